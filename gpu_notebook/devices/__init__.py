@@ -1,0 +1,1 @@
+"""The device interface, and a folder per device."""

@@ -1,0 +1,146 @@
+"""The small interface that every device implements."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from gpu_notebook.devices.signature import Signature
+from gpu_notebook.toolchain.diagnostics import Diagnostic
+from gpu_notebook.toolchain.source import Source
+
+Dim3 = tuple[int, int, int]
+
+
+class LaunchShape(NamedTuple):
+    grid: Dim3
+    block: Dim3
+    shared_bytes: int
+
+
+@dataclass(frozen=True)
+class Limits:
+    threads_per_block: int = 1024
+    block: Dim3 = (1024, 1024, 64)
+    grid: Dim3 = (2**31 - 1, 65535, 65535)
+    shared_bytes: int = 227 * 1024  # Static and dynamic together, for one block.
+
+
+@dataclass(frozen=True)
+class Description:
+    """A device for people: what it is in a few words, and facts by name."""
+
+    hardware: str
+    facts: Mapping[str, str]
+
+
+class Buffer:
+    """Memory on a device. It is freed with its last reference."""
+
+    __slots__ = ("__weakref__", "address", "nbytes", "owner")
+
+    def __init__(self, address: int, nbytes: int, owner: Any) -> None:
+        self.address = address  # As this process sees it; equal addresses are the same memory.
+        self.nbytes = nbytes
+        self.owner = owner  # The device's own handle, which keeps the memory alive.
+
+
+class PointerField(NamedTuple):
+    offset: int
+    name: str  # For messages: `a.elements`.
+    buffer: Buffer
+    itemsize: int
+
+
+class Struct(NamedTuple):
+    """A struct passed by value. The device writes each pointer's address into a copy of `data`."""
+
+    data: bytes
+    pointers: tuple[PointerField, ...] = ()
+
+
+# A checked argument. A pointer is a Buffer or None. A parameter whose type has a dtype is a Python
+# number that fits it; any other is a Struct.
+Argument = Buffer | Struct | bool | int | float | None
+Launcher = Callable[[Sequence[Argument]], None]
+
+
+class Function(ABC):
+    """A kernel that is ready to launch."""
+
+    static_shared_bytes: int
+    most_threads: int  # In one block: `__launch_bounds__` or registers may lower the limit.
+
+    @abstractmethod
+    def launcher(self, shape: LaunchShape) -> Launcher:
+        """A callable that launches with a shape that is valid and not empty.
+
+        It may return before the kernel ends. What the kernel prints goes to `sys.stdout`.
+        """
+
+    @abstractmethod
+    def time(self, shape: LaunchShape, arguments: Sequence[Argument]) -> float:
+        """Launch once, wait, and return the seconds that it took."""
+
+
+class Program(ABC):
+    """A compiled translation unit. Kernels and variables go by their symbols (mangled names)."""
+
+    warnings: Sequence[Diagnostic]
+    kernels: Sequence[str]  # Every kernel that the unit defines.
+    symbols: Mapping[str, str]  # The symbol of each of the source's `expressions`.
+    variables: Sequence[str]  # Every `__device__` and `__constant__` variable.
+
+    @abstractmethod
+    def initial_value(self, symbol: str) -> bytes:
+        """What a variable is initialised with."""
+
+    @abstractmethod
+    def variable(self, symbol: str) -> Buffer:
+        """The memory of a variable, which belongs to this program."""
+
+    @abstractmethod
+    def functions(self, signatures: Mapping[str, Signature]) -> dict[str, Function]:
+        """Finish compiling some kernels. Raises CompileError for what the device cannot run."""
+
+    @abstractmethod
+    def ptx(self) -> str:
+        """The unit as PTX."""
+
+
+class Device(ABC):
+    """Creating a device raises DeviceError, with the cause and the cure, if it cannot work."""
+
+    name: str
+    limits: Limits
+
+    @abstractmethod
+    def describe(self) -> Description: ...
+
+    @abstractmethod
+    def allocate(self, nbytes: int) -> Buffer:
+        """Uninitialised memory, aligned to 256 bytes. Raises MemoryError."""
+
+    @abstractmethod
+    def upload(self, buffer: Buffer, array: NDArray[Any]) -> None:
+        """Copy an array of any strides to the start of `buffer`, in C order."""
+
+    @abstractmethod
+    def download(self, buffer: Buffer, array: NDArray[Any]) -> None:
+        """Fill an array of any strides from the start of `buffer`, after all earlier launches."""
+
+    @abstractmethod
+    def copy(self, target: Buffer, source: Buffer) -> None:
+        """Copy all of `source` to the start of `target`."""
+
+    @abstractmethod
+    def build(self, source: Source) -> Program:
+        """Compile CUDA C++. Raises CompileError."""
+
+    @abstractmethod
+    def synchronize(self) -> None:
+        """Wait for all launches, and raise what went wrong in them."""

@@ -1,0 +1,1 @@
+"""A compiler from CUDA C++ to vectorised code for this CPU."""

@@ -1,0 +1,1 @@
+"""IPython magics: option parsing and name binding."""

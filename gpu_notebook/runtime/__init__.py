@@ -1,0 +1,1 @@
+"""The thread pool, shared memory and the worker process."""

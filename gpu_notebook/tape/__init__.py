@@ -1,0 +1,1 @@
+"""Tensors: arrays that live on a device."""

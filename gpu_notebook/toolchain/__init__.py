@@ -1,0 +1,1 @@
+"""Running clang, and the build cache."""

@@ -1,0 +1,35 @@
+"""Compilers' messages in one form, in the user's own line numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gpu_notebook.errors import CompileError
+from gpu_notebook.toolchain.source import Source
+
+_MOST_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """An error or a warning. `line` is None unless it is a line of the user's text."""
+
+    message: str
+    line: int | None = None
+    column: int | None = None
+
+    def render(self, source: Source) -> str:
+        place = "" if self.line is None else f"line {self.line}: "
+        return f"{place}{self.message}{source.quote(self.line, self.column)}"
+
+
+def compile_error(errors: Sequence[Diagnostic], source: Source) -> CompileError:
+    """One exception for a compiler's errors, at the first line of the user's that has one."""
+    located = [error for error in errors if error.line is not None]
+    # Errors in what we appended follow from the user's own, when there are any.
+    errors = located or errors
+    parts = [error.render(source) for error in errors[:_MOST_SHOWN]]
+    if len(errors) > _MOST_SHOWN:
+        parts.append("There are more errors after these.")
+    return CompileError("\n".join(parts), errors[0].line)

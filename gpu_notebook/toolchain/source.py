@@ -1,0 +1,47 @@
+"""A user's source text, with what we add around it for a compiler."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+USER_FILE = "cell"
+APPENDED_FILE = "appended"
+_QUOTE_WIDTH = 200
+
+
+@dataclass(frozen=True)
+class Source:
+    """One translation unit.
+
+    `text` is the user's own, with `\\n` line ends. `before` and `after` are ours and shift none of
+    its lines. `expressions` name kernels in C++ (`ns::sum<float, 256>`) whose symbols are wanted.
+    `options` are spelled as for NVRTC.
+    """
+
+    text: str
+    before: str = ""
+    after: str = ""
+    expressions: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()
+
+    def joined(self) -> str:
+        """What the compiler reads. It reports lines of `text` in the file `USER_FILE`."""
+        return (
+            f'{self.before}\n#line 1 "{USER_FILE}"\n{self.text}\n\n'
+            f'#line 1 "{APPENDED_FILE}"\n{self.after}\n'
+        )
+
+    def quote(self, line: int | None, column: int | None = None) -> str:
+        """A line of `text` for a message, each row after a newline; empty if there is no such line.
+
+        `column` counts characters from 1 and draws a caret.
+        """
+        lines = self.text.split("\n")
+        if line is None or not 1 <= line <= len(lines):
+            return ""
+        text = lines[line - 1].rstrip()
+        start = max(0, (column or 0) - _QUOTE_WIDTH // 2) if len(text) > _QUOTE_WIDTH else 0
+        quoted = f"\n{line:5} | {text[start : start + _QUOTE_WIDTH].expandtabs(4)}"
+        if column is None:
+            return quoted
+        return f"{quoted}\n      | {' ' * len(text[start : column - 1].expandtabs(4))}^"
