@@ -1,0 +1,93 @@
+"""Fixtures that run one test body on every device, and the rule that CI skips nothing but GPUs."""
+
+import functools
+import os
+import tempfile
+from contextlib import ExitStack
+
+import pytest
+
+import gpu_notebook as gn
+from gpu_notebook.toolchain.source import Source
+
+IN_CI = bool(os.environ.get("CI"))
+NVRTC_ARCHITECTURE = 90
+
+
+def pytest_configure(config):
+    """Give the run, and the processes that it starts, an empty build cache and no chosen device."""
+    cache = tempfile.TemporaryDirectory(prefix="gpu_notebook-tests-", ignore_cleanup_errors=True)
+    environment = pytest.MonkeyPatch()
+    environment.setenv("GPU_NOTEBOOK_CACHE", cache.name)
+    environment.delenv("GPU_NOTEBOOK_DEVICE", raising=False)
+    config.add_cleanup(cache.cleanup)
+    config.add_cleanup(environment.undo)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if not item.get_closest_marker("cuda"):
+        _forbid_skip_in_ci(report)
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    report = yield
+    _forbid_skip_in_ci(report)
+    return report
+
+
+def _forbid_skip_in_ci(report):
+    if IN_CI and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"in CI only tests marked `cuda` may skip. {report.longrepr[-1]}"
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def device(request):
+    """The name of a device, which is current while the test runs."""
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(gn.use(request.param))
+        except gn.DeviceError as error:
+            pytest.skip(str(error))
+        yield request.param
+
+
+@pytest.fixture
+def build(device):
+    """`gn.compile` for the device. On `cpu`, NVRTC must accept the source too, if it is installed.
+
+    `instances` names the template kernels for NVRTC to instantiate: `["sum<float, 256>"]`.
+    """
+
+    def compile_for_device(source, *, instances=(), **options):
+        module = gn.compile(source, device=device, **options)
+        if device == "cpu" and _has_nvrtc():
+            defines = options.get("defines") or {}
+            before = "".join(f"#define {name} {value}\n" for name, value in defines.items())
+            flags = tuple(options.get("options", ()))
+            _nvrtc(Source(source, before=before, expressions=tuple(instances), options=flags))
+        return module
+
+    return compile_for_device
+
+
+@functools.cache
+def _nvrtc(source):
+    from gpu_notebook.devices.cuda.nvrtc import compile_source
+
+    compile_source(source, architecture=NVRTC_ARCHITECTURE)
+
+
+@functools.cache
+def _has_nvrtc():
+    try:
+        _nvrtc(Source("__global__ void nothing() {}"))
+    except gn.DeviceError:
+        if IN_CI:
+            raise
+        return False
+    return True
