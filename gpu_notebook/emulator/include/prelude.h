@@ -1,0 +1,24 @@
+// What CUDA device code can use with no #include, for the cpu device.
+//
+// Each use of a function is inlined and then compiled to SIMD code, so bodies are short and avoid
+// branches. Every internal name is reserved, because users define macros such as N and T.
+#pragma once
+
+// NVIDIA's compilers accept these with at most a warning.
+#pragma clang diagnostic ignored "-Wc++11-narrowing"
+#pragma clang diagnostic ignored "-Wmacro-redefined"
+#pragma clang diagnostic ignored "-Wregister"
+
+#include <prelude/qualifiers.h>
+#include <prelude/traits.h>
+#include <prelude/constants.h>
+#include <prelude/libc.h>
+#include <prelude/vectors.h>
+#include <prelude/threads.h>
+#include <prelude/integers.h>
+#include <prelude/warp.h>
+#include <prelude/memory.h>
+#include <prelude/math_basic.h>
+#include <prelude/math_simd.h>
+#include <prelude/math_libm.h>
+#include <prelude/math_overloads.h>

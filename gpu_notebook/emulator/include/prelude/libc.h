@@ -1,0 +1,41 @@
+// The types and functions of the C library that device code can use.
+#pragma once
+
+typedef __SIZE_TYPE__ size_t;
+typedef __PTRDIFF_TYPE__ ptrdiff_t;
+typedef __INTPTR_TYPE__ intptr_t;
+typedef __UINTPTR_TYPE__ uintptr_t;
+typedef signed char int8_t;
+typedef unsigned char uint8_t;
+typedef short int16_t;
+typedef unsigned short uint16_t;
+typedef int int32_t;
+typedef unsigned uint32_t;
+typedef long long int64_t;
+typedef unsigned long long uint64_t;
+typedef unsigned short ushort;
+typedef unsigned uint;
+typedef long clock_t;
+
+#define offsetof(__type, __member) __builtin_offsetof(__type, __member)
+
+extern "C" __device__ int printf(const char*, ...);
+extern "C" __device__ void __gn_assert_fail(const char* __expression);
+#include <assert.h>
+
+__GN_FN void* memcpy(void* __to, const void* __from, size_t __bytes) {
+  return __builtin_memcpy(__to, __from, __bytes);
+}
+__GN_FN void* memset(void* __to, int __byte, size_t __bytes) {
+  return __builtin_memset(__to, __byte, __bytes);
+}
+
+__GN_FN void* operator new(size_t, void* __place) noexcept { return __place; }
+__GN_FN void* operator new[](size_t, void* __place) noexcept { return __place; }
+
+namespace std {
+typedef decltype(nullptr) nullptr_t;
+using ::size_t, ::ptrdiff_t, ::intptr_t, ::uintptr_t, ::clock_t;
+using ::int8_t, ::int16_t, ::int32_t, ::int64_t, ::uint8_t, ::uint16_t, ::uint32_t, ::uint64_t;
+using ::printf, ::memcpy, ::memset;
+}  // namespace std
