@@ -1,0 +1,1 @@
+"""The tests, and the kernels and generators that they share."""
