@@ -16,9 +16,12 @@
 #include <prelude/vectors.h>
 #include <prelude/threads.h>
 #include <prelude/integers.h>
+#include <prelude/packed.h>
 #include <prelude/warp.h>
 #include <prelude/memory.h>
 #include <prelude/math_basic.h>
 #include <prelude/math_simd.h>
 #include <prelude/math_libm.h>
 #include <prelude/math_overloads.h>
+#include <prelude/rounding.h>
+#include <prelude/unsupported.h>

@@ -33,3 +33,90 @@ __GN_FN int __ffs(int __a) { return __builtin_ctzg((unsigned)__a, -1) + 1; }
 __GN_FN int __ffsll(long long __a) { return __builtin_ctzg((uint64_t)__a, -1) + 1; }
 __GN_FN unsigned __brev(unsigned __a) { return __builtin_bitreverse32(__a); }
 __GN_FN uint64_t __brevll(uint64_t __a) { return __builtin_bitreverse64(__a); }
+
+// The position of the set bit that has __rank set bits below it, which must exist.
+__GN_FN unsigned __gn_select_bit(unsigned __bits, unsigned __rank) {
+  unsigned __position = 0;
+  for (unsigned __step = 16; __step; __step >>= 1) {
+    unsigned __below = __popc(__bits & ~(~0u << (__position + __step)));
+    __position += __below <= __rank ? __step : 0;
+  }
+  return __position;
+}
+__GN_FN unsigned __fns(unsigned __bits, unsigned __base, int __offset) {
+  if (__offset == 0) return __bits >> __base & 1 ? __base : ~0u;
+  unsigned __searched = __bits & (__offset > 0 ? ~0u << __base : ~(~1u << __base));
+  unsigned __count = __popc(__searched);
+  unsigned __rank = __offset > 0 ? __offset - 1 : __count + __offset;
+  return __rank < __count ? __gn_select_bit(__searched, __rank) : ~0u;
+}
+
+__GN_FN unsigned __byte_perm(unsigned __low, unsigned __high, unsigned __selector) {
+  uint64_t __bytes = (uint64_t)__high << 32 | __low;
+  unsigned __b0 = (uint8_t)(__bytes >> (__selector << 3 & 56));
+  unsigned __b1 = (uint8_t)(__bytes >> (__selector >> 1 & 56));
+  unsigned __b2 = (uint8_t)(__bytes >> (__selector >> 5 & 56));
+  unsigned __b3 = (uint8_t)(__bytes >> (__selector >> 9 & 56));
+  return __b0 | __b1 << 8 | __b2 << 16 | __b3 << 24;
+}
+
+__GN_FN unsigned __funnelshift_l(unsigned __low, unsigned __high, unsigned __shift) {
+  return __builtin_elementwise_fshl(__high, __low, __shift);
+}
+__GN_FN unsigned __funnelshift_r(unsigned __low, unsigned __high, unsigned __shift) {
+  return __builtin_elementwise_fshr(__high, __low, __shift);
+}
+__GN_FN unsigned __funnelshift_lc(unsigned __low, unsigned __high, unsigned __shift) {
+  return __shift < 32 ? __funnelshift_l(__low, __high, __shift) : __low;
+}
+__GN_FN unsigned __funnelshift_rc(unsigned __low, unsigned __high, unsigned __shift) {
+  return __shift < 32 ? __funnelshift_r(__low, __high, __shift) : __high;
+}
+
+__GN_FN int __mul24(int __a, int __b) {
+  return (unsigned)((int)((unsigned)__a << 8) >> 8) * ((int)((unsigned)__b << 8) >> 8);
+}
+__GN_FN unsigned __umul24(unsigned __a, unsigned __b) {
+  return (__a & 0xffffff) * (__b & 0xffffff);
+}
+__GN_FN int __mulhi(int __a, int __b) { return (long long)__a * __b >> 32; }
+__GN_FN unsigned __umulhi(unsigned __a, unsigned __b) { return (uint64_t)__a * __b >> 32; }
+__GN_FN long long __mul64hi(long long __a, long long __b) { return (__int128)__a * __b >> 64; }
+__GN_FN uint64_t __umul64hi(uint64_t __a, uint64_t __b) {
+  return (unsigned __int128)__a * __b >> 64;
+}
+
+__GN_FN int __hadd(int __a, int __b) { return (__a & __b) + ((__a ^ __b) >> 1); }
+__GN_FN int __rhadd(int __a, int __b) { return (__a | __b) - ((__a ^ __b) >> 1); }
+__GN_FN unsigned __uhadd(unsigned __a, unsigned __b) { return (__a & __b) + ((__a ^ __b) >> 1); }
+__GN_FN unsigned __urhadd(unsigned __a, unsigned __b) { return (__a | __b) - ((__a ^ __b) >> 1); }
+__GN_FN unsigned __sad(int __a, int __b, unsigned __sum) {
+  return __sum + max(__a, __b) - min(__a, __b);
+}
+__GN_FN unsigned __usad(unsigned __a, unsigned __b, unsigned __sum) {
+  return __sum + max(__a, __b) - min(__a, __b);
+}
+
+// Dot products of packed bytes, and of packed shorts with the low or the high two bytes.
+#define __GN_DOT_PRODUCTS(_Tp, _Shorts, _Bytes)                                 \
+  __GN_FN _Tp __dp4a(_Bytes __a, _Bytes __b, _Tp __sum) {                               \
+    return (unsigned)__sum + (__a.x * __b.x + __a.y * __b.y + __a.z * __b.z + __a.w * __b.w); \
+  }                                                                                     \
+  __GN_FN _Tp __dp2a_lo(_Shorts __a, _Bytes __b, _Tp __sum) {                           \
+    return (unsigned)__sum + (__a.x * __b.x + __a.y * __b.y);                           \
+  }                                                                                     \
+  __GN_FN _Tp __dp2a_hi(_Shorts __a, _Bytes __b, _Tp __sum) {                           \
+    return (unsigned)__sum + (__a.x * __b.z + __a.y * __b.w);                           \
+  }                                                                                     \
+  __GN_FN _Tp __dp4a(_Tp __a, _Tp __b, _Tp __sum) {                                     \
+    return __dp4a(__GN_BITS(_Bytes, __a), __GN_BITS(_Bytes, __b), __sum);               \
+  }                                                                                     \
+  __GN_FN _Tp __dp2a_lo(_Tp __a, _Tp __b, _Tp __sum) {                                  \
+    return __dp2a_lo(__GN_BITS(_Shorts, __a), __GN_BITS(_Bytes, __b), __sum);           \
+  }                                                                                     \
+  __GN_FN _Tp __dp2a_hi(_Tp __a, _Tp __b, _Tp __sum) {                                  \
+    return __dp2a_hi(__GN_BITS(_Shorts, __a), __GN_BITS(_Bytes, __b), __sum);           \
+  }
+
+__GN_DOT_PRODUCTS(int, short2, char4)
+__GN_DOT_PRODUCTS(unsigned, ushort2, uchar4)

@@ -1,14 +1,148 @@
-// Functions that call the host's C library once per thread.
+// Double and rarer float functions, built on calls to the host's C library, one per thread.
 #pragma once
 
-#define __GN_LIBM1(__name)                                                    \
-  extern "C" __device__ double __gn_libm_##__name(double);                    \
-  __GN_FN double __name(double __x) { return __gn_libm_##__name(__x); }       \
-  __GN_FN float __name##f(float __x) { return __gn_libm_##__name(__x); }
-#define __GN_LIBM2(__name)                                                                  \
-  extern "C" __device__ double __gn_libm_##__name(double, double);                          \
-  __GN_FN double __name(double __x, double __y) { return __gn_libm_##__name(__x, __y); }    \
+#define __GN_LIBM_DOUBLE(__name)                           \
+  extern "C" __device__ double __gn_libm_##__name(double); \
+  __GN_FN double __name(double __x) { return __gn_libm_##__name(__x); }
+#define __GN_THROUGH_DOUBLE(__name) \
+  __GN_FN float __name##f(float __x) { return __name(__x); }
+#define __GN_LIBM(__name) __GN_LIBM_DOUBLE(__name) __GN_THROUGH_DOUBLE(__name)
+#define __GN_LIBM_BINARY(__name)                                                         \
+  extern "C" __device__ double __gn_libm_##__name(double, double);                       \
+  __GN_FN double __name(double __x, double __y) { return __gn_libm_##__name(__x, __y); } \
   __GN_FN float __name##f(float __x, float __y) { return __gn_libm_##__name(__x, __y); }
 
-__GN_LIBM1(exp) __GN_LIBM1(log) __GN_LIBM1(sin) __GN_LIBM1(cos) __GN_LIBM1(tanh) __GN_LIBM1(erf)
-__GN_LIBM2(pow)
+__GN_LIBM_DOUBLE(exp)
+__GN_LIBM_DOUBLE(exp2)
+__GN_LIBM_DOUBLE(log)
+__GN_LIBM_DOUBLE(log2)
+__GN_LIBM_DOUBLE(log10)
+__GN_LIBM_DOUBLE(sin)
+__GN_LIBM_DOUBLE(cos)
+__GN_LIBM_DOUBLE(tanh)
+__GN_LIBM_DOUBLE(erf)
+__GN_LIBM(expm1)
+__GN_LIBM(log1p)
+__GN_LIBM(logb)
+__GN_LIBM(cbrt)
+__GN_LIBM(tan)
+__GN_LIBM(asin)
+__GN_LIBM(acos)
+__GN_LIBM(atan)
+__GN_LIBM(sinh)
+__GN_LIBM(cosh)
+__GN_LIBM(asinh)
+__GN_LIBM(acosh)
+__GN_LIBM(atanh)
+__GN_LIBM(erfc)
+__GN_LIBM(tgamma)
+__GN_LIBM(lgamma)
+__GN_LIBM_BINARY(atan2)
+__GN_LIBM_BINARY(hypot)
+__GN_LIBM_BINARY(fmod)
+__GN_LIBM_BINARY(remainder)
+
+extern "C" __device__ double __gn_libm_pow(double, double);
+__GN_FN double pow(double __x, double __y) { return __y == 2 ? __x * __x : __gn_libm_pow(__x, __y); }
+__GN_FN double exp10(double __x) { return __gn_libm_pow(10, __x); }
+__GN_FN double rcbrt(double __x) { return 1 / cbrt(__x); }
+
+// Both reduce exactly, to a distance from the nearest zero of at most 1/2.
+__GN_FN double sinpi(double __x) {
+  double __n = rint(__x), __sine = sin(M_PI * (__x - __n));
+  return __x - __n == 0 ? copysign(0.0, __x) : trunc(__n / 2) == __n / 2 ? __sine : -__sine;
+}
+__GN_FN double cospi(double __x) { return sin(M_PI * (0.5 - fabs(__x - 2 * rint(__x / 2)))); }
+
+// erfc(__high + __low) for a tiny __low, whose effect the steep tail would otherwise magnify.
+__GN_FN double __gn_erfc_sum(double __high, double __low) {
+  return erfc(__high) - __low * M_2_SQRTPI * exp(-__high * __high);
+}
+__GN_FN double normcdf(double __x) {
+  __x = __gn_clamp(-__x, -40.0, 40.0);
+  double __high = __x * M_SQRT1_2;
+  double __low = fma(__x, -4.833646656726457e-17, fma(__x, M_SQRT1_2, -__high));
+  return __gn_erfc_sum(__high, __low) / 2;
+}
+__GN_FN float normcdff(float __x) { return erfc(__x * -M_SQRT1_2) / 2; }
+
+// Past 25, where erfc nears underflow, the asymptotic series has converged.
+__GN_FN double erfcx(double __x) {
+  if (__x > 25) {
+    double __z = -0.5 / __x / __x;
+    return __GN_POLY8(__z, 1.0, 1.0, 3.0, 15.0, 105.0, 945.0, 10395.0, 135135.0) * (M_2_SQRTPI / 2) / __x;
+  }
+  if (__x < -27) return INFINITY;
+  double __square = __x * __x;
+  return exp(__square) * erfc(__x) * (1 + fma(__x, __x, -__square));
+}
+
+// The x for which erf(x) is __p and erfc(x) is __q, with __p >= 0. The smaller of the two is the
+// accurate one. Newton's method runs on erf or on log(erfc), which are concave, so it converges.
+__GN_FN double __gn_erf_inverse(double __p, double __q) {
+  if (!(__q > 0)) return __q == 0 ? INFINITY : NAN;
+  double __log_q = log(__q), __x = __p < __q ? __p / M_2_SQRTPI : sqrt(-__log_q);
+  for (int __step = 0; __step < 6; ++__step) {
+    if (__p < __q) {
+      __x += (__p - erf(__x)) * exp(__x * __x) / M_2_SQRTPI;
+    } else {
+      double __scaled = erfcx(__x);
+      __x += (log(__scaled) - fma(__x, __x, __log_q)) * __scaled / M_2_SQRTPI;
+    }
+  }
+  return __x;
+}
+__GN_FN double erfinv(double __x) {
+  return copysign(__gn_erf_inverse(fabs(__x), 1 - fabs(__x)), __x);
+}
+__GN_FN double erfcinv(double __x) {
+  return copysign(__gn_erf_inverse(fabs(1 - __x), __x > 1 ? 2 - __x : __x), 1 - __x);
+}
+__GN_FN double normcdfinv(double __x) { return 0 - M_SQRT2 * erfcinv(2 * __x); }
+
+__GN_THROUGH_DOUBLE(rcbrt)
+__GN_THROUGH_DOUBLE(sinpi)
+__GN_THROUGH_DOUBLE(cospi)
+__GN_THROUGH_DOUBLE(erfcx)
+__GN_THROUGH_DOUBLE(erfinv)
+__GN_THROUGH_DOUBLE(erfcinv)
+__GN_THROUGH_DOUBLE(normcdfinv)
+
+// Gives the quotient's sign and its last three bits, as C requires.
+__GN_FN double remquo(double __x, double __y, int* __quotient) {
+  double __step = fabs(__y), __reduced = fmod(fabs(__x), 8 * __step);
+  int __count = (int)rint(__reduced / __step - remainder(__reduced, __step) / __step) & 7;
+  *__quotient = signbit(__x) == signbit(__y) ? __count : -__count;
+  return remainder(__x, __y);
+}
+__GN_FN float remquof(float __x, float __y, int* __quotient) { return remquo(__x, __y, __quotient); }
+
+template <class _Tp> __GN_FN double __gn_norm(int __count, const _Tp* __values) {
+  double __norm = 0;
+  for (int __i = 0; __i < __count; ++__i) __norm = hypot(__norm, (double)__values[__i]);
+  return __norm;
+}
+
+#define __GN_COMPOSED_MATH(_Tp, __f)                                                          \
+  __GN_FN void sincos##__f(_Tp __x, _Tp* __sine, _Tp* __cosine) {                             \
+    *__sine = sin##__f(__x);                                                                  \
+    *__cosine = cos##__f(__x);                                                                \
+  }                                                                                           \
+  __GN_FN void sincospi##__f(_Tp __x, _Tp* __sine, _Tp* __cosine) {                           \
+    *__sine = sinpi(__x);                                                                     \
+    *__cosine = cospi(__x);                                                                   \
+  }                                                                                           \
+  __GN_FN _Tp rhypot##__f(_Tp __x, _Tp __y) { return 1 / hypot(__x, __y); }                   \
+  __GN_FN _Tp norm3d##__f(_Tp __x, _Tp __y, _Tp __z) { return hypot(hypot(__x, __y), __z); }  \
+  __GN_FN _Tp rnorm3d##__f(_Tp __x, _Tp __y, _Tp __z) { return rhypot(hypot(__x, __y), __z); } \
+  __GN_FN _Tp norm4d##__f(_Tp __x, _Tp __y, _Tp __z, _Tp __w) {                               \
+    return hypot(hypot(__x, __y), hypot(__z, __w));                                           \
+  }                                                                                           \
+  __GN_FN _Tp rnorm4d##__f(_Tp __x, _Tp __y, _Tp __z, _Tp __w) {                              \
+    return 1 / norm4d(__x, __y, __z, __w);                                                    \
+  }                                                                                           \
+  __GN_FN _Tp norm##__f(int __count, const _Tp* __p) { return __gn_norm(__count, __p); }      \
+  __GN_FN _Tp rnorm##__f(int __count, const _Tp* __p) { return 1 / __gn_norm(__count, __p); }
+
+__GN_COMPOSED_MATH(double, )
+__GN_COMPOSED_MATH(float, f)

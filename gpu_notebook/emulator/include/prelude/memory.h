@@ -1,13 +1,8 @@
 // Atomics, and loads and stores with cache hints.
 #pragma once
 
-// Every scope is the whole machine here, so the _block and _system forms are the same operation.
-#define __GN_ATOMIC_IN(__name, _Tp, __call) \
+#define __GN_ATOMIC_CALL(__name, _Tp, __call) \
   __GN_FN _Tp __name(_Tp* __p, _Tp __v) { return __call; }
-#define __GN_ATOMIC_CALL(__name, _Tp, __call)    \
-  __GN_ATOMIC_IN(__name, _Tp, __call)            \
-  __GN_ATOMIC_IN(__name##_block, _Tp, __call)    \
-  __GN_ATOMIC_IN(__name##_system, _Tp, __call)
 #define __GN_ATOMIC(__name, __operation, _Tp) \
   __GN_ATOMIC_CALL(__name, _Tp, __atomic_##__operation(__p, __v, __ATOMIC_RELAXED))
 #define __GN_INTEGER_ATOMIC(__name, __operation)   \
@@ -35,17 +30,44 @@ __GN_ATOMIC_CALL(atomicExch, float, __GN_BITS(float, atomicExch((int*)__p, __GN_
 __GN_ATOMIC_CALL(atomicInc, unsigned, __nvvm_atom_inc_gen_ui(__p, __v))
 __GN_ATOMIC_CALL(atomicDec, unsigned, __nvvm_atom_dec_gen_ui(__p, __v))
 
-#define __GN_CAS_IN(__name, _Tp)                                \
-  __GN_FN _Tp __name(_Tp* __p, _Tp __expected, _Tp __v) {       \
-    return __sync_val_compare_and_swap(__p, __expected, __v);   \
-  }
-#define __GN_CAS(_Tp) \
-  __GN_CAS_IN(atomicCAS, _Tp) __GN_CAS_IN(atomicCAS_block, _Tp) __GN_CAS_IN(atomicCAS_system, _Tp)
+// As on a GPU, each element of a vector is a separate atomic operation.
+__GN_ATOMIC_CALL(atomicAdd, float2, make_float2(atomicAdd(&__p->x, __v.x), atomicAdd(&__p->y, __v.y)))
+__GN_ATOMIC_CALL(atomicAdd, float4,
+                 make_float4(atomicAdd(&__p->x, __v.x), atomicAdd(&__p->y, __v.y),
+                             atomicAdd(&__p->z, __v.z), atomicAdd(&__p->w, __v.w)))
 
+#define __GN_CAS(_Tp) \
+  __GN_FN _Tp atomicCAS(_Tp* __p, _Tp __expected, _Tp __v) { \
+    return __sync_val_compare_and_swap(__p, __expected, __v); \
+  }
 __GN_CAS(int)
 __GN_CAS(unsigned)
 __GN_CAS(uint64_t)
-__GN_CAS_IN(atomicCAS, unsigned short)
+__GN_CAS(unsigned short)
+
+// Every scope is the whole machine here.
+#define atomicAdd_block atomicAdd
+#define atomicAdd_system atomicAdd
+#define atomicSub_block atomicSub
+#define atomicSub_system atomicSub
+#define atomicMin_block atomicMin
+#define atomicMin_system atomicMin
+#define atomicMax_block atomicMax
+#define atomicMax_system atomicMax
+#define atomicAnd_block atomicAnd
+#define atomicAnd_system atomicAnd
+#define atomicOr_block atomicOr
+#define atomicOr_system atomicOr
+#define atomicXor_block atomicXor
+#define atomicXor_system atomicXor
+#define atomicExch_block atomicExch
+#define atomicExch_system atomicExch
+#define atomicInc_block atomicInc
+#define atomicInc_system atomicInc
+#define atomicDec_block atomicDec
+#define atomicDec_system atomicDec
+#define atomicCAS_block atomicCAS
+#define atomicCAS_system atomicCAS
 
 template <class _Tp> __GN_FN _Tp __ldg(const _Tp* __p) { return *__p; }
 template <class _Tp> __GN_FN _Tp __ldca(const _Tp* __p) { return *__p; }

@@ -93,3 +93,23 @@ template <class _Tp, class _Op> __GN_FN _Tp __gn_warp_reduce(unsigned __mask, _T
   __GN_FN _Tp __reduce_##__name##_sync(unsigned __mask, _Tp __v) {                    \
     return __gn_warp_reduce(__mask, __v, [](_Tp __a, _Tp __b) { return __expression; }); \
   }
+__GN_REDUCE(add, unsigned, __a + __b)
+__GN_REDUCE(min, unsigned, min(__a, __b))
+__GN_REDUCE(max, unsigned, max(__a, __b))
+__GN_REDUCE(and, unsigned, __a & __b)
+__GN_REDUCE(or, unsigned, __a | __b)
+__GN_REDUCE(xor, unsigned, __a ^ __b)
+__GN_REDUCE(add, int, (int)((unsigned)__a + __b))
+__GN_REDUCE(min, int, min(__a, __b))
+__GN_REDUCE(max, int, max(__a, __b))
+
+#define __GN_REMOVED(__name)                                                                  \
+  __GN_UNAVAILABLE("current GPUs need " #__name "_sync(0xffffffff, ...) in place of " #__name) \
+  int __name(...);
+__GN_REMOVED(__shfl)
+__GN_REMOVED(__shfl_up)
+__GN_REMOVED(__shfl_down)
+__GN_REMOVED(__shfl_xor)
+__GN_REMOVED(__ballot)
+__GN_REMOVED(__all)
+__GN_REMOVED(__any)

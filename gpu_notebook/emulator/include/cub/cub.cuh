@@ -1,0 +1,1 @@
+#error CUB is not supported on cpu: use the cuda device

@@ -1,0 +1,1 @@
+#error cuRAND is not supported on cpu: use the cuda device

@@ -1,0 +1,18 @@
+// Defines one 16-bit float type and its pair type. Included once for each format, which sets:
+//   __GN_FORMAT                a struct with __encode and __decode
+//   __GN_TYPE(suffix)          the type's name, with a suffix
+//   __GN_NAME(prefix, suffix)  a function's name, around the format's word (half or bfloat16)
+//   __GN_OTHER                 the other format's type
+
+#define __GN_H __GN_TYPE()
+#define __GN_H2 __GN_TYPE(2)
+
+#include <float16/types.h>
+#include <float16/conversions.h>
+#include <float16/arithmetic.h>
+#include <float16/threads.h>
+
+#undef __GN_FORMAT
+#undef __GN_TYPE
+#undef __GN_NAME
+#undef __GN_OTHER

@@ -1,0 +1,1 @@
+#error Thrust is not supported on cpu: use the cuda device
