@@ -1,0 +1,1 @@
+"""Measure gpu_notebook against its peers on this machine, after checking every result."""

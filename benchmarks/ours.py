@@ -1,0 +1,25 @@
+"""A workload launched as a user would, on the current device."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numpy.typing import NDArray
+
+import gpu_notebook as gn
+from benchmarks.timing import Contender
+from benchmarks.workloads import Workload
+
+
+def contender(work: Workload, resident: Callable[[NDArray[Any]], Any] = gn.tensor) -> Contender:
+    """`resident` puts an array on the device."""
+    kernel = gn.compile(work.source)[work.kernel]
+    shape = work.grid, work.block, work.shared_bytes
+    arguments = *(scalar.item() for scalar in work.scalars), *map(resident, work.arrays)
+
+    def run() -> None:
+        kernel[shape](*arguments)
+
+    run()
+    result = arguments[-1]
+    work.check(result.numpy() if isinstance(result, gn.Tensor) else result.get(), "gpu_notebook")
+    return Contender(run, gn.synchronize)

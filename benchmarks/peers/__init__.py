@@ -1,0 +1,1 @@
+"""Other ways to do the same work. One that is not installed raises `MissingPeer`."""

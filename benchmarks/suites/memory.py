@@ -1,0 +1,83 @@
+"""The memory of this process and its worker during a launch. Shared pages count once."""
+
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from threading import Event
+
+import numpy as np
+import psutil
+
+import gpu_notebook as gn
+from benchmarks.report import AtMost, MissingPeer, Row
+
+_THREADS = 256
+_BLOCKS = 1 << 17
+_SMALL_GRID = 1 << 7
+# Its shared and local arrays and its values all live across a barrier, so it needs scratch.
+_SOURCE = """
+__global__ void mirror(float* data) {
+  __shared__ float tile[256];
+  float kept[4];
+  int t = threadIdx.x, i = blockIdx.x * 256 + t;
+  for (int k = 0; k < 4; k++) kept[(t + k) % 4] = k;
+  tile[t] = data[i] + t;
+  __syncthreads();
+  data[i] = tile[255 - t] + kept[t % 4];
+}
+"""
+
+
+def during_launches() -> Iterator[Row]:
+    if sys.platform != "linux":
+        reason = MissingPeer("only Linux tells each process's share of shared memory")
+        yield Row("memory during a launch", reason, "the array", reason, AtMost(1.05), "bytes")
+        return
+    mirror = gn.compile(_SOURCE)["mirror"]
+    mirror[1, _THREADS](gn.tensor(np.zeros(_THREADS, np.float32)))
+    idle = _footprint()
+
+    data = gn.tensor(np.zeros((_BLOCKS, _THREADS), np.float32))
+    small = _peak(partial(mirror[_SMALL_GRID, _THREADS], data))
+    large = _peak(partial(mirror[_BLOCKS, _THREADS], data))
+    result = data.numpy()
+    np.testing.assert_array_equal(result[:_SMALL_GRID], _THREADS - 1)
+    np.testing.assert_array_equal(result[_SMALL_GRID:] + np.arange(_THREADS, dtype="f4"), 255)
+
+    yield Row(
+        "memory added by a launch", large - idle, "its array", result.nbytes, AtMost(1.05), "bytes"
+    )
+    yield Row(
+        f"all memory, {_BLOCKS} blocks",
+        large,
+        f"ours, {_SMALL_GRID} blocks",
+        small,
+        AtMost(1.02),
+        "bytes",
+    )
+
+
+def _peak(launch: Callable[[], object]) -> int:
+    """The largest footprint seen from another thread during a launch, or just after it."""
+    done = Event()
+
+    def watch() -> int:
+        peak = _footprint()
+        while not done.wait(0.001):
+            peak = max(peak, _footprint())
+        return max(peak, _footprint())
+
+    with ThreadPoolExecutor(1) as pool:
+        watcher = pool.submit(watch)
+        try:
+            launch()
+            gn.synchronize()
+        finally:
+            done.set()
+        return watcher.result()
+
+
+def _footprint() -> int:
+    this = psutil.Process()
+    return sum(process.memory_full_info().pss for process in [this, *this.children(recursive=True)])

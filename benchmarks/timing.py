@@ -1,0 +1,64 @@
+"""Times contenders in turn, so that a change in the machine's load falls on both."""
+
+import math
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from benchmarks.report import MissingPeer
+
+_BATCH_SECONDS = 0.02
+_SETTLE_SECONDS = 0.03  # The other contender's threads may spin for a while after their last job.
+
+
+def _nothing() -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Contender:
+    """`run` does the work once. If that only queues it, `wait` ends a batch of runs."""
+
+    run: Callable[[], object]
+    wait: Callable[[], object] = _nothing
+    keep: object = None  # What must outlive the runs.
+
+
+def race(
+    ours: Contender, make_peer: Callable[[], Contender], rounds: int = 15
+) -> tuple[float, float | MissingPeer]:
+    """The median seconds for one run of each. Both have run before, to check their results."""
+    try:
+        peer = make_peer()
+    except MissingPeer as reason:
+        return _medians([ours], rounds)[0], reason
+    our_time, their_time = _medians([ours, peer], rounds)
+    return our_time, their_time
+
+
+def _medians(contenders: list[Contender], rounds: int) -> list[float]:
+    sizes = [_batch_size(contender) for contender in contenders]
+    samples: list[list[float]] = [[] for _ in contenders]
+    for _ in range(rounds):
+        for contender, size, times in zip(contenders, sizes, samples, strict=True):
+            time.sleep(_SETTLE_SECONDS)
+            if size > 1:
+                _batch(contender, 1)  # Wakes its threads.
+            times.append(_batch(contender, size) / size)
+    return [statistics.median(times) for times in samples]
+
+
+def _batch_size(contender: Contender) -> int:
+    size = 1
+    while (seconds := _batch(contender, size)) < _BATCH_SECONDS / 4:
+        size *= 4
+    return math.ceil(size * _BATCH_SECONDS / seconds)
+
+
+def _batch(contender: Contender, size: int) -> float:
+    run, start = contender.run, time.perf_counter()
+    for _ in range(size):
+        run()
+    contender.wait()
+    return time.perf_counter() - start

@@ -1,0 +1,31 @@
+"""The benchmarks check their results and judge their figures rightly. Nothing is timed here."""
+
+from dataclasses import replace
+
+import pytest
+
+from benchmarks import ours, workloads
+from benchmarks.report import AtMost, Faster, MissingPeer, Row, print_table
+
+
+@pytest.mark.parametrize("work", workloads.simulator_size(), ids=lambda work: work.kernel)
+def test_only_a_right_result_gets_timed(device, work):
+    ours.contender(work)
+    with pytest.raises(AssertionError, match=f"got {work.name} wrong"):
+        ours.contender(replace(work, expected=work.expected + 1))
+
+
+@pytest.mark.parametrize(
+    ("theirs", "target", "cells"),
+    [
+        (0.006, Faster(2.5), ["6 ms", "3x as fast", "at least 2.5x", "met"]),
+        (0.004, Faster(2.5), ["4 ms", "2x as fast", "at least 2.5x", "MISSED"]),
+        (0.0005, AtMost(5), ["500 us", "4x", "at most 5x", "met"]),
+        (0.001, AtMost(1.3), ["1 ms", "2x", "at most 1.3x", "MISSED"]),
+        (MissingPeer("install it"), Faster(5), ["missing", "", "at least 5x", "no peer"]),
+    ],
+)
+def test_table_row(capsys, theirs, target, cells):
+    print_table([Row("work", 0.002, "peer", theirs, target)])
+    row = capsys.readouterr().out.splitlines()[2]
+    assert [cell.strip() for cell in row.split("|")[1:-1]] == ["work", "2 ms", "peer", *cells]
