@@ -4,6 +4,7 @@ import functools
 import os
 import tempfile
 from contextlib import ExitStack
+from dataclasses import replace
 
 import pytest
 
@@ -58,21 +59,26 @@ def device(request):
 
 @pytest.fixture
 def build(device):
-    """`gn.compile` for the device. On `cpu`, NVRTC must accept the source too, if it is installed.
+    """`gn.compile` for the device.
 
-    `instances` names the template kernels for NVRTC to instantiate: `["sum<float, 256>"]`.
+    On `cpu`, NVRTC (if installed) must accept the source too, and, when the test ends, every
+    instance that the test made of its templates.
     """
+    built = []
 
-    def compile_for_device(source, *, instances=(), **options):
-        module = gn.compile(source, device=device, **options)
+    def compile_for_device(source, **keywords):
+        module = gn.compile(source, device=device, **keywords)
         if device == "cpu" and _has_nvrtc():
-            defines = options.get("defines") or {}
-            before = "".join(f"#define {name} {value}\n" for name, value in defines.items())
-            flags = tuple(options.get("options", ()))
-            _nvrtc(Source(source, before=before, expressions=tuple(instances), options=flags))
+            unit = Source(module.source(), options=tuple(keywords.get("options", ())))
+            _nvrtc(unit)
+            built.append((module, unit))
         return module
 
-    return compile_for_device
+    yield compile_for_device
+    for module, unit in built:
+        made = [instance for name in module for instance in module[name]._instances.values()]
+        if made:
+            _nvrtc(replace(unit, expressions=tuple(instance.name for instance in made)))
 
 
 @functools.cache

@@ -19,11 +19,11 @@ def contender(work: Workload) -> Contender:
         raise MissingPeer("pip install numba") from None
 
     kernel = cuda.jit(getattr(simulator_kernels, work.kernel))
-    arguments = *work.scalars, *(cuda.to_device(array.copy()) for array in work.arrays)
+    arrays = [cuda.to_device(array.copy()) for array in work.arrays]
 
     def run() -> None:
-        kernel[work.grid, work.block](*arguments)
+        kernel[work.grid, work.block](*work.scalars, *arrays)
 
     run()
-    work.check(arguments[-1].copy_to_host(), NAME)
+    work.check(arrays[-1].copy_to_host(), NAME)
     return Contender(run)

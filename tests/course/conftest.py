@@ -16,8 +16,8 @@ KERNELS = Path(__file__).parent / "kernels"
 def lesson(build):
     """The module compiled from `kernels/NAME.cu`."""
 
-    def compile_lesson(name, **options):
-        return build((KERNELS / f"{name}.cu").read_text(encoding="utf-8"), **options)
+    def compile_lesson(name):
+        return build((KERNELS / f"{name}.cu").read_text(encoding="utf-8"))
 
     return compile_lesson
 

@@ -42,7 +42,7 @@ def test_gelu(lesson, rng, n):
 @pytest.mark.parametrize(("name", "dtype"), [("short", np.int16), ("double", np.float64)])
 def test_reverse_in_place(lesson, name, dtype):
     data = np.arange(1003, dtype=dtype)
-    reverse = lesson("reverse_in_place", instances=[f"reverse<{name}>"])["reverse"]
+    reverse = lesson("reverse_in_place")["reverse"]
     reverse.specialize(name)[6, 100](data, len(data))
     assert_array_equal(data, np.arange(1003)[::-1])
 

@@ -55,7 +55,7 @@ def test_flash_attention(lesson, rng, causal):
     heads, n, d, tile = 3, 77, 16, 12
     q, k, v = floats(rng, 3, heads, n, d)
     out = unwritten(q.shape)
-    module = lesson("flash_attention", instances=[f"attention<{d}, {tile}, {causal}>"])
+    module = lesson("flash_attention")
     kernel = module["attention"].specialize(d, tile, causal)
     kernel[(blocks(n, 32), heads), 32, 2 * tile * d * 4](q, k, v, out, n)
 

@@ -19,7 +19,7 @@ def test_one_result_for_each_thread(lesson, rng, name, tile, m, n, k):
 
 @ragged
 def test_a_column_of_results_in_registers(lesson, rng, m, n, k):
-    template = lesson("matmul_1d_registers", instances=["matmul<32, 32, 4, 8>"])["matmul"]
+    template = lesson("matmul_1d_registers")["matmul"]
     check_product(template.specialize(32, 32, 4, 8), rng, 32, 128, m, n, k)
 
 

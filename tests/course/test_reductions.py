@@ -33,7 +33,7 @@ def test_tree(lesson, rng, name, per_thread, threads):
 
 @block_sizes
 def test_unrolled_tree(lesson, rng, threads):
-    template = lesson("reduce_6_unrolled", instances=[f"reduce<{threads}>"])["reduce"]
+    template = lesson("reduce_6_unrolled")["reduce"]
     check_block_sums(template.specialize(threads), integers(rng, N), threads, 2, 0)
 
 
@@ -41,7 +41,7 @@ def test_unrolled_tree(lesson, rng, threads):
     ("name", "dtype", "threads"), [("int", np.int32, 256), ("double", np.float64, 32)]
 )
 def test_many_elements_for_each_thread(lesson, rng, name, dtype, threads):
-    template = lesson("reduce_7_cascading", instances=[f"reduce<{name}, {threads}>"])["reduce"]
+    template = lesson("reduce_7_cascading")["reduce"]
     x, sums = integers(rng, N).astype(dtype), unwritten(3, dtype)
     template.specialize(name, threads)[3, threads, threads * x.itemsize](x, sums, N)
     assert_array_equal(sums, np.bincount(np.arange(N) // (2 * threads) % 3, x))

@@ -178,7 +178,7 @@ def test_global_writes_are_seen_after_a_barrier(run):
 def test_each_block_has_its_own_static_and_dynamic_shared_memory(run):
     source = """
         extern __shared__ int words[];
-        __device__ double* doubles() { extern __shared__ double all[]; return all; }
+        __device__ double* doubles() { extern __shared__ double wide[]; return wide; }
         __global__ void k(int* out) {
           __shared__ char odd[33];
           int t = threadIdx.x, b = blockIdx.x;
