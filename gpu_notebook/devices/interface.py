@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from gpu_notebook.devices.signature import Signature
@@ -144,3 +145,18 @@ class Device(ABC):
     @abstractmethod
     def synchronize(self) -> None:
         """Wait for all launches, and raise what went wrong in them."""
+
+    def zero(self, buffer: Buffer) -> None:
+        """Fill a buffer with zero bytes."""
+        self.upload(buffer, np.broadcast_to(np.uint8(0), (buffer.nbytes,)))
+
+    def view(self, buffer: Buffer, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+        """A buffer as an array of the device's own library, which can export it by DLPack."""
+        return np.ndarray(shape, dtype, buffer.owner)
+
+    def borrow(self, value: object, dtypes: Container[np.dtype[Any]]) -> Buffer | None:
+        """The memory of a contiguous array of the device's own library that has one of `dtypes`.
+
+        None for any other value. This is a short cut for launches, so it must be quick.
+        """
+        return None

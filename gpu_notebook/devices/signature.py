@@ -3,9 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from enum import Enum, auto
+from typing import Any, NamedTuple
 
 import numpy as np
+
+
+class Kind(Enum):
+    VOID = auto()  # Incomplete types and functions too.
+    NUMBER = auto()
+    CHAR = auto()  # Plain `char`: a number, or a byte of text.
+    BFLOAT16 = auto()
+    POINTER = auto()
+    STRUCT = auto()  # Vector types, classes and unions too.
+
+
+class Member(NamedTuple):
+    offset: int
+    type: ValueType
 
 
 @dataclass(frozen=True)
@@ -13,12 +28,27 @@ class ValueType:
     """The type of a scalar or struct parameter, or of what a pointer points at.
 
     `size` and `alignment` are in bytes; `size` is 0 for `void`. `dtype` is None for anything that
-    is not a number NumPy has.
+    is not a number NumPy has. `members` are a struct's scalars, with arrays and nested structs
+    flattened, as far as they are known. `target` is what a pointer points at.
     """
 
     size: int
     alignment: int
     dtype: np.dtype[Any] | None
+    kind: Kind = Kind.NUMBER
+    is_const: bool = False
+    members: tuple[Member, ...] = ()
+    target: ValueType | None = None
+
+    @property
+    def lane(self) -> ValueType | None:
+        """The one type of number that fills a struct, such as `float` for `float4`."""
+        if not self.members:
+            return None
+        first = self.members[0].type
+        alike = all((m.type.kind, m.type.dtype) == (first.kind, first.dtype) for m in self.members)
+        filled = first.size * len(self.members) == self.size
+        return first if alike and filled and first.kind not in (Kind.POINTER, Kind.STRUCT) else None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,145 @@
+"""Other libraries' arrays behind one interface: NumPy, CuPy and DLPack producers."""
+
+from __future__ import annotations
+
+import math
+import sys
+from abc import ABC, abstractmethod
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpu_notebook.devices.dtypes import bfloat16
+from gpu_notebook.devices.interface import Buffer, Device
+
+_DLPACK_CUDA = (2, 13)  # Device and managed memory.
+_MOST_OVERLAP_WORK = 1_000_000
+
+
+class Array(ABC):
+    """Elements at any strides, in the host's memory or a device's."""
+
+    def __init__(
+        self,
+        address: int,
+        shape: tuple[int, ...],
+        strides: tuple[int, ...] | None,
+        dtype: np.dtype[Any],
+        writable: bool = True,
+    ) -> None:
+        self.address = address
+        self.shape = shape
+        self.strides = strides  # None for C order with no gaps.
+        self.dtype = dtype
+        self.writable = writable
+        self.nbytes = math.prod(shape) * dtype.itemsize
+
+    def in_place(self, device: Device) -> Buffer | None:
+        """The array's own memory, if `device` can use it as it is."""
+        return None
+
+    @abstractmethod
+    def to_host(self) -> NDArray[Any]:
+        """The elements in NumPy: a copy, or the array itself."""
+
+    @abstractmethod
+    def copy_to(self, device: Device, buffer: Buffer) -> None: ...
+
+    @abstractmethod
+    def copy_from(self, device: Device, buffer: Buffer) -> None: ...
+
+    def needs_wait(self) -> bool:
+        """Whether its owner could touch it too early unless we wait for the device."""
+        return False
+
+    def identity(self) -> tuple[object, ...]:
+        """Equal for arrays that hold the same bytes in the same order."""
+        if self.strides is None:
+            return (self.address, self.nbytes)
+        return (self.address, self.shape, self.strides, self.dtype.itemsize)
+
+    def overlaps(self, other: Array) -> bool:
+        if not (self.nbytes and other.nbytes):
+            return False
+        if self.strides is None and other.strides is None:
+            return -self.nbytes < self.address - other.address < other.nbytes
+        try:
+            # Host and GPU addresses never collide, and NumPy reads no element to answer.
+            return np.shares_memory(self._outline(), other._outline(), max_work=_MOST_OVERLAP_WORK)
+        except np.exceptions.TooHardError:
+            return True
+
+    def repeats_elements(self) -> bool:
+        """Whether two indices may lead to the same memory, as in a broadcast array."""
+        if self.strides is None or not self.nbytes:
+            return False
+        extent = self.dtype.itemsize
+        for stride, length in sorted(zip(map(abs, self.strides), self.shape, strict=True)):
+            if length > 1 and stride < extent:
+                return True
+            extent += stride * (length - 1)
+        return False
+
+    def _outline(self) -> NDArray[Any]:
+        """An array with these addresses, which must never be read."""
+        interface = {
+            "version": 3,
+            "data": (self.address, True),
+            "shape": self.shape,
+            "strides": self.strides,
+            "typestr": f"|V{self.dtype.itemsize}",
+        }
+        return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+
+class HostArray(Array):
+    def __init__(self, array: NDArray[Any]) -> None:
+        strides = None if array.flags.c_contiguous else array.strides
+        # NumPy warns about the flag of `broadcast_arrays` results; the interface does not.
+        address, read_only = array.__array_interface__["data"]
+        super().__init__(address, array.shape, strides, array.dtype, not read_only)
+        self._array = array
+
+    def to_host(self) -> NDArray[Any]:
+        return self._array.view(self.dtype)
+
+    def copy_to(self, device: Device, buffer: Buffer) -> None:
+        device.upload(buffer, self._array)
+
+    def copy_from(self, device: Device, buffer: Buffer) -> None:
+        device.download(buffer, self._array)
+
+    def needs_wait(self) -> bool:
+        return True
+
+
+def as_array(value: Any) -> Array | None:
+    """`value` as an Array, or None if it is not one. TypeError if it cannot be shared."""
+    if isinstance(value, np.ndarray):
+        if hasattr(value, "_mask"):
+            raise TypeError("a masked array would lose its mask; pass `.filled(value)`")
+        return HostArray(np.asarray(value))
+    if isinstance(value, type) or not hasattr(value, "__dlpack_device__"):
+        return None
+    try:
+        return _from_dlpack(value)
+    except (BufferError, RuntimeError, ValueError, ImportError) as error:
+        raise TypeError(f"this {type(value).__name__} cannot be shared: {error}") from None
+
+
+def _from_dlpack(value: Any) -> Array:
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(value, torch.Tensor):
+        if value.is_neg():  # DLPack would drop the sign.
+            raise BufferError("its negation is pending; pass `.resolve_neg()`")
+        if value.dtype == torch.bfloat16 and not value.requires_grad:
+            bits = _from_dlpack(value.view(torch.uint16))  # NumPy cannot import bfloat16.
+            bits.dtype = bfloat16()
+            return bits
+    if value.__dlpack_device__()[0] in _DLPACK_CUDA:
+        from gpu_notebook.devices.cuda.arrays import CudaArray
+
+        return CudaArray(value)
+    return HostArray(np.from_dlpack(value))

@@ -1,0 +1,31 @@
+"""The one GPU that this process uses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cupy.cuda import driver, runtime
+
+from gpu_notebook.devices.cuda.failures import translated
+from gpu_notebook.errors import DeviceError
+
+
+class Context:
+    """The GPU that was CuPy's current one when the device was first used."""
+
+    def __init__(self) -> None:
+        self.index: int = runtime.getDevice()
+
+    @contextmanager
+    def entered(self) -> Iterator[None]:
+        """Make sure that this thread works on our GPU, and turn CUDA's errors into ours."""
+        with translated():
+            if not driver.ctxGetCurrent():
+                runtime.setDevice(self.index)
+            if (current := runtime.getDevice()) != self.index:
+                raise DeviceError(
+                    f"the cuda device is GPU {self.index}, but GPU {current} is current. Switch "
+                    "back, or choose the GPU with CUDA_VISIBLE_DEVICES before starting Python."
+                )
+            yield

@@ -1,0 +1,68 @@
+"""NumPy dtypes as memory layouts."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+_MOST_DEPTH = 32
+_BFLOAT16_BITS = np.dtype([("bfloat16", np.uint16)])
+
+
+class Scalar(NamedTuple):
+    """`length` numbers in a row inside a structured dtype, and the fields that lead to them."""
+
+    offset: int
+    dtype: np.dtype[Any]
+    length: int
+    path: tuple[str | int, ...]
+
+
+def bfloat16() -> np.dtype[Any]:
+    """The bfloat16 of ml_dtypes if the user has imported that, else a record of its bits."""
+    library = sys.modules.get("ml_dtypes")
+    return _BFLOAT16_BITS if library is None else np.dtype(library.bfloat16)
+
+
+def is_bfloat16(dtype: np.dtype[Any]) -> bool:
+    return dtype.type.__name__ == "bfloat16" or dtype == _BFLOAT16_BITS
+
+
+def is_raw(dtype: np.dtype[Any]) -> bool:
+    """Whether a dtype is structured, or just a number of bytes."""
+    return issubclass(dtype.type, np.void) and not is_bfloat16(dtype)
+
+
+def scalars(
+    dtype: np.dtype[Any], offset: int = 0, path: tuple[str | int, ...] = ()
+) -> Iterator[Scalar]:
+    """The runs of numbers in a dtype. A complex number is two floats, and a string its bytes."""
+    if len(path) > _MOST_DEPTH:
+        raise TypeError(f"a structured dtype may nest at most {_MOST_DEPTH} deep")
+    base, count = dtype.base, math.prod(dtype.shape)
+    if base.names is None or is_bfloat16(base):
+        if base.kind == "c" and base.isnative:
+            base, count = np.dtype(f"f{base.itemsize // 2}"), count * 2
+        elif base.kind == "S":
+            base, count = np.dtype("S1"), count * base.itemsize
+        yield Scalar(offset, base, count, path)
+    elif dtype.shape:
+        for index in range(count):
+            yield from scalars(base, offset + index * base.itemsize, (*path, index))
+    else:
+        for name in base.names:
+            field, start = (base.fields or {})[name][:2]
+            yield from scalars(field, offset + start, (*path, name))
+
+
+def layout(dtype: np.dtype[Any]) -> dict[int, np.dtype[Any]]:
+    """The dtype of the number at each offset."""
+    return {
+        run.offset + index * run.dtype.itemsize: run.dtype
+        for run in scalars(dtype)
+        for index in range(run.length)
+    }

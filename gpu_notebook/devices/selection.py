@@ -1,0 +1,125 @@
+"""Which devices there are, and which one is current."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import threading
+from contextlib import AbstractContextManager, suppress
+from typing import TYPE_CHECKING
+
+from gpu_notebook.devices.tracebacks import public
+from gpu_notebook.errors import DeviceError
+
+if TYPE_CHECKING:
+    from gpu_notebook.devices.interface import Device
+
+# In order of preference. Each class is in its folder's `device.py`.
+_CLASSES = {"cuda": "CudaDevice", "cpu": "CpuDevice"}
+NAMES = tuple(_CLASSES)
+_VARIABLE = "GPU_NOTEBOOK_DEVICE"
+
+_lock = threading.RLock()
+_opened: dict[str, Device] = {}
+_chosen: Device | None = None
+_default: Device | None = None
+
+
+def resolve(name: str | None = None) -> Device:
+    """The device of that name, or the current one."""
+    if name is not None:
+        return _open(name)
+    if _chosen is not None:
+        return _chosen
+    if named := os.environ.get(_VARIABLE, "").strip():
+        try:
+            return _open(named)
+        except DeviceError as error:
+            raise DeviceError(f"{_VARIABLE} is {named!r}: {error}") from None
+    return _default or _find_default()
+
+
+def _open(name: str) -> Device:
+    if not isinstance(name, str):
+        raise TypeError(f"a device is named by a string such as 'cpu', not {type(name).__name__}")
+    key = name.strip().lower()
+    if key not in _CLASSES:
+        raise DeviceError(f"there is no device {name!r}; the devices are {' and '.join(NAMES)}")
+    with _lock:
+        if key not in _opened:
+            module = importlib.import_module(f"gpu_notebook.devices.{key}.device")
+            _opened[key] = getattr(module, _CLASSES[key])()
+        return _opened[key]
+
+
+def _find_default() -> Device:
+    global _default
+    problems = []
+    for name in NAMES:
+        try:
+            _default = _open(name)
+        except DeviceError as error:
+            problems.append(f"{name}: {error}")
+        else:
+            return _default
+    raise DeviceError("no device works here.\n" + "\n".join(problems))
+
+
+class _Choice(AbstractContextManager[str]):
+    """A choice of device that is already in force, and that a `with` block undoes at its end."""
+
+    def __init__(self, name: str, previous: Device | None) -> None:
+        self._name = name
+        self._previous = previous
+
+    def __enter__(self) -> str:
+        return self._name
+
+    def __exit__(self, *exception: object) -> None:
+        global _chosen
+        _chosen = self._previous
+
+    def __repr__(self) -> str:
+        return f"<using {self._name}>"
+
+
+@public
+def use(device: str | None) -> AbstractContextManager[str]:
+    """Make a device current in all threads, from now on or for one `with` block.
+
+    None goes back to the default. Raises DeviceError if the device does not work here. Kernels and
+    tensors that already exist stay on their own device.
+    """
+    global _chosen
+    previous = _chosen
+    _chosen = None if device is None else _open(device)
+    try:
+        return _Choice(resolve().name, previous)
+    except DeviceError:
+        _chosen = previous
+        raise
+
+
+@public
+def device() -> str:
+    """The name of the current device.
+
+    It is the one given to `use`, else `GPU_NOTEBOOK_DEVICE`, else "cuda" if that works, else "cpu".
+    """
+    return resolve().name
+
+
+def devices() -> list[str]:
+    """The names of the devices that work here, the preferred one first."""
+    names = []
+    for name in NAMES:
+        with suppress(DeviceError):
+            names.append(_open(name).name)
+    return names
+
+
+@public
+def synchronize() -> None:
+    """Wait for every launch on every device, and raise what went wrong in them."""
+    for opened in list(_opened.values()):
+        opened.synchronize()

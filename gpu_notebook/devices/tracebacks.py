@@ -1,0 +1,45 @@
+"""Tracebacks that end in the user's code when the mistake is the user's."""
+
+from __future__ import annotations
+
+import functools
+import opcode
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+_RAISE = opcode.opmap["RAISE_VARARGS"]
+_MARK = "_gpu_notebook_refusal"
+
+
+def drop_frames(error: Exception) -> None:
+    """Forget our frames if a `raise` of ours made `error`. Follow it with a bare `raise`.
+
+    Any other exception is a bug, ours or a library's, and keeps its frames.
+    """
+    last = error.__traceback__
+    if last is None:
+        return
+    while last.tb_next is not None:
+        last = last.tb_next
+    ours = last.tb_frame.f_globals.get("__name__", "").startswith("gpu_notebook.")
+    raised = last.tb_frame.f_code.co_code[last.tb_lasti] == _RAISE
+    if (ours and raised) or hasattr(error, _MARK):
+        setattr(error, _MARK, True)
+        error.__traceback__ = None
+
+
+def public(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Decorate a function that users call, so that its refusals show none of our frames."""
+
+    @functools.wraps(function)
+    def call(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+        try:
+            return function(*args, **kwargs)
+        except Exception as error:
+            drop_frames(error)
+            raise
+
+    return call

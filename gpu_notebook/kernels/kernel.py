@@ -1,0 +1,152 @@
+"""Kernel: one `__global__` function or template, and the ways to launch it."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, cast
+
+from gpu_notebook.devices.tracebacks import drop_frames, public
+from gpu_notebook.errors import CompileError
+from gpu_notebook.kernels import shapes
+from gpu_notebook.kernels.arguments import declarator, spelled
+from gpu_notebook.kernels.declarations import Declaration
+from gpu_notebook.kernels.inputs import template_arguments
+from gpu_notebook.kernels.launch import Compiled, Launch
+
+if TYPE_CHECKING:
+    from gpu_notebook.kernels.module import Module
+
+_MOST_SHAPES = 1024
+
+
+class Kernel:
+    """A kernel of a Module. Launch it as `kernel[grid, block](*args)`."""
+
+    __module__ = "gpu_notebook"
+    __iter__ = None  # Or Python would iterate by indexing.
+
+    def __init__(
+        self,
+        module: Module,
+        name: str,
+        compiled: Compiled | None,
+        template: Declaration | None = None,
+    ) -> None:
+        self._module = module
+        self._name = name
+        self._compiled = compiled  # None for a template.
+        self._template = template
+        self._launches: dict[object, Launch] = {}
+        self._instances: dict[str, Kernel] = {}
+        self._outdated: str | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def name(self) -> str:
+        """Its name in C++, such as `saxpy` or `ns::sum<float, 256>`."""
+        return self._name
+
+    @property
+    def module(self) -> Module:
+        """The module that it belongs to, which also has its variables."""
+        return self._module
+
+    @property
+    def device(self) -> str:
+        """The name of the device that it runs on."""
+        return self._module.device
+
+    def __getitem__(self, shape: Any) -> Launch:
+        """`[grid, block]` or `[grid, block, shared_bytes]`, with ints or tuples of ints."""
+        try:
+            return self._launches[shape]
+        except (KeyError, TypeError):
+            pass
+        try:
+            return self._remember(shape)
+        except Exception as error:
+            drop_frames(error)
+            raise
+
+    def __call__(self, *launch: Any, **keywords: Any) -> None:
+        """CuPy's spelling: `kernel(grid, block, args, shared_mem=0)`."""
+        try:
+            if keywords or len(launch) != 3 or type(launch[2]) is not tuple:
+                shape, args = self._cupy_spelling(launch, keywords)
+            else:
+                shape, args = launch[:2], launch[2]
+            self[shape](*args)
+        except Exception as error:  # As `public` does, without the cost of its call.
+            drop_frames(error)
+            raise
+
+    @public
+    def specialize(self, *arguments: Any) -> Kernel:
+        """An instance of a template, from C++ text, numbers or NumPy dtypes: `("float", 256)`."""
+        if self._compiled is not None:
+            raise TypeError(f"{self._name} is not a template; launch it as it is")
+        text = template_arguments(arguments, self._name)
+        with self._lock:
+            if self._outdated:
+                raise CompileError(self._outdated)
+            if text not in self._instances:
+                compiled = self._module._instantiate(self._name, text)
+                self._instances[text] = Kernel(self._module, self._name + text, compiled)
+            return self._instances[text]
+
+    def __repr__(self) -> str:
+        return f"<kernel {self._spelled()} on {self.device}>"
+
+    def _remember(self, shape: Any) -> Launch:
+        parsed = shapes.parse(self._name, shape)
+        launch = Launch(self._compiled or self._default_instance(), parsed)
+        if len(self._launches) >= _MOST_SHAPES:
+            self._launches.clear()
+        with suppress(TypeError):  # A list cannot be a key.
+            self._launches[shape] = launch
+        return launch
+
+    def _default_instance(self) -> Compiled:
+        """A template whose parameters all have defaults needs no `specialize`."""
+        declared = self._template.template if self._template else None
+        if declared is None or "=" in declared.split(",")[0]:
+            return cast(Compiled, self.specialize()._compiled)
+        raise TypeError(
+            f"{self._name} is a template: give its {declared} first, as in "
+            f"{self._name}.specialize(...)[grid, block](...)"
+        )
+
+    def _cupy_spelling(
+        self, launch: Sequence[Any], keywords: dict[str, Any]
+    ) -> tuple[tuple[Any, ...], Sequence[Any]]:
+        names = ("grid", "block", "args", "shared_mem")
+        given = {"shared_mem": 0, **dict(zip(names, launch, strict=False)), **keywords}
+        fits = len(launch) <= len(names) and keywords.keys() <= set(names[len(launch) :])
+        if fits and len(given) == len(names) and isinstance(given["args"], tuple | list):
+            return (given["grid"], given["block"], given["shared_mem"]), given["args"]
+        parameters = self._compiled.signature.parameters if self._compiled else ()
+        listed = ", ".join(p.name for p in parameters) if self._compiled else "..."
+        packed = f"({listed},)" if len(parameters) == 1 else f"({listed})"
+        raise TypeError(
+            f"{self._name} needs a launch shape: write {self._name}[grid, block]({listed}), "
+            f"or {self._name}(grid, block, {packed}, shared_mem=0)"
+        )
+
+    def _spelled(self) -> str:
+        if self._compiled is not None:
+            return spelled(self._compiled.signature)
+        if self._template is None:
+            return f"{self._name}<...>(...)"
+        parameters = ", ".join(declarator(p.type, p.name) for p in self._template.parameters)
+        return f"{self._name}{self._template.template}({parameters})"
+
+    def _retire(self, reason: str) -> None:
+        """Make it refuse to run, with its instances and the launches that users have kept."""
+        with self._lock:
+            self._outdated = reason
+        if self._compiled is not None:
+            self._compiled.retire(reason)
+        for instance in self._instances.values():
+            instance._retire(reason)

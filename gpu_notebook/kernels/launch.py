@@ -1,0 +1,103 @@
+"""A compiled kernel with a launch shape: what `kernel[grid, block]` gives."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from gpu_notebook.devices.interface import Argument, Device, Function, LaunchShape
+from gpu_notebook.devices.signature import Signature
+from gpu_notebook.devices.tracebacks import drop_frames, public
+from gpu_notebook.errors import CompileError
+from gpu_notebook.kernels import shapes
+from gpu_notebook.kernels.arguments import Call
+from gpu_notebook.kernels.shortcut import Shortcut, Shortcuts, never
+from gpu_notebook.kernels.timing import Timing, measure
+from gpu_notebook.kernels.variables import Variables
+
+
+class Compiled:
+    """A kernel on its device, and what all its launches share."""
+
+    def __init__(
+        self,
+        device: Device,
+        function: Function,
+        signature: Signature,
+        variables: Variables,
+    ) -> None:
+        self.device = device
+        self.function = function
+        self.signature = signature
+        self.variables = variables
+        self.shortcut: Shortcut = never
+        self._shortcuts: Shortcuts | None = None
+        self._outdated: str | None = None
+
+    def check(self, values: Sequence[Any]) -> Call:
+        """The full checks, which also open the short cut to later launches like this one."""
+        if self._outdated:
+            raise CompileError(self._outdated)
+        call = Call(self.device, self.signature, values)
+        if self._shortcuts is None:
+            self._shortcuts = Shortcuts(self.device, self.signature)
+            self.shortcut = self._shortcuts.check
+        self._shortcuts.learn(values)
+        return call
+
+    def retire(self, reason: str) -> None:
+        """Refuse all later launches."""
+        self._outdated = reason
+        self.shortcut = never
+
+
+class Launch:
+    """A kernel with its launch shape. Call it with the kernel's arguments."""
+
+    __slots__ = ("_compiled", "_launcher", "_shape")
+
+    def __init__(self, compiled: Compiled, shape: LaunchShape) -> None:
+        shapes.check(compiled.signature.name, shape, compiled.device.limits, compiled.function)
+        self._compiled = compiled
+        self._shape = shape
+        self._launcher = compiled.function.launcher(shape) if all(shape.grid) else _do_nothing
+
+    def __call__(self, *args: Any) -> None:
+        try:
+            arguments = self._compiled.shortcut(args)
+            if arguments is None:
+                self._launch_with_copies(args)
+            else:
+                self._launcher(arguments)
+        except Exception as error:  # As `public` does, without the cost of its call.
+            drop_frames(error)
+            raise
+
+    def _launch_with_copies(self, args: Sequence[Any]) -> None:
+        call = self._compiled.check(args)
+        if all(self._shape.grid):
+            self._launcher(call.stage())
+            call.finish()
+
+    @public
+    def time(self, *args: Any) -> Timing:
+        """Time the kernel alone, over several runs. Arrays and variables are left as they were."""
+        compiled = self._compiled
+        call = compiled.check(args)
+        if not all(self._shape.grid):
+            return Timing(0.0, 0.0)
+        arguments = call.stage()
+        written = call.written() + compiled.variables.writable()
+        return measure(
+            compiled.device, lambda: compiled.function.time(self._shape, arguments), written
+        )
+
+    def __repr__(self) -> str:
+        grid, block, shared_bytes = self._shape
+        shape = f"{grid}, {block}, {shared_bytes}" if shared_bytes else f"{grid}, {block}"
+        name = self._compiled.signature.name
+        return f"<{name}[{shape}], not launched until it is called with its arguments>"
+
+
+def _do_nothing(arguments: Sequence[Argument]) -> None:
+    """The launch of an empty grid."""

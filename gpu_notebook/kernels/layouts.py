@@ -1,0 +1,106 @@
+"""Whether NumPy dtypes lay memory out as C++ types do."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from gpu_notebook.devices.dtypes import bfloat16, is_bfloat16, is_raw, layout
+from gpu_notebook.devices.signature import Kind, ValueType
+
+_BYTES = (np.dtype(np.int8), np.dtype(np.uint8), np.dtype("S1"))
+_ADDRESSES = (np.dtype(np.uint64), np.dtype(np.int64), np.dtype(object))
+_MOST_RUNS_SHOWN = 12
+
+
+def mismatch(wanted: ValueType, dtype: np.dtype[Any]) -> str | None:
+    """Why an array of `dtype` cannot stand for an array of `wanted`, and the cure; else None."""
+    if wanted.kind is Kind.VOID:
+        return None
+    if wanted.kind is Kind.STRUCT and is_raw(dtype):
+        return _struct_mismatch(wanted, dtype)
+    number = wanted.lane or wanted
+    if _is_scalar(number, dtype) or (dtype.kind == "S" and number.kind is Kind.CHAR):
+        return None
+    if dtype.kind == "c" and wanted.lane and not _struct_mismatch(wanted, dtype):
+        return None
+    if number.dtype is not None:
+        return f"Convert it with `.astype(np.{number.dtype})`, or change the parameter's type."
+    if number.kind is Kind.BFLOAT16:
+        return "Pass an array of `ml_dtypes.bfloat16`, or of uint16 that holds the bits."
+    if number.kind is Kind.POINTER:
+        return "An array of pointers is a uint64 array of device addresses."
+    return f"Pass a structured array whose dtype matches the struct: {_struct_text(wanted)}."
+
+
+def _is_scalar(wanted: ValueType, dtype: np.dtype[Any]) -> bool:
+    if wanted.kind is Kind.CHAR:
+        return dtype in _BYTES
+    if wanted.kind is Kind.BFLOAT16:
+        return is_bfloat16(dtype) or dtype == np.uint16
+    if wanted.kind is Kind.POINTER:
+        return dtype in _ADDRESSES
+    return wanted.dtype is not None and dtype == wanted.dtype
+
+
+def _struct_mismatch(wanted: ValueType, dtype: np.dtype[Any]) -> str | None:
+    advice = (
+        f"The struct has {_struct_text(wanted)}. `np.dtype(fields, align=True)` pads as C does."
+    )
+    if dtype.itemsize != wanted.size:
+        return f"The dtype has {dtype.itemsize} bytes. {advice}"
+    if is_raw(dtype) and dtype.names is None:
+        return None  # Bare bytes claim nothing.
+    given = layout(dtype)
+    if not all(scalar.isnative for scalar in given.values()):
+        return "Its byte order is not this computer's."
+    for offset, member in wanted.members:
+        if member.kind is Kind.STRUCT:  # A union or a class, of which only the size is known.
+            continue
+        if offset not in given or not _is_scalar(member, given[offset]):
+            found = given.get(offset, "no field")
+            return f"At byte {offset} the dtype has {found}, not {type_name(member)}. {advice}"
+    return None
+
+
+def _struct_text(struct: ValueType) -> str:
+    """`16 bytes (2 x int32 at 0, float64 at 8)`."""
+    runs = []
+    before = itertools.accumulate((member.type.size for member in struct.members), initial=0)
+    keyed = zip(struct.members, before, strict=False)
+    for _, run in itertools.groupby(keyed, lambda m: (type_name(m[0].type), m[0].offset - m[1])):
+        members = [member for member, _ in run]
+        times = f"{len(members)} x " if len(members) > 1 else ""
+        runs.append(f"{times}{type_name(members[0].type)} at {members[0].offset}")
+    if len(runs) > _MOST_RUNS_SHOWN:
+        runs[_MOST_RUNS_SHOWN:] = ["and more"]
+    return f"{struct.size} bytes ({', '.join(runs)})" if runs else f"{struct.size} bytes"
+
+
+def type_name(found: ValueType) -> str:
+    """A type in NumPy's words, for when the user's own are not known."""
+    if found.target is not None:
+        return f"{'const ' if found.target.is_const else ''}{type_name(found.target)}*"
+    return found.kind.name.lower() if found.dtype is None else str(found.dtype)
+
+
+def dtype_of(found: ValueType) -> np.dtype[Any]:
+    """The dtype that stands for a type. A struct's fields are numbered, as NumPy does."""
+    if found.dtype is not None:
+        return found.dtype
+    if found.kind is Kind.BFLOAT16:
+        return bfloat16()
+    if found.kind is Kind.POINTER:
+        return np.dtype(np.uint64)
+    if not found.members:
+        return np.dtype(f"V{found.size}")
+    return np.dtype(
+        {
+            "names": [f"f{index}" for index in range(len(found.members))],
+            "formats": [dtype_of(member.type) for member in found.members],
+            "offsets": [member.offset for member in found.members],
+            "itemsize": found.size,
+        }
+    )

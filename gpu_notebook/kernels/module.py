@@ -1,0 +1,156 @@
+"""`gn.compile`, and the Module that it returns."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from types import FrameType
+from typing import Any
+
+from gpu_notebook.devices.interface import Program
+from gpu_notebook.devices.selection import resolve
+from gpu_notebook.devices.tracebacks import public
+from gpu_notebook.errors import CompileWarning, Error
+from gpu_notebook.kernels import inputs
+from gpu_notebook.kernels.kernel import Kernel
+from gpu_notebook.kernels.launch import Compiled
+from gpu_notebook.kernels.unit import Unit
+from gpu_notebook.kernels.variables import Variables
+
+_PLANNED_LANGUAGES = ("js", "opencl")
+_MOST_WARNINGS = 10
+
+
+@public
+def compile(
+    source: str,
+    language: str = "cuda",
+    *,
+    device: str | None = None,
+    check: bool = False,
+    defines: Mapping[str, Any] | None = None,
+    options: Iterable[str] = (),
+    output: Sequence[int] | None = None,
+    constants: Mapping[str, Any] | None = None,
+) -> Module:
+    """Compile CUDA C++ for a device: the current one unless one is named.
+
+    `defines` are macros, as `{"N": 4}`; `options` are spelled as for NVRTC. Raises CompileError,
+    whose lines count from 1 in `source`, and shows the compiler's doubts as CompileWarning.
+    `check`, `output` and `constants` are not available in this version.
+    """
+    _check_available(language, check, output, constants)
+    text = inputs.source_text(source)
+    macros, flags = inputs.define_lines(defines), inputs.compiler_options(options)
+    return Module(Unit(resolve(device), text, macros, flags))
+
+
+def _check_available(language: object, check: bool, output: object, constants: object) -> None:
+    spelled = language.lower() if isinstance(language, str) else None
+    if spelled in _PLANNED_LANGUAGES:
+        raise Error(f"the language {language!r} is not available in this version; 'cuda' is")
+    if spelled != "cuda":
+        raise ValueError(f"there is no language {language!r}; this version compiles 'cuda'")
+    if check:
+        raise Error(
+            "the checker is not available in this version. "
+            "On the cpu device, accesses to global memory are always checked."
+        )
+    if output is not None or constants is not None:
+        raise Error("`output` and `constants` are for JavaScript kernels, which are not available")
+
+
+class Module:
+    """Compiled source. `module["name"]` is a Kernel, or a Tensor over a device variable.
+
+    Iterating gives the names of its kernels. Make one with `gn.compile`.
+    """
+
+    __module__ = "gpu_notebook"
+
+    def __init__(self, unit: Unit) -> None:
+        program, signatures = unit.build()
+        self._unit = unit
+        self._variables = Variables(unit, program)
+        self._warned: set[str] = set()
+        kernels = [
+            Kernel(self, name, None, found) for name, found in unit.templates(program).items()
+        ]
+        for symbol, function in (program.functions(signatures) if signatures else {}).items():
+            signature = signatures[symbol]
+            compiled = Compiled(unit.device, function, signature, self._variables)
+            kernels.append(Kernel(self, signature.name, compiled))
+        kernels.sort(key=lambda kernel: unit.line_of(kernel.name) or sys.maxsize)
+        self._kernels = {kernel.name: kernel for kernel in kernels}
+        self._warn(program)
+
+    @property
+    def device(self) -> str:
+        """The name of the device that it was compiled for."""
+        return self._unit.device.name
+
+    @public
+    def __getitem__(self, name: str) -> Any:
+        found = self._matches(name)
+        if len(found) > 1:
+            raise KeyError(f"`{name}` may mean {' or '.join(found)}; give the whole name")
+        if not found:
+            listed = ", ".join([*self._kernels, *self._variables.names()]) or "none"
+            raise KeyError(f"there is no kernel or variable `{name}`; the module has {listed}")
+        return self._kernels.get(found[0]) or self._variables.tensor(found[0])
+
+    def __contains__(self, name: object) -> bool:
+        return len(self._matches(name)) == 1
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._kernels)
+
+    @public
+    def ptx(self) -> str:
+        """The PTX of its kernels, and of the instances of its templates made so far."""
+        made = [list(kernel._instances.values()) for kernel in self._kernels.values()]
+        return self._unit.ptx([instance.name for instances in made for instance in instances])
+
+    def source(self) -> str:
+        """The source, after the `#define` lines of its `defines`."""
+        return self._unit.shown
+
+    def __repr__(self) -> str:
+        return f"<module on {self.device}: {self._summary()}>"
+
+    def _summary(self) -> str:
+        return ", ".join(kernel._spelled() for kernel in self._kernels.values()) or "no kernels"
+
+    def _matches(self, name: object) -> list[str]:
+        """The full names that `name` may mean: namespaces can be left out."""
+        if isinstance(name, str) and name in self._kernels:
+            return [name]
+        names = [*self._kernels, *self._variables.names()]
+        return [n for n in names if n == name] or [n for n in names if n.endswith(f"::{name}")]
+
+    def _instantiate(self, name: str, arguments: str) -> Compiled:
+        program, signatures = self._unit.instantiate(name, arguments)
+        ((symbol, signature),) = signatures.items()
+        function = self._variables.share(program, program.functions(signatures)[symbol])
+        self._warn(program)
+        return Compiled(self._unit.device, function, signature, self._variables)
+
+    def _warn(self, program: Program) -> None:
+        """Show each warning about the user's own lines once."""
+        texts = [w.render(self._unit.source) for w in program.warnings if w.line is not None]
+        new = [text for text in dict.fromkeys(texts) if text not in self._warned]
+        self._warned.update(new)
+        if len(new) > _MOST_WARNINGS:
+            new[_MOST_WARNINGS:] = [f"{len(new) - _MOST_WARNINGS} more warnings are not shown"]
+        for text in new:
+            warnings.warn(text, CompileWarning, stacklevel=_level_of_user())
+
+
+def _level_of_user() -> int:
+    """The `stacklevel` at which the caller's warning points at the user's code."""
+    frame: FrameType | None = sys._getframe(1)
+    level = 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("gpu_notebook."):
+        frame, level = frame.f_back, level + 1
+    return level

@@ -1,0 +1,118 @@
+"""Python and NumPy numbers as the scalars that a kernel declares."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import operator
+import reprlib
+import struct
+from typing import Any
+
+import numpy as np
+
+from gpu_notebook.devices.dtypes import is_bfloat16
+from gpu_notebook.devices.signature import ValueType
+
+_BFLOAT16_DIGITS = 8
+_BFLOAT16_LEAST_EXPONENT = -133
+
+
+class Refusal(Exception):
+    """An argument is wrong. The text follows "but"; whoever knows the parameter raises `kind`."""
+
+    def __init__(self, text: str, kind: type[Exception] = TypeError) -> None:
+        super().__init__(text)
+        self.kind = kind
+
+
+def described(value: object) -> str:
+    """A value in a few words: `a float64 array`, `the str 'abc'`."""
+    if value is None:
+        return "None"
+    if isinstance(value, np.void):
+        return f"a structured scalar of {value.dtype}"
+    if isinstance(value, numbers.Number | str | np.generic):
+        return f"the {type(value).__name__} {_short(value)}"
+    if hasattr(value, "dtype") and hasattr(value, "shape") and not isinstance(value, type):
+        noun = "a tensor" if type(value).__name__ == "Tensor" else "an array"
+        return f"{noun} of {value.dtype}"
+    return f"a value of type {type(value).__name__}"
+
+
+def to_number(value: Any, dtype: np.dtype[Any]) -> bool | int | float:
+    """`value` as a Python number that fits `dtype`."""
+    value = _unwrapped(value)
+    if dtype.kind == "f":
+        return _to_float(value, dtype)
+    if isinstance(value, bool | np.bool_):
+        return bool(value) if dtype.kind == "b" else int(value)
+    if not isinstance(value, numbers.Integral) or isinstance(value, np.timedelta64):
+        cure = " Use `//` or `int()` for a whole number." if isinstance(value, numbers.Real) else ""
+        raise Refusal(f"got {described(value)}.{cure or _cure(value)}")
+    whole = operator.index(value)
+    low, high = bounds(dtype)
+    if not low <= whole <= high:
+        raise Refusal(f"got {_short(whole)}, which is outside {low} to {high}.", OverflowError)
+    return bool(whole) if dtype.kind == "b" else whole
+
+
+def to_bytes(value: Any, wanted: ValueType) -> bytes:
+    """A number as it lies in memory."""
+    if wanted.dtype is not None:
+        return np.array(to_number(value, wanted.dtype), wanted.dtype).tobytes()
+    value = _unwrapped(value)
+    if isinstance(value, np.uint16):
+        return value.tobytes()
+    return _to_bfloat16(_to_float(value, np.dtype(np.float32)))
+
+
+def bounds(dtype: np.dtype[Any]) -> tuple[float, float]:
+    """The least and the greatest finite value."""
+    if dtype.kind == "f":
+        return float(np.finfo(dtype).min), float(np.finfo(dtype).max)
+    return (0, 1) if dtype.kind == "b" else (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max))
+
+
+def _unwrapped(value: Any) -> Any:
+    if type(value) is np.ndarray and value.ndim == 0:
+        value = value[()]
+    is_brain_float = isinstance(value, np.generic) and is_bfloat16(value.dtype)
+    return float(value) if is_brain_float and not isinstance(value, np.void) else value
+
+
+def _to_float(value: Any, dtype: np.dtype[Any]) -> float:
+    if not isinstance(value, numbers.Real | np.bool_) or isinstance(value, np.timedelta64):
+        raise Refusal(f"got {described(value)}.{_cure(value)}")
+    try:
+        number = float(value)
+        struct.pack(f"<{dtype.char}", number)
+        if math.isinf(number) and value != number:
+            raise OverflowError
+    except OverflowError:
+        raise Refusal(f"got {_short(value)}, which is too large for it.", OverflowError) from None
+    return number
+
+
+def _to_bfloat16(number: float) -> bytes:
+    """Rounded once, to the nearest and ties to even."""
+    if math.isfinite(number):
+        step = 2.0 ** max(math.frexp(number)[1] - _BFLOAT16_DIGITS, _BFLOAT16_LEAST_EXPONENT)
+        rounded = math.copysign(round(number / step) * step, number)
+        if abs(rounded) >= 2.0**128:
+            raise Refusal(f"got {number}, which is too large for it.", OverflowError)
+        number = rounded
+    return struct.pack("<f", number)[2:]
+
+
+def _cure(value: object) -> str:
+    is_array = hasattr(value, "__dlpack__")
+    return (
+        " Pass a number (`.item()` reads one), or check the arguments' order." if is_array else ""
+    )
+
+
+def _short(value: object) -> str:
+    if isinstance(value, int) and value.bit_length() > 128:
+        return f"an integer of {value.bit_length()} bits"
+    return reprlib.repr(value.item() if isinstance(value, np.generic) else value)

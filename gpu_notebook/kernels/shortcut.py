@@ -1,0 +1,125 @@
+"""A quick check for the usual launch: numbers that fit, and arrays already on the device.
+
+It is straight-line Python written for one signature, because a loop over the parameters would cost
+more than the launch itself. It accepts only what `arguments.Call` would accept with no copy, and
+leaves every other case, and every message, to that.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from gpu_notebook.devices.interface import Argument, Device
+from gpu_notebook.devices.signature import Parameter, Signature
+from gpu_notebook.kernels.scalars import Refusal, bounds, to_number
+from gpu_notebook.tape.tensor import Tensor
+
+Shortcut = Callable[[Sequence[Any]], Sequence[Argument] | None]
+
+_MOST_POINTERS = 32  # Each pair of them takes a line.
+
+# Only indices and numbers are put into these, never a user's text.
+_NUMBER = """
+    if type(v{i}) is not {python_type} or not {low!r} <= v{i} <= {high!r}:
+        try:
+            v{i} = to_number(v{i}, dtype{i})
+        except Refusal:
+            return None
+"""
+_POINTER = """
+    if type(v{i}) is Tensor:
+        if v{i}._device is not device or v{i}._dtype not in dtypes{i}{or_read_only}:
+            return None
+        v{i} = v{i}._buffer{tensor_fit}
+    elif v{i} is not None:
+        v{i} = borrow(v{i}, dtypes{i})
+        if v{i} is None or v{i}.address % {alignment}{or_ragged}:
+            return None
+        borrowed = True
+"""
+_TENSOR_FIT = """
+        if v{i}.address % {alignment} or v{i}.nbytes % {size}:
+            return None"""
+# Only arrays of other libraries can be views that overlap in part.
+_OVERLAP = """
+        if v{i} and v{j} and -v{i}.nbytes < v{i}.address - v{j}.address < v{j}.nbytes:
+            if v{i}.address != v{j}.address or v{i}.nbytes != v{j}.nbytes:
+                return None
+"""
+
+
+def never(values: Sequence[Any]) -> None:
+    """The short cut that is never taken."""
+
+
+class Shortcuts:
+    """`check(values)` gives the arguments for the device, or None if the long way is needed."""
+
+    def __init__(self, device: Device, signature: Signature) -> None:
+        self._parameters = signature.parameters
+        self._dtypes: list[set[np.dtype[Any]]] = [set() for _ in signature.parameters]
+        self.check: Shortcut = never
+        has_structs = any(not p.is_pointer and p.type.dtype is None for p in self._parameters)
+        if not has_structs and sum(p.is_pointer for p in self._parameters) <= _MOST_POINTERS:
+            self.check = self._compile(device)
+
+    def learn(self, values: Sequence[Any]) -> None:
+        """Remember the dtypes of a launch that passed the full checks."""
+        for dtypes, value in zip(self._dtypes, values, strict=True):
+            if isinstance(dtype := getattr(value, "dtype", None), np.dtype):
+                dtypes.add(dtype)
+
+    def _compile(self, device: Device) -> Shortcut:
+        names: dict[str, Any] = {
+            "Refusal": Refusal,
+            "Tensor": Tensor,
+            "borrow": device.borrow,
+            "device": device,
+            "to_number": to_number,
+        }
+        for i, parameter in enumerate(self._parameters):
+            names[f"dtype{i}"], names[f"dtypes{i}"] = parameter.type.dtype, self._dtypes[i]
+        exec(_source(self._parameters), names)
+        check: Shortcut = names["check"]
+        return check
+
+
+def _source(parameters: Sequence[Parameter]) -> str:
+    variables = "(" + "".join(f"v{i}, " for i in range(len(parameters))) + ")"
+    pointers = [(i, p) for i, p in enumerate(parameters) if p.is_pointer]
+    overlaps = [
+        _OVERLAP.format(i=i, j=j)
+        for (i, first), (j, second) in itertools.combinations(pointers, 2)
+        if not (first.is_const and second.is_const)
+    ]
+    lines = [
+        "def check(values):",
+        f"    if len(values) != {len(parameters)}:",
+        "        return None",
+        f"    {variables} = values",
+        "    borrowed = False",
+        *(_parameter_source(i, parameter) for i, parameter in enumerate(parameters)),
+        *(["    if borrowed:", *overlaps] if overlaps else []),
+        f"    return {variables}",
+    ]
+    return "\n".join(lines)
+
+
+def _parameter_source(i: int, parameter: Parameter) -> str:
+    size, alignment, dtype = parameter.type.size, parameter.type.alignment, parameter.type.dtype
+    if not parameter.is_pointer and dtype is not None:
+        python_type = {"f": "float", "b": "bool"}.get(dtype.kind, "int")
+        low, high = bounds(dtype)
+        return _NUMBER.format(i=i, python_type=python_type, low=low, high=high)
+    is_wide = dtype is None and size > 0  # Its elements may be smaller than its type.
+    return _POINTER.format(
+        i=i,
+        alignment=alignment,
+        or_read_only="" if parameter.is_const else f" or not v{i}._writable",
+        or_ragged=f" or v{i}.nbytes % {size}" if is_wide else "",
+        tensor_fit=_TENSOR_FIT.format(i=i, alignment=alignment, size=size) if is_wide else "",
+    )

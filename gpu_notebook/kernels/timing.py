@@ -1,0 +1,57 @@
+"""Timing a kernel without changing its data."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from gpu_notebook.devices.interface import Buffer, Device
+
+_LEAST_RUNS = 3
+_MOST_RUNS = 200
+_ENOUGH_SECONDS = 0.2
+
+
+@dataclass(frozen=True, repr=False)
+class Timing:
+    """The seconds that one launch takes on the device, without copies."""
+
+    __module__ = "gpu_notebook"
+
+    best: float
+    median: float
+
+    def __repr__(self) -> str:
+        return f"Timing(best={_with_unit(self.best)}, median={_with_unit(self.median)})"
+
+
+def measure(device: Device, run: Callable[[], float], written: Sequence[Buffer]) -> Timing:
+    """Time `run` after one warm-up. Every run starts from, and leaves, the same `written`."""
+    saved = [(buffer, device.allocate(buffer.nbytes)) for buffer in written]
+    for buffer, copy in saved:
+        device.copy(copy, buffer)
+
+    def run_and_restore() -> float:
+        try:
+            return run()
+        finally:
+            for buffer, copy in saved:
+                device.copy(buffer, copy)
+
+    run_and_restore()
+    seconds: list[float] = []
+    deadline = time.perf_counter() + _ENOUGH_SECONDS
+    while len(seconds) < _LEAST_RUNS or (
+        len(seconds) < _MOST_RUNS and time.perf_counter() < deadline
+    ):
+        seconds.append(run_and_restore())
+    device.synchronize()
+    return Timing(min(seconds), statistics.median(seconds))
+
+
+def _with_unit(seconds: float) -> str:
+    if seconds >= 0.9995:
+        return f"{seconds:.3g} s"
+    return f"{seconds * 1e3:.3g} ms" if seconds >= 0.9995e-3 else f"{seconds * 1e6:.3g} us"

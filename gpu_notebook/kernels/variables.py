@@ -1,0 +1,153 @@
+"""A module's `__device__` and `__constant__` variables.
+
+Each instance of a template is a program of its own, with its own copy of every variable. The copy
+in the first program that has a variable is its home, and the others borrow from it at each launch.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+
+from gpu_notebook.devices.interface import (
+    Argument,
+    Buffer,
+    Device,
+    Function,
+    Launcher,
+    LaunchShape,
+    Program,
+    Struct,
+)
+from gpu_notebook.errors import CompileError
+from gpu_notebook.kernels import traits
+from gpu_notebook.kernels.layouts import dtype_of
+from gpu_notebook.kernels.symbols import demangle
+from gpu_notebook.kernels.unit import Unit
+from gpu_notebook.tape.tensor import Tensor, wrap
+
+
+class Variables:
+    def __init__(self, unit: Unit, program: Program) -> None:
+        self._unit = unit
+        self._lock = threading.RLock()
+        self._homes = {name: (program, symbol) for name, symbol in _named(program).items()}
+        self._types: dict[str, traits.Shaped | None] = {}
+
+    def names(self) -> list[str]:
+        """Those that Python can reach."""
+        with self._lock:
+            return [name for name in self._homes if not name.startswith("_Z")]
+
+    def tensor(self, name: str) -> Tensor:
+        """A tensor over a variable's own memory."""
+        shaped = self._type(name)
+        if shaped is None:
+            raise KeyError(f"the variable `{name}` cannot be named outside its own scope")
+        found, shape = shaped
+        if found.lane:
+            shape += (len(found.members),)
+        dtype = dtype_of(found.lane or found)
+        return wrap(self._unit.device, self._home(name), shape, dtype, name, not found.is_const)
+
+    def writable(self) -> list[Buffer]:
+        with self._lock:
+            return [self._home(name) for name in self._homes if self._is_writable(name)]
+
+    def share(self, program: Program, function: Function) -> Function:
+        """`function` of a later program, made to read and write the variables' homes."""
+        pairs = []
+        with self._lock:
+            for name, symbol in _named(program).items():
+                owner, _ = self._homes.setdefault(name, (program, symbol))
+                if owner is not program and self._is_writable(name):
+                    pairs.append((self._home(name), program.variable(symbol)))
+        return _Borrower(function, self._unit.device, pairs, self._lock) if pairs else function
+
+    def _home(self, name: str) -> Buffer:
+        program, symbol = self._homes[name]
+        return program.variable(symbol)
+
+    def _is_writable(self, name: str) -> bool:
+        shaped = None if name.startswith("_Z") else self._type(name)
+        return shaped is None or not shaped.type.is_const
+
+    def _type(self, name: str) -> traits.Shaped | None:
+        with self._lock:
+            if name not in self._types:
+                # One build usually answers for all of them.
+                self._learn([other for other in self.names() if other not in self._types])
+            if name not in self._types:
+                self._learn([name])
+            return self._types.setdefault(name, None)
+
+    def _learn(self, names: Sequence[str]) -> None:
+        try:
+            program = self._unit.ask([traits.type_of(f"::{name}") for name in names])
+        except CompileError:
+            return
+        for index, name in enumerate(names):
+            self._types[name] = traits.answer(program, index)[0]
+
+
+def _named(program: Program) -> dict[str, str]:
+    """The user's variables by name, or by symbol for those inside functions and templates."""
+    found = {}
+    for symbol in program.variables:
+        name = demangle(symbol)
+        if name is None or name.is_instance:
+            if symbol.startswith("_Z") and "__gn_" not in symbol:
+                found[symbol] = symbol
+        elif not name.qualified.split("::")[-1].startswith(("__gn_", "__unnamed_", "__cudart")):
+            found[name.qualified] = symbol
+    return found
+
+
+class _Borrower(Function):
+    """Copies the variables in before each launch, and back after it."""
+
+    def __init__(
+        self,
+        function: Function,
+        device: Device,
+        pairs: Sequence[tuple[Buffer, Buffer]],
+        lock: threading.RLock,
+    ) -> None:
+        self.static_shared_bytes = function.static_shared_bytes
+        self.most_threads = function.most_threads
+        self._function, self._device, self._pairs, self._lock = function, device, pairs, lock
+        self._copies = {home.address: own for home, own in pairs}
+
+    def launcher(self, shape: LaunchShape) -> Launcher:
+        inner = self._function.launcher(shape)
+
+        def launch(arguments: Sequence[Argument]) -> None:
+            with self._lock:
+                inner(self._borrow(arguments))
+                for home, own in self._pairs:
+                    self._device.copy(home, own)
+
+        return launch
+
+    def time(self, shape: LaunchShape, arguments: Sequence[Argument]) -> float:
+        with self._lock:
+            return self._function.time(shape, self._borrow(arguments))
+
+    def _borrow(self, arguments: Sequence[Argument]) -> list[Argument]:
+        for home, own in self._pairs:
+            self._device.copy(own, home)
+        return [self._redirected(argument) for argument in arguments]
+
+    def _redirected(self, argument: Argument) -> Argument:
+        """A variable that is passed as an argument too must be the same memory both ways."""
+        if isinstance(argument, Buffer):
+            return self._own(argument)
+        if isinstance(argument, Struct):
+            pointers = [
+                field._replace(buffer=self._own(field.buffer)) for field in argument.pointers
+            ]
+            return Struct(argument.data, tuple(pointers))
+        return argument
+
+    def _own(self, buffer: Buffer) -> Buffer:
+        return self._copies.get(buffer.address, buffer)

@@ -1,0 +1,86 @@
+"""Kernels as notebook variables: binding them safely, and retiring those of a failed cell."""
+
+from __future__ import annotations
+
+import keyword
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import Any
+
+from IPython.core.error import UsageError
+
+from gpu_notebook.kernels.kernel import Kernel
+from gpu_notebook.kernels.module import Module
+
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.S)
+_ATTRIBUTE = re.compile(r"\b__\w+__\s*\([^;{}()]*\)")
+_MACRO_CALL = re.compile(r"^[A-Z][A-Z0-9_]*\((.*)\)[ \t;]*$", re.M)
+_HINT = "Rename it, or add `--name module` and launch it as module[{name!r}]."
+
+
+def check_module_name(namespace: dict[str, Any], name: str) -> None:
+    if problem := _why_not(namespace, _variable(name)):
+        raise UsageError(f"--name {name}: {problem}")
+
+
+def bind(namespace: dict[str, Any], module: Module, name: str | None) -> None:
+    """Bind the module as `name`, or else each kernel as itself. Binds all or nothing."""
+    if name is not None:
+        namespace[_variable(name)] = module
+        return
+    bound: dict[str, Kernel] = {}
+    for full in module:
+        variable = _variable(full.split("::")[-1])
+        problem = _why_not(namespace, variable)
+        if variable in bound:
+            problem = f"so is {bound[variable].name}"
+        if problem:
+            hint = _HINT.format(name=full)
+            raise UsageError(
+                f"the kernel {full} would be the variable `{variable}`, but {problem}. {hint}"
+            )
+        bound[variable] = module[full]
+    namespace.update(bound)
+
+
+def retire(namespace: dict[str, Any], cell: str, name: str | None) -> None:
+    """After a cell has failed, stop the kernels that it was meant to replace from running."""
+    for kernel in _replaced(namespace, cell, name):
+        kernel._retire(
+            f"{kernel.name} is out of date: the cell that defines it failed the last time it ran. "
+            "Fix that cell and run it again."
+        )
+
+
+def _replaced(namespace: dict[str, Any], cell: str, name: str | None) -> Iterator[Kernel]:
+    for variable in _defined_names(cell) if name is None else [name]:
+        old = namespace.get(_variable(variable))
+        if isinstance(old, Kernel):
+            yield old
+        elif isinstance(old, Module) and name is not None:
+            yield from (old[kernel] for kernel in old)
+
+
+def _defined_names(cell: str) -> set[str]:
+    """The words that may name a cell's kernels. The cell is broken, so no parser can be trusted."""
+    code = _ATTRIBUTE.sub(" ", _COMMENT.sub(" ", cell))
+    places = _MACRO_CALL.findall(code)
+    for statement in re.split(r"[;{}]|\)", code):
+        head = statement.partition("(")[0]
+        if "__global" in head or (re.search(r"\bvoid\b", head) and "__device__" not in head):
+            places.append(head)
+    return {word for place in places for word in re.findall(r"\w+", place)}
+
+
+def _variable(name: str) -> str:
+    return unicodedata.normalize("NFKC", name)  # As Python reads identifiers.
+
+
+def _why_not(namespace: dict[str, Any], variable: str) -> str | None:
+    if not variable.isidentifier() or keyword.iskeyword(variable):
+        return "Python does not allow that name"
+    if variable in namespace and not isinstance(namespace[variable], Kernel | Module):
+        kind = type(namespace[variable]).__name__
+        return f"that would replace a value of type {kind} (`del {variable}` frees the name)"
+    return None

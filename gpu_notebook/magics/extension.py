@@ -1,0 +1,130 @@
+"""The magics, and what `%load_ext gpu_notebook` runs."""
+
+from __future__ import annotations
+
+import re
+import sys
+import warnings
+from typing import Any
+
+from IPython.core.error import UsageError
+from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
+
+from gpu_notebook.devices import selection
+from gpu_notebook.devices.report import Capabilities, capabilities
+from gpu_notebook.kernels.module import Module, compile
+from gpu_notebook.magics import binding
+from gpu_notebook.magics.options import kernel_options, split
+
+_MAIN = re.compile(r"^[ \t]*int\s+main\s*\(", re.M)
+_COMMENT = re.compile(r"/\*.*?\*/", re.S)
+_MOST_SUMMARY = 400
+
+
+@magics_class
+class GpuMagics(Magics):
+    def __init__(self, shell: Any) -> None:
+        super().__init__(shell)
+        self._namespace: dict[str, Any] = shell.user_ns
+        self._raw_cell = ""
+
+    def note_cell(self, info: Any) -> None:
+        """Keep the cell as typed, since IPython drops the blank lines above a magic."""
+        self._raw_cell = info.raw_cell or ""
+
+    @no_var_expand
+    @cell_magic
+    def gpukernel(self, line: str, cell: str) -> None:
+        """Compile CUDA C++, and bind each kernel under its own name.
+
+        %%gpukernel [cuda] [--device D] [-D NAME=VALUE] [--show ptx|source] [--name MODULE]
+
+        --device D     compile for cuda or cpu instead of the current device
+        -D NAME=VALUE  define a macro; may be repeated
+        --show ptx     print the PTX, or with `source` what was compiled
+        --name MODULE  bind only the module; its kernels are MODULE["kernel"]
+
+        Launch a kernel as kernel[grid, block](arguments).
+        """
+        name = None
+        try:
+            options = kernel_options(line)
+            name = options.name
+            if name is not None:
+                binding.check_module_name(self._namespace, name)
+            module = self._compile(cell, options)
+            binding.bind(self._namespace, module, name)
+        except BaseException:
+            binding.retire(self._namespace, cell, name)
+            raise
+        print(_summary(module, name))
+        if options.show:
+            print(module.ptx() if options.show == "ptx" else module.source().lstrip("\n"))
+
+    @no_var_expand
+    @line_magic
+    def gpudevice(self, line: str) -> None:
+        """Show the current device, or with a name (cuda or cpu) make that one current."""
+        words = split(line)
+        if len(words) > 1 or any(word.startswith("-") for word in words):
+            raise UsageError(f"usage: %gpudevice [{'|'.join(selection.NAMES)}]")
+        if words:
+            selection.use(words[0])
+        device = selection.resolve()
+        print(f"{device.name}: {device.describe().hardware}")
+
+    @no_var_expand
+    @line_magic
+    def gpuinfo(self, line: str) -> Capabilities:
+        """Show which devices work here, and how to get the others."""
+        if split(line):
+            raise UsageError("%gpuinfo takes no arguments")
+        return capabilities()
+
+    def _compile(self, cell: str, options: Any) -> Module:
+        if _MAIN.search(_COMMENT.sub("", cell)):
+            raise UsageError(
+                "whole programs with main() are not available in this version. Keep only the "
+                "kernels in the cell, and launch them from Python: kernel[grid, block](arguments)."
+            )
+        above = re.match(r"\s*(?=%%gpukernel)", self._raw_cell)
+        source = "\n" * (1 + (above[0].count("\n") if above else 0)) + cell
+        with warnings.catch_warnings(record=True) as caught:
+            try:
+                module = compile(
+                    source,
+                    options.language,
+                    device=options.device,
+                    check=options.check,
+                    defines=options.defines,
+                )
+            except ValueError as error:
+                raise UsageError(str(error)) from None
+        for warning in caught:  # Python would show them at a line of IPython's own.
+            print(f"{warning.category.__name__}: {warning.message}", file=sys.stderr)
+        return module
+
+
+def _summary(module: Module, name: str | None) -> str:
+    kernels = module._summary()
+    if len(kernels) > _MOST_SUMMARY:
+        kernels = ", ".join(module)
+    return f"Compiled for {module.device}{f' as {name}' if name else ''}: {kernels}"
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """Register the magics."""
+    unload_ipython_extension(shell)
+    magics = GpuMagics(shell)
+    shell.register_magics(magics)
+    shell.events.register("pre_run_cell", magics.note_cell)
+
+
+def unload_ipython_extension(shell: Any) -> None:
+    """Remove the magics. Kernels and tensors go on working."""
+    magics = shell.magics_manager.registry.pop(GpuMagics.__name__, None)
+    if magics is not None:
+        shell.events.unregister("pre_run_cell", magics.note_cell)
+        for kind, names in magics.magics.items():
+            for name in names:
+                shell.magics_manager.magics[kind].pop(name, None)

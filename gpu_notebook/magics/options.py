@@ -1,0 +1,63 @@
+"""The line of a magic, split as a shell would and parsed."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import shlex
+from typing import NoReturn
+
+from IPython.core.error import UsageError
+
+# Everything up to a `#` that starts a word outside quotes.
+_BEFORE_COMMENT = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|(?<=\S)#|[^#])*""")
+_TAKES_VALUE = ("-D", "--device", "--show", "--name", "--output", "--constant")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}\nusage: {self.prog} {self.usage}")
+
+
+def split(line: str) -> list[str]:
+    kept = _BEFORE_COMMENT.match(line)
+    try:
+        return shlex.split(kept[0] if kept else line)
+    except ValueError as error:
+        raise UsageError(f"cannot read the options: {str(error).lower()}") from None
+
+
+def kernel_options(line: str) -> argparse.Namespace:
+    """The options of `%%gpukernel`, with `defines` as a dict."""
+    parser = _Parser(
+        prog="%%gpukernel",
+        usage="[cuda] [--device D] [-D NAME=VALUE] [--show ptx|source] [--name MODULE]",
+        add_help=False,
+        allow_abbrev=False,
+    )
+    parser.add_argument("language", nargs="?", default="cuda")
+    parser.add_argument("--device")
+    parser.add_argument("-D", action="append", default=[], dest="defines")
+    parser.add_argument("--show", choices=["ptx", "source"])
+    parser.add_argument("--name")
+    parser.add_argument("--check", action="store_true")
+    parser.add_argument("--output")
+    parser.add_argument("--constant")
+    parser.add_argument("--ufunc", action="store_const", const=True)
+    options = parser.parse_args(_with_values_attached(split(line)))
+    for name in ("output", "constant", "ufunc"):
+        if getattr(options, name) is not None:
+            raise UsageError(f"--{name} is not available in this version")
+    pairs = (define.partition("=") for define in options.defines)
+    options.defines = {name: value if equals else None for name, equals, value in pairs}
+    return options
+
+
+def _with_values_attached(words: list[str]) -> list[str]:
+    """`--name=-x` for `--name -x`, since argparse would take that value for an option."""
+    joined = []
+    rest = iter(words)
+    for word in rest:
+        value = next(rest, None) if word in _TAKES_VALUE else None
+        joined.append(word if value is None else f"{word}={value}")
+    return joined
