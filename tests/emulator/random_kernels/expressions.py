@@ -114,6 +114,8 @@ class Expressions:
         return Element(pointer, index)
 
     def _position(self, level):
+        if self.random.random() < 0.02:  # Uniform, though no compiler could know.
+            return Binary(Binary(TID, "/", THREADS), "+", N)
         if self.random.random() < 0.3 or level == Level.BLOCK:
             return self._variable(level)
         if level == Level.WARP:

@@ -40,6 +40,7 @@ FEATURES = {
     "gotos": 0.5,
     "atomics": 0.5,
     "pointers": 0.6,
+    "gotos into loops": 0.08,
     "recursion": 0.08,
 }
 
@@ -58,10 +59,18 @@ def generate(seed):
     writer = Statements(random, main, memory, functions, features)
     main.body = writer.start() + writer.block(Place(Level.BLOCK, 3), random.randint(4, 12))
     main.body += writer.finish()
-    own_arrays = tuple(random.sample(("left", "right", "row", "stash"), 2))
-    n, dynamic_shared = random.randint(10, 50), random.random() < 0.5
-    has_barriers = "barriers" in features
-    return Kernel(grid, block, n, memory, own_arrays, has_barriers, dynamic_shared, functions, main)
+    return Kernel(
+        grid,
+        block,
+        n=random.randint(10, 50),
+        memory=memory,
+        own_arrays=tuple(random.sample(("left", "right", "row", "stash"), 2)),
+        reversed_columns=random.random() < 0.3,
+        has_barriers="barriers" in features,
+        dynamic_shared=random.random() < 0.5,
+        functions=functions,
+        main=main,
+    )
 
 
 def _memory(random, threads):

@@ -51,7 +51,7 @@ def _pointers(kernel, memory, gid, total):
         "left": own["left"],
         "near": own[kernel.own_arrays[0]],
         "far": own[kernel.own_arrays[1]],
-        "column": (memory["columns"], total - 1 - gid),
+        "column": (memory["columns"], total - 1 - gid if kernel.reversed_columns else gid),
     }
 
 
@@ -196,10 +196,12 @@ class _Thread:
     def loop(self, node):
         self.assign(node.start)
         body = node.body if node.keyword == "for" else [node.step, *node.body]
-        unchecked = node.keyword == "do"
+        unchecked, first = node.keyword == "do", 0
+        if node.side_entry and self.value(node.side_entry.condition):
+            unchecked, first = True, node.side_entry.position
         while unchecked or self.value(node.condition):
-            unchecked = False
-            jump = yield from self.block(body)
+            jump = yield from self.block(body[first:])
+            unchecked, first = False, 0
             if jump not in (None, "continue"):
                 return None if jump == "break" else jump
             if node.keyword == "for":

@@ -26,7 +26,7 @@ const unsigned gid = block * THREADS + tid;
 u64 trace = 0;
 const {given} *fixed = first + {middle}, *p = fixed, *q = second + {middle};
 {own} left[{OWN}] = {{}}, right[{OWN}] = {{}}, *row = rows + gid * {OWN};
-unsigned* column = columns + (TOTAL - 1 - gid);
+unsigned* column = columns + {column};
 __shared__ {own} stashes[THREADS][{OWN}];
 __shared__ unsigned tally[{BINS}];
 {declare_shared}
@@ -75,6 +75,7 @@ class _Printer:
             ),
             near=kernel.own_arrays[0],
             far=kernel.own_arrays[1],
+            column="(TOTAL - 1 - gid)" if kernel.reversed_columns else "gid",
             OWN=OWN,
             BINS=BINS,
         )
@@ -161,10 +162,14 @@ class _Printer:
 
     def loop(self, node):
         start, condition = self.assignment(node.start), self.text(node.condition)
+        step = self.assignment(node.step)
+        if entry := node.side_entry:
+            skipped, rest = node.body[: entry.position], node.body[entry.position :]
+            body = self.braces([tree.Labelled(entry.label, skipped), *rest])
+            jump = f"if ({self.text(entry.condition)}) goto {entry.label};"
+            return f"{start};\n{jump}\nfor (; {condition}; {step}) {body}"
         if node.keyword == "for":
-            return (
-                f"for ({start}; {condition}; {self.assignment(node.step)}) {self.braces(node.body)}"
-            )
+            return f"for ({start}; {condition}; {step}) {self.braces(node.body)}"
         body = self.braces([node.step, *node.body])
         if node.keyword == "while":
             return f"{start};\nwhile ({condition}) {body}"

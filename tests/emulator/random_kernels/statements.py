@@ -36,6 +36,7 @@ from tests.emulator.random_kernels.tree import (
     Loop,
     Record,
     Return,
+    SideEntry,
     Swap,
     Switch,
     Variable,
@@ -199,9 +200,12 @@ class Statements:
             cases[label] = self.block(inner, 1) + [Jump("break")] * (self.random.random() < 0.7)
         return [Switch(value, cases)]
 
-    def _labelled(self, place):
+    def _label(self):
         self.labels += 1
-        label, level = f"label{self.labels}", self._level(place)
+        return f"label{self.labels}"
+
+    def _labelled(self, place):
+        label, level = self._label(), self._level(place)
         inner = place.inside(level, **{label: level})
         return [Labelled(label, self.block(inner) + self._jump(inner) + self.block(inner, 1))]
 
@@ -216,8 +220,12 @@ class Statements:
             condition = Binary(start.target, "<", below(self.draw.value(level, 1), 5))
             step = Assign(start.target, Binary(start.target, "+", ONE))
             start = Assign(start.target, Literal(0))
-        body = self.block(place.inside(level, **{"break": level, "continue": level}))
-        return [Loop(keyword, start, condition, step, body)]
+        inner = place.inside(level, **{"break": level, "continue": level})
+        loop = Loop(keyword, start, condition, step, self.block(inner))
+        if keyword == "for" and "gotos into loops" in self.features:
+            loop.side_entry = SideEntry(self.draw.condition(level), self._label(), len(loop.body))
+            loop.body += self.block(inner, 1)
+        return [loop]
 
     def _counting(self, bounds_level, level):
         """The start, condition and step of a loop of a few rounds."""
@@ -246,7 +254,10 @@ class Statements:
     def _exchange(self, place):
         """Pass values through shared memory. Outside this, `front` is only read."""
         front, back, tally = (self.memory[name] for name in ("front", "back", "tally"))
-        slot = self.random.choice((TID, Binary(Binary(THREADS, "-", ONE), "-", TID)))
+        anywhere = below(self.draw.without(front).value(Level.BLOCK, 1), front.size)
+        mirrored = Binary(Binary(THREADS, "-", ONE), "-", TID)
+        rotated = Binary(Binary(TID, "+", anywhere), "%", THREADS)
+        slot = self.random.choice((TID, TID, mirrored, rotated))
         seen = Record(self.draw.element(front, Level.THREAD))
         draw = self.random.random()
         if draw < 0.2 and "atomics" in self.features:
@@ -255,8 +266,11 @@ class Statements:
             store = Assign(Element(back, slot), self.draw.value(Level.THREAD))
             return [store, *self._barrier(place), Swap(front, back), seen]
         blind = self.draw.without(front)
+        writers = blind.condition(Level.THREAD)
+        if self.random.random() < 0.3:  # One thread writes, to an address that all agree on.
+            writers, slot = Binary(TID, "==", Literal(self.random.randrange(front.size))), anywhere
         store = Assign(Element(front, slot), blind.value(Level.THREAD))
-        return [Barrier(), If(blind.condition(Level.THREAD), [store]), Barrier(), seen]
+        return [Barrier(), If(writers, [store]), Barrier(), seen]
 
     def _warp_operation(self, place, mask=FULL_MASK):
         name = self.random.choice(

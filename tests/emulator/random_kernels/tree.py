@@ -209,6 +209,15 @@ class Loop:
     condition: Expression
     step: Assign
     body: list
+    side_entry: SideEntry | None = None
+
+
+class SideEntry(NamedTuple):
+    """A `goto` from just after a loop's start to a position in its body."""
+
+    condition: Expression
+    label: str
+    position: int
 
 
 @node
@@ -254,6 +263,7 @@ class Kernel:
     n: int
     memory: dict  # Pointers by name.
     own_arrays: tuple  # What `near` and `far` start at.
+    reversed_columns: bool  # Whether the first thread owns the last column.
     has_barriers: bool  # If not, threads share nothing in shared memory.
     dynamic_shared: bool
     functions: list
