@@ -37,7 +37,9 @@ class thread_group {
 
   __GN_FN explicit thread_group(unsigned __lanes) : __mask(__lanes) {}
   __GN_FN void sync() const { __mask ? __syncwarp(__mask) : __syncthreads(); }
-  __GN_FN unsigned long long num_threads() const { return __mask ? __popc(__mask) : __gn_block_size(); }
+  __GN_FN unsigned long long num_threads() const {
+    return __mask ? __popc(__mask) : __gn_block_size();
+  }
   __GN_FN unsigned long long size() const { return num_threads(); }
   __GN_FN unsigned long long thread_rank() const {
     return __mask ? __popc(__mask & ~(~0u << __gn_lane())) : __gn_block_rank();
@@ -65,7 +67,9 @@ class grid_group {
  public:
   static __GN_UNAVAILABLE(__GN_NEEDS_CUDA("synchronising the whole grid is")) void sync();
   static __GN_FN bool is_valid() { return false; }  // true only in a cooperative launch
-  static __GN_FN unsigned long long num_blocks() { return 1ull * gridDim.x * gridDim.y * gridDim.z; }
+  static __GN_FN unsigned long long num_blocks() {
+    return 1ull * gridDim.x * gridDim.y * gridDim.z;
+  }
   static __GN_FN unsigned long long block_rank() {
     return blockIdx.x + gridDim.x * (blockIdx.y + 1ull * gridDim.y * blockIdx.z);
   }
@@ -86,7 +90,8 @@ class grid_group {
   }
 };
 
-// What tiles and coalesced groups share. _Group's __by_rank turns a mask of lanes into one of ranks.
+// What tiles and coalesced groups share. _Group's __by_rank turns a mask of lanes into one of
+// ranks.
 template <class _Group> class __gn_lanes : public thread_group {
   __GN_FN unsigned __ranks(unsigned __lanes) const {
     return static_cast<const _Group*>(this)->__by_rank(__lanes);
@@ -114,8 +119,10 @@ template <class _Group> class __gn_lanes : public thread_group {
 // Any set of a warp's lanes, ranked in lane order.
 class coalesced_group : public __gn_lanes<coalesced_group> {
   template <class _Tp> __GN_FN _Tp __from_rank(_Tp __v, unsigned __rank) const {
-    unsigned __lanes = __mask, __lane = __gn_select_bit(__mask, __rank < size() ? __rank : thread_rank());
-    return __gn_move_words(__v, [=](int __word) __GN_LAMBDA { return __shfl_sync(__lanes, __word, __lane); });
+    unsigned __lanes = __mask,
+             __lane = __gn_select_bit(__mask, __rank < size() ? __rank : thread_rank());
+    return __gn_move_words(
+        __v, [=](int __word) __GN_LAMBDA { return __shfl_sync(__lanes, __word, __lane); });
   }
 
  public:
@@ -124,7 +131,9 @@ class coalesced_group : public __gn_lanes<coalesced_group> {
   __GN_FN unsigned num_threads() const { return __popc(__mask); }
   __GN_FN unsigned size() const { return __popc(__mask); }
   __GN_FN unsigned thread_rank() const { return __popc(__mask & ~(~0u << __gn_lane())); }
-  template <class _Tp> __GN_FN _Tp shfl(_Tp __v, unsigned __rank) const { return __from_rank(__v, __rank); }
+  template <class _Tp> __GN_FN _Tp shfl(_Tp __v, unsigned __rank) const {
+    return __from_rank(__v, __rank);
+  }
   template <class _Tp> __GN_FN _Tp shfl_up(_Tp __v, unsigned __delta) const {
     return __from_rank(__v, thread_rank() - __delta);
   }
@@ -141,12 +150,12 @@ class coalesced_group : public __gn_lanes<coalesced_group> {
   }
 };
 
-#define __GN_TILE_SHUFFLE(__method, _Lane) \
+#define __GN_TILE_SHUFFLE(__method, _Lane)                                 \
   template <class _Tp> __GN_FN _Tp __method(_Tp __v, _Lane __lane) const { \
-    unsigned __lanes = __tile_lanes(); \
-    return __gn_move_words(__v, [=](int __word) __GN_LAMBDA { \
-      return __##__method##_sync(__lanes, __word, __lane, __size); \
-    }); \
+    unsigned __lanes = __tile_lanes();                                     \
+    return __gn_move_words(__v, [=](int __word) __GN_LAMBDA {              \
+      return __##__method##_sync(__lanes, __word, __lane, __size);         \
+    });                                                                    \
   }
 
 // __size consecutive lanes. A tile that names its parent's type converts to one that does not.
@@ -176,7 +185,9 @@ class thread_block_tile<__size, void> : public __gn_lanes<thread_block_tile<__si
   __GN_TILE_SHUFFLE(shfl_down, unsigned)
   __GN_TILE_SHUFFLE(shfl_xor, unsigned)
 
-  __GN_FN unsigned __by_rank(unsigned __lanes) const { return (__lanes & __tile_lanes()) >> __first_lane(); }
+  __GN_FN unsigned __by_rank(unsigned __lanes) const {
+    return (__lanes & __tile_lanes()) >> __first_lane();
+  }
 };
 
 __GN_FN thread_block this_thread_block() { return {}; }
@@ -187,13 +198,15 @@ __GN_REFUSE("thread block clusters are", this_cluster)
 
 // Scratch that old GPUs need for large tiles.
 template <unsigned __threads = 1024> struct block_tile_memory {};
-template <unsigned __threads> __GN_FN thread_block this_thread_block(block_tile_memory<__threads>&) {
+template <unsigned __threads>
+__GN_FN thread_block this_thread_block(block_tile_memory<__threads>&) {
   return {};
 }
 
 template <unsigned __size, class _Parent>
 __GN_FN thread_block_tile<__size, _Parent> tiled_partition(const _Parent& __parent) {
-  return {(unsigned)__parent.thread_rank() / __size, ((unsigned)__parent.size() + __size - 1) / __size};
+  return {(unsigned)__parent.thread_rank() / __size,
+          ((unsigned)__parent.size() + __size - 1) / __size};
 }
 
 // The lanes of a group whose ranks fall in the same run of __size as this thread's.
@@ -210,33 +223,40 @@ __GN_FN thread_group tiled_partition(const thread_group& __parent, unsigned __si
   return thread_group(__gn_run_of(__parent, __size));
 }
 __GN_FN coalesced_group tiled_partition(const coalesced_group& __parent, unsigned __size) {
-  return {__gn_run_of(__parent, __size), __parent.thread_rank() / __size, (__parent.size() + __size - 1) / __size};
+  return {__gn_run_of(__parent, __size), __parent.thread_rank() / __size,
+          (__parent.size() + __size - 1) / __size};
 }
 
 template <class _Group, class _Label>
 __GN_FN coalesced_group labeled_partition(const __gn_lanes<_Group>& __parent, _Label __label) {
-  unsigned __lanes = __match_any_sync(__parent.__mask, (uint64_t)__label), __first = __ffs(__lanes) - 1;
+  unsigned __lanes = __match_any_sync(__parent.__mask, (uint64_t)__label),
+           __first = __ffs(__lanes) - 1;
   unsigned __leaders = __ballot_sync(__parent.__mask, __first == __gn_lane());
   return coalesced_group(__lanes, __popc(__leaders & ~(~0u << __first)), __popc(__leaders));
 }
 template <class _Group>
 __GN_FN coalesced_group binary_partition(const __gn_lanes<_Group>& __parent, bool __p) {
-  unsigned __chosen = __ballot_sync(__parent.__mask, __p), __lanes = __p ? __chosen : __parent.__mask ^ __chosen;
+  unsigned __chosen = __ballot_sync(__parent.__mask, __p),
+           __lanes = __p ? __chosen : __parent.__mask ^ __chosen;
   bool __split = __lanes != __parent.__mask;
   return coalesced_group(__lanes, __split & __p, 1 + __split);
 }
 
 template <class _Group> __GN_FN void sync(const _Group& __group) { __group.sync(); }
 __GN_UNAVAILABLE(__GN_NEEDS_CUDA("synchronising the whole grid is")) void sync(const grid_group&);
-template <class _Group> __GN_FN auto thread_rank(const _Group& __group) { return __group.thread_rank(); }
+template <class _Group> __GN_FN auto thread_rank(const _Group& __group) {
+  return __group.thread_rank();
+}
 template <class _Group> __GN_FN auto group_size(const _Group& __group) { return __group.size(); }
 
 template <class _Group, class _Function, class... _Arguments>
-__GN_FN void invoke_one(const _Group& __group, _Function&& __function, _Arguments&&... __arguments) {
+__GN_FN void invoke_one(const _Group& __group, _Function&& __function,
+                        _Arguments&&... __arguments) {
   if (__group.thread_rank() == 0) __function(static_cast<_Arguments&&>(__arguments)...);
 }
 template <class _Group, class _Function, class... _Arguments>
-__GN_FN auto invoke_one_broadcast(const _Group& __group, _Function&& __function, _Arguments&&... __arguments) {
+__GN_FN auto invoke_one_broadcast(const _Group& __group, _Function&& __function,
+                                  _Arguments&&... __arguments) {
   decltype(__function(static_cast<_Arguments&&>(__arguments)...)) __result{};
   if (__group.thread_rank() == 0) __result = __function(static_cast<_Arguments&&>(__arguments)...);
   return __group.shfl(__result, 0);

@@ -11,18 +11,22 @@ __GN_FN void memcpy_async(const _Group& __group, _Tp* __to, const _Tp* __from, s
   for (size_t __i = __group.thread_rank(); __i < __whole; __i += __group.size()) {
     __to[__i] = __from[__i];
   }
-  for (size_t __i = __whole * sizeof(_Tp) + __group.thread_rank(); __i < __bytes; __i += __group.size()) {
+  for (size_t __i = __whole * sizeof(_Tp) + __group.thread_rank(); __i < __bytes;
+       __i += __group.size()) {
     ((char*)__to)[__i] = ((const char*)__from)[__i];
   }
 }
 
 // This form counts elements, and copies as many as both sides have.
 template <class _Group, class _Tp>
-__GN_FN void memcpy_async(const _Group& __group, _Tp* __to, size_t __room, const _Tp* __from, size_t __count) {
+__GN_FN void memcpy_async(const _Group& __group, _Tp* __to, size_t __room, const _Tp* __from,
+                          size_t __count) {
   memcpy_async(__group, __to, __from, (__room < __count ? __room : __count) * sizeof(_Tp));
 }
 
 template <class _Group> __GN_FN void wait(const _Group& __group) { __group.sync(); }
-template <unsigned __pending, class _Group> __GN_FN void wait_prior(const _Group& __group) { __group.sync(); }
+template <unsigned __pending, class _Group> __GN_FN void wait_prior(const _Group& __group) {
+  __group.sync();
+}
 
 }  // namespace cooperative_groups

@@ -5,14 +5,14 @@
 
 namespace cooperative_groups {
 
-#define __GN_GROUP_OPERATOR(__name, __expression) \
-  template <class _Tp> struct __name { \
+#define __GN_GROUP_OPERATOR(__name, __expression)                           \
+  template <class _Tp> struct __name {                                      \
     __GN_FN _Tp operator()(_Tp __a, _Tp __b) const { return __expression; } \
   };
 __GN_GROUP_OPERATOR(plus, __a + __b)
 __GN_GROUP_OPERATOR(less, __b < __a ? __b : __a)
 __GN_GROUP_OPERATOR(greater, __a < __b ? __b : __a)
-__GN_GROUP_OPERATOR(bit_and, __a & __b)
+__GN_GROUP_OPERATOR(bit_and, __a& __b)
 __GN_GROUP_OPERATOR(bit_or, __a | __b)
 __GN_GROUP_OPERATOR(bit_xor, __a ^ __b)
 

@@ -5,36 +5,38 @@
 
 // Each defines a function of scalars, from an expression in floats, and the same for pairs.
 #define __GN_LIFT1(__scalar, __pair, __expression) \
-  __GN_FN __GN_H __scalar(__GN_H __a) { \
-    float __x = __a; \
-    return __expression; \
-  } \
+  __GN_FN __GN_H __scalar(__GN_H __a) {            \
+    float __x = __a;                               \
+    return __expression;                           \
+  }                                                \
   __GN_FN __GN_H2 __pair(__GN_H2 __a) { return {__scalar(__a.x), __scalar(__a.y)}; }
-#define __GN_LIFT2(__scalar, __pair, __expression) \
-  __GN_FN __GN_H __scalar(__GN_H __a, __GN_H __b) { \
-    float __x = __a, __y = __b; \
-    return __expression; \
-  } \
-  __GN_FN __GN_H2 __pair(__GN_H2 __a, __GN_H2 __b) { \
+#define __GN_LIFT2(__scalar, __pair, __expression)           \
+  __GN_FN __GN_H __scalar(__GN_H __a, __GN_H __b) {          \
+    float __x = __a, __y = __b;                              \
+    return __expression;                                     \
+  }                                                          \
+  __GN_FN __GN_H2 __pair(__GN_H2 __a, __GN_H2 __b) {         \
     return {__scalar(__a.x, __b.x), __scalar(__a.y, __b.y)}; \
   }
-#define __GN_LIFT3(__scalar, __pair, __expression) \
-  __GN_FN __GN_H __scalar(__GN_H __a, __GN_H __b, __GN_H __c) { \
-    float __x = __gn_sticky_float(__gn_sticky_fma(__a, __b, __c)); \
-    return __expression; \
-  } \
-  __GN_FN __GN_H2 __pair(__GN_H2 __a, __GN_H2 __b, __GN_H2 __c) { \
+#define __GN_LIFT3(__scalar, __pair, __expression)                         \
+  __GN_FN __GN_H __scalar(__GN_H __a, __GN_H __b, __GN_H __c) {            \
+    float __x = __gn_sticky_float(__gn_sticky_fma(__a, __b, __c));         \
+    return __expression;                                                   \
+  }                                                                        \
+  __GN_FN __GN_H2 __pair(__GN_H2 __a, __GN_H2 __b, __GN_H2 __c) {          \
     return {__scalar(__a.x, __b.x, __c.x), __scalar(__a.y, __b.y, __c.y)}; \
   }
 
-#define __GN_OPERATOR_ON(_Tp, __operator, __function) \
+#define __GN_OPERATOR_ON(_Tp, __operator, __function)                                              \
   __GN_FN _Tp operator __operator(const _Tp& __a, const _Tp& __b) { return __function(__a, __b); } \
-  __GN_FN _Tp& operator __operator##=(_Tp& __a, const _Tp& __b) { return __a = __function(__a, __b); }
-#define __GN_ARITHMETIC(__name, __operator) \
-  __GN_LIFT2(__h##__name, __h##__name##2, __x __operator __y) \
-  __GN_LIFT2(__h##__name##_rn, __h##__name##2_rn, __x __operator __y) \
+  __GN_FN _Tp& operator __operator##=(_Tp& __a, const _Tp& __b) {                                  \
+    return __a = __function(__a, __b);                                                             \
+  }
+#define __GN_ARITHMETIC(__name, __operator)                                          \
+  __GN_LIFT2(__h##__name, __h##__name##2, __x __operator __y)                        \
+  __GN_LIFT2(__h##__name##_rn, __h##__name##2_rn, __x __operator __y)                \
   __GN_LIFT2(__h##__name##_sat, __h##__name##2_sat, __saturatef(__x __operator __y)) \
-  __GN_OPERATOR_ON(__GN_H, __operator, __h##__name) \
+  __GN_OPERATOR_ON(__GN_H, __operator, __h##__name)                                  \
   __GN_OPERATOR_ON(__GN_H2, __operator, __h##__name##2)
 
 __GN_ARITHMETIC(add, +)
@@ -63,38 +65,38 @@ __GN_FN __GN_H2 __hcmadd(__GN_H2 __a, __GN_H2 __b, __GN_H2 __c) {
           __hfma(__a.y, __b.x, __hfma(__a.x, __b.y, __c.y))};
 }
 
-#define __GN_UNARY_OPERATORS(_Tp, __negate, __one) \
-  __GN_FN _Tp operator+(const _Tp& __a) { return __a; } \
+#define __GN_UNARY_OPERATORS(_Tp, __negate, __one)                \
+  __GN_FN _Tp operator+(const _Tp& __a) { return __a; }           \
   __GN_FN _Tp operator-(const _Tp& __a) { return __negate(__a); } \
-  __GN_FN _Tp& operator++(_Tp& __a) { return __a += __one; } \
-  __GN_FN _Tp& operator--(_Tp& __a) { return __a -= __one; } \
-  __GN_FN _Tp operator++(_Tp& __a, int) { \
-    _Tp __before = __a; \
-    ++__a; \
-    return __before; \
-  } \
-  __GN_FN _Tp operator--(_Tp& __a, int) { \
-    _Tp __before = __a; \
-    --__a; \
-    return __before; \
+  __GN_FN _Tp& operator++(_Tp& __a) { return __a += __one; }      \
+  __GN_FN _Tp& operator--(_Tp& __a) { return __a -= __one; }      \
+  __GN_FN _Tp operator++(_Tp& __a, int) {                         \
+    _Tp __before = __a;                                           \
+    ++__a;                                                        \
+    return __before;                                              \
+  }                                                               \
+  __GN_FN _Tp operator--(_Tp& __a, int) {                         \
+    _Tp __before = __a;                                           \
+    --__a;                                                        \
+    return __before;                                              \
   }
 __GN_UNARY_OPERATORS(__GN_H, __hneg, __GN_H(1.0f))
 __GN_UNARY_OPERATORS(__GN_H2, __hneg2, __GN_H2(1.0f, 1.0f))
 
 // A comparison of pairs gives ones and zeros, a mask, or (__hb) whether both halves hold.
-#define __GN_COMPARISON(__name, __expression) \
-  __GN_FN bool __h##__name(__GN_H __a, __GN_H __b) { \
-    float __x = __a, __y = __b; \
-    return __expression; \
-  } \
-  __GN_FN __GN_H2 __h##__name##2(__GN_H2 __a, __GN_H2 __b) { \
-    return {(float)__h##__name(__a.x, __b.x), (float)__h##__name(__a.y, __b.y)}; \
-  } \
-  __GN_FN unsigned __h##__name##2_mask(__GN_H2 __a, __GN_H2 __b) { \
+#define __GN_COMPARISON(__name, __expression)                                             \
+  __GN_FN bool __h##__name(__GN_H __a, __GN_H __b) {                                      \
+    float __x = __a, __y = __b;                                                           \
+    return __expression;                                                                  \
+  }                                                                                       \
+  __GN_FN __GN_H2 __h##__name##2(__GN_H2 __a, __GN_H2 __b) {                              \
+    return {(float)__h##__name(__a.x, __b.x), (float)__h##__name(__a.y, __b.y)};          \
+  }                                                                                       \
+  __GN_FN unsigned __h##__name##2_mask(__GN_H2 __a, __GN_H2 __b) {                        \
     return __h##__name(__a.x, __b.x) * 0xffffu | __h##__name(__a.y, __b.y) * 0xffff0000u; \
-  } \
-  __GN_FN bool __hb##__name##2(__GN_H2 __a, __GN_H2 __b) { \
-    return __h##__name##2_mask(__a, __b) == ~0u; \
+  }                                                                                       \
+  __GN_FN bool __hb##__name##2(__GN_H2 __a, __GN_H2 __b) {                                \
+    return __h##__name##2_mask(__a, __b) == ~0u;                                          \
   }
 
 // The names that end in u also hold when either side is NaN.
@@ -111,12 +113,12 @@ __GN_COMPARISON(leu, !(__x > __y))
 __GN_COMPARISON(gtu, !(__x <= __y))
 __GN_COMPARISON(geu, !(__x < __y))
 
-#define __GN_COMPARISON_OPERATOR(__operator, __name) \
-  __GN_FN bool operator __operator(const __GN_H& __a, const __GN_H& __b) { \
-    return __h##__name(__a, __b); \
-  } \
+#define __GN_COMPARISON_OPERATOR(__operator, __name)                         \
+  __GN_FN bool operator __operator(const __GN_H& __a, const __GN_H& __b) {   \
+    return __h##__name(__a, __b);                                            \
+  }                                                                          \
   __GN_FN bool operator __operator(const __GN_H2& __a, const __GN_H2& __b) { \
-    return __hb##__name##2(__a, __b); \
+    return __hb##__name##2(__a, __b);                                        \
   }
 __GN_COMPARISON_OPERATOR(==, eq)
 __GN_COMPARISON_OPERATOR(!=, neu)
@@ -130,8 +132,20 @@ __GN_FN __GN_H2 __hisnan2(__GN_H2 __a) { return __hneu2(__a, __a); }
 __GN_FN int __hisinf(__GN_H __a) { return ((float)__a == INFINITY) - ((float)__a == -INFINITY); }
 
 #define __GN_MATH(__name) __GN_LIFT1(h##__name, h2##__name, __name##f(__x))
-__GN_MATH(sqrt) __GN_MATH(rsqrt) __GN_MATH(floor) __GN_MATH(ceil) __GN_MATH(trunc) __GN_MATH(rint)
-__GN_MATH(exp) __GN_MATH(exp2) __GN_MATH(exp10) __GN_MATH(log) __GN_MATH(log2) __GN_MATH(log10)
-__GN_MATH(sin) __GN_MATH(cos) __GN_MATH(tanh)
+__GN_MATH(sqrt)
+__GN_MATH(rsqrt)
+__GN_MATH(floor)
+__GN_MATH(ceil)
+__GN_MATH(trunc)
+__GN_MATH(rint)
+__GN_MATH(exp)
+__GN_MATH(exp2)
+__GN_MATH(exp10)
+__GN_MATH(log)
+__GN_MATH(log2)
+__GN_MATH(log10)
+__GN_MATH(sin)
+__GN_MATH(cos)
+__GN_MATH(tanh)
 __GN_LIFT1(hrcp, h2rcp, 1 / __x)
 __GN_LIFT1(htanh_approx, h2tanh_approx, tanhf(__x))

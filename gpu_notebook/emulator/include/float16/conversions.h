@@ -14,24 +14,24 @@ __GN_FN unsigned char __GN_NAME(__, 2uchar_rz)(__GN_H __x) { return __x; }
 __GN_FN __GN_H __GN_NAME(__gn_direct_, )(__gn_mode __mode, float __x) {
   __GN_H __nearest = __x;
   float __value = __nearest;
-  return __GN_TYPE(_raw){__gn_step(__mode, __nearest.__bits, __x < __value, __x > __value)};
+  return __GN_TYPE(_raw){__gn_step(__mode, __nearest.__bits, __x<__value, __x> __value)};
 }
 
-#define __GN_ROUNDINGS_FROM(_Tp, __prefix, __as_float) \
+#define __GN_ROUNDINGS_FROM(_Tp, __prefix, __as_float)             \
   __GN_FN __GN_H __GN_NAME(__prefix, _rn)(_Tp __x) { return __x; } \
-  __GN_FN __GN_H __GN_NAME(__prefix, _rz)(_Tp __x) { \
-    return __GN_NAME(__gn_direct_, )(__gn_rz, __as_float(__x)); \
-  } \
-  __GN_FN __GN_H __GN_NAME(__prefix, _ru)(_Tp __x) { \
-    return __GN_NAME(__gn_direct_, )(__gn_ru, __as_float(__x)); \
-  } \
-  __GN_FN __GN_H __GN_NAME(__prefix, _rd)(_Tp __x) { \
-    return __GN_NAME(__gn_direct_, )(__gn_rd, __as_float(__x)); \
+  __GN_FN __GN_H __GN_NAME(__prefix, _rz)(_Tp __x) {               \
+    return __GN_NAME(__gn_direct_, )(__gn_rz, __as_float(__x));    \
+  }                                                                \
+  __GN_FN __GN_H __GN_NAME(__prefix, _ru)(_Tp __x) {               \
+    return __GN_NAME(__gn_direct_, )(__gn_ru, __as_float(__x));    \
+  }                                                                \
+  __GN_FN __GN_H __GN_NAME(__prefix, _rd)(_Tp __x) {               \
+    return __GN_NAME(__gn_direct_, )(__gn_rd, __as_float(__x));    \
   }
-#define __GN_INTEGER_ROUNDINGS(_Tp, __word) \
-  __GN_ROUNDINGS_FROM(_Tp, __##__word##2, __gn_sticky_float) \
+#define __GN_INTEGER_ROUNDINGS(_Tp, __word)                                                        \
+  __GN_ROUNDINGS_FROM(_Tp, __##__word##2, __gn_sticky_float)                                       \
   __GN_FN _Tp __GN_NAME(__, 2##__word##_rn)(__GN_H __x) { return __gn_saturate<_Tp>(rintf(__x)); } \
-  __GN_FN _Tp __GN_NAME(__, 2##__word##_rz)(__GN_H __x) { return __gn_saturate<_Tp>(__x); } \
+  __GN_FN _Tp __GN_NAME(__, 2##__word##_rz)(__GN_H __x) { return __gn_saturate<_Tp>(__x); }        \
   __GN_FN _Tp __GN_NAME(__, 2##__word##_ru)(__GN_H __x) { return __gn_saturate<_Tp>(ceilf(__x)); } \
   __GN_FN _Tp __GN_NAME(__, 2##__word##_rd)(__GN_H __x) { return __gn_saturate<_Tp>(floorf(__x)); }
 

@@ -1,9 +1,9 @@
 // The scalar and pair types. See all.h.
 
 #ifndef __GN_FOR_EACH_INTEGER
-#define __GN_FOR_EACH_INTEGER(__macro) \
-  __macro(short) __macro(unsigned short) __macro(int) __macro(unsigned) \
-  __macro(long) __macro(unsigned long) __macro(long long) __macro(unsigned long long)
+#define __GN_FOR_EACH_INTEGER(__macro)                                                \
+  __macro(short) __macro(unsigned short) __macro(int) __macro(unsigned) __macro(long) \
+      __macro(unsigned long) __macro(long long) __macro(unsigned long long)
 
 // A float that is exact or has its last bit set, and so rounds to 16 bits as the argument would.
 __GN_FN float __gn_sticky_float(double __x) {
@@ -37,7 +37,8 @@ struct __align__(2) __GN_H {
   __GN_FN __GN_H(float __x) : __bits(__GN_FORMAT::__encode(__x)) {}
   __GN_FN __GN_H(double __x) : __GN_H(__gn_sticky_float(__x)) {}
   __device__ explicit inline __GN_H(__GN_OTHER);
-#define __GN_FROM_INTEGER(_Tp) __GN_FN __GN_H(_Tp __n) : __GN_H(__gn_sticky_float(__n)) {}
+#define __GN_FROM_INTEGER(_Tp) \
+  __GN_FN __GN_H(_Tp __n) : __GN_H(__gn_sticky_float(__n)) {}
   __GN_FOR_EACH_INTEGER(__GN_FROM_INTEGER)
 
   __GN_FN operator __GN_TYPE(_raw)() const { return {__bits}; }
@@ -54,7 +55,9 @@ struct __align__(2) __GN_H {
   // A template, so that the ordinary assignment stays trivial and is preferred.
   template <class = void> __GN_FN void operator=(__GN_H __x) volatile { __bits = __x.__bits; }
   template <class _Tp, class = __gn_if<__is_same(_Tp, __GN_H)>>
-  __GN_FN void operator=(const volatile _Tp& __x) volatile { __bits = __x.__bits; }
+  __GN_FN void operator=(const volatile _Tp& __x) volatile {
+    __bits = __x.__bits;
+  }
 };
 
 struct __align__(4) __GN_H2 {
@@ -62,6 +65,7 @@ struct __align__(4) __GN_H2 {
 
   __GN_H2() = default;
   __GN_FN constexpr __GN_H2(const __GN_H& __x, const __GN_H& __y) : x(__x), y(__y) {}
-  __GN_FN __GN_H2(__GN_TYPE(2_raw) __raw) : x(__GN_TYPE(_raw){__raw.x}), y(__GN_TYPE(_raw){__raw.y}) {}
+  __GN_FN __GN_H2(__GN_TYPE(2_raw) __raw)
+      : x(__GN_TYPE(_raw){__raw.x}), y(__GN_TYPE(_raw){__raw.y}) {}
   __GN_FN operator __GN_TYPE(2_raw)() const { return {x.__bits, y.__bits}; }
 };

@@ -2,18 +2,18 @@
 #pragma once
 
 // As in CUDA, mixed signs compare as unsigned and other mixtures are ambiguous.
-#define __GN_MIN_MAX(__min, __max, _Result, _Left, _Right)           \
-  __GN_FN _Result __min(_Left __a, _Right __b) {                     \
-    return __builtin_elementwise_min((_Result)__a, (_Result)__b);    \
-  }                                                                  \
-  __GN_FN _Result __max(_Left __a, _Right __b) {                     \
-    return __builtin_elementwise_max((_Result)__a, (_Result)__b);    \
+#define __GN_MIN_MAX(__min, __max, _Result, _Left, _Right)        \
+  __GN_FN _Result __min(_Left __a, _Right __b) {                  \
+    return __builtin_elementwise_min((_Result)__a, (_Result)__b); \
+  }                                                               \
+  __GN_FN _Result __max(_Left __a, _Right __b) {                  \
+    return __builtin_elementwise_max((_Result)__a, (_Result)__b); \
   }
-#define __GN_INTEGER_FUNCTIONS(_Tp)                                  \
-  __GN_MIN_MAX(min, max, _Tp, _Tp, _Tp)                              \
-  __GN_MIN_MAX(min, max, unsigned _Tp, unsigned _Tp, unsigned _Tp)   \
-  __GN_MIN_MAX(min, max, unsigned _Tp, _Tp, unsigned _Tp)            \
-  __GN_MIN_MAX(min, max, unsigned _Tp, unsigned _Tp, _Tp)            \
+#define __GN_INTEGER_FUNCTIONS(_Tp)                                \
+  __GN_MIN_MAX(min, max, _Tp, _Tp, _Tp)                            \
+  __GN_MIN_MAX(min, max, unsigned _Tp, unsigned _Tp, unsigned _Tp) \
+  __GN_MIN_MAX(min, max, unsigned _Tp, _Tp, unsigned _Tp)          \
+  __GN_MIN_MAX(min, max, unsigned _Tp, unsigned _Tp, _Tp)          \
   __GN_FN _Tp abs(_Tp __a) { return __builtin_elementwise_abs(__a); }
 
 __GN_INTEGER_FUNCTIONS(int)
@@ -98,24 +98,24 @@ __GN_FN unsigned __usad(unsigned __a, unsigned __b, unsigned __sum) {
 }
 
 // Dot products of packed bytes, and of packed shorts with the low or the high two bytes.
-#define __GN_DOT_PRODUCTS(_Tp, _Shorts, _Bytes)                                 \
-  __GN_FN _Tp __dp4a(_Bytes __a, _Bytes __b, _Tp __sum) {                               \
+#define __GN_DOT_PRODUCTS(_Tp, _Shorts, _Bytes)                                               \
+  __GN_FN _Tp __dp4a(_Bytes __a, _Bytes __b, _Tp __sum) {                                     \
     return (unsigned)__sum + (__a.x * __b.x + __a.y * __b.y + __a.z * __b.z + __a.w * __b.w); \
-  }                                                                                     \
-  __GN_FN _Tp __dp2a_lo(_Shorts __a, _Bytes __b, _Tp __sum) {                           \
-    return (unsigned)__sum + (__a.x * __b.x + __a.y * __b.y);                           \
-  }                                                                                     \
-  __GN_FN _Tp __dp2a_hi(_Shorts __a, _Bytes __b, _Tp __sum) {                           \
-    return (unsigned)__sum + (__a.x * __b.z + __a.y * __b.w);                           \
-  }                                                                                     \
-  __GN_FN _Tp __dp4a(_Tp __a, _Tp __b, _Tp __sum) {                                     \
-    return __dp4a(__GN_BITS(_Bytes, __a), __GN_BITS(_Bytes, __b), __sum);               \
-  }                                                                                     \
-  __GN_FN _Tp __dp2a_lo(_Tp __a, _Tp __b, _Tp __sum) {                                  \
-    return __dp2a_lo(__GN_BITS(_Shorts, __a), __GN_BITS(_Bytes, __b), __sum);           \
-  }                                                                                     \
-  __GN_FN _Tp __dp2a_hi(_Tp __a, _Tp __b, _Tp __sum) {                                  \
-    return __dp2a_hi(__GN_BITS(_Shorts, __a), __GN_BITS(_Bytes, __b), __sum);           \
+  }                                                                                           \
+  __GN_FN _Tp __dp2a_lo(_Shorts __a, _Bytes __b, _Tp __sum) {                                 \
+    return (unsigned)__sum + (__a.x * __b.x + __a.y * __b.y);                                 \
+  }                                                                                           \
+  __GN_FN _Tp __dp2a_hi(_Shorts __a, _Bytes __b, _Tp __sum) {                                 \
+    return (unsigned)__sum + (__a.x * __b.z + __a.y * __b.w);                                 \
+  }                                                                                           \
+  __GN_FN _Tp __dp4a(_Tp __a, _Tp __b, _Tp __sum) {                                           \
+    return __dp4a(__GN_BITS(_Bytes, __a), __GN_BITS(_Bytes, __b), __sum);                     \
+  }                                                                                           \
+  __GN_FN _Tp __dp2a_lo(_Tp __a, _Tp __b, _Tp __sum) {                                        \
+    return __dp2a_lo(__GN_BITS(_Shorts, __a), __GN_BITS(_Bytes, __b), __sum);                 \
+  }                                                                                           \
+  __GN_FN _Tp __dp2a_hi(_Tp __a, _Tp __b, _Tp __sum) {                                        \
+    return __dp2a_hi(__GN_BITS(_Shorts, __a), __GN_BITS(_Bytes, __b), __sum);                 \
   }
 
 __GN_DOT_PRODUCTS(int, short2, char4)

@@ -92,20 +92,20 @@ __GN_FN int ilogb(double __x) {
 }
 __GN_FN int ilogbf(float __x) { return ilogb(__x); }
 
-#define __GN_EXACT_MATH(_Tp, __f, _Bits)                                                  \
-  __GN_FN _Tp scalbn##__f(_Tp __x, int __n) { return ldexp##__f(__x, __n); }              \
-  __GN_FN _Tp scalbln##__f(_Tp __x, long __n) {                                           \
-    return ldexp##__f(__x, min(max(__n, -4000L), 4000L));                                 \
-  }                                                                                       \
-  __GN_FN _Tp modf##__f(_Tp __x, _Tp* __whole) {                                          \
-    *__whole = trunc##__f(__x);                                                           \
-    return copysign##__f(isinf(__x) ? 0 : __x - trunc##__f(__x), __x);                    \
-  }                                                                                       \
-  __GN_FN _Tp nextafter##__f(_Tp __x, _Tp __y) {                                          \
-    _Bits __step = (__y > __x) == (__x > 0) ? 1 : -1;                                     \
-    _Tp __next = __x == 0 ? copysign##__f(__GN_BITS(_Tp, (_Bits)1), __y)                  \
-                          : __GN_BITS(_Tp, __GN_BITS(_Bits, __x) + __step);               \
-    return isnan(__x) | isnan(__y) ? NAN : __x == __y ? __y : __next;                     \
+#define __GN_EXACT_MATH(_Tp, __f, _Bits)                                     \
+  __GN_FN _Tp scalbn##__f(_Tp __x, int __n) { return ldexp##__f(__x, __n); } \
+  __GN_FN _Tp scalbln##__f(_Tp __x, long __n) {                              \
+    return ldexp##__f(__x, min(max(__n, -4000L), 4000L));                    \
+  }                                                                          \
+  __GN_FN _Tp modf##__f(_Tp __x, _Tp* __whole) {                             \
+    *__whole = trunc##__f(__x);                                              \
+    return copysign##__f(isinf(__x) ? 0 : __x - trunc##__f(__x), __x);       \
+  }                                                                          \
+  __GN_FN _Tp nextafter##__f(_Tp __x, _Tp __y) {                             \
+    _Bits __step = (__y > __x) == (__x > 0) ? 1 : -1;                        \
+    _Tp __next = __x == 0 ? copysign##__f(__GN_BITS(_Tp, (_Bits)1), __y)     \
+                          : __GN_BITS(_Tp, __GN_BITS(_Bits, __x) + __step);  \
+    return isnan(__x) | isnan(__y) ? NAN : __x == __y ? __y : __next;        \
   }
 
 __GN_EXACT_MATH(float, f, unsigned)

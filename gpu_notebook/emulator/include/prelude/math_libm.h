@@ -6,7 +6,9 @@
   __GN_FN double __name(double __x) { return __gn_libm_##__name(__x); }
 #define __GN_THROUGH_DOUBLE(__name) \
   __GN_FN float __name##f(float __x) { return __name(__x); }
-#define __GN_LIBM(__name) __GN_LIBM_DOUBLE(__name) __GN_THROUGH_DOUBLE(__name)
+#define __GN_LIBM(__name)  \
+  __GN_LIBM_DOUBLE(__name) \
+  __GN_THROUGH_DOUBLE(__name)
 #define __GN_LIBM_BINARY(__name)                                                         \
   extern "C" __device__ double __gn_libm_##__name(double, double);                       \
   __GN_FN double __name(double __x, double __y) { return __gn_libm_##__name(__x, __y); } \
@@ -43,7 +45,9 @@ __GN_LIBM_BINARY(fmod)
 __GN_LIBM_BINARY(remainder)
 
 extern "C" __device__ double __gn_libm_pow(double, double);
-__GN_FN double pow(double __x, double __y) { return __y == 2 ? __x * __x : __gn_libm_pow(__x, __y); }
+__GN_FN double pow(double __x, double __y) {
+  return __y == 2 ? __x * __x : __gn_libm_pow(__x, __y);
+}
 __GN_FN double exp10(double __x) { return __gn_libm_pow(10, __x); }
 __GN_FN double rcbrt(double __x) { return 1 / cbrt(__x); }
 
@@ -70,7 +74,8 @@ __GN_FN float normcdff(float __x) { return erfc(__x * -M_SQRT1_2) / 2; }
 __GN_FN double erfcx(double __x) {
   if (__x > 25) {
     double __z = -0.5 / __x / __x;
-    return __GN_POLY8(__z, 1.0, 1.0, 3.0, 15.0, 105.0, 945.0, 10395.0, 135135.0) * (M_2_SQRTPI / 2) / __x;
+    return __GN_POLY8(__z, 1.0, 1.0, 3.0, 15.0, 105.0, 945.0, 10395.0, 135135.0) *
+           (M_2_SQRTPI / 2) / __x;
   }
   if (__x < -27) return INFINITY;
   double __square = __x * __x;
@@ -115,7 +120,9 @@ __GN_FN double remquo(double __x, double __y, int* __quotient) {
   *__quotient = signbit(__x) == signbit(__y) ? __count : -__count;
   return remainder(__x, __y);
 }
-__GN_FN float remquof(float __x, float __y, int* __quotient) { return remquo(__x, __y, __quotient); }
+__GN_FN float remquof(float __x, float __y, int* __quotient) {
+  return remquo(__x, __y, __quotient);
+}
 
 template <class _Tp> __GN_FN double __gn_norm(int __count, const _Tp* __values) {
   double __norm = 0;
@@ -123,25 +130,25 @@ template <class _Tp> __GN_FN double __gn_norm(int __count, const _Tp* __values) 
   return __norm;
 }
 
-#define __GN_COMPOSED_MATH(_Tp, __f)                                                          \
-  __GN_FN void sincos##__f(_Tp __x, _Tp* __sine, _Tp* __cosine) {                             \
-    *__sine = sin##__f(__x);                                                                  \
-    *__cosine = cos##__f(__x);                                                                \
-  }                                                                                           \
-  __GN_FN void sincospi##__f(_Tp __x, _Tp* __sine, _Tp* __cosine) {                           \
-    *__sine = sinpi(__x);                                                                     \
-    *__cosine = cospi(__x);                                                                   \
-  }                                                                                           \
-  __GN_FN _Tp rhypot##__f(_Tp __x, _Tp __y) { return 1 / hypot(__x, __y); }                   \
-  __GN_FN _Tp norm3d##__f(_Tp __x, _Tp __y, _Tp __z) { return hypot(hypot(__x, __y), __z); }  \
+#define __GN_COMPOSED_MATH(_Tp, __f)                                                           \
+  __GN_FN void sincos##__f(_Tp __x, _Tp* __sine, _Tp* __cosine) {                              \
+    *__sine = sin##__f(__x);                                                                   \
+    *__cosine = cos##__f(__x);                                                                 \
+  }                                                                                            \
+  __GN_FN void sincospi##__f(_Tp __x, _Tp* __sine, _Tp* __cosine) {                            \
+    *__sine = sinpi(__x);                                                                      \
+    *__cosine = cospi(__x);                                                                    \
+  }                                                                                            \
+  __GN_FN _Tp rhypot##__f(_Tp __x, _Tp __y) { return 1 / hypot(__x, __y); }                    \
+  __GN_FN _Tp norm3d##__f(_Tp __x, _Tp __y, _Tp __z) { return hypot(hypot(__x, __y), __z); }   \
   __GN_FN _Tp rnorm3d##__f(_Tp __x, _Tp __y, _Tp __z) { return rhypot(hypot(__x, __y), __z); } \
-  __GN_FN _Tp norm4d##__f(_Tp __x, _Tp __y, _Tp __z, _Tp __w) {                               \
-    return hypot(hypot(__x, __y), hypot(__z, __w));                                           \
-  }                                                                                           \
-  __GN_FN _Tp rnorm4d##__f(_Tp __x, _Tp __y, _Tp __z, _Tp __w) {                              \
-    return 1 / norm4d(__x, __y, __z, __w);                                                    \
-  }                                                                                           \
-  __GN_FN _Tp norm##__f(int __count, const _Tp* __p) { return __gn_norm(__count, __p); }      \
+  __GN_FN _Tp norm4d##__f(_Tp __x, _Tp __y, _Tp __z, _Tp __w) {                                \
+    return hypot(hypot(__x, __y), hypot(__z, __w));                                            \
+  }                                                                                            \
+  __GN_FN _Tp rnorm4d##__f(_Tp __x, _Tp __y, _Tp __z, _Tp __w) {                               \
+    return 1 / norm4d(__x, __y, __z, __w);                                                     \
+  }                                                                                            \
+  __GN_FN _Tp norm##__f(int __count, const _Tp* __p) { return __gn_norm(__count, __p); }       \
   __GN_FN _Tp rnorm##__f(int __count, const _Tp* __p) { return 1 / __gn_norm(__count, __p); }
 
 __GN_COMPOSED_MATH(double, )

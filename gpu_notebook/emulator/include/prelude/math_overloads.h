@@ -7,49 +7,100 @@ template <class _Tp> using __gn_number = __gn_if<__is_arithmetic(_Tp) || __is_en
 template <class _Sum> struct __gn_real_of { typedef double __type; };
 template <> struct __gn_real_of<float> { typedef float __type; };
 template <class _Left, class _Right>
-using __gn_real = typename __gn_real_of<decltype(__gn_number<_Left>() + __gn_number<_Right>())>::__type;
+using __gn_real =
+    typename __gn_real_of<decltype(__gn_number<_Left>() + __gn_number<_Right>())>::__type;
 
-#define __GN_UNARY_AS(_Float, _Double, __name)                                             \
-  __GN_FN _Float __name(float __x) { return __name##f(__x); }                              \
-  template <class _Tp> __GN_FN __gn_if<__is_integral(_Tp), _Double> __name(_Tp __x) {      \
-    return __name((double)__x);                                                            \
+#define __GN_UNARY_AS(_Float, _Double, __name)                                        \
+  __GN_FN _Float __name(float __x) { return __name##f(__x); }                         \
+  template <class _Tp> __GN_FN __gn_if<__is_integral(_Tp), _Double> __name(_Tp __x) { \
+    return __name((double)__x);                                                       \
   }
 #define __GN_UNARY(__name) __GN_UNARY_AS(float, double, __name)
-#define __GN_BINARY(__name)                                                                \
-  __GN_FN float __name(float __x, float __y) { return __name##f(__x, __y); }               \
-  template <class _Left, class _Right, class _Real = __gn_real<_Left, _Right>>             \
-  __GN_FN _Real __name(_Left __x, _Right __y) { return __name((_Real)__x, (_Real)__y); }
+#define __GN_BINARY(__name)                                                    \
+  __GN_FN float __name(float __x, float __y) { return __name##f(__x, __y); }   \
+  template <class _Left, class _Right, class _Real = __gn_real<_Left, _Right>> \
+  __GN_FN _Real __name(_Left __x, _Right __y) {                                \
+    return __name((_Real)__x, (_Real)__y);                                     \
+  }
 
-__GN_UNARY(fabs) __GN_UNARY(sqrt) __GN_UNARY(cbrt) __GN_UNARY(floor) __GN_UNARY(ceil)
-__GN_UNARY(trunc) __GN_UNARY(round) __GN_UNARY(rint) __GN_UNARY(nearbyint) __GN_UNARY(exp)
-__GN_UNARY(exp2) __GN_UNARY(expm1) __GN_UNARY(log) __GN_UNARY(log2) __GN_UNARY(log10)
-__GN_UNARY(log1p) __GN_UNARY(logb) __GN_UNARY(sin) __GN_UNARY(cos) __GN_UNARY(tan) __GN_UNARY(asin)
-__GN_UNARY(acos) __GN_UNARY(atan) __GN_UNARY(sinh) __GN_UNARY(cosh) __GN_UNARY(tanh)
-__GN_UNARY(asinh) __GN_UNARY(acosh) __GN_UNARY(atanh) __GN_UNARY(erf) __GN_UNARY(erfc)
-__GN_UNARY(tgamma) __GN_UNARY(lgamma) __GN_UNARY(rsqrt) __GN_UNARY(rcbrt) __GN_UNARY(exp10)
-__GN_UNARY(sinpi) __GN_UNARY(cospi) __GN_UNARY(erfinv) __GN_UNARY(erfcinv) __GN_UNARY(erfcx)
-__GN_UNARY(normcdf) __GN_UNARY(normcdfinv)
+__GN_UNARY(fabs)
+__GN_UNARY(sqrt)
+__GN_UNARY(cbrt)
+__GN_UNARY(floor)
+__GN_UNARY(ceil)
+__GN_UNARY(trunc)
+__GN_UNARY(round)
+__GN_UNARY(rint)
+__GN_UNARY(nearbyint)
+__GN_UNARY(exp)
+__GN_UNARY(exp2)
+__GN_UNARY(expm1)
+__GN_UNARY(log)
+__GN_UNARY(log2)
+__GN_UNARY(log10)
+__GN_UNARY(log1p)
+__GN_UNARY(logb)
+__GN_UNARY(sin)
+__GN_UNARY(cos)
+__GN_UNARY(tan)
+__GN_UNARY(asin)
+__GN_UNARY(acos)
+__GN_UNARY(atan)
+__GN_UNARY(sinh)
+__GN_UNARY(cosh)
+__GN_UNARY(tanh)
+__GN_UNARY(asinh)
+__GN_UNARY(acosh)
+__GN_UNARY(atanh)
+__GN_UNARY(erf)
+__GN_UNARY(erfc)
+__GN_UNARY(tgamma)
+__GN_UNARY(lgamma)
+__GN_UNARY(rsqrt)
+__GN_UNARY(rcbrt)
+__GN_UNARY(exp10)
+__GN_UNARY(sinpi)
+__GN_UNARY(cospi)
+__GN_UNARY(erfinv)
+__GN_UNARY(erfcinv)
+__GN_UNARY(erfcx)
+__GN_UNARY(normcdf)
+__GN_UNARY(normcdfinv)
 __GN_UNARY_AS(long, long, lround)
 __GN_UNARY_AS(long, long, lrint)
 __GN_UNARY_AS(long long, long long, llround)
 __GN_UNARY_AS(long long, long long, llrint)
 __GN_UNARY_AS(int, int, ilogb)
-__GN_BINARY(fmin) __GN_BINARY(fmax) __GN_BINARY(fdim) __GN_BINARY(copysign) __GN_BINARY(nextafter)
-__GN_BINARY(pow) __GN_BINARY(atan2) __GN_BINARY(hypot) __GN_BINARY(fmod) __GN_BINARY(remainder)
+__GN_BINARY(fmin)
+__GN_BINARY(fmax)
+__GN_BINARY(fdim)
+__GN_BINARY(copysign)
+__GN_BINARY(nextafter)
+__GN_BINARY(pow)
+__GN_BINARY(atan2)
+__GN_BINARY(hypot)
+__GN_BINARY(fmod)
+__GN_BINARY(remainder)
 
 __GN_FN float fma(float __x, float __y, float __z) { return fmaf(__x, __y, __z); }
 template <class _Xp, class _Yp, class _Zp,
           class _Real = __gn_real<decltype(__gn_number<_Xp>() + __gn_number<_Yp>()), _Zp>>
-__GN_FN _Real fma(_Xp __x, _Yp __y, _Zp __z) { return fma((_Real)__x, (_Real)__y, (_Real)__z); }
+__GN_FN _Real fma(_Xp __x, _Yp __y, _Zp __z) {
+  return fma((_Real)__x, (_Real)__y, (_Real)__z);
+}
 
 __GN_FN float ldexp(float __x, int __n) { return ldexpf(__x, __n); }
 __GN_FN float scalbn(float __x, int __n) { return scalbnf(__x, __n); }
 __GN_FN float scalbln(float __x, long __n) { return scalblnf(__x, __n); }
 __GN_FN float frexp(float __x, int* __exponent) { return frexpf(__x, __exponent); }
 __GN_FN float modf(float __x, float* __whole) { return modff(__x, __whole); }
-__GN_FN float remquo(float __x, float __y, int* __quotient) { return remquof(__x, __y, __quotient); }
+__GN_FN float remquo(float __x, float __y, int* __quotient) {
+  return remquof(__x, __y, __quotient);
+}
 __GN_FN void sincos(float __x, float* __sine, float* __cosine) { sincosf(__x, __sine, __cosine); }
-__GN_FN void sincospi(float __x, float* __sine, float* __cosine) { sincospif(__x, __sine, __cosine); }
+__GN_FN void sincospi(float __x, float* __sine, float* __cosine) {
+  sincospif(__x, __sine, __cosine);
+}
 
 namespace std {
 using ::abs, ::labs, ::llabs, ::isnan, ::isinf, ::isfinite, ::signbit;

@@ -78,12 +78,14 @@ struct __gn_logarithm {
 
   __GN_FN __gn_logarithm(float __x) {
     bool __denormal = __x < FLT_MIN;
-    unsigned __bits = __GN_BITS(unsigned, __x * (__denormal ? 0x1p23f : 1.0f));
+    unsigned __bits = __GN_BITS(unsigned, __x*(__denormal ? 0x1p23f : 1.0f));
     int __shift = (int)(__bits - 0x3f3504f3) >> 23;  // leaves 1 + __f in [sqrt(1/2), sqrt(2))
     __exponent = __shift - (__denormal ? 23 : 0);
     __f = __GN_BITS(float, __bits - ((unsigned)__shift << 23)) - 1;
-    __rest = __f * __GN_POLY9(__f, -0.49999988f, 0.33333325f, -0.2500161f, 0.20002013f, -0.1660843f,
-                              0.14180596f, -0.132475f, 0.12914729f, -0.0762317f) * __f;
+    __rest = __f *
+             __GN_POLY9(__f, -0.49999988f, 0.33333325f, -0.2500161f, 0.20002013f, -0.1660843f,
+                        0.14180596f, -0.132475f, 0.12914729f, -0.0762317f) *
+             __f;
   }
 };
 
@@ -145,7 +147,8 @@ __GN_FN float __gn_sine(float __size, unsigned __quarters) {
   float __r = __GN_FMA(__n, -1.5707964f, __size);
   __r = __GN_FMA(__n, 1.7151245e-15f, __GN_FMA(__n, 4.371139e-08f, __r));
   float __z = __r * __r;  // |__r| <= 1.02 * pi / 4
-  float __sine = __GN_FMA(__z * __GN_POLY3(__z, -0.16666654f, 0.008332096f, -0.00019505627f), __r, __r);
+  float __sine =
+      __GN_FMA(__z * __GN_POLY3(__z, -0.16666654f, 0.008332096f, -0.00019505627f), __r, __r);
   float __cosine = __GN_POLY5(__z, 1.0f, -0.5f, 0.04166664f, -0.001388713f, 2.441208e-05f);
   __quarters += __GN_BITS(unsigned, __rounded);
   float __value = __quarters & 1 ? __cosine : __sine;
@@ -164,7 +167,8 @@ __GN_FN float cosf(float __x) {
 
 __GN_FN float tanhf(float __x) {
   float __size = fabsf(__x), __z = __x * __x;
-  float __near = __GN_POLY5(__z, -0.33333284f, 0.13331485f, -0.053742997f, 0.020649062f, -0.005715443f);
+  float __near =
+      __GN_POLY5(__z, -0.33333284f, 0.13331485f, -0.053742997f, 0.020649062f, -0.005715443f);
   __near = __GN_FMA(__near * __z, __size, __size);
   float __far = 1 - 2 / (__gn_exp2_normal((__size < 10 ? __size : 10) * 2.88539f) + 1);
   return copysignf(__size > 0.625f ? __far : __near, __x);

@@ -5,9 +5,9 @@
   __GN_FN _Tp __name(_Tp* __p, _Tp __v) { return __call; }
 #define __GN_ATOMIC(__name, __operation, _Tp) \
   __GN_ATOMIC_CALL(__name, _Tp, __atomic_##__operation(__p, __v, __ATOMIC_RELAXED))
-#define __GN_INTEGER_ATOMIC(__name, __operation)   \
-  __GN_ATOMIC(__name, __operation, int)            \
-  __GN_ATOMIC(__name, __operation, unsigned)       \
+#define __GN_INTEGER_ATOMIC(__name, __operation) \
+  __GN_ATOMIC(__name, __operation, int)          \
+  __GN_ATOMIC(__name, __operation, unsigned)     \
   __GN_ATOMIC(__name, __operation, uint64_t)
 
 __GN_INTEGER_ATOMIC(atomicAdd, fetch_add)
@@ -31,13 +31,14 @@ __GN_ATOMIC_CALL(atomicInc, unsigned, __nvvm_atom_inc_gen_ui(__p, __v))
 __GN_ATOMIC_CALL(atomicDec, unsigned, __nvvm_atom_dec_gen_ui(__p, __v))
 
 // As on a GPU, each element of a vector is a separate atomic operation.
-__GN_ATOMIC_CALL(atomicAdd, float2, make_float2(atomicAdd(&__p->x, __v.x), atomicAdd(&__p->y, __v.y)))
+__GN_ATOMIC_CALL(atomicAdd, float2,
+                 make_float2(atomicAdd(&__p->x, __v.x), atomicAdd(&__p->y, __v.y)))
 __GN_ATOMIC_CALL(atomicAdd, float4,
                  make_float4(atomicAdd(&__p->x, __v.x), atomicAdd(&__p->y, __v.y),
                              atomicAdd(&__p->z, __v.z), atomicAdd(&__p->w, __v.w)))
 
-#define __GN_CAS(_Tp) \
-  __GN_FN _Tp atomicCAS(_Tp* __p, _Tp __expected, _Tp __v) { \
+#define __GN_CAS(_Tp)                                         \
+  __GN_FN _Tp atomicCAS(_Tp* __p, _Tp __expected, _Tp __v) {  \
     return __sync_val_compare_and_swap(__p, __expected, __v); \
   }
 __GN_CAS(int)

@@ -2,8 +2,19 @@
 #pragma once
 
 enum __gn_packed_op {
-  __gn_plus, __gn_minus, __gn_min, __gn_max, __gn_distance, __gn_mean_down, __gn_mean_away,
-  __gn_eq, __gn_ne, __gn_lt, __gn_le, __gn_gt, __gn_ge
+  __gn_plus,
+  __gn_minus,
+  __gn_min,
+  __gn_max,
+  __gn_distance,
+  __gn_mean_down,
+  __gn_mean_away,
+  __gn_eq,
+  __gn_ne,
+  __gn_lt,
+  __gn_le,
+  __gn_gt,
+  __gn_ge
 };
 
 // A true comparison is -1, so that it fills its element.
@@ -39,14 +50,18 @@ __GN_FN unsigned __gn_packed(unsigned __a, unsigned __b) {
 }
 
 // Reduces each element of a comparison's result to 0 or 1.
-template <class _Tp, __gn_packed_op __op> __GN_FN unsigned __gn_packed_set(unsigned __a, unsigned __b) {
+template <class _Tp, __gn_packed_op __op>
+__GN_FN unsigned __gn_packed_set(unsigned __a, unsigned __b) {
   return __gn_packed<_Tp, __op>(__a, __b) & (sizeof(_Tp) == 1 ? 0x01010101 : 0x00010001);
 }
 template <class _Tp, __gn_packed_op __op, bool __saturate = false>
-__GN_FN unsigned __gn_packed_from_zero(unsigned __a) { return __gn_packed<_Tp, __op, __saturate>(0, __a); }
+__GN_FN unsigned __gn_packed_from_zero(unsigned __a) {
+  return __gn_packed<_Tp, __op, __saturate>(0, __a);
+}
 template <class _Tp> __GN_FN unsigned __gn_packed_sad(unsigned __a, unsigned __b) {
   unsigned __distances = __gn_packed<_Tp, __gn_distance>(__a, __b);
-  return sizeof(_Tp) == 1 ? __dp4a(__distances, 0x01010101u, 0u) : __dp2a_lo(__distances, 0x0101u, 0u);
+  return sizeof(_Tp) == 1 ? __dp4a(__distances, 0x01010101u, 0u)
+                          : __dp2a_lo(__distances, 0x0101u, 0u);
 }
 
 // These are macros because a hundred more functions would slow every compilation.

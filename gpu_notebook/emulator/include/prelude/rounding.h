@@ -27,7 +27,8 @@ template <class _Tp>
 __GN_FN _Tp __gn_direct_by_residual(__gn_mode __mode, _Tp __nearest, _Tp __a, _Tp __b, _Tp __c) {
   _Tp __residual = fma(__a, __b, __c), __opposite = fma(-__a, __b, -__c);
   bool __finite = !isnan(__residual);
-  return __gn_direct(__mode, __nearest, __finite & signbit(__residual), __finite & signbit(__opposite));
+  return __gn_direct(__mode, __nearest, __finite & signbit(__residual),
+                     __finite & signbit(__opposite));
 }
 
 // The exact value of __x + __y - __sum, for the rounded sum.
@@ -49,7 +50,8 @@ template <class _Tp> __GN_FN _Tp __gn_multiply(__gn_mode __mode, _Tp __x, _Tp __
 }
 template <class _Tp> __GN_FN _Tp __gn_divide(__gn_mode __mode, _Tp __x, _Tp __y) {
   _Tp __quotient = __x / __y;
-  return __gn_direct_by_residual(__mode, __quotient, -__quotient, fabs(__y), signbit(__y) ? -__x : __x);
+  return __gn_direct_by_residual(__mode, __quotient, -__quotient, fabs(__y),
+                                 signbit(__y) ? -__x : __x);
 }
 template <class _Tp> __GN_FN _Tp __gn_root(__gn_mode __mode, _Tp __x) {
   _Tp __root = sqrt(__x);
@@ -69,11 +71,13 @@ __GN_FN double __gn_sticky_fma(float __x, float __y, float __z) {
 __GN_FN double __gn_sticky(uint64_t __n) {
   return __n >> 53 ? (__n | ((__n & 0x7ff) + 0x7ff)) & ~0x7ffull : __n;
 }
-__GN_FN double __gn_sticky(long long __n) { return copysign(__gn_sticky((uint64_t)abs(__n)), (double)__n); }
+__GN_FN double __gn_sticky(long long __n) {
+  return copysign(__gn_sticky((uint64_t)abs(__n)), (double)__n);
+}
 
 __GN_FN float __gn_narrow(__gn_mode __mode, double __x) {
   float __nearest = __x;
-  return __gn_direct(__mode, __nearest, __x < __nearest, __x > __nearest);
+  return __gn_direct(__mode, __nearest, __x<__nearest, __x> __nearest);
 }
 
 template <class _Tp> __GN_FN double __gn_widen(__gn_mode __mode, _Tp __n) {
@@ -82,12 +86,12 @@ template <class _Tp> __GN_FN double __gn_widen(__gn_mode __mode, _Tp __n) {
 }
 
 #define __GN_NO_CONTRACTION _Pragma("clang fp contract(off)")
-#define __GN_NEAREST_ARITHMETIC(_Tp, __p)                                                    \
-  __GN_FN _Tp __p##add_rn(_Tp __x, _Tp __y) { __GN_NO_CONTRACTION return __x + __y; }        \
-  __GN_FN _Tp __p##sub_rn(_Tp __x, _Tp __y) { __GN_NO_CONTRACTION return __x - __y; }        \
-  __GN_FN _Tp __p##mul_rn(_Tp __x, _Tp __y) { __GN_NO_CONTRACTION return __x * __y; }        \
-  __GN_FN _Tp __p##div_rn(_Tp __x, _Tp __y) { return __x / __y; }                            \
-  __GN_FN _Tp __p##rcp_rn(_Tp __x) { return 1 / __x; }                                       \
+#define __GN_NEAREST_ARITHMETIC(_Tp, __p)                                             \
+  __GN_FN _Tp __p##add_rn(_Tp __x, _Tp __y) { __GN_NO_CONTRACTION return __x + __y; } \
+  __GN_FN _Tp __p##sub_rn(_Tp __x, _Tp __y) { __GN_NO_CONTRACTION return __x - __y; } \
+  __GN_FN _Tp __p##mul_rn(_Tp __x, _Tp __y) { __GN_NO_CONTRACTION return __x * __y; } \
+  __GN_FN _Tp __p##div_rn(_Tp __x, _Tp __y) { return __x / __y; }                     \
+  __GN_FN _Tp __p##rcp_rn(_Tp __x) { return 1 / __x; }                                \
   __GN_FN _Tp __p##sqrt_rn(_Tp __x) { return sqrt(__x); }
 
 __GN_NEAREST_ARITHMETIC(float, __f)
@@ -106,12 +110,12 @@ __GN_FN double __uint2double_rn(unsigned __n) { return __n; }
 __GN_FN double __ll2double_rn(long long __n) { return __n; }
 __GN_FN double __ull2double_rn(uint64_t __n) { return __n; }
 
-#define __GN_DIRECTED_ARITHMETIC(_Tp, __p, __m)                                                    \
-  __GN_FN _Tp __p##add_##__m(_Tp __x, _Tp __y) { return __gn_add(__gn_##__m, __x, __y); }          \
-  __GN_FN _Tp __p##sub_##__m(_Tp __x, _Tp __y) { return __gn_add(__gn_##__m, __x, -__y); }         \
-  __GN_FN _Tp __p##mul_##__m(_Tp __x, _Tp __y) { return __gn_multiply(__gn_##__m, __x, __y); }     \
-  __GN_FN _Tp __p##div_##__m(_Tp __x, _Tp __y) { return __gn_divide(__gn_##__m, __x, __y); }       \
-  __GN_FN _Tp __p##rcp_##__m(_Tp __x) { return __gn_divide<_Tp>(__gn_##__m, 1, __x); }             \
+#define __GN_DIRECTED_ARITHMETIC(_Tp, __p, __m)                                                \
+  __GN_FN _Tp __p##add_##__m(_Tp __x, _Tp __y) { return __gn_add(__gn_##__m, __x, __y); }      \
+  __GN_FN _Tp __p##sub_##__m(_Tp __x, _Tp __y) { return __gn_add(__gn_##__m, __x, -__y); }     \
+  __GN_FN _Tp __p##mul_##__m(_Tp __x, _Tp __y) { return __gn_multiply(__gn_##__m, __x, __y); } \
+  __GN_FN _Tp __p##div_##__m(_Tp __x, _Tp __y) { return __gn_divide(__gn_##__m, __x, __y); }   \
+  __GN_FN _Tp __p##rcp_##__m(_Tp __x) { return __gn_divide<_Tp>(__gn_##__m, 1, __x); }         \
   __GN_FN _Tp __p##sqrt_##__m(_Tp __x) { return __gn_root(__gn_##__m, __x); }
 
 __GN_FN float __gn_fma(__gn_mode __mode, float __x, float __y, float __z) {
@@ -133,7 +137,7 @@ __GN_FN float __gn_fma(__gn_mode __mode, float __x, float __y, float __z) {
   __GN_FN float __uint2float_##__m(unsigned __n) { return __double2float_##__m(__n); }             \
   __GN_FN float __ll2float_##__m(long long __n) { return __double2float_##__m(__gn_sticky(__n)); } \
   __GN_FN float __ull2float_##__m(uint64_t __n) { return __double2float_##__m(__gn_sticky(__n)); } \
-  __GN_FN double __ll2double_##__m(long long __n) { return __gn_widen(__gn_##__m, __n); } \
+  __GN_FN double __ll2double_##__m(long long __n) { return __gn_widen(__gn_##__m, __n); }          \
   __GN_FN double __ull2double_##__m(uint64_t __n) { return __gn_widen(__gn_##__m, __n); }
 
 __GN_DIRECTED(rz)
@@ -141,10 +145,10 @@ __GN_DIRECTED(ru)
 __GN_DIRECTED(rd)
 
 // The casts saturate, as a GPU's do.
-#define __GN_TO_INTEGER(_Tp, __name, _Integer)                                            \
-  __GN_FN _Integer __name##_rn(_Tp __x) { return __builtin_elementwise_rint(__x); }       \
-  __GN_FN _Integer __name##_rz(_Tp __x) { return __x; }                                   \
-  __GN_FN _Integer __name##_ru(_Tp __x) { return __builtin_elementwise_ceil(__x); }       \
+#define __GN_TO_INTEGER(_Tp, __name, _Integer)                                      \
+  __GN_FN _Integer __name##_rn(_Tp __x) { return __builtin_elementwise_rint(__x); } \
+  __GN_FN _Integer __name##_rz(_Tp __x) { return __x; }                             \
+  __GN_FN _Integer __name##_ru(_Tp __x) { return __builtin_elementwise_ceil(__x); } \
   __GN_FN _Integer __name##_rd(_Tp __x) { return __builtin_elementwise_floor(__x); }
 
 __GN_TO_INTEGER(float, __float2int, int)

@@ -2,18 +2,20 @@
 #pragma once
 
 // The members are properties, so that each use reads the register and no object exists.
-#define __GN_AXIS(__register, __axis)                                                        \
-  __declspec(property(get = __get_##__axis)) unsigned __axis;                                \
-  static __GN_FN unsigned __get_##__axis() { return __nvvm_read_ptx_sreg_##__register##_##__axis(); }
+#define __GN_AXIS(__register, __axis)                         \
+  __declspec(property(get = __get_##__axis)) unsigned __axis; \
+  static __GN_FN unsigned __get_##__axis() {                  \
+    return __nvvm_read_ptx_sreg_##__register##_##__axis();    \
+  }
 
-#define __GN_POSITION(__name, __register)                                            \
-  struct __gn_##__name {                                                             \
-    __GN_AXIS(__register, x)                                                         \
-    __GN_AXIS(__register, y)                                                         \
-    __GN_AXIS(__register, z)                                                         \
-    __GN_FN operator uint3() const { return {__get_x(), __get_y(), __get_z()}; }     \
-    __GN_FN operator dim3() const { return {__get_x(), __get_y(), __get_z()}; }      \
-  };                                                                                 \
+#define __GN_POSITION(__name, __register)                                        \
+  struct __gn_##__name {                                                         \
+    __GN_AXIS(__register, x)                                                     \
+    __GN_AXIS(__register, y)                                                     \
+    __GN_AXIS(__register, z)                                                     \
+    __GN_FN operator uint3() const { return {__get_x(), __get_y(), __get_z()}; } \
+    __GN_FN operator dim3() const { return {__get_x(), __get_y(), __get_z()}; }  \
+  };                                                                             \
   extern const __device__ __gn_##__name __name;
 
 __GN_POSITION(threadIdx, tid)

@@ -1,24 +1,24 @@
 // char1 to double4 and dim3, with CUDA's sizes and alignments.
 #pragma once
 
-#define __GN_VECTOR4(__name, _Tp, __alignment)                                \
-  struct __align__(__alignment) __name { _Tp x, y, z, w; };                   \
-  __GN_CONSTEXPR __name make_##__name(_Tp __x, _Tp __y, _Tp __z, _Tp __w) {   \
-    return {__x, __y, __z, __w};                                              \
+#define __GN_VECTOR4(__name, _Tp, __alignment)                              \
+  struct __align__(__alignment) __name { _Tp x, y, z, w; };                 \
+  __GN_CONSTEXPR __name make_##__name(_Tp __x, _Tp __y, _Tp __z, _Tp __w) { \
+    return {__x, __y, __z, __w};                                            \
   }
 
-#define __GN_VECTORS(__name, _Tp)                                                                \
-  struct __name##1 { _Tp x; };                                                                   \
-  struct __align__(2 * sizeof(_Tp)) __name##2 { _Tp x, y; };                                     \
-  struct __name##3 { _Tp x, y, z; };                                                             \
-  __GN_CONSTEXPR __name##1 make_##__name##1(_Tp __x) { return {__x}; }                           \
-  __GN_CONSTEXPR __name##2 make_##__name##2(_Tp __x, _Tp __y) { return {__x, __y}; }             \
+#define __GN_VECTORS(__name, _Tp)                                                                  \
+  struct __name##1 { _Tp x; };                                                                     \
+  struct __align__(2 * sizeof(_Tp)) __name##2 { _Tp x, y; };                                       \
+  struct __name##3 { _Tp x, y, z; };                                                               \
+  __GN_CONSTEXPR __name##1 make_##__name##1(_Tp __x) { return {__x}; }                             \
+  __GN_CONSTEXPR __name##2 make_##__name##2(_Tp __x, _Tp __y) { return {__x, __y}; }               \
   __GN_CONSTEXPR __name##3 make_##__name##3(_Tp __x, _Tp __y, _Tp __z) { return {__x, __y, __z}; } \
   __GN_VECTOR4(__name##4, _Tp, sizeof(_Tp) < 4 ? 4 * sizeof(_Tp) : 16)
 
-#define __GN_WIDE_VECTORS(__name, _Tp)   \
-  __GN_VECTORS(__name, _Tp)              \
-  __GN_VECTOR4(__name##4_16a, _Tp, 16)   \
+#define __GN_WIDE_VECTORS(__name, _Tp) \
+  __GN_VECTORS(__name, _Tp)            \
+  __GN_VECTOR4(__name##4_16a, _Tp, 16) \
   __GN_VECTOR4(__name##4_32a, _Tp, 32)
 
 __GN_VECTORS(char, signed char)

@@ -13,29 +13,29 @@ __GN_FN unsigned __ballot_sync(unsigned __mask, int __p) {
 }
 
 // Defines a shuffle for a type by moving its bits as the integer type _Bits.
-#define __GN_SHUFFLE_AS(__name, _Lane, _Tp, _Bits)                                     \
-  __GN_FN _Tp __name(unsigned __mask, _Tp __v, _Lane __lane, int __width = 32) {       \
-    return __GN_BITS(_Tp, __name(__mask, __GN_BITS(_Bits, __v), __lane, __width));     \
+#define __GN_SHUFFLE_AS(__name, _Lane, _Tp, _Bits)                                 \
+  __GN_FN _Tp __name(unsigned __mask, _Tp __v, _Lane __lane, int __width = 32) {   \
+    return __GN_BITS(_Tp, __name(__mask, __GN_BITS(_Bits, __v), __lane, __width)); \
   }
 
 // PTX's last operand holds the segment mask in its second byte and the last lane in its first.
-#define __GN_SHUFFLE(__name, __mode, _Lane, __last)                                              \
-  __GN_FN int __name(unsigned __mask, int __v, _Lane __lane, int __width = 32) {                 \
-    return __nvvm_shfl_sync_##__mode##_i32(__mask, __v, __lane, (32 - __width) << 8 | __last);   \
-  }                                                                                              \
-  __GN_FN float __name(unsigned __mask, float __v, _Lane __lane, int __width = 32) {             \
-    return __nvvm_shfl_sync_##__mode##_f32(__mask, __v, __lane, (32 - __width) << 8 | __last);   \
-  }                                                                                              \
-  __GN_FN unsigned __name(unsigned __mask, unsigned __v, _Lane __lane, int __width = 32) {       \
-    return __name(__mask, (int)__v, __lane, __width);                                            \
-  }                                                                                              \
-  __GN_FN uint64_t __name(unsigned __mask, uint64_t __v, _Lane __lane, int __width = 32) {       \
-    uint64_t __high = __name(__mask, (unsigned)(__v >> 32), __lane, __width);                    \
-    return __high << 32 | __name(__mask, (unsigned)__v, __lane, __width);                        \
-  }                                                                                              \
-  __GN_SHUFFLE_AS(__name, _Lane, long long, uint64_t)                                            \
-  __GN_SHUFFLE_AS(__name, _Lane, double, uint64_t)                                               \
-  __GN_SHUFFLE_AS(__name, _Lane, long, __gn_long_bits)                                           \
+#define __GN_SHUFFLE(__name, __mode, _Lane, __last)                                            \
+  __GN_FN int __name(unsigned __mask, int __v, _Lane __lane, int __width = 32) {               \
+    return __nvvm_shfl_sync_##__mode##_i32(__mask, __v, __lane, (32 - __width) << 8 | __last); \
+  }                                                                                            \
+  __GN_FN float __name(unsigned __mask, float __v, _Lane __lane, int __width = 32) {           \
+    return __nvvm_shfl_sync_##__mode##_f32(__mask, __v, __lane, (32 - __width) << 8 | __last); \
+  }                                                                                            \
+  __GN_FN unsigned __name(unsigned __mask, unsigned __v, _Lane __lane, int __width = 32) {     \
+    return __name(__mask, (int)__v, __lane, __width);                                          \
+  }                                                                                            \
+  __GN_FN uint64_t __name(unsigned __mask, uint64_t __v, _Lane __lane, int __width = 32) {     \
+    uint64_t __high = __name(__mask, (unsigned)(__v >> 32), __lane, __width);                  \
+    return __high << 32 | __name(__mask, (unsigned)__v, __lane, __width);                      \
+  }                                                                                            \
+  __GN_SHUFFLE_AS(__name, _Lane, long long, uint64_t)                                          \
+  __GN_SHUFFLE_AS(__name, _Lane, double, uint64_t)                                             \
+  __GN_SHUFFLE_AS(__name, _Lane, long, __gn_long_bits)                                         \
   __GN_SHUFFLE_AS(__name, _Lane, unsigned long, __gn_long_bits)
 
 #if __SIZEOF_LONG__ == 8
@@ -56,9 +56,9 @@ __GN_FN unsigned __match_any_sync(unsigned __mask, uint64_t __v) {
   unsigned __high = __nvvm_match_any_sync_i32(__mask, __v >> 32);
   return __high & __nvvm_match_any_sync_i32(__mask, __v);
 }
-#define __GN_MATCH_AS(_Tp, _Bits)                                  \
-  __GN_FN unsigned __match_any_sync(unsigned __mask, _Tp __v) {    \
-    return __match_any_sync(__mask, __GN_BITS(_Bits, __v));        \
+#define __GN_MATCH_AS(_Tp, _Bits)                               \
+  __GN_FN unsigned __match_any_sync(unsigned __mask, _Tp __v) { \
+    return __match_any_sync(__mask, __GN_BITS(_Bits, __v));     \
   }
 __GN_MATCH_AS(int, unsigned)
 __GN_MATCH_AS(float, unsigned)
@@ -89,21 +89,21 @@ template <class _Tp, class _Op> __GN_FN _Tp __gn_warp_reduce(unsigned __mask, _T
   return __shfl_sync(__mask, __v, __ffs(__present) - 1);
 }
 
-#define __GN_REDUCE(__name, _Tp, __expression)                                        \
-  __GN_FN _Tp __reduce_##__name##_sync(unsigned __mask, _Tp __v) {                    \
+#define __GN_REDUCE(__name, _Tp, __expression)                                           \
+  __GN_FN _Tp __reduce_##__name##_sync(unsigned __mask, _Tp __v) {                       \
     return __gn_warp_reduce(__mask, __v, [](_Tp __a, _Tp __b) { return __expression; }); \
   }
 __GN_REDUCE(add, unsigned, __a + __b)
 __GN_REDUCE(min, unsigned, min(__a, __b))
 __GN_REDUCE(max, unsigned, max(__a, __b))
-__GN_REDUCE(and, unsigned, __a & __b)
+__GN_REDUCE(and, unsigned, __a& __b)
 __GN_REDUCE(or, unsigned, __a | __b)
 __GN_REDUCE(xor, unsigned, __a ^ __b)
 __GN_REDUCE(add, int, (int)((unsigned)__a + __b))
 __GN_REDUCE(min, int, min(__a, __b))
 __GN_REDUCE(max, int, max(__a, __b))
 
-#define __GN_REMOVED(__name)                                                                  \
+#define __GN_REMOVED(__name)                                                                   \
   __GN_UNAVAILABLE("current GPUs need " #__name "_sync(0xffffffff, ...) in place of " #__name) \
   int __name(...);
 __GN_REMOVED(__shfl)
