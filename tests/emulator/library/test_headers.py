@@ -1,0 +1,69 @@
+"""What the cpu device's headers refuse, and that they compile wherever they are used."""
+
+import numpy as np
+import pytest
+
+import gpu_notebook as gn
+
+LIBRARY = """cuda_bf16.h cooperative_groups/reduce.h cooperative_groups/memcpy_async.h cuComplex.h
+    cuda_pipeline.h math_constants.h limits algorithm"""
+
+
+@pytest.mark.parametrize(
+    ("statement", "construct"),
+    [
+        ("*p = tex2D<float>(0, 1.0f, 2.0f);", "textures"),
+        ("surf2Dwrite(*p, 0, 1, 2);", "surfaces"),
+        ("*p = j0f(*p);", "Bessel"),
+        ("*p = __fma_rd(*p, 2, 3);", "directed rounding"),
+        ("*p = __isShared(p);", "address space"),
+        ("p = (float*)malloc(4);", "malloc"),
+        ("*p = *new float(1);", "new"),
+        ("k<<<1, 1>>>(p);", "dynamic parallelism"),
+        ("cg::this_grid().sync();", "whole grid"),
+        ("cg::sync(cg::this_grid());", "whole grid"),
+        ("cg::tiled_partition<64>(cg::this_thread_block());", "more than 32 threads"),
+    ],
+)
+def test_gpu_only_constructs_are_named(statement, construct):
+    source = f"""#include <cooperative_groups.h>
+        namespace cg = cooperative_groups;
+        __global__ void k(float* p) {{
+          {statement}
+        }}"""
+    with pytest.raises(gn.CompileError, match=f"{construct}.*cuda device") as caught:
+        gn.compile(source, device="cpu")
+    assert caught.value.line == 4
+
+
+@pytest.mark.parametrize(
+    ("header", "construct"),
+    [
+        ("mma.h", "tensor cores"),
+        ("curand_kernel.h", "cuRAND"),
+        ("cub/cub.cuh", "CUB"),
+        ("thrust/complex.h", "Thrust"),
+        ("cuda/atomic", r"libcu\+\+"),
+    ],
+)
+def test_gpu_only_headers_are_named(header, construct):
+    with pytest.raises(gn.CompileError, match=f"{construct}.*cuda device") as caught:
+        gn.compile(f"\n#include <{header}>\n__global__ void k() {{}}", device="cpu")
+    assert caught.value.line == 2
+
+
+def test_a_shuffle_without_a_mask_points_to_its_replacement():
+    with pytest.raises(gn.CompileError, match="__shfl_down_sync"):
+        gn.compile("__global__ void k(int* p) { *p = __shfl_down(*p, 1); }", device="cpu")
+
+
+@pytest.mark.parametrize("standard", [14, 17, 20])
+def test_short_macros_do_not_disturb_the_headers(standard):
+    names = [*"NTMKnibcvpf", "op", "mask", "lane", "width", "result", "count", "bits", "mode"]
+    includes = "".join(f"#include <{name}>\n" for name in LIBRARY.split())
+    source = f"{includes}__global__ void kernel(int* out) {{ *out = N + T; }}"
+    options = [f"-std=c++{standard}"]
+    module = gn.compile(source, device="cpu", defines=dict.fromkeys(names, "1"), options=options)
+    out = np.zeros(1, np.int32)
+    module["kernel"][1, 1](out)
+    assert out[0] == 2
