@@ -7,6 +7,11 @@
 #define __GN_H __GN_TYPE()
 #define __GN_H2 __GN_TYPE(2)
 
+// Overload resolution on a type with so many conversions is slow. A function that is a template,
+// with parameters that depend on it, has its body resolved only if it is called.
+#define __GN_LAZY template <bool __called = true> __GN_FN
+#define __GN_ARG(_Tp) __gn_if<__called, _Tp>
+
 #include <float16/types.h>
 #include <float16/conversions.h>
 #include <float16/arithmetic.h>

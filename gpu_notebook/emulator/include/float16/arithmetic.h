@@ -9,28 +9,30 @@
     float __x = __a;                               \
     return __expression;                           \
   }                                                \
-  __GN_FN __GN_H2 __pair(__GN_H2 __a) { return {__scalar(__a.x), __scalar(__a.y)}; }
-#define __GN_LIFT2(__scalar, __pair, __expression)           \
-  __GN_FN __GN_H __scalar(__GN_H __a, __GN_H __b) {          \
-    float __x = __a, __y = __b;                              \
-    return __expression;                                     \
-  }                                                          \
-  __GN_FN __GN_H2 __pair(__GN_H2 __a, __GN_H2 __b) {         \
-    return {__scalar(__a.x, __b.x), __scalar(__a.y, __b.y)}; \
-  }
-#define __GN_LIFT3(__scalar, __pair, __expression)                         \
-  __GN_FN __GN_H __scalar(__GN_H __a, __GN_H __b, __GN_H __c) {            \
-    float __x = __gn_sticky_float(__gn_sticky_fma(__a, __b, __c));         \
+  __GN_LAZY __GN_H2 __pair(__GN_ARG(__GN_H2) __a) { return {__scalar(__a.x), __scalar(__a.y)}; }
+#define __GN_LIFT2(__scalar, __pair, __expression)                         \
+  __GN_FN __GN_H __scalar(__GN_H __a, __GN_H __b) {                        \
+    float __x = __a, __y = __b;                                            \
     return __expression;                                                   \
   }                                                                        \
-  __GN_FN __GN_H2 __pair(__GN_H2 __a, __GN_H2 __b, __GN_H2 __c) {          \
-    return {__scalar(__a.x, __b.x, __c.x), __scalar(__a.y, __b.y, __c.y)}; \
+  __GN_LAZY __GN_H2 __pair(__GN_ARG(__GN_H2) __a, __GN_ARG(__GN_H2) __b) { \
+    return {__scalar(__a.x, __b.x), __scalar(__a.y, __b.y)};               \
+  }
+#define __GN_LIFT3(__scalar, __pair, __expression)                                                \
+  __GN_FN __GN_H __scalar(__GN_H __a, __GN_H __b, __GN_H __c) {                                   \
+    float __x = __gn_sticky_float(__gn_sticky_fma(__a, __b, __c));                                \
+    return __expression;                                                                          \
+  }                                                                                               \
+  __GN_LAZY __GN_H2 __pair(__GN_ARG(__GN_H2) __a, __GN_ARG(__GN_H2) __b, __GN_ARG(__GN_H2) __c) { \
+    return {__scalar(__a.x, __b.x, __c.x), __scalar(__a.y, __b.y, __c.y)};                        \
   }
 
-#define __GN_OPERATOR_ON(_Tp, __operator, __function)                                              \
-  __GN_FN _Tp operator __operator(const _Tp& __a, const _Tp& __b) { return __function(__a, __b); } \
-  __GN_FN _Tp& operator __operator##=(_Tp& __a, const _Tp& __b) {                                  \
-    return __a = __function(__a, __b);                                                             \
+#define __GN_OPERATOR_ON(_Tp, __operator, __function)                                     \
+  __GN_LAZY _Tp operator __operator(const __GN_ARG(_Tp)& __a, const __GN_ARG(_Tp)& __b) { \
+    return __function(__a, __b);                                                          \
+  }                                                                                       \
+  __GN_LAZY _Tp& operator __operator##=(__GN_ARG(_Tp)& __a, const __GN_ARG(_Tp)& __b) {   \
+    return __a = __function(__a, __b);                                                    \
   }
 #define __GN_ARITHMETIC(__name, __operator)                                          \
   __GN_LIFT2(__h##__name, __h##__name##2, __x __operator __y)                        \
@@ -60,25 +62,25 @@ __GN_LIFT2(__hmax, __hmax2, isnan(__y) | (__x > __y) | ((__x == __y) & signbit(_
 __GN_LIFT2(__hmin_nan, __hmin2_nan, isnan(__x) | isnan(__y) ? __GN_H(NAN) : __hmin(__a, __b))
 __GN_LIFT2(__hmax_nan, __hmax2_nan, isnan(__x) | isnan(__y) ? __GN_H(NAN) : __hmax(__a, __b))
 
-__GN_FN __GN_H2 __hcmadd(__GN_H2 __a, __GN_H2 __b, __GN_H2 __c) {
+__GN_LAZY __GN_H2 __hcmadd(__GN_ARG(__GN_H2) __a, __GN_ARG(__GN_H2) __b, __GN_ARG(__GN_H2) __c) {
   return {__hfma(__hneg(__a.y), __b.y, __hfma(__a.x, __b.x, __c.x)),
           __hfma(__a.y, __b.x, __hfma(__a.x, __b.y, __c.y))};
 }
 
-#define __GN_UNARY_OPERATORS(_Tp, __negate, __one)                \
-  __GN_FN _Tp operator+(const _Tp& __a) { return __a; }           \
-  __GN_FN _Tp operator-(const _Tp& __a) { return __negate(__a); } \
-  __GN_FN _Tp& operator++(_Tp& __a) { return __a += __one; }      \
-  __GN_FN _Tp& operator--(_Tp& __a) { return __a -= __one; }      \
-  __GN_FN _Tp operator++(_Tp& __a, int) {                         \
-    _Tp __before = __a;                                           \
-    ++__a;                                                        \
-    return __before;                                              \
-  }                                                               \
-  __GN_FN _Tp operator--(_Tp& __a, int) {                         \
-    _Tp __before = __a;                                           \
-    --__a;                                                        \
-    return __before;                                              \
+#define __GN_UNARY_OPERATORS(_Tp, __negate, __one)                            \
+  __GN_LAZY _Tp operator+(const __GN_ARG(_Tp)& __a) { return __a; }           \
+  __GN_LAZY _Tp operator-(const __GN_ARG(_Tp)& __a) { return __negate(__a); } \
+  __GN_LAZY _Tp& operator++(__GN_ARG(_Tp)& __a) { return __a += __one; }      \
+  __GN_LAZY _Tp& operator--(__GN_ARG(_Tp)& __a) { return __a -= __one; }      \
+  __GN_LAZY _Tp operator++(__GN_ARG(_Tp)& __a, int) {                         \
+    _Tp __before = __a;                                                       \
+    ++__a;                                                                    \
+    return __before;                                                          \
+  }                                                                           \
+  __GN_LAZY _Tp operator--(__GN_ARG(_Tp)& __a, int) {                         \
+    _Tp __before = __a;                                                       \
+    --__a;                                                                    \
+    return __before;                                                          \
   }
 __GN_UNARY_OPERATORS(__GN_H, __hneg, __GN_H(1.0f))
 __GN_UNARY_OPERATORS(__GN_H2, __hneg2, __GN_H2(1.0f, 1.0f))
@@ -89,13 +91,13 @@ __GN_UNARY_OPERATORS(__GN_H2, __hneg2, __GN_H2(1.0f, 1.0f))
     float __x = __a, __y = __b;                                                           \
     return __expression;                                                                  \
   }                                                                                       \
-  __GN_FN __GN_H2 __h##__name##2(__GN_H2 __a, __GN_H2 __b) {                              \
+  __GN_LAZY __GN_H2 __h##__name##2(__GN_ARG(__GN_H2) __a, __GN_ARG(__GN_H2) __b) {        \
     return {(float)__h##__name(__a.x, __b.x), (float)__h##__name(__a.y, __b.y)};          \
   }                                                                                       \
-  __GN_FN unsigned __h##__name##2_mask(__GN_H2 __a, __GN_H2 __b) {                        \
+  __GN_LAZY unsigned __h##__name##2_mask(__GN_ARG(__GN_H2) __a, __GN_ARG(__GN_H2) __b) {  \
     return __h##__name(__a.x, __b.x) * 0xffffu | __h##__name(__a.y, __b.y) * 0xffff0000u; \
   }                                                                                       \
-  __GN_FN bool __hb##__name##2(__GN_H2 __a, __GN_H2 __b) {                                \
+  __GN_LAZY bool __hb##__name##2(__GN_ARG(__GN_H2) __a, __GN_ARG(__GN_H2) __b) {          \
     return __h##__name##2_mask(__a, __b) == ~0u;                                          \
   }
 
@@ -113,12 +115,12 @@ __GN_COMPARISON(leu, !(__x > __y))
 __GN_COMPARISON(gtu, !(__x <= __y))
 __GN_COMPARISON(geu, !(__x < __y))
 
-#define __GN_COMPARISON_OPERATOR(__operator, __name)                         \
-  __GN_FN bool operator __operator(const __GN_H& __a, const __GN_H& __b) {   \
-    return __h##__name(__a, __b);                                            \
-  }                                                                          \
-  __GN_FN bool operator __operator(const __GN_H2& __a, const __GN_H2& __b) { \
-    return __hb##__name##2(__a, __b);                                        \
+#define __GN_COMPARISON_OPERATOR(__operator, __name)                                               \
+  __GN_LAZY bool operator __operator(const __GN_ARG(__GN_H)& __a, const __GN_ARG(__GN_H)& __b) {   \
+    return __h##__name(__a, __b);                                                                  \
+  }                                                                                                \
+  __GN_LAZY bool operator __operator(const __GN_ARG(__GN_H2)& __a, const __GN_ARG(__GN_H2)& __b) { \
+    return __hb##__name##2(__a, __b);                                                              \
   }
 __GN_COMPARISON_OPERATOR(==, eq)
 __GN_COMPARISON_OPERATOR(!=, neu)
@@ -128,7 +130,7 @@ __GN_COMPARISON_OPERATOR(>, gt)
 __GN_COMPARISON_OPERATOR(>=, ge)
 
 __GN_FN bool __hisnan(__GN_H __a) { return __hneu(__a, __a); }
-__GN_FN __GN_H2 __hisnan2(__GN_H2 __a) { return __hneu2(__a, __a); }
+__GN_LAZY __GN_H2 __hisnan2(__GN_ARG(__GN_H2) __a) { return __hneu2(__a, __a); }
 __GN_FN int __hisinf(__GN_H __a) { return ((float)__a == INFINITY) - ((float)__a == -INFINITY); }
 
 #define __GN_MATH(__name) __GN_LIFT1(h##__name, h2##__name, __name##f(__x))

@@ -12,7 +12,7 @@ __GN_SHUFFLE16(__shfl_xor_sync, int)
 
 // The first attempt guesses zero, because a plain read would race with the other threads.
 #define __GN_ATOMIC_ADD16(_Tp, _Bits)                                       \
-  __GN_FN _Tp atomicAdd(_Tp* __p, _Tp __v) {                                \
+  __GN_LAZY _Tp atomicAdd(_Tp* __p, __GN_ARG(_Tp) __v) {                    \
     _Bits __seen = 0, __expected;                                           \
     do {                                                                    \
       __expected = __seen;                                                  \

@@ -3,8 +3,8 @@
 
 typedef __SIZE_TYPE__ size_t;
 typedef __PTRDIFF_TYPE__ ptrdiff_t;
-typedef __INTPTR_TYPE__ intptr_t;
-typedef __UINTPTR_TYPE__ uintptr_t;
+typedef long long intptr_t;
+typedef unsigned long long uintptr_t;
 typedef signed char int8_t;
 typedef unsigned char uint8_t;
 typedef short int16_t;
