@@ -6,8 +6,8 @@ import hashlib
 import os
 import tempfile
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -18,6 +18,7 @@ _MOST_BYTES = 256 << 20
 _MOST_FILES = 2000
 _ABANDONED_SECONDS = 24 * 3600
 _SUFFIX = ".built"
+_TEMPORARY = ".temporary"
 _DIGEST_BYTES = 32
 
 
@@ -42,7 +43,7 @@ def cached(key: Sequence[str], build: Callable[[], bytes]) -> bytes:
     data = build()
     # A full or read-only disk costs the next build its speed, and nothing else.
     with suppress(OSError):
-        _store(path, data)
+        _write(path.parent, hashlib.sha256(data).digest() + data).replace(path)
         _trim(path.parent)
     return data
 
@@ -55,11 +56,29 @@ def scratch_directory() -> tempfile.TemporaryDirectory[str]:
         raise DeviceError(f"cannot make a temporary folder to build in: {error}") from None
 
 
-def _store(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-    with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".building", delete=False) as file:
-        file.write(hashlib.sha256(data).digest() + data)
-    Path(file.name).replace(path)
+@contextmanager
+def temporary_file(data: bytes) -> Iterator[Path]:
+    """`data` as a file to load a library from.
+
+    It lies in the cache if it can, because the temporary folder may forbid running code, and
+    because Windows cannot remove a loaded library: trimming does that later.
+    """
+    try:
+        path = _write(directory(), data)
+    except OSError:
+        path = _write(Path(tempfile.gettempdir()), data)
+    try:
+        yield path
+    finally:
+        with suppress(OSError):
+            path.unlink()
+
+
+def _write(folder: Path, data: bytes) -> Path:
+    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    with tempfile.NamedTemporaryFile(dir=folder, suffix=_TEMPORARY, delete=False) as file:
+        file.write(data)
+    return Path(file.name)
 
 
 def _trim(folder: Path) -> None:
@@ -71,7 +90,7 @@ def _trim(folder: Path) -> None:
             abandoned = time.time() - status.st_mtime > _ABANDONED_SECONDS
             if entry.name.endswith(_SUFFIX):
                 builds.append((status.st_mtime, status.st_size, entry.path))
-            elif entry.name.endswith(".building") and abandoned:
+            elif entry.name.endswith(_TEMPORARY) and abandoned:
                 Path(entry.path).unlink()
     total = 0
     for count, (_, size, path) in enumerate(sorted(builds, reverse=True), 1):

@@ -1,0 +1,64 @@
+"""The `cpu` device: memory that a worker process shares, and CUDA C++ compiled for it."""
+
+from __future__ import annotations
+
+import platform
+from typing import Any
+
+import numpy as np
+import psutil
+from numpy.typing import NDArray
+
+from gpu_notebook.devices.cpu.machine import Machine
+from gpu_notebook.devices.cpu.program import CpuProgram
+from gpu_notebook.devices.interface import Buffer, Description, Device, Limits, Program
+from gpu_notebook.runtime.worker import core_count
+from gpu_notebook.toolchain import cache, clang
+from gpu_notebook.toolchain.source import Source
+
+_VECTOR_SETS = {"avx512f": "AVX-512", "avx2": "AVX2", "neon": "NEON", "sse2": "SSE2"}
+
+
+class CpuDevice(Device):
+    name = "cpu"
+    limits = Limits()
+
+    def __init__(self) -> None:
+        self._target = clang.host_target()
+        self._machine = Machine()
+
+    def describe(self) -> Description:
+        vectors = next(
+            (name for key, name in _VECTOR_SETS.items() if self._target.has(key)), "none"
+        )
+        cores = core_count()
+        facts = {
+            "processor": f"{platform.machine()}, {self._target.cpu}",
+            "cores": str(cores),
+            "vector instructions": vectors,
+            "memory": f"{psutil.virtual_memory().total / 2**30:.1f} GiB",
+            "build cache": str(cache.directory()),
+        }
+        return Description(f"{cores} core{'s' * (cores > 1)}, {vectors}", facts)
+
+    def allocate(self, nbytes: int) -> Buffer:
+        return self._machine.allocate(nbytes)
+
+    def upload(self, buffer: Buffer, array: NDArray[Any]) -> None:
+        np.copyto(_view(buffer, array), array)
+
+    def download(self, buffer: Buffer, array: NDArray[Any]) -> None:
+        np.copyto(array, _view(buffer, array))
+
+    def copy(self, target: Buffer, source: Buffer) -> None:
+        target.owner[: source.nbytes] = source.owner
+
+    def build(self, source: Source) -> Program:
+        return CpuProgram(source, self._machine, self._target)
+
+    def synchronize(self) -> None:
+        """A launch has finished when it returns."""
+
+
+def _view(buffer: Buffer, like: NDArray[Any]) -> NDArray[Any]:
+    return np.ndarray(like.shape, like.dtype, buffer.owner)

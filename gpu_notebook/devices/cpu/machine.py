@@ -1,0 +1,33 @@
+"""The device's heap and its worker, which is replaced when it dies."""
+
+from __future__ import annotations
+
+import os
+import threading
+
+from gpu_notebook.devices.interface import Buffer
+from gpu_notebook.runtime.heap import Heap
+from gpu_notebook.runtime.worker import Worker
+
+
+class Machine:
+    def __init__(self) -> None:
+        self.lock = threading.RLock()  # Held for a launch, which uses every core anyway.
+        self._heap = Heap()
+        self._worker: Worker | None = None
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._after_fork)
+
+    def allocate(self, nbytes: int) -> Buffer:
+        memory = self._heap.allocate(nbytes)
+        return Buffer(memory.__array_interface__["data"][0], nbytes, memory)
+
+    def worker(self) -> Worker:
+        """The caller holds the lock."""
+        if self._worker is None or not self._worker.is_alive:
+            self._worker = Worker(self._heap)
+        return self._worker
+
+    def _after_fork(self) -> None:
+        self.lock, self._worker = threading.RLock(), None
+        self._heap.after_fork()

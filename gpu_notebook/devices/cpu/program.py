@@ -1,0 +1,80 @@
+"""A translation unit on the `cpu` device, with the memory of its variables."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from gpu_notebook.devices.cpu.function import CpuFunction
+from gpu_notebook.devices.cpu.machine import Machine
+from gpu_notebook.devices.cpu.variables import Variables
+from gpu_notebook.devices.interface import Buffer, Function, Program
+from gpu_notebook.devices.signature import Signature
+from gpu_notebook.emulator.compiler import Compiled, compile_kernel
+from gpu_notebook.emulator.reading import frontend
+from gpu_notebook.emulator.reading.unit import Unit
+from gpu_notebook.emulator.refusal import Refusal
+from gpu_notebook.runtime.worker import core_count
+from gpu_notebook.toolchain.clang import Target
+from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error
+from gpu_notebook.toolchain.source import Source
+
+_ADDRESS = "__gn_address_"
+
+
+class CpuProgram(Program):
+    def __init__(self, source: Source, machine: Machine, target: Target) -> None:
+        # Taking a kernel's address instantiates it, and shows its symbol.
+        addresses = "".join(
+            f'\nextern "C" {{ __attribute__((device)) auto {_ADDRESS}{index} = &{expression}; }}'
+            for index, expression in enumerate(source.expressions)
+        )
+        self._source = dataclasses.replace(source, after=source.after + addresses)
+        self._machine, self._target = machine, target
+        text, self.warnings = frontend.emit_ir(self._source)
+        self._unit = Unit(text)
+        self._variables = Variables(self._unit, machine)
+        self.kernels = self._unit.kernels
+        self.variables = [name for name in self._unit.variables if not name.startswith(_ADDRESS)]
+        self.symbols = {
+            expression: self._unit.target_of(f"{_ADDRESS}{index}")
+            for index, expression in enumerate(source.expressions)
+        }
+
+    def initial_value(self, symbol: str) -> bytes:
+        with self._explained():
+            image = self._variables.image(symbol)
+        return bytes(image.data).ljust(image.size, b"\0")
+
+    def variable(self, symbol: str) -> Buffer:
+        with self._explained():
+            return self._variables.buffer(symbol)
+
+    def functions(self, signatures: Mapping[str, Signature]) -> dict[str, Function]:
+        def function(symbol: str) -> Function:
+            def build(any_block: bool) -> Compiled:
+                with self._explained():
+                    return compile_kernel(self._unit, symbol, self._target, any_block)
+
+            signature = signatures[symbol]
+            return CpuFunction(build, signature, self._source, self._variables, self._machine)
+
+        if len(signatures) == 1:
+            return {symbol: function(symbol) for symbol in signatures}
+        pool = ThreadPoolExecutor(core_count())
+        try:
+            return dict(zip(signatures, pool.map(function, signatures), strict=True))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def ptx(self) -> str:
+        return frontend.emit_ptx(self._source)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except Refusal as refusal:
+            raise compile_error([Diagnostic(str(refusal), refusal.line)], self._source) from None

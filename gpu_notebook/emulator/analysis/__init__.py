@@ -1,0 +1,1 @@
+"""What is known of a kernel: its loops, its pointers, and how its threads differ."""

@@ -1,0 +1,126 @@
+"""The shape of every value in a function, and the schedule that goes with those."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from gpu_notebook.emulator.analysis import shapes
+from gpu_notebook.emulator.analysis.loops import Loop, Loops
+from gpu_notebook.emulator.analysis.pointers import Pointers
+from gpu_notebook.emulator.analysis.schedule import Schedule
+from gpu_notebook.emulator.analysis.shapes import UNIFORM, VARYING, Kind, Shape
+from gpu_notebook.emulator.ir import Block, Constant, Function, Instruction, Region, Space, Value
+from gpu_notebook.emulator.types import round_up
+from gpu_notebook.runtime.abi import WARP, Warp
+
+_MOST_THREADS = 1024
+
+
+@dataclass(frozen=True)
+class Gang:
+    """Which threads of a block run together, as the lanes of vectors. Their numbers are successive.
+
+    With `in_rows` a gang never spans two rows of the block, and a row's last gang may have idle
+    lanes. A gang of 32 is a warp, so it can keep to rows only if they are whole warps.
+    """
+
+    lanes: int
+    in_rows: bool = True
+
+    @property
+    def is_always_full(self) -> bool:
+        return self.lanes == 1 or (self.lanes == WARP and self.in_rows)
+
+
+def lane_bytes(region: Region) -> int:
+    """How far apart the lanes' copies of a local lie, unless they are interleaved."""
+    return round_up(max(region.size or 0, 1), region.alignment)
+
+
+class Divergence:
+    def __init__(self, function: Function, loops: Loops, pointers: Pointers, gang: Gang) -> None:
+        self.function, self.loops, self.pointers, self.gang = function, loops, pointers, gang
+        self.schedule = Schedule(function, ())
+        self.divergent_loops: set[Loop] = set()
+        self._shapes: dict[Instruction, Shape] = {}
+        while gang.lanes > 1 and self._refine():
+            pass
+
+    def shape(self, value: Value) -> Shape:
+        if isinstance(value, Constant):
+            return shapes.of_constant(value)
+        return self._shapes.get(value, UNIFORM)
+
+    def is_blended(self, keep: Instruction) -> bool:
+        return not self.divergent_loops.isdisjoint(keep.detail)
+
+    def _refine(self) -> bool:
+        """One round. Shapes start from the best that is possible, and only get worse."""
+        changed = False
+        for block in self.function.blocks:
+            for value in (*block.phis, *block.body):
+                old = self._shapes.get(value)
+                new = self._of_phi(value, block) if value.op == "phi" else self._of(value)
+                if old is not None and new != old:
+                    new = shapes.meet([old, new])
+                changed |= new != old
+                self._shapes[value] = new
+        divergent = {
+            block
+            for block in self.function.blocks
+            if block.end.op == "branch" and self.shape(block.end.operands[0]) == VARYING
+        }
+        if len(divergent) > len(self.schedule.divergent):
+            self.schedule = Schedule(self.function, divergent)
+            self.divergent_loops |= set(filter(self.schedule.is_divergent, self.loops.all))
+        return changed
+
+    def _of_phi(self, phi: Instruction, block: Block) -> Shape:
+        if any(self.schedule.meets_others(source, block) for source in phi.blocks):
+            return VARYING
+        known = [v for v in phi.operands if isinstance(v, Constant) or v in self._shapes]
+        return shapes.meet([self.shape(value) for value in known])
+
+    def _of(self, value: Instruction) -> Shape:
+        operands = [self.shape(operand) for operand in value.operands]
+        match value.op:
+            case "special":
+                return self._of_special(value.detail)
+            case "region" if self._is_spread(value.detail):
+                return Shape(Kind.LINEAR, lane_bytes(value.detail))
+            case "load":
+                is_own = self.pointers.region(value) in self.pointers.interleaved
+                return UNIFORM if operands[0].kind is Kind.UNIFORM and not is_own else VARYING
+            case "atomic" | "print":
+                return VARYING
+            case "keep":
+                return VARYING if self.is_blended(value) else operands[0]
+            case "warp":
+                return UNIFORM if _agrees(value, operands) else VARYING
+        return shapes.of_arithmetic(value, operands, self.gang.lanes)
+
+    def _is_spread(self, region: Region) -> bool:
+        return region.space is Space.LOCAL and region not in self.pointers.interleaved
+
+    def _of_special(self, name: str) -> Shape:
+        zeros = self.gang.lanes.bit_length() - 1
+        if name == "laneid":
+            return Shape(Kind.LINEAR, 1, zeros, WARP - 1)
+        if name.startswith("tid") and not self.gang.in_rows:
+            return VARYING
+        if name == "tid.x":
+            return Shape(Kind.LINEAR, 1, zeros, _MOST_THREADS - 1)
+        if "tid" in name:
+            whole = name == "ntid.x" and self.gang.is_always_full
+            return Shape(Kind.UNIFORM, 0, zeros if whole else 0, _MOST_THREADS)
+        return UNIFORM
+
+
+def _agrees(warp: Instruction, operands: list[Shape]) -> bool:
+    """Whether a warp operation gives all its lanes the same."""
+    if warp.detail is Warp.IDX:
+        whole_warp = warp.operands[3] == Constant(warp.type, WARP - 1)
+        return whole_warp and operands[2].kind is Kind.UNIFORM
+    if warp.detail is Warp.BALLOT:
+        return operands[0].kind is Kind.UNIFORM
+    return warp.detail in (Warp.ACTIVE, Warp.SYNC)

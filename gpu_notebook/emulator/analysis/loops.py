@@ -1,0 +1,160 @@
+"""Finding loops, giving them a regular form, and ordering blocks around them."""
+
+from __future__ import annotations
+
+import heapq
+from dataclasses import dataclass, field
+
+from gpu_notebook.emulator.analysis.graph import predecessors, reachable, reverse_postorder
+from gpu_notebook.emulator.ir import Block, Function, Instruction, terminator
+from gpu_notebook.emulator.refusal import Refusal
+
+MOST_NESTED_LOOPS = 64
+
+
+@dataclass(eq=False, repr=False)
+class Loop:
+    header: Block
+    latches: list[Block]  # The blocks that go back to the header.
+    blocks: set[Block]
+    parent: Loop | None = None
+
+    def exits(self) -> set[Block]:
+        """Where threads go on after the loop. Those that only return need not be waited for."""
+        targets = {after for block in self.blocks for after in block.successors}
+        return {block for block in targets - self.blocks if not block.only_returns}
+
+
+@dataclass
+class Loops:
+    all: list[Loop] = field(default_factory=list)  # Outer ones first.
+    innermost: dict[Block, Loop] = field(default_factory=dict)
+    is_reducible: bool = True  # False if a `goto` enters a loop in the middle.
+
+    def around(self, block: Block) -> list[Loop]:
+        """The loops that hold a block, innermost first."""
+        found = []
+        loop = self.innermost.get(block)
+        while loop is not None:
+            found.append(loop)
+            loop = loop.parent
+        return found
+
+
+def find_loops(function: Function) -> Loops:
+    entry = function.blocks[0]
+    function.blocks = reverse_postorder(entry, lambda block: block.successors)
+    position = {block: index for index, block in enumerate(function.blocks)}
+    before = predecessors(function.blocks)
+    loops = Loops()
+    for header in function.blocks:
+        latches = [block for block in before[header] if position[block] >= position[header]]
+        if not latches:
+            continue
+        blocks = reachable(latches, {**before, header: []}.__getitem__) | {header}
+        loops.is_reducible &= entry not in blocks
+        loops.all.append(Loop(header, latches, blocks, loops.innermost.get(header)))
+        loops.innermost.update(dict.fromkeys(blocks, loops.all[-1]))
+        if loops.is_reducible and len(loops.around(header)) > MOST_NESTED_LOOPS:
+            raise Refusal(f"loops may nest only {MOST_NESTED_LOOPS} deep", header.end.line)
+    return loops
+
+
+def regularise(function: Function) -> Loops:
+    """Give each loop one block before it, one that only goes back, and exits of its own."""
+    loops = find_loops(function)
+    if not loops.is_reducible:
+        return loops
+    before = predecessors(function.blocks)
+    for loop in reversed(loops.all):
+        outer = loops.around(loop.header)[1:]
+        entries = [block for block in before[loop.header] if block not in loop.blocks]
+        _interpose(entries, loop.header, before, outer)
+        _interpose(loop.latches, loop.header, before, [loop, *outer])
+        for target in sorted(loop.exits(), key=list(before).index):
+            inside = [block for block in before[target] if block in loop.blocks]
+            if len(inside) < len(before[target]):
+                holders = [other for other in outer if target in other.blocks]
+                between = _interpose(inside, target, before, holders)
+                for other in holders:
+                    if other.header is target:
+                        other.latches = [b for b in other.latches if b not in inside] + [between]
+    return find_loops(function)
+
+
+def _interpose(
+    sources: list[Block], target: Block, before: dict[Block, list[Block]], loops: list[Loop]
+) -> Block:
+    """Lead the edges from `sources` to `target` through one new block, which lies in `loops`."""
+    between = Block(end=terminator("jump", [target], line=sources[0].end.line))
+    for phi in target.phis:
+        values = [phi.incoming(source) for source in sources]
+        if len(set(values)) > 1:
+            between.phis.append(Instruction("phi", phi.type, values, None, phi.line, sources[:]))
+            values = [between.phis[-1]]
+        others = [block for block in phi.blocks if block not in sources]
+        phi.operands = [*map(phi.incoming, others), values[0]]
+        phi.blocks = [*others, between]
+    for source in sources:
+        source.retarget(target, between)
+    before[between] = sources[:]
+    before[target] = [block for block in before[target] if block not in sources] + [between]
+    for loop in loops:
+        loop.blocks.add(between)
+    return between
+
+
+def order_blocks(function: Function, loops: Loops) -> None:
+    """Put blocks after their predecessors, and each loop's together, ending in its latch.
+
+    Where there is a choice, blocks that lead to no barrier go first: threads that take such a way
+    have then finished by the time that the others wait.
+    """
+    before = predecessors(function.blocks)
+    pauses = [block for block in function.blocks if block.end.op == "pause"]
+    leads_to_barrier = reachable(pauses, before.__getitem__)
+    position = {block: index for index, block in enumerate(function.blocks)}
+    missing = {
+        block: sum(position[source] < position[block] for source in sources)
+        for block, sources in before.items()
+    }
+    ready: dict[Loop | None, list[tuple[bool, int]]] = {loop: [] for loop in loops.all}
+    ready[None] = [(False, 0)]
+    order = []
+    loop = None
+    while ready[loop] or loop is not None:
+        if loop is not None and not ready[loop]:
+            loop = loop.parent
+            continue
+        block = function.blocks[heapq.heappop(ready[loop])[1]]
+        order.append(block)
+        loop = loops.innermost.get(block)
+        for after in block.successors:
+            missing[after] -= 1
+            if missing[after] == 0:
+                home = loops.innermost.get(after)
+                home = home.parent if home is not None and home.header is after else home
+                heapq.heappush(ready[home], (after in leads_to_barrier, position[after]))
+    function.blocks = order
+
+
+def keep_results(function: Function, loops: Loops) -> None:
+    """Make each use of a value after its loop a use of a `keep` beside the value.
+
+    Threads may leave a loop at different times, and each needs the value from its own last round.
+    """
+    home = {value: block for block in function.blocks for value in block.instructions()}
+    keeps: dict[tuple[Instruction, Loop], Instruction] = {}
+    for block in function.blocks:
+        for user in block.instructions():
+            for index, value in enumerate(user.operands):
+                if not isinstance(value, Instruction) or home[value] is block:
+                    continue
+                # A phi takes its operand as a thread leaves the block before.
+                place = user.blocks[index] if user.op == "phi" else block
+                left = [loop for loop in loops.around(home[value]) if place not in loop.blocks]
+                if left:
+                    keep = Instruction("keep", value.type, [value], left, value.line)
+                    user.operands[index] = keeps.setdefault((value, left[-1]), keep)
+    for (value, _), keep in keeps.items():
+        home[value].body.append(keep)

@@ -1,0 +1,122 @@
+"""One kernel's way from LLVM IR to a library for this CPU."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from gpu_notebook.emulator.analysis import lockstep, loops, pauses
+from gpu_notebook.emulator.analysis.divergence import Divergence, Gang
+from gpu_notebook.emulator.analysis.pointers import Pointers
+from gpu_notebook.emulator.emission.functions import emit_library
+from gpu_notebook.emulator.emission.tables import Tables
+from gpu_notebook.emulator.ir import Function, Kernel, Region, Space
+from gpu_notebook.emulator.lowering.kernel import lower_kernel
+from gpu_notebook.emulator.reading.unit import Unit
+from gpu_notebook.emulator.refusal import Refusal
+from gpu_notebook.runtime import abi
+from gpu_notebook.toolchain import clang
+
+LANES = 16
+SHARED_SPACES = (Space.SHARED, Space.DYNAMIC_SHARED)
+_MOST_STATIC_SHARED_BYTES = 48 * 1024
+_MOST_PARAMETER_BYTES = 32764
+_FLAGS = ("-O2", "-disable-llvm-verifier")
+_ROUNDINGS = {"floor": "floor", "ceil": "ceil", "trunc": "trunc", "round": "round", "fma": "fma"}
+_ROUNDINGS |= dict.fromkeys(("rint", "nearbyint", "roundeven"), "rint")
+
+
+@dataclass(frozen=True)
+class Compiled:
+    code: bytes  # A shared library.
+    gang: Gang
+    tables: Tables
+    parameter_offsets: list[int]
+    most_threads: int | None
+    has_stack: bool
+
+    @property
+    def static_shared_bytes(self) -> int:
+        return _static_shared_bytes([region for region in self.tables.regions if region])
+
+    def runs(self, block: tuple[int, int, int]) -> bool:
+        """Whether the code serves blocks of this shape."""
+        return not self.gang.is_always_full or block[0] % self.gang.lanes == 0
+
+
+def compile_kernel(unit: Unit, symbol: str, target: clang.Target, any_block: bool) -> Compiled:
+    """Unless `any_block`, a kernel that uses warps is built for rows that are whole warps."""
+    kernel = lower_kernel(unit, symbol)
+    _check(kernel)
+    if target.architecture == "x86_64" and not target.has("fma"):
+        _use_libm(kernel)
+    facts = _in_lockstep(kernel, any_block) or _one_at_a_time(kernel)
+    own = [region for region in kernel.regions if region.space in SHARED_SPACES]
+    tables = Tables([None, *own, *(region for region in kernel.regions if region not in own)])
+    code = clang.shared_library(emit_library(facts, tables, target), "ir", _FLAGS, target)
+    offsets, has_stack = kernel.parameter_offsets, bool(kernel.callees)
+    return Compiled(code, facts[0].gang, tables, offsets, kernel.most_threads, has_stack)
+
+
+def _in_lockstep(kernel: Kernel, any_block: bool) -> list[Divergence] | None:
+    function = kernel.entry
+    found = loops.regularise(function)
+    if not found.is_reducible:
+        return None
+    loops.order_blocks(function, found)
+    if kernel.callees or lockstep.spin_loops(found):
+        return None
+    loops.keep_results(function, found)
+    gang = Gang(abi.WARP, not any_block) if lockstep.needs_warps(function) else Gang(LANES)
+    facts = Divergence(function, found, Pointers(function), gang)
+    return None if lockstep.waits_apart(function, facts.schedule) else [facts]
+
+
+def _one_at_a_time(kernel: Kernel) -> list[Divergence]:
+    blocks = kernel.entry.blocks
+    found = loops.find_loops(kernel.entry)
+    kernel.entry.blocks = blocks  # Their order tells which threads are behind.
+    pauses.add_pauses(kernel.entry, found)
+    return [Divergence(f, loops.Loops(), Pointers(f), Gang(1)) for f in kernel.functions]
+
+
+def _static_shared_bytes(regions: list[Region]) -> int:
+    return sum(region.size or 0 for region in regions if region.space is Space.SHARED)
+
+
+def _check(kernel: Kernel) -> None:
+    line = kernel.entry.line
+    shared = _static_shared_bytes(kernel.regions)
+    if shared > _MOST_STATIC_SHARED_BYTES:
+        raise Refusal(
+            f"this kernel declares {shared:,} bytes of shared memory, and a GPU allows "
+            f"{_MOST_STATIC_SHARED_BYTES:,}: for more, use `extern __shared__` and "
+            "launch with [grid, block, bytes]",
+            line,
+        )
+    if kernel.parameter_bytes > _MOST_PARAMETER_BYTES:
+        raise Refusal(f"a kernel's parameters may take only {_MOST_PARAMETER_BYTES:,} bytes", line)
+    if len(kernel.regions) >= abi.MOST_REGIONS // 2:
+        most = abi.MOST_REGIONS // 2
+        raise Refusal(f"a kernel may use only {most:,} arrays, variables and strings", line)
+    for function in kernel.callees:
+        _check_callee(function)
+
+
+def _check_callee(function: Function) -> None:
+    for value in function.instructions():
+        if value.op in ("pause", "warp"):
+            what = "a barrier" if value.op == "pause" else "a warp operation"
+            raise Refusal(
+                f"the cpu device cannot run {what} in a function that is recursive, virtual or "
+                "called through a pointer",
+                value.line,
+            )
+
+
+def _use_libm(kernel: Kernel) -> None:
+    """For old CPUs, on which LLVM would import these from a library that we do not link."""
+    for function in kernel.functions:
+        for value in function.instructions():
+            if value.op == "math" and value.detail in _ROUNDINGS:
+                value.op = "libm"
+                value.detail = _ROUNDINGS[value.detail] + "f" * (value.type.bits == 32)

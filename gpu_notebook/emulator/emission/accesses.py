@@ -1,0 +1,208 @@
+"""Checked loads, stores and atomics.
+
+Where the lanes' addresses are the same or adjacent, one comparison covers them all and one
+instruction moves the data. Everything else, the ragged end of an array included, goes to the
+runtime, which checks each active lane.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from gpu_notebook.emulator.analysis.divergence import Divergence
+from gpu_notebook.emulator.analysis.shapes import UNIFORM, Kind
+from gpu_notebook.emulator.emission.lanes import Lanes, Vectors, varying
+from gpu_notebook.emulator.emission.places import Extent, Places
+from gpu_notebook.emulator.emission.tables import Site, Tables
+from gpu_notebook.emulator.emission.writer import ABORT
+from gpu_notebook.emulator.ir import Instruction, Space
+from gpu_notebook.emulator.types import I64
+from gpu_notebook.toolchain.clang import Target
+
+_MOST_SPACING = 4  # In elements, as for the fields of a float4.
+_ONE_CORE_ONLY = (Space.SHARED, Space.DYNAMIC_SHARED, Space.LOCAL)
+
+
+class Accesses:
+    def __init__(
+        self, vectors: Vectors, facts: Divergence, places: Places, tables: Tables, target: Target
+    ) -> None:
+        self.vectors, self.facts, self.places, self.tables = vectors, facts, places, tables
+        self.has_masked_stores = target.has("avx512bw")
+        self.constants: list[str] = []
+
+    def emit(self, value: Instruction, operands: list[Lanes], mask: str) -> Lanes | None:
+        return _Access(self, value, operands, mask).emit()
+
+
+class _Access:
+    def __init__(
+        self, outer: Accesses, value: Instruction, operands: list[Lanes], mask: str
+    ) -> None:
+        self._outer, self._value, self._mask = outer, value, mask
+        self._vectors, self._writer = outer.vectors, outer.vectors.writer
+        self._address, *self._data = operands
+        self._type, self._bytes = value.type, value.type.size
+        self._volatile = "volatile " if value.detail.is_volatile else ""
+        self._region = outer.facts.pointers.region(value)
+        self._site = outer.tables.add_site(Site(value.line, value.op, self._bytes, self._region))
+        self._cache = outer.tables.cache_count
+        self._extent = outer.places.extent(self._region) if self._region else self._cached_extent()
+        self._stride = self._address.shape.stride - self._extent.origin_step
+
+    def emit(self) -> Lanes | None:
+        extent = self._extent
+        if self._value.op == "atomic" or self._address.kind is Kind.VARYING or extent.origin_step:
+            return self._by_lane()
+        if extent.lane_step:
+            return self._by_lane() if self._stride else self._as_vector(1, self._bytes)
+        if self._stride == 0:
+            return self._as_scalar()
+        spacing, rest = divmod(self._stride, self._bytes)
+        can_store = spacing == 1 or self._outer.has_masked_stores or self._is_ours_alone()
+        if rest or not 1 <= spacing <= _MOST_SPACING or (self._data and not can_store):
+            return self._by_lane()
+        return self._as_vector(spacing, self._stride * self._vectors.count)
+
+    def _is_ours_alone(self) -> bool:
+        return self._region is not None and self._region.space in _ONE_CORE_ONLY
+
+    def _cached_extent(self) -> Extent:
+        """For a pointer of unknown origin: the region that the runtime last found it in."""
+        writer = self._writer
+        self._outer.tables.cache_count += 1
+        caches, start = writer.given("ptr", "caches"), 16 * self._cache
+        base, size = (
+            writer.load("i64", writer.value(f"getelementptr i8, ptr {caches}, i64 {offset}"))
+            for offset in (start, start + 8)
+        )
+        return Extent(base, size, base)
+
+    def _first_offset(self) -> str:
+        return self._writer.value(f"sub i64 {self._address.first}, {self._extent.origin}")
+
+    def _fits(self, offset: str, span: int) -> str:
+        emit = self._writer.value if self._region is None else self._writer.once
+        limit = emit(f"call i64 @llvm.usub.sat(i64 {self._extent.size}, i64 {span - 1})")
+        return self._writer.value(f"icmp ult i64 {offset}, {limit}")
+
+    def _description(self) -> str:
+        """The abi.Site that tells the runtime about this access."""
+        extent, name = self._extent, f"@site{self._site}"
+        fields = self._site, self._bytes, extent.scale, extent.lane_step, self._cache
+        words = ", ".join(f"i32 {int(word)}" for word in (*fields, self._value.detail.atomic))
+        self._outer.constants.append(f"{name} = private constant [6 x i32] [{words}]")
+        return f"ptr {name}"
+
+    def _as_scalar(self) -> Lanes | None:
+        writer, offset = self._writer, self._first_offset()
+        inside, outside = writer.name("l"), writer.name("l")
+        writer.branch(self._fits(offset, self._bytes), inside, outside, likely=True)
+        writer.start(outside)
+        mask = self._vectors.mask_argument(self._mask)
+        if self._region is None:
+            found = writer.call(
+                "i1", "locate", self._description(), mask, f"i64 {self._address.first}"
+            )
+            writer.branch(found, inside, ABORT)
+        else:
+            size = f"i64 {self._extent.size}"
+            writer.call("void", "fail", f"i32 {self._site}", mask, f"i64 {offset}", size)
+            writer.jump(ABORT)
+        writer.start(inside)
+        pointer = writer.value(f"inttoptr i64 {self._address.first} to ptr")
+        if self._data:
+            scalar = self._vectors.any_active(self._mask, self._data[0])
+            writer.store(f"{self._volatile}{self._type}", scalar, pointer)
+            return None
+        loaded = Lanes(
+            self._type, UNIFORM, (writer.load(f"{self._volatile}{self._type}", pointer),)
+        )
+        return self._vectors.reshaped(loaded, self._outer.facts.shape(self._value))
+
+    def _as_vector(self, spacing: int, span: int) -> Lanes | None:
+        writer, vectors, offset = self._writer, self._vectors, self._first_offset()
+        fits = self._fits(offset, span)
+        if self._address.kind is Kind.WIDENED:
+            fits = writer.value(f"and i1 {fits}, {vectors.is_linear(self._address)}")
+        if self._data and not (self._outer.has_masked_stores or self._is_ours_alone()):
+            is_full = writer.value(f"icmp eq {vectors.mask_type} {self._mask}, -1")
+            fits = writer.value(f"and i1 {fits}, {is_full}")
+
+        def whole() -> Lanes | None:
+            scaled = writer.value(f"mul i64 {offset}, {self._extent.scale}")
+            address = writer.value(f"add i64 {self._extent.base}, {scaled}")
+            pointer = writer.value(f"inttoptr i64 {address} to ptr")
+            return self._store(pointer, spacing) if self._data else self._load(pointer, spacing)
+
+        return self._either(fits, whole, self._by_lane)
+
+    def _either(self, condition: str, *ways: Callable[[], Lanes | None]) -> Lanes | None:
+        writer = self._writer
+        usual, rare, after = (writer.name("l") for _ in range(3))
+        writer.branch(condition, usual, rare, likely=True)
+        results = []
+        for label, way in zip((usual, rare), ways, strict=True):
+            writer.start(label)
+            if result := way():
+                results.append(f"[{result.first}, {writer.label}]")
+            writer.jump(after)
+        writer.start(after)
+        if not results:
+            return None
+        return varying(
+            self._type, writer.value(f"phi {self._vectors.type(self._type)} {', '.join(results)}")
+        )
+
+    def _shuffled(self, type: str, vector: str, indices: Iterable[int]) -> str:
+        """Indices beyond the vector's end give zeros."""
+        picks = [f"i32 {index}" for index in indices]
+        choice = f"<{len(picks)} x i32> <{', '.join(picks)}>"
+        return self._writer.value(
+            f"shufflevector {type} {vector}, {type} zeroinitializer, {choice}"
+        )
+
+    def _load(self, pointer: str, spacing: int) -> Lanes:
+        """All lanes read, active or not, since the whole span is in bounds."""
+        count = self._vectors.count * spacing
+        wide = f"<{count} x {self._type}>"
+        vector = self._writer.load(self._volatile + wide, pointer)
+        if spacing > 1:
+            vector = self._shuffled(wide, vector, range(0, count, spacing))
+        return varying(self._type, vector)
+
+    def _store(self, pointer: str, spacing: int) -> None:
+        writer, vectors, lanes = self._writer, self._vectors, self._vectors.count
+        wide, wide_flags = (f"<{lanes * spacing} x {type}>" for type in (self._type, "i1"))
+        vector, flags = vectors.full(self._data[0]), vectors.to_flags(self._mask)
+        if spacing > 1:
+            spread = [lanes if at % spacing else at // spacing for at in range(lanes * spacing)]
+            vector = self._shuffled(vectors.type(self._type), vector, spread)
+            flags = self._shuffled(vectors.type("i1"), flags, spread)
+        if self._is_ours_alone():  # Quicker to read back than a masked store.
+            old = writer.load(wide, pointer)
+            vector = writer.value(f"select {wide_flags} {flags}, {wide} {vector}, {wide} {old}")
+        elif self._outer.has_masked_stores:
+            arguments = f"{wide} {vector}, ptr align 1 {pointer}, {wide_flags} {flags}"
+            writer.do(f"call void @llvm.masked.store({arguments})")
+            if self._volatile:
+                writer.do('fence syncscope("singlethread") seq_cst')
+            return
+        writer.store(self._volatile + wide, vector, pointer)
+
+    def _by_lane(self) -> Lanes | None:
+        writer, vectors, extent = self._writer, self._vectors, self._extent
+        offsets, bounds = vectors.full(self._address), ("i64 0", "i64 -1")
+        if self._region is not None:
+            origins = vectors.series(I64, extent.origin, extent.origin_step)
+            offsets = writer.value(f"sub {vectors.type(I64)} {offsets}, {origins}")
+            bounds = f"i64 {extent.base}", f"i64 {extent.size}"
+        vectors.hand_over("offsets", varying(I64, offsets))
+        for row, lanes in zip(("values", "others"), self._data, strict=False):
+            vectors.hand_over(row, lanes)
+        function = {"load": "gather", "store": "scatter", "atomic": "atomic"}[self._value.op]
+        mask = vectors.mask_argument(self._mask)
+        writer.go_on_if(writer.call("i1", function, self._description(), mask, *bounds), ABORT)
+        if self._value.op == "store":
+            return None
+        return vectors.take_back(self._type, self._outer.facts.shape(self._value), self._mask)

@@ -1,0 +1,87 @@
+"""Where a function finds its thread indices, its parameters and its memory."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from gpu_notebook.emulator.analysis.divergence import Divergence, lane_bytes
+from gpu_notebook.emulator.emission.lanes import Lanes
+from gpu_notebook.emulator.emission.tables import Tables
+from gpu_notebook.emulator.emission.writer import Writer
+from gpu_notebook.emulator.ir import Instruction, Region, Space
+from gpu_notebook.emulator.refusal import Refusal
+from gpu_notebook.emulator.types import round_up
+
+MOST_LOCAL_BYTES = 512 * 1024
+# What a pointer to an interleaved local counts from. It is never followed as it is.
+_INTERLEAVED_ORIGIN = 1 << 60
+
+
+class Extent(NamedTuple):
+    """Lane l's pointer `origin + l * origin_step + offset` is to the byte at
+    `base + offset * scale + l * lane_step`."""
+
+    base: str
+    size: str
+    origin: str
+    origin_step: int = 0
+    scale: int = 1
+    lane_step: int = 0
+
+
+class Places:
+    def __init__(self, writer: Writer, facts: Divergence, tables: Tables, is_kernel: bool) -> None:
+        self._writer, self._facts, self._tables, self._is_kernel = writer, facts, tables, is_kernel
+        # Whoever writes the function's frame sets these.
+        self.thread: dict[str, str] = {}  # `tid.x` and its like, and `laneid`.
+        self.locals = ""
+        self._offsets: dict[Region, int] = {}
+        self.local_bytes = self._lay_out_locals()
+
+    def _lay_out_locals(self) -> int:
+        function, end = self._facts.function, 0
+        if sum(map(lane_bytes, function.locals)) > MOST_LOCAL_BYTES:
+            raise Refusal(
+                f"a thread's local arrays may take only {MOST_LOCAL_BYTES // 1024} KB, as on a GPU",
+                function.line,
+            )
+        for region in function.locals:
+            self._offsets[region] = end
+            end += round_up(lane_bytes(region) * self._facts.gang.lanes, 64)
+        return end
+
+    def fixed(self, value: Instruction) -> Lanes:
+        """A special register, a parameter or a region's address."""
+        writer, detail = self._writer, value.detail
+        if value.op == "region":
+            name = self.extent(detail).origin
+        elif value.op == "special":
+            name = self.thread.get(detail) or self.size(detail)
+        elif not self._is_kernel:
+            name = f"%parameter{detail}"
+        elif value.type.bits == 1:
+            name = writer.once(f"icmp ne i8 {writer.given_in('i8', 'parameters', detail)}, 0")
+        else:
+            name = writer.given_in(value.type.name, "parameters", detail)
+        return Lanes(value.type, self._facts.shape(value), (name,))
+
+    def size(self, register: str) -> str:
+        """A special register that the context holds, such as `ntid.y`."""
+        name, axis = register.split(".")
+        return self._writer.given("i32", name, 4 * "xyz".index(axis))
+
+    def extent(self, region: Region) -> Extent:
+        writer, lanes = self._writer, self._facts.gang.lanes
+        if region.space is not Space.LOCAL:
+            entry = 16 * self._tables.regions.index(region)
+            base = writer.given_in("i64", "regions", entry)
+            if region.size is None:
+                return Extent(base, writer.given_in("i64", "regions", entry + 8), base)
+            return Extent(base, str(region.size), base)
+        base = writer.value(f"add i64 {self.locals}, {self._offsets[region]}")
+        if lanes == 1:
+            return Extent(base, str(region.size), base)
+        if width := self._facts.pointers.interleaved.get(region):
+            origin = str(_INTERLEAVED_ORIGIN + self._offsets[region])
+            return Extent(base, str(region.size), origin, 0, lanes, width)
+        return Extent(base, str(region.size), base, lane_bytes(region), 1, lane_bytes(region))

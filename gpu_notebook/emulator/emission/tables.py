@@ -1,0 +1,39 @@
+"""What generated code refers to by number, and Python must know to launch it and explain faults."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from gpu_notebook.emulator.ir import Failure, Region
+
+
+@dataclass(frozen=True)
+class Site:
+    """A place that can fault: an access (`op` is load, store, atomic or print) or a `failure`."""
+
+    line: int | None
+    op: str = ""
+    bytes: int = 0
+    region: Region | None = None
+    failure: Failure | None = None
+
+
+@dataclass
+class Tables:
+    # In the order of the launch's table. None is all of a core's local memory.
+    regions: list[Region | None]
+    sites: list[Site] = field(default_factory=list)
+    libm: list[str] = field(default_factory=list)
+    cache_count: int = 0
+    frame_bytes: int = 0  # For each gang.
+    local_bytes: int = 0
+    keeps_gangs: bool = False  # Whether all of a block's gangs are under way at once.
+
+    def add_site(self, site: Site) -> int:
+        self.sites.append(site)
+        return len(self.sites) - 1
+
+    def libm_index(self, name: str) -> int:
+        if name not in self.libm:
+            self.libm.append(name)
+        return self.libm.index(name)

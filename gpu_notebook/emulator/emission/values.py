@@ -1,0 +1,71 @@
+"""Where values are kept between blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from gpu_notebook.emulator.analysis.divergence import Divergence
+from gpu_notebook.emulator.analysis.pauses import FIXED
+from gpu_notebook.emulator.emission.lanes import Lanes, Vectors, literal
+from gpu_notebook.emulator.emission.places import Places
+from gpu_notebook.emulator.ir import Constant, Instruction, Value
+
+Slot = tuple[str, str]  # An LLVM type, and the variable.
+
+
+class Values:
+    """A value that outlives its block has slots, since a block may be skipped or resumed."""
+
+    def __init__(self, vectors: Vectors, facts: Divergence, places: Places) -> None:
+        self._vectors, self._facts, self._places = vectors, facts, places
+        self._writer = vectors.writer
+        self._in_block: dict[Instruction, Lanes] = {}
+        self.slots = {
+            value: [
+                (type, self._writer.slot(type))
+                for type in vectors.part_types(value.type, facts.shape(value))
+            ]
+            for value in self._lasting()
+        }
+
+    def _lasting(self) -> Iterable[Instruction]:
+        blocks = self._facts.function.blocks
+        home = {value: block for block in blocks for value in block.instructions()}
+        lasting = [phi for block in blocks for phi in block.phis]
+        for user, block in home.items():
+            for index, value in enumerate(user.operands):
+                place = user.blocks[index] if user.op == "phi" else block
+                if (
+                    isinstance(value, Instruction)
+                    and value.op not in FIXED
+                    and home[value] is not place
+                ):
+                    lasting.append(value)
+        return dict.fromkeys(lasting)
+
+    def start_block(self) -> None:
+        self._in_block = {}
+
+    def get(self, value: Value) -> Lanes:
+        shape = self._facts.shape(value)
+        if isinstance(value, Constant):
+            return Lanes(value.type, shape, (literal(value),))
+        if value.op in FIXED:
+            return self._places.fixed(value)
+        if value not in self._in_block:
+            parts = tuple(self._writer.load(*slot) for slot in self.slots[value])
+            self._in_block[value] = Lanes(value.type, shape, parts)
+        return self._in_block[value]
+
+    def define(self, value: Instruction, lanes: Lanes) -> None:
+        self._in_block[value] = lanes
+        if value in self.slots:
+            self.assign(value, lanes)
+
+    def assign(self, value: Instruction, lanes: Lanes, only: str | None = None) -> None:
+        """Write a phi or a keep. With the mask `only`, the other lanes stay as they are."""
+        parts = self._vectors.reshaped(lanes, self._facts.shape(value)).parts
+        for (type, slot), part in zip(self.slots[value], parts, strict=True):
+            if only is not None:
+                part = self._vectors.blend(only, type, part, self._writer.load(type, slot))
+            self._writer.store(type, part, slot)

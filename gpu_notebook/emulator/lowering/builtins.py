@@ -1,0 +1,139 @@
+"""Calls to functions that have no body: LLVM's and NVVM's intrinsics, and our headers' hooks."""
+
+from __future__ import annotations
+
+from gpu_notebook.emulator.ir import Constant, Failure, Value, constant, terminator
+from gpu_notebook.emulator.lowering import memory
+from gpu_notebook.emulator.lowering.builder import Builder
+from gpu_notebook.emulator.reading.model import Statement
+from gpu_notebook.emulator.reading.names import function_name
+from gpu_notebook.emulator.refusal import Refusal, unsupported
+from gpu_notebook.emulator.types import BOOL, FLOAT, I32, I64, Scalar
+from gpu_notebook.runtime.abi import WARP, Wait, Warp
+
+_IGNORED = ("lifetime", "assume", "experimental", "invariant", "prefetch", "donothing", "var")
+_MATH = frozenset(
+    "fabs sqrt fma fmuladd floor ceil trunc rint nearbyint round roundeven copysign minnum maxnum "
+    "smin smax umin umax abs ctpop ctlz cttz bitreverse bswap fshl fshr is".split()
+)
+_HAS_POISON_FLAG = ("abs", "ctlz", "cttz")
+_AXES = tuple(f"{name}.{axis}" for name in ("tid", "ntid", "ctaid", "nctaid") for axis in "xyz")
+_TRAP = Failure("crash", "trap", "called __trap()")
+_REFUSED = {
+    **dict.fromkeys(("malloc", "free", "_Znwm", "_Znam", "_Znwy", "_Znay"), "`malloc` or `new`"),
+    **dict.fromkeys(("_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm"), "`delete`"),
+}
+
+
+def call_builtin(builder: Builder, name: str, call: Statement, values: list[Value]) -> list[Value]:
+    """The scalars that the call gives."""
+    if name.startswith("llvm.nvvm."):
+        return _nvvm(builder, name.removeprefix("llvm.nvvm."), call, values)
+    if name.startswith("llvm."):
+        return _llvm(builder, name.removeprefix("llvm."), call, values)
+    if name.startswith("__gn_libm_"):
+        return [
+            builder.add("libm", values[0].type, *values, detail=name.removeprefix("__gn_libm_"))
+        ]
+    if name == "vprintf":
+        return [builder.add("print", I32, *values)]
+    if name.startswith("__gn_unsupported_"):
+        raise unsupported(name.removeprefix("__gn_unsupported_").replace("_", " "), call.line)
+    if name in _REFUSED:
+        raise unsupported(f"{_REFUSED[name]} in a kernel", call.line)
+    raise Refusal(f"`{function_name(name)}` is declared but never defined", call.line)
+
+
+def stop(builder: Builder, failure: Failure) -> None:
+    builder.end("fail", detail=failure)
+    builder.block = builder.new_block()
+
+
+def _llvm(builder: Builder, name: str, call: Statement, values: list[Value]) -> list[Value]:
+    family = name.split(".")[0]
+    if family in _MATH and isinstance(call.type, Scalar):
+        if family in _HAS_POISON_FLAG:
+            values[1] = constant(BOOL, 0)
+        family = "is.fpclass" if family == "is" else family
+        return [builder.add("math", call.type, *values, detail=family)]
+    if family == "expect":
+        return values[:1]
+    if family in ("memcpy", "memmove"):
+        size = builder.resize(values[2], I64)
+        memory.copy(builder, values[0], values[1], size, call.alignment, family == "memmove")
+    elif family == "memset":
+        memory.fill(builder, values[0], values[1], builder.resize(values[2], I64), call.alignment)
+    elif family == "trap":
+        stop(builder, _TRAP)
+    elif family not in _IGNORED or isinstance(call.type, Scalar):
+        raise unsupported(f"the intrinsic `llvm.{name}`", call.line)
+    return []
+
+
+def _nvvm(builder: Builder, name: str, call: Statement, values: list[Value]) -> list[Value]:
+    register = name.removeprefix("read.ptx.sreg.")
+    words = name.split(".")
+    if register in (*_AXES, "laneid"):
+        return [builder.add("special", I32, detail=register)]
+    if register == "warpsize":
+        return [constant(I32, WARP)]
+    if register in ("clock", "clock64"):
+        return [builder.resize(builder.add("clock", I64), I32 if register == "clock" else I64)]
+    if words[0] == "membar":
+        if words[1] != "cta":  # A block runs on one core.
+            builder.add("fence", BOOL)
+        return []
+    if name.startswith("barrier.cta.") and words[-1] == "all" and values[0] == Constant(I32, 0):
+        return _barrier(builder, words[3] if words[2] == "red" else None, values[-1])
+    if name == "bar.warp.sync":
+        _warp(builder, Warp.SYNC, *values)
+        return []
+    if name == "activemask":
+        return [_warp(builder, Warp.ACTIVE)]
+    if name == "match.any.sync.i32":
+        return [_warp(builder, Warp.MATCH, *values)]
+    if name.startswith("shfl.sync.") and words[-1] in ("i32", "f32"):
+        return [_shuffle(builder, Warp[words[2].upper()], *values)]
+    if words[0] == "vote" and words[-1] == "sync":
+        return [_vote(builder, words[1], *values)]
+    raise unsupported(f"the intrinsic `llvm.nvvm.{name}`", call.line)
+
+
+def _barrier(builder: Builder, reduction: str | None, flag: Value) -> list[Value]:
+    if reduction:
+        builder.add("tally", BOOL, builder.binary("xor", flag, reduction == "and"))
+    after = builder.new_block()
+    builder.block.end = terminator("pause", [after], detail=Wait.BLOCK, line=builder.line)
+    builder.block = after
+    if not reduction:
+        return []
+    count = builder.add("tallied", I32)
+    if reduction == "popc":
+        return [count]
+    return [builder.compare("eq" if reduction == "and" else "ne", count, 0)]
+
+
+def _warp(builder: Builder, operation: Warp, *operands: Value) -> Value:
+    return builder.add("warp", I32, *operands, detail=operation)
+
+
+def _shuffle(builder: Builder, operation: Warp, mask: Value, value: Value, *rest: Value) -> Value:
+    if value.type != FLOAT:
+        return _warp(builder, operation, mask, value, *rest)
+    bits = _warp(builder, operation, mask, builder.add("bitcast", I32, value), *rest)
+    return builder.add("bitcast", FLOAT, bits)
+
+
+def _vote(builder: Builder, kind: str, mask: Value, flag: Value) -> Value:
+    def ballot(wanted: bool) -> Value:
+        vote = builder.resize(builder.binary("xor", flag, not wanted), I32)
+        return _warp(builder, Warp.BALLOT, mask, vote)
+
+    if kind == "ballot":
+        return ballot(True)
+    if kind == "any":
+        return builder.compare("ne", ballot(True), 0)
+    every = builder.compare("eq", ballot(False), 0)
+    if kind == "all":
+        return every
+    return builder.binary("or", every, builder.compare("eq", ballot(True), 0))

@@ -1,0 +1,265 @@
+"""One LLVM function as scalar IR. An aggregate becomes a list of its scalars."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import Protocol
+
+from gpu_notebook.emulator import types
+from gpu_notebook.emulator.analysis.graph import reverse_postorder
+from gpu_notebook.emulator.ir import (
+    Access,
+    Block,
+    Constant,
+    Failure,
+    Function,
+    Instruction,
+    Region,
+    Space,
+    Value,
+    constant,
+)
+from gpu_notebook.emulator.lowering import builtins, memory, numbers
+from gpu_notebook.emulator.lowering.builder import Builder
+from gpu_notebook.emulator.reading import model, names, statements
+from gpu_notebook.emulator.reading.model import Definition, Statement
+from gpu_notebook.emulator.reading.tokens import element_offset
+from gpu_notebook.emulator.refusal import Refusal, unsupported
+from gpu_notebook.emulator.types import BOOL, I64, Scalar, Type
+from gpu_notebook.runtime.abi import Atomic
+
+_UNREACHABLE = Failure(
+    "crash", "missing return", "reached the end of a function that must return a value"
+)
+_BAD_CALL = Failure("crash", "bad call", "called a pointer that points at no such function")
+
+
+class Linker(Protocol):
+    """What a function needs of the rest of its unit."""
+
+    def address(self, builder: Builder, symbol: str) -> Value: ...
+    def callee(self, symbol: str) -> Function | None: ...
+    def candidates(self, parameters: list[Scalar], results: list[Scalar]) -> list[Function]: ...
+    def string(self, address: model.Operand) -> str: ...
+
+
+def scalars(type: Type) -> list[Scalar]:
+    return [leaf for _, leaf in types.leaves(type)]
+
+
+class FunctionLowering:
+    def __init__(self, definition: Definition, function: Function, linker: Linker) -> None:
+        self.builder = Builder(function)
+        self.values: dict[str, list[Value]] = {}  # The caller puts the parameters here.
+        self._definition = definition
+        self._linker = linker
+        self._starts = {label: self.builder.new_block() for label in definition.blocks}
+        # For each edge between labels, the blocks that it now leaves from.
+        self._sources: dict[tuple[str, str], list[Block]] = defaultdict(list)
+        self._phis: list[tuple[str, Statement, list[Instruction]]] = []
+        self._label = ""
+
+    def local(self, name: str, type: Type, alignment: int) -> Value:
+        function = self.builder.function
+        region = Region(names.local_name(name), Space.LOCAL, len(function.locals), type, alignment)
+        function.locals.append(region)
+        return self.builder.add("region", I64, detail=region)
+
+    def run(self) -> None:
+        blocks = self._definition.blocks
+        entry = next(iter(blocks))
+        self.builder.jump(self._starts[entry])
+        for label in reverse_postorder(entry, lambda label: blocks[label][-1].labels):
+            self._label, self.builder.block = label, self._starts[label]
+            for statement in blocks[label]:
+                self.builder.line = statement.line
+                self.values[statement.name] = self._statement(statement)
+        for label, statement, phis in self._phis:
+            self._connect(label, statement, phis)
+
+    def _connect(self, label: str, statement: Statement, phis: list[Instruction]) -> None:
+        for source, operand in dict(zip(statement.labels, statement.operands, strict=True)).items():
+            for block in dict.fromkeys(self._sources[source, label]):
+                self.builder.block = block
+                for phi, value in zip(phis, self._scalars(operand), strict=True):
+                    phi.operands.append(value)
+                    phi.blocks.append(block)
+
+    def _scalars(self, operand: model.Operand) -> list[Value]:
+        match operand:
+            case model.Local(_, name):
+                return self.values[name]
+            case model.Number(type, bits):
+                return [Constant(type, bits)]
+            case model.Address(_, symbol, offset):
+                return [self.builder.offset(self._linker.address(self.builder, symbol), offset)]
+            case model.Aggregate(_, items):
+                return [value for item in items for value in self._scalars(item)]
+            case model.Text(_, data):
+                return [Constant(types.I8, byte) for byte in data]
+        return [Constant(leaf, 0) for leaf in scalars(operand.type)]
+
+    def _statement(self, statement: Statement) -> list[Value]:
+        """Lower a statement, and give the scalars of its result."""
+        opcode = statement.opcode
+        if opcode == "unknown":
+            raise Refusal(statement.detail, statement.line)
+        if opcode == "phi":
+            phis = [self.builder.phi(leaf) for leaf in scalars(statement.type)]
+            self._phis.append((self._label, statement, phis))
+            return list(phis)
+        if opcode == "call":
+            return self._call(statement)
+        values = [value for operand in statement.operands for value in self._scalars(operand)]
+        if opcode in ("br", "switch", "ret", "unreachable"):
+            self._terminate(statement, values)
+            return []
+        if opcode in ("load", "store", "atomicrmw", "cmpxchg", "fence"):
+            return self._access(statement, values)
+        if opcode in ("extractvalue", "insertvalue"):
+            return _aggregate_access(statement, values)
+        if opcode == "select":
+            condition, *choices = values
+            half = len(choices) // 2
+            pairs = zip(choices[:half], choices[half:], strict=True)
+            return [self.builder.select(condition, yes, no) for yes, no in pairs]
+        return values if opcode == "freeze" else [self._compute(statement, values)]
+
+    def _compute(self, statement: Statement, values: list[Value]) -> Value:
+        builder, opcode, type = self.builder, statement.opcode, statement.type
+        assert isinstance(type, Scalar)
+        if opcode == "getelementptr":
+            offset, scaled = element_offset(statement.detail, statement.operands[1:])
+            address = values[0]
+            for index, scale in scaled:
+                wide = builder.resize(self._scalars(index)[0], I64, signed=True)
+                address = builder.offset(address, builder.binary("mul", wide, scale))
+            return builder.offset(address, offset)
+        if opcode == "alloca":
+            if values and values != [constant(values[0].type, 1)]:
+                raise Refusal("the size of a local array must be a constant", statement.line)
+            return self.local(statement.name, statement.detail, statement.alignment)
+        if opcode in statements.INTEGER_OPCODES:
+            return builder.binary(opcode, *values)
+        if opcode in statements.SHIFTS:
+            return numbers.shift(builder, opcode, *values)
+        if opcode in statements.DIVISIONS:
+            return numbers.divide(builder, opcode, *values)
+        if opcode in ("trunc", "zext", "sext", *statements.POINTER_CASTS):
+            return builder.resize(values[0], type, signed=opcode == "sext")
+        if opcode in ("fptosi", "fptoui"):
+            return numbers.to_integer(builder, opcode, values[0], type)
+        if opcode == "icmp":
+            return builder.compare(statement.detail, *values)
+        if opcode == "frem":
+            return builder.add("libm", type, *values, detail="fmod" + "f" * (type.bits == 32))
+        if opcode in ("sitofp", "uitofp") and values[0].type.bits > 64:
+            raise unsupported("conversion of a 128-bit integer", statement.line)
+        contract = "contract" if "contract" in statement.flags else None
+        return builder.add(opcode, type, *values, detail=statement.detail or contract)
+
+    def _access(self, statement: Statement, values: list[Value]) -> list[Value]:
+        builder, opcode = self.builder, statement.opcode
+        if opcode == "fence":
+            builder.add("fence", BOOL)
+            return []
+        if opcode in ("atomicrmw", "cmpxchg"):
+            return self._atomic(statement, values)
+        volatile = bool(statement.flags & {"volatile", "atomic"})
+        type = statement.type if opcode == "load" else statement.operands[0].type
+        loaded = []
+        for index, (start, leaf) in enumerate(types.leaves(type)):
+            address = builder.offset(values[-1], start)
+            alignment = min(statement.alignment, start & -start or statement.alignment)
+            if opcode == "load":
+                loaded.append(memory.load(builder, leaf, address, alignment, volatile))
+            else:
+                memory.store(builder, values[index], address, alignment, volatile)
+        return loaded
+
+    def _atomic(self, statement: Statement, values: list[Value]) -> list[Value]:
+        name = (statement.detail or "cmpxchg").upper()
+        address, *operands = values
+        type = operands[0].type
+        if name not in Atomic.__members__ or type.bits > 64:
+            raise unsupported(f"an atomic `{name.lower()}` of {type.size} bytes", statement.line)
+        access = Access(atomic=Atomic[name])
+        old = self.builder.add("atomic", type, address, *reversed(operands), detail=access)
+        return [old, self.builder.compare("eq", old, operands[0])] if name == "CMPXCHG" else [old]
+
+    def _terminate(self, statement: Statement, values: list[Value]) -> None:
+        builder, labels = self.builder, statement.labels
+        if statement.opcode == "ret":
+            builder.end("return", *values)
+        elif statement.opcode == "unreachable":
+            builder.end("fail", detail=_UNREACHABLE)
+        elif statement.opcode == "switch":
+            for case, label in zip(values[1:], labels[1:], strict=True):
+                otherwise = builder.new_block()
+                builder.branch(
+                    builder.compare("eq", values[0], case), self._leave(label), otherwise
+                )
+                builder.block = otherwise
+            builder.jump(self._leave(labels[0]))
+        elif values:
+            builder.branch(values[0], self._leave(labels[0]), self._leave(labels[1]))
+        else:
+            builder.jump(self._leave(labels[0]))
+
+    def _leave(self, label: str) -> Block:
+        self._sources[self._label, label].append(self.builder.block)
+        return self._starts[label]
+
+    def _call(self, call: Statement) -> list[Value]:
+        target, *arguments = call.operands
+        if isinstance(target, model.Address) and target.symbol == "__gn_assert_fail":
+            deed = f"found that `{self._linker.string(arguments[0])}` is false"
+            builtins.stop(self.builder, Failure("assert", "failed assertion", deed))
+            return []
+        values = [value for argument in arguments for value in self._scalars(argument)]
+        if not isinstance(target, model.Address):
+            return self._call_pointer(self._scalars(target)[0], values, scalars(call.type))
+        callee = self._linker.callee(target.symbol)
+        if callee is None:
+            return builtins.call_builtin(self.builder, target.symbol, call, values)
+        if callee.parameters != [value.type for value in values]:
+            raise unsupported("a call with a variable number of arguments", call.line)
+        return self._call_function(callee, values)
+
+    def _call_function(self, callee: Function, values: list[Value]) -> list[Value]:
+        call = self.builder.add("call", BOOL, *values, detail=callee)
+        results = enumerate(callee.results)
+        return [self.builder.add("result", type, call, detail=index) for index, type in results]
+
+    def _call_pointer(
+        self, pointer: Value, values: list[Value], results: list[Scalar]
+    ) -> list[Value]:
+        """Try each function that it could be, so that a wild pointer never runs."""
+        builder = self.builder
+        after = builder.new_block()
+        after.phis = [Instruction("phi", type, line=builder.line) for type in results]
+        for callee in self._linker.candidates([value.type for value in values], results):
+            is_it = builder.compare("eq", pointer, self._linker.address(builder, callee.symbol))
+            yes, no = builder.new_block(), builder.new_block()
+            builder.branch(is_it, yes, no)
+            builder.block = yes
+            for phi, value in zip(after.phis, self._call_function(callee, values), strict=True):
+                phi.operands.append(value)
+                phi.blocks.append(yes)
+            builder.jump(after)
+            builder.block = no
+        builder.end("fail", detail=_BAD_CALL)
+        builder.block = after
+        return list(after.phis)
+
+
+def _aggregate_access(statement: Statement, values: list[Value]) -> list[Value]:
+    whole = type = statement.operands[0].type
+    first = 0
+    for index in statement.detail:
+        first += sum(len(scalars(types.member(type, before)[1])) for before in range(index))
+        _, type = types.member(type, index)
+    last, count = first + len(scalars(type)), len(scalars(whole))
+    if statement.opcode == "extractvalue":
+        return values[first:last]
+    return values[:first] + values[count:] + values[last:count]

@@ -1,0 +1,163 @@
+"""Lowering a kernel, and gathering the functions and memory that it can reach."""
+
+from __future__ import annotations
+
+from gpu_notebook.emulator import data
+from gpu_notebook.emulator.ir import Function, Kernel, Region, Space, Value, constant
+from gpu_notebook.emulator.lowering import memory
+from gpu_notebook.emulator.lowering.builder import Builder
+from gpu_notebook.emulator.lowering.function import FunctionLowering, scalars
+from gpu_notebook.emulator.lowering.simplify import simplify
+from gpu_notebook.emulator.reading import model, names
+from gpu_notebook.emulator.reading.model import Definition, Formal, Statement
+from gpu_notebook.emulator.reading.unit import Unit
+from gpu_notebook.emulator.refusal import Refusal, unsupported
+from gpu_notebook.emulator.types import I64, Scalar, round_up
+
+_SPACES = {0: Space.CONSTANT, 1: Space.VARIABLE, 3: Space.SHARED, 4: Space.CONSTANT}
+_BUILT_IN_VARIABLES = ("threadIdx", "blockIdx", "blockDim", "gridDim")
+
+
+def lower_kernel(unit: Unit, symbol: str) -> Kernel:
+    return _Linker(unit).kernel(unit.definition(symbol))
+
+
+class _Linker:
+    def __init__(self, unit: Unit) -> None:
+        self._unit = unit
+        self._regions: dict[str | int, Region] = {}
+        self._known: dict[str, tuple[Definition, Function]] = {}
+        self._called: list[Function] = []
+
+    def kernel(self, definition: Definition) -> Kernel:
+        entry = Function(definition.symbol, definition.line, [], [])
+        lowering = FunctionLowering(definition, entry, self)
+        offsets, end = [], 0
+        for position, formal in enumerate(definition.formals):
+            type = formal.by_value or formal.type
+            offsets.append(round_up(end, 16 if formal.by_value else type.alignment))
+            end = offsets[-1] + type.size
+            values = self._argument(lowering, definition, position, offsets[-1])
+            lowering.values[formal.name] = values
+        lowering.run()
+        simplify(entry)
+        for function in self._called:  # It grows as we go.
+            self._lower_callee(function)
+        # Any variable may be reached through a pointer that an earlier launch stored.
+        for symbol in self._unit.variables:
+            self._region(symbol, entry.line)
+        regions = list(self._regions.values())
+        return Kernel(entry, self._called, regions, offsets, end, definition.most_threads)
+
+    def address(self, builder: Builder, symbol: str) -> Value:
+        if symbol in self._unit.kernels:
+            raise unsupported("dynamic parallelism (a kernel that uses a kernel)", builder.line)
+        if symbol in _BUILT_IN_VARIABLES:  # They are empty, so nothing reads there.
+            return constant(I64, 0)
+        region = self._region(symbol, builder.line)
+        if region is None:
+            return constant(I64, data.function_address(self._unit, symbol))
+        return builder.add("region", I64, detail=region)
+
+    def callee(self, symbol: str) -> Function | None:
+        if not self._unit.defines(symbol):
+            return None
+        function = self._declare(symbol)
+        if function not in self._called:
+            self._called.append(function)
+        return function
+
+    def candidates(self, parameters: list[Scalar], results: list[Scalar]) -> list[Function]:
+        functions = map(self._declare, self._unit.address_taken())
+        fitting = [f for f in functions if (f.parameters, f.results) == (parameters, results)]
+        self._called += [function for function in fitting if function not in self._called]
+        return fitting
+
+    def string(self, address: model.Operand) -> str:
+        variable = isinstance(address, model.Address) and self._unit.variable(address.symbol)
+        if not variable:
+            return "its condition"
+        return data.image(self._unit, variable).data.rstrip(b"\0").decode(errors="replace")
+
+    def _declare(self, symbol: str) -> Function:
+        if symbol not in self._known:
+            definition = self._unit.definition(symbol)
+            parameters = [leaf for formal in definition.formals for leaf in scalars(formal.type)]
+            function = Function(symbol, definition.line, parameters, scalars(definition.result))
+            self._known[symbol] = definition, function
+        return self._known[symbol][1]
+
+    def _region(self, symbol: str, line: int | None) -> Region | None:
+        if symbol not in self._regions:
+            variable = self._unit.variable(symbol)
+            if variable is None:
+                return None
+            name, space = names.variable_name(symbol), _SPACES[variable.space]
+            if variable.initial is None and space is not Space.SHARED:
+                raise Refusal(f"`{name}` is declared `extern` but never defined", line)
+            space = Space.DYNAMIC_SHARED if variable.initial is None else space
+            self._regions[symbol] = Region(name, space, symbol, variable.type, variable.alignment)
+            for pointer in data.image(self._unit, variable).pointers.values():
+                self._region(pointer.symbol, line)
+        return self._regions[symbol]
+
+    def _argument(
+        self, lowering: FunctionLowering, definition: Definition, position: int, offset: int
+    ) -> list[Value]:
+        builder, formal = lowering.builder, definition.formals[position]
+        if not isinstance(formal.type, Scalar):
+            raise unsupported(f"the type of the parameter `{formal.name}`", definition.line)
+        if not formal.type.is_pointer:
+            return [builder.add("parameter", formal.type, detail=offset)]
+        space = Space.ARGUMENT if formal.by_value else Space.BUFFER
+        self._regions[position] = Region(formal.name, space, position, formal.by_value)
+        address = builder.add("region", I64, detail=self._regions[position])
+        return [_own_copy(lowering, definition, formal, address)]
+
+    def _lower_callee(self, function: Function) -> None:
+        definition, _ = self._known[function.symbol]
+        lowering = FunctionLowering(definition, function, self)
+        parameters = iter(
+            [
+                lowering.builder.add("parameter", type, detail=position)
+                for position, type in enumerate(function.parameters)
+            ]
+        )
+        for formal in definition.formals:
+            lowering.values[formal.name] = [
+                _own_copy(lowering, definition, formal, next(parameters))
+                for _ in scalars(formal.type)
+            ]
+        lowering.run()
+        simplify(function)
+
+
+def _own_copy(
+    lowering: FunctionLowering, definition: Definition, formal: Formal, value: Value
+) -> Value:
+    """A struct parameter that a thread may change is copied for that thread."""
+    type = formal.by_value
+    if type is None or _is_only_read(definition, formal.name):
+        return value
+    copy = lowering.local(formal.name, type, 16)
+    memory.copy(lowering.builder, copy, value, constant(I64, type.size), type.alignment, False)
+    return copy
+
+
+def _is_only_read(definition: Definition, name: str) -> bool:
+    uses: dict[str, list[tuple[Statement, int]]] = {}
+    for statements in definition.blocks.values():
+        for statement in statements:
+            for position, operand in enumerate(statement.operands):
+                if isinstance(operand, model.Local):
+                    uses.setdefault(operand.name, []).append((statement, position))
+    pending = [name]
+    while pending:
+        for statement, position in uses.get(pending.pop(), ()):
+            first = statement.operands[0]
+            is_copy = isinstance(first, model.Address) and first.symbol.startswith("llvm.memcpy")
+            if statement.opcode == "getelementptr":
+                pending.append(statement.name)
+            elif statement.opcode != "load" and not (is_copy and position == 2):
+                return False
+    return True

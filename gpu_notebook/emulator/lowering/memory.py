@@ -1,0 +1,103 @@
+"""Loads, stores and block copies, all as accesses of 1, 2, 4 or 8 bytes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from gpu_notebook.emulator import types
+from gpu_notebook.emulator.ir import Access, Constant, Instruction, Space, Value, constant
+from gpu_notebook.emulator.lowering.builder import Builder
+from gpu_notebook.emulator.types import I64, Scalar
+
+_MOST_UNROLLED = 16
+
+
+def load(builder: Builder, type: Scalar, address: Value, alignment: int, volatile: bool) -> Value:
+    if _is_whole(type):
+        return builder.add("load", type, address, detail=Access(volatile, alignment >= type.size))
+    result: Value = constant(type, 0)
+    for start, piece in _pieces(type):
+        part = load(builder, piece, builder.offset(address, start), 1, volatile)
+        shifted = builder.binary("shl", builder.resize(part, type), 8 * start)
+        result = builder.binary("or", result, shifted)
+    return result
+
+
+def store(builder: Builder, value: Value, address: Value, alignment: int, volatile: bool) -> None:
+    if _is_whole(value.type):
+        access = Access(volatile, alignment >= value.type.size)
+        builder.add("store", value.type, address, value, detail=access)
+        return
+    for start, piece in _pieces(value.type):
+        part = builder.resize(builder.binary("lshr", value, 8 * start), piece)
+        store(builder, part, builder.offset(address, start), 1, volatile)
+
+
+def copy(
+    builder: Builder, target: Value, source: Value, size: Value, alignment: int, may_overlap: bool
+) -> None:
+    unit = _unit(size, alignment, target, source)
+    backwards = builder.compare("ugt", target, source) if may_overlap else None
+
+    def move(start: Value) -> None:
+        if backwards is not None:
+            mirrored = builder.binary("sub", builder.binary("sub", size, unit.size), start)
+            start = builder.select(backwards, mirrored, start)
+        value = load(builder, unit, builder.offset(source, start), unit.size, False)
+        store(builder, value, builder.offset(target, start), unit.size, False)
+
+    _repeat(builder, size, unit.size, move)
+
+
+def fill(builder: Builder, target: Value, byte: Value, size: Value, alignment: int) -> None:
+    unit = _unit(size, alignment, target)
+    value = builder.binary("mul", builder.resize(byte, unit), (1 << unit.bits) // 255)
+
+    def put(start: Value) -> None:
+        store(builder, value, builder.offset(target, start), unit.size, False)
+
+    _repeat(builder, size, unit.size, put)
+
+
+def _is_whole(type: Scalar) -> bool:
+    return type.bits in (8, 16, 32, 64)
+
+
+def _pieces(type: Scalar) -> Iterator[tuple[int, Scalar]]:
+    start, end = 0, (type.bits + 7) // 8
+    while start < end:
+        size = next(size for size in (8, 4, 2, 1) if start + size <= end)
+        yield start, types.integer(8 * size)
+        start += size
+
+
+def _unit(size: Value, alignment: int, *pointers: Value) -> Scalar:
+    """What to move at a time. A local array stays fast only if it is always read at one width."""
+    width = min(alignment, 8)
+    for pointer in pointers:
+        while isinstance(pointer, Instruction) and pointer.op == "offset":
+            pointer = pointer.operands[0]
+        is_region = isinstance(pointer, Instruction) and pointer.op == "region"
+        if isinstance(pointer, Instruction) and is_region and pointer.detail.space is Space.LOCAL:
+            width = min(width, *types.leaf_sizes(pointer.detail.type), 8)
+    while width > 1 and (not isinstance(size, Constant) or size.bits % width):
+        width //= 2
+    return types.integer(8 * width)
+
+
+def _repeat(builder: Builder, size: Value, step: int, body: Callable[[Value], None]) -> None:
+    if isinstance(size, Constant) and size.bits <= _MOST_UNROLLED * step:
+        for offset in range(0, size.bits, step):
+            body(constant(I64, offset))
+        return
+    before, header, inside, after = builder.block, *(builder.new_block() for _ in range(3))
+    builder.jump(header)
+    builder.block = header
+    start = builder.phi(I64)
+    builder.branch(builder.compare("ult", start, size), inside, after)
+    builder.block = inside
+    body(start)
+    start.operands = [constant(I64, 0), builder.binary("add", start, step)]
+    start.blocks = [before, inside]
+    builder.jump(header)
+    builder.block = after

@@ -1,0 +1,1 @@
+"""From CUDA C++ to a typed model of clang's LLVM IR."""

@@ -1,0 +1,136 @@
+"""Running clang on a user's CUDA C++, and reading its messages."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from gpu_notebook.errors import CompileError
+from gpu_notebook.toolchain import cache, clang
+from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error
+from gpu_notebook.toolchain.source import USER_FILE, Source
+
+INCLUDE = Path(__file__).parent.with_name("include")
+
+# Every pass of -O1 but forceattrs, always-inline and sroa. The others would delete or merge the
+# faulty accesses and endless loops that users must hear of, and move code across barriers.
+DISABLED_PASSES = (
+    "adce,alignment-from-assumptions,alloc-token,annotation-remarks,annotation2metadata,bdce,"
+    "called-value-propagation,cg-profile,constmerge,coro-annotation-elide,coro-cleanup,coro-early,"
+    "coro-elide,coro-split,deadargelim,declare-to-assign,div-rem-pairs,drop-unnecessary-assumes,"
+    "early-cse,ee-instrument,elim-avail-extern,float2int,function-attrs,globaldce,globalopt,"
+    "indvars,infer-alignment,inferattrs,inject-tli-mappings,inline,instcombine,instsimplify,"
+    "ipsccp,libcalls-shrinkwrap,licm,loop-deletion,loop-distribute,loop-idiom,loop-instsimplify,"
+    "loop-load-elim,loop-rotate,loop-simplifycfg,loop-sink,loop-unroll,loop-unroll-full,"
+    "loop-vectorize,lower-constant-intrinsics,lower-expect,mem2reg,memcpyopt,"
+    "memprof-remove-attributes,nvvm-intr-range,nvvm-reflect,openmp-opt,reassociate,"
+    "recompute-globalsaa,rel-lookup-table-converter,rpo-function-attrs,sccp,simple-loop-unswitch,"
+    "simplifycfg,tailcallelim,transform-warning,vector-combine"
+)
+IR_FLAGS = (
+    *("-O1", "-emit-llvm", "-debug-info-kind=line-tables-only", "-fno-finite-loops"),
+    *("-disable-lifetime-markers", "-disable-llvm-verifier"),
+    *("-mllvm", "-force-remove-attribute=noinline", "-mllvm", "-force-attribute=alwaysinline"),
+    *("-mllvm", f"-opt-disable={DISABLED_PASSES}"),
+)
+_COMMON_FLAGS = (
+    *("-triple", "nvptx64-nvidia-cuda", "-fcuda-is-device", "-x", "cuda"),
+    *("-target-cpu", "sm_75", "-target-feature", "+ptx88", "-fgnuc-version=4.2.1"),
+    *("-std=c++17", "-relaxed-aliasing", "-ffp-contract=fast-honor-pragmas"),
+    *("-nostdsysteminc", "-nobuiltininc", "-internal-isystem", str(INCLUDE)),
+    *("-include", str(INCLUDE / "prelude.h"), "-fno-caret-diagnostics", "-ferror-limit", "20"),
+    # nvcc accepts the first three, and warns of the others.
+    *("-Wno-c++11-narrowing", "-Wno-register", "-Wno-pass-failed", "-Wuninitialized"),
+    "-Werror=vla-cxx-extension",
+)
+_PASSED_OPTION = re.compile(r"-[DUI].+|-std=c\+\+(14|17|20)|-w", re.DOTALL)
+_LONG_OPTIONS = {"--std=": "-std=", "--include-path=": "-I", "--define-macro=": "-D"}
+# These only tune GPU code, or allow less accuracy than we give anyway.
+_IGNORED_OPTION = re.compile(
+    r"--?(use_fast_math|lineinfo|generate-line-info|G|device-debug|O[0-3]|restrict"
+    r"|extra-device-vectorization|maxrregcount=\d+|fmad=true|prec-(div|sqrt)=\w+|ftz=false)"
+)
+_MESSAGE = re.compile(
+    r"(?:(?P<file>.*?):(?P<line>\d+):(?P<column>\d+): )?"
+    r"(?P<level>fatal error|error|warning|note): (?P<text>.*?)(?: \[-W\S+\])?$"
+)
+
+
+def emit_ir(source: Source) -> tuple[str, list[Diagnostic]]:
+    """LLVM IR with every call inlined that can be, and clang's warnings."""
+    return run_clang(source, IR_FLAGS)
+
+
+def emit_ptx(source: Source) -> str:
+    return run_clang(source, ("-O2", "-S"))[0]
+
+
+def run_clang(source: Source, flags: Sequence[str]) -> tuple[str, list[Diagnostic]]:
+    command = ["clang", "-cc1", "-aux-triple", clang.host_target().triple, *_COMMON_FLAGS]
+    with cache.temporary_file(_empty_headers()) as overlay:
+        command += ["-ivfsoverlay", str(overlay), *flags, *_options(source), "-o", "-", "-"]
+        result = clang.run(command, source.joined())
+    messages = list(_messages(result.stderr, source))
+    if result.returncode:
+        errors = [message for level, message in messages if level != "warning"]
+        crash = Diagnostic(f"clang stopped with status {result.returncode}")
+        raise compile_error(errors or [crash], source)
+    return result.stdout, [message for _, message in messages if message.line is not None]
+
+
+def _empty_headers() -> bytes:
+    """An overlay that shows the prelude under the name of each header that it covers."""
+    lines = (INCLUDE / "empty_headers.txt").read_text(encoding="utf-8").splitlines()
+    prelude = str(INCLUDE / "prelude.h")
+    roots = [
+        {"type": "file", "name": str(INCLUDE / name), "external-contents": prelude}
+        for name in lines
+        if name and not name.startswith("#")
+    ]
+    return json.dumps({"version": 0, "roots": roots}, ensure_ascii=False).encode()
+
+
+def _options(source: Source) -> Iterator[str]:
+    """clang's spelling of NVRTC options."""
+    for given in source.options:
+        option = given
+        for long, short in _LONG_OPTIONS.items():
+            if given.startswith(long):
+                option = short + given.removeprefix(long)
+        if _PASSED_OPTION.fullmatch(option):
+            yield option
+        elif option in ("--fmad=false", "-fmad=false"):
+            yield "-ffp-contract=off"
+        elif not _IGNORED_OPTION.fullmatch(option):
+            raise CompileError(
+                f"the cpu device does not know the option {given!r}. It takes -DNAME=VALUE, "
+                "-UNAME, -IFOLDER, -std=c++14, 17 or 20, --fmad=false, --use_fast_math and -w."
+            )
+
+
+def _messages(log: str, source: Source) -> Iterator[tuple[str, Diagnostic]]:
+    """Errors and warnings. One inside a header moves to the user's line that led to it."""
+    lines = source.text.split("\n")
+    groups: list[list[re.Match[str]]] = []
+    includer = None
+    includers = []
+    for row in log.splitlines():
+        if included := re.match(rf"In file included from {USER_FILE}:(\d+):", row):
+            includer = int(included[1])
+        elif (match := _MESSAGE.match(row)) and match["level"] != "note":
+            groups.append([match])
+            includers.append(includer)
+        elif match and groups:
+            groups[-1].append(match)
+    for (first, *notes), includer in zip(groups, includers, strict=True):
+        own = next((match for match in (first, *notes) if match["file"] == USER_FILE), None)
+        if own is None or first["level"] == "warning" and own is not first:
+            line = includer if first["level"] != "warning" and first["file"] else None
+            yield first["level"], Diagnostic(first["text"], line)
+            continue
+        # A missing brace is found in what follows the user's text.
+        line = min(int(own["line"]), len(lines))
+        before = lines[line - 1].encode()[: int(own["column"]) - 1].decode(errors="ignore")
+        yield first["level"], Diagnostic(first["text"], line, len(before) + 1)

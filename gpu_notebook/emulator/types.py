@@ -1,0 +1,108 @@
+"""LLVM's types, with the GPU's data layout."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+
+@dataclass(frozen=True)
+class Scalar:
+    name: str  # As LLVM spells it. A pointer is an i64.
+    bits: int
+    is_pointer: bool = field(default=False, compare=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @cached_property
+    def is_float(self) -> bool:
+        return self.name in ("float", "double")
+
+    @cached_property
+    def size(self) -> int:
+        return 1 << ((self.bits + 7) // 8 - 1).bit_length()
+
+    @property
+    def alignment(self) -> int:
+        return self.size
+
+
+@dataclass(frozen=True)
+class Array:
+    count: int
+    element: Type
+
+    @property
+    def size(self) -> int:
+        return self.count * self.element.size
+
+    @property
+    def alignment(self) -> int:
+        return self.element.alignment
+
+
+@dataclass(frozen=True)
+class Record:
+    fields: tuple[Type, ...]
+    packed: bool = False
+
+    @cached_property
+    def alignment(self) -> int:
+        return 1 if self.packed else max((item.alignment for item in self.fields), default=1)
+
+    @cached_property
+    def offsets(self) -> tuple[int, ...]:
+        offsets, end = [], 0
+        for item in self.fields:
+            offsets.append(end if self.packed else round_up(end, item.alignment))
+            end = offsets[-1] + item.size
+        return tuple(offsets)
+
+    @cached_property
+    def size(self) -> int:
+        end = self.offsets[-1] + self.fields[-1].size if self.fields else 0
+        return round_up(end, self.alignment)
+
+
+Type = Scalar | Array | Record
+
+
+def integer(bits: int) -> Scalar:
+    return Scalar(f"i{bits}", bits)
+
+
+BOOL, I8, I32, I64 = integer(1), integer(8), integer(32), integer(64)
+FLOAT, DOUBLE = Scalar("float", 32), Scalar("double", 64)
+POINTER = Scalar("i64", 64, is_pointer=True)
+VOID = Record(())
+
+
+def round_up(number: int, multiple: int) -> int:
+    return -(-number // multiple) * multiple
+
+
+def member(type: Type, index: int) -> tuple[int, Type]:
+    """The offset and type of an element or field."""
+    if isinstance(type, Record):
+        return type.offsets[index], type.fields[index]
+    assert isinstance(type, Array)
+    return index * type.element.size, type.element
+
+
+def leaves(type: Type, start: int = 0) -> Iterator[tuple[int, Scalar]]:
+    """Every scalar in a type, with its offset."""
+    if isinstance(type, Scalar):
+        yield start, type
+        return
+    for index in range(type.count if isinstance(type, Array) else len(type.fields)):
+        offset, item = member(type, index)
+        yield from leaves(item, start + offset)
+
+
+def leaf_sizes(type: Type) -> set[int]:
+    if isinstance(type, Scalar):
+        return {type.size}
+    items = (type.element,) if isinstance(type, Array) else type.fields
+    return {size for item in items for size in leaf_sizes(item)}

@@ -1,0 +1,170 @@
+"""The structures that Python, the C++ runtime and generated code share.
+
+This is their one definition: `declarations()` prints them for the runtime.
+"""
+
+from __future__ import annotations
+
+import ctypes
+from ctypes import c_uint8 as u8
+from ctypes import c_uint32 as u32
+from ctypes import c_uint64 as u64
+from enum import IntEnum, auto
+from typing import Any
+
+WARP = 32
+MOST_REGIONS = 4096
+PARAMETER_BYTES = 1 << 16
+OUTPUT_BYTES = 8 << 20
+SEARCH = (1 << 64) - 1  # As an access's size: look its address up among all regions.
+
+
+class Atomic(IntEnum):
+    """Named as in LLVM."""
+
+    XCHG = auto()
+    CMPXCHG = auto()
+    ADD = auto()
+    SUB = auto()
+    AND = auto()
+    OR = auto()
+    XOR = auto()
+    MAX = auto()
+    MIN = auto()
+    UMAX = auto()
+    UMIN = auto()
+    FADD = auto()
+    FSUB = auto()
+    UINC_WRAP = auto()
+    UDEC_WRAP = auto()
+
+
+class Warp(IntEnum):
+    SYNC = auto()
+    IDX = auto()
+    UP = auto()
+    DOWN = auto()
+    BFLY = auto()
+    BALLOT = auto()
+    MATCH = auto()
+    ACTIVE = auto()
+
+
+class Wait(IntEnum):
+    """Why a thread stopped."""
+
+    READY = 0
+    DONE = auto()
+    BLOCK = auto()  # At a barrier.
+    COLLECTIVE = auto()  # For the lanes that a warp operation names.
+    STEP = auto()  # For the lanes that are behind it, as if the warp ran in lockstep.
+    POLL = auto()  # In a spin loop, for whoever else can run.
+
+
+class Extent(ctypes.Structure):
+    _fields_ = (("base", u64), ("size", u64))
+
+
+class Thread(ctypes.Structure):
+    """The start of a frame. Threads in lockstep share a frame, and use only `resume`."""
+
+    _fields_ = tuple(
+        (name, u32) for name in ("resume", "wait", "operation", "mask", "value", "b", "c", "answer")
+    )
+
+
+class Site(ctypes.Structure):
+    """A memory access. Lane l touches `base + offset * scale + l * lane_step`."""
+
+    _fields_ = tuple(
+        (name, u32) for name in ("index", "bytes", "scale", "lane_step", "cache", "atomic")
+    )
+
+
+class Context(ctypes.Structure):
+    """What one core knows of the block that it runs."""
+
+    _fields_ = (
+        # Each lane's operands and results for the functions below. Narrow ones are packed.
+        *((name, u64 * WARP) for name in ("offsets", "values", "others", "thirds")),
+        *((name, u64) for name in ("gather", "scatter", "atomic", "locate", "warp", "apply")),
+        *((name, u64) for name in ("print", "fail", "clock")),
+        *((name, u64) for name in ("mailbox", "parameters", "libm", "regions", "caches")),
+        *((name, u64) for name in ("frames", "locals", "stack", "stack_end", "machine_stack_end")),
+        ("block_number", u64),
+        *((name, u32 * 3) for name in ("tid", "ntid", "ctaid", "nctaid")),
+        ("first", u32),  # The number in its block of the thread in lane 0.
+        ("tally", u32),
+        ("tallied", u32),
+        ("failed", u32),
+    )
+
+
+class Launch(ctypes.Structure):
+    _fields_ = (
+        ("entry", u64),
+        ("libm", u64),
+        ("grid", u32 * 3),
+        ("block", u32 * 3),
+        ("in_lockstep", u32),  # If so `entry` runs a block, else one thread up to its next pause.
+        ("region_count", u32),
+        ("own_regions", u32),  # So many of the first regions are offsets into a core's scratch.
+        ("cache_count", u32),
+        ("frame_bytes", u64),
+        ("local_bytes", u64),
+        # Offsets into a core's scratch, which starts with its Context and its regions.
+        *((name, u64) for name in ("caches", "frames", "locals", "stack", "end")),
+    )
+
+
+class Fault(ctypes.Structure):
+    _fields_ = (
+        ("block", u64),
+        ("offset", u64),
+        ("size", u64),
+        ("region", u32),  # For a search: the nearest, to which `offset` is then relative.
+        ("site", u32),
+        ("thread", u32),
+        ("lock", u32),
+    )
+
+
+class Line(ctypes.Structure):
+    """Precedes the text of one printf in the output."""
+
+    _fields_ = (("block", u64), ("bytes", u64))
+
+
+class Mailbox(ctypes.Structure):
+    _fields_ = (
+        ("request", u32),
+        ("reply", u32),
+        ("failed", u32),
+        ("output_bytes", u64),
+        ("fault", Fault),
+        ("launch", Launch),
+        ("regions", Extent * MOST_REGIONS),
+        ("parameters", u8 * PARAMETER_BYTES),
+        ("output", u8 * OUTPUT_BYTES),
+    )
+
+
+def declarations(*more_enums: type[IntEnum]) -> str:
+    """All of the above in C++."""
+    lines = [f"using u{bits} = __UINT{bits}_TYPE__;" for bits in (8, 16, 32, 64)]
+    lines += [f"constexpr u32 WARP = {WARP};", f"constexpr u64 SEARCH = {SEARCH}u;"]
+    for enum in (Atomic, Warp, Wait, *more_enums):
+        members = ", ".join(f"{member.name} = {member.value}" for member in enum)
+        lines.append(f"namespace {enum.__name__} {{ enum : u32 {{ {members} }}; }}")
+    for structure in (Extent, Thread, Site, Context, Launch, Fault, Line, Mailbox):
+        fields = " ".join(_field(*field) for field in structure._fields_)
+        lines.append(f"struct {structure.__name__} {{ {fields} }};")
+        lines.append(f"static_assert(sizeof({structure.__name__}) == {ctypes.sizeof(structure)});")
+    return "\n".join(lines)
+
+
+def _field(name: str, kind: Any) -> str:
+    if issubclass(kind, ctypes.Array):
+        return _field(f"{name}[{kind._length_}]", kind._type_)
+    is_structure = issubclass(kind, ctypes.Structure)
+    return f"{kind.__name__ if is_structure else f'u{8 * ctypes.sizeof(kind)}'} {name};"

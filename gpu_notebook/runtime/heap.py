@@ -1,0 +1,157 @@
+"""Memory that the notebook and its worker both map. `cpu` tensors live here."""
+
+from __future__ import annotations
+
+import bisect
+import mmap
+import os
+import sys
+import tempfile
+import threading
+import uuid
+import weakref
+from collections import deque
+from contextlib import suppress
+
+import numpy as np
+import psutil
+from numpy.typing import NDArray
+
+from gpu_notebook.runtime.worker_main import address_of
+
+ALIGNMENT = 256
+_LEAST_SEGMENT = 16 << 20
+_MOST_IDLE_BYTES = 512 << 20  # Empty segments are kept, as fresh pages are slow to touch.
+
+
+class Segment:
+    """One mapping, which another process can open by `descriptor` or, on Windows, by `name`."""
+
+    def __init__(self, size: int) -> None:
+        self.name = f"gpu_notebook-{uuid.uuid4().hex}"
+        self.size = size
+        self.descriptor = -1
+        if sys.platform == "win32":
+            self.memory = mmap.mmap(-1, size, tagname=self.name)
+        else:
+            self.descriptor = _anonymous_file()
+            weakref.finalize(self, os.close, self.descriptor).atexit = False
+            os.ftruncate(self.descriptor, size)
+            self.memory = mmap.mmap(self.descriptor, size)
+        self.address = address_of(self.memory)
+        self._free = [(0, size)]  # Start and end of each gap, in order.
+
+    @property
+    def is_empty(self) -> bool:
+        return self._free == [(0, self.size)]
+
+    def take(self, size: int) -> int | None:
+        for index, (start, end) in enumerate(self._free):
+            if end - start >= size:
+                self._free[index : index + 1] = [(start + size, end)] if end - start > size else []
+                return start
+        return None
+
+    def give_back(self, start: int, end: int) -> None:
+        low = high = bisect.bisect(self._free, (start, end))
+        if low and self._free[low - 1][1] == start:
+            low -= 1
+            start = self._free[low][0]
+        if high < len(self._free) and self._free[high][0] == end:
+            end = self._free[high][1]
+            high += 1
+        self._free[low:high] = [(start, end)]
+
+    def discard(self) -> None:
+        """Return the pages now, though the worker may map them for a while yet."""
+        if sys.platform == "linux":
+            with suppress(OSError):
+                self.memory.madvise(mmap.MADV_REMOVE)
+
+
+def _anonymous_file() -> int:
+    # Not POSIX shared memory: containers give /dev/shm only 64 MB.
+    if hasattr(os, "memfd_create"):
+        return os.memfd_create("gpu_notebook")
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())
+
+
+class _Allocation:
+    """The base of an array, which frees its memory when the last view of it goes."""
+
+    def __init__(self, heap: Heap, segment: Segment, start: int, end: int, nbytes: int) -> None:
+        self._heap, self._place = heap, (segment, start, end)
+        self.__array_interface__ = {
+            "version": 3,
+            "shape": (nbytes,),
+            "typestr": "|u1",
+            "data": (segment.address + start, False),
+        }
+
+    def __del__(self) -> None:
+        self._heap.free(self._place)
+
+
+class Heap:
+    def __init__(self) -> None:
+        self.segments: tuple[Segment, ...] = ()  # Replaced, never changed.
+        self._inherited: tuple[Segment, ...] = ()
+        self._lock = threading.Lock()
+        self._freed: deque[tuple[Segment, int, int]] = deque()
+
+    def allocate(self, nbytes: int) -> NDArray[np.uint8]:
+        # The gap after each array keeps a near miss out of the next one.
+        size = (nbytes + 2 * ALIGNMENT - 1) // ALIGNMENT * ALIGNMENT
+        with self._lock:
+            self._collect()
+            for segment in self.segments:
+                if segment not in self._inherited and (start := segment.take(size)) is not None:
+                    break
+            else:
+                segment = self._grow(size)
+                start = segment.take(size) or 0
+        return np.asarray(_Allocation(self, segment, start, start + size, nbytes))
+
+    def free(self, place: tuple[Segment, int, int]) -> None:
+        """Safe from a finaliser, which may run while this very thread holds the lock."""
+        self._freed.append(place)
+        if self._lock.acquire(blocking=False):
+            try:
+                self._collect()
+            finally:
+                self._lock.release()
+
+    def after_fork(self) -> None:
+        """The parent still allocates from the segments so far, so a child must not."""
+        self._inherited, self._lock = self.segments, threading.Lock()
+
+    def _grow(self, size: int) -> Segment:
+        available = psutil.virtual_memory().available
+        if size > available:
+            raise MemoryError(
+                f"cannot allocate {size / 2**30:,.1f} GiB on cpu: "
+                f"{available / 2**30:,.1f} GiB of memory is free"
+            )
+        # Growing in proportion keeps the number of open files small.
+        total = sum(segment.size for segment in self.segments)
+        wanted = max(size, _LEAST_SEGMENT, total // 8)
+        try:
+            segment = Segment(wanted + -wanted % mmap.ALLOCATIONGRANULARITY)
+        except OSError as error:
+            raise MemoryError(f"cannot allocate {size:,} bytes on cpu: {error}") from None
+        # Smallest first, so that small arrays do not pin a large segment.
+        self.segments = tuple(sorted((*self.segments, segment), key=lambda other: other.size))
+        return segment
+
+    def _collect(self) -> None:
+        while self._freed:
+            segment, start, end = self._freed.popleft()
+            if segment in self._inherited:
+                continue
+            segment.give_back(start, end)
+            if not segment.is_empty:
+                continue
+            if sum(other.size for other in self.segments if other.is_empty) > _MOST_IDLE_BYTES:
+                self.segments = tuple(other for other in self.segments if other is not segment)
+                segment.discard()

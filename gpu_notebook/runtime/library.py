@@ -1,0 +1,39 @@
+"""Building the C++ runtime, once for each machine."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+from pathlib import Path
+
+from gpu_notebook.runtime import abi
+from gpu_notebook.runtime.worker_main import Signal
+from gpu_notebook.toolchain import cache, clang
+
+# They are compiled as one file, in this order.
+_PARTS = ("system", "pool", "memory", "atomics", "lanes", "print", "threads", "grid", "exports")
+_FLAGS = (
+    *("-std=c++20", "-O2", "-vectorize-loops", "-vectorize-slp", "-fgnuc-version=4.2.1"),
+    *("-ffreestanding", "-fno-builtin", "-fno-rtti", "-relaxed-aliasing", "-fvisibility=hidden"),
+    *("-mno-stack-arg-probe", "-Wall", "-Werror"),
+)
+
+
+def build(target: clang.Target) -> bytes:
+    folder = Path(__file__).with_name("native")
+    parts = [
+        f'#line 1 "{name}.h"\n{(folder / f"{name}.h").read_text(encoding="utf-8")}'
+        for name in _PARTS
+    ]
+    return clang.shared_library(
+        "\n".join([abi.declarations(Signal), *parts]), "c++", _FLAGS, target
+    )
+
+
+@functools.cache
+def load() -> ctypes.CDLL:
+    """The runtime in this process, which uses it to signal the worker."""
+    with cache.temporary_file(build(clang.host_target())) as path:
+        library = ctypes.CDLL(str(path))
+    library.gn_request.restype = ctypes.c_bool
+    return library

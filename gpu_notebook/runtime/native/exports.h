@@ -1,0 +1,38 @@
+// What Python calls. A notebook and its worker signal each other through the mailbox, spinning
+// for a moment first. One that gives up marks itself asleep, and is woken through their socket.
+
+constexpr u64 WORKER_SPIN_MICROSECONDS = 200, NOTEBOOK_SPIN_MICROSECONDS = 60;
+
+static Pool pool;
+
+// Waits for a signal and clears it, or gives ASLEEP.
+static u32 receive(u32& place, u64 microseconds) {
+  spin(microseconds, [&] { return load(place) != Signal::NONE; });
+  return replace(place, Signal::NONE, Signal::ASLEEP) ? Signal::ASLEEP : exchange(place, Signal::NONE);
+}
+
+// Whether the receiver must be woken.
+static bool send(u32& place, u32 signal) { return exchange(place, signal) == Signal::ASLEEP; }
+
+EXPORT bool gn_request(Mailbox& mailbox, u32 signal) { return send(mailbox.request, signal); }
+
+EXPORT u32 gn_reply(Mailbox& mailbox) { return receive(mailbox.reply, NOTEBOOK_SPIN_MICROSECONDS); }
+
+// Runs launches. Returns ASLEEP, MESSAGE for one on the socket, or DONE to wake the notebook.
+EXPORT u32 gn_serve(Mailbox& mailbox, u64 scratch, u64 scratch_stride) {
+  for (;;) {
+    const u32 signal = receive(mailbox.request, WORKER_SPIN_MICROSECONDS);
+    if (signal != Signal::LAUNCH) return signal;
+    run_grid(pool, mailbox, scratch, scratch_stride);
+    if (send(mailbox.reply, Signal::DONE)) return Signal::DONE;
+  }
+}
+
+// `locks` holds one held lock for each core.
+EXPORT void gn_start(const System& system, void** locks, u32 cores) {
+  lent = system;
+  pool.cores = cores;
+  for (u32 core = 0; core < cores; core++) pool.helpers[core].lock = locks[core];
+}
+
+EXPORT void gn_help(u32 core) { pool.help(core); }

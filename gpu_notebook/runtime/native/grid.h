@@ -1,0 +1,67 @@
+// Runs a launch's blocks on all cores.
+
+// Half of what each thread is started with.
+constexpr u64 MACHINE_STACK_BYTES = 8 << 20;
+
+struct Grid {
+  Mailbox& mailbox;
+  u64 scratch, scratch_stride;
+  u64 blocks, chunk;
+  alignas(64) u64 next = 0;
+
+  Context& prepare(u32 core) {
+    const Launch& launch = mailbox.launch;
+    const u64 start = scratch + core * scratch_stride;
+    Context& context = *(Context*)start;
+    context.gather = u64(gather), context.scatter = u64(scatter), context.atomic = u64(atomic);
+    context.locate = u64(locate), context.warp = u64(warp), context.apply = u64(apply);
+    context.print = u64(print), context.fail = u64(fail), context.clock = u64(nanoseconds);
+    context.mailbox = u64(&mailbox), context.parameters = u64(mailbox.parameters);
+    context.libm = launch.libm, context.regions = start + sizeof(Context);
+    context.caches = start + launch.caches, context.frames = start + launch.frames;
+    context.locals = start + launch.locals, context.stack = start + launch.stack;
+    context.stack_end = start + launch.end;
+    context.machine_stack_end = u64(__builtin_frame_address(0)) - MACHINE_STACK_BYTES;
+    context.tally = context.failed = 0;
+    for (u32 axis = 0; axis < 3; axis++)
+      context.ntid[axis] = launch.block[axis], context.nctaid[axis] = launch.grid[axis];
+    for (u32 i = 0; i < launch.region_count; i++) {
+      auto [base, size] = mailbox.regions[i];
+      ((Extent*)context.regions)[i] = {i < launch.own_regions ? start + base : base, size};
+    }
+    for (u32 i = 0; i < launch.cache_count; i++) ((Extent*)context.caches)[i] = {};
+    return context;
+  }
+
+  // Takes blocks in rising order, so a block that waits for an earlier one is never stuck.
+  void work(u32 core) {
+    const Launch& launch = mailbox.launch;
+    Context& context = prepare(core);
+    Scheduler scheduler{context, launch, context.frames, context.locals};
+    u32* place = context.ctaid;
+    for (u64 first; (first = fetch_add(next, chunk)) < blocks;) {
+      place[0] = first % launch.grid[0];
+      place[1] = first / launch.grid[0] % launch.grid[1];
+      place[2] = first / launch.grid[0] / launch.grid[1];
+      for (u64 block = first; block < smaller(first + chunk, blocks); block++) {
+        if (block > load(mailbox.fault.block)) return;
+        context.block_number = block;
+        if (launch.in_lockstep) ((void (*)(Context&))launch.entry)(context);
+        else scheduler.run();
+        if (context.failed) return;
+        if (++place[0] < launch.grid[0]) continue;
+        place[0] = 0;
+        if (++place[1] == launch.grid[1]) place[1] = 0, place[2]++;
+      }
+    }
+  }
+};
+
+static void run_grid(Pool& pool, Mailbox& mailbox, u64 scratch, u64 scratch_stride) {
+  const u32* size = mailbox.launch.grid;
+  const u64 blocks = u64(size[0]) * size[1] * size[2];
+  const u64 chunk = larger<u64>(smaller<u64>(blocks / (32 * pool.cores), 1024), 1);
+  mailbox.fault.block = ~u64(0);
+  Grid grid{mailbox, scratch, scratch_stride, blocks, chunk};
+  pool.run([](void* grid, u32 core) { ((Grid*)grid)->work(core); }, &grid, blocks);
+}

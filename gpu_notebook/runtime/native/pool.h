@@ -1,0 +1,54 @@
+// A pool of threads that spin briefly after a job and then sleep.
+
+constexpr u64 HELPER_SPIN_MICROSECONDS = 50;
+
+struct alignas(64) Helper {
+  void* lock;  // Held, except to wake the helper.
+  u32 asleep;
+};
+
+struct Pool {
+  static constexpr u32 MOST_CORES = 1024;
+  using Job = void (*)(void* argument, u32 core);
+
+  Helper helpers[MOST_CORES];  // Core 0 is the caller of `run`.
+  u32 cores;
+  Job job;
+  void* argument;
+  alignas(64) u64 ticket;  // Odd while a job takes helpers on.
+  alignas(64) u32 busy;
+
+  // Runs `job` here and on each helper that turns up before it ends here. So the job must share
+  // its work out as it goes, and a helper that is slow to wake delays nobody.
+  void run(Job next_job, void* next_argument, u64 most_cores) {
+    if (smaller<u64>(cores, most_cores) == 1) return next_job(next_argument, 0);
+    job = next_job;
+    argument = next_argument;
+    fetch_add(ticket, 1);
+    for (u32 core = 1; core < smaller<u64>(cores, most_cores); core++)
+      if (load(helpers[core].asleep) && exchange(helpers[core].asleep, 0))
+        lent.wake(helpers[core].lock);
+    job(argument, 0);
+    fetch_add(ticket, 1);
+    auto finished = [&] { return load(busy) == 0; };
+    if (spin(1000, finished)) return;
+    while (!finished()) lent.wait(helpers[0].lock, 100, 0);
+  }
+
+  [[noreturn]] void help(u32 core) {
+    Helper& self = helpers[core];
+    for (u64 seen = 0;;) {
+      auto posted = [&] { return load(ticket) != seen; };
+      if (!spin(HELPER_SPIN_MICROSECONDS, posted)) {
+        store(self.asleep, 1);
+        // Whoever clears `asleep` decides: if it was not this thread, a wake is on its way.
+        if (!posted() || !exchange(self.asleep, 0)) lent.wait(self.lock, -1, 0);
+      }
+      seen = load(ticket);
+      if (seen % 2 == 0) continue;
+      fetch_add(busy, 1);
+      if (load(ticket) == seen) job(argument, core);
+      fetch_add(busy, -1);
+    }
+  }
+};

@@ -1,0 +1,70 @@
+// What the runtime needs of the machine. It links no library: whoever loads it lends these.
+
+struct System {
+  int (*wait)(void* lock, long long microseconds, int interruptible);  // -1 waits for ever.
+  void (*wake)(void* lock);
+  int (*format)(char* out, __SIZE_TYPE__ size, const char* format, ...);  // As snprintf.
+};
+static System lent;
+
+#ifdef _WIN32
+#define EXPORT extern "C" __attribute__((dllexport))
+#else
+#define EXPORT extern "C" __attribute__((visibility("default")))
+#endif
+
+using i64 = __INT64_TYPE__;
+
+template <class T> T load(const T& place) { return __atomic_load_n(&place, __ATOMIC_SEQ_CST); }
+template <class T, class U> void store(T& place, U value) {
+  __atomic_store_n(&place, T(value), __ATOMIC_SEQ_CST);
+}
+template <class T, class U> T exchange(T& place, U value) {
+  return __atomic_exchange_n(&place, T(value), __ATOMIC_SEQ_CST);
+}
+template <class T, class U> T fetch_add(T& place, U value) {
+  return __atomic_fetch_add(&place, T(value), __ATOMIC_SEQ_CST);
+}
+template <class T, class U, class V> bool replace(T& place, U expected, V value) {
+  T old = expected;
+  return __atomic_compare_exchange_n(&place, &old, T(value), false, __ATOMIC_SEQ_CST,
+                                     __ATOMIC_SEQ_CST);
+}
+template <class T> T smaller(T a, T b) { return a < b ? a : b; }
+template <class T> T larger(T a, T b) { return a < b ? b : a; }
+
+// Roughly. It only bounds spinning, and feeds a kernel's clock().
+static u64 nanoseconds() {
+#ifdef __x86_64__
+  return __builtin_ia32_rdtsc() / 3;
+#else
+  u64 ticks, frequency;
+  asm volatile("mrs %0, cntvct_el0\n mrs %1, cntfrq_el0" : "=r"(ticks), "=r"(frequency));
+  return u64(double(ticks) * (1e9 / double(frequency)));
+#endif
+}
+
+static void relax() {
+#ifdef __x86_64__
+  __builtin_ia32_pause();
+#else
+  asm volatile("yield");
+#endif
+}
+
+// Spins until `ready()`, or gives up after some microseconds.
+template <class Ready> bool spin(u64 microseconds, Ready ready) {
+  for (u64 start = nanoseconds(); !ready(); relax())
+    if (nanoseconds() - start > microseconds * 1000) return false;
+  return true;
+}
+
+// The compiler may call these two for copies and initialisers of its own.
+extern "C" void* memcpy(void* target, const void* source, __SIZE_TYPE__ count) {
+  for (u64 i = 0; i < count; i++) ((u8*)target)[i] = ((const u8*)source)[i];
+  return target;
+}
+extern "C" void* memset(void* target, int byte, __SIZE_TYPE__ count) {
+  for (u64 i = 0; i < count; i++) ((u8*)target)[i] = u8(byte);
+  return target;
+}

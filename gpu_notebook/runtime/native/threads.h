@@ -1,0 +1,108 @@
+// Runs a block one thread at a time, for kernels whose threads cannot go in lockstep.
+
+struct Scheduler {
+  Context& context;
+  const Launch& launch;
+  const u64 frames, locals;
+  const u32 count = launch.block[0] * launch.block[1] * launch.block[2];
+
+  Thread& thread(u32 number) { return *(Thread*)(frames + number * launch.frame_bytes); }
+
+  void resume(u32 number) {
+    const u32 row = number / launch.block[0];
+    context.tid[0] = number % launch.block[0];
+    context.tid[1] = row % launch.block[1];
+    context.tid[2] = row / launch.block[1];
+    context.first = number;
+    context.frames = u64(&thread(number));
+    context.locals = locals + number * launch.local_bytes;
+    thread(number).wait = ((u32(*)(Context&))launch.entry)(context);
+  }
+
+  template <class Test> u32 lanes_where(u32 first, Test test) {
+    u32 mask = 0;
+    for (u32 lane = 0; lane < smaller(WARP, count - first); lane++)
+      mask |= u32(test(thread(first + lane))) << lane;
+    return mask;
+  }
+
+  // Carries out the operation that the lanes of `group` offer, and lets them go on.
+  void answer(u32 first, u32 group) {
+    EACH_LANE(lane, group) {
+      const Thread& offer = thread(first + lane);
+      lanes<u32>(context.offsets)[lane] = offer.mask;
+      lanes<u32>(context.values)[lane] = offer.value;
+      lanes<u32>(context.others)[lane] = offer.b;
+      lanes<u32>(context.thirds)[lane] = offer.c;
+    }
+    warp(context, thread(first + __builtin_ctz(group)).operation, group);
+    EACH_LANE(lane, group) {
+      thread(first + lane).answer = lanes<u32>(context.values)[lane];
+      thread(first + lane).wait = Wait::READY;
+    }
+  }
+
+  // Answers a warp operation whose lanes have all arrived or exited. With `force`, any will do.
+  bool answer_collective(u32 first, bool force) {
+    const u32 alive = lanes_where(first, [](Thread& t) { return t.wait != Wait::DONE; });
+    u32 waiting = lanes_where(first, [](Thread& t) { return t.wait == Wait::COLLECTIVE; });
+    while (waiting) {
+      const Thread& leader = thread(first + __builtin_ctz(waiting));
+      const u32 group = waiting & lanes_where(first, [&](Thread& t) {
+        return t.operation == leader.operation && t.mask == leader.mask;
+      });
+      if (force || !(leader.mask & alive & ~group)) return answer(first, group), true;
+      waiting &= ~group;
+    }
+    return false;
+  }
+
+  // Lets the lanes that are furthest behind take a step. Pauses are numbered in program order.
+  bool answer_step(u32 first) {
+    const u32 waiting = lanes_where(first, [](Thread& t) { return t.wait == Wait::STEP; });
+    u32 earliest = ~0u;
+    EACH_LANE(lane, waiting) earliest = smaller(earliest, thread(first + lane).resume);
+    if (waiting)
+      answer(first, waiting & lanes_where(first, [&](Thread& t) { return t.resume == earliest; }));
+    return waiting;
+  }
+
+  // Runs a warp until it needs others. Gives a bit for each Wait that its threads are left in.
+  u32 advance(u32 first) {
+    for (;;) {
+      u32 waits = 0;
+      for (u32 number = first; number < smaller(first + WARP, count); number++) {
+        if (thread(number).wait == Wait::READY) resume(number);
+        if (context.failed) return 0;
+        waits |= 1 << thread(number).wait;
+      }
+      if (waits >> Wait::COLLECTIVE & 1 && answer_collective(first, false)) continue;
+      if (!(waits >> Wait::STEP & 1 && answer_step(first))) return waits;
+    }
+  }
+
+  void release(u32 wait) {
+    for (u32 number = 0; number < count; number++)
+      if (thread(number).wait == wait) thread(number).wait = Wait::READY;
+  }
+
+  void run() {
+    for (u32 number = 0; number < count; number++) thread(number).resume = thread(number).wait = 0;
+    for (;;) {
+      u32 waits = 0;
+      for (u32 first = 0; first < count && !context.failed; first += WARP) waits |= advance(first);
+      if (context.failed) return;
+      if (waits >> Wait::POLL & 1) {
+        if (load(mailbox_of(context).failed)) return;  // What it waits for may never come.
+        release(Wait::POLL);
+      } else if (waits >> Wait::COLLECTIVE & 1) {  // A mask names lanes that wait elsewhere.
+        for (u32 first = 0; first < count; first += WARP) answer_collective(first, true);
+      } else if (waits >> Wait::BLOCK & 1) {
+        context.tallied = context.tally, context.tally = 0;
+        release(Wait::BLOCK);
+      } else {
+        return;
+      }
+    }
+  }
+};

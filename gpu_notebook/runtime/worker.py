@@ -1,0 +1,196 @@
+"""The notebook's side of a worker process."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import weakref
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import psutil
+
+from gpu_notebook.errors import DeviceError
+from gpu_notebook.runtime import abi, library, worker_main
+from gpu_notebook.runtime.heap import Heap, Segment
+from gpu_notebook.runtime.worker_main import WAKE, Signal
+from gpu_notebook.toolchain import cache, clang
+
+_MOST_CORES = 1024
+_SCRATCH_STEP = 1 << 20
+
+
+def core_count() -> int:
+    """The cores that this process may use."""
+    process = psutil.Process()
+    cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count()
+    return min(cores or 1, _MOST_CORES)
+
+
+class WorkerDied(Exception):
+    """The message says how: "SIGSEGV"."""
+
+
+class Worker:
+    """One worker process. Once anything has gone wrong it is dead, and another is needed.
+
+    It is not safe for threads: hold a lock around its use.
+    """
+
+    def __init__(self, heap: Heap) -> None:
+        self._heap = heap
+        self._runtime = library.load()
+        self._mailbox_memory = Segment(ctypes.sizeof(abi.Mailbox))
+        self.memory = self._mailbox_memory.memory
+        self.mailbox = abi.Mailbox.from_buffer(self.memory)
+        self._pointer = ctypes.byref(self.mailbox)
+        self._cores = core_count()
+        self._scratch_bytes = 0
+        self._seen: tuple[Segment, ...] = ()
+        self._mapped: dict[str, tuple[int, int, int]] = {}  # Start, end, shift into the worker.
+        self._unused: deque[int] = deque()
+        self._link, self.process = _spawn()
+        self._close = weakref.finalize(self, _close, self._link, self.process, os.getpid())
+        try:
+            self._introduce()
+        except WorkerDied as death:
+            raise DeviceError(f"the cpu device's worker process did not start: {death}") from None
+
+    @property
+    def is_alive(self) -> bool:
+        return self._close.alive and self.process.poll() is None
+
+    def close(self) -> None:
+        self._close()
+
+    def load(self, code: bytes, functions: Sequence[str], owner: object) -> tuple[int, int]:
+        """Load a kernel for as long as `owner` lives. Gives its entry and its table of libm."""
+        while self._unused:
+            self._ask(["unload", self._unused.popleft()])
+        with cache.temporary_file(code) as path:
+            entry, table = self._ask(["load", str(path), list(functions)])
+        weakref.finalize(owner, self._unused.append, entry)
+        return entry, table
+
+    def reserve(self, scratch_bytes: int) -> None:
+        """Make sure that each core has so much scratch."""
+        if scratch_bytes > self._scratch_bytes:
+            stride = scratch_bytes + -scratch_bytes % _SCRATCH_STEP
+            self._ask(["reserve", stride, self._cores])
+            self._scratch_bytes = stride
+
+    def translate(self, address: int) -> int:
+        """The worker's address for one in the heap."""
+        if self._seen is not self._heap.segments:
+            self._map(self._heap.segments)
+        for start, end, shift in self._mapped.values():
+            if start <= address < end:
+                return address + shift
+        raise DeviceError("this memory does not belong to the cpu device")
+
+    def launch(self) -> None:
+        """Run the launch that is in the mailbox."""
+        try:
+            self._signal(Signal.LAUNCH)
+            while self._runtime.gn_reply(self._pointer) == Signal.ASLEEP:
+                worker_main.read(self._link, 1)
+        except BaseException:
+            with self._guarded():
+                raise
+
+    def _introduce(self) -> None:
+        mailbox = self._mailbox_memory
+        with self._guarded(), cache.temporary_file(library.build(clang.host_target())) as path:
+            worker_main.send(self._link, [str(path), self._cores, mailbox.name, mailbox.size])
+            self._share(mailbox)
+            self.mailbox_address: int = worker_main.receive(self._link)["result"]
+
+    def _map(self, segments: tuple[Segment, ...]) -> None:
+        for name in self._mapped.keys() - {segment.name for segment in segments}:
+            del self._mapped[name]
+            self._ask(["unmap", name])
+        for segment in segments:
+            if segment.name not in self._mapped:
+                start = segment.address
+                there = self._ask(["map", segment.name, segment.size], segment)
+                self._mapped[segment.name] = start, start + segment.size, there - start
+        self._seen = segments
+
+    def _ask(self, message: list[Any], segment: Segment | None = None) -> Any:
+        with self._guarded():
+            self._signal(Signal.MESSAGE)
+            worker_main.send(self._link, message)
+            if segment is not None:
+                self._share(segment)
+            reply = worker_main.receive(self._link)
+        if "error" in reply:
+            raise DeviceError(f"the cpu device's worker could not {message[0]}: {reply['error']}")
+        return reply["result"]
+
+    def _share(self, segment: Segment) -> None:
+        if sys.platform != "win32":
+            socket.send_fds(self._link, [WAKE], [segment.descriptor])
+
+    def _signal(self, request: Signal) -> None:
+        if self._runtime.gn_request(self._pointer, request):
+            self._link.sendall(WAKE)
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        """Whatever breaks an exchange off, an interrupt above all, ends the worker."""
+        try:
+            yield
+        except ConnectionError:
+            cause = self._cause_of_death()
+            self.close()
+            raise WorkerDied(cause) from None
+        except BaseException:
+            self.close()
+            raise
+
+    def _cause_of_death(self) -> str:
+        said = self.process.communicate()[1].decode(errors="replace").strip()
+        status = self.process.returncode
+        if -status in signal.valid_signals():
+            return signal.strsignal(-status) or f"signal {-status}"
+        return said[-500:] or f"exit status {status:#x}"
+
+
+def _spawn() -> tuple[socket.socket, subprocess.Popen[bytes]]:
+    """Start the worker out of reach of the terminal's and Jupyter's interrupts."""
+    ours, theirs = socket.socketpair()
+    ours.settimeout(0.1)
+    python = sys.executable
+    if sys.platform == "win32":
+        # A virtual environment's python.exe is a launcher, with a process id of its own.
+        python = getattr(sys, "_base_executable", python)
+        apart = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
+    else:
+        apart: dict[str, Any] = {"start_new_session": True, "pass_fds": [theirs.fileno()]}
+    with theirs:
+        process = subprocess.Popen(
+            [python, "-I", "-S", worker_main.__file__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            bufsize=0,
+            **apart,
+        )
+        link = theirs.share(process.pid).hex() if sys.platform == "win32" else theirs.fileno()
+        assert process.stdin is not None
+        process.stdin.write(json.dumps({"link": link, "parent": os.getpid()}).encode() + b"\n")
+    return ours, process
+
+
+def _close(link: socket.socket, process: subprocess.Popen[bytes], parent: int) -> None:
+    link.close()
+    if os.getpid() == parent:  # A fork leaves its parent's worker alone.
+        with process:
+            process.kill()

@@ -1,0 +1,177 @@
+"""The worker process, in which users' C++ runs.
+
+It is run by path and imports only the standard library, so that it starts in milliseconds.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import mmap
+import os
+import socket
+import sys
+import threading
+import time
+from enum import IntEnum, auto
+from typing import Any
+
+STACK_BYTES = 16 << 20
+WAKE = b"."
+
+
+class Signal(IntEnum):
+    NONE = 0
+    ASLEEP = auto()
+    LAUNCH = auto()
+    MESSAGE = auto()
+    DONE = auto()
+
+
+def send(link: socket.socket, message: Any) -> None:
+    data = json.dumps(message).encode()
+    link.sendall(len(data).to_bytes(4, "little") + data)
+
+
+def receive(link: socket.socket) -> Any:
+    return json.loads(read(link, int.from_bytes(read(link, 4), "little")))
+
+
+def read(link: socket.socket, count: int) -> bytes:
+    """Exactly `count` bytes. The link's timeout only lets interrupts through."""
+    data = b""
+    while len(data) < count:
+        try:
+            part = link.recv(count - len(data))
+        except TimeoutError:
+            continue
+        if not part:
+            raise ConnectionError("the other process has gone")
+        data += part
+    return data
+
+
+def address_of(memory: Any) -> int:
+    return ctypes.addressof(ctypes.c_char.from_buffer(memory))
+
+
+def _function_address(library: ctypes.CDLL, name: str) -> int:
+    return ctypes.cast(library[name], ctypes.c_void_p).value or 0
+
+
+class Server:
+    """Each public method answers the message of its name."""
+
+    def __init__(self, link: socket.socket) -> None:
+        self._link = link
+        self._maps: dict[str, mmap.mmap] = {}
+        self._libraries: dict[int, tuple[ctypes.CDLL, Any]] = {}
+        self._scratch = mmap.mmap(-1, 1)
+        self._scratch_stride = 0
+        names = {"linux": "libm.so.6", "darwin": "libSystem.B.dylib", "win32": "ucrtbase"}
+        self._libm = ctypes.CDLL(names[sys.platform])
+
+    def map(self, name: str, size: int) -> int:
+        if sys.platform == "win32":
+            self._maps[name] = mmap.mmap(-1, size, tagname=name)
+        else:
+            _, (descriptor,), _, _ = socket.recv_fds(self._link, 1, 1)
+            try:
+                self._maps[name] = mmap.mmap(descriptor, size)
+            finally:
+                os.close(descriptor)
+        return address_of(self._maps[name])
+
+    def unmap(self, name: str) -> None:
+        self._maps.pop(name).close()
+
+    def load(self, path: str, functions: list[str]) -> tuple[int, int]:
+        """The address of a kernel, and that of a table of the C library's `functions`."""
+        library = ctypes.CDLL(path)
+        addresses = [_function_address(self._libm, name) for name in functions]
+        table = (ctypes.c_uint64 * len(addresses))(*addresses)
+        entry = _function_address(library, "gn_kernel")
+        self._libraries[entry] = library, table
+        return entry, ctypes.addressof(table)
+
+    def unload(self, entry: int) -> None:
+        library, _ = self._libraries.pop(entry)
+        close = "FreeLibrary" if sys.platform == "win32" else "dlclose"
+        getattr(sys.modules["_ctypes"], close)(library._handle)
+
+    def reserve(self, stride: int, cores: int) -> None:
+        """Give each core so many bytes of scratch."""
+        self._scratch, self._scratch_stride = mmap.mmap(-1, stride * cores), stride
+
+    def _answer(self) -> None:
+        method, *arguments = receive(self._link)
+        try:
+            reply = {"result": getattr(self, method)(*arguments)}
+        except (OSError, AttributeError) as error:
+            reply = {"error": str(error)}
+        send(self._link, reply)
+
+    def _serve(self) -> None:
+        path, cores, *mailbox = receive(self._link)
+        runtime = ctypes.CDLL(path)
+        place = self.map(*mailbox)
+        _start_pool(runtime, cores)
+        runtime.gn_serve.argtypes = (ctypes.c_uint64,) * 3
+        send(self._link, {"result": place})
+        while True:
+            signal = runtime.gn_serve(place, address_of(self._scratch), self._scratch_stride)
+            if signal == Signal.ASLEEP:
+                read(self._link, 1)
+            elif signal == Signal.DONE:
+                self._link.sendall(WAKE)
+            else:
+                self._answer()
+
+
+def _start_pool(runtime: ctypes.CDLL, cores: int) -> None:
+    """Lend the runtime Python's portable locks and snprintf, which need no GIL, and threads."""
+    python = ctypes.pythonapi
+    python.PyThread_allocate_lock.restype = ctypes.c_void_p
+    locks = [ctypes.c_void_p(python.PyThread_allocate_lock()) for _ in range(cores)]
+    for lock in locks:
+        python.PyThread_acquire_lock(lock, 1)
+    names = ("PyThread_acquire_lock_timed", "PyThread_release_lock", "PyOS_snprintf")
+    system = (ctypes.c_void_p * 3)(*(_function_address(python, name) for name in names))
+    runtime.gn_start(system, (ctypes.c_void_p * cores)(*locks), cores)
+    for core in range(1, cores):
+        threading.Thread(target=runtime.gn_help, args=(core,), daemon=True).start()
+
+
+def _serve_until_closed(link: socket.socket) -> None:
+    try:
+        Server(link)._serve()
+    except ConnectionError:
+        pass
+    except Exception as error:
+        print(f"{type(error).__name__}: {error}", file=sys.stderr, flush=True)
+    os._exit(1)
+
+
+def main() -> None:
+    """Serve on a thread, and exit when the notebook does, whatever a kernel is doing."""
+    setup = json.loads(sys.stdin.buffer.readline())
+    if sys.platform == "win32":
+        link = socket.fromshare(bytes.fromhex(setup["link"]))
+    else:
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A dump would hold every tensor.
+        link = socket.socket(fileno=setup["link"])
+    link.settimeout(None)
+    threading.stack_size(STACK_BYTES)
+    threading.Thread(target=_serve_until_closed, args=(link,), daemon=True).start()
+    if sys.platform == "win32":
+        sys.stdin.buffer.read()
+    else:  # Not the pipe's end, which a fork of the notebook would hold open.
+        while os.getppid() == setup["parent"]:
+            time.sleep(0.25)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,131 @@
+"""Running the clang and the linkers that the ziglang package carries."""
+
+from __future__ import annotations
+
+import functools
+import importlib.util
+import os
+import platform
+import shlex
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from gpu_notebook.errors import DeviceError
+from gpu_notebook.toolchain import cache
+
+_ARCHITECTURES = {"x86_64": "x86_64", "amd64": "x86_64", "arm64": "aarch64", "aarch64": "aarch64"}
+_TRIPLES = {"linux": "unknown-linux-gnu", "darwin": "apple-macosx11.0", "win32": "w64-windows-gnu"}
+
+
+@dataclass(frozen=True)
+class Target:
+    """A machine to build for."""
+
+    architecture: str
+    system: str  # As in `sys.platform`.
+    cpu: str
+    features: tuple[str, ...] = ()  # `+avx2`, `-avx512f`
+
+    @property
+    def triple(self) -> str:
+        return f"{self.architecture}-{_TRIPLES[self.system]}"
+
+    def has(self, feature: str) -> bool:
+        return f"+{feature}" in self.features
+
+
+@functools.cache
+def executable() -> Path:
+    """The `zig` binary. Raises DeviceError if it is not installed."""
+    spec = importlib.util.find_spec("ziglang")
+    if spec is None or spec.origin is None:
+        raise DeviceError(
+            "the cpu device needs the compiler in the ziglang package, which is not installed: "
+            "reinstall gpu_notebook with its dependencies"
+        )
+    return Path(spec.origin).with_name("zig.exe" if sys.platform == "win32" else "zig")
+
+
+def identity() -> str:
+    """Tells one installed compiler from another, for cache keys."""
+    status = executable().stat()
+    return f"{executable()} {status.st_size} {status.st_mtime_ns}"
+
+
+def run(
+    arguments: Sequence[str], text: str = "", folder: str | None = None
+) -> subprocess.CompletedProcess[str]:
+    """Run `zig` with `text` as its input. With `folder`, it works and keeps its caches there."""
+    caches = {"ZIG_GLOBAL_CACHE_DIR": folder, "ZIG_LOCAL_CACHE_DIR": folder} if folder else {}
+    try:
+        return subprocess.run(
+            [str(executable()), *arguments],
+            input=text,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            cwd=folder,
+            env={**os.environ, **caches},
+        )
+    except OSError as error:
+        raise DeviceError(f"cannot run the compiler: {error}") from None
+
+
+@functools.cache
+def host_target() -> Target:
+    """This machine, with every instruction set that its CPU has."""
+    architecture = _ARCHITECTURES.get(platform.machine().lower())
+    if architecture is None or sys.platform not in _TRIPLES:
+        raise DeviceError(
+            f"the cpu device needs Linux, macOS or Windows on x86-64 or arm64, "
+            f"not {sys.platform} on {platform.machine()}"
+        )
+    triple = Target(architecture, sys.platform, "").triple
+    native = "-march=native" if architecture == "x86_64" else "-mcpu=native"
+    plan = _checked(["clang", "-###", f"--target={triple}", native, "-x", "c", "-S", "-"]).stderr
+    pairs = list(pairwise(shlex.split(plan.strip().splitlines()[-1])))
+    features = [value for flag, value in pairs if flag == "-target-feature"]
+    # Outlined atomics call into a support library, and we link none.
+    kept = tuple(feature for feature in features if "outline-atomics" not in feature)
+    return Target(architecture, sys.platform, dict(pairs)["-target-cpu"], kept)
+
+
+def shared_library(text: str, language: str, flags: Sequence[str], target: Target) -> bytes:
+    """Build code of ours that imports nothing, in clang's `language`, through the cache."""
+    command = ["clang", "-cc1", "-triple", target.triple, "-target-cpu", target.cpu]
+    command += [word for feature in target.features for word in ("-target-feature", feature)]
+    command += ["-mrelocation-model", "pic", "-pic-level", "2", "-discard-value-names", *flags]
+    command += ["-x", language, "-emit-obj", "-o", "code.o", "-"]
+
+    def build() -> bytes:
+        with cache.scratch_directory() as folder:
+            _checked(command, text, folder)
+            _checked(_link_command(target), folder=folder)
+            return Path(folder, "code.library").read_bytes()
+
+    return cache.cached([identity(), *command, text], build)
+
+
+def _link_command(target: Target) -> list[str]:
+    files = ["-shared", "-o", "code.library", "code.o"]
+    if target.system == "linux":
+        return ["ld.lld", "--no-undefined", "--threads=1", "-z", "noexecstack", *files]
+    if target.system == "win32":
+        return ["lld-link", "-dll", "-noentry", "-nodefaultlib", "-out:code.library", "code.o"]
+    return ["cc", "-target", f"{target.architecture}-macos", "-nostdlib", *files]
+
+
+def _checked(
+    arguments: Sequence[str], text: str = "", folder: str | None = None
+) -> subprocess.CompletedProcess[str]:
+    result = run(arguments, text, folder)
+    if result.returncode:
+        raise DeviceError(
+            f"the compiler failed on generated code, with status {result.returncode}:\n"
+            f"{result.stderr[-2000:]}"
+        )
+    return result
