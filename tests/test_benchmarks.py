@@ -11,7 +11,7 @@ from benchmarks.report import AtMost, Faster, MissingPeer, Row, print_table
 @pytest.mark.parametrize("work", workloads.simulator_size(), ids=lambda work: work.kernel)
 def test_only_a_right_result_gets_timed(device, work):
     ours.contender(work)
-    with pytest.raises(AssertionError, match=f"got {work.name} wrong"):
+    with pytest.raises(AssertionError, match=r"gpu_notebook got .* wrong"):
         ours.contender(replace(work, expected=work.expected + 1))
 
 
