@@ -15,7 +15,7 @@ from gpu_notebook.devices.dtypes import bfloat16
 from gpu_notebook.devices.interface import Buffer, Device
 
 _DLPACK_CUDA = (2, 13)  # Device and managed memory.
-_MOST_OVERLAP_WORK = 1_000_000
+_MOST_OVERLAP_WORK: Any = 1_000_000  # NumPy's annotations allow only its own constants.
 
 
 class Array(ABC):

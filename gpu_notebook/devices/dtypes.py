@@ -54,8 +54,9 @@ def scalars(
         for index in range(count):
             yield from scalars(base, offset + index * base.itemsize, (*path, index))
     else:
+        fields: Any = base.fields
         for name in base.names:
-            field, start = (base.fields or {})[name][:2]
+            field, start = fields[name][:2]
             yield from scalars(field, offset + start, (*path, name))
 
 

@@ -19,7 +19,8 @@ enum : unsigned {
   __k_pointer, __k_array, __k_struct, __k_opaque
 };
 enum : unsigned { __f_const = 1, __f_char = 2, __f_sampled = 4 };
-enum : unsigned { __most_scalars = 256, __most_depth = 2, __sample_alignment = 64 };
+enum : unsigned { __most_scalars = 128, __most_depth = 2 };
+enum : unsigned { __sample_alignment = 64, __most_sample_bytes = 32768 };
 
 template <bool, class _Tp = void> struct __if_ {};
 template <class _Tp> struct __if_<true, _Tp> { using __type = _Tp; };
@@ -132,7 +133,8 @@ template <class _Tp, unsigned _Depth> __GN_CONSTEXPR unsigned __code_of() {
 
 template <class _Tp, unsigned _Depth> __GN_CONSTEXPR bool __is_sampled() {
   if constexpr (__code_of<_Tp, _Depth>() != __k_struct) return false;
-  else return _Depth == 0 && alignof(_Tp) <= __sample_alignment && sizeof(_Tp) <= 4096;
+  else return _Depth == 0 && __is_trivially_copyable(_Tp) && alignof(_Tp) <= __sample_alignment &&
+              sizeof(_Tp) <= __most_sample_bytes;
 }
 
 template <unsigned... _Is> __GN_CONSTEXPR unsigned __length(__indices<_Is...>) { return sizeof...(_Is); }

@@ -6,6 +6,7 @@ in the first program that has a variable is its home, and the others borrow from
 
 from __future__ import annotations
 
+import re
 import threading
 from collections.abc import Sequence
 
@@ -25,6 +26,11 @@ from gpu_notebook.kernels.layouts import dtype_of
 from gpu_notebook.kernels.symbols import demangle
 from gpu_notebook.kernels.unit import Unit
 from gpu_notebook.tape.tensor import Tensor, wrap
+
+# NVRTC makes a variable of every constant in NVIDIA's headers.
+_NOT_THE_USERS = re.compile(
+    r"^(cuda|cooperative_groups|cub|nv|nvcuda|std|thrust)::|(^|::)__(gn_|unnamed_|cudart|nv_)"
+)
 
 
 class Variables:
@@ -94,12 +100,10 @@ def _named(program: Program) -> dict[str, str]:
     """The user's variables by name, or by symbol for those inside functions and templates."""
     found = {}
     for symbol in program.variables:
-        name = demangle(symbol)
-        if name is None or name.is_instance:
-            if symbol.startswith("_Z") and "__gn_" not in symbol:
-                found[symbol] = symbol
-        elif not name.qualified.split("::")[-1].startswith(("__gn_", "__unnamed_", "__cudart")):
-            found[name.qualified] = symbol
+        is_local = symbol.startswith("_ZZ")
+        name = demangle(symbol.replace("_ZZ", "_Z", 1) if is_local else symbol)
+        if name is not None and not _NOT_THE_USERS.search(name.qualified):
+            found[symbol if is_local or name.is_instance else name.qualified] = symbol
     return found
 
 

@@ -14,7 +14,7 @@ from gpu_notebook.devices import selection
 from gpu_notebook.devices.report import Capabilities, capabilities
 from gpu_notebook.kernels.module import Module, compile
 from gpu_notebook.magics import binding
-from gpu_notebook.magics.options import kernel_options, split
+from gpu_notebook.magics.options import kernel_options, module_name, split
 
 _MAIN = re.compile(r"^[ \t]*int\s+main\s*\(", re.M)
 _COMMENT = re.compile(r"/\*.*?\*/", re.S)
@@ -46,7 +46,7 @@ class GpuMagics(Magics):
 
         Launch a kernel as kernel[grid, block](arguments).
         """
-        name = None
+        name = module_name(line)
         try:
             options = kernel_options(line)
             name = options.name

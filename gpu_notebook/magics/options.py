@@ -27,6 +27,12 @@ def split(line: str) -> list[str]:
         raise UsageError(f"cannot read the options: {str(error).lower()}") from None
 
 
+def module_name(line: str) -> str | None:
+    """The value of `--name`, as far as it can be read from a line that may be wrong."""
+    found = re.search(r"""--name[=\s]+["']?(\w+)""", line.partition(" #")[0])
+    return found[1] if found else None
+
+
 def kernel_options(line: str) -> argparse.Namespace:
     """The options of `%%gpukernel`, with `defines` as a dict."""
     parser = _Parser(

@@ -1,0 +1,75 @@
+"""Choosing a device, the report on them all, and what importing the package costs."""
+
+import dataclasses
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+import gpu_notebook as gn
+from gpu_notebook.devices.report import Capabilities, DeviceReport
+
+
+def python(*arguments, **environment):
+    command = [sys.executable, *arguments]
+    env = {**os.environ, **environment}
+    return subprocess.run(command, env=env, capture_output=True, text=True, check=True).stdout
+
+
+def test_importing_loads_nothing_heavy():
+    loaded = python("-c", "import sys, gpu_notebook; print(*sys.modules)").split()
+    assert not {"IPython", "cupy", "numpy", "tree_sitter", "ziglang"} & set(loaded)
+
+
+def test_every_public_name_loads_and_is_documented():
+    assert all(getattr(gn, name).__doc__ for name in gn.__all__)
+    assert gn.devices()[-1] == "cpu"  # Still the function, with its namesake's modules loaded.
+
+
+def test_use_overrides_the_environment_until_its_block_ends(monkeypatch):
+    monkeypatch.setenv("GPU_NOTEBOOK_DEVICE", "tpu")
+    with gn.use("CPU") as name:
+        assert (name, gn.device(), gn.zeros(1).device) == ("cpu", "cpu", "cpu")
+        with pytest.raises(gn.DeviceError, match="no device 'gpu'; the devices are cuda and cpu"):
+            gn.use("gpu")
+        assert gn.device() == "cpu"
+    with pytest.raises(gn.DeviceError, match="GPU_NOTEBOOK_DEVICE is 'tpu'"):
+        gn.device()
+    assert "GPU_NOTEBOOK_DEVICE is 'tpu'" in str(gn.capabilities())
+    monkeypatch.setenv("GPU_NOTEBOOK_DEVICE", "Cpu")
+    assert gn.device() == "cpu"
+
+
+def test_without_a_gpu_the_default_is_cpu_and_cuda_is_refused():
+    script = """
+import gpu_notebook as gn
+print(gn.device(), gn.devices())
+try:
+    gn.compile("", device="cuda")
+except gn.DeviceError as error:
+    print(error)
+"""
+    chosen, refusal = python("-c", script, CUDA_VISIBLE_DEVICES="-1").splitlines()
+    assert chosen == "cpu ['cpu']"
+    assert "NVIDIA" in refusal
+
+
+def test_info_says_why_a_device_is_missing():
+    text = python("-m", "gpu_notebook", "info", CUDA_VISIBLE_DEVICES="-1")
+    assert "cuda (not available): " in text
+    assert "cpu (current): " in text
+
+
+def test_capabilities_are_plain_data(device):
+    data = json.loads(json.dumps(dataclasses.asdict(gn.capabilities())))
+    assert data["current"] == device
+    assert data["devices"][device]["available"]
+
+
+def test_markdown_shows_text_as_text():
+    report = DeviceReport(True, "<b>*x*</b>", {"a|b": "[c](d)"})
+    markdown = Capabilities({}, {"cpu": report}, "cpu")._repr_markdown_()
+    assert markdown.startswith("**cpu** (current): ")
+    assert not set("<>*|[]") & set(markdown.removeprefix("**cpu**"))

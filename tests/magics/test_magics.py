@@ -1,0 +1,177 @@
+"""The magics, in a real ipykernel."""
+
+import os
+import re
+from dataclasses import dataclass, field
+
+import pytest
+
+KERNEL = "__global__ void fill(int* out) { *out = VALUE; }"
+LAUNCH = "out = np.zeros(1, np.int32); fill[1, 1](out); print(out[0])"
+
+
+@dataclass
+class Output:
+    stdout: str = ""
+    stderr: str = ""
+    error: str | None = None
+    traceback: str = ""
+    data: dict = field(default_factory=dict)
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    manager = pytest.importorskip("jupyter_client.manager")
+    environment = {**os.environ, "IPYTHONDIR": str(tmp_path_factory.mktemp("ipython"))}
+    kernel, client = manager.start_new_kernel(env=environment)
+    yield client
+    client.stop_channels()
+    kernel.shutdown_kernel(now=True)
+
+
+@pytest.fixture
+def run(client, device):
+    def run_cell(code):
+        output = Output()
+
+        def collect(message):
+            kind, content = message["msg_type"], message["content"]
+            if kind == "stream":
+                setattr(output, content["name"], getattr(output, content["name"]) + content["text"])
+            elif kind == "error":
+                output.traceback = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(content["traceback"]))
+            elif kind == "execute_result":
+                output.data = content["data"]
+
+        reply = client.execute_interactive(
+            code, output_hook=collect, timeout=120, stop_on_error=False
+        )
+        output.error = reply["content"].get("ename")
+        return output
+
+    setup = run_cell(
+        f"%reset -f\n%reload_ext gpu_notebook\n%gpudevice {device}\nimport numpy as np"
+    )
+    assert setup.error is None, setup.traceback
+    return run_cell
+
+
+def test_a_cell_binds_its_kernels_and_says_where_they_run(run, device):
+    output = run(f"%%gpukernel -D VALUE=3\n{KERNEL}")
+    assert (output.stdout, output.stderr) == (f"Compiled for {device}: fill(int* out)\n", "")
+    assert run(LAUNCH).stdout == "3\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "value"),
+    [
+        ("cuda -DVALUE=-4  # it's a comment", -4),
+        ("-D 'VALUE=-1 - 1'", -2),
+        ("-D VALUE", 1),
+        ("""-D "VALUE='#'" """, 35),
+        ("-D VALUE=int{np} -D np=6", 6),
+    ],
+)
+def test_the_line_is_split_as_a_shell_would(run, line, value):
+    assert run(f"%%gpukernel {line}\n{KERNEL}").error is None
+    assert run(LAUNCH).stdout == f"{value}\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "told"),
+    [
+        ("--nope", "unrecognized arguments: --nope"),
+        ("--device", "expected one argument"),
+        ("--show sass", "invalid choice"),
+        ("-D 'open", "no closing quotation"),
+        ("-D '-x'", "'-x' is not a name"),
+        ("--name 1a", "Python does not allow"),
+        ("--name np", "would replace"),
+        ("--ufunc", "not available"),
+        ("fortran", "no language"),
+    ],
+)
+def test_misuse_is_a_usage_error(run, line, told):
+    output = run(f"%%gpukernel {line}\n{KERNEL}")
+    assert output.error == "UsageError"
+    assert told in output.stderr
+
+
+@pytest.mark.parametrize("above", [0, 2])
+def test_a_failed_cell_reports_the_editors_line_and_retires_its_kernel(run, above):
+    run(f"%%gpukernel -D VALUE=3\n{KERNEL}\n__global__ void other() {{}}")
+    run("import gpu_notebook as gn; kept = fill[1, 1]; t = gn.zeros(1, 'i4'); kept(t); kept(t)")
+    output = run(
+        "\n" * above + "%%gpukernel\n__global__ void fill(int* out) {\n  *out = other2;\n}"
+    )
+    assert output.traceback.startswith(f"CompileError: line {3 + above}: ")
+    assert "fill is out of date" in run(LAUNCH).traceback
+    assert "fill is out of date" in run("kept(t)").traceback
+    assert run("other[1, 1]()").error is None
+    run(f"%%gpukernel -D VALUE=4\n{KERNEL}")
+    assert run(LAUNCH).stdout == "4\n"
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "%%gpukernel\n__global_ void fill int* out) {",
+        "%%gpukernel\n__global__ __launch_bounds__(32) viod fill(int* out) {}",
+        f"%%gpukernel --nope\n{KERNEL}",
+    ],
+)
+def test_any_failure_retires_the_old_kernel(run, cell):
+    run(f"%%gpukernel -D VALUE=3\n{KERNEL}")
+    assert run(cell).error is not None
+    assert "out of date" in run(LAUNCH).traceback
+
+
+def test_a_kernel_never_replaces_another_variable(run):
+    source = "__global__ void fine() {}\n__global__ void np() {}"
+    output = run(f"%%gpukernel\n{source}")
+    assert output.error == "UsageError"
+    assert "--name" in output.stderr
+    assert run(f"%%gpukernel --name m\n{source}").error is None
+    assert run("m['np'][1, 1](); print(np.__name__, 'fine' in dir())").stdout == "numpy False\n"
+    run("%%gpukernel --name m --nope\n.")
+    assert "out of date" in run("m['np'][1, 1]()").traceback
+
+
+def test_show(run):
+    assert ".entry" in run(f"%%gpukernel -D VALUE=3 --show ptx\n{KERNEL}").stdout
+    assert "#define VALUE 3" in run(f"%%gpukernel -D VALUE=3 --show source\n{KERNEL}").stdout
+
+
+def test_warnings_and_printf_reach_their_cells(run):
+    cell = '%%gpukernel\n#warning "careful"\n__global__ void hello() { printf("hi\\n"); }'
+    for _ in range(2):
+        assert re.match("CompileWarning: line 2: .*careful", run(cell).stderr)
+    assert run("hello[1, 2]()").stdout == "hi\nhi\n"
+
+
+def test_a_whole_program_is_refused(run):
+    assert "main() are not available" in run("%%gpukernel\nint main() {}").stderr
+
+
+def test_mistakes_show_none_of_our_frames(run):
+    run(f"%%gpukernel -D VALUE=3\n{KERNEL}")
+    for code in "fill[1, 1](np.zeros(1))", "fill[1, 2048]", "fill(1)", "fill.module['x']":
+        traceback = run(code).traceback
+        assert code in traceback
+        assert ".py" not in traceback
+
+
+def test_gpudevice_and_gpuinfo(run, device):
+    assert run("%gpudevice  # which one?").stdout.startswith(f"{device}: ")
+    assert run("%gpudevice tpu").error == "DeviceError"
+    assert run("%gpudevice cpu cuda").error == "UsageError"
+    data = run("%gpuinfo").data
+    assert f"{device} (current)" in data["text/plain"]
+    assert f"**{device}** (current)" in data["text/markdown"]
+
+
+def test_unloading_removes_the_magics_and_keeps_the_kernels(run):
+    run(f"%%gpukernel -D VALUE=3\n{KERNEL}")
+    assert run("%unload_ext gpu_notebook").error is None
+    assert run("%gpuinfo").error == "UsageError"
+    assert run(LAUNCH).stdout == "3\n"
