@@ -153,7 +153,8 @@ def declarations(*more_enums: type[IntEnum]) -> str:
     """All of the above in C++."""
     lines = [f"using u{bits} = __UINT{bits}_TYPE__;" for bits in (8, 16, 32, 64)]
     lines += [f"constexpr u32 WARP = {WARP};", f"constexpr u64 SEARCH = {SEARCH}u;"]
-    for enum in (Atomic, Warp, Wait, *more_enums):
+    enums: list[type[IntEnum]] = [Atomic, Warp, Wait, *more_enums]
+    for enum in enums:
         members = ", ".join(f"{member.name} = {member.value}" for member in enum)
         lines.append(f"namespace {enum.__name__} {{ enum : u32 {{ {members} }}; }}")
     for structure in (Extent, Thread, Site, Context, Launch, Fault, Line, Mailbox):

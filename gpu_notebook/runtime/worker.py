@@ -183,7 +183,10 @@ def _spawn() -> tuple[socket.socket, subprocess.Popen[bytes]]:
             bufsize=0,
             **apart,
         )
-        link = theirs.share(process.pid).hex() if sys.platform == "win32" else theirs.fileno()
+        if sys.platform == "win32":
+            link = theirs.share(process.pid).hex()
+        else:
+            link = theirs.fileno()
         assert process.stdin is not None
         process.stdin.write(json.dumps({"link": link, "parent": os.getpid()}).encode() + b"\n")
     return ours, process

@@ -85,9 +85,8 @@ class Report:
             return "through a null pointer"
         else:
             return f"at address {fault.offset:#x}, which is in no array of this launch"
-        if region and isinstance(region.key, int) and region.space is Space.BUFFER:
-            if arguments[region.key] is None:
-                return f"{array.element(offset)}, but {array.name} is None, a null pointer"
+        if region and region.space is Space.BUFFER and arguments[int(region.key)] is None:
+            return f"{array.element(offset)}, but {array.name} is None, a null pointer"
         facts = f"{array.element(offset)}, but {array.name} has {array.elements(fault.size)}."
         if 0 <= offset < fault.size // array.item_bytes * array.item_bytes:
             facts = f"{site.bytes} bytes from {facts}"
@@ -95,8 +94,7 @@ class Report:
 
     def _array(self, region: Region, site: Site) -> _Array:
         if region.space is Space.BUFFER:
-            assert isinstance(region.key, int)
-            parameter = self.signature.parameters[region.key]
+            parameter = self.signature.parameters[int(region.key)]
             return _Array(parameter.name, parameter.type.size or site.bytes)
         lengths, type = [], region.type
         while isinstance(type, Array):

@@ -90,7 +90,7 @@ class _Launch:
         self._header = b""
         self.seconds = 0.0
         regions, offsets = build.compiled.tables.regions, build.compiled.parameter_offsets
-        entries = {r.key: i for i, r in enumerate(regions) if r and r.space is Space.BUFFER}
+        entries = {int(r.key): i for i, r in enumerate(regions) if r and r.space is Space.BUFFER}
         self._pointers = [(key, _REGIONS + _EXTENT.size * index) for key, index in entries.items()]
         self._values = [
             (position, _PARAMETERS + offsets[position], _packer(parameter.type.dtype))

@@ -132,7 +132,7 @@ def _resized(value: Instruction, shape: Shape, lanes: int) -> Shape:
 
 
 def _of_run(value: Instruction, left: Shape, right: Shape, lanes: int) -> Shape | None:
-    """`tid / 32`, `tid % 32` and `tid < 32` in their spellings, when no run straddles a multiple."""
+    """`tid / 32`, `tid % 32` and `tid < 32` in their spellings. No run straddles a multiple."""
     op, amount = value.op, value.operands[1]
     if op == "icmp" and value.detail in _MIRRORED_ORDERINGS:
         left, right = right, left

@@ -133,7 +133,10 @@ class _Access:
             scaled = writer.value(f"mul i64 {offset}, {self._extent.scale}")
             address = writer.value(f"add i64 {self._extent.base}, {scaled}")
             pointer = writer.value(f"inttoptr i64 {address} to ptr")
-            return self._store(pointer, spacing) if self._data else self._load(pointer, spacing)
+            if not self._data:
+                return self._load(pointer, spacing)
+            self._store(pointer, spacing)
+            return None
 
         return self._either(fits, whole, self._by_lane)
 

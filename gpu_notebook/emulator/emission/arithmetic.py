@@ -22,9 +22,9 @@ def compute(vectors: Vectors, value: Instruction, shape: Shape, operands: list[L
             return Lanes(value.type, shape, (first,))
         return Lanes(value.type, shape, (first, _narrow_part(vectors, value, operands)))
     names = [vectors.full(operand) for operand in operands]
-    if value.op in DIVISIONS and value.type.bits <= 32:
-        if not isinstance(value.operands[1], Constant):
-            return varying(value.type, _divide_as_doubles(vectors, value, *names))
+    is_division = value.op in DIVISIONS and not isinstance(value.operands[1], Constant)
+    if is_division and value.type.bits <= 32:
+        return varying(value.type, _divide_as_doubles(vectors, value, *names))
     return varying(value.type, emit(_spell(value, names, vectors.type, operands[-1].first)))
 
 
@@ -51,7 +51,8 @@ def _spell(
         if flag and value.detail in _FLAGGED_INTRINSICS:
             typed[-1] = f"{value.operands[-1].type} {flag}"
         return f"call {result} @llvm.{value.detail}({', '.join(typed)})"
-    return f"{'add' if op == 'offset' else op} {value.detail or ''} {', '.join((typed[0], *names[1:]))}"
+    opcode = "add" if op == "offset" else op
+    return f"{opcode} {value.detail or ''} {', '.join((typed[0], *names[1:]))}"
 
 
 def _divide_as_doubles(vectors: Vectors, value: Instruction, dividend: str, divisor: str) -> str:

@@ -12,9 +12,11 @@ from gpu_notebook.emulator.types import BOOL, FLOAT, I32, I64, Scalar
 from gpu_notebook.runtime.abi import WARP, Wait, Warp
 
 _IGNORED = ("lifetime", "assume", "experimental", "invariant", "prefetch", "donothing", "var")
-_MATH = frozenset(
-    "fabs sqrt fma fmuladd floor ceil trunc rint nearbyint round roundeven copysign minnum maxnum "
-    "smin smax umin umax abs ctpop ctlz cttz bitreverse bswap fshl fshr is".split()
+_MATH = (
+    *("fabs", "sqrt", "fma", "fmuladd", "copysign", "minnum", "maxnum", "is"),
+    *("floor", "ceil", "trunc", "rint", "nearbyint", "round", "roundeven"),
+    *("smin", "smax", "umin", "umax", "abs", "ctpop", "ctlz", "cttz"),
+    *("bitreverse", "bswap", "fshl", "fshr"),
 )
 _HAS_POISON_FLAG = ("abs", "ctlz", "cttz")
 _AXES = tuple(f"{name}.{axis}" for name in ("tid", "ntid", "ctaid", "nctaid") for axis in "xyz")

@@ -126,7 +126,7 @@ def _messages(log: str, source: Source) -> Iterator[tuple[str, Diagnostic]]:
             groups[-1].append(match)
     for (first, *notes), includer in zip(groups, includers, strict=True):
         own = next((match for match in (first, *notes) if match["file"] == USER_FILE), None)
-        if own is None or first["level"] == "warning" and own is not first:
+        if own is None or (first["level"] == "warning" and own is not first):
             line = includer if first["level"] != "warning" and first["file"] else None
             yield first["level"], Diagnostic(first["text"], line)
             continue

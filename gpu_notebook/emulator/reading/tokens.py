@@ -198,7 +198,8 @@ class Tokens:
 
 def element_offset(source: Type, indices: list[Operand]) -> tuple[int, list[tuple[Operand, int]]]:
     """What a `getelementptr` adds: constant bytes, and each other index with its scale."""
-    offset, scaled = 0, []
+    offset = 0
+    scaled: list[tuple[Operand, int]] = []
     type: Type = Array(0, source)
     for index in indices:
         if isinstance(index, Number):
