@@ -164,7 +164,7 @@ class TestTemplates:
 
     @pytest.fixture
     def fill(self, build):
-        return build(self.SOURCE, instances=["fill<float, 3>"])["fill"]
+        return build(self.SOURCE)["fill"]
 
     def test_instances(self, fill):
         single, double = np.zeros(2, np.float32), np.zeros(1)

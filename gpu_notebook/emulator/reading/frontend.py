@@ -1,4 +1,4 @@
-"""Running clang on a user's CUDA C++, and reading its messages."""
+"""Running clang on a user's CUDA C++."""
 
 from __future__ import annotations
 
@@ -7,10 +7,11 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from gpu_notebook.emulator.reading.messages import read_messages
 from gpu_notebook.errors import CompileError
 from gpu_notebook.toolchain import cache, clang
 from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error
-from gpu_notebook.toolchain.source import USER_FILE, Source
+from gpu_notebook.toolchain.source import Source
 
 INCLUDE = Path(__file__).parent.with_name("include")
 
@@ -52,10 +53,6 @@ _IGNORED_OPTION = re.compile(
     r"--?(use_fast_math|lineinfo|generate-line-info|G|device-debug|O[0-3]|restrict"
     r"|extra-device-vectorization|maxrregcount=\d+|fmad=true|prec-(div|sqrt)=\w+|ftz=false)"
 )
-_MESSAGE = re.compile(
-    r"(?:(?P<file>.*?):(?P<line>\d+):(?P<column>\d+): )?"
-    r"(?P<level>fatal error|error|warning|note): (?P<text>.*?)(?: \[-W\S+\])?$"
-)
 
 
 def emit_ir(source: Source) -> tuple[str, list[Diagnostic]]:
@@ -72,7 +69,7 @@ def run_clang(source: Source, flags: Sequence[str]) -> tuple[str, list[Diagnosti
     with cache.temporary_file(_empty_headers()) as overlay:
         command += ["-ivfsoverlay", str(overlay), *flags, *_options(source), "-o", "-", "-"]
         result = clang.run(command, source.joined())
-    messages = list(_messages(result.stderr, source))
+    messages = list(read_messages(result.stderr, source))
     if result.returncode:
         errors = [message for level, message in messages if level != "warning"]
         crash = Diagnostic(f"clang stopped with status {result.returncode}")
@@ -108,29 +105,3 @@ def _options(source: Source) -> Iterator[str]:
                 f"the cpu device does not know the option {given!r}. It takes -DNAME=VALUE, "
                 "-UNAME, -IFOLDER, -std=c++14, 17 or 20, --fmad=false, --use_fast_math and -w."
             )
-
-
-def _messages(log: str, source: Source) -> Iterator[tuple[str, Diagnostic]]:
-    """Errors and warnings. One inside a header moves to the user's line that led to it."""
-    lines = source.text.split("\n")
-    groups: list[list[re.Match[str]]] = []
-    includer = None
-    includers = []
-    for row in log.splitlines():
-        if included := re.match(rf"In file included from {USER_FILE}:(\d+):", row):
-            includer = int(included[1])
-        elif (match := _MESSAGE.match(row)) and match["level"] != "note":
-            groups.append([match])
-            includers.append(includer)
-        elif match and groups:
-            groups[-1].append(match)
-    for (first, *notes), includer in zip(groups, includers, strict=True):
-        own = next((match for match in (first, *notes) if match["file"] == USER_FILE), None)
-        if own is None or (first["level"] == "warning" and own is not first):
-            line = includer if first["level"] != "warning" and first["file"] else None
-            yield first["level"], Diagnostic(first["text"], line)
-            continue
-        # A missing brace is found in what follows the user's text.
-        line = min(int(own["line"]), len(lines))
-        before = lines[line - 1].encode()[: int(own["column"]) - 1].decode(errors="ignore")
-        yield first["level"], Diagnostic(first["text"], line, len(before) + 1)

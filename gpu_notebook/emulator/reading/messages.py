@@ -1,0 +1,75 @@
+"""Reading clang's errors and warnings, and rewording those that would puzzle a CUDA programmer."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from gpu_notebook.emulator.refusal import unsupported
+from gpu_notebook.toolchain.diagnostics import Diagnostic
+from gpu_notebook.toolchain.source import USER_FILE, Source
+
+_MESSAGE = re.compile(
+    r"(?:(?P<file>.*?):(?P<line>\d+):(?P<column>\d+): )?"
+    r"(?P<level>fatal error|error|warning|note): (?P<text>.*?)(?: \[-W\S+\])?$"
+)
+_REWORDINGS = {
+    r"^kernel launch from __device__ or __global__ function.*": str(
+        unsupported("dynamic parallelism (a launch from a kernel)")
+    ),
+    r"^no template named 'texture'.*": str(unsupported("textures")),
+    r"^use of undeclared identifier cudaConfigureCall": (
+        "`<<<...>>>` is host code: launch from Python, as kernel[grid, block](arguments)"
+    ),
+    r"^use of undeclared identifier '(cuda(?:Malloc|Memcpy|Memset|Free|Device)\w*)'.*": (
+        r"`\1` is host code: leave it out, and pass NumPy arrays or tensors from Python"
+    ),
+    r"^variable length arrays in C\+\+ are a Clang extension": (
+        "an array's length must be a constant, unless it is declared `extern __shared__`"
+    ),
+    r"__gn_(?:threadIdx|blockIdx)\b": "uint3",
+    r"__gn_(?:blockDim|gridDim)\b": "dim3",
+}
+_NOT_VIABLE = re.compile(r"candidate (?:function|template).*?(?:not viable|ignored): (.*)")
+
+
+def read_messages(log: str, source: Source) -> Iterator[tuple[str, Diagnostic]]:
+    """Each with its level. One inside a header moves to the user's line that led to it."""
+    lines = source.text.split("\n")
+    for includer, (first, *notes) in _groups(log):
+        level, text = first["level"], _reworded(first["text"], notes)
+        own = next((match for match in (first, *notes) if match["file"] == USER_FILE), None)
+        if own is None or (level == "warning" and own is not first):
+            yield (
+                level,
+                Diagnostic(text, includer if level != "warning" and first["file"] else None),
+            )
+            continue
+        # A missing brace may be found just past the user's text.
+        line = min(int(own["line"]), len(lines))
+        before = lines[line - 1].encode()[: int(own["column"]) - 1].decode(errors="ignore")
+        yield level, Diagnostic(text, line, len(before) + 1)
+
+
+def _groups(log: str) -> list[tuple[int | None, list[re.Match[str]]]]:
+    """Each message with its notes, and the user's `#include` line that clang last named."""
+    groups: list[tuple[int | None, list[re.Match[str]]]] = []
+    includer = None
+    for row in log.splitlines():
+        if included := re.match(rf"In file included from {USER_FILE}:(\d+):", row):
+            includer = int(included[1])
+        elif (match := _MESSAGE.match(row)) and match["level"] != "note":
+            groups.append((includer, [match]))
+        elif match and groups and not match["text"].startswith("to match this"):
+            groups[-1][1].append(match)
+    return groups
+
+
+def _reworded(text: str, notes: Sequence[re.Match[str]]) -> str:
+    reasons = [found[1] for note in notes if (found := _NOT_VIABLE.match(note["text"]))]
+    if len(reasons) == 1:
+        is_host_only = reasons[0].startswith("call to __host__ function")
+        text += ": declare it `__device__`" if is_host_only else f": {reasons[0]}"
+    for pattern, replacement in _REWORDINGS.items():
+        text = re.sub(pattern, replacement, text)
+    return text
