@@ -149,7 +149,7 @@ class Call:
         for offset, path, held in _objects(record):
             data[offset : offset + 8] = bytes(8)
             target = _target_at(wanted, offset)
-            with self._blaming(name + path, f"{type_name(target)}*"):
+            with self._blaming(name + path, f"{'const ' * target.is_const}{type_name(target)}*"):
                 if memory := self._pointer(name + path, target, held):
                     itemsize = target.size or memory.array.dtype.itemsize
                     fields.append(_Field(offset, name + path, memory, itemsize))
