@@ -1,0 +1,91 @@
+"""Building for machines other than this one. Their libraries must link with no imports."""
+
+import numpy as np
+import pytest
+
+import gpu_notebook as gn
+from gpu_notebook.devices.selection import resolve
+from gpu_notebook.emulator.compiler import compile_kernel
+from gpu_notebook.emulator.reading import frontend
+from gpu_notebook.emulator.reading.unit import Unit
+from gpu_notebook.runtime import library
+from gpu_notebook.toolchain import clang
+from gpu_notebook.toolchain.clang import Target
+from gpu_notebook.toolchain.source import Source
+
+# One kernel in lockstep and one a thread at a time, with all that LLVM might import a routine for.
+SOURCE = """
+#include <cuda_fp16.h>
+__device__ double mix(double x, int t) {
+  float y = x;
+  double sum = floor(x) + ceil(x) + trunc(x) + rint(x) + round(x) + fma(x, x, 1.0) + fmin(x, 1.0);
+  sum += floorf(y) + ceilf(y) + truncf(y) + rintf(y) + roundf(y) + fmaf(y, y, 1) + fmaxf(y, 1);
+  sum += sqrt(x * x) + fmod(x, 2.0) + exp2f(t % 4) + __half2float(__float2half(y)) + __popc(t);
+  return sum + (double)(unsigned long long)(x * x) + __umul64hi(1ull << 63, 2 * t) + 99ll / (t + 1);
+}
+__device__ int depth(int n) { return n ? depth(n - 1) + 1 : 0; }
+template <bool Recurse> __device__ void body(const double* x, double* out, int* total) {
+  __shared__ double tile[64];
+  int t = threadIdx.x, local[300] = {};
+  local[t] = 1;
+  tile[t] = mix(x[t], t);
+  __syncthreads();
+  if constexpr (Recurse) t = depth(t);
+  out[t] = __shfl_xor_sync(~0u, tile[63 - t], 1);
+  atomicAdd(total, local[t] + local[t + 1]);
+  __threadfence();
+}
+__global__ void together(const double* x, double* out, int* total) { body<false>(x, out, total); }
+__global__ void apart(const double* x, double* out, int* total) { body<true>(x, out, total); }
+"""
+
+
+def is_library(code, system):
+    magic = {"linux": b"\x7fELF", "darwin": b"\xcf\xfa\xed\xfe", "win32": b"MZ"}[system]
+    return code.startswith(magic)
+
+
+@pytest.fixture(scope="module")
+def unit():
+    return Unit(frontend.emit_ir(Source(SOURCE))[0])
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        Target("aarch64", "linux", "generic", ("+neon",)),
+        Target("aarch64", "darwin", "apple-m1", ("+neon",)),
+        Target("aarch64", "win32", "generic", ("+neon",)),
+        Target("x86_64", "darwin", "haswell", ("+avx2", "+fma")),
+        Target("x86_64", "win32", "x86-64"),
+        Target("x86_64", "win32", "skylake-avx512", ("+avx512f", "+avx512bw", "+fma")),
+    ],
+    ids=lambda target: f"{target.system}-{target.architecture}-{target.cpu}",
+)
+def test_kernels_and_the_runtime_link(unit, target):
+    runtime = library.build(target)
+    assert is_library(runtime, target.system)
+    assert b"gn_serve" in runtime
+    for symbol in unit.kernels:
+        code = compile_kernel(unit, symbol, target, any_block=True).code
+        assert is_library(code, target.system)
+        assert b"gn_kernel" in code
+
+
+def expected(x):
+    t = np.arange(64)
+    rounded = np.floor(x) + np.ceil(x) + np.trunc(x) + np.rint(x) + np.trunc(x + np.sign(x) / 2)
+    mixed = 2 * (rounded + x * x + 1) + x + 1 + abs(x) + np.fmod(x, 2) + 2.0 ** (t % 4) + x
+    return (mixed + np.bitwise_count(t) + np.floor(x * x) + t + 99 // (t + 1))[63 - (t ^ 1)]
+
+
+def test_the_oldest_processor_of_this_kind_gives_the_same_results(monkeypatch):
+    host = clang.host_target()
+    oldest = "x86-64" if host.architecture == "x86_64" else "generic"
+    monkeypatch.setattr(resolve("cpu"), "_target", Target(host.architecture, host.system, oldest))
+    module, x = gn.compile(SOURCE, device="cpu"), np.arange(-32, 32) / 4
+    for name in module:
+        out, total = np.zeros(64), np.zeros(1, np.int32)
+        module[name][1, 64](x, out, total)
+        np.testing.assert_allclose(out, expected(x), rtol=1e-6)
+        assert total[0] == 64
