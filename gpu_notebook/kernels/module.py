@@ -55,7 +55,7 @@ def _check_available(language: object, check: bool, output: object, constants: o
     if check:
         raise Error(
             "the checker is not available in this version. "
-            "On the cpu device, every memory access is always checked against its array's bounds."
+            "On the cpu device, accesses to all kinds of memory are always bounds-checked."
         )
     if output is not None or constants is not None:
         raise Error("`output` and `constants` are for JavaScript kernels, which are not available")

@@ -25,6 +25,11 @@ def test_every_other_pass_is_disabled():
         ('__global__ void k(int* p) { asm("mov.u32 %0, 1;" : "=r"(*p)); }', "inline PTX.*cuda dev"),
         ("texture<float, 2> image;", "textures.*cuda device"),
         ("int f() { return 1; } __global__ void k() { f(); }", "'f': declare it `__device__`"),
+        ("struct V { V(int) {} }; __global__ void k() { V v(1); }", "'V': declare it `__device__`"),
+        ("float f(float x) { return sqrt(x); }", "the function that calls it `__device__`"),
+        ("int g; __global__ void k() { g = 1; }", "'g' is a host variable"),
+        ("#include <iostream>", "<iostream> is for host code"),
+        ("#include <cuda/std/array>", r"libcu\+\+ \(<cuda/std/array>\).*cuda device"),
         ("__device__ void f(int); __global__ void k() { f(1, 2); }", "requires 1 argument"),
         ("__device__ void f(); __global__ void k() { f(); }", "`f` is declared but never defined"),
         ("__global__ void k() {} void f() { k<<<1, 1>>>(); }", r"kernel\[grid, block\]"),
@@ -33,6 +38,8 @@ def test_every_other_pass_is_disabled():
         ("__global__ void k(int* p) { *p = threadIdx; }", "'const uint3'"),
         ("__constant__ int c; __global__ void k() { c = 1; }", "cannot write to the constant `c`"),
         ("__global__ void k() { __shared__ int s[12289]; *s = 1; }", "49,156 bytes of shared"),
+        ("__global__ void k(int i) { int a[131073]; a[i] = 1; }", "local"),
+        (f"__global__ void k(int* p) {{ {'while (*p++) ' * 65} *p = 1; }}", "nest only 64"),
         ("__global__ void k(__int128* p) { p[0] /= p[1]; }", "128-bit"),
         (
             "__device__ void f(int n) { __syncthreads(); if (n) f(n - 1); } "

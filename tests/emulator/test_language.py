@@ -37,6 +37,11 @@ def test_local_array_with_dynamic_indices(evaluate):
     assert_array_equal(out, 1 + 4 + 18 + 100 * T * (T % 4 * 5 + T % 5 + 1))
 
 
+def test_loop_over_a_braced_list(evaluate):
+    source = "__device__ int f(int t) { int s = 0; for (int x : {t, 2, 3 * t}) s += x; return s; }"
+    assert_array_equal(evaluate(source), 4 * T + 2)
+
+
 def test_large_local_array(evaluate):
     out = evaluate("""
         __device__ int f(int t) {

@@ -18,6 +18,13 @@ _REWORDINGS = {
         unsupported("dynamic parallelism (a launch from a kernel)")
     ),
     r"^no template named 'texture'.*": str(unsupported("textures")),
+    r"^'(cuda/[\w/]+)' file not found": str(unsupported(r"libcu++ (<\1>)")),
+    r"^'(iostream|vector|string|chrono|random|fstream|iomanip)' file not found": (
+        r"<\1> is for host code: leave it out. A kernel can print with printf"
+    ),
+    r"^reference to __host__ variable ('\w+').*": (
+        r"\1 is a host variable: declare it `__device__` or `__constant__`"
+    ),
     r"^use of undeclared identifier cudaConfigureCall": (
         "`<<<...>>>` is host code: launch from Python, as kernel[grid, block](arguments)"
     ),
@@ -30,7 +37,7 @@ _REWORDINGS = {
     r"__gn_(?:threadIdx|blockIdx)\b": "uint3",
     r"__gn_(?:blockDim|gridDim)\b": "dim3",
 }
-_NOT_VIABLE = re.compile(r"candidate (?:function|template).*?(?:not viable|ignored): (.*)")
+_NOT_VIABLE = re.compile(r"candidate .*?(?:not viable|ignored): (.*)")
 
 
 def read_messages(log: str, source: Source) -> Iterator[tuple[str, Diagnostic]]:
@@ -67,9 +74,12 @@ def _groups(log: str) -> list[tuple[int | None, list[re.Match[str]]]]:
 
 def _reworded(text: str, notes: Sequence[re.Match[str]]) -> str:
     reasons = [found[1] for note in notes if (found := _NOT_VIABLE.match(note["text"]))]
-    if len(reasons) == 1:
-        is_host_only = reasons[0].startswith("call to __host__ function")
-        text += ": declare it `__device__`" if is_host_only else f": {reasons[0]}"
+    if any(reason.startswith("call to __host__ function") for reason in reasons):
+        text += ": declare it `__device__`"
+    elif any(reason.startswith("call to __device__ function") for reason in reasons):
+        text += ": declare the function that calls it `__device__`"
+    elif len(reasons) == 1:
+        text += f": {reasons[0]}"
     for pattern, replacement in _REWORDINGS.items():
         text = re.sub(pattern, replacement, text)
     return text

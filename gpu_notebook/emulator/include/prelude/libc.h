@@ -38,4 +38,15 @@ typedef decltype(nullptr) nullptr_t;
 using ::size_t, ::ptrdiff_t, ::intptr_t, ::uintptr_t, ::clock_t;
 using ::int8_t, ::int16_t, ::int32_t, ::int64_t, ::uint8_t, ::uint16_t, ::uint32_t, ::uint64_t;
 using ::printf, ::memcpy, ::memset;
+
+// NVRTC has it built in, so `for (int step : {-1, 1})` needs no include.
+template <class _Tp> class initializer_list {
+  const _Tp* __first = nullptr;
+  size_t __count = 0;
+
+ public:
+  __GN_CONSTEXPR const _Tp* begin() const { return __first; }
+  __GN_CONSTEXPR const _Tp* end() const { return __first + __count; }
+  __GN_CONSTEXPR size_t size() const { return __count; }
+};
 }  // namespace std
