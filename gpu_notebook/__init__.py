@@ -5,66 +5,42 @@ import typing as _typing
 
 # Imported now, so that the function `devices` replaces the subpackage of that name once and for
 # all. Python binds a subpackage only when it first loads it.
-from gpu_notebook.devices.selection import device, devices, synchronize, use
-from gpu_notebook.errors import CompileError, CompileWarning, DeviceError, Error, KernelError
+from gpu_notebook.devices.selection import device as device
+from gpu_notebook.devices.selection import devices as devices
+from gpu_notebook.devices.selection import synchronize as synchronize
+from gpu_notebook.devices.selection import use as use
+from gpu_notebook.errors import CompileError as CompileError
+from gpu_notebook.errors import CompileWarning as CompileWarning
+from gpu_notebook.errors import DeviceError as DeviceError
+from gpu_notebook.errors import Error as Error
+from gpu_notebook.errors import FileError as FileError
+from gpu_notebook.errors import KernelError as KernelError
+from gpu_notebook.errors import TapeError as TapeError
 
-if _typing.TYPE_CHECKING:
-    from gpu_notebook.devices.report import capabilities
-    from gpu_notebook.kernels.kernel import Kernel
-    from gpu_notebook.kernels.module import Module, compile
-    from gpu_notebook.kernels.timing import Timing
-    from gpu_notebook.tape.creation import empty, empty_like, tensor, zeros, zeros_like
-    from gpu_notebook.tape.tensor import Tensor
-
-__all__ = [
-    "CompileError",
-    "CompileWarning",
-    "DeviceError",
-    "Error",
-    "Kernel",
-    "KernelError",
-    "Module",
-    "Tensor",
-    "Timing",
-    "capabilities",
-    "compile",
+_EAGER = [name for name in globals() if name[0].isupper()] + [
     "device",
     "devices",
-    "empty",
-    "empty_like",
     "synchronize",
-    "tensor",
     "use",
-    "zeros",
-    "zeros_like",
 ]
+_HOOKS = ("load_ipython_extension", "unload_ipython_extension")
 
-# Names that load on first use, and their modules.
-_LAZY = {
-    "Kernel": "kernels.kernel",
-    "Module": "kernels.module",
-    "Tensor": "tape.tensor",
-    "Timing": "kernels.timing",
-    "capabilities": "devices.report",
-    "compile": "kernels.module",
-    "empty": "tape.creation",
-    "empty_like": "tape.creation",
-    "load_ipython_extension": "magics.extension",
-    "tensor": "tape.creation",
-    "unload_ipython_extension": "magics.extension",
-    "zeros": "tape.creation",
-    "zeros_like": "tape.creation",
-}
-
-if not _typing.TYPE_CHECKING:  # A type checker would let any misspelt name pass.
+if _typing.TYPE_CHECKING:
+    from gpu_notebook._api import *  # noqa: F403
+else:  # A type checker would let any misspelt name pass.
 
     def __getattr__(name: str) -> object:
-        if name not in _LAZY:
+        if name in _HOOKS:
+            return getattr(_importlib.import_module(f"{__name__}.magics.extension"), name)
+        if name == "__all__":
+            return __dir__()
+        if name in ("nn", "optim"):
+            return _importlib.import_module(f"{__name__}.{name}")
+        if name.startswith("_") or name not in __dir__():
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        value = getattr(_importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)
-        globals()[name] = value
+        value = globals()[name] = getattr(_importlib.import_module(f"{__name__}._api"), name)
         return value
 
 
 def __dir__() -> list[str]:
-    return list(__all__)
+    return sorted([*_EAGER, *_importlib.import_module(f"{__name__}._api").__all__])

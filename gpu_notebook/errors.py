@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NoReturn
+
 
 class Error(Exception):
     """Base class of this package's own exceptions."""
@@ -46,5 +48,21 @@ class DeviceError(Error):
 
 class CompileWarning(UserWarning):
     """The compiler accepted the source but has doubts about it."""
+
+    __module__ = "gpu_notebook"
+
+
+class TapeError(Error, RuntimeError):
+    """A tape or a gradient was used in a way that cannot work, such as a read while recording."""
+
+    __module__ = "gpu_notebook"
+
+    @property
+    def _render_traceback_(self) -> NoReturn:  # type: ignore[override]
+        raise AttributeError  # The user's line explains it, so IPython shows the traceback.
+
+
+class FileError(Error, ValueError):
+    """A file of a tape or of weights is damaged, of another kind, too new or not trusted."""
 
     __module__ = "gpu_notebook"

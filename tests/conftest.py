@@ -9,6 +9,7 @@ from dataclasses import replace
 import pytest
 
 import gpu_notebook as gn
+from gpu_notebook.devices import selection
 from gpu_notebook.toolchain.source import Source
 
 IN_CI = bool(os.environ.get("CI"))
@@ -49,12 +50,27 @@ def _forbid_skip_in_ci(report):
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
 def device(request):
     """The name of a device, which is current while the test runs."""
+    yield from _using(request.param)
+
+
+@pytest.fixture(params=["cpu", "emulated", pytest.param("cuda", marks=pytest.mark.cuda)])
+def engine(request, monkeypatch):
+    """Like `device`, with one more: the CUDA that tapes generate, run by the cpu device."""
+    if request.param == "emulated":
+        from tests.tape.emulated import emulated_device
+
+        monkeypatch.setitem(selection._CLASSES, "emulated", "")
+        monkeypatch.setitem(selection._opened, "emulated", emulated_device(_nvrtc, _has_nvrtc()))
+    yield from _using(request.param)
+
+
+def _using(name):
     with ExitStack() as stack:
         try:
-            stack.enter_context(gn.use(request.param))
+            stack.enter_context(gn.use(name))
         except gn.DeviceError as error:
             pytest.skip(str(error))
-        yield request.param
+        yield name
 
 
 @pytest.fixture

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gpu_notebook.codegen.ir import Kernel, Tuning
 from gpu_notebook.devices.signature import Signature
 from gpu_notebook.toolchain.diagnostics import Diagnostic
 from gpu_notebook.toolchain.source import Source
@@ -75,6 +76,7 @@ class Function(ABC):
 
     static_shared_bytes: int
     most_threads: int  # In one block: `__launch_bounds__` or registers may lower the limit.
+    only_enqueues = False  # Whether a launch needs nothing of the host, so a graph can hold it.
 
     @abstractmethod
     def launcher(self, shape: LaunchShape) -> Launcher:
@@ -113,11 +115,46 @@ class Program(ABC):
         """The unit as PTX."""
 
 
+class Call(NamedTuple):
+    """A generated kernel with its memory."""
+
+    kernel: Kernel
+    buffers: Sequence[Buffer]
+
+
+class UserLaunch(NamedTuple):
+    function: Function
+    shape: LaunchShape
+    arguments: Sequence[Argument]
+
+
+class Log(NamedTuple):
+    """After step n, `source` is copied to the nth place of its size in `target`."""
+
+    source: Buffer
+    target: Buffer
+
+
+class Replay(ABC):
+    """Compiled calls and launches that run in order. It may return before they end."""
+
+    step: Callable[[], object]  # Runs them once, as cheaply as can be.
+
+    @abstractmethod
+    def run(self, steps: int, logs: Sequence[Log]) -> None: ...
+
+    @abstractmethod
+    def times(self) -> list[tuple[range, float]]:
+        """Run once. Gives the calls that each launch makes, and its seconds."""
+
+
 class Device(ABC):
     """Creating a device raises DeviceError, with the cause and the cure, if it cannot work."""
 
     name: str
     limits: Limits
+    tuning: Tuning
+    uses_numpy = False  # Whether NumPy can compute on its `view`s, for operations outside tapes.
 
     @abstractmethod
     def describe(self) -> Description: ...
@@ -145,6 +182,21 @@ class Device(ABC):
     @abstractmethod
     def synchronize(self) -> None:
         """Wait for all launches, and raise what went wrong in them."""
+
+    @abstractmethod
+    def source(self, kernels: Sequence[Kernel | None]) -> str:
+        """The code that `replay` compiles for some calls. None stands for a user's launch."""
+
+    @abstractmethod
+    def replay(self, calls: Sequence[Call | UserLaunch], tf32: bool) -> Replay: ...
+
+    def launcher(self, kernel: Kernel) -> Callable[[Sequence[Buffer]], None]:
+        """Runs one kernel, compiled for any size. A device that `uses_numpy` needs none."""
+        raise NotImplementedError
+
+    def part(self, buffer: Buffer, start: int, end: int) -> Buffer:
+        """Some of a buffer's bytes."""
+        return Buffer(buffer.address + start, end - start, buffer)
 
     def zero(self, buffer: Buffer) -> None:
         """Fill a buffer with zero bytes."""

@@ -14,7 +14,7 @@ _RAISE = opcode.opmap["RAISE_VARARGS"]
 _MARK = "_gpu_notebook_refusal"
 
 
-def drop_frames(error: Exception) -> None:
+def drop_frames(error: BaseException) -> None:
     """Forget our frames if a `raise` of ours made `error`. Follow it with a bare `raise`.
 
     Any other exception is a bug, ours or a library's, and keeps its frames.
@@ -26,7 +26,7 @@ def drop_frames(error: Exception) -> None:
         last = last.tb_next
     ours = last.tb_frame.f_globals.get("__name__", "").startswith("gpu_notebook.")
     raised = last.tb_frame.f_code.co_code[last.tb_lasti] == _RAISE
-    if (ours and raised) or hasattr(error, _MARK):
+    if (ours and raised) or hasattr(error, _MARK) or isinstance(error, KeyboardInterrupt):
         setattr(error, _MARK, True)
         error.__traceback__ = None
 
@@ -38,7 +38,7 @@ def public(function: Callable[_P, _R]) -> Callable[_P, _R]:
     def call(*args: _P.args, **kwargs: _P.kwargs) -> _R:
         try:
             return function(*args, **kwargs)
-        except Exception as error:
+        except (Exception, KeyboardInterrupt) as error:
             drop_frames(error)
             raise
 

@@ -17,13 +17,15 @@ from gpu_notebook.devices.interface import Argument, Buffer, Device, PointerFiel
 from gpu_notebook.devices.signature import Kind, Parameter, Signature, ValueType
 from gpu_notebook.kernels.layouts import mismatch, type_name
 from gpu_notebook.kernels.scalars import Refusal, described, to_bytes, to_number
-from gpu_notebook.tape.tensor import Tensor, source_of
+from gpu_notebook.tape.arrays import TensorArray, source_of
+from gpu_notebook.tape.storage import tick
+from gpu_notebook.tape.tensor import Tensor
 
 _VOID = ValueType(0, 1, None, Kind.VOID)
 
 
 @dataclass(eq=False)
-class _Memory:
+class Memory:
     """One array, however many parameters it was passed for."""
 
     array: Array
@@ -34,16 +36,16 @@ class _Memory:
     is_copy: bool = False
 
 
-class _Field(NamedTuple):
+class Field(NamedTuple):
     offset: int
     name: str
-    memory: _Memory
+    memory: Memory
     itemsize: int
 
 
-class _Record(NamedTuple):
+class Record(NamedTuple):
     data: bytes
-    fields: tuple[_Field, ...] = ()
+    fields: tuple[Field, ...] = ()
 
 
 class Call:
@@ -52,36 +54,38 @@ class Call:
     def __init__(self, device: Device, signature: Signature, values: Sequence[Any]) -> None:
         self._device = device
         self._kernel = signature.name
-        self._memories: dict[object, _Memory] = {}
+        self.memories: dict[object, Memory] = {}
         self._must_wait = False
         if len(values) != len(signature.parameters):
             raise TypeError(_count_message(signature, len(values)))
-        self._checked = []
+        self.checked = []
         for parameter, value in zip(signature.parameters, values, strict=True):
             with self._blaming(parameter.name, _shown_type(parameter)):
-                self._checked.append(self._check(parameter, value))
+                self.checked.append(self._check(parameter, value))
         self._check_overlaps()
 
     def stage(self) -> list[Argument]:
         """The arguments for the device, with copies of the arrays that it cannot use in place."""
-        for memory in self._memories.values():
+        for memory in self.memories.values():
             buffer = memory.array.in_place(self._device)
             if buffer is None or buffer.address % memory.alignment:
                 buffer = self._device.allocate(memory.array.nbytes)
                 memory.array.copy_to(self._device, buffer)
                 memory.is_copy = True
             memory.buffer = buffer
-        return [_staged(checked) for checked in self._checked]
+        return [_staged(checked) for checked in self.checked]
 
     def written(self) -> list[Buffer]:
         """The staged buffers that the kernel may write."""
-        return [m.buffer for m in self._memories.values() if m.is_written and m.buffer]
+        return [m.buffer for m in self.memories.values() if m.is_written and m.buffer]
 
     def finish(self) -> None:
         """After the launch. A kernel's failure is raised before any array is overwritten."""
         if self._must_wait:
             self._device.synchronize()
-        for memory in self._memories.values():
+        for memory in self.memories.values():
+            if memory.is_written and isinstance(memory.array, TensorArray):
+                memory.array.storage.written = tick()
             if memory.is_written and memory.is_copy and memory.buffer:
                 memory.array.copy_from(self._device, memory.buffer)
 
@@ -93,26 +97,26 @@ class Call:
             message = f"{self._kernel}: `{name}` is {declared}, but {refusal}"
             raise refusal.kind(message) from None
 
-    def _check(self, parameter: Parameter, value: Any) -> Argument | _Memory | _Record:
+    def _check(self, parameter: Parameter, value: Any) -> Argument | Memory | Record:
         wanted = parameter.type
         if parameter.is_pointer:
             return self._pointer(parameter.name, wanted, value)
         if wanted.dtype is not None:
             return to_number(value, wanted.dtype)
         if wanted.kind is Kind.BFLOAT16:
-            return _Record(to_bytes(value, wanted))
+            return Record(to_bytes(value, wanted))
         if wanted.lane and isinstance(value, tuple | list):
             if len(value) != len(wanted.members):
                 raise Refusal(f"got {len(value)} numbers, not {len(wanted.members)}.")
-            return _Record(b"".join(to_bytes(number, wanted.lane) for number in value))
+            return Record(b"".join(to_bytes(number, wanted.lane) for number in value))
         return self._struct(parameter.name, wanted, value)
 
-    def _pointer(self, name: str, wanted: ValueType, value: Any) -> _Memory | None:
+    def _pointer(self, name: str, wanted: ValueType, value: Any) -> Memory | None:
         if value is None:
             return None
         array = self._array(value)
         _check_elements(wanted, array, value)
-        memory = self._memories.setdefault(array.identity(), _Memory(array, name))
+        memory = self.memories.setdefault(array.identity(), Memory(array, name))
         memory.alignment = max(memory.alignment, wanted.alignment)
         if not wanted.is_const:
             _check_writable(array)
@@ -121,7 +125,7 @@ class Call:
         return memory
 
     def _array(self, value: Any) -> Array:
-        if isinstance(value, Tensor) and value._device is not self._device:
+        if isinstance(value, Tensor) and value._storage.device is not self._device:
             here = self._device.name
             raise Refusal(
                 f"got a tensor on {value.device}, and the kernel is on {here}. "
@@ -135,7 +139,7 @@ class Call:
             raise Refusal(f"got {described(value)}. Pass a NumPy array, a tensor or None.")
         return array
 
-    def _struct(self, name: str, wanted: ValueType, value: Any) -> _Record:
+    def _struct(self, name: str, wanted: ValueType, value: Any) -> Record:
         if not isinstance(value, np.ndarray | np.generic):
             raise Refusal(f"got {described(value)}. Pass a NumPy structured scalar.")
         record = np.asarray(value)
@@ -152,11 +156,11 @@ class Call:
             with self._blaming(name + path, f"{'const ' * target.is_const}{type_name(target)}*"):
                 if memory := self._pointer(name + path, target, held):
                     itemsize = target.size or memory.array.dtype.itemsize
-                    fields.append(_Field(offset, name + path, memory, itemsize))
-        return _Record(bytes(data), tuple(fields))
+                    fields.append(Field(offset, name + path, memory, itemsize))
+        return Record(bytes(data), tuple(fields))
 
     def _check_overlaps(self) -> None:
-        for first, second in itertools.combinations(self._memories.values(), 2):
+        for first, second in itertools.combinations(self.memories.values(), 2):
             if (first.is_written or second.is_written) and first.array.overlaps(second.array):
                 written = first if first.is_written else second
                 raise ValueError(
@@ -165,10 +169,10 @@ class Call:
                 )
 
 
-def _staged(checked: Argument | _Memory | _Record) -> Argument:
-    if isinstance(checked, _Memory):
+def _staged(checked: Argument | Memory | Record) -> Argument:
+    if isinstance(checked, Memory):
         return checked.buffer
-    if isinstance(checked, _Record):
+    if isinstance(checked, Record):
         pointers = [
             PointerField(offset, name, memory.buffer, itemsize)
             for offset, name, memory, itemsize in checked.fields

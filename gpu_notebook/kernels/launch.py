@@ -8,12 +8,13 @@ from typing import Any
 from gpu_notebook.devices.interface import Argument, Device, Function, LaunchShape
 from gpu_notebook.devices.signature import Signature
 from gpu_notebook.devices.tracebacks import drop_frames, public
-from gpu_notebook.errors import CompileError
-from gpu_notebook.kernels import shapes
+from gpu_notebook.errors import CompileError, TapeError
+from gpu_notebook.kernels import recorded, shapes
 from gpu_notebook.kernels.arguments import Call
 from gpu_notebook.kernels.shortcut import Shortcut, Shortcuts, never
 from gpu_notebook.kernels.timing import Timing, measure
 from gpu_notebook.kernels.variables import Variables
+from gpu_notebook.tape.state import state
 
 
 class Compiled:
@@ -36,14 +37,17 @@ class Compiled:
 
     def check(self, values: Sequence[Any]) -> Call:
         """The full checks, which also open the short cut to later launches like this one."""
-        if self._outdated:
-            raise CompileError(self._outdated)
+        self.check_current()
         call = Call(self.device, self.signature, values)
         if self._shortcuts is None:
             self._shortcuts = Shortcuts(self.device, self.signature)
             self.shortcut = self._shortcuts.check
         self._shortcuts.learn(values)
         return call
+
+    def check_current(self) -> None:
+        if self._outdated:
+            raise CompileError(self._outdated)
 
     def retire(self, reason: str) -> None:
         """Refuse all later launches."""
@@ -64,12 +68,16 @@ class Launch:
 
     def __call__(self, *args: Any) -> None:
         try:
-            arguments = self._compiled.shortcut(args)
-            if arguments is None:
+            if state.recording is not None:
+                recorded.record(state.recording, self._compiled, self._shape, args)
+            elif (arguments := self._compiled.shortcut(args)) is None:
                 self._launch_with_copies(args)
             else:
                 self._launcher(arguments)
-        except Exception as error:  # As `public` does, without the cost of its call.
+        except (
+            Exception,
+            KeyboardInterrupt,
+        ) as error:  # As `public` does, without the cost of its call.
             drop_frames(error)
             raise
 
@@ -82,6 +90,8 @@ class Launch:
     @public
     def time(self, *args: Any) -> Timing:
         """Time the kernel alone, over several runs. Arrays and variables are left as they were."""
+        if state.recording is not None:
+            raise TapeError("a kernel cannot be timed while a tape records; use `tape.profile()`")
         compiled = self._compiled
         call = compiled.check(args)
         if not all(self._shape.grid):

@@ -16,6 +16,7 @@ import numpy as np
 from gpu_notebook.devices.interface import Argument, Device
 from gpu_notebook.devices.signature import Parameter, Signature
 from gpu_notebook.kernels.scalars import Refusal, bounds, to_number
+from gpu_notebook.tape.storage import tick
 from gpu_notebook.tape.tensor import Tensor
 
 Shortcut = Callable[[Sequence[Any]], Sequence[Argument] | None]
@@ -32,15 +33,20 @@ _NUMBER = """
 """
 _POINTER = """
     if type(v{i}) is Tensor:
-        if v{i}._device is not device or v{i}._dtype not in dtypes{i}{or_read_only}:
-            return None
-        v{i} = v{i}._buffer{tensor_fit}
+        storage = v{i}._storage
+        v{i} = storage.buffer
+        if v{i} is None or storage.device is not device or storage.dtype not in dtypes{i}:
+            return None{note_write}{tensor_fit}
     elif v{i} is not None:
         v{i} = borrow(v{i}, dtypes{i})
         if v{i} is None or v{i}.address % {alignment}{or_ragged}:
             return None
         borrowed = True
 """
+_NOTE_WRITE = """
+        if not storage.writable:
+            return None
+        storage.written = tick()"""
 _TENSOR_FIT = """
         if v{i}.address % {alignment} or v{i}.nbytes % {size}:
             return None"""
@@ -79,6 +85,7 @@ class Shortcuts:
             "Tensor": Tensor,
             "borrow": device.borrow,
             "device": device,
+            "tick": tick,
             "to_number": to_number,
         }
         for i, parameter in enumerate(self._parameters):
@@ -119,7 +126,7 @@ def _parameter_source(i: int, parameter: Parameter) -> str:
     return _POINTER.format(
         i=i,
         alignment=alignment,
-        or_read_only="" if parameter.is_const else f" or not v{i}._writable",
+        note_write="" if parameter.is_const else _NOTE_WRITE,
         or_ragged=f" or v{i}.nbytes % {size}" if is_wide else "",
         tensor_fit=_TENSOR_FIT.format(i=i, alignment=alignment, size=size) if is_wide else "",
     )

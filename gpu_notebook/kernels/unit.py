@@ -27,7 +27,7 @@ class Unit:
 
     def __init__(self, device: Device, text: str, defines: str, options: tuple[str, ...]) -> None:
         self.device = device
-        self.shown = defines + text
+        self.defines, self.shown = defines, defines + text
         self.source = Source(text, before=traits.header() + defines, options=options)
         self._declarations = self._compiled(declarations.find(text))
 

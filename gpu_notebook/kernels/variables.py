@@ -25,7 +25,8 @@ from gpu_notebook.kernels import traits
 from gpu_notebook.kernels.layouts import dtype_of
 from gpu_notebook.kernels.symbols import demangle
 from gpu_notebook.kernels.unit import Unit
-from gpu_notebook.tape.tensor import Tensor, wrap
+from gpu_notebook.tape.storage import Storage
+from gpu_notebook.tape.tensor import Tensor, over
 
 # NVRTC makes a variable of every constant in NVIDIA's headers.
 _NOT_THE_USERS = re.compile(
@@ -35,9 +36,10 @@ _NOT_THE_USERS = re.compile(
 
 class Variables:
     def __init__(self, unit: Unit, program: Program) -> None:
-        self._unit = unit
+        self.unit = unit
         self._lock = threading.RLock()
         self._homes = {name: (program, symbol) for name, symbol in _named(program).items()}
+        self._storages: dict[str, Storage] = {}
         self._types: dict[str, traits.Shaped | None] = {}
 
     def names(self) -> list[str]:
@@ -54,7 +56,16 @@ class Variables:
         if found.lane:
             shape += (len(found.members),)
         dtype = dtype_of(found.lane or found)
-        return wrap(self._unit.device, self._home(name), shape, dtype, name, not found.is_const)
+        storage = Storage(self.unit.device, shape, dtype, self._home(name))
+        storage.name, storage.writable = name, not found.is_const
+        return over(self._storages.setdefault(name, storage))  # A tape must see it as one.
+
+    def assignable(self) -> dict[str, Tensor]:
+        """Those that Python can set."""
+        shaped = {name: self._type(name) for name in self.names()}
+        return {
+            n: self.tensor(n) for n, found in shaped.items() if found and not found.type.is_const
+        }
 
     def writable(self) -> list[Buffer]:
         with self._lock:
@@ -68,7 +79,7 @@ class Variables:
                 owner, _ = self._homes.setdefault(name, (program, symbol))
                 if owner is not program and self._is_writable(name):
                     pairs.append((self._home(name), program.variable(symbol)))
-        return _Borrower(function, self._unit.device, pairs, self._lock) if pairs else function
+        return _Borrower(function, self.unit.device, pairs, self._lock) if pairs else function
 
     def _home(self, name: str) -> Buffer:
         program, symbol = self._homes[name]
@@ -89,7 +100,7 @@ class Variables:
 
     def _learn(self, names: Sequence[str]) -> None:
         try:
-            program = self._unit.ask([traits.type_of(f"::{name}") for name in names])
+            program = self.unit.ask([traits.type_of(f"::{name}") for name in names])
         except CompileError:
             return
         for index, name in enumerate(names):
@@ -119,6 +130,7 @@ class _Borrower(Function):
     ) -> None:
         self.static_shared_bytes = function.static_shared_bytes
         self.most_threads = function.most_threads
+        self.only_enqueues = function.only_enqueues
         self._function, self._device, self._pairs, self._lock = function, device, pairs, lock
         self._copies = {home.address: own for home, own in pairs}
 

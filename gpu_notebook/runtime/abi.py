@@ -151,13 +151,20 @@ class Mailbox(ctypes.Structure):
 
 def declarations(*more_enums: type[IntEnum]) -> str:
     """All of the above in C++."""
-    lines = [f"using u{bits} = __UINT{bits}_TYPE__;" for bits in (8, 16, 32, 64)]
+    lines = [structures(Extent, Thread, Site, Context, Launch, Fault, Line, Mailbox)]
     lines += [f"constexpr u32 WARP = {WARP};", f"constexpr u64 SEARCH = {SEARCH}u;"]
     enums: list[type[IntEnum]] = [Atomic, Warp, Wait, *more_enums]
     for enum in enums:
         members = ", ".join(f"{member.name} = {member.value}" for member in enum)
         lines.append(f"namespace {enum.__name__} {{ enum : u32 {{ {members} }}; }}")
-    for structure in (Extent, Thread, Site, Context, Launch, Fault, Line, Mailbox):
+    return "\n".join(lines)
+
+
+def structures(*kinds: type[ctypes.Structure]) -> str:
+    """Some structures in C++, after the integer types."""
+    lines = [f"using u{bits} = __UINT{bits}_TYPE__;" for bits in (8, 16, 32, 64)]
+    lines.append("using i64 = __INT64_TYPE__;")
+    for structure in kinds:
         fields = " ".join(_field(*field) for field in structure._fields_)
         lines.append(f"struct {structure.__name__} {{ {fields} }};")
         lines.append(f"static_assert(sizeof({structure.__name__}) == {ctypes.sizeof(structure)});")
@@ -167,5 +174,6 @@ def declarations(*more_enums: type[IntEnum]) -> str:
 def _field(name: str, kind: Any) -> str:
     if issubclass(kind, ctypes.Array):
         return _field(f"{name}[{kind._length_}]", kind._type_)
-    is_structure = issubclass(kind, ctypes.Structure)
-    return f"{kind.__name__ if is_structure else f'u{8 * ctypes.sizeof(kind)}'} {name};"
+    if issubclass(kind, ctypes.Structure):
+        return f"{kind.__name__} {name};"
+    return f"{'i' if kind is ctypes.c_int64 else 'u'}{8 * ctypes.sizeof(kind)} {name};"

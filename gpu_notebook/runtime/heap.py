@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import bisect
 import mmap
 import os
 import sys
@@ -17,6 +16,7 @@ import numpy as np
 import psutil
 from numpy.typing import NDArray
 
+from gpu_notebook.runtime.gaps import Gaps
 from gpu_notebook.runtime.worker_main import address_of
 
 ALIGNMENT = 256
@@ -24,12 +24,12 @@ _LEAST_SEGMENT = 16 << 20
 _MOST_IDLE_BYTES = 512 << 20  # Empty segments are kept, as fresh pages are slow to touch.
 
 
-class Segment:
+class Segment(Gaps):
     """One mapping, which another process can open by `descriptor` or, on Windows, by `name`."""
 
     def __init__(self, size: int) -> None:
+        super().__init__(size)
         self.name = f"gpu_notebook-{uuid.uuid4().hex}"
-        self.size = size
         self.descriptor = -1
         if sys.platform == "win32":
             self.memory = mmap.mmap(-1, size, tagname=self.name)
@@ -39,28 +39,6 @@ class Segment:
             os.ftruncate(self.descriptor, size)
             self.memory = mmap.mmap(self.descriptor, size)
         self.address = address_of(self.memory)
-        self._free = [(0, size)]  # Start and end of each gap, in order.
-
-    @property
-    def is_empty(self) -> bool:
-        return self._free == [(0, self.size)]
-
-    def take(self, size: int) -> int | None:
-        for index, (start, end) in enumerate(self._free):
-            if end - start >= size:
-                self._free[index : index + 1] = [(start + size, end)] if end - start > size else []
-                return start
-        return None
-
-    def give_back(self, start: int, end: int) -> None:
-        low = high = bisect.bisect(self._free, (start, end))
-        if low and self._free[low - 1][1] == start:
-            low -= 1
-            start = self._free[low][0]
-        if high < len(self._free) and self._free[high][0] == end:
-            end = self._free[high][1]
-            high += 1
-        self._free[low:high] = [(start, end)]
 
     def discard(self) -> None:
         """Return the pages now, though the worker may map them for a while yet."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+from collections.abc import Sequence
 from pathlib import Path
 
 from gpu_notebook.runtime import abi
@@ -20,20 +21,28 @@ _FLAGS = (
 
 
 def build(target: clang.Target) -> bytes:
+    return build_parts(abi.declarations(Signal), _PARTS, target)
+
+
+def build_parts(
+    declarations: str, names: Sequence[str], target: clang.Target, flags: Sequence[str] = ()
+) -> bytes:
     folder = Path(__file__).with_name("native")
     parts = [
         f'#line 1 "{name}.h"\n{(folder / f"{name}.h").read_text(encoding="utf-8")}'
-        for name in _PARTS
+        for name in names
     ]
-    return clang.shared_library(
-        "\n".join([abi.declarations(Signal), *parts]), "c++", _FLAGS, target
-    )
+    return clang.shared_library("\n".join([declarations, *parts]), "c++", [*_FLAGS, *flags], target)
+
+
+def open_library(code: bytes) -> ctypes.CDLL:
+    with cache.temporary_file(code) as path:
+        return ctypes.CDLL(str(path))
 
 
 @functools.cache
 def load() -> ctypes.CDLL:
     """The runtime in this process, which uses it to signal the worker."""
-    with cache.temporary_file(build(clang.host_target())) as path:
-        library = ctypes.CDLL(str(path))
+    library = open_library(build(clang.host_target()))
     library.gn_request.restype = ctypes.c_bool
     return library

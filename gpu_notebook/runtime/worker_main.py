@@ -55,8 +55,17 @@ def address_of(memory: Any) -> int:
     return ctypes.addressof(ctypes.c_char.from_buffer(memory))
 
 
-def _function_address(library: ctypes.CDLL, name: str) -> int:
+def function_address(library: ctypes.CDLL, name: str) -> int:
     return ctypes.cast(library[name], ctypes.c_void_p).value or 0
+
+
+def libm() -> ctypes.CDLL:
+    names = {"linux": "libm.so.6", "darwin": "libSystem.B.dylib", "win32": "ucrtbase"}
+    return ctypes.CDLL(names[sys.platform])
+
+
+def unload(handle: int) -> None:
+    getattr(sys.modules["_ctypes"], "FreeLibrary" if sys.platform == "win32" else "dlclose")(handle)
 
 
 class Server:
@@ -68,8 +77,7 @@ class Server:
         self._libraries: dict[int, tuple[ctypes.CDLL, Any]] = {}
         self._scratch = mmap.mmap(-1, 1)
         self._scratch_stride = 0
-        names = {"linux": "libm.so.6", "darwin": "libSystem.B.dylib", "win32": "ucrtbase"}
-        self._libm = ctypes.CDLL(names[sys.platform])
+        self._libm = libm()
 
     def map(self, name: str, size: int) -> int:
         if sys.platform == "win32":
@@ -88,16 +96,15 @@ class Server:
     def load(self, path: str, functions: list[str]) -> tuple[int, int]:
         """The address of a kernel, and that of a table of the C library's `functions`."""
         library = ctypes.CDLL(path)
-        addresses = [_function_address(self._libm, name) for name in functions]
+        addresses = [function_address(self._libm, name) for name in functions]
         table = (ctypes.c_uint64 * len(addresses))(*addresses)
-        entry = _function_address(library, "gn_kernel")
+        entry = function_address(library, "gn_kernel")
         self._libraries[entry] = library, table
         return entry, ctypes.addressof(table)
 
     def unload(self, entry: int) -> None:
         library, _ = self._libraries.pop(entry)
-        close = "FreeLibrary" if sys.platform == "win32" else "dlclose"
-        getattr(sys.modules["_ctypes"], close)(library._handle)
+        unload(library._handle)
 
     def reserve(self, stride: int, cores: int) -> None:
         """Give each core so many bytes of scratch."""
@@ -115,7 +122,7 @@ class Server:
         path, cores, *mailbox = receive(self._link)
         runtime = ctypes.CDLL(path)
         place = self.map(*mailbox)
-        _start_pool(runtime, cores)
+        start_pool(runtime, cores)
         runtime.gn_serve.argtypes = (ctypes.c_uint64,) * 3
         send(self._link, {"result": place})
         while True:
@@ -128,7 +135,7 @@ class Server:
                 self._answer()
 
 
-def _start_pool(runtime: ctypes.CDLL, cores: int) -> None:
+def start_pool(runtime: ctypes.CDLL, cores: int) -> None:
     """Lend the runtime Python's portable locks and snprintf, which need no GIL, and threads."""
     python = ctypes.pythonapi
     python.PyThread_allocate_lock.restype = ctypes.c_void_p
@@ -136,7 +143,7 @@ def _start_pool(runtime: ctypes.CDLL, cores: int) -> None:
     for lock in locks:
         python.PyThread_acquire_lock(lock, 1)
     names = ("PyThread_acquire_lock_timed", "PyThread_release_lock", "PyOS_snprintf")
-    system = (ctypes.c_void_p * 3)(*(_function_address(python, name) for name in names))
+    system = (ctypes.c_void_p * 3)(*(function_address(python, name) for name in names))
     runtime.gn_start(system, (ctypes.c_void_p * cores)(*locks), cores)
     for core in range(1, cores):
         threading.Thread(target=runtime.gn_help, args=(core,), daemon=True).start()

@@ -1,123 +1,184 @@
-"""Tensor: an array that stays on a device."""
+"""Tensor: an array that stays on a device, and remembers how it was computed."""
 
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from gpu_notebook.devices.arrays import Array, HostArray, as_array
-from gpu_notebook.devices.dtypes import is_bfloat16
-from gpu_notebook.devices.interface import Buffer, Device
 from gpu_notebook.devices.selection import resolve
 from gpu_notebook.devices.tracebacks import public
-from gpu_notebook.errors import Error
-from gpu_notebook.tape.conversion import cast, from_python
+from gpu_notebook.errors import Error, TapeError
+from gpu_notebook.tape.methods import Methods
+from gpu_notebook.tape.state import state
+from gpu_notebook.tape.storage import Shape, Storage
+
+if TYPE_CHECKING:
+    from gpu_notebook.tape.autograd import Origin
 
 _MOST_SHOWN_BYTES = 64 << 20
 
 
-class Tensor:
-    """An array in a device's memory, which kernels use with no copy. Make one with `gn.tensor`."""
+class Tensor(Methods):
+    """An array in a device's memory. Make one with `gn.tensor`, `gn.zeros` and the like."""
 
     __module__ = "gpu_notebook"
-    __slots__ = ("__weakref__", "_buffer", "_device", "_dtype", "_name", "_shape", "_writable")
+    __slots__ = ("__weakref__", "_is_reached", "_origin", "_requires_grad", "_storage")
 
-    _buffer: Buffer
-    _device: Device
-    _dtype: np.dtype[Any]
-    _name: str | None
-    _shape: tuple[int, ...]
-    _writable: bool
+    _storage: Storage
+    _origin: Origin | None  # None for a leaf.
+    _requires_grad: bool
+    _is_reached: bool  # By a backward pass, whether it was run or only recorded.
 
     @public
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise TypeError("make a tensor with `gn.tensor(data)`, `gn.zeros` or `gn.empty`")
 
     @property
-    def shape(self) -> tuple[int, ...]:
+    def shape(self) -> Shape:
         """The length of each axis."""
-        return self._shape
+        return self._storage.shape
 
     @property
     def dtype(self) -> np.dtype[Any]:
         """The NumPy dtype of the elements."""
-        return self._dtype
+        return self._storage.dtype
 
     @property
     def device(self) -> str:
         """The name of the device that holds it."""
-        return self._device.name
-
-    @property
-    def name(self) -> str | None:
-        """The name that it was given, if any."""
-        return self._name
+        return self._storage.device.name
 
     @property
     def ndim(self) -> int:
         """The number of axes."""
-        return len(self._shape)
+        return len(self._storage.shape)
 
     @property
     def size(self) -> int:
         """The number of elements."""
-        return math.prod(self._shape)
+        return math.prod(self._storage.shape)
+
+    @property
+    def name(self) -> str | None:
+        """Its name in messages, listings and files. A tape keeps every result that has one."""
+        return self._storage.name
+
+    @name.setter
+    def name(self, name: str | None) -> None:
+        if not isinstance(name, str | None):
+            raise TypeError(f"a tensor's name is a string, not {type(name).__name__}")
+        self._storage.name = name
+        if name is not None and state.recording is not None:
+            state.recording.held[self._storage] = None
+
+    @property
+    def requires_grad(self) -> bool:
+        """Whether `backward` reaches it. It can be set on a leaf."""
+        return self._requires_grad
+
+    @requires_grad.setter
+    def requires_grad(self, wanted: bool) -> None:
+        if wanted and self.dtype not in (np.float32, np.float64):
+            raise TypeError(f"only float32 and float64 tensors have gradients, not {self.dtype}")
+        if self._origin is not None and not wanted:
+            raise ValueError("this tensor is not a leaf; use `.detach()` to cut its history")
+        self._requires_grad = bool(wanted)
+
+    @property
+    def grad(self) -> Tensor | None:
+        """The sum of a leaf's gradients so far. Setting it writes in place, and None zeroes it."""
+        return self._storage.grad
+
+    @grad.setter
+    def grad(self, value: Any) -> None:
+        if value is not self._storage.grad or state.recording is not None:
+            autograd.gradient_of(self).assign(0 if value is None else value)
+            self._is_reached |= value is not None
+
+    @public
+    def backward(self, gradient: Any = None, *, retain_graph: bool = False) -> None:
+        """Add this tensor's gradient to the `grad` of each leaf that it was computed from.
+
+        `gradient` is the weight of each element, and may be left out if there is only one.
+        """
+        autograd.backward(self, ops.seed(self, gradient), retain_graph)
+
+    def detach(self) -> Tensor:
+        """The same elements in the same memory, with no history."""
+        return over(self._storage)
 
     @public
     def numpy(self) -> NDArray[Any]:
-        """A copy in NumPy, made after all earlier launches have finished."""
-        array = np.empty(self._shape, self._dtype)
-        self._device.download(self._buffer, array)
+        """A copy in NumPy, made after all earlier work has finished."""
+        array = np.empty(self.shape, self.dtype)
+        self._storage.device.download(self._readable().memory(), array)
         return array
 
     @public
     def item(self) -> Any:
         """The only element, as a Python value."""
         if self.size != 1:
-            raise ValueError(f"item() needs a tensor of one element, not of shape {self._shape}")
+            raise ValueError(f"item() needs a tensor of one element, not of shape {self.shape}")
         return self.numpy().item()
+
+    def tolist(self) -> Any:
+        """The elements as nested lists."""
+        return self.numpy().tolist()
 
     @public
     def assign(self, data: Any) -> None:
-        """Overwrite the elements in place, from data of the same shape or from one number."""
-        if not self._writable:
-            raise ValueError(f"cannot assign to `{self._name}`, which is declared const")
-        source = source_of(data)
-        if source is not None and (source.shape, source.dtype) == (self._shape, self._dtype):
-            own = TensorArray(self)
-            if not source.overlaps(own):
-                source.copy_to(self._device, self._buffer)
-                return
-        array = from_python(data, self._dtype) if source is None else source.to_host().copy()
-        if self._dtype.kind in "biu" and array.size:
-            _check_whole(array.dtype, self._dtype)
-        array = cast(array, self._dtype)
-        if array.shape not in (self._shape, ()):
-            raise ValueError(
-                f"cannot assign data of shape {array.shape} to a tensor of shape {self._shape}"
-            )
-        self._device.upload(self._buffer, np.broadcast_to(array, self._shape))
+        """Overwrite the elements in place, from data of the same shape or from one number.
+
+        No gradient flows through an assignment.
+        """
+        ops.assign(self, data)
 
     @public
     def to(self, device: str) -> Tensor:
-        """This tensor if it is on that device already, else a copy there."""
-        target = resolve(device)
-        return self if target is self._device else copy_of(TensorArray(self), target, self._name)
+        """This tensor if it is on that device already, else a copy there, which is a leaf."""
+        if resolve(device) is self._storage.device:
+            return self
+        return ops.tensor(self, device=device, requires_grad=self._is_variable(), name=self.name)
+
+    def _is_variable(self) -> bool:
+        return self._requires_grad and self._origin is None
+
+    def _readable(self) -> Storage:
+        if state.recording is not None:
+            raise TapeError(
+                f"cannot read {self._storage.described()} while a tape records: nothing runs until "
+                "`run()`, and the Python runs only once. Read it afterwards, collect it with "
+                "`run(watch=[...])`, or choose between values with `gn.where`."
+            )
+        return self._storage
 
     @public
     def __len__(self) -> int:
-        if not self._shape:
+        if not self.shape:
             raise TypeError("a tensor with no axes has no len()")
-        return self._shape[0]
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return (self[row] for row in range(len(self)))
 
     @public
     def __bool__(self) -> bool:
         if self.size != 1:
-            raise ValueError(f"a tensor of shape {self._shape} is neither true nor false")
+            raise ValueError(f"a tensor of shape {self.shape} is neither true nor false")
         return bool(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec else str(self)
 
     @public
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
@@ -126,98 +187,59 @@ class Tensor:
         return np.asarray(self.numpy(), dtype)
 
     def __dlpack__(self, **options: Any) -> Any:
-        if not self._writable:
-            raise BufferError(f"`{self._name}` is declared const; `.numpy()` gives a copy")
-        return self._device.view(self._buffer, self._shape, self._dtype).__dlpack__(**options)
+        if not self._storage.writable:
+            raise BufferError(f"`{self.name}` is declared const; `.numpy()` gives a copy")
+        return self._readable().view().__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        view = self._device.view(self._buffer, self._shape, self._dtype)
-        kind, index = view.__dlpack_device__()
+        kind, index = self._storage.view().__dlpack_device__()
         return kind, index
 
     def __copy__(self) -> Tensor:
-        return copy_of(TensorArray(self), self._device, self._name)
+        return ops.tensor(self, requires_grad=self._is_variable(), name=self.name)
 
     def __deepcopy__(self, memo: object) -> Tensor:
         return self.__copy__()
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self.numpy(), self.device, self._name)
+    def __reduce__(self) -> tuple[Callable[..., Tensor], tuple[Any, ...]]:
+        return _unpickle, (self.numpy(), self.device, self.name, self._is_variable())
 
     def __repr__(self) -> str:
-        details = f"dtype={self._dtype}, device={self.device!r}"
-        if self._name is not None:
-            details += f", name={self._name!r}"
-        if 0 < self._buffer.nbytes <= _MOST_SHOWN_BYTES:
+        details = f"dtype={self.dtype}, device={self.device!r}"
+        details += ", requires_grad=True" * self._requires_grad
+        if self.name is not None:
+            details += f", name={self.name!r}"
+        buffer = self._storage.buffer
+        if buffer is None or state.recording is not None:
+            return f"tensor(<recorded, not run yet>, shape={self.shape}, {details})"
+        if 0 < buffer.nbytes <= _MOST_SHOWN_BYTES:
             try:
                 values = np.array2string(self.numpy(), separator=", ", prefix="tensor(")
             except Error:  # A broken device must not break debuggers and tracebacks too.
                 values = "..."
             if "..." not in values:
                 return f"tensor({values}, {details})"
-            return f"tensor({values}, shape={self._shape}, {details})"
-        return f"tensor(..., shape={self._shape}, {details})"
+            return f"tensor({values}, shape={self.shape}, {details})"
+        return f"tensor(..., shape={self.shape}, {details})"
 
 
-class TensorArray(Array):
-    """A tensor among other libraries' arrays."""
-
-    def __init__(self, tensor: Tensor) -> None:
-        address = tensor._buffer.address
-        super().__init__(address, tensor._shape, None, tensor._dtype, tensor._writable)
-        self._tensor = tensor
-
-    def in_place(self, device: Device) -> Buffer | None:
-        return self._tensor._buffer if device is self._tensor._device else None
-
-    def to_host(self) -> NDArray[Any]:
-        return self._tensor.numpy()
-
-    def copy_to(self, device: Device, buffer: Buffer) -> None:
-        if device is self._tensor._device:
-            device.copy(buffer, self._tensor._buffer)
-        else:
-            device.upload(buffer, self.to_host())
-
-    def copy_from(self, device: Device, buffer: Buffer) -> None:
-        device.copy(self._tensor._buffer, buffer)
-
-
-def source_of(data: object) -> Array | None:
-    """A tensor or any other library's array as an Array; None for anything else."""
-    return TensorArray(data) if isinstance(data, Tensor) else as_array(data)
-
-
-def wrap(
-    device: Device,
-    buffer: Buffer,
-    shape: tuple[int, ...],
-    dtype: np.dtype[Any],
-    name: str | None,
-    writable: bool = True,
-) -> Tensor:
-    """A tensor over the whole of a buffer."""
-    if not isinstance(name, str | None):
-        raise TypeError(f"a tensor's name is a string, not {type(name).__name__}")
+def over(storage: Storage) -> Tensor:
+    """A tensor with no history."""
     tensor = object.__new__(Tensor)
-    tensor._device, tensor._buffer, tensor._shape, tensor._dtype = device, buffer, shape, dtype
-    tensor._name, tensor._writable = name, writable
+    tensor._storage, tensor._origin = storage, None
+    tensor._requires_grad = tensor._is_reached = False
     return tensor
 
 
-def copy_of(source: Array, device: Device, name: str | None) -> Tensor:
-    tensor = wrap(device, device.allocate(source.nbytes), source.shape, source.dtype, name)
-    source.copy_to(device, tensor._buffer)
-    return tensor
+def _unpickle(array: NDArray[Any], device: str, name: str | None, requires_grad: bool) -> Tensor:
+    return ops.tensor(array, device=device, requires_grad=requires_grad, name=name)
 
 
-def _check_whole(source: np.dtype[Any], target: np.dtype[Any]) -> None:
-    if source.kind == "f" or is_bfloat16(source) or (target.kind == "b" and source.kind != "b"):
-        raise TypeError(
-            f"assigning {source} data to a tensor of {target} would lose information; "
-            f"convert it first with `.astype(np.{target})`"
-        )
+# These import this module in turn, and are only used once all have loaded.
+from gpu_notebook.tape import (  # noqa: E402
+    autograd,
+    methods,
+    ops,
+)
 
-
-def _unpickle(array: NDArray[Any], device: str, name: str | None) -> Tensor:
-    return copy_of(HostArray(array), resolve(device), name)
+methods.ops = ops

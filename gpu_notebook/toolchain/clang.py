@@ -37,6 +37,10 @@ class Target:
     def has(self, feature: str) -> bool:
         return f"+{feature}" in self.features
 
+    @property
+    def vector_bytes(self) -> int:
+        return 64 if self.has("avx512f") else 32 if self.has("avx2") else 16
+
 
 @functools.cache
 def executable() -> Path:

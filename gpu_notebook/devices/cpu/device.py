@@ -3,15 +3,27 @@
 from __future__ import annotations
 
 import platform
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import psutil
 from numpy.typing import NDArray
 
+from gpu_notebook.codegen.ir import Kernel, Tuning
+from gpu_notebook.devices.cpu import replay
 from gpu_notebook.devices.cpu.machine import Machine
 from gpu_notebook.devices.cpu.program import CpuProgram
-from gpu_notebook.devices.interface import Buffer, Description, Device, Limits, Program
+from gpu_notebook.devices.interface import (
+    Buffer,
+    Call,
+    Description,
+    Device,
+    Limits,
+    Program,
+    Replay,
+    UserLaunch,
+)
 from gpu_notebook.runtime.worker import core_count
 from gpu_notebook.toolchain import cache, clang
 from gpu_notebook.toolchain.source import Source
@@ -22,6 +34,10 @@ _VECTOR_SETS = {"avx512f": "AVX-512", "avx2": "AVX2", "neon": "NEON", "sse2": "S
 class CpuDevice(Device):
     name = "cpu"
     limits = Limits()
+    tuning = Tuning(
+        longest_row=1 << 15, longest_column=256, least_product=2048, fuses_products=True
+    )
+    uses_numpy = True
 
     def __init__(self) -> None:
         self._target = clang.host_target()
@@ -55,6 +71,15 @@ class CpuDevice(Device):
 
     def build(self, source: Source) -> Program:
         return CpuProgram(source, self._machine, self._target)
+
+    def source(self, kernels: Sequence[Kernel | None]) -> str:
+        return replay.source(kernels, self._target)
+
+    def replay(self, calls: Sequence[Call | UserLaunch], tf32: bool) -> Replay:
+        return replay.CpuReplay(self, calls, self._target)
+
+    def part(self, buffer: Buffer, start: int, end: int) -> Buffer:
+        return Buffer(buffer.address + start, end - start, buffer.owner[start:end])
 
     def synchronize(self) -> None:
         """A launch has finished when it returns."""

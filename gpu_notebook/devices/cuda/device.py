@@ -2,14 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Callable, Container, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gpu_notebook.codegen.ir import Kernel
+from gpu_notebook.devices import grids
 from gpu_notebook.devices.cuda import nvrtc
-from gpu_notebook.devices.interface import Buffer, Description, Device, Limits, Program
+from gpu_notebook.devices.interface import (
+    Buffer,
+    Call,
+    Description,
+    Device,
+    Limits,
+    Program,
+    Replay,
+    UserLaunch,
+)
 from gpu_notebook.errors import DeviceError
 from gpu_notebook.toolchain.source import Source
 
@@ -21,6 +32,7 @@ class CudaDevice(Device):
     """All work goes to CuPy's current stream, and all memory comes from CuPy's pool."""
 
     name = "cuda"
+    tuning = grids.TUNING
 
     def __init__(self) -> None:
         self._cupy = _load_cupy()
@@ -101,6 +113,21 @@ class CudaDevice(Device):
         compiled = nvrtc.compile_source(source, self._architecture)
         # The driver can translate PTX for a GPU that is newer than NVRTC.
         return CudaProgram(self._context, source, compiled, self._architecture != self._capability)
+
+    def source(self, kernels: Sequence[Kernel | None]) -> str:
+        return grids.source(kernels)
+
+    def replay(self, calls: Sequence[Call | UserLaunch], tf32: bool) -> Replay:
+        from gpu_notebook.devices.cuda.replay import GraphReplay
+
+        return GraphReplay(self, self._context, calls, tf32)
+
+    def launcher(self, kernel: Kernel) -> Callable[[Sequence[Buffer]], None]:
+        from gpu_notebook.devices.cuda import cublas
+
+        if kernel.product:
+            return cublas.launcher(self._context, kernel.product, tf32=False)
+        return grids.launcher(self, kernel)
 
     def synchronize(self) -> None:
         with self._context.entered():

@@ -87,6 +87,7 @@ class CudaFunction(Function):
     ) -> None:
         self._context, self._function, self._printing = context, function, printing
         self._name = signature.name
+        self.only_enqueues = printing is None
         self._parameters = Parameters(signature)
         self._lock = threading.Lock()
         self.static_shared_bytes = self._attribute(driver.CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)

@@ -3,8 +3,6 @@
 
 constexpr u64 WORKER_SPIN_MICROSECONDS = 200, NOTEBOOK_SPIN_MICROSECONDS = 60;
 
-static Pool pool;
-
 // Waits for a signal and clears it, or gives ASLEEP.
 static u32 receive(u32& place, u64 microseconds) {
   spin(microseconds, [&] { return load(place) != Signal::NONE; });
@@ -27,12 +25,3 @@ EXPORT u32 gn_serve(Mailbox& mailbox, u64 scratch, u64 scratch_stride) {
     if (send(mailbox.reply, Signal::DONE)) return Signal::DONE;
   }
 }
-
-// `locks` holds one held lock for each core.
-EXPORT void gn_start(const System& system, void** locks, u32 cores) {
-  lent = system;
-  pool.cores = cores;
-  for (u32 core = 0; core < cores; core++) pool.helpers[core].lock = locks[core];
-}
-
-EXPORT void gn_help(u32 core) { pool.help(core); }

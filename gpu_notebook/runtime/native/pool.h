@@ -52,3 +52,14 @@ struct Pool {
     }
   }
 };
+
+static Pool pool;
+
+// `locks` holds one held lock for each core.
+EXPORT void gn_start(const System& system, void** locks, u32 cores) {
+  lent = system;
+  pool.cores = cores;
+  for (u32 core = 0; core < cores; core++) pool.helpers[core].lock = locks[core];
+}
+
+EXPORT void gn_help(u32 core) { pool.help(core); }

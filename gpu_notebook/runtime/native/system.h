@@ -13,8 +13,6 @@ static System lent;
 #define EXPORT extern "C" __attribute__((visibility("default")))
 #endif
 
-using i64 = __INT64_TYPE__;
-
 template <class T> T load(const T& place) { return __atomic_load_n(&place, __ATOMIC_SEQ_CST); }
 template <class T, class U> void store(T& place, U value) {
   __atomic_store_n(&place, T(value), __ATOMIC_SEQ_CST);

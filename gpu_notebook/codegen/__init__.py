@@ -1,0 +1,1 @@
+"""The loop IR, and a printer for each language that devices compile."""

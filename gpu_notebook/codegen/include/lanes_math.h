@@ -1,0 +1,121 @@
+// The functions of float32 as branch-free vector code, accurate to a few units in the last place.
+// float64 goes through the C library, lane by lane.
+
+static void* gn_libm[8];
+EXPORT void** gn_libm_table() { return gn_libm; }
+enum Libm { EXP, LOG, LOG1P, SIN, COS, TANH, ERF, POW };
+
+template <int L> INLINE V<f64, L> libm(Libm function, V<f64, L> x) {
+  for (int lane = 0; lane < L; lane++) x[lane] = ((f64 (*)(f64))gn_libm[function])(x[lane]);
+  return x;
+}
+#define FROM_LIBM(name, function) \
+  template <int L> INLINE V<f64, L> op_##name(V<f64, L> x) { return libm(function, x); }
+FROM_LIBM(exp, EXP)
+FROM_LIBM(log, LOG)
+FROM_LIBM(log1p, LOG1P)
+FROM_LIBM(sin, SIN)
+FROM_LIBM(cos, COS)
+FROM_LIBM(tanh, TANH)
+FROM_LIBM(erf, ERF)
+
+template <int L> using F = V<f32, L>;
+template <int L> using D = V<f64, L>;
+
+// Horner's rule, from the constant term upwards.
+template <class X, class T> INLINE X polynomial(X, T last) { return X(last); }
+template <class X, class T, class... Rest> INLINE X polynomial(X x, T term, Rest... rest) {
+  return polynomial(x, rest...) * x + term;
+}
+
+// These keep a NaN.
+template <class X, class T> INLINE X at_most(X x, T limit) { return X(limit) < x ? X(limit) : x; }
+template <class X, class T> INLINE X at_least(X x, T limit) { return X(limit) > x ? X(limit) : x; }
+template <int L> INLINE F<L> times_sign(F<L> size, F<L> x) {
+  return bits<f32>(bits<u32>(size) ^ (bits<u32>(x) & 0x80000000));
+}
+
+// Adding this rounds a small number to an integer, and leaves that in the sum's low bits.
+constexpr f32 ROUNDER = 0x1.8p23f;
+template <int L> INLINE F<L> two_to_the(V<u32, L> n) { return bits<f32>((n << 23) + 0x3f800000); }
+
+// (2^r - 1) / r on [-1/2, 1/2].
+template <int L> INLINE F<L> exp2_slope(F<L> r) {
+  return polynomial(r, 0.6931472f, 0.24022648f, 0.0555036f, 0.009618506f, 0.0013390806f,
+                    0.00015326461f);
+}
+
+template <int L> INLINE F<L> op_exp(F<L> x) {
+  x = at_most(at_least(x, -105.0f), 89.0f);
+  F<L> rounded = x * 1.442695f + ROUNDER, n = rounded - ROUNDER;
+  F<L> r = n * 2.1219444e-4f + (n * -0.693359375f + x);
+  F<L> power = polynomial(r, 1.0f, 1.0f, 0.49999994f, 0.16666517f, 0.041668285f, 0.00836925f,
+                          0.0013820468f);
+  V<u32, L> half = bits<u32>(rounded) >> 1;  // Two factors reach denormals and infinity.
+  return power * two_to_the(half) * two_to_the(bits<u32>(rounded) - half);
+}
+
+// 2^t - 1, for t in [-126, 127].
+template <int L> INLINE F<L> exp2_minus_one(F<L> t) {
+  F<L> rounded = t + ROUNDER, r = t - (rounded - ROUNDER), scale = two_to_the(bits<u32>(rounded));
+  return exp2_slope(r) * r * scale + (scale - 1.0f);
+}
+
+template <int L> INLINE F<L> op_tanh(F<L> x) {
+  F<L> grown = exp2_minus_one(at_most(op_abs(x), 10.0f) * 2.88539f);
+  return times_sign(grown / (grown + 2.0f), x);
+}
+
+template <int L> INLINE F<L> op_erf(F<L> x) {
+  F<L> size = op_abs(x);
+  F<L> near = polynomial(x * x, 0.12837917f, -0.3761263f, 0.11283618f, -0.026855126f, 0.005190734f,
+                         -0.00080307614f, 7.920368e-05f);
+  F<L> log2_erfc = polynomial(at_most(size, 4.0f) - 1.0f, -2.6684167f, -3.807215f, -1.216503f,
+                              -0.059225854f, 0.013057148f, -0.0016708013f);
+  return times_sign(size > 1.0f ? -exp2_minus_one(log2_erfc) : near * size + size, x);
+}
+
+template <int L> INLINE F<L> op_log(F<L> x) {
+  auto is_tiny = x < 0x1p-126f;
+  V<u32, L> pattern = bits<u32>(is_tiny ? x * 0x1p23f : x);
+  V<i32, L> shift = bits<i32>(pattern - 0x3f3504f3) >> 23;  // Leaves 1 + f in [0.707, 1.414).
+  F<L> n = cast<f32>(shift - (is_tiny & 23)), f = bits<f32>(pattern - (bits<u32>(shift) << 23)) - 1;
+  F<L> rest = polynomial(f, -0.49999988f, 0.33333325f, -0.2500161f, 0.20002013f, -0.1660843f,
+                         0.14180596f, -0.132475f, 0.12914729f, -0.0762317f);
+  F<L> value = n * 0.693359375f + (n * -2.1219444e-4f + (rest * (f * f) + f));
+  return x > 0.0f ? (x < INFINITY ? value : x) : (x == 0.0f ? F<L>(-INFINITY) : F<L>(NAN));
+}
+
+// The ratio undoes the rounding of 1 + x.
+template <int L> INLINE F<L> op_log1p(F<L> x) {
+  F<L> sum = x + 1.0f;
+  return sum == 1.0f || x == INFINITY ? x : op_log(sum) * (x / (sum - 1.0f));
+}
+
+// sin(x + QUARTERS * pi / 2)
+template <int QUARTERS, int L> INLINE F<L> sine(F<L> x) {
+  if (__builtin_expect(__builtin_reduce_or(cast<bool>(op_abs(x) > 1e5f)), 0))
+    return cast<f32>(libm(QUARTERS ? COS : SIN, cast<f64>(x)));
+  F<L> rounded = x * 0.63661975f + ROUNDER;
+  D<L> n = cast<f64>(rounded - ROUNDER);
+  F<L> r = cast<f32>(cast<f64>(x) - n * 1.5707963267341256 - n * 6.077100506506192e-11), z = r * r;
+  F<L> odd = r * (polynomial(z, -0.16666654f, 0.008332096f, -0.00019505627f) * z + 1.0f);
+  F<L> even = polynomial(z, 1.0f, -0.5f, 0.04166664f, -0.001388713f, 2.441208e-05f);
+  V<u32, L> quarters = bits<u32>(rounded) + QUARTERS;
+  return times_sign((quarters & 1) != 0 ? even : odd, bits<f32>(quarters << 30));
+}
+template <int L> INLINE F<L> op_sin(F<L> x) { return sine<0>(x); }
+template <int L> INLINE F<L> op_cos(F<L> x) { return sine<1>(x); }
+
+template <class T, int L> INLINE V<T, L> op_pow(V<T, L> x, V<T, L> y) {
+  for (int lane = 0; lane < L; lane++) {
+    if constexpr (is_float<T>) {
+      x[lane] = ((f64 (*)(f64, f64))gn_libm[POW])(x[lane], y[lane]);
+    } else {
+      u64 power = 1, square = x[lane];
+      for (u64 n = y[lane]; n; n >>= 1, square *= square) power *= n & 1 ? square : 1;
+      x[lane] = y[lane] < 0 && x[lane] != 1 && x[lane] != -1 ? 0 : power;
+    }
+  }
+  return x;
+}

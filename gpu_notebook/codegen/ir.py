@@ -1,0 +1,174 @@
+"""The loop IR: what a kernel does at each position of an iteration space.
+
+A kernel names its arrays by number and holds no memory, so equal kernels are compiled once.
+Values are numbered too, and each is defined once. Dtypes go by their NumPy names.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    dtype: str
+    text: str  # As NumPy prints it, so that NaN equals itself and -0.0 differs from 0.0.
+
+
+Operand = int | Constant
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    """The element at `offset + sum(position * strides) + index * index_stride`."""
+
+    offset: int
+    strides: tuple[int, ...]
+    index: Operand | None = None  # An int64.
+    index_stride: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Load:
+    name: int
+    dtype: str
+    buffer: int
+    access: Access
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """The number of the element that an access would touch."""
+
+    name: int
+    dtype: str
+    access: Access
+
+
+@dataclass(frozen=True, slots=True)
+class Compute:
+    """An elementwise operation. `product`, with no operands, is an element of Kernel.product."""
+
+    name: int
+    dtype: str
+    op: str
+    operands: tuple[Operand, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """An index in [0, length), from one in [lowest, length) that counts from the end if negative.
+
+    Any other gives 0, and leaves `site` and the index in the two int64 of `buffer`.
+    """
+
+    name: int
+    dtype: str
+    value: Operand
+    lowest: int
+    length: int
+    buffer: int
+    site: int
+
+
+@dataclass(frozen=True, slots=True)
+class Store:
+    buffer: int
+    access: Access
+    value: Operand
+    adds: bool = False  # Several positions may add to one element.
+
+
+@dataclass(frozen=True, slots=True)
+class Fold:
+    """Inside a Loop: combines a value over the loop. The result is defined after it."""
+
+    name: int
+    dtype: str
+    op: str  # add, maximum or minimum
+    value: Operand
+
+
+@dataclass(frozen=True, slots=True)
+class Keep:
+    """Inside a Loop: saves a value for the same position of later loops."""
+
+    name: int
+    dtype: str
+
+
+@dataclass(frozen=True, slots=True)
+class Recall:
+    name: int
+    dtype: str
+
+
+@dataclass(frozen=True, slots=True)
+class Loop:
+    """A pass over the kernel's folded axes."""
+
+    body: tuple[Statement, ...]
+
+
+Statement = Load | Position | Compute | Check | Store | Fold | Keep | Recall | Loop
+
+
+@dataclass(frozen=True, slots=True)
+class Product:
+    """Matrices in buffer 0 times those in buffer 1. Strides are for batch, row and column."""
+
+    dtype: str
+    batch: int
+    rows: int
+    columns: int
+    depth: int
+    left: tuple[int, int, int]
+    right: tuple[int, int, int]
+
+
+@dataclass(frozen=True, slots=True)
+class Kernel:
+    """`body` runs at every position of the axes that are not folded, in any order.
+
+    With `parts` over 1, the axis before the folded ones has that length, and each of its positions
+    loops over a share of the folded axes. With a product, the last axis is its columns; an empty
+    body then means that it is stored as it is in buffer 2.
+    """
+
+    buffers: tuple[str, ...]
+    shape: tuple[int, ...]
+    body: tuple[Statement, ...]
+    folded: range = range(0)
+    parts: int = 1
+    product: Product | None = None
+    guard: int | None = None  # The buffer of Checks: once one has failed, do nothing.
+
+    @property
+    def free(self) -> list[int]:
+        """The axes that are not folded."""
+        return [axis for axis in range(len(self.shape)) if axis not in self.folded]
+
+    @property
+    def folds_rows(self) -> bool:
+        """Whether the last axis is folded."""
+        return len(self.shape) - 1 in self.folded
+
+    def count(self, axes: range | list[int]) -> int:
+        return math.prod(self.shape[axis] for axis in axes)
+
+    def statements(self) -> Iterator[Statement]:
+        """All of them, with the bodies of loops in their place."""
+        for statement in self.body:
+            yield from statement.body if isinstance(statement, Loop) else (statement,)
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """How a device wants its kernels cut."""
+
+    longest_row: int  # Longer folds are done in parts, for accuracy and to use all cores.
+    longest_column: int
+    least_product: float  # Products of fewer multiplications are ordinary folds.
+    fuses_products: bool  # Whether a product's kernel may have a body.

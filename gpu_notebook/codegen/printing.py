@@ -1,0 +1,116 @@
+"""What the printers of C-like languages share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib import resources
+
+import numpy as np
+
+from gpu_notebook.codegen.ir import Access, Constant, Kernel
+
+TYPES = {
+    "bool": "bool",
+    "int8": "i8",
+    "uint8": "u8",
+    "int32": "i32",
+    "int64": "i64",
+    "float32": "f32",
+    "float64": "f64",
+}
+# Every other operation is a function of its own name, which the printer's header defines.
+INFIX = {
+    "add": "+",
+    "subtract": "-",
+    "multiply": "*",
+    "divide": "/",
+    "and": "&",
+    "or": "|",
+    "xor": "^",
+}
+COMPARISONS = {"less": "<", "less_equal": "<=", "equal": "==", "not_equal": "!="}
+_WORDS = {
+    "True": "true",
+    "False": "false",
+    "inf": "INFINITY",
+    "-inf": "-INFINITY",
+    "nan": "NAN",
+    str(-(2**63)): f"(-{2**63 - 1} - 1)",
+}
+
+
+def header(name: str) -> str:
+    return resources.files("gpu_notebook.codegen").joinpath("include", name).read_text("utf-8")
+
+
+def literal(constant: Constant) -> str:
+    return _WORDS.get(constant.text, constant.text + "f" * (constant.dtype == "float32"))
+
+
+def identity(op: str, dtype: str) -> Constant:
+    """Where a fold starts."""
+    if op == "add":
+        return Constant(dtype, str(np.dtype(dtype).type(0)))
+    if dtype.startswith("float"):
+        return Constant(dtype, "-inf" if op == "maximum" else "inf")
+    limits = np.iinfo(dtype)
+    return Constant(dtype, str(limits.min if op == "maximum" else limits.max))
+
+
+def power_of_two(least: int) -> int:
+    return 1 << (least - 1).bit_length()
+
+
+def ceil_divide(a: int, b: int) -> int:
+    return -(-a // b)
+
+
+class Printer:
+    """Prints one kernel. The position along axis 2 is the variable `i2`, and value 5 is `v5`."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel = kernel
+        self.last = len(kernel.shape) - 1
+        self._lines: list[str] = []
+        self._depth = 0
+
+    def text(self) -> str:
+        return "\n".join(self._lines) + "\n"
+
+    def line(self, text: str) -> None:
+        self._lines.append("  " * self._depth + text)
+
+    @contextmanager
+    def block(self, opening: str) -> Iterator[None]:
+        self.line(f"{opening} {{".lstrip())
+        self._depth += 1
+        yield
+        self._depth -= 1
+        self.line("}")
+
+    def number(self, value: int) -> str:
+        """A length, a stride or an offset."""
+        return str(value)
+
+    def element(self, access: Access) -> str:
+        """The number of the element, apart from what an index adds."""
+        terms = [
+            f"i{axis}" if stride == 1 else f"i{axis} * {self.number(stride)}"
+            for axis, stride in enumerate(access.strides)
+            if stride
+        ]
+        if access.offset:
+            terms.append(self.number(access.offset))
+        return " + ".join(terms) or "0"
+
+    def unravel(self, flat: str, axes: Iterable[int], shape: Sequence[int], type: str) -> None:
+        """Define the positions along some axes from one number that counts them in C order."""
+        axes, step, found = list(axes), 1, []
+        for axis in reversed(axes):
+            text = flat if axis == axes[-1] else f"{flat} / {self.number(step)}"
+            text += "" if axis == axes[0] else f" % {self.number(shape[axis])}"
+            found.insert(0, f"i{axis} = {text}")
+            step *= shape[axis]
+        if found:
+            self.line(f"{type} {', '.join(found)};")

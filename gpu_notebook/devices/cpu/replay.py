@@ -1,0 +1,163 @@
+"""A tape on `cpu`: a table of generated functions that native code walks."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import itertools
+import time
+import weakref
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from gpu_notebook.codegen import host, ir
+from gpu_notebook.devices.interface import Call, Device, Log, Replay, UserLaunch
+from gpu_notebook.devices.stepping import run_steps
+from gpu_notebook.runtime import library, products, replay, worker_main
+from gpu_notebook.runtime.worker import core_count
+from gpu_notebook.toolchain import clang
+
+_FLAGS = (
+    *("-std=c++20", "-O2", "-fgnuc-version=4.2.1", "-ffreestanding", "-fno-rtti", "-w"),
+    *("-relaxed-aliasing", "-fwrapv", "-fvisibility=hidden", "-mno-stack-arg-probe"),
+    "-ffp-contract=on",  # Only inside one expression, so never across two operations.
+)
+_LEAST_PER_LIBRARY = 6
+_MOST_PER_LIBRARY = 200
+_PAGE = 4096
+
+
+def source(kernels: Sequence[ir.Kernel | None], target: clang.Target) -> str:
+    return "\n".join([host.prelude(), *_functions(kernels, target).values()])
+
+
+def build(functions: Sequence[str], target: clang.Target) -> bytes:
+    return clang.shared_library("\n".join([host.prelude(), *functions]), "c++", _FLAGS, target)
+
+
+def _functions(kernels: Sequence[ir.Kernel | None], target: clang.Target) -> dict[ir.Kernel, str]:
+    """The text of each distinct kernel that has a body. The nth is called `kernel{n}`."""
+    distinct = dict.fromkeys(kernel for kernel in kernels if kernel and kernel.body)
+    return {
+        kernel: host.function(f"kernel{number}", kernel, target.vector_bytes)
+        for number, kernel in enumerate(distinct)
+    }
+
+
+class CpuReplay(Replay):
+    """Users' kernels run in the worker, so they cut the table into stretches."""
+
+    def __init__(
+        self, device: Device, calls: Sequence[Call | UserLaunch], target: clang.Target
+    ) -> None:
+        self._device, self._target = device, target
+        self._kept: list[object] = [calls]  # What native code points at.
+        self._scratch_bytes = 0
+        self._addresses = self._compile([call.kernel for call in calls if isinstance(call, Call)])
+        self._runtime = replay.with_pool()
+        self._table = (replay.Call * len(calls))(
+            *(self._entry(call) if isinstance(call, Call) else replay.Call() for call in calls)
+        )
+        stride = self._scratch_bytes + -self._scratch_bytes % _PAGE
+        self._scratch = device.allocate(stride * core_count())
+        native = replay.Replay(ctypes.addressof(self._table), len(calls))
+        native.scratch, native.scratch_stride = self._scratch.address, stride
+        self._native = ctypes.byref(native)
+        self._launches = {
+            number: functools.partial(call.function.launcher(call.shape), call.arguments)
+            for number, call in enumerate(calls)
+            if isinstance(call, UserLaunch)
+        }
+        self._faults = {call.fault for call in self._table if call.fault}
+        self._stretches = self._cut()
+        self.step = self._step_by_stretches
+        if not self._launches:
+            self.step = functools.partial(self._runtime.gn_step, self._native)
+
+    def run(self, steps: int, logs: Sequence[Log]) -> None:
+        if self._launches:
+            run_steps(self._device, self.step, steps, logs, guards_interrupts=True)
+            return
+        table = (replay.Log * len(logs))(
+            *(replay.Log(log.source.address, log.target.address, log.source.nbytes) for log in logs)
+        )
+        self._runtime.gn_replay(self._native, 0, len(self._table), steps, table, len(logs))
+
+    def times(self) -> list[tuple[range, float]]:
+        times = []
+        for number in range(len(self._table)):
+            run = self._launches.get(number) or self._stretch(number, number + 1)
+            start = time.perf_counter()
+            run()
+            times.append((range(number, number + 1), time.perf_counter() - start))
+        return times
+
+    def _step_by_stretches(self) -> None:
+        for stretch in self._stretches:
+            stretch()
+            if any(ctypes.c_int64.from_address(fault).value for fault in self._faults):
+                return
+
+    def _cut(self) -> list[Callable[[], object]]:
+        stretches: list[Callable[[], object]] = []
+        for is_launch, run in itertools.groupby(
+            range(len(self._table)), self._launches.__contains__
+        ):
+            numbers = list(run)
+            if is_launch:
+                stretches += [self._launches[number] for number in numbers]
+            else:
+                stretches.append(self._stretch(numbers[0], numbers[-1] + 1))
+        return stretches
+
+    def _stretch(self, start: int, end: int) -> Callable[[], object]:
+        return functools.partial(self._runtime.gn_replay, self._native, start, end, 1, None, 0)
+
+    def _compile(self, kernels: Sequence[ir.Kernel]) -> dict[ir.Kernel, int]:
+        """Build on all cores, the runtime too if this is its first use."""
+        texts = list(_functions(kernels, self._target).items())
+        count = min(core_count(), len(texts) // _LEAST_PER_LIBRARY)
+        count = max(count, -(-len(texts) // _MOST_PER_LIBRARY))
+        pool = ThreadPoolExecutor(core_count())
+        try:
+            for dtype in {kernel.product.dtype for kernel in kernels if kernel.product}:
+                pool.submit(products.function, dtype, self._target)
+            shares = [[text for _, text in texts[first::count]] for first in range(count)]
+            codes = pool.map(functools.partial(build, target=self._target), shares)
+            pool.submit(replay.with_pool)
+            libraries = [self._load(code) for code in codes]
+            pool.shutdown()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+        return {
+            kernel: worker_main.function_address(libraries[number % count], f"kernel{number}")
+            for number, (kernel, _) in enumerate(texts)
+        }
+
+    def _load(self, code: bytes) -> ctypes.CDLL:
+        loaded = library.open_library(code)
+        loaded.gn_libm_table.restype = ctypes.c_void_p
+        table = (ctypes.c_uint64 * len(host.LIBM)).from_address(loaded.gn_libm_table())
+        table[:] = [replay.libm_address(name) for name in host.LIBM]
+        weakref.finalize(self, worker_main.unload, loaded._handle).atexit = False
+        return loaded
+
+    def _entry(self, call: Call) -> replay.Call:
+        kernel = call.kernel
+        pointers = (ctypes.c_uint64 * len(call.buffers))(*(b.address for b in call.buffers))
+        self._kept.append(pointers)
+        if kernel.product:
+            return self._product_entry(kernel, kernel.product, ctypes.addressof(pointers))
+        faults = [pointers[s.buffer] for s in kernel.body if isinstance(s, ir.Check)]
+        function = self._addresses[kernel]
+        return replay.Call(function, ctypes.addressof(pointers), host.tasks(kernel), *faults[:1])
+
+    def _product_entry(self, kernel: ir.Kernel, wanted: ir.Product, buffers: int) -> replay.Call:
+        sizes = wanted.rows, wanted.columns, wanted.depth
+        epilogue = self._addresses.get(kernel, 0)
+        product = products.Product(buffers, epilogue, *sizes, wanted.left, wanted.right)
+        cut = products.cut(product, wanted.dtype, wanted.batch, core_count(), self._target)
+        self._kept.append(product)
+        self._scratch_bytes = max(self._scratch_bytes, cut.scratch_bytes)
+        function = products.function(wanted.dtype, self._target)
+        return replay.Call(function, ctypes.addressof(product), cut.tasks)

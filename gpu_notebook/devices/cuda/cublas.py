@@ -1,0 +1,111 @@
+"""Matrix products through cuBLAS itself, since CuPy's bindings refuse to be captured in a graph."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import threading
+from collections.abc import Callable, Sequence
+from ctypes import c_int, c_longlong, c_size_t, c_void_p
+
+import cupy
+
+from gpu_notebook.codegen import ir
+from gpu_notebook.devices.cuda import nvrtc
+from gpu_notebook.devices.cuda.context import Context
+from gpu_notebook.devices.interface import Buffer
+from gpu_notebook.errors import DeviceError
+
+_WORKSPACE_BYTES = 8 << 20
+_MOST = 2**31 - 1
+_DATA_TYPES = {"float32": 0, "float64": 1}
+_COMPUTE_TYPES = {"float32": 68, "float64": 70}
+_COMPUTE_TF32 = 77
+_ANY_ALGORITHM = -1
+_ALLOCATION_FAILED = 3
+_MATRIX = (c_void_p, c_int, c_int, c_longlong)  # Address, type, leading dimension, batch stride.
+
+
+class _Handle:
+    def __init__(self) -> None:
+        from cuda import pathfinder
+
+        try:
+            self.library = ctypes.CDLL(pathfinder.load_nvidia_dynamic_lib("cublas").abs_path)
+        except (OSError, RuntimeError) as error:
+            reason = str(error).strip().split("\n")[0]
+            raise DeviceError(f"cuBLAS cannot be loaded ({reason}). {nvrtc.INSTALL}") from None
+        self.multiply = self.library.cublasGemmStridedBatchedEx
+        self.multiply.argtypes = (
+            *(c_void_p, *[c_int] * 5),
+            *(c_void_p, *_MATRIX, *_MATRIX, c_void_p, *_MATRIX),
+            *[c_int] * 3,
+        )
+        self.pointer = c_void_p()
+        _check(self.library.cublasCreate_v2(ctypes.byref(self.pointer)))
+        self.lock = threading.Lock()
+        self._stream: int | None = None
+
+    def use(self, stream: int, workspace: int) -> None:
+        if stream != self._stream:  # Setting a stream resets the workspace.
+            _check(self.library.cublasSetStream_v2(self.pointer, c_void_p(stream)))
+            size = c_size_t(_WORKSPACE_BYTES)
+            _check(self.library.cublasSetWorkspace_v2(self.pointer, c_void_p(workspace), size))
+            self._stream = stream
+
+
+_handle = functools.cache(_Handle)
+
+
+@functools.cache
+def _workspace() -> cupy.cuda.MemoryPointer:
+    """With none of its own, cuBLAS would allocate inside graphs."""
+    return cupy.cuda.alloc(_WORKSPACE_BYTES)
+
+
+def launcher(
+    context: Context, product: ir.Product, tf32: bool
+) -> Callable[[Sequence[Buffer]], None]:
+    """cuBLAS counts by columns, so it is asked for the transpose: right' times left'."""
+    rows, columns, depth, batch = product.rows, product.columns, product.depth, product.batch
+    left_flag, left_step = _orientation(product.left, depth)
+    right_flag, right_step = _orientation(product.right, columns)
+    if max(rows, columns, depth, batch, left_step, right_step) > _MOST:
+        raise DeviceError(f"on cuda, the axes of a matrix product are limited to {_MOST:,}")
+    with context.entered():
+        handle, workspace = _handle(), _workspace().ptr
+    kind = _DATA_TYPES[product.dtype]
+    compute = (
+        _COMPUTE_TF32 if tf32 and product.dtype == "float32" else _COMPUTE_TYPES[product.dtype]
+    )
+    number = ctypes.c_float if product.dtype == "float32" else ctypes.c_double
+    one, zero = ctypes.byref(number(1)), ctypes.byref(number(0))
+
+    def multiply(buffers: Sequence[Buffer]) -> None:
+        left, right, out = buffers
+        with handle.lock, context.entered():
+            handle.use(cupy.cuda.get_current_stream().ptr, workspace)
+            status = handle.multiply(
+                *(handle.pointer, right_flag, left_flag, columns, rows, depth, one),
+                *(right.address, kind, right_step, product.right[0]),
+                *(left.address, kind, left_step, product.left[0], zero),
+                *(out.address, kind, columns, rows * columns, batch, compute, _ANY_ALGORITHM),
+            )
+            if status:
+                cupy.cuda.runtime.deviceSynchronize()  # An earlier kernel's fault may be the cause.
+            _check(status)
+
+    return multiply
+
+
+def _orientation(strides: tuple[int, int, int], columns: int) -> tuple[int, int]:
+    """Whether a matrix is stored transposed, and the distance between its stored rows."""
+    _, down, right = strides
+    return (0, down) if right == 1 and down >= columns else (1, right)
+
+
+def _check(status: int) -> None:
+    if status == _ALLOCATION_FAILED:
+        raise MemoryError("the GPU has no memory left for cuBLAS")
+    if status:
+        raise DeviceError(f"cuBLAS failed with status {status}")

@@ -1,0 +1,68 @@
+"""Layers, activations and losses, with PyTorch's names."""
+
+from gpu_notebook.nn.activations import gelu, leaky_relu, log_softmax, relu, sigmoid, softmax
+from gpu_notebook.nn.attention import MultiheadAttention, TransformerEncoderLayer
+from gpu_notebook.nn.layers import (
+    GELU,
+    Dropout,
+    Embedding,
+    Flatten,
+    Identity,
+    LayerNorm,
+    LeakyReLU,
+    Linear,
+    LogSoftmax,
+    ReLU,
+    Sigmoid,
+    Softmax,
+    Tanh,
+    dropout,
+    layer_norm,
+    linear,
+)
+from gpu_notebook.nn.losses import (
+    binary_cross_entropy,
+    binary_cross_entropy_with_logits,
+    cross_entropy,
+    l1_loss,
+    mse_loss,
+)
+from gpu_notebook.nn.module import Module, ModuleList, Parameter, Sequential
+from gpu_notebook.tape.ops import tanh
+
+__all__ = [
+    "GELU",
+    "Dropout",
+    "Embedding",
+    "Flatten",
+    "Identity",
+    "LayerNorm",
+    "LeakyReLU",
+    "Linear",
+    "LogSoftmax",
+    "Module",
+    "ModuleList",
+    "MultiheadAttention",
+    "Parameter",
+    "ReLU",
+    "Sequential",
+    "Sigmoid",
+    "Softmax",
+    "Tanh",
+    "TransformerEncoderLayer",
+    "binary_cross_entropy",
+    "binary_cross_entropy_with_logits",
+    "cross_entropy",
+    "dropout",
+    "gelu",
+    "l1_loss",
+    "layer_norm",
+    "leaky_relu",
+    "linear",
+    "log_softmax",
+    "mse_loss",
+    "relu",
+    "sigmoid",
+    "softmax",
+    "tanh",
+]

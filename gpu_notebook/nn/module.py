@@ -1,0 +1,247 @@
+"""Module: what finds, names, saves and loads a model's parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, Self
+
+from gpu_notebook.devices.tracebacks import drop_frames, public
+from gpu_notebook.optim.optimizer import zero_gradients
+from gpu_notebook.tape import ops
+from gpu_notebook.tape.state import changed, state
+from gpu_notebook.tape.tensor import Tensor
+
+
+class Parameter(Tensor):
+    """A copy of `data` that a Module counts among its parameters, even while it is frozen."""
+
+    __module__ = "gpu_notebook.nn"
+    __slots__ = ()
+
+    @public
+    def __init__(self, data: Any, requires_grad: bool = True) -> None:
+        if isinstance(data, Tensor) and state.recording is not None:
+            data._storage.memory()  # A leaf's value can be copied now, unlike a recorded result's.
+        with changed(recording=None):
+            self._storage = ops.tensor(data, name=getattr(data, "name", None))._storage
+        self._origin, self._is_reached = None, False
+        self.requires_grad = requires_grad
+
+    def __copy__(self) -> Parameter:
+        return Parameter(self, self.requires_grad)
+
+    def __reduce__(self) -> tuple[Callable[..., Tensor], tuple[Any, ...]]:
+        return Parameter, (self.detach(), self.requires_grad)
+
+
+class UnmatchedKeys(NamedTuple):
+    missing_keys: list[str]
+    unexpected_keys: list[str]
+
+
+class Module:
+    """The base of layers and models. Set layers as attributes, and define `forward`.
+
+    Its parameters are the attributes that are a `Parameter` or a leaf that requires a gradient, and
+    those of its modules. Lists, tuples and dicts of either are searched too.
+    """
+
+    training = True
+    _label = ""  # Its name in its parent.
+    _buffers: frozenset[str] = frozenset()
+
+    def forward(self, *inputs: Any, **keywords: Any) -> Any:
+        """What calling the module computes."""
+        raise NotImplementedError(f"{type(self).__name__} needs a `forward` method")
+
+    def __call__(self, *inputs: Any, **keywords: Any) -> Any:
+        outer, kind = state.scope, type(self).__name__
+        state.scope = (*outer, f"{self._label} ({kind})" if self._label else kind)
+        try:
+            return self.forward(*inputs, **keywords)
+        except Exception as error:
+            if type(self).forward.__module__.startswith("gpu_notebook."):
+                drop_frames(error)
+            raise
+        finally:
+            state.scope = outer
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A parameter's name is its path from the outermost module, unless the user gave it one."""
+        super().__setattr__(name, value)
+        for path, member in _members(name, value):
+            if isinstance(member, Module):
+                member._label = path
+                for inner, tensor in member._tensors():
+                    if tensor.name in (None, inner):
+                        tensor.name = f"{path}.{inner}"
+            elif member.name is None and _is_parameter(member):
+                member.name = path
+
+    def register_buffer(self, name: str, tensor: Any) -> None:
+        """Set an attribute that `state_dict` holds, but that is not trained."""
+        self._buffers |= {name}
+        setattr(self, name, tensor if isinstance(tensor, Tensor) else ops.tensor(tensor))
+
+    def named_children(self) -> Iterator[tuple[str, Module]]:
+        """The modules directly inside it."""
+        return ((path, member) for path, member in self._members() if isinstance(member, Module))
+
+    def children(self) -> Iterator[Module]:
+        """The modules directly inside it."""
+        return (child for _, child in self.named_children())
+
+    def modules(self) -> Iterator[Module]:
+        """Itself and all modules inside it."""
+        return iter({id(module): module for _, module in self._walk("", ())}.values())
+
+    def named_parameters(self) -> list[tuple[str, Tensor]]:
+        """Each parameter once, with its key in `state_dict`."""
+        found: dict[Tensor, str] = {}
+        for path, tensor in self._tensors():
+            if _is_parameter(tensor):
+                found.setdefault(tensor, path)
+        return [(path, tensor) for tensor, path in found.items()]
+
+    def parameters(self) -> Iterator[Tensor]:
+        """Each parameter once."""
+        return (tensor for _, tensor in self.named_parameters())
+
+    def state_dict(self) -> dict[str, Tensor]:
+        """Its parameters and buffers under PyTorch's keys. They share its memory."""
+        return {path: tensor.detach() for path, tensor in self._tensors()}
+
+    @public
+    def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True) -> UnmatchedKeys:
+        """Overwrite its tensors in place, from ours, PyTorch's or NumPy's. An error changes none."""
+        own = self.state_dict()
+        keys = UnmatchedKeys(
+            [k for k in own if k not in state_dict], [k for k in state_dict if k not in own]
+        )
+        if strict and any(keys):
+            raise ValueError(
+                f"load_state_dict: the keys do not match. Missing: {keys.missing_keys}. "
+                f"Unexpected: {keys.unexpected_keys}."
+            )
+        ops.assign_all(
+            "load_state_dict", {k: (x, state_dict[k]) for k, x in own.items() if k in state_dict}
+        )
+        return keys
+
+    def train(self, mode: bool = True) -> Self:
+        """Turn dropout on or off. A tape keeps the mode that it was recorded in."""
+        for module in self.modules():
+            module.training = bool(mode)
+        return self
+
+    def eval(self) -> Self:
+        """`train(False)`."""
+        return self.train(False)
+
+    def zero_grad(self, set_to_none: bool = False) -> None:
+        """Fill its parameters' gradients with zeros, in place whatever `set_to_none` says."""
+        zero_gradients(self.parameters())
+
+    @public
+    def to(self, target: Any) -> Self:
+        """Move its tensors to a device, or its floats to a dtype. Make tapes and optimisers after."""
+        is_dtype = not isinstance(target, str) or target.lower().startswith("float")
+        moved = {}
+        for _, x in self._tensors():
+            dtype = target if is_dtype and x.dtype.kind == "f" else None
+            new = ops.tensor(x, dtype, None if is_dtype else target, x.requires_grad, x.name)
+            if (new.dtype, new.device) != (x.dtype, x.device):
+                moved[x] = new._storage
+        for tensor, storage in moved.items():
+            tensor._storage = storage
+        return self
+
+    def __repr__(self) -> str:
+        lines = [
+            f"({name}): {child!r}".replace("\n", "\n  ") for name, child in self.named_children()
+        ]
+        inside = "".join(f"\n  {line}" for line in lines) + "\n" if lines else self.extra_repr()
+        return f"{type(self).__name__}({inside})"
+
+    def extra_repr(self) -> str:
+        """What `repr` shows of a module with no children."""
+        shown = {k: v for k, v in vars(self).items() if isinstance(v, int | float | str | tuple)}
+        return ", ".join(f"{k}={v!r}" for k, v in shown.items() if k[0] != "_" and k != "training")
+
+    def _members(self) -> Iterator[tuple[str, Module | Tensor]]:
+        for name, value in vars(self).items():
+            yield from _members(name, value)
+
+    def _walk(self, prefix: str, above: tuple[Module, ...]) -> Iterator[tuple[str, Module]]:
+        yield prefix, self
+        for name, child in self.named_children():
+            if child is not self and child not in above:
+                yield from child._walk(f"{prefix}{name}.", (*above, self))
+
+    def _tensors(self) -> Iterator[tuple[str, Tensor]]:
+        for prefix, module in self._walk("", ()):
+            for name, member in module._members():
+                if isinstance(member, Tensor) and (
+                    _is_parameter(member) or name in module._buffers
+                ):
+                    yield prefix + name, member
+
+
+class ModuleList(Module):
+    """Modules, numbered from 0."""
+
+    def __init__(self, modules: Iterable[Module] = ()) -> None:
+        for module in modules:
+            self.append(module)
+
+    def append(self, module: Module) -> Self:
+        """Add a module at the end."""
+        self._add(str(len(self)), module)
+        return self
+
+    def __len__(self) -> int:
+        return len(list(self.children()))
+
+    def __iter__(self) -> Iterator[Any]:
+        return self.children()
+
+    def __getitem__(self, index: int | slice) -> Any:
+        if not isinstance(index, slice):
+            return list(self)[index]
+        part = type(self)()
+        vars(part).update(list(self.named_children())[index])
+        return part
+
+    def _add(self, name: str, module: Module) -> None:
+        if not isinstance(module, Module):
+            raise TypeError(
+                f"{type(self).__name__} holds modules such as `gn.nn.ReLU()`, not {module!r}"
+            )
+        setattr(self, name, module)
+
+
+class Sequential(ModuleList):
+    """Modules, or one dict of them by name, that are applied one after another."""
+
+    @public
+    def __init__(self, *modules: Any) -> None:
+        is_named = len(modules) == 1 and isinstance(modules[0], Mapping)
+        for name, module in modules[0].items() if is_named else enumerate(modules):
+            self._add(str(name), module)
+
+    def forward(self, input: Any) -> Any:
+        for module in self:
+            input = module(input)
+        return input
+
+
+def _is_parameter(tensor: Tensor) -> bool:
+    return isinstance(tensor, Parameter) or tensor._is_variable()
+
+
+def _members(name: str, value: Any) -> Iterator[tuple[str, Module | Tensor]]:
+    if isinstance(value, Module | Tensor):
+        yield name, value
+    elif isinstance(value, list | tuple | dict):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _members(f"{name}.{key}", item)

@@ -1,0 +1,49 @@
+// Replays a tape: a table of calls, each shared out over the pool.
+
+static u32 pool_is_taken;
+
+struct Tasks {
+  const Replay& replay;
+  const Call& call;
+  alignas(64) u64 next = 0;
+
+  void work(u32 core) {
+    using Run = void (*)(u64 argument, u64 task, u64 scratch);
+    const u64 scratch = replay.scratch + core * replay.scratch_stride;
+    for (u64 task; (task = fetch_add(next, 1)) < call.tasks;)
+      ((Run)call.function)(call.argument, task, scratch);
+  }
+};
+
+static void run_shared(const Replay& replay, const Call& call) {
+  Tasks tasks{replay, call};
+  if (exchange(pool_is_taken, 1)) return tasks.work(0);  // By another tape, on another thread.
+  pool.run([](void* tasks, u32 core) { ((Tasks*)tasks)->work(core); }, &tasks, call.tasks);
+  store(pool_is_taken, 0);
+}
+
+// Whether it reached the end. It stops as soon as an index is found to be out of range.
+static bool run_calls(const Replay& replay, u64 start, u64 end) {
+  for (const Call* call = (Call*)replay.calls + start; start++ < end; call++) {
+    if (call->tasks > 1) run_shared(replay, *call);
+    else ((void (*)(u64, u64, u64))call->function)(call->argument, 0, replay.scratch);
+    if (call->fault && *(u64*)call->fault) return false;
+  }
+  return true;
+}
+
+// Runs calls [start, end) so many times. After each time it appends to each log.
+EXPORT void gn_replay(Replay& replay, u64 start, u64 end, u64 steps, const Log* logs, u64 count) {
+  while (exchange(replay.is_running, 1)) lent.wait(pool.helpers[0].lock, 100, 0);
+  for (u64 step = 0; step < steps && run_calls(replay, start, end); step++)
+    for (const Log* log = logs; log < logs + count; log++)
+      memcpy((u8*)log->target + step * log->bytes, (u8*)log->source, log->bytes);
+  __atomic_store_n(&replay.is_running, 0, __ATOMIC_RELEASE);
+}
+
+EXPORT void gn_step(Replay& replay) { gn_replay(replay, 0, replay.count, 1, nullptr, 0); }
+
+// Applies a function of the C library that NumPy lacks.
+EXPORT void gn_map(double (*function)(double), double* values, u64 count) {
+  for (u64 i = 0; i < count; i++) values[i] = function(values[i]);
+}

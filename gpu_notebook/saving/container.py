@@ -1,0 +1,95 @@
+"""Reading and writing safetensors files."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from gpu_notebook.errors import FileError
+
+Arrays = Mapping[str, NDArray[Any]]
+PathLike = str | os.PathLike[str]
+
+_DTYPES = {
+    "BOOL": "?",
+    **{f"{kind.upper()}{8 * size}": f"<{kind}{size}" for kind in "iu" for size in (1, 2, 4, 8)},
+    **{f"F{8 * size}": f"<f{size}" for size in (2, 4, 8)},
+}
+
+
+def can_hold(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in "biuf"
+
+
+def encode(arrays: Arrays, metadata: Mapping[str, str]) -> bytes:
+    dense = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    return safetensors.numpy.save(dense, {**metadata, "sha256": _digest(dense, metadata)})
+
+
+def decode(data: bytes, what: str) -> tuple[dict[str, NDArray[Any]], dict[str, str]]:
+    """The arrays and the metadata. A checksum, if there is one, has been verified."""
+    try:
+        entries = safetensors.deserialize(data)
+    except safetensors.SafetensorError as error:
+        raise FileError(
+            f"{what} is truncated, damaged or not a safetensors file: {error}"
+        ) from None
+    header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+    metadata = header.get("__metadata__") or {}
+    arrays = {
+        name: _array(name, entry, what) for name, entry in sorted(entries, key=lambda e: e[0])
+    }
+    is_ours = metadata.get("format", "").startswith("gpu_notebook")
+    if is_ours and metadata.get("sha256") != _digest(arrays, metadata):
+        raise FileError(f"{what} is damaged: its contents do not match their checksum")
+    return arrays, metadata
+
+
+def write(path: PathLike, data: bytes) -> None:
+    """Whatever happens, the path holds either its old contents or all of the new."""
+    target = Path(path).expanduser().resolve()
+    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read(path: PathLike) -> bytes:
+    return Path(path).expanduser().read_bytes()
+
+
+def _array(name: str, entry: dict[str, Any], what: str) -> NDArray[Any]:
+    if entry["dtype"] == "BF16":  # The upper half of a float32.
+        flat = (np.frombuffer(entry["data"], "<u2").astype(np.uint32) << 16).view(np.float32)
+    elif entry["dtype"] in _DTYPES:
+        flat = np.frombuffer(entry["data"], _DTYPES[entry["dtype"]])
+    else:
+        raise FileError(f"{what} holds `{name}` as {entry['dtype']}, which a tensor cannot be")
+    return flat.reshape(entry["shape"])
+
+
+def _digest(arrays: Arrays, metadata: Mapping[str, str]) -> str:
+    """Of all but the checksum itself. It is the same in every version of the formats."""
+    notes = {key: value for key, value in metadata.items() if key != "sha256"}
+    types = {name: [array.dtype.name, array.shape] for name, array in arrays.items()}
+    digest = hashlib.sha256(json.dumps([notes, types], sort_keys=True).encode())
+    for name in sorted(arrays):
+        digest.update(arrays[name].reshape(-1).view(np.uint8))
+    return digest.hexdigest()

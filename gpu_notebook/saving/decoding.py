@@ -1,0 +1,169 @@
+"""A recording from a file. Each node passes the checks that it passed when it was recorded."""
+
+from __future__ import annotations
+
+import json
+import math
+from typing import Any
+
+import numpy as np
+
+from gpu_notebook.devices.arrays import HostArray
+from gpu_notebook.devices.dtypes import bfloat16
+from gpu_notebook.devices.interface import Device, LaunchShape
+from gpu_notebook.errors import Error, FileError
+from gpu_notebook.kernels import shapes
+from gpu_notebook.kernels.module import Module
+from gpu_notebook.kernels.recorded import Packed, Pointer, Recorded, RecordedLaunch
+from gpu_notebook.kernels.unit import Unit
+from gpu_notebook.saving import container
+from gpu_notebook.saving.encoding import FORMAT, VERSION
+from gpu_notebook.tape.arrays import copy_of
+from gpu_notebook.tape.conversion import storage_dtype
+from gpu_notebook.tape.primitives import BOOL, DTYPES, MOST_ELEMENTS, Node, infer
+from gpu_notebook.tape.recording import MOST_NODES, Recording, Section
+from gpu_notebook.tape.storage import Storage
+from gpu_notebook.tape.tensor import over
+
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
+
+
+def decode(data: bytes, what: str, device: Device, trust: bool) -> tuple[Recording, bool]:
+    """The recording, and whether it allows TF32."""
+    arrays, metadata = container.decode(data, what)
+    if metadata.get("format") != FORMAT:
+        raise FileError(f"{what} is not a tape. If it holds weights, use `gn.load_weights`.")
+    if metadata.get("version") != str(VERSION):
+        raise FileError(
+            f"{what} has format version {metadata.get('version')}, and this gpu_notebook reads "
+            f"version {VERSION}. It was written by a newer release: upgrade to open it."
+        )
+    try:
+        graph = json.loads(metadata["graph"])
+        if graph["modules"] and not trust:
+            raise FileError(
+                f"{what} holds the source of kernels, which would run as native code on this "
+                "computer. If you trust where it came from, load it with `trust=True`."
+            )
+        return _Decoder(graph, arrays, device).recording, graph["tf32"] is True
+    except Error:
+        raise
+    except _MALFORMED as error:
+        raise FileError(f"{what} is damaged: its graph is not valid ({error!r})") from None
+
+
+class _Decoder:
+    def __init__(self, graph: dict[str, Any], arrays: container.Arrays, device: Device) -> None:
+        self._device = device
+        entries = list(enumerate(graph["tensors"]))
+        self._storages = {n: self._storage(entry, arrays.get(str(n))) for n, entry in entries}
+        self._modules = dict(enumerate(self._module(entry) for entry in graph["modules"]))
+        for number, entry in entries:
+            if entry["grad"] is not None:
+                storage, grad = self._storages[number], self._storages[entry["grad"]]
+                _need((grad.shape, grad.dtype) == (storage.shape, storage.dtype), "a gradient")
+                storage.grad = over(grad)
+        self.recording = Recording()
+        self.recording.device, self.recording.held = device, dict.fromkeys(self._storages.values())
+        self.recording.parts = [
+            self._launch(part) if "module" in part else self._section(part)
+            for part in graph["parts"]
+        ]
+
+    def _storage(self, entry: dict[str, Any], array: Any) -> Storage:
+        shape, described = tuple(entry["shape"]), _tuples(entry["dtype"], keeps_lists=True)
+        dtype = storage_dtype(
+            bfloat16() if described == "bfloat16" else np.lib.format.descr_to_dtype(described)
+        )
+        _need(all(type(n) is int and n >= 0 for n in shape), "a shape")
+        _need(
+            math.prod(shape) <= MOST_ELEMENTS and isinstance(entry["name"], str | None), "a tensor"
+        )
+        if array is None:
+            storage = Storage(self._device, shape, dtype, None)
+        else:
+            array = array if container.can_hold(dtype) else array.view(dtype).reshape(shape)
+            _need((array.shape, array.dtype) == (shape, dtype), "a tensor's data")
+            storage = copy_of(HostArray(array != 0 if dtype == BOOL else array), self._device)
+        storage.name = entry["name"]
+        return storage
+
+    def _section(self, part: dict[str, Any]) -> Section:
+        section, nodes = Section(), dict[int, Node]()
+        _need(len(part["nodes"]) <= MOST_NODES, "the number of operations")
+        for op, given, attributes, phase, scope in part["nodes"]:
+            operands = [nodes[x] if type(x) is int else _number(*x) for x in given]
+            labels = str(phase), tuple(map(str, scope))
+            if op == "input":
+                storage = self._storages[attributes[0]]
+                _need(storage.dtype in DTYPES and storage not in section.values, "an input")
+                node = section.values[storage] = Node(
+                    op, (), (), (storage.shape, storage.dtype), *labels
+                )
+                section.inputs[node] = storage
+            else:
+                attributes = _tuples(attributes)
+                node = Node(op, operands, attributes, infer(op, operands, attributes), *labels)
+            nodes[len(nodes)] = node
+        section.nodes = list(nodes.values())
+        for number, source in part["stores"]:
+            storage, node = self._storages[number], nodes[source]
+            _need((storage.shape, storage.dtype) == (node.shape, node.dtype), "a store")
+            section.values[storage] = node
+        return section
+
+    def _module(self, entry: dict[str, Any]) -> Module:
+        module = Module(
+            Unit(self._device, entry["source"], entry["defines"], tuple(entry["options"]))
+        )
+        for name, number in entry["variables"].items():
+            if name in module:  # Another device's compiler may drop one that is not used.
+                module[name].assign(over(self._storages[number]))
+                self._storages[number] = module[name]._storage
+        return module
+
+    def _launch(self, part: dict[str, Any]) -> RecordedLaunch:
+        module, (name, bracket, rest) = self._modules[part["module"]], part["kernel"].partition("<")
+        compiled = module._instantiate(name, bracket + rest) if bracket else module[name]._compiled
+        shape = LaunchShape(*_tuples(part["shape"]))
+        shapes.check(part["kernel"], shape, self._device.limits, compiled.function)
+        arguments = [self._argument(argument) for argument in part["arguments"]]
+        _need(len(arguments) == len(compiled.signature.parameters), "a launch")
+        launch = RecordedLaunch(
+            compiled, shape, arguments, [self._storages[n] for n in part["written"]]
+        )
+        launch.phase, launch.scope = str(part["phase"]), tuple(map(str, part["scope"]))
+        return launch
+
+    def _argument(self, given: Any) -> Recorded:
+        if not isinstance(given, dict):
+            _need(isinstance(given, int | None), "an argument")
+            return given  # type: ignore[no-any-return]
+        if "float" in given:
+            return float(given["float"])
+        if "tensor" in given:
+            return self._storages[given["tensor"]]
+        pointers = [
+            Pointer(at, name, self._storages[n], size) for at, name, n, size in given["pointers"]
+        ]
+        return Packed(bytes.fromhex(given["bytes"]), pointers)
+
+
+def _number(dtype: str, text: str) -> np.generic:
+    """Parsed, so that only digits reach generated code."""
+    _need(dtype in [known.name for known in DTYPES] and isinstance(text, str), "a number")
+    number: np.generic = np.dtype(dtype).type(text == "True" if dtype == "bool" else text)
+    return number
+
+
+def _tuples(value: Any, keeps_lists: bool = False) -> Any:
+    """JSON's lists as tuples. NumPy describes a struct by a list of tuples."""
+    if not isinstance(value, list):
+        return value
+    items = [_tuples(item, keeps_lists) for item in value]
+    return items if keeps_lists and all(isinstance(item, tuple) for item in items) else tuple(items)
+
+
+def _need(condition: bool, what: str) -> None:
+    if not condition:
+        raise ValueError(f"{what} does not fit")

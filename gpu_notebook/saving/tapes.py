@@ -1,0 +1,63 @@
+"""The public Tape: one that can be saved and loaded."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gpu_notebook.devices.selection import resolve
+from gpu_notebook.devices.tracebacks import public
+from gpu_notebook.saving import container, decoding, encoding
+from gpu_notebook.tape.tape import BaseTape
+
+
+class Tape(BaseTape):
+    """Records the tensor work in its `with` block, and does it at each `run`.
+
+    The Python runs once, and nothing is computed then. With `tf32`, float32 matrix products on a
+    GPU may round their operands to 10 bits, which is faster.
+    """
+
+    __module__ = "gpu_notebook"
+
+    @public
+    def to_bytes(self) -> bytes:
+        """The contents of the file that `save` would write."""
+        self._check_usable()
+        return encoding.encode(self._recording, self._tf32)
+
+    @public
+    def save(self, path: container.PathLike) -> None:
+        """Write the tape and its tensors' current values to one safetensors file, atomically."""
+        container.write(path, self.to_bytes())
+
+    @staticmethod
+    @public
+    def from_bytes(data: bytes, trust: bool = False, device: str | None = None) -> Tape:
+        """A tape from `to_bytes`. The rest is as for `gn.load_tape`."""
+        if not isinstance(data, bytes | bytearray | memoryview):
+            raise TypeError(
+                f"from_bytes takes bytes, not {type(data).__name__}; see `gn.load_tape`"
+            )
+        return _decoded(bytes(data), "the data", trust, device)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        device = self._recording.device
+        return Tape.from_bytes, (self.to_bytes(), True, device and device.name)
+
+
+@public
+def load_tape(path: container.PathLike, trust: bool = False, device: str | None = None) -> Tape:
+    """A saved tape with tensors of its own, on the current device unless one is named.
+
+    Find them as `tape["name"]`. A file that holds a user's kernels needs `trust=True`.
+    """
+    return _decoded(container.read(path), str(path), trust, device)
+
+
+def _decoded(data: bytes, what: str, trust: bool, device: str | None) -> Tape:
+    if not isinstance(trust, bool):
+        raise TypeError(f"trust must be True or False, not {trust!r}")
+    tape = Tape()
+    tape._recording, tape._tf32 = decoding.decode(data, what, resolve(device), trust)
+    tape._clock, tape._problem = tape._recording.clock, None
+    return tape

@@ -1,0 +1,139 @@
+"""Reverse-mode differentiation. It knows no particular operation: each brings its own rules."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from gpu_notebook.errors import TapeError
+from gpu_notebook.tape import dispatch, ops
+from gpu_notebook.tape.recording import Recording
+from gpu_notebook.tape.state import changed, state
+from gpu_notebook.tape.storage import Shape, Storage, tick
+from gpu_notebook.tape.tensor import Tensor, over
+
+
+class _Saved(NamedTuple):
+    """A value that a rule needs, and enough to tell whether it has been overwritten since."""
+
+    storage: Storage
+    recording: Recording | None
+    mark: int  # The time, or how often the recording had overwritten it.
+
+    def is_stale(self) -> bool:
+        storage, then, now = self.storage, self.recording, state.recording
+        if now is not None and now is not then and now.overwrites.get(storage, 0):
+            return True
+        if then is None:
+            return storage.last_write() > self.mark
+        if then.overwrites.get(storage, 0) != self.mark:
+            return True
+        return now is None and 0 < then.clock.time < storage.last_write()
+
+
+class _Edge(NamedTuple):
+    target: Origin | Tensor  # A tensor is a leaf.
+    shape: Shape
+    rule: Callable[..., Tensor | None]
+    needs: Sequence[Any]
+
+
+class Origin:
+    """How a tensor was computed. It holds storages but never tensors' histories, so no cycles."""
+
+    __slots__ = ("edges", "name", "scope", "time")
+
+    def __init__(self, name: str, edges: list[_Edge]) -> None:
+        self.name, self.scope, self.time = name, state.scope, tick()
+        self.edges: list[_Edge] | None = edges  # None once a backward pass has freed them.
+
+
+def track(name: str, out: Tensor, *rules: tuple[Any, ...]) -> Tensor:
+    """Give a result its history. Each rule is `(operand, function, *needs)`.
+
+    `function(gradient, *needs)` gives that operand's gradient, before any broadcasting is undone.
+    """
+    if state.tracks_gradients and out._storage.dtype.kind == "f":
+        edges = [
+            _Edge(x._origin or x, x.shape, rule, [_save(need) for need in needs])
+            for x, rule, *needs in rules
+            if isinstance(x, Tensor) and x._requires_grad
+        ]
+        if edges:
+            out._origin, out._requires_grad = Origin(name, edges), True
+    return out
+
+
+def _save(value: Any) -> Any:
+    if not isinstance(value, Tensor):
+        return value
+    storage, recording = value._storage, state.recording
+    mark = tick() if recording is None else recording.overwrites.get(storage, 0)
+    return _Saved(storage, recording, mark)
+
+
+def backward(root: Tensor, seed: Tensor, keeps_history: bool) -> None:
+    gradients = leaf_gradients(root, seed, keeps_history)
+    with changed(tracks_gradients=False, phase="backward"):
+        for leaf, gradient in gradients.items():
+            total = gradient_of(leaf)
+            dispatch.overwrite(total._storage, ops.add(total, gradient)._storage)
+            leaf._is_reached = True
+
+
+def gradient_of(leaf: Tensor) -> Tensor:
+    """Its `grad`, made now if it has none."""
+    storage = leaf._storage
+    if storage.grad is None:
+        with changed(recording=None):
+            storage.grad = ops.zeros_like(leaf)
+    return storage.grad
+
+
+def leaf_gradients(root: Tensor, seed: Tensor, keeps_history: bool) -> dict[Tensor, Tensor]:
+    pending: dict[Any, Tensor] = {root._origin or root: seed}
+    with changed(tracks_gradients=False, phase="backward", scope=state.scope):
+        for origin in _history(root):
+            gradient, edges = pending.pop(origin, None), origin.edges or []
+            state.scope = origin.scope
+            for target, shape, rule, needs in edges if gradient is not None else ():
+                part = rule(gradient, *(over(n.storage) if type(n) is _Saved else n for n in needs))
+                if part is not None:
+                    part = _unbroadcast(part, shape)
+                    pending[target] = ops.add(pending[target], part) if target in pending else part
+            if not keeps_history:
+                origin.edges = None
+    return pending
+
+
+def _history(root: Tensor) -> list[Origin]:
+    """All that led to a tensor, latest first. Raises before anything has been changed."""
+    found = [root._origin] if root._origin else []
+    seen = set(found)
+    for origin in found:
+        if origin.edges is None:
+            raise TapeError(
+                f"backward has already passed through this {origin.name}, and freed what it needs. "
+                "Compute it again, or call the first `backward(retain_graph=True)`."
+            )
+        for edge in origin.edges:
+            for need in edge.needs:
+                if type(need) is _Saved and need.is_stale():
+                    raise TapeError(
+                        f"the gradient of {origin.name} needs {need.storage.described()} as it "
+                        "was, but that has been overwritten since. Call backward first, or write "
+                        "to a copy. (A kernel writes to every pointer that is not `const`.)"
+                    )
+            if isinstance(edge.target, Origin) and edge.target not in seen:
+                seen.add(edge.target)
+                found.append(edge.target)
+    return sorted(found, key=lambda origin: -origin.time)
+
+
+def _unbroadcast(gradient: Tensor, shape: Shape) -> Tensor:
+    if gradient.shape == shape:
+        return gradient
+    extra = gradient.ndim - len(shape)
+    axes = [a for a, n in enumerate(gradient.shape) if a < extra or n != shape[a - extra]]
+    total = ops.sum(gradient, tuple(axes))
+    return total if total.shape == shape else ops.reshape(total, shape)

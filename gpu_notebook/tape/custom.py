@@ -1,0 +1,120 @@
+"""Users' own differentiable operations."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from gpu_notebook.devices.tracebacks import public
+from gpu_notebook.errors import TapeError
+from gpu_notebook.tape import autograd
+from gpu_notebook.tape.ops.operands import gathered
+from gpu_notebook.tape.state import changed, state
+from gpu_notebook.tape.tensor import Tensor
+
+
+class CustomOp:
+    """A function of tensors with a gradient of its own. Make one with `@gn.custom_op`."""
+
+    def __init__(self, function: Callable[..., Tensor]) -> None:
+        functools.update_wrapper(self, function)
+        self._function, self._name = function, getattr(function, "__name__", "custom_op")
+        self._backward: Callable[..., Any] | None = None
+
+    def gradient(self, function: Callable[..., Any]) -> CustomOp:
+        """Decorates `function(grad, output, *inputs)`, which gives a gradient for each input.
+
+        It may give None for an input, and may leave out those that are not tensors.
+        """
+        self._backward = function
+        return self
+
+    @public
+    def __call__(self, *inputs: Any, **keywords: Any) -> Tensor:
+        for keyword, value in keywords.items():
+            if isinstance(value, Tensor):
+                raise TypeError(f"{self._name}: pass the tensor `{keyword}` by position")
+        tensors = [x for x in inputs if isinstance(x, Tensor)]
+        given = [
+            gathered(self._name, *tensors, x)[-1] if isinstance(x, np.ndarray) else x
+            for x in inputs
+        ]
+        with (
+            changed(tracks_gradients=False, scope=(*state.scope, self._name)),
+            _only_reading(given),
+        ):
+            out = self._function(
+                *(x.detach() if isinstance(x, Tensor) else x for x in given), **keywords
+            )
+        if not isinstance(out, Tensor):
+            raise TypeError(f"{self._name} must return one tensor, not {type(out).__name__}")
+        is_input = any(isinstance(x, Tensor) and x._storage is out._storage for x in given)
+        out = out.detach().copy() if is_input else out.detach()
+        found: dict[int, Tensor | None] = {}
+        rules = [
+            (x, functools.partial(self._rule, found, number, keywords), out, *given)
+            for number, x in enumerate(given)
+        ]
+        with changed(scope=(*state.scope, self._name)):
+            return autograd.track(self._name, out, *rules)
+
+    def _rule(
+        self, found: dict[int, Any], number: int, keywords: dict[str, Any], g: Tensor, *rest: Any
+    ) -> Tensor | None:
+        """One call of the user's function serves all the inputs."""
+        if found.get(-1) is not g:
+            found.update({**self._gradients(g, rest[0], rest[1:], keywords), -1: g})
+        gradient: Tensor | None = found.pop(number, None)
+        return gradient
+
+    def _gradients(
+        self, g: Tensor, out: Tensor, inputs: Sequence[Any], keywords: dict[str, Any]
+    ) -> dict[int, Tensor | None]:
+        name = self._name
+        if self._backward is None:
+            raise TapeError(f"{name} has no gradient; define one with `@{name}.gradient`")
+        with _only_reading([out, *inputs]):
+            # A copy, since other operations may share the gradient and a kernel may write it.
+            given = self._backward(g.copy(), out, *inputs, **keywords)
+        given = list(given) if isinstance(given, tuple | list) else [given]
+        numbers = [
+            n for n, x in enumerate(inputs) if isinstance(x, Tensor) or len(given) == len(inputs)
+        ]
+        if len(given) != len(numbers):
+            raise TypeError(
+                f"the gradient of {name} must give {len(numbers)} values, not {len(given)}"
+            )
+        return {n: self._checked(x, inputs[n], n) for n, x in zip(numbers, given, strict=True)}
+
+    def _checked(self, gradient: Any, x: Any, number: int) -> Tensor | None:
+        if gradient is None or not isinstance(x, Tensor):
+            return None
+        what = f"the gradient of {self._name} for input {number + 1}"
+        if not isinstance(gradient, Tensor):
+            raise TypeError(f"{what} must be a tensor or None, not {type(gradient).__name__}")
+        if gradient.shape != x.shape:
+            raise ValueError(f"{what} has the shape {gradient.shape}, but the input {x.shape}")
+        return gradient.astype(x.dtype)
+
+
+def custom_op(function: Callable[..., Tensor]) -> CustomOp:
+    """Make a function of kernel launches, which returns a tensor, a differentiable operation.
+
+    It must not change its inputs. `@op.gradient` gives its backward.
+    """
+    return CustomOp(function)
+
+
+@contextmanager
+def _only_reading(values: Sequence[Any]) -> Iterator[None]:
+    """A kernel whose pointers lack `const` does not count as overwriting these tensors."""
+    counts = {} if state.recording is None else state.recording.overwrites
+    storages = [x._storage for x in values if isinstance(x, Tensor)]
+    marks = [(storage, storage.written, counts.get(storage, 0)) for storage in storages]
+    yield
+    for storage, written, count in marks:
+        storage.written, counts[storage] = written, count

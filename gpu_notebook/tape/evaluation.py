@@ -1,0 +1,144 @@
+"""The primitives in NumPy, which is how `cpu` runs them outside a tape."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpu_notebook.runtime import replay
+from gpu_notebook.tape.primitives import INT32, INT64, index_error
+from gpu_notebook.tape.storage import Shape
+
+Array = NDArray[Any]
+
+_LONGEST_PRODUCT = 4096  # BLAS may add a longer one up in order, which loses digits.
+
+_UFUNCS: dict[str, np.ufunc] = {
+    **{
+        name: getattr(np, name)
+        for name in (
+            *("exp", "log", "log1p", "sqrt", "sin", "cos", "tanh", "negative", "abs", "add"),
+            *("subtract", "multiply", "divide", "maximum", "minimum"),
+            *("less", "less_equal", "equal", "not_equal"),
+        )
+    },
+    "and": np.bitwise_and,
+    "or": np.bitwise_or,
+    "xor": np.bitwise_xor,
+}
+
+
+@np.errstate(all="ignore")
+def evaluate(op: str, operands: Sequence[Any], attributes: tuple[Any, ...], out: Array) -> None:
+    if op in _UFUNCS:
+        _UFUNCS[op](*operands, out=out)
+    elif op in _IN_PLACE:
+        _IN_PLACE[op](out, *operands, *attributes)
+    else:
+        out[...] = _RULES[op](*operands, *attributes)
+
+
+def _pow(x: Array, y: Array) -> Any:
+    if x.dtype.kind == "f":  # An array of exponents, since NumPy takes a scalar 0.5 for sqrt.
+        return np.power(x, np.array(np.broadcast_to(y, np.broadcast_shapes(x.shape, y.shape))))
+    # A negative power of an integer truncates, as in PyTorch.
+    return np.where((y < 0) & (abs(x) != 1), 0, np.power(x, np.where(y < 0, y & 1, y)))
+
+
+def _astype(x: Array, dtype: str) -> Any:
+    if x.dtype.kind != "f" or np.dtype(dtype).kind in "bf":
+        return x.astype(dtype)
+    whole = INT64 if dtype == "int64" else INT32
+    limits = np.iinfo(whole)
+    inside = np.where(abs(x) < -float(limits.min), x, 0).astype(whole)
+    return np.select(
+        [x >= -float(limits.min), x <= float(limits.min)], [limits.max, limits.min], inside
+    ).astype(dtype)
+
+
+def _scramble(z: Array) -> Any:
+    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9
+    z = (z ^ z >> 27) * 0x94D049BB133111EB
+    return z ^ z >> 31
+
+
+def _random(key: Array, index: Array, dtype: str) -> Any:
+    z = _scramble(_scramble(key.astype(np.uint64)) + index.astype(np.uint64) * 0x9E3779B97F4A7C15)
+    bits = 24 if dtype == "float32" else 53
+    return (z >> 64 - bits).astype(dtype) * 2.0**-bits
+
+
+def _index(x: Array, length: int, wraps: bool, name: str) -> Any:
+    is_bad = (x < -length * wraps) | (x >= length)
+    if is_bad.any():
+        raise index_error(name, int(x[is_bad].flat[0]), length)
+    return np.where(x < 0, x + length, x)
+
+
+def _window(starts: Shape, steps: Shape, shape: Shape) -> tuple[Any, ...]:
+    ends = (start + step * count for start, step, count in zip(starts, steps, shape, strict=True))
+    slices = (
+        slice(a, None if b < 0 else b, c) for a, b, c in zip(starts, ends, steps, strict=True)
+    )
+    return (*slices, ...)
+
+
+def _place(out: Array, *arguments: Any) -> None:
+    background, *pieces, _, windows = arguments
+    out[...] = background
+    for piece, (starts, steps) in zip(pieces, windows, strict=True):
+        out[_window(starts, steps, piece.shape)] = piece
+
+
+def _sum(x: Array, axes: Shape, keepdims: bool) -> Any:
+    """NumPy sums pairwise only along the last axis."""
+    return np.add.reduce(x, axes, np.float64 if x.dtype.kind == "f" else x.dtype, keepdims=keepdims)
+
+
+def _take(x: Array, index: Array, axis: int) -> Any:
+    return np.take(x, _index(index, x.shape[axis], True, "indexing"), axis)
+
+
+def _scatter(out: Array, x: Array, index: Array, axis: int, length: int) -> None:
+    out[...] = 0
+    np.add.at(out, (*[slice(None)] * axis, _index(index, length, True, "indexing")), x)
+
+
+def _matmul(out: Array, a: Array, b: Array, flips_a: bool, flips_b: bool) -> None:
+    a, b = a.mT if flips_a else a, b.mT if flips_b else b
+    if b.ndim == 2 and not flips_a and a.size and out.size:  # One product instead of many.
+        a, out = a.reshape(-1, a.shape[-1]), out.reshape(-1, out.shape[-1])
+    if a.shape[-1] <= _LONGEST_PRODUCT or a.dtype.kind != "f":
+        np.matmul(a, b, out=out)
+        return
+    total = np.zeros(out.shape)
+    for start in range(0, a.shape[-1], _LONGEST_PRODUCT):
+        total += a[..., start : start + _LONGEST_PRODUCT] @ b[..., start : start + _LONGEST_PRODUCT, :]
+    out[...] = total
+
+
+_IN_PLACE: dict[str, Callable[..., None]] = {
+    "place": _place,
+    "scatter": _scatter,
+    "matmul": _matmul,
+}
+_RULES: dict[str, Callable[..., Any]] = {
+    "erf": replay.erf,
+    "pow": _pow,
+    "where": np.where,
+    "astype": _astype,
+    "random": _random,
+    "arange": np.arange,
+    "index": _index,
+    "reshape": np.reshape,
+    "transpose": np.transpose,
+    "broadcast": lambda x, shape: x,
+    "slice": lambda x, *window: x[_window(*window)],
+    "sum": _sum,
+    "max": lambda x, axes, keepdims: np.maximum.reduce(x, axes, keepdims=keepdims),
+    "min": lambda x, axes, keepdims: np.minimum.reduce(x, axes, keepdims=keepdims),
+    "take": _take,
+}

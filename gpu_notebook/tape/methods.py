@@ -1,0 +1,147 @@
+"""A tensor's operators and methods, each of which is the function of the same name."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+
+from gpu_notebook.devices.tracebacks import drop_frames
+
+if TYPE_CHECKING:
+    from gpu_notebook.tape import ops
+    from gpu_notebook.tape.tensor import Tensor
+
+Method = Callable[..., "Tensor"]
+
+# `array + tensor` reaches us as NumPy's ufunc. Other ufuncs work on a copy in NumPy.
+_REFLECTED = {
+    np.add: "add",
+    np.subtract: "subtract",
+    np.multiply: "multiply",
+    np.divide: "divide",
+    np.power: "pow",
+    np.matmul: "matmul",
+    np.less: "less",
+    np.less_equal: "less_equal",
+    np.greater: "greater",
+    np.greater_equal: "greater_equal",
+    np.equal: "equal",
+    np.not_equal: "not_equal",
+    np.bitwise_and: "bitwise_and",
+    np.bitwise_or: "bitwise_or",
+    np.bitwise_xor: "bitwise_xor",
+}
+
+
+def _method(name: str) -> Method:
+    def call(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        try:
+            return cast("Tensor", getattr(ops, name)(self, *args, **kwargs))
+        except Exception as error:
+            drop_frames(error)
+            raise
+
+    call.__name__, call.__doc__ = name, f"`gn.{name}` of this tensor."
+    return call
+
+
+def _reflected(name: str) -> Method:
+    return lambda self, other: cast("Tensor", getattr(ops, name)(other, self))
+
+
+def _in_place(name: str) -> Method:
+    return lambda self, other: ops.update(self, getattr(ops, name), other)
+
+
+def _equality(name: str) -> Callable[[Any, object], Any]:
+    """`tensor == None` and `tensor in ["a"]` are just false."""
+    compare = _method(name)
+    return lambda self, other: (
+        NotImplemented if isinstance(other, str | None) else compare(self, other)
+    )
+
+
+class Methods:
+    __slots__ = ()
+
+    __add__, __radd__, __iadd__ = _method("add"), _reflected("add"), _in_place("add")
+    __sub__, __rsub__ = _method("subtract"), _reflected("subtract")
+    __mul__, __rmul__ = _method("multiply"), _reflected("multiply")
+    __isub__, __imul__ = _in_place("subtract"), _in_place("multiply")
+    __truediv__, __rtruediv__ = _method("divide"), _reflected("divide")
+    __itruediv__ = _in_place("divide")
+    __pow__, __rpow__, __ipow__ = _method("pow"), _reflected("pow"), _in_place("pow")
+    __matmul__, __rmatmul__ = _method("matmul"), _reflected("matmul")
+    __imatmul__ = _in_place("matmul")
+    __and__, __rand__ = _method("bitwise_and"), _reflected("bitwise_and")
+    __or__, __ror__ = _method("bitwise_or"), _reflected("bitwise_or")
+    __xor__, __rxor__ = _method("bitwise_xor"), _reflected("bitwise_xor")
+    __iand__, __ior__ = _in_place("bitwise_and"), _in_place("bitwise_or")
+    __ixor__ = _in_place("bitwise_xor")
+    __neg__, __abs__, __invert__ = _method("negative"), _method("abs"), _method("invert")
+    __lt__, __le__ = _method("less"), _method("less_equal")
+    __gt__, __ge__ = _method("greater"), _method("greater_equal")
+    __eq__, __ne__ = _equality("equal"), _equality("not_equal")
+    __hash__ = object.__hash__
+    __getitem__, __setitem__ = _method("getitem"), _method("setitem")
+
+    add, subtract, multiply = _method("add"), _method("subtract"), _method("multiply")
+    divide, pow = _method("divide"), _method("pow")
+    negative = negate = _method("negative")
+    exp, log, log1p, sqrt = _method("exp"), _method("log"), _method("log1p"), _method("sqrt")
+    abs, sin, cos = _method("abs"), _method("sin"), _method("cos")
+    tanh, erf, clip = _method("tanh"), _method("erf"), _method("clip")
+    minimum, maximum, where = _method("minimum"), _method("maximum"), _method("where")
+    less, less_equal, equal = _method("less"), _method("less_equal"), _method("equal")
+    greater, greater_equal = _method("greater"), _method("greater_equal")
+    not_equal, astype, copy = _method("not_equal"), _method("astype"), _method("copy")
+    matmul, dot, norm = _method("matmul"), _method("dot"), _method("norm")
+    distance, cosine_similarity = _method("distance"), _method("cosine_similarity")
+    sum, mean, var, std = _method("sum"), _method("mean"), _method("var"), _method("std")
+    max, min, argmax, argmin = _method("max"), _method("min"), _method("argmax"), _method("argmin")
+    any, all, pad, fill = _method("any"), _method("all"), _method("pad"), _method("fill")
+    squeeze, swapaxes = _method("squeeze"), _method("swapaxes")
+    T = property(_method("transpose"), doc="The axes in reverse order.")
+
+    def reshape(self, *shape: Any) -> Tensor:
+        """`gn.reshape` of this tensor. The lengths may be given one by one."""
+        return ops.reshape(self, shape[0] if len(shape) == 1 else shape)
+
+    def transpose(self, *axes: Any) -> Tensor:
+        """`gn.transpose` of this tensor. The axes may be given one by one."""
+        return ops.transpose(self, axes[0] if len(axes) == 1 else axes or None)
+
+    def flatten(self) -> Tensor:
+        """The elements along one axis."""
+        return ops.reshape(self, -1)
+
+    def __contains__(self, value: object) -> bool:
+        return bool(operator.eq(self, value).any())
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
+        if method == "__call__" and ufunc in _REFLECTED and not keywords:
+            return getattr(ops, _REFLECTED[ufunc])(*inputs)
+        if any(isinstance(out, Methods) for out in keywords.get("out", ())) or method == "at":
+            return NotImplemented
+        return getattr(ufunc, method)(*_in_numpy(inputs), **keywords)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, keywords: Any) -> Any:
+        """NumPy's functions work on copies, rather than call our methods with their arguments."""
+        if function in (np.copyto, np.put, np.fill_diagonal) and isinstance(args[0], Methods):
+            return NotImplemented
+        if function in (np.shape, np.ndim, np.size) and len(args) == 1 and not keywords:
+            return getattr(args[0], function.__name__)
+        if isinstance(keywords.get("out"), Methods):
+            return NotImplemented
+        return function._implementation(
+            *_in_numpy(args), **{k: _in_numpy(v) for k, v in keywords.items()}
+        )
+
+
+def _in_numpy(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(map(_in_numpy, value))
+    return np.asarray(value) if isinstance(value, Methods) else value

@@ -1,0 +1,197 @@
+"""The functions that make tensors."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Sequence
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from gpu_notebook.devices.arrays import HostArray
+from gpu_notebook.devices.selection import resolve
+from gpu_notebook.devices.tracebacks import public
+from gpu_notebook.tape.arrays import copy_of, source_of
+from gpu_notebook.tape.conversion import cast, from_python, storage_dtype
+from gpu_notebook.tape.ops.operands import (
+    apply,
+    common_dtype,
+    computable,
+    converted,
+    lengths_of,
+)
+from gpu_notebook.tape.primitives import DTYPES, FLOAT32, FLOAT64, INT64
+from gpu_notebook.tape.state import changed, state
+from gpu_notebook.tape.storage import Storage
+from gpu_notebook.tape.tensor import Tensor, over
+
+Shape = SupportsIndex | Sequence[SupportsIndex]
+_MOST_AXES = 64  # As in NumPy.
+
+
+@public
+def tensor(
+    data: Any,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+    requires_grad: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """A copy of `data` on a device: the current one, unless one is named or `data` is a tensor.
+
+    Python floats give float32, and arrays keep their dtype. It is made at once, even in a tape.
+    """
+    wanted = None if dtype is None else storage_dtype(dtype)
+    source = source_of(data) or HostArray(from_python(data, wanted))
+    wanted = storage_dtype(source.dtype) if wanted is None else wanted
+    if source.dtype != wanted:
+        source = HostArray(cast(source.to_host(), wanted))
+    return leaf(over(copy_of(source, resolve(_device_of(data, device)))), requires_grad, name)
+
+
+def leaf(made: Tensor, requires_grad: bool, name: str | None) -> Tensor:
+    made.requires_grad, made.name = requires_grad, name
+    return made
+
+
+@public
+def empty(
+    shape: Shape,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+    requires_grad: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """A tensor whose elements are not set. `dtype` is float32 unless given."""
+    lengths = checked_shape(shape)
+    stored = storage_dtype(np.float32 if dtype is None else dtype)
+    if math.prod(filter(None, lengths)) * stored.itemsize > sys.maxsize // 2:
+        raise MemoryError(f"no device can hold a tensor of shape {lengths}")
+    target = resolve(device)
+    buffer = target.allocate(math.prod(lengths) * stored.itemsize)
+    return leaf(over(Storage(target, lengths, stored, buffer)), requires_grad, name)
+
+
+@public
+def full(
+    shape: Shape,
+    value: Any,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+    requires_grad: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """A tensor filled with a number. A tape that overwrites it fills it again at each step."""
+    if not isinstance(value, int | float | np.number | np.bool_):
+        raise TypeError(f"full: the value must be a number, not {type(value).__name__}")
+    dtype = from_python(value, None).dtype if dtype is None else dtype
+    made = empty(shape, dtype, device, requires_grad, name)
+    storage, recording = made._storage, state.recording
+    if made.dtype.names or (value == 0 and not np.signbit(value)):
+        storage.device.zero(storage.memory())
+    else:
+        with changed(recording=None):
+            made.assign(value if made.dtype.kind != "b" else bool(value))
+    if recording is not None and not requires_grad and made.dtype in DTYPES:
+        number = converted("full", value, made.dtype)
+        filled = apply("broadcast", [number], made.shape, device=storage.device)
+        recording.section.values[storage] = recording.section.values[filled._storage]
+        recording.fills[storage] = recording.section
+    return made
+
+
+@public
+def zeros(
+    shape: Shape,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+    requires_grad: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """A tensor of zeros. `dtype` is float32 unless given."""
+    return full(shape, 0, FLOAT32 if dtype is None else dtype, device, requires_grad, name)
+
+
+@public
+def ones(
+    shape: Shape,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+    requires_grad: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """A tensor of ones. `dtype` is float32 unless given."""
+    return full(shape, 1, FLOAT32 if dtype is None else dtype, device, requires_grad, name)
+
+
+@public
+def empty_like(
+    x: Any, dtype: DTypeLike | None = None, device: str | None = None, **options: Any
+) -> Tensor:
+    """A tensor with the shape, dtype and device of `gn.tensor(x)`, whose elements are not set."""
+    return empty(*_like(x, dtype, device), **options)
+
+
+@public
+def zeros_like(
+    x: Any, dtype: DTypeLike | None = None, device: str | None = None, **options: Any
+) -> Tensor:
+    """Zeros with the shape, dtype and device of `gn.tensor(x)`."""
+    return zeros(*_like(x, dtype, device), **options)
+
+
+@public
+def ones_like(
+    x: Any, dtype: DTypeLike | None = None, device: str | None = None, **options: Any
+) -> Tensor:
+    """Ones with the shape, dtype and device of `gn.tensor(x)`."""
+    return ones(*_like(x, dtype, device), **options)
+
+
+@public
+def arange(
+    start: float,
+    stop: float | None = None,
+    step: float = 1,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+) -> Tensor:
+    """`start`, `start + step` and so on, short of `stop`: int64, or float32 if any is a float."""
+    given = [0, start, step] if stop is None else [start, stop, step]
+    given = [x.item() if isinstance(x, np.generic) else x for x in given]
+    if not all(isinstance(x, int | float) and math.isfinite(x) for x in given) or step == 0:
+        raise ValueError(f"arange needs finite numbers and a step that is not 0, not {given}")
+    start, stop, step = given
+    is_whole = common_dtype(given).kind != "f"
+    count = max(0, int(-((start - stop) // step)) if is_whole else math.ceil((stop - start) / step))
+    wanted = (INT64 if is_whole else FLOAT32) if dtype is None else computable("arange", dtype)
+    if count and wanted.kind in "iu":
+        for end in (start, start + (count - 1) * step):
+            converted("arange", end, wanted)
+    values = apply("arange", [], count, device=resolve(device))
+    values = values if is_whole else values.astype(FLOAT64)
+    if (start, step) != (0, 1):
+        values = values * step + start
+    return values if values.dtype == wanted else values.astype(wanted)
+
+
+def _like(
+    x: Any, dtype: DTypeLike | None, device: str | None
+) -> tuple[Shape, DTypeLike, str | None]:
+    source = source_of(x) or HostArray(from_python(x, None))
+    return source.shape, source.dtype if dtype is None else dtype, _device_of(x, device)
+
+
+def _device_of(data: object, device: str | None) -> str | None:
+    return data.device if device is None and isinstance(data, Tensor) else device
+
+
+def checked_shape(shape: Any) -> tuple[int, ...]:
+    lengths = lengths_of(shape)
+    if len(lengths) > _MOST_AXES:
+        raise ValueError(f"a tensor has at most {_MOST_AXES} axes, not {len(lengths)}")
+    if any(length < 0 for length in lengths):
+        raise ValueError(f"a shape cannot be negative: {lengths}")
+    return lengths

@@ -1,0 +1,174 @@
+"""Users' operands as tensors and numbers of one dtype, on one device, and their axes."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from gpu_notebook.devices.interface import Device
+from gpu_notebook.devices.selection import resolve
+from gpu_notebook.tape import dispatch, ops
+from gpu_notebook.tape.arrays import source_of
+from gpu_notebook.tape.conversion import from_python
+from gpu_notebook.tape.primitives import BOOL, DTYPES, FLOAT32, INT8, INT32, INT64, UINT8
+from gpu_notebook.tape.storage import Shape
+from gpu_notebook.tape.tensor import Tensor, over
+
+Operand = Tensor | np.generic
+Axes = int | Sequence[int] | None
+
+_RANKS = {dtype: rank for rank, dtype in enumerate(DTYPES)}
+_CATEGORIES = {"b": 0, "u": 1, "i": 1, "f": 2}
+_NUMBERS = {bool: BOOL, int: INT64, float: FLOAT32}
+_LISTED = ", ".join(dtype.name for dtype in DTYPES)
+
+
+def apply(
+    op: str, operands: Sequence[Operand], *attributes: Any, device: Device | None = None
+) -> Tensor:
+    """A primitive, with no history."""
+    storages = [x._storage if isinstance(x, Tensor) else x for x in operands]
+    if device is None:
+        device = (
+            next((x.device for x in storages if not isinstance(x, np.generic)), None) or resolve()
+        )
+    return over(dispatch.apply(op, storages, attributes, device))
+
+
+def computable(name: str, dtype: DTypeLike) -> np.dtype[Any]:
+    try:
+        found = np.dtype(dtype)
+    except (TypeError, ValueError):
+        raise TypeError(f"{name}: {dtype!r} is not a NumPy dtype") from None
+    if found not in _RANKS:
+        raise TypeError(
+            f"{name}: operations take {_LISTED}, not {found}. Convert with `gn.tensor(x, dtype)`."
+        )
+    return found
+
+
+def gathered(name: str, *values: Any) -> list[Any]:
+    """Tensors and Python numbers. Arrays and lists are copied to the tensors' device."""
+    tensors = [value._storage for value in values if isinstance(value, Tensor)]
+    for storage in tensors:
+        if storage.dtype not in _RANKS:
+            computable(name, storage.dtype)
+        if storage.device is not tensors[0].device:
+            here, there = tensors[0].device.name, storage.device.name
+            raise ValueError(
+                f"{name}: one tensor is on {here} and another on {there}. Move one with `.to({here!r})`."
+            )
+    floats = [storage.dtype for storage in tensors if storage.dtype.kind == "f"]
+    return [
+        value
+        if isinstance(value, Tensor) or type(value) in _NUMBERS
+        else _imported(
+            name, value, tensors[0].device.name if tensors else None, max(floats, default=None)
+        )
+        for value in values
+    ]
+
+
+def _imported(name: str, value: Any, device: str | None, floats: np.dtype[Any] | None) -> Any:
+    if isinstance(value, np.generic) and value.dtype.kind in "biuf":
+        return value.item()
+    try:
+        source = source_of(value)
+        if source is None:
+            value = from_python(value, floats)
+    except TypeError:
+        raise TypeError(
+            f"{name} takes tensors, arrays and numbers, not {type(value).__name__}"
+        ) from None
+    dtype = (source or value).dtype.newbyteorder("=")
+    if dtype.kind == "f":
+        dtype = floats or (dtype if dtype in _RANKS else FLOAT32)
+    elif dtype.kind in "iu" and dtype not in _RANKS:
+        dtype = INT64
+    return ops.tensor(value, computable(name, dtype), device)
+
+
+def as_tensor(name: str, value: Any) -> Tensor:
+    if not (isinstance(value, Tensor) and value._storage.dtype in _RANKS):
+        (value,) = gathered(name, value)
+    return value if isinstance(value, Tensor) else ops.full((), value)
+
+
+def as_float(name: str, value: Any) -> Tensor:
+    x = as_tensor(name, value)
+    return x if x.dtype.kind == "f" else ops.astype(x, FLOAT32)
+
+
+def common_dtype(values: Sequence[Any]) -> np.dtype[Any]:
+    """As in PyTorch: a number, or a tensor with no axes, counts only if it is of a higher kind."""
+    tiers: list[np.dtype[Any] | None] = [None, None, None]
+    for value in values:
+        tier, dtype = (
+            (int(not value.shape), value.dtype)
+            if isinstance(value, Tensor)
+            else (2, _NUMBERS[type(value)])
+        )
+        found = tiers[tier]
+        if found is None or found == dtype:
+            tiers[tier] = dtype
+        else:  # PyTorch's answer for uint8 with int8 is int16, which is not among ours.
+            tiers[tier] = (
+                INT32
+                if {found, dtype} == {UINT8, INT8}
+                else max(found, dtype, key=_RANKS.__getitem__)
+            )
+    return max((dtype for dtype in tiers if dtype is not None), key=lambda d: _CATEGORIES[d.kind])
+
+
+def promoted(name: str, *values: Any, floats: bool = False) -> list[Operand]:
+    given = gathered(name, *values)
+    dtype = common_dtype(given)
+    return [converted(name, x, FLOAT32 if floats and dtype.kind != "f" else dtype) for x in given]
+
+
+def converted(name: str, value: Any, dtype: np.dtype[Any]) -> Operand:
+    if isinstance(value, Tensor):
+        return value if value._storage.dtype == dtype else ops.astype(value, dtype)
+    try:
+        if dtype == FLOAT32 and abs(value) > 3e38:
+            with np.errstate(over="ignore"):
+                return np.float32(value)
+        number: np.generic = dtype.type(value)
+    except (OverflowError, ValueError):
+        raise OverflowError(f"{name}: {value} does not fit {dtype}") from None
+    return number
+
+
+def integer(name: str, value: Any, what: str) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name}: {what} must be an integer, not {value!r}") from None
+
+
+def axis_of(name: str, axis: Any, shape: Shape, more: int = 0) -> int:
+    found, count = integer(name, axis, "an axis"), len(shape) + more
+    if not -count <= found < count:
+        raise np.exceptions.AxisError(f"{name}: there is no axis {found} in the shape {shape}")
+    return found % count
+
+
+def axes_of(name: str, axes: Axes, shape: Shape) -> Shape:
+    """In the order given. None means all."""
+    if axes is None:
+        return tuple(range(len(shape)))
+    found = tuple(axis_of(name, a, shape) for a in (axes if isinstance(axes, Sequence) else [axes]))
+    if len(set(found)) < len(found):
+        raise ValueError(f"{name}: an axis is repeated in {axes}")
+    return found
+
+
+def lengths_of(shape: Any) -> Shape:
+    try:
+        return tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))
+    except TypeError:
+        raise TypeError(f"a shape is an int or a tuple of ints, not {shape!r}") from None

@@ -1,0 +1,117 @@
+"""Running a compiled tape for many steps, in batches short enough for interrupts and callbacks."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+
+from gpu_notebook.devices.interface import Log
+from gpu_notebook.tape.history import History
+from gpu_notebook.tape.program import Program
+from gpu_notebook.tape.storage import Clock, tick
+from gpu_notebook.tape.tensor import Tensor
+
+Callback = Callable[[History], object]
+
+_BATCH_SECONDS = 0.025
+_CALLBACK_SECONDS = 0.1
+_LOG_BYTES = 1 << 20
+_MOST_PASSES = 20
+_PROFILE_SECONDS = 0.3
+
+
+class Runner:
+    def __init__(self, program: Program, clock: Clock, tf32: bool) -> None:
+        self.program, self._clock = program, clock
+        self.replay, self._memory = program.bind(tf32)
+        self._device = program.device
+        self._batch = 1
+        for storage in program.written:
+            storage.clocks += (clock,)
+
+    @classmethod
+    @contextmanager
+    def on_trial(cls, program: Program, tf32: bool) -> Iterator[Runner]:
+        """For timing a tape that has not run, whose results must stay without a value."""
+        new = [storage for storage in program.written if storage.buffer is None]
+        runner = cls(program, Clock(), tf32)
+        try:
+            yield runner
+        finally:
+            runner.close()
+            for storage in new:
+                storage.buffer = None
+
+    @property
+    def is_simple(self) -> bool:
+        """Whether a step needs nothing but the device's own call."""
+        return not (self.program.plan.checks or self.program.launches)
+
+    def run(
+        self,
+        steps: int,
+        watched: Sequence[Tensor],
+        history: History,
+        callback: Callback | None,
+        every: int | None,
+    ) -> None:
+        for launch in self.program.launches:
+            launch.check()
+        sources = [tensor._storage.memory() for tensor in watched]
+        nbytes = sum(source.nbytes for source in sources)
+        most = min(steps, max(_LOG_BYTES // nbytes, 1)) if nbytes else steps
+        logs = [Log(source, self._device.allocate(source.nbytes * most)) for source in sources]
+        called = time.perf_counter()
+        while left := steps - history.steps:
+            until_call = every - history.steps % every if every else left
+            count = min(self._batch, most, left, until_call)
+            self._run_batch(count, logs, history, is_last=count == left)
+            is_due = count == until_call or count == left
+            if callback and (
+                is_due or (not every and time.perf_counter() > called + _CALLBACK_SECONDS)
+            ):
+                if (answer := callback(history)) is True or answer is np.True_:
+                    break
+                called = time.perf_counter()
+
+    def _run_batch(self, count: int, logs: Sequence[Log], history: History, is_last: bool) -> None:
+        start = time.perf_counter()
+        self._clock.time = tick()
+        try:
+            self.replay.run(count, logs)
+        finally:
+            self._memory.raise_fault()
+        for log, rows in zip(logs, history._extend(count), strict=True):
+            self._device.download(log.target, rows)
+        history._commit(count)
+        if not is_last:
+            self._device.synchronize()
+            fitting = count * _BATCH_SECONDS / max(time.perf_counter() - start, 1e-9)
+            self._batch = max(1, int(min(fitting, 16 * self._batch)))
+
+    def times(self) -> list[tuple[range, float]]:
+        """The best time of each launch over several steps, which leave no trace."""
+        device, changed = self._device, [storage.memory() for storage in self.program.written]
+        changed += [buffer for launch in self.program.launches for buffer in launch.variables()]
+        saved = [(buffer, device.allocate(buffer.nbytes)) for buffer in changed]
+        for buffer, copy in saved:
+            device.copy(copy, buffer)
+        passes: list[list[tuple[range, float]]] = []
+        deadline = time.perf_counter() + _PROFILE_SECONDS
+        while len(passes) < 2 or (len(passes) < _MOST_PASSES and time.perf_counter() < deadline):
+            try:
+                passes.append(self.replay.times())
+            finally:
+                for buffer, copy in saved:
+                    device.copy(buffer, copy)
+                self._memory.raise_fault()
+        return [min(times, key=lambda found: found[1]) for times in zip(*passes, strict=True)]
+
+    def close(self) -> None:
+        self._device.synchronize()
+        for storage in self.program.written:
+            storage.written = storage.last_write()
+            storage.clocks = tuple(clock for clock in storage.clocks if clock is not self._clock)

@@ -1,0 +1,202 @@
+"""Recording tensor work once, and replaying it."""
+
+from __future__ import annotations
+
+import collections
+import threading
+from collections.abc import Callable, Iterable
+from typing import Any, Self
+
+from gpu_notebook.devices.tracebacks import drop_frames, public
+from gpu_notebook.errors import TapeError
+from gpu_notebook.tape import inspection
+from gpu_notebook.tape.history import History
+from gpu_notebook.tape.ops.operands import integer
+from gpu_notebook.tape.program import Program
+from gpu_notebook.tape.recording import Recording
+from gpu_notebook.tape.running import Callback, Runner
+from gpu_notebook.tape.state import state
+from gpu_notebook.tape.storage import Storage, tick
+from gpu_notebook.tape.tensor import Tensor, over
+
+_NEW = "has recorded nothing yet: use it as `with gn.Tape() as tape:`"
+_OPEN = "is still recording; use it after its `with` block"
+_BROKEN = "is incomplete, because its recording ended in an error; record it again"
+_CLOSED = "is closed"
+
+
+class BaseTape:
+    """A tape, apart from its files. Those may hold users' kernels, which a higher layer compiles."""
+
+    def __init__(self, *, tf32: bool = False) -> None:
+        self._tf32 = bool(tf32)
+        self._recording = Recording()
+        self._clock = self._recording.clock
+        self._problem: str | None = _NEW
+        self._runner: Runner | None = None
+        self._step: Callable[[], object] | None = None
+        self._lock = threading.RLock()
+
+    @public
+    def __enter__(self) -> Self:
+        if state.recording is not None:
+            raise TapeError("tapes do not nest: another is recording. Run them one after another.")
+        if self._problem != _NEW:
+            raise TapeError("a tape records only once; make another with `gn.Tape()`")
+        self._problem, state.recording = _OPEN, self._recording
+        return self
+
+    def __exit__(self, kind: object, *details: object) -> None:
+        self._problem, state.recording = None if kind is None else _BROKEN, None
+        self._recording.finish()
+
+    def run(
+        self,
+        steps: int = 1,
+        watch: Tensor | str | Iterable[Tensor | str] | None = None,
+        callback: Callback | None = None,
+        *,
+        every: int | None = None,
+    ) -> Any:
+        """Do the recorded work so many times. The first run compiles it.
+
+        With `watch`, it returns a History of those tensors' values after each step.
+        `callback(history)` is called about ten times a second, or after each `every` steps, and at
+        the end; if it returns True the run stops. An interrupt stops it between two steps.
+        """
+        try:
+            if self._step and steps == 1 and watch is callback is state.recording is None:
+                self._clock.time = tick()
+                self._step()
+                return None
+            return self._run(steps, watch, callback, every)
+        except (Exception, KeyboardInterrupt) as error:
+            drop_frames(error)
+            raise
+
+    def _run(self, steps: Any, watch: Any, callback: Any, every: Any) -> History | None:
+        steps = integer("run", steps, "the number of steps")
+        if steps < 0 or (every is not None and integer("run", every, "`every`") < 1):
+            raise ValueError(
+                f"run: steps cannot be negative, nor `every` below 1: {steps}, {every}"
+            )
+        if not (callback is None or callable(callback)):
+            raise TypeError(f"run: the callback must be a function, not {type(callback).__name__}")
+        self._check_usable()
+        watched = self._watched(watch)
+        history = History([t.name or str(n) for n, t in enumerate(watched)], watched)
+        if steps:
+            self._started().run(steps, watched, history, callback, every)
+        return None if watch is None else history
+
+    def _watched(self, watch: Any) -> list[Tensor]:
+        several = isinstance(watch, Iterable) and not isinstance(watch, Tensor | str)
+        given = list(watch) if several else [watch] * (watch is not None)
+        tensors = [self[x] if isinstance(x, str) else x for x in given]
+        device = self._recording.device
+        for tensor in tensors:
+            if not isinstance(tensor, Tensor):
+                raise TypeError(
+                    f"run: watch takes tensors or their names, not {type(tensor).__name__}"
+                )
+            if device is not None and tensor._storage.device is not device:
+                raise ValueError(
+                    f"run: the tape is on {device.name}, and a watched tensor on {tensor.device}"
+                )
+        return tensors
+
+    @public
+    def __getitem__(self, name: str) -> Tensor:
+        """A tensor that the tape reads or writes, by its name."""
+        names = {label: storage for storage, label in self._names().items() if label[0] != "<"}
+        if name in names:
+            return over(names[name])
+        if f"{name}#1" in names:
+            raise KeyError(f"several tensors are called {name!r}: ask for '{name}#1', '{name}#2'")
+        raise KeyError(f"the tape has no tensor called {name!r}; it has {list(names)}")
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.names()
+
+    def names(self) -> list[str]:
+        """The names by which `tape[name]` finds tensors."""
+        return [label for label in self._names().values() if label[0] != "<"]
+
+    @public
+    def graph(self) -> inspection.Graph:
+        """Its operations and kernels as a dict of plain data, which prints as a tree."""
+        return inspection.graph(self._recording, self._program(), self._names())
+
+    @public
+    def listing(self) -> str:
+        """Its operations as they were recorded, and then as they were fused into kernels."""
+        program = self._program()
+        return inspection.listing(
+            inspection.graph(self._recording, program, self._names()), program
+        )
+
+    @public
+    def source(self) -> str:
+        """The code that is generated for its device."""
+        return inspection.Text(self._program().source())
+
+    @public
+    def profile(self) -> inspection.TapeProfile:
+        """The time, GB/s and GFLOP/s of each kernel. Tensors are left as they were."""
+        self._check_usable()
+        with self._lock:
+            if self._runner is not None:
+                return inspection.profile(self._runner.program, self._runner.times())
+            with Runner.on_trial(self._program(), self._tf32) as runner:
+                return inspection.profile(runner.program, runner.times())
+
+    def close(self) -> None:
+        """Free its code and scratch memory. Tensors keep their values."""
+        if self._problem == _OPEN:
+            raise TapeError(f"this tape {_OPEN}")
+        with self._lock:
+            runner, self._runner, self._step = self._runner, None, None
+            self._recording, self._problem = Recording(), _CLOSED
+        if runner is not None:
+            runner.close()
+
+    def __repr__(self) -> str:
+        if self._problem:
+            return f"<tape that {self._problem.split(':')[0].split(';')[0].split(',')[0]}>"
+        where = f" on {self._recording.device.name}" if self._recording.device else ""
+        return f"<tape of {self._recording.operations():,} operations{where}>"
+
+    def _check_usable(self, may_be_recording: bool = False) -> None:
+        if self._problem:
+            raise TapeError(f"this tape {self._problem}")
+        if state.recording is not None and not may_be_recording:
+            raise TapeError("a tape cannot run while another records; run them one after another")
+
+    def _program(self) -> Program:
+        self._check_usable(may_be_recording=True)
+        return Program(self._recording) if self._runner is None else self._runner.program
+
+    def _started(self) -> Runner:
+        with self._lock:
+            if self._runner is None:
+                self._runner = Runner(self._program(), self._clock, self._tf32)
+                self._step = self._runner.replay.step if self._runner.is_simple else None
+            return self._runner
+
+    def _names(self) -> dict[Storage, str]:
+        """A label for each storage. Equal names are numbered, and a missing one is like `<3>`."""
+        self._check_usable(may_be_recording=True)
+        storages = self._recording.storages()
+        given = {storage: storage.name for storage in storages}
+        for storage in storages:
+            if storage.grad is not None and storage.name and not storage.grad.name:
+                given[storage.grad._storage] = f"{storage.name}.grad"
+        totals = collections.Counter(given.values())
+        counts: collections.Counter[str | None] = collections.Counter()
+        labels = {}
+        for storage, name in given.items():
+            counts[name] += 1
+            labels[storage] = (
+                f"<{counts[name]}>" if not name else name + f"#{counts[name]}" * (totals[name] > 1)
+            )
+        return labels

@@ -1,0 +1,1 @@
+"""Training a model on data that stays on the device."""

@@ -1,0 +1,82 @@
+"""One pass over a data set, as tapes that pick their own minibatches on the device."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from gpu_notebook.tape import ops
+from gpu_notebook.tape.arrays import source_of
+from gpu_notebook.tape.tape import BaseTape
+from gpu_notebook.tape.tensor import Tensor
+
+
+def resident(name: str, data: Any, like: Tensor) -> Tensor:
+    """Data on the model's device, with floats in the model's dtype."""
+    data = data if source_of(data) else np.asarray(data)
+    kind = getattr(source_of(data), "dtype", np.dtype(object)).kind
+    if kind not in "biuf":
+        raise TypeError(f"fit: {name} must hold numbers")
+    if (
+        isinstance(data, Tensor)
+        and data.device == like.device
+        and (kind != "f" or data.dtype == like.dtype)
+    ):
+        return data.detach()
+    return ops.tensor(
+        data, like.dtype if kind == "f" else bool if kind == "b" else np.int64, like.device
+    )
+
+
+class Batches:
+    """One tape serves the whole batches, and another the shorter last one."""
+
+    def __init__(
+        self, x: Tensor, y: Tensor, batch_size: int, step: Callable[[Tensor, Tensor], Tensor]
+    ) -> None:
+        if not (x.ndim and y.ndim and len(x) == len(y) > 0):
+            raise ValueError(
+                f"fit: x and y need the same number of rows, at least one: {x.shape}, {y.shape}"
+            )
+        self.rows = len(x)
+        self._order = ops.tensor(np.arange(len(x)), device=x.device)
+        self._cursor = ops.tensor(0, device=x.device)
+        self._is_whole = batch_size >= len(x)
+        whole, rest = divmod(len(x), batch_size)
+        self._tapes = [
+            (*self._record(x, y, size, step), size, count)
+            for size, count in ((batch_size, whole), (rest, 1))
+            if size and count
+        ]
+
+    def run(self, rng: np.random.Generator | None, report: Callable[[int], object]) -> float:
+        """The mean loss. `report` hears now and then how many rows are done."""
+        if not self._is_whole:
+            self._cursor.assign(0)
+            if rng is not None:
+                self._order.assign(rng.permutation(self.rows))
+        total, done = 0.0, 0
+        for tape, loss, size, count in self._tapes:
+
+            def tell(history: Any, done: int = done, size: int = size) -> None:
+                report(done + history.steps * size)
+
+            total += float(tape.run(count, [loss], tell)[0].sum(dtype=float)) * size
+            done += size * count
+        return total / self.rows
+
+    def close(self) -> None:
+        for tape, *_ in self._tapes:
+            tape.close()
+
+    def _record(
+        self, x: Tensor, y: Tensor, size: int, step: Callable[[Tensor, Tensor], Tensor]
+    ) -> tuple[BaseTape, Tensor]:
+        with BaseTape() as tape:
+            if not self._is_whole:
+                rows = self._order[self._cursor + ops.arange(size, device=x.device)]
+                self._cursor += size
+                x, y = x[rows], y[rows]
+            return tape, step(x, y).detach()

@@ -1,0 +1,125 @@
+"""`gn.fit`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, closing
+from typing import Any
+
+import numpy as np
+
+from gpu_notebook.devices.tracebacks import public
+from gpu_notebook.nn.layers import size
+from gpu_notebook.nn.losses import mse_loss
+from gpu_notebook.nn.module import Module
+from gpu_notebook.optim import Adam, Optimizer
+from gpu_notebook.tape import ops
+from gpu_notebook.tape.history import History
+from gpu_notebook.tape.ops.operands import integer
+from gpu_notebook.tape.state import changed
+from gpu_notebook.tape.tensor import Tensor
+from gpu_notebook.training.batches import Batches, resident
+from gpu_notebook.training.progress import Progress
+
+Callback = Callable[[History], object]
+
+
+@public
+def fit(
+    model: Module,
+    x: Any,
+    y: Any,
+    loss: Callable[[Tensor, Tensor], Tensor] = mse_loss,
+    optimizer: Optimizer | None = None,
+    epochs: int = 1,
+    batch_size: int | None = 32,
+    *,
+    validation_data: Sequence[Any] | None = None,
+    shuffle: bool = True,
+    callbacks: Callback | Iterable[Callback] = (),
+    progress: bool = True,
+) -> History:
+    """Train a model on minibatches, and return the mean "loss" and "val_loss" of each epoch.
+
+    `loss(prediction, target)` gives a batch's mean. The optimiser is Adam unless given, and a
+    `batch_size` of None takes all rows. Each callback gets the history after each epoch, and stops
+    the training by returning True. The model ends in `eval` mode, even after an interrupt.
+    """
+    optimizer, like = _checked_optimizer(model, optimizer)
+    if integer("fit", epochs, "epochs") < 0:
+        raise ValueError(f"fit: epochs cannot be {epochs}")
+    if validation_data is not None and not (
+        isinstance(validation_data, tuple | list) and len(validation_data) == 2
+    ):
+        raise TypeError("fit: validation_data is a pair (x, y)")
+    rows = 2**62 if batch_size is None else size("fit", "batch_size", batch_size)
+    listeners = [callbacks] if callable(callbacks) else list(callbacks)
+
+    def evaluate(inputs: Tensor, targets: Tensor) -> Tensor:
+        value = loss(model(inputs), targets)
+        if not isinstance(value, Tensor) or value.size != 1:
+            raise TypeError("fit: the loss must give a tensor of one number for a batch")
+        return value
+
+    def train(inputs: Tensor, targets: Tensor) -> Tensor:
+        optimizer.zero_grad()
+        (value := evaluate(inputs, targets)).backward()
+        optimizer.step()
+        return value
+
+    with ExitStack() as stack:
+        stack.callback(model.eval)
+        passes = {}
+        for name, data, step in ("loss", (x, y), train), ("val_loss", validation_data, evaluate):
+            if data is not None:
+                pair = resident("x", data[0], like), resident("y", data[1], like)
+                model.train(step is train)
+                with changed(tracks_gradients=step is train):
+                    passes[name] = stack.enter_context(closing(Batches(*pair, rows, step)))
+        model.eval()  # For callbacks. The tapes keep their modes.
+        return _run(passes, epochs, _shuffler(like) if shuffle else None, listeners, progress)
+
+
+def _run(
+    passes: dict[str, Batches],
+    epochs: int,
+    rng: np.random.Generator | None,
+    callbacks: Sequence[Callback],
+    shows_progress: bool,
+) -> History:
+    history = History(list(passes), [np.float64(0)] * len(passes))
+    progress = Progress(history, epochs, passes["loss"].rows, shows_progress)
+    try:
+        for _ in range(epochs):
+            losses = [passes["loss"].run(rng, progress.update)]
+            if "val_loss" in passes:
+                losses.append(passes["val_loss"].run(None, lambda rows: None))
+            for series, value in zip(history._extend(1), losses, strict=True):
+                series[0] = value
+            history._commit(1)
+            answers = [callback(history) for callback in callbacks]
+            if any(answer is True or answer is np.True_ for answer in answers):
+                break
+    finally:
+        progress.finish()
+    return history
+
+
+def _checked_optimizer(model: Module, optimizer: Optimizer | None) -> tuple[Optimizer, Tensor]:
+    """The optimiser, and a parameter whose device and dtype the data takes."""
+    if not isinstance(model, Module):
+        raise TypeError(f"fit trains a gn.nn.Module, not {type(model).__name__}")
+    optimizer = Adam(model.parameters()) if optimizer is None else optimizer
+    if not isinstance(optimizer, Optimizer):
+        raise TypeError(
+            f"fit needs an optimiser such as gn.optim.Adam(model.parameters()), not {optimizer!r}"
+        )
+    shared = [parameter for parameter in model.parameters() if parameter in optimizer.state]
+    if not shared:
+        raise ValueError("fit: the optimiser holds none of this model's parameters; make a new one")
+    return optimizer, shared[0]
+
+
+def _shuffler(like: Tensor) -> np.random.Generator:
+    """Seeded from the device's numbers, so that `manual_seed` governs it."""
+    return np.random.default_rng((ops.uniform(4, device=like.device).numpy() * 2**24).astype(int))

@@ -1,0 +1,36 @@
+"""A device that takes the `cuda` device's path through tapes, and runs the CUDA on the CPU."""
+
+import dataclasses
+import functools
+import math
+
+from gpu_notebook.devices import grids
+from gpu_notebook.devices.cpu.device import CpuDevice
+
+
+class EmulatedDevice(CpuDevice):
+    name = "emulated"
+    tuning = dataclasses.replace(grids.TUNING, least_product=math.inf)  # There is no cuBLAS.
+    uses_numpy = False
+    nvrtc = None
+
+    def source(self, kernels):
+        return grids.source(kernels)
+
+    def replay(self, calls, tf32):
+        return grids.GridReplay(self, calls)
+
+    def launcher(self, kernel):
+        return grids.launcher(self, kernel)
+
+    def build(self, source):
+        if self.nvrtc:
+            self.nvrtc(source)
+        return super().build(source)
+
+
+@functools.cache
+def emulated_device(nvrtc, has_nvrtc):
+    device = EmulatedDevice()
+    device.nvrtc = nvrtc if has_nvrtc else None
+    return device
