@@ -46,17 +46,21 @@ class Row:
     unit: str = "seconds"
 
 
-def print_table(rows: Iterable[Row]) -> None:
-    """Print each row as it arrives, and then why any figure is missing."""
+def print_table(rows: Iterable[Row | str]) -> None:
+    """Print each row as it arrives, then any lines of text, and why any figure is missing."""
     _print_line(_COLUMNS)
     _print_line("-" * width for width in _COLUMNS.values())
-    missing = {}
+    missing, lines = {}, []
     for row in rows:
+        if isinstance(row, str):
+            lines.append(row)
+            continue
         ours, theirs = _quantity(row.ours, row.unit), _quantity(row.theirs, row.unit)
         ratio, result = _verdict(row)
         _print_line((row.work, ours, row.peer, theirs, ratio, _target(row.target), result))
         if isinstance(row.theirs, MissingPeer):
             missing[row.peer] = row.theirs
+    print("\n".join(lines), end="\n" * bool(lines))
     for peer, reason in missing.items():
         print(f"\nNot measured against {peer}: {reason}")
 

@@ -32,17 +32,19 @@ def race(
     try:
         peer = make_peer()
     except MissingPeer as reason:
-        return _medians([ours], rounds)[0], reason
-    our_time, their_time = _medians([ours, peer], rounds)
+        return medians([ours], rounds)[0], reason
+    our_time, their_time = medians([ours, peer], rounds)
     return our_time, their_time
 
 
-def _medians(contenders: list[Contender], rounds: int) -> list[float]:
+def medians(
+    contenders: list[Contender], rounds: int, settle: float = _SETTLE_SECONDS
+) -> list[float]:
     sizes = [_batch_size(contender) for contender in contenders]
     samples: list[list[float]] = [[] for _ in contenders]
     for _ in range(rounds):
         for contender, size, times in zip(contenders, sizes, samples, strict=True):
-            time.sleep(_SETTLE_SECONDS)
+            time.sleep(settle)
             if size > 1:
                 _batch(contender, 1)  # Wakes its threads.
             times.append(_batch(contender, size) / size)

@@ -6,9 +6,17 @@ Together, those of `cuda` must take less than five minutes.
 from collections.abc import Callable, Iterator
 
 from benchmarks.report import Row
-from benchmarks.suites import compiling, kernels, launching, memory
+from benchmarks.suites import (
+    compiling,
+    kernels,
+    launching,
+    memory,
+    tapes,
+    tapes_on_gpu,
+    tapes_fresh,
+)
 
-Suite = Callable[[], Iterator[Row]]
+Suite = Callable[[], Iterator[Row | str]]
 
 SUITES: dict[str, dict[str, Suite]] = {
     "cpu": {
@@ -17,10 +25,17 @@ SUITES: dict[str, dict[str, Suite]] = {
         "launch": launching.against_pocl,
         "compile": compiling.against_nvcc,
         "simulator": kernels.against_simulator,
+        "tapes": tapes.against_the_fastest,
+        "encoders": tapes.encoders,
+        "first-run": tapes_fresh.against_torch_compile,
+        "tape-memory": tapes_fresh.memory,
     },
     "cuda": {
         "kernels": kernels.against_raw_kernel,
         "launch": launching.against_raw_kernel,
         "compile": compiling.against_nvcc,
+        "tapes": tapes_on_gpu.against_pytorch,
+        "encoders": tapes.encoders,
+        "tape-memory": tapes_fresh.memory,
     },
 }

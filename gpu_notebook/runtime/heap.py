@@ -10,6 +10,7 @@ import threading
 import uuid
 import weakref
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
@@ -67,8 +68,9 @@ class _Allocation:
             "data": (segment.address + start, False),
         }
 
-    def __del__(self) -> None:
-        self._heap.free(self._place)
+    def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
+        if not is_finalizing():  # By then, modules may have been cleared.
+            self._heap.free(self._place)
 
 
 class Heap:

@@ -116,7 +116,9 @@ def _matmul(out: Array, a: Array, b: Array, flips_a: bool, flips_b: bool) -> Non
         return
     total = np.zeros(out.shape)
     for start in range(0, a.shape[-1], _LONGEST_PRODUCT):
-        total += a[..., start : start + _LONGEST_PRODUCT] @ b[..., start : start + _LONGEST_PRODUCT, :]
+        total += (
+            a[..., start : start + _LONGEST_PRODUCT] @ b[..., start : start + _LONGEST_PRODUCT, :]
+        )
     out[...] = total
 
 

@@ -33,7 +33,9 @@ def compare(cases, *arrays, **tolerances):
     tape.run()
     for mode, results in ("eager", eager), ("tape", recorded):
         for label in cases:
-            for place, (ours, theirs) in enumerate(zip(results[label], expected[label], strict=True)):
+            for place, (ours, theirs) in enumerate(
+                zip(results[label], expected[label], strict=True)
+            ):
                 what = f"{label}, {mode}, {f'gradient {place}' if place else 'value'}"
                 assert (ours is None) == (theirs is None), what
                 if ours is not None:

@@ -56,8 +56,17 @@ class Program:
 
     def overwrite(self, leaf):
         other = self.pick(lambda x: x.size == leaf.size).reshape(leaf.shape)
-        options = [other, other.tanh(), leaf * 0.5 + other.sin(), leaf[::-1] if leaf.ndim else other]
-        leaf.assign(self.choices.choice(options + [leaf - 0.1 * leaf.grad.tanh()] if leaf.grad is not None else options))
+        options = [
+            other,
+            other.tanh(),
+            leaf * 0.5 + other.sin(),
+            leaf[::-1] if leaf.ndim else other,
+        ]
+        leaf.assign(
+            self.choices.choice(
+                options + [leaf - 0.1 * leaf.grad.tanh()] if leaf.grad is not None else options
+            )
+        )
 
     def make_unary(self, x):
         return self.choices.choice([gn.tanh, gn.sin, gn.negative, gn.nn.sigmoid, gn.nn.gelu])(x)
@@ -73,12 +82,16 @@ class Program:
 
     def make_reduction(self, x):
         axes = tuple(a for a in range(x.ndim) if self.choices.random() < 0.5)
-        function = self.choices.choice([gn.mean, gn.mean, gn.var, lambda x, *a: gn.max(x.detach(), *a) + gn.mean(x, *a)])
+        function = self.choices.choice(
+            [gn.mean, gn.mean, gn.var, lambda x, *a: gn.max(x.detach(), *a) + gn.mean(x, *a)]
+        )
         return function(x, axes, self.choices.random() < 0.6)
 
     def make_row(self, x):
         if x.ndim:
-            return self.choices.choice([gn.nn.softmax(x, self.axis(x)), gn.nn.layer_norm(x, x.shape[-1], eps=0.1)])
+            return self.choices.choice(
+                [gn.nn.softmax(x, self.axis(x)), gn.nn.layer_norm(x, x.shape[-1], eps=0.1)]
+            )
 
     def make_transpose(self, x):
         return x.transpose(self.choices.sample(range(x.ndim), x.ndim))
@@ -94,7 +107,10 @@ class Program:
     def make_gather(self, x):
         if x.ndim:
             axis = self.axis(x)
-            index = [self.choices.randrange(x.shape[axis]) for _ in range(self.choices.choice(LENGTHS[:8]))]
+            index = [
+                self.choices.randrange(x.shape[axis])
+                for _ in range(self.choices.choice(LENGTHS[:8]))
+            ]
             return x[(*[slice(None)] * axis, gn.tensor(index))]
 
     def make_join(self, x):

@@ -7,8 +7,26 @@ import pytest
 
 import gpu_notebook as gn
 
-SPECIAL = [0.0, -0.0, np.inf, -np.inf, np.nan, 1, -1, 1e-45, -1e-40, 3e38, -3e38, 88.7, 89, -103, -110]
-REFERENCES = {name: getattr(np, name) for name in ("exp", "log", "log1p", "sqrt", "sin", "cos", "tanh")}
+SPECIAL = [
+    0.0,
+    -0.0,
+    np.inf,
+    -np.inf,
+    np.nan,
+    1,
+    -1,
+    1e-45,
+    -1e-40,
+    3e38,
+    -3e38,
+    88.7,
+    89,
+    -103,
+    -110,
+]
+REFERENCES = {
+    name: getattr(np, name) for name in ("exp", "log", "log1p", "sqrt", "sin", "cos", "tanh")
+}
 REFERENCES["erf"] = np.vectorize(math.erf)
 
 
@@ -30,7 +48,9 @@ def test_functions_are_within_a_few_units_in_the_last_place(engine):
     for (name, reference), result in zip(REFERENCES.items(), results, strict=True):
         exact = reference(x.astype(float)).astype(np.float32)
         is_ordinary = np.isfinite(exact) & (exact != 0)
-        np.testing.assert_allclose(result[~is_ordinary], exact[~is_ordinary], atol=2e-45, err_msg=name)
+        np.testing.assert_allclose(
+            result[~is_ordinary], exact[~is_ordinary], atol=2e-45, err_msg=name
+        )
         units = abs(result - exact)[is_ordinary] / np.spacing(abs(exact[is_ordinary]))
         assert units.max() <= 4, (name, x[is_ordinary][units.argmax()])
         assert np.signbit(result[:2]).tolist() == np.signbit(exact[:2]).tolist(), name

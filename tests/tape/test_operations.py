@@ -42,7 +42,10 @@ def test_choices_and_their_edges(engine):
         "clip": lambda x, y: x.clip(-0.5, 1),
         "clip below": lambda x, y: x.clip(None, 0.5),
         "clip by a tensor": lambda x, y: x.clip(y + 0.25, None),
-        "where": (lambda x, y: gn.where(x > y, x, y * 2), lambda x, y: torch.where(x > y, x, y * 2)),
+        "where": (
+            lambda x, y: gn.where(x > y, x, y * 2),
+            lambda x, y: torch.where(x > y, x, y * 2),
+        ),
         "numbers": (lambda x, y: gn.where(x > y, 1.5, 0), lambda x, y: torch.where(x > y, 1.5, 0)),
         "abs": lambda x, y: abs(x),
         "logic": lambda x, y: ~(x > 0) & (y < 1) | (x == y) ^ (x < 1),
@@ -83,7 +86,14 @@ def test_dtypes_are_promoted_as_in_pytorch():
 
 def test_numpy_operands_take_the_tensors_float_type(device):
     x, array = gn.tensor([1.0, 2.0]), np.array([0.5, 4.0])
-    for result in x * array, array * x, x * np.float64(2), np.float64(2) * x, x * [0.5, 4], array @ x:
+    for result in (
+        x * array,
+        array * x,
+        x * np.float64(2),
+        np.float64(2) * x,
+        x * [0.5, 4],
+        array @ x,
+    ):
         assert isinstance(result, gn.Tensor)
         assert result.dtype == np.float32
     assert (array < x).tolist() == [True, False]
@@ -189,7 +199,10 @@ def test_shapes(engine):
             lambda x: x.pad([(0, 1), (2, 0), (1, 1)], constant_values=7),
             lambda x: pad(x, (1, 1, 2, 0, 0, 1), value=7),
         ),
-        "broadcast": (lambda x: gn.broadcast_to(x[:1], (2, 3, 4, 5)), lambda x: x[:1].expand(2, 3, 4, 5)),
+        "broadcast": (
+            lambda x: gn.broadcast_to(x[:1], (2, 3, 4, 5)),
+            lambda x: x[:1].expand(2, 3, 4, 5),
+        ),
     }
     compare(cases, data(3, 4, 5))
 
@@ -209,7 +222,17 @@ def test_indexing_and_its_gradients(engine):
 
 def test_indexing_follows_numpy():
     array, rng = data(3, 4, 5, 2), np.random.default_rng(0)
-    parts = [0, -1, None, ..., slice(None), slice(1, None), slice(None, None, -2), [1, 0], [[1], [0]]]
+    parts = [
+        0,
+        -1,
+        None,
+        ...,
+        slice(None),
+        slice(1, None),
+        slice(None, None, -2),
+        [1, 0],
+        [[1], [0]],
+    ]
     parts += [np.array([True, False, True]), np.array(1), [], 3, np.ones((4, 5), bool)]
     x = gn.tensor(array, device="cpu")
     for _ in range(1500):
