@@ -28,6 +28,7 @@ LIBM = ("exp", "log", "log1p", "sin", "cos", "tanh", "erf", "pow")
 _PIECE = 2048  # A long last axis is shared out in pieces of so many elements.
 _TASK_WORK = 100_000  # Simple operations on elements; less is not worth another core.
 _MOST_TASKS = 256
+_MOST_LANES = 64
 _MOST_FLOAT_STEPS = 64  # A longer sum of float32 accumulates in float64.
 _COSTLY = dict.fromkeys((*LIBM, "random"), 12)
 
@@ -70,8 +71,11 @@ class _HostPrinter(Printer):
         super().__init__(kernel)
         dtypes = {getattr(statement, "dtype", "") for statement in kernel.statements()}
         widest = 8 if any(dtype.endswith("64") for dtype in dtypes) else 4
-        # Two registers for each value hide the latency of one.
-        self._lanes = min(2 * vector_bytes // widest, power_of_two(kernel.shape[-1]))
+        # Several registers for each value hide the latency of long chains of arithmetic.
+        ops = {s.op for s in kernel.statements() if isinstance(s, ir.Compute)}
+        registers = 8 if ops & _COSTLY.keys() and kernel.shape[-1] >= 256 else 2
+        most = min(registers * vector_bytes // widest, _MOST_LANES)
+        self._lanes = min(most, power_of_two(kernel.shape[-1]))
         self._count = self._lanes  # The lanes in use; fewer at the end of the last axis.
         steps = kernel.count(kernel.folded) // kernel.parts
         self._sums_wide = steps // (self._lanes if kernel.folds_rows else 1) > _MOST_FLOAT_STEPS

@@ -35,7 +35,7 @@ class CpuDevice(Device):
     name = "cpu"
     limits = Limits()
     tuning = Tuning(
-        longest_row=1 << 15, longest_column=256, least_product=2048, fuses_products=True
+        longest_row=4096, longest_column=256, least_product=2048, fuses_products=True
     )
     uses_numpy = True
 

@@ -11,6 +11,12 @@ struct Strip {
   i64 step, row, rows, start, end;
 };
 
+// Hides how a number was made, or the optimiser would chain one addition after each row's load.
+template <class T> INLINE T opaque(T value) {
+  asm("" : "+r"(value));
+  return value;
+}
+
 template <class T> struct Multiplier {
   static constexpr int WIDTH = VECTOR_BYTES / sizeof(T), VECTORS = PANEL_BYTES / VECTOR_BYTES;
   static constexpr int PANEL = WIDTH * VECTORS;
@@ -27,11 +33,17 @@ template <class T> struct Multiplier {
   template <int R, int C>
   INLINE void tile(i64 depth, Matrix a, const T* panel, Matrix earlier, Matrix to) {
     Vector sums[R][C] = {};
-    const T* column = a.data;
-    _Pragma("unroll 4") for (i64 k = 0; k < depth; k++, column += a.right, panel += PANEL) {
+    const T* rows[R];
+    UNROLLED for (int r = 0; r < R; r++) rows[r] = opaque(a.data + r * a.down);
+    UNROLLED for (int r = 0; r < R; r++)
+      UNROLLED for (int line = 0; line < C * VECTOR_BYTES; line += 64) {
+        if (earlier.data) __builtin_prefetch((u8*)(earlier.data + r * earlier.down) + line, 0, 2);
+        __builtin_prefetch((u8*)(to.data + r * to.down) + line, 1, 2);
+      }
+    _Pragma("unroll 4") for (i64 k = 0, at = 0; k < depth; k++, at = opaque(at + a.right), panel += PANEL) {
       UNROLLED for (int r = 0; r < R; r++)
         UNROLLED for (int c = 0; c < C; c++)
-          sums[r][c] += column[r * a.down] * ((const Vector*)panel)[c];
+          sums[r][c] += rows[r][at] * ((const Vector*)panel)[c];
     }
     if (earlier.data) {
       UNROLLED for (int r = 0; r < R; r++)
@@ -47,8 +59,11 @@ template <class T> struct Multiplier {
                                               Matrix earlier, Matrix to) {
     auto before = [&](i64 j) { return earlier.data ? earlier.from(0, j) : earlier; };
     i64 j = 0;
-    for (; j + PANEL - WIDTH < columns; j += PANEL, panels += depth * PANEL)
+    for (i64 ahead = 0; j + PANEL - WIDTH < columns; j += PANEL, panels += depth * PANEL) {
+      for (; a.right == 1 && ahead < depth && ahead * columns < (j + PANEL) * depth; ahead += 64 / sizeof(T))
+        UNROLLED for (int r = 0; r < R; r++) __builtin_prefetch(a.from(R + r, ahead).data, 0, 2);
       tile<R, VECTORS>(depth, a, panels, before(j), to.from(0, j));
+    }
     if constexpr (VECTORS > 2) {
       if (j + WIDTH < columns) {
         tile<R, 2>(depth, a, panels, before(j), to.from(0, j));
