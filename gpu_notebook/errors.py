@@ -58,7 +58,7 @@ class TapeError(Error, RuntimeError):
     __module__ = "gpu_notebook"
 
     @property
-    def _render_traceback_(self) -> NoReturn:  # type: ignore[override]
+    def _render_traceback_(self) -> NoReturn:
         raise AttributeError  # The user's line explains it, so IPython shows the traceback.
 
 

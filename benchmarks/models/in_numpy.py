@@ -69,7 +69,7 @@ def _training(
     counts = itertools.count(1)
 
     def step() -> Any:
-        h, trail, count = x, [], next(counts)
+        h, trail, count = x, list[WithSlope](), next(counts)
         for (weight, _, _), (bias, _, _) in states:
             out, slope = (activation if len(trail) < len(states) - 1 else measure)(
                 h @ weight + bias

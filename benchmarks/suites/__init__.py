@@ -12,8 +12,8 @@ from benchmarks.suites import (
     launching,
     memory,
     tapes,
-    tapes_on_gpu,
     tapes_fresh,
+    tapes_on_gpu,
 )
 
 Suite = Callable[[], Iterator[Row | str]]

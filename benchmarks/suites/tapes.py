@@ -33,7 +33,8 @@ def against_the_fastest() -> Iterator[Row]:
 
 def encoders() -> Iterator[str]:
     """Bytes and operations are the sums of those that `profile` gives for each kernel."""
-    yield "\n| Encoder: sequence x width | Compile | Latency | GB/s | TFLOP/s |\n|---|---|---|---|---|"
+    yield "\n| Encoder: sequence x width | Compile | Latency | GB/s | TFLOP/s |"
+    yield "|---|---|---|---|---|"
     for sequence, width in itertools.product((32, 64, 128, 512), (32, 64, 128, 256)):
         data = inputs.encoder(sequence, width)
         tape, result = in_tapes.encoder(*data)

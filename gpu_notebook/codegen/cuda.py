@@ -249,9 +249,8 @@ class _CudaPrinter(Printer):
         guard = "if (live && member == 0) " if self._may_be_spare else ""
         if self._is_whole(store.access) and store.value in self._wide:
             place = f"b{store.buffer} + {self.element(store.access)}"
-            self.line(
-                f"{guard}*({self._type(self.kernel.buffers[store.buffer])}*)({place}) = v{store.value};"
-            )
+            type = self._type(self.kernel.buffers[store.buffer])
+            self.line(f"{guard}*({type}*)({place}) = v{store.value};")
             return
         element, value = (
             f"b{store.buffer}[{self._lane_element(store.access)}]",

@@ -106,7 +106,7 @@ class Printer:
 
     def unravel(self, flat: str, axes: Iterable[int], shape: Sequence[int], type: str) -> None:
         """Define the positions along some axes from one number that counts them in C order."""
-        axes, step, found = list(axes), 1, []
+        axes, step, found = list(axes), 1, list[str]()
         for axis in reversed(axes):
             text = flat if axis == axes[-1] else f"{flat} / {self.number(step)}"
             text += "" if axis == axes[0] else f" % {self.number(shape[axis])}"

@@ -20,7 +20,7 @@ def run_steps(
     logs: Sequence[Log],
     guards_interrupts: bool,
 ) -> None:
-    """With `guards_interrupts`, an interrupt waits for the end of a step that takes several calls."""
+    """With `guards_interrupts`, an interrupt waits for the end of the step."""
     with _deferring(guards_interrupts) as interrupts:
         for number in range(steps):
             step()

@@ -13,8 +13,8 @@ from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_
 from gpu_notebook.devices import selection
 from gpu_notebook.devices.report import Capabilities, capabilities
 from gpu_notebook.kernels.module import Module, compile
-from gpu_notebook.magics import binding
-from gpu_notebook.magics.options import kernel_options, module_name, split
+from gpu_notebook.magics import binding, tapes
+from gpu_notebook.magics.options import kernel_options, module_name, split, tape_options
 
 _MAIN = re.compile(r"^[ \t]*int\s+main\s*\(", re.M)
 _COMMENT = re.compile(r"/\*.*?\*/", re.S)
@@ -62,6 +62,22 @@ class GpuMagics(Magics):
             print(module.ptx() if options.show == "ptx" else module.source().lstrip("\n"))
 
     @no_var_expand
+    @cell_magic
+    def gputape(self, line: str, cell: str) -> None:
+        """Record the cell's tensor work on a tape, bind that to NAME, and run it.
+
+        %%gputape NAME [--steps N] [--plot EXPR] [--graph]
+
+        --steps N    run so many steps instead of one; 0 only records
+        --plot EXPR  draw the value of a tensor, or of several, after each step
+        --graph      show the recorded operations
+
+        Run it again with NAME.run(steps).
+        """
+        options = tape_options(line)
+        tapes.run(*tapes.record(self.shell, options, self._as_in_editor(cell)), options)
+
+    @no_var_expand
     @line_magic
     def gpudevice(self, line: str) -> None:
         """Show the current device, or with a name (cuda or cpu) make that one current."""
@@ -81,14 +97,18 @@ class GpuMagics(Magics):
             raise UsageError("%gpuinfo takes no arguments")
         return capabilities()
 
+    def _as_in_editor(self, cell: str) -> str:
+        """With blank lines for the magic and those above it, so that line numbers agree."""
+        above = re.match(r"\s*(?=%%gpu)", self._raw_cell)
+        return "\n" * (1 + (above[0].count("\n") if above else 0)) + cell
+
     def _compile(self, cell: str, options: Any) -> Module:
         if _MAIN.search(_COMMENT.sub("", cell)):
             raise UsageError(
                 "whole programs with main() are not available in this version. Keep only the "
                 "kernels in the cell, and launch them from Python: kernel[grid, block](arguments)."
             )
-        above = re.match(r"\s*(?=%%gpukernel)", self._raw_cell)
-        source = "\n" * (1 + (above[0].count("\n") if above else 0)) + cell
+        source = self._as_in_editor(cell)
         with warnings.catch_warnings(record=True) as caught:
             try:
                 module = compile(

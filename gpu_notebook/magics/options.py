@@ -11,7 +11,7 @@ from IPython.core.error import UsageError
 
 # Everything up to a `#` that starts a word outside quotes.
 _BEFORE_COMMENT = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|(?<=\S)#|[^#])*""")
-_TAKES_VALUE = ("-D", "--device", "--show", "--name", "--output", "--constant")
+_TAKES_VALUE = ("-D", "--device", "--show", "--name", "--output", "--constant", "--plot", "--steps")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -56,6 +56,20 @@ def kernel_options(line: str) -> argparse.Namespace:
             raise UsageError(f"--{name} is not available in this version")
     pairs = (define.partition("=") for define in options.defines)
     options.defines = {name: value if equals else None for name, equals, value in pairs}
+    return options
+
+
+def tape_options(line: str) -> argparse.Namespace:
+    """The options of `%%gputape`."""
+    usage = "NAME [--steps N] [--plot EXPR] [--graph]"
+    parser = _Parser(prog="%%gputape", usage=usage, add_help=False, allow_abbrev=False)
+    parser.add_argument("name", metavar="NAME")
+    parser.add_argument("--steps", type=int, default=1)
+    parser.add_argument("--plot")
+    parser.add_argument("--graph", action="store_true")
+    options = parser.parse_args(_with_values_attached(split(line)))
+    if options.steps < 0:
+        parser.error(f"--steps cannot be {options.steps}")
     return options
 
 

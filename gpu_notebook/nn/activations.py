@@ -1,4 +1,4 @@
-"""Activation functions. Each has a gradient of its own, which is cheaper and safer than the chain's."""
+"""Activation functions. Their own gradients are cheaper and safer than the chain rule's."""
 
 from __future__ import annotations
 

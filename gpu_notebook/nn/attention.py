@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from gpu_notebook.devices.tracebacks import public
@@ -94,7 +95,7 @@ class MultiheadAttention(Module):
         return out, weights if is_batched else weights[0]
 
     def _check(self, inputs: list[Any]) -> None:
-        query, key, value = (getattr(x, "shape", ()) for x in (inputs * 3)[:3])
+        query, key, value = (np.shape(x) for x in (inputs * 3)[:3])
         batch = slice(0, len(query) - 2) if self.batch_first else slice(1, -1)
         fits = len(query) == len(key) in (2, 3) and key == value and query[batch] == key[batch]
         if not (fits and query[-1] == key[-1] == self.embed_dim):

@@ -82,7 +82,7 @@ class Linear(Module):
 
 
 class Embedding(Module):
-    """Rows of a table, by their numbers. The row `padding_idx` starts at zero and is not trained."""
+    """Rows of a table, by their numbers. The row `padding_idx` starts at 0 and is not trained."""
 
     @public
     def __init__(

@@ -95,7 +95,7 @@ def cross_entropy(
             f"{name}: logits of shape {input.shape} need integer classes of shape {wanted}, or "
             f"probabilities of their own shape, not {target.dtype} of shape {target.shape}"
         )
-    counts, classes = target != ignore_index, input.shape[axis]
+    counts, classes = ops.not_equal(target, ignore_index), input.shape[axis]
     labels = ops.expand_dims(
         checked(name, ops.where(counts, target, 0), classes, wraps=False), axis
     )

@@ -113,7 +113,7 @@ class Module:
 
     @public
     def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True) -> UnmatchedKeys:
-        """Overwrite its tensors in place, from ours, PyTorch's or NumPy's. An error changes none."""
+        """Overwrite its tensors in place, from ours, PyTorch's or NumPy's: all or none."""
         own = self.state_dict()
         keys = UnmatchedKeys(
             [k for k in own if k not in state_dict], [k for k in state_dict if k not in own]
@@ -144,7 +144,7 @@ class Module:
 
     @public
     def to(self, target: Any) -> Self:
-        """Move its tensors to a device, or its floats to a dtype. Make tapes and optimisers after."""
+        """Move its tensors to a device, or its floats to a dtype. Do it before training."""
         is_dtype = not isinstance(target, str) or target.lower().startswith("float")
         moved = {}
         for _, x in self._tensors():

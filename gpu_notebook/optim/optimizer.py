@@ -24,7 +24,7 @@ def zero_gradients(parameters: Iterable[Tensor]) -> None:
 
 
 class Group(dict[str, Any]):
-    """Parameters and their options. Setting "lr" also writes it to the device, where tapes read it."""
+    """Parameters and their options. Setting "lr" also writes it where tapes read it."""
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         super().__init__(options)
@@ -50,7 +50,7 @@ class Group(dict[str, Any]):
 
 
 class Optimizer:
-    """The base of optimisers. `params` are tensors, or dicts of "params" with options of their own."""
+    """The base of optimisers. `params` are tensors, or dicts of "params" and their options."""
 
     def __init__(self, params: Iterable[Any], defaults: Mapping[str, Any]) -> None:
         name = type(self).__name__
@@ -101,7 +101,7 @@ class Optimizer:
 
     def state_dict(self) -> dict[str, Any]:
         """Its state and options in PyTorch's layout."""
-        groups, found = [], {}
+        groups, found = [], dict[int, Any]()
         for group in self.param_groups:
             numbers = range(len(found), len(found) + len(group["params"]))
             for number, parameter, count in zip(

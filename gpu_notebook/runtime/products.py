@@ -61,7 +61,7 @@ def cut(product: Product, dtype: str, batch: int, cores: int, target: clang.Targ
     rows = _even_share(product.rows, _MOST_ROWS, _STRIP)
 
     def tasks() -> int:
-        return batch * -(-product.rows // rows) * -(-product.columns // columns)
+        return int(batch * -(-product.rows // rows) * -(-product.columns // columns))
 
     work = batch * product.rows * product.columns * product.depth
     wanted = min(2 * cores, work // _TASK_WORK) if cores > 1 else 1

@@ -1,4 +1,4 @@
-"""The part of the runtime that replays tapes. Generated code is safe, so it runs in this process."""
+"""The part of the runtime that replays tapes. Generated code is safe, so it needs no worker."""
 
 from __future__ import annotations
 

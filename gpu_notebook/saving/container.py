@@ -39,7 +39,7 @@ def encode(arrays: Arrays, metadata: Mapping[str, str]) -> bytes:
 def decode(data: bytes, what: str) -> tuple[dict[str, NDArray[Any]], dict[str, str]]:
     """The arrays and the metadata. A checksum, if there is one, has been verified."""
     try:
-        entries = safetensors.deserialize(data)
+        entries = safetensors.deserialize(data)  # type: ignore[no-untyped-call]
     except safetensors.SafetensorError as error:
         raise FileError(
             f"{what} is truncated, damaged or not a safetensors file: {error}"
@@ -91,5 +91,5 @@ def _digest(arrays: Arrays, metadata: Mapping[str, str]) -> str:
     types = {name: [array.dtype.name, array.shape] for name, array in arrays.items()}
     digest = hashlib.sha256(json.dumps([notes, types], sort_keys=True).encode())
     for name in sorted(arrays):
-        digest.update(arrays[name].reshape(-1).view(np.uint8))
+        digest.update(arrays[name].reshape(-1).view(np.uint8).data)
     return digest.hexdigest()

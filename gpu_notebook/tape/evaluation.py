@@ -93,7 +93,7 @@ def _place(out: Array, *arguments: Any) -> None:
         out[_window(starts, steps, piece.shape)] = piece
 
 
-def _sum(x: Array, axes: Shape, keepdims: bool) -> Any:
+def _sum(x: Array, axes: Shape, keepdims: Any) -> Any:
     """NumPy sums pairwise only along the last axis."""
     return np.add.reduce(x, axes, np.float64 if x.dtype.kind == "f" else x.dtype, keepdims=keepdims)
 
@@ -104,7 +104,8 @@ def _take(x: Array, index: Array, axis: int) -> Any:
 
 def _scatter(out: Array, x: Array, index: Array, axis: int, length: int) -> None:
     out[...] = 0
-    np.add.at(out, (*[slice(None)] * axis, _index(index, length, True, "indexing")), x)
+    key: Any = (*[slice(None)] * axis, _index(index, length, True, "indexing"))
+    np.add.at(out, key, x)
 
 
 def _matmul(out: Array, a: Array, b: Array, flips_a: bool, flips_b: bool) -> None:

@@ -87,9 +87,9 @@ class _Probe:
                 direction[index], place = 1, f"at {list(map(int, index))}"
             measured, moved, noise = self._slope(direction, eps)
             terms = (computed * moved)[moved != 0]
-            allowed = atol + rtol * max(abs(measured), np.linalg.norm(terms)) + noise
+            allowed = atol + rtol * max(abs(measured), float(np.linalg.norm(terms))) + noise
             if not abs(terms.sum() - measured) <= allowed:
-                return f"{place}: backward gives {terms.sum():.6g}, but finite differences {measured:.6g}"
+                return f"{place}: it is {terms.sum():.6g}, but differences give {measured:.6g}"
         return None
 
     def _slope(self, direction: NDArray[Any], eps: float) -> tuple[float, NDArray[Any], float]:

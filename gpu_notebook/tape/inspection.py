@@ -185,7 +185,7 @@ def _attributes(node: Node) -> str:
         "scatter": ["axis"],
         "index": ["length"],
         "matmul": ["transpose_a", "transpose_b"],
-        **dict.fromkeys(("sum", "max", "min"), ["axes"]),
+        **{op: ["axes"] for op in ("sum", "max", "min")},
     }.get(node.op, [])
     pairs = zip(labels, node.attributes, strict=False)
     return ", ".join(f"{label}={value}" for label, value in pairs if value is not False)

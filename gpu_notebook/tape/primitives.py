@@ -179,7 +179,7 @@ def _reduce(x: Typed, axes: Shape, keepdims: bool) -> Result:
 
 def _take(x: Typed, index: Typed, axis: int) -> Result:
     _need(index.dtype == INT64 and _shape((axis,))[0] < len(x.shape), "take")
-    if x.shape[axis] == 0 and math.prod(index.shape):
+    if x.shape[axis] == 0 and 0 not in index.shape:
         raise IndexError(f"cannot index axis {axis} of a tensor of shape {x.shape}, which is empty")
     return (*x.shape[:axis], *index.shape, *x.shape[axis + 1 :]), x.dtype
 

@@ -106,7 +106,7 @@ class Recording:
         found: list[Storage] = []
         for part in self.parts:
             found += part.values if isinstance(part, Section) else part.storages
-        return list(dict.fromkeys([*found, *self.held]))
+        return list(dict.fromkeys([*self.held, *found]))
 
     def operations(self) -> int:
         return sum(

@@ -69,7 +69,7 @@ class Runner:
             until_call = every - history.steps % every if every else left
             count = min(self._batch, most, left, until_call)
             self._run_batch(count, logs, history, is_last=count == left)
-            is_due = count == until_call or count == left
+            is_due = count in (until_call, left)
             if callback and (
                 is_due or (not every and time.perf_counter() > called + _CALLBACK_SECONDS)
             ):

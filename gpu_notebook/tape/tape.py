@@ -26,7 +26,7 @@ _CLOSED = "is closed"
 
 
 class BaseTape:
-    """A tape, apart from its files. Those may hold users' kernels, which a higher layer compiles."""
+    """A tape, apart from its files. Those may hold kernels, which a higher layer compiles."""
 
     def __init__(self, *, tf32: bool = False) -> None:
         self._tf32 = bool(tf32)
@@ -65,7 +65,8 @@ class BaseTape:
         the end; if it returns True the run stops. An interrupt stops it between two steps.
         """
         try:
-            if self._step and steps == 1 and watch is callback is state.recording is None:
+            is_plain = steps == 1 and watch is None and callback is None
+            if is_plain and self._step and state.recording is None:
                 self._clock.time = tick()
                 self._step()
                 return None

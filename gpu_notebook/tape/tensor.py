@@ -242,4 +242,4 @@ from gpu_notebook.tape import (  # noqa: E402
     ops,
 )
 
-methods.ops = ops
+vars(methods).update(ops=ops)

@@ -175,3 +175,38 @@ def test_unloading_removes_the_magics_and_keeps_the_kernels(run):
     assert run("%unload_ext gpu_notebook").error is None
     assert run("%gpuinfo").error == "UsageError"
     assert run(LAUNCH).stdout == "3\n"
+
+
+TAPE_SETUP = "import gpu_notebook as gn\nw = gn.tensor([4.0], requires_grad=True)"
+TAPE = "w.grad = None\nloss = (w * w).sum()\nloss.backward()\nw.assign(w - 0.25 * w.grad)"
+
+
+def test_a_tape_cell_records_names_and_runs(run, device):
+    run(TAPE_SETUP)
+    output = run(f"%%gputape step --steps 2 --graph --plot 'loss * 2'  # halves w\n{TAPE}")
+    assert output.stdout.startswith("step: tape of ")
+    assert f"on {device}, ran 2 steps" in output.stdout
+    assert "-> loss" in output.stdout
+    assert (output.error, output.stderr) == (None, "")
+    assert run("step.run(); print(w.item(), step['loss'].item())").stdout == "0.5 1.0\n"
+
+
+def test_a_failed_tape_cell_shows_its_line_and_leaves_no_stale_tape(run):
+    run(TAPE_SETUP)
+    run(f"%%gputape step\n{TAPE}")
+    output = run("%%gputape step\nv = w + 1\nprint(v.item())")
+    assert output.error == "TapeError"
+    assert "-> 3 print(v.item())" in output.traceback
+    assert "ended in an error" in run("step.run()").traceback
+
+
+@pytest.mark.parametrize(
+    "line", ["", "np", "2x", "t --steps many", "t --steps -1", "t --plot nope"]
+)
+def test_a_tape_cell_refuses_a_wrong_line(run, line):
+    assert run(f"%%gputape {line}\npass").error == "UsageError"
+
+
+def test_a_tape_cell_warns_of_a_variable_that_would_not_advance(run):
+    run(TAPE_SETUP)
+    assert "w.assign(...)" in run("%%gputape step --steps 5\nw = w * 2").stderr

@@ -62,11 +62,9 @@ class Program:
             leaf * 0.5 + other.sin(),
             leaf[::-1] if leaf.ndim else other,
         ]
-        leaf.assign(
-            self.choices.choice(
-                options + [leaf - 0.1 * leaf.grad.tanh()] if leaf.grad is not None else options
-            )
-        )
+        if leaf.grad is not None:
+            options.append(leaf - 0.1 * leaf.grad.tanh())
+        leaf.assign(self.choices.choice(options))
 
     def make_unary(self, x):
         return self.choices.choice([gn.tanh, gn.sin, gn.negative, gn.nn.sigmoid, gn.nn.gelu])(x)

@@ -7,6 +7,7 @@ import functools
 import threading
 from collections.abc import Callable, Sequence
 from ctypes import c_int, c_longlong, c_size_t, c_void_p
+from typing import Any
 
 import cupy
 
@@ -23,7 +24,8 @@ _COMPUTE_TYPES = {"float32": 68, "float64": 70}
 _COMPUTE_TF32 = 77
 _ANY_ALGORITHM = -1
 _ALLOCATION_FAILED = 3
-_MATRIX = (c_void_p, c_int, c_int, c_longlong)  # Address, type, leading dimension, batch stride.
+# Its address, type, leading dimension and batch stride.
+_MATRIX: tuple[Any, ...] = (c_void_p, c_int, c_int, c_longlong)
 
 
 class _Handle:
@@ -37,7 +39,7 @@ class _Handle:
             raise DeviceError(f"cuBLAS cannot be loaded ({reason}). {nvrtc.INSTALL}") from None
         self.multiply = self.library.cublasGemmStridedBatchedEx
         self.multiply.argtypes = (
-            *(c_void_p, *[c_int] * 5),
+            *(c_void_p, c_int, c_int, c_int, c_int, c_int),
             *(c_void_p, *_MATRIX, *_MATRIX, c_void_p, *_MATRIX),
             *[c_int] * 3,
         )

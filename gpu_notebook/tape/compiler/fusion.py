@@ -20,7 +20,7 @@ _LONGEST_KEPT_ROW = 4096  # A row that is passed over twice stays in registers o
 
 @dataclass(eq=False)
 class Group:
-    """Statements over `size` positions. With a folding, some are over one position for each fold."""
+    """Statements over `size` positions. With a folding, some have one for each fold."""
 
     size: int
     cuts: set[int]

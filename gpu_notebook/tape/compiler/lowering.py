@@ -59,8 +59,6 @@ class _Lowering:
         self._node, self._size = node, math.prod(node.shape)
         if self._size == 0:
             view = _constant(node.dtype.type(0), 0)
-        elif node.op in REDUCTIONS:
-            view = self._reduce(*node.operands, *node.attributes)
         elif rule := getattr(self, f"_lower_{node.op}", None):
             view = rule(*node.operands, *node.attributes)
         else:
@@ -70,8 +68,7 @@ class _Lowering:
     def output(self, node: Node) -> Value:
         self._node, view = node, self._views[node]
         value = view.source
-        is_whole = isinstance(value, Value) and view.layout == dense(value.size)
-        if not is_whole or value.home is not None or value.is_output or value.writers[0].check:
+        if not (isinstance(value, Value) and view.layout == dense(value.size) and _is_free(value)):
             value = self._copy(view, node.dtype).source
         assert isinstance(value, Value)
         value.is_output = True
@@ -118,7 +115,7 @@ class _Lowering:
     def _elementwise(self, node: Node) -> View:
         reads = [self._stretched(x, node.shape) for x in node.operands]
         if all(isinstance(read.source, np.generic) for read in reads):
-            number = np.empty((), node.dtype)
+            number: Any = np.empty((), node.dtype)
             evaluate(node.op, [read.source for read in reads], node.attributes, number)
             return _constant(number[()], self._size)
         return self._emit(node.op, reads, Value(self._size, node.dtype), self._size)
@@ -167,7 +164,7 @@ class _Lowering:
         return self._emit("index", [self._view(x)], Value(size, INT64), size, check=check)
 
     def _indices(self, index: Node, length: int, outer: int, inner: int) -> View:
-        """An index at each position of `outer x index.size x inner`, which is certainly in range."""
+        """An index at each position of `outer x index.size x inner`, known to be in range."""
         is_checked = (
             isinstance(index, Node) and index.op == "index" and index.attributes[0] == length
         )
@@ -217,6 +214,8 @@ class _Lowering:
             shape[run[0] : run[-1] + 1] = [1] * len(run)
         return view
 
+    _lower_sum = _lower_max = _lower_min = _reduce
+
     def _fold(self, op: str, view: View, outer: int, length: int, inner: int) -> View:
         longest = self._tuning.longest_row if inner == 1 else self._tuning.longest_column
         while length > 1:
@@ -260,7 +259,7 @@ class _Lowering:
     def _strided(
         self, x: Node, shape: Shape, flips: bool, batch: list[int]
     ) -> tuple[View, tuple[int, int, int]]:
-        """An operand as BLAS takes it: rows or columns are contiguous, and matrices evenly spaced."""
+        """An operand as BLAS takes it: contiguous rows or columns, in evenly spaced matrices."""
         view, (outer, down, right) = self._matrices(x, shape, flips, batch)
         rows, columns = shape[:-3:-1] if flips else shape[-2:]
         if isinstance(view.source, Value) and len(outer) <= len(down) == len(right) == 1:
@@ -294,6 +293,11 @@ class _Lowering:
         return self._fold("add", terms, outer, depth, inner)
 
 
+def _is_free(value: Value) -> bool:
+    """Whether it may become a tensor's value. A check must never write to a tensor."""
+    return value.home is None and not value.is_output and not value.writers[0].check
+
+
 def _dtype(view: View) -> np.dtype[Any]:
     return INT64 if view.source is None else view.source.dtype
 
@@ -303,5 +307,5 @@ def _around(shape: Sequence[int], start: int, end: int) -> tuple[int, int, int]:
 
 
 def _stretch(axes: list[list[Run]], shape: Shape) -> list[list[Run]]:
-    padded = [[] for _ in range(len(shape) - len(axes))] + axes
+    padded = [list[Run]() for _ in range(len(shape) - len(axes))] + axes
     return [runs or [(length, 0)] for runs, length in zip(padded, shape, strict=True)]

@@ -141,7 +141,7 @@ def _in_range(x: Tensor, part: Any, length: int) -> Any:
 
 
 def _window(whole: Shape, parts: list[Any]) -> tuple[Shape, Shape, Shape, Shape]:
-    """Starts, steps and counts for each axis, and the shape after ints and None. Tensors take all."""
+    """Starts, steps and counts for each axis, and the new shape. A tensor takes a whole axis."""
     spans, shape, lengths = [], [], iter(whole)
     for part in parts:
         if part is None:

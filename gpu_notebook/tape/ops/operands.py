@@ -60,7 +60,8 @@ def gathered(name: str, *values: Any) -> list[Any]:
         if storage.device is not tensors[0].device:
             here, there = tensors[0].device.name, storage.device.name
             raise ValueError(
-                f"{name}: one tensor is on {here} and another on {there}. Move one with `.to({here!r})`."
+                f"{name}: one tensor is on {here} and another on {there}. "
+                f"Move one with `.to({here!r})`."
             )
     floats = [storage.dtype for storage in tensors if storage.dtype.kind == "f"]
     return [

@@ -92,7 +92,7 @@ def _extreme(name: str, op: str, x: Any, axis: Axes, keepdims: bool) -> Tensor:
 
 def _share_among_ties(g: Tensor, x: Tensor, out: Tensor, axes: Shape) -> Tensor:
     kept = kept_shape(x.shape, axes)
-    is_tied = (x == shaped(out, kept)).astype(x.dtype)
+    is_tied = ops.equal(x, shaped(out, kept)).astype(x.dtype)
     return is_tied * (shaped(g, kept) / sum(is_tied, axes, keepdims=True))
 
 
@@ -127,4 +127,4 @@ def any(x: Any, axis: Axes = None, keepdims: bool = False) -> Tensor:
 @public
 def all(x: Any, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """Whether no element is zero."""
-    return sum(as_tensor("all", x) == 0, axis, keepdims) == 0
+    return ops.equal(sum(as_tensor("all", x) == 0, axis, keepdims), 0)

@@ -103,7 +103,7 @@ def placed(x: Tensor, shape: Shape, starts: Shape, steps: Shape, background: Any
 
 @public
 def pad(x: Any, pad_width: Any, mode: str = "constant", constant_values: float = 0) -> Tensor:
-    """With a border. As in NumPy, `pad_width` is a number, `(before, after)` or a pair for each axis."""
+    """With a border. `pad_width` is a number, `(before, after)`, or such a pair for each axis."""
     x = as_tensor("pad", x)
     if mode != "constant":
         raise ValueError(

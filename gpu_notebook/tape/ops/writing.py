@@ -78,7 +78,7 @@ def _recorded_source(x: Tensor, data: Any) -> Tensor:
     return apply("broadcast", [number], x.shape, device=x._storage.device)
 
 
-def _fitted(x: Tensor, array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+def _fitted(x: Tensor, array: np.ndarray[Any, Any]) -> Any:
     _check_fit(x, array)
     return cast(array, x.dtype)
 

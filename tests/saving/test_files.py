@@ -1,0 +1,179 @@
+"""Tape files and weight files."""
+
+import json
+import pickle
+import random
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+import gpu_notebook as gn
+from gpu_notebook import nn
+from gpu_notebook.saving import container
+
+FIXTURES = Path(__file__).with_name("fixtures")
+
+
+def training_tape():
+    """It uses every primitive that moves elements, and random numbers."""
+    gn.manual_seed(0)
+    model = nn.Sequential(nn.Embedding(5, 4), nn.Dropout(0.2), nn.Linear(4, 5))
+    optimizer, tokens = (
+        gn.optim.Adam(model.parameters(), 0.1),
+        gn.tensor([0, 3, 3, 1], name="wörter"),
+    )
+    with gn.Tape() as tape:
+        optimizer.zero_grad()
+        logits = model(tokens).pad([(1, 0), (0, 0)])[:0:-1].T.reshape(5, 4).T
+        loss = nn.cross_entropy(logits, tokens[::-1])
+        loss.name = "loss"
+        loss.backward()
+        optimizer.step()
+    return tape
+
+
+def test_a_loaded_tape_goes_on_as_the_original_does(engine, tmp_path):
+    tape, path = training_tape(), tmp_path / "my tape.safetensors"
+    tape.run(3)
+    tape.save(path)
+    assert [file.name for file in tmp_path.iterdir()] == [path.name]
+    assert safetensors.numpy.load_file(path)
+    copies = [
+        gn.load_tape(path),
+        gn.load_tape(str(path), device="cpu"),
+        pickle.loads(pickle.dumps(tape)),
+    ]
+    last, expected = tape["loss"].item(), tape.run(5, watch="loss")["loss"]
+    for loaded in copies:
+        assert (loaded.names(), loaded["loss"].item()) == (tape.names(), last)
+        np.testing.assert_allclose(loaded.run(5, watch="loss")["loss"], expected, rtol=1e-4)
+        np.testing.assert_allclose(loaded["2.bias"].grad, tape["2.bias.grad"], atol=1e-5)
+
+
+def test_a_tape_can_be_saved_before_it_runs_and_fed_after_loading(device):
+    x = gn.zeros(2, name="x")
+    with gn.Tape() as tape:
+        gn.where(x > 0, x * 0.1, -np.inf).name = "y"
+    loaded = gn.Tape.from_bytes(tape.to_bytes())
+    with pytest.raises(gn.TapeError, match="no value yet"):
+        loaded["y"].numpy()
+    loaded["x"].assign([-1, 3])
+    loaded.run()
+    assert loaded["y"].tolist() == [-np.inf, np.float32(3) * np.float32(0.1)]
+    assert x.tolist() == [0, 0]
+
+
+def test_files_of_format_1_still_open(device):
+    tape = gn.load_tape(FIXTURES / "tape-1.safetensors")
+    assert tape["wörter"].tolist() == [0, 3, 3, 1]
+    assert tape.run(3, watch="loss")["loss"] == pytest.approx(
+        [1.071993, 0.791223, 0.522703], rel=1e-4
+    )
+    tape = gn.load_tape(FIXTURES / "kernel-tape-1.safetensors", trust=True)
+    tape.run()
+    assert tape["y"].tolist() == [4, 7]
+    assert gn.load_weights(FIXTURES / "weights-1.safetensors")["weight"].tolist() == [[1, 2]]
+
+
+def rewritten(data, change=lambda graph: None, **notes):
+    arrays, metadata = container.decode(data, "")
+    change(graph := json.loads(metadata["graph"]))
+    return container.encode(arrays, {**metadata, "graph": json.dumps(graph), **notes})
+
+
+def test_bad_files_are_refused_with_the_cause(device, tmp_path):
+    data = training_tape().to_bytes()
+    for bad, told in [
+        (b"", "truncated"),
+        (data[:-1], "truncated"),
+        (pickle.dumps(1), "not a safetensors file"),
+        (data[:-1] + bytes([data[-1] ^ 1]), "checksum"),
+        (data.replace(b"multiply", b"subtract", 1), "checksum"),
+        (rewritten(data, version="2"), "version 2.*newer"),
+        (safetensors.numpy.save({"a": np.zeros(1)}), "load_weights"),
+    ]:
+        (tmp_path / "bad").write_bytes(bad)
+        with pytest.raises(gn.FileError, match=f"bad .*{told}"):
+            gn.load_tape(tmp_path / "bad")
+
+
+def test_a_mutated_graph_is_refused_or_generates_sound_code():
+    """No text of the file may reach the code, and no access may leave its array."""
+    with gn.use("cpu"):
+        data, choices, accepted = training_tape().to_bytes(), random.Random(0), 0
+        strange = [
+            -1,
+            0,
+            1,
+            2,
+            7,
+            10**30,
+            0.5,
+            None,
+            True,
+            "evil();",
+            "exp",
+            "int8",
+            [],
+            [0],
+            [[1]],
+            {},
+        ]
+
+        def mutate(graph):
+            holder, key = graph, choices.choice(["parts", "parts", "parts", "tensors"])
+            while isinstance(holder[key], list | dict) and holder[key] and choices.random() < 0.93:
+                holder = holder[key]
+                key = choices.choice(
+                    list(holder) if isinstance(holder, dict) else range(len(holder))
+                )
+            holder[key] = choices.choice(strange)
+
+        for _ in range(400):
+            try:
+                tape = gn.Tape.from_bytes(rewritten(data, mutate))
+            except gn.FileError:
+                continue
+            accepted += 1
+            assert "evil" not in tape.source()
+            assert_in_bounds(tape._program())
+    assert 20 < accepted < 300
+
+
+def assert_in_bounds(program):
+    for step in program.steps:
+        kernel = step.kernel
+        for statement in kernel.statements():
+            if hasattr(statement, "access") and hasattr(statement, "buffer"):
+                access, place = statement.access, step.places[statement.buffer]
+                reaches = [(n - 1) * s for n, s in zip(kernel.shape, access.strides, strict=True)]
+                count = (place.end - place.start) // np.dtype(
+                    kernel.buffers[statement.buffer]
+                ).itemsize
+                assert access.offset + sum(r for r in reaches if r < 0) >= 0
+                assert access.offset + sum(r for r in reaches if r > 0) < count
+
+
+def test_a_failed_save_leaves_the_old_file(device, tmp_path):
+    path = tmp_path / "weights"
+    gn.save_weights({"w": gn.ones(2)}, path)
+    with pytest.raises(TypeError, match="'w'"):
+        gn.save_weights({"w": "text"}, path)
+    with pytest.raises(FileNotFoundError, match="nowhere"):
+        gn.save_weights({}, tmp_path / "nowhere" / "weights")
+    assert gn.load_weights(path)["w"].tolist() == [1, 1]
+
+
+def test_weights_travel_to_and_from_pytorch(device, tmp_path):
+    torch = pytest.importorskip("torch")
+    from safetensors.torch import load_file, save_file
+
+    ours, theirs, path = nn.Linear(3, 2), torch.nn.Linear(3, 2), tmp_path / "w.safetensors"
+    gn.save_weights(ours, path)
+    theirs.load_state_dict(load_file(path))
+    assert theirs.weight.tolist() == ours.weight.tolist()
+    save_file(theirs.to(torch.bfloat16).state_dict(), path)
+    ours.load_state_dict(gn.load_weights(path))
+    assert theirs.weight.tolist() == ours.weight.tolist()
