@@ -1,4 +1,4 @@
-"""What a new user does: paste a textbook kernel into a cell and launch it on NumPy arrays."""
+"""What a new user does: launch a textbook kernel on NumPy arrays, and run a tape."""
 
 import shutil
 import sys
@@ -36,6 +36,11 @@ def main() -> None:
     shell.user_ns["norms"][8, 128](x, out, len(x))
     expected = np.log(np.linalg.norm(np.pad(x, (0, 24)).reshape(8, 128), axis=1))
     np.testing.assert_allclose(out, expected, rtol=1e-5)
+
+    square = np.eye(64, dtype=np.float32) + x[:64]
+    shell.user_ns.update(gn=gn, a=gn.tensor(square, device="cpu"))
+    shell.run_cell("%%gputape tape\nb = gn.log(a @ a)").raise_error()
+    np.testing.assert_allclose(shell.user_ns["b"], np.log(square @ square), rtol=1e-5)
 
 
 if __name__ == "__main__":

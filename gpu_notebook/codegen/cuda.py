@@ -52,7 +52,7 @@ def prelude() -> str:
 
 def geometry(kernel: ir.Kernel) -> Geometry:
     size = math.prod(kernel.shape) // kernel.parts
-    lanes = 4 if size >= _LEAST_FOR_LANES and kernel.shape[-1] % 4 == 0 else 1
+    lanes = 4 if kernel.is_aligned and size >= _LEAST_FOR_LANES and kernel.shape[-1] % 4 == 0 else 1
     items, steps = kernel.count(kernel.free), kernel.count(kernel.folded)
     if kernel.folds_rows:
         steps //= lanes
@@ -120,7 +120,7 @@ def _reach(kernel: ir.Kernel) -> int:
         abs(a.offset) + sum(abs(s) * n for s, n in zip(a.strides, kernel.shape, strict=True))
         for a in accesses
     )
-    return max(math.prod(kernel.shape) + THREADS, *spans)
+    return max(2 * math.prod(kernel.shape) // kernel.parts + THREADS, *spans)
 
 
 class _CudaPrinter(Printer):

@@ -144,6 +144,7 @@ class Kernel:
     parts: int = 1
     product: Product | None = None
     guard: int | None = None  # The buffer of Checks: once one has failed, do nothing.
+    is_aligned: bool = True  # Whether four elements of each buffer can be loaded at once.
 
     @property
     def free(self) -> list[int]:

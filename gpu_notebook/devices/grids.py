@@ -5,6 +5,7 @@ The `cuda` device adds cuBLAS and graphs to this. The tests run it on `cpu` as w
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -29,7 +30,7 @@ from gpu_notebook.devices.stepping import run_steps
 from gpu_notebook.toolchain.source import Source
 
 TUNING = ir.Tuning(
-    longest_row=8192, longest_column=1024, least_product=1 << 17, fuses_products=False
+    longest_row=8192, longest_column=128, least_product=1 << 17, fuses_products=False
 )
 
 _MOST_CHAINED = 32
@@ -93,7 +94,7 @@ def _chain(kernels: Sequence[ir.Kernel | None]) -> tuple[ir.Kernel, ...]:
 class GridReplay(Replay):
     def __init__(self, device: Device, calls: Sequence[Call | UserLaunch]) -> None:
         self._device = device
-        kernels = [call.kernel if isinstance(call, Call) else None for call in calls]
+        kernels = [_fitted(*call) if isinstance(call, Call) else None for call in calls]
         launches = list(_launches(kernels))
         signatures = {e.name: _signature(e.name, e.buffers) for _, e in launches if e}
         functions = _compile(device, source(kernels), signatures) if signatures else {}
@@ -133,10 +134,27 @@ class GridReplay(Replay):
 
 def launcher(device: Device, kernel: ir.Kernel) -> Callable[[Sequence[Buffer]], None]:
     """Runs one kernel, with code that serves other sizes too."""
-    text, numbers = cuda.for_any_size(kernel)
-    function = _function_for_any_size(device, text, kernel.buffers, len(numbers))
-    launch, last = _launcher(function, cuda.geometry(kernel).blocks), Struct(numbers)
-    return lambda buffers: launch([*buffers, last])
+
+    @functools.cache
+    def prepared(is_aligned: bool) -> tuple[Callable[[Sequence[Buffer | Struct]], None], Struct]:
+        fitted = dataclasses.replace(kernel, is_aligned=is_aligned)
+        text, numbers = cuda.for_any_size(fitted)
+        function = _function_for_any_size(device, text, kernel.buffers, len(numbers))
+        return _launcher(function, cuda.geometry(fitted).blocks), Struct(numbers)
+
+    def run(buffers: Sequence[Buffer]) -> None:
+        launch, numbers = prepared(_fitted(kernel, buffers).is_aligned)
+        launch([*buffers, numbers])
+
+    return run
+
+
+def _fitted(kernel: ir.Kernel, buffers: Sequence[Buffer]) -> ir.Kernel:
+    """A `__device__` variable may be aligned to no more than one of its elements."""
+    for dtype, buffer in zip(kernel.buffers, buffers, strict=True):
+        if buffer.address % (16 if dtype.endswith(("32", "64")) else 4):
+            return dataclasses.replace(kernel, is_aligned=False)
+    return kernel
 
 
 @functools.lru_cache(maxsize=2048)

@@ -24,8 +24,7 @@ _COMPUTE_TYPES = {"float32": 68, "float64": 70}
 _COMPUTE_TF32 = 77
 _ANY_ALGORITHM = -1
 _ALLOCATION_FAILED = 3
-# Its address, type, leading dimension and batch stride.
-_MATRIX: tuple[Any, ...] = (c_void_p, c_int, c_int, c_longlong)
+_MATRIX = (c_void_p, c_int, c_int)  # Its address, type and leading dimension.
 
 
 class _Handle:
@@ -37,12 +36,8 @@ class _Handle:
         except (OSError, RuntimeError) as error:
             reason = str(error).strip().split("\n")[0]
             raise DeviceError(f"cuBLAS cannot be loaded ({reason}). {nvrtc.INSTALL}") from None
-        self.multiply = self.library.cublasGemmStridedBatchedEx
-        self.multiply.argtypes = (
-            *(c_void_p, c_int, c_int, c_int, c_int, c_int),
-            *(c_void_p, *_MATRIX, *_MATRIX, c_void_p, *_MATRIX),
-            *[c_int] * 3,
-        )
+        self.single = _typed(self.library.cublasGemmEx, _MATRIX, 2)
+        self.batched = _typed(self.library.cublasGemmStridedBatchedEx, (*_MATRIX, c_longlong), 3)
         self.pointer = c_void_p()
         _check(self.library.cublasCreate_v2(ctypes.byref(self.pointer)))
         self.lock = threading.Lock()
@@ -54,6 +49,12 @@ class _Handle:
             size = c_size_t(_WORKSPACE_BYTES)
             _check(self.library.cublasSetWorkspace_v2(self.pointer, c_void_p(workspace), size))
             self._stream = stream
+
+
+def _typed(function: Any, matrix: Sequence[Any], last_ints: int) -> Any:
+    head = (c_void_p, c_int, c_int, c_int, c_int, c_int)
+    function.argtypes = (*head, c_void_p, *matrix, *matrix, c_void_p, *matrix, *[c_int] * last_ints)
+    return function
 
 
 _handle = functools.cache(_Handle)
@@ -82,16 +83,19 @@ def launcher(
     )
     number = ctypes.c_float if product.dtype == "float32" else ctypes.c_double
     one, zero = ctypes.byref(number(1)), ctypes.byref(number(0))
+    # Only a batch has strides and a count.
+    function, extra = (handle.batched, 1) if batch > 1 else (handle.single, 0)
 
     def multiply(buffers: Sequence[Buffer]) -> None:
         left, right, out = buffers
         with handle.lock, context.entered():
             handle.use(cupy.cuda.get_current_stream().ptr, workspace)
-            status = handle.multiply(
+            status = function(
                 *(handle.pointer, right_flag, left_flag, columns, rows, depth, one),
-                *(right.address, kind, right_step, product.right[0]),
-                *(left.address, kind, left_step, product.left[0], zero),
-                *(out.address, kind, columns, rows * columns, batch, compute, _ANY_ALGORITHM),
+                *(right.address, kind, right_step, *[product.right[0]] * extra),
+                *(left.address, kind, left_step, *[product.left[0]] * extra, zero),
+                *(out.address, kind, columns, *[rows * columns, batch] * extra),
+                *(compute, _ANY_ALGORITHM),
             )
             if status:
                 cupy.cuda.runtime.deviceSynchronize()  # An earlier kernel's fault may be the cause.

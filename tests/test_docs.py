@@ -1,0 +1,24 @@
+"""The manual's examples run."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+@pytest.mark.parametrize(
+    ("page", "holds"),
+    [
+        ("tensors", "x.grad.shape == (2, 2) and cube(gn.tensor(2.0)).item() == 8"),
+        ("tapes", "history[loss][-1] == loss.item() < 0.01"),
+        ("training", "history['val_loss'][-1] < 0.2"),
+    ],
+)
+def test_examples(device, page, holds):
+    text, names = (DOCS / f"{page}.md").read_text(encoding="utf-8"), {}
+    exec("import gpu_notebook as gn; gn.manual_seed(0)", names)
+    for example in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        exec(example, names)
+    assert eval(holds, names)
