@@ -11,6 +11,7 @@ import gpu_notebook as gn
 LENGTHS = [1, 2, 3, 4, 5, 6, 8, 12, 17, 33, 64]
 LONG = [130, 300, 1100, 2500, 4100, 40_000]
 MOST_ELEMENTS = 300_000
+DTYPES = ["bool", "uint8", "int8", "int32", "int64", "float32", "float64"]
 
 
 class Program:
@@ -47,7 +48,7 @@ class Program:
     def partner(self, x):
         def fits(y):
             pairs = zip(x.shape[::-1], y.shape[::-1], strict=False)
-            return y.size * x.size and all(a == b or b == 1 for a, b in pairs) and y.ndim <= x.ndim
+            return all(a == b or b == 1 for a, b in pairs) and y.ndim <= x.ndim
 
         return self.pick(fits)
 
@@ -121,13 +122,93 @@ class Program:
             return (x @ other.swapaxes(-1, -2) / math.sqrt(x.shape[-1])).tanh()
 
 
-def check(seed, reference="cpu"):
+class ExactProgram(Program):
+    """All dtypes, and empty tensors too. Values stay small whole numbers, so nothing rounds."""
+
+    make_row = None
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        choices = random.Random(seed)
+        self.leaves = [(x.detach() * 4).astype(np.int32) for x in self.leaves]
+        self.leaves = [x.astype(choices.choice(DTYPES)) for x in self.leaves]
+
+    def step(self):
+        self.choices, self.pool = random.Random(self.seed), list(self.leaves)
+        makers = [getattr(self, name) for name in dir(self) if name.startswith("make_")]
+        for _ in range(self.choices.randint(4, 40)):
+            made = self.choices.choice([*filter(None, makers)])(self.pick())
+            if made is not None and made.size <= MOST_ELEMENTS:
+                self.pool.append(self.small(made))
+        kept = [self.pick(), *self.choices.sample(self.pool, 3)]
+        for leaf in self.choices.sample(self.leaves, 3):
+            other = self.pick(lambda x, leaf=leaf: x.size == leaf.size)
+            leaf.assign(other.reshape(leaf.shape).astype(leaf.dtype))
+        self.pool = None
+        return kept
+
+    def small(self, x):
+        return x.clip(-9, 9) if x.dtype.kind == "f" or x.dtype.itemsize > 1 else x
+
+    def number(self, x):
+        return x.astype(np.int32) if x.dtype == bool else x
+
+    def make_unary(self, x):
+        return self.choices.choice([gn.negative, gn.abs, gn.nn.relu])(self.number(x))
+
+    def make_cast(self, x):
+        return x.astype(self.choices.choice(DTYPES))
+
+    def make_binary(self, x):
+        options = [gn.add, gn.multiply, gn.maximum, gn.minimum, gn.less, gn.equal, gn.not_equal]
+        y = self.partner(x)
+        if "f" not in (x.dtype.kind, y.dtype.kind):
+            options += [gn.bitwise_and, gn.bitwise_or, gn.bitwise_xor]
+        return self.choices.choice(options)(x, y)
+
+    make_another_binary = make_binary
+
+    def make_choice(self, x):
+        return gn.where(self.partner(x), x, self.partner(x))
+
+    def make_reduction(self, x):
+        axes = tuple(a for a in range(x.ndim) if self.choices.random() < 0.5)
+        options = [gn.sum, gn.any] + [gn.max, gn.min, gn.argmax] * bool(x.size)
+        out = self.choices.choice(options)(x, axes, keepdims := self.choices.random() < 0.6)
+        return x + self.small(out) if keepdims and self.choices.random() < 0.6 else out
+
+    def make_slice(self, x):
+        options = [slice(None), slice(1, None), slice(None, None, -3), slice(-2, None, -1)]
+        return x[tuple(self.choices.choice(options) for _ in x.shape)]
+
+    def make_spread(self, x):
+        axis = self.choices.randint(0, x.ndim)
+        shape = (*x.shape[:axis], self.choices.choice(LENGTHS[:6]), *x.shape[axis:])
+        return gn.broadcast_to(gn.expand_dims(x, axis), shape) if x.ndim < 4 else None
+
+    def make_reshape(self, x):
+        return super().make_reshape(x) if x.size else None
+
+    def make_gather(self, x):
+        return super().make_gather(x) if x.size else None
+
+    def make_join(self, x):
+        if x.ndim:
+            return self.choices.choice([gn.concatenate([x, x > 0], self.axis(x)), x.pad((1, 0))])
+
+    def make_product(self, x):
+        if x.ndim >= 2 and 0 < x.size * x.shape[-2] <= MOST_ELEMENTS * x.shape[-1]:
+            other = self.pick(lambda y: y.shape == x.shape).swapaxes(-1, -2)
+            return x.astype(self.choices.choice(DTYPES[-3:])).clip(-3, 3) @ other.astype(bool)
+
+
+def check(seed, reference="cpu", kind=Program):
     """Two steps of a tape on the current device equal two eager steps on `reference`."""
     with gn.use(reference):
         gn.manual_seed(seed)
-        eager = Program(seed)
+        eager = kind(seed)
         expected = [eager.step() for _ in range(2)][-1]
-    recorded = Program(seed)
+    recorded = kind(seed)
     with gn.Tape() as tape:
         results = recorded.step()
     gn.manual_seed(seed)
@@ -143,4 +224,5 @@ if __name__ == "__main__":
     gn.use(sys.argv[3] if sys.argv[3:] else None)
     for seed in range(first, first + count):
         check(seed)
-    print(f"{count} graphs agree")
+        check(seed, kind=ExactProgram)
+    print(f"{2 * count} graphs agree")

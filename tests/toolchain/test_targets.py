@@ -38,6 +38,18 @@ template <bool Recurse> __device__ void body(const double* x, double* out, int* 
 __global__ void together(const double* x, double* out, int* total) { body<false>(x, out, total); }
 __global__ void apart(const double* x, double* out, int* total) { body<true>(x, out, total); }
 """
+TARGETS = [
+    Target("aarch64", "linux", "generic", ("+neon",)),
+    Target("aarch64", "darwin", "apple-m1", ("+neon",)),
+    Target("aarch64", "win32", "generic", ("+neon",)),
+    Target("x86_64", "darwin", "haswell", ("+avx2", "+fma")),
+    Target("x86_64", "win32", "x86-64"),
+    Target("x86_64", "win32", "skylake-avx512", ("+avx512f", "+avx512bw", "+fma")),
+]
+
+
+def label(target):
+    return f"{target.system}-{target.architecture}-{target.cpu}"
 
 
 def is_library(code, system):
@@ -50,18 +62,7 @@ def unit():
     return Unit(frontend.emit_ir(Source(SOURCE))[0])
 
 
-@pytest.mark.parametrize(
-    "target",
-    [
-        Target("aarch64", "linux", "generic", ("+neon",)),
-        Target("aarch64", "darwin", "apple-m1", ("+neon",)),
-        Target("aarch64", "win32", "generic", ("+neon",)),
-        Target("x86_64", "darwin", "haswell", ("+avx2", "+fma")),
-        Target("x86_64", "win32", "x86-64"),
-        Target("x86_64", "win32", "skylake-avx512", ("+avx512f", "+avx512bw", "+fma")),
-    ],
-    ids=lambda target: f"{target.system}-{target.architecture}-{target.cpu}",
-)
+@pytest.mark.parametrize("target", TARGETS, ids=label)
 def test_kernels_and_the_runtime_link(unit, target):
     runtime = library.build(target)
     assert is_library(runtime, target.system)

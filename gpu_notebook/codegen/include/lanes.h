@@ -62,9 +62,10 @@ template <int L, int N, i64 STRIDE, class T> INLINE void store(T* p, V<T, L> x) 
 
 // An index is the same in all lanes unless the axis that it picks from is the last.
 template <int L, int N, i64 STRIDE, class T> INLINE V<T, L> load(const T* p, V<i64, L> index) {
-  if constexpr (STRIDE != 0) return load<L, N, STRIDE>(p + index[0]);
   V<T, L> x = T(0);
-  EACH(N) x[lane] = p[index[lane]];
+  if constexpr (__is_same(T, bool)) x = cast<bool>(load<L, N, STRIDE>((const u8*)p, index));
+  else if constexpr (STRIDE != 0) x = load<L, N, STRIDE>(p + index[0]);
+  else EACH(N) x[lane] = p[index[lane]];
   return x;
 }
 
