@@ -24,7 +24,7 @@ class Parameter(Tensor):
             data._storage.memory()  # A leaf's value can be copied now, unlike a recorded result's.
         with changed(recording=None):
             self._storage = ops.tensor(data, name=getattr(data, "name", None))._storage
-        self._origin, self._is_reached = None, False
+        self._origin, self._grad, self._is_recorded = None, None, False
         self.requires_grad = requires_grad
 
     def __copy__(self) -> Parameter:
@@ -153,7 +153,7 @@ class Module:
             if (new.dtype, new.device) != (x.dtype, x.device):
                 moved[x] = new._storage
         for tensor, storage in moved.items():
-            tensor._storage = storage
+            tensor._storage, tensor._grad = storage, None
         return self
 
     def __repr__(self) -> str:

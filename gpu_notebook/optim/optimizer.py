@@ -11,7 +11,7 @@ import numpy as np
 from gpu_notebook.devices.tracebacks import public
 from gpu_notebook.errors import TapeError
 from gpu_notebook.tape import ops
-from gpu_notebook.tape.autograd import gradient_of
+from gpu_notebook.tape.autograd import is_reached, zero_gradient
 from gpu_notebook.tape.state import changed, state
 from gpu_notebook.tape.tensor import Tensor
 
@@ -20,7 +20,7 @@ def zero_gradients(parameters: Iterable[Tensor]) -> None:
     with changed(phase="backward"):
         for parameter in parameters:
             if parameter.requires_grad or parameter.grad is not None:
-                gradient_of(parameter).assign(0)
+                zero_gradient(parameter)
 
 
 class Group(dict[str, Any]):
@@ -89,12 +89,12 @@ class Optimizer:
 
     @public
     def step(self) -> None:
-        """Update the parameters in place. Those that no `backward` has reached are left alone."""
+        """Update the parameters in place. Those that never got a gradient are left alone."""
         # A tape of updates may be recorded before the tape that fills the gradients.
-        takes_all = state.recording is not None and not any(p._is_reached for p in self.state)
+        takes_all = state.recording is not None and not any(map(is_reached, self.state))
         with changed(tracks_gradients=False, phase="update", scope=(type(self).__name__,)):
             for group in self.param_groups:
-                moves = [p.requires_grad and (takes_all or p._is_reached) for p in group["params"]]
+                moves = [p.requires_grad and (takes_all or is_reached(p)) for p in group["params"]]
                 if any(moves):
                     group.counts += 1 if all(moves) else np.array(moves)
                     self._update(group, [number for number, does in enumerate(moves) if does])

@@ -78,16 +78,29 @@ def backward(root: Tensor, seed: Tensor, keeps_history: bool) -> None:
         for leaf, gradient in gradients.items():
             total = gradient_of(leaf)
             dispatch.overwrite(total._storage, ops.add(total, gradient)._storage)
-            leaf._is_reached = True
 
 
 def gradient_of(leaf: Tensor) -> Tensor:
-    """Its `grad`, made now if it has none."""
-    storage = leaf._storage
-    if storage.grad is None:
-        with changed(recording=None):
-            storage.grad = ops.zeros_like(leaf)
-    return storage.grad
+    """Its `grad`, made now if it has none. A leaf that a tape makes anew gets new zeros too."""
+    if leaf._grad is None:
+        with changed(recording=state.recording if leaf._is_recorded else None):
+            leaf._grad = ops.zeros_like(leaf)
+        if leaf._storage.grad is None:
+            leaf._storage.grad = leaf._grad
+    return leaf._grad
+
+
+def is_reached(leaf: Tensor) -> bool:
+    """Whether anything but zeroing has written its `grad`, or has been recorded to."""
+    storage = None if leaf._grad is None else leaf._grad._storage
+    return storage is not None and (storage.written > 0 or storage.is_target)
+
+
+def zero_gradient(leaf: Tensor) -> None:
+    was_reached, gradient = is_reached(leaf), gradient_of(leaf)
+    gradient.assign(0)
+    if not was_reached:
+        gradient._storage.written, gradient._storage.is_target = 0, False
 
 
 def leaf_gradients(root: Tensor, seed: Tensor, keeps_history: bool) -> dict[Tensor, Tensor]:

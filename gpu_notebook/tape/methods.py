@@ -34,6 +34,12 @@ _REFLECTED = {
     np.bitwise_or: "bitwise_or",
     np.bitwise_xor: "bitwise_xor",
 }
+# These would overwrite only that copy. Each is given with the name of its first parameter.
+_WRITERS: dict[Any, str] = {
+    np.copyto: "dst",
+    **dict.fromkeys((np.put, np.putmask, np.fill_diagonal), "a"),
+    **dict.fromkeys((np.place, np.put_along_axis), "arr"),
+}
 
 
 def _method(name: str) -> Method:
@@ -81,6 +87,7 @@ class Methods:
     __xor__, __rxor__ = _method("bitwise_xor"), _reflected("bitwise_xor")
     __iand__, __ior__ = _in_place("bitwise_and"), _in_place("bitwise_or")
     __ixor__ = _in_place("bitwise_xor")
+    __pos__ = _method("copy")
     __neg__, __abs__, __invert__ = _method("negative"), _method("abs"), _method("invert")
     __lt__, __le__ = _method("less"), _method("less_equal")
     __gt__, __ge__ = _method("greater"), _method("greater_equal")
@@ -112,6 +119,11 @@ class Methods:
 
     def transpose(self, *axes: Any) -> Tensor:
         """`gn.transpose` of this tensor. The axes may be given one by one."""
+        if len(axes) == 2 and axes[0] in (0, -2):  # In NumPy's sense it would change nothing.
+            raise ValueError(
+                f"transpose{axes} swaps two axes in PyTorch, but gives the order of all axes in "
+                f"NumPy and here. Write `.swapaxes{axes}` or `.T`."
+            )
         return ops.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
     def flatten(self) -> Tensor:
@@ -130,7 +142,8 @@ class Methods:
 
     def __array_function__(self, function: Any, types: Any, args: Any, keywords: Any) -> Any:
         """NumPy's functions work on copies, rather than call our methods with their arguments."""
-        if function in (np.copyto, np.put, np.fill_diagonal) and isinstance(args[0], Methods):
+        target = args[0] if args else keywords.get(_WRITERS.get(function))
+        if function in _WRITERS and isinstance(target, Methods):
             return NotImplemented
         if function in (np.shape, np.ndim, np.size) and len(args) == 1 and not keywords:
             return getattr(args[0], function.__name__)

@@ -114,6 +114,7 @@ class Recording:
         )
 
     def _note_overwrite(self, storage: Storage) -> None:
+        storage.is_target = True
         self.overwrites[storage] = self.overwrites.get(storage, 0) + 1
         if self.fills.pop(storage, None) is None and storage.buffer is not None:
             self.held[storage] = None

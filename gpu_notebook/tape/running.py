@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from gpu_notebook.devices.interface import Log
 from gpu_notebook.tape.history import History
 from gpu_notebook.tape.program import Program
-from gpu_notebook.tape.storage import Clock, tick
+from gpu_notebook.tape.storage import Clock, Storage, tick
 from gpu_notebook.tape.tensor import Tensor
 
 Callback = Callable[[History], object]
@@ -31,6 +32,7 @@ class Runner:
         self._batch = 1
         for storage in program.written:
             storage.clocks += (clock,)
+        self._retire = weakref.finalize(self, _retire, program.written, clock)
 
     @classmethod
     @contextmanager
@@ -112,6 +114,10 @@ class Runner:
 
     def close(self) -> None:
         self._device.synchronize()
-        for storage in self.program.written:
-            storage.written = storage.last_write()
-            storage.clocks = tuple(clock for clock in storage.clocks if clock is not self._clock)
+        self._retire()
+
+
+def _retire(written: Iterable[Storage], clock: Clock) -> None:
+    for storage in written:
+        storage.replayed = max(storage.replayed, clock.time)
+        storage.clocks = tuple(other for other in storage.clocks if other is not clock)

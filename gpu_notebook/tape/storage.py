@@ -32,7 +32,7 @@ class Storage:
 
     __slots__ = (
         *("__weakref__", "buffer", "clocks", "device", "dtype", "grad", "name", "shape"),
-        *("writable", "written"),
+        *("is_target", "replayed", "writable", "written"),
     )
 
     def __init__(
@@ -41,12 +41,14 @@ class Storage:
         self.device, self.shape, self.dtype, self.buffer = device, shape, dtype, buffer
         self.name: str | None = None
         self.writable = True
-        self.grad: Tensor | None = None
-        self.written = 0
+        self.grad: Tensor | None = None  # Of its first leaf, for names and files.
+        self.is_target = False  # Of a recorded write.
+        self.written = 0  # Outside tapes.
+        self.replayed = 0  # By tapes that are gone.
         self.clocks: tuple[Clock, ...] = ()  # Of the tapes that overwrite it.
 
     def last_write(self) -> int:
-        return max((self.written, *(clock.time for clock in self.clocks)))
+        return max(self.written, self.replayed, *(clock.time for clock in self.clocks))
 
     def memory(self) -> Buffer:
         if self.buffer is None:

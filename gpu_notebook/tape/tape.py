@@ -111,7 +111,9 @@ class BaseTape:
         """A tensor that the tape reads or writes, by its name."""
         names = {label: storage for storage, label in self._names().items() if label[0] != "<"}
         if name in names:
-            return over(names[name])
+            tensor = over(names[name])
+            tensor._grad = names[name].grad
+            return tensor
         if f"{name}#1" in names:
             raise KeyError(f"several tensors are called {name!r}: ask for '{name}#1', '{name}#2'")
         raise KeyError(f"the tape has no tensor called {name!r}; it has {list(names)}")

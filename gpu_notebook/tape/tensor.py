@@ -26,12 +26,13 @@ class Tensor(Methods):
     """An array in a device's memory. Make one with `gn.tensor`, `gn.zeros` and the like."""
 
     __module__ = "gpu_notebook"
-    __slots__ = ("__weakref__", "_is_reached", "_origin", "_requires_grad", "_storage")
+    __slots__ = ("__weakref__", "_grad", "_is_recorded", "_origin", "_requires_grad", "_storage")
 
     _storage: Storage
     _origin: Origin | None  # None for a leaf.
     _requires_grad: bool
-    _is_reached: bool  # By a backward pass, whether it was run or only recorded.
+    _grad: Tensor | None
+    _is_recorded: bool  # Whether each step of a tape makes it anew.
 
     @public
     def __init__(self, *args: object, **kwargs: object) -> None:
@@ -91,13 +92,14 @@ class Tensor(Methods):
     @property
     def grad(self) -> Tensor | None:
         """The sum of a leaf's gradients so far. Setting it writes in place, and None zeroes it."""
-        return self._storage.grad
+        return self._grad
 
     @grad.setter
     def grad(self, value: Any) -> None:
-        if value is not self._storage.grad or state.recording is not None:
-            autograd.gradient_of(self).assign(0 if value is None else value)
-            self._is_reached |= value is not None
+        if value is None:
+            autograd.zero_gradient(self)
+        elif value is not self._grad:
+            autograd.gradient_of(self).assign(value)
 
     @public
     def backward(self, gradient: Any = None, *, retain_graph: bool = False) -> None:
@@ -108,7 +110,7 @@ class Tensor(Methods):
         autograd.backward(self, ops.seed(self, gradient), retain_graph)
 
     def detach(self) -> Tensor:
-        """The same elements in the same memory, with no history."""
+        """The same elements in the same memory, with no history and no `grad`."""
         return over(self._storage)
 
     @public
@@ -226,8 +228,8 @@ class Tensor(Methods):
 def over(storage: Storage) -> Tensor:
     """A tensor with no history."""
     tensor = object.__new__(Tensor)
-    tensor._storage, tensor._origin = storage, None
-    tensor._requires_grad = tensor._is_reached = False
+    tensor._storage, tensor._origin, tensor._grad = storage, None, None
+    tensor._requires_grad, tensor._is_recorded = False, state.recording is not None
     return tensor
 
 

@@ -104,7 +104,7 @@ def test_named_results_are_kept_and_the_rest_fused_away(device):
     tape.run()
     assert (tape["twice"].numpy()[-1], total.item()) == (2, 200_000)
     assert sum(row.bytes for row in tape.profile()) < 3.1 * 400_000
-    with pytest.raises(KeyError, match="'x', 'twice'"):
+    with pytest.raises(KeyError, match="'twice', 'x'"):
         tape["y"]
 
 

@@ -44,6 +44,13 @@ def _functions(kernels: Sequence[ir.Kernel | None], target: clang.Target) -> dic
     }
 
 
+def _step_by_stretches(stretches: Sequence[Callable[[], object]], faults: set[int]) -> None:
+    for stretch in stretches:
+        stretch()
+        if any(ctypes.c_int64.from_address(fault).value for fault in faults):
+            return
+
+
 class CpuReplay(Replay):
     """Users' kernels run in the worker, so they cut the table into stretches."""
 
@@ -51,7 +58,10 @@ class CpuReplay(Replay):
         self, device: Device, calls: Sequence[Call | UserLaunch], target: clang.Target
     ) -> None:
         self._device, self._target = device, target
-        self._kept: list[object] = [calls]  # What native code points at.
+        # It owns all that native code points at, so a step in progress survives `close`.
+        native = self._owner = replay.Replay()
+        self._kept: list[object] = [calls]
+        native.kept = self._kept
         self._scratch_bytes = 0
         self._addresses = self._compile([call.kernel for call in calls if isinstance(call, Call)])
         self._runtime = replay.with_pool()
@@ -59,19 +69,20 @@ class CpuReplay(Replay):
             *(self._entry(call) if isinstance(call, Call) else replay.Call() for call in calls)
         )
         stride = self._scratch_bytes + -self._scratch_bytes % _PAGE
-        self._scratch = device.allocate(stride * core_count())
-        native = replay.Replay(ctypes.addressof(self._table), len(calls))
-        native.scratch, native.scratch_stride = self._scratch.address, stride
+        scratch = device.allocate(stride * core_count())
+        self._kept += [self._table, scratch]
+        native.calls, native.count = ctypes.addressof(self._table), len(calls)
+        native.scratch, native.scratch_stride = scratch.address, stride
         self._native = ctypes.byref(native)
         self._launches = {
             number: functools.partial(call.function.launcher(call.shape), call.arguments)
             for number, call in enumerate(calls)
             if isinstance(call, UserLaunch)
         }
-        self._faults = {call.fault for call in self._table if call.fault}
-        self._stretches = self._cut()
-        self.step = self._step_by_stretches
-        if not self._launches:
+        if self._launches:
+            faults = {call.fault for call in self._table if call.fault}
+            self.step = functools.partial(_step_by_stretches, self._cut(), faults)
+        else:
             self.step = functools.partial(self._runtime.gn_step, self._native)
 
     def run(self, steps: int, logs: Sequence[Log]) -> None:
@@ -91,12 +102,6 @@ class CpuReplay(Replay):
             run()
             times.append((range(number, number + 1), time.perf_counter() - start))
         return times
-
-    def _step_by_stretches(self) -> None:
-        for stretch in self._stretches:
-            stretch()
-            if any(ctypes.c_int64.from_address(fault).value for fault in self._faults):
-                return
 
     def _cut(self) -> list[Callable[[], object]]:
         stretches: list[Callable[[], object]] = []
@@ -139,7 +144,7 @@ class CpuReplay(Replay):
         loaded.gn_libm_table.restype = ctypes.c_void_p
         table = (ctypes.c_uint64 * len(host.LIBM)).from_address(loaded.gn_libm_table())
         table[:] = [replay.libm_address(name) for name in host.LIBM]
-        weakref.finalize(self, worker_main.unload, loaded._handle).atexit = False
+        weakref.finalize(self._owner, worker_main.unload, loaded._handle).atexit = False
         return loaded
 
     def _entry(self, call: Call) -> replay.Call:

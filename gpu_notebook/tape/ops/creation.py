@@ -53,6 +53,7 @@ def tensor(
 
 def leaf(made: Tensor, requires_grad: bool, name: str | None) -> Tensor:
     made.requires_grad, made.name = requires_grad, name
+    made._is_recorded &= not requires_grad  # A variable is made once.
     return made
 
 

@@ -6,6 +6,7 @@ An element is a hash of the counter and its position. All devices give the same 
 from __future__ import annotations
 
 import math
+import os
 import secrets
 import threading
 from collections.abc import Callable
@@ -28,7 +29,7 @@ from gpu_notebook.tape.tensor import Tensor
 _STRIDE = 0x61C8864680B583EB  # Odd, so that the counter takes every value.
 
 _lock = threading.RLock()
-_counters: dict[Device, Tensor] = {}
+_counters: dict[tuple[int, Device], Tensor] = {}  # By process, since forks share cpu memory.
 _seed = secrets.randbits(63)
 
 
@@ -42,15 +43,16 @@ def manual_seed(seed: int) -> None:
         )
     with _lock:
         _seed = (integer("manual_seed", seed, "the seed") + 2**63) % 2**64 - 2**63
-        for counter in _counters.values():
-            counter.assign(_seed)
+        for (process, _), counter in _counters.items():
+            if process == os.getpid():
+                counter.assign(_seed)
 
 
 def _draw(device: Device, count: int, dtype: np.dtype[Any], streams: int) -> list[Tensor]:
     with _lock:
-        if device not in _counters:
-            _counters[device] = ops.tensor(_seed, INT64, device.name)
-        counter = _counters[device]
+        if (place := (os.getpid(), device)) not in _counters:
+            _counters[place] = ops.tensor(_seed, INT64, device.name)
+        counter = _counters[place]
         key = counter.copy()
         dispatch.overwrite(counter._storage, (counter + _STRIDE)._storage)
     starts = (stream * count for stream in range(streams))

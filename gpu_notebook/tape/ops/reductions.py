@@ -63,8 +63,12 @@ def var(x: Any, axis: Axes = None, keepdims: bool = False, *, ddof: float = 0) -
 
 @public
 def std(x: Any, axis: Axes = None, keepdims: bool = False, *, ddof: float = 0) -> Tensor:
-    """The square root of `var`."""
-    return sqrt(var(x, axis, keepdims, ddof=ddof))
+    """The square root of `var`. Where that is 0, so is the gradient."""
+    variance = var(x, axis, keepdims, ddof=ddof)
+    out = sqrt(variance.detach())
+    return autograd.track(
+        "std", out, (variance, lambda g, out: where(out == 0, 0, g / (2 * out)), out)
+    )
 
 
 @public

@@ -1,0 +1,136 @@
+"""What users of NumPy and PyTorch type gives their answer, or an error."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import gpu_notebook as gn
+
+
+def test_a_detached_tensor_has_a_gradient_of_its_own(device):
+    x = gn.tensor([1.0, 2.0], requires_grad=True)
+    (2 * x).sum().backward()
+    alias = x.detach()
+    assert alias.grad is None
+    alias.requires_grad = True
+    (3 * alias).sum().backward()
+    assert (x.grad.tolist(), alias.grad.tolist()) == ([2, 2], [3, 3])
+
+
+def test_only_leaves_that_are_made_once_accumulate_over_steps(device):
+    x = gn.tensor([1.0, 2.0])
+    with gn.Tape() as tape:
+        result, alias, once = x * 2, x.detach(), gn.ones(2, requires_grad=True)
+        result.requires_grad = alias.requires_grad = True
+        (result + alias + once).sum().backward()
+    tape.run(3)
+    assert [leaf.grad.tolist() for leaf in (result, alias, once)] == [[1, 1], [1, 1], [3, 3]]
+
+
+@pytest.mark.parametrize("is_recorded", [False, True])
+def test_an_optimizer_follows_a_gradient_that_was_written_by_hand(device, is_recorded):
+    used, unused = (gn.ones(2, requires_grad=True) for _ in range(2))
+    optimizer = gn.optim.SGD([used, unused], lr=0.5, weight_decay=1)
+
+    def step():
+        optimizer.zero_grad()
+        used.grad += 3
+        optimizer.step()
+
+    if is_recorded:
+        with gn.Tape() as tape:
+            step()
+        tape.run()
+        tape.close()
+    else:
+        step()
+    assert used.tolist() == [-1, -1]
+    step()
+    assert (used.tolist(), unused.tolist()) == ([-2, -2], [1, 1])
+
+
+def test_equal_elements_give_std_a_gradient_of_zero(device):
+    x = gn.ones(3, requires_grad=True)
+    x.std().backward()
+    assert x.grad.tolist() == [0, 0, 0]
+
+
+def test_bools_can_be_picked_by_index(engine):
+    flags, index = gn.tensor([True, False, True]), gn.tensor([1, 2, 2, 1, 0])
+    with gn.Tape() as tape:
+        picked = flags[index]
+    tape.run()
+    assert picked.tolist() == [False, True, True, False, True]
+
+
+def test_pytorchs_transpose_is_not_taken_for_a_copy(device):
+    x = gn.tensor([[1, 2], [3, 4]])
+    for axes in (0, 1), (-2, -1):
+        with pytest.raises(ValueError, match="swapaxes"):
+            x.transpose(*axes)
+    assert x.transpose(1, 0).tolist() == [[1, 3], [2, 4]]
+    assert x.transpose((0, 1)).tolist() == (+x).tolist() == x.tolist()
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda x: np.copyto(dst=x, src=0),
+        lambda x: np.putmask(x, [True, False], 0),
+        lambda x: np.place(x, [True, False], 0),
+        lambda x: np.put_along_axis(x, np.array([0]), 0, 0),
+    ],
+)
+def test_numpy_cannot_write_to_a_copy_unnoticed(device, write):
+    with pytest.raises(TypeError, match="no implementation"):
+        write(gn.ones(2))
+
+
+def test_a_dropped_tape_leaves_only_the_time_of_its_last_run():
+    x = gn.ones(2, device="cpu", requires_grad=True)
+    loss = (x * x).sum()
+    with gn.Tape() as tape:
+        x.assign(0)
+    tape.run()
+    del tape
+    assert x._storage.clocks == ()
+    with pytest.raises(gn.TapeError, match="overwritten"):
+        loss.backward()
+
+
+def run_script(text):
+    script = f"import os, threading, time, gpu_notebook as gn\ngn.use('cpu')\n{text}"
+    return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+
+
+def test_closing_a_tape_spares_a_step_on_another_thread():
+    result = run_script("""
+x = gn.ones((1500, 1500))
+with gn.Tape() as tape:
+    y = gn.tanh(gn.tanh(x @ x) @ x)
+tape.run()
+thread = threading.Thread(target=tape.run)
+thread.start()
+time.sleep(0.02)
+tape.close()
+thread.join()
+""")
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot fork")
+def test_a_fork_does_not_disturb_its_parents_random_numbers():
+    result = run_script("""
+gn.manual_seed(0)
+expected = gn.uniform(3).tolist()
+gn.manual_seed(0)
+if os.fork() == 0:
+    gn.manual_seed(1)
+    gn.uniform(3)
+    os._exit(0)
+os.wait()
+print(gn.uniform(3).tolist() == expected)
+""")
+    assert result.stdout == "True\n", result.stderr
