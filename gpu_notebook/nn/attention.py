@@ -77,14 +77,17 @@ class MultiheadAttention(Module):
     ) -> tuple[Tensor, Tensor | None]:
         """The output and the weights. A mask hides where it is True, or is added if it is floats.
 
-        `is_causal` hides later positions, and needs no mask.
+        `is_causal` hides later positions, and needs no mask. A query that may see no key gives
+        each the weight 0.
         """
         inputs = [query] if query is key is value else [query, key, value]
         inputs = gathered(_NAME, self.in_proj_weight, *inputs)[1:]
         self._check(inputs)
         q, k, v = self._heads(inputs)
         scores = product(q * q.shape[-1] ** -0.5, k, flips_b=True)
-        weights = activations.softmax(self._masked(scores, attn_mask, key_padding_mask, is_causal))
+        scores = self._masked(scores, attn_mask, key_padding_mask, is_causal)
+        may_hide_all = attn_mask is not None or key_padding_mask is not None
+        weights = _softmax_or_zeros(scores) if may_hide_all else activations.softmax(scores)
         weights = dropout(weights, self.dropout, self.training)
         is_batched = inputs[0].ndim == 3
         order = (0, 2, 1, 3) if self.batch_first or not is_batched else (2, 0, 1, 3)
@@ -144,6 +147,11 @@ class MultiheadAttention(Module):
                 scores, "key_padding_mask", padding, dict.fromkeys(given, (batch, 1, 1, keys))
             )
         return scores
+
+
+def _softmax_or_zeros(scores: Tensor) -> Tensor:
+    is_blind = (scores == -math.inf).all(-1, keepdims=True)
+    return ops.where(is_blind, 0, activations.softmax(ops.where(is_blind, 0, scores)))
 
 
 def _apply_mask(scores: Tensor, name: str, mask: Any, shapes: dict[Any, Any]) -> Tensor:

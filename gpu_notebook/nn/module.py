@@ -24,7 +24,8 @@ class Parameter(Tensor):
             data._storage.memory()  # A leaf's value can be copied now, unlike a recorded result's.
         with changed(recording=None):
             self._storage = ops.tensor(data, name=getattr(data, "name", None))._storage
-        self._origin, self._grad, self._is_recorded = None, None, False
+        self._origin = self._grad = None
+        self._is_recorded = self._is_slice = False
         self.requires_grad = requires_grad
 
     def __copy__(self) -> Parameter:

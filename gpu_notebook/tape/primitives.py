@@ -91,7 +91,7 @@ def _need(condition: bool, op: str) -> None:
 
 
 def _shape(shape: Shape) -> Shape:
-    _need(all(type(length) is int and length >= 0 for length in shape), "a shape")
+    _need(type(shape) is tuple and all(type(n) is int and n >= 0 for n in shape), "a shape")
     return shape
 
 

@@ -26,13 +26,17 @@ class Tensor(Methods):
     """An array in a device's memory. Make one with `gn.tensor`, `gn.zeros` and the like."""
 
     __module__ = "gpu_notebook"
-    __slots__ = ("__weakref__", "_grad", "_is_recorded", "_origin", "_requires_grad", "_storage")
+    __slots__ = (
+        *("__weakref__", "_grad", "_is_recorded", "_is_slice", "_origin", "_requires_grad"),
+        "_storage",
+    )
 
     _storage: Storage
     _origin: Origin | None  # None for a leaf.
     _requires_grad: bool
     _grad: Tensor | None
     _is_recorded: bool  # Whether each step of a tape makes it anew.
+    _is_slice: bool  # Whether NumPy would have given a view of another tensor.
 
     @public
     def __init__(self, *args: object, **kwargs: object) -> None:
@@ -229,7 +233,8 @@ def over(storage: Storage) -> Tensor:
     """A tensor with no history."""
     tensor = object.__new__(Tensor)
     tensor._storage, tensor._origin, tensor._grad = storage, None, None
-    tensor._requires_grad, tensor._is_recorded = False, state.recording is not None
+    tensor._requires_grad = tensor._is_slice = False
+    tensor._is_recorded = state.recording is not None
     return tensor
 
 

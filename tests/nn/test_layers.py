@@ -194,3 +194,17 @@ def test_loading_is_in_place_and_all_or_nothing(device):
 def test_mistakes(device, do, error, told):
     with pytest.raises(error, match=told):
         do()
+
+
+def test_a_query_that_sees_no_key_gives_no_nan(device):
+    """As with padding on the left under a causal mask."""
+    theirs = torch.nn.TransformerEncoderLayer(8, 2, 8, 0.0, batch_first=True)
+    ours = gn.nn.TransformerEncoderLayer(8, 2, 8, 0.0, batch_first=True)
+    ours.load_state_dict(theirs.state_dict())
+    arrays = data(2, 3, 8), ~np.tri(3, dtype=bool), np.array([[True, False, False], [False] * 3])
+    out, expected = ours(*arrays), theirs(*map(torch.tensor, arrays))
+    out.backward(data(2, 3, 8, seed=1))
+    expected.backward(torch.tensor(data(2, 3, 8, seed=1)))
+    assert_close(out, expected, atol=1e-5)
+    gradients = (layer.self_attn.in_proj_weight.grad for layer in (ours, theirs))
+    assert_close(*gradients, atol=1e-5)

@@ -88,6 +88,17 @@ def test_numpy_cannot_write_to_a_copy_unnoticed(device, write):
         write(gn.ones(2))
 
 
+def test_a_write_to_a_slice_is_not_lost_unnoticed(device):
+    x = gn.zeros((2, 2))
+    for write in lambda: x[0].__setitem__(1, 7), lambda: x[0].fill(7), lambda: x[1:].assign(7):
+        with pytest.raises(ValueError, match="a slice of a tensor is a copy"):
+            write()
+    x[0] += 1
+    x[1, 1] = 7
+    assert x.tolist() == [[1, 1], [0, 7]]
+    assert x[0].copy().fill(3).tolist() == [3, 3]
+
+
 def test_a_dropped_tape_leaves_only_the_time_of_its_last_run():
     x = gn.ones(2, device="cpu", requires_grad=True)
     loss = (x * x).sum()

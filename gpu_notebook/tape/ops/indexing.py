@@ -11,6 +11,7 @@ from gpu_notebook.errors import TapeError
 from gpu_notebook.tape import autograd, ops
 from gpu_notebook.tape.ops.operands import apply, as_tensor, converted, gathered, promoted
 from gpu_notebook.tape.ops.shapes import placed, shaped, transpose, window
+from gpu_notebook.tape.ops.writing import refuse_slice
 from gpu_notebook.tape.primitives import INT64, broadcast, index_error
 from gpu_notebook.tape.state import state
 from gpu_notebook.tape.storage import Shape
@@ -22,7 +23,9 @@ def getitem(x: Tensor, key: Any) -> Tensor:
     parts = _parts(x, key)
     starts, steps, counts, shape = _window(x.shape, parts)
     if not any(isinstance(part, Tensor) for part in parts):
-        return shaped(window(x, starts, steps, counts), shape)
+        out = shaped(window(x, starts, steps, counts), shape)
+        out._is_slice = True
+        return out
     if (counts, steps) != (x.shape, (1,) * x.ndim):
         x = window(x, starts, steps, counts)
     return _gather(shaped(x, shape), parts)
@@ -51,6 +54,7 @@ def setitem(x: Tensor, key: Any, value: Any) -> None:
             placed(inside, x.shape, starts, steps), placed(value, x.shape, starts, steps), old
         )
 
+    refuse_slice(x)
     if state.recording is not None and not isinstance(value, Tensor) and np.ndim(value):
         raise TapeError("cannot assign host data while a tape records; assign it between runs")
     ops.update(x, replaced, value)

@@ -23,6 +23,7 @@ from gpu_notebook.tape.tensor import Tensor
 def assign(x: Tensor, data: Any) -> None:
     if not x._storage.writable:
         raise ValueError(f"cannot assign to `{x.name}`, which is declared const")
+    refuse_slice(x)
     if state.recording is None:
         _assign_now(x, data)
         x._storage.written = tick()
@@ -30,6 +31,15 @@ def assign(x: Tensor, data: Any) -> None:
         dispatch.overwrite(x._storage, _recorded_source(x, data)._storage)
     if x._origin is not None:  # Its history is that of other values.
         x._origin, x._requires_grad = None, False
+
+
+def refuse_slice(x: Tensor) -> None:
+    """`x[0][1] = 7` and `x[0].fill(0)` would otherwise do nothing."""
+    if x._is_slice and not x._is_variable():
+        raise ValueError(
+            "a slice of a tensor is a copy, so writing to it would not change the original. "
+            "Write `x[i, j] = value` to change that, or `.copy()` the slice to make it your own."
+        )
 
 
 def assign_all(name: str, writes: Mapping[str, tuple[Tensor, Any]]) -> None:
