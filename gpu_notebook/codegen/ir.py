@@ -10,11 +10,20 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 
 @dataclass(frozen=True, slots=True)
 class Constant:
     dtype: str
-    text: str  # As NumPy prints it, so that NaN equals itself and -0.0 differs from 0.0.
+    text: str  # So that NaN equals itself and -0.0 differs from 0.0.
+
+
+def constant(number: np.generic) -> Constant:
+    """With the fewest digits that give it back, whatever NumPy's print options say."""
+    if isinstance(number, np.floating):
+        return Constant(number.dtype.name, repr(float(np.format_float_scientific(number))))
+    return Constant(number.dtype.name, repr(number.item()))
 
 
 Operand = int | Constant

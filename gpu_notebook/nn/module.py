@@ -69,6 +69,12 @@ class Module:
 
     def __setattr__(self, name: str, value: Any) -> None:
         """A parameter's name is its path from the outermost module, unless the user gave it one."""
+        is_trainable = isinstance(value, Tensor) and _is_parameter(value)
+        if isinstance(vars(self).get(name), Parameter) and not (is_trainable or value is None):
+            raise TypeError(
+                f"`{name}` is a parameter, and this {type(value).__name__} would not be trained or "
+                f"saved. Write `{name}.assign(...)`, or wrap the value in `gn.nn.Parameter`."
+            )
         super().__setattr__(name, value)
         for path, member in _members(name, value):
             if isinstance(member, Module):

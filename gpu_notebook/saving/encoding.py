@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gpu_notebook.codegen.ir import constant
 from gpu_notebook.devices.dtypes import is_bfloat16
 from gpu_notebook.kernels.recorded import Packed, Recorded, RecordedLaunch
 from gpu_notebook.kernels.variables import Variables
@@ -45,7 +47,7 @@ class _Encoder:
         nodes = [
             [
                 node.op,
-                [ids[x] if isinstance(x, Node) else [x.dtype.name, str(x)] for x in node.operands],
+                [ids[x] if isinstance(x, Node) else astuple(constant(x)) for x in node.operands],
                 [self._numbers[section.inputs[node]]]
                 if node in section.inputs
                 else node.attributes,

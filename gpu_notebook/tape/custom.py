@@ -112,9 +112,15 @@ def custom_op(function: Callable[..., Tensor]) -> CustomOp:
 @contextmanager
 def _only_reading(values: Sequence[Any]) -> Iterator[None]:
     """A kernel whose pointers lack `const` does not count as overwriting these tensors."""
-    counts = {} if state.recording is None else state.recording.overwrites
+    recording = state.recording
+    counts = {} if recording is None else recording.overwrites
+    fills = {} if recording is None else recording.fills
     storages = [x._storage for x in values if isinstance(x, Tensor)]
     marks = [(storage, storage.written, counts.get(storage, 0)) for storage in storages]
+    filled = {s: (fills[s], fills[s].values[s]) for s in storages if s in fills}
     yield
+    for storage, (section, node) in filled.items():
+        if section.values[storage] is node:  # Unless it really was assigned to.
+            fills[storage] = section
     for storage, written, count in marks:
         storage.written, counts[storage] = written, count

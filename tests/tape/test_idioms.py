@@ -99,6 +99,39 @@ def test_a_write_to_a_slice_is_not_lost_unnoticed(device):
     assert x[0].copy().fill(3).tolist() == [3, 3]
 
 
+def test_a_parameter_is_not_replaced_by_a_plain_tensor(device):
+    layer = gn.nn.Linear(2, 2)
+    with pytest.raises(TypeError, match=r"weight\.assign"):
+        layer.weight = gn.ones((2, 2))
+    layer.weight, layer.bias = gn.nn.Parameter(gn.ones((2, 2))), None
+    assert list(layer.state_dict()) == ["weight"]
+
+
+def test_print_options_do_not_round_constants(device):
+    x = gn.zeros(1, np.float64)
+    with np.printoptions(legacy="1.13"):
+        with gn.Tape() as tape:
+            (x + 1 / 3).name = "y"
+        tape = gn.Tape.from_bytes(tape.to_bytes())
+        tape.run()
+    assert tape["y"].item() == 1 / 3
+
+
+def test_zeros_can_be_fed_to_a_custom_op_whose_kernel_lacks_const(build):
+    kernel = build("__global__ void twice(float* x, float* y) { *y = 2 * *x; }")["twice"]
+
+    @gn.custom_op
+    def twice(x):
+        kernel[1, 1](x, y := gn.empty_like(x))
+        return y
+
+    with gn.Tape() as tape:
+        y = twice(x := gn.zeros(1))
+    x.assign(3)
+    tape.run()
+    assert y.item() == 6
+
+
 def test_a_dropped_tape_leaves_only_the_time_of_its_last_run():
     x = gn.ones(2, device="cpu", requires_grad=True)
     loss = (x * x).sum()

@@ -144,7 +144,7 @@ class _Builder:
     def _operand(self, read: View, block: _Block) -> ir.Operand:
         source = read.source
         if isinstance(source, np.generic):
-            return ir.Constant(source.dtype.name, str(source))
+            return ir.constant(source)
         if source is not None and source in self._defined:
             name, home = self._defined[source]
             if home is not block and home is not self._outside and source not in block.names:
