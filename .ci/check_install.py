@@ -1,4 +1,7 @@
-"""Install from a built wheel and from a git URL, and run the main job with nothing on PATH."""
+"""Install from a git URL and from a built wheel, and run the main job with nothing on PATH.
+
+If a folder is given, the wheel stays installed in its `venv`, with JupyterLab.
+"""
 
 import os
 import shutil
@@ -26,18 +29,21 @@ def run_main_job(python: Path, folder: Path) -> None:
     subprocess.run([python, "-I", "main_job.py"], cwd=folder, env=environment, check=True)
 
 
+def check(folder: Path) -> None:
+    run(sys.executable, "-m", "build", "--outdir", folder, ROOT)  # The wheel, via the sdist.
+    [wheel] = folder.glob("*.whl")
+    run(sys.executable, "-m", "venv", folder / "venv")
+    python = folder / "venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    for kind, requirement in ("git", f"git+{ROOT.as_uri()}"), ("wheel", f"{wheel}[lab]"):
+        run(python, "-m", "pip", "uninstall", "--quiet", "--yes", "gpu-notebook")
+        run(python, "-m", "pip", "install", "--quiet", "--no-compile", requirement)
+        run_main_job(python, folder / kind)
+        print(f"The main job runs when installed from {requirement}", flush=True)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
-        folder = Path(name)
-        run(sys.executable, "-m", "build", "--outdir", folder, ROOT)  # The wheel, via the sdist.
-        [wheel] = folder.glob("*.whl")
-        run(sys.executable, "-m", "venv", folder / "venv")
-        python = folder / "venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-        for kind, requirement in ("wheel", wheel), ("git", f"git+{ROOT.as_uri()}"):
-            run(python, "-m", "pip", "install", "--quiet", "--no-compile", requirement)
-            run_main_job(python, folder / kind)
-            run(python, "-m", "pip", "uninstall", "--quiet", "--yes", "gpu-notebook")
-            print(f"The main job runs when installed from {requirement}", flush=True)
+        check(Path(sys.argv[1] if sys.argv[1:] else name))
 
 
 if __name__ == "__main__":

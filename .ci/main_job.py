@@ -28,6 +28,8 @@ __global__ void norms(const float* x, float* out, int n) {
 def main() -> None:
     assert Path(gn.__file__).resolve().is_relative_to(Path(sys.prefix).resolve()), gn.__file__
     assert not any(map(shutil.which, ("cc", "gcc", "clang", "cl", "ld", "nvcc")))
+    assert Path(sys.prefix, "share/jupyter/labextensions/gpu-notebook/package.json").exists()
+    assert Path(gn.__file__).with_name("widgets").joinpath("static/runtime.js").exists()
     shell = InteractiveShell.instance()
     for cell in "%load_ext gpu_notebook", CELL:
         shell.run_cell(cell).raise_error()

@@ -24,14 +24,21 @@ _EAGER = [name for name in globals() if name[0].isupper()] + [
     "use",
 ]
 _HOOKS = ("load_ipython_extension", "unload_ipython_extension")
+# Apart from the rest, because they load IPython.
+_WIDGETS = {"Checklist": "checklist", "GraphView": "graph", "LossCurve": "curve"}
 
 if _typing.TYPE_CHECKING:
     from gpu_notebook._api import *  # noqa: F403
+    from gpu_notebook.widgets.checklist import Checklist as Checklist
+    from gpu_notebook.widgets.curve import LossCurve as LossCurve
+    from gpu_notebook.widgets.graph import GraphView as GraphView
 else:  # A type checker would let any misspelt name pass.
 
     def __getattr__(name: str) -> object:
         if name in _HOOKS:
             return getattr(_importlib.import_module(f"{__name__}.magics.extension"), name)
+        if name in _WIDGETS:
+            return getattr(_importlib.import_module(f"{__name__}.widgets.{_WIDGETS[name]}"), name)
         if name == "__all__":
             return __dir__()
         if name in ("nn", "optim"):
@@ -43,4 +50,4 @@ else:  # A type checker would let any misspelt name pass.
 
 
 def __dir__() -> list[str]:
-    return sorted([*_EAGER, *_importlib.import_module(f"{__name__}._api").__all__])
+    return sorted([*_EAGER, *_WIDGETS, *_importlib.import_module(f"{__name__}._api").__all__])

@@ -43,7 +43,7 @@ jobs:
         with:
           python-version: "3.13"
       - name: The README's test command
-        # As on a user's machine: no NVRTC and no PyTorch, so their tests may skip.
+        # As on a user's machine: no NVRTC, PyTorch or Playwright, so their tests may skip.
         run: CI='' python start.py test --numprocesses auto
       - name: The main job from a wheel and from a git URL
         run: |

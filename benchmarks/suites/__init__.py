@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from benchmarks.report import Row
 from benchmarks.suites import (
     compiling,
+    curves,
     kernels,
     launching,
     memory,
@@ -29,6 +30,7 @@ SUITES: dict[str, dict[str, Suite]] = {
         "encoders": tapes.encoders,
         "first-run": tapes_fresh.against_torch_compile,
         "tape-memory": tapes_fresh.memory,
+        "curve": curves.in_a_kernel,
     },
     "cuda": {
         "kernels": kernels.against_raw_kernel,

@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass, field
 from importlib import metadata
 
+from gpu_notebook.devices import probing
 from gpu_notebook.devices.selection import NAMES, resolve
 from gpu_notebook.errors import DeviceError
 
@@ -20,6 +21,33 @@ class DeviceReport:
     facts: dict[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class BrowserCheck:
+    """One feature. `fix` says how to get it if it is missing."""
+
+    available: bool
+    detail: str
+    fix: str
+
+    def __str__(self) -> str:
+        return ". ".join(filter(None, ["yes" if self.available else "no", self.detail, self.fix]))
+
+
+@dataclass(frozen=True)
+class BrowserReport:
+    """The browser that shows the notebook, and its features by name."""
+
+    user_agent: str
+    checks: dict[str, BrowserCheck]
+
+
+def no_browser() -> BrowserReport | None:
+    return None
+
+
+ask_browser = no_browser  # In a notebook, the extension's.
+
+
 @dataclass(frozen=True, repr=False)
 class Capabilities:
     """Every device by name. `current` is None, and `problem` says why, if none can be used."""
@@ -28,6 +56,7 @@ class Capabilities:
     devices: dict[str, DeviceReport]
     current: str | None
     problem: str | None = None
+    browser: BrowserReport | None = None  # None unless a notebook's page has answered.
 
     def __repr__(self) -> str:
         lines = [self._versions()]
@@ -36,6 +65,9 @@ class Capabilities:
             lines += ["", f"{name} ({self._state(name)}): {summary}"]
             width = max(map(len, report.facts), default=0)
             lines += [f"  {fact:{width}}  {value}" for fact, value in report.facts.items()]
+        if self.browser:
+            lines += ["", f"browser: {self.browser.user_agent}"]
+            lines += [f"  {name:18} {check}" for name, check in self.browser.checks.items()]
         return "\n".join([*lines, "", self.problem] if self.problem else lines)
 
     def _repr_markdown_(self) -> str:
@@ -44,6 +76,10 @@ class Capabilities:
             parts.append(f"**{name}** ({self._state(name)}): {_escape(report.summary)}")
             facts = report.facts.items()
             parts.append("\n".join(f"- {_escape(key)}: {_escape(value)}" for key, value in facts))
+        if self.browser:
+            parts.append(f"**Browser**: {_escape(self.browser.user_agent)}")
+            checks = self.browser.checks.items()
+            parts.append("\n".join(_escape(f"- {name}: {check}") for name, check in checks))
         parts.append(_escape(self.problem or ""))
         return "\n\n".join(filter(None, parts))
 
@@ -61,9 +97,9 @@ def capabilities() -> Capabilities:
     versions = {"gpu_notebook": _own_version(), "Python": platform.python_version()}
     devices = {name: _report(name) for name in NAMES}
     try:
-        return Capabilities(versions, devices, resolve().name)
+        return Capabilities(versions, devices, resolve().name, None, ask_browser())
     except DeviceError as error:
-        return Capabilities(versions, devices, None, str(error))
+        return Capabilities(versions, devices, None, str(error), ask_browser())
 
 
 def _own_version() -> str:
@@ -75,10 +111,11 @@ def _own_version() -> str:
 
 def _report(name: str) -> DeviceReport:
     try:
-        description = resolve(name).describe()
+        device = resolve(name)
+        description = device.describe()
     except DeviceError as error:
         return DeviceReport(False, str(error))
-    return DeviceReport(True, description.hardware, dict(description.facts))
+    return DeviceReport(True, description.hardware, {**description.facts, **probing.facts(device)})
 
 
 def _escape(text: str) -> str:

@@ -15,6 +15,7 @@ from gpu_notebook.devices.report import Capabilities, capabilities
 from gpu_notebook.kernels.module import Module, compile
 from gpu_notebook.magics import binding, tapes
 from gpu_notebook.magics.options import kernel_options, module_name, split, tape_options
+from gpu_notebook.widgets import displays
 
 _MAIN = re.compile(r"^[ \t]*int\s+main\s*\(", re.M)
 _COMMENT = re.compile(r"/\*.*?\*/", re.S)
@@ -75,7 +76,7 @@ class GpuMagics(Magics):
         Run it again with NAME.run(steps).
         """
         options = tape_options(line)
-        tapes.run(*tapes.record(self.shell, options, self._as_in_editor(cell)), options)
+        tapes.run(self.shell, *tapes.record(self.shell, options, self._as_in_editor(cell)), options)
 
     @no_var_expand
     @line_magic
@@ -138,12 +139,14 @@ def load_ipython_extension(shell: Any) -> None:
     magics = GpuMagics(shell)
     shell.register_magics(magics)
     shell.events.register("pre_run_cell", magics.note_cell)
+    displays.register(shell)
 
 
 def unload_ipython_extension(shell: Any) -> None:
     """Remove the magics. Kernels and tensors go on working."""
     magics = shell.magics_manager.registry.pop(GpuMagics.__name__, None)
     if magics is not None:
+        displays.unregister(shell)
         shell.events.unregister("pre_run_cell", magics.note_cell)
         for kind, names in magics.magics.items():
             for name in names:

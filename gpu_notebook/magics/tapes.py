@@ -8,11 +8,13 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 from IPython.core.error import UsageError
+from IPython.display import display
 
+from gpu_notebook.optim import Optimizer
 from gpu_notebook.saving.tapes import Tape
 from gpu_notebook.tape.tensor import Tensor
+from gpu_notebook.widgets.curve import LossCurve
 
 
 def record(shell: Any, options: argparse.Namespace, source: str) -> tuple[Tape, list[Tensor]]:
@@ -37,23 +39,21 @@ def record(shell: Any, options: argparse.Namespace, source: str) -> tuple[Tape, 
     return tape, watched
 
 
-def run(tape: Tape, watched: list[Tensor], options: argparse.Namespace) -> None:
-    history = tape.run(options.steps, watched)
-    steps = f"{options.steps:,} step{'s' * (options.steps != 1)}"
+def run(shell: Any, tape: Tape, watched: list[Tensor], options: argparse.Namespace) -> None:
+    curve = LossCurve(optimizer=_optimizer(shell.user_ns, tape)) if watched else None
+    history = tape.run(options.steps, watched, curve)
+    steps = f"{history.steps:,} step{'s' * (history.steps != 1)}"
     print(f"{options.name}: {repr(tape)[1:-1]}, ran {steps}")
     if options.graph:
-        print(tape.graph())
-    if watched:
-        from matplotlib import pyplot
+        display(tape.graph())  # type: ignore[no-untyped-call]
 
-        axes = pyplot.figure(figsize=(6, 3), layout="constrained").subplots()
-        for tensor, series in zip(watched, history, strict=True):
-            axes.plot(
-                np.arange(1, history.steps + 1), series.ravel(), label=tensor.name or options.plot
-            )
-        axes.set_xlabel("step")
-        axes.legend()
-        pyplot.show()
+
+def _optimizer(namespace: Mapping[str, Any], tape: Tape) -> Optimizer | None:
+    """The one that the tape steps, if there is just one."""
+    used = set(tape._recording.storages())
+    found = {x for x in namespace.values() if isinstance(x, Optimizer)}
+    found = {x for x in found if x.param_groups[0].rate._storage in used}
+    return found.pop() if len(found) == 1 else None
 
 
 def _plotted(shell: Any, expression: str) -> list[Tensor]:
@@ -64,6 +64,8 @@ def _plotted(shell: Any, expression: str) -> list[Tensor]:
     tensors = list(value) if isinstance(value, tuple | list) else [value]
     if not all(isinstance(tensor, Tensor) and tensor.size == 1 for tensor in tensors):
         raise UsageError(f"--plot {expression}: only tensors of one element can be plotted")
+    if len(tensors) == 1 and not expression.isidentifier():
+        tensors[0].name = tensors[0].name or expression
     return tensors
 
 

@@ -61,8 +61,9 @@ class MultiheadAttention(Module):
             ops.uniform, (3 * embed_dim, embed_dim), -bound, bound, dtype, device
         )
         self.in_proj_bias = parameter(ops.zeros, 3 * embed_dim, dtype, device) if bias else None
-        self.out_proj = Linear(embed_dim, embed_dim, False, device, dtype)
-        self.out_proj.bias = parameter(ops.zeros, embed_dim, dtype, device) if bias else None
+        out_proj = Linear(embed_dim, embed_dim, False, device, dtype)
+        out_proj.bias = parameter(ops.zeros, embed_dim, dtype, device) if bias else None
+        self.out_proj = out_proj
 
     def forward(
         self,

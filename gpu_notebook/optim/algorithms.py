@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from gpu_notebook.devices.tracebacks import public
 from gpu_notebook.optim.optimizer import Group, Optimizer
 from gpu_notebook.tape import ops
 from gpu_notebook.tape.autograd import gradient_of
+from gpu_notebook.tape.state import state
 from gpu_notebook.tape.tensor import Tensor
 
 
@@ -34,8 +35,7 @@ class SGD(Optimizer):
 
     def _update(self, group: Group, numbers: Sequence[int]) -> None:
         momentum, dampening = group["momentum"], group["dampening"]
-        for number in numbers:
-            parameter = group["params"][number]
+        for number, parameter in _each(group, numbers):
             direction = _decayed(parameter, group["weight_decay"])
             if momentum:
                 velocity = self._slots(group, parameter)["momentum_buffer"]
@@ -81,8 +81,7 @@ class Adam(Optimizer):
         counts = group.counts.astype(group.rate.dtype)
         rates = group.rate / _one_minus_power(beta1, counts)
         scales = _one_minus_power(beta2, counts) ** -0.5
-        for number in numbers:
-            parameter = group["params"][number]
+        for number, parameter in _each(group, numbers):
             g = _decayed(parameter, 0 if self._decouples_decay else decay)
             mean, square = self._slots(group, parameter).values()
             mean.assign(beta1 * mean + (1 - beta1) * g)
@@ -112,6 +111,15 @@ class AdamW(Adam):
         weight_decay: float = 1e-2,
     ) -> None:
         super().__init__(params, lr, betas, eps, weight_decay)
+
+
+def _each(group: Group, numbers: Sequence[int]) -> Iterator[tuple[int, Tensor]]:
+    """Parameters, each in a scope of its own in listings and graphs. `step` restores the scope."""
+    outer = state.scope
+    for number in numbers:
+        state.scope = (*outer, group["params"][number].name or f"parameter {number}")
+        yield number, group["params"][number]
+    state.scope = outer
 
 
 def _decayed(parameter: Tensor, decay: float) -> Tensor:

@@ -17,7 +17,7 @@ from gpu_notebook.tape.tensor import Tensor
 
 
 def zero_gradients(parameters: Iterable[Tensor]) -> None:
-    with changed(phase="backward"):
+    with changed(phase="backward", scope=("zero_grad",)):
         for parameter in parameters:
             if parameter.requires_grad or parameter.grad is not None:
                 zero_gradient(parameter)

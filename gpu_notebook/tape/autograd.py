@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -38,13 +39,27 @@ class _Edge(NamedTuple):
     needs: Sequence[Any]
 
 
+class Trace:
+    """What `graph()` shows of an operation. It keeps no memory alive, so `backward` leaves it."""
+
+    __slots__ = ("dtype", "op", "operands", "scope", "shape", "storage", "time")
+
+    def __init__(self, op: str, out: Tensor, operands: Sequence[Trace | str] = ()) -> None:
+        self.op, self.operands, self.scope, self.time = op, operands, state.scope, tick()
+        self.shape, self.dtype, self.storage = out.shape, out.dtype, weakref.ref(out._storage)
+
+
+def trace_of(x: Tensor) -> Trace:
+    return Trace("input", x) if x._origin is None else x._origin.trace
+
+
 class Origin:
     """How a tensor was computed. It holds storages but never tensors' histories, so no cycles."""
 
-    __slots__ = ("edges", "name", "scope", "time")
+    __slots__ = ("edges", "name", "scope", "time", "trace")
 
-    def __init__(self, name: str, edges: list[_Edge]) -> None:
-        self.name, self.scope, self.time = name, state.scope, tick()
+    def __init__(self, name: str, edges: list[_Edge], trace: Trace) -> None:
+        self.name, self.scope, self.time, self.trace = name, state.scope, tick(), trace
         self.edges: list[_Edge] | None = edges  # None once a backward pass has freed them.
 
 
@@ -60,7 +75,8 @@ def track(name: str, out: Tensor, *rules: tuple[Any, ...]) -> Tensor:
             if isinstance(x, Tensor) and x._requires_grad
         ]
         if edges:
-            out._origin, out._requires_grad = Origin(name, edges), True
+            operands = [trace_of(x) if isinstance(x, Tensor) else str(x) for x, *_ in rules]
+            out._origin, out._requires_grad = Origin(name, edges, Trace(name, out, operands)), True
     return out
 
 
@@ -74,7 +90,7 @@ def _save(value: Any) -> Any:
 
 def backward(root: Tensor, seed: Tensor, keeps_history: bool) -> None:
     gradients = leaf_gradients(root, seed, keeps_history)
-    with changed(tracks_gradients=False, phase="backward"):
+    with changed(tracks_gradients=False, phase="backward", scope=("accumulate",)):
         for leaf, gradient in gradients.items():
             total = gradient_of(leaf)
             dispatch.overwrite(total._storage, ops.add(total, gradient)._storage)

@@ -18,7 +18,8 @@ class History:
 
     __module__ = "gpu_notebook"
 
-    def __init__(self, names: Sequence[str], examples: Sequence[Any]) -> None:
+    def __init__(self, names: Sequence[str], examples: Sequence[Any], planned: int) -> None:
+        self._planned = planned  # How many rows it will have if nothing stops it.
         self._names, self._examples = list(names), list(examples)
         self._rows = [np.empty((0, *example.shape), example.dtype) for example in examples]
         self._count = 0

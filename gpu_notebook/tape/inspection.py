@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, MutableMapping, Sequence
 from typing import Any, NamedTuple
 
 from gpu_notebook.tape.compiler.plan import Step
@@ -13,6 +14,11 @@ from gpu_notebook.tape.recording import Launch, Recording, Section
 from gpu_notebook.tape.storage import Storage
 
 _DEEPEST = 16  # A tree goes on from the margin after so many levels.
+
+
+def is_name(label: str | None) -> bool:
+    """A tensor with no name has a label such as `<3>`."""
+    return label is not None and not re.fullmatch(r"<\d+>", label)
 
 
 class Text(str):
@@ -26,6 +32,15 @@ class Text(str):
 
 class Graph(dict[str, Any]):
     """`nodes` and `kernels`, made only of what JSON can hold. It prints as a tree."""
+
+    # For a live view: its tensors by their labels, its tape, and its kernels' numbers there.
+    _storages: MutableMapping[str, Storage]
+    _tape: Callable[[], Any]
+    _kernel_numbers: Sequence[int]
+    _kernel_count: int
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Graph, (dict(self),), {"_storages": {}, "_tape": type(None)}
 
     def __repr__(self) -> str:
         nodes = self["nodes"]

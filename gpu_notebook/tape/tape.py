@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import threading
+import weakref
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
@@ -24,6 +25,13 @@ _OPEN = "is still recording; use it after its `with` block"
 _BROKEN = "is incomplete, because its recording ended in an error; record it again"
 _CLOSED = "is closed"
 
+_tapes: weakref.WeakValueDictionary[int, BaseTape] = weakref.WeakValueDictionary()
+
+
+def recorded_tapes() -> list[BaseTape]:
+    """Those that can run, the latest first."""
+    return [tape for tape in reversed(list(_tapes.values())) if not tape._problem]
+
 
 class BaseTape:
     """A tape, apart from its files. Those may hold kernels, which a higher layer compiles."""
@@ -36,6 +44,7 @@ class BaseTape:
         self._runner: Runner | None = None
         self._step: Callable[[], object] | None = None
         self._lock = threading.RLock()
+        _tapes[tick()] = self
 
     @public
     def __enter__(self) -> Self:
@@ -85,7 +94,7 @@ class BaseTape:
             raise TypeError(f"run: the callback must be a function, not {type(callback).__name__}")
         self._check_usable()
         watched = self._watched(watch)
-        history = History([t.name or str(n) for n, t in enumerate(watched)], watched)
+        history = History([t.name or str(n) for n, t in enumerate(watched)], watched, steps)
         if steps:
             self._started().run(steps, watched, history, callback, every)
         return None if watch is None else history
@@ -109,7 +118,9 @@ class BaseTape:
     @public
     def __getitem__(self, name: str) -> Tensor:
         """A tensor that the tape reads or writes, by its name."""
-        names = {label: storage for storage, label in self._names().items() if label[0] != "<"}
+        names = {
+            label: storage for storage, label in self._names().items() if inspection.is_name(label)
+        }
         if name in names:
             tensor = over(names[name])
             tensor._grad = names[name].grad
@@ -123,12 +134,18 @@ class BaseTape:
 
     def names(self) -> list[str]:
         """The names by which `tape[name]` finds tensors."""
-        return [label for label in self._names().values() if label[0] != "<"]
+        return [label for label in self._names().values() if inspection.is_name(label)]
 
     @public
     def graph(self) -> inspection.Graph:
         """Its operations and kernels as a dict of plain data, which prints as a tree."""
-        return inspection.graph(self._recording, self._program(), self._names())
+        names = self._names()
+        graph = inspection.graph(self._recording, self._program(), names)
+        graph._tape = weakref.ref(self)
+        graph._storages = weakref.WeakValueDictionary({label: s for s, label in names.items()})
+        graph._kernel_numbers = range(count := len(graph["kernels"]))
+        graph._kernel_count = count
+        return graph
 
     @public
     def listing(self) -> str:

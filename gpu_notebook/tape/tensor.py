@@ -13,11 +13,12 @@ from gpu_notebook.devices.selection import resolve
 from gpu_notebook.devices.tracebacks import public
 from gpu_notebook.errors import Error, TapeError
 from gpu_notebook.tape.methods import Methods
-from gpu_notebook.tape.state import state
+from gpu_notebook.tape.state import changed, state
 from gpu_notebook.tape.storage import Shape, Storage
 
 if TYPE_CHECKING:
     from gpu_notebook.tape.autograd import Origin
+    from gpu_notebook.tape.inspection import Graph
 
 _MOST_SHOWN_BYTES = 64 << 20
 
@@ -111,7 +112,17 @@ class Tensor(Methods):
 
         `gradient` is the weight of each element, and may be left out if there is only one.
         """
-        autograd.backward(self, ops.seed(self, gradient), retain_graph)
+        with changed(phase="backward"):
+            autograd.backward(self, ops.seed(self, gradient), retain_graph)
+
+    def graph(self) -> Graph:
+        """How it was computed, in the form of `Tape.graph`.
+
+        Outside a tape, only operations that track gradients are remembered.
+        """
+        from gpu_notebook.tape.lineage import graph_of
+
+        return graph_of(self, autograd.trace_of(self))
 
     def detach(self) -> Tensor:
         """The same elements in the same memory, with no history and no `grad`."""

@@ -9,8 +9,11 @@ import numpy as np
 
 from gpu_notebook.tape import ops
 from gpu_notebook.tape.arrays import source_of
+from gpu_notebook.tape.history import History
 from gpu_notebook.tape.tape import BaseTape
 from gpu_notebook.tape.tensor import Tensor
+
+Report = Callable[[np.ndarray[Any, Any]], bool]
 
 
 def resident(name: str, data: Any, like: Tensor) -> Tensor:
@@ -28,6 +31,16 @@ def resident(name: str, data: Any, like: Tensor) -> Tensor:
     return ops.tensor(
         data, like.dtype if kind == "f" else bool if kind == "b" else np.int64, like.device
     )
+
+
+class _Listener:
+    def __init__(self, report: Report) -> None:
+        self._report, self._heard, self.has_stopped = report, 0, False
+
+    def __call__(self, history: History) -> bool:
+        self.has_stopped = self._report(history[0][self._heard :].reshape(-1))
+        self._heard = history.steps
+        return self.has_stopped
 
 
 class Batches:
@@ -51,20 +64,22 @@ class Batches:
             if size and count
         ]
 
-    def run(self, rng: np.random.Generator | None, report: Callable[[int], object]) -> float:
-        """The mean loss. `report` hears now and then how many rows are done."""
+    @property
+    def steps(self) -> int:
+        return sum(count for *_, count in self._tapes)
+
+    def run(self, rng: np.random.Generator | None, report: Report) -> float | None:
+        """The mean loss. `report` hears the steps' losses, and may end it early with None."""
         if not self._is_whole:
             self._cursor.assign(0)
             if rng is not None:
                 self._order.assign(rng.permutation(self.rows))
-        total, done = 0.0, 0
+        total = 0.0
         for tape, loss, size, count in self._tapes:
-
-            def tell(history: Any, done: int = done, size: int = size) -> None:
-                report(done + history.steps * size)
-
-            total += float(tape.run(count, [loss], tell)[0].sum(dtype=float)) * size
-            done += size * count
+            listener = _Listener(report)
+            total += float(tape.run(count, [loss], listener)[0].sum(dtype=float)) * size
+            if listener.has_stopped:
+                return None
         return total / self.rows
 
     def close(self) -> None:

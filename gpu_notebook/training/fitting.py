@@ -18,8 +18,8 @@ from gpu_notebook.tape.history import History
 from gpu_notebook.tape.ops.operands import integer
 from gpu_notebook.tape.state import changed
 from gpu_notebook.tape.tensor import Tensor
+from gpu_notebook.training import progress as monitors
 from gpu_notebook.training.batches import Batches, resident
-from gpu_notebook.training.progress import Progress
 
 Callback = Callable[[History], object]
 
@@ -77,32 +77,34 @@ def fit(
                 with changed(tracks_gradients=step is train):
                     passes[name] = stack.enter_context(closing(Batches(*pair, rows, step)))
         model.eval()  # For callbacks. The tapes keep their modes.
-        return _run(passes, epochs, _shuffler(like) if shuffle else None, listeners, progress)
+        history = History(list(passes), [np.float64(0)] * len(passes), epochs)
+        steps = passes["loss"].steps
+        monitor = monitors.monitor(history, steps, optimizer) if progress else monitors.Silence()
+        stack.callback(monitor.finish)
+        _run(passes, history, _shuffler(like) if shuffle else None, listeners, monitor)
+        return history
 
 
 def _run(
     passes: dict[str, Batches],
-    epochs: int,
+    history: History,
     rng: np.random.Generator | None,
     callbacks: Sequence[Callback],
-    shows_progress: bool,
-) -> History:
-    history = History(list(passes), [np.float64(0)] * len(passes))
-    progress = Progress(history, epochs, passes["loss"].rows, shows_progress)
-    try:
-        for _ in range(epochs):
-            losses = [passes["loss"].run(rng, progress.update)]
-            if "val_loss" in passes:
-                losses.append(passes["val_loss"].run(None, lambda rows: None))
-            for series, value in zip(history._extend(1), losses, strict=True):
-                series[0] = value
-            history._commit(1)
-            answers = [callback(history) for callback in callbacks]
-            if any(answer is True or answer is np.True_ for answer in answers):
-                break
-    finally:
-        progress.finish()
-    return history
+    monitor: monitors.Monitor,
+) -> None:
+    for _ in range(history._planned):
+        if (loss := passes["loss"].run(rng, monitor.batches)) is None:
+            return
+        losses = [loss]
+        if "val_loss" in passes:
+            losses.append(passes["val_loss"].run(None, lambda losses: False) or 0.0)
+        for series, value in zip(history._extend(1), losses, strict=True):
+            series[0] = value
+        history._commit(1)
+        monitor.epoch()
+        answers = [callback(history) for callback in callbacks]
+        if any(answer is True or answer is np.True_ for answer in answers):
+            return
 
 
 def _checked_optimizer(model: Module, optimizer: Optimizer | None) -> tuple[Optimizer, Tensor]:

@@ -40,11 +40,11 @@ def run(client, device):
                 setattr(output, content["name"], getattr(output, content["name"]) + content["text"])
             elif kind == "error":
                 output.traceback = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(content["traceback"]))
-            elif kind == "execute_result":
+            elif kind in ("execute_result", "display_data"):
                 output.data = content["data"]
 
         reply = client.execute_interactive(
-            code, output_hook=collect, timeout=120, stop_on_error=False
+            code, output_hook=collect, timeout=120, stop_on_error=False, allow_stdin=False
         )
         output.error = reply["content"].get("ename")
         return output
@@ -186,7 +186,7 @@ def test_a_tape_cell_records_names_and_runs(run, device):
     output = run(f"%%gputape step --steps 2 --graph --plot 'loss * 2'  # halves w\n{TAPE}")
     assert output.stdout.startswith("step: tape of ")
     assert f"on {device}, ran 2 steps" in output.stdout
-    assert "-> loss" in output.stdout
+    assert "-> loss" in output.data["text/plain"]
     assert (output.error, output.stderr) == (None, "")
     assert run("step.run(); print(w.item(), step['loss'].item())").stdout == "0.5 1.0\n"
 

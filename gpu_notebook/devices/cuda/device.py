@@ -60,7 +60,6 @@ class CudaDevice(Device):
             "compute capability": f"{found['major']}.{found['minor']}",
             "multiprocessors": str(found["multiProcessorCount"]),
             "memory": f"{found['totalGlobalMem'] / 2**30:.1f} GiB",
-            "shared memory per block": f"{self.limits.shared_bytes // 1024} KiB",
             "driver": f"CUDA {driver // 1000}.{driver % 1000 // 10}",
             "compiler": f"NVRTC {nvrtc.version()}",
             "CuPy": self._cupy.__version__,
@@ -172,7 +171,7 @@ def _why_no_gpu(runtime: Any, error: Any) -> str:
             f"the NVIDIA driver supports only CUDA {driver // 1000}, too old for this CuPy. "
             'Update the driver, or install this package with its "cuda12" extra instead.'
         )
-    return "there is no NVIDIA driver. The cuda device needs an NVIDIA GPU and its driver."
+    return "there is no NVIDIA driver. If you have an NVIDIA GPU, install its driver."
 
 
 def _architecture(capability: int) -> int:

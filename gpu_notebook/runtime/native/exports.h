@@ -18,6 +18,7 @@ EXPORT u32 gn_reply(Mailbox& mailbox) { return receive(mailbox.reply, NOTEBOOK_S
 
 // Runs launches. Returns ASLEEP, MESSAGE for one on the socket, or DONE to wake the notebook.
 EXPORT u32 gn_serve(Mailbox& mailbox, u64 scratch, u64 scratch_stride) {
+  commit_stack(FRAME_BYTES);
   for (;;) {
     const u32 signal = receive(mailbox.request, WORKER_SPIN_MICROSECONDS);
     if (signal != Signal::LAUNCH) return signal;

@@ -1,6 +1,7 @@
 // A pool of threads that spin briefly after a job and then sleep.
 
 constexpr u64 HELPER_SPIN_MICROSECONDS = 50;
+constexpr u64 FRAME_BYTES = 512 << 10;
 
 struct alignas(64) Helper {
   void* lock;  // Held, except to wake the helper.
@@ -36,6 +37,7 @@ struct Pool {
   }
 
   [[noreturn]] void help(u32 core) {
+    commit_stack(FRAME_BYTES);
     Helper& self = helpers[core];
     for (u64 seen = 0;;) {
       auto posted = [&] { return load(ticket) != seen; };

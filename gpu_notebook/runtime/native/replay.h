@@ -34,6 +34,7 @@ static bool run_calls(const Replay& replay, u64 start, u64 end) {
 
 // Runs calls [start, end) so many times. After each time it appends to each log.
 EXPORT void gn_replay(Replay& replay, u64 start, u64 end, u64 steps, const Log* logs, u64 count) {
+  commit_stack(FRAME_BYTES);
   while (exchange(replay.is_running, 1)) lent.wait(pool.helpers[0].lock, 100, 0);
   for (u64 step = 0; step < steps && run_calls(replay, start, end); step++)
     for (const Log* log = logs; log < logs + count; log++)

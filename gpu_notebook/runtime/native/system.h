@@ -57,6 +57,14 @@ template <class Ready> bool spin(u64 microseconds, Ready ready) {
   return true;
 }
 
+// Windows grows a stack only a page at a time, and our code has no probes for its large frames.
+static inline void commit_stack([[maybe_unused]] u64 bytes) {
+#ifdef _WIN32
+  auto* top = (volatile u8*)__builtin_frame_address(0);
+  for (u64 below = 4096; below <= bytes; below += 4096) (void)top[-i64(below)];
+#endif
+}
+
 // The compiler may call these two for copies and initialisers of its own.
 extern "C" void* memcpy(void* target, const void* source, __SIZE_TYPE__ count) {
   for (u64 i = 0; i < count; i++) ((u8*)target)[i] = ((const u8*)source)[i];

@@ -1,0 +1,1 @@
+"""Live views for notebooks: the checklist, the graph and the loss curve."""

@@ -1,0 +1,296 @@
+"""`gn.LossCurve`."""
+
+from __future__ import annotations
+
+import math
+import time
+import weakref
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import traitlets
+from IPython.core.getipython import get_ipython
+from IPython.display import display
+from ipywidgets.widgets.widget import _instances as all_widgets
+from numpy.typing import NDArray
+
+from gpu_notebook.devices.tracebacks import drop_frames, public
+from gpu_notebook.tape.history import History
+from gpu_notebook.widgets import curve_picture, pump, view
+from gpu_notebook.widgets.series import MOST_POINTS, Chunk, Series
+
+_UPDATE_SECONDS = 0.1  # A message for each point would trip the server's rate limit.
+_MOST_SERIES = 32
+
+
+class LossCurve(view.View):
+    """A live plot of numbers against the step. It shows itself when it gets its first.
+
+    Feed it with `log`, or give it to `tape.run(..., watch=[...], callback=curve)`. `steps` is the
+    expected number, for the progress bar. An `optimizer`, ours or PyTorch's, gets a slider for its
+    learning rate.
+    """
+
+    __module__ = "gpu_notebook"
+
+    _log_scale = traitlets.Bool().tag(sync=True)
+    _has_points = traitlets.Bool().tag(sync=True)
+    _status = traitlets.Dict().tag(sync=True)
+
+    @public
+    def __init__(
+        self, steps: int | None = None, *, optimizer: Any = None, log_scale: bool = False
+    ) -> None:
+        if not (steps is None or (hasattr(steps, "__index__") and steps >= 0)):
+            raise TypeError(f"LossCurve: steps is how many are expected, not {steps!r}")
+        if not (optimizer is None or hasattr(optimizer, "param_groups")):
+            raise TypeError(f"LossCurve: a {type(optimizer).__name__} is not an optimiser")
+        self._total, self._optimizer = steps and int(steps), optimizer
+        self._series: dict[str, Series] = {}
+        self._sent: dict[str, int] = {}  # How many chunks of each.
+        self._taken: weakref.WeakKeyDictionary[History, int] = weakref.WeakKeyDictionary()
+        self._step: float = 0
+        self._state, self._is_stopped = "waiting", False
+        self._due = self._speed = 0.0
+        self._start: tuple[float, float] | None = None  # A time and its step.
+        self._outputs: list[Any] = []
+        self._is_placed = False
+        super().__init__("curve", _log_scale=bool(log_scale), _status=self._report())
+
+    @property
+    def stopped(self) -> bool:
+        """Whether Stop has been pressed. A loop that goes on to `log` again is interrupted."""
+        return self._is_stopped
+
+    def log(self, values: Any = None, /, *, step: float | None = None, **named: Any) -> None:
+        """Add a point to each named series: `log(loss=0.3)`, or `log({"test loss": 0.4})`.
+
+        Unless `step` is given, it goes up by one whenever a series gets its next point.
+        """
+        try:
+            if values is not None:
+                named = (
+                    {**values, **named}
+                    if isinstance(values, Mapping)
+                    else {"loss": values, **named}
+                )
+            self._log(named, step)
+        except (Exception, KeyboardInterrupt) as error:
+            drop_frames(error)
+            raise
+
+    def __call__(self, history: History) -> bool:
+        """As a callback: draw the history's new rows, and end the run if Stop has been pressed."""
+        taken = self._taken.get(history, 0)
+        if self._state != "running":
+            self._begin()
+        if not taken:
+            self._total = max(self._total or 0, int(self._step) + history._planned)
+        self._taken[history] = history.steps
+        rows = {name: series[taken:] for name, series in history.items()}
+        for name, series in rows.items():
+            if math.prod(series.shape[1:]) != 1:
+                raise ValueError(
+                    f"a curve draws single numbers, but `{name}` is {series.shape[1:]}"
+                )
+        self._extend({name: series.reshape(-1) for name, series in rows.items()})
+        if self._is_stopped or history.steps == history._planned:
+            self._pause()
+        return self._is_stopped
+
+    @public
+    def __getitem__(self, name: str) -> tuple[NDArray[Any], NDArray[Any]]:
+        """All steps and values of a series."""
+        if name not in self._series:
+            raise KeyError(f"the curve has no series {name!r}; it has {list(self._series)}")
+        return self._series[name].points()
+
+    def _log(self, named: Mapping[str, Any], step: float | None) -> None:
+        if self._state != "running":
+            self._begin()
+        elif self._is_stopped:
+            raise KeyboardInterrupt("stopped by the loss curve's button")
+        points, latest = [], -math.inf
+        for name, value in named.items():
+            number = value if type(value) is float else _number(name, value)
+            series = self._series.get(name) or self._new_series(name)
+            points.append((series, number))
+            latest = max(latest, series.last_step)
+        if step is None:
+            step = self._step + (latest >= self._step or not self._step)
+        elif not latest <= (step := _number("step", step)) < math.inf:
+            raise ValueError(f"log: steps cannot go back, from {latest:g} to {step:g}")
+        for series, number in points:
+            series.add(step, number)
+        self._step = max(step, self._step)
+        if time.perf_counter() > self._due:
+            self._update()
+
+    def _extend(self, rows: Mapping[str, NDArray[Any]]) -> None:
+        first = int(self._step) + 1
+        for name, values in rows.items():
+            (self._series.get(name) or self._new_series(name)).extend(first, values)
+            self._step = first + len(values) - 1
+        if time.perf_counter() > self._due:
+            self._update()
+
+    def _new_series(self, name: str) -> Series:
+        if not isinstance(name, str):
+            raise TypeError(f"log: a series is named by a string, not {name!r}")
+        if len(self._series) == _MOST_SERIES:
+            raise ValueError(f"a curve has at most {_MOST_SERIES} series, so not {name!r} too")
+        return self._series.setdefault(name, Series(name))
+
+    def _begin(self) -> None:
+        self._state, self._is_stopped = "running", False
+        self._start, self._due = None, 0.0
+        if not (self._is_placed or self._outputs or self._is_in_a_layout()):
+            self._show()
+        self._end_with_the_cell()
+
+    def _pause(self) -> None:
+        """The work is over, though the cell may go on."""
+        if self._state == "running":
+            self._measure()
+            self._state = "stopped" if self._is_stopped else "finished"
+            self._send_news()
+
+    def _ipython_display_(self) -> None:
+        if self._is_placed or not self._outputs:  # Else it has just shown itself in this cell.
+            self._is_placed = True
+            self._show()
+            self._end_with_the_cell()
+
+    def _show(self) -> None:
+        """A terminal cannot update an output, so there it appears when the cell ends."""
+        if pump.kernel() is not None:
+            self._outputs.append(display(self._bundle(as_widget=True), raw=True, display_id=True))  # type: ignore[no-untyped-call]
+
+    def _end_with_the_cell(self) -> None:
+        shell = get_ipython()
+        if shell is not None and self._end not in shell.events.callbacks["post_run_cell"]:
+            shell.events.register("post_run_cell", self._end)
+
+    def _end(self, result: object) -> None:
+        shell: Any = get_ipython()
+        shell.events.unregister("post_run_cell", self._end)
+        self._pause()
+        if pump.kernel() is None:
+            print(self)
+        # An empty curve that waits for a later cell must stay a widget.
+        bundle = self._bundle(as_widget=not self._series)
+        for output in self._outputs:
+            output.update(bundle, raw=True)
+        if not self._is_placed:  # It will show itself again in the next cell that feeds it.
+            self._outputs.clear()
+
+    def _is_in_a_layout(self) -> bool:
+        return any(self in getattr(widget, "children", ()) for widget in all_widgets.values())
+
+    def _update(self) -> None:
+        self._measure()
+        self._send_news()
+        if self._is_live:
+            view.serve()
+        self._due = time.perf_counter() + _UPDATE_SECONDS
+
+    def _measure(self) -> None:
+        """From the first points on, which leaves out any compiling."""
+        self._start = self._start or (time.perf_counter(), self._step)
+        seconds, steps = time.perf_counter() - self._start[0], self._step - self._start[1]
+        self._speed = steps / seconds if seconds > _UPDATE_SECONDS / 2 else self._speed
+
+    def _send_news(self) -> None:
+        news = []
+        for name, series in self._series.items():
+            series.settle()
+            news += [(name, chunk) for chunk in series.chunks[self._sent.get(name, 0) :]]
+            self._sent[name] = len(series.chunks)
+        self._post(news)
+
+    def _post(self, chunks: Sequence[tuple[str, Chunk]]) -> None:
+        """In as few messages as their size allows."""
+        if not self._is_live or self.comm is None:
+            return
+        self._has_points = True
+        heads, buffers, status = list[Any](), list[Any](), self._report()
+        for name, (start, steps, values) in chunks:
+            if start >= MOST_POINTS:
+                continue
+            if sum(buffer.nbytes for buffer in buffers) + 2 * values.nbytes > 4 << 20 and heads:
+                self.send({"chunks": heads, "status": status}, buffers)
+                heads, buffers = [], []
+            first = steps if isinstance(steps, int) else None
+            heads.append(
+                {"name": name, "start": start, "bits": 8 * values.itemsize, "first": first}
+            )
+            buffers += [values.data] if isinstance(steps, int) else [values.data, steps.data]
+        self.send({"chunks": heads, "status": status}, buffers)
+
+    def _report(self) -> dict[str, Any]:
+        rate = None if self._optimizer is None else float(self._optimizer.param_groups[0]["lr"])
+        problem = pump.problem()
+        status = {"state": self._state, "step": self._step, "total": self._total, "rate": rate}
+        status["is_full"] = any(series.count > MOST_POINTS for series in self._series.values())
+        return {
+            **status,
+            "speed": self._speed,
+            "problem": problem and f"Controls are off: {problem}",
+        }
+
+    def _receive(self, message: Any) -> None:
+        if message.get("stop") and self._state == "running":
+            self._is_stopped = True
+        if "rate" in message and self._optimizer is not None:
+            _set_rate(self._optimizer.param_groups, float(message["rate"]))
+            self._post([])
+        if message.get("resend"):
+            self._post([(name, c) for name, series in self._series.items() for c in series.chunks])
+
+    def _picture(self) -> dict[str, Any]:
+        lines = {
+            name: series.outline(curve_picture.BUCKETS) for name, series in self._series.items()
+        }
+        lines = {name: points for name, points in lines.items() if len(points[0])}
+        return {
+            "text/plain": curve_picture.text(lines, self._step, self._is_stopped),
+            "image/svg+xml": curve_picture.draw(lines, self._log_scale),
+        }
+
+
+def _number(name: str, value: Any) -> float:
+    try:
+        if not isinstance(value, str | bytes):
+            return float(value.item() if hasattr(value, "item") else value)
+    except (TypeError, ValueError, RuntimeError) as error:
+        if type(error).__module__ == "gpu_notebook":
+            raise
+    raise TypeError(f"log: `{name}` must be one number, not {value!r:.80}")
+
+
+def _set_rate(groups: Sequence[Any], rate: float) -> None:
+    """The groups keep their proportions."""
+    old = float(groups[0]["lr"])
+    for group in groups:
+        group["lr"] = rate * (float(group["lr"]) / old if old else 1)
+
+
+class FitCurve:
+    """Follows `gn.fit`: the loss of each batch, and the validation loss of each epoch."""
+
+    def __init__(self, history: History, steps_per_epoch: int, optimizer: Any) -> None:
+        self._history = history
+        self._curve = LossCurve(history._planned * steps_per_epoch, optimizer=optimizer)
+        self._curve._begin()
+
+    def batches(self, losses: NDArray[Any]) -> bool:
+        self._curve._extend({"loss": losses})
+        return self._curve.stopped
+
+    def epoch(self) -> None:
+        if "val_loss" in self._history and not self._curve.stopped:
+            self._curve.log(val_loss=self._history["val_loss"][-1], step=self._curve._step)
+
+    def finish(self) -> None:
+        self._curve._optimizer = None  # A view lasts, and must not keep the model alive.
+        self._curve._pause()

@@ -1,0 +1,102 @@
+"""What all views share: the runtime that carries their code, and outputs that outlive them.
+
+An output holds a picture, a text and the view's key. Our JupyterLab extension shows the live view
+of that key if there is one, and everything else shows the picture.
+"""
+
+from __future__ import annotations
+
+import functools
+import uuid
+from pathlib import Path
+from typing import Any, ClassVar
+
+import anywidget
+import traitlets
+
+from gpu_notebook.widgets import pump
+
+MIME_TYPE = "application/vnd.gpu-notebook.view+json"
+WIDGET_TYPE = "application/vnd.jupyter.widget-view+json"
+
+_STATIC = Path(__file__).with_name("static")
+_receivers: dict[str, pump.Receiver] = {}
+
+
+def is_live() -> bool:
+    """Whether a person may be watching. nbclient and its like do not allow input."""
+    return bool(getattr(pump.kernel(), "_allow_stdin", False)) and _STATIC.is_dir()
+
+
+def serve(seconds: float = 0) -> None:
+    pump.serve(_receivers, seconds)
+
+
+@functools.cache
+def _text(name: str) -> str:
+    return (_STATIC / name).read_text(encoding="utf-8")
+
+
+class _Runtime(anywidget.AnyWidget):
+    """It is never shown. A widget's code is sent once for each instance, so only this has much."""
+
+    current: ClassVar[_Runtime | None] = None
+
+    _esm = traitlets.Unicode().tag(sync=True)
+    _css = traitlets.Unicode().tag(sync=True)
+    _key = traitlets.Unicode().tag(sync=True)
+
+    @classmethod
+    def key(cls) -> str:
+        if cls.current is None or cls.current.comm is None:
+            code, style = _text("runtime.js"), _text("runtime.css")
+            cls.current = cls(_esm=code, _css=style, _key=uuid.uuid4().hex)
+        return cls.current._key
+
+
+class View(anywidget.AnyWidget):
+    _esm = traitlets.Unicode("export default {};").tag(sync=True)
+    _kind = traitlets.Unicode().tag(sync=True)
+    _key = traitlets.Unicode().tag(sync=True)
+    _runtime = traitlets.Unicode().tag(sync=True)
+
+    def __init__(self, kind: str, **traits: Any) -> None:
+        self._is_live = is_live()
+        if self._is_live:
+            traits |= {"_esm": _text("stub.js"), "_runtime": _Runtime.key()}
+        super().__init__(_kind=kind, _key=uuid.uuid4().hex, **traits)
+        if self._is_live:
+            _receivers[self.model_id] = self._receive
+            self.on_msg(lambda _, content, buffers: self._receive(content))
+
+    def close(self) -> None:
+        """End the live view. Its outputs keep their pictures."""
+        if getattr(self, "comm", None) is not None:
+            _receivers.pop(self.model_id, None)
+        super().close()
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        return self._bundle(as_widget=True), {}
+
+    def __repr__(self) -> str:
+        return str(self._picture()["text/plain"])
+
+    def _bundle(self, as_widget: bool) -> dict[str, Any]:
+        """As a widget it is live in other front ends too, but is an error there once reopened."""
+        bundle = self._picture()
+        if self._is_live and self.comm is not None:
+            bundle[MIME_TYPE] = {"key": self._key}
+            if as_widget:
+                bundle[WIDGET_TYPE] = {
+                    "version_major": 2,
+                    "version_minor": 0,
+                    "model_id": self.model_id,
+                }
+        return bundle
+
+    def _picture(self) -> dict[str, Any]:
+        """Static forms, by MIME type."""
+        return {"text/plain": f"<{type(self).__name__}>"}
+
+    def _receive(self, message: Any) -> None:
+        """A message from the browser."""

@@ -1,0 +1,142 @@
+/** Drawing a store's series with uPlot. */
+
+import uPlot from "uplot";
+import { short, whole } from "../dom";
+import { smoothed } from "./series";
+import type { Store } from "./store";
+
+// These, and the grey of the axes, suit both light and dark themes.
+const COLOURS = ["#2f7ed8", "#e8710a", "#1e9e6a", "#b455d6", "#c9a100", "#17a2b8", "#d6558f"];
+const [GREY, GRID, RED] = ["#858585", "#85858530", "#e5484d"];
+const HEIGHT = 280;
+
+export const colour = (index: number) => COLOURS[index % COLOURS.length];
+
+export class Plot {
+  isLog = false;
+  smoothing = 0;
+  readonly hidden = new Set<string>();
+  /** The step under the pointer. */
+  hovered: number | null = null;
+  private range: [number, number] | null = null;
+  private chart?: uPlot;
+  private builtFor = "";
+
+  constructor(
+    private readonly element: HTMLElement,
+    private readonly store: Store,
+    private readonly changed: () => void,
+  ) {}
+
+  draw(): void {
+    const width = this.element.clientWidth;
+    if (!width) return;
+    const style = JSON.stringify([[...this.store.series.keys()], this.isLog, this.smoothing > 0]);
+    const data = this.data(width);
+    if (!this.chart || style !== this.builtFor) {
+      this.destroy();
+      this.chart = new uPlot(this.options(width), data, this.element);
+      this.builtFor = style;
+    } else {
+      if (width !== this.chart.width) this.chart.setSize({ width, height: HEIGHT });
+      this.chart.setData(data);
+    }
+  }
+
+  destroy(): void {
+    this.chart?.destroy();
+  }
+
+  shown(): [number, number] {
+    return this.range ?? this.store.span();
+  }
+
+  /** Scale the range of steps about its middle, and move it by a share of its width. */
+  move(scale: number, shift = 0): void {
+    const [[from, to], [first, last]] = [this.shown(), this.store.span()];
+    const width = Math.min(Math.max((to - from) * scale, 2), last - first);
+    const start = (from + to - width) / 2 + shift * width;
+    const inside = Math.max(first, Math.min(start, last - width));
+    this.range = width < last - first ? [inside, inside + width] : null;
+    this.changed();
+  }
+
+  private data(width: number): uPlot.AlignedData {
+    const drawable = (y: number | null) => (y !== null && (y > 0 || !this.isLog) ? y : null);
+    const tables = [...this.store.series].flatMap(([name, series]): uPlot.AlignedData[] => {
+      const { xs, ys, middles, means } = series.decimate(...this.shown(), width / 2);
+      const smooth = smoothed(means, this.smoothing).map(drawable);
+      const isShown = !this.hidden.has(name);
+      return [
+        isShown ? [xs, ys.map(drawable)] : [[], []],
+        isShown && this.smoothing ? [middles, smooth] : [[], []],
+      ];
+    });
+    return tables.length ? uPlot.join(tables) : [[]];
+  }
+
+  private options(width: number): uPlot.Options {
+    const lines = [...this.store.series.keys()].flatMap((_, index): uPlot.Series[] => [
+      { stroke: colour(index) + (this.smoothing ? "50" : ""), width: this.smoothing ? 1 : 1.5 },
+      { stroke: colour(index), width: 2, points: { show: false } },
+    ]);
+    const axis = { stroke: GREY, grid: { stroke: GRID, width: 1 }, ticks: { show: false } };
+    const labels = (format: (value: number) => string) => (_: uPlot, values: (number | null)[]) =>
+      values.map((value) => (value === null ? "" : format(value)));
+    return {
+      width,
+      height: HEIGHT,
+      padding: [12, 28, 0, 0],
+      legend: { show: false },
+      series: [{}, ...lines],
+      scales: { x: { time: false, range: () => this.shown() }, y: { distr: this.isLog ? 3 : 1 } },
+      axes: [
+        { ...axis, size: 28, space: 90, values: labels(whole) },
+        { ...axis, size: 64, values: labels(short) },
+      ],
+      cursor: {
+        y: false,
+        points: { show: false },
+        drag: { setScale: false },
+        bind: { dblclick: () => null },
+      },
+      hooks: {
+        setCursor: [(chart) => this.hover(chart)],
+        setSelect: [(chart) => this.zoom(chart)],
+        draw: [(chart) => this.flag(chart)],
+      },
+    };
+  }
+
+  private hover(chart: uPlot): void {
+    const { idx } = chart.cursor;
+    const step = idx === null || idx === undefined ? null : (chart.data[0][idx] ?? null);
+    if (step === this.hovered) return;
+    this.hovered = step;
+    this.changed();
+  }
+
+  private zoom(chart: uPlot): void {
+    const { left, width } = chart.select;
+    if (width < 4) return;
+    this.range = [chart.posToVal(left, "x"), chart.posToVal(left + width, "x")];
+    chart.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
+    this.move(1);
+  }
+
+  /** A line where each series first stopped being finite. */
+  private flag(chart: uPlot): void {
+    const { ctx, bbox } = chart;
+    for (const series of this.store.series.values()) {
+      const x = chart.valToPos(series.xs[series.firstBad], "x", true);
+      if (!(x >= bbox.left - 1 && x <= bbox.left + bbox.width + 1)) continue;
+      ctx.save();
+      ctx.fillStyle = RED;
+      ctx.fillRect(x - uPlot.pxRatio, bbox.top, 2 * uPlot.pxRatio, bbox.height);
+      ctx.textAlign = "right";
+      ctx.textBaseline = "top";
+      ctx.fillText(`${series.ys[series.firstBad]}`, x - 5 * uPlot.pxRatio, bbox.top);
+      ctx.restore();
+    }
+  }
+}

@@ -1,0 +1,55 @@
+/** Making elements. Children are nodes or text, never markup, so users' names stay text. */
+
+type Attributes = Record<string, string | number>;
+type Child = Node | string | false | null | undefined;
+
+function filled<T extends Element>(element: T, attributes: Attributes, children: Child[]): T {
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, `${value}`);
+  element.append(...children.filter((child): child is Node | string => Boolean(child)));
+  return element;
+}
+
+export function html<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  attributes: Attributes = {},
+  ...children: Child[]
+): HTMLElementTagNameMap[Tag] {
+  return filled(document.createElement(tag), attributes, children);
+}
+
+export function svg<Tag extends keyof SVGElementTagNameMap>(
+  tag: Tag,
+  attributes: Attributes = {},
+  ...children: Child[]
+): SVGElementTagNameMap[Tag] {
+  return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+export function button(text: string, act: () => void, label = text): HTMLButtonElement {
+  const made = html("button", { type: "button", "aria-label": label, title: label }, text);
+  made.addEventListener("click", act);
+  return made;
+}
+
+/** The root of a view. Keys pressed in it are not the notebook's shortcuts. */
+export function frame(kind: string, label: string, ...children: Child[]): HTMLElement {
+  const attributes = { class: `gn gn-${kind}`, role: "group", "aria-label": label };
+  return html("div", { ...attributes, "data-lm-suppress-shortcuts": "true" }, ...children);
+}
+
+export function onResize(element: Element, signal: AbortSignal, act: () => void): void {
+  const observer = new ResizeObserver(() => element.clientWidth > 0 && act());
+  observer.observe(element);
+  signal.addEventListener("abort", () => observer.disconnect());
+}
+
+export function short(value: number, digits = 4): string {
+  const size = Math.abs(value);
+  if (!Number.isFinite(value) || size === 0) return `${value}`;
+  const rounded = Number(value.toPrecision(digits));
+  return size < 1e-3 || size >= 1e6 ? rounded.toExponential() : `${rounded}`;
+}
+
+export function whole(value: number): string {
+  return value.toLocaleString("en-US", { maximumFractionDigits: 2 });
+}

@@ -1,0 +1,101 @@
+"""Real JupyterLab in headless Chromium.
+
+The server and its kernels run in the Python that GPU_NOTEBOOK_LAB_PYTHON names, or in this one.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.browser.lab import Lab
+
+PYTHON = os.environ.get("GPU_NOTEBOOK_LAB_PYTHON", sys.executable)
+OLD_KERNEL = Path(sys.prefix, "ipykernel6")
+SETTINGS = {
+    "@jupyterlab/apputils-extension/notification": {"fetchNews": "false"},
+    "@jupyterlab/notebook-extension/tracker": {"windowingMode": "none"},
+}
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    api = pytest.importorskip("playwright.sync_api", reason="install the `browser` extra")
+    program = next(filter(None, map(shutil.which, ["chromium", "google-chrome"])), None)
+    if program is None:
+        pytest.skip("these tests need Chromium on PATH")
+    with api.sync_playwright() as playwright:
+        api.expect.set_options(timeout=45_000)
+        yield playwright.chromium.launch(executable_path=program, args=["--enable-unsafe-webgpu"])
+
+
+@pytest.fixture(scope="session")
+def server(chromium, tmp_path_factory):
+    """What JupyterLab says of itself: its `url`, `token` and `root_dir`."""
+    home = tmp_path_factory.mktemp("jupyter")
+    files = {
+        f"config/lab/user-settings/{name}.jupyterlab-settings": v for name, v in SETTINGS.items()
+    }
+    for name, paths in ("ipykernel7", {}), ("ipykernel6", {"PYTHONPATH": str(OLD_KERNEL)}):
+        command = [PYTHON, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        spec = {"argv": command, "display_name": name, "language": "python", "env": paths}
+        files[f"data/kernels/{name}/kernel.json"] = spec
+    for name, content in files.items():
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_text(json.dumps(content))
+    folders = {
+        f"JUPYTER_{kind.upper()}_DIR": str(home / kind) for kind in ("config", "data", "runtime")
+    }
+    options = [
+        "--no-browser",
+        "--allow-root",
+        "--port=0",
+        "--ip=127.0.0.1",
+        "--expose-app-in-browser",
+    ]
+    options += ["--LabApp.extension_manager=readonly"]
+    environment = {
+        **os.environ,
+        **folders,
+        "IPYTHONDIR": str(home / "ipython"),
+        "GPU_NOTEBOOK_DEVICE": "cpu",
+    }
+    with (home / "log").open("w") as log:
+        command = [PYTHON, "-m", "jupyterlab", *options]
+        process = subprocess.Popen(command, cwd=home, env=environment, stdout=log, stderr=log)
+    try:
+        deadline = time.monotonic() + 120
+        while "is running at" not in (said := (home / "log").read_text()):
+            assert process.poll() is None, said
+            assert time.monotonic() < deadline, said
+            time.sleep(0.2)
+        yield json.loads(next((home / "runtime").glob("jpserver-*.json")).read_text())
+    finally:
+        process.terminate()
+        process.wait(60)
+
+
+@pytest.fixture
+def lab(chromium, server):
+    permissions = ["clipboard-read", "clipboard-write"]
+    context = chromium.new_context(
+        viewport={"width": 1280, "height": 1500}, permissions=permissions
+    )
+    context.set_default_timeout(60_000)
+    found = Lab(context, server)
+    yield found
+    found.stop_kernels()
+    context.close()
+    assert (found.outside_requests, found.errors) == ([], [])
+
+
+@pytest.fixture(params=["ipykernel7", "ipykernel6"])
+def kernel(request):
+    if request.param == "ipykernel6" and not OLD_KERNEL.is_dir():
+        pytest.skip(f"pip install --no-deps --target {OLD_KERNEL} 'ipykernel<7' nest-asyncio")
+    return request.param

@@ -1,0 +1,91 @@
+"""Driving JupyterLab as a user would."""
+
+import json
+import uuid
+from pathlib import Path
+
+START = "%load_ext gpu_notebook\nimport time, numpy as np, gpu_notebook as gn\ngn.manual_seed(0)"
+
+
+class Lab:
+    def __init__(self, context, server):
+        self.context, self.server = context, server
+        self.outside_requests, self.errors = [], []
+        context.on("request", self._note_request)
+        context.on("weberror", self._note_error)
+
+    def new(self, *cells, kernel="ipykernel7"):
+        """Open a notebook whose cell 0 loads the extension."""
+        import nbformat
+
+        notebook = nbformat.v4.new_notebook(
+            cells=list(map(nbformat.v4.new_code_cell, [START, *cells]))
+        )
+        notebook.metadata.kernelspec = {"name": kernel, "display_name": kernel}
+        path = Path(self.server["root_dir"], f"{uuid.uuid4().hex}.ipynb")
+        nbformat.write(notebook, path)
+        return self.open(path)
+
+    def open(self, path):
+        page = self.context.new_page()
+        place = f"lab/workspaces/{uuid.uuid4().hex}/tree/{path.name}"
+        page.goto(f"{self.server['url']}{place}?token={self.server['token']}")
+        return Tab(page, path)
+
+    def stop_kernels(self):
+        url, headers = (
+            f"{self.server['url']}api/sessions",
+            {"Authorization": f"token {self.server['token']}"},
+        )
+        for session in self.context.request.get(url, headers=headers).json():
+            self.context.request.delete(f"{url}/{session['id']}", headers=headers)
+
+    def _note_request(self, request):
+        if not request.url.startswith((self.server["url"], "blob:", "data:")):
+            self.outside_requests.append(request.url)
+
+    def _note_error(self, event):
+        stack = event.error.stack or ""
+        if "blob:" in stack or "gpu-notebook" in stack:  # Ours, not JupyterLab's.
+            self.errors.append(stack)
+
+
+class Tab:
+    _KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
+
+    def __init__(self, page, path):
+        self.page, self.path = page, path
+        self.wait_for_kernel()
+
+    def wait_for_kernel(self):
+        self.page.wait_for_function(f"{self._KERNEL}?.connectionStatus === 'connected'")
+        self.page.locator("#jupyterlab-splash").wait_for(state="detached")
+
+    def command(self, name, **arguments):
+        self.page.evaluate(
+            "([name, args]) => { jupyterapp.commands.execute(name, args); }", [name, arguments]
+        )
+
+    def run_all(self):
+        self.command("notebook:run-all-cells")
+
+    def cell(self, number):
+        return self.page.locator(".jp-Notebook .jp-Cell").nth(number)
+
+    def output(self, number):
+        return self.cell(number).locator(".jp-OutputArea")
+
+    def evaluate(self, expression):
+        """The value of a Python expression that JSON can hold, once all cells have run."""
+        script = f"""async (code) => {{
+            const request = {{code: "", user_expressions: {{value: code}}, allow_stdin: true}};
+            return (await {self._KERNEL}.requestExecute(request).done).content;
+        }}"""
+        reply = self.page.evaluate(script, f"__import__('json').dumps({expression}).encode().hex()")
+        value = reply["user_expressions"]["value"]
+        assert value["status"] == "ok", value
+        return json.loads(bytes.fromhex(value["data"]["text/plain"].strip("'")))
+
+    def save(self):
+        self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+        return json.loads(self.path.read_text(encoding="utf-8"))

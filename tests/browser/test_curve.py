@@ -1,0 +1,97 @@
+"""The loss curve in JupyterLab."""
+
+import re
+
+import pytest
+
+from tests.browser.cells import FIT, STEP, XOR
+
+expect = pytest.importorskip("playwright.sync_api", reason="install the `browser` extra").expect
+
+FOR_EVER = str(10**9)
+
+
+def stop(output):
+    output.get_by_role("button", name="Stop").click()
+
+
+def test_stop_and_the_slider_act_on_a_busy_cell_and_run_all_goes_on_in_order(lab, kernel):
+    fit = f"print('before')\n{FIT.replace('EPOCHS', FOR_EVER)}\nprint('after')\norder = [1]"
+    tab = lab.new(fit, "order.append(2)", "order.append(3)", kernel=kernel)
+    tab.run_all()
+    output = tab.output(1)
+    expect(output).to_contain_text("steps/s")
+    height = output.locator(".gn").bounding_box()["height"]
+    output.get_by_label("Learning rate").fill("-4")
+    output.locator("canvas").evaluate("canvas => { canvas.isFirst = true; }")
+    stop(output)
+    expect(output).to_contain_text(re.compile("before.*Stopped at step.*after", re.DOTALL))
+    version = "__import__('ipykernel').version_info[0]"
+    assert tab.evaluate(f"[order, optimizer.lr, {version}]") == [[1, 2, 3], 1e-4, int(kernel[-1])]
+    assert output.locator(".gn").bounding_box()["height"] == height
+    assert output.locator("canvas").evaluate("canvas => canvas.isFirst"), "it was drawn anew"
+
+
+def test_stop_interrupts_a_loop_that_does_not_look(lab, kernel):
+    loop = "curve = gn.LossCurve()\nwhile {}:\n    curve.log(loss=1)\n    time.sleep(0.01)"
+    cells = loop.format("not curve.stopped"), loop.format("True"), "went_on = True"
+    tab = lab.new(*cells, kernel=kernel)
+    tab.run_all()
+    stop(tab.output(1))
+    stop(tab.output(2))
+    expect(tab.output(2)).to_contain_text("KeyboardInterrupt")
+    expect(tab.cell(3).locator(".jp-InputPrompt")).to_have_text("[ ]:")
+    assert tab.evaluate("'went_on' in globals()") is False
+
+
+def test_a_million_points_arrive_and_survive_a_reload_and_a_second_tab(lab):
+    name = "<img src=x onerror=alert(1)>"
+    tab = lab.new(
+        "curve = gn.LossCurve(10**6)\nfor n in range(1, 10**6 + 1):\n"
+        f"    curve.log({{{name!r}: 99 if n == 500_003 else 1 / n}}, "
+        "other=np.nan if n > 9e5 else 0.5)"
+    )
+    tab.run_all()
+    label = f"Steps 1 to 1,000,000: {name}, 1,000,000 points; other, 1,000,000 points"
+    plot = tab.output(1).locator(".gn-plot")
+    expect(plot).to_have_attribute("aria-label", label)
+    expect(tab.output(1)).to_contain_text("other is NaN from step 900,001")
+    expect(tab.output(1).locator("img")).to_have_count(0)
+    plot.locator(".u-over").hover()
+    expect(tab.output(1).locator(".gn-legend")).to_contain_text(re.compile("0.5 at [45]"))
+    plot.press("+")
+    expect(plot).to_have_attribute("aria-label", re.compile("Steps 250,000.75 to 750,000.25"))
+    tab.evaluate("0")
+    tab.save()
+    tab.page.reload()
+    for shown in tab, lab.open(tab.path):
+        expect(shown.output(1).locator(".gn-plot")).to_have_attribute("aria-label", label)
+
+
+def test_either_tab_can_stop_a_tape(lab):
+    run = f"step.run({FOR_EVER}, loss, lambda history: time.sleep(0.01) or curve(history), every=5)"
+    record = "%%gputape step --steps 0\n" + STEP
+    tab = lab.new(
+        XOR, record, "import ipywidgets\ncurve = gn.LossCurve()\nipywidgets.VBox([curve])"
+    )
+    tab.run_all()
+    expect(tab.output(3).locator(".gn-curve")).to_be_visible()
+    tab.save()
+    other = lab.open(tab.path)
+    expect(other.output(3).locator(".gn-curve")).to_be_visible()
+    tab.page.evaluate(f"code => {{ {tab._KERNEL}.requestExecute({{code}}); }}", run)
+    expect(other.output(3)).to_contain_text("steps/s")
+    stop(other.output(3))
+    expect(tab.output(3)).to_contain_text("Stopped at step")
+
+
+def test_without_the_pump_it_draws_and_says_why_the_controls_are_off(lab):
+    tab = lab.new(
+        "import threading\ncurve, done = gn.LossCurve(), threading.Event()\ndisplay(curve)\n"
+        "worker = threading.Thread(target=curve.log, kwargs={'loss': 0.25})\n"
+        "worker.start()\ndone.wait()"
+    )
+    tab.run_all()
+    expect(tab.output(1)).to_contain_text("Controls are off: the loop does not run in the main")
+    expect(tab.output(1).locator(".gn-legend")).to_have_text("loss0.25")
+    expect(tab.output(1).get_by_role("button", name="Stop")).to_be_disabled()
