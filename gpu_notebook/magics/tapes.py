@@ -15,6 +15,7 @@ from gpu_notebook.optim import Optimizer
 from gpu_notebook.saving.tapes import Tape
 from gpu_notebook.tape.tensor import Tensor
 from gpu_notebook.widgets.curve import LossCurve
+from gpu_notebook.widgets.view import keep_for_a_while
 
 
 def record(shell: Any, options: argparse.Namespace, source: str) -> tuple[Tape, list[Tensor]]:
@@ -41,6 +42,8 @@ def record(shell: Any, options: argparse.Namespace, source: str) -> tuple[Tape, 
 
 def run(shell: Any, tape: Tape, watched: list[Tensor], options: argparse.Namespace) -> None:
     curve = LossCurve(optimizer=_optimizer(shell.user_ns, tape)) if watched else None
+    if curve is not None:
+        keep_for_a_while(curve)
     history = tape.run(options.steps, watched, curve)
     steps = f"{history.steps:,} step{'s' * (history.steps != 1)}"
     print(f"{options.name}: {repr(tape)[1:-1]}, ran {steps}")

@@ -45,7 +45,9 @@ class LossCurve(view.View):
             raise TypeError(f"LossCurve: steps is how many are expected, not {steps!r}")
         if not (optimizer is None or hasattr(optimizer, "param_groups")):
             raise TypeError(f"LossCurve: a {type(optimizer).__name__} is not an optimiser")
-        self._total, self._optimizer = steps and int(steps), optimizer
+        self._total = steps and int(steps)
+        # A view lasts, and must not keep a model alive.
+        self._optimizer = None if optimizer is None else weakref.ref(optimizer)
         self._series: dict[str, Series] = {}
         self._sent: dict[str, int] = {}  # How many chunks of each.
         self._taken: weakref.WeakKeyDictionary[History, int] = weakref.WeakKeyDictionary()
@@ -54,12 +56,12 @@ class LossCurve(view.View):
         self._due = self._speed = 0.0
         self._start: tuple[float, float] | None = None  # A time and its step.
         self._outputs: list[Any] = []
-        self._is_placed = False
+        self._is_placed = self._is_in_this_cell = False
         super().__init__("curve", _log_scale=bool(log_scale), _status=self._report())
 
     @property
     def stopped(self) -> bool:
-        """Whether Stop has been pressed. A loop that goes on to `log` again is interrupted."""
+        """Whether Stop has been pressed. A loop that goes on feeding it is interrupted."""
         return self._is_stopped
 
     def log(self, values: Any = None, /, *, step: float | None = None, **named: Any) -> None:
@@ -82,8 +84,8 @@ class LossCurve(view.View):
     def __call__(self, history: History) -> bool:
         """As a callback: draw the history's new rows, and end the run if Stop has been pressed."""
         taken = self._taken.get(history, 0)
-        if self._state != "running":
-            self._begin()
+        if not taken or self._state != "running":
+            self._go_on()
         if not taken:
             self._total = max(self._total or 0, int(self._step) + history._planned)
         self._taken[history] = history.steps
@@ -94,7 +96,8 @@ class LossCurve(view.View):
                     f"a curve draws single numbers, but `{name}` is {series.shape[1:]}"
                 )
         self._extend({name: series.reshape(-1) for name, series in rows.items()})
-        if self._is_stopped or history.steps == history._planned:
+        # A short run may be one of very many, so its end is not announced.
+        if self._is_stopped or (taken and history.steps == history._planned):
             self._pause()
         return self._is_stopped
 
@@ -106,10 +109,8 @@ class LossCurve(view.View):
         return self._series[name].points()
 
     def _log(self, named: Mapping[str, Any], step: float | None) -> None:
-        if self._state != "running":
-            self._begin()
-        elif self._is_stopped:
-            raise KeyboardInterrupt("stopped by the loss curve's button")
+        if self._is_stopped or self._state != "running":
+            self._go_on()
         points, latest = [], -math.inf
         for name, value in named.items():
             number = value if type(value) is float else _number(name, value)
@@ -141,6 +142,13 @@ class LossCurve(view.View):
             raise ValueError(f"a curve has at most {_MOST_SERIES} series, so not {name!r} too")
         return self._series.setdefault(name, Series(name))
 
+    def _go_on(self) -> None:
+        """More points are coming. Stop holds until the cell ends."""
+        if self._is_stopped and self._is_in_this_cell:
+            raise KeyboardInterrupt("stopped by the loss curve's button")
+        if self._state != "running":
+            self._begin()
+
     def _begin(self) -> None:
         self._state, self._is_stopped = "running", False
         self._start, self._due = None, 0.0
@@ -168,12 +176,14 @@ class LossCurve(view.View):
 
     def _end_with_the_cell(self) -> None:
         shell = get_ipython()
-        if shell is not None and self._end not in shell.events.callbacks["post_run_cell"]:
+        if shell is not None and not self._is_in_this_cell:
+            self._is_in_this_cell = True
             shell.events.register("post_run_cell", self._end)
 
     def _end(self, result: object) -> None:
         shell: Any = get_ipython()
         shell.events.unregister("post_run_cell", self._end)
+        self._is_in_this_cell = False
         self._pause()
         if pump.kernel() is None:
             print(self)
@@ -228,7 +238,7 @@ class LossCurve(view.View):
         self.send({"chunks": heads, "status": status}, buffers)
 
     def _report(self) -> dict[str, Any]:
-        rate = None if self._optimizer is None else float(self._optimizer.param_groups[0]["lr"])
+        rate = float(groups[0]["lr"]) if (groups := self._groups()) else None
         problem = pump.problem()
         status = {"state": self._state, "step": self._step, "total": self._total, "rate": rate}
         status["is_full"] = any(series.count > MOST_POINTS for series in self._series.values())
@@ -238,11 +248,14 @@ class LossCurve(view.View):
             "problem": problem and f"Controls are off: {problem}",
         }
 
+    def _groups(self) -> Sequence[Any]:
+        return getattr(self._optimizer and self._optimizer(), "param_groups", ())
+
     def _receive(self, message: Any) -> None:
         if message.get("stop") and self._state == "running":
             self._is_stopped = True
-        if "rate" in message and self._optimizer is not None:
-            _set_rate(self._optimizer.param_groups, float(message["rate"]))
+        if "rate" in message and (groups := self._groups()):
+            _set_rate(groups, float(message["rate"]))
             self._post([])
         if message.get("resend"):
             self._post([(name, c) for name, series in self._series.items() for c in series.chunks])
@@ -281,6 +294,7 @@ class FitCurve:
     def __init__(self, history: History, steps_per_epoch: int, optimizer: Any) -> None:
         self._history = history
         self._curve = LossCurve(history._planned * steps_per_epoch, optimizer=optimizer)
+        view.keep_for_a_while(self._curve)
         self._curve._begin()
 
     def batches(self, losses: NDArray[Any]) -> bool:
@@ -292,5 +306,4 @@ class FitCurve:
             self._curve.log(val_loss=self._history["val_loss"][-1], step=self._curve._step)
 
     def finish(self) -> None:
-        self._curve._optimizer = None  # A view lasts, and must not keep the model alive.
         self._curve._pause()

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import collections
 from typing import Any
 
 from gpu_notebook.devices import report
 from gpu_notebook.tape.inspection import Graph
 from gpu_notebook.training import progress
 from gpu_notebook.widgets import checklist, curve, graph, pump, view
-
-_MOST_LIVE = 50  # Older outputs go back to being pictures when the page is next loaded.
-_shown: collections.deque[view.View] = collections.deque()
 
 
 def register(shell: Any) -> None:
@@ -40,7 +36,5 @@ def _graph(found: Graph) -> dict[str, Any]:
 
 
 def _output(made: view.View) -> dict[str, Any]:
-    _shown.append(made)
-    if len(_shown) > _MOST_LIVE:
-        _shown.popleft().close()
+    view.keep_for_a_while(made)
     return made._bundle(as_widget=False)

@@ -6,6 +6,7 @@ of that key if there is one, and everything else shows the picture.
 
 from __future__ import annotations
 
+import collections
 import functools
 import uuid
 from pathlib import Path
@@ -20,7 +21,9 @@ MIME_TYPE = "application/vnd.gpu-notebook.view+json"
 WIDGET_TYPE = "application/vnd.jupyter.widget-view+json"
 
 _STATIC = Path(__file__).with_name("static")
+_MOST_KEPT = 50
 _receivers: dict[str, pump.Receiver] = {}
+_kept: collections.deque[View] = collections.deque()
 
 
 def is_live() -> bool:
@@ -30,6 +33,13 @@ def is_live() -> bool:
 
 def serve(seconds: float = 0) -> None:
     pump.serve(_receivers, seconds)
+
+
+def keep_for_a_while(made: View) -> None:
+    """For views that nobody else can close. Old ones become pictures when the page next loads."""
+    _kept.append(made)
+    if len(_kept) > _MOST_KEPT:
+        _kept.popleft().close()
 
 
 @functools.cache

@@ -44,6 +44,15 @@ def test_stop_interrupts_a_loop_that_does_not_look(lab, kernel):
     assert tab.evaluate("'went_on' in globals()") is False
 
 
+def test_stop_ends_a_loop_of_short_runs_and_holds_only_for_that_cell(lab):
+    loop = "curve = gn.LossCurve()\nwhile True:\n    step.run(1, loss, curve)"
+    tab = lab.new(XOR, "%%gputape step\n" + STEP, loop)
+    tab.run_all()
+    stop(tab.output(3))
+    expect(tab.output(3)).to_contain_text("KeyboardInterrupt")
+    assert tab.evaluate("[step.run(7, loss, curve, every=2).steps, curve.stopped]") == [7, False]
+
+
 def test_a_million_points_arrive_and_survive_a_reload_and_a_second_tab(lab):
     name = "<img src=x onerror=alert(1)>"
     tab = lab.new(
