@@ -35,6 +35,9 @@ def test_first_notebook():
 
 
 def test_readme_example():
-    first_screen = (ROOT / "README.md").read_text(encoding="utf-8").partition("```sh")[0]
-    cells = re.findall(r"```\w+\n(.*?)```", first_screen, re.DOTALL)
-    assert "[1. 3. 5.] 1999.0" in text_of(execute([*cells, "print(y[:3], y[-1])"]))
+    text = (ROOT / "README.md").read_text(encoding="utf-8")
+    cells = re.findall(r"```(?!sh)\w+\n(.*?)```", text, re.DOTALL)
+    cells[3:3] = ["print(y[:3], y[-1])"]
+    said = text_of(execute(cells))
+    assert "[1. 3. 5.] 1999.0" in said
+    assert "ran 5,000 steps" in said

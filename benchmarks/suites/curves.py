@@ -11,8 +11,8 @@ import gpu_notebook as gn
 from benchmarks.models import in_tapes, inputs
 from benchmarks.report import AtMost, Faster, MissingPeer, Row
 
-_RUN_SECONDS = 0.6
-_ROUNDS = 25
+_RUN_SECONDS = 3
+_ROUNDS = 9
 _UPDATES = 30
 
 

@@ -2,6 +2,7 @@
 
 import importlib
 import itertools
+import os
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -35,6 +36,7 @@ def encoders() -> Iterator[str]:
     """Bytes and operations are the sums of those that `profile` gives for each kernel."""
     yield "\n| Encoder: sequence x width | Compile | Latency | GB/s | TFLOP/s |"
     yield "|---|---|---|---|---|"
+    os.environ["GPU_NOTEBOOK_CACHE"] += f"{os.sep}encoders"  # Some have been compiled already.
     for sequence, width in itertools.product((32, 64, 128, 512), (32, 64, 128, 256)):
         data = inputs.encoder(sequence, width)
         tape, result = in_tapes.encoder(*data)

@@ -29,6 +29,7 @@ _PIECE = 2048  # A long last axis is shared out in pieces of so many elements.
 _TASK_WORK = 100_000  # Simple operations on elements; less is not worth another core.
 _MOST_TASKS = 256
 _MOST_LANES = 64
+_LEAST_STREAM = 1 << 20
 _MOST_FLOAT_STEPS = 64  # A longer sum of float32 accumulates in float64.
 _COSTLY = dict.fromkeys((*LIBM, "random"), 12)
 
@@ -73,7 +74,8 @@ class _HostPrinter(Printer):
         widest = 8 if any(dtype.endswith("64") for dtype in dtypes) else 4
         # Several registers for each value hide the latency of long chains of arithmetic.
         ops = {s.op for s in kernel.statements() if isinstance(s, ir.Compute)}
-        registers = 8 if ops & _COSTLY.keys() and kernel.shape[-1] >= 256 else 2
+        self._is_costly = bool(ops & _COSTLY.keys()) and kernel.shape[-1] >= 256
+        registers = 8 if self._is_costly else 2
         most = min(registers * vector_bytes // widest, _MOST_LANES)
         self._lanes = min(most, power_of_two(kernel.shape[-1]))
         self._count = self._lanes  # The lanes in use; fewer at the end of the last axis.
@@ -147,6 +149,8 @@ class _HostPrinter(Printer):
     def _print(self, statement: ir.Statement) -> None:
         match statement:
             case ir.Load(buffer=buffer, access=access):
+                if self._streams(access):
+                    self.line(f"prefetch<L>(b{buffer} + {self.element(access)});")
                 self._define(statement, self._touch("load", buffer, access))
             case ir.Position(access=access):
                 self._define(
@@ -205,6 +209,12 @@ class _HostPrinter(Printer):
     def _total_dtype(self, fold: ir.Fold) -> str:
         is_float_sum = (fold.op, fold.dtype) == ("add", "float32")
         return "float64" if is_float_sum and self._sums_wide else fold.dtype
+
+    def _streams(self, access: ir.Access) -> bool:
+        """Whether it reads a large array straight through, with much arithmetic in between."""
+        is_straight = access.strides[-1] == 1 and access.index is None and not self.kernel.product
+        moving = [n for n, stride in zip(self.kernel.shape, access.strides, strict=True) if stride]
+        return is_straight and self._is_costly and math.prod(moving) >= _LEAST_STREAM
 
     def _touch(self, verb: str, buffer: int, access: ir.Access, *values: str) -> str:
         arguments = [f"b{buffer} + {self.element(access)}", *values]

@@ -26,7 +26,7 @@ class Product(ctypes.Structure):
     _fields_ = (
         *((name, i64) for name in ("buffers", "epilogue", "rows", "columns", "depth")),
         *((name, i64 * 3) for name in ("left", "right")),
-        *((name, i64) for name in ("block_rows", "block_columns", "slab")),
+        *((name, i64) for name in ("block_rows", "block_columns", "slab", "bundle")),
         *((name, i64) for name in ("strips", "sums")),  # In scratch, which the panels start.
     )
 
@@ -79,7 +79,8 @@ def cut(product: Product, dtype: str, batch: int, cores: int, target: clang.Targ
     product.strips = product.slab * columns * item
     product.sums = product.strips + _PACKED_ROWS * product.slab * item
     held_rows = rows if product.slab < product.depth else _STRIP
-    return Cut(tasks(), product.sums + held_rows * columns * item)
+    product.bundle = tasks() if work < _TASK_WORK else 1  # The blocks that one task does.
+    return Cut(tasks() // product.bundle, product.sums + held_rows * columns * item)
 
 
 def _panel(target: clang.Target) -> int:

@@ -65,10 +65,17 @@ def _scramble(z: Array) -> Any:
     return z ^ z >> 31
 
 
-def _random(key: Array, index: Array, dtype: str) -> Any:
-    z = _scramble(_scramble(key.astype(np.uint64)) + index.astype(np.uint64) * 0x9E3779B97F4A7C15)
-    bits = 24 if dtype == "float32" else 53
-    return (z >> 64 - bits).astype(dtype) * 2.0**-bits
+def _random(out: Array, key: Array, index: Array, dtype: str) -> None:
+    seed, bits = _scramble(key.astype(np.uint64)), 24 if dtype == "float32" else 53
+    flags, modes = (
+        ["external_loop", "buffered", "zerosize_ok"],
+        [["readonly"], ["readonly"], ["writeonly"]],
+    )
+    # In pieces, which keeps the temporaries small.
+    with np.nditer([seed, index, out], flags, modes) as pieces:  # type: ignore[arg-type]
+        for seeds, indices, piece in pieces:
+            z = _scramble(seeds + indices.astype(np.uint64) * 0x9E3779B97F4A7C15)
+            piece[...] = (z >> 64 - bits).astype(dtype) * 2.0**-bits
 
 
 def _index(x: Array, length: int, wraps: bool, name: str) -> Any:
@@ -127,13 +134,13 @@ _IN_PLACE: dict[str, Callable[..., None]] = {
     "place": _place,
     "scatter": _scatter,
     "matmul": _matmul,
+    "random": _random,
 }
 _RULES: dict[str, Callable[..., Any]] = {
     "erf": replay.erf,
     "pow": _pow,
     "where": np.where,
     "astype": _astype,
-    "random": _random,
     "arange": np.arange,
     "index": _index,
     "reshape": np.reshape,

@@ -60,6 +60,10 @@ template <int L, int N, i64 STRIDE, class T> INLINE void store(T* p, V<T, L> x) 
   else EACH(N) p[lane * STRIDE] = x[lane];
 }
 
+template <int L, class T> INLINE void prefetch(const T* p) {
+  EACH(int(L * sizeof(T) + 63) / 64) __builtin_prefetch((const u8*)p + 2048 + 64 * lane);
+}
+
 // An index is the same in all lanes unless the axis that it picks from is the last.
 template <int L, int N, i64 STRIDE, class T> INLINE V<T, L> load(const T* p, V<i64, L> index) {
   V<T, L> x = T(0);
@@ -141,10 +145,15 @@ template <int STEP, class T, int L, class Combine> INLINE V<T, L> across(V<T, L>
     return across<STEP / 2>(combine(x, Other::of(x)), combine);
   }
 }
-#define ACROSS(name, combined)                                                    \
-  template <class T, int L> INLINE V<T, L> name##_across(V<T, L> x) {             \
-    return across<L / 2>(x, [](V<T, L> a, V<T, L> b) -> V<T, L> { return combined; }); \
+template <class T, int L> INLINE V<T, L> add_across(V<T, L> x) {
+  return across<L / 2>(x, [](V<T, L> a, V<T, L> b) { return a + b; });
+}
+// One test for NaN is quicker than one at each step.
+#define EXTREME(name, beats)                                                             \
+  template <class T, int L> INLINE V<T, L> name##_across(V<T, L> x) {                    \
+    if constexpr (is_float<T>)                                                           \
+      if (__builtin_expect(__builtin_reduce_or(cast<bool>(x != x)), 0)) return T(NAN);   \
+    return across<L / 2>(x, [](V<T, L> a, V<T, L> b) -> V<T, L> { return a beats b ? a : b; }); \
   }
-ACROSS(add, a + b)
-ACROSS(maximum, op_maximum(a, b))
-ACROSS(minimum, op_minimum(a, b))
+EXTREME(maximum, >)
+EXTREME(minimum, <)

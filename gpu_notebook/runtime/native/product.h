@@ -86,9 +86,8 @@ template <class T> struct Multiplier {
 
   static void pack_panels(Matrix b, i64 depth, i64 columns, T* panels) {
     auto place = [&](i64 k, i64 j) { return panels + j / PANEL * depth * PANEL + k * PANEL + j % PANEL; };
-    if (columns % PANEL)
-      for (i64 k = 0; k < depth; k++)
-        UNROLLED for (int c = 0; c < VECTORS; c++) ((Vector*)place(k, columns / PANEL * PANEL))[c] = 0;
+    if (columns % WIDTH)
+      for (i64 k = 0; k < depth; k++) *(Vector*)(place(0, columns / WIDTH * WIDTH) + k * PANEL) = 0;
     i64 done = 0;
     if (b.right == 1) {
       done = columns / PANEL * PANEL;
@@ -171,5 +170,6 @@ template <class T> struct Multiplier {
 };
 
 EXPORT void gn_product(const Product& product, u64 task, u8* scratch) {
-  Multiplier<Element>::run(product, task, scratch);
+  for (i64 block = 0; block < product.bundle; block++)
+    Multiplier<Element>::run(product, task * product.bundle + block, scratch);
 }
