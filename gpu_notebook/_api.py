@@ -2,6 +2,7 @@
 
 from gpu_notebook import nn, optim
 from gpu_notebook.devices.report import capabilities
+from gpu_notebook.kernels.js.image import Image
 from gpu_notebook.kernels.kernel import Kernel
 from gpu_notebook.kernels.module import Module, compile
 from gpu_notebook.kernels.timing import Timing
@@ -88,6 +89,7 @@ negate, power = negative, pow
 
 __all__ = [
     "History",
+    "Image",
     "Kernel",
     "Module",
     "Tape",

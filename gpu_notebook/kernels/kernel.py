@@ -97,7 +97,7 @@ class Kernel:
             return self._instances[text]
 
     def __repr__(self) -> str:
-        return f"<kernel {self._spelled()} on {self.device}>"
+        return f"<kernel {self._spelled()} on {self._module._place()}>"
 
     def _remember(self, shape: Any) -> Launch:
         parsed = shapes.parse(self._name, shape)

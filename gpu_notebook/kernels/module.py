@@ -18,7 +18,7 @@ from gpu_notebook.kernels.launch import Compiled
 from gpu_notebook.kernels.unit import Unit
 from gpu_notebook.kernels.variables import Variables
 
-_PLANNED_LANGUAGES = ("js", "opencl")
+_LANGUAGES = {"cuda": "cuda", "js": "js", "javascript": "js"}
 _MOST_WARNINGS = 10
 
 
@@ -34,31 +34,38 @@ def compile(
     output: Sequence[int] | None = None,
     constants: Mapping[str, Any] | None = None,
 ) -> Module:
-    """Compile CUDA C++ for a device: the current one unless one is named.
+    """Compile "cuda" (C++) or "js" (as for GPU.js) for a device, by default the current one.
 
-    `defines` are macros, as `{"N": 4}`; `options` are spelled as for NVRTC. Raises CompileError,
-    whose lines count from 1 in `source`, and shows the compiler's doubts as CompileWarning.
-    `check`, `output` and `constants` are not available in this version.
+    `defines` are macros for C++, as `{"N": 4}`; `options` are spelled as for NVRTC. JavaScript takes
+    `output`, the usual size of results, `constants` for `this.constants`, and `check`, which makes
+    a read out of range raise. Raises CompileError, whose lines count from 1 in `source`, and shows
+    the compiler's doubts as CompileWarning.
     """
-    _check_available(language, check, output, constants)
+    if language_of(language) == "js":
+        if defines:
+            raise ValueError("JavaScript has no macros: use constants, as in `--constant N=4`")
+        from gpu_notebook.kernels.js.kernel import compile_js
+
+        return compile_js(source, device, check, options, output, constants)
+    if check:
+        raise Error(
+            "the checker is not available for CUDA C++ in this version. "
+            "On the cpu device, accesses to all kinds of memory are always bounds-checked."
+        )
+    if output is not None or constants is not None:
+        raise ValueError("`output` and `constants` are only for JavaScript, the language 'js'")
     text = inputs.source_text(source)
     macros, flags = inputs.define_lines(defines), inputs.compiler_options(options)
     return Module(Unit(resolve(device), text, macros, flags))
 
 
-def _check_available(language: object, check: bool, output: object, constants: object) -> None:
-    spelled = language.lower() if isinstance(language, str) else None
-    if spelled in _PLANNED_LANGUAGES:
-        raise Error(f"the language {language!r} is not available in this version; 'cuda' is")
-    if spelled != "cuda":
-        raise ValueError(f"there is no language {language!r}; this version compiles 'cuda'")
-    if check:
-        raise Error(
-            "the checker is not available in this version. "
-            "On the cpu device, accesses to all kinds of memory are always bounds-checked."
-        )
-    if output is not None or constants is not None:
-        raise Error("`output` and `constants` are for JavaScript kernels, which are not available")
+def language_of(given: object) -> str:
+    spelled = given.strip().lower() if isinstance(given, str) else None
+    if spelled == "opencl":
+        raise Error(f"the language {given!r} is not available in this version; 'cuda' and 'js' are")
+    if spelled not in _LANGUAGES:
+        raise ValueError(f"there is no language {given!r}; the languages are 'cuda' and 'js'")
+    return _LANGUAGES[spelled]
 
 
 class Module:
@@ -96,7 +103,7 @@ class Module:
         if len(found) > 1:
             raise KeyError(f"`{name}` may mean {' or '.join(found)}; give the whole name")
         if not found:
-            listed = ", ".join([*self._kernels, *self._variables.names()]) or "none"
+            listed = ", ".join([*self._kernels, *self._variable_names()]) or "none"
             raise KeyError(f"there is no kernel or variable `{name}`; the module has {listed}")
         return self._kernels.get(found[0]) or self._variables.tensor(found[0])
 
@@ -117,7 +124,13 @@ class Module:
         return self._unit.shown
 
     def __repr__(self) -> str:
-        return f"<module on {self.device}: {self._summary()}>"
+        return f"<module on {self._place()}: {self._summary()}>"
+
+    def _place(self) -> str:
+        return self.device
+
+    def _variable_names(self) -> Iterable[str]:
+        return self._variables.names()
 
     def _summary(self) -> str:
         return ", ".join(kernel._spelled() for kernel in self._kernels.values()) or "no kernels"
@@ -126,7 +139,7 @@ class Module:
         """The full names that `name` may mean: namespaces can be left out."""
         if isinstance(name, str) and name in self._kernels:
             return [name]
-        names = [*self._kernels, *self._variables.names()]
+        names = [*self._kernels, *self._variable_names()]
         return [n for n in names if n == name] or [n for n in names if n.endswith(f"::{name}")]
 
     def _instantiate(self, name: str, arguments: str) -> Compiled:

@@ -16,6 +16,9 @@ from gpu_notebook.kernels.module import Module
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.S)
 _ATTRIBUTE = re.compile(r"\b__\w+__\s*\([^;{}()]*\)")
 _MACRO_CALL = re.compile(r"^[A-Z][A-Z0-9_]*\((.*)\)[ \t;]*$", re.M)
+_JS_FUNCTION = re.compile(
+    r"\bfunction\b\s*(\w*)|\b(?:const|let|var)\s+(\w+)\s*=\s*(?:function\b|[\w\s,()]*=>)"
+)
 _HINT = "Rename it, or add `--name module` and launch it as module[{name!r}]."
 
 
@@ -66,6 +69,7 @@ def _defined_names(cell: str) -> set[str]:
     """The words that may name a cell's kernels. The cell is broken, so no parser can be trusted."""
     code = _ATTRIBUTE.sub(" ", _COMMENT.sub(" ", cell))
     places = _MACRO_CALL.findall(code)
+    places += [named or bound or "kernel" for named, bound in _JS_FUNCTION.findall(code)]
     for statement in re.split(r"[;{}]|\)", code):
         head = statement.partition("(")[0]
         if "__global" in head or (re.search(r"\bvoid\b", head) and "__device__" not in head):

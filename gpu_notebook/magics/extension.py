@@ -36,16 +36,19 @@ class GpuMagics(Magics):
     @no_var_expand
     @cell_magic
     def gpukernel(self, line: str, cell: str) -> None:
-        """Compile CUDA C++, and bind each kernel under its own name.
+        """Compile CUDA C++ or GPU.js's JavaScript, and bind each kernel under its own name.
 
-        %%gpukernel [cuda] [--device D] [-D NAME=VALUE] [--show ptx|source] [--name MODULE]
+        %%gpukernel [cuda|js] [--device D] [--show ptx|source] [--name MODULE] ...
 
-        --device D     compile for cuda or cpu instead of the current device
-        -D NAME=VALUE  define a macro; may be repeated
-        --show ptx     print the PTX, or with `source` what was compiled
-        --name MODULE  bind only the module; its kernels are MODULE["kernel"]
+        --device D         compile for that device instead of the current one
+        --show ptx         print the PTX, or with `source` what was compiled
+        --name MODULE      bind only the module; its kernels are MODULE["kernel"]
+        -D NAME=VALUE      C++: define a macro; may be repeated
+        --output X,Y,Z     js: the size of results, unless a call gives one
+        --constant N=EXPR  js: this.constants.N, from a Python expression; may be repeated
+        --check            js: raise for a read out of range
 
-        Launch a kernel as kernel[grid, block](arguments).
+        Launch C++ as kernel[grid, block](arguments), and call js as result = kernel(arguments).
         """
         name = module_name(line)
         try:
@@ -103,13 +106,20 @@ class GpuMagics(Magics):
         above = re.match(r"\s*(?=%%gpu)", self._raw_cell)
         return "\n" * (1 + (above[0].count("\n") if above else 0)) + cell
 
+    def _value(self, option: str, expression: str) -> Any:
+        try:
+            return eval(expression, self._namespace)
+        except Exception as error:
+            raise UsageError(f"{option}: cannot evaluate `{expression}`: {error}") from None
+
     def _compile(self, cell: str, options: Any) -> Module:
-        if _MAIN.search(_COMMENT.sub("", cell)):
+        if options.language.lower() == "cuda" and _MAIN.search(_COMMENT.sub("", cell)):
             raise UsageError(
                 "whole programs with main() are not available in this version. Keep only the "
                 "kernels in the cell, and launch them from Python: kernel[grid, block](arguments)."
             )
         source = self._as_in_editor(cell)
+        constants = {name: self._value("--constant", text) for name, text in options.constants}
         with warnings.catch_warnings(record=True) as caught:
             try:
                 module = compile(
@@ -118,6 +128,8 @@ class GpuMagics(Magics):
                     device=options.device,
                     check=options.check,
                     defines=options.defines,
+                    output=options.output and self._value("--output", options.output),
+                    constants=constants or None,
                 )
             except ValueError as error:
                 raise UsageError(str(error)) from None
@@ -130,7 +142,7 @@ def _summary(module: Module, name: str | None) -> str:
     kernels = module._summary()
     if len(kernels) > _MOST_SUMMARY:
         kernels = ", ".join(module)
-    return f"Compiled for {module.device}{f' as {name}' if name else ''}: {kernels}"
+    return f"Compiled for {module._place()}{f' as {name}' if name else ''}: {kernels}"
 
 
 def load_ipython_extension(shell: Any) -> None:

@@ -34,10 +34,11 @@ def module_name(line: str) -> str | None:
 
 
 def kernel_options(line: str) -> argparse.Namespace:
-    """The options of `%%gpukernel`, with `defines` as a dict."""
+    """The options of `%%gpukernel`, with `defines` as a dict and `constants` as pairs."""
     parser = _Parser(
         prog="%%gpukernel",
-        usage="[cuda] [--device D] [-D NAME=VALUE] [--show ptx|source] [--name MODULE]",
+        usage="[cuda|js] [--device D] [--check] [-D NAME=VALUE] [--output X,Y,Z] "
+        "[--constant NAME=EXPR] [--show ptx|source] [--name MODULE]",
         add_help=False,
         allow_abbrev=False,
     )
@@ -48,12 +49,14 @@ def kernel_options(line: str) -> argparse.Namespace:
     parser.add_argument("--name")
     parser.add_argument("--check", action="store_true")
     parser.add_argument("--output")
-    parser.add_argument("--constant")
+    parser.add_argument("--constant", action="append", default=[], dest="constants")
     parser.add_argument("--ufunc", action="store_const", const=True)
     options = parser.parse_args(_with_values_attached(split(line)))
-    for name in ("output", "constant", "ufunc"):
-        if getattr(options, name) is not None:
-            raise UsageError(f"--{name} is not available in this version")
+    if options.ufunc:
+        raise UsageError("--ufunc is not available in this version")
+    # A bare name stands for the Python variable of that name.
+    named = (constant.partition("=") for constant in options.constants)
+    options.constants = [(name.strip(), text if equals else name) for name, equals, text in named]
     pairs = (define.partition("=") for define in options.defines)
     options.defines = {name: value if equals else None for name, equals, value in pairs}
     return options

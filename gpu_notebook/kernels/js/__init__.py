@@ -1,0 +1,1 @@
+"""Kernels in the JavaScript of GPU.js."""

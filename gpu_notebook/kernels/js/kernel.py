@@ -1,0 +1,166 @@
+"""The Module of JavaScript source, and its kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NoReturn
+
+from gpu_notebook.devices.selection import resolve
+from gpu_notebook.devices.tracebacks import public
+from gpu_notebook.errors import TapeError
+from gpu_notebook.kernels import inputs
+from gpu_notebook.kernels.js import values
+from gpu_notebook.kernels.js.image import Image
+from gpu_notebook.kernels.js.script import RESULT, Request, Script, Settings
+from gpu_notebook.kernels.kernel import Kernel
+from gpu_notebook.kernels.module import Module
+from gpu_notebook.kernels.timing import Timing
+from gpu_notebook.tape import autograd, ops
+from gpu_notebook.tape.state import state
+from gpu_notebook.tape.tensor import Tensor
+
+
+def compile_js(
+    source: str,
+    device: str | None,
+    check: bool,
+    options: Iterable[str],
+    output: Sequence[int] | None,
+    constants: Mapping[str, Any] | None,
+) -> JsModule:
+    text, flags = inputs.source_text(source), inputs.compiler_options(options)
+    settings = Settings(text, values.constants(constants), bool(check), flags)
+    sizes = None if output is None else values.output(output)
+    return JsModule(_script(device, settings), sizes, device)
+
+
+def _script(name: str | None, settings: Settings) -> Script:
+    device = resolve("cpu" if settings.check and name is None else name)
+    if settings.check and device.name != "cpu":
+        raise ValueError(f"checking works only on cpu, not on {device.name}")
+    from gpu_notebook.kernels.js.native import NativeScript
+
+    return NativeScript(device, settings)
+
+
+class JsModule(Module):
+    def __init__(self, script: Script, output: tuple[int, ...] | None, named: str | None) -> None:
+        self._script, self._output, self._named_device = script, output, named
+        self._kernels = {name: JsKernel(self, name) for name in script.kernels}
+
+    @property
+    def device(self) -> str:
+        """The name of the device that it was compiled for."""
+        return self._script.device.name
+
+    @public
+    def ptx(self) -> str:
+        """The PTX of what `source` gives."""
+        return self._script.ptx()
+
+    @public
+    def source(self) -> str:
+        """The generated code: for the calls so far, or before any for small arrays and floats."""
+        return self._script.source()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        text, constants, check, options = self._script.settings
+        given = {name: values.plain(constant) for name, constant in constants.items()}
+        return compile_js, (text, self._named_device, check, options, self._output, given)
+
+    def _place(self) -> str:
+        return self._script.place
+
+    def _variable_names(self) -> list[str]:
+        return []
+
+
+class JsKernel(Kernel):
+    """A JavaScript function that gives one element of its result in each thread."""
+
+    _module: JsModule
+
+    def __init__(self, module: JsModule, name: str) -> None:
+        super().__init__(module, name, None)
+        self._script = module._script
+
+    @public
+    def __call__(  # type: ignore[override]
+        self,
+        *arguments: Any,
+        output: Sequence[int] | int | None = None,
+        maps: Iterable[str] | str | None = None,
+        pipeline: bool = False,
+    ) -> Any:
+        """Run it for `output`, which is `[x]`, `[x, y]` or `[x, y, z]` threads.
+
+        The result is of the arguments' kind; with `pipeline` it is a Tensor, which stays on the
+        device. With `maps`, names of helpers, it is a dict of "result" and what each helper
+        returned last in each thread.
+        """
+        arrays, is_image = self._script.run(self._request(arguments, output, maps))
+        found = {}
+        for name, array in arrays.items():
+            if pipeline or state.recording is not None:
+                array = array if isinstance(array, Tensor) else ops.tensor(array)
+            else:
+                array = values.like(array, [] if is_image and name == RESULT else arguments)
+            if isinstance(array, Tensor):
+                autograd.track(self._name, array, *((x, self._no_gradient) for x in arguments))
+            found[name] = Image(array) if is_image and name == RESULT else array
+        return found[RESULT] if maps is None else found
+
+    @public
+    def time(self, *arguments: Any, output: Sequence[int] | int | None = None) -> Timing:
+        """Time the kernel alone, over several runs."""
+        if state.recording is not None:
+            raise TapeError("a kernel cannot be timed while a tape records; use `tape.profile()`")
+        return self._script.time(self._request(arguments, output, None))
+
+    @public
+    def __getitem__(self, shape: Any) -> NoReturn:
+        listed = "".join(f"{name}, " for name in self._script.kernels[self._name])
+        raise TypeError(
+            f"{self._name} is a JavaScript kernel, which has no grid or block: "
+            f"write result = {self._name}({listed}output=[x, y])"
+        )
+
+    @public
+    def specialize(self, *arguments: Any) -> NoReturn:
+        """Only C++ has templates."""
+        raise TypeError(f"{self._name} is not a template; call it as it is")
+
+    def __reduce__(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
+        self._script.check_current(self._name)
+        return Module.__getitem__, (self._module, self._name)
+
+    def _request(self, arguments: Sequence[Any], output: Any, maps: Any) -> Request:
+        name, parameters = self._name, self._script.kernels[self._name]
+        self._script.check_current(name)
+        if len(arguments) != len(parameters):
+            count = f"{len(parameters)} argument{'s' * (len(parameters) != 1)}"
+            raise TypeError(f"{self._spelled()} takes {count}, not {len(arguments)}")
+        sizes = self._module._output if output is None else values.output(output)
+        if sizes is None:
+            raise TypeError(
+                f"{name} needs the size of its result: call {name}(..., output=[x, y]), "
+                "or compile it with `--output X,Y`"
+            )
+        helpers = list(maps) if isinstance(maps, Iterable) and not isinstance(maps, str) else [maps]
+        if maps is not None and not all(isinstance(x, str) and x != RESULT for x in helpers):
+            raise TypeError(f"maps must be names of helpers other than {RESULT!r}, not {maps!r}")
+        pairs = zip(parameters, arguments, strict=True)
+        given = [values.value(f"{name}: `{parameter}`", x) for parameter, x in pairs]
+        return Request(name, given, sizes, () if maps is None else tuple(dict.fromkeys(helpers)))
+
+    def _no_gradient(self, gradient: Tensor) -> NoReturn:
+        raise TapeError(
+            f"the kernel {self._name} has no gradient: call it inside a `@gn.custom_op`, "
+            "or on `x.detach()`"
+        )
+
+    def _spelled(self) -> str:
+        return f"{self._name}({', '.join(self._script.kernels[self._name])})"
+
+    def _retire(self, reason: str) -> None:
+        self._script.outdated[self._name] = reason
