@@ -2,6 +2,7 @@
 
 import functools
 import os
+import signal
 import tempfile
 from contextlib import ExitStack
 from dataclasses import replace
@@ -22,6 +23,8 @@ def pytest_configure(config):
     environment = pytest.MonkeyPatch()
     environment.setenv("GPU_NOTEBOOK_CACHE", cache.name)
     environment.delenv("GPU_NOTEBOOK_DEVICE", raising=False)
+    # A run that a shell starts in the background ignores the interrupts that some tests send.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     config.add_cleanup(cache.cleanup)
     config.add_cleanup(environment.undo)
 
