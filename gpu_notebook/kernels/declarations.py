@@ -9,10 +9,10 @@ import functools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import tree_sitter_cuda
-from tree_sitter import Language, Node, Parser
+if TYPE_CHECKING:  # JupyterLite imports this module, and has no tree-sitter.
+    from tree_sitter import Language, Node
 
 _CONDITIONALS = {"preproc_if", "preproc_ifdef", "preproc_else", "preproc_elif", "preproc_elifdef"}
 _CONTAINERS = {"translation_unit", "declaration_list", "namespace_definition", "ERROR"}
@@ -41,6 +41,8 @@ class Declaration:
 
 def find(text: str) -> list[Declaration]:
     """The function definitions at namespace scope, in order."""
+    from tree_sitter import Parser
+
     data = text.encode()
     parser = Parser(_language())
     root = parser.parse(data).root_node
@@ -53,6 +55,9 @@ def find(text: str) -> list[Declaration]:
 
 @functools.cache
 def _language() -> Language:
+    import tree_sitter_cuda
+    from tree_sitter import Language
+
     return Language(tree_sitter_cuda.language())
 
 

@@ -14,7 +14,6 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
-import psutil
 from numpy.typing import NDArray
 
 from gpu_notebook.runtime.gaps import Gaps
@@ -107,6 +106,8 @@ class Heap:
         self._inherited, self._lock = self.segments, threading.Lock()
 
     def _grow(self, size: int) -> Segment:
+        import psutil  # JupyterLite imports this module, and has no psutil.
+
         available = psutil.virtual_memory().available
         if size > available:
             raise MemoryError(

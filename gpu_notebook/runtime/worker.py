@@ -15,8 +15,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import psutil
-
 from gpu_notebook.errors import DeviceError
 from gpu_notebook.runtime import abi, library, worker_main
 from gpu_notebook.runtime.heap import Heap, Segment
@@ -29,6 +27,8 @@ _SCRATCH_STEP = 1 << 20
 
 def core_count() -> int:
     """The cores that this process may use."""
+    import psutil  # JupyterLite imports this module, and has no psutil.
+
     process = psutil.Process()
     cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count()
     return min(cores or 1, _MOST_CORES)

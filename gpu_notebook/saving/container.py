@@ -11,8 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
-import safetensors.numpy
 from numpy.typing import NDArray
 
 from gpu_notebook.errors import FileError
@@ -32,12 +30,16 @@ def can_hold(dtype: np.dtype[Any]) -> bool:
 
 
 def encode(arrays: Arrays, metadata: Mapping[str, str]) -> bytes:
+    import safetensors.numpy  # JupyterLite imports this module, and has no safetensors.
+
     dense = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     return safetensors.numpy.save(dense, {**metadata, "sha256": _digest(dense, metadata)})
 
 
 def decode(data: bytes, what: str) -> tuple[dict[str, NDArray[Any]], dict[str, str]]:
     """The arrays and the metadata. A checksum, if there is one, has been verified."""
+    import safetensors
+
     try:
         entries = safetensors.deserialize(data)  # type: ignore[no-untyped-call]
     except safetensors.SafetensorError as error:
