@@ -20,7 +20,7 @@ def test_stop_and_the_slider_act_on_a_busy_cell_and_run_all_goes_on_in_order(lab
     tab = lab.new(fit, "order.append(2)", "order.append(3)", kernel=kernel)
     tab.run_all()
     output = tab.output(1)
-    expect(output).to_contain_text("steps/s")
+    expect(output).to_contain_text(re.compile("val_loss.*steps/s"))
     height = output.locator(".gn").bounding_box()["height"]
     output.get_by_label("Learning rate").fill("-4")
     output.locator("canvas").evaluate("canvas => { canvas.isFirst = true; }")
