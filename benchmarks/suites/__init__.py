@@ -9,6 +9,7 @@ from benchmarks.report import Row
 from benchmarks.suites import (
     compiling,
     curves,
+    javascript,
     kernels,
     launching,
     memory,
@@ -31,12 +32,14 @@ SUITES: dict[str, dict[str, Suite]] = {
         "first-run": tapes_fresh.against_torch_compile,
         "tape-memory": tapes_fresh.memory,
         "curve": curves.in_a_kernel,
+        "js": javascript.against_gpu_js,
     },
     "cuda": {
         "kernels": kernels.against_raw_kernel,
         "launch": launching.against_raw_kernel,
         "compile": compiling.against_nvcc,
         "tapes": tapes_on_gpu.against_pytorch,
+        "js": javascript.against_cuda_c,
         "encoders": tapes.encoders,
         "tape-memory": tapes_fresh.memory,
     },

@@ -47,7 +47,7 @@ class Geometry(NamedTuple):
 
 
 def prelude() -> str:
-    return header("cuda.h")
+    return f"{header('cuda.h')}\n{header('random.h')}"
 
 
 def geometry(kernel: ir.Kernel) -> Geometry:

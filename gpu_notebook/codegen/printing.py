@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import resources
@@ -40,6 +41,7 @@ _WORDS = {
 }
 
 
+@functools.cache
 def header(name: str) -> str:
     return resources.files("gpu_notebook.codegen").joinpath("include", name).read_text("utf-8")
 

@@ -17,6 +17,7 @@ from gpu_notebook.kernels.kernel import Kernel
 from gpu_notebook.kernels.launch import Compiled
 from gpu_notebook.kernels.unit import Unit
 from gpu_notebook.kernels.variables import Variables
+from gpu_notebook.toolchain.source import Source
 
 _LANGUAGES = {"cuda": "cuda", "js": "js", "javascript": "js"}
 _MOST_WARNINGS = 10
@@ -36,10 +37,10 @@ def compile(
 ) -> Module:
     """Compile "cuda" (C++) or "js" (as for GPU.js) for a device, by default the current one.
 
-    `defines` are macros for C++, as `{"N": 4}`; `options` are spelled as for NVRTC. JavaScript takes
-    `output`, the usual size of results, `constants` for `this.constants`, and `check`, which makes
-    a read out of range raise. Raises CompileError, whose lines count from 1 in `source`, and shows
-    the compiler's doubts as CompileWarning.
+    `defines` are macros for C++, as `{"N": 4}`; `options` are spelled as for NVRTC. JavaScript
+    takes `output`, the usual size of results, `constants` for `this.constants`, and `check`, which
+    makes a read out of range raise. Raises CompileError, whose lines count from 1 in `source`, and
+    shows the compiler's doubts as CompileWarning.
     """
     if language_of(language) == "js":
         if defines:
@@ -56,7 +57,9 @@ def compile(
         raise ValueError("`output` and `constants` are only for JavaScript, the language 'js'")
     text = inputs.source_text(source)
     macros, flags = inputs.define_lines(defines), inputs.compiler_options(options)
-    return Module(Unit(resolve(device), text, macros, flags))
+    if (found := resolve(device)).name == "browser":
+        found.build(Source(text))  # It refuses. A Unit would first need tree-sitter.
+    return Module(Unit(found, text, macros, flags))
 
 
 def language_of(given: object) -> str:

@@ -84,7 +84,7 @@ class GpuMagics(Magics):
     @no_var_expand
     @line_magic
     def gpudevice(self, line: str) -> None:
-        """Show the current device, or with a name (cuda or cpu) make that one current."""
+        """Show the current device, or with a name (cuda, cpu or browser) make that one current."""
         words = split(line)
         if len(words) > 1 or any(word.startswith("-") for word in words):
             raise UsageError(f"usage: %gpudevice [{'|'.join(selection.NAMES)}]")

@@ -18,10 +18,11 @@ from gpu_notebook.kernels.recorded import Packed, Pointer, Recorded, RecordedLau
 from gpu_notebook.kernels.unit import Unit
 from gpu_notebook.saving import container
 from gpu_notebook.saving.encoding import FORMAT, VERSION
+from gpu_notebook.saving.scripts import SavedScript
 from gpu_notebook.tape.arrays import copy_of
 from gpu_notebook.tape.conversion import storage_dtype
 from gpu_notebook.tape.primitives import BOOL, DTYPES, MOST_ELEMENTS, Node, infer
-from gpu_notebook.tape.recording import MOST_NODES, Recording, Section
+from gpu_notebook.tape.recording import MOST_NODES, Launch, Recording, Section
 from gpu_notebook.tape.storage import Storage
 from gpu_notebook.tape.tensor import over
 
@@ -57,7 +58,11 @@ class _Decoder:
         self._device = device
         entries = list(enumerate(graph["tensors"]))
         self._storages = {n: self._storage(entry, arrays.get(str(n))) for n, entry in entries}
-        self._modules = dict(enumerate(self._module(entry) for entry in graph["modules"]))
+        modules = dict(enumerate(graph["modules"]))
+        self._scripts = {
+            n: SavedScript(entry) for n, entry in modules.items() if "javascript" in entry
+        }
+        self._modules = {n: self._module(x) for n, x in modules.items() if n not in self._scripts}
         for number, entry in entries:
             if entry["grad"] is not None:
                 storage, grad = self._storages[number], self._storages[entry["grad"]]
@@ -122,18 +127,25 @@ class _Decoder:
                 self._storages[number] = module[name]._storage
         return module
 
-    def _launch(self, part: dict[str, Any]) -> RecordedLaunch:
+    def _launch(self, part: dict[str, Any]) -> Launch:
+        launch = self._call(part) if part["module"] in self._scripts else self._kernel_launch(part)
+        launch.phase, launch.scope = str(part["phase"]), tuple(map(str, part["scope"]))
+        return launch
+
+    def _call(self, part: dict[str, Any]) -> Launch:
+        written = [self._storages[n] for n in part["written"]]
+        return self._scripts[part["module"]].launch(self._device, part, self._argument, written)
+
+    def _kernel_launch(self, part: dict[str, Any]) -> Launch:
         module, (name, bracket, rest) = self._modules[part["module"]], part["kernel"].partition("<")
         compiled = module._instantiate(name, bracket + rest) if bracket else module[name]._compiled
         shape = LaunchShape(*_tuples(part["shape"]))
         shapes.check(part["kernel"], shape, self._device.limits, compiled.function)
         arguments = [self._argument(argument) for argument in part["arguments"]]
         _need(len(arguments) == len(compiled.signature.parameters), "a launch")
-        launch = RecordedLaunch(
+        return RecordedLaunch(
             compiled, shape, arguments, [self._storages[n] for n in part["written"]]
         )
-        launch.phase, launch.scope = str(part["phase"]), tuple(map(str, part["scope"]))
-        return launch
 
     def _argument(self, given: Any) -> Recorded:
         if not isinstance(given, dict):

@@ -15,7 +15,7 @@ from gpu_notebook.kernels.recorded import Packed, Recorded, RecordedLaunch
 from gpu_notebook.kernels.variables import Variables
 from gpu_notebook.saving import container
 from gpu_notebook.tape.primitives import Node
-from gpu_notebook.tape.recording import Recording, Section
+from gpu_notebook.tape.recording import Launch, Recording, Section
 from gpu_notebook.tape.storage import Storage
 from gpu_notebook.tape.tensor import over
 
@@ -25,11 +25,7 @@ VERSION = 1
 
 def encode(recording: Recording, tf32: bool) -> bytes:
     encoder = _Encoder(recording)
-    parts = [
-        encoder.section(part) if isinstance(part, Section) else encoder.launch(part)
-        for part in recording.parts
-        if isinstance(part, Section | RecordedLaunch)
-    ]
+    parts = [encoder.part(part) for part in recording.parts]
     tensors, arrays = encoder.tensors()
     graph = {"tf32": tf32, "tensors": tensors, "modules": encoder.modules, "parts": parts}
     text = json.dumps(graph, separators=(",", ":"))
@@ -39,10 +35,19 @@ def encode(recording: Recording, tf32: bool) -> bytes:
 class _Encoder:
     def __init__(self, recording: Recording) -> None:
         self.modules: list[dict[str, Any]] = []
-        self._module_numbers: dict[Variables, int] = {}
+        self._module_numbers: dict[object, int] = {}
         self._numbers = {storage: number for number, storage in enumerate(recording.storages())}
 
-    def section(self, section: Section) -> dict[str, Any]:
+    def part(self, part: Section | Launch) -> dict[str, Any]:
+        if isinstance(part, Section):
+            return self._section(part)
+        written = [self._numbers[storage] for storage in part.written]
+        common = {"kernel": part.name, "written": written, "phase": part.phase, "scope": part.scope}
+        return common | (
+            self._launch(part) if isinstance(part, RecordedLaunch) else self._call(part)
+        )
+
+    def _section(self, section: Section) -> dict[str, Any]:
         ids = {node: number for number, node in enumerate(section.nodes)}
         nodes = [
             [
@@ -61,15 +66,26 @@ class _Encoder:
         ]
         return {"nodes": nodes, "stores": stores}
 
-    def launch(self, launch: RecordedLaunch) -> dict[str, Any]:
+    def _launch(self, launch: RecordedLaunch) -> dict[str, Any]:
         return {
             "module": self._module(launch.compiled.variables),
-            "kernel": launch.name,
             "shape": launch.shape,
             "arguments": [self._argument(argument) for argument in launch.arguments],
-            "written": [self._numbers[storage] for storage in launch.written],
-            "phase": launch.phase,
-            "scope": launch.scope,
+        }
+
+    def _call(self, launch: Any) -> dict[str, Any]:
+        """Of a JavaScript kernel."""
+        if launch.script not in self._module_numbers:
+            self._module_numbers[launch.script] = len(self.modules)
+            text, _, check, options = launch.script.settings
+            self.modules.append({"javascript": text, "check": check, "options": options})
+        return {
+            "module": self._module_numbers[launch.script],
+            "output": launch.output,
+            "maps": list(launch.kernel.widths)[1:],
+            "arguments": [self._argument(argument) for argument in launch.arguments],
+            "constants": {name: self._argument(x) for name, x in launch.constants.items()},
+            "key": self._argument(launch.key),
         }
 
     def tensors(self) -> tuple[list[dict[str, Any]], dict[str, NDArray[Any]]]:

@@ -104,7 +104,7 @@ def graph(recording: Recording, program: Program, names: dict[Storage, str]) -> 
                     nodes[ids[node]]["stores"].append(names[storage])
                     latest[storage] = ids[node]
         else:
-            operands = [read(storage, part) for storage in part.storages]
+            operands = [read(storage, part) for storage in part.read]
             stores = [names[storage] for storage in part.written]
             ids[part] = add("launch", list(operands), part, None, name=part.name, stores=stores)
             latest.update(dict.fromkeys(part.written, ids[part]))

@@ -26,7 +26,7 @@ class Program:
             if isinstance(part, Section):
                 self._add_section(part)
             else:
-                self._note(list(part.storages), list(part.written))
+                self._note(part.read, list(part.written))
                 self.steps.append(part)
 
     def _add_section(self, section: Section) -> None:

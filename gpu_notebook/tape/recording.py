@@ -39,8 +39,13 @@ class Launch(ABC):
     name: str
     storages: Sequence[Storage]
     written: Sequence[Storage]
+    made: Sequence[Storage] = ()  # Those that it fills without reading them.
     phase: str
     scope: tuple[str, ...]
+
+    @property
+    def read(self) -> list[Storage]:
+        return [storage for storage in self.storages if storage not in self.made]
 
     @abstractmethod
     def bind(self) -> UserLaunch:

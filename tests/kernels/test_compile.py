@@ -133,10 +133,10 @@ def test_warnings_point_at_the_caller(device):
     [
         ({"source": b"code"}, TypeError, "must be a string"),
         ({"source": " " * 5_000_000}, gn.CompileError, "the limit is 4,000,000"),
-        ({"language": "js"}, gn.Error, "not available"),
+        ({"language": "opencl"}, gn.Error, "not available"),
         ({"language": "fortran"}, ValueError, "no language 'fortran'"),
         ({"check": True}, gn.Error, "not available"),
-        ({"output": [3]}, gn.Error, "not available"),
+        ({"output": [3]}, ValueError, "only for JavaScript"),
         ({"device": "tpu"}, gn.DeviceError, "no device 'tpu'"),
         ({"options": "-O3"}, TypeError, "list of strings"),
         ({"defines": ["N=1"]}, TypeError, "must be a dict"),

@@ -60,11 +60,13 @@ def _from_lists(what: str, given: Any) -> Array:
 
 def _raggedness(given: Any) -> str:
     def described(item: Any) -> str:
-        return f"has length {len(item)}" if np.iterable(item) else "is a number"
+        return f"has length {len(list(item))}" if np.iterable(item) else "is a number"
 
     level = [("", given)]
     for _ in range(8):
-        level = [(f"{at}[{n}]", x) for at, row in level if np.iterable(row) for n, x in enumerate(row)]
+        level = [
+            (f"{at}[{n}]", x) for at, row in level if np.iterable(row) for n, x in enumerate(row)
+        ]
         for place, item in level:
             if described(item) != (first := described(level[0][1])):
                 return f"its element {level[0][0]} {first}, but {place} {described(item)}"
@@ -102,7 +104,9 @@ def output(given: Any) -> tuple[int, ...]:
         several = isinstance(given, Iterable) and not isinstance(given, Mapping | set)
         sizes = tuple(map(operator.index, given if several else [given]))
     except TypeError:
-        raise TypeError(f"output must be whole numbers, such as [512, 256], not {given!r}") from None
+        raise TypeError(
+            f"output must be whole numbers, such as [512, 256], not {given!r}"
+        ) from None
     if not 1 <= len(sizes) <= 3 or min(sizes) < 0:
         raise ValueError(f"output must be one to three sizes, none negative, not {list(sizes)}")
     if max(math.prod(sizes), *sizes) > MOST_ELEMENTS // 4:
@@ -119,7 +123,10 @@ def like(result: Tensor | NDArray[Any], arguments: Sequence[Any]) -> Any:
     for given in arguments:
         library: Any = sys.modules.get(type(given).__module__.partition(".")[0])
         if library is not np and hasattr(given, "__dlpack_device__"):
-            if isinstance(result, Tensor) and result.__dlpack_device__() == given.__dlpack_device__():
+            if (
+                isinstance(result, Tensor)
+                and result.__dlpack_device__() == given.__dlpack_device__()
+            ):
                 return getattr(library, "from_dlpack", np.asarray)(result)
             where = {"device": given.device} if library.__name__ == "torch" else {}
             return getattr(library, "asarray", np.asarray)(np.asarray(result), **where)

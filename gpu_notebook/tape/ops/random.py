@@ -48,13 +48,18 @@ def manual_seed(seed: int) -> None:
                 counter.assign(_seed)
 
 
-def _draw(device: Device, count: int, dtype: np.dtype[Any], streams: int) -> list[Tensor]:
+def next_key(device: Device) -> Tensor:
     with _lock:
         if (place := (os.getpid(), device)) not in _counters:
             _counters[place] = ops.tensor(_seed, INT64, device.name)
         counter = _counters[place]
         key = counter.copy()
         dispatch.overwrite(counter._storage, (counter + _STRIDE)._storage)
+    return key
+
+
+def _draw(device: Device, count: int, dtype: np.dtype[Any], streams: int) -> list[Tensor]:
+    key = next_key(device)
     starts = (stream * count for stream in range(streams))
     return [
         apply("random", [key, ops.arange(start, start + count, device=device.name)], dtype.name)

@@ -1,0 +1,154 @@
+"""The loop IR's control flow, for kernels in which each position takes its own path.
+
+A variable is numbered like a value, but may be assigned often. Only `copy` reads one.
+"""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from gpu_notebook.codegen.ir import Compute, Load, Operand, Store
+
+
+@dataclass(frozen=True, slots=True)
+class Read:
+    """An element of an array in C order, or NaN if any index is outside its axis."""
+
+    name: int
+    dtype: str
+    buffer: int
+    indices: tuple[Operand, ...]
+    lengths: tuple[Operand, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Assign:
+    variable: int
+    value: Operand
+
+
+@dataclass(frozen=True, slots=True)
+class Require:
+    """Unless it holds, the position stops, and reports to the routine's `fault` buffer.
+
+    That is int64: the lowest position that failed; the position whose details are wanted; and then
+    those details, which are `site` and `values`.
+    """
+
+    condition: Operand
+    site: int
+    values: tuple[Operand, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class If:
+    condition: Operand
+    body: Sequence[Statement]
+    otherwise: Sequence[Statement] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    label: int
+    body: Sequence[Statement]
+
+
+@dataclass(frozen=True, slots=True)
+class Leave:
+    """Goes on after the enclosing Block that has this label."""
+
+    label: int
+
+
+@dataclass(frozen=True, slots=True)
+class Repeat:
+    """Runs its body again and again, until a Leave ends it."""
+
+    body: Sequence[Statement]
+
+
+Statement = Compute | Load | Read | Store | Assign | Require | If | Block | Leave | Repeat
+
+
+@dataclass(frozen=True)
+class Routine:
+    """`body` runs at each position of three axes. Their lengths are its first three `numbers`."""
+
+    buffers: Mapping[int, tuple[str, str]]  # A name and a dtype for each.
+    numbers: Mapping[int, str]  # The values that a launch gives, with their dtypes.
+    position: tuple[int, int, int, int]  # Values: x, y, z, and their number with x the fastest.
+    variables: Mapping[int, str]
+    body: Sequence[Statement]
+    names: Mapping[int, str]  # Any text, for people.
+    fault: int | None = None
+
+
+def walk(body: Sequence[Statement]) -> Iterator[Statement]:
+    stack = list(reversed(body))
+    while stack:
+        yield (statement := stack.pop())
+        if isinstance(statement, If):
+            stack += reversed(statement.otherwise)
+        if isinstance(statement, If | Block | Repeat):
+            stack += reversed(statement.body)
+
+
+def target(statement: Statement) -> int | None:
+    """The value or variable that it sets."""
+    if isinstance(statement, Assign):
+        return statement.variable
+    return statement.name if isinstance(statement, Compute | Load | Read) else None
+
+
+def operands(statement: Statement) -> Sequence[Operand]:
+    match statement:
+        case Compute():
+            return statement.operands
+        case Read():
+            return (*statement.indices, *statement.lengths)
+        case Store(_, access, value):
+            return (value,) if access.index is None else (access.index, value)
+        case Assign(_, value) | If(value):
+            return (value,)
+        case Require(condition, _, values):
+            return (condition, *values)
+    return ()
+
+
+def sources(body: Sequence[Statement]) -> dict[int | None, list[Operand]]:
+    """What each value and variable is made from. Under None, what effects and branches use."""
+    found = collections.defaultdict[int | None, list[Operand]](list)
+    for statement in walk(body):
+        found[target(statement)] += operands(statement)
+    return found
+
+
+def reached(start: Sequence[Operand], edges: Mapping[int | None, Sequence[Operand]]) -> set[int]:
+    found, stack = set(), list(start)
+    while stack:
+        if isinstance(name := stack.pop(), int) and name not in found:
+            found.add(name)
+            stack += edges.get(name, ())
+    return found
+
+
+def needed(body: Sequence[Statement]) -> set[int]:
+    edges = sources(body)
+    return reached(edges[None], edges)
+
+
+def pruned(body: Sequence[Statement], live: set[int]) -> list[Statement]:
+    """Without what sets anything else."""
+    kept: list[Statement] = []
+    for statement in body:
+        if isinstance(statement, If):
+            arms = pruned(statement.body, live), pruned(statement.otherwise, live)
+            kept.append(If(statement.condition, *arms))
+        elif isinstance(statement, Block | Repeat):
+            kept.append(dataclasses.replace(statement, body=pruned(statement.body, live)))
+        elif (name := target(statement)) is None or name in live:
+            kept.append(statement)
+    return kept

@@ -1,0 +1,70 @@
+"""Launching a kernel that checks its accesses, and explaining one that failed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from gpu_notebook.devices.interface import Argument, Buffer, Device, Function, Launcher, LaunchShape
+from gpu_notebook.errors import KernelError
+from gpu_notebook.kernels.js.builder import Site
+from gpu_notebook.kernels.js.syntax import Syntax
+from gpu_notebook.kernels.js.translation import MOST_AXES
+
+_CLEAR = np.array([-1, -1, *[0] * (1 + MOST_AXES)], np.int64)
+_SPECIAL = {-(2**31): "NaN", -(2**31) + 1: "a huge negative index", 2**31 - 1: "a huge index"}
+
+
+class Watched(Function):
+    """After a fault it runs again, for the details of the lowest thread that failed.
+
+    `explain(thread, site, indices)` gives the error.
+    """
+
+    def __init__(
+        self, device: Device, inner: Function, explain: Callable[[int, int, list[int]], KernelError]
+    ) -> None:
+        self._device, self._inner, self._explain = device, inner, explain
+        self.fault: Buffer = device.allocate(_CLEAR.nbytes)
+
+    def launcher(self, shape: LaunchShape) -> Launcher:
+        launch, device = self._inner.launcher(shape), self._device
+
+        def run(arguments: Sequence[Argument], wanted: int = -1) -> None:
+            fault = _CLEAR.copy()
+            fault[1] = wanted
+            device.upload(self.fault, fault)
+            launch(arguments)
+            device.download(self.fault, fault)
+            thread, _, site, *indices = fault.tolist()
+            if wanted >= 0:
+                raise self._explain(thread, site - 1, indices)
+            if thread >= 0:
+                run(arguments, thread)
+
+        return run
+
+    def time(self, shape: LaunchShape, arguments: Sequence[Argument]) -> float:
+        self.launcher(shape)(arguments)
+        return self._inner.time(shape, arguments)
+
+
+def out_of_bounds(
+    tree: Syntax,
+    kernel: str,
+    site: Site,
+    thread: Sequence[int],
+    indices: Sequence[int],
+    shape: Sequence[int],
+) -> KernelError:
+    line, column = tree.place(site.node)
+    element = "".join(f"[{_SPECIAL.get(index, index)}]" for index in indices[: len(shape)])
+    who = ", ".join(f"{axis} = {at}" for axis, at in zip("xyz", thread, strict=False))
+    return KernelError(
+        f"out-of-bounds {'read' if site.verb == 'read' else 'write'} in {kernel}, line {line}"
+        f"{tree.source.quote(line, column)}\n  thread ({who}) {site.verb} {site.name}{element}, "
+        f"but {site.name} has {' x '.join(map(str, shape))} element{'s' * (shape != (1,))}.",
+        "out-of-bounds",
+        line,
+    )

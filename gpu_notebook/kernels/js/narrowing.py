@@ -1,0 +1,215 @@
+"""Giving each number the narrowest type in which it means what JavaScript means.
+
+A whole number is int32 or int64 if its range fits, and else float64, as in JavaScript. Any other is
+float32, unless `Kinds.exact` holds it.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from gpu_notebook.codegen import control, ir
+from gpu_notebook.kernels.js import ranges
+from gpu_notebook.kernels.js.kinds import CLOSED, Kind, Kinds
+from gpu_notebook.kernels.js.library import BITS, COMPARISONS, ROUNDINGS
+from gpu_notebook.kernels.js.ranges import ANY, Range, Ranges, within
+from gpu_notebook.kernels.js.translation import Translation
+
+_WHOLE_TYPES = ["bool", "int32", "int64", "float64"]
+_FITS_FLOAT32 = (-(2.0**24), 2.0**24)
+
+
+class Narrowing:
+    """`key` is the number of the buffer that holds the random key."""
+
+    def __init__(
+        self, kernel: Translation, kinds: Kinds, given: Mapping[int, Range], key: int
+    ) -> None:
+        builder, threads, position = kernel.builder, kernel.threads, kernel.position[3]
+        self._kinds, self._ranges = kinds, Ranges(builder.body, kinds, given)
+        self._numbers = itertools.count(builder.count)
+        self._made: dict[int, int] = {}
+        self._dtypes: dict[int, str] = {}
+        self._out: list[control.Statement] = []
+        self.names, self._given_names = dict(builder.names), builder.names
+        self._threads, self._key, self._draws = threads, next(self._numbers), next(self._numbers)
+        self._dtypes |= {self._key: "int64", self._draws: "int64"}
+        self.names |= {self._key: "key", self._draws: "draws"}
+        self._out.append(ir.Load(self._key, "int64", key, ir.Access(0, ())))
+        self._out.append(control.Assign(self._draws, self._as("int64", position)))
+        self._all(builder.body)
+        self.needed = control.needed(self._out)
+        self.body = control.pruned(self._out, self.needed)
+        self.is_random = self._key in self.needed
+        kept = [name for name in (*builder.variables, self._draws) if name in self.needed]
+        self.variables = {name: self.dtype(name) for name in kept}
+
+    def dtype(self, operand: ir.Operand) -> str:
+        """Of a value before or after narrowing."""
+        if isinstance(operand, int) and operand in self._dtypes:
+            return self._dtypes[operand]
+        kind, found = self._kinds.of(operand), self._ranges.of(operand)
+        if Kind.REAL in kind:
+            made = self._kinds.made.get(operand) if isinstance(operand, int) else None
+            source = made.operands[0] if made and made.op == "copy" else operand
+            return "float64" if source in self._kinds.exact else "float32"
+        if found == ANY:
+            return "float64"
+        return "bool" if kind is Kind.BOOL else "int32" if within(found, ranges.INT32) else "int64"
+
+    def _emit(self, dtype: str, op: str, *operands: ir.Operand) -> int:
+        self._out.append(ir.Compute(name := next(self._numbers), dtype, op, operands))
+        self._dtypes[name] = dtype
+        return name
+
+    def _as(self, dtype: str, operand: ir.Operand) -> ir.Operand:
+        operand = self._made.get(operand, operand) if isinstance(operand, int) else operand
+        if isinstance(operand, ir.Constant):
+            return _constant(dtype, float(operand.text))
+        return operand if self.dtype(operand) == dtype else self._emit(dtype, "cast", operand)
+
+    def _apply(self, dtype: str, op: str, work: str, operands: Sequence[ir.Operand]) -> int:
+        return self._emit(dtype, op, *(self._as(work, operand) for operand in operands))
+
+    def _nested(self, body: Sequence[control.Statement]) -> list[control.Statement]:
+        outer, self._out = self._out, []
+        self._all(body)
+        inner, self._out = self._out, outer
+        return inner
+
+    def _all(self, body: Sequence[control.Statement]) -> None:
+        for statement in body:
+            if isinstance(statement, ir.Compute):
+                self._define(statement)
+            else:
+                typed = self._typed(statement)
+                self._out.append(typed)
+
+    def _define(self, made: ir.Compute) -> None:
+        value = self._value(made)
+        if made.op != "index":  # An index keeps the integer type that it has.
+            value = self._as(self.dtype(made.name), value)
+        if isinstance(value, ir.Constant):
+            value = self._emit(value.dtype, "copy", value)
+        self._made[made.name] = value
+        if made.name in self._given_names:
+            self.names.setdefault(value, self._given_names[made.name])
+
+    def _typed(self, statement: control.Statement) -> control.Statement:
+        match statement:
+            case control.Read(name, _, buffer, indices, lengths):
+                typed = tuple(map(self._index, indices)), tuple(map(self._index, lengths))
+                return control.Read(name, "float32", buffer, *typed)
+            case ir.Store(buffer, access, value):
+                return ir.Store(buffer, access, self._as("float32", value))
+            case control.Assign(variable, value):
+                return control.Assign(variable, self._as(self.dtype(variable), value))
+            case control.Require(condition, site, values):
+                return control.Require(
+                    self._as("bool", condition), site, (*map(self._index, values),)
+                )
+            case control.If(condition, then, otherwise):
+                return control.If(
+                    self._as("bool", condition), self._nested(then), self._nested(otherwise)
+                )
+            case control.Block(label, body):
+                return control.Block(label, self._nested(body))
+            case control.Repeat(body):
+                return control.Repeat(self._nested(body))
+        return statement
+
+    def _value(self, made: ir.Compute) -> ir.Operand:
+        """In any type that holds it."""
+        op, operands, dtype = made.op, made.operands, self.dtype(made.name)
+        if op == "copy":
+            return self._emit(self.dtype(operands[0]), op, *operands)
+        if op in ("number", "fround"):
+            return self._as(dtype, operands[0])
+        if op == "truth" and self.dtype(operands[0]) == "bool":
+            return operands[0]
+        if op in ("truth", "not", *COMPARISONS):
+            return self._apply(
+                "bool", op, "bool" if op == "not" else self._common(operands), operands
+            )
+        if op == "inside":
+            return self._emit("bool", op, *map(self._index, operands))
+        if op == "where":
+            chosen = (self._as(dtype, operand) for operand in operands[1:])
+            return self._emit(dtype, op, self._as("bool", operands[0]), *chosen)
+        if op in BITS:
+            result = "int64" if op == "shift_unsigned" else "int32"
+            return self._emit(result, op, *map(self._bits, operands))
+        if op in ("index", "sign", *ROUNDINGS):
+            return self._index(operands[0]) if op == "index" else self._rounded(op, operands[0])
+        if op == "random":
+            return self._random()
+        if op in CLOSED and not self._kinds.is_real(made.name):
+            dtype = max("int32", dtype, *map(self.dtype, operands), key=_WHOLE_TYPES.index)
+        return self._apply(dtype, op, dtype, operands)
+
+    def _common(self, operands: Sequence[ir.Operand]) -> str:
+        """The type of a comparison. Beside a float32, a literal is one too."""
+        if not self._kinds.is_real(*operands):
+            return max("int32", *map(self.dtype, operands), key=_WHOLE_TYPES.index)
+        for x in operands:
+            is_wide = self.dtype(x) == "float64" or not within(self._ranges.of(x), _FITS_FLOAT32)
+            if isinstance(x, int) and self.dtype(x) != "float32" and is_wide:
+                return "float64"
+        return "float32"
+
+    def _rounded(self, op: str, x: ir.Operand) -> ir.Operand:
+        if op in ("floor", "trunc") and (quotient := self._quotient(x)) is not None:
+            return quotient
+        if op != "sign" and not self._kinds.is_real(x):
+            return x
+        work = "float64" if isinstance(x, ir.Constant) else self.dtype(x).replace("bool", "int32")
+        return self._apply(work, op, work, [x])
+
+    def _quotient(self, x: ir.Operand) -> int | None:
+        """Its whole part by an integer division, if it is a ratio that is not negative."""
+        made = self._kinds.made.get(x) if isinstance(x, int) else None
+        if made is None or made.op != "divide" or not self._kinds.is_ratio(made.name):
+            return None
+        if not all(
+            within(self._ranges.of(y), (n, ranges.INT32[1])) for n, y in enumerate(made.operands)
+        ):
+            return None
+        return self._apply("int32", "divide", "int32", made.operands)
+
+    def _index(self, x: ir.Operand) -> ir.Operand:
+        if (quotient := self._quotient(x)) is not None:
+            return quotient
+        x = self._made.get(x, x) if isinstance(x, int) else x
+        if (dtype := self.dtype(x)).startswith("float"):
+            return self._apply(
+                "int32", "index", "float64" if isinstance(x, ir.Constant) else dtype, [x]
+            )
+        return self._as(dtype.replace("bool", "int32"), x)
+
+    def _bits(self, x: ir.Operand) -> ir.Operand:
+        if (quotient := self._quotient(x)) is not None:
+            return quotient
+        if self.dtype(x).startswith("float"):
+            return self._apply("int32", "wrap", "float64", [x])
+        return self._as("int32", x)
+
+    def _random(self) -> int:
+        """A thread's draws are as far apart as there are threads."""
+        draws = self._emit("int64", "copy", self._draws)
+        later = self._emit("int64", "add", draws, self._as("int64", self._threads))
+        self._out.append(control.Assign(self._draws, later))
+        return self._emit("float32", "random", self._key, draws)
+
+
+def _constant(dtype: str, number: float) -> ir.Constant:
+    """Integers wrap. One is made of NaN only for a variable that is assigned before it is read."""
+    if not dtype.startswith("float"):
+        return ir.constant(
+            np.uint64(int(number) % 2**64 if math.isfinite(number) else 0).astype(dtype)
+        )
+    with np.errstate(over="ignore"):
+        return ir.constant(np.dtype(dtype).type(number))

@@ -1,0 +1,149 @@
+"""JavaScript on the devices that our own compiler serves."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from gpu_notebook.devices.arrays import Array, HostArray
+from gpu_notebook.devices.interface import Device
+from gpu_notebook.kernels.js import syntax, values
+from gpu_notebook.kernels.js.kinds import Kind, Kinds
+from gpu_notebook.kernels.js.launch import JsLaunch, Resident
+from gpu_notebook.kernels.js.script import RESULT, Request, Results, Script, Settings, Value
+from gpu_notebook.kernels.js.translation import Translation, translate
+from gpu_notebook.kernels.js.variants import Class, Variant, class_of, unit
+from gpu_notebook.kernels.timing import Timing, measure
+from gpu_notebook.tape import ops
+from gpu_notebook.tape.arrays import TensorArray, copy_of
+from gpu_notebook.tape.ops.random import next_key
+from gpu_notebook.tape.primitives import FLOAT32
+from gpu_notebook.tape.state import state
+from gpu_notebook.tape.storage import Shape, Storage
+from gpu_notebook.tape.tensor import over
+from gpu_notebook.toolchain.source import Source
+
+
+class NativeScript(Script):
+    """Each kernel is translated at once, and is typed and compiled when it is called."""
+
+    def __init__(self, device: Device, settings: Settings) -> None:
+        super().__init__(device, settings)
+        self.tree = syntax.Syntax(settings.text)
+        self._translations: dict[tuple[str, tuple[str, ...]], Translation] = {}
+        self._variants: dict[tuple[Translation, tuple[Class, ...], bool], Variant] = {}
+        self.kernels = {}
+        for name in self.tree.kernels:
+            kernel = self.translation(name, ())
+            whole = [
+                x for x in (*kernel.numbers, *kernel.position) if x not in kernel.scalars.values()
+            ]
+            self._check_strict(kernel, Kinds(kernel.builder.body, dict.fromkeys(whole, Kind.WHOLE)))
+            self.kernels[name] = [x.name for x in kernel.inputs if x.position is not None]
+        self._constants = {
+            name: self._resident(f"the constant `{name}`", x)
+            for name, x in settings.constants.items()
+            if not isinstance(x, TensorArray)
+        }
+
+    def run(self, request: Request) -> Results:
+        launch = self._prepared(request)
+        if state.recording is not None and not launch.is_empty:
+            state.recording.launch(launch, self.device)
+        elif not launch.is_empty:
+            function, shape, arguments = launch.bind()
+            function.launcher(shape)(arguments)
+        arrays = dict(zip(launch.kernel.widths, map(over, launch.written), strict=True))
+        return Results(arrays, launch.kernel.is_image)
+
+    def time(self, request: Request) -> Timing:
+        if (launch := self._prepared(request)).is_empty:
+            return Timing(0.0, 0.0)
+        function, shape, arguments = launch.bind()
+        return measure(self.device, lambda: function.time(shape, arguments), [])
+
+    def source(self) -> str:
+        return self._unit().text
+
+    def ptx(self) -> str:
+        return self.device.build(self._unit()).ptx()
+
+    def translation(self, name: str, maps: tuple[str, ...]) -> Translation:
+        if (name, maps) not in self._translations:
+            helpers = sorted(self._translations[name, ()].helpers - {RESULT}) if maps else []
+            if unknown := [helper for helper in maps if helper not in helpers]:
+                raise ValueError(
+                    f"{name} calls no helper `{unknown[0]}` that returns a value; "
+                    f"it calls {', '.join(helpers) or 'none'}"
+                )
+            constants = {
+                key: x.shape if isinstance(x, Array) else x
+                for key, x in self.settings.constants.items()
+            }
+            self._translations[name, maps] = translate(
+                self.tree, name, constants, maps, self.settings.check
+            )
+        return self._translations[name, maps]
+
+    def variant(
+        self, kernel: Translation, classes: tuple[Class, ...], is_in_a_line: bool
+    ) -> Variant:
+        if (key := (kernel, classes, is_in_a_line)) not in self._variants:
+            made = Variant(*key)
+            self._check_strict(kernel, made.kinds)
+            self._variants[key] = made
+        return self._variants[key]
+
+    def _check_strict(self, kernel: Translation, kinds: Kinds) -> None:
+        """Booleans are numbers here, so `true === 1` would hold."""
+        for name, node in kernel.builder.strict.items():
+            found = {kinds.of(operand) for operand in kinds.made[name].operands} - {Kind(0)}
+            if any(Kind.BOOL in kind for kind in found) and found != {Kind.BOOL}:
+                message = "this may compare a boolean with a number: use `==` or `!=`"
+                raise self.tree.error(syntax.Refusal(node, message))
+
+    def _unit(self) -> Source:
+        variants: list[Variant] = []
+        for name in self.kernels:
+            kernel = self.translation(name, ())
+            guess = [class_of(0.0 if x in kernel.scalars.values() else 1) for x in kernel.numbers]
+            guess[kernel.numbers.index(kernel.threads)] = class_of(2**24)
+            made = [x for x in self._variants.values() if x.kernel.name == name]
+            variants += made or [Variant(kernel, guess, False)]
+        return unit("\n".join(x.text(n) for n, x in enumerate(variants)), self.settings.options)
+
+    def _prepared(self, request: Request) -> JsLaunch:
+        kernel = self.translation(request.kernel, request.maps)
+        pairs = zip(self.kernels[kernel.name], request.arguments, strict=True)
+        arguments = [self._resident(f"{kernel.name}: `{name}`", x) for name, x in pairs]
+        constants = {
+            name: self._resident(f"the constant `{name}`", x)
+            if isinstance(x, TensorArray)
+            else self._constants[name]
+            for name, x in self.settings.constants.items()
+        }
+        launch = JsLaunch(self, kernel, request.output, arguments, constants)
+        key = next_key(self.device)._storage if launch.variant.is_random else None
+        launch.complete(self._results(launch.result_shapes), key)
+        return launch
+
+    def _results(self, shapes: Sequence[Shape]) -> list[Storage]:
+        results = [Storage(self.device, shape, FLOAT32, None) for shape in shapes]
+        for result in results:
+            if not (nbytes := 4 * math.prod(result.shape)) or state.recording is None:
+                result.buffer = self.device.allocate(nbytes)
+        return results
+
+    def _resident(self, what: str, given: Value) -> Resident:
+        if not isinstance(given, Array):
+            return given
+        if isinstance(given, TensorArray) and given.storage.device is self.device:
+            tensor = over(given.storage)
+            return (tensor if given.dtype == FLOAT32 else ops.astype(tensor, FLOAT32))._storage
+        if isinstance(given, TensorArray) and state.recording is not None:
+            raise ValueError(
+                f"{what} is on {given.storage.device.name}, and the kernel on {self.device.name}"
+            )
+        if given.dtype != FLOAT32:
+            given = HostArray(values.as_float32(what, given))
+        return copy_of(given, self.device)

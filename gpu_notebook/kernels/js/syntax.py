@@ -1,0 +1,213 @@
+"""JavaScript source as a tree-sitter tree: its errors, names, numbers and kernels."""
+
+from __future__ import annotations
+
+import functools
+import math
+import re
+from collections.abc import Iterator
+
+import tree_sitter
+import tree_sitter_javascript
+from tree_sitter import Node
+
+from gpu_notebook.errors import CompileError
+from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error
+from gpu_notebook.toolchain.source import Source
+
+FUNCTIONS = ("function_declaration", "function_expression", "arrow_function")
+DECLARATIONS = ("lexical_declaration", "variable_declaration")
+NAMES = ("identifier", "shorthand_property_identifier_pattern")
+ANONYMOUS = "kernel"
+
+_MOST_CHARACTERS = 200_000
+_ESCAPE = re.compile(r"\\u(?:\{(\w+)\}|(\w{4}))")
+_CURES = {
+    "object": "an object",
+    "string": "a string",
+    "template_string": "a string",
+    "new_expression": "`new`",
+    "for_in_statement": "`for ... of` or `for ... in` (count with an index instead)",
+    "undefined": "`undefined` (a read out of range gives NaN)",
+    "null": "`null`",
+    "assignment_pattern": "a default value",
+    "object_assignment_pattern": "a default value",
+    "spread_element": "`...`",
+    "rest_pattern": "`...`",
+    "regex": "a regular expression",
+}
+
+
+class Refusal(Exception):
+    """Something wrong at a node. `Syntax.error` words it."""
+
+    def __init__(self, node: Node, message: str) -> None:
+        super().__init__(message)
+        self.node = node
+
+
+def unsupported(node: Node) -> Refusal:
+    what = _CURES.get(node.type) or f"this {node.type.replace('_', ' ')}"
+    return Refusal(node, f"a kernel cannot have {what}")
+
+
+def children(node: Node) -> list[Node]:
+    return [child for child in node.named_children if not child.is_extra]
+
+
+def field(node: Node, name: str) -> Node:
+    found = node.child_by_field_name(name)
+    if found is None:
+        raise Refusal(node, "this is not valid JavaScript")
+    return found
+
+
+def unwrapped(node: Node) -> Node:
+    while node.type == "parenthesized_expression":
+        node = children(node)[0]
+    return node
+
+
+def text(node: Node) -> str:
+    return (node.text or b"").decode()
+
+
+def shown(node: Node) -> str:
+    words = " ".join(text(node).split())
+    return f"`{words[:40]}{'...' * (len(words) > 40)}`"
+
+
+def name(node: Node) -> str:
+    try:
+        return _ESCAPE.sub(lambda found: chr(int(found[1] or found[2], 16)), text(node))
+    except (ValueError, OverflowError):
+        raise Refusal(node, "this is not a valid name") from None
+
+
+def number(node: Node) -> float:
+    digits = text(node)
+    if re.match(r"0[\d_]", digits) or digits.endswith("n"):
+        raise Refusal(node, "a kernel's numbers cannot start with 0 or end in n")
+    try:
+        return float(
+            int(digits, 0) if re.match("0[a-zA-DF-Z]", digits.replace("e", "E")) else digits
+        )
+    except OverflowError:
+        return math.inf
+    except ValueError:
+        raise Refusal(node, "this is not a valid number") from None
+
+
+def walk(node: Node, enters_functions: bool = True) -> Iterator[Node]:
+    """What is inside a node, in the order of the source."""
+    stack = node.children[::-1]
+    while stack:
+        yield (inner := stack.pop())
+        if enters_functions or inner.type not in FUNCTIONS:
+            stack += inner.children[::-1]
+
+
+def bound(pattern: Node) -> list[Node]:
+    """The names in a pattern such as `[a, b]` or `{x, y: row}`."""
+    pattern = unwrapped(pattern)
+    if pattern.type.endswith("_pattern") and pattern.type not in NAMES:
+        return [node for node in walk(pattern) if node.type in NAMES]
+    return [pattern] * (pattern.type in NAMES)
+
+
+def declared(declaration: Node) -> list[Node]:
+    return [node for one in children(declaration) for node in bound(field(one, "name"))]
+
+
+def parameters(function: Node) -> list[Node]:
+    if lone := function.child_by_field_name("parameter"):
+        return [lone]
+    return children(field(function, "parameters"))
+
+
+@functools.cache
+def _language() -> tree_sitter.Language:
+    return tree_sitter.Language(tree_sitter_javascript.language())
+
+
+class Syntax:
+    """`kernels` are the top-level functions that no other calls."""
+
+    def __init__(self, source: str) -> None:
+        if len(source) > _MOST_CHARACTERS:
+            raise CompileError(
+                f"the source has {len(source):,} characters and the limit for JavaScript is "
+                f"{_MOST_CHARACTERS:,}; pass large tables as constants"
+            )
+        self.source, self._bytes = Source(source), source.encode()
+        self.root = tree_sitter.Parser(_language()).parse(self._bytes).root_node
+        try:
+            self._check_grammar()
+            self.kernels = self._find_kernels()
+        except Refusal as refusal:
+            raise self.error(refusal) from None
+
+    def place(self, node: Node) -> tuple[int, int]:
+        """Its line, and its column in characters."""
+        before = self._bytes[: node.start_byte].decode(errors="replace")
+        return before.count("\n") + 1, len(before.rpartition("\n")[2]) + 1
+
+    def error(self, refusal: Refusal) -> CompileError:
+        return compile_error([Diagnostic(str(refusal), *self.place(refusal.node))], self.source)
+
+    def _check_grammar(self) -> None:
+        node = self.root
+        while inner := next((x for x in node.children if x.has_error or x.is_missing), None):
+            node = inner
+        if node.is_missing:
+            raise Refusal(node, f"expected {node.type if node.is_named else f'`{node.type}`'} here")
+        if node.is_error and sum(x.type == "{" for x in node.children) > text(node).count("}"):
+            raise Refusal(node, "this is not valid JavaScript: is a `}` or `)` missing after it?")
+        if node.has_error:
+            raise Refusal(node, f"this is not valid JavaScript: {shown(node)}")
+
+    def _find_kernels(self) -> dict[str, Node]:
+        functions: dict[str, Node] = {}
+        for statement in children(self.root):
+            for label, function in _functions_of(statement):
+                if functions.setdefault(label, function) != function:
+                    raise Refusal(function, f"`{label}` is already declared")
+        called = {callee for label, node in functions.items() for callee in _calls(node) - {label}}
+        for declaration in children(self.root):
+            if declaration.type in DECLARATIONS:
+                called |= _calls(declaration, enters_functions=False)
+        kernels = {label: node for label, node in functions.items() if label not in called}
+        if functions and not kernels:
+            raise Refusal(next(iter(functions.values())), "a kernel cannot have recursion")
+        if not kernels:
+            raise CompileError("there is no kernel: write `function name(a) { return ...; }`")
+        return kernels
+
+
+def _functions_of(statement: Node) -> Iterator[tuple[str, Node]]:
+    if statement.type == "function_declaration":
+        yield name(field(statement, "name")), statement
+    elif statement.type in DECLARATIONS:
+        for one in children(statement):
+            value = one.child_by_field_name("value")
+            if value and unwrapped(value).type in FUNCTIONS:
+                yield name(field(one, "name")), unwrapped(value)
+    elif statement.type != "empty_statement":
+        is_expression = statement.type == "expression_statement"
+        inner = unwrapped(children(statement)[0]) if is_expression else statement
+        if inner.type in FUNCTIONS:
+            label = inner.child_by_field_name("name")
+            yield name(label) if label else ANONYMOUS, inner
+        elif inner.type != "string":
+            raise Refusal(statement, "only functions and constants can stand outside a function")
+
+
+def _calls(node: Node, enters_functions: bool = True) -> set[str]:
+    """The names that it calls, and does not declare."""
+    called, own = set(), set()
+    for inner in walk(node, enters_functions):
+        if inner.type == "call_expression":
+            called.add(name(unwrapped(field(inner, "function"))))
+        elif inner.type in ("function_declaration", "variable_declarator") and enters_functions:
+            own.add(name(field(inner, "name")))
+    return called - own
