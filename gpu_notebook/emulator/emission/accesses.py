@@ -16,7 +16,7 @@ from gpu_notebook.emulator.emission.places import Extent, Places
 from gpu_notebook.emulator.emission.tables import Site, Tables
 from gpu_notebook.emulator.emission.writer import ABORT
 from gpu_notebook.emulator.ir import Instruction, Space
-from gpu_notebook.emulator.types import I64
+from gpu_notebook.emulator.types import BOOL, I64
 from gpu_notebook.toolchain.clang import Target
 
 _MOST_SPACING = 4  # In elements, as for the fields of a float4.
@@ -52,8 +52,11 @@ class _Access:
 
     def emit(self) -> Lanes | None:
         extent = self._extent
-        if self._value.op == "atomic" or self._address.kind is Kind.VARYING or extent.origin_step:
+        if self._value.op == "atomic" or extent.origin_step:
             return self._by_lane()
+        if self._address.kind is Kind.VARYING:
+            is_argument = self._region is not None and self._region.space is Space.BUFFER
+            return self._if_adjacent() if is_argument and not self._data else self._by_lane()
         if extent.lane_step:
             return self._by_lane() if self._stride else self._as_vector(1, self._bytes)
         if self._stride == 0:
@@ -139,6 +142,23 @@ class _Access:
             return None
 
         return self._either(fits, whole, self._by_lane)
+
+    def _if_adjacent(self) -> Lanes | None:
+        """A load whose addresses may turn out to be adjacent, as a clamped stencil's mostly are."""
+        emit, vectors = self._writer.value, self._vectors
+        addresses = emit(f"freeze {vectors.type(I64)} {self._address.first}")
+        first = emit(f"extractelement {vectors.type(I64)} {addresses}, i32 0")
+        series = vectors.series(I64, first, self._bytes)
+        differs = emit(f"icmp ne {vectors.type(I64)} {addresses}, {series}")
+        strays = emit(
+            f"and {vectors.mask_type} {vectors.to_mask(varying(BOOL, differs))}, {self._mask}"
+        )
+        offset = emit(f"sub i64 {first}, {self._extent.origin}")
+        fits = self._fits(offset, self._bytes * vectors.count)
+        is_whole = emit(f"and i1 {fits}, {emit(f'icmp eq {vectors.mask_type} {strays}, 0')}")
+        return self._either(
+            is_whole, lambda: self._load(emit(f"inttoptr i64 {first} to ptr"), 1), self._by_lane
+        )
 
     def _either(self, condition: str, *ways: Callable[[], Lanes | None]) -> Lanes | None:
         writer = self._writer
