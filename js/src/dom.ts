@@ -31,10 +31,15 @@ export function button(text: string, act: () => void, label = text): HTMLButtonE
   return made;
 }
 
-/** The root of a view. Keys pressed in it are not the notebook's shortcuts. */
+/** The root of a view. Plain keys pressed in it are not the notebook's shortcuts. */
 export function frame(kind: string, label: string, ...children: Child[]): HTMLElement {
   const attributes = { class: `gn gn-${kind}`, role: "group", "aria-label": label };
-  return html("div", { ...attributes, "data-lm-suppress-shortcuts": "true" }, ...children);
+  const made = html("div", attributes, ...children);
+  made.addEventListener("keydown", (event) => {
+    const isChord = event.ctrlKey || event.metaKey || (event.shiftKey && event.key === "Enter");
+    if (!isChord) event.stopPropagation();
+  });
+  return made;
 }
 
 export function onResize(element: Element, signal: AbortSignal, act: () => void): void {

@@ -210,3 +210,19 @@ def test_a_tape_cell_refuses_a_wrong_line(run, line):
 def test_a_tape_cell_warns_of_a_variable_that_would_not_advance(run):
     run(TAPE_SETUP)
     assert "w.assign(...)" in run("%%gputape step --steps 5\nw = w * 2").stderr
+
+
+def test_a_javascript_cell(run, device):
+    cell = "%%gpukernel js --output n,1 --constant n --constant 'by=n / 4'\n"
+    cell += "const scale = (a) => a[this.thread.x] * this.constants.by + this.constants.n;"
+    assert (
+        run(f"n = 2\nget_ipython().run_cell({cell!r})").stdout
+        == f"Compiled for {device}: scale(a)\n"
+    )
+    assert run("print(scale([2, 4]))").stdout == "[[3. 4.]]\n"
+    assert "line 2: `b` is not defined" in run(cell.replace("a[", "b[")).traceback
+    assert "out of date" in run("scale([2, 4])").traceback
+    assert "cannot evaluate `nope`" in run(cell.replace("n,1", "nope")).stderr
+    shown = run("%%gpukernel js --show source\nfunction() { this.color(1, 0, 0); }").stdout
+    assert "__global__" in shown
+    assert "image/png" in run("kernel(output=[2, 2])").data
