@@ -19,18 +19,22 @@ function notices(inputs) {
 
 async function widgets() {
   rmSync(STATIC, { recursive: true, force: true });
-  const entryPoints = ["src/runtime.ts", "src/stub.ts"];
-  const { metafile } = await build({
-    ...common,
-    entryPoints,
-    outdir: STATIC,
-    minify: true,
-    metafile: true,
-  });
-  writeFileSync(
-    `${STATIC}/third-party-licenses.txt`,
-    notices(Object.keys(metafile.inputs)).join("\n\n"),
-  );
+  const options = { ...common, outdir: STATIC, minify: true, metafile: true };
+  const built = await Promise.all([
+    build({ ...options, entryPoints: ["src/runtime.ts", "src/stub.ts", "src/link.ts"] }),
+    build({
+      ...options,
+      entryPoints: ["src/engine.ts"],
+      format: "iife",
+      globalName: "engine",
+      alias: { acorn: "./node_modules/acorn/dist/acorn.mjs" }, // One copy, for gpu.js and for us.
+      banner: {
+        js: "/*! Holds gpu.js and acorn, under the MIT licence: third-party-licenses.txt */",
+      },
+    }),
+  ]);
+  const inputs = built.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+  writeFileSync(`${STATIC}/third-party-licenses.txt`, notices(inputs).join("\n\n"));
 }
 
 async function extension() {

@@ -66,7 +66,7 @@ class Capabilities:
             width = max(map(len, report.facts), default=0)
             lines += [f"  {fact:{width}}  {value}" for fact, value in report.facts.items()]
         if self.browser:
-            lines += ["", f"browser: {self.browser.user_agent}"]
+            lines += ["", f"this browser: {self.browser.user_agent}"]
             lines += [f"  {name:18} {check}" for name, check in self.browser.checks.items()]
         return "\n".join([*lines, "", self.problem] if self.problem else lines)
 
@@ -115,7 +115,8 @@ def _report(name: str) -> DeviceReport:
         description = device.describe()
     except DeviceError as error:
         return DeviceReport(False, str(error))
-    return DeviceReport(True, description.hardware, {**description.facts, **probing.facts(device)})
+    probed = {} if name == "browser" else probing.facts(device)  # The probes are CUDA C++.
+    return DeviceReport(True, description.hardware, {**description.facts, **probed})
 
 
 def _escape(text: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import os
+import sys
 import threading
 from contextlib import AbstractContextManager, suppress
 from typing import TYPE_CHECKING
@@ -15,9 +16,10 @@ if TYPE_CHECKING:
     from gpu_notebook.devices.interface import Device
 
 # In order of preference. Each class is in its folder's `device.py`.
-_CLASSES = {"cuda": "CudaDevice", "cpu": "CpuDevice"}
+_CLASSES = {"cuda": "CudaDevice", "cpu": "CpuDevice", "browser": "BrowserDevice"}
 NAMES = tuple(_CLASSES)
 _VARIABLE = "GPU_NOTEBOOK_DEVICE"
+_NOT_IN_A_PAGE = {"cuda": "reach no CUDA driver", "cpu": "start no compiler for the cpu device"}
 
 _lock = threading.RLock()
 _opened: dict[str, Device] = {}
@@ -44,7 +46,13 @@ def _open(name: str) -> Device:
         raise TypeError(f"a device is named by a string such as 'cpu', not {type(name).__name__}")
     key = name.strip().lower()
     if key not in _CLASSES:
-        raise DeviceError(f"there is no device {name!r}; the devices are {' and '.join(NAMES)}")
+        listed = f"{', '.join(NAMES[:-1])} and {NAMES[-1]}"
+        raise DeviceError(f"there is no device {name!r}; the devices are {listed}")
+    if sys.platform == "emscripten" and key in _NOT_IN_A_PAGE:
+        raise DeviceError(
+            f"this Python runs inside the browser, where it can {_NOT_IN_A_PAGE[key]}. "
+            "Use the browser device, or install gpu_notebook on a computer."
+        )
     with _lock:
         if key not in _opened:
             module = importlib.import_module(f"gpu_notebook.devices.{key}.device")
@@ -104,7 +112,8 @@ def use(device: str | None) -> AbstractContextManager[str]:
 def device() -> str:
     """The name of the current device.
 
-    It is the one given to `use`, else `GPU_NOTEBOOK_DEVICE`, else "cuda" if that works, else "cpu".
+    It is the one given to `use`, else `GPU_NOTEBOOK_DEVICE`, else the first of "cuda", "cpu" and
+    "browser" that works.
     """
     return resolve().name
 

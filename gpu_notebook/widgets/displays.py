@@ -1,13 +1,14 @@
-"""Making a notebook show plain data as views, and `fit` draw a curve."""
+"""Making a notebook show plain data as views, `fit` draw a curve, and `browser` reach the page."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from gpu_notebook.devices import report
+from gpu_notebook.devices.browser import transport
 from gpu_notebook.tape.inspection import Graph
 from gpu_notebook.training import progress
-from gpu_notebook.widgets import checklist, curve, graph, pump, view
+from gpu_notebook.widgets import checklist, curve, graph, link, pump, view
 
 
 def register(shell: Any) -> None:
@@ -16,6 +17,7 @@ def register(shell: Any) -> None:
     formatter.for_type(Graph, _graph)
     report.ask_browser = checklist.ask_browser
     if pump.kernel() is not None:
+        transport.registered = link.WIDGET_TRANSPORT
         progress.monitor = curve.FitCurve
 
 
@@ -23,6 +25,7 @@ def unregister(shell: Any) -> None:
     for kind in report.Capabilities, Graph:
         shell.display_formatter.mimebundle_formatter.pop(kind, None)
     report.ask_browser, progress.monitor = report.no_browser, progress.Line
+    transport.registered = None
 
 
 def _checklist(found: report.Capabilities) -> dict[str, Any]:

@@ -9,12 +9,12 @@ from __future__ import annotations
 import json
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from IPython.core.getipython import get_ipython
 
-Receiver = Callable[[Any], None]
+Receiver = Callable[[Any, Sequence[memoryview]], None]  # Takes the content and the buffers.
 
 _KNOWN_VERSIONS = (6, 7)
 _is_serving = False
@@ -81,8 +81,8 @@ def _deliver(frames: list[Any], receivers: Mapping[str, Receiver]) -> bool:
         content = json.loads(parts[4].bytes)
         if content["comm_id"] not in receivers or content["data"]["method"] != "custom":
             return False
-        session.deserialize(parts, copy=False)  # Checks its signature.
+        buffers = session.deserialize(parts, copy=False)["buffers"]  # Checks its signature.
     except (ValueError, LookupError):
         return False
-    receivers[content["comm_id"]](content["data"]["content"])
+    receivers[content["comm_id"]](content["data"]["content"], buffers)
     return True

@@ -35,6 +35,17 @@ def serve(seconds: float = 0) -> None:
     pump.serve(_receivers, seconds)
 
 
+def listen(widget: anywidget.AnyWidget, receiver: pump.Receiver) -> None:
+    """For the widget's messages, whether ipykernel reads them or `serve` does."""
+    _receivers[widget.model_id] = receiver
+    widget.on_msg(lambda _, content, buffers: receiver(content, buffers))
+
+
+def stop_listening(widget: anywidget.AnyWidget) -> None:
+    if getattr(widget, "comm", None) is not None:
+        _receivers.pop(widget.model_id, None)
+
+
 def keep_for_a_while(made: View) -> None:
     """For views that nobody else can close. Old ones become pictures when the page next loads."""
     _kept.append(made)
@@ -43,7 +54,7 @@ def keep_for_a_while(made: View) -> None:
 
 
 @functools.cache
-def _text(name: str) -> str:
+def built(name: str) -> str:
     return (_STATIC / name).read_text(encoding="utf-8")
 
 
@@ -59,7 +70,7 @@ class _Runtime(anywidget.AnyWidget):
     @classmethod
     def key(cls) -> str:
         if cls.current is None or cls.current.comm is None:
-            code, style = _text("runtime.js"), _text("runtime.css")
+            code, style = built("runtime.js"), built("runtime.css")
             cls.current = cls(_esm=code, _css=style, _key=uuid.uuid4().hex)
         return cls.current._key
 
@@ -73,16 +84,14 @@ class View(anywidget.AnyWidget):
     def __init__(self, kind: str, **traits: Any) -> None:
         self._is_live = is_live()
         if self._is_live:
-            traits |= {"_esm": _text("stub.js"), "_runtime": _Runtime.key()}
+            traits |= {"_esm": built("stub.js"), "_runtime": _Runtime.key()}
         super().__init__(_kind=kind, _key=uuid.uuid4().hex, **traits)
         if self._is_live:
-            _receivers[self.model_id] = self._receive
-            self.on_msg(lambda _, content, buffers: self._receive(content))
+            listen(self, lambda content, _: self._receive(content))
 
     def close(self) -> None:
         """End the live view. Its outputs keep their pictures."""
-        if getattr(self, "comm", None) is not None:
-            _receivers.pop(self.model_id, None)
+        stop_listening(self)
         super().close()
 
     def _repr_mimebundle_(self, **options: Any) -> Any:

@@ -1,5 +1,9 @@
 """Cells that several tests, and the README's pictures, use."""
 
+from pathlib import Path
+
+CHECKS = Path(__file__).with_name("checks.py").read_text(encoding="utf-8")
+
 FIT = """\
 x = np.random.default_rng(0).normal(size=(2000, 2))
 y = (np.sin(2 * x[:, 0]) > x[:, 1]).astype(int)

@@ -82,6 +82,8 @@ class Tab:
             return (await {self._KERNEL}.requestExecute(request).done).content;
         }}"""
         reply = self.page.evaluate(script, f"__import__('json').dumps({expression}).encode().hex()")
+        if reply["status"] == "aborted":  # It was queued behind a cell that failed.
+            return self.evaluate(expression)
         value = reply["user_expressions"]["value"]
         assert value["status"] == "ok", value
         return json.loads(bytes.fromhex(value["data"]["text/plain"].strip("'")))

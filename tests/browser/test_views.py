@@ -27,6 +27,8 @@ def test_the_checklist_reaches_python_and_the_clipboard(lab, kernel):
         assert part in copied
     checks = tab.evaluate("{k: v.available for k, v in gn.capabilities().browser.checks.items()}")
     assert len(checks) == 10
+    assert "**browser** (available): Software only" in copied
+    assert not tab.page.workers  # Nobody has asked for gpu.js.
     assert (checks["Single precision"], checks["Headless GL"]) == (True, False)
 
 

@@ -32,7 +32,7 @@ def test_use_overrides_the_environment_until_its_block_ends(monkeypatch):
     monkeypatch.setenv("GPU_NOTEBOOK_DEVICE", "tpu")
     with gn.use("CPU") as name:
         assert (name, gn.device(), gn.zeros(1).device) == ("cpu", "cpu", "cpu")
-        with pytest.raises(gn.DeviceError, match="no device 'gpu'; the devices are cuda and cpu"):
+        with pytest.raises(gn.DeviceError, match="'gpu'; the devices are cuda, cpu and browser"):
             gn.use("gpu")
         assert gn.device() == "cpu"
     with pytest.raises(gn.DeviceError, match="GPU_NOTEBOOK_DEVICE is 'tpu'"):
@@ -60,6 +60,7 @@ def test_info_says_why_a_device_is_missing():
     text = python("-m", "gpu_notebook", "info", CUDA_VISIBLE_DEVICES="-1")
     assert "cuda (not available): " in text
     assert "cpu (current): " in text
+    assert "browser (not available): the browser device needs a notebook" in text
 
 
 def test_capabilities_are_plain_data(device):

@@ -36,6 +36,10 @@ def compile_js(
 
 def _script(name: str | None, settings: Settings) -> Script:
     device = resolve("cpu" if settings.check and name is None else name)
+    if device.name == "browser":
+        from gpu_notebook.kernels.js.in_browser import BrowserScript
+
+        return BrowserScript(device, settings)
     if settings.check and device.name != "cpu":
         raise ValueError(f"checking works only on cpu, not on {device.name}")
     from gpu_notebook.kernels.js.native import NativeScript
@@ -85,7 +89,7 @@ class JsKernel(Kernel):
         self._script = module._script
 
     @public
-    def __call__(  # type: ignore[override]
+    def __call__(
         self,
         *arguments: Any,
         output: Sequence[int] | int | None = None,

@@ -1,5 +1,7 @@
 /** What this browser can do. gpu.js's own flags can be true with no adapter, so each is tried. */
 
+import { isSoftware } from "../renderer";
+
 export interface Row {
   name: string;
   available: boolean;
@@ -26,7 +28,6 @@ interface WebGl {
 const ACCELERATE =
   "Turn on graphics acceleration in the browser's settings, and update the graphics driver.";
 const UPDATE = "Use a current Chrome, Edge, Firefox or Safari.";
-const SOFTWARE = /swiftshader|llvmpipe|software|basic render/i;
 
 let found: Promise<Browser> | undefined;
 
@@ -38,12 +39,12 @@ export function probe(): Promise<Browser> {
 async function rows(): Promise<Row[]> {
   const [one, two] = [webGl("webgl"), webGl("webgl2")];
   const best = two ?? one;
-  const isSoftware = SOFTWARE.test(best?.renderer ?? "");
+  const isEmulated = isSoftware(best?.renderer ?? "");
   const hasOffscreen = "OffscreenCanvas" in globalThis && "Worker" in globalThis;
-  const renderer = `${isSoftware ? "Software only: " : ""}${best?.renderer ?? ""}`;
+  const renderer = `${isEmulated ? "Software only: " : ""}${best?.renderer ?? ""}`;
   return [
     await webGpu(),
-    row("GPU", best && !isSoftware, ACCELERATE, renderer),
+    row("GPU", best && !isEmulated, ACCELERATE, renderer),
     row("Kernel maps", two?.drawsToSeveral || one?.drawsToSeveral, ACCELERATE),
     row("Offscreen canvas", hasOffscreen && new OffscreenCanvas(1, 1).getContext("2d"), UPDATE),
     row("WebGL 1", one, ACCELERATE),

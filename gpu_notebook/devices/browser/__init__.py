@@ -1,0 +1,1 @@
+"""The `browser` device: gpu.js, on the computer that shows the notebook."""
