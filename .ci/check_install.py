@@ -1,6 +1,6 @@
 """Install from a git URL and from a built wheel, and run the main job with nothing on PATH.
 
-If a folder is given, the wheel stays installed in its `venv`, with JupyterLab.
+If a folder is given, the wheel stays installed in its `venv`, with JupyterLab and JupyterLite.
 """
 
 import os
@@ -34,7 +34,7 @@ def check(folder: Path) -> None:
     [wheel] = folder.glob("*.whl")
     run(sys.executable, "-m", "venv", folder / "venv")
     python = folder / "venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    for kind, requirement in ("git", f"git+{ROOT.as_uri()}"), ("wheel", f"{wheel}[lab]"):
+    for kind, requirement in ("git", f"git+{ROOT.as_uri()}"), ("wheel", f"{wheel}[lab,lite]"):
         run(python, "-m", "pip", "uninstall", "--quiet", "--yes", "gpu-notebook")
         run(python, "-m", "pip", "install", "--quiet", "--no-compile", requirement)
         run_main_job(python, folder / kind)

@@ -1,14 +1,18 @@
-"""Real JupyterLab in headless Chromium.
+"""Real JupyterLab and JupyterLite in headless Chromium.
 
 The server and its kernels run in the Python that GPU_NOTEBOOK_LAB_PYTHON names, or in this one.
 """
 
+import contextlib
+import functools
 import json
 import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -80,8 +84,40 @@ def server(chromium, tmp_path_factory):
         process.wait(60)
 
 
+@pytest.fixture(scope="session")
+def site(chromium, tmp_path_factory):
+    """A JupyterLite site, made with the documented command, on a plain file server."""
+    folder = tmp_path_factory.mktemp("lite")
+    command = [PYTHON, "-m", "gpu_notebook", "lite", "site"]
+    built = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    if "`lite` extra" in built.stderr:
+        pytest.skip(built.stderr)
+    assert built.returncode == 0, built.stderr
+    settings = json.loads((path := folder / "site/jupyter-lite.json").read_text())
+    settings["jupyter-config-data"]["exposeAppInBrowser"] = True
+    path.write_text(json.dumps(settings))
+    handler = functools.partial(SimpleHTTPRequestHandler, directory=folder / "site")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as files:
+        threading.Thread(target=files.serve_forever).start()
+        yield {"url": f"http://127.0.0.1:{files.server_port}/"}
+        files.shutdown()
+
+
+@pytest.fixture
+def lite(chromium, site):
+    with _driving(chromium, site) as found:
+        yield found
+
+
 @pytest.fixture
 def lab(chromium, server):
+    with _driving(chromium, server) as found:
+        yield found
+        found.stop_kernels()
+
+
+@contextlib.contextmanager
+def _driving(chromium, server):
     permissions = ["clipboard-read", "clipboard-write"]
     context = chromium.new_context(
         viewport={"width": 1280, "height": 1500}, permissions=permissions
@@ -89,7 +125,6 @@ def lab(chromium, server):
     context.set_default_timeout(60_000)
     found = Lab(context, server)
     yield found
-    found.stop_kernels()
     context.close()
     assert (found.outside_requests, found.errors) == ([], [])
 
