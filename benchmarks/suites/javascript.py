@@ -43,7 +43,7 @@ def _works() -> list[Work]:
         Work("matmul 512", "matmul", 512, [512, 512], [signed(512, 512), signed(512, 512)]),
         Work("Mandelbrot 1024x1024", "mandelbrot", 1024, [1024, 1024], []),
         Work("5x5 blur of 1024x1024", "blur", 1024, [1024, 1024], [signed(1024, 1024)]),
-        Work("4096 bodies", "bodies", 4096, [4096], [signed(4, 4096) / 2]),
+        Work("4096 bodies", "bodies", 4096, [4096], [signed(4, 4096, size=0.5)]),
     ]
 
 
