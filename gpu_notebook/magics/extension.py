@@ -18,6 +18,7 @@ from gpu_notebook.magics.options import kernel_options, module_name, split, tape
 from gpu_notebook.widgets import displays
 
 _MAIN = re.compile(r"^[ \t]*int\s+main\s*\(", re.M)
+_FUNCTION = re.compile(r"^function\b", re.M)
 _COMMENT = re.compile(r"/\*.*?\*/", re.S)
 _MOST_SUMMARY = 400
 
@@ -118,6 +119,8 @@ class GpuMagics(Magics):
                 "whole programs with main() are not available in this version. Keep only the "
                 "kernels in the cell, and launch them from Python: kernel[grid, block](arguments)."
             )
+        if options.language.lower() == "cuda" and _FUNCTION.search(cell) and "__global" not in cell:
+            raise UsageError("this looks like JavaScript: start the cell with `%%gpukernel js`")
         source = self._as_in_editor(cell)
         constants = {name: self._value("--constant", text) for name, text in options.constants}
         with warnings.catch_warnings(record=True) as caught:

@@ -151,6 +151,7 @@ def test_warnings_and_printf_reach_their_cells(run):
 
 def test_a_whole_program_is_refused(run):
     assert "main() are not available" in run("%%gpukernel\nint main() {}").stderr
+    assert "start the cell with `%%gpukernel js`" in run("%%gpukernel\nfunction k() {}").stderr
 
 
 def test_mistakes_show_none_of_our_frames(run):

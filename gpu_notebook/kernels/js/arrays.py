@@ -26,6 +26,7 @@ class Arrays:
     def __init__(self, builder: Builder, checks: bool) -> None:
         self._builder, self._checks = builder, checks
         self._writes: list[tuple[Small, Node]] = []
+        self.first_local = 0  # Earlier cells are those of constants outside the functions.
 
     def small(self, elements: Sequence[ir.Operand], node: Node) -> Small:
         if len(elements) not in SMALL_LENGTHS:
@@ -63,6 +64,10 @@ class Arrays:
                 node, f"a kernel cannot change `{array.array.name}`; each thread returns its result"
             )
         builder, small = self._builder, self._as_small(array, node)
+        if small.cells[0] < self.first_local:
+            raise Refusal(
+                node, f"all threads share {syntax.shown(node)}, so a kernel cannot change it"
+            )
         self._writes.append((small, node))
         if isinstance(index, ir.Constant):
             builder.assign(_known(small.cells, index, node), value)

@@ -104,10 +104,22 @@ class Expressions(ABC):
         return self.this
 
     def _identifier(self, node: Node) -> Thing:
-        value = self.scope.find(node).value
+        value = self.scope.find(node, self._cure(syntax.name(node))).value
         if value is None:
             raise Refusal(node, f"{shown(node)} is used before its declaration")
         return value.read() if isinstance(value, Variable) else value
+
+    def _cure(self, name: str) -> str:
+        """For a name that is not defined."""
+        constants = self.this.members["constants"]
+        for label, owner in (
+            ("this.constants", constants),
+            ("this", self.this),
+            ("Math", library.MATH),
+        ):
+            if isinstance(owner, Namespace) and name in owner.members:
+                return f"write `{label}.{name}`"
+        return "pass it as an argument or a constant"
 
     def _array(self, node: Node) -> Thing:
         kinds = [child.type for child in node.children if not child.is_extra]
@@ -146,7 +158,9 @@ class Expressions(ABC):
 
     def _indexed(self, node: Node) -> tuple[Thing, Operand, Node]:
         array = self.thing(owner := field(node, "object"))
-        check, index = things.watch(array, owner), self.number(field(node, "index"))
+        if (inner := field(node, "index")).type == "sequence_expression":
+            raise Refusal(inner, "each index needs its own brackets, as in `a[y][x]`")
+        check, index = things.watch(array, owner), self.number(inner)
         check()
         return array, index, owner
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import enum
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 
@@ -84,21 +85,32 @@ class Kinds:
         return Kind.WHOLE if is_closed and not self.is_real(*operands) else Kind.REAL
 
     def _find_exact(self, body: Sequence[control.Statement]) -> set[int]:
-        """What an index or a bit operator depends on, and ratios that are rounded or compared."""
+        """What an index or a bit operator depends on, and ratios that are rounded or compared.
+
+        Also what is compared with the former: it may be a copy, and a tie must stay a tie.
+        """
         edges, wanted, ratios = control.sources(body), list[ir.Operand](), set()
-        for statement in control.walk(body):
-            if isinstance(statement, control.Read):
-                edges[statement.name] = []
+        floats = {s.name for s in control.walk(body) if isinstance(s, control.Read)}
+        floats |= {name for name, made in self.made.items() if made.op in _ALWAYS_FLOAT32}
         for name, made in self.made.items():
-            if made.op in (*TESTS, *_ALWAYS_FLOAT32):
+            if made.op in TESTS:
                 edges[name] = []
+            reals = [x for x in made.operands if isinstance(x, int) and self.is_real(x)]
+            if made.op in COMPARISONS:
+                for x, other in itertools.permutations(reals, 2):
+                    edges[self.source(x)].append(other)
             if made.op in (*BITS, "index"):
                 wanted += made.operands
             elif made.op in (*ROUNDINGS, *COMPARISONS):
                 ratios |= {x for x in made.operands if isinstance(x, int) and self.is_ratio(x)}
-        floats = {s.name for s in control.walk(body) if isinstance(s, control.Read)}
-        floats |= {name for name, made in self.made.items() if made.op in _ALWAYS_FLOAT32}
+        edges |= {name: [] for name in floats}
         return control.reached(wanted, edges) - floats | ratios
+
+    def source(self, name: int) -> int:
+        """The variable that it is a copy of, or else itself."""
+        made = self.made.get(name)
+        source = made.operands[0] if made and made.op == "copy" else name
+        return source if isinstance(source, int) else name
 
     def is_ratio(self, name: int) -> bool:
         """Whether it is one division or square root of whole numbers."""

@@ -39,14 +39,18 @@ _ARITY = {
     **dict.fromkeys(("pow", "atan2", "imul"), 2),
     "random": 0,
 }
+MATH = Namespace(
+    {
+        **{name: Builtin(f"Math.{name}") for name in (*_ARITY, *_FOLDS)},
+        **{name: Number(constant(value)) for name, value in _CONSTANTS.items()},
+    }
+)
 
 
 def global_names() -> dict[str, Thing]:
-    members: dict[str, Thing] = {name: Builtin(f"Math.{name}") for name in (*_ARITY, *_FOLDS)}
-    members |= {name: Number(constant(value)) for name, value in _CONSTANTS.items()}
     numbers = {"Infinity": Number(constant(math.inf)), "NaN": Number(constant(math.nan))}
     tests = {name: Builtin(name) for name in ("isNaN", "isFinite")}
-    return {"Math": Namespace(members), **numbers, **tests}
+    return {"Math": MATH, **numbers, **tests}
 
 
 def unary(builder: Builder, sign: str, x: ir.Operand) -> ir.Operand:

@@ -54,9 +54,8 @@ class Narrowing:
             return self._dtypes[operand]
         kind, found = self._kinds.of(operand), self._ranges.of(operand)
         if Kind.REAL in kind:
-            made = self._kinds.made.get(operand) if isinstance(operand, int) else None
-            source = made.operands[0] if made and made.op == "copy" else operand
-            return "float64" if source in self._kinds.exact else "float32"
+            is_exact = isinstance(operand, int) and self._kinds.source(operand) in self._kinds.exact
+            return "float64" if is_exact else "float32"
         if found == ANY:
             return "float64"
         return "bool" if kind is Kind.BOOL else "int32" if within(found, ranges.INT32) else "int64"
@@ -152,12 +151,15 @@ class Narrowing:
         return self._apply(dtype, op, dtype, operands)
 
     def _common(self, operands: Sequence[ir.Operand]) -> str:
-        """The type of a comparison. Beside a float32, a literal is one too."""
+        """The type of a comparison. Beside a float32, a literal or a ratio is one too."""
         if not self._kinds.is_real(*operands):
             return max("int32", *map(self.dtype, operands), key=_WHOLE_TYPES.index)
-        for x in operands:
-            is_wide = self.dtype(x) == "float64" or not within(self._ranges.of(x), _FITS_FLOAT32)
-            if isinstance(x, int) and self.dtype(x) != "float32" and is_wide:
+        values = [x for x in operands if isinstance(x, int)]
+        has_float32 = "float32" in map(self.dtype, values)
+        for x in values:
+            if self.dtype(x) == "float32" or (has_float32 and self._kinds.is_ratio(x)):
+                continue
+            if self.dtype(x) == "float64" or not within(self._ranges.of(x), _FITS_FLOAT32):
                 return "float64"
         return "float32"
 

@@ -114,6 +114,8 @@ class NativeScript(Script):
 
     def _prepared(self, request: Request) -> JsLaunch:
         kernel = self.translation(request.kernel, request.maps)
+        if kernel.is_image and len(request.output) != 2:
+            raise ValueError(f"{kernel.name} draws an image, so its output must be [width, height]")
         pairs = zip(self.kernels[kernel.name], request.arguments, strict=True)
         arguments = [self._resident(f"{kernel.name}: `{name}`", x) for name, x in pairs]
         constants = {

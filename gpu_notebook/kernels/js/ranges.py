@@ -110,6 +110,8 @@ class Ranges:
     def _repeat(self, loop: control.Repeat, state: State) -> State | None:
         self._copies.clear()
         head = self._heads[id(loop)] = _joined(self._heads.get(id(loop)), state) or {}
+        if self._passes == 2 * _PATIENT_PASSES:  # A chain of variables takes a pass for each.
+            head.update(dict.fromkeys(head, ANY))
         for variable, (low, high) in (self._run(loop.body, dict(head)) or {}).items():
             if variable in head and not within((low, high), old := head[variable]):
                 low = _STEPS[bisect.bisect_right(_STEPS, low) - 1] if low < old[0] else old[0]
@@ -131,9 +133,8 @@ class Ranges:
         return state
 
     def _narrow(self, operand: ir.Operand, low: float, high: float, state: State) -> None:
-        made = self._kinds.made.get(operand) if isinstance(operand, int) else None
-        variable = made.operands[0] if made and made.op == "copy" else None
-        if isinstance(variable, int) and variable in state and operand in self._copies[variable]:
+        variable = self._kinds.source(operand) if isinstance(operand, int) else -1
+        if variable in state and operand in self._copies[variable]:
             low, high = max(low, state[variable][0]), min(high, state[variable][1])
             if low <= high:
                 state[variable] = _hull(low, high)

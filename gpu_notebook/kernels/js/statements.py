@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from gpu_notebook.codegen import control
+from gpu_notebook.codegen import control, ir
 from gpu_notebook.kernels.js import library, syntax
 from gpu_notebook.kernels.js.builder import Builder, constant
 from gpu_notebook.kernels.js.expressions import Expressions
@@ -46,9 +46,10 @@ class _Exit(NamedTuple):
 class _Frame:
     function: Node
     assigned: set[str]  # A name that is never assigned to needs no variable.
-    first: int = 0  # Values after this one were made during the call.
+    first: int = 0  # Arrays from this cell on have no names outside the call.
     end: int = -1
     result: Variable | None = None
+    returned: list[Small] = dataclasses.field(default_factory=list)
     exits: list[_Exit] = dataclasses.field(default_factory=list)
 
 
@@ -67,10 +68,16 @@ class Statements(Expressions):
         self._hoist(statements)
         for statement in statements:
             if statement.type in syntax.DECLARATIONS:
+                start = len(self.builder.body)
                 self._statement(statement)
+                if any(map(_is_random, control.walk(self.builder.body[start:]))):
+                    raise Refusal(statement, "a constant cannot be random; pass it from Python")
+        self.arrays.first_local = self.builder.count
 
     def inline(self, function: Function, arguments: Sequence[Thing], node: Node) -> Thing:
-        parameters, first = syntax.parameters(function.node), self.builder.new()
+        parameters = syntax.parameters(function.node)
+        unnamed = [x.cells[0] for x in arguments if isinstance(x, Small) and not x.is_named]
+        first = min(unnamed, default=self.builder.count)
         if any(frame.function == function.node for frame in self._frames):
             raise Refusal(node, "a kernel cannot have recursion; write a loop instead")
         if len(arguments) != len(parameters):
@@ -89,7 +96,9 @@ class Statements(Expressions):
             self._hoist_variables(variables)
             result = self._body(field(function.node, "body"), function.name)
         self._frames.pop()
-        if isinstance(result, Small) and result.cells[0] > first:
+        if isinstance(result, Function):
+            raise Refusal(node, f"`{function.name}` cannot return a function")
+        if isinstance(result, Small) and result.cells[0] >= first:
             result.is_named = result.is_variable = False  # Its names have gone.
         return result
 
@@ -105,6 +114,8 @@ class Statements(Expressions):
         frame.result = Variable(self.builder, name)
         with self.builder.block(f"after {name}") as frame.end:
             self._all(statements)
+        if isinstance(held := frame.result.held, Small):  # A loop may share one below its `return`.
+            held.is_shared |= any(small.is_shared for small in frame.returned)
         return frame.result.taken() if frame.result.held else Nothing()
 
     @contextmanager
@@ -133,6 +144,8 @@ class Statements(Expressions):
         if node.type not in syntax.NAMES:
             raise syntax.unsupported(node)
         binding, name = self.scope.find(node), syntax.name(node)
+        if isinstance(binding.value, Function):
+            raise Refusal(node, f"`{name}` is already declared")
         if isinstance(thing, Function) and not isinstance(binding.value, Variable):
             binding.value = (
                 dataclasses.replace(thing, name=name) if thing.name == syntax.ANONYMOUS else thing
@@ -210,9 +223,11 @@ class Statements(Expressions):
         assert frame.result is not None
         for value in children(node):
             thing = self.thing(value)
-            if isinstance(thing, Small) and thing.cells[0] > frame.first:  # Its names end here.
+            if isinstance(thing, Small) and thing.cells[0] >= frame.first:  # Its names end here.
+                frame.returned.append(thing)
                 thing = dataclasses.replace(thing, is_named=False)
-            frame.result.write(thing, value)
+            if not isinstance(thing, Nothing):
+                frame.result.write(thing, value)
         self.builder.add(control.Leave(frame.end))
 
     def _if_statement(self, node: Node) -> None:
@@ -247,13 +262,13 @@ class Statements(Expressions):
                 with builder.into(builder.branch(is_on)[0]):
                     self._all(body)
                 for binding in self.scope.bindings.values():  # A later case may start without it.
-                    if binding.kind != "function" and not isinstance(binding.value, Variable):
+                    if binding.kind != "function":
                         binding.value = None
 
     def _loop(self, node: Node, labels: tuple[str, ...]) -> None:
         start, step = node.child_by_field_name("initializer"), node.child_by_field_name("increment")
         body: list[control.Statement] = []
-        with self._inside(self.scope):
+        with self._inside(self.scope), self.builder.at(node):  # Its blocks count as a level.
             if start and start.type in syntax.DECLARATIONS:
                 self._hoist([start])
                 self._statement(start)
@@ -295,6 +310,10 @@ class Statements(Expressions):
                 self.builder.add(control.Leave(found.block))
                 return
         raise Refusal(node, f"this `{keyword}` is in no loop{' with that label' * bool(label)}")
+
+
+def _is_random(statement: control.Statement) -> bool:
+    return isinstance(statement, ir.Compute) and statement.op == "random"
 
 
 def _facts(function: Node) -> tuple[set[str], list[Node]]:

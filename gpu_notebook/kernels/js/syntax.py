@@ -22,6 +22,7 @@ ANONYMOUS = "kernel"
 
 _MOST_CHARACTERS = 200_000
 _ESCAPE = re.compile(r"\\u(?:\{(\w+)\}|(\w{4}))")
+_GPU_METHODS = ("createKernel", "createKernelMap", "addFunction")
 _CURES = {
     "object": "an object",
     "string": "a string",
@@ -143,6 +144,7 @@ class Syntax:
         self.root = tree_sitter.Parser(_language()).parse(self._bytes).root_node
         try:
             self._check_grammar()
+            self._check_not_a_program()
             self.kernels = self._find_kernels()
         except Refusal as refusal:
             raise self.error(refusal) from None
@@ -165,6 +167,15 @@ class Syntax:
             raise Refusal(node, "this is not valid JavaScript: is a `}` or `)` missing after it?")
         if node.has_error:
             raise Refusal(node, f"this is not valid JavaScript: {shown(node)}")
+
+    def _check_not_a_program(self) -> None:
+        for node in walk(self.root, enters_functions=False):
+            if node.type == "property_identifier" and text(node) in _GPU_METHODS:
+                raise Refusal(
+                    node,
+                    f"write only the functions, without `new GPU()` and {shown(node)}; "
+                    "`--output X,Y` and `--constant NAME=VALUE` give the settings",
+                )
 
     def _find_kernels(self) -> dict[str, Node]:
         functions: dict[str, Node] = {}
@@ -203,11 +214,13 @@ def _functions_of(statement: Node) -> Iterator[tuple[str, Node]]:
 
 
 def _calls(node: Node, enters_functions: bool = True) -> set[str]:
-    """The names that it calls, and does not declare."""
-    called, own = set(), set()
-    for inner in walk(node, enters_functions):
+    """The names that it calls or passes to a call, and does not declare."""
+    called, own = [], []
+    for inner in (node, *walk(node, enters_functions)):
         if inner.type == "call_expression":
-            called.add(name(unwrapped(field(inner, "function"))))
-        elif inner.type in ("function_declaration", "variable_declarator") and enters_functions:
-            own.add(name(field(inner, "name")))
-    return called - own
+            called += [field(inner, "function"), *children(field(inner, "arguments"))]
+        if inner.type in ("function_declaration", "variable_declarator") and enters_functions:
+            own += bound(field(inner, "name"))
+        if inner.type in FUNCTIONS and enters_functions:
+            own += [x for pattern in parameters(inner) for x in bound(pattern)]
+    return {name(x) for x in map(unwrapped, called) if x.type == "identifier"} - {*map(name, own)}

@@ -44,7 +44,7 @@ class View:
 class Small:
     """JavaScript shares an array where we may have to copy it. That is the same until a write."""
 
-    cells: list[int]
+    cells: list[int]  # The number of the first tells when it, or its variable, was made.
     is_named: bool = False
     is_variable: bool = False  # Whether assignments replace all its elements.
     is_shared: bool = False
@@ -149,14 +149,16 @@ class Variable:
             case Number():
                 return Number(self._cell, thing.origin)
             case Small(cells):
-                return Small([self._new_cell() for _ in cells], True, True)
+                return Small([self._cell, *(self._new_cell() for _ in cells[1:])], True, True)
             case View(array, indices):
                 return View(array, tuple(self._new_cell() for _ in indices))
+            case Function():
+                raise Refusal(node, "a function can only be called, passed, or named with `const`")
         raise Refusal(node, f"this is {described(thing)}, where a number or an array is needed")
 
 
 def _mismatch(name: str, held: Thing, given: Thing) -> str:
-    if isinstance(held, View) or isinstance(given, View):
+    if any(isinstance(x, View) or (isinstance(x, Number) and x.origin) for x in (held, given)):
         return (
             f"`{name}` cannot be a part of an argument in one place and something else in "
             "another. Copy the elements instead, as in `[p[0], p[1]]`"
@@ -202,12 +204,10 @@ class Scope:
             raise Refusal(node, f"`{name}` is already declared")
         return self.bindings.setdefault(name, Binding(kind))
 
-    def find(self, node: Node) -> Binding:
+    def find(self, node: Node, cure: str = "declare it with `let`") -> Binding:
         name, scope = syntax.name(node), self
         while name not in scope.bindings:
             if scope.outer is None:
-                raise Refusal(
-                    node, f"`{name}` is not defined; pass it as an argument or a constant"
-                )
+                raise Refusal(node, f"`{name}` is not defined; {cure}")
             scope = scope.outer
         return scope.bindings[name]

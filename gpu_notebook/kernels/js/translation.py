@@ -102,9 +102,8 @@ class Translation(Statements):
         return result
 
     def color(self, arguments: Sequence[Thing], node: Node) -> Thing:
-        if len(arguments) == 1 and isinstance(pixel := arguments[0], Small | View | Number):
-            count = len(pixel.cells) if isinstance(pixel, Small) else 4
-            arguments = [self.arrays.read(pixel, constant(n), node) for n in range(count)]
+        if len(arguments) == 1:
+            arguments = self._channels(arguments[0], node)
         if len(arguments) not in (3, 4):
             raise Refusal(node, "`this.color` takes red, green, blue and maybe alpha, from 0 to 1")
         numbers = [*(self.as_number(thing, node) for thing in arguments), constant(1)]
@@ -112,6 +111,18 @@ class Translation(Statements):
             self.builder.assign(cell, number)
         self.is_image = True
         return Nothing()
+
+    def _channels(self, pixel: Thing, node: Node) -> list[Thing]:
+        """An argument's pixel is opaque unless it has a fourth element."""
+        arrays, op = self.arrays, self.builder.op
+        if isinstance(pixel, Small):
+            return [arrays.read(pixel, constant(n), node) for n in range(len(pixel.cells))]
+        if not (isinstance(pixel, View) or (isinstance(pixel, Number) and pixel.origin)):
+            return []
+        colors = [arrays.read(pixel, constant(n), node) for n in range(3)]
+        has_alpha = op("less", constant(3), arrays.length(pixel, node).operand)
+        last = arrays.read(pixel, op("where", has_alpha, constant(3), constant(2)), node)
+        return [*colors, Number(op("where", has_alpha, self.as_number(last, node), constant(1)))]
 
     def _copied(self, thing: Number | Small, node: Node) -> Thing:
         if isinstance(thing, Number):

@@ -82,6 +82,8 @@ def test_kernels_are_the_functions_that_no_other_calls(device):
     source = "\ufeff'use strict';\r\nfunction f(x) { return x; }\r\n"
     source += "function g() { return f(1); }\r\nlet h = () => 2"
     assert list(gn.compile(source, "JS")) == ["g", "h"]
+    source = "const f = () => 1, passed = () => 2, call = (f) => f(), k = () => call(passed);"
+    assert list(gn.compile(source, "js")) == ["f", "k"]
 
 
 def test_kernel_maps(js):
@@ -113,6 +115,14 @@ def test_an_image_has_y_going_up(js):
         const p = image[this.thread.y][this.thread.x]; this.color(p.r, p[1], p.b, p.a); }"""
     )
     assert again(image, output=[3, 2]).numpy().tolist() == wanted
+
+
+def test_a_pixel_without_alpha_is_opaque_and_an_image_has_two_axes(js):
+    kernel = js("function k(pixels) { this.color(pixels[0]); }", output=[1, 1])
+    assert kernel([[0, 1, 0]]).numpy().tolist() == [[[0, 255, 0, 255]]]
+    assert kernel([[0, 1, 0, 0.2]]).numpy().tolist() == [[[0, 255, 0, 51]]]
+    with pytest.raises(ValueError, match=r"must be \[width, height\]"):
+        kernel([[0, 1, 0]], output=4)
 
 
 def test_random_is_seeded_and_fresh_each_time(js):

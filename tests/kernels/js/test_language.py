@@ -1,5 +1,7 @@
 """A kernel means what its JavaScript means."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -39,6 +41,21 @@ BODIES = {
         let v = [a[x], 2]; scale(v, 3); v = turn(v); v[1] += 1;
         const same = [1, 2], other = same; other[0] = 9;
         return [v[0], v[1], same[0]];""",
+    "a helper returns an array that outlives it": """
+        let kept; const make = () => { kept = [x, 2]; return kept; };
+        const first = make(); kept = [3, 4]; return [first[0], kept[0]];""",
+    "a helper changes a new array and returns it": """
+        function twice(v) { if (x > 4) return v; v[0] *= 2; return v; }
+        let d = twice([x, 1]); d = twice([d[1], d[0]]); d[1]++; return d;""",
+    "a tie stays a tie": """
+        let best = 1e9, who = -1, least = 1e9, where = -1;
+        for (let i = 0; i < 3; i++) {
+          const d = Math.sqrt(x + 2), e = x * 0.1 + 0.7;
+          if (d < best) { best = d; who = i; }
+          if (e < least) { least = e; where = i + a[e]; }
+        }
+        return [who, where, best === Math.sqrt(x + 2)];""",
+    "returning nothing": "function f() {} if (x > 3) return f(); return 1;",
     "inner functions see and change what is around them": """
         let count = 0; const tick = () => ++count, twice = (f) => f() * 10 + f();
         return [twice(tick), count, later(), (function (n) { return n + x; })(1)];
@@ -132,6 +149,14 @@ def test_indices_stay_exact_past_two_to_the_24(js):
     }""")
     found = kernel(a, [4096], 2**24, 0.5, output=64)
     np.testing.assert_array_equal(found, np.tile(a[-64:, None], 4))
+
+
+def test_a_long_chain_of_variables_in_a_loop(js):
+    names = [f"v{n}" for n in range(99)]
+    steps = "".join(f"{a} = {b};" for a, b in itertools.pairwise(names))
+    kernel = js(f"""function k(n) {{ let {" = 1, ".join(names)} = 1;
+        for (let i = 0; i < n; i++) {{ {steps} v98 *= 2; }} return v0; }}""")
+    assert kernel(98 + 70, output=1) == 2.0**70
 
 
 def test_an_index_truncates_and_a_read_out_of_range_is_nan(js):
