@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import ast
 import keyword
 import sys
 from collections.abc import Mapping
@@ -11,8 +12,10 @@ from typing import Any
 from IPython.core.error import UsageError
 from IPython.display import display
 
+from gpu_notebook.devices.tracebacks import public
 from gpu_notebook.optim import Optimizer
 from gpu_notebook.saving.tapes import Tape
+from gpu_notebook.tape.recording import Section
 from gpu_notebook.tape.tensor import Tensor
 from gpu_notebook.widgets.curve import LossCurve
 from gpu_notebook.widgets.view import keep_for_a_while
@@ -21,27 +24,28 @@ from gpu_notebook.widgets.view import keep_for_a_while
 def record(shell: Any, options: argparse.Namespace, source: str) -> tuple[Tape, list[Tensor]]:
     """The tape, and what to plot. It is bound first, so a cell that fails leaves no stale one."""
     namespace, name = shell.user_ns, options.name
-    if not name.isidentifier() or keyword.iskeyword(name):
-        raise UsageError(f"{name!r} cannot be the name of a variable")
-    if not isinstance(namespace.get(name), Tape | None):
-        kind = type(namespace[name]).__name__
-        raise UsageError(
-            f"`{name}` is already a {kind}; give the tape another name, or `del {name}`"
-        )
+    _check_name(namespace, name)
     before = _tensors(namespace)
     with Tape() as tape:
         namespace[name] = tape
-        # Blank lines stand for the magic, so that a traceback's numbers are the editor's.
-        blank = source[: len(source) - len(source.lstrip("\n"))]
-        code = blank + shell.transform_cell(source)
-        exec(compile(code, shell.compile.cache(code, shell.execution_count), "exec"), namespace)
+        code, file = _cached(shell, source)
+        try:
+            exec(compile(code, file, "exec"), namespace)
+        except BaseException as error:  # Its traceback should start in the cell.
+            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+            raise
         watched = [] if options.plot is None else _plotted(shell, options.plot)
     _name_tensors(tape, before, _tensors(namespace))
+    for variable, optimizer in _optimizers(namespace, tape).items():
+        _check_learning(tape, variable, optimizer)
     return tape, watched
 
 
+@public
 def run(shell: Any, tape: Tape, watched: list[Tensor], options: argparse.Namespace) -> None:
-    curve = LossCurve(optimizer=_optimizer(shell.user_ns, tape)) if watched else None
+    optimizers = set(_optimizers(shell.user_ns, tape).values())
+    optimizer = optimizers.pop() if len(optimizers) == 1 else None
+    curve = LossCurve(optimizer=optimizer) if watched else None
     if curve is not None:
         keep_for_a_while(curve)
     history = tape.run(options.steps, watched, curve)
@@ -51,12 +55,57 @@ def run(shell: Any, tape: Tape, watched: list[Tensor], options: argparse.Namespa
         display(tape.graph())  # type: ignore[no-untyped-call]
 
 
-def _optimizer(namespace: Mapping[str, Any], tape: Tape) -> Optimizer | None:
-    """The one that the tape steps, if there is just one."""
+def _check_name(namespace: Mapping[str, Any], name: str) -> None:
+    if not name.isidentifier() or keyword.iskeyword(name):
+        raise UsageError(f"{name!r} cannot be the name of a variable")
+    if not isinstance(namespace.get(name), Tape | None):
+        kind = type(namespace[name]).__name__
+        raise UsageError(
+            f"`{name}` is taken, by a value of type {kind}; give the tape another name, "
+            f"or `del {name}`"
+        )
+
+
+def _cached(shell: Any, source: str) -> tuple[str, str]:
+    """The cell as Python, and the name by which tracebacks find it."""
+    # Blank lines stand for the magic, so that a traceback's numbers are the editor's.
+    blank = source[: len(source) - len(source.lstrip("\n"))]
+    code = blank + shell.transform_cell(source)
+    # Some versions of IPython have counted this cell already.
+    number = len(shell.history_manager.input_hist_raw) - 1
+    return code, shell.compile.cache(code, number)
+
+
+def _optimizers(namespace: Mapping[str, Any], tape: Tape) -> dict[str, Optimizer]:
+    """Those that the tape steps, by their variables."""
     used = set(tape._recording.storages())
-    found = {x for x in namespace.values() if isinstance(x, Optimizer)}
-    found = {x for x in found if x.param_groups[0].rate._storage in used}
-    return found.pop() if len(found) == 1 else None
+    return {
+        name: x
+        for name, x in namespace.items()
+        if isinstance(x, Optimizer) and name[0] != "_" and x.param_groups[0].rate._storage in used
+    }
+
+
+def _check_learning(tape: Tape, name: str, optimizer: Optimizer) -> None:
+    """Two slips that give a flat curve and no error."""
+    parts = tape._recording.parts
+    sections = [part for part in parts if isinstance(part, Section)]
+    nodes = [node for section in sections for node in section.nodes if node.op != "input"]
+    phases = {node.phase for node in nodes if "zero_grad" not in node.scope}
+    read = {x for part in sections for node, x in part.inputs.items() if node.phase != "update"}
+    read.update(x for part in parts if not isinstance(part, Section) for x in part.storages)
+    is_used = any(parameter._storage in read for parameter in optimizer.state)
+    if is_used and "backward" not in phases:
+        _warn(f"the cell steps `{name}`, but computes no gradients. Is `backward()` missing?")
+    elif not is_used and phases >= {"forward", "backward"}:
+        _warn(
+            f"`{name}` holds none of the parameters that the cell uses, so they will not learn. "
+            "A new model needs a new optimiser."
+        )
+
+
+def _warn(words: str) -> None:
+    print(f"Warning: {words}", file=sys.stderr)
 
 
 def _plotted(shell: Any, expression: str) -> list[Tensor]:
@@ -67,8 +116,11 @@ def _plotted(shell: Any, expression: str) -> list[Tensor]:
     tensors = list(value) if isinstance(value, tuple | list) else [value]
     if not all(isinstance(tensor, Tensor) and tensor.size == 1 for tensor in tensors):
         raise UsageError(f"--plot {expression}: only tensors of one element can be plotted")
-    if len(tensors) == 1 and not expression.isidentifier():
-        tensors[0].name = tensors[0].name or expression
+    whole = ast.parse(expression.strip(), mode="eval").body
+    parts = getattr(whole, "elts", [whole])
+    for tensor, part in zip(tensors, parts, strict=True) if len(parts) == len(tensors) else ():
+        if not isinstance(part, ast.Name):  # Variables give their names later.
+            tensor.name = tensor.name or ast.unparse(part)
     return tensors
 
 
@@ -83,9 +135,8 @@ def _name_tensors(tape: Tape, before: dict[str, Tensor], after: dict[str, Tensor
         if storage in used and storage.name is None:
             storage.name = name
         if old is not storage and old in used and old not in tape._recording.overwrites:
-            print(
-                f"Warning: the cell gives the name `{name}` to a new tensor, so every step starts "
+            _warn(
+                f"the cell gives the name `{name}` to a new tensor, so every step starts "
                 f"from the old one. To carry a value on, write `{name}.assign(...)` "
-                f"or `{name} += ...`.",
-                file=sys.stderr,
+                f"or `{name} += ...`."
             )

@@ -68,6 +68,10 @@ class Batches:
     def steps(self) -> int:
         return sum(count for *_, count in self._tapes)
 
+    def compile(self) -> None:
+        for tape, *_ in self._tapes:
+            tape._started()
+
     def run(self, rng: np.random.Generator | None, report: Report) -> float | None:
         """The mean loss. `report` hears the steps' losses, and may end it early with None."""
         if not self._is_whole:

@@ -46,6 +46,8 @@ def fit(
     the training by returning True. The model ends in `eval` mode, even after an interrupt.
     """
     optimizer, like = _checked_optimizer(model, optimizer)
+    if not callable(loss):
+        raise TypeError(f"fit: loss is a function such as gn.nn.cross_entropy, not {loss!r:.80}")
     if integer("fit", epochs, "epochs") < 0:
         raise ValueError(f"fit: epochs cannot be {epochs}")
     if validation_data is not None and not (
@@ -77,6 +79,8 @@ def fit(
                 with changed(tracks_gradients=step is train):
                     passes[name] = stack.enter_context(closing(Batches(*pair, rows, step)))
         model.eval()  # For callbacks. The tapes keep their modes.
+        for batches in passes.values() if epochs else ():
+            batches.compile()  # Now, so that the speed that is shown leaves it out.
         history = History(list(passes), [np.float64(0)] * len(passes), epochs)
         steps = passes["loss"].steps
         monitor = monitors.monitor(history, steps, optimizer) if progress else monitors.Silence()

@@ -83,6 +83,8 @@ class LossCurve(view.View):
 
     def __call__(self, history: History) -> bool:
         """As a callback: draw the history's new rows, and end the run if Stop has been pressed."""
+        if not len(history):
+            raise ValueError("the curve has nothing to draw: give `run` a `watch=[loss]`")
         taken = self._taken.get(history, 0)
         if not taken or self._state != "running":
             self._go_on()
@@ -90,6 +92,8 @@ class LossCurve(view.View):
             self._total = max(self._total or 0, int(self._step) + history._planned)
         self._taken[history] = history.steps
         rows = {name: series[taken:] for name, series in history.items()}
+        if history.keys() == ["0"]:  # Its tensor has no name.
+            rows = {"loss": rows["0"]}
         for name, series in rows.items():
             if math.prod(series.shape[1:]) != 1:
                 raise ValueError(
@@ -254,9 +258,10 @@ class LossCurve(view.View):
     def _receive(self, message: Any) -> None:
         if message.get("stop") and self._state == "running":
             self._is_stopped = True
-        if "rate" in message and (groups := self._groups()):
-            _set_rate(groups, float(message["rate"]))
-            self._post([])
+        if "rate" in message:
+            if groups := self._groups():
+                _set_rate(groups, float(message["rate"]))
+            self._post([])  # The slider goes if its optimiser has.
         if message.get("resend"):
             self._post([(name, c) for name, series in self._series.items() for c in series.chunks])
 

@@ -43,6 +43,7 @@ def draw(lines: Lines, is_log: bool) -> str:
     heights = {name: np.log10(values) if is_log else values for name, (_, values) in lines.items()}
     across = _Axis([steps for steps, _ in lines.values()], _LEFT, _RIGHT)
     up = _Axis(list(heights.values()), _BOTTOM, _TOP)
+    up.widen(0.03 if is_log else 1e-3 * max(-up.low, up.high))  # So that its labels differ.
     parts = []
     for tick in across.ticks(least_step=1):
         parts.append(svg.path(f"M{across(tick):.0f} {_TOP}V{_BOTTOM}", "#e6e6e6"))
@@ -89,6 +90,10 @@ class _Axis:
             margin = abs(self.high) / 2 or 1
             self.low, self.high = self.low - margin, self.high + margin
         self._start, self._end = start, end
+
+    def widen(self, least: float) -> None:
+        margin = max(least - (self.high - self.low), 0) / 2
+        self.low, self.high = self.low - margin, self.high + margin
 
     def __call__(self, values: Any) -> Any:
         return self._start + (values - self.low) / (self.high - self.low) * (

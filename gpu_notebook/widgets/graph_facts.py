@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -19,12 +20,16 @@ Section = dict[str, Any]
 _MOST_SCANNED_BYTES = 256 << 20  # In all, since each tensor is copied to the host.
 _MOST_SECTIONS = 8
 _FUSED = "It exists only inside its kernel. Give the tensor a `name`, or a variable, to keep it."
+_ZEROED = "The tape ends by zeroing it. To see it, call `zero_grad()` first instead."
 
 
 class Facts:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._profile: Sequence[KernelProfile] | None = None
+        self._zeroed = weakref.WeakSet(
+            storage for node in _late_zeroings(graph) for _, storage in self._storages(node)
+        )
 
     def flags(self) -> dict[str, Any]:
         """Nodes that hold NaN or infinity, and those whose gradient has units of only zeros."""
@@ -53,7 +58,7 @@ class Facts:
                 yield label, storage
 
     def _flag(self, storage: Storage) -> dict[str, str] | None:
-        gradient = _read_gradient(storage)
+        gradient = None if self._is_zeroed(storage) else _read_gradient(storage)
         for what, array in ("value", _read(storage)), ("gradient", gradient):
             if array is not None and not np.isfinite(array).all():
                 return {"kind": "nan", "text": f"NaN or infinity in its {what}"}
@@ -66,8 +71,13 @@ class Facts:
             yield {"title": title, "text": "It has no numbers yet; run the tape."}
             return
         yield _statistics(title, array)
-        if (gradient := _read_gradient(storage)) is not None:
+        if self._is_zeroed(storage):
+            yield {"title": "Gradient", "text": _ZEROED}
+        elif (gradient := _read_gradient(storage)) is not None:
             yield {"warning": _dead_units(gradient)} | _statistics("Gradient", gradient)
+
+    def _is_zeroed(self, storage: Storage) -> bool:
+        return storage.grad is not None and storage.grad._storage in self._zeroed
 
     def _kernel(self, shown: int) -> Section:
         title, tape = f"Kernel {shown}", self._graph._tape()
@@ -93,6 +103,15 @@ class Facts:
         code = program.device.source([step.kernel]).removeprefix(program.device.source([])).strip()
         note = "A tuned routine does the matrix product." if step.kernel.product else None
         return {**section, "text": note, "code": code}
+
+
+def _late_zeroings(graph: Graph) -> Iterator[dict[str, Any]]:
+    """The nodes of a `zero_grad` that follows the update."""
+    has_updated = False
+    for node in graph["nodes"]:
+        has_updated |= node["phase"] == "update"
+        if has_updated and "zero_grad" in node["scope"]:
+            yield node
 
 
 def _read(storage: Storage) -> NDArray[Any] | None:

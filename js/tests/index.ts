@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { Axis } from "../src/curve/axis";
 import { Series, smoothed } from "../src/curve/series";
 import { Layout } from "../src/graph/layout";
 import { everything, fused, type Graph, leaves, type Node, recorded } from "../src/graph/tree";
@@ -28,6 +29,21 @@ test("decimation keeps spikes, ends and gaps at any zoom", () => {
 test("smoothing has no bias at its start", () => {
   assert.deepEqual(smoothed([4, 4, 4], 0.5), [4, 4, 4]);
   assert.deepEqual(smoothed([0, 3], 0.5), [0, 2]);
+});
+
+test("an axis has a few distinct ticks and holds every value, whatever their size", () => {
+  const ranges = [[], [0], [3], [1, 1e38], [1e-45, 1], [0.25, 0.250001], [0.2, 9], [5e-324, 1e308]];
+  for (const values of ranges) {
+    for (const isLog of [false, true]) {
+      const axis = new Axis(values, isLog);
+      const labels = new Set(axis.ticks().map((tick) => tick.toPrecision(6)));
+      assert.ok(labels.size >= 2 && labels.size <= 9, `${values}: ${[...labels]}`);
+      assert.equal(labels.size, axis.ticks().length);
+      const places = [...values, ...axis.ticks()].flatMap((value) => axis.place(value) ?? []);
+      assert.ok(places.every((place) => place >= 0 && place <= 1));
+    }
+  }
+  assert.equal(new Axis([0, 1], true).place(0), null);
 });
 
 function chain(length: number): Graph {

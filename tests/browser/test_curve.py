@@ -67,7 +67,8 @@ def test_a_million_points_arrive_and_survive_a_reload_and_a_second_tab(lab):
     expect(tab.output(1)).to_contain_text("other is NaN from step 900,001")
     expect(tab.output(1).locator("img")).to_have_count(0)
     plot.locator(".u-over").hover()
-    expect(tab.output(1).locator(".gn-legend")).to_contain_text(re.compile("0.5 at [45]"))
+    expect(tab.output(1).locator(".gn-legend")).to_contain_text("other0.5")
+    expect(plot).to_contain_text(re.compile("Step [45]"))
     plot.press("+")
     expect(plot).to_have_attribute("aria-label", re.compile("Steps 250,000.75 to 750,000.25"))
     tab.evaluate("0")
@@ -81,10 +82,12 @@ def test_either_tab_can_stop_a_tape(lab):
     run = f"step.run({FOR_EVER}, loss, lambda history: time.sleep(0.01) or curve(history), every=5)"
     record = "%%gputape step --steps 0\n" + STEP
     tab = lab.new(
-        XOR, record, "import ipywidgets\ncurve = gn.LossCurve()\nipywidgets.VBox([curve])"
+        XOR,
+        record,
+        "import ipywidgets\ncurve = gn.LossCurve()\nipywidgets.HBox([gn.GraphView(step), curve])",
     )
     tab.run_all()
-    expect(tab.output(3).locator(".gn-curve")).to_be_visible()
+    expect(tab.output(3).get_by_role("button", name="Stop")).to_be_in_viewport(ratio=1)
     tab.save()
     other = lab.open(tab.path)
     expect(other.output(3).locator(".gn-curve")).to_be_visible()

@@ -213,6 +213,16 @@ def test_a_tape_cell_warns_of_a_variable_that_would_not_advance(run):
     assert "w.assign(...)" in run("%%gputape step --steps 5\nw = w * 2").stderr
 
 
+def test_a_step_that_cannot_learn_gets_a_warning(run):
+    model = "model = gn.nn.Linear(2, 1)\n"
+    run(f"import gpu_notebook as gn\n{model}sgd = gn.optim.SGD(model.parameters(), lr=0.1)")
+    step = "%%gputape step\nsgd.zero_grad()\nloss = model(gn.ones(2)).sum()\n{}\nsgd.step()"
+    assert not run(step.format("loss.backward()")).stderr
+    assert "Is `backward()` missing?" in run(step.format("")).stderr
+    run(model)
+    assert "needs a new optimiser" in run(step.format("loss.backward()")).stderr
+
+
 def test_a_javascript_cell(run, device):
     cell = "%%gpukernel js --output n,1 --constant n --constant 'by=n / 4'\n"
     cell += "const scale = (a) => a[this.thread.x] * this.constants.by + this.constants.n;"

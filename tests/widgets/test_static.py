@@ -98,6 +98,18 @@ def test_a_tensors_graph_outlasts_backward_and_holds_only_its_own_past(device):
     assert len(tape.graph()["nodes"]) == len(other.graph()["nodes"]) + 2
 
 
+def test_gradients_that_a_step_ends_by_zeroing_are_not_called_dead(device):
+    w = gn.tensor([1.0, 2.0], requires_grad=True)
+    optimizer = gn.optim.SGD([w], lr=0.1)
+    with gn.Tape() as step:
+        (w * w).sum().backward()
+        optimizer.step()
+        optimizer.zero_grad()
+    step.run()
+    assert not w.grad.numpy().any()
+    assert not gn.GraphView(step)._first_flags
+
+
 def test_under_nbclient_each_view_is_a_picture_and_a_text():
     import nbclient
     import nbformat

@@ -2,13 +2,16 @@
 
 import uPlot from "uplot";
 import { short, whole } from "../dom";
+import { Axis, roundNumbers } from "./axis";
 import { smoothed } from "./series";
 import type { Store } from "./store";
 
 // These, and the grey of the axes, suit both light and dark themes.
 const COLOURS = ["#2f7ed8", "#e8710a", "#1e9e6a", "#b455d6", "#c9a100", "#17a2b8", "#d6558f"];
 const [GREY, GRID, RED] = ["#858585", "#85858530", "#e5484d"];
-const HEIGHT = 280;
+const [HEIGHT, LETTER, STEP_LABEL] = [280, 7, 90];
+
+type Line = [steps: number[], values: (number | null)[]];
 
 export const colour = (index: number) => COLOURS[index % COLOURS.length];
 
@@ -19,6 +22,7 @@ export class Plot {
   /** The step under the pointer. */
   hovered: number | null = null;
   private range: [number, number] | null = null;
+  private axis = new Axis([], false);
   private chart?: uPlot;
   private builtFor = "";
 
@@ -31,7 +35,7 @@ export class Plot {
   draw(): void {
     const width = this.element.clientWidth;
     if (!width) return;
-    const style = JSON.stringify([[...this.store.series.keys()], this.isLog, this.smoothing > 0]);
+    const style = JSON.stringify([[...this.store.series.keys()], this.smoothing > 0]);
     const data = this.data(width);
     if (!this.chart || style !== this.builtFor) {
       this.destroy();
@@ -62,38 +66,37 @@ export class Plot {
   }
 
   private data(width: number): uPlot.AlignedData {
-    const drawable = (y: number | null) => (y !== null && (y > 0 || !this.isLog) ? y : null);
-    const tables = [...this.store.series].flatMap(([name, series]): uPlot.AlignedData[] => {
+    const tables = [...this.store.series].flatMap(([name, series]): Line[] => {
       const { xs, ys, middles, means } = series.decimate(...this.shown(), width / 2);
-      const smooth = smoothed(means, this.smoothing).map(drawable);
       const isShown = !this.hidden.has(name);
       return [
-        isShown ? [xs, ys.map(drawable)] : [[], []],
-        isShown && this.smoothing ? [middles, smooth] : [[], []],
+        isShown ? [xs, ys] : [[], []],
+        isShown && this.smoothing ? [middles, smoothed(means, this.smoothing)] : [[], []],
       ];
     });
-    return tables.length ? uPlot.join(tables) : [[]];
+    const values = tables.flatMap(([, ys]) => ys);
+    this.axis = new Axis(values, this.isLog);
+    const placed = tables.map(([xs, ys]): Line => [xs, ys.map((y) => this.axis.place(y))]);
+    return placed.length ? uPlot.join(placed) : [[]];
   }
 
   private options(width: number): uPlot.Options {
     const lines = [...this.store.series.keys()].flatMap((_, index): uPlot.Series[] => [
-      { stroke: colour(index) + (this.smoothing ? "50" : ""), width: this.smoothing ? 1 : 1.5 },
+      {
+        stroke: colour(index) + (this.smoothing ? "50" : ""),
+        width: this.smoothing ? 1 : 1.5,
+        points: { fill: colour(index) },
+      },
       { stroke: colour(index), width: 2, points: { show: false } },
     ]);
-    const axis = { stroke: GREY, grid: { stroke: GRID, width: 1 }, ticks: { show: false } };
-    const labels = (format: (value: number) => string) => (_: uPlot, values: (number | null)[]) =>
-      values.map((value) => (value === null ? "" : format(value)));
     return {
       width,
       height: HEIGHT,
       padding: [12, 28, 0, 0],
       legend: { show: false },
       series: [{}, ...lines],
-      scales: { x: { time: false, range: () => this.shown() }, y: { distr: this.isLog ? 3 : 1 } },
-      axes: [
-        { ...axis, size: 28, space: 90, values: labels(whole) },
-        { ...axis, size: 64, values: labels(short) },
-      ],
+      scales: { x: { time: false, range: () => this.shown() }, y: { range: () => [0, 1] } },
+      axes: this.axes(),
       cursor: {
         y: false,
         points: { show: false },
@@ -106,6 +109,22 @@ export class Plot {
         draw: [(chart) => this.flag(chart)],
       },
     };
+  }
+
+  private axes(): uPlot.Axis[] {
+    const style = { stroke: GREY, grid: { stroke: GRID, width: 1 }, ticks: { show: false } };
+    const across: uPlot.Axis = {
+      size: 28,
+      splits: ({ width }, _, from, to) =>
+        roundNumbers(from, to, width / STEP_LABEL, to - from < 1 ? 0 : 1),
+      values: (_, steps) => steps.map(whole),
+    };
+    const up: uPlot.Axis = {
+      size: (_, labels) => 14 + LETTER * Math.max(7, ...(labels ?? []).map((x) => x.length)),
+      splits: () => this.axis.ticks().map((value) => this.axis.place(value) as number),
+      values: () => this.axis.ticks().map((value) => short(value, 6)),
+    };
+    return [across, up].map((axis) => ({ ...style, ...axis }));
   }
 
   private hover(chart: uPlot): void {
@@ -133,9 +152,14 @@ export class Plot {
       ctx.save();
       ctx.fillStyle = RED;
       ctx.fillRect(x - uPlot.pxRatio, bbox.top, 2 * uPlot.pxRatio, bbox.height);
-      ctx.textAlign = "right";
+      const isLeft = x < bbox.left + bbox.width / 2;
+      ctx.textAlign = isLeft ? "left" : "right";
       ctx.textBaseline = "top";
-      ctx.fillText(`${series.ys[series.firstBad]}`, x - 5 * uPlot.pxRatio, bbox.top);
+      ctx.fillText(
+        `${series.ys[series.firstBad]}`,
+        x + (isLeft ? 5 : -5) * uPlot.pxRatio,
+        bbox.top,
+      );
       ctx.restore();
     }
   }

@@ -1,4 +1,4 @@
-/** The loss curve with its controls. Its height never changes, so nothing below it jumps. */
+/** The loss curve with its controls. No value changes its height, so nothing below it jumps. */
 
 import { button, frame, html, onResize, short, whole } from "../dom";
 import type { Link, Mount } from "../registry";
@@ -27,6 +27,7 @@ class CurveView {
     role: "img",
     title: HELP,
   });
+  private readonly pointed = html("span", { class: "gn-pointed" });
   private readonly legend = html("div", { class: "gn-legend" });
   private readonly progress = html("progress", { "aria-label": "Progress" });
   private readonly words = html("span", { class: "gn-status" });
@@ -50,21 +51,20 @@ class CurveView {
     this.rate.addEventListener("input", () => this.sendRate());
     this.canvas.addEventListener("dblclick", () => this.plot.move(Infinity));
     this.canvas.addEventListener("keydown", (event) => {
-      if (!(event.key in KEYS)) return;
+      if (!(event.key in KEYS) || event.ctrlKey || event.metaKey) return;
       event.preventDefault();
       this.plot.move(...KEYS[event.key]);
     });
   }
 
   attach(element: HTMLElement): void {
-    const gap = html("span", { class: "gn-gap" });
-    const top = html("div", { class: "gn-bar" }, this.legend, ...this.settings());
+    this.canvas.append(this.pointed);
+    const top = html("div", { class: "gn-bar" }, this.legend, this.settings());
     const bottom = html(
       "div",
       { class: "gn-bar" },
       this.progress,
       this.words,
-      gap,
       this.rateBox,
       this.stop,
     );
@@ -73,7 +73,7 @@ class CurveView {
     this.update();
   }
 
-  private settings(): HTMLElement[] {
+  private settings(): HTMLElement {
     const log = html("input", { type: "checkbox" });
     const smoothing = slider("Smoothing", 0, 0.99, 0.01);
     [log.checked, smoothing.value] = [this.plot.isLog, "0"];
@@ -84,7 +84,8 @@ class CurveView {
       });
     }
     const all = button("All", () => this.plot.move(Infinity), "Show all steps");
-    return [html("label", {}, "Smoothing", smoothing), html("label", {}, log, "Log scale"), all];
+    const labels = [html("label", {}, "Smoothing", smoothing), html("label", {}, log, "Log scale")];
+    return html("span", { class: "gn-settings" }, ...labels, all);
   }
 
   private update(): void {
@@ -101,11 +102,11 @@ class CurveView {
 
   private showLegend(): void {
     const { hovered } = this.plot;
+    this.pointed.textContent = hovered === null ? "" : `Step ${whole(hovered)}`;
     const said: string[] = [];
     for (const [name, series] of this.store.series) {
       const at = Math.min(hovered === null ? Infinity : series.find(hovered), series.length - 1);
-      const step = hovered === null || at < 0 ? "" : ` at ${whole(series.xs[at])}`;
-      this.entry(name).textContent = at < 0 ? "" : short(series.ys[at]) + step;
+      this.entry(name).textContent = at < 0 ? "" : short(series.ys[at]);
       said.push(`${name}, ${whole(series.length)} points`);
     }
     const range = this.plot.shown().map(whole).join(" to ");

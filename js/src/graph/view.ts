@@ -20,12 +20,13 @@ class GraphView {
   private readonly graph: Graph;
   private readonly viewport: Viewport;
   private readonly panel = html("div", { class: "gn-panel", "aria-live": "polite", hidden: "" });
-  private readonly warning = html("span", { class: "gn-status gn-bad" });
+  private readonly warning = html("span");
   private readonly layouts = new Map<typeof recorded, Layout>();
   private readonly drawn = new Map<Item, SVGGElement>();
   private layout?: Layout;
   private flags: Flags;
   private chosen?: Item;
+  private described?: Item;
 
   constructor(
     link: Link,
@@ -96,6 +97,7 @@ class GraphView {
       kinds.includes("nan") && "NaN or infinity",
       kinds.includes("dead") && "Zero gradients",
     ];
+    this.warning.className = kinds.includes("nan") ? "gn-bad" : "gn-warning";
     this.warning.textContent = said.filter(Boolean).join(" · ");
     this.mark();
   }
@@ -107,6 +109,12 @@ class GraphView {
   private async refresh(): Promise<void> {
     this.flags = await this.questions.ask<Flags>({ flags: true });
     this.redraw();
+    if (this.described && !this.panel.hidden) this.describe(this.described);
+  }
+
+  private describe(item: Item): void {
+    [this.described, this.panel.hidden] = [item, false];
+    describe(item, this.graph, this.questions, this.panel);
   }
 
   private openAll(isOpen: boolean): void {
@@ -162,8 +170,7 @@ class GraphView {
       const after = corner();
       this.viewport.pan(before.x - after.x, before.y - after.y);
     } else {
-      this.panel.hidden = false;
-      describe(item, this.graph, this.questions, this.panel);
+      this.describe(item);
     }
     this.choose(item);
   }
