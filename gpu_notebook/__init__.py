@@ -15,6 +15,7 @@ from gpu_notebook.errors import DeviceError as DeviceError
 from gpu_notebook.errors import Error as Error
 from gpu_notebook.errors import FileError as FileError
 from gpu_notebook.errors import KernelError as KernelError
+from gpu_notebook.errors import KernelWarning as KernelWarning
 from gpu_notebook.errors import TapeError as TapeError
 
 _EAGER = [name for name in globals() if name[0].isupper()] + [

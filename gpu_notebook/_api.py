@@ -2,6 +2,7 @@
 
 from gpu_notebook import nn, optim
 from gpu_notebook.devices.report import capabilities
+from gpu_notebook.kernels.grading import verify
 from gpu_notebook.kernels.js.image import Image
 from gpu_notebook.kernels.kernel import Kernel
 from gpu_notebook.kernels.module import Module, compile
@@ -173,6 +174,7 @@ __all__ = [
     "transpose",
     "uniform",
     "var",
+    "verify",
     "where",
     "zeros",
     "zeros_like",

@@ -52,6 +52,12 @@ class CompileWarning(UserWarning):
     __module__ = "gpu_notebook"
 
 
+class KernelWarning(UserWarning):
+    """The checker saw something that today's GPUs forgive, or that other data may make a fault."""
+
+    __module__ = "gpu_notebook"
+
+
 class TapeError(Error, RuntimeError):
     """A tape or a gradient was used in a way that cannot work, such as a read while recording."""
 

@@ -4,7 +4,7 @@ import functools
 import os
 import signal
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
 import pytest
@@ -53,7 +53,8 @@ def _forbid_skip_in_ci(report):
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
 def device(request):
     """The name of a device, which is current while the test runs."""
-    yield from _using(request.param)
+    with using(request.param) as name:
+        yield name
 
 
 @pytest.fixture(params=["cpu", "emulated", pytest.param("cuda", marks=pytest.mark.cuda)])
@@ -64,10 +65,12 @@ def engine(request, monkeypatch):
 
         monkeypatch.setitem(selection._CLASSES, "emulated", "")
         monkeypatch.setitem(selection._opened, "emulated", emulated_device(_nvrtc, _has_nvrtc()))
-    yield from _using(request.param)
+    with using(request.param) as name:
+        yield name
 
 
-def _using(name):
+@contextmanager
+def using(name):
     with ExitStack() as stack:
         try:
             stack.enter_context(gn.use(name))

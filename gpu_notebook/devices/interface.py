@@ -198,6 +198,9 @@ class Device(ABC):
         """Some of a buffer's bytes."""
         return Buffer(buffer.address + start, end - start, buffer)
 
+    def mark_unwritten(self, buffer: Buffer) -> None:  # noqa: B027
+        """For a checker, which can then tell if a kernel reads it before anything writes it."""
+
     def zero(self, buffer: Buffer) -> None:
         """Fill a buffer with zero bytes."""
         self.upload(buffer, np.broadcast_to(np.uint8(0), (buffer.nbytes,)))

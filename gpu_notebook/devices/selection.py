@@ -41,6 +41,13 @@ def resolve(name: str | None = None) -> Device:
     return _default or _find_default()
 
 
+def for_kernels(name: str | None, check: bool) -> Device:
+    """Checked ones go to `cpu`."""
+    if check and isinstance(name, str) and name.strip().lower() in set(NAMES) - {"cpu"}:
+        raise DeviceError(f"the checker runs only on cpu, not on {name}: name no device with it")
+    return resolve("cpu" if check and name is None else name)
+
+
 def _open(name: str) -> Device:
     if not isinstance(name, str):
         raise TypeError(f"a device is named by a string such as 'cpu', not {type(name).__name__}")

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import functools
 import opcode
+import sys
 from collections.abc import Callable
+from types import FrameType
 from typing import ParamSpec, TypeVar
 
 _P = ParamSpec("_P")
@@ -43,3 +45,12 @@ def public(function: Callable[_P, _R]) -> Callable[_P, _R]:
             raise
 
     return call
+
+
+def level_of_user() -> int:
+    """The `stacklevel` at which the caller's warning points at the user's code."""
+    frame: FrameType | None = sys._getframe(1)
+    level = 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("gpu_notebook."):
+        frame, level = frame.f_back, level + 1
+    return level

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from gpu_notebook.emulator.analysis import lockstep, loops, pauses
+from gpu_notebook.emulator.analysis import checking, lockstep, loops, pauses
 from gpu_notebook.emulator.analysis.divergence import Divergence, Gang
 from gpu_notebook.emulator.analysis.pointers import Pointers
 from gpu_notebook.emulator.emission.functions import emit_library
@@ -43,15 +43,19 @@ class Compiled:
         return not self.gang.is_always_full or block[0] % self.gang.lanes == 0
 
 
-def compile_kernel(unit: Unit, symbol: str, target: clang.Target, any_block: bool) -> Compiled:
+def compile_kernel(
+    unit: Unit, symbol: str, target: clang.Target, any_block: bool, check: bool = False
+) -> Compiled:
     """Unless `any_block`, a kernel that uses warps is built for rows that are whole warps."""
     kernel = lower_kernel(unit, symbol)
     _check(kernel)
     if target.architecture == "x86_64" and not target.has("fma"):
         _use_libm(kernel)
-    facts = _in_lockstep(kernel, any_block) or _one_at_a_time(kernel)
+    facts = (None if check else _in_lockstep(kernel, any_block)) or _one_at_a_time(kernel, check)
     own = [region for region in kernel.regions if region.space in SHARED_SPACES]
-    tables = Tables([None, *own, *(region for region in kernel.regions if region not in own)])
+    tables = Tables(
+        [None, *own, *(region for region in kernel.regions if region not in own)], is_checked=check
+    )
     code = clang.shared_library(emit_library(facts, tables, target), "ir", _FLAGS, target)
     offsets, has_stack = kernel.parameter_offsets, bool(kernel.callees)
     return Compiled(code, facts[0].gang, tables, offsets, kernel.most_threads, has_stack)
@@ -71,10 +75,16 @@ def _in_lockstep(kernel: Kernel, any_block: bool) -> list[Divergence] | None:
     return None if lockstep.waits_apart(function, facts.schedule) else [facts]
 
 
-def _one_at_a_time(kernel: Kernel) -> list[Divergence]:
+def _one_at_a_time(kernel: Kernel, check: bool) -> list[Divergence]:
+    if check and (found := loops.regularise(kernel.entry)).is_reducible:
+        loops.order_blocks(kernel.entry, found)
+    for function in kernel.callees * check:
+        checking.assign_roles(function, loops.Loops())
     blocks = kernel.entry.blocks
     found = loops.find_loops(kernel.entry)
     kernel.entry.blocks = blocks  # Their order tells which threads are behind.
+    if check:
+        checking.assign_roles(kernel.entry, found)
     pauses.add_pauses(kernel.entry, found)
     return [Divergence(f, loops.Loops(), Pointers(f), Gang(1)) for f in kernel.functions]
 

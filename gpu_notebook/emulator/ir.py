@@ -13,7 +13,9 @@ Operations, with their operands and `detail`:
     load(address)                 detail: Access
     store(address, value)         detail: Access
     atomic(address, value, old)   detail: Access; only compare-and-swap has `old`
-    fence, clock
+    fence                         detail: whether other blocks can tell
+    clock
+    bad_index                     in a checked kernel, an index has left its axis
     warp(mask, value, b, c)       detail: abi.Warp
     offer(mask, value, b, c)      a warp operation's half before a pause; `answer` is the other
     tally(flag)                   counts threads before a barrier; `tallied` gives the count after
@@ -69,6 +71,8 @@ class Access:
     is_volatile: bool = False
     is_aligned: bool = True
     atomic: int = 0  # An abi.Atomic.
+    alignment: int = 1  # What the compiler takes for granted.
+    role: int = 0  # An abi.Role, in a checked kernel.
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,11 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from types import FrameType
 from typing import Any
 
 from gpu_notebook.devices.interface import Program
-from gpu_notebook.devices.selection import resolve
-from gpu_notebook.devices.tracebacks import public
+from gpu_notebook.devices.selection import for_kernels
+from gpu_notebook.devices.tracebacks import level_of_user, public
 from gpu_notebook.errors import CompileWarning, Error
 from gpu_notebook.kernels import inputs
 from gpu_notebook.kernels.kernel import Kernel
@@ -38,9 +37,9 @@ def compile(
     """Compile "cuda" (C++) or "js" (as for GPU.js) for a device, by default the current one.
 
     `defines` are macros for C++, as `{"N": 4}`; `options` are spelled as for NVRTC. JavaScript
-    takes `output`, the usual size of results, `constants` for `this.constants`, and `check`, which
-    makes a read out of range raise. Raises CompileError, whose lines count from 1 in `source`, and
-    shows the compiler's doubts as CompileWarning.
+    takes `output`, the usual size of results, and `constants` for `this.constants`. With `check`,
+    launches run on `cpu` under the checker. Raises CompileError, whose lines count from 1 in
+    `source`, and shows the compiler's doubts as CompileWarning.
     """
     if language_of(language) == "js":
         if defines:
@@ -48,18 +47,13 @@ def compile(
         from gpu_notebook.kernels.js.kernel import compile_js
 
         return compile_js(source, device, check, options, output, constants)
-    if check:
-        raise Error(
-            "the checker is not available for CUDA C++ in this version. "
-            "On the cpu device, accesses to all kinds of memory are always bounds-checked."
-        )
     if output is not None or constants is not None:
         raise ValueError("`output` and `constants` are only for JavaScript, the language 'js'")
     text = inputs.source_text(source)
     macros, flags = inputs.define_lines(defines), inputs.compiler_options(options)
-    if (found := resolve(device)).name == "browser":
+    if (found := for_kernels(device, check)).name == "browser":
         found.build(Source(text))  # It refuses. A Unit would first need tree-sitter.
-    return Module(Unit(found, text, macros, flags))
+    return Module(Unit(found, text, macros, flags, bool(check)))
 
 
 def language_of(given: object) -> str:
@@ -160,13 +154,4 @@ class Module:
         if len(new) > _MOST_WARNINGS:
             new[_MOST_WARNINGS:] = [f"{len(new) - _MOST_WARNINGS} more warnings are not shown"]
         for text in new:
-            warnings.warn(text, CompileWarning, stacklevel=_level_of_user())
-
-
-def _level_of_user() -> int:
-    """The `stacklevel` at which the caller's warning points at the user's code."""
-    frame: FrameType | None = sys._getframe(1)
-    level = 1
-    while frame is not None and frame.f_globals.get("__name__", "").startswith("gpu_notebook."):
-        frame, level = frame.f_back, level + 1
-    return level
+            warnings.warn(text, CompileWarning, stacklevel=level_of_user())

@@ -25,10 +25,12 @@ class Built(NamedTuple):
 class Unit:
     """Each build is the user's text with questions about its types appended."""
 
-    def __init__(self, device: Device, text: str, defines: str, options: tuple[str, ...]) -> None:
+    def __init__(
+        self, device: Device, text: str, defines: str, options: tuple[str, ...], check: bool = False
+    ) -> None:
         self.device = device
         self.defines, self.shown = defines, defines + text
-        self.source = Source(text, before=traits.header() + defines, options=options)
+        self.source = Source(text, before=traits.header() + defines, options=options, check=check)
         self._declarations = self._compiled(declarations.find(text))
 
     def build(self) -> Built:

@@ -7,6 +7,7 @@ import sys
 import warnings
 from typing import Any
 
+import traitlets
 from IPython.core.error import UsageError
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
 
@@ -25,8 +26,12 @@ _MOST_SUMMARY = 400
 
 @magics_class
 class GpuMagics(Magics):
+    check = traitlets.Bool(help="Compile every kernel cell that names no device with --check.").tag(
+        config=True
+    )
+
     def __init__(self, shell: Any) -> None:
-        super().__init__(shell)
+        super().__init__(shell, parent=shell)
         self._namespace: dict[str, Any] = shell.user_ns
         self._raw_cell = ""
 
@@ -47,7 +52,7 @@ class GpuMagics(Magics):
         -D NAME=VALUE      C++: define a macro; may be repeated
         --output X,Y,Z     js: the size of results, unless a call gives one
         --constant N=EXPR  js: this.constants.N, from a Python expression; may be repeated
-        --check            js: raise for a read out of range
+        --check            run on cpu, and report races and other faults
 
         Launch C++ as kernel[grid, block](arguments), and call js as result = kernel(arguments).
         """
@@ -55,6 +60,7 @@ class GpuMagics(Magics):
         try:
             options = kernel_options(line)
             name = options.name
+            options.check |= self.check and options.device is None
             if name is not None:
                 binding.check_module_name(self._namespace, name)
             module = self._compile(cell, options)
@@ -62,7 +68,7 @@ class GpuMagics(Magics):
         except BaseException:
             binding.retire(self._namespace, cell, name)
             raise
-        print(_summary(module, name))
+        print(_summary(module, name, options.check))
         if options.show:
             print(module.ptx() if options.show == "ptx" else module.source().lstrip("\n"))
 
@@ -141,11 +147,12 @@ class GpuMagics(Magics):
         return module
 
 
-def _summary(module: Module, name: str | None) -> str:
+def _summary(module: Module, name: str | None, check: bool) -> str:
     kernels = module._summary()
     if len(kernels) > _MOST_SUMMARY:
         kernels = ", ".join(module)
-    return f"Compiled for {module._place()}{f' as {name}' if name else ''}: {kernels}"
+    place = module._place() + " with the checker" * check
+    return f"Compiled for {place}{f' as {name}' if name else ''}: {kernels}"
 
 
 def load_ipython_extension(shell: Any) -> None:
@@ -163,6 +170,7 @@ def unload_ipython_extension(shell: Any) -> None:
     if magics is not None:
         displays.unregister(shell)
         shell.events.unregister("pre_run_cell", magics.note_cell)
+        shell.configurables.remove(magics)
         for kind, names in magics.magics.items():
             for name in names:
                 shell.magics_manager.magics[kind].pop(name, None)

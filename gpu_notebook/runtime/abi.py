@@ -17,6 +17,10 @@ MOST_REGIONS = 4096
 PARAMETER_BYTES = 1 << 16
 OUTPUT_BYTES = 8 << 20
 SEARCH = (1 << 64) - 1  # As an access's size: look its address up among all regions.
+CELL_BYTES = 32  # The checker's history of one element.
+CHECKER_BYTES = 256 << 10
+MOST_FINDINGS = 32
+POISON = 0x7FF7BAD5  # A NaN as float32, and twice over as float64.
 
 
 class Atomic(IntEnum):
@@ -61,6 +65,33 @@ class Wait(IntEnum):
     POLL = auto()  # In a spin loop, for whoever else can run.
 
 
+class Role(IntEnum):
+    """What an access means to the checker. From POLL on, they are made to meet other threads'."""
+
+    READ = 0
+    VOLATILE_READ = auto()
+    WRITE = auto()
+    VOLATILE_WRITE = auto()
+    POLL = auto()
+    ATOMIC = auto()
+    TICKET = auto()  # An atomic whose result is used.
+
+
+class Trouble(IntEnum):
+    """What the checker finds, the likeliest cause of others first. From SAME_VALUE on, warnings."""
+
+    BARRIERS = auto()  # Threads wait at different ones.
+    UNNAMED = auto()  # A lane is not in its own mask.
+    ABSENT = auto()  # A lane that a mask names waits elsewhere.
+    RACE = auto()
+    UNINITIALIZED = auto()
+    MISALIGNED = auto()
+    INDEX = auto()
+    SAME_VALUE = auto()
+    EXITED = auto()  # Before a barrier. `other_site` is one more than that of its last access.
+    IDLE_SOURCE = auto()
+
+
 class Extent(ctypes.Structure):
     _fields_ = (("base", u64), ("size", u64))
 
@@ -77,7 +108,8 @@ class Site(ctypes.Structure):
     """A memory access. Lane l touches `base + offset * scale + l * lane_step`."""
 
     _fields_ = tuple(
-        (name, u32) for name in ("index", "bytes", "scale", "lane_step", "cache", "atomic")
+        (name, u32)
+        for name in ("index", "bytes", "scale", "lane_step", "cache", "atomic", "role", "alignment")
     )
 
 
@@ -88,7 +120,7 @@ class Context(ctypes.Structure):
         # Each lane's operands and results for the functions below. Narrow ones are packed.
         *((name, u64 * WARP) for name in ("offsets", "values", "others", "thirds")),
         *((name, u64) for name in ("gather", "scatter", "atomic", "locate", "warp", "apply")),
-        *((name, u64) for name in ("print", "fail", "clock")),
+        *((name, u64) for name in ("print", "fail", "clock", "fence", "index")),
         *((name, u64) for name in ("mailbox", "parameters", "libm", "regions", "caches")),
         *((name, u64) for name in ("frames", "locals", "stack", "stack_end", "machine_stack_end")),
         ("block_number", u64),
@@ -110,6 +142,7 @@ class Launch(ctypes.Structure):
         ("region_count", u32),
         ("own_regions", u32),  # So many of the first regions are offsets into a core's scratch.
         ("cache_count", u32),
+        ("is_checked", u32),
         ("frame_bytes", u64),
         ("local_bytes", u64),
         # Offsets into a core's scratch, which starts with its Context and its regions.
@@ -129,6 +162,31 @@ class Fault(ctypes.Structure):
     )
 
 
+class Finding(ctypes.Structure):
+    """For a barrier or a warp operation, the sites are numbers of pauses."""
+
+    _fields_ = (
+        *((name, u32) for name in ("trouble", "site", "thread", "other_site", "other_thread")),
+        ("region", u32),
+        *((name, u64) for name in ("offset", "detail", "block", "other_block")),
+    )
+
+
+class Shadow(ctypes.Structure):
+    """A region's cells, each for `1 << shift` bytes. One that is only read has none."""
+
+    _fields_ = (("cells", u64), ("shift", u32), ("is_poisoned", u32))
+
+
+class Checks(ctypes.Structure):
+    _fields_ = (
+        ("memory", u64),  # Zeros. It starts with the Checker, and the rest are offsets into it.
+        *((name, u64) for name in ("starts", "released", "released_by_block", "count")),
+        ("findings", Finding * MOST_FINDINGS),
+        ("shadows", Shadow * MOST_REGIONS),
+    )
+
+
 class Line(ctypes.Structure):
     """Precedes the text of one printf in the output."""
 
@@ -145,15 +203,22 @@ class Mailbox(ctypes.Structure):
         ("launch", Launch),
         ("regions", Extent * MOST_REGIONS),
         ("parameters", u8 * PARAMETER_BYTES),
+        ("checks", Checks),
         ("output", u8 * OUTPUT_BYTES),
     )
 
 
 def declarations(*more_enums: type[IntEnum]) -> str:
     """All of the above in C++."""
-    lines = [structures(Extent, Thread, Site, Context, Launch, Fault, Line, Mailbox)]
+    lines = [
+        structures(
+            Extent, Thread, Site, Context, Launch, Fault, Finding, Shadow, Checks, Line, Mailbox
+        )
+    ]
     lines += [f"constexpr u32 WARP = {WARP};", f"constexpr u64 SEARCH = {SEARCH}u;"]
-    enums: list[type[IntEnum]] = [Atomic, Warp, Wait, *more_enums]
+    numbers = ("CELL_BYTES", "CHECKER_BYTES", "MOST_FINDINGS", "POISON")
+    lines += [f"constexpr u32 {name} = {globals()[name]};" for name in numbers]
+    enums: list[type[IntEnum]] = [Atomic, Warp, Wait, Role, Trouble, *more_enums]
     for enum in enums:
         members = ", ".join(f"{member.name} = {member.value}" for member in enum)
         lines.append(f"namespace {enum.__name__} {{ enum : u32 {{ {members} }}; }}")

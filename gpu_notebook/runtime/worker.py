@@ -86,6 +86,10 @@ class Worker:
             self._ask(["reserve", stride, self._cores])
             self._scratch_bytes = stride
 
+    def shadow(self, size: int) -> int:
+        """The address of fresh zeros, which last until the next call."""
+        return int(self._ask(["shadow", size]))
+
     def translate(self, address: int) -> int:
         """The worker's address for one in the heap."""
         if self._seen is not self._heap.segments:

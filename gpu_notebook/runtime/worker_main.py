@@ -75,7 +75,7 @@ class Server:
         self._link = link
         self._maps: dict[str, mmap.mmap] = {}
         self._libraries: dict[int, tuple[ctypes.CDLL, Any]] = {}
-        self._scratch = mmap.mmap(-1, 1)
+        self._scratch = self._shadow = mmap.mmap(-1, 1)
         self._scratch_stride = 0
         self._libm = libm()
 
@@ -110,11 +110,16 @@ class Server:
         """Give each core so many bytes of scratch."""
         self._scratch, self._scratch_stride = mmap.mmap(-1, stride * cores), stride
 
+    def shadow(self, size: int) -> int:
+        """So many bytes of zeros for the checker, in place of the last."""
+        self._shadow = mmap.mmap(-1, size)
+        return address_of(self._shadow)
+
     def _answer(self) -> None:
         method, *arguments = receive(self._link)
         try:
             reply = {"result": getattr(self, method)(*arguments)}
-        except (OSError, AttributeError) as error:
+        except (OSError, AttributeError, OverflowError) as error:
             reply = {"error": str(error)}
         send(self._link, reply)
 

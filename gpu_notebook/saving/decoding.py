@@ -118,9 +118,8 @@ class _Decoder:
         return section
 
     def _module(self, entry: dict[str, Any]) -> Module:
-        module = Module(
-            Unit(self._device, entry["source"], entry["defines"], tuple(entry["options"]))
-        )
+        options, check = tuple(entry["options"]), entry.get("check") is True
+        module = Module(Unit(self._device, entry["source"], entry["defines"], options, check))
         for name, number in entry["variables"].items():
             if name in module:  # Another device's compiler may drop one that is not used.
                 module[name].assign(over(self._storages[number]))

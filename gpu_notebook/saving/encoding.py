@@ -131,6 +131,7 @@ class _Encoder:
                     "source": source.text,
                     "defines": variables.unit.defines,
                     "options": source.options,
+                    "check": source.check,
                     "variables": {name: self._number(x._storage) for name, x in values.items()},
                 }
             )

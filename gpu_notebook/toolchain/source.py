@@ -23,6 +23,7 @@ class Source:
     after: str = ""
     expressions: tuple[str, ...] = ()
     options: tuple[str, ...] = ()
+    check: bool = False  # Whether its kernels run under the checker.
 
     def joined(self) -> str:
         """What the compiler reads. It reports lines of `text` in the file `USER_FILE`."""

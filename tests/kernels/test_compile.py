@@ -135,7 +135,7 @@ def test_warnings_point_at_the_caller(device):
         ({"source": " " * 5_000_000}, gn.CompileError, "the limit is 4,000,000"),
         ({"language": "opencl"}, gn.Error, "not available"),
         ({"language": "fortran"}, ValueError, "no language 'fortran'"),
-        ({"check": True}, gn.Error, "not available"),
+        ({"check": True, "device": "cuda"}, gn.DeviceError, "only on cpu"),
         ({"output": [3]}, ValueError, "only for JavaScript"),
         ({"device": "tpu"}, gn.DeviceError, "no device 'tpu'"),
         ({"options": "-O3"}, TypeError, "list of strings"),

@@ -11,7 +11,7 @@ import psutil
 from numpy.typing import NDArray
 
 from gpu_notebook.codegen.ir import Kernel, Tuning
-from gpu_notebook.devices.cpu import replay
+from gpu_notebook.devices.cpu import checking, replay
 from gpu_notebook.devices.cpu.machine import Machine
 from gpu_notebook.devices.cpu.program import CpuProgram
 from gpu_notebook.devices.interface import (
@@ -78,6 +78,9 @@ class CpuDevice(Device):
 
     def part(self, buffer: Buffer, start: int, end: int) -> Buffer:
         return Buffer(buffer.address + start, end - start, buffer.owner[start:end])
+
+    def mark_unwritten(self, buffer: Buffer) -> None:
+        checking.poison(buffer)
 
     def synchronize(self) -> None:
         """A launch has finished when it returns."""

@@ -60,10 +60,27 @@ class Report:
             noun, verb = _WORDS[site.op]
             kind, title = "out-of-bounds", f"out-of-bounds {noun}"
             deed = f"{verb} {self._access(fault, site, arguments, fields)}"
-        thread, block = _place(fault.thread, self.shape.block), _place(fault.block, self.shape.grid)
         where = f"{title} in {self.signature.name}" + f", line {site.line}" * bool(site.line)
-        story = f"thread {thread} of block {block} {deed}" + "." * (deed[-1] not in ".?")
+        story = f"{self.who(fault.thread, fault.block)} {deed}" + "." * (deed[-1] not in ".?")
         return KernelError(f"{where}{self.source.quote(site.line)}\n  {story}", kind, site.line)
+
+    def who(self, thread: int, block: int | None) -> str:
+        named = f"thread {_place(thread, self.shape.block)}"
+        return named if block is None else f"{named} of block {_place(block, self.shape.grid)}"
+
+    def element(self, site: Site, number: int, offset: int, fields: Sequence[PointerField]) -> str:
+        """What a site touched in the region that has that number."""
+        regions = self.tables.regions
+        if region := site.region or (regions[number] if number < len(regions) else None):
+            array = self._array(region, site)
+            is_one = (
+                region.type is not None
+                and region.size == array.item_bytes
+                and not isinstance(region.type, Array)
+            )
+            return array.name if is_one else array.element(offset)
+        field = fields[number - len(regions)]
+        return _Array(field.name, field.itemsize or site.bytes).element(offset)
 
     def _access(
         self,

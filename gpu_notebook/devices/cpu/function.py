@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import struct
 import sys
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from gpu_notebook.devices.cpu import output, scratch
+from gpu_notebook.devices.cpu import checking, output, scratch
 from gpu_notebook.devices.cpu.faults import Report
+from gpu_notebook.devices.cpu.findings import Findings
 from gpu_notebook.devices.cpu.machine import Machine
 from gpu_notebook.devices.cpu.variables import Variables
 from gpu_notebook.devices.interface import (
@@ -23,9 +26,10 @@ from gpu_notebook.devices.interface import (
     Struct,
 )
 from gpu_notebook.devices.signature import Signature
+from gpu_notebook.devices.tracebacks import level_of_user
 from gpu_notebook.emulator.compiler import Compiled
 from gpu_notebook.emulator.ir import Space
-from gpu_notebook.errors import KernelError
+from gpu_notebook.errors import KernelError, KernelWarning
 from gpu_notebook.runtime import abi
 from gpu_notebook.runtime.worker import Worker, WorkerDied
 from gpu_notebook.toolchain.source import Source
@@ -38,7 +42,7 @@ _INTEGERS = {1: "b", 2: "h", 4: "i", 8: "q"}
 class CpuFunction(Function):
     def __init__(
         self,
-        build: Callable[[bool], Compiled],
+        build: Callable[[bool, bool], Compiled],
         signature: Signature,
         source: Source,
         variables: Variables,
@@ -47,16 +51,27 @@ class CpuFunction(Function):
         self.signature, self.source = signature, source
         self.variables, self.machine = variables, machine
         self._build = build
-        self._builds = [_Build(build(False))]
+        self._builds = [_Build(build(False, source.check))]
+        self._warned: set[str] = set()
         compiled = self._builds[0].compiled
         self.static_shared_bytes = compiled.static_shared_bytes
         self.most_threads = min(compiled.most_threads or 1024, 1024)
 
     def launcher(self, shape: LaunchShape) -> Launcher:
         if not self._builds[-1].compiled.runs(shape.block):
-            self._builds.append(_Build(self._build(True)))
+            self._builds.append(_Build(self._build(True, False)))
         build = next(build for build in self._builds if build.compiled.runs(shape.block))
         return _Launch(self, build, shape)
+
+    @functools.cached_property
+    def checked_build(self) -> _Build:
+        return _Build(self._build(True, True))
+
+    def warn(self, text: str) -> None:
+        """Once for each place."""
+        if (place := text.partition("\n")[0]) not in self._warned:
+            self._warned.add(place)
+            warnings.warn(text, KernelWarning, stacklevel=level_of_user())
 
     def time(self, shape: LaunchShape, arguments: Sequence[Argument]) -> float:
         launch = self.launcher(shape)
@@ -99,11 +114,20 @@ class _Launch:
         ]
 
     def __call__(self, arguments: Sequence[Argument]) -> None:
-        machine = self._function.machine
+        machine, is_checked = self._function.machine, self._build.compiled.tables.is_checked
+        if checking.everything.get() and not is_checked:
+            return _Launch(self._function, self._function.checked_build, self._shape)(arguments)
         with machine.lock:
             worker = machine.worker()
             try:
                 fields = self._write(worker, arguments)
+                if is_checked:
+                    buffers = [
+                        x
+                        for x in (*arguments, *(f.buffer for f in fields))
+                        if isinstance(x, Buffer)
+                    ]
+                    checking.prepare(worker, self._build.compiled.tables, self._shape, buffers)
                 start = time.perf_counter()
                 worker.launch()
                 self.seconds = time.perf_counter() - start
@@ -116,10 +140,24 @@ class _Launch:
             finally:
                 if worker.mailbox.output_bytes:
                     sys.stdout.write(output.take(worker.mailbox))
-            if worker.mailbox.failed:
-                function, tables = self._function, self._build.compiled.tables
-                report = Report(function.signature, function.source, tables, self._shape)
-                raise report.error(worker.mailbox.fault, arguments, fields)
+            if worker.mailbox.failed or is_checked:
+                self._report(worker, arguments, fields)
+
+    def _report(
+        self, worker: Worker, arguments: Sequence[Argument], fields: Sequence[PointerField]
+    ) -> None:
+        function, tables, mailbox = self._function, self._build.compiled.tables, worker.mailbox
+        report = Report(function.signature, function.source, tables, self._shape)
+        found = mailbox.checks.findings[: mailbox.checks.count] if tables.is_checked else []
+        findings = Findings(report, found, fields, self._launch.own_regions)
+        if tables.is_checked:
+            worker.shadow(1)
+        if error := findings.error(bool(mailbox.failed)):
+            raise error
+        if mailbox.failed:
+            raise report.error(mailbox.fault, arguments, fields)
+        for text in findings.warnings():
+            function.warn(text)
 
     def _write(self, worker: Worker, arguments: Sequence[Argument]) -> list[PointerField]:
         """Put the launch in the mailbox. Gives the pointers that structs hold."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -54,12 +55,10 @@ class CpuProgram(Program):
 
     def functions(self, signatures: Mapping[str, Signature]) -> dict[str, Function]:
         def function(symbol: str) -> Function:
-            def build(any_block: bool) -> Compiled:
-                with self._explained():
-                    return compile_kernel(self._unit, symbol, self._target, any_block)
-
-            signature = signatures[symbol]
-            return CpuFunction(build, signature, self._source, self._variables, self._machine)
+            build = functools.partial(self._compile, symbol)
+            return CpuFunction(
+                build, signatures[symbol], self._source, self._variables, self._machine
+            )
 
         if len(signatures) == 1:
             return {symbol: function(symbol) for symbol in signatures}
@@ -71,6 +70,16 @@ class CpuProgram(Program):
 
     def ptx(self) -> str:
         return frontend.emit_ptx(self._source)
+
+    def _compile(self, symbol: str, any_block: bool, check: bool) -> Compiled:
+        unit = self._unit if check == self._source.check else self._checked_unit
+        with self._explained():
+            return compile_kernel(unit, symbol, self._target, any_block, check)
+
+    @functools.cached_property
+    def _checked_unit(self) -> Unit:
+        """It has the same variables."""
+        return Unit(frontend.emit_ir(dataclasses.replace(self._source, check=True))[0])
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

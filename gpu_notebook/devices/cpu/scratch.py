@@ -29,6 +29,7 @@ def lay_out(compiled: Compiled, shape: LaunchShape) -> tuple[abi.Launch, list[tu
     row = shape.block[0] if compiled.gang.in_rows else math.prod(shape.block)
     gangs = math.ceil(row / lanes) * (math.prod(shape.block) // row) if tables.keeps_gangs else 1
     launch = abi.Launch(grid=shape.grid, block=shape.block, in_lockstep=lanes > 1)
+    launch.is_checked = tables.is_checked
     launch.frame_bytes, launch.local_bytes = tables.frame_bytes, tables.local_bytes
     launch.cache_count, launch.region_count = tables.cache_count, len(tables.regions)
     launch.caches = take(ctypes.sizeof(abi.Extent) * tables.cache_count)

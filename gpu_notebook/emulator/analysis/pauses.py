@@ -32,7 +32,7 @@ def add_pauses(function: Function, loops: Loops) -> None:
             if value.op == "warp":
                 offer = Instruction("offer", value.type, value.operands, value.detail, value.line)
                 blocks[-1].body.append(offer)
-                _pause(blocks, Wait.STEP if _needs_step(value) else Wait.COLLECTIVE)
+                _pause(blocks, Wait.STEP if _needs_step(value) else Wait.COLLECTIVE, value.line)
                 value.op, value.operands = "answer", []
             elif is_volatile(value):
                 _pause(blocks, Wait.STEP)
@@ -49,9 +49,9 @@ def _needs_step(value: Instruction) -> bool:
     return is_volatile(value) or value.detail is Warp.ACTIVE
 
 
-def _pause(blocks: list[Block], wait: Wait) -> None:
+def _pause(blocks: list[Block], wait: Wait, line: int | None = None) -> None:
     blocks.append(Block())
-    blocks[-2].end = terminator("pause", [blocks[-1]], detail=wait)
+    blocks[-2].end = terminator("pause", [blocks[-1]], detail=wait, line=line)
 
 
 @dataclass

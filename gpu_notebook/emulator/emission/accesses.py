@@ -30,6 +30,7 @@ class Accesses:
         self.vectors, self.facts, self.places, self.tables = vectors, facts, places, tables
         self.has_masked_stores = target.has("avx512bw")
         self.constants: list[str] = []
+        self.sites: dict[Instruction, int] = {}
 
     def emit(self, value: Instruction, operands: list[Lanes], mask: str) -> Lanes | None:
         return _Access(self, value, operands, mask).emit()
@@ -46,13 +47,14 @@ class _Access:
         self._volatile = "volatile " if value.detail.is_volatile else ""
         self._region = outer.facts.pointers.region(value)
         self._site = outer.tables.add_site(Site(value.line, value.op, self._bytes, self._region))
+        outer.sites[value] = self._site
         self._cache = outer.tables.cache_count
         self._extent = outer.places.extent(self._region) if self._region else self._cached_extent()
         self._stride = self._address.shape.stride - self._extent.origin_step
 
     def emit(self) -> Lanes | None:
         extent = self._extent
-        if self._value.op == "atomic" or extent.origin_step:
+        if self._value.op == "atomic" or extent.origin_step or self._outer.tables.is_checked:
             return self._by_lane()
         if self._address.kind is Kind.VARYING:
             is_argument = self._region is not None and self._region.space is Space.BUFFER
@@ -93,8 +95,9 @@ class _Access:
         """The abi.Site that tells the runtime about this access."""
         extent, name = self._extent, f"@site{self._site}"
         fields = self._site, self._bytes, extent.scale, extent.lane_step, self._cache
-        words = ", ".join(f"i32 {int(word)}" for word in (*fields, self._value.detail.atomic))
-        self._outer.constants.append(f"{name} = private constant [6 x i32] [{words}]")
+        access = self._value.detail
+        words = [f"i32 {int(x)}" for x in (*fields, access.atomic, access.role, access.alignment)]
+        self._outer.constants.append(f"{name} = private constant [8 x i32] [{', '.join(words)}]")
         return f"ptr {name}"
 
     def _as_scalar(self) -> Lanes | None:

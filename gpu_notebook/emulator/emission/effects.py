@@ -49,7 +49,14 @@ class Effects:
         writer.start(fine)
 
     def _fence(self) -> None:
-        self._writer.do("fence seq_cst")
+        if self._tables.is_checked:
+            self._tables.has_fences = True
+            self._writer.call("void", "fence", f"i32 {int(self._value.detail)}")
+        elif self._value.detail:  # A block runs on one core.
+            self._writer.do("fence seq_cst")
+
+    def _bad_index(self) -> None:
+        self._writer.call("void", "index", f"i32 {self._tables.add_site(Site(self._value.line))}")
 
     def _clock(self) -> str:
         return self._writer.call("i64", "clock")

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from gpu_notebook.emulator.analysis.checking import accesses_past
 from gpu_notebook.emulator.analysis.divergence import Divergence
 from gpu_notebook.emulator.emission.blocks import FINISHED, Blocks
 from gpu_notebook.emulator.emission.effects import function_name, result_type
 from gpu_notebook.emulator.emission.frames import ENDED, Frames
 from gpu_notebook.emulator.emission.lanes import Lanes
-from gpu_notebook.emulator.emission.tables import Tables
+from gpu_notebook.emulator.emission.tables import Pause, Tables
 from gpu_notebook.emulator.emission.writer import ABORT, METADATA
 from gpu_notebook.emulator.ir import Block, Failure, Function
 from gpu_notebook.emulator.types import FLOAT, I32
@@ -75,6 +76,13 @@ def _thread(blocks: Blocks) -> None:
     for label in (FINISHED, ABORT):
         writer.start(label)
         writer.do(f"ret i32 {Wait.DONE.value}")
+    if blocks.tables.is_checked:
+        blocks.tables.pauses = [_described(blocks, found.block) for found in frames.pauses]
+
+
+def _described(blocks: Blocks, pause: Block) -> Pause:
+    past = accesses_past(blocks.facts.function, pause) if pause.end.detail is Wait.BLOCK else ()
+    return Pause(pause.end.line, frozenset(blocks.accesses.sites[value] for value in past))
 
 
 def _callee(blocks: Blocks, functions: list[Function]) -> str:

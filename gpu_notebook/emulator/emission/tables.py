@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from gpu_notebook.emulator.ir import Failure, Region
+from gpu_notebook.emulator.ir import ACCESSES, Failure, Region
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,15 @@ class Site:
     region: Region | None = None
     failure: Failure | None = None
 
+    @property
+    def is_access(self) -> bool:
+        return self.op in ACCESSES
+
+
+class Pause(NamedTuple):
+    line: int | None
+    sites_past: frozenset[int]  # For a barrier: the accesses that cannot come before it.
+
 
 @dataclass
 class Tables:
@@ -28,6 +38,9 @@ class Tables:
     frame_bytes: int = 0  # For each gang.
     local_bytes: int = 0
     keeps_gangs: bool = False  # Whether all of a block's gangs are under way at once.
+    is_checked: bool = False
+    has_fences: bool = False  # These two are only for a checked kernel.
+    pauses: list[Pause] = field(default_factory=list)
 
     def add_site(self, site: Site) -> int:
         self.sites.append(site)

@@ -37,6 +37,9 @@ def call_builtin(builder: Builder, name: str, call: Statement, values: list[Valu
         return [
             builder.add("libm", values[0].type, *values, detail=name.removeprefix("__gn_libm_"))
         ]
+    if name == "__ubsan_handle_out_of_bounds_minimal":
+        builder.add("bad_index", BOOL)
+        return []
     if name == "vprintf":
         return [builder.add("print", I32, *values)]
     if name.startswith("__gn_unsupported_"):
@@ -82,8 +85,7 @@ def _nvvm(builder: Builder, name: str, call: Statement, values: list[Value]) -> 
     if register in ("clock", "clock64"):
         return [builder.resize(builder.add("clock", I64), I32 if register == "clock" else I64)]
     if words[0] == "membar":
-        if words[1] != "cta":  # A block runs on one core.
-            builder.add("fence", BOOL)
+        builder.add("fence", BOOL, detail=words[1] != "cta")
         return []
     if name.startswith("barrier.cta.") and words[-1] == "all" and values[0] == Constant(I32, 0):
         return _barrier(builder, words[3] if words[2] == "red" else None, values[-1])

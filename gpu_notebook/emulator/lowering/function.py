@@ -183,7 +183,7 @@ class FunctionLowering:
         type = operands[0].type
         if name not in Atomic.__members__ or type.bits > 64:
             raise unsupported(f"an atomic `{name.lower()}` of {type.size} bytes", statement.line)
-        access = Access(atomic=Atomic[name])
+        access = Access(atomic=Atomic[name], alignment=type.size)
         old = self.builder.add("atomic", type, address, *reversed(operands), detail=access)
         return [old, self.builder.compare("eq", old, operands[0])] if name == "CMPXCHG" else [old]
 

@@ -14,7 +14,8 @@ _MOST_UNROLLED = 16
 
 def load(builder: Builder, type: Scalar, address: Value, alignment: int, volatile: bool) -> Value:
     if _is_whole(type):
-        return builder.add("load", type, address, detail=Access(volatile, alignment >= type.size))
+        access = Access(volatile, alignment >= type.size, alignment=alignment)
+        return builder.add("load", type, address, detail=access)
     result: Value = constant(type, 0)
     for start, piece in _pieces(type):
         part = load(builder, piece, builder.offset(address, start), 1, volatile)
@@ -25,7 +26,7 @@ def load(builder: Builder, type: Scalar, address: Value, alignment: int, volatil
 
 def store(builder: Builder, value: Value, address: Value, alignment: int, volatile: bool) -> None:
     if _is_whole(value.type):
-        access = Access(volatile, alignment >= value.type.size)
+        access = Access(volatile, alignment >= value.type.size, alignment=alignment)
         builder.add("store", value.type, address, value, detail=access)
         return
     for start, piece in _pieces(value.type):
@@ -43,8 +44,9 @@ def copy(
         if backwards is not None:
             mirrored = builder.binary("sub", builder.binary("sub", size, unit.size), start)
             start = builder.select(backwards, mirrored, start)
-        value = load(builder, unit, builder.offset(source, start), unit.size, False)
-        store(builder, value, builder.offset(target, start), unit.size, False)
+        known = alignment if start == constant(I64, 0) else unit.size
+        value = load(builder, unit, builder.offset(source, start), known, False)
+        store(builder, value, builder.offset(target, start), known, False)
 
     _repeat(builder, size, unit.size, move)
 

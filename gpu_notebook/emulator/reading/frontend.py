@@ -36,6 +36,10 @@ IR_FLAGS = (
     *("-mllvm", "-force-remove-attribute=noinline", "-mllvm", "-force-attribute=alwaysinline"),
     *("-mllvm", f"-opt-disable={DISABLED_PASSES}"),
 )
+# Each index of a declared array is checked before SROA can drop the access.
+_INDEX_CHECKS = (
+    *("-fsanitize=array-bounds", "-fsanitize-recover=array-bounds", "-fsanitize-minimal-runtime"),
+)
 _COMMON_FLAGS = (
     *("-triple", "nvptx64-nvidia-cuda", "-fcuda-is-device", "-x", "cuda"),
     *("-target-cpu", "sm_75", "-target-feature", "+ptx88", "-fgnuc-version=4.2.1"),
@@ -57,7 +61,7 @@ _IGNORED_OPTION = re.compile(
 
 def emit_ir(source: Source) -> tuple[str, list[Diagnostic]]:
     """LLVM IR with every call inlined that can be, and clang's warnings."""
-    return run_clang(source, IR_FLAGS)
+    return run_clang(source, (*IR_FLAGS, *_INDEX_CHECKS * source.check))
 
 
 def emit_ptx(source: Source) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NoReturn
 
-from gpu_notebook.devices.selection import resolve
+from gpu_notebook.devices.selection import for_kernels
 from gpu_notebook.devices.tracebacks import public
 from gpu_notebook.errors import TapeError
 from gpu_notebook.kernels import inputs
@@ -35,13 +35,11 @@ def compile_js(
 
 
 def _script(name: str | None, settings: Settings) -> Script:
-    device = resolve("cpu" if settings.check and name is None else name)
+    device = for_kernels(name, settings.check)
     if device.name == "browser":
         from gpu_notebook.kernels.js.in_browser import BrowserScript
 
         return BrowserScript(device, settings)
-    if settings.check and device.name != "cpu":
-        raise ValueError(f"checking works only on cpu, not on {device.name}")
     from gpu_notebook.kernels.js.native import NativeScript
 
     return NativeScript(device, settings)

@@ -30,6 +30,11 @@ struct Grid {
       ((Extent*)context.regions)[i] = {i < launch.own_regions ? start + base : base, size};
     }
     for (u32 i = 0; i < launch.cache_count; i++) ((Extent*)context.caches)[i] = {};
+    if (launch.is_checked) {
+      context.gather = context.scatter = context.atomic = u64(checked_access);
+      context.fence = u64(checked_fence), context.index = u64(checked_index);
+      Checker::of(context).begin(context);
+    }
     return context;
   }
 
@@ -63,5 +68,6 @@ static void run_grid(Pool& pool, Mailbox& mailbox, u64 scratch, u64 scratch_stri
   const u64 chunk = larger<u64>(smaller<u64>(blocks / (32 * pool.cores), 1024), 1);
   mailbox.fault.block = ~u64(0);
   Grid grid{mailbox, scratch, scratch_stride, blocks, chunk};
-  pool.run([](void* grid, u32 core) { ((Grid*)grid)->work(core); }, &grid, blocks);
+  pool.run([](void* grid, u32 core) { ((Grid*)grid)->work(core); }, &grid,
+           mailbox.launch.is_checked ? 1 : blocks);
 }

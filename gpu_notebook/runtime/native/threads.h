@@ -4,6 +4,7 @@ struct Scheduler {
   Context& context;
   const Launch& launch;
   const u64 frames, locals;
+  Checker* const checker = launch.is_checked ? &Checker::of(context) : nullptr;
   const u32 count = launch.block[0] * launch.block[1] * launch.block[2];
 
   Thread& thread(u32 number) { return *(Thread*)(frames + number * launch.frame_bytes); }
@@ -27,7 +28,8 @@ struct Scheduler {
   }
 
   // Carries out the operation that the lanes of `group` offer, and lets them go on.
-  void answer(u32 first, u32 group) {
+  void answer(u32 first, u32 group, bool forced = false) {
+    if (checker) checker->meet(context, *this, first, group, forced);
     EACH_LANE(lane, group) {
       const Thread& offer = thread(first + lane);
       lanes<u32>(context.offsets)[lane] = offer.mask;
@@ -51,7 +53,7 @@ struct Scheduler {
       const u32 group = waiting & lanes_where(first, [&](Thread& t) {
         return t.operation == leader.operation && t.mask == leader.mask;
       });
-      if (force || !(leader.mask & alive & ~group)) return answer(first, group), true;
+      if (force || !(leader.mask & alive & ~group)) return answer(first, group, force), true;
       waiting &= ~group;
     }
     return false;
@@ -72,7 +74,7 @@ struct Scheduler {
     for (;;) {
       u32 waits = 0;
       for (u32 number = first; number < smaller(first + WARP, count); number++) {
-        if (thread(number).wait == Wait::READY) resume(number);
+        if (thread(number).wait == Wait::READY && !context.failed) resume(number);
         if (context.failed) return 0;
         waits |= 1 << thread(number).wait;
       }
@@ -87,6 +89,7 @@ struct Scheduler {
   }
 
   void run() {
+    if (checker) checker->begin_block(context);
     for (u32 number = 0; number < count; number++) thread(number).resume = thread(number).wait = 0;
     for (;;) {
       u32 waits = 0;
@@ -96,8 +99,9 @@ struct Scheduler {
         if (load(mailbox_of(context).failed)) return;  // What it waits for may never come.
         release(Wait::POLL);
       } else if (waits >> Wait::COLLECTIVE & 1) {  // A mask names lanes that wait elsewhere.
-        for (u32 first = 0; first < count; first += WARP) answer_collective(first, true);
+        for (u32 first = 0; first < count && !context.failed; first += WARP) answer_collective(first, true);
       } else if (waits >> Wait::BLOCK & 1) {
+        if (checker) checker->barrier(context, *this);
         context.tallied = context.tally, context.tally = 0;
         release(Wait::BLOCK);
       } else {

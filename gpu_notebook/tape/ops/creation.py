@@ -66,13 +66,18 @@ def empty(
     name: str | None = None,
 ) -> Tensor:
     """A tensor whose elements are not set. `dtype` is float32 unless given."""
+    storage = _allocated(shape, dtype, device)
+    storage.device.mark_unwritten(storage.memory())
+    return leaf(over(storage), requires_grad, name)
+
+
+def _allocated(shape: Shape, dtype: DTypeLike | None, device: str | None) -> Storage:
     lengths = checked_shape(shape)
     stored = storage_dtype(np.float32 if dtype is None else dtype)
     if math.prod(filter(None, lengths)) * stored.itemsize > sys.maxsize // 2:
         raise MemoryError(f"no device can hold a tensor of shape {lengths}")
     target = resolve(device)
-    buffer = target.allocate(math.prod(lengths) * stored.itemsize)
-    return leaf(over(Storage(target, lengths, stored, buffer)), requires_grad, name)
+    return Storage(target, lengths, stored, target.allocate(math.prod(lengths) * stored.itemsize))
 
 
 @public
@@ -88,7 +93,7 @@ def full(
     if not isinstance(value, int | float | np.number | np.bool_):
         raise TypeError(f"full: the value must be a number, not {type(value).__name__}")
     dtype = from_python(value, None).dtype if dtype is None else dtype
-    made = empty(shape, dtype, device, requires_grad, name)
+    made = leaf(over(_allocated(shape, dtype, device)), requires_grad, name)
     storage, recording = made._storage, state.recording
     if made.dtype.names or (value == 0 and not np.signbit(value)):
         storage.device.zero(storage.memory())

@@ -1,0 +1,195 @@
+"""Explaining what the checker found."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from gpu_notebook.devices.cpu.faults import Report
+from gpu_notebook.devices.interface import PointerField
+from gpu_notebook.errors import KernelError
+from gpu_notebook.runtime.abi import WARP, Finding, Trouble
+
+_DEEDS = {"load": "read", "store": "wrote", "atomic": "atomically updated"}
+
+
+class Findings:
+    """`own_regions` is how many regions lie in a core's scratch: local and shared memory."""
+
+    def __init__(
+        self,
+        report: Report,
+        found: Sequence[Finding],
+        fields: Sequence[PointerField],
+        own_regions: int,
+    ) -> None:
+        self._report, self._tables = report, report.tables
+        self._found, self._fields, self._own_regions = found, fields, own_regions
+
+    def error(self, has_fault: bool) -> KernelError | None:
+        """The likeliest cause of all else. A bounds fault says more than INDEX does."""
+        for finding in sorted(self._found, key=lambda finding: finding.trouble):
+            trouble = Trouble(finding.trouble)
+            if self._skipped_barrier(finding):
+                return self._skipped(finding)
+            if trouble < (Trouble.INDEX if has_fault else Trouble.SAME_VALUE):
+                error: KernelError = getattr(self, f"_{trouble.name.lower()}")(finding)
+                return error
+        return None
+
+    def warnings(self) -> list[str]:
+        harmless = [finding for finding in self._found if finding.trouble >= Trouble.SAME_VALUE]
+        return [str(getattr(self, f"_{Trouble(f.trouble).name.lower()}")(f)) for f in harmless]
+
+    def _told(self, kind: str, title: str, lines: Sequence[int | None], *story: str) -> KernelError:
+        known = sorted({line for line in lines if line})
+        where = f", line{'s' * (len(known) > 1)} {' and '.join(map(str, known))}" * bool(known)
+        quotes = "".join(map(self._report.source.quote, known))
+        text = "\n  ".join([f"{title} in {self._report.signature.name}{where}{quotes}", *story])
+        return KernelError(text, kind, lines[0])
+
+    def _line(self, site: int) -> int | None:
+        return self._tables.sites[site].line
+
+    def _pause_line(self, number: int) -> int | None:
+        return self._tables.pauses[number - 1].line if number else None
+
+    def _who(self, finding: Finding) -> str:
+        return self._report.who(finding.thread, finding.block)
+
+    def _neighbour(self, finding: Finding) -> str:
+        return self._report.who(finding.other_thread, None)
+
+    def _element(self, finding: Finding) -> str:
+        site = self._tables.sites[finding.site]
+        return self._report.element(site, finding.region, finding.offset, self._fields)
+
+    def _race(self, finding: Finding) -> KernelError:
+        mine, other = (self._tables.sites[site] for site in (finding.site, finding.other_site))
+        element = self._element(finding)
+        first = self._report.who(finding.other_thread, finding.other_block)
+        return self._told(
+            "race",
+            "race",
+            [mine.line, other.line],
+            f"{first} {_DEEDS[other.op]} {element} on line {other.line}, and",
+            f"{self._who(finding)} {_DEEDS[mine.op]} it on line {mine.line}, in no fixed order.",
+            self._cure(finding, {mine.op, other.op}, mine.line == other.line),
+        )
+
+    def _cure(self, finding: Finding, ops: set[str], is_one_line: bool) -> str:
+        if ops == {"store"} and is_one_line:
+            return "Give each thread an element of its own, or let only one of them write."
+        update = "To update one element from many threads, use an atomic such as atomicAdd. "
+        if finding.block != finding.other_block:
+            cure = "Blocks cannot wait for each other: write to another array, or launch twice."
+        elif finding.thread // WARP == finding.other_thread // WARP:
+            cure = (
+                "Put __syncthreads() between the two accesses; within a warp, __syncwarp() will do."
+            )
+        else:
+            cure = "Put __syncthreads() between the two accesses."
+        return f"{update}Otherwise:\n  {cure}" if is_one_line and "atomic" not in ops else cure
+
+    def _same_value(self, finding: Finding) -> KernelError:
+        first = self._report.who(finding.other_thread, finding.other_block)
+        return self._told(
+            "race",
+            "harmless race",
+            [self._line(finding.site), self._line(finding.other_site)],
+            f"{first} and {self._who(finding)} both wrote {self._element(finding)}.",
+            "They wrote the same value. If other data can make the values differ, it is a race.",
+        )
+
+    def _uninitialized(self, finding: Finding) -> KernelError:
+        is_shared = finding.region < self._own_regions
+        return self._told(
+            "uninitialized",
+            "read of uninitialised memory",
+            [self._line(finding.site)],
+            f"{self._who(finding)} read {self._element(finding)}, which nothing has written.",
+            "Shared memory starts with arbitrary values in each block."
+            if is_shared
+            else "It was made by `gn.empty`; `gn.zeros` gives zeros.",
+        )
+
+    def _misaligned(self, finding: Finding) -> KernelError:
+        return self._told(
+            "misaligned",
+            "misaligned access",
+            [self._line(finding.site)],
+            f"{self._who(finding)} used {self._element(finding)}, at byte {finding.offset}, as "
+            f"a type that must lie at a multiple of {finding.detail} bytes. A GPU stops on this.",
+        )
+
+    def _index(self, finding: Finding) -> KernelError:
+        return self._told(
+            "out-of-bounds",
+            "out-of-bounds index",
+            [self._line(finding.site)],
+            f"{self._who(finding)} used an index outside the length declared for its axis.",
+        )
+
+    def _barriers(self, finding: Finding) -> KernelError:
+        lines = self._pause_line(finding.site), self._pause_line(finding.other_site)
+        return self._told(
+            "barrier-divergence",
+            "divergent barrier",
+            lines,
+            f"{self._who(finding)} waits on line {lines[0]}, but {self._neighbour(finding)} waits "
+            + ("in another call of it." if lines[0] == lines[1] else f"on line {lines[1]}."),
+            "All threads of a block must reach the same __syncthreads().",
+        )
+
+    def _skipped_barrier(self, finding: Finding) -> bool:
+        if finding.trouble != Trouble.EXITED:
+            return False
+        return finding.other_site - 1 in self._tables.pauses[finding.site - 1].sites_past
+
+    def _skipped(self, finding: Finding) -> KernelError:
+        lines = self._pause_line(finding.site), self._line(finding.other_site - 1)
+        return self._told(
+            "barrier-divergence",
+            "divergent barrier",
+            lines,
+            f"{self._who(finding)} waits on line {lines[0]}, but {self._neighbour(finding)} "
+            f"went round that barrier, on to line {lines[1]}.",
+            "All threads of a block must reach it: move it out of the condition.",
+        )
+
+    def _exited(self, finding: Finding) -> KernelError:
+        return self._told(
+            "barrier-divergence",
+            "barrier without some threads",
+            [self._pause_line(finding.site)],
+            f"{self._who(finding)} waits here, but {self._neighbour(finding)} has exited.",
+            "Today's GPUs do not wait for it, though CUDA asks that all threads reach a barrier.",
+        )
+
+    def _unnamed(self, finding: Finding) -> KernelError:
+        return self._told(
+            "barrier-divergence",
+            "wrong mask",
+            [self._pause_line(finding.site)],
+            f"{self._who(finding)} is lane {finding.thread % WARP}, which its own mask "
+            f"{finding.detail:#010x} leaves out.",
+        )
+
+    def _absent(self, finding: Finding) -> KernelError:
+        lines = self._pause_line(finding.site), self._pause_line(finding.other_site)
+        return self._told(
+            "barrier-divergence",
+            "wrong mask",
+            lines,
+            f"{self._who(finding)} gave the mask {finding.detail:#010x} on line {lines[0]}, but "
+            f"lane {finding.other_thread % WARP} waits on line {lines[1]} and never joins it.",
+            "Name only the lanes that take part, as __ballot_sync gives them before the branch.",
+        )
+
+    def _idle_source(self, finding: Finding) -> KernelError:
+        return self._told(
+            "uninitialized",
+            "shuffle from an idle lane",
+            [self._pause_line(finding.site)],
+            f"{self._who(finding)} read lane {finding.other_thread % WARP}, which takes no part.",
+            "A GPU gives an arbitrary value, which is harmless only if it is not used.",
+        )

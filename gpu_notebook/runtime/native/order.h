@@ -1,0 +1,106 @@
+// Which accesses of a checked launch are ordered before which. Its blocks run one after another.
+//
+// Time goes up at each synchronisation, and an access is stamped with the time at which it is made.
+
+struct Stamp {
+  u32 time;  // 0 for none.
+  u32 thread : 10, role : 3, site : 19;
+};
+
+struct Order {
+  static constexpr u32 THREADS = 1024;
+
+  u32 now, start, barrier, threads;  // `start` and `barrier` are the running block's.
+  u64 block;
+  u32* starts;                          // Of each block so far.
+  u32 *released, *released_by_block;    // Accesses before these times are visible to other blocks.
+  u32 warps[THREADS / WARP], steps[THREADS / WARP];  // The last whole __syncwarp; the last step.
+  u32 met[THREADS][WARP];               // When a thread last heard of each lane of its warp.
+  u32 released_here[THREADS], acquired[THREADS], acquired_by_block, fences;
+  struct Fence { u32 time, barrier, thread, is_global; } unsent[THREADS];
+  u32 unsent_count;
+
+  void begin_block(u64 number) {
+    starts[block = number] = start = barrier = ++now;
+    unsent_count = acquired_by_block = 0;
+  }
+
+  u64 block_of(Stamp stamp) const {
+    u64 low = 0, high = block;
+    while (low < high) {
+      const u64 middle = (low + high + 1) / 2;
+      if (starts[middle] <= stamp.time) low = middle;
+      else high = middle - 1;
+    }
+    return low;
+  }
+
+  // By program order, a barrier or __syncwarp.
+  bool precedes_in_block(u32 time, u32 other, u32 thread) const {
+    if (time < start) return false;
+    if (other == thread || time < barrier) return true;
+    return other / WARP == thread / WARP && time < larger(warps[thread / WARP], met[thread][other % WARP]);
+  }
+
+  // Or by a fence and a signal, and a later look at any signal.
+  bool precedes(Stamp stamp, u32 thread) const {
+    if (!stamp.time || precedes_in_block(stamp.time, stamp.thread, thread)) return true;
+    const u32 own = acquired[thread] < start ? 0 : acquired[thread];
+    if (!fences || larger(own, acquired_by_block) <= stamp.time) return false;
+    if (stamp.time >= start) return stamp.time < released_here[stamp.thread];
+    const u64 other = block_of(stamp);
+    return stamp.time < larger(released_by_block[other], released[other * threads + stamp.thread]);
+  }
+
+  void pass_barrier() {
+    barrier = ++now;
+    for (u32 thread = 0; fences && thread < threads; thread++)
+      if (acquired[thread] >= start) acquired_by_block = larger(acquired_by_block, acquired[thread]);
+  }
+
+  // Any warp operation passes on what its lanes have acquired. Only __syncwarp orders memory.
+  void meet(u32 first, u32 group, bool orders) {
+    u32 latest = 0, known[WARP] = {};
+    EACH_LANE(lane, fences ? group : 0) latest = larger(latest, acquired[first + lane]);
+    EACH_LANE(lane, fences ? group : 0) acquired[first + lane] = latest;
+    if (!orders) return;
+    if (++now, group == ~0u) return void(warps[first / WARP] = now);
+    EACH_LANE(lane, group) {
+      for (u32 other = 0; other < WARP; other++) known[other] = larger(known[other], met[first + lane][other]);
+      known[lane] = now;
+    }
+    EACH_LANE(lane, group) for (u32 other = 0; other < WARP; other++) met[first + lane][other] = known[other];
+  }
+
+  void fence(u32 thread, bool is_global) {
+    u32 at = 0;
+    while (at < unsent_count && unsent[at].thread != thread) at++;
+    if (at < unsent_count && unsent[at].is_global && !is_global) return;
+    unsent[at] = {++now, barrier, thread, is_global};
+    unsent_count = larger(unsent_count, at + 1), fences = 1;
+  }
+
+  // An atomic or volatile write publishes what the fences before it have made visible.
+  void signal(u32 thread) {
+    for (u32 at = 0; at < unsent_count;) {
+      if (!precedes_in_block(unsent[at].time, unsent[at].thread, thread)) at++;
+      else publish(unsent[at]), unsent[at] = unsent[--unsent_count];
+    }
+  }
+
+  void publish(const Fence& fence) {
+    const u32 first = fence.thread / WARP * WARP;
+    for (u32 other = first; other < smaller(first + WARP, threads); other++) {
+      const u32 heard = larger(warps[first / WARP], met[fence.thread][other - first]);
+      const u32 time = other == fence.thread ? fence.time : smaller(heard, fence.time);
+      released_here[other] = larger(released_here[other], time);
+      u32& place = released[block * threads + other];
+      if (fence.is_global) place = larger(place, time);
+    }
+    if (fence.is_global) released_by_block[block] = larger(released_by_block[block], fence.barrier);
+  }
+
+  void acquire(u32 thread) {
+    if (fences) acquired[thread] = ++now;
+  }
+};
