@@ -65,9 +65,16 @@ class Struct(NamedTuple):
     pointers: tuple[PointerField, ...] = ()
 
 
+class Stray(NamedTuple):
+    """A pointer that a whole program passes, though it is to none of the device's memory."""
+
+    address: int
+    what: str  # For messages: "a null pointer".
+
+
 # A checked argument. A pointer is a Buffer or None. A parameter whose type has a dtype is a Python
 # number that fits it; any other is a Struct.
-Argument = Buffer | Struct | bool | int | float | None
+Argument = Buffer | Struct | Stray | bool | int | float | None
 Launcher = Callable[[Sequence[Argument]], None]
 
 

@@ -27,8 +27,9 @@ _MOST_IDLE_BYTES = 512 << 20  # Empty segments are kept, as fresh pages are slow
 class Segment(Gaps):
     """One mapping, which another process can open by `descriptor` or, on Windows, by `name`."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, place: int = 0) -> None:
         super().__init__(size)
+        self.place = place  # The address at which a worker must map it, unless any will do.
         self.name = f"gpu_notebook-{uuid.uuid4().hex}"
         self.descriptor = -1
         if sys.platform == "win32":

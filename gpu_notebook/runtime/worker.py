@@ -123,7 +123,7 @@ class Worker:
         for segment in segments:
             if segment.name not in self._mapped:
                 start = segment.address
-                there = self._ask(["map", segment.name, segment.size], segment)
+                there = self._ask(["map", segment.name, segment.size, segment.place], segment)
                 self._mapped[segment.name] = start, start + segment.size, there - start
         self._seen = segments
 

@@ -68,6 +68,25 @@ def unload(handle: int) -> None:
     getattr(sys.modules["_ctypes"], "FreeLibrary" if sys.platform == "win32" else "dlclose")(handle)
 
 
+def _map_at(place: int, size: int, memory: str | int) -> int:
+    """Python's mmap takes no address. `memory` is a descriptor or, on Windows, a name."""
+    word = ctypes.c_void_p
+    if sys.platform == "win32":
+        system, read_and_write = ctypes.windll.kernel32, 6
+        system.OpenFileMappingW.restype = system.MapViewOfFileEx.restype = word
+        handle = word(system.OpenFileMappingW(read_and_write, False, memory))
+        found = system.MapViewOfFileEx(handle, read_and_write, 0, 0, word(size), word(place))
+    else:
+        system, read_and_write = ctypes.CDLL(None), mmap.PROT_READ | mmap.PROT_WRITE
+        system.mmap.restype = word
+        found = system.mmap(
+            word(place), word(size), read_and_write, mmap.MAP_SHARED, memory, word()
+        )
+    if found != place:
+        raise OSError(f"there is no room for {size:,} bytes at {place:#x}")
+    return place
+
+
 class Server:
     """Each public method answers the message of its name."""
 
@@ -79,12 +98,17 @@ class Server:
         self._scratch_stride = 0
         self._libm = libm()
 
-    def map(self, name: str, size: int) -> int:
+    def map(self, name: str, size: int, place: int = 0) -> int:
+        """With a `place`, it lies at that address for good."""
         if sys.platform == "win32":
+            if place:
+                return _map_at(place, size, name)
             self._maps[name] = mmap.mmap(-1, size, tagname=name)
         else:
             _, (descriptor,), _, _ = socket.recv_fds(self._link, 1, 1)
             try:
+                if place:
+                    return _map_at(place, size, descriptor)
                 self._maps[name] = mmap.mmap(descriptor, size)
             finally:
                 os.close(descriptor)

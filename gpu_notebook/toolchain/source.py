@@ -24,6 +24,7 @@ class Source:
     expressions: tuple[str, ...] = ()
     options: tuple[str, ...] = ()
     check: bool = False  # Whether its kernels run under the checker.
+    is_program: bool = False  # Whether it has host code, which launches its kernels.
 
     def joined(self) -> str:
         """What the compiler reads. It reports lines of `text` in the file `USER_FILE`."""

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gpu_notebook.devices.interface import Argument, Dim3, LaunchShape, PointerField
+from gpu_notebook.devices.interface import Argument, Dim3, LaunchShape, PointerField, Stray
 from gpu_notebook.devices.signature import Signature
 from gpu_notebook.emulator.emission.tables import Site, Tables
 from gpu_notebook.emulator.ir import Region, Space
@@ -102,8 +102,10 @@ class Report:
             return "through a null pointer"
         else:
             return f"at address {fault.offset:#x}, which is in no array of this launch"
-        if region and region.space is Space.BUFFER and arguments[int(region.key)] is None:
-            return f"{array.element(offset)}, but {array.name} is None, a null pointer"
+        if region and region.space is Space.BUFFER:
+            given = arguments[int(region.key)] or Stray(0, "None, a null pointer")
+            if isinstance(given, Stray):
+                return f"{array.element(offset - given.address)}, but {array.name} is {given.what}"
         facts = f"{array.element(offset)}, but {array.name} has {array.elements(fault.size)}."
         if 0 <= offset < fault.size // array.item_bytes * array.item_bytes:
             facts = f"{site.bytes} bytes from {facts}"
@@ -126,9 +128,10 @@ class Report:
 
     def _advice(self, fault: abi.Fault, region: Region | None, index: int) -> str:
         if region is not None and region.space is Space.DYNAMIC_SHARED and index >= 0:
+            form = "<<<grid, block, bytes>>>" if self.source.is_program else "[grid, block, bytes]"
             return (
                 f"\n  The launch gave it {self.shape.shared_bytes} bytes: the size of an "
-                "`extern __shared__` array is the third value in kernel[grid, block, bytes]."
+                f"`extern __shared__` array is the third value in kernel{form}."
             )
         blocks, threads = math.prod(self.shape.grid), math.prod(self.shape.block)
         is_own_index = index == fault.block * threads + fault.thread

@@ -109,6 +109,8 @@ class Findings:
             f"{self._who(finding)} read {self._element(finding)}, which nothing has written.",
             "Shared memory starts with arbitrary values in each block."
             if is_shared
+            else "cudaMalloc does not clear memory: fill it with cudaMemcpy or cudaMemset."
+            if self._report.source.is_program
             else "It was made by `gn.empty`; `gn.zeros` gives zeros.",
         )
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ctypes
 import functools
 import struct
-import sys
 import time
 import warnings
 from collections.abc import Callable, Sequence
@@ -139,7 +138,7 @@ class _Launch:
                 ) from None
             finally:
                 if worker.mailbox.output_bytes:
-                    sys.stdout.write(output.take(worker.mailbox))
+                    machine.show(output.take(worker.mailbox))
             if worker.mailbox.failed or is_checked:
                 self._report(worker, arguments, fields)
 

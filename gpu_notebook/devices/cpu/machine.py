@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 
 from gpu_notebook.devices.interface import Buffer
@@ -27,6 +28,10 @@ class Machine:
         if self._worker is None or not self._worker.is_alive:
             self._worker = Worker(self._heap)
         return self._worker
+
+    def show(self, text: str) -> None:
+        """What a kernel printed."""
+        sys.stdout.write(text)
 
     def _after_fork(self) -> None:
         self.lock, self._worker = threading.RLock(), None
