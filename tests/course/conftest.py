@@ -23,15 +23,12 @@ def device(request):
 
 @pytest.fixture
 def lesson(build, request):
-    """The module compiled from `kernels/NAME.cu`, after any change that `mutants.py` asks for."""
+    """The module compiled from `kernels/NAME.cu`."""
+    is_checked = request.node.callspec.params["device"] == "checked"
 
     def compile_lesson(name):
         source = (KERNELS / f"{name}.cu").read_text(encoding="utf-8")
-        if request.node.callspec.params["device"] != "checked":
-            return build(source)
-        if mutation := request.config.pluginmanager.get_plugin("mutation"):
-            source = mutation.applied(name, source)
-        return gn.compile(source, check=True)
+        return gn.compile(source, check=True) if is_checked else build(source)
 
     return compile_lesson
 

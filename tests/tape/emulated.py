@@ -1,4 +1,4 @@
-"""A device that takes the `cuda` device's path through tapes, and runs the CUDA on the CPU."""
+"""A device that takes the `cuda` device's path through tapes, and checks the CUDA on the CPU."""
 
 import dataclasses
 import functools
@@ -26,7 +26,7 @@ class EmulatedDevice(CpuDevice):
     def build(self, source):
         if self.nvrtc:
             self.nvrtc(source)
-        return super().build(source)
+        return super().build(dataclasses.replace(source, check=True))
 
 
 @functools.cache

@@ -1,0 +1,128 @@
+"""`gn.verify`."""
+
+import numpy as np
+import pytest
+
+import gpu_notebook as gn
+
+SUM = """__global__ void total(const float* x, float* out, int n) {
+  __shared__ float part[128];
+  int t = threadIdx.x, i = blockIdx.x * 128 + t;
+  part[t] = i < n ? x[i] : 0;
+  for (int half = 64; half > 0; half /= 2) {
+    __syncthreads();
+    if (t < half) part[t] += part[t + half];
+  }
+  if (t == 0) atomicAdd(out, part[0]);
+}"""
+
+
+def floats(rng, n):
+    return (rng.standard_normal(n, np.float32),)
+
+
+def runner(kernel):
+    def run(x):
+        out = np.zeros(1, np.float32)
+        kernel[-(-len(x) // 128), 128](x, out, len(x))
+        return out
+
+    return run
+
+
+def test_a_right_kernel_passes(build, capsys):
+    gn.verify(runner(build(SUM)["total"]), np.sum, floats)
+    assert capsys.readouterr().out == "Passed at 15 sizes, from n = 1 to 10,007.\n"
+
+
+def test_the_smallest_failing_size_is_named(build):
+    kernel = build(SUM.replace("half = 64", "half = 16"))["total"]
+    with pytest.raises(AssertionError, match=r"^failed at n = 33\. It passed at n = 1, 2, 3, 7"):
+        gn.verify(runner(kernel), np.sum, floats)
+
+
+def test_kernels_on_cpu_are_checked_only_meanwhile():
+    run = runner(gn.compile(SUM.replace("__syncthreads();", ""), device="cpu")["total"])
+    with pytest.raises(AssertionError, match=r"^failed at n = 1\.\nrace in total, line"):
+        gn.verify(run, np.sum, floats)
+    run(np.ones(1, np.float32))
+
+
+def test_kernels_on_a_tape_and_javascript_are_checked_too():
+    kernel = gn.compile(SUM.replace("__syncthreads();", ""), device="cpu")["total"]
+
+    def run(x):
+        x, out = gn.tensor(x, device="cpu"), gn.zeros(1, device="cpu")
+        with gn.Tape() as tape:
+            kernel[1, 128](x, out, len(x))
+        tape.run()
+        return out
+
+    with pytest.raises(AssertionError, match="race in total"):
+        gn.verify(run, np.sum, floats, sizes=[1])
+    source = "const k = (a) => a[this.thread.x + 1] > 9 ? 1 : 0"
+    script = gn.compile(source, "js", device="cpu")["k"]
+    with pytest.raises(AssertionError, match="out-of-bounds read in k"):
+        gn.verify(lambda x: script(x, output=len(x)), np.zeros_like, floats)
+
+
+def test_the_first_wrong_elements_are_shown():
+    def run(x):
+        x[1:, 1] = -1  # The reference has its own copy.
+        return x.sum() * 0, x
+
+    with pytest.raises(AssertionError) as caught:
+        gn.verify(run, lambda x: (0, x), lambda rng, n: (np.full((n, 2), 10**9),), sizes=[9, 3])
+    assert str(caught.value) == (
+        "failed at n = 3.\nWrong elements: 2 of 6.\n"
+        "  result 2[1, 1] is -1, but should be 1000000000\n"
+        "  result 2[2, 1] is -1, but should be 1000000000"
+    )
+
+
+@pytest.mark.parametrize(
+    ("run", "reference", "options", "passes"),
+    [
+        (lambda x: x * 1.00001, lambda x: x, {}, True),
+        (lambda x: x * 1.001, lambda x: x, {}, False),
+        (lambda x: x * 1.001, lambda x: x, {"rtol": 0.01}, True),
+        (lambda x: x + 0.05, lambda x: x, {"atol": 0.1}, True),
+        (lambda x: x * 0, lambda x: x * 1e-20, {}, False),
+        (lambda x: x * np.nan, lambda x: x, {}, False),
+        (lambda x: x * np.nan, lambda x: x * np.nan, {}, True),
+        (lambda x: x[:, None], lambda x: x, {}, False),
+        (lambda x: x + 1j, lambda x: x + 2j, {}, False),
+        (lambda x: 10**9 + 1, lambda x: 10**9, {}, False),
+        (lambda x: np.cumsum(x), lambda x: np.cumsum(x, dtype=float), {}, True),
+        (lambda x: x.astype(np.float16), lambda x: x, {}, True),
+        (lambda x: gn.tensor(x), lambda x: x, {}, True),
+        (lambda x: np.where(x > 9, x, 0), lambda x: np.exp(9 * x) / np.exp(9 * x).sum(), {}, False),
+    ],
+)
+def test_what_counts_as_close(run, reference, options, passes):
+    try:
+        gn.verify(run, reference, floats, **options)
+    except AssertionError:
+        assert not passes
+    else:
+        assert passes
+
+
+def test_matrices_stay_small(capsys):
+    gn.verify(np.copy, np.copy, lambda rng, n: (np.zeros((n, n)),))
+    assert capsys.readouterr().out.endswith("to 255.\n")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "error", "told"),
+    [
+        ((lambda x: None, np.sum, floats), {}, TypeError, "`run` returned None"),
+        ((np.sum, 3, floats), {}, TypeError, "`reference` must be a function"),
+        ((np.sum, np.sum, floats), {"sizes": []}, ValueError, "sizes"),
+        ((np.sum, np.sum, floats), {"sizes": 100}, TypeError, "sizes"),
+        ((np.sum, np.sum, floats), {"rtol": -1}, ValueError, "rtol"),
+    ],
+)
+def test_mistakes(arguments, options, error, told):
+    with pytest.raises(error, match=told):
+        gn.verify(*arguments, **options)
