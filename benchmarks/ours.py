@@ -10,9 +10,11 @@ from benchmarks.timing import Contender
 from benchmarks.workloads import Workload
 
 
-def contender(work: Workload, resident: Callable[[NDArray[Any]], Any] = gn.tensor) -> Contender:
+def contender(
+    work: Workload, resident: Callable[[NDArray[Any]], Any] = gn.tensor, check: bool = False
+) -> Contender:
     """`resident` puts an array on the device."""
-    kernel = gn.compile(work.source)[work.kernel]
+    kernel = gn.compile(work.source, check=check)[work.kernel]
     shape = work.grid, work.block, work.shared_bytes
     arguments = *(scalar.item() for scalar in work.scalars), *map(resident, work.arrays)
 

@@ -9,19 +9,21 @@ from benchmarks.report import MissingPeer
 from benchmarks.timing import Contender
 from benchmarks.workloads import KERNELS, Workload
 
+_POCL = "Portable Computing Language"
+
 
 def name() -> str:
     try:
-        queue, _ = _open()
+        queue, _ = _open(_POCL)
     except MissingPeer:
         return "PoCL"
     version = queue.device.driver_version.partition("+")[0]
     return f"PoCL {version}, {queue.device.max_compute_units} threads"
 
 
-def contender(work: Workload) -> Contender:
+def contender(work: Workload, platform: str = _POCL) -> Contender:
     """Each run enqueues and waits."""
-    queue, program = _open()
+    queue, program = _open(platform)
     import pyopencl as cl
 
     flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
@@ -37,19 +39,19 @@ def contender(work: Workload) -> Contender:
     run()
     result = np.empty_like(work.arrays[-1])
     cl.enqueue_copy(queue, result, buffers[-1])
-    work.check(result, "PoCL")
+    work.check(result, platform)
     return Contender(run, keep=buffers)
 
 
 @functools.cache
-def _open() -> tuple[Any, Any]:
+def _open(name: str) -> tuple[Any, Any]:
     """A queue, and the built program."""
     try:
         import pyopencl as cl
     except ImportError:
         raise MissingPeer("pip install pyopencl") from None
     try:
-        platform = next(p for p in cl.get_platforms() if "Portable Computing" in p.name)
+        platform = next(p for p in cl.get_platforms() if name in p.name)
         context = cl.Context(platform.get_devices(cl.device_type.CPU)[:1])
     except (cl.Error, StopIteration):
         raise MissingPeer("install PoCL (Debian's pocl-opencl-icd)") from None

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 
 from benchmarks.report import Row
 from benchmarks.suites import (
+    checker,
     compiling,
     curves,
     javascript,
@@ -27,6 +28,8 @@ SUITES: dict[str, dict[str, Suite]] = {
         "launch": launching.against_pocl,
         "compile": compiling.against_nvcc,
         "simulator": kernels.against_simulator,
+        "checker": checker.against_others,
+        "checker-memory": checker.memory_used,
         "tapes": tapes.against_the_fastest,
         "encoders": tapes.encoders,
         "first-run": tapes_fresh.against_torch_compile,

@@ -36,11 +36,11 @@ def during_launches() -> Iterator[Row]:
         return
     mirror = gn.compile(_SOURCE)["mirror"]
     mirror[1, _THREADS](gn.tensor(np.zeros(_THREADS, np.float32)))
-    idle = _footprint()
+    idle = footprint()
 
     data = gn.tensor(np.zeros((_BLOCKS, _THREADS), np.float32))
-    small = _peak(partial(mirror[_SMALL_GRID, _THREADS], data))
-    large = _peak(partial(mirror[_BLOCKS, _THREADS], data))
+    small = peak(partial(mirror[_SMALL_GRID, _THREADS], data))
+    large = peak(partial(mirror[_BLOCKS, _THREADS], data))
     result = data.numpy()
     np.testing.assert_array_equal(result[:_SMALL_GRID], _THREADS - 1)
     np.testing.assert_array_equal(result[_SMALL_GRID:] + np.arange(_THREADS, dtype="f4"), 255)
@@ -58,15 +58,15 @@ def during_launches() -> Iterator[Row]:
     )
 
 
-def _peak(launch: Callable[[], object]) -> int:
+def peak(launch: Callable[[], object]) -> int:
     """The largest footprint seen from another thread during a launch, or just after it."""
     done = Event()
 
     def watch() -> int:
-        peak = _footprint()
+        most = footprint()
         while not done.wait(0.001):
-            peak = max(peak, _footprint())
-        return max(peak, _footprint())
+            most = max(most, footprint())
+        return max(most, footprint())
 
     with ThreadPoolExecutor(1) as pool:
         watcher = pool.submit(watch)
@@ -78,6 +78,6 @@ def _peak(launch: Callable[[], object]) -> int:
         return watcher.result()
 
 
-def _footprint() -> int:
+def footprint() -> int:
     this = psutil.Process()
     return sum(process.memory_full_info().pss for process in [this, *this.children(recursive=True)])

@@ -7,6 +7,7 @@ import os
 import sys
 import threading
 from contextlib import AbstractContextManager, suppress
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 from gpu_notebook.devices.tracebacks import public
@@ -20,6 +21,9 @@ _CLASSES = {"cuda": "CudaDevice", "cpu": "CpuDevice", "browser": "BrowserDevice"
 NAMES = tuple(_CLASSES)
 _VARIABLE = "GPU_NOTEBOOK_DEVICE"
 _NOT_IN_A_PAGE = {"cuda": "reach no CUDA driver", "cpu": "start no compiler for the cpu device"}
+
+# While it is set, every launch on `cpu` is checked, however its kernel was compiled.
+checks_everything = ContextVar("checks_everything", default=False)
 
 _lock = threading.RLock()
 _opened: dict[str, Device] = {}

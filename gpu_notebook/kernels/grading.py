@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import copy
 import math
-import operator
+import numbers
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_notebook.devices.cpu import checking
+from gpu_notebook.devices.selection import checks_everything
 from gpu_notebook.devices.tracebacks import public
 from gpu_notebook.errors import KernelError
-from gpu_notebook.runtime.abi import WARP
 
 # Around a warp and the usual blocks, and up to more blocks than a warp has lanes.
 _SIZES = (1, 2, 3, 7, 31, 32, 33, 100, 255, 256, 257, 1000, 1025, 4099, 10_007)
 _ENOUGH_ELEMENTS = 10_000  # For matrices, whose elements outgrow n.
 _MOST_SHOWN = 5
+_TOLERANCES = {2: 1e-2, 4: 1e-4}  # By the bytes of a float.
 
 
 @public
@@ -41,45 +41,42 @@ def verify(
     for name, given in ("run", run), ("reference", reference), ("inputs", inputs):
         if not callable(given):
             raise TypeError(f"verify: `{name}` must be a function, not {type(given).__name__}")
-    wanted, tried = _SIZES if sizes is None else sorted(map(operator.index, sizes)), list[int]()
-    if not wanted or wanted[0] < 0:
-        raise ValueError(f"verify: sizes must be at least one count, not {wanted}")
-    for n in wanted:
+    judge, tried = _Judge(rtol, atol), list[int]()
+    for n in _SIZES if sizes is None else _checked_sizes(sizes):
         made = inputs(np.random.default_rng(n), n)
-        arguments = tuple(made) if isinstance(made, tuple) else (made,)
+        arguments = made if isinstance(made, tuple) else (made,)
         expected = _arrays(reference(*copy.deepcopy(arguments)), "reference")
-        if problem := _problem(run, arguments, expected, rtol, atol):
-            before = f" It passed at n = {', '.join(map(str, tried))}." * bool(tried)
-            raise AssertionError(f"failed at n = {n}.{before}\n{problem}")
+        before = f" It passed at n = {', '.join(map(str, tried))}." * bool(tried)
+        failed = f"failed at n = {n}.{before}\n"
+        if problem := judge.problem(_arrays(_checked(run, arguments, failed), "run"), expected):
+            raise AssertionError(failed + problem)
         tried.append(n)
         elements = max(math.prod(getattr(x, "shape", ())) for x in (*arguments, *expected))
-        if sizes is None and n > WARP and elements > max(_ENOUGH_ELEMENTS, 16 * n):
+        if sizes is None and n > 32 and elements > max(_ENOUGH_ELEMENTS, 16 * n):
             break
     count = f"{len(tried)} size{'s' * (len(tried) > 1)}"
     print(f"Passed at {count}, from n = {tried[0]} to {tried[-1]:,}.")
 
 
-def _problem(
-    run: Callable[..., Any],
-    arguments: tuple[Any, ...],
-    expected: list[NDArray[Any]],
-    rtol: float | None,
-    atol: float | None,
-) -> str | None:
-    token = checking.everything.set(True)
+def _checked_sizes(sizes: Any) -> list[int]:
+    counts: list[Any] = list(sizes) if isinstance(sizes, Iterable) else [None]
+    if not all(isinstance(n, numbers.Integral) for n in counts):
+        raise TypeError(f"verify: `sizes` must be a list of integers, not {sizes!r:.60}")
+    if not counts or min(counts) < 0:
+        raise ValueError(f"verify: `sizes` must be one or more counts, not {sizes!r:.60}")
+    return sorted(map(int, counts))
+
+
+def _checked(run: Callable[..., Any], arguments: tuple[Any, ...], failed: str) -> Any:
+    token = checks_everything.set(True)
     try:
-        found = _arrays(run(*arguments), "run")
+        return run(*arguments)
     except KernelError as error:
-        return str(error)
+        raise AssertionError(f"{failed}{error}") from None
+    except Exception as error:
+        raise AssertionError(f"{failed}`run` raised {type(error).__name__}: {error}") from error
     finally:
-        checking.everything.reset(token)
-    if len(found) != len(expected):
-        return f"`run` gave {len(found)} results, and `reference` {len(expected)}."
-    for number, (ours, theirs) in enumerate(zip(found, expected, strict=True)):
-        name = f"result {number + 1}" if found[1:] else "result"
-        if difference := _difference(name, ours, theirs, rtol, atol):
-            return difference
-    return None
+        checks_everything.reset(token)
 
 
 def _arrays(given: Any, who: str) -> list[NDArray[Any]]:
@@ -91,27 +88,44 @@ def _arrays(given: Any, who: str) -> list[NDArray[Any]]:
     return [np.asarray(fetch() if fetch else x) for fetch, x in zip(on_host, parts, strict=True)]
 
 
-def _difference(
-    name: str, ours: NDArray[Any], theirs: NDArray[Any], rtol: float | None, atol: float | None
-) -> str | None:
-    if ours.size == theirs.size == 1:
-        ours, theirs = ours.reshape(()), theirs.reshape(())
-    if ours.shape != theirs.shape:
-        return f"The {name} has the shape {ours.shape}, but should have {theirs.shape}."
-    if rtol is None and atol is None and theirs.dtype.kind in "biu":
-        is_right = ours == theirs
-    else:
-        narrowest = min((x.itemsize for x in (ours, theirs) if x.dtype.kind in "fV"), default=8)
-        share = {2: 1e-2, 4: 1e-4}.get(narrowest, 1e-10) if rtol is None else rtol
-        largest = np.abs(theirs[np.isfinite(theirs)]).max(initial=0)
-        slack = share * float(largest) / 10 if atol is None else atol
-        is_right = np.isclose(
-            ours.astype(float), theirs.astype(float), share, slack, equal_nan=True
-        )
-    if not len(wrong := np.argwhere(~is_right)):
+class _Judge:
+    def __init__(self, rtol: float | None, atol: float | None) -> None:
+        for name, given in ("rtol", rtol), ("atol", atol):
+            if given is not None and not (isinstance(given, numbers.Real) and float(given) >= 0):
+                raise ValueError(f"verify: `{name}` must be a number from 0 up, not {given!r:.60}")
+        self._rtol, self._atol = rtol, atol
+        self._scales: dict[str, float] = {}
+
+    def problem(self, found: list[NDArray[Any]], expected: list[NDArray[Any]]) -> str | None:
+        if len(found) != len(expected):
+            return f"`run` gave {len(found)} results, and `reference` {len(expected)}."
+        for number, (ours, theirs) in enumerate(zip(found, expected, strict=True)):
+            name = f"result {number + 1}" if found[1:] else "result"
+            if difference := self._difference(name, ours, theirs):
+                return difference
         return None
-    lines = [
-        f"  {name}{at or ''} is {ours[*at]!s}, but should be {theirs[*at]!s}"
-        for at in wrong[:_MOST_SHOWN].tolist()
-    ]
-    return "\n".join([f"Wrong elements: {len(wrong):,} of {ours.size:,}.", *lines])
+
+    def _difference(self, name: str, ours: NDArray[Any], theirs: NDArray[Any]) -> str | None:
+        if ours.size == theirs.size == 1:
+            ours, theirs = ours.reshape(()), theirs.reshape(())
+        if ours.shape != theirs.shape:
+            return f"The {name} has the shape {ours.shape}, but should have {theirs.shape}."
+        if not len(wrong := np.argwhere(~self._is_right(name, ours, theirs))):
+            return None
+        lines = [
+            f"  {name}{at or ''} is {ours[*at]!s}, but should be {theirs[*at]!s}"
+            for at in wrong[:_MOST_SHOWN].tolist()
+        ]
+        return "\n".join([f"Wrong elements: {len(wrong):,} of {ours.size:,}.", *lines])
+
+    def _is_right(self, name: str, ours: NDArray[Any], theirs: NDArray[Any]) -> NDArray[np.bool_]:
+        if theirs.dtype.names or (self._rtol is self._atol is None and theirs.dtype.kind in "biu"):
+            return np.asarray(ours == theirs)
+        widths = [x.real.itemsize for x in (ours, theirs) if x.dtype.kind in "fcV"]
+        rtol = _TOLERANCES.get(min(widths, default=8), 1e-10) if self._rtol is None else self._rtol
+        ours, theirs = ours.astype(complex), theirs.astype(complex)
+        scale = float(np.abs(theirs[np.isfinite(theirs)]).max(initial=0))
+        if theirs.ndim == 0:  # A sum can be near zero by chance, and its rounding errors are not.
+            scale = self._scales[name] = max(scale, self._scales.get(name, 0))
+        atol = rtol * scale / 10 if self._atol is None else self._atol
+        return np.asarray(np.isclose(ours, theirs, rtol, atol, equal_nan=True))

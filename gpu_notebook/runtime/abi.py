@@ -19,7 +19,7 @@ OUTPUT_BYTES = 8 << 20
 SEARCH = (1 << 64) - 1  # As an access's size: look its address up among all regions.
 CELL_BYTES = 32  # The checker's history of one element.
 CHECKER_BYTES = 256 << 10
-MOST_FINDINGS = 32
+MOST_FINDINGS = 128
 POISON = 0x7FF7BAD5  # A NaN as float32, and twice over as float64.
 
 
@@ -69,6 +69,7 @@ class Role(IntEnum):
     """What an access means to the checker. From POLL on, they are made to meet other threads'."""
 
     READ = 0
+    COPY = auto()  # A read of a whole struct, which may include padding.
     VOLATILE_READ = auto()
     WRITE = auto()
     VOLATILE_WRITE = auto()
@@ -88,8 +89,9 @@ class Trouble(IntEnum):
     MISALIGNED = auto()
     INDEX = auto()
     SAME_VALUE = auto()
-    EXITED = auto()  # Before a barrier. `other_site` is one more than that of its last access.
     IDLE_SOURCE = auto()
+    EXITED = auto()  # Before a barrier. `other_site` is one more than that of its last access.
+    GONE = auto()  # The same, for a lane that a mask names.
 
 
 class Extent(ctypes.Structure):

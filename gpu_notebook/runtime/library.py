@@ -13,13 +13,13 @@ from gpu_notebook.toolchain import cache, clang
 
 # They are compiled as one file, in this order.
 _PARTS = (
-    *("system", "pool", "memory", "atomics", "lanes", "print", "order", "checker", "threads"),
-    *("grid", "exports"),
+    *("system", "pool", "memory", "atomics", "lanes", "print", "order", "cells", "checker"),
+    *("threads", "grid", "exports"),
 )
 _FLAGS = (
     *("-std=c++20", "-O2", "-vectorize-loops", "-vectorize-slp", "-fgnuc-version=4.2.1"),
     *("-ffreestanding", "-fno-builtin", "-fno-rtti", "-relaxed-aliasing", "-fvisibility=hidden"),
-    *("-mno-stack-arg-probe", "-Wall", "-Wno-c99-designator", "-Werror"),
+    *("-mno-stack-arg-probe", "-Wall", "-Werror"),
 )
 
 

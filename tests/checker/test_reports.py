@@ -65,6 +65,10 @@ FAULTS = {
         "if (i == t) s[t] = t; b[i] = s[t];",
         *(2, "uninitialized", "block (1, 0, 0)"),
     ),
+    "a copy of nothing": (
+        "if (t < 4) s[t] = 1; __syncthreads(); if (t < 2) ((int4*)b)[t] = ((int4*)s)[t];",
+        *(1, "uninitialized", "s[4]"),
+    ),
     "an atomic on nothing": ("atomicAdd(s, 1);", 1, "uninitialized", "s[0]"),
     "shared": ("s[t + 1] = 0;", 1, "out-of-bounds", "s[64], but s has 64"),
     "a row": (
@@ -116,6 +120,15 @@ CORRECT = {
         pairs[t].c = 2; pairs[t].d = 3; __syncthreads();
         Pair p = pairs[63 - t]; b[i] = p.c * p.d; if (i == 0) *(Pair*)a = pairs[1];""",
         6,
+    ),
+    "wide padding": (
+        """struct Item { float f; float4 v; }; struct Odd { double d; int n; double e; };
+        __shared__ Item items[64]; __shared__ Odd odds[64];
+        if (t % 2 == 0) return;
+        items[t].f = 1; items[t].v = {}; odds[t].d = odds[t].e = 2; odds[t].n = 3;
+        Item item = items[t]; Odd odd = odds[t];
+        if (i == 1) *(Item*)a = item, *(Odd*)(a + 16) = odd, b[0] = item.f + odd.n;""",
+        4,
     ),
     "a pointer past a row": (
         """__shared__ int tile[8][8]; (&tile[0][0])[t] = 4; __syncthreads();
@@ -195,10 +208,10 @@ def test_an_array_that_is_passed_twice_or_in_a_struct():
     )
     a = np.arange(8, dtype=np.int32)
     module["shift"][1, 4](a, a.copy())
-    with pytest.raises(gn.KernelError, match=r"read x\[1\]"):
+    with pytest.raises(gn.KernelError, match=r"(?s)read x\[1\].*wrote it, as y\[1\],"):
         module["shift"][1, 4](a, a)
     with pytest.raises(gn.KernelError, match=r"view\.data\[2\]"):
-        module["add"][1, 2]({"data": a})
+        module["add"][1, 2](np.array((a,), [("data", "O")]))
 
 
 def test_a_tape_and_its_file_keep_the_checker():

@@ -15,6 +15,7 @@ SUM = """__global__ void total(const float* x, float* out, int n) {
   }
   if (t == 0) atomicAdd(out, part[0]);
 }"""
+RAISED = AssertionError, r"at n = 3\. It passed at n = 1\.\n`run` raised IndexError"
 
 
 def floats(rng, n):
@@ -117,6 +118,7 @@ def test_matrices_stay_small(capsys):
     ("arguments", "options", "error", "told"),
     [
         ((lambda x: None, np.sum, floats), {}, TypeError, "`run` returned None"),
+        ((lambda x: x[0] + 0 * [1][len(x) // 3], np.sum, floats), {"sizes": [1, 3]}, *RAISED),
         ((np.sum, 3, floats), {}, TypeError, "`reference` must be a function"),
         ((np.sum, np.sum, floats), {"sizes": []}, ValueError, "sizes"),
         ((np.sum, np.sum, floats), {"sizes": 100}, TypeError, "sizes"),

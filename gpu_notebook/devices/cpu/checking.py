@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import contextvars
 import math
 import weakref
 from collections.abc import Iterable
@@ -14,9 +13,6 @@ from gpu_notebook.emulator.ir import Space
 from gpu_notebook.emulator.types import round_up
 from gpu_notebook.runtime import abi
 from gpu_notebook.runtime.worker import Worker
-
-# While it is set, every launch is checked, however its kernel was compiled.
-everything = contextvars.ContextVar("everything", default=False)
 
 _poisoned: weakref.WeakSet[Buffer] = weakref.WeakSet()
 _NEVER_WRITTEN = (Space.ARGUMENT, Space.CONSTANT)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from gpu_notebook.devices.cpu.faults import Report
 from gpu_notebook.devices.interface import PointerField
+from gpu_notebook.emulator.emission.tables import Site
 from gpu_notebook.errors import KernelError
 from gpu_notebook.runtime.abi import WARP, Finding, Trouble
 
@@ -37,7 +38,7 @@ class Findings:
         return None
 
     def warnings(self) -> list[str]:
-        harmless = [finding for finding in self._found if finding.trouble >= Trouble.SAME_VALUE]
+        harmless = [f for f in self._found if Trouble.SAME_VALUE <= f.trouble <= Trouble.EXITED]
         return [str(getattr(self, f"_{Trouble(f.trouble).name.lower()}")(f)) for f in harmless]
 
     def _told(self, kind: str, title: str, lines: Sequence[int | None], *story: str) -> KernelError:
@@ -59,20 +60,21 @@ class Findings:
     def _neighbour(self, finding: Finding) -> str:
         return self._report.who(finding.other_thread, None)
 
-    def _element(self, finding: Finding) -> str:
-        site = self._tables.sites[finding.site]
+    def _element(self, finding: Finding, site: Site | None = None) -> str:
+        site = site or self._tables.sites[finding.site]
         return self._report.element(site, finding.region, finding.offset, self._fields)
 
     def _race(self, finding: Finding) -> KernelError:
         mine, other = (self._tables.sites[site] for site in (finding.site, finding.other_site))
-        element = self._element(finding)
+        element, again = self._element(finding, other), self._element(finding)
+        it = "it" if again == element else f"it, as {again},"
         first = self._report.who(finding.other_thread, finding.other_block)
         return self._told(
             "race",
             "race",
             [mine.line, other.line],
             f"{first} {_DEEDS[other.op]} {element} on line {other.line}, and",
-            f"{self._who(finding)} {_DEEDS[mine.op]} it on line {mine.line}, in no fixed order.",
+            f"{self._who(finding)} {_DEEDS[mine.op]} {it} on line {mine.line}, in no fixed order.",
             self._cure(finding, {mine.op, other.op}, mine.line == other.line),
         )
 
@@ -82,6 +84,8 @@ class Findings:
         update = "To update one element from many threads, use an atomic such as atomicAdd. "
         if finding.block != finding.other_block:
             cure = "Blocks cannot wait for each other: write to another array, or launch twice."
+            if "atomic" not in ops and any(site.op == "atomic" for site in self._tables.sites):
+                cure += "\n  A counter or a lock orders only what comes before a __threadfence()."
         elif finding.thread // WARP == finding.other_thread // WARP:
             cure = (
                 "Put __syncthreads() between the two accesses; within a warp, __syncwarp() will do."
@@ -143,12 +147,14 @@ class Findings:
         )
 
     def _skipped_barrier(self, finding: Finding) -> bool:
-        if finding.trouble != Trouble.EXITED:
+        if finding.trouble < Trouble.EXITED:
             return False
         return finding.other_site - 1 in self._tables.pauses[finding.site - 1].sites_past
 
     def _skipped(self, finding: Finding) -> KernelError:
         lines = self._pause_line(finding.site), self._line(finding.other_site - 1)
+        if finding.trouble == Trouble.GONE:
+            return self._wrong_mask(finding, lines, f"went round it, on to line {lines[1]}")
         return self._told(
             "barrier-divergence",
             "divergent barrier",
@@ -178,12 +184,15 @@ class Findings:
 
     def _absent(self, finding: Finding) -> KernelError:
         lines = self._pause_line(finding.site), self._pause_line(finding.other_site)
+        return self._wrong_mask(finding, lines, f"waits on line {lines[1]} and never joins it")
+
+    def _wrong_mask(self, finding: Finding, lines: Sequence[int | None], deed: str) -> KernelError:
         return self._told(
             "barrier-divergence",
             "wrong mask",
             lines,
             f"{self._who(finding)} gave the mask {finding.detail:#010x} on line {lines[0]}, but "
-            f"lane {finding.other_thread % WARP} waits on line {lines[1]} and never joins it.",
+            f"lane {finding.other_thread % WARP} {deed}.",
             "Name only the lanes that take part, as __ballot_sync gives them before the branch.",
         )
 

@@ -24,6 +24,7 @@ from gpu_notebook.devices.interface import (
     PointerField,
     Struct,
 )
+from gpu_notebook.devices.selection import checks_everything
 from gpu_notebook.devices.signature import Signature
 from gpu_notebook.devices.tracebacks import level_of_user
 from gpu_notebook.emulator.compiler import Compiled
@@ -114,19 +115,14 @@ class _Launch:
 
     def __call__(self, arguments: Sequence[Argument]) -> None:
         machine, is_checked = self._function.machine, self._build.compiled.tables.is_checked
-        if checking.everything.get() and not is_checked:
-            return _Launch(self._function, self._function.checked_build, self._shape)(arguments)
+        if checks_everything.get() and not is_checked:
+            return self._with_checker(arguments)
         with machine.lock:
             worker = machine.worker()
             try:
                 fields = self._write(worker, arguments)
                 if is_checked:
-                    buffers = [
-                        x
-                        for x in (*arguments, *(f.buffer for f in fields))
-                        if isinstance(x, Buffer)
-                    ]
-                    checking.prepare(worker, self._build.compiled.tables, self._shape, buffers)
+                    self._prepare_checker(worker, [*arguments, *(f.buffer for f in fields)])
                 start = time.perf_counter()
                 worker.launch()
                 self.seconds = time.perf_counter() - start
@@ -141,6 +137,15 @@ class _Launch:
                     machine.show(output.take(worker.mailbox))
             if worker.mailbox.failed or is_checked:
                 self._report(worker, arguments, fields)
+
+    def _with_checker(self, arguments: Sequence[Argument]) -> None:
+        launch = _Launch(self._function, self._function.checked_build, self._shape)
+        launch(arguments)
+        self.seconds = launch.seconds
+
+    def _prepare_checker(self, worker: Worker, values: Sequence[Argument]) -> None:
+        buffers = [value for value in values if isinstance(value, Buffer)]
+        checking.prepare(worker, self._build.compiled.tables, self._shape, buffers)
 
     def _report(
         self, worker: Worker, arguments: Sequence[Argument], fields: Sequence[PointerField]

@@ -23,7 +23,7 @@ def assign_roles(function: Function, loops: Loops) -> None:
         lambda v: v.operands if isinstance(v, Instruction) and v.op in _PASSES_ON else (),
     )
     for value in values:
-        if value.op not in ACCESSES:
+        if value.op not in ACCESSES or value.detail.role:
             continue
         if value.op == "atomic":
             role = Role.TICKET if value in used else Role.ATOMIC

@@ -81,7 +81,8 @@ def _thread(blocks: Blocks) -> None:
 
 
 def _described(blocks: Blocks, pause: Block) -> Pause:
-    past = accesses_past(blocks.facts.function, pause) if pause.end.detail is Wait.BLOCK else ()
+    is_meeting = pause.end.detail in (Wait.BLOCK, Wait.COLLECTIVE)
+    past = accesses_past(blocks.facts.function, pause) if is_meeting else ()
     return Pause(pause.end.line, frozenset(blocks.accesses.sites[value] for value in past))
 
 

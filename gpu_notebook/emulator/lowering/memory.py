@@ -8,6 +8,7 @@ from gpu_notebook.emulator import types
 from gpu_notebook.emulator.ir import Access, Constant, Instruction, Space, Value, constant
 from gpu_notebook.emulator.lowering.builder import Builder
 from gpu_notebook.emulator.types import I64, Scalar
+from gpu_notebook.runtime.abi import Role
 
 _MOST_UNROLLED = 16
 
@@ -45,7 +46,8 @@ def copy(
             mirrored = builder.binary("sub", builder.binary("sub", size, unit.size), start)
             start = builder.select(backwards, mirrored, start)
         known = alignment if start == constant(I64, 0) else unit.size
-        value = load(builder, unit, builder.offset(source, start), known, False)
+        access = Access(alignment=known, role=Role.COPY)
+        value = builder.add("load", unit, builder.offset(source, start), detail=access)
         store(builder, value, builder.offset(target, start), known, False)
 
     _repeat(builder, size, unit.size, move)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from gpu_notebook.devices.arrays import Array, HostArray
 from gpu_notebook.devices.interface import Device
+from gpu_notebook.devices.selection import checks_everything
 from gpu_notebook.kernels.js import syntax, values
 from gpu_notebook.kernels.js.kinds import Kind, Kinds
 from gpu_notebook.kernels.js.launch import JsLaunch, Resident
@@ -30,7 +31,7 @@ class NativeScript(Script):
     def __init__(self, device: Device, settings: Settings) -> None:
         super().__init__(device, settings)
         self.tree = syntax.Syntax(settings.text)
-        self._translations: dict[tuple[str, tuple[str, ...]], Translation] = {}
+        self._translations: dict[tuple[str, tuple[str, ...], bool], Translation] = {}
         self._variants: dict[tuple[Translation, tuple[Class, ...], bool], Variant] = {}
         self.kernels = {}
         for name in self.tree.kernels:
@@ -69,8 +70,9 @@ class NativeScript(Script):
         return self.device.build(self._unit()).ptx()
 
     def translation(self, name: str, maps: tuple[str, ...]) -> Translation:
-        if (name, maps) not in self._translations:
-            helpers = sorted(self._translations[name, ()].helpers - {RESULT}) if maps else []
+        check = self.settings.check or (checks_everything.get() and self.device.name == "cpu")
+        if (name, maps, check) not in self._translations:
+            helpers = sorted(self.translation(name, ()).helpers - {RESULT}) if maps else []
             if unknown := [helper for helper in maps if helper not in helpers]:
                 raise ValueError(
                     f"{name} calls no helper `{unknown[0]}` that returns a value; "
@@ -80,10 +82,9 @@ class NativeScript(Script):
                 key: x.shape if isinstance(x, Array) else x
                 for key, x in self.settings.constants.items()
             }
-            self._translations[name, maps] = translate(
-                self.tree, name, constants, maps, self.settings.check
-            )
-        return self._translations[name, maps]
+            made = translate(self.tree, name, constants, maps, check)
+            self._translations[name, maps, check] = made
+        return self._translations[name, maps, check]
 
     def variant(
         self, kernel: Translation, classes: tuple[Class, ...], is_in_a_line: bool

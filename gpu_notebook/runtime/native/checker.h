@@ -1,9 +1,4 @@
-// The checker. Threads run one at a time, and each access is compared with the last few of its cell.
-
-struct Cell {
-  Stamp write, atomic, reads[2];
-};
-static_assert(sizeof(Cell) == CELL_BYTES);
+// The checker. Threads run one at a time, and it hears of each access, barrier and warp operation.
 
 struct Checker {
   Order order;
@@ -28,61 +23,33 @@ struct Checker {
       memset((u8*)regions[i].base, 0, regions[i].size);
   }
 
-  // Keeps the first of each kind at each site, and the last place for what stops the launch.
+  // Keeps the first of each kind at each site. Warnings leave room for errors.
   static void note(Context& context, Finding finding, bool stops = false) {
     Checks& checks = checks_of(context);
     finding.block = context.block_number;
     context.failed |= stops;
     for (u32 i = 0; i < checks.count && !stops; i++) {
       const Finding& old = checks.findings[i];
-      if (old.trouble == finding.trouble && old.site == finding.site) return;
+      if (old.trouble == finding.trouble && old.site == finding.site &&
+          (old.trouble < Trouble::EXITED || old.other_site == finding.other_site)) return;
     }
-    const u32 room = stops ? MOST_FINDINGS : finding.trouble < Trouble::SAME_VALUE ? MOST_FINDINGS - 1 : MOST_FINDINGS / 2;
+    const bool is_warning = finding.trouble >= Trouble::SAME_VALUE;
+    const u32 room = is_warning ? MOST_FINDINGS * 3 / 4 : MOST_FINDINGS - !stops;
     if (checks.count < room) checks.findings[checks.count++] = finding;
   }
 
   u32 region_of(Context& context, const Site& site, u64 address) {
     const Extent* regions = (const Extent*)context.regions;
     u32& guess = found[site.index % 256];
-    if (address - regions[guess].base >= regions[guess].size) guess = find_region(context, address, 1) - regions;
+    if (address - regions[guess].base >= regions[guess].size)
+      guess = find_region(context, address, 1) - regions;
     return guess;
   }
 
-  static bool is_volatile(u32 role) { return role == Role::VOLATILE_READ || role == Role::VOLATILE_WRITE; }
-  static bool is_signal(u32 role) { return role >= Role::POLL; }
-
-  bool conflicts(Stamp old, Stamp next, bool is_shared) const {
-    if (old.time < (is_shared ? order.start : 1) || order.precedes(old, next.thread)) return false;
-    if (is_signal(old.role)) return !is_signal(next.role) && !is_volatile(next.role);
-    if (!is_volatile(old.role)) return true;
-    // Volatile code may count on a warp that runs in step.
-    const u32 warp = next.thread / WARP;
-    const bool in_step = old.time >= order.start && old.thread / WARP == warp && old.time < order.steps[warp];
-    return !is_signal(next.role) && !(is_volatile(next.role) && in_step);
-  }
-
-  // Keeps two readers that are as far apart as can be, so that any later write meets one of them.
-  void add_reader(Cell& cell, Stamp next, bool is_shared) const {
-    auto& [one, two] = cell.reads;
-    auto is_spent = [&](Stamp old) { return (is_shared && old.time < order.start) || order.precedes(old, next.thread); };
-    if (is_spent(one)) one = next;
-    else if (is_spent(two) || (one.thread / WARP == two.thread / WARP && one.thread / WARP != next.thread / WARP)) two = next;
-  }
-
-  // Gives an earlier access that it races with, or null.
-  const Stamp* update(Cell& cell, Stamp next, bool is_shared, bool changes_nothing) const {
-    auto meets = [&](const Stamp& old) { return conflicts(old, next, is_shared); };
-    const bool writes = next.role == Role::WRITE || next.role == Role::VOLATILE_WRITE;
-    if (meets(cell.atomic)) return &cell.atomic;
-    if (meets(cell.write)) return &cell.write;
-    if (!writes && next.role < Role::ATOMIC) return add_reader(cell, next, is_shared), nullptr;
-    for (const Stamp& read : cell.reads)
-      if (meets(read) && !(changes_nothing && read.role == next.role)) return &read;
-    if (next.role == Role::WRITE && !changes_nothing) cell = {};
-    if (writes) cell.write = next;
-    // An atomic whose result is used has seen all earlier ones.
-    else if (next.role == Role::TICKET || (is_shared && cell.atomic.time < order.start) || order.precedes(cell.atomic, next.thread)) cell.atomic = next;
-    return nullptr;
+  // Padding is never written, but the 8 or 16 bytes that hold it start with a member.
+  template <class Test> static bool is_unwritten(const Site& site, u64 offset, Test is_blank) {
+    if (!is_blank(offset)) return false;
+    return site.role != Role::COPY || (is_blank(offset / 8 * 8) && is_blank(offset / 16 * 16));
   }
 
   // Before an access that is within bounds. Whether the launch may go on.
@@ -91,36 +58,46 @@ struct Checker {
     last_sites[thread] = site.index + 1, last_times[thread] = order.now;
     if (region == 0) return true;  // Local memory.
     const Shadow& shadow = checks_of(context).shadows[region];
-    const u64 offset = address - ((const Extent*)context.regions)[region].base;
-    Finding finding{.site = site.index, .thread = thread, .region = region, .offset = offset};
-    auto tell = [&](u32 trouble, bool stops) { finding.trouble = trouble, note(context, finding, stops); };
-    if (address & (site.alignment - 1)) return finding.detail = site.alignment, tell(Trouble::MISALIGNED, true), false;
+    const u64 base = ((const Extent*)context.regions)[region].base, offset = address - base;
+    auto tell = [&](u32 trouble, bool stops, Stamp other = {}) {
+      const u64 block = order.block_of(other);
+      note(context, {trouble, site.index, thread, other.site, other.thread, region, offset,
+                     site.alignment, 0, block}, stops);
+      return !stops;
+    };
+    if (address & (site.alignment - 1)) return tell(Trouble::MISALIGNED, true);
 
-    const bool writes = role == Role::WRITE || role == Role::VOLATILE_WRITE;
-    const bool reads = !writes && (site.atomic != Atomic::XCHG || role == Role::TICKET);
-    const bool is_shared = region < mailbox_of(context).launch.own_regions;
-    const bool changes_nothing = writes && *(Unaligned<T>*)address == lanes<T>(context.values)[0];
-    if (reads && shadow.is_poisoned && *(u32*)(address & ~u64(3)) == POISON) tell(Trouble::UNINITIALIZED, false);
+    const bool reads = !is_write(role) && (site.atomic != Atomic::XCHG || role == Role::TICKET);
+    auto is_poison = [&](u64 at) { return *(u32*)(base + at / 4 * 4) == POISON; };
+    if (shadow.is_poisoned && reads && is_unwritten(site, offset, is_poison))
+      tell(Trouble::UNINITIALIZED, false);
     if (role == Role::VOLATILE_WRITE || role >= Role::ATOMIC) order.signal(thread);
     if (role == Role::POLL || role == Role::TICKET) order.acquire(thread);
     if (!shadow.cells) return true;
 
+    const bool is_shared = region < mailbox_of(context).launch.own_regions;
+    const bool is_same = is_write(role) && *(Unaligned<T>*)address == lanes<T>(context.values)[0];
     const Stamp next{order.now, thread, role, site.index};
+    const Visit visit{order, next, is_shared ? order.start : 1, is_same};
     Cell* cells = (Cell*)(checks_of(context).memory + shadow.cells);
+    auto is_blank = [&](u64 at) { return visit.is_blank(cells[at >> shadow.shift]); };
     for (u64 at = offset >> shadow.shift; at <= (offset + sizeof(T) - 1) >> shadow.shift; at++) {
+      if (is_shared && reads && is_unwritten(site, at << shadow.shift, is_blank))
+        tell(Trouble::UNINITIALIZED, false);
       Cell& cell = cells[at];
-      const bool is_new = is_shared && larger(cell.write.time, cell.atomic.time) < order.start;
-      const Stamp* other = update(cell, next, is_shared, changes_nothing);
-      if (!other && reads && is_new) tell(Trouble::UNINITIALIZED, false);
+      const Stamp* other = visit.update(cell);
       if (!other) continue;
-      finding.other_site = other->site, finding.other_thread = other->thread;
-      finding.other_block = order.block_of(*other);
-      if (other != &cell.write || !changes_nothing) return tell(Trouble::RACE, true), false;
-      tell(Trouble::SAME_VALUE, false);
-      add_reader(cell, cell.write, is_shared);  // A later change still races with it.
+      if (other != &cell.write || !is_same) return tell(Trouble::RACE, true, *other);
+      tell(Trouble::SAME_VALUE, false, *other);
+      visit.remember(cell, cell.write);  // A later change still races with it.
       cell.write = next;
     }
     return true;
+  }
+
+  // One more than the site of its last access since a barrier, or 0.
+  u32 last_site(u32 thread) const {
+    return last_times[thread] < order.barrier ? 0 : last_sites[thread];
   }
 
   template <class Threads> void barrier(Context& context, Threads& block) {
@@ -130,30 +107,35 @@ struct Checker {
     for (u32 number = 0; number < order.threads && !context.failed; number++) {
       const Thread& thread = block.thread(number);
       if (thread.wait == Wait::BLOCK && thread.resume == pause) continue;
-      const bool exited = thread.wait == Wait::DONE;
-      const u32 site = last_times[number] < order.barrier ? 0 : last_sites[number];
-      const u32 trouble = exited ? Trouble::EXITED : Trouble::BARRIERS;
-      note(context, {trouble, pause, leader, exited ? site : thread.resume, number}, !exited);
+      if (thread.wait == Wait::DONE)
+        note(context, {Trouble::EXITED, pause, leader, last_site(number), number});
+      else note(context, {Trouble::BARRIERS, pause, leader, thread.resume, number}, true);
     }
     order.pass_barrier();
   }
 
   // `group` is about to carry out a warp operation, without some lanes that it names if `forced`.
-  template <class Threads> void meet(Context& context, Threads& block, u32 first, u32 group, bool forced) {
-    const u32 leader = first + __builtin_ctz(group);
+  template <class Threads>
+  void meet(Context& context, Threads& block, u32 first, u32 group, bool forced) {
+    auto lowest = [&](u32 lanes) { return first + __builtin_ctz(lanes); };
+    const u32 leader = lowest(group);
     const Thread& offer = block.thread(leader);
     if (offer.wait == Wait::STEP) return void(order.steps[first / WARP] = ++order.now);
     const u32 alive = block.lanes_where(first, [](Thread& t) { return t.wait != Wait::DONE; });
-    auto tell = [&](u32 trouble, u32 thread, u32 other, bool stops) {
-      const u32 elsewhere = other < order.threads ? block.thread(other).resume : 0;
-      note(context, {trouble, block.thread(thread).resume, thread, elsewhere, other, .detail = offer.mask}, stops);
+    auto tell = [&](u32 trouble, u32 thread, u32 other, u32 elsewhere = 0) {
+      const u32 pause = block.thread(thread).resume;
+      const bool stops = trouble < Trouble::SAME_VALUE;
+      note(context, {trouble, pause, thread, elsewhere, other, 0, 0, offer.mask}, stops);
     };
-    if (const u32 unnamed = group & ~offer.mask) return tell(Trouble::UNNAMED, first + __builtin_ctz(unnamed), leader, true);
-    if (const u32 absent = offer.mask & alive & ~group; forced && absent) return tell(Trouble::ABSENT, leader, first + __builtin_ctz(absent), true);
+    if (const u32 unnamed = group & ~offer.mask) return tell(Trouble::UNNAMED, lowest(unnamed), 0);
+    if (const u32 absent = offer.mask & alive & ~group; forced && absent)
+      return tell(Trouble::ABSENT, leader, lowest(absent), block.thread(lowest(absent)).resume);
+    EACH_LANE(lane, offer.mask & ~alive)
+      if (const u32 site = last_site(first + lane)) tell(Trouble::GONE, leader, first + lane, site);
     EACH_LANE(lane, group == ~0u ? 0 : group) {
       const Thread& own = block.thread(first + lane);
       const u32 source = source_of(own.operation, lane, own.b, own.c);
-      if (!(group >> source & 1)) tell(Trouble::IDLE_SOURCE, first + lane, first + source, false);
+      if (!(group >> source & 1)) tell(Trouble::IDLE_SOURCE, first + lane, first + source);
     }
     order.meet(first, (group | ~alive) == ~0u ? ~0u : group, offer.operation == Warp::SYNC);
   }
@@ -181,7 +163,7 @@ static bool checked_access(Context& context, const Site& site, u32 mask, u64 bas
     if (!Checker::of(context).see<T>(context, site, address)) return false;
     if (site.atomic) return atomic(context, site, mask, base, size);
     T& value = lanes<T>(context.values)[0];
-    if (site.role == Role::WRITE || site.role == Role::VOLATILE_WRITE) *(Unaligned<T>*)address = value;
+    if (is_write(site.role)) *(Unaligned<T>*)address = value;
     else value = *(Unaligned<T>*)address;
     return true;
   });

@@ -39,7 +39,14 @@ struct Order {
   bool precedes_in_block(u32 time, u32 other, u32 thread) const {
     if (time < start) return false;
     if (other == thread || time < barrier) return true;
-    return other / WARP == thread / WARP && time < larger(warps[thread / WARP], met[thread][other % WARP]);
+    const u32 warp = thread / WARP;
+    return other / WARP == warp && time < larger(warps[warp], met[thread][other % WARP]);
+  }
+
+  // Whether it would come first if the thread's warp ran in step.
+  bool in_step(Stamp stamp, u32 thread) const {
+    const u32 warp = thread / WARP;
+    return stamp.time >= start && stamp.thread / WARP == warp && stamp.time < steps[warp];
   }
 
   // Or by a fence and a signal, and a later look at any signal.
@@ -55,7 +62,8 @@ struct Order {
   void pass_barrier() {
     barrier = ++now;
     for (u32 thread = 0; fences && thread < threads; thread++)
-      if (acquired[thread] >= start) acquired_by_block = larger(acquired_by_block, acquired[thread]);
+      if (acquired[thread] >= larger(start, acquired_by_block))
+        acquired_by_block = acquired[thread];
   }
 
   // Any warp operation passes on what its lanes have acquired. Only __syncwarp orders memory.
@@ -66,10 +74,10 @@ struct Order {
     if (!orders) return;
     if (++now, group == ~0u) return void(warps[first / WARP] = now);
     EACH_LANE(lane, group) {
-      for (u32 other = 0; other < WARP; other++) known[other] = larger(known[other], met[first + lane][other]);
+      EACH_LANE(other, ~0u) known[other] = larger(known[other], met[first + lane][other]);
       known[lane] = now;
     }
-    EACH_LANE(lane, group) for (u32 other = 0; other < WARP; other++) met[first + lane][other] = known[other];
+    EACH_LANE(lane, group) memcpy(met[first + lane], known, sizeof(known));
   }
 
   void fence(u32 thread, bool is_global) {

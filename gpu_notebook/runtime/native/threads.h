@@ -99,7 +99,8 @@ struct Scheduler {
         if (load(mailbox_of(context).failed)) return;  // What it waits for may never come.
         release(Wait::POLL);
       } else if (waits >> Wait::COLLECTIVE & 1) {  // A mask names lanes that wait elsewhere.
-        for (u32 first = 0; first < count && !context.failed; first += WARP) answer_collective(first, true);
+        for (u32 first = 0; first < count && !context.failed; first += WARP)
+          answer_collective(first, true);
       } else if (waits >> Wait::BLOCK & 1) {
         if (checker) checker->barrier(context, *this);
         context.tallied = context.tally, context.tally = 0;

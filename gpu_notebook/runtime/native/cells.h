@@ -1,0 +1,63 @@
+// The history of one element in a checked launch, and whether a new access races with it.
+
+struct Cell {
+  Stamp write, atomic;
+  Stamp others[2];  // Reads; and writes or tickets that a later one has displaced.
+};
+static_assert(sizeof(Cell) == CELL_BYTES);
+
+static bool is_write(u32 role) { return role == Role::WRITE || role == Role::VOLATILE_WRITE; }
+static bool is_signal(u32 role) { return role >= Role::POLL; }
+static bool is_volatile(u32 role) {
+  return role == Role::VOLATILE_READ || role == Role::VOLATILE_WRITE;
+}
+
+struct Visit {
+  const Order& order;
+  const Stamp next;
+  const u32 since;             // Shared memory has no history from before its block.
+  const bool changes_nothing;  // It stores the value that is there.
+
+  bool is_spent(Stamp old) const { return old.time < since || order.precedes(old, next.thread); }
+  bool is_blank(const Cell& cell) const {
+    return cell.write.time < since && cell.atomic.time < since;
+  }
+
+  bool races(Stamp old) const {
+    if (is_spent(old)) return false;
+    if (is_signal(old.role)) return !is_signal(next.role) && !is_volatile(next.role);
+    if (!is_volatile(old.role)) return true;
+    // Volatile code may count on a warp that runs in step.
+    return !is_signal(next.role) && !(is_volatile(next.role) && order.in_step(old, next.thread));
+  }
+
+  // Keeps two that are as far apart as can be, so that any later write meets one of them.
+  void remember(Cell& cell, Stamp stamp) const {
+    auto& [one, two] = cell.others;
+    auto is_near = [&](Stamp other) { return other.thread / WARP == one.thread / WARP; };
+    if (is_spent(one)) one = stamp;
+    else if (is_spent(two) || (is_near(two) && !is_near(stamp))) two = stamp;
+  }
+
+  // Gives an earlier access that it races with, or null.
+  const Stamp* update(Cell& cell) const {
+    if (races(cell.atomic)) return &cell.atomic;
+    if (races(cell.write)) return &cell.write;
+    if (!is_write(next.role) && next.role < Role::ATOMIC) return read(cell);
+    // Whoever draws the last ticket may reset the counter.
+    for (const Stamp& old : cell.others)
+      if (old.role != Role::TICKET && races(old) && !(changes_nothing && old.role == next.role))
+        return &old;
+    if (next.role == Role::WRITE && !changes_nothing) cell = {};
+    if (is_write(next.role)) cell.write = next;
+    else if (is_spent(cell.atomic)) cell.atomic = next;
+    else if (next.role == Role::TICKET) remember(cell, cell.atomic), cell.atomic = next;
+    return nullptr;
+  }
+
+  const Stamp* read(Cell& cell) const {
+    for (const Stamp& old : cell.others)
+      if (old.role >= Role::ATOMIC && races(old)) return &old;
+    return remember(cell, next), nullptr;
+  }
+};
