@@ -6,6 +6,7 @@ from gpu_notebook.kernels.grading import verify
 from gpu_notebook.kernels.js.image import Image
 from gpu_notebook.kernels.kernel import Kernel
 from gpu_notebook.kernels.module import Module, compile
+from gpu_notebook.kernels.profile import Profile
 from gpu_notebook.kernels.timing import Timing
 from gpu_notebook.saving.tapes import Tape, load_tape
 from gpu_notebook.saving.weights import load_weights, save_weights
@@ -93,6 +94,7 @@ __all__ = [
     "Image",
     "Kernel",
     "Module",
+    "Profile",
     "Tape",
     "Tensor",
     "Timing",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,9 @@ from gpu_notebook.codegen.ir import Kernel, Tuning
 from gpu_notebook.devices.signature import Signature
 from gpu_notebook.toolchain.diagnostics import Diagnostic
 from gpu_notebook.toolchain.source import Source
+
+if TYPE_CHECKING:
+    from gpu_notebook.devices.counts import Choice, Counted
 
 Dim3 = tuple[int, int, int]
 
@@ -95,6 +98,10 @@ class Function(ABC):
     @abstractmethod
     def time(self, shape: LaunchShape, arguments: Sequence[Argument]) -> float:
         """Launch once, wait, and return the seconds that it took."""
+
+    def profile(self, shape: LaunchShape, arguments: Sequence[Argument], chosen: Choice) -> Counted:
+        """Launch once and count. Only `cpu` is asked."""
+        raise NotImplementedError
 
 
 class Program(ABC):

@@ -11,6 +11,8 @@ from gpu_notebook.emulator.emission.functions import emit_library
 from gpu_notebook.emulator.emission.tables import Tables
 from gpu_notebook.emulator.ir import Function, Kernel, Region, Space
 from gpu_notebook.emulator.lowering.kernel import lower_kernel
+from gpu_notebook.emulator.profiling import requests
+from gpu_notebook.emulator.profiling.unit import ProfiledUnit
 from gpu_notebook.emulator.reading.unit import Unit
 from gpu_notebook.emulator.refusal import Refusal
 from gpu_notebook.runtime import abi
@@ -49,6 +51,8 @@ def compile_kernel(
     """Unless `any_block`, a kernel that uses warps is built for rows that are whole warps."""
     kernel = lower_kernel(unit, symbol)
     _check(kernel)
+    if isinstance(unit, ProfiledUnit):
+        requests.add_probes(kernel)
     if target.architecture == "x86_64" and not target.has("fma"):
         _use_libm(kernel)
     facts = (None if check else _in_lockstep(kernel, any_block)) or _one_at_a_time(kernel, check)
@@ -85,6 +89,7 @@ def _one_at_a_time(kernel: Kernel, check: bool) -> list[Divergence]:
     kernel.entry.blocks = blocks  # Their order tells which threads are behind.
     if check:
         checking.assign_roles(kernel.entry, found)
+    requests.add_steps(kernel.entry)
     pauses.add_pauses(kernel.entry, found)
     return [Divergence(f, loops.Loops(), Pointers(f), Gang(1)) for f in kernel.functions]
 

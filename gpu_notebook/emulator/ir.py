@@ -15,6 +15,7 @@ Operations, with their operands and `detail`:
     atomic(address, value, old)   detail: Access; only compare-and-swap has `old`
     fence                         detail: whether other blocks can tell
     clock
+    probe(value, mask)            detail: Probe; `mask` is for a thread that runs alone
     bad_index                     in a checked kernel, an index has left its axis
     warp(mask, value, b, c)       detail: abi.Warp
     offer(mask, value, b, c)      a warp operation's half before a pause; `answer` is the other
@@ -73,6 +74,17 @@ class Access:
     atomic: int = 0  # An abi.Atomic.
     alignment: int = 1  # What the compiler takes for granted.
     role: int = 0  # An abi.Role, in a checked kernel.
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """A place where the profiler counts."""
+
+    event: int  # A profiler.Event.
+    line: int | None
+    amount: int = 0  # Bytes or FLOPs, for each thread.
+    region: Region | None = None
+    branch: Probe | None = None  # The one that an outcome belongs to.
 
 
 @dataclass(frozen=True)

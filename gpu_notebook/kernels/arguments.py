@@ -75,6 +75,13 @@ class Call:
             memory.buffer = buffer
         return [_staged(checked) for checked in self.checked]
 
+    def stage_copies(self, device: Device) -> list[Argument]:
+        """The arguments for another device. Nothing that a kernel writes there comes back."""
+        for memory in self.memories.values():
+            memory.buffer = device.allocate(memory.array.nbytes)
+            device.upload(memory.buffer, memory.array.to_host())
+        return [_staged(checked) for checked in self.checked]
+
     def written(self) -> list[Buffer]:
         """The staged buffers that the kernel may write."""
         return [m.buffer for m in self.memories.values() if m.is_written and m.buffer]

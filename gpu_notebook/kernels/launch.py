@@ -9,8 +9,9 @@ from gpu_notebook.devices.interface import Argument, Device, Function, LaunchSha
 from gpu_notebook.devices.signature import Signature
 from gpu_notebook.devices.tracebacks import drop_frames, public
 from gpu_notebook.errors import CompileError, TapeError
-from gpu_notebook.kernels import recorded, shapes
+from gpu_notebook.kernels import profiling, recorded, shapes
 from gpu_notebook.kernels.arguments import Call
+from gpu_notebook.kernels.profile import Profile
 from gpu_notebook.kernels.shortcut import Shortcut, Shortcuts, never
 from gpu_notebook.kernels.timing import Timing, measure
 from gpu_notebook.kernels.variables import Variables
@@ -100,6 +101,19 @@ class Launch:
         written = call.written() + compiled.variables.writable()
         return measure(
             compiled.device, lambda: compiled.function.time(self._shape, arguments), written
+        )
+
+    @public
+    def profile(self, *args: Any, block: int | Sequence[int] = 0, warp: int = 0) -> Profile:
+        """Run once on `cpu`, counting each line's sectors, bank conflicts, branches and FLOPs.
+
+        `block` (a `blockIdx`) and `warp` choose whose requests are shown. Arrays and variables are
+        left as they were.
+        """
+        if state.recording is not None:
+            raise TapeError("a kernel cannot be profiled while a tape records; do that outside it")
+        return profiling.profile(
+            self._compiled, self._shape, self._compiled.check(args), block, warp
         )
 
     def __repr__(self) -> str:

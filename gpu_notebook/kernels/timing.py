@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from gpu_notebook.devices.interface import Buffer, Device
@@ -29,16 +30,11 @@ class Timing:
 
 def measure(device: Device, run: Callable[[], float], written: Sequence[Buffer]) -> Timing:
     """Time `run` after one warm-up. Every run starts from, and leaves, the same `written`."""
-    saved = [(buffer, device.allocate(buffer.nbytes)) for buffer in written]
-    for buffer, copy in saved:
-        device.copy(copy, buffer)
+    restored = restoring(device, written)
 
     def run_and_restore() -> float:
-        try:
+        with restored():
             return run()
-        finally:
-            for buffer, copy in saved:
-                device.copy(buffer, copy)
 
     run_and_restore()
     seconds: list[float] = []
@@ -49,6 +45,25 @@ def measure(device: Device, run: Callable[[], float], written: Sequence[Buffer])
         seconds.append(run_and_restore())
     device.synchronize()
     return Timing(min(seconds), statistics.median(seconds))
+
+
+def restoring(
+    device: Device, buffers: Sequence[Buffer]
+) -> Callable[[], AbstractContextManager[None]]:
+    """Gives contexts, each of which leaves some buffers as they are now."""
+    saved = [(buffer, device.allocate(buffer.nbytes)) for buffer in buffers]
+    for buffer, copy in saved:
+        device.copy(copy, buffer)
+
+    @contextmanager
+    def restored() -> Iterator[None]:
+        try:
+            yield
+        finally:
+            for buffer, copy in saved:
+                device.copy(buffer, copy)
+
+    return restored
 
 
 def _with_unit(seconds: float) -> str:

@@ -10,6 +10,9 @@ import re
 import threading
 from collections.abc import Sequence
 
+import numpy as np
+
+from gpu_notebook.devices.counts import Choice, Counted
 from gpu_notebook.devices.interface import (
     Argument,
     Buffer,
@@ -81,6 +84,15 @@ class Variables:
                     pairs.append((self._home(name), program.variable(symbol)))
         return _Borrower(function, self.unit.device, pairs, self._lock) if pairs else function
 
+    def copy_to(self, program: Program, device: Device) -> None:
+        """Give the variables' values to the same source's program on another device."""
+        with self._lock:
+            for name, symbol in _named(program).items():
+                if name in self._homes and self._is_writable(name):
+                    data = np.empty(self._home(name).nbytes, np.uint8)
+                    self.unit.device.download(self._home(name), data)
+                    device.upload(program.variable(symbol), data)
+
     def _home(self, name: str) -> Buffer:
         program, symbol = self._homes[name]
         return program.variable(symbol)
@@ -148,6 +160,10 @@ class _Borrower(Function):
     def time(self, shape: LaunchShape, arguments: Sequence[Argument]) -> float:
         with self._lock:
             return self._function.time(shape, self._borrow(arguments))
+
+    def profile(self, shape: LaunchShape, arguments: Sequence[Argument], chosen: Choice) -> Counted:
+        with self._lock:
+            return self._function.profile(shape, self._borrow(arguments), chosen)
 
     def _borrow(self, arguments: Sequence[Argument]) -> list[Argument]:
         for home, own in self._pairs:

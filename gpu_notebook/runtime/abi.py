@@ -126,6 +126,7 @@ class Context(ctypes.Structure):
         *((name, u64) for name in ("mailbox", "parameters", "libm", "regions", "caches")),
         *((name, u64) for name in ("frames", "locals", "stack", "stack_end", "machine_stack_end")),
         ("block_number", u64),
+        ("core", u64),
         *((name, u32 * 3) for name in ("tid", "ntid", "ctaid", "nctaid")),
         ("first", u32),  # The number in its block of the thread in lane 0.
         ("tally", u32),
@@ -138,6 +139,7 @@ class Launch(ctypes.Structure):
     _fields_ = (
         ("entry", u64),
         ("libm", u64),
+        ("profiler", u64),  # For a kernel that has probes.
         ("grid", u32 * 3),
         ("block", u32 * 3),
         ("in_lockstep", u32),  # If so `entry` runs a block, else one thread up to its next pause.

@@ -51,7 +51,7 @@ class Worker:
         self.memory = self._mailbox_memory.memory
         self.mailbox = abi.Mailbox.from_buffer(self.memory)
         self._pointer = ctypes.byref(self.mailbox)
-        self._cores = core_count()
+        self.cores = core_count()
         self._scratch_bytes = 0
         self._seen: tuple[Segment, ...] = ()
         self._mapped: dict[str, tuple[int, int, int]] = {}  # Start, end, shift into the worker.
@@ -83,7 +83,7 @@ class Worker:
         """Make sure that each core has so much scratch."""
         if scratch_bytes > self._scratch_bytes:
             stride = scratch_bytes + -scratch_bytes % _SCRATCH_STEP
-            self._ask(["reserve", stride, self._cores])
+            self._ask(["reserve", stride, self.cores])
             self._scratch_bytes = stride
 
     def shadow(self, size: int) -> int:
@@ -112,7 +112,7 @@ class Worker:
     def _introduce(self) -> None:
         mailbox = self._mailbox_memory
         with self._guarded(), cache.temporary_file(library.build(clang.host_target())) as path:
-            worker_main.send(self._link, [str(path), self._cores, mailbox.name, mailbox.size])
+            worker_main.send(self._link, [str(path), self.cores, mailbox.name, mailbox.size])
             self._share(mailbox)
             self.mailbox_address: int = worker_main.receive(self._link)["result"]
 

@@ -10,10 +10,12 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from gpu_notebook.devices.counts import Choice, Counted
 from gpu_notebook.devices.cpu import checking, output, scratch
 from gpu_notebook.devices.cpu.faults import Report
 from gpu_notebook.devices.cpu.findings import Findings
 from gpu_notebook.devices.cpu.machine import Machine
+from gpu_notebook.devices.cpu.profiling import Counter
 from gpu_notebook.devices.cpu.variables import Variables
 from gpu_notebook.devices.interface import (
     Argument,
@@ -42,7 +44,7 @@ _INTEGERS = {1: "b", 2: "h", 4: "i", 8: "q"}
 class CpuFunction(Function):
     def __init__(
         self,
-        build: Callable[[bool, bool], Compiled],
+        build: Callable[..., Compiled],
         signature: Signature,
         source: Source,
         variables: Variables,
@@ -52,6 +54,7 @@ class CpuFunction(Function):
         self.variables, self.machine = variables, machine
         self._build = build
         self._builds = [_Build(build(False, source.check))]
+        self._profiled: dict[bool, _Build] = {}
         self._warned: set[str] = set()
         compiled = self._builds[0].compiled
         self.static_shared_bytes = compiled.static_shared_bytes
@@ -78,6 +81,15 @@ class CpuFunction(Function):
         assert isinstance(launch, _Launch)
         launch(arguments)
         return launch.seconds
+
+    def profile(self, shape: LaunchShape, arguments: Sequence[Argument], chosen: Choice) -> Counted:
+        any_block = shape.block[0] % abi.WARP != 0
+        if any_block not in self._profiled:
+            self._profiled[any_block] = _Build(self._build(any_block, False, profile=True))
+        build = self._profiled[any_block]
+        counter = Counter(self.machine, build.compiled.tables, shape, chosen)
+        _Launch(self, build, shape)(arguments, counter)
+        return counter.result(self.signature, arguments)
 
 
 class _Build:
@@ -113,9 +125,9 @@ class _Launch:
             if position not in entries
         ]
 
-    def __call__(self, arguments: Sequence[Argument]) -> None:
+    def __call__(self, arguments: Sequence[Argument], counter: Counter | None = None) -> None:
         machine, is_checked = self._function.machine, self._build.compiled.tables.is_checked
-        if checks_everything.get() and not is_checked:
+        if checks_everything.get() and not (is_checked or counter):
             return self._with_checker(arguments)
         with machine.lock:
             worker = machine.worker()
@@ -123,6 +135,8 @@ class _Launch:
                 fields = self._write(worker, arguments)
                 if is_checked:
                     self._prepare_checker(worker, [*arguments, *(f.buffer for f in fields)])
+                if counter:
+                    counter.prepare(worker)
                 start = time.perf_counter()
                 worker.launch()
                 self.seconds = time.perf_counter() - start

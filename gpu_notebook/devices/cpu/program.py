@@ -14,6 +14,7 @@ from gpu_notebook.devices.cpu.variables import Variables
 from gpu_notebook.devices.interface import Buffer, Function, Program
 from gpu_notebook.devices.signature import Signature
 from gpu_notebook.emulator.compiler import Compiled, compile_kernel
+from gpu_notebook.emulator.profiling.unit import ProfiledUnit
 from gpu_notebook.emulator.reading import frontend
 from gpu_notebook.emulator.reading.unit import Unit
 from gpu_notebook.emulator.refusal import Refusal
@@ -71,8 +72,13 @@ class CpuProgram(Program):
     def ptx(self) -> str:
         return frontend.emit_ptx(self._source)
 
-    def _compile(self, symbol: str, any_block: bool, check: bool) -> Compiled:
-        unit = self._unit if check == self._source.check else self._checked_unit
+    def _compile(
+        self, symbol: str, any_block: bool, check: bool, profile: bool = False
+    ) -> Compiled:
+        if profile:
+            unit: Unit = self._profiled_unit
+        else:
+            unit = self._unit if check == self._source.check else self._checked_unit
         with self._explained():
             return compile_kernel(unit, symbol, self._target, any_block, check)
 
@@ -80,6 +86,10 @@ class CpuProgram(Program):
     def _checked_unit(self) -> Unit:
         """It has the same variables."""
         return Unit(frontend.emit_ir(dataclasses.replace(self._source, check=True))[0])
+
+    @functools.cached_property
+    def _profiled_unit(self) -> Unit:
+        return ProfiledUnit(self._source)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

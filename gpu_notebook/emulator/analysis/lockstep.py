@@ -16,7 +16,7 @@ def is_volatile(value: Instruction) -> bool:
 def needs_warps(function: Function) -> bool:
     """Whether it matters which threads share a warp."""
     return any(
-        value.op == "warp" or value.detail == "laneid" or is_volatile(value)
+        value.op in ("warp", "probe") or value.detail == "laneid" or is_volatile(value)
         for value in function.instructions()
     )
 

@@ -7,6 +7,7 @@ from gpu_notebook.emulator.emission.lanes import Lanes, Vectors
 from gpu_notebook.emulator.emission.tables import Site, Tables
 from gpu_notebook.emulator.emission.writer import ABORT
 from gpu_notebook.emulator.ir import Failure, Function, Instruction
+from gpu_notebook.emulator.types import I64
 from gpu_notebook.runtime import abi
 
 
@@ -57,6 +58,19 @@ class Effects:
 
     def _bad_index(self) -> None:
         self._writer.call("void", "index", f"i32 {self._tables.add_site(Site(self._value.line))}")
+
+    def _probe(self, *operands: Lanes) -> None:
+        writer, probes = self._writer, self._tables.probes
+        mask = self._vectors.mask_argument(self._mask)
+        for lanes in operands:
+            if lanes.type == I64:
+                self._vectors.hand_over("offsets", lanes)
+            else:
+                mask = f"i32 {lanes.first}"
+        place = abi.Mailbox.launch.offset + abi.Launch.profiler.offset
+        entry = writer.once(f"load ptr, ptr {writer.given_in('ptr', 'mailbox', place)}")
+        number = probes.setdefault(self._value.detail, len(probes))
+        writer.do(f"call void {entry}(ptr %context, i32 {number}, {mask})")
 
     def _clock(self) -> str:
         return self._writer.call("i64", "clock")

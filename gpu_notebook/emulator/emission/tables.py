@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gpu_notebook.emulator.ir import ACCESSES, Failure, Region
+from gpu_notebook.emulator.ir import ACCESSES, Failure, Probe, Region
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ class Tables:
     is_checked: bool = False
     has_fences: bool = False  # These two are only for a checked kernel.
     pauses: list[Pause] = field(default_factory=list)
+    probes: dict[Probe, int] = field(default_factory=dict)  # With their numbers.
 
     def add_site(self, site: Site) -> int:
         self.sites.append(site)

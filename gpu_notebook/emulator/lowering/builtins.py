@@ -65,9 +65,10 @@ def _llvm(builder: Builder, name: str, call: Statement, values: list[Value]) -> 
         return values[:1]
     if family in ("memcpy", "memmove"):
         size = builder.resize(values[2], I64)
-        memory.copy(builder, values[0], values[1], size, call.alignment, family == "memmove")
+        memory.copy(builder, values[0], values[1], size, call.alignments, family == "memmove")
     elif family == "memset":
-        memory.fill(builder, values[0], values[1], builder.resize(values[2], I64), call.alignment)
+        size = builder.resize(values[2], I64)
+        memory.fill(builder, values[0], values[1], size, call.alignments[0])
     elif family == "trap":
         stop(builder, _TRAP)
     elif family not in _IGNORED or isinstance(call.type, Scalar):

@@ -114,6 +114,8 @@ class FunctionLowering:
         if opcode in ("br", "switch", "ret", "unreachable"):
             self._terminate(statement, values)
             return []
+        if opcode == "probe":
+            return [self.builder.add("probe", BOOL, *values, detail=statement.detail)]
         if opcode in ("load", "store", "atomicrmw", "cmpxchg", "fence"):
             return self._access(statement, values)
         if opcode in ("extractvalue", "insertvalue"):

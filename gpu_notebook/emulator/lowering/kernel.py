@@ -140,7 +140,8 @@ def _own_copy(
     if type is None or _is_only_read(definition, formal.name):
         return value
     copy = lowering.local(formal.name, type, 16)
-    memory.copy(lowering.builder, copy, value, constant(I64, type.size), type.alignment, False)
+    size, alignments = constant(I64, type.size), [type.alignment] * 2
+    memory.copy(lowering.builder, copy, value, size, alignments, False)
     return copy
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from gpu_notebook.emulator import types
 from gpu_notebook.emulator.ir import Access, Constant, Instruction, Space, Value, constant
@@ -36,19 +36,25 @@ def store(builder: Builder, value: Value, address: Value, alignment: int, volati
 
 
 def copy(
-    builder: Builder, target: Value, source: Value, size: Value, alignment: int, may_overlap: bool
+    builder: Builder,
+    target: Value,
+    source: Value,
+    size: Value,
+    alignments: Sequence[int],
+    may_overlap: bool,
 ) -> None:
-    unit = _unit(size, alignment, target, source)
+    """`alignments` are the target's and the source's."""
+    unit = _unit(size, min(alignments), target, source)
     backwards = builder.compare("ugt", target, source) if may_overlap else None
 
     def move(start: Value) -> None:
         if backwards is not None:
             mirrored = builder.binary("sub", builder.binary("sub", size, unit.size), start)
             start = builder.select(backwards, mirrored, start)
-        known = alignment if start == constant(I64, 0) else unit.size
-        access = Access(alignment=known, role=Role.COPY)
+        known = alignments if start == constant(I64, 0) else (unit.size, unit.size)
+        access = Access(alignment=known[1], role=Role.COPY)
         value = builder.add("load", unit, builder.offset(source, start), detail=access)
-        store(builder, value, builder.offset(target, start), known, False)
+        store(builder, value, builder.offset(target, start), known[0], False)
 
     _repeat(builder, size, unit.size, move)
 
@@ -58,7 +64,8 @@ def fill(builder: Builder, target: Value, byte: Value, size: Value, alignment: i
     value = builder.binary("mul", builder.resize(byte, unit), (1 << unit.bits) // 255)
 
     def put(start: Value) -> None:
-        store(builder, value, builder.offset(target, start), unit.size, False)
+        known = alignment if start == constant(I64, 0) else unit.size
+        store(builder, value, builder.offset(target, start), known, False)
 
     _repeat(builder, size, unit.size, put)
 

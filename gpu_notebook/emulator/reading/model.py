@@ -53,6 +53,15 @@ class Zero:
 Operand = Local | Number | Address | Aggregate | Text | Zero
 
 
+@dataclass(frozen=True)
+class LibraryCall:
+    """One inlined call of a function in our headers."""
+
+    key: str
+    name: str
+    header: str
+
+
 @dataclass(slots=True)
 class Statement:
     """An instruction.
@@ -69,8 +78,10 @@ class Statement:
     flags: frozenset[str] = frozenset()
     detail: Any = None
     alignment: int = 1
+    alignments: tuple[int, ...] = ()  # Of each pointer that a call passes.
     name: str = ""
     line: int | None = None
+    calls: tuple[LibraryCall, ...] = ()  # Those that it is inside, outermost first, if known.
 
 
 @dataclass(frozen=True)

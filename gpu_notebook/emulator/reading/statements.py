@@ -121,7 +121,7 @@ def _call(tokens: Tokens, statement: Statement) -> None:
         if type is POINTER:
             alignments.append(alignment)
         statement.operands.append(tokens.value(type))
-    statement.alignment = min(alignments, default=1)
+    statement.alignments = tuple(alignments)
 
 
 def _branch(tokens: Tokens, statement: Statement) -> None:

@@ -22,7 +22,7 @@ struct Grid {
     context.locals = start + launch.locals, context.stack = start + launch.stack;
     context.stack_end = start + launch.end;
     context.machine_stack_end = u64(__builtin_frame_address(0)) - MACHINE_STACK_BYTES;
-    context.tally = context.failed = 0;
+    context.tally = context.failed = 0, context.core = core;
     for (u32 axis = 0; axis < 3; axis++)
       context.ntid[axis] = launch.block[axis], context.nctaid[axis] = launch.grid[axis];
     for (u32 i = 0; i < launch.region_count; i++) {

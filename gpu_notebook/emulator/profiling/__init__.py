@@ -1,0 +1,1 @@
+"""The probes that make a kernel count its requests, branches and FLOPs."""

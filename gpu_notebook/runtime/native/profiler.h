@@ -1,0 +1,152 @@
+// Counts what a warp's requests and branches would cost on a GPU.
+
+constexpr u32 SECTOR_BYTES = 32, BANKS = 32, BANK_BYTES = 4;
+constexpr u64 DIVERGED = ~u64(0);
+
+// A small set, quickest when its keys come in rising order.
+struct Keys {
+  u32 count = 0;
+  u64 highest, keys[2 * WARP];
+
+  void add(u64 key) {
+    if (count && key <= highest)
+      for (u32 i = count; i--;)
+        if (keys[i] == key) return;
+    highest = count ? larger(highest, key) : key;
+    keys[count++] = key;
+  }
+};
+
+static u32 sectors(const u64* places, u32 mask, u32 bytes) {
+  Keys touched;
+  u64 last = ~u64(0);
+  EACH_LANE(lane, mask) {
+    const u64 first = places[lane] / SECTOR_BYTES, end = (places[lane] + bytes - 1) / SECTOR_BYTES;
+    if (first != last) touched.add(first);
+    if (end != first) touched.add(end);
+    last = end;
+  }
+  return touched.count;
+}
+
+// The most words that some lanes want of one bank. They share a word unless they are atomics.
+static u32 passes(const u64* places, u32 mask, u32 bytes, bool shares) {
+  u64 words[BANKS][WARP];
+  u8 counts[BANKS] = {};
+  u32 most = 1;
+  EACH_LANE(lane, mask) {
+    const u64 last = (places[lane] + bytes - 1) / BANK_BYTES;
+    for (u64 word = places[lane] / BANK_BYTES; word <= last; word++) {
+      const u32 bank = word % BANKS;
+      u32 i = shares ? 0 : counts[bank];
+      while (i < counts[bank] && words[bank][i] != word) i++;
+      if (i == counts[bank]) words[bank][i] = word, most = larger<u32>(most, ++counts[bank]);
+    }
+  }
+  return most;
+}
+
+// Accesses of 8 and 16 bytes are served by half and quarter warps.
+static u32 conflicts(const u64* places, u32 mask, u32 bytes, bool shares) {
+  const u32 together = BANKS * BANK_BYTES / larger(bytes, BANK_BYTES);
+  u32 total = 0;
+  for (u32 first = 0; first < WARP; first += together)
+    total += passes(places, mask & (~0u >> (WARP - together) << first), bytes, shares) - 1;
+  return total;
+}
+
+struct Counter {
+  Context& context;
+  const u32 number;
+  Profiler& profiler = *(Profiler*)mailbox_of(context).launch.profiler;
+  const Probe& probe = ((const Probe*)profiler.probes)[number];
+  Core& core = *(Core*)(profiler.cores + context.core * profiler.core_bytes);
+
+  Tally* tallies(u32 probe) { return (Tally*)(&core + 1) + Memory::UNCOUNTED * probe; }
+
+  // Where the running warp's next Record goes, if anywhere.
+  Record* record() {
+    if (core.next_block != context.block_number + 1) {
+      core.next_block = context.block_number + 1, core.trace = 0;
+      while (core.trace < profiler.trace_count &&
+             profiler.traces[core.trace].block != context.block_number)
+        core.trace++;
+    }
+    if (core.trace == profiler.trace_count) return nullptr;
+    Trace& trace = profiler.traces[core.trace + context.first / WARP];
+    const u64 index = trace.count++;
+    return index < trace.capacity ? (Record*)profiler.records + trace.first + index : nullptr;
+  }
+
+  void request(u32 memory, const u64* places, u32 mask) {
+    const u32 bytes = __builtin_popcount(mask) * probe.amount;
+    u32 cost, excess;
+    if (memory == Memory::GLOBAL) {
+      cost = sectors(places, mask, probe.amount);
+      excess = cost - smaller(cost, (bytes + SECTOR_BYTES - 1) / SECTOR_BYTES);
+    } else {
+      cost = excess = conflicts(places, mask, probe.amount, probe.event != Event::ATOMIC);
+    }
+    Tally& tally = tallies(number)[memory];
+    tally.count++, tally.cost += cost, tally.excess += excess, tally.bytes += bytes;
+    if (Record* next = record()) {
+      next->probe = number, next->mask = mask, next->cost = cost, next->excess = excess;
+      EACH_LANE(lane, mask) next->places[lane] = places[lane];
+    }
+  }
+
+  // Offsets count from the start of each array, which is thereby aligned.
+  void access(const u64* addresses, u32 mask) {
+    const Extent* regions = (const Extent*)context.regions;
+    u64 places[WARP];
+    if (probe.region) {
+      const u64 shift = (u64(probe.region) << OFFSET_BITS) - regions[probe.region].base;
+      for (u32 lane = 0; lane < WARP; lane++) places[lane] = addresses[lane] + shift;
+      return request(profiler.memories[probe.region], places, mask);
+    }
+    u32 masks[Memory::UNCOUNTED + 1] = {};
+    EACH_LANE(lane, mask) {
+      const Extent* region = find_region(context, addresses[lane], 1);
+      if (!region) return;  // The access itself is about to fail.
+      places[lane] = (u64(region - regions) << OFFSET_BITS) + addresses[lane] - region->base;
+      masks[profiler.memories[region - regions]] |= 1u << lane;
+    }
+    for (u32 memory = 0; memory < Memory::UNCOUNTED; memory++)
+      if (masks[memory]) request(memory, places, masks[memory]);
+  }
+
+  // A branch's second Tally holds the way that the warp's lanes have gone so far.
+  void branch(const u64* ways, u32 mask) {
+    Tally* tally = tallies(probe.event == Event::BRANCH ? number : probe.amount);
+    u64& seen = tally[1].excess;
+    if (probe.event == Event::BRANCH) tally->count++, seen = 0;
+    if (seen == DIVERGED) return;
+    u64 way = seen;
+    EACH_LANE(lane, mask) {
+      if (!way) way = ways[lane];
+      if (ways[lane] && ways[lane] != way) return tally->cost++, void(seen = DIVERGED);
+    }
+    seen = way;
+  }
+
+  void count(u32 mask) {
+    if (probe.event == Event::FLOPS) {
+      tallies(number)->cost += u64(__builtin_popcount(mask)) * probe.amount;
+      return;
+    }
+    const u64* values = context.offsets;
+    if (!mailbox_of(context).launch.in_lockstep) {  // The lanes come one by one, the lowest first.
+      const u32 lane = context.first % WARP;
+      core.gathered[lane] = values[0], values = core.gathered;
+      if (mask >> lane > 1) return;
+    }
+    if (probe.event <= Event::ATOMIC) access(values, mask);
+    else if (probe.event != Event::BARRIER) branch(values, mask);
+    else if (Record* next = record()) next->probe = number, next->mask = 0;
+  }
+};
+
+// It has a kernel's name, so that the worker loads it like one.
+EXPORT void gn_kernel(Context& context, u32 probe, u32 mask) {
+  Counter{context, probe}.count(mask);
+}

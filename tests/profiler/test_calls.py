@@ -1,0 +1,120 @@
+"""What a profile leaves alone, what it refuses, and what it is as data."""
+
+import pickle
+import traceback
+
+import numpy as np
+import pytest
+
+import gpu_notebook as gn
+
+SOURCE = """
+__device__ int count = 1;
+struct View { float* data; };
+template <class T> __global__ void bump(T* x, View view) {
+  for (int i = 0; i < count; i++) x[threadIdx.x] += view.data[blockIdx.y * gridDim.x + blockIdx.x];
+  __syncthreads();
+  if (count == 2 && threadIdx.x == 0 && gridDim.x == 1) count = 100;
+}"""
+
+
+def view(array):
+    return np.array((array,), [("data", object)])
+
+
+@pytest.fixture(scope="module")
+def bump():
+    return gn.compile(SOURCE, device="cpu")["bump"].specialize("float")
+
+
+def test_it_runs_on_cpu_from_the_data_as_it_is_and_changes_none(engine):
+    module = gn.compile(SOURCE)
+    module["count"].assign(2)
+    x, host = gn.zeros(32), np.ones(1, np.float32)
+    profile = module["bump"].specialize("float")[1, 32].profile(x, view(host))
+    assert (profile.kernel, profile.device, profile.flops) == ("bump<float>", "cpu", 64)
+    assert (module["count"].item(), x.numpy().max()) == (2, 0)
+    assert (f"though compiled for {engine}" in repr(profile)) == (engine != "cpu")
+
+
+def test_any_warp_can_be_chosen_and_the_rest_is_bounded(bump):
+    x, data = np.zeros(40, np.float32), view(np.ones(1000, np.float32))
+    for block, number in ((7, 9), 457), (457, 457), (-1, 999):
+        profile = bump[(50, 20), 40].profile(x, data, block=block, warp=1)
+        touched = [request.elements for request in profile.requests]
+        assert dict.fromkeys(range(8), f"view.data[{number}]") in touched
+        assert {lane: f"x[{32 + lane}]" for lane in range(8)} in touched
+    assert not x.any()
+    bump.module["count"].assign(1000)
+    profile = bump[(50, 20), 40].profile(x, data)
+    bump.module["count"].assign(1)
+    assert (profile.flops, len(profile.requests)) == (40 * 10**6, 2048)
+    saved = pickle.dumps(profile)
+    assert len(saved) < 10**7
+    assert pickle.loads(saved).lines == profile.lines
+
+
+def test_an_empty_grid_counts_nothing(bump):
+    profile = bump[0, 32].profile(None, view(None))
+    assert (profile.lines, profile.requests, profile.arithmetic_intensity) == ({}, [], 0)
+    assert "model" in repr(profile)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "error", "told"),
+    [
+        ({"warp": 2}, ValueError, "no warp 2: a block of 40 threads has warps 0 to 1"),
+        ({"warp": "0"}, TypeError, "`warp` takes integers"),
+        ({"block": 6}, ValueError, "no block 6: the grid has blocks 0 to 5"),
+        ({"block": (0, 0, 1)}, ValueError, "the grid's z has only block 0"),
+        ({"block": ()}, ValueError, "1 to 3 indices"),
+        ({"size": 39}, gn.KernelError, r"read x\[39\], but x has 39 elements"),
+    ],
+)
+def test_mistakes(bump, keywords, error, told):
+    x = gn.tensor(np.zeros(keywords.get("size", 40), np.float32), device="cpu")
+    chosen = {name: value for name, value in keywords.items() if name != "size"}
+    with pytest.raises(error, match=told) as caught:
+        bump[(3, 2), 40].profile(x, view(np.ones(6, np.float32)), **chosen)
+    assert len(traceback.extract_tb(caught.tb)) == 1
+    assert not x.numpy().any()
+
+
+def test_not_while_a_tape_records(bump):
+    with pytest.raises(gn.TapeError, match="cannot be profiled"), gn.Tape():
+        bump[1, 32].profile(None, view(None))
+
+
+def test_what_it_cannot_follow_is_refused():
+    module = gn.compile(
+        """__device__ int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
+        __global__ void recursive(int* x) { *x = fib(*x); }
+        __global__ void jumps(int* x) {
+          int i = 0;
+          if (*x) goto middle;
+          for (; i < 4; i++) { x[0]++; middle: x[1]++; }
+        }""",
+        device="cpu",
+    )
+    for name, told, line in ("recursive", "recursive", 2), ("jumps", "goto", 3):
+        with pytest.raises(gn.CompileError, match=f"profiler cannot follow.*{told}") as caught:
+            module[name][1, 1].profile(np.zeros(2, np.int32))
+        assert caught.value.line == line
+
+
+def test_a_checked_kernel_with_a_lock_is_counted():
+    source = """__global__ void locked(int* lock, float* sum) {
+      if (threadIdx.x == 0) {
+        while (atomicCAS(lock, 0, 1)) {}
+        *sum += 1;
+        __threadfence();
+        atomicExch(lock, 0);
+      }
+      __syncthreads();
+      sum[32 + blockIdx.x * 64 + threadIdx.x] = 0;
+    }"""
+    launch = gn.compile(source, check=True)["locked"][4, 64]
+    profile = launch.profile(np.zeros(1, np.int32), np.zeros(288, np.float32))
+    assert (profile.flops, profile.lines[2].divergent_branches) == (4, 4)
+    stores = profile.lines[9].global_stores
+    assert (stores.requests, stores.sectors, profile.requests[-1].barriers) == (8, 32, 1)
