@@ -1,5 +1,6 @@
 """Tape files and weight files."""
 
+import importlib.util
 import json
 import pickle
 import random
@@ -42,7 +43,7 @@ def test_a_loaded_tape_goes_on_as_the_original_does(engine, tmp_path):
     assert safetensors.numpy.load_file(path)
     copies = [
         gn.load_tape(path),
-        gn.load_tape(str(path), device="cpu"),
+        gn.load_tape(str(path), device="cpu" if importlib.util.find_spec("ziglang") else None),
         pickle.loads(pickle.dumps(tape)),
     ]
     last, expected = tape["loss"].item(), tape.run(5, watch="loss")["loss"]

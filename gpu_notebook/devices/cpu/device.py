@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import platform
 from collections.abc import Sequence
 from typing import Any
@@ -38,8 +39,12 @@ class CpuDevice(Device):
     uses_numpy = True
 
     def __init__(self) -> None:
-        self._target = clang.host_target()
         self._machine = Machine()
+
+    @functools.cached_property
+    def _target(self) -> clang.Target:
+        """Tensors and eager operations need no compiler."""
+        return clang.host_target()
 
     def describe(self) -> Description:
         vectors = next(

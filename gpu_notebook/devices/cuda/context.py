@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -16,6 +17,11 @@ class Context:
 
     def __init__(self) -> None:
         self.index: int = runtime.getDevice()
+        self.capturing = threading.RLock()  # CUDA refuses to wait while any thread makes a graph.
+
+    def synchronize(self) -> None:
+        with self.capturing, self.entered():
+            runtime.deviceSynchronize()
 
     @contextmanager
     def entered(self) -> Iterator[None]:

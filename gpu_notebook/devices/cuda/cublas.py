@@ -97,9 +97,9 @@ def launcher(
                 *(out.address, kind, columns, *[rows * columns, batch] * extra),
                 *(compute, _ANY_ALGORITHM),
             )
-            if status:
-                cupy.cuda.runtime.deviceSynchronize()  # An earlier kernel's fault may be the cause.
-            _check(status)
+        if status:
+            context.synchronize()  # An earlier kernel's fault may be the cause.
+        _check(status)
 
     return multiply
 

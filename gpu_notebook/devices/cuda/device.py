@@ -78,8 +78,8 @@ class CudaDevice(Device):
 
     def download(self, buffer: Buffer, array: NDArray[Any]) -> None:
         dense = array if array.flags.c_contiguous else np.empty(array.shape, array.dtype)
+        self.synchronize()
         with self._context.entered():
-            self._runtime.deviceSynchronize()
             self._copy(dense.ctypes.data, buffer.address, dense.nbytes).synchronize()
         if dense is not array:
             array[...] = dense
@@ -129,8 +129,7 @@ class CudaDevice(Device):
         return grids.launcher(self, kernel)
 
     def synchronize(self) -> None:
-        with self._context.entered():
-            self._runtime.deviceSynchronize()
+        self._context.synchronize()
 
     def _copy(self, target: int, source: int, nbytes: int) -> Any:
         """Start a copy, and return its stream."""

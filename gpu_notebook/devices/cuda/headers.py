@@ -8,7 +8,7 @@ from importlib import resources
 
 # NVRTC or the prelude declares all that device code can use from these.
 _EMPTY = """
-    assert.h cassert cfloat cinttypes climits cuda.h cuda_profiler_api.h cuda_runtime.h
+    cfloat cinttypes climits cuda.h cuda_profiler_api.h cuda_runtime.h
     cuda_runtime_api.h device_atomic_functions.h device_functions.h device_launch_parameters.h
     float.h inttypes.h limits.h math.h math_functions.h stdbool.h stddef.h stdint.h stdio.h stdlib.h
     string.h time.h
@@ -50,6 +50,8 @@ template <class _Tp> constexpr void swap(_Tp& __a, _Tp& __b) {
 }
 }
 """
+# NVRTC defines `assert` before a user's text can define NDEBUG.
+_ASSERT = "#ifdef NDEBUG\n#undef assert\n#define assert(...) ((void)0)\n#endif\n"
 _TYPEDEF = re.compile(r"^typedef .* (\w+);$", re.M)
 
 
@@ -63,7 +65,7 @@ def headers() -> dict[str, str]:
         texts[header] = (
             f"#include <cuda/std/{header}>\nnamespace std {{ using namespace ::cuda::std; }}\n"
         )
-    return {**texts, "algorithm": _ALGORITHM}
+    return {**texts, "algorithm": _ALGORITHM, "assert.h": _ASSERT, "cassert": _ASSERT}
 
 
 def prelude(text: str) -> str:

@@ -104,10 +104,16 @@ typedef unsigned int uint;
 #define DBL_MIN 0x1p-1022
 #define DBL_MAX 0x1.fffffffffffffp1023
 
+#if __CUDACC_VER_MAJOR__ >= 13
+#define INFINITY __builtin_bit_cast(float, 0x7f800000)
+#define NAN __builtin_bit_cast(float, 0x7fc00000)
+#define HUGE_VAL __builtin_bit_cast(double, 0x7ff0000000000000)
+#else  // These are constants too, but cost a division wherever none is required.
 #define INFINITY (1.0f / 0.0f)
 #define NAN (0.0f / 0.0f)
-#define HUGE_VALF INFINITY
 #define HUGE_VAL (1.0 / 0.0)
+#endif
+#define HUGE_VALF INFINITY
 
 #define M_E 2.71828182845904523536
 #define M_LOG2E 1.44269504088896340736

@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from typing import Any
 
 import cupy
-from cupy.cuda import driver, runtime
+from cupy.cuda import driver
 
 from gpu_notebook.devices.cuda import spelling
 from gpu_notebook.devices.cuda.context import Context
@@ -115,7 +115,7 @@ class CudaFunction(Function):
         output = nullcontext() if source is None else forwarding_output(self._name, source)
         with output, self._context.entered():
             launch(arguments)
-            runtime.deviceSynchronize()
+            self._context.synchronize()
 
     def _enqueuer(self, shape: LaunchShape) -> Launcher:
         self._allow_shared_bytes(shape.shared_bytes)

@@ -39,7 +39,8 @@ class GraphReplay(GridReplay):
             self.step = self._stretches[0]
 
     def _captured(self, launches: Sequence[Callable[[], object]]) -> Callable[[], None]:
-        with self._context.entered(), cupy.cuda.Stream(non_blocking=True) as stream:
+        context = self._context
+        with context.capturing, context.entered(), cupy.cuda.Stream(non_blocking=True) as stream:
             stream.begin_capture(runtime.streamCaptureModeRelaxed)
             try:
                 for launch in launches:
