@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from gpu_notebook.codegen import control, ir
 from gpu_notebook.codegen.printing import COMPARISONS, INFIX, ceil_divide, header, literal
@@ -30,9 +30,11 @@ def geometry(sizes: Dim3) -> tuple[bool, Dim3, Dim3]:
     return False, grid, (width, _THREADS // width, 1)
 
 
-def function(name: str, routine: control.Routine, is_in_a_line: bool) -> str:
-    """Its parameters are the routine's buffers and then its numbers."""
-    return _Printer(routine).function(name, is_in_a_line)
+def function(
+    name: str, routine: control.Routine, is_in_a_line: bool, fixed: Mapping[int, int]
+) -> str:
+    """Its parameters are the routine's buffers and then its numbers. It ignores `fixed` ones."""
+    return _Printer(routine).function(name, is_in_a_line, fixed)
 
 
 def identifier(text: str, number: int) -> str:
@@ -70,16 +72,19 @@ class _Printer:
         self._lines: list[str] = []
         self._depth = 0
 
-    def function(self, name: str, is_in_a_line: bool) -> str:
+    def function(self, name: str, is_in_a_line: bool, fixed: Mapping[int, int]) -> str:
         routine = self._routine
         parameters = [
             f"{'const ' * (n not in self._written)}{_TYPES[dtype]}* __restrict__ {self._buffers[n]}"
             for n, (_, dtype) in routine.buffers.items()
         ]
-        parameters += [f"{_TYPES[dtype]} {self._name(n)}" for n, dtype in routine.numbers.items()]
+        numbers = {n: f"{_TYPES[dtype]} {self._name(n)}" for n, dtype in routine.numbers.items()}
+        parameters += [text.split()[0] if n in fixed else text for n, text in numbers.items()]
         listed = ",\n    ".join(parameters)
         self._lines = [f'extern "C" __global__ void {name}(\n    {listed}) {{']
         self._depth = 1
+        for number, value in fixed.items():
+            self._line(f"const {numbers[number]} = {value};")
         self._print_position(is_in_a_line)
         for variable, dtype in routine.variables.items():
             self._line(f"{_TYPES[dtype]} {self._name(variable)} = 0;")
@@ -97,7 +102,9 @@ class _Printer:
             return
         self._line(f"const int {x} = blockIdx.x * blockDim.x + threadIdx.x;")
         self._line(f"const int {y} = blockIdx.y * blockDim.y + threadIdx.y, {z} = blockIdx.z;")
+        # Signed, or two equal sizes become one test of bits, from which no range is learnt.
         self._line(f"if ({x} >= {width} || {y} >= {height}) return;")
+        self._line(f"__builtin_assume({x} >= 0), __builtin_assume({y} >= 0);")
         self._line(f"const int {number} = ({z} * {height} + {y}) * {width} + {x};")
 
     def _line(self, text: str) -> None:

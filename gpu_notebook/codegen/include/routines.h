@@ -7,7 +7,7 @@ INLINE bool op_inside(i64 index, int length) { return u64(index) < u64(length); 
 
 // Takes an index and a length for each axis.
 INLINE float read_at(const float* array, bool is_inside, unsigned place) {
-  return is_inside ? array[int(place)] : NAN;
+  return is_inside ? array[int(place)] : __int_as_float(0x7fc00000);  // NaN
 }
 template <class Index, class... Rest>
 INLINE float read_at(const float* array, bool is_inside, unsigned place, Index index, int length, Rest... rest) {

@@ -66,9 +66,10 @@ class JsLaunch(Launch):
         found = [x for x in (*self._inputs, key, *results) if isinstance(x, Storage)]
         self.storages = list(dict.fromkeys(found))
 
-    def bind(self) -> UserLaunch:
+    def bind(self, repeats: bool = True) -> UserLaunch:
         routine, device = self.variant.routine, self.script.device
-        function = self.variant.function(device, self.script.settings.options)
+        options = self.script.settings.options
+        function = self.variant.function(device, options, self._numbers, repeats)
         places: list[Any] = [*self._inputs, *self.written, self.key]
         arguments: list[Argument] = [
             places[n].memory() for n in routine.buffers if n != routine.fault

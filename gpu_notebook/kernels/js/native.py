@@ -51,7 +51,7 @@ class NativeScript(Script):
         if state.recording is not None and not launch.is_empty:
             state.recording.launch(launch, self.device)
         elif not launch.is_empty:
-            function, shape, arguments = launch.bind()
+            function, shape, arguments = launch.bind(repeats=False)
             function.launcher(shape)(arguments)
         arrays = dict(zip(launch.kernel.widths, map(over, launch.written), strict=True))
         return Results(arrays, launch.kernel.is_image)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import collections
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -19,7 +20,9 @@ from gpu_notebook.kernels.js.translation import Translation
 from gpu_notebook.toolchain.source import Source
 
 Class = tuple[Kind, Range]
+Fixed = tuple[tuple[int, int], ...]  # Sizes, with their values.
 
+_CALLS_TO_FIX, _MOST_SIZES = 20, 64
 _UNFUSED = "--fmad=false"  # Each operation rounds, so all devices give the same result.
 
 
@@ -69,20 +72,33 @@ class Variant:
             typed.names,
             key + 1 if builder.sites else None,
         )
-        self.function = functools.cache(self._compile)
+        shapes = {*kernel.sizes, *(length for x in kernel.inputs for length in x.lengths)}
+        self._sizes = [name for name in used if name in shapes]
+        self._calls = collections.Counter[Fixed]()
+        self._compiled = functools.cache(self._compile)
 
-    def text(self, number: int = 0) -> str:
-        return cuda_routines.function(self._symbol(number), self.routine, self.is_in_a_line)
+    def function(
+        self, device: Device, options: tuple[str, ...], numbers: Mapping[int, int], repeats: bool
+    ) -> Function:
+        """Sizes that repeat are compiled in, which removes most checks of indices."""
+        fixed = tuple((name, numbers[name]) for name in self._sizes)
+        if fixed in self._calls or len(self._calls) < _MOST_SIZES:
+            self._calls[fixed] += _CALLS_TO_FIX if repeats else 1
+        return self._compiled(device, options, fixed * (self._calls[fixed] >= _CALLS_TO_FIX))
+
+    def text(self, number: int = 0, fixed: Fixed = ()) -> str:
+        symbol = self._symbol(number)
+        return cuda_routines.function(symbol, self.routine, self.is_in_a_line, dict(fixed))
 
     def _symbol(self, number: int = 0) -> str:
         return cuda_routines.identifier(self.kernel.name, number) + "k"
 
-    def _compile(self, device: Device, options: tuple[str, ...]) -> Function:
+    def _compile(self, device: Device, options: tuple[str, ...], fixed: Fixed) -> Function:
         dtypes = [(dtype, True) for _, dtype in self.routine.buffers.values()]
         dtypes += [(dtype, False) for dtype in self.routine.numbers.values()]
         signature = Signature(self.kernel.name, tuple(_parameter(*pair) for pair in dtypes))
         try:
-            program = device.build(unit(self.text(), options))
+            program = device.build(unit(self.text(0, fixed), options))
             return program.functions({self._symbol(): signature})[self._symbol()]
         except CompileError as error:
             raise CompileError(

@@ -86,6 +86,14 @@ def test_kernels_are_the_functions_that_no_other_calls(device):
     assert list(gn.compile(source, "js")) == ["f", "k"]
 
 
+def test_sizes_that_get_compiled_in_serve_no_other_sizes(js):
+    kernel = js("function k(a) { return a[this.thread.x + 1] + a.length + this.output.x; }")
+    for n in [3] * 21 + [2, 4, 3]:
+        wanted = [n + 4 + x if x < n else np.nan for x in (1, 2, 3, 4)]
+        np.testing.assert_array_equal(kernel(np.arange(n), output=4), wanted)
+    assert kernel(np.arange(3), output=1) == 5
+
+
 def test_kernel_maps(js):
     kernel = js("""function add(a, b) { return a + b; }
         function k(a) {
