@@ -26,13 +26,19 @@ _EAGER = [name for name in globals() if name[0].isupper()] + [
 ]
 _HOOKS = ("load_ipython_extension", "unload_ipython_extension")
 # Apart from the rest, because they load IPython.
-_WIDGETS = {"Checklist": "checklist", "GraphView": "graph", "LossCurve": "curve"}
+_WIDGETS = {
+    "Checklist": "checklist",
+    "GraphView": "graph",
+    "LossCurve": "curve",
+    "ProfileView": "profile",
+}
 
 if _typing.TYPE_CHECKING:
     from gpu_notebook._api import *  # noqa: F403
     from gpu_notebook.widgets.checklist import Checklist as Checklist
     from gpu_notebook.widgets.curve import LossCurve as LossCurve
     from gpu_notebook.widgets.graph import GraphView as GraphView
+    from gpu_notebook.widgets.profile import ProfileView as ProfileView
 else:  # A type checker would let any misspelt name pass.
 
     def __getattr__(name: str) -> object:

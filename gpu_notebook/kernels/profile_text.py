@@ -15,13 +15,14 @@ MODEL = (
     "written, before a compiler's optimisations."
 )
 _SECTOR_BYTES = 32
+_LEGEND = "`4 x 32` is 32 requests that average 4. ! marks waste, and !! much waste."
 _MOST_CODE = 60
 _MARKS = {"": "", "warning": " !", "bad": " !!"}
 
 
 class Cell(NamedTuple):
     figure: str = ""
-    among: str = ""  # How many requests or branches the figure is an average of.
+    among: str = ""  # The requests or branches that the figure is an average of: `x 4,096`.
     level: str = ""  # Or "warning", or "bad".
     note: str = ""
 
@@ -48,7 +49,7 @@ def totals(profile: Profile) -> list[tuple[str, str]]:
     return [
         (_scaled(profile.bytes, "B"), "of global memory asked for"),
         (_scaled(traffic.sectors * _SECTOR_BYTES, "B"), "in sectors"),
-        (_scaled(profile.flops, ""), "FLOPs"),
+        (_scaled(profile.flops), "FLOPs"),
         (f"{profile.arithmetic_intensity:.3g}", "FLOPs per byte"),
     ]
 
@@ -66,13 +67,22 @@ def columns(profile: Profile) -> list[Column]:
             found.append(Column(f"{memory} {kind}s", f"{unit}/request", cells))
     lines = profile.lines.items()
     found.append(Column("branches", "divergent", {n: _branch(c) for n, c in lines if c.branches}))
-    flops = {n: Cell(_scaled(c.flops, ""), note=f"{c.flops:,} FLOPs") for n, c in lines if c.flops}
+    flops = {n: Cell(_scaled(c.flops), note=f"{c.flops:,} FLOPs") for n, c in lines if c.flops}
     return [column for column in (*found, Column("FLOPs", "", flops)) if column.cells]
 
 
-def code(profile: Profile) -> dict[int, str]:
-    """The source's lines, by number."""
-    return {n: row.rstrip().expandtabs(4) for n, row in enumerate(profile._source.split("\n"), 1)}
+def listing(profile: Profile) -> dict[int, str]:
+    """The lines of the functions that have counts, as far as braces tell, by number."""
+    shown: dict[int, str] = {}
+    rows, depth = {}, 0
+    for number, row in enumerate(profile._source.split("\n"), 1):
+        rows[number] = row.rstrip().expandtabs(4)
+        code = row.partition("//")[0].strip()
+        depth = max(depth + code.count("{") - code.count("}"), 0)
+        if depth == 0 and (not code or code.endswith(("}", ";"))):
+            shown |= rows if rows.keys() & profile.lines else {}
+            rows = {}
+    return shown | (rows if rows.keys() & profile.lines else {})
 
 
 def text(profile: Profile) -> str:
@@ -84,7 +94,7 @@ def text(profile: Profile) -> str:
 def _table(profile: Profile) -> list[str]:
     if not profile.lines:
         return []
-    source = code(profile)
+    source = listing(profile)
     table = [["line", "", *map(str, profile.lines)]]
     for column in columns(profile):
         cells = (column.cells.get(line, Cell()) for line in profile.lines)
@@ -92,11 +102,11 @@ def _table(profile: Profile) -> list[str]:
     table.append(["", "", *(_clipped(source.get(line, "").strip()) for line in profile.lines)])
     padded = [[entry.ljust(max(map(len, column))) for entry in column] for column in table]
     rows = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
-    return ["", *rows, "", "In brackets: all requests or branches. ! is wasteful, and !! very."]
+    return ["", *rows, "", _LEGEND]
 
 
 def _in_words(cell: Cell) -> str:
-    return f"{cell.figure}{_MARKS[cell.level]}" + f" ({cell.among})" * bool(cell.among)
+    return f"{cell.figure} {cell.among}".rstrip() + _MARKS[cell.level]
 
 
 def _global(part: GlobalCounts) -> Cell:
@@ -104,27 +114,27 @@ def _global(part: GlobalCounts) -> Cell:
     note = f"{part.sectors:,} sectors in {part.requests:,} requests"
     note += f"; adjacent, aligned elements would take {enough:,}" * bool(part.excess_sectors)
     level = _level(part.sectors / enough, 1.2, 2)
-    return Cell(f"{part.sectors_per_request:.3g}", _scaled(part.requests, ""), level, note)
+    return Cell(f"{part.sectors_per_request:.3g}", f"x {_scaled(part.requests)}", level, note)
 
 
 def _shared(part: SharedCounts) -> Cell:
     note = f"{part.bank_conflicts:,} bank conflicts in {part.requests:,} requests"
     level = _level(part.conflicts_per_request, 0.2, 1)
-    return Cell(f"{part.conflicts_per_request:.3g}", _scaled(part.requests, ""), level, note)
+    return Cell(f"{part.conflicts_per_request:.3g}", f"x {_scaled(part.requests)}", level, note)
 
 
 def _branch(counts: Counts) -> Cell:
     share = counts.divergent_branches / counts.branches
     figure = "<0.1%" if 0 < share < 0.001 else f"{100 * share:.3g}%"
     note = f"a warp's threads parted in {counts.divergent_branches:,} of {counts.branches:,}"
-    return Cell(figure, _scaled(counts.branches, ""), _level(share, 0.2, 0.5), note)
+    return Cell(figure, f"of {_scaled(counts.branches)}", _level(share, 0.2, 0.5), note)
 
 
 def _level(figure: float, warning: float, bad: float) -> str:
     return "bad" if figure >= bad else "warning" if figure >= warning else ""
 
 
-def _scaled(number: float, unit: str) -> str:
+def _scaled(number: float, unit: str = "") -> str:
     """`9,216`, `12.6 MB` or `268M`."""
     prefix = ""
     if number >= 10_000:

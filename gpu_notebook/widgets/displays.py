@@ -6,15 +6,17 @@ from typing import Any
 
 from gpu_notebook.devices import report
 from gpu_notebook.devices.browser import transport
+from gpu_notebook.kernels.profile import Profile
 from gpu_notebook.tape.inspection import Graph
 from gpu_notebook.training import progress
-from gpu_notebook.widgets import checklist, curve, graph, link, pump, view
+from gpu_notebook.widgets import checklist, curve, graph, link, profile, pump, view
 
 
 def register(shell: Any) -> None:
     formatter = shell.display_formatter.mimebundle_formatter
     formatter.for_type(report.Capabilities, _checklist)
     formatter.for_type(Graph, _graph)
+    formatter.for_type(Profile, _profile)
     report.ask_browser = checklist.ask_browser
     if pump.kernel() is not None:
         transport.registered = link.WIDGET_TRANSPORT
@@ -22,7 +24,7 @@ def register(shell: Any) -> None:
 
 
 def unregister(shell: Any) -> None:
-    for kind in report.Capabilities, Graph:
+    for kind in report.Capabilities, Graph, Profile:
         shell.display_formatter.mimebundle_formatter.pop(kind, None)
     report.ask_browser, progress.monitor = report.no_browser, progress.Line
     transport.registered = None
@@ -36,6 +38,10 @@ def _graph(found: Graph) -> dict[str, Any]:
     if len(found["nodes"]) > graph.MOST_NODES:
         return graph.picture(found, {})
     return _output(graph.GraphView(found))
+
+
+def _profile(found: Profile) -> dict[str, Any]:
+    return _output(profile.ProfileView(found))
 
 
 def _output(made: view.View) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import { Series, smoothed } from "../src/curve/series";
 import { Layout } from "../src/graph/layout";
 import { everything, fused, type Graph, leaves, type Node, recorded } from "../src/graph/tree";
 import { languageOf } from "../src/lab/language";
+import { conflicting, position, type Step } from "../src/profile/trace";
 
 test("decimation keeps spikes, ends and gaps at any zoom", () => {
   const ys = Float32Array.from({ length: 1_000_003 }, (_, index) => Math.sin(index));
@@ -96,4 +97,15 @@ test("the magic's line chooses the language", () => {
     null,
     null,
   ]);
+});
+
+test("lanes wait for a bank only for different words, within their half or quarter warp", () => {
+  const waiting = (width: number, stride: number, kind: Step["kind"] = "load") => {
+    const offsets = Array.from({ length: 32 }, (_, lane) => lane * stride);
+    const step = { line: 1, kind, width, cost: 0, excess: 0, mask: 2 ** 32 - 1, arrays: [1] };
+    return conflicting({ ...step, offsets }).size;
+  };
+  assert.deepEqual([waiting(4, 0), waiting(1, 1), waiting(8, 8), waiting(16, 16)], [0, 0, 0, 0]);
+  assert.deepEqual([waiting(4, 8), waiting(16, 32), waiting(4, 0, "atomic")], [32, 32, 32]);
+  assert.deepEqual([position(37, [64, 1, 1]), position(37, [4, 3, 9])], ["37", "(1, 0, 3)"]);
 });

@@ -2,6 +2,7 @@
 
 import functools
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -173,3 +174,16 @@ def test_vectors_library_calls_and_other_memory():
     assert (atomics.global_atomics.sectors, atomics.shared_atomics.bank_conflicts) == (1, 3)
     assert (found["either"].shared_stores.requests, profile.total.branches) == (1, 0)
     assert {"counter", "bins[7]", "points[31]"} <= {r.elements.get(31) for r in profile.requests}
+
+
+def test_the_text_and_the_picture_mark_what_is_wasteful():
+    profile = compiled(TRANSPOSES)["naive"][(2, 8), (32, 8)].profile(floats(4096), floats(4096), 64)
+    (row,) = (row for row in repr(profile).split("\n") if "out[x * n + y]" in row)
+    assert row.split()[:11] == ["4", "4", "x", "128", "32", "x", "128", "!!", "0%", "of", "128"]
+    picture = ElementTree.fromstring(gn.ProfileView(profile)._picture()["image/svg+xml"])
+    texts = [element.text or "" for element in picture.iter()]
+    assert {"if (x < n && y < n) out[x * n + y] = in[y * n + x];", "out[1984]", "31"} <= set(texts)
+    assert not any("tiled" in text for text in texts)
+    assert all("are a model" in form for form in (repr(profile), " ".join(texts)))
+    with pytest.raises(TypeError, match="not Kernel"):
+        gn.ProfileView(compiled(TRANSPOSES)["naive"])

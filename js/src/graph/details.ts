@@ -1,7 +1,7 @@
-/** The panel about one operation or kernel, and the questions to Python that fill it. */
+/** The panel about one operation or kernel. */
 
 import { html } from "../dom";
-import type { Link } from "../registry";
+import { awaited, type Questions } from "../questions";
 import type { Graph, Item } from "./tree";
 
 interface Section {
@@ -12,28 +12,6 @@ interface Section {
   code?: string;
 }
 
-const PATIENCE = 1500;
-
-/** Questions with answers. Another tab's answers arrive here too, and are ignored. */
-export class Questions {
-  private readonly waiting = new Map<string, (answer: never) => void>();
-
-  constructor(private readonly link: Link) {
-    link.listen<{ ticket: string; answer: never }>(({ ticket, answer }) => {
-      this.waiting.get(ticket)?.(answer);
-      this.waiting.delete(ticket);
-    });
-  }
-
-  ask<Answer>(question: object): Promise<Answer> {
-    const ticket = Math.random().toString(36);
-    return new Promise((resolve) => {
-      this.waiting.set(ticket, resolve);
-      this.link.model.send({ ticket, ...question });
-    });
-  }
-}
-
 export async function describe(
   item: Item,
   graph: Graph,
@@ -42,11 +20,8 @@ export async function describe(
 ): Promise<void> {
   const answers = html("div", { class: "gn-dim" }, "Asking Python…");
   panel.replaceChildren(section(summary(item, graph)), answers);
-  const timer = setTimeout(() => {
-    answers.textContent = "Waiting for Python, which is busy or has been restarted.";
-  }, PATIENCE);
-  const sections = await questions.ask<Section[]>({ nodes: item.nodes, kernel: item.kernel });
-  clearTimeout(timer);
+  const asked = questions.ask<Section[]>({ nodes: item.nodes, kernel: item.kernel });
+  const sections = await awaited(asked, answers);
   answers.replaceWith(...sections.map(section));
 }
 

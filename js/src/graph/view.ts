@@ -1,8 +1,9 @@
 /** The computation graph with its controls. */
 
 import { button, frame, html, onResize } from "../dom";
+import { Questions } from "../questions";
 import type { Link, Mount } from "../registry";
-import { describe, Questions } from "./details";
+import { describe } from "./details";
 import { draw, type Flags } from "./drawing";
 import { Layout } from "./layout";
 import { everything, fused, type Graph, type Item, recorded } from "./tree";
