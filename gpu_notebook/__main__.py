@@ -1,4 +1,4 @@
-"""The command line: `python -m gpu_notebook info`, and `lite`."""
+"""The command line: `python -m gpu_notebook info`, `run` and `lite`."""
 
 from __future__ import annotations
 
@@ -9,24 +9,71 @@ from pathlib import Path
 from gpu_notebook.devices.report import capabilities
 from gpu_notebook.errors import Error
 from gpu_notebook.lite import site
+from gpu_notebook.programs import running
+from gpu_notebook.programs.process import Command, describe_end
+
+_SIGNALLED = 128  # A shell adds the signal's number to it.
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m gpu_notebook")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("info", help="show which devices work here, and how to get the others")
+    run = commands.add_parser("run", help="compile and run a CUDA C++ file that has a main()")
+    _add_run_options(run)
+    run.add_argument("file", type=Path, help="the .cu file")
+    run.add_argument("rest", nargs=argparse.REMAINDER, metavar="ARGS", help="for the program")
     lite = commands.add_parser("lite", help="build a JupyterLite site that runs JavaScript kernels")
     lite.add_argument("folder", type=Path, help="where the site goes")
     lite.add_argument("contents", type=Path, nargs="*", help="your own notebooks, or folders")
     options = parser.parse_args()
-    if options.command == "info":
-        print(capabilities())
-        return
     try:
-        site.build(options.folder, options.contents)
+        if options.command == "info":
+            print(capabilities())
+        elif options.command == "run":
+            sys.exit(_run(options))
+        else:
+            site.build(options.folder, options.contents)
+            serve = f"python -m http.server --bind 127.0.0.1 --directory {options.folder}"
+            print(f"Built. To try it: {serve}")
     except Error as error:
-        sys.exit(str(error))
-    print(f"Built. To try it: python -m http.server --bind 127.0.0.1 --directory {options.folder}")
+        sys.exit(f"{type(error).__name__}: {error}" if options.command == "run" else str(error))
+    except KeyboardInterrupt:
+        sys.exit(_SIGNALLED + 2)
+
+
+def _add_run_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--check", action="store_true", help="report races and other faults")
+    parser.add_argument("--device", metavar="D", help="cuda or cpu, instead of the default")
+
+
+def _run(options: argparse.Namespace) -> int:
+    arguments = _take_options(options)
+    try:
+        text = options.file.read_text(encoding="utf-8", errors="replace")
+    except OSError as error:
+        sys.exit(f"cannot read {options.file}: {error.strerror}")
+    source = running.program_source(text, options.check, options.file.parent)
+    device = running.device_for(options.device, options.check)
+    with running.plain_warnings():
+        status = running.run(source, device, Command(arguments, reads_input=True)).returncode
+    if status < 0:
+        print(f"The program {describe_end(status)}", file=sys.stderr)
+    return status if status >= 0 else _SIGNALLED - status
+
+
+def _take_options(options: argparse.Namespace) -> list[str]:
+    """Ours may also stand right after the file. The rest, and all after `--`, is the program's."""
+    rest: list[str] = options.rest
+    if sys.argv[-len(rest) - 1] == "--":  # Argparse drops one that follows the file.
+        return rest
+    while rest and rest[0].partition("=")[0] in ("--check", "--device"):
+        count = 2 if rest[0] == "--device" else 1
+        parser = argparse.ArgumentParser(prog="python -m gpu_notebook run FILE")
+        _add_run_options(parser)
+        parser.parse_args(rest[:count], options)
+        rest = rest[count:]
+    return rest[1:] if rest[:1] == ["--"] else rest
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from gpu_notebook.kernels.kernel import Kernel
 from gpu_notebook.kernels.module import Module, compile
 from gpu_notebook.kernels.profile import Profile
 from gpu_notebook.kernels.timing import Timing
+from gpu_notebook.programs.running import run_program
 from gpu_notebook.saving.tapes import Tape, load_tape
 from gpu_notebook.saving.weights import load_weights, save_weights
 from gpu_notebook.tape.custom import custom_op
@@ -162,6 +163,7 @@ __all__ = [
     "pow",
     "power",
     "reshape",
+    "run_program",
     "save_weights",
     "sin",
     "sqrt",

@@ -14,13 +14,12 @@ from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_
 from gpu_notebook.devices import selection
 from gpu_notebook.devices.report import Capabilities, capabilities
 from gpu_notebook.kernels.module import Module, compile
-from gpu_notebook.magics import binding, tapes
+from gpu_notebook.magics import binding, programs, tapes
 from gpu_notebook.magics.options import kernel_options, module_name, split, tape_options
+from gpu_notebook.programs.text import has_main
 from gpu_notebook.widgets import displays
 
-_MAIN = re.compile(r"^[ \t]*int\s+main\s*\(", re.M)
 _FUNCTION = re.compile(r"^function\b", re.M)
-_COMMENT = re.compile(r"/\*.*?\*/", re.S)
 _MOST_SUMMARY = 400
 
 
@@ -55,18 +54,22 @@ class GpuMagics(Magics):
         --check            run on cpu, and report races and other faults
 
         Launch C++ as kernel[grid, block](arguments), and call js as result = kernel(arguments).
+        C++ with a main() is a whole program: the cell runs it, and binds nothing.
         """
-        name = module_name(line)
+        name, is_program = module_name(line), has_main(cell)
         try:
             options = kernel_options(line)
             name = options.name
             options.check |= self.check and options.device is None
+            if is_program and options.language.lower() == "cuda":
+                return programs.run(self._as_in_editor(cell), options)
             if name is not None:
                 binding.check_module_name(self._namespace, name)
             module = self._compile(cell, options)
             binding.bind(self._namespace, module, name)
         except BaseException:
-            binding.retire(self._namespace, cell, name)
+            if not is_program:
+                binding.retire(self._namespace, cell, name)
             raise
         print(_summary(module, name, options.check))
         if options.show:
@@ -120,11 +123,6 @@ class GpuMagics(Magics):
             raise UsageError(f"{option}: cannot evaluate `{expression}`: {error}") from None
 
     def _compile(self, cell: str, options: Any) -> Module:
-        if options.language.lower() == "cuda" and _MAIN.search(_COMMENT.sub("", cell)):
-            raise UsageError(
-                "whole programs with main() are not available in this version. Keep only the "
-                "kernels in the cell, and launch them from Python: kernel[grid, block](arguments)."
-            )
         if options.language.lower() == "cuda" and _FUNCTION.search(cell) and "__global" not in cell:
             raise UsageError("this looks like JavaScript: start the cell with `%%gpukernel js`")
         source = self._as_in_editor(cell)

@@ -61,10 +61,14 @@ def identity() -> str:
 
 
 def run(
-    arguments: Sequence[str], text: str = "", folder: str | None = None
+    arguments: Sequence[str], text: str = "", folder: str | None = None, libraries: str = ""
 ) -> subprocess.CompletedProcess[str]:
-    """Run `zig` with `text` as its input. With `folder`, it works and keeps its caches there."""
-    caches = {"ZIG_GLOBAL_CACHE_DIR": folder, "ZIG_LOCAL_CACHE_DIR": folder} if folder else {}
+    """Run `zig` with `text` as its input. With `folder`, it works and keeps its caches there.
+
+    With `libraries`, the standard libraries that it builds go to that folder instead.
+    """
+    shared = libraries or folder or ""
+    caches = {"ZIG_GLOBAL_CACHE_DIR": shared, "ZIG_LOCAL_CACHE_DIR": folder} if folder else {}
     try:
         return subprocess.run(
             [str(executable()), *arguments],
@@ -90,7 +94,7 @@ def host_target() -> Target:
         )
     triple = Target(architecture, sys.platform, "").triple
     native = "-march=native" if architecture == "x86_64" else "-mcpu=native"
-    plan = _checked(["clang", "-###", f"--target={triple}", native, "-x", "c", "-S", "-"]).stderr
+    plan = checked(["clang", "-###", f"--target={triple}", native, "-x", "c", "-S", "-"]).stderr
     pairs = list(pairwise(shlex.split(plan.strip().splitlines()[-1])))
     features = [value for flag, value in pairs if flag == "-target-feature"]
     # Outlined atomics call into a support library, and we link none.
@@ -107,8 +111,8 @@ def shared_library(text: str, language: str, flags: Sequence[str], target: Targe
 
     def build() -> bytes:
         with cache.scratch_directory() as folder:
-            _checked(command, text, folder)
-            _checked(_link_command(target), folder=folder)
+            checked(command, text, folder)
+            checked(_link_command(target), folder=folder)
             return Path(folder, "code.library").read_bytes()
 
     return cache.cached([identity(), *command, text], build)
@@ -123,13 +127,17 @@ def _link_command(target: Target) -> list[str]:
     return ["cc", "-target", f"{target.architecture}-macos", "-nostdlib", *files]
 
 
-def _checked(
+def checked(
     arguments: Sequence[str], text: str = "", folder: str | None = None
 ) -> subprocess.CompletedProcess[str]:
-    result = run(arguments, text, folder)
+    check(result := run(arguments, text, folder))
+    return result
+
+
+def check(result: subprocess.CompletedProcess[str]) -> None:
+    """For code of ours, in which an error is not the user's."""
     if result.returncode:
         raise DeviceError(
             f"the compiler failed on generated code, with status {result.returncode}:\n"
             f"{result.stderr[-2000:]}"
         )
-    return result

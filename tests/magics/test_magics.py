@@ -149,8 +149,7 @@ def test_warnings_and_printf_reach_their_cells(run):
     assert run("hello[1, 2]()").stdout == "hi\nhi\n"
 
 
-def test_a_whole_program_is_refused(run):
-    assert "main() are not available" in run("%%gpukernel\nint main() {}").stderr
+def test_javascript_in_a_cuda_cell_is_recognised(run):
     assert "start the cell with `%%gpukernel js`" in run("%%gpukernel\nfunction k() {}").stderr
 
 

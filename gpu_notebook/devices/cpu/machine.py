@@ -13,11 +13,18 @@ from gpu_notebook.runtime.worker import Worker
 
 class Machine:
     def __init__(self) -> None:
-        self.lock = threading.RLock()  # Held for a launch, which uses every core anyway.
-        self._heap = Heap()
-        self._worker: Worker | None = None
+        self._set_up(Heap())
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._after_fork)
+
+    def _set_up(self, heap: Heap) -> None:
+        self.lock = threading.RLock()  # Held for a launch, which uses every core anyway.
+        self._heap = heap
+        self._worker: Worker | None = None
+
+    def close(self) -> None:
+        if self._worker is not None:
+            self._worker.close()
 
     def allocate(self, nbytes: int) -> Buffer:
         memory = self._heap.allocate(nbytes)

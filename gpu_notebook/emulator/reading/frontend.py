@@ -40,15 +40,15 @@ IR_FLAGS = (
 _INDEX_CHECKS = (
     *("-fsanitize=array-bounds", "-fsanitize-recover=array-bounds", "-fsanitize-minimal-runtime"),
 )
-_COMMON_FLAGS = (
-    *("-triple", "nvptx64-nvidia-cuda", "-fcuda-is-device", "-x", "cuda"),
-    *("-target-cpu", "sm_75", "-target-feature", "+ptx88", "-fgnuc-version=4.2.1"),
-    *("-std=c++17", "-relaxed-aliasing", "-ffp-contract=fast-honor-pragmas"),
-    *("-nostdsysteminc", "-nobuiltininc", "-internal-isystem", str(INCLUDE)),
-    *("-include", str(INCLUDE / "prelude.h"), "-fno-caret-diagnostics", "-ferror-limit", "20"),
-    # nvcc accepts the first three, and warns of the others.
+LANGUAGE_FLAGS = (
+    *("-x", "cuda", "-std=c++17", "-fgnuc-version=4.2.1", "-relaxed-aliasing"),
+    *("-fno-caret-diagnostics", "-ferror-limit", "20"),
+    # nvcc accepts the first three, and warns of the other.
     *("-Wno-c++11-narrowing", "-Wno-register", "-Wno-pass-failed", "-Wuninitialized"),
-    "-Werror=vla-cxx-extension",
+)
+_KERNELS_ONLY_FLAGS = (
+    *("-nostdsysteminc", "-nobuiltininc", "-internal-isystem", str(INCLUDE)),
+    *("-include", str(INCLUDE / "prelude.h"), "-Werror=vla-cxx-extension"),
 )
 _PASSED_OPTION = re.compile(r"-[DUI].+|-std=c\+\+(14|17|20)|-w", re.DOTALL)
 _LONG_OPTIONS = {"--std=": "-std=", "--include-path=": "-I", "--define-macro=": "-D"}
@@ -61,39 +61,60 @@ _IGNORED_OPTION = re.compile(
 
 def emit_ir(source: Source) -> tuple[str, list[Diagnostic]]:
     """LLVM IR with every call inlined that can be, and clang's warnings."""
-    return run_clang(source, (*IR_FLAGS, *_INDEX_CHECKS * source.check))
+    return run_clang(source, ir_flags(source.check))
 
 
 def emit_ptx(source: Source) -> str:
     return run_clang(source, ("-O2", "-S"))[0]
 
 
+def ir_flags(check: bool) -> tuple[str, ...]:
+    return *IR_FLAGS, *_INDEX_CHECKS * check
+
+
+def device_flags(host: clang.Target) -> tuple[str, ...]:
+    return (
+        *("-triple", "nvptx64-nvidia-cuda", "-aux-triple", host.triple, "-fcuda-is-device"),
+        *("-target-cpu", "sm_75", "-target-feature", "+ptx88", "-ffp-contract=fast-honor-pragmas"),
+    )
+
+
 def run_clang(source: Source, flags: Sequence[str]) -> tuple[str, list[Diagnostic]]:
-    command = ["clang", "-cc1", "-aux-triple", clang.host_target().triple, *_COMMON_FLAGS]
-    with cache.temporary_file(_empty_headers()) as overlay:
-        command += ["-ivfsoverlay", str(overlay), *flags, *_options(source), "-o", "-", "-"]
-        result = clang.run(command, source.joined())
-    messages = list(read_messages(result.stderr, source))
-    if result.returncode:
+    command = ["clang", "-cc1", *device_flags(clang.host_target()), *LANGUAGE_FLAGS]
+    command += [*_KERNELS_ONLY_FLAGS, *flags, *options(source)]
+    with cache.temporary_file(_empty_headers()) as headers:
+        result = clang.run(
+            [*command, "-ivfsoverlay", str(headers), "-o", "-", "-"], source.joined()
+        )
+    return result.stdout, warnings_of(result.stderr, result.returncode, source)
+
+
+def warnings_of(log: str, status: int, source: Source) -> list[Diagnostic]:
+    """Raises CompileError if clang failed."""
+    messages = list(read_messages(log, source))
+    if status:
         errors = [message for level, message in messages if level != "warning"]
-        crash = Diagnostic(f"clang stopped with status {result.returncode}")
-        raise compile_error(errors or [crash], source)
-    return result.stdout, [message for _, message in messages if message.line is not None]
+        raise compile_error(errors or [Diagnostic(f"clang stopped with status {status}")], source)
+    return [message for _, message in messages if message.line is not None]
 
 
-def _empty_headers() -> bytes:
-    """An overlay that shows the prelude under the name of each header that it covers."""
-    lines = (INCLUDE / "empty_headers.txt").read_text(encoding="utf-8").splitlines()
-    prelude = str(INCLUDE / "prelude.h")
+def overlay(folder: Path, names: Sequence[str], header: Path) -> bytes:
+    """For `-ivfsoverlay`: shows one header under each of some names in a folder."""
     roots = [
-        {"type": "file", "name": str(INCLUDE / name), "external-contents": prelude}
-        for name in lines
-        if name and not name.startswith("#")
+        {"type": "file", "name": str(folder / name), "external-contents": str(header)}
+        for name in names
     ]
     return json.dumps({"version": 0, "roots": roots}, ensure_ascii=False).encode()
 
 
-def _options(source: Source) -> Iterator[str]:
+def _empty_headers() -> bytes:
+    """The prelude, under the name of each header that it covers."""
+    lines = (INCLUDE / "empty_headers.txt").read_text(encoding="utf-8").splitlines()
+    names = [name for name in lines if name and not name.startswith("#")]
+    return overlay(INCLUDE, names, INCLUDE / "prelude.h")
+
+
+def options(source: Source) -> Iterator[str]:
     """clang's spelling of NVRTC options."""
     for given in source.options:
         option = given

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from gpu_notebook.emulator.refusal import unsupported
+from gpu_notebook.toolchain import clang
 from gpu_notebook.toolchain.diagnostics import Diagnostic
 from gpu_notebook.toolchain.source import USER_FILE, Source
 
@@ -19,11 +21,18 @@ _REWORDINGS = {
     ),
     r"^no template named 'texture'.*": str(unsupported("textures")),
     r"^'(cuda/[\w/]+)' file not found": str(unsupported(r"libcu++ (<\1>)")),
-    r"^'(iostream|vector|string|chrono|random|fstream|iomanip)' file not found": (
-        r"<\1> is for host code: leave it out. A kernel can print with printf"
-    ),
     r"^reference to __host__ variable ('\w+').*": (
         r"\1 is a host variable: declare it `__device__` or `__constant__`"
+    ),
+    r"^variable length arrays in C\+\+ are a Clang extension": (
+        "an array's length must be a constant, unless it is declared `extern __shared__`"
+    ),
+    r"__gn_(?:threadIdx|blockIdx)\b": "uint3",
+    r"__gn_(?:blockDim|gridDim)\b": "dim3",
+}
+_WITHOUT_MAIN = {
+    r"^'(iostream|vector|string|chrono|random|fstream|iomanip)' file not found": (
+        r"<\1> is for host code: leave it out. A kernel can print with printf"
     ),
     r"^use of undeclared identifier cudaConfigureCall": (
         "`<<<...>>>` is host code: launch from Python, as kernel[grid, block](arguments)"
@@ -31,11 +40,30 @@ _REWORDINGS = {
     r"^use of undeclared identifier '(cuda(?:Malloc|Memcpy|Memset|Free|Device)\w*)'.*": (
         r"`\1` is host code: leave it out, and pass NumPy arrays or tensors from Python"
     ),
-    r"^variable length arrays in C\+\+ are a Clang extension": (
-        "an array's length must be a constant, unless it is declared `extern __shared__`"
+}
+_LIBRARIES = {
+    **{"cublas": "cuBLAS", "cufft": "cuFFT", "curand": "cuRAND", "cusparse": "cuSPARSE"},
+    **{
+        "cusolver": "cuSOLVER",
+        "cudnn": "cuDNN",
+        "nccl": "NCCL",
+        "thrust/": "Thrust",
+        "cub/": "CUB",
+    },
+}
+_IN_PROGRAMS = {
+    **{
+        rf"^'{start}[\w/.]*' file not found.*": (
+            f"{name} is not supported on cpu: use the cuda device"
+        )
+        for start, name in _LIBRARIES.items()
+    },
+    r"^(?:use of undeclared identifier|unknown type name) '(cu(?:da)?[A-Z]\w*|CU[a-z]\w*)'$": (
+        r"the cpu device's CUDA runtime has no `\1`: if CUDA has, use the cuda device"
     ),
-    r"__gn_(?:threadIdx|blockIdx)\b": "uint3",
-    r"__gn_(?:blockDim|gridDim)\b": "dim3",
+    r"^'(helper_\w+\.h)' file not found": (
+        r"\1 is part of NVIDIA's cuda-samples, not of CUDA: copy it beside the program"
+    ),
 }
 _NOT_VIABLE = re.compile(r"candidate .*?(?:not viable|ignored): (.*)")
 
@@ -44,7 +72,9 @@ def read_messages(log: str, source: Source) -> Iterator[tuple[str, Diagnostic]]:
     """Each with its level. One inside a header moves to the user's line that led to it."""
     lines = source.text.split("\n")
     for includer, (first, *notes) in _groups(log):
-        level, text = first["level"], _reworded(first["text"], notes)
+        level, text = first["level"], _reworded(first["text"], notes, source)
+        if _is_users_header(first["file"] or "", source):
+            text = f"in {Path(first['file']).name}, line {first['line']}: {text}"
         own = next((match for match in (first, *notes) if match["file"] == USER_FILE), None)
         if own is None or (level == "warning" and own is not first):
             yield (
@@ -56,6 +86,13 @@ def read_messages(log: str, source: Source) -> Iterator[tuple[str, Diagnostic]]:
         line = min(int(own["line"]), len(lines))
         before = lines[line - 1].encode()[: int(own["column"]) - 1].decode(errors="ignore")
         yield level, Diagnostic(text, line, len(before) + 1)
+
+
+def _is_users_header(file: str, source: Source) -> bool:
+    """In a folder that `-I` names, which may hold this package too."""
+    folders = tuple(option[2:] for option in source.options if option.startswith("-I"))
+    ours = str(Path(__file__).parents[2]), str(clang.executable().parent)
+    return file.startswith(folders) and not file.startswith(ours)
 
 
 def _groups(log: str) -> list[tuple[int | None, list[re.Match[str]]]]:
@@ -72,7 +109,7 @@ def _groups(log: str) -> list[tuple[int | None, list[re.Match[str]]]]:
     return groups
 
 
-def _reworded(text: str, notes: Sequence[re.Match[str]]) -> str:
+def _reworded(text: str, notes: Sequence[re.Match[str]], source: Source) -> str:
     reasons = [found[1] for note in notes if (found := _NOT_VIABLE.match(note["text"]))]
     if any(reason.startswith("call to __host__ function") for reason in reasons):
         text += ": declare it `__device__`"
@@ -80,6 +117,7 @@ def _reworded(text: str, notes: Sequence[re.Match[str]]) -> str:
         text += ": declare the function that calls it `__device__`"
     elif len(reasons) == 1:
         text += f": {reasons[0]}"
-    for pattern, replacement in _REWORDINGS.items():
+    rewordings = _REWORDINGS | (_IN_PROGRAMS if source.is_program else _WITHOUT_MAIN)
+    for pattern, replacement in rewordings.items():
         text = re.sub(pattern, replacement, text)
     return text

@@ -110,3 +110,4 @@ class Global:
     type: Type
     initial: Operand | None  # None if it is `extern`.
     alignment: int
+    section: str = ""

@@ -62,10 +62,11 @@ class Unit:
             return None
         tokens = self._tokens(rest)
         alignment = int(tokens.after("align") or 1)
+        section = (tokens.after("section") or "").strip('"')
         is_extern = tokens.words() & {"external", "extern_weak"}
         type = tokens.type()
         initial = None if is_extern else tokens.value(type)
-        return Global(symbol, _space(rest), type, initial, alignment)
+        return Global(symbol, _space(rest), type, initial, alignment, section)
 
     def target_of(self, pointer: str) -> str:
         """The symbol whose address a variable is initialised with."""

@@ -13,7 +13,7 @@ __GN_FN float __gn_sticky_float(double __x) {
 template <class _Tp> __GN_FN float __gn_sticky_float(_Tp __n) {
   if (sizeof(_Tp) < 4) return __n;
   if (sizeof(_Tp) < 8) return __gn_sticky_float((double)__n);
-  return __gn_sticky_float((_Tp)-1 < 0 ? __gn_sticky((long long)__n) : __gn_sticky((uint64_t)__n));
+  return __gn_sticky_float((_Tp)-1 < 0 ? __gn_sticky((long long)__n) : __gn_sticky(__n + 0ull));
 }
 
 // Truncates, and saturates at the limits of an integer type of any size.

@@ -1,0 +1,33 @@
+"""A `%%gpukernel` cell that has a main()."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from IPython.core.error import UsageError
+
+from gpu_notebook.devices.tracebacks import public
+from gpu_notebook.errors import Error
+from gpu_notebook.programs import running
+from gpu_notebook.programs.process import Command, describe_end
+
+_FOR_KERNELS = {"name": "--name", "show": "--show", "output": "--output", "constants": "--constant"}
+
+
+@public
+def run(text: str, options: argparse.Namespace) -> None:
+    """The cell fails if the program does, so that Run All stops there."""
+    for key, option in _FOR_KERNELS.items():
+        if getattr(options, key):
+            raise UsageError(f"{option} is not for a cell with main(), which runs as a program")
+    try:
+        source = running.program_source(text, options.check, Path.cwd(), options.defines)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    device = running.device_for(options.device, options.check)
+    print(f"Running on {device}{' with the checker' * options.check}", flush=True)
+    with running.plain_warnings():
+        result = running.run(source, device, Command())
+    if result.returncode:
+        raise Error(f"the program {describe_end(result.returncode)}")

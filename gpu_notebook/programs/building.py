@@ -1,0 +1,168 @@
+"""Building a program for the cpu device: clang reads it once for the host and once for kernels."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+import uuid
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from subprocess import CompletedProcess
+from typing import NamedTuple
+
+from gpu_notebook.devices.tracebacks import level_of_user
+from gpu_notebook.emulator.reading import frontend
+from gpu_notebook.errors import CompileError, CompileWarning
+from gpu_notebook.programs import lines
+from gpu_notebook.toolchain import cache, clang, hosted, linking
+from gpu_notebook.toolchain.diagnostics import Diagnostic
+from gpu_notebook.toolchain.source import USER_FILE, Source
+
+_INCLUDE = Path(__file__).with_name("include")
+_NATIVE = Path(__file__).with_name("native")
+_FOR_HOST = ("-aux-triple", "nvptx64-nvidia-cuda", "-S", "-fno-verbose-asm")
+_HOST_FLAGS = (
+    *("-fcuda-include-gpubinary", "no_kernels", "-O2", "-vectorize-loops"),
+    *("-debug-info-kind=line-tables-only", "-dwarf-version=4", "-fdebug-compilation-dir=."),
+    # nvcc does not optimise host code by default, and so forgives what these allow.
+    *("-fno-strict-return", "-fwrapv", "-fno-finite-loops", "-fno-delete-null-pointer-checks"),
+)
+_MOST_WARNINGS = 10
+
+
+class Built(NamedTuple):
+    executable: Path
+    device_code: str  # LLVM IR.
+    warnings: list[Diagnostic]
+
+
+def build(source: Source, folder: str, target: clang.Target) -> Built:
+    """In `folder`. Raises CompileError."""
+    Path(folder, "no_kernels").write_bytes(b"\0")  # Clang registers kernels only with this.
+    Path(folder, "headers.json").write_bytes(_known_headers())
+    common = [*_language_flags(target), *frontend.options(source)]
+    for_host = [*hosted.code_flags(target), *common, *_FOR_HOST, *_HOST_FLAGS]
+    for_device = [*frontend.device_flags(target), *common, *frontend.ir_flags(source.check)]
+    with ThreadPoolExecutor(1) as pool:
+        pending = pool.submit(_run_clang, for_device, source, folder)
+        assembly, host_warnings = _run_clang(for_host, source, folder)
+        device_code, device_warnings = pending.result()
+    _assemble(lines.with_marks(assembly, target.system == "darwin"), folder, "host.o", target)
+    _assemble(_runtime(folder, target), folder, "runtime.o", target)
+    return Built(_link(folder, target), device_code, host_warnings + device_warnings)
+
+
+def _link(folder: str, target: clang.Target) -> Path:
+    name = "program.exe" if target.system == "win32" else "program"
+    if missing := linking.link(["runtime.o", "host.o"], name, folder, target):
+        raise CompileError("\n".join(map(_never_defined, missing)))
+    return Path(folder, name)
+
+
+def warn(doubts: Sequence[Diagnostic], source: Source) -> None:
+    texts = dict.fromkeys(doubt.render(source) for doubt in doubts if doubt.line is not None)
+    for text in list(texts)[:_MOST_WARNINGS]:
+        warnings.warn(text, CompileWarning, stacklevel=level_of_user())
+
+
+def native_text(*names: str) -> str:
+    """Some parts of the runtime as one file."""
+    return "\n".join(
+        f'#line 1 "{name}.h"\n{(_NATIVE / f"{name}.h").read_text(encoding="utf-8")}'
+        for name in names
+    )
+
+
+def _never_defined(symbol: str) -> str:
+    if symbol.lstrip("_") == "main":
+        return "the program has no main(). To launch kernels from Python, use gn.compile."
+    return f"`{symbol}` is declared but never defined. A program is one file and its headers."
+
+
+def _language_flags(target: clang.Target) -> list[str]:
+    """The emulator's headers come last, so that its small standard library is never found."""
+    flags = [*frontend.LANGUAGE_FLAGS, "-target-sdk-version=12.0", "-Wno-vla-cxx-extension"]
+    flags += ["-Wno-writable-strings", "-Wno-reserved-user-defined-literal"]
+    flags += ["-isystem", str(_INCLUDE), *hosted.header_flags(target)]
+    flags += ["-isystem", str(frontend.INCLUDE), "-ivfsoverlay", "headers.json"]
+    return [*flags, f'-D__GN_USER_FILE="{USER_FILE}"', "-include", str(_INCLUDE / "program.h")]
+
+
+def _known_headers() -> bytes:
+    """CUDA's own headers, which `program.h` covers."""
+    rows = (_INCLUDE / "headers.txt").read_text(encoding="utf-8").splitlines()
+    names = [row for row in rows if row and not row.startswith("#")]
+    return frontend.overlay(_INCLUDE, names, _INCLUDE / "program.h")
+
+
+def _run_clang(flags: Sequence[str], source: Source, folder: str) -> tuple[str, list[Diagnostic]]:
+    def check(result: CompletedProcess[str]) -> None:
+        frontend.warnings_of(result.stderr, result.returncode, source)
+
+    output, log = _cached_run(flags, source.joined(), folder, check)
+    return output, frontend.warnings_of(log, 0, source)
+
+
+def _cached_run(
+    flags: Sequence[str], text: str, folder: str, check: Callable[[CompletedProcess[str]], None]
+) -> tuple[str, str]:
+    """Clang's output and log. An entry holds the state of each header that it was made from."""
+
+    def build() -> bytes:
+        listing = Path(folder, uuid.uuid4().hex)
+        command = [
+            "clang",
+            "-cc1",
+            *flags,
+            "-sys-header-deps",
+            "-header-include-file",
+            str(listing),
+        ]
+        check(result := clang.run([*command, "-o", "-", "-"], text, folder))
+        rows = listing.read_text(encoding="utf-8", errors="surrogateescape").splitlines()
+        headers = _states(re.sub(r"\\(.)", r"\1", row) for row in rows)
+        return json.dumps([result.stdout, result.stderr, headers]).encode()
+
+    key = [clang.identity(), *flags, text]
+    while True:
+        output, log, headers = json.loads(cache.cached(key, build))
+        if (now := _states(headers)) == headers:
+            return output, log
+        key.append(repr(now))
+
+
+def _states(paths: Iterable[str]) -> dict[str, str]:
+    """The digests of the headers that are not the compiler's own."""
+    states, standard = {}, str(clang.executable().resolve().parent)
+    for path in paths:
+        if not path.startswith(standard):
+            try:
+                states[path] = hashlib.sha256(Path(path).read_bytes()).hexdigest()
+            except OSError:
+                states[path] = ""
+    return states
+
+
+def _assemble(assembly: str, folder: str, name: str, target: clang.Target) -> None:
+    command = ["clang", "-cc1as", "-triple", target.triple, "-filetype", "obj", "-o", name, "-"]
+    clang.checked(command, assembly, folder)
+
+
+def _runtime(folder: str, target: clang.Target) -> str:
+    """As assembly."""
+    system = "win32" if target.system == "win32" else "posix"
+    text = native_text(system, "supervised", "link", "launches", "life")
+    flags = [
+        *hosted.code_flags(target),
+        *_language_flags(target),
+        *_FOR_HOST,
+        "-O1",
+        "-fno-threadsafe-statics",
+    ]
+    flags = [flag for flag in flags if not flag.endswith("exceptions")]  # No libc++ is needed.
+    return _cached_run(
+        flags, f"#include <errno.h>\nusing namespace __gn;\n{text}", folder, clang.check
+    )[0]

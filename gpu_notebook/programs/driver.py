@@ -1,0 +1,269 @@
+"""The cpu device's driver: it answers a program's CUDA calls, one at a time and in order."""
+
+from __future__ import annotations
+
+import itertools
+import struct
+import time
+import warnings
+from collections.abc import Callable
+
+import psutil
+
+from gpu_notebook.devices.cpu import checking
+from gpu_notebook.devices.cpu.machine import Machine
+from gpu_notebook.devices.interface import Buffer, LaunchShape
+from gpu_notebook.devices.tracebacks import level_of_user
+from gpu_notebook.errors import KernelError, KernelWarning
+from gpu_notebook.programs import text
+from gpu_notebook.programs.kernels import Kernel, Kernels
+from gpu_notebook.programs.launches import LIMITS, Plan
+from gpu_notebook.programs.link import Answer, Code, Failed, Link, Request
+from gpu_notebook.programs.memory import Memory, Type
+from gpu_notebook.programs.pointers import Pointers
+from gpu_notebook.runtime.worker import core_count
+from gpu_notebook.toolchain.clang import Target
+from gpu_notebook.toolchain.source import Source
+
+_MOST_WARNINGS = 10
+_GRACE_SECONDS = 2  # For a program to reach its next CUDA call after a fault.
+_FIRST_HANDLE = 0x100
+# Whether each `cudaMemcpyKind` says that its target, and its source, is on the device.
+_DIRECTIONS = ((False, False), (True, False), (False, True), (True, True), (None, None))
+
+
+class _ProgramMachine(Machine):
+    """A worker of the program's own, which maps no tensor. What kernels print is held."""
+
+    def __init__(self, memory: Memory) -> None:
+        self._set_up(memory.heap)
+        self._memory = memory
+        self.printed: list[str] = []
+
+    def allocate(self, nbytes: int) -> Buffer:
+        return self._memory.allocate(nbytes, Type.DEVICE).buffer
+
+    def show(self, text: str) -> None:
+        self.printed.append(text)
+
+
+class Driver:
+    """`_on_NAME` serves the requests that `include/api` makes under that name."""
+
+    def __init__(self, link: Link, device_code: str, source: Source, target: Target) -> None:
+        self._link, self._source = link, source
+        self._memory = Memory(link.share)
+        self._pointers = Pointers(self._memory)
+        self._machine = _ProgramMachine(self._memory)
+        self._kernels = Kernels(device_code, source, self._machine, target)
+        self._stubs: dict[int, Kernel] = {}
+        self._plans: list[Plan] = []
+        self._plan_numbers: dict[tuple[int, ...], int] = {}
+        self._events: dict[int, int | str] = {}  # A time, or why there is none. Streams too.
+        self._handles = itertools.count(_FIRST_HANDLE, 16)
+        self._idle_nanoseconds = 0  # Spent compiling, which events do not count.
+        self._warned: set[str] = set()
+
+    def close(self) -> None:
+        self._machine.close()
+
+    def serve(self, is_running: Callable[[], bool]) -> None:
+        """Until the program ends. Raises KernelError once it has had the time to stop."""
+        requests = self._link.requests(lambda: is_running() and time.monotonic() < deadline)
+        deadline = float("inf")
+        try:
+            for request in requests:
+                self._serve(request)
+        except KernelError:
+            self._flush()
+            self._link.hang_up()
+            deadline = time.monotonic() + _GRACE_SECONDS
+            for _ in itertools.takewhile(lambda _: time.monotonic() < deadline, requests):
+                pass
+            raise
+
+    def _serve(self, request: Request) -> None:
+        try:
+            answer = getattr(self, f"_on_{request.method}")(request)
+        except Failed as failure:
+            answer = Answer(code=failure.code)
+            call = request.text
+            if request.method == "plan" and request.values[0] in self._stubs:
+                call = f"the launch of {self._stubs[request.values[0]].name}"
+            self._warn(f"{call} failed with {failure.code.name}", request.line, str(failure))
+        if answer is not None:
+            self._link.answer(answer)
+
+    def _told(self, title: str, line: int | None, story: str) -> str:
+        return f"{title}{f', line {line}' * bool(line)}{self._source.quote(line)}\n  {story}"
+
+    def _warn(self, title: str, line: int | None, story: str) -> None:
+        """Once for each place."""
+        if (place := f"{title} {line}") not in self._warned and len(self._warned) < _MOST_WARNINGS:
+            self._warned.add(place)
+            message = self._told(title, line, story)
+            warnings.warn(message, KernelWarning, stacklevel=level_of_user())
+
+    def _flush(self) -> Answer:
+        """As on a GPU, what kernels print appears when the host waits for them."""
+        if self._machine.printed:
+            self._link.print("".join(self._machine.printed))
+            self._machine.printed.clear()
+        return Answer()
+
+    def _on_wait(self, _: Request) -> Answer:
+        return Answer()
+
+    def _on_synchronize(self, _: Request) -> Answer:
+        return self._flush()
+
+    def _on_reset(self, _: Request) -> Answer:
+        for allocation in self._memory.live():
+            if allocation.call:
+                self._memory.free(allocation)
+        return self._flush()
+
+    def _on_finish(self, _: Request) -> Answer:
+        if self._machine.printed:
+            story = "A GPU may lose what it printed: call cudaDeviceSynchronize() before the end."
+            self._warn("the program ended without waiting for a kernel", None, story)
+        return self._flush()
+
+    def _on_crash(self, request: Request) -> None:
+        address, line = request.values[0], request.line
+        if story := self._pointers.touch_by_host(address):
+            message = self._told("host code touched device memory", line, story)
+            raise KernelError(message, "crash", line)
+        self._warn("host code crashed", line, self._pointers.crash_at(address))
+
+    def _on_describe(self, _: Request) -> Answer:
+        memory = psutil.virtual_memory()
+        return Answer((core_count(), LIMITS.shared_bytes, memory.available, memory.total))
+
+    def _on_allocate(self, request: Request) -> Answer:
+        nbytes, type = request.values[0], Type(request.values[1])
+        if nbytes == 0:
+            return Answer()
+        made = self._memory.allocate(nbytes, type)
+        made.call, made.line = request.text, request.line
+        if made.line:
+            made.name = text.pointer_set_by(self._source.quote(made.line)) or ""
+        if self._source.check and type is Type.DEVICE:
+            checking.poison(made.buffer)
+        return Answer((made.address,))
+
+    def _on_free(self, request: Request) -> Answer:
+        address, is_pinned = request.values[:2]
+        if address:
+            self._memory.free(self._pointers.to_free(address, bool(is_pinned)))
+        return self._flush()
+
+    def _on_classify(self, request: Request) -> Answer:
+        return Answer((self._pointers.type_of(request.values[0]) or 0,))
+
+    def _on_map(self, request: Request) -> Answer:
+        if self._pointers.type_of(request.values[0]) in (None, Type.DEVICE):
+            raise Failed("on cpu, a kernel can reach only the host memory of cudaHostAlloc.")
+        return Answer()
+
+    def _on_copy(self, request: Request) -> Answer:
+        width, kind, *sides = request.values
+        for side, role, on_device in zip(
+            (sides[:3], sides[3:]), ("destination", "source"), _DIRECTIONS[kind], strict=True
+        ):
+            self._pointers.check_rows(role, on_device, width, *side)
+        return self._flush()
+
+    def _on_fill(self, request: Request) -> Answer:
+        self._pointers.check_rows("destination", True, *request.values[:4])
+        return Answer()
+
+    def _on_add_kernel(self, request: Request) -> Answer:
+        if request.text in self._kernels.by_symbol:
+            self._stubs[request.values[0]] = self._kernels.by_symbol[request.text]
+        return Answer()
+
+    def _on_add_variable(self, request: Request) -> Answer:
+        symbol, variables = request.text, self._kernels.variables
+        variable = self._kernels.unit.variable(symbol)
+        if variable is None:  # Nothing uses it.
+            return Answer()
+        with self._kernels.explained():
+            address = variables.address(symbol, self._machine.worker())
+        is_managed = variable.section == "managed"
+        self._pointers.add_variable(symbol, request.values[0], address, is_managed)
+        return Answer((address * is_managed,))
+
+    def _on_symbol(self, request: Request) -> Answer:
+        return Answer(self._pointers.symbol(request.values[0]))
+
+    def _kernel(self, stub: int) -> Kernel:
+        if stub not in self._stubs:
+            raise Failed("that is no `__global__` function.", Code.cudaErrorInvalidDeviceFunction)
+        return self._stubs[stub]
+
+    def _on_attributes(self, request: Request) -> Answer:
+        kernel = self._kernel(request.values[0])
+        function, most = kernel.function(), kernel.most_dynamic_shared_bytes
+        return Answer((function.static_shared_bytes, function.most_threads, most))
+
+    def _on_allow_shared(self, request: Request) -> Answer:
+        kernel, wanted = self._kernel(request.values[0]), request.values[1]
+        if wanted + kernel.function().static_shared_bytes > LIMITS.shared_bytes:
+            raise Failed(f"a block can have at most {LIMITS.shared_bytes:,} bytes in all.")
+        kernel.most_dynamic_shared_bytes = wanted
+        return Answer()
+
+    def _on_plan(self, request: Request) -> Answer:
+        stub, gx, gy, gz, bx, by, bz, shared_bytes = key = tuple(request.values)
+        kernel = self._kernel(stub)
+        if key in self._plan_numbers:
+            self._plans[self._plan_numbers[key]].check()
+        else:
+            shape = LaunchShape((gx, gy, gz), (bx, by, bz), shared_bytes)
+            self._plans.append(Plan(kernel, shape, self._memory, self._pointers.for_kernel))
+            self._plan_numbers[key] = len(self._plans) - 1
+        sizes = struct.pack(f"<{len(kernel.sizes)}I", *kernel.sizes)
+        return Answer((self._plan_numbers[key],), sizes)
+
+    def _on_launch(self, request: Request) -> None:
+        start = time.perf_counter_ns()
+        launcher, arguments = self._plans[request.values[0]].bind(request.data)
+        self._idle_nanoseconds += time.perf_counter_ns() - start
+        try:
+            launcher(arguments)
+        except KernelError as error:
+            if request.line is None:
+                raise
+            where = f"  It was launched on line {request.line}.{self._source.quote(request.line)}"
+            raise KernelError(f"{error}\n{where}", error.kind, error.line) from None
+
+    def _on_create(self, request: Request) -> Answer:
+        handle = next(self._handles)
+        is_timed = request.values[0]
+        self._events[handle] = "has not been recorded" if is_timed else "was made without timing"
+        return Answer((handle,))
+
+    def _event(self, handle: int) -> int | str:
+        if handle not in self._events:
+            why = "its handle was never created, or has been destroyed."
+            raise Failed(why, Code.cudaErrorInvalidResourceHandle)
+        return self._events[handle]
+
+    def _on_destroy(self, request: Request) -> Answer:
+        self._event(request.values[0])
+        del self._events[request.values[0]]
+        return Answer()
+
+    def _on_record(self, request: Request) -> Answer:
+        if self._event(request.values[0]) != "was made without timing":
+            self._events[request.values[0]] = time.perf_counter_ns() - self._idle_nanoseconds
+        return Answer()
+
+    def _on_times(self, request: Request) -> Answer:
+        times = []
+        for role, handle in zip(("start", "end"), request.values, strict=False):
+            if isinstance(found := self._event(handle), str):
+                raise Failed(f"the {role} event {found}.", Code.cudaErrorInvalidResourceHandle)
+            times.append(found)
+        return Answer(tuple(times))

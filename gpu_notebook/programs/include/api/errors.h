@@ -1,0 +1,61 @@
+// The runtime's error codes, with CUDA's numbers and words.
+#pragma once
+
+#define __GN_ERRORS(X)                                                                    \
+  X(cudaSuccess, 0, "no error")                                                           \
+  X(cudaErrorInvalidValue, 1, "invalid argument")                                         \
+  X(cudaErrorMemoryAllocation, 2, "out of memory")                                        \
+  X(cudaErrorInitializationError, 3, "initialization error")                              \
+  X(cudaErrorInvalidConfiguration, 9, "invalid configuration argument")                   \
+  X(cudaErrorInvalidPitchValue, 12, "invalid pitch argument")                             \
+  X(cudaErrorInvalidSymbol, 13, "invalid device symbol")                                  \
+  X(cudaErrorInvalidDevicePointer, 17, "invalid device pointer")                          \
+  X(cudaErrorInvalidMemcpyDirection, 21, "invalid copy direction for memcpy")             \
+  X(cudaErrorInsufficientDriver, 35,                                                      \
+    "CUDA driver version is insufficient for CUDA runtime version")                       \
+  X(cudaErrorDevicesUnavailable, 46, "CUDA-capable device(s) is/are busy or unavailable") \
+  X(cudaErrorInvalidDeviceFunction, 98, "invalid device function")                        \
+  X(cudaErrorNoDevice, 100, "no CUDA-capable device is detected")                         \
+  X(cudaErrorInvalidDevice, 101, "invalid device ordinal")                                \
+  X(cudaErrorInvalidResourceHandle, 400, "invalid resource handle")                       \
+  X(cudaErrorNotReady, 600, "device not ready")                                           \
+  X(cudaErrorIllegalAddress, 700, "an illegal memory access was encountered")             \
+  X(cudaErrorLaunchOutOfResources, 701, "too many resources requested for launch")        \
+  X(cudaErrorLaunchTimeout, 702, "the launch timed out and was terminated")               \
+  X(cudaErrorAssert, 710, "device-side assert triggered")                                 \
+  X(cudaErrorMisalignedAddress, 716, "misaligned address")                                \
+  X(cudaErrorLaunchFailure, 719, "unspecified launch failure")                            \
+  X(cudaErrorNotSupported, 801, "operation not supported")                                \
+  X(cudaErrorUnknown, 999, "unknown error")
+
+#define __GN_ERROR_CODE(name, code, text) name = code,
+#define __GN_ERROR_NAME(name, code, text) case name: return #name;
+#define __GN_ERROR_TEXT(name, code, text) case name: return text;
+
+typedef enum cudaError : int { __GN_ERRORS(__GN_ERROR_CODE) } cudaError_t;
+
+inline const char* cudaGetErrorName(cudaError_t error) {
+  switch (error) { __GN_ERRORS(__GN_ERROR_NAME) }
+  return "unrecognized error code";
+}
+
+inline const char* cudaGetErrorString(cudaError_t error) {
+  switch (error) { __GN_ERRORS(__GN_ERROR_TEXT) }
+  return "unrecognized error code";
+}
+
+namespace __gn {
+
+cudaError_t& last_error();  // This thread's.
+
+inline cudaError_t noted(cudaError_t error) { return error ? last_error() = error : error; }
+
+}  // namespace __gn
+
+inline cudaError_t cudaPeekAtLastError() { return __gn::last_error(); }
+
+inline cudaError_t cudaGetLastError() {
+  const cudaError_t error = __gn::last_error();
+  __gn::last_error() = cudaSuccess;
+  return error;
+}

@@ -1,0 +1,127 @@
+// Allocating device, managed, pinned and pitched memory.
+#pragma once
+
+constexpr unsigned cudaMemAttachGlobal = 1, cudaMemAttachHost = 2, cudaMemAttachSingle = 4;
+constexpr unsigned cudaHostAllocDefault = 0, cudaHostAllocPortable = 1, cudaHostAllocMapped = 2;
+constexpr unsigned cudaHostAllocWriteCombined = 4;
+constexpr unsigned cudaHostRegisterDefault = 0, cudaHostRegisterPortable = 1;
+constexpr unsigned cudaHostRegisterMapped = 2;
+
+enum cudaMemoryType {
+  cudaMemoryTypeUnregistered,
+  cudaMemoryTypeHost,
+  cudaMemoryTypeDevice,
+  cudaMemoryTypeManaged,
+};
+enum cudaMemoryAdvise {
+  cudaMemAdviseSetReadMostly = 1,
+  cudaMemAdviseUnsetReadMostly,
+  cudaMemAdviseSetPreferredLocation,
+  cudaMemAdviseUnsetPreferredLocation,
+  cudaMemAdviseSetAccessedBy,
+  cudaMemAdviseUnsetAccessedBy,
+};
+enum cudaMemLocationType {
+  cudaMemLocationTypeInvalid,
+  cudaMemLocationTypeDevice,
+  cudaMemLocationTypeHost,
+};
+
+struct cudaMemLocation { cudaMemLocationType type; int id; };
+struct cudaPointerAttributes {
+  cudaMemoryType type;
+  int device;
+  void *devicePointer, *hostPointer;
+};
+struct cudaExtent { size_t width, height, depth; };
+struct cudaPos { size_t x, y, z; };
+struct cudaPitchedPtr { void* ptr; size_t pitch, xsize, ysize; };
+
+inline cudaExtent make_cudaExtent(size_t w, size_t h, size_t d) { return {w, h, d}; }
+inline cudaPos make_cudaPos(size_t x, size_t y, size_t z) { return {x, y, z}; }
+inline cudaPitchedPtr make_cudaPitchedPtr(void* start, size_t pitch, size_t x, size_t y) {
+  return {start, pitch, x, y};
+}
+
+namespace __gn {
+
+template <class T>
+cudaError_t allocate(const char* call, Line line, T** pointer, size_t bytes, cudaMemoryType type) {
+  if (!pointer) return noted(cudaErrorInvalidValue);
+  const Reply reply = ask({"allocate", {bytes, type}, line}, call);
+  *pointer = (T*)reply.values[0];
+  return reply.error;
+}
+
+inline size_t pitch_for(size_t width) { return (width + 511) / 512 * 512; }
+
+}  // namespace __gn
+
+// The second form takes what converts to `void**`, as CUDA's own function does.
+#define __GN_ALLOCATOR(name, type, ...)                                                        \
+  template <class T>                                                                           \
+  cudaError_t name(T** pointer, size_t bytes, ##__VA_ARGS__, __gn::Line line = {}) {           \
+    return __gn::allocate(#name, line, pointer, bytes, type);                                  \
+  }                                                                                            \
+  inline cudaError_t name(void** pointer, size_t bytes, ##__VA_ARGS__, __gn::Line line = {}) { \
+    return __gn::allocate(#name, line, pointer, bytes, type);                                  \
+  }
+__GN_ALLOCATOR(cudaMalloc, cudaMemoryTypeDevice)
+__GN_ALLOCATOR(cudaMallocAsync, cudaMemoryTypeDevice, cudaStream_t)
+__GN_ALLOCATOR(cudaMallocManaged, cudaMemoryTypeManaged, unsigned = cudaMemAttachGlobal)
+__GN_ALLOCATOR(cudaMallocHost, cudaMemoryTypeHost, unsigned = cudaHostAllocDefault)
+__GN_ALLOCATOR(cudaHostAlloc, cudaMemoryTypeHost, unsigned)
+
+template <class T>
+cudaError_t cudaMallocPitch(T** pointer, size_t* pitch, size_t width, size_t height,
+                            __gn::Line line = {}) {
+  *pitch = __gn::pitch_for(width);
+  return __gn::allocate(__func__, line, pointer, *pitch * height, cudaMemoryTypeDevice);
+}
+
+inline cudaError_t cudaMalloc3D(cudaPitchedPtr* to, cudaExtent size, __gn::Line line = {}) {
+  *to = {nullptr, __gn::pitch_for(size.width), size.width, size.height};
+  const size_t bytes = to->pitch * size.height * size.depth;
+  return __gn::allocate(__func__, line, &to->ptr, bytes, cudaMemoryTypeDevice);
+}
+
+// These take no line, because programs pass them to smart pointers.
+inline cudaError_t cudaFree(void* pointer) {
+  return __gn::ask({"free", {__gn::word(pointer), false}}, __func__).error;
+}
+inline cudaError_t cudaFreeHost(void* pointer) {
+  return __gn::ask({"free", {__gn::word(pointer), true}}, __func__).error;
+}
+inline cudaError_t cudaFreeAsync(void* pointer, cudaStream_t) { return cudaFree(pointer); }
+
+inline cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* found, const void* pointer) {
+  const auto type = cudaMemoryType(__gn::ask({"classify", {__gn::word(pointer)}}).values[0]);
+  void* const same = const_cast<void*>(pointer);
+  *found = {type, type ? 0 : -2, type ? same : nullptr, type == cudaMemoryTypeDevice ? 0 : same};
+  return cudaSuccess;
+}
+
+template <class T>
+cudaError_t cudaHostGetDevicePointer(T** pointer, void* host, unsigned, __gn::Line line = {}) {
+  const cudaError_t error = __gn::ask({"map", {__gn::word(host)}, line}, __func__).error;
+  if (!error) *pointer = (T*)host;
+  return error;
+}
+
+// These only tune a GPU. Some have a form for CUDA 12 and one for CUDA 13.
+inline cudaError_t cudaHostRegister(void*, size_t, unsigned) { return cudaSuccess; }
+inline cudaError_t cudaHostUnregister(void*) { return cudaSuccess; }
+inline cudaError_t cudaMemPrefetchAsync(const void*, size_t, int device, cudaStream_t = 0) {
+  return device == cudaCpuDeviceId ? cudaSuccess : cudaSetDevice(device);
+}
+inline cudaError_t cudaMemPrefetchAsync(const void*, size_t, cudaMemLocation, unsigned,
+                                        cudaStream_t = 0) {
+  return cudaSuccess;
+}
+inline cudaError_t cudaMemAdvise(const void*, size_t, cudaMemoryAdvise, int) { return cudaSuccess; }
+inline cudaError_t cudaMemAdvise(const void*, size_t, cudaMemoryAdvise, cudaMemLocation) {
+  return cudaSuccess;
+}
+inline cudaError_t cudaStreamAttachMemAsync(cudaStream_t, void*, size_t = 0, unsigned = 0) {
+  return cudaSuccess;
+}

@@ -1,0 +1,50 @@
+// What a whole program can use with no #include, in both of clang's passes.
+//
+// The device's functions come first, so that the standard library's become overloads of them. This
+// folder is searched first: its headers replace or wrap the emulator's of the same name.
+#pragma once
+#pragma clang system_header
+
+#include <prelude/constants.h>
+#include <float.h>
+#include <limits.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <time.h>
+
+// The prelude's 64-bit overloads are CUDA's, whichever type the C library has chosen.
+#define uint64_t __gn_uint64
+typedef unsigned long long uint64_t;
+#include <prelude.h>
+#undef uint64_t
+
+#include <assert.h>
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <initializer_list>
+#include <new>
+#include <type_traits>
+#include <utility>
+
+// The section tells Python which variables to keep in step with the host's copies.
+#ifdef __CUDA_ARCH__
+#undef __managed__
+#define __managed__ __device__ __attribute__((section("managed")))
+#endif
+
+#include <api/math.h>
+#include <api/errors.h>
+#include <api/link.h>
+#include <api/devices.h>
+#include <api/streams.h>
+#include <api/memory.h>
+#include <api/copies.h>
+#include <api/launches.h>

@@ -1,0 +1,134 @@
+"""A program's kernels, compiled as a notebook's are but for pointers from C++."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from gpu_notebook.devices.cpu.function import CpuFunction
+from gpu_notebook.devices.cpu.machine import Machine
+from gpu_notebook.devices.cpu.variables import Variables
+from gpu_notebook.devices.signature import Kind, Parameter, Signature, ValueType
+from gpu_notebook.emulator.compiler import Compiled, compile_kernel
+from gpu_notebook.emulator.reading.model import Definition, Formal, Local, Statement
+from gpu_notebook.emulator.reading.unit import Unit
+from gpu_notebook.emulator.refusal import Refusal
+from gpu_notebook.emulator.types import I8, I64, POINTER
+from gpu_notebook.kernels.symbols import demangle
+from gpu_notebook.runtime.worker import core_count
+from gpu_notebook.toolchain.clang import Target
+from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error
+from gpu_notebook.toolchain.source import Source
+
+DEFAULT_SHARED_BYTES = 48 * 1024  # A kernel has to ask for more.
+_BASE, _OFFSET = " base", " offset"  # No name of clang's has a space.
+
+
+class ProgramUnit(Unit):
+    """A pointer may be to the middle of an array, and a kernel may reach any array through another.
+
+    So each pointer parameter becomes its whole array, and the kernel gets more parameters: the
+    offset of each pointer, and an unused one that brings the other arrays into the launch.
+    """
+
+    def definition(self, symbol: str) -> Definition:
+        found = super().definition(symbol)
+        if symbol not in self.kernels:
+            return found
+        entry, offsets = next(iter(found.blocks.values())), []
+        for position, formal in enumerate(found.formals):
+            if _is_pointer(formal):
+                base, offset = Local(POINTER, formal.name + _BASE), formal.name + _OFFSET
+                found.formals[position] = dataclasses.replace(formal, name=base.name)
+                offsets.append(Formal(offset, I64, None))
+                operands = [base, Local(I64, offset)]
+                entry.insert(
+                    0, Statement("getelementptr", POINTER, [*operands], detail=I8, name=formal.name)
+                )
+        found.formals += [*offsets, Formal(" others", I64, None)]
+        return found
+
+    def as_written(self, symbol: str) -> Definition:
+        return super().definition(symbol)
+
+
+class Kernel:
+    def __init__(self, kernels: Kernels, symbol: str) -> None:
+        self._kernels = kernels
+        self._build = functools.cache(functools.partial(kernels.compile, symbol))
+        with kernels.explained():
+            definition = kernels.unit.as_written(symbol)
+        self.name = name.qualified if (name := demangle(symbol)) else symbol
+        self.parameters = tuple(_parameter(definition, formal) for formal in definition.formals)
+        self.sizes = [(formal.by_value or formal.type).size for formal in definition.formals]
+        compiled = self._build(False, kernels.source.check)
+        self.follows_pointers = any(s.is_access and s.region is None for s in compiled.tables.sites)
+        self.most_dynamic_shared_bytes = DEFAULT_SHARED_BYTES - compiled.static_shared_bytes
+        self._functions: dict[tuple[str, ...], CpuFunction] = {}
+
+    def function(self, names: tuple[str, ...] = ()) -> CpuFunction:
+        """`names` are what reports call its parameters."""
+        names = names or tuple(parameter.name for parameter in self.parameters)
+        if names not in self._functions:
+            own = map(_renamed, self.parameters, names)
+            added = [_by_value("")] * (1 + sum(p.is_pointer for p in self.parameters))
+            signature, kernels = Signature(self.name, (*own, *added)), self._kernels
+            self._functions[names] = CpuFunction(
+                self._build, signature, kernels.source, kernels.variables, kernels.machine
+            )
+        return self._functions[names]
+
+
+class Kernels:
+    """Compiles them all, so that one that cannot run is refused before the program starts."""
+
+    def __init__(self, text: str, source: Source, machine: Machine, target: Target) -> None:
+        self.unit, self.source, self.machine = ProgramUnit(text), source, machine
+        self.variables = Variables(self.unit, machine)
+        self._target = target
+        pool = ThreadPoolExecutor(core_count())
+        try:
+            built = pool.map(functools.partial(Kernel, self), self.unit.kernels)
+            self.by_symbol = dict(zip(self.unit.kernels, built, strict=True))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def compile(self, symbol: str, any_block: bool, check: bool) -> Compiled:
+        with self.explained():
+            return compile_kernel(self.unit, symbol, self._target, any_block, check)
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except Refusal as refusal:
+            raise compile_error([Diagnostic(str(refusal), refusal.line)], self.source) from None
+
+
+def _is_pointer(formal: Formal) -> bool:
+    return getattr(formal.type, "is_pointer", False) and formal.by_value is None
+
+
+def _by_value(name: str) -> Parameter:
+    return Parameter(name, "", ValueType(0, 1, None, Kind.STRUCT))
+
+
+def _renamed(parameter: Parameter, name: str) -> Parameter:
+    return dataclasses.replace(parameter, name=name)
+
+
+def _parameter(definition: Definition, formal: Formal) -> Parameter:
+    """The IR's pointers have no types, but the first indexing of one tells its elements' size."""
+    if not _is_pointer(formal):
+        return _by_value(formal.name)
+    sizes = (
+        statement.detail.size
+        for block in definition.blocks.values()
+        for statement in block
+        if statement.opcode == "getelementptr"
+        and statement.operands[0] == Local(POINTER, formal.name)
+    )
+    return Parameter(formal.name, "", ValueType(next(sizes, 0), 1, None), is_pointer=True)

@@ -1,0 +1,111 @@
+"""Checking a program's launch as a GPU would, and running it as a notebook's."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+from gpu_notebook.devices.interface import (
+    Argument,
+    Buffer,
+    Launcher,
+    LaunchShape,
+    Limits,
+    PointerField,
+    Stray,
+    Struct,
+)
+from gpu_notebook.devices.signature import Parameter
+from gpu_notebook.programs.kernels import Kernel
+from gpu_notebook.programs.link import Code, Failed
+from gpu_notebook.programs.memory import Allocation, Memory
+from gpu_notebook.runtime import abi
+
+LIMITS = Limits()
+_MOST_ARRAYS = abi.MOST_REGIONS // 2  # The kernel's own regions may take the other half.
+_MOST_REMEMBERED = 256
+
+# For a pointer from host code: its allocation and its address there, or what it is instead.
+Resolve = Callable[[int], tuple[Allocation, int] | Stray]
+
+
+class Plan:
+    """A kernel with a shape. Raises Failed if a GPU would refuse that."""
+
+    def __init__(
+        self, kernel: Kernel, shape: LaunchShape, memory: Memory, resolve: Resolve
+    ) -> None:
+        self.kernel, self._shape, self._memory, self._resolve = kernel, shape, memory, resolve
+        self._launchers: dict[tuple[str, ...], Launcher] = {}
+        self._bound: dict[bytes, tuple[Launcher, list[Argument]]] = {}
+        self._version = memory.version
+        self.check()
+
+    def check(self) -> None:
+        kernel, (grid, block, shared_bytes) = self.kernel, self._shape
+        threads, bad_shape = math.prod(block), Code.cudaErrorInvalidConfiguration
+        if not 1 <= threads <= LIMITS.threads_per_block:
+            most = LIMITS.threads_per_block
+            why = f"a block of {block} has {threads} threads, and must have from 1 to {most}."
+            raise Failed(f"{why} The order is {kernel.name}<<<grid, block>>>.", bad_shape)
+        for what, sizes, limits in ("block", block, LIMITS.block), ("grid", grid, LIMITS.grid):
+            for axis, size, limit in zip("xyz", sizes, limits, strict=True):
+                if not 1 <= size <= limit:
+                    why = f"the {what}'s {axis} is {size}, and must be from 1 to {limit}."
+                    raise Failed(why, bad_shape)
+        if threads > (most := kernel.function().most_threads):
+            raise Failed(f"a block has {threads} threads, but `__launch_bounds__` allows {most}.")
+        if shared_bytes > (most := kernel.most_dynamic_shared_bytes):
+            raise Failed(
+                f"it asks for {shared_bytes:,} bytes of dynamic shared memory and may have "
+                f"{most:,}. cudaFuncSetAttribute raises that limit."
+            )
+
+    def bind(self, data: bytes) -> tuple[Launcher, list[Argument]]:
+        """For the bytes of a launch's arguments. Loops repeat those, so the work is remembered."""
+        if self._version != self._memory.version or len(self._bound) > _MOST_REMEMBERED:
+            self._bound, self._version = {}, self._memory.version
+        if data not in self._bound:
+            names, arguments = self._arguments(data)
+            if names not in self._launchers:
+                self._launchers[names] = self.kernel.function(names).launcher(self._shape)
+            self._bound[data] = self._launchers[names], arguments
+        return self._bound[data]
+
+    def _arguments(self, data: bytes) -> tuple[tuple[str, ...], list[Argument]]:
+        names: list[str] = []
+        arguments: list[Argument] = []
+        offsets, start = [], 0
+        for parameter, size in zip(self.kernel.parameters, self.kernel.sizes, strict=True):
+            value, start = data[start : start + size], start + size
+            if parameter.is_pointer:
+                array, offset = self._pointer(int.from_bytes(value, "little"))
+                offsets.append(Struct(offset.to_bytes(8, "little")))
+                arguments.append(array)
+                names.append(_whole(parameter, offset if isinstance(array, Buffer) else 0))
+            else:
+                arguments.append(Struct(value))
+                names.append(parameter.name)
+        others = _every_array(self._memory) if self.kernel.follows_pointers else ()
+        return tuple(names), [*arguments, *offsets, Struct(b"", others)]
+
+    def _pointer(self, address: int) -> tuple[Buffer | Stray, int]:
+        found = self._resolve(address)
+        if isinstance(found, Stray):
+            return found, address
+        allocation, address = found
+        return allocation.buffer, address - allocation.address
+
+
+def _whole(parameter: Parameter, offset: int) -> str:
+    """What to call the array that a pointer is some way into."""
+    count = offset // (parameter.type.size or 1)
+    return f"({parameter.name} - {count})" if offset else parameter.name
+
+
+def _every_array(memory: Memory) -> tuple[PointerField, ...]:
+    live = memory.live()
+    if len(live) <= _MOST_ARRAYS:
+        return tuple(PointerField(0, each.name or f"({each})", each.buffer, 0) for each in live)
+    wholes = (Buffer(s.address, s.size, s) for s in memory.heap.segments)
+    return tuple(PointerField(0, "(memory)", whole, 0) for whole in wholes)

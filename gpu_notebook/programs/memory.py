@@ -1,0 +1,129 @@
+"""A program's allocations. Each has one address in every process, so pointers can be stored."""
+
+from __future__ import annotations
+
+import bisect
+import mmap
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+import psutil
+
+from gpu_notebook.devices.interface import Buffer
+from gpu_notebook.emulator.types import round_up
+from gpu_notebook.programs.link import Code, Failed
+from gpu_notebook.runtime.heap import ALIGNMENT, Heap, Segment
+
+# Where no system puts anything unasked. Some Linux kernels for arm64 have only 39 bits.
+_FIRST_PLACE = 1 << (37 if sys.platform == "linux" else 45)
+_LEAST_SEGMENT = 32 << 20
+
+
+class Type(IntEnum):
+    """`cudaMemoryType`."""
+
+    PINNED = 1
+    DEVICE = 2
+    MANAGED = 3
+
+
+@dataclass(eq=False)
+class Allocation:
+    address: int
+    buffer: Buffer  # The same memory as Python sees it.
+    type: Type
+    segment: Segment
+    name: str = ""  # Of the variable, or of the pointer that it was first stored in.
+    call: str = ""  # Empty for a variable.
+    line: int | None = None
+    is_freed: bool = False
+
+    @property
+    def end(self) -> int:
+        return self.address + self.buffer.nbytes
+
+    def __str__(self) -> str:
+        size = f"the {self.buffer.nbytes:,} bytes"
+        if not self.call:
+            return f"{size} of `{self.name}`"
+        named = f" for `{self.name}`" * bool(self.name)
+        return f"{size} that {self.call} gave{named}" + f" on line {self.line}" * bool(self.line)
+
+
+class Memory:
+    """`share` shows the program a new segment, and says whether host code may touch it."""
+
+    def __init__(self, share: Callable[[Segment, bool], None]) -> None:
+        self.heap = Heap()  # It only lists the segments for the worker.
+        self.version = 0  # Changes whenever a pointer may have changed its meaning.
+        self._share = share
+        self._segments: dict[bool, list[Segment]] = {False: [], True: []}
+        self._end = _FIRST_PLACE
+        self._addresses: list[int] = []
+        self._allocations: dict[int, Allocation] = {}  # Freed ones too, until they are reused.
+
+    def allocate(self, nbytes: int, type: Type) -> Allocation:
+        segment, start = self._take(_padded(nbytes), type is not Type.DEVICE)
+        view = np.frombuffer(segment.memory, np.uint8, nbytes, start)
+        address = segment.place + start
+        new = Allocation(address, Buffer(segment.address + start, nbytes, view), type, segment)
+        low, high = (bisect.bisect_left(self._addresses, at) for at in (address, new.end + 1))
+        for reused in self._addresses[low:high]:
+            del self._allocations[reused]
+        self._addresses[low:high], self._allocations[address] = [address], new
+        self.version += 1
+        return new
+
+    def free(self, allocation: Allocation) -> None:
+        segment, start = allocation.segment, allocation.address - allocation.segment.place
+        segment.give_back(start, start + _padded(allocation.buffer.nbytes))
+        allocation.is_freed = True
+        self.version += 1
+        if segment.is_empty and segment.size > _LEAST_SEGMENT:
+            segment.discard()
+
+    def find(self, address: int) -> Allocation | None:
+        """What an address is in or at the end of, though that may have been freed."""
+        found = self.before(address)
+        return found if found and address <= found.end else None
+
+    def before(self, address: int) -> Allocation | None:
+        """The nearest that starts at or below an address, in the same segment."""
+        index = bisect.bisect(self._addresses, address)
+        found = self._allocations[self._addresses[index - 1]] if index else None
+        return found if found and address < found.segment.place + found.segment.size else None
+
+    def live(self) -> list[Allocation]:
+        return [each for each in self._allocations.values() if not each.is_freed]
+
+    def _take(self, size: int, is_visible: bool) -> tuple[Segment, int]:
+        for segment in self._segments[is_visible]:
+            if (start := segment.take(size)) is not None:
+                return segment, start
+        segment = self._grow(size, is_visible)
+        return segment, segment.take(size) or 0
+
+    def _grow(self, size: int, is_visible: bool) -> Segment:
+        free = psutil.virtual_memory().available
+        if size > free:
+            why = f"it asked for {size / 2**30:,.1f} GiB, and {free / 2**30:,.1f} GiB is free."
+            raise Failed(why, Code.cudaErrorMemoryAllocation)
+        # Growing in proportion keeps the number of open files small.
+        wanted = max(size, _LEAST_SEGMENT, min((self._end - _FIRST_PLACE) // 8, free))
+        try:
+            segment = Segment(round_up(wanted, mmap.ALLOCATIONGRANULARITY), self._end)
+        except OSError as error:
+            raise Failed(f"{error}.", Code.cudaErrorMemoryAllocation) from None
+        self._end += segment.size
+        self._segments[is_visible].append(segment)
+        self.heap.segments = (*self.heap.segments, segment)
+        self._share(segment, is_visible)
+        return segment
+
+
+def _padded(nbytes: int) -> int:
+    """The gap after each allocation keeps a near miss out of the next one."""
+    return round_up(nbytes + ALIGNMENT, ALIGNMENT)

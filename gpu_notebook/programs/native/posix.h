@@ -1,0 +1,53 @@
+// What the runtime needs of Linux and macOS.
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+typedef int Socket;
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static void lock() { pthread_mutex_lock(&mutex); }
+static void unlock() { pthread_mutex_unlock(&mutex); }
+
+static int received_descriptor = -1;
+
+static long receive_some(Socket link, char* data, size_t bytes) {
+  alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+  iovec part = {data, bytes};
+  msghdr message = {};
+  message.msg_iov = &part, message.msg_iovlen = 1;
+  message.msg_control = control, message.msg_controllen = sizeof control;
+  const long count = recvmsg(link, &message, 0);
+  if (count > 0 && CMSG_FIRSTHDR(&message))
+    memcpy(&received_descriptor, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof(int));
+  return count;
+}
+
+// The segment whose descriptor has just arrived, at `place` unless that is null. Null on failure.
+static void* map_segment(const char*, void* place, size_t bytes) {
+  void* start = mmap(place, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, received_descriptor, 0);
+  close(received_descriptor);
+  return start == MAP_FAILED ? nullptr : start;
+}
+
+static void report_crash(const void* address);
+
+// The handler is used once, so that the signal then ends the program.
+static void catch_crashes() {
+  static char stack[256 << 10];
+  stack_t spare = {};
+  spare.ss_sp = stack, spare.ss_size = sizeof stack;
+  sigaltstack(&spare, nullptr);
+  struct sigaction action = {};
+  action.sa_sigaction = [](int signal, siginfo_t* info, void*) {
+    report_crash(info->si_addr), raise(signal);
+  };
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND;
+  for (int signal : {SIGSEGV, SIGBUS, SIGFPE}) sigaction(signal, &action, nullptr);
+}
+
+static void adopt(Socket link) { fcntl(link, F_SETFD, FD_CLOEXEC); }

@@ -1,0 +1,102 @@
+"""Running a program on a GPU, with nvcc."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+from gpu_notebook.devices.tracebacks import level_of_user
+from gpu_notebook.errors import CompileError, DeviceError, KernelError, KernelWarning
+from gpu_notebook.programs import building, process
+from gpu_notebook.programs.process import Command, ProgramResult
+from gpu_notebook.toolchain import cache
+from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error
+from gpu_notebook.toolchain.source import USER_FILE, Source
+
+_FLAGS = ("-arch=native", "-std=c++17", "--extended-lambda", "--expt-relaxed-constexpr")
+_LIBRARY = re.compile(r'#\s*include\s*[<"](cublasLt|cublas|curand|cufft|cusparse|cusolver)(?!_k)')
+# NVIDIA's front end and MSVC write `file(3)`, and the other host compilers `file:3:7`.
+_MESSAGE = re.compile(
+    r"^(?P<file>.+?)(?:\((?P<line>\d+)\)|:(?P<row>\d+)(?::\d+)?) ?: "
+    r"(?:catastrophic |fatal )?(?P<level>error|warning)[^:\n]*: (?P<text>.*)",
+    re.MULTILINE,
+)
+_KINDS = {
+    "cudaErrorIllegalAddress": "out-of-bounds",
+    "cudaErrorMisalignedAddress": "misaligned",
+    "cudaErrorAssert": "assert",
+}
+_NO_GPU = ("cudaErrorNoDevice", "cudaErrorInsufficientDriver", "cudaErrorSystemDriverMismatch")
+
+
+def run(source: Source, command: Command) -> ProgramResult:
+    with cache.scratch_directory() as folder:
+        executable, verdict = _build(source, folder), Path(folder, "verdict")
+        environment = {"GPU_NOTEBOOK_VERDICT": str(verdict)}
+        with process.started(executable, command, environment) as program:
+            program.wait()
+        if verdict.exists():
+            _judge(*verdict.read_text(encoding="utf-8").split("\n"))
+        return program.result()
+
+
+def _nvcc() -> str:
+    homes = [os.environ.get(name) for name in ("CUDA_HOME", "CUDA_PATH")]
+    for folder in [None, *(str(Path(home, "bin")) for home in homes if home)]:
+        if found := shutil.which("nvcc", path=folder):
+            return found
+    raise DeviceError(
+        "a program with main() needs nvcc to run on cuda, and there is none on PATH or in "
+        "CUDA_HOME. Install the CUDA Toolkit, or name the cpu device, which needs nothing."
+    )
+
+
+def _build(source: Source, folder: str) -> Path:
+    name = "program.exe" if sys.platform == "win32" else "program"
+    Path(folder, "start.cpp").write_text(building.native_text("supervised", "gpu"), "utf-8")
+    Path(folder, "program.cu").write_text(source.joined(), "utf-8")
+    libraries = [f"-l{library}" for library in dict.fromkeys(_LIBRARY.findall(source.text))]
+    compiler = subprocess.Popen(
+        [_nvcc(), *_FLAGS, *source.options, "start.cpp", "program.cu", *libraries, "-o", name],
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        env={**os.environ, "TMPDIR": folder},
+        **process.apart([]),
+    )
+    try:
+        log = compiler.communicate()[0].decode(errors="replace")
+    finally:
+        process.kill(compiler)
+    if errors := list(_messages(log, "error")):
+        raise compile_error(errors, source)
+    if compiler.returncode:
+        raise CompileError(f"nvcc failed:\n{log.strip()[-2000:]}")
+    building.warn(list(_messages(log, "warning")), source)
+    return Path(folder, name)
+
+
+def _messages(log: str, level: str) -> Iterator[Diagnostic]:
+    for match in _MESSAGE.finditer(log):
+        file, line = Path(match["file"]).name, int(match["line"] or match["row"])
+        if match["level"] == level and file == USER_FILE:
+            yield Diagnostic(match["text"].strip(), line)
+        elif match["level"] == level:
+            yield Diagnostic(f"in {file}, line {line}: {match['text'].strip()}")
+
+
+def _judge(is_lasting: str, name: str, text: str) -> None:
+    """For the error that CUDA held when the program ended."""
+    if name in _NO_GPU:
+        raise DeviceError(f"the program found no GPU: {text}. The cpu device needs none.")
+    if is_lasting == "1":
+        cure = "Run it on the cpu device, or with --check, to learn where."
+        raise KernelError(f"a kernel failed: {text}.\n  {cure}", _KINDS.get(name, "crash"))
+    warnings.warn(f"a CUDA call failed with {name}: {text}.", KernelWarning, level_of_user())

@@ -1,0 +1,131 @@
+"""What a pointer from host code is to, and the words for one that is to the wrong thing."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from gpu_notebook.devices.interface import Stray
+from gpu_notebook.emulator.reading.names import variable_name
+from gpu_notebook.programs.link import Code, Failed
+from gpu_notebook.programs.memory import Allocation, Memory, Type
+
+_NULL_PAGE = 1 << 20
+
+
+class _Shadow(NamedTuple):
+    """What stands for a device variable in host code."""
+
+    address: int
+    variable: Allocation
+    is_managed: bool
+
+
+class Pointers:
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._shadows: list[_Shadow] = []
+
+    def add_variable(self, symbol: str, shadow: int, address: int, is_managed: bool) -> None:
+        variable = self._memory.find(address)
+        assert variable is not None
+        variable.name = variable_name(symbol)
+        self._shadows.append(_Shadow(shadow, variable, is_managed))
+
+    def symbol(self, address: int) -> tuple[int, int]:
+        """A variable's address, as copies take it, and its size."""
+        shadow = self._shadow(address)
+        if shadow is None or shadow.address != address:
+            why = "pass a `__device__` or `__constant__` variable itself, with no `&` or quotes."
+            raise Failed(why, Code.cudaErrorInvalidSymbol)
+        variable = shadow.variable
+        return address if shadow.is_managed else variable.address, variable.buffer.nbytes
+
+    def type_of(self, address: int) -> Type | None:
+        """None for ordinary host memory."""
+        if shadow := self._shadow(address):
+            return Type.MANAGED if shadow.is_managed else None
+        found = self._memory.find(address)
+        return found.type if found and not found.is_freed else None
+
+    def for_kernel(self, address: int) -> tuple[Allocation, int] | Stray:
+        found, place = self._locate(address)
+        if found and not found.is_freed:
+            return found, place
+        what = self._what(address)
+        if what == "a host pointer":
+            what += (
+                ".\n  A kernel can use memory from cudaMalloc, cudaMallocManaged or cudaMallocHost."
+            )
+        return Stray(address, what)
+
+    def to_free(self, address: int, is_pinned: bool) -> Allocation:
+        found = self._memory.find(address)
+        if found is None or found.is_freed:
+            raise Failed(f"it was given {self._what(address)}.")
+        if found.address != address or not found.call:
+            raise Failed(f"it was given a pointer to byte {address - found.address} of {found}.")
+        if is_pinned != (found.type is Type.PINNED):
+            raise Failed(f"{found} need {'cudaFree' if is_pinned else 'cudaFreeHost'}.")
+        return found
+
+    def check_rows(
+        self, role: str, on_device: bool | None, width: int, address: int, span: int, pitch: int
+    ) -> None:
+        """One side of a copy or a fill. `on_device` is what the call says of it, if anything."""
+        if width > pitch:
+            why = f"a row has {width:,} bytes, but the {role}'s pitch is {pitch:,}."
+            raise Failed(why, Code.cudaErrorInvalidPitchValue)
+        found, place = self._locate(address)
+        if found is None and not on_device and address and not self._memory.before(address):
+            return
+        if found is None or found.is_freed:
+            needed = ", and must be on the device" * bool(on_device)
+            raise Failed(f"the {role} is {self._what(address)}{needed}.")
+        if on_device is False and found.type is Type.DEVICE and place == address:
+            raise Failed(
+                f"the direction says that the {role} is on the host, but it is in {found}. "
+                "The order is destination, source."
+            )
+        if place + span > found.end:
+            start = f" from byte {place - found.address:,}" * (place > found.address)
+            raise Failed(f"{span:,} bytes{start} do not fit the {role}, which is {found}.")
+
+    def touch_by_host(self, address: int) -> str | None:
+        """The story, if host code has faulted on device memory."""
+        found = self._memory.before(address)
+        if found is None or found.type is not Type.DEVICE:
+            return None
+        return (
+            f"It used byte {address - found.address:,} of {found}.\n  Only kernels can: "
+            "copy with cudaMemcpy, or allocate with cudaMallocManaged."
+        )
+
+    def crash_at(self, address: int) -> str:
+        if address < _NULL_PAGE:
+            return "It used a null pointer."
+        return f"The fault was at address {address:#x}."
+
+    def _shadow(self, address: int) -> _Shadow | None:
+        within = (s for s in self._shadows if 0 <= address - s.address < s.variable.buffer.nbytes)
+        return next(within, None)
+
+    def _locate(self, address: int) -> tuple[Allocation | None, int]:
+        """With the device's address, which differs only for a `__managed__` variable."""
+        found = self._memory.find(address)
+        if found is None and (shadow := self._shadow(address)) and shadow.is_managed:
+            return shadow.variable, shadow.variable.address + address - shadow.address
+        return found, address
+
+    def _what(self, address: int) -> str:
+        """For an address that is in no live allocation."""
+        if address == 0:
+            return "a null pointer"
+        if shadow := self._shadow(address):
+            name = shadow.variable.name
+            return f"the host's stand-in for `{name}` (cudaGetSymbolAddress gives the device's)"
+        found = self._memory.before(address)
+        if found is None:
+            return "a host pointer"
+        if found.is_freed:
+            return f"a pointer to freed memory: {found}"
+        return f"a pointer past the end of {found}"

@@ -1,0 +1,82 @@
+"""`gn.run_program`, and the choice of device that the magic and the command line share."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from gpu_notebook.devices import selection
+from gpu_notebook.devices.tracebacks import public
+from gpu_notebook.errors import DeviceError
+from gpu_notebook.kernels import inputs
+from gpu_notebook.programs.process import Command, ProgramResult
+from gpu_notebook.toolchain.source import Source
+
+
+@public
+def run_program(
+    source: str, *, args: Iterable[object] = (), device: str | None = None, check: bool = False
+) -> ProgramResult:
+    """Compile and run CUDA C++ that has a `main()`, as a process of its own.
+
+    Its output is shown as it comes, and the result has it as `stdout` and `stderr`, with the exit
+    status as `returncode`. `args` are its command line. With `check`, its kernels run on `cpu`
+    under the checker. Raises CompileError, and KernelError if a kernel goes wrong.
+    """
+    unit = program_source(source, check, Path.cwd())
+    return run(unit, device_for(device, check), Command(_arguments(args)))
+
+
+def program_source(
+    text: str, check: bool, folder: Path, defines: Mapping[str, Any] | None = None
+) -> Source:
+    """`folder` is where its own headers are."""
+    return Source(
+        inputs.source_text(text),
+        before=inputs.define_lines(defines),
+        options=(f"-I{folder.absolute()}",),
+        check=bool(check),
+        is_program=True,
+    )
+
+
+def device_for(name: str | None, check: bool) -> str:
+    """A program on `cuda` needs nvcc but not CuPy, so that device is not opened if it is named."""
+    if not check and isinstance(name, str) and name.strip().lower() == "cuda":
+        return "cuda"
+    found = selection.for_kernels(name, check).name
+    if found not in ("cpu", "cuda"):
+        raise DeviceError(f"a program with main() runs on cuda or cpu, not on {found}")
+    return found
+
+
+def run(source: Source, device: str, command: Command) -> ProgramResult:
+    from gpu_notebook.programs import on_cpu, on_gpu  # JupyterLite has no psutil.
+
+    return (on_gpu.run if device == "cuda" else on_cpu.run)(source, command)
+
+
+@contextmanager
+def plain_warnings() -> Iterator[None]:
+    """Where there is no line of Python for them to point at."""
+
+    def show(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
+        print(f"{category.__name__}: {message}", file=sys.stderr, flush=True)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        yield
+
+
+def _arguments(given: Iterable[object]) -> list[str]:
+    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
+        raise TypeError(f"args must be a list, such as ['--size', 1024], not {given!r}")
+    words = [os.fsdecode(word) if isinstance(word, bytes) else str(word) for word in given]
+    if any("\0" in word for word in words):
+        raise ValueError("args cannot hold a null character")
+    return words

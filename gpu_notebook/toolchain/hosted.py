@@ -1,0 +1,54 @@
+"""Compiling against the C and C++ standard libraries that the ziglang package carries."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import shlex
+from pathlib import Path
+
+from gpu_notebook.toolchain import cache, clang
+
+# The oldest systems that the executables run on.
+_SYSTEMS = {"linux": "linux-gnu.2.28", "darwin": "macos.11.0", "win32": "windows-gnu"}
+_ABI_FLAGS = (
+    *("-funwind-tables", "-exception-model", "-fno-use-", "-fno-sized-deallocation"),
+    *("-fregister-global-dtors", "-fdefine-target-os-macros", "-fblocks", "-fmax-type-align"),
+    *("-fno-signed-char", "-mms-bitfields"),
+)
+
+
+def header_flags(target: clang.Target) -> list[str]:
+    """For `clang -cc1`: the standard headers, and the macros that configure them."""
+    return [word for pair in _pairs(target) if pair[0] in ("-isystem", "-D") for word in pair] + [
+        "-nostdsysteminc",
+        "-nobuiltininc",
+        "-fcxx-exceptions",
+        "-fexceptions",
+    ]
+
+
+def code_flags(target: clang.Target) -> list[str]:
+    """For `clang -cc1`: code that links with the standard libraries, for the plainest CPU."""
+    pairs = _pairs(target)
+    flags = ["-triple", target.triple, "-mrelocation-model", "pic", "-pic-level", "2"]
+    flags += [word for pair in pairs if pair[0] in ("-target-cpu", "-target-abi") for word in pair]
+    return flags + [word for _, word in pairs if word.startswith(_ABI_FLAGS)]
+
+
+def zig_target(target: clang.Target) -> str:
+    return f"{target.architecture}-{_SYSTEMS[target.system]}"
+
+
+@functools.cache
+def _pairs(target: clang.Target) -> list[tuple[str, str]]:
+    """Each word of the command with which zig would compile C++, and the next."""
+    with cache.scratch_directory() as folder:
+        command = ["c++", "-target", zig_target(target), "-O2", "-E", "-###", "-x", "c++", "-"]
+        plan = clang.checked(command, folder=folder).stderr
+        words = shlex.split(next(row for row in plan.splitlines() if '"-cc1"' in row))
+        return [
+            (flag, str(Path(folder, value).resolve()) if flag == "-isystem" else value)
+            for flag, value in itertools.pairwise(words)
+            if "NDEBUG" not in (flag, value)
+        ]

@@ -1,0 +1,42 @@
+"""Programs that work."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+import gpu_notebook as gn
+
+HERE = Path(__file__).parent
+
+
+def test_a_first_course(device, capsys):
+    source = (HERE / "course.cu").read_text(encoding="utf-8")
+    result = gn.run_program(source, args=["a b", 7, "é"], device=device)
+    square = np.arange(256).reshape(16, 16)
+    assert result.stdout.splitlines() == [
+        *("before", "block 0 greets", "after"),
+        f"matmul {(square @ square)[1, 1]}",
+        f"sum {sum(range(1000))} {sum(range(10))}",
+        "bell 2 0.2",
+        "symbols 210 44 104 8",
+        "list 4 9",
+        "pitched 1 2.5",
+        f"streams {sum(range(32)) // 4} {sum(range(32, 64)) // 4} 1",
+        "launches 1500",
+        "device 1 32 1024 1",
+        "invalid device ordinal, cudaErrorInvalidDevice",
+        "[a b][7][é]",
+    ]
+    assert (result.stderr, result.returncode) == ("to stderr\n", 3)
+    shown = capsys.readouterr()
+    assert shown.out == result.stdout
+    assert shown.err.endswith(result.stderr)
+
+
+def test_the_manuals_example():
+    text = (HERE.parents[1] / "docs" / "programs.md").read_text(encoding="utf-8")
+    names = {"gn": gn}
+    with gn.use("cpu"):
+        exec(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1], names)
+    assert (names["result"].stdout, names["result"].returncode) == ("sum of 1000: 499500\n", 0)
