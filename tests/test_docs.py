@@ -14,6 +14,7 @@ DOCS = Path(__file__).parents[1] / "docs"
         ("tensors", "x.grad.shape == (2, 2) and cube(gn.tensor(2.0)).item() == 8"),
         ("tapes", "history[loss][-1] == loss.item() < 0.01"),
         ("javascript", "product[2, 2] == 150 and parts['square'][2] == 9 and image.shape[0] == 64"),
+        ("checker", "run(np.ones(3, np.float32)).tolist() == [2, 2, 2]"),
         ("widgets", "(steps[-1], losses[-1]) == (1000, 0.001)"),
         ("profiler", "profile.lines[6].shared_loads.conflicts_per_request == 31"),
         ("training", "history['val_loss'][-1] < 0.2"),

@@ -1,6 +1,8 @@
 """What the checker reports, and what it lets pass."""
 
 import pickle
+import subprocess
+import sys
 import warnings
 
 import numpy as np
@@ -140,9 +142,9 @@ CORRECT = {
 
 def test_a_race_names_both_threads_and_both_lines():
     reverse, a = gn.compile(REVERSE, check=True)["reverse"], np.arange(64, dtype=np.int32)
-    for kernel in reverse, reverse:
+    for _ in range(2):
         with pytest.raises(gn.KernelError) as caught:
-            kernel[1, 64](a)
+            reverse[1, 64](a)
         assert str(pickle.loads(pickle.dumps(caught.value))) == (
             "race in reverse, lines 3 and 4\n"
             "    3 |   s[threadIdx.x] = a[threadIdx.x];\n"
@@ -222,3 +224,12 @@ def test_a_tape_and_its_file_keep_the_checker():
         for one in tape, gn.Tape.from_bytes(tape.to_bytes(), trust=True):
             with pytest.raises(gn.KernelError, match="race in reverse"):
                 one.run()
+
+
+def test_the_whole_notebook_can_be_checked():
+    cells = ["%load_ext gpu_notebook", "%config GpuMagics.check = True", "%reload_ext gpu_notebook"]
+    cells += [f"%%gpukernel\n{REVERSE}", "import numpy; reverse[1, 64](numpy.zeros(64, 'i4'))"]
+    script = f"from IPython import InteractiveShell as S\n[*map(S.instance().run_cell, {cells})]"
+    said = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert "Compiled for cpu with the checker: reverse" in said
+    assert "race in reverse, lines 4 and 5" in said
