@@ -6,6 +6,7 @@ import textwrap
 from typing import TYPE_CHECKING, NamedTuple
 
 from gpu_notebook.devices.counts import KINDS, Counts, GlobalCounts, SharedCounts
+from gpu_notebook.runtime.profiler import SECTOR_BYTES
 
 if TYPE_CHECKING:
     from gpu_notebook.kernels.profile import Profile
@@ -14,7 +15,6 @@ MODEL = (
     "These counts are a model, not a measurement: it has no caches, and takes the source as "
     "written, before a compiler's optimisations."
 )
-_SECTOR_BYTES = 32
 _LEGEND = "`4 x 32` is 32 requests that average 4. ! marks waste, and !! much waste."
 _MOST_CODE = 60
 _MARKS = {"": "", "warning": " !", "bad": " !!"}
@@ -48,7 +48,7 @@ def totals(profile: Profile) -> list[tuple[str, str]]:
     traffic = total.global_loads + total.global_stores + total.global_atomics
     return [
         (_scaled(profile.bytes, "B"), "of global memory asked for"),
-        (_scaled(traffic.sectors * _SECTOR_BYTES, "B"), "in sectors"),
+        (_scaled(traffic.sectors * SECTOR_BYTES, "B"), "in sectors"),
         (_scaled(profile.flops), "FLOPs"),
         (f"{profile.arithmetic_intensity:.3g}", "FLOPs per byte"),
     ]

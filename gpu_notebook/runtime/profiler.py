@@ -15,6 +15,7 @@ from enum import IntEnum, auto
 from gpu_notebook.runtime import abi, library
 from gpu_notebook.toolchain import clang
 
+SECTOR_BYTES = 32
 MOST_TRACES = 128
 OFFSET_BITS = 48  # A place is the number of a region, above an offset of so many bits.
 
@@ -44,10 +45,20 @@ class Probe(ctypes.Structure):
     _fields_ = (("event", u32), ("amount", u32), ("region", u32))
 
 
+class Pattern(ctypes.Structure):
+    """The last request's places, from its first lane's. Loops mostly only shift them."""
+
+    _fields_ = (
+        ("steps", u64 * abi.WARP),
+        ("mask", u64),
+        ("costs", u8 * SECTOR_BYTES),  # Plus one, for each start in a sector; 0 if not known.
+    )
+
+
 class Tally(ctypes.Structure):
     """`cost` is sectors, bank conflicts, divergent branches or FLOPs."""
 
-    _fields_ = tuple((name, u64) for name in ("count", "cost", "excess", "bytes"))
+    _fields_ = (*((name, u64) for name in ("count", "cost", "excess", "bytes")), ("last", Pattern))
 
 
 class Record(ctypes.Structure):
@@ -88,8 +99,8 @@ class Profiler(ctypes.Structure):
 def build(target: clang.Target) -> bytes:
     declarations = (
         abi.declarations(Event, Memory),
-        abi.structures(Probe, Tally, Record, Trace, Core, Profiler),
-        f"constexpr u32 OFFSET_BITS = {OFFSET_BITS};",
+        abi.structures(Probe, Pattern, Tally, Record, Trace, Core, Profiler),
+        f"constexpr u32 OFFSET_BITS = {OFFSET_BITS}, SECTOR_BYTES = {SECTOR_BYTES};",
     )
     parts = ("system", "memory", "profiler")
     return library.build_parts("\n".join(declarations), parts, target, ["-Wno-unused"])

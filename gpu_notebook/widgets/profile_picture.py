@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from gpu_notebook.devices.counts import Step
 from gpu_notebook.kernels import profile_text
 from gpu_notebook.kernels.profile import Profile
+from gpu_notebook.runtime.profiler import SECTOR_BYTES
 from gpu_notebook.widgets import svg
 
 _HUES = {"bad": svg.RED, "warning": "#e08600", "": "#2f7ed8"}
 _MOST_LINES, _MOST_LETTERS = 80, 90
 _PITCH, _LETTER, _COLUMN, _MARGIN = 17, 7.25, 104, 12
-_ROW_BYTES, _SECTOR_BYTES, _BYTE, _ROW, _LABEL = 128, 32, 6, 14, 130
+_ROW_BYTES, _BYTE, _ROW, _LABEL = 128, 6, 14, 130
 
 
 def draw(profile: Profile) -> str:
@@ -74,7 +75,7 @@ def _request(profile: Profile, step: Step, top: int) -> tuple[list[str], int]:
     for array, row in sorted({(array, offset // _ROW_BYTES) for array, offset in lanes}):
         name = svg.clipped(layouts[array].element(row * _ROW_BYTES, width), 18)
         parts.append(svg.text(_LABEL - 6, y + 11, name, svg.GREY, "end"))
-        size = _SECTOR_BYTES if memory == "global" else 4
+        size = SECTOR_BYTES if memory == "global" else 4
         ticks = "".join(f"M{_LABEL + x * _BYTE} {y}v{_ROW}" for x in range(0, _ROW_BYTES + 1, size))
         edges = "".join(f"M{_LABEL} {edge}h{_ROW_BYTES * _BYTE}" for edge in (y, y + _ROW))
         parts.append(svg.path(ticks + edges, "#ddd"))

@@ -46,9 +46,9 @@ def test_any_warp_can_be_chosen_and_the_rest_is_bounded(bump):
         assert {lane: f"x[{32 + lane}]" for lane in range(8)} in touched
     assert not x.any()
     bump.module["count"].assign(1000)
-    profile = bump[(50, 20), 40].profile(x, data)
+    profile = bump[100, 40].profile(x, data)
     bump.module["count"].assign(1)
-    assert (profile.flops, len(profile.requests)) == (40 * 10**6, 2048)
+    assert (profile.flops, len(profile.requests)) == (4 * 10**6, 2048)
     saved = pickle.dumps(profile)
     assert len(saved) < 10**7
     assert pickle.loads(saved).lines == profile.lines

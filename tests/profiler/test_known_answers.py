@@ -49,11 +49,10 @@ def test_the_naive_transpose(block, loads, stores):
 
 
 def test_a_guard_diverges_once_in_each_warp_on_the_edge():
-    total = compiled(TRANSPOSES)["naive"][(3, 3), (16, 16)].profile(
-        floats(39, 39), floats(1521), 39
-    )
+    launch = compiled(TRANSPOSES)["naive"][(3, 3), (16, 16)]
+    total = launch.profile(floats(39, 39), floats(39, 39), 39).total
     # Two rows to a warp: 20 warps cross the right edge, and two more the bottom one.
-    assert (total.total.branches, total.total.divergent_branches) == (72, 22)
+    assert (total.branches, total.divergent_branches) == (72, 22)
 
 
 @pytest.mark.parametrize(("pad", "conflicts"), [(0, 31), (1, 0)])

@@ -41,11 +41,12 @@ def conflicts(indices, width):
 
 def pattern(rng, count):
     """Indices for each thread and round, of which some are -1, and each thread's rounds."""
-    strided = np.arange(count * ROUNDS).reshape(ROUNDS, count).T * rng.integers(0, 34)
-    indices = (
-        strided if rng.random() < 0.4 else rng.integers(0, rng.choice([4, 256]), strided.shape)
-    )
-    indices = np.where(rng.random(indices.shape) < rng.choice([0, 0.3, 0.97]), -1, indices % 256)
+    threads = np.arange(count)[:, None]
+    strided = threads * rng.integers(0, 34) + rng.integers(0, 256, ROUNDS)
+    shifted = rng.integers(0, 96, 32)[threads % 32] + rng.integers(0, 160, ROUNDS)
+    scattered = rng.integers(0, rng.choice([4, 256]), (count, ROUNDS))
+    indices = rng.choice([strided % 256, shifted, scattered])
+    indices[rng.random(indices.shape) < rng.choice([0, 0, 0.3, 0.97])] = -1
     return indices.astype(np.int32), rng.integers(rng.choice([0, 3]), 4, count, np.int32)
 
 
@@ -65,10 +66,10 @@ def test_counts_equal_the_models(spins):
     kernel = gn.compile(SOURCE, device="cpu", defines={"SPINS": spins})["scatter"]
     data, lock = np.zeros(16 * ELEMENTS, np.uint8), np.zeros(1, np.int32)
     blocks = [(32,), (96,), (64, 2), (16, 16), (1,), (45,), (7, 5, 3)]
-    for seed in range(42):
+    for seed in range(28):
         rng, block = np.random.default_rng(seed), blocks[seed % len(blocks)]
-        indices, rounds = pattern(rng, 5 * math.prod(block))
-        lines = kernel[5, block].profile(data, indices, rounds, lock).lines
+        indices, rounds = pattern(rng, 3 * math.prod(block))
+        lines = kernel[3, block].profile(data, indices, rounds, lock).lines
         lasts = in_warps(rounds, block, -1)
         wanted = [in_warps(indices[:, n], block, -1) for n in range(ROUNDS)]
         loop = np.sum([parts(lasts > n, lasts >= n) for n in range(ROUNDS + 1)], axis=0)

@@ -8,7 +8,7 @@ from gpu_notebook.devices.selection import resolve
 from gpu_notebook.emulator.compiler import compile_kernel
 from gpu_notebook.emulator.reading import frontend
 from gpu_notebook.emulator.reading.unit import Unit
-from gpu_notebook.runtime import library
+from gpu_notebook.runtime import library, profiler
 from gpu_notebook.toolchain import clang
 from gpu_notebook.toolchain.clang import Target
 from gpu_notebook.toolchain.source import Source
@@ -71,6 +71,11 @@ def test_kernels_and_the_runtime_link(unit, target):
         code = compile_kernel(unit, symbol, target, any_block=True).code
         assert is_library(code, target.system)
         assert b"gn_kernel" in code
+
+
+@pytest.mark.parametrize("target", [TARGETS[1], TARGETS[4]], ids=label)
+def test_the_profiler_links(target):
+    assert is_library(profiler.build(target), target.system)
 
 
 def expected(x):

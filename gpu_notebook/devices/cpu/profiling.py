@@ -66,7 +66,7 @@ class Counter:
         probes = list(self._tables.probes)
         cores = self._arrays["cores"][:, ctypes.sizeof(profiler.Core) :].view(np.uint64)
         shape = len(probes), Memory.UNCOUNTED, ctypes.sizeof(profiler.Tally) // 8
-        tallies = cores.sum(axis=0)[: math.prod(shape)].reshape(shape).tolist()
+        tallies = cores.sum(axis=0)[: math.prod(shape)].reshape(shape)[..., :4].tolist()
         lines: dict[int | None, Counts] = collections.defaultdict(Counts)
         for probe, tally in zip(probes, tallies, strict=True):
             lines[probe.line] += _counts(Event(probe.event), *tally)

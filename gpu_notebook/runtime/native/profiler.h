@@ -1,6 +1,6 @@
 // Counts what a warp's requests and branches would cost on a GPU.
 
-constexpr u32 SECTOR_BYTES = 32, BANKS = 32, BANK_BYTES = 4;
+constexpr u32 BANKS = 32, BANK_BYTES = 4;
 constexpr u64 DIVERGED = ~u64(0);
 
 // A small set, quickest when its keys come in rising order.
@@ -55,6 +55,24 @@ static u32 conflicts(const u64* places, u32 mask, u32 bytes, bool shares) {
   return total;
 }
 
+// A value for each lane, as one vector.
+typedef u64 Row __attribute__((ext_vector_type(WARP), aligned(8)));
+typedef bool Flags __attribute__((ext_vector_type(WARP)));
+static const Row& row(const u64* values) { return *(const Row*)values; }
+#define LANES_WHERE(test) __builtin_bit_cast(u32, __builtin_convertvector(test, Flags))
+
+// Where a request's cost is remembered. A shift by whole sectors changes neither kind of cost.
+static u8& remembered(Pattern& last, const u64* places, u32 mask) {
+  const u64 first = places[__builtin_ctz(mask)];
+  const Row steps = row(places) - first;
+  if (mask != last.mask || mask & LANES_WHERE(steps != row(last.steps))) {
+    *(Row*)last.steps = steps;
+    for (u8& cost : last.costs) cost = 0;
+    last.mask = mask;
+  }
+  return last.costs[first % SECTOR_BYTES];
+}
+
 struct Counter {
   Context& context;
   const u32 number;
@@ -80,14 +98,13 @@ struct Counter {
 
   void request(u32 memory, const u64* places, u32 mask) {
     const u32 bytes = __builtin_popcount(mask) * probe.amount;
-    u32 cost, excess;
-    if (memory == Memory::GLOBAL) {
-      cost = sectors(places, mask, probe.amount);
-      excess = cost - smaller(cost, (bytes + SECTOR_BYTES - 1) / SECTOR_BYTES);
-    } else {
-      cost = excess = conflicts(places, mask, probe.amount, probe.event != Event::ATOMIC);
-    }
+    const bool is_global = memory == Memory::GLOBAL, shares = probe.event != Event::ATOMIC;
     Tally& tally = tallies(number)[memory];
+    u8& known = remembered(tally.last, places, mask);
+    if (!known && is_global) known = 1 + sectors(places, mask, probe.amount);
+    if (!known) known = 1 + conflicts(places, mask, probe.amount, shares);
+    const u32 cost = known - 1, enough = is_global ? (bytes + SECTOR_BYTES - 1) / SECTOR_BYTES : 0;
+    const u32 excess = cost - smaller(cost, enough);
     tally.count++, tally.cost += cost, tally.excess += excess, tally.bytes += bytes;
     if (Record* next = record()) {
       next->probe = number, next->mask = mask, next->cost = cost, next->excess = excess;
@@ -101,14 +118,15 @@ struct Counter {
     u64 places[WARP];
     if (probe.region) {
       const u64 shift = (u64(probe.region) << OFFSET_BITS) - regions[probe.region].base;
-      for (u32 lane = 0; lane < WARP; lane++) places[lane] = addresses[lane] + shift;
+      *(Row*)places = row(addresses) + shift;
       return request(profiler.memories[probe.region], places, mask);
     }
+    *(Row*)places = row(addresses);
     u32 masks[Memory::UNCOUNTED + 1] = {};
     EACH_LANE(lane, mask) {
       const Extent* region = find_region(context, addresses[lane], 1);
       if (!region) return;  // The access itself is about to fail.
-      places[lane] = (u64(region - regions) << OFFSET_BITS) + addresses[lane] - region->base;
+      places[lane] += (u64(region - regions) << OFFSET_BITS) - region->base;
       masks[profiler.memories[region - regions]] |= 1u << lane;
     }
     for (u32 memory = 0; memory < Memory::UNCOUNTED; memory++)
@@ -120,13 +138,10 @@ struct Counter {
     Tally* tally = tallies(probe.event == Event::BRANCH ? number : probe.amount);
     u64& seen = tally[1].excess;
     if (probe.event == Event::BRANCH) tally->count++, seen = 0;
-    if (seen == DIVERGED) return;
-    u64 way = seen;
-    EACH_LANE(lane, mask) {
-      if (!way) way = ways[lane];
-      if (ways[lane] && ways[lane] != way) return tally->cost++, void(seen = DIVERGED);
-    }
-    seen = way;
+    const u32 decided = mask & LANES_WHERE(row(ways) != 0);
+    if (seen == DIVERGED || !decided) return;
+    if (!seen) seen = ways[__builtin_ctz(decided)];
+    if (decided & LANES_WHERE(row(ways) != seen)) tally->cost++, seen = DIVERGED;
   }
 
   void count(u32 mask) {

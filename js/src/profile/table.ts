@@ -25,7 +25,12 @@ export class Table {
 
   constructor(code: [number, string][], columns: Column[], choose: (line: number) => void) {
     const titles = columns.map(({ title, unit }) =>
-      html("th", { scope: "col" }, title, html("small", {}, unit || "\u00a0")),
+      html(
+        "th",
+        { scope: "col" },
+        title,
+        html("small", {}, unit.replace("/", "/\u200b") || "\u00a0"),
+      ),
     );
     for (const [line, text] of code) {
       const cells = columns.map((column) => column.cells[line]);
