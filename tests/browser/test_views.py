@@ -1,4 +1,4 @@
-"""The checklist, the graph, saved notebooks and highlighting in JupyterLab."""
+"""The checklist, the graph, the profile, saved notebooks and highlighting in JupyterLab."""
 
 import json
 import re
@@ -6,6 +6,7 @@ import re
 import pytest
 
 from tests.browser.cells import ENCODER, STEP, XOR
+from tests.profiler.kernels import TRANSPOSES
 
 expect = pytest.importorskip("playwright.sync_api", reason="install the `browser` extra").expect
 
@@ -68,11 +69,39 @@ def test_a_graph_of_thousands_of_nodes_starts_small_and_opens_whole(lab):
     expect(tab.output(1).locator(".gn-op, .gn-input")).to_have_count(count)
 
 
-def test_a_reopened_notebook_shows_pictures(lab):
-    tab = lab.new("%gpuinfo", XOR, f"%%gputape step --steps 100000 --plot loss --graph\n{STEP}")
+def profile_cells():
+    source = TRANSPOSES.partition("template <int PAD>")[2].replace(" + PAD", "")
+    source = source.replace("__syncthreads();", "__syncthreads();  // <b>wait</b>")
+    launch = "a = np.ones(4096, 'f4')\ntiled[(2, 2), (32, 32)].profile(a, a + 1, 64)"
+    return f"%%gpukernel\n{source}", launch
+
+
+def step_through_the_profile(output):
+    caption, picture = output.locator(".gn-caption"), output.get_by_role("application")
+    expect(output.locator("tr[data-level=bad]")).to_contain_text("8  out[y * n + x] = tile[")
+    expect(output.locator(".gn-lines")).to_contain_text("<b>wait</b>")
+    expect(caption).to_contain_text("31 bank conflicts")
+    output.get_by_role("combobox", name="Warp").select_option("3")
+    for key in "ArrowDown", "b", "ArrowDown":
+        picture.press(key)
+    expect(caption).to_contain_text("Lane 1, thread (1, 3), reads tile[1][3], in bank 3.")
+    output.get_by_role("combobox", name="Block").select_option(label="(1, 0)")
+    picture.press("ArrowRight")
+    expect(caption).to_contain_text("writes out[2241]")
+    output.get_by_role("button", name="Previous barrier").click()
+    expect(output).to_contain_text("1 of 2: from the start to the barrier on line 6")
+    picture.locator("[data-lanes='5']").last.hover()
+    expect(caption).to_have_text("4 sectorsLane 5, thread (5, 3), reads in[229].")
+
+
+def test_a_profile_steps_and_a_reopened_notebook_shows_pictures(lab):
+    training = f"%%gputape step --steps 100000 --plot loss --graph\n{STEP}"
+    tab = lab.new("%gpuinfo", XOR, training, *profile_cells())
     tab.run_all()
-    expect(tab.page.locator(".gn")).to_have_count(3)
     tab.evaluate("0")
+    expect(tab.page.locator(".gn")).to_have_count(4)
+    step_through_the_profile(tab.output(5))
+    expect(tab.page.locator(".jp-Notebook .jp-Cell")).to_have_count(6)  # No key was a shortcut.
     saved = json.dumps(tab.save())
     assert len(saved) < 400_000
     assert "widget-view" not in saved
@@ -84,6 +113,7 @@ def test_a_reopened_notebook_shows_pictures(lab):
     assert (
         tab.output(3).locator("img").evaluate_all("all => all.every(img => img.naturalWidth > 500)")
     )
+    expect(tab.output(5).get_by_alt_text("Profile of tiled")).to_be_visible()
     expect(tab.page.locator(".jp-Notebook")).not_to_contain_text("model not found")
 
 
