@@ -3,9 +3,16 @@
 
 constexpr u64 WORKER_SPIN_MICROSECONDS = 200, NOTEBOOK_SPIN_MICROSECONDS = 60;
 
-// Waits for a signal and clears it, or gives ASLEEP.
+// Waits for a signal and clears it, or gives ASLEEP. With no core to spare, spinning only keeps
+// the other side from running. So once it has failed several times, it is seldom tried.
 static u32 receive(u32& place, u64 microseconds) {
-  spin(microseconds, [&] { return load(place) != Signal::NONE; });
+  static u32 misses;
+  auto has_come = [&] { return load(place) != Signal::NONE; };
+  if (!has_come()) {
+    const u32 missed = load(misses);
+    const bool tries = missed < 8 || missed % 32 == 0;
+    store(misses, tries && spin(microseconds, has_come) ? 0 : missed + 1);
+  }
   return replace(place, Signal::NONE, Signal::ASLEEP) ? Signal::ASLEEP : exchange(place, Signal::NONE);
 }
 
