@@ -56,7 +56,7 @@ def _run(options: argparse.Namespace) -> int:
     source = running.program_source(text, options.check, options.file.parent)
     device = running.device_for(options.device, options.check)
     with running.plain_warnings():
-        status = running.run(source, device, Command(arguments, reads_input=True)).returncode
+        status = running.run(source, device, Command(arguments, shares_streams=True)).returncode
     if status < 0:
         print(f"The program {describe_end(status)}", file=sys.stderr)
     return status if status >= 0 else _SIGNALLED - status

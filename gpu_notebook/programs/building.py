@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
-import re
-import uuid
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from subprocess import CompletedProcess
@@ -17,7 +13,7 @@ from gpu_notebook.devices.tracebacks import level_of_user
 from gpu_notebook.emulator.reading import frontend
 from gpu_notebook.errors import CompileError, CompileWarning
 from gpu_notebook.programs import lines
-from gpu_notebook.toolchain import cache, clang, hosted, linking
+from gpu_notebook.toolchain import clang, hosted, linking, remembering
 from gpu_notebook.toolchain.diagnostics import Diagnostic
 from gpu_notebook.toolchain.source import USER_FILE, Source
 
@@ -43,7 +39,7 @@ def build(source: Source, folder: str, target: clang.Target) -> Built:
     """In `folder`. Raises CompileError."""
     Path(folder, "no_kernels").write_bytes(b"\0")  # Clang registers kernels only with this.
     Path(folder, "headers.json").write_bytes(_known_headers())
-    common = [*_language_flags(target), *frontend.options(source)]
+    common = [*_language_flags(target), *_folder_flags(source)]
     for_host = [*hosted.code_flags(target), *common, *_FOR_HOST, *_HOST_FLAGS]
     for_device = [*frontend.device_flags(target), *common, *frontend.ir_flags(source.check)]
     with ThreadPoolExecutor(1) as pool:
@@ -91,6 +87,12 @@ def _language_flags(target: clang.Target) -> list[str]:
     return [*flags, f'-D__GN_USER_FILE="{USER_FILE}"', "-include", str(_INCLUDE / "program.h")]
 
 
+def _folder_flags(source: Source) -> list[str]:
+    """A file of the user's that is called `vector` or `math.h` must not hide the standard's."""
+    folders = [option.removeprefix("-I") for option in source.options]
+    return [word for folder in folders for word in ("-iquote", folder, "-idirafter", folder)]
+
+
 def _known_headers() -> bytes:
     """CUDA's own headers, which `program.h` covers."""
     rows = (_INCLUDE / "headers.txt").read_text(encoding="utf-8").splitlines()
@@ -102,48 +104,8 @@ def _run_clang(flags: Sequence[str], source: Source, folder: str) -> tuple[str, 
     def check(result: CompletedProcess[str]) -> None:
         frontend.warnings_of(result.stderr, result.returncode, source)
 
-    output, log = _cached_run(flags, source.joined(), folder, check)
+    output, log = remembering.run_clang(flags, source.joined(), folder, check)
     return output, frontend.warnings_of(log, 0, source)
-
-
-def _cached_run(
-    flags: Sequence[str], text: str, folder: str, check: Callable[[CompletedProcess[str]], None]
-) -> tuple[str, str]:
-    """Clang's output and log. An entry holds the state of each header that it was made from."""
-
-    def build() -> bytes:
-        listing = Path(folder, uuid.uuid4().hex)
-        command = [
-            "clang",
-            "-cc1",
-            *flags,
-            "-sys-header-deps",
-            "-header-include-file",
-            str(listing),
-        ]
-        check(result := clang.run([*command, "-o", "-", "-"], text, folder))
-        rows = listing.read_text(encoding="utf-8", errors="surrogateescape").splitlines()
-        headers = _states(re.sub(r"\\(.)", r"\1", row) for row in rows)
-        return json.dumps([result.stdout, result.stderr, headers]).encode()
-
-    key = [clang.identity(), *flags, text]
-    while True:
-        output, log, headers = json.loads(cache.cached(key, build))
-        if (now := _states(headers)) == headers:
-            return output, log
-        key.append(repr(now))
-
-
-def _states(paths: Iterable[str]) -> dict[str, str]:
-    """The digests of the headers that are not the compiler's own."""
-    states, standard = {}, str(clang.executable().resolve().parent)
-    for path in paths:
-        if not path.startswith(standard):
-            try:
-                states[path] = hashlib.sha256(Path(path).read_bytes()).hexdigest()
-            except OSError:
-                states[path] = ""
-    return states
 
 
 def _assemble(assembly: str, folder: str, name: str, target: clang.Target) -> None:
@@ -154,15 +116,9 @@ def _assemble(assembly: str, folder: str, name: str, target: clang.Target) -> No
 def _runtime(folder: str, target: clang.Target) -> str:
     """As assembly."""
     system = "win32" if target.system == "win32" else "posix"
-    text = native_text(system, "supervised", "link", "launches", "life")
-    flags = [
-        *hosted.code_flags(target),
-        *_language_flags(target),
-        *_FOR_HOST,
-        "-O1",
-        "-fno-threadsafe-statics",
-    ]
-    flags = [flag for flag in flags if not flag.endswith("exceptions")]  # No libc++ is needed.
-    return _cached_run(
-        flags, f"#include <errno.h>\nusing namespace __gn;\n{text}", folder, clang.check
-    )[0]
+    parts = native_text(system, "supervised", "link", "launches", "life")
+    text = f"#include <errno.h>\nusing namespace __gn;\n{parts}"
+    # Exceptions and guarded statics would need libc++.
+    flags = [flag for flag in _language_flags(target) if not flag.endswith("exceptions")]
+    flags += [*hosted.code_flags(target), *_FOR_HOST, "-O1", "-fno-threadsafe-statics"]
+    return remembering.run_clang(flags, text, folder)[0]

@@ -130,11 +130,14 @@ class Driver:
         return self._flush()
 
     def _on_crash(self, request: Request) -> None:
-        address, line = request.values[0], request.line
+        (address, is_division), line = request.values[:2], request.line
         if story := self._pointers.touch_by_host(address):
             message = self._told("host code touched device memory", line, story)
             raise KernelError(message, "crash", line)
-        self._warn("host code crashed", line, self._pointers.crash_at(address))
+        story = (
+            "It divided an integer by zero." if is_division else self._pointers.crash_at(address)
+        )
+        self._warn("host code crashed", line, story)
 
     def _on_describe(self, _: Request) -> Answer:
         memory = psutil.virtual_memory()

@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from gpu_notebook.errors import DeviceError
 
 _POLL_SECONDS = 0.1  # Lets interrupts through on Windows.
 _DRAIN_SECONDS = 5
+_GATHER_SECONDS = 0.005  # Jupyter drops output that comes in too many pieces.
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Command:
     """How to run a program, on whichever device."""
 
     arguments: Sequence[str] = ()
-    reads_input: bool = False  # Whether it shares our standard input, or else has none.
+    shares_streams: bool = False  # If not, it has no input and its output is echoed and kept.
 
 
 @dataclass(frozen=True)
@@ -51,9 +53,8 @@ def describe_end(returncode: int) -> str:
 class _Echo(threading.Thread):
     """Copies a pipe to a stream, and keeps the text."""
 
-    def __init__(self, pipe: IO[bytes] | None, stream: TextIO) -> None:
+    def __init__(self, pipe: IO[bytes], stream: TextIO) -> None:
         super().__init__(daemon=True)
-        assert pipe is not None
         self._pipe, self._stream = pipe, stream
         self._context = contextvars.copy_context()  # It tells ipykernel which cell prints.
         self.parts: list[str] = []
@@ -66,6 +67,7 @@ class _Echo(threading.Thread):
         with self._pipe, suppress(OSError):
             while data := self._pipe.read(1 << 16):
                 self._context.run(self._show, decoder.decode(data))
+                time.sleep(_GATHER_SECONDS)
             self._context.run(self._show, decoder.decode(b"", final=True))
 
     def _show(self, text: str) -> None:
@@ -78,7 +80,8 @@ class _Echo(threading.Thread):
 class Process:
     def __init__(self, popen: subprocess.Popen[bytes]) -> None:
         self._popen = popen
-        self._echoes = _Echo(popen.stdout, sys.stdout), _Echo(popen.stderr, sys.stderr)
+        pipes = (popen.stdout, sys.stdout), (popen.stderr, sys.stderr)
+        self._echoes = [_Echo(pipe, stream) for pipe, stream in pipes if pipe]
 
     def is_running(self) -> bool:
         return self._popen.poll() is None
@@ -95,7 +98,7 @@ class Process:
             echo.join(_DRAIN_SECONDS)
 
     def result(self) -> ProgramResult:
-        stdout, stderr = ("".join(echo.parts) for echo in self._echoes)
+        stdout, stderr = ["".join(echo.parts) for echo in self._echoes] or ("", "")
         return ProgramResult(stdout, stderr, self._popen.returncode)
 
 
@@ -104,12 +107,13 @@ def started(
     executable: Path, command: Command, environment: Mapping[str, str], socket: int | None = None
 ) -> Iterator[Process]:
     """The program inherits `socket`, and ends with the block."""
+    output = None if command.shares_streams else subprocess.PIPE
     try:
         popen = subprocess.Popen(
             [str(executable), *command.arguments],
-            stdin=None if command.reads_input else subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
+            stdin=None if command.shares_streams else subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
             bufsize=0,
             env={**os.environ, **environment, "GPU_NOTEBOOK_PARENT": str(os.getpid())},
             **apart([] if socket is None else [socket]),

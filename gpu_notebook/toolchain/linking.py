@@ -48,7 +48,7 @@ _FOR_WINDOWS = (
 _FLAGS = (
     *("-x", "c++", "-std=c++23", "-fgnuc-version=4.2.1", "-O1", "-w", "-ffunction-sections"),
     *("-DNDEBUG", "-D_LIBCPP_BUILDING_LIBRARY", "-D_LIBCXXABI_BUILDING_LIBRARY"),
-    *("-DLIBCXX_BUILDING_LIBCXXABI", "-DLIBCXXABI_NON_DEMANGLING_TERMINATE"),
+    *("-DLIBCXX_BUILDING_LIBCXXABI", "-DLIBCXXABI_NON_DEMANGLING_TERMINATE", "-D_CRT_RAND_S"),
 )
 _UNDEFINED = re.compile(r"undefined symbol: (.+)")
 # As lld spells them, and then as zig's own linker for macOS does.

@@ -65,7 +65,8 @@ def test_the_command_passes_arguments_input_and_status():
 def test_a_windows_file_and_its_header_which_may_change(tmp_path):
     folder = tmp_path / "Übung 1"
     folder.mkdir()
-    source = '#include "größe.h"\n// Größe\nint main() { return GRÖSSE; }\n'
+    (folder / "new").write_text("a file that is named like a standard header")
+    source = '#include "cuda_runtime.h"\n#include "größe.h"\nint main() { return GRÖSSE; }\n'
     (folder / "my program.cu").write_text(source, encoding="utf-8-sig", newline="\r\n")
     for size in 4, 5:
         (folder / "größe.h").write_text(f"const int GRÖSSE = {size};", encoding="utf-8")

@@ -81,7 +81,7 @@ def device_flags(host: clang.Target) -> tuple[str, ...]:
 
 def run_clang(source: Source, flags: Sequence[str]) -> tuple[str, list[Diagnostic]]:
     command = ["clang", "-cc1", *device_flags(clang.host_target()), *LANGUAGE_FLAGS]
-    command += [*_KERNELS_ONLY_FLAGS, *flags, *options(source)]
+    command += [*_KERNELS_ONLY_FLAGS, *flags, *_options(source)]
     with cache.temporary_file(_empty_headers()) as headers:
         result = clang.run(
             [*command, "-ivfsoverlay", str(headers), "-o", "-", "-"], source.joined()
@@ -114,7 +114,7 @@ def _empty_headers() -> bytes:
     return overlay(INCLUDE, names, INCLUDE / "prelude.h")
 
 
-def options(source: Source) -> Iterator[str]:
+def _options(source: Source) -> Iterator[str]:
     """clang's spelling of NVRTC options."""
     for given in source.options:
         option = given

@@ -27,9 +27,9 @@ static unsigned current_line() {
 }
 
 // It takes no lock, which this thread may hold.
-static void report_crash(const void* address) {
+static void report_crash(const void* address, bool is_division) {
   fflush(stdout);
-  tell({"crash", {word(address)}, Line(__GN_USER_FILE, current_line())});
+  tell({"crash", {word(address), is_division}, Line(__GN_USER_FILE, current_line())});
 }
 
 // The runtime is linked first. So this runs before the program's own constructors, and its exit

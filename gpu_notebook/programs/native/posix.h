@@ -34,7 +34,7 @@ static void* map_segment(const char*, void* place, size_t bytes) {
   return start == MAP_FAILED ? nullptr : start;
 }
 
-static void report_crash(const void* address);
+static void report_crash(const void* address, bool is_division);
 
 // The handler is used once, so that the signal then ends the program.
 static void catch_crashes() {
@@ -44,7 +44,7 @@ static void catch_crashes() {
   sigaltstack(&spare, nullptr);
   struct sigaction action = {};
   action.sa_sigaction = [](int signal, siginfo_t* info, void*) {
-    report_crash(info->si_addr), raise(signal);
+    report_crash(info->si_addr, signal == SIGFPE), raise(signal);
   };
   action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND;
   for (int signal : {SIGSEGV, SIGBUS, SIGFPE}) sigaction(signal, &action, nullptr);

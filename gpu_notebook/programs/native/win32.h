@@ -19,13 +19,13 @@ static void* map_segment(const char* name, void* place, size_t bytes) {
   return MapViewOfFileEx(OpenFileMappingA(access, false, name), access, 0, 0, bytes, place);
 }
 
-static void report_crash(const void* address);
+static void report_crash(const void* address, bool is_division);
 
 static void catch_crashes() {
   AddVectoredExceptionHandler(0, [](EXCEPTION_POINTERS* exception) -> LONG {
     const EXCEPTION_RECORD& record = *exception->ExceptionRecord;
     if (record.ExceptionCode == EXCEPTION_ACCESS_VIOLATION)
-      report_crash((void*)record.ExceptionInformation[1]);
+      report_crash((void*)record.ExceptionInformation[1], false);
     return EXCEPTION_CONTINUE_SEARCH;
   });
 }
