@@ -1,13 +1,13 @@
-"""Install from a git URL and from a built wheel, and run the main job with nothing on PATH.
+"""Install from a git URL or a built wheel, and run the main job with nothing on PATH.
 
-If a folder is given, the wheel stays installed in its `venv`, with JupyterLab and JupyterLite.
+Usage: check_install.py git|wheel FOLDER. The package stays installed in the folder's `venv`; from
+a wheel, with JupyterLab and JupyterLite.
 """
 
 import os
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -29,22 +29,23 @@ def run_main_job(python: Path, folder: Path) -> None:
     subprocess.run([python, "-I", "main_job.py"], cwd=folder, env=environment, check=True)
 
 
-def check(folder: Path) -> None:
-    run(sys.executable, "-m", "build", "--outdir", folder, ROOT)  # The wheel, via the sdist.
+def built_wheel(folder: Path) -> Path:
+    run(sys.executable, "-m", "build", "--outdir", folder, ROOT)  # By way of the sdist.
     [wheel] = folder.glob("*.whl")
-    run(sys.executable, "-m", "venv", folder / "venv")
+    return wheel
+
+
+def check(kind: str, folder: Path) -> None:
+    requirement = f"git+{ROOT.as_uri()}" if kind == "git" else f"{built_wheel(folder)}[lab,lite]"
     python = folder / "venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    for kind, requirement in ("git", f"git+{ROOT.as_uri()}"), ("wheel", f"{wheel}[lab,lite]"):
+    if python.exists():
         run(python, "-m", "pip", "uninstall", "--quiet", "--yes", "gpu-notebook")
-        run(python, "-m", "pip", "install", "--quiet", "--no-compile", requirement)
-        run_main_job(python, folder / kind)
-        print(f"The main job runs when installed from {requirement}", flush=True)
-
-
-def main() -> None:
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
-        check(Path(sys.argv[1] if sys.argv[1:] else name))
+    else:
+        run(sys.executable, "-m", "venv", folder / "venv")
+    run(python, "-m", "pip", "install", "--quiet", "--no-compile", requirement)
+    run_main_job(python, folder / kind)
+    print(f"The main job runs when installed from {requirement}", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    check(sys.argv[1], Path(sys.argv[2]).resolve())

@@ -21,7 +21,8 @@ def pytest_configure(config):
     """Give the run, and the processes that it starts, an empty build cache and no chosen device."""
     cache = tempfile.TemporaryDirectory(prefix="gpu_notebook-tests-", ignore_cleanup_errors=True)
     environment = pytest.MonkeyPatch()
-    environment.setenv("GPU_NOTEBOOK_CACHE", cache.name)
+    if not hasattr(config, "workerinput"):  # Parallel processes share that of the first.
+        environment.setenv("GPU_NOTEBOOK_CACHE", cache.name)
     environment.delenv("GPU_NOTEBOOK_DEVICE", raising=False)
     # A run that a shell starts in the background ignores the interrupts that some tests send.
     signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -48,4 +48,5 @@ jobs:
       - name: The main job from a wheel and from a git URL
         run: |
           python -m pip install build
-          python .ci/check_install.py
+          python .ci/check_install.py git "$RUNNER_TEMP"
+          python .ci/check_install.py wheel "$RUNNER_TEMP"

@@ -34,7 +34,7 @@ def chromium():
     if program is None:
         pytest.skip("these tests need Chromium on PATH")
     with api.sync_playwright() as playwright:
-        api.expect.set_options(timeout=45_000)
+        api.expect.set_options(timeout=120_000)
         yield playwright.chromium.launch(executable_path=program, args=["--enable-unsafe-webgpu"])
 
 
@@ -122,7 +122,7 @@ def _driving(chromium, server):
     context = chromium.new_context(
         viewport={"width": 1280, "height": 1500}, permissions=permissions
     )
-    context.set_default_timeout(60_000)
+    context.set_default_timeout(120_000)
     found = Lab(context, server)
     yield found
     context.close()

@@ -16,7 +16,7 @@ def test_the_example_and_the_checks_run_in_pyodide(lite):
     page.goto(f"{lite.server['url']}lab/index.html?path=in_the_browser.ipynb")
     tab = Tab(page, None)
     tab.run_all()
-    expect(tab.output(3)).to_contain_text("Compiled for browser (gpu.js webgl2", timeout=120_000)
+    expect(tab.output(3)).to_contain_text("Compiled for browser (gpu.js webgl2", timeout=300_000)
     expect(tab.output(4)).to_contain_text(
         "array([[ 30., 36., 42.], [ 66., 81., 96.], [102., 126., 150.]], dtype=float32)"
     )

@@ -64,14 +64,14 @@ def _change(node):
             return "barrier dropped", node, "(void)0"
         if name in PLAIN:
             helper = "template <class T, class V> __device__ T plain(T* p, V v, V w = V()) "
-            helper += f"{{ T old = *p; *p = {PLAIN[name]}; return old; }} "
+            helper += f"{{ T old = *p; *p = {PLAIN[name]}; return old; }}\n"
             return "atomic made plain", part("function"), "plain", helper
     if node.type == "subscript_expression":
         return "index shifted", part("indices"), f"[({part('indices').text.decode()[1:-1]}) + 1]"
     is_guard = node.type == "conditional_expression" and b"[" in part("consequence").text
     is_guard |= node.type == "if_statement" and not part("alternative")
-    if is_guard and re.search(rb"[<>=]", part("condition").text):
-        leaves = re.match(rb"\W*(return|continue)\b", part("consequence").text)
+    if is_guard and re.search(rb"[<>]|[=!]=", part("condition").text):
+        leaves = re.match(rb"\W*(return|continue|break)\b", part("consequence").text)
         return "guard dropped", part("condition"), "(false)" if leaves else "(true)"
     return None
 
