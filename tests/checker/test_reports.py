@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import gpu_notebook as gn
+from tests.course.mutants import mutants
 
 pytestmark = pytest.mark.filterwarnings("error::gpu_notebook.KernelWarning")
 
@@ -185,6 +186,15 @@ def test_what_todays_gpus_forgive_is_a_warning(launch, body, told):
     [warning] = caught
     assert (warning.category, warning.filename[-11:]) == (gn.KernelWarning, "conftest.py")
     assert told in str(warning.message)
+
+
+def test_a_tiled_product_needs_both_its_barriers():
+    broken = [mutant for mutant in mutants("matmul_tiled") if mutant.kind == "barrier dropped"]
+    a, b, c = np.ones((3, 32, 32), np.float32)
+    assert len(broken) == 2
+    for mutant in broken:
+        with pytest.raises(gn.KernelError, match="race in matmul, lines"):
+            gn.compile(mutant.source, check=True)["matmul"][1, (16, 16)](a, b, c, 32, 32, 32)
 
 
 def test_empty_tensors_until_something_writes_them():
