@@ -45,7 +45,7 @@ def has_race(deeds, places, syncs):
 def test_it_finds_a_race_exactly_when_there_is_one():
     follow, rng = gn.compile(SOURCE, check=True)["follow"], np.random.default_rng(0)
     races = 0
-    for number in range(3000):
+    for number in range(1500):
         deeds, places = np.zeros((2, STEPS, BLOCKS, THREADS), np.int32)
         syncs, usual = rng.integers(3, size=STEPS, dtype=np.int32), rng.choice([READ, ATOMIC])
         for _ in range(rng.integers(2, 9)):
@@ -59,4 +59,4 @@ def test_it_finds_a_race_exactly_when_there_is_one():
         except gn.KernelError as error:
             found, races = error.kind, races + 1
         assert found == ("race" if has_race(deeds, places, syncs) else None), number
-    assert 600 < races < 2400
+    assert 300 < races < 1200

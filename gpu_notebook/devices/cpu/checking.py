@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-import collections
 import math
 import weakref
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from gpu_notebook.devices.interface import Buffer, LaunchShape
-from gpu_notebook.emulator.emission.tables import Site, Tables
-from gpu_notebook.emulator.ir import Space
+from gpu_notebook.emulator.emission.tables import Tables
 from gpu_notebook.emulator.types import round_up
 from gpu_notebook.runtime import abi
 from gpu_notebook.runtime.worker import Worker
 
 _poisoned: weakref.WeakSet[Buffer] = weakref.WeakSet()
-_NEVER_WRITTEN = (Space.ARGUMENT, Space.CONSTANT)
+
+
+class _Part(NamedTuple):
+    is_shared: bool
+    start: int
+    end: int
+    number: int  # Of its region.
 
 
 def poison(buffer: Buffer) -> None:
@@ -37,28 +42,31 @@ def prepare(worker: Worker, tables: Tables, shape: LaunchShape, buffers: Iterabl
     checks.starts, checks.released_by_block = take(4 * blocks), take(4 * blocks * tables.has_fences)
     checks.released = take(4 * blocks * math.prod(shape.block) * tables.has_fences)
     poisoned = {worker.translate(buffer.address) for buffer in buffers if buffer in _poisoned}
-    for (is_shared, base, size), numbers in _arrays(worker).items():
-        sites = _sites(tables, numbers)
-        shift = min((site.bytes for site in sites), default=8).bit_length() - 1
-        has_cells = is_shared or any(site.op != "load" for site in sites)
-        cells = take(abi.CELL_BYTES * ((size >> shift) + 1)) if has_cells else 0
-        for number in numbers:
-            checks.shadows[number] = cells, shift, not is_shared and base in poisoned
+    for array in _arrays(worker):
+        uses = [tables.uses[min(part.number, len(tables.regions))] for part in array]
+        start, is_shared = array[0].start, array[0].is_shared
+        width = math.gcd(*(use.width for use in uses), *(part.start - start for part in array))
+        has_cells = is_shared or any(use.writes for use in uses)
+        count = (max(part.end for part in array) - start) // width + 1
+        cells = take(abi.CELL_BYTES * count) if has_cells else 0
+        for part in array:
+            own = cells and cells + abi.CELL_BYTES * ((part.start - start) // width)
+            is_poisoned = not is_shared and part.start in poisoned
+            checks.shadows[part.number] = own, width.bit_length() - 1, is_poisoned
     checks.count, checks.memory = 0, worker.shadow(end)
 
 
-def _arrays(worker: Worker) -> dict[tuple[bool, int, int], list[int]]:
-    """The regions that stand for each array, which may have been passed twice."""
-    launch, found = worker.mailbox.launch, collections.defaultdict(list)
-    for number in range(1, launch.region_count):
-        extent = worker.mailbox.regions[number]
-        found[number < launch.own_regions, extent.base, extent.size].append(number)
-    return found
-
-
-def _sites(tables: Tables, numbers: list[int]) -> list[Site]:
-    """Those that may touch some regions."""
-    regions = [tables.regions[number] for number in numbers if number < len(tables.regions)]
-    if any(region and region.space in _NEVER_WRITTEN for region in regions):
-        return []
-    return [s for s in tables.sites if s.is_access and (s.region is None or s.region in regions)]
+def _arrays(worker: Worker) -> list[list[_Part]]:
+    """Regions that overlap have one history, as an array does that is passed twice."""
+    launch, regions = worker.mailbox.launch, worker.mailbox.regions
+    parts = [
+        _Part(number < launch.own_regions, extent.base, extent.base + extent.size, number)
+        for number, extent in enumerate(regions[1 : launch.region_count], 1)
+    ]
+    arrays, reach = list[list[_Part]](), (False, 0)
+    for part in sorted(parts):
+        if (part.is_shared, part.start) >= reach:
+            arrays.append([])
+        arrays[-1].append(part)
+        reach = max(reach, (part.is_shared, part.end))
+    return arrays

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import collections
+import functools
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -23,6 +25,13 @@ class Site:
         return self.op in ACCESSES
 
 
+class Use(NamedTuple):
+    """How a kernel may touch a region."""
+
+    width: int = 8  # In bytes, of the narrowest access.
+    writes: bool = False
+
+
 class Pause(NamedTuple):
     line: int | None
     sites_past: frozenset[int]  # For a barrier: the accesses that cannot come before it.
@@ -42,6 +51,18 @@ class Tables:
     has_fences: bool = False  # These two are only for a checked kernel.
     pauses: list[Pause] = field(default_factory=list)
     probes: dict[Probe, int] = field(default_factory=dict)  # With their numbers.
+
+    @functools.cached_property
+    def uses(self) -> list[Use]:
+        """For each region, and last for any array that a struct points to. It needs all sites."""
+        found = collections.defaultdict[Region | None, Use](Use)
+        for site in self.sites:
+            if site.is_access:
+                width, writes = found[site.region]
+                found[site.region] = Use(min(width, site.bytes), writes or site.op != "load")
+        anywhere = found[None]
+        own = [found[region] for region in [*self.regions, None]]
+        return [Use(min(x.width, anywhere.width), x.writes or anywhere.writes) for x in own]
 
     def add_site(self, site: Site) -> int:
         self.sites.append(site)
