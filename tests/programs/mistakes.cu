@@ -17,6 +17,9 @@ __global__ void reverse(float* x, int spin) {
   while (spin == 2) {}
 }
 
+struct Holder { float* elements; };
+__global__ void clear(Holder holder) { holder.elements[0] = 0; }
+
 static void say(cudaError_t error) { puts(cudaGetErrorName(error)); }
 
 int main(int argc, char** argv) {
@@ -28,6 +31,7 @@ int main(int argc, char** argv) {
   WHEN("unguarded") scale<<<4, 32>>>(x, by);
   WHEN("inner") scale<<<1, 32>>>(x + 80, by);
   WHEN("host") scale<<<1, 32>>>(host, by);
+  WHEN("struct") clear<<<1, 1>>>({host});
   WHEN("variable") scale<<<1, 4>>>(table, by);
   WHEN("freed") cudaFree(x), scale<<<1, 32>>>(x, by);
   WHEN("no bytes") reverse<<<1, 64>>>(x, 0);

@@ -36,6 +36,7 @@ def test_a_fault_is_worded_as_in_a_notebook_and_stops_the_program(capsys):
     [
         ("inner", "out-of-bounds", "read (x - 80)[100], but (x - 80) has 100 elements"),
         ("host", "out-of-bounds", "read x[0], but x is a host pointer"),
+        ("struct", "out-of-bounds", "Does a struct or an array hold a host pointer"),
         ("variable", "out-of-bounds", "x is the host's stand-in for `table`"),
         ("freed", "out-of-bounds", "freed memory: the 400 bytes that cudaMalloc gave for `x`"),
         ("no bytes", "out-of-bounds", "the third value in kernel<<<grid, block, bytes>>>"),

@@ -100,6 +100,11 @@ class Report:
             return "outside its local arrays"
         elif abs(offset) < _NULL_PAGE:
             return "through a null pointer"
+        elif self.source.is_program:
+            return (
+                f"at address {fault.offset:#x}, which is in no allocation on the device.\n  "
+                "Does a struct or an array hold a host pointer, or one to freed memory?"
+            )
         else:
             return f"at address {fault.offset:#x}, which is in no array of this launch"
         if region and region.space is Space.BUFFER:

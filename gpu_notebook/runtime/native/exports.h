@@ -13,7 +13,8 @@ static u32 receive(u32& place, u64 microseconds) {
     const bool tries = missed < 8 || missed % 32 == 0;
     store(misses, tries && spin(microseconds, has_come) ? 0 : missed + 1);
   }
-  return replace(place, Signal::NONE, Signal::ASLEEP) ? Signal::ASLEEP : exchange(place, Signal::NONE);
+  if (replace(place, Signal::NONE, Signal::ASLEEP)) return Signal::ASLEEP;
+  return exchange(place, Signal::NONE);
 }
 
 // Whether the receiver must be woken.
