@@ -18,7 +18,9 @@ from gpu_notebook.errors import KernelError
 # Around a warp and the usual blocks, and up to more blocks than a warp has lanes.
 _SIZES = (1, 2, 3, 7, 31, 32, 33, 100, 255, 256, 257, 1000, 1025, 4099, 10_007)
 _ENOUGH_ELEMENTS = 10_000  # For matrices, whose elements outgrow n.
+_MOST_ELEMENTS = 1_000_000
 _MOST_SHOWN = 5
+_NARROW = (np.float16, np.float32)
 _TOLERANCES = {2: 1e-2, 4: 1e-4}  # By the bytes of a float.
 
 
@@ -36,24 +38,28 @@ def verify(
 
     For each size, `inputs(rng, n)` makes a tuple of arguments, and both functions get a copy. Each
     returns an array, a number or a tuple of them. Kernels on `cpu` run under the checker. Integers
-    must be equal, and floats close: by default to four digits for float32.
+    must be equal, or within `atol`. Floats must be close: by default to four digits for float32.
     """
     for name, given in ("run", run), ("reference", reference), ("inputs", inputs):
         if not callable(given):
             raise TypeError(f"verify: `{name}` must be a function, not {type(given).__name__}")
-    judge, tried = _Judge(rtol, atol), list[int]()
+    judge, tried, density = _Judge(rtol, atol), list[int](), math.inf
     for n in _SIZES if sizes is None else _checked_sizes(sizes):
-        made = inputs(np.random.default_rng(n), n)
+        made = _call("inputs", inputs, (np.random.default_rng(n), n), RuntimeError, _blame(n))
         arguments = made if isinstance(made, tuple) else (made,)
-        expected = _arrays(reference(*copy.deepcopy(arguments)), "reference")
         before = f" It passed at n = {', '.join(map(str, tried))}." * bool(tried)
         failed = f"failed at n = {n}.{before}\n"
-        if problem := judge.problem(_arrays(_checked(run, arguments, failed), "run"), expected):
+        # `run` goes first, or its `np.empty` could get memory that holds the reference's answer.
+        found = _arrays(_checked(run, copy.deepcopy(arguments), failed), "run", arguments)
+        answer = _call("reference", reference, copy.deepcopy(arguments), RuntimeError, _blame(n))
+        expected = _arrays(answer, "reference", arguments)
+        if problem := judge.problem(found, expected):
             raise AssertionError(failed + problem)
         tried.append(n)
         elements = max(math.prod(getattr(x, "shape", ())) for x in (*arguments, *expected))
-        if sizes is None and n > 32 and elements > max(_ENOUGH_ELEMENTS, 16 * n):
+        if sizes is None and _is_enough(n, elements, density):
             break
+        density = elements / max(n, 1)
     count = f"{len(tried)} size{'s' * (len(tried) > 1)}"
     print(f"Passed at {count}, from n = {tried[0]} to {tried[-1]:,}.")
 
@@ -67,25 +73,66 @@ def _checked_sizes(sizes: Any) -> list[int]:
     return sorted(map(int, counts))
 
 
+def _is_enough(n: int, elements: int, last_density: float) -> bool:
+    """A large table or long rows are no reason to stop before n fills several blocks."""
+    if n > 1024 and elements > _MOST_ELEMENTS:
+        return True
+    return n > 32 and elements > _ENOUGH_ELEMENTS and elements / n > max(16, last_density)
+
+
+def _blame(n: int) -> str:
+    return f"verify: at n = {n}, "
+
+
+def _call(
+    name: str,
+    function: Callable[..., Any],
+    arguments: tuple[Any, ...],
+    kind: type[Exception],
+    start: str,
+) -> Any:
+    """An exception becomes one of `kind`, whose cause shows only the user's frames."""
+    try:
+        return function(*arguments)
+    except KernelError as error:
+        raise kind(f"{start}{error}") from None
+    except Exception as error:
+        error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+        raise kind(f"{start}`{name}` raised {type(error).__name__}: {error}") from error
+
+
 def _checked(run: Callable[..., Any], arguments: tuple[Any, ...], failed: str) -> Any:
     token = checks_everything.set(True)
     try:
-        return run(*arguments)
-    except KernelError as error:
-        raise AssertionError(f"{failed}{error}") from None
-    except Exception as error:
-        raise AssertionError(f"{failed}`run` raised {type(error).__name__}: {error}") from error
+        return _call("run", run, arguments, AssertionError, failed)
     finally:
         checks_everything.reset(token)
 
 
-def _arrays(given: Any, who: str) -> list[NDArray[Any]]:
+def _arrays(given: Any, who: str, arguments: tuple[Any, ...]) -> list[NDArray[Any]]:
     parts = given if isinstance(given, tuple) else (given,)
-    if not parts or any(part is None for part in parts):
-        raise TypeError(f"verify: `{who}` returned {given!r:.40}; it must return the result")
+    arrays = [_array(part, arguments) for part in parts]
+    if not arrays or any(x.dtype.kind in "SU" or _is_opaque(x) for x in arrays):
+        raise TypeError(
+            f"verify: `{who}` returned {given!r:.40}; it must return the result, as an array, a "
+            "number or a tuple of them"
+        )
+    return arrays
+
+
+def _is_opaque(array: NDArray[Any]) -> bool:
+    return array.dtype == object and not all(isinstance(x, numbers.Number) for x in array.flat)
+
+
+def _array(given: Any, arguments: tuple[Any, ...]) -> NDArray[Any]:
+    # `float(total[0])` has no more digits than the data had.
+    if type(given) is float and any(getattr(x, "dtype", None) in _NARROW for x in arguments):
+        with np.errstate(over="ignore"):
+            narrow = np.asarray(given, np.float32)
+        return narrow if float(narrow) == given else np.asarray(given)
     # CuPy and PyTorch do not leave a GPU unless they are asked.
-    on_host = (getattr(x, "cpu", getattr(x, "get", None)) for x in parts)
-    return [np.asarray(fetch() if fetch else x) for fetch, x in zip(on_host, parts, strict=True)]
+    fetch = getattr(given, "cpu", getattr(given, "get", None))
+    return np.asarray(fetch() if fetch and hasattr(given, "shape") else given)
 
 
 class _Judge:
@@ -119,8 +166,11 @@ class _Judge:
         return "\n".join([f"Wrong elements: {len(wrong):,} of {ours.size:,}.", *lines])
 
     def _is_right(self, name: str, ours: NDArray[Any], theirs: NDArray[Any]) -> NDArray[np.bool_]:
-        if theirs.dtype.names or (self._rtol is self._atol is None and theirs.dtype.kind in "biu"):
+        is_whole = theirs.dtype.kind in "biu"
+        if theirs.dtype.names or (is_whole and not self._atol):
             return np.asarray(ours == theirs)
+        if is_whole:  # As Python's numbers, which neither wrap nor round.
+            return np.asarray(abs(ours.astype(object) - theirs.astype(object)) <= self._atol, bool)
         widths = [x.real.itemsize for x in (ours, theirs) if x.dtype.kind in "fcV"]
         rtol = _TOLERANCES.get(min(widths, default=8), 1e-10) if self._rtol is None else self._rtol
         ours, theirs = ours.astype(complex), theirs.astype(complex)

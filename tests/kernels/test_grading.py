@@ -94,6 +94,12 @@ def test_the_first_wrong_elements_are_shown():
         (lambda x: x[:, None], lambda x: x, {}, False),
         (lambda x: x + 1j, lambda x: x + 2j, {}, False),
         (lambda x: 10**9 + 1, lambda x: 10**9, {}, False),
+        (lambda x: (x, 10**6 + 1), lambda x: (x, 10**6), {"rtol": 0.01}, False),
+        (lambda x: 2**60 + 1, lambda x: 2**60, {"atol": 1e-6}, False),
+        (lambda x: np.uint8([3, 5]), lambda x: np.uint8([4, 4]), {"atol": 1}, True),
+        (lambda x: float(x.sum()), lambda x: x.sum(dtype=float), {}, True),
+        (lambda x: float(x.sum()) * 1.001, lambda x: x.sum(dtype=float), {}, False),
+        (np.empty_like, lambda x: (2 * x).copy(), {"sizes": [7]}, False),
         (lambda x: np.cumsum(x), lambda x: np.cumsum(x, dtype=float), {}, True),
         (lambda x: x.astype(np.float16), lambda x: x, {}, True),
         (lambda x: gn.tensor(x), lambda x: x, {}, True),
@@ -109,9 +115,19 @@ def test_what_counts_as_close(run, reference, options, passes):
         assert passes
 
 
-def test_matrices_stay_small(capsys):
-    gn.verify(np.copy, np.copy, lambda rng, n: (np.zeros((n, n)),))
-    assert capsys.readouterr().out.endswith("to 255.\n")
+@pytest.mark.parametrize(
+    ("shape", "last"),
+    [(lambda n: (n, n), "255"), (lambda n: (n, 20), "10,007"), (lambda n: 20_000, "10,007")],
+)
+def test_only_arrays_that_outgrow_n_stop_it_early(capsys, shape, last):
+    gn.verify(np.copy, np.copy, lambda rng, n: (np.zeros(shape(n), np.int8),))
+    assert capsys.readouterr().out.endswith(f"to {last}.\n")
+
+
+def test_the_cause_of_a_failure_has_only_the_users_frames():
+    with pytest.raises(AssertionError) as caught:
+        gn.verify(lambda x: x[9], np.sum, floats)
+    assert caught.value.__cause__.__traceback__.tb_frame.f_code.co_filename == __file__
 
 
 @pytest.mark.parametrize(
@@ -119,6 +135,8 @@ def test_matrices_stay_small(capsys):
     [
         ((lambda x: None, np.sum, floats), {}, TypeError, "`run` returned None"),
         ((lambda x: x[0] + 0 * [1][len(x) // 3], np.sum, floats), {"sizes": [1, 3]}, *RAISED),
+        ((lambda x: {"x": x}, np.sum, floats), {}, TypeError, "`run` returned {"),
+        ((np.sum, lambda x, y: x, floats), {}, RuntimeError, "n = 1, `reference` raised TypeError"),
         ((np.sum, 3, floats), {}, TypeError, "`reference` must be a function"),
         ((np.sum, np.sum, floats), {"sizes": []}, ValueError, "sizes"),
         ((np.sum, np.sum, floats), {"sizes": 100}, TypeError, "sizes"),
