@@ -48,6 +48,13 @@ FAULTS = {
         *(1, "race", "s[16]"),
     ),
     "volatile across warps": ("volatile int* v = s; v[t] = t; b[t] = v[t ^ 32];", 1, "race", ""),
+    "a volatile count": ("volatile int* v = b; if (t < 32) *v = *v + 1;", 1, "race", "an atomic"),
+    "a look before an atomic": ("if (t >= b[0]) atomicMax(b, t);", 1, "race", "volatile pointer"),
+    "cleared by a block": ("if (i == 0) b[0] = 0; if (!t) atomicAdd(b, 1);", 2, "race", "before"),
+    "a member": (
+        "__shared__ int2 p[64]; p[t].x = 1; b[t] = p[t].y;",
+        *(1, "uninitialized", "read a part of p[0],"),
+    ),
     "atomic and plain": ("if (t == 0) b[0] = 0; atomicAdd(b, 1);", 1, "race", "atomically"),
     "a count read too soon": (
         "a[atomicAdd(b, 1)] = t; if (t == 63) b[1] = b[0];",
@@ -116,6 +123,16 @@ CORRECT = {
     ),
     "fence and counter": (LAST_BLOCK.format(fence="__threadfence()", barrier="__syncthreads()"), 3),
     "a lock": (LOCK.format(fence="__threadfence()"), 24),
+    "a volatile unlock": (
+        LOCK.format(fence="__threadfence()").replace("atomicExch(a, 0)", "*(volatile int*)a = 0"),
+        24,
+    ),
+    "taking turns": (
+        """volatile int* turn = a;
+        if (t == 0) { while (*turn != blockIdx.x) {} b[0]++; __threadfence(); *turn += 1; }""",
+        3,
+    ),
+    "a volatile look": ("if (i > *(volatile int*)b) atomicMax(b, i);", 191),
     "the last ticket resets": ("if (atomicAdd(b, 1) == 191) b[0] = -1;", -1),
     "bytes of a word": ("((char*)b)[i] = 1;", 0x01010101),
     "padding": (

@@ -11,6 +11,8 @@ from gpu_notebook.errors import KernelError
 from gpu_notebook.runtime.abi import WARP, Finding, Trouble
 
 _DEEDS = {"load": "read", "store": "wrote", "atomic": "atomically updated"}
+_USE_AN_ATOMIC = "If many threads update one element, use an atomic such as atomicAdd. Otherwise:"
+_READ_AS_VOLATILE = "If an old value does no harm, read it through a volatile pointer instead."
 
 
 class Findings:
@@ -64,6 +66,13 @@ class Findings:
         site = site or self._tables.sites[finding.site]
         return self._report.element(site, finding.region, finding.offset, self._fields)
 
+    def _part(self, finding: Finding) -> str:
+        """The element, or the bytes of it that the site touched, as for a member of a struct."""
+        site, element = self._tables.sites[finding.site], self._element(finding)
+        beside = finding.offset - 1, finding.offset + site.bytes
+        names = (self._report.element(site, finding.region, at, self._fields) for at in beside)
+        return f"a part of {element}" if element.endswith("]") and element in names else element
+
     def _race(self, finding: Finding) -> KernelError:
         mine, other = (self._tables.sites[site] for site in (finding.site, finding.other_site))
         element, again = self._element(finding, other), self._element(finding)
@@ -75,24 +84,30 @@ class Findings:
             [mine.line, other.line],
             f"{first} {_DEEDS[other.op]} {element} on line {other.line}, and",
             f"{self._who(finding)} {_DEEDS[mine.op]} {it} on line {mine.line}, in no fixed order.",
-            self._cure(finding, {mine.op, other.op}, mine.line == other.line),
+            *self._cures(finding, {mine.op, other.op}, mine.line == other.line),
         )
 
-    def _cure(self, finding: Finding, ops: set[str], is_one_line: bool) -> str:
+    def _cures(self, finding: Finding, ops: set[str], is_one_line: bool) -> list[str]:
         if ops == {"store"} and is_one_line:
-            return "Give each thread an element of its own, or let only one of them write."
-        update = "To update one element from many threads, use an atomic such as atomicAdd. "
+            return ["Give each thread an element of its own, or let only one of them write."]
+        is_update = is_one_line and "atomic" not in ops
+        cures = [_USE_AN_ATOMIC] * is_update
         if finding.block != finding.other_block:
-            cure = "Blocks cannot wait for each other: write to another array, or launch twice."
-            if "atomic" not in ops and any(site.op == "atomic" for site in self._tables.sites):
-                cure += "\n  A counter or a lock orders only what comes before a __threadfence()."
-        elif finding.thread // WARP == finding.other_thread // WARP:
-            cure = (
-                "Put __syncthreads() between the two accesses; within a warp, __syncwarp() will do."
-            )
+            cures += self._cures_between_blocks(ops)
         else:
-            cure = "Put __syncthreads() between the two accesses."
-        return f"{update}Otherwise:\n  {cure}" if is_one_line and "atomic" not in ops else cure
+            between = "the read and the write" if is_update else "the two accesses"
+            is_one_warp = finding.thread // WARP == finding.other_thread // WARP
+            lighter = "; within a warp, __syncwarp() will do" * is_one_warp
+            cures.append(f"Put __syncthreads() between {between}{lighter}.")
+        return cures + [_READ_AS_VOLATILE] * (ops == {"load", "atomic"})
+
+    def _cures_between_blocks(self, ops: set[str]) -> list[str]:
+        if ops == {"store", "atomic"}:
+            return ["Set a first value before the launch, or free a lock with atomicExch."]
+        cures = ["Blocks cannot wait for each other: write to another array, or launch twice."]
+        if "atomic" not in ops and any(site.op == "atomic" for site in self._tables.sites):
+            cures.append("A counter or a lock orders only what comes before a __threadfence().")
+        return cures
 
     def _same_value(self, finding: Finding) -> KernelError:
         first = self._report.who(finding.other_thread, finding.other_block)
@@ -110,7 +125,7 @@ class Findings:
             "uninitialized",
             "read of uninitialised memory",
             [self._line(finding.site)],
-            f"{self._who(finding)} read {self._element(finding)}, which nothing has written.",
+            f"{self._who(finding)} read {self._part(finding)}, which nothing has written.",
             "Shared memory starts with arbitrary values in each block."
             if is_shared
             else "cudaMalloc does not clear memory: fill it with cudaMemcpy or cudaMemset."

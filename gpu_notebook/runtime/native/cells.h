@@ -8,6 +8,7 @@ static_assert(sizeof(Cell) == CELL_BYTES);
 
 static bool is_write(u32 role) { return role == Role::WRITE || role == Role::VOLATILE_WRITE; }
 static bool is_signal(u32 role) { return role >= Role::POLL; }
+static bool is_look(u32 role) { return role == Role::POLL || role == Role::TICKET; }
 static bool is_volatile(u32 role) {
   return role == Role::VOLATILE_READ || role == Role::VOLATILE_WRITE;
 }
@@ -43,15 +44,31 @@ struct Visit {
   const Stamp* update(Cell& cell) const {
     if (races(cell.atomic)) return &cell.atomic;
     if (races(cell.write)) return &cell.write;
+    // A volatile write that has been waited for is a signal, which the next one may replace.
+    if (cell.write.role == Role::VOLATILE_WRITE && is_look(next.role)) cell.write.role = Role::POLL;
     if (!is_write(next.role) && next.role < Role::ATOMIC) return read(cell);
     // Whoever draws the last ticket may reset the counter.
     for (const Stamp& old : cell.others)
       if (old.role != Role::TICKET && races(old) && !(changes_nothing && old.role == next.role))
         return &old;
     if (next.role == Role::WRITE && !changes_nothing) cell = {};
+    if (next.role == Role::VOLATILE_WRITE) forget_own_reads(cell);
     if (is_write(next.role)) cell.write = next;
     else if (is_spent(cell.atomic)) cell.atomic = next;
     else if (next.role == Role::TICKET) remember(cell, cell.atomic), cell.atomic = next;
+    return nullptr;
+  }
+
+  // Whoever waits for the write in `*turn += 1` comes after its read too.
+  void forget_own_reads(Cell& cell) const {
+    for (Stamp& old : cell.others)
+      if (old.role == Role::VOLATILE_READ && is_spent(old)) old = {};
+  }
+
+  // Lanes in step that update one element store equal values, but all updates except one are lost.
+  const Stamp* lost_update(const Cell& cell) const {
+    for (const Stamp& old : cell.others)
+      if (old.role == Role::VOLATILE_READ && !is_spent(old)) return &old;
     return nullptr;
   }
 

@@ -72,7 +72,7 @@ struct Checker {
     if (shadow.is_poisoned && reads && is_unwritten(site, offset, is_poison))
       tell(Trouble::UNINITIALIZED, false);
     if (role == Role::VOLATILE_WRITE || role >= Role::ATOMIC) order.signal(thread);
-    if (role == Role::POLL || role == Role::TICKET) order.acquire(thread);
+    if (is_look(role)) order.acquire(thread);
     if (!shadow.cells) return true;
 
     const bool is_shared = region < mailbox_of(context).launch.own_regions;
@@ -88,6 +88,7 @@ struct Checker {
       const Stamp* other = visit.update(cell);
       if (!other) continue;
       if (other != &cell.write || !is_same) return tell(Trouble::RACE, true, *other);
+      if (const Stamp* read = visit.lost_update(cell)) return tell(Trouble::RACE, true, *read);
       tell(Trouble::SAME_VALUE, false, *other);
       visit.remember(cell, cell.write);  // A later change still races with it.
       cell.write = next;
