@@ -47,11 +47,12 @@ def verify(
     for n in _SIZES if sizes is None else _checked_sizes(sizes):
         made = _call("inputs", inputs, (np.random.default_rng(n), n), RuntimeError, _blame(n))
         arguments = made if isinstance(made, tuple) else (made,)
+        copies = copy.deepcopy(arguments)  # Only the originals know what is unwritten.
         before = f" It passed at n = {', '.join(map(str, tried))}." * bool(tried)
         failed = f"failed at n = {n}.{before}\n"
         # `run` goes first, or its `np.empty` could get memory that holds the reference's answer.
-        found = _arrays(_checked(run, copy.deepcopy(arguments), failed), "run", arguments)
-        answer = _call("reference", reference, copy.deepcopy(arguments), RuntimeError, _blame(n))
+        found = _arrays(_checked(run, arguments, failed), "run", arguments)
+        answer = _call("reference", reference, copies, RuntimeError, _blame(n))
         expected = _arrays(answer, "reference", arguments)
         if problem := judge.problem(found, expected):
             raise AssertionError(failed + problem)

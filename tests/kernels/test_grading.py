@@ -49,6 +49,12 @@ def test_kernels_on_cpu_are_checked_only_meanwhile():
     run(np.ones(1, np.float32))
 
 
+def test_an_empty_input_counts_as_unwritten():
+    run = runner(gn.compile(SUM, device="cpu")["total"])
+    with pytest.raises(AssertionError, match="nothing has written"):
+        gn.verify(run, lambda x: 0, lambda rng, n: gn.empty(n, device="cpu"))
+
+
 def test_kernels_on_a_tape_and_javascript_are_checked_too():
     kernel = gn.compile(SUM.replace("__syncthreads();", ""), device="cpu")["total"]
 
