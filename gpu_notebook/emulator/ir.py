@@ -74,6 +74,7 @@ class Access:
     atomic: int = 0  # An abi.Atomic.
     alignment: int = 1  # What the compiler takes for granted.
     role: int = 0  # An abi.Role, in a checked kernel.
+    is_unused: bool = False  # There, a load whose value goes nowhere.
 
 
 @dataclass(frozen=True, eq=False)

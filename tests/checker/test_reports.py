@@ -141,6 +141,11 @@ CORRECT = {
         Pair p = pairs[63 - t]; b[i] = p.c * p.d; if (i == 0) *(Pair*)a = pairs[1];""",
         6,
     ),
+    "a float that is never used": (
+        """struct Body { float x, y, z; }; __shared__ Body bodies[64];
+        bodies[t].y = 5; Body body = bodies[t]; b[i] = body.y;""",
+        5,
+    ),
     "wide padding": (
         """struct Item { float f; float4 v; }; struct Odd { double d; int n; double e; };
         __shared__ Item items[64]; __shared__ Odd odds[64];

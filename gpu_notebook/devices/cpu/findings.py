@@ -32,6 +32,8 @@ class Findings:
         """The likeliest cause of all else. A bounds fault says more than INDEX does."""
         for finding in sorted(self._found, key=lambda finding: finding.trouble):
             trouble = Trouble(finding.trouble)
+            if trouble is Trouble.UNINITIALIZED and self._tables.sites[finding.site].is_unused:
+                continue  # As when a struct is copied for some of its members.
             if self._skipped_barrier(finding):
                 return self._skipped(finding)
             if trouble < (Trouble.INDEX if has_fault else Trouble.SAME_VALUE):

@@ -33,7 +33,8 @@ def assign_roles(function: Function, loops: Loops) -> None:
             role = Role.POLL
         else:
             role = Role.VOLATILE_READ if value.detail.is_volatile else Role.READ
-        value.detail = dataclasses.replace(value.detail, role=role)
+        is_unused = value.op == "load" and value not in used
+        value.detail = dataclasses.replace(value.detail, role=role, is_unused=is_unused)
 
 
 def accesses_past(function: Function, barrier: Block) -> set[Instruction]:

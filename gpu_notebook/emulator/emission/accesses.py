@@ -46,7 +46,8 @@ class _Access:
         self._type, self._bytes = value.type, value.type.size
         self._volatile = "volatile " if value.detail.is_volatile else ""
         self._region = outer.facts.pointers.region(value)
-        self._site = outer.tables.add_site(Site(value.line, value.op, self._bytes, self._region))
+        site = Site(value.line, value.op, self._bytes, self._region, None, value.detail.is_unused)
+        self._site = outer.tables.add_site(site)
         outer.sites[value] = self._site
         self._cache = outer.tables.cache_count
         self._extent = outer.places.extent(self._region) if self._region else self._cached_extent()

@@ -19,6 +19,7 @@ class Site:
     bytes: int = 0
     region: Region | None = None
     failure: Failure | None = None
+    is_unused: bool = False
 
     @property
     def is_access(self) -> bool:
