@@ -17,7 +17,8 @@ def execute(cells):
 
 
 def text_of(outputs):
-    return "\n".join(out.get("text") or out["data"].get("text/plain", "") for out in outputs)
+    """One print may arrive in several parts."""
+    return "".join(out.get("text") or out["data"].get("text/plain", "") + "\n" for out in outputs)
 
 
 def test_first_notebook():

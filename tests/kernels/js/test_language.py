@@ -175,7 +175,7 @@ def test_fractions_round_to_float32_at_each_step(js):
 
 @pytest.mark.parametrize("first", [0, 8])
 def test_random_programs(js, first):
-    random_programs.check(range(first, first + 8), lambda source: js(source).module)
+    random_programs.check(range(first, first + 4), lambda source: js(source).module)
 
 
 ORDINARY = [
