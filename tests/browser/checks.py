@@ -192,7 +192,7 @@ def check_what_the_device_cannot_do():
         gn.compile("__global__ void k() {}", device="browser")
     with raises(gn.DeviceError, "no tensors and no tapes"):
         gn.tensor([1.0], device="browser")
-    with raises(gn.DeviceError, "cannot check"):
+    with raises(gn.DeviceError, "runs only on cpu"):
         js("() => 1", check=True)
     with raises(gn.DeviceError, "no PTX"):
         gn.compile("() => 1", "js", device="browser").ptx()

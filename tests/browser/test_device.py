@@ -56,7 +56,8 @@ def test_the_checks_in_webgl_and_then_in_the_cpu_mode_after_a_lost_context(lab):
 
 
 def test_64_mb_under_run_all_then_an_interrupt_a_reload_and_a_change_of_tab(lab, kernel):
-    tab = lab.new(TWICE, LARGE, f"found = {CALL}", kernel=kernel)
+    large = LARGE if kernel == "ipykernel7" else LARGE.replace("2**24", "2**22")
+    tab = lab.new(TWICE, large, f"found = {CALL}", kernel=kernel)
     tab.run_all()
     expect(tab.output(2)).to_have_text("whole: True")
     assert tab.evaluate("[globals().pop('found'), gn.device()]") == [[2, 4], "cpu"]

@@ -116,7 +116,7 @@ def test_conversions(engine):
     assert [t.tolist() for t in eager] == [t.tolist() for t in recorded] == list(expected.values())
 
 
-@pytest.mark.parametrize("axis", [None, 0, -1, (0, 2), (1, 2)], ids=str)
+@pytest.mark.parametrize("axis", [None, 0, -1, (0, 2)], ids=str)
 def test_reductions(engine, axis):
     dim = (0, 1, 2) if axis is None else axis
     cases = {

@@ -31,8 +31,6 @@ _SAMPLE_SIZE = 8  # Of each axis, for the code of a kernel that has not been cal
 class BrowserScript(Script):
     def __init__(self, device: Device, settings: Settings) -> None:
         super().__init__(device, settings)
-        if settings.check:
-            raise DeviceError("the browser device cannot check kernels; the cpu device can")
         request = {"action": "parse", "text": settings.text, "constants": list(settings.constants)}
         reply, _ = self._exchange(request, memoryview(b""))
         self.kernels = {name: parameters for name, parameters, _ in reply["kernels"]}

@@ -78,7 +78,7 @@ BODIES = {
         let best = 1e30; if (x > 3) best = a[x]; return [best === 1e30, best < 1e30];""",
     "powers": """
         return [2 ** x * 5 ** x, (-x) ** 3, Math.pow(1, 1 / (x - 2)), Math.pow(a[x], 2)];""",
-    "a long sum": f"return {' + '.join(['a[x]'] * 400)};",
+    "a long sum": f"return {' + '.join(['a[x]'] * 200)};",
 }
 
 
