@@ -42,7 +42,7 @@ def test_losses(device, reduction):
     compare({"entropy": both("binary_cross_entropy", 0, 1, reduction=reduction)}, p, y)
 
 
-def test_cross_entropy_of_other_ranks(engine):
+def test_cross_entropy_of_other_ranks(device):
     compare({"3D": both("cross_entropy", 0, 1)}, data(2, 3, 4), np.arange(8).reshape(2, 4) % 3)
     compare({"1D": both("cross_entropy", 0, 1)}, np.float32([1, -np.inf, 3]), np.array(2))
 

@@ -26,7 +26,7 @@ def train(epochs=15, **options):
     )
 
 
-def test_it_learns_validates_and_repeats(engine, capsys):
+def test_it_learns_validates_and_repeats(device, capsys):
     x, y = blobs(50, 1)
     model, history = train(validation_data=(x, y))
     assert "15/15 epochs  loss" in capsys.readouterr().out
