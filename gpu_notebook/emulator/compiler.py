@@ -82,13 +82,13 @@ def _in_lockstep(kernel: Kernel, any_block: bool) -> list[Divergence] | None:
 def _one_at_a_time(kernel: Kernel, check: bool) -> list[Divergence]:
     if check and (found := loops.regularise(kernel.entry)).is_reducible:
         loops.order_blocks(kernel.entry, found)
-    for function in kernel.callees * check:
-        checking.assign_roles(function, loops.Loops())
     blocks = kernel.entry.blocks
     found = loops.find_loops(kernel.entry)
     kernel.entry.blocks = blocks  # Their order tells which threads are behind.
     if check:
         checking.assign_roles(kernel.entry, found)
+        for function in kernel.callees:
+            checking.assign_roles(function, loops.Loops())
     requests.add_steps(kernel.entry)
     pauses.add_pauses(kernel.entry, found)
     return [Divergence(f, loops.Loops(), Pointers(f), Gang(1)) for f in kernel.functions]

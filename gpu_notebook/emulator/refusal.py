@@ -2,6 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error
+from gpu_notebook.toolchain.source import Source
+
 
 class Refusal(Exception):
     """Becomes a CompileError, which quotes the line."""
@@ -13,3 +19,12 @@ class Refusal(Exception):
 
 def unsupported(construct: str, line: int | None = None) -> Refusal:
     return Refusal(f"the cpu device cannot run {construct}: that needs the cuda device", line)
+
+
+@contextmanager
+def explained(source: Source) -> Iterator[None]:
+    """Turns a Refusal into the CompileError that users see."""
+    try:
+        yield
+    except Refusal as refusal:
+        raise compile_error([Diagnostic(str(refusal), refusal.line)], source) from None

@@ -13,6 +13,7 @@ from gpu_notebook.devices.tracebacks import level_of_user
 from gpu_notebook.emulator.reading import frontend
 from gpu_notebook.errors import CompileError, CompileWarning
 from gpu_notebook.programs import lines
+from gpu_notebook.runtime.library import as_one_file
 from gpu_notebook.toolchain import clang, hosted, linking, remembering
 from gpu_notebook.toolchain.diagnostics import Diagnostic
 from gpu_notebook.toolchain.source import USER_FILE, Source
@@ -66,10 +67,7 @@ def warn(doubts: Sequence[Diagnostic], source: Source) -> None:
 
 def native_text(*names: str) -> str:
     """Some parts of the runtime as one file."""
-    return "\n".join(
-        f'#line 1 "{name}.h"\n{(_NATIVE / f"{name}.h").read_text(encoding="utf-8")}'
-        for name in names
-    )
+    return as_one_file(_NATIVE, names)
 
 
 def _never_defined(symbol: str) -> str:

@@ -14,6 +14,7 @@ from gpu_notebook.devices.cpu import checking
 from gpu_notebook.devices.cpu.machine import Machine
 from gpu_notebook.devices.interface import Buffer, LaunchShape
 from gpu_notebook.devices.tracebacks import level_of_user
+from gpu_notebook.emulator.refusal import explained
 from gpu_notebook.errors import KernelError, KernelWarning
 from gpu_notebook.programs import text
 from gpu_notebook.programs.kernels import Kernel, Kernels
@@ -191,7 +192,7 @@ class Driver:
         variable = self._kernels.unit.variable(symbol)
         if variable is None:  # Nothing uses it.
             return Answer()
-        with self._kernels.explained():
+        with explained(self._kernels.source):
             address = variables.address(symbol, self._machine.worker())
         is_managed = variable.section == "managed"
         self._pointers.add_variable(symbol, request.values[0], address, is_managed)

@@ -4,23 +4,19 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 from gpu_notebook.devices.cpu.function import CpuFunction
 from gpu_notebook.devices.cpu.machine import Machine
+from gpu_notebook.devices.cpu.program import for_each_kernel
 from gpu_notebook.devices.cpu.variables import Variables
 from gpu_notebook.devices.signature import Kind, Parameter, Signature, ValueType
 from gpu_notebook.emulator.compiler import Compiled, compile_kernel
 from gpu_notebook.emulator.reading.model import Definition, Formal, Local, Statement
 from gpu_notebook.emulator.reading.unit import Unit
-from gpu_notebook.emulator.refusal import Refusal
+from gpu_notebook.emulator.refusal import explained
 from gpu_notebook.emulator.types import I8, I64, POINTER
 from gpu_notebook.kernels.symbols import demangle
-from gpu_notebook.runtime.worker import core_count
 from gpu_notebook.toolchain.clang import Target
-from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error
 from gpu_notebook.toolchain.source import Source
 
 DEFAULT_SHARED_BYTES = 48 * 1024  # A kernel has to ask for more.
@@ -59,7 +55,7 @@ class Kernel:
     def __init__(self, kernels: Kernels, symbol: str) -> None:
         self._kernels = kernels
         self._build = functools.cache(functools.partial(kernels.compile, symbol))
-        with kernels.explained():
+        with explained(kernels.source):
             definition = kernels.unit.as_written(symbol)
         self.name = name.qualified if (name := demangle(symbol)) else symbol
         self.parameters = tuple(_parameter(definition, formal) for formal in definition.formals)
@@ -89,23 +85,11 @@ class Kernels:
         self.unit, self.source, self.machine = ProgramUnit(text), source, machine
         self.variables = Variables(self.unit, machine)
         self._target = target
-        pool = ThreadPoolExecutor(core_count())
-        try:
-            built = pool.map(functools.partial(Kernel, self), self.unit.kernels)
-            self.by_symbol = dict(zip(self.unit.kernels, built, strict=True))
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+        self.by_symbol = for_each_kernel(functools.partial(Kernel, self), self.unit.kernels)
 
     def compile(self, symbol: str, any_block: bool, check: bool) -> Compiled:
-        with self.explained():
+        with explained(self.source):
             return compile_kernel(self.unit, symbol, self._target, any_block, check)
-
-    @contextmanager
-    def explained(self) -> Iterator[None]:
-        try:
-            yield
-        except Refusal as refusal:
-            raise compile_error([Diagnostic(str(refusal), refusal.line)], self.source) from None
 
 
 def _is_pointer(formal: Formal) -> bool:

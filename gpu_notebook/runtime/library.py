@@ -30,12 +30,16 @@ def build(target: clang.Target) -> bytes:
 def build_parts(
     declarations: str, names: Sequence[str], target: clang.Target, flags: Sequence[str] = ()
 ) -> bytes:
-    folder = Path(__file__).with_name("native")
-    parts = [
+    parts = as_one_file(Path(__file__).with_name("native"), names)
+    return clang.shared_library(f"{declarations}\n{parts}", "c++", [*_FLAGS, *flags], target)
+
+
+def as_one_file(folder: Path, names: Sequence[str]) -> str:
+    """Some headers in a row, each with its own name and lines in messages."""
+    return "\n".join(
         f'#line 1 "{name}.h"\n{(folder / f"{name}.h").read_text(encoding="utf-8")}'
         for name in names
-    ]
-    return clang.shared_library("\n".join([declarations, *parts]), "c++", [*_FLAGS, *flags], target)
+    )
 
 
 def open_library(code: bytes) -> ctypes.CDLL:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from typing import TypeVar
 
 from gpu_notebook.devices.cpu.function import CpuFunction
 from gpu_notebook.devices.cpu.machine import Machine
@@ -17,13 +17,13 @@ from gpu_notebook.emulator.compiler import Compiled, compile_kernel
 from gpu_notebook.emulator.profiling.unit import ProfiledUnit
 from gpu_notebook.emulator.reading import frontend
 from gpu_notebook.emulator.reading.unit import Unit
-from gpu_notebook.emulator.refusal import Refusal
+from gpu_notebook.emulator.refusal import explained
 from gpu_notebook.runtime.worker import core_count
 from gpu_notebook.toolchain.clang import Target
-from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error
 from gpu_notebook.toolchain.source import Source
 
 _ADDRESS = "__gn_address_"
+_T = TypeVar("_T")
 
 
 class CpuProgram(Program):
@@ -46,12 +46,12 @@ class CpuProgram(Program):
         }
 
     def initial_value(self, symbol: str) -> bytes:
-        with self._explained():
+        with explained(self._source):
             image = self._variables.image(symbol)
         return bytes(image.data).ljust(image.size, b"\0")
 
     def variable(self, symbol: str) -> Buffer:
-        with self._explained():
+        with explained(self._source):
             return self._variables.buffer(symbol)
 
     def functions(self, signatures: Mapping[str, Signature]) -> dict[str, Function]:
@@ -61,13 +61,7 @@ class CpuProgram(Program):
                 build, signatures[symbol], self._source, self._variables, self._machine
             )
 
-        if len(signatures) == 1:
-            return {symbol: function(symbol) for symbol in signatures}
-        pool = ThreadPoolExecutor(core_count())
-        try:
-            return dict(zip(signatures, pool.map(function, signatures), strict=True))
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+        return for_each_kernel(function, signatures)
 
     def ptx(self) -> str:
         return frontend.emit_ptx(self._source)
@@ -79,7 +73,7 @@ class CpuProgram(Program):
             unit: Unit = self._profiled_unit
         else:
             unit = self._unit if check == self._source.check else self._checked_unit
-        with self._explained():
+        with explained(self._source):
             return compile_kernel(unit, symbol, self._target, any_block, check)
 
     @functools.cached_property
@@ -91,9 +85,13 @@ class CpuProgram(Program):
     def _profiled_unit(self) -> Unit:
         return ProfiledUnit(self._source)
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except Refusal as refusal:
-            raise compile_error([Diagnostic(str(refusal), refusal.line)], self._source) from None
+
+def for_each_kernel(build: Callable[[str], _T], symbols: Collection[str]) -> dict[str, _T]:
+    """On all cores. An error or an interrupt drops the builds that have not begun."""
+    if len(symbols) == 1:
+        return {symbol: build(symbol) for symbol in symbols}
+    pool = ThreadPoolExecutor(core_count())
+    try:
+        return dict(zip(symbols, pool.map(build, symbols), strict=True))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

@@ -23,15 +23,7 @@ extern "C" __device__ int printf(const char*, ...);
 extern "C" __device__ void __gn_assert_fail(const char* __expression);
 #include <assert.h>
 
-__GN_FN void* memcpy(void* __to, const void* __from, size_t __bytes) {
-  return __builtin_memcpy(__to, __from, __bytes);
-}
-__GN_FN void* memset(void* __to, int __byte, size_t __bytes) {
-  return __builtin_memset(__to, __byte, __bytes);
-}
-
-__GN_FN void* operator new(size_t, void* __place) noexcept { return __place; }
-__GN_FN void* operator new[](size_t, void* __place) noexcept { return __place; }
+#include <prelude/bytes.h>
 
 namespace std {
 typedef decltype(nullptr) nullptr_t;

@@ -16,12 +16,4 @@ __GN_FN void __assert_rtn(const char*, const char*, int, const char* __test) {
 }
 __GN_FN void _assert(const char* __test, const char*, unsigned) { __gn_assert_fail(__test); }
 
-__GN_FN void* memcpy(void* __to, const void* __from, size_t __bytes) {
-  return __builtin_memcpy(__to, __from, __bytes);
-}
-__GN_FN void* memset(void* __to, int __byte, size_t __bytes) {
-  return __builtin_memset(__to, __byte, __bytes);
-}
-
-__GN_FN void* operator new(size_t, void* __place) noexcept { return __place; }
-__GN_FN void* operator new[](size_t, void* __place) noexcept { return __place; }
+#include <prelude/bytes.h>

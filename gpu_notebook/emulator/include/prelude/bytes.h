@@ -1,0 +1,12 @@
+// Copying, filling and placement new, which whole programs' kernels share.
+#pragma once
+
+__GN_FN void* memcpy(void* __to, const void* __from, size_t __bytes) {
+  return __builtin_memcpy(__to, __from, __bytes);
+}
+__GN_FN void* memset(void* __to, int __byte, size_t __bytes) {
+  return __builtin_memset(__to, __byte, __bytes);
+}
+
+__GN_FN void* operator new(size_t, void* __place) noexcept { return __place; }
+__GN_FN void* operator new[](size_t, void* __place) noexcept { return __place; }
