@@ -1,15 +1,30 @@
-"""Driving JupyterLab as a user would."""
+"""Driving JupyterLab and Notebook 7 as a user would."""
 
 import json
 import uuid
 from pathlib import Path
 
 START = "%load_ext gpu_notebook\nimport time, numpy as np, gpu_notebook as gn\ngn.manual_seed(0)"
+FRONT_ENDS = (
+    "lab",  # JupyterLab in Chromium.
+    "notebook",  # Notebook 7 in Chromium.
+    "no_extension",  # JupyterLab without our extension, as VS Code and Colab see the views.
+    "firefox",  # JupyterLab in Firefox.
+)
+# This event comes after the page has been read, and before JupyterLab's script runs.
+REMOVE_EXTENSION = """document.addEventListener("readystatechange", () => {
+    const element = document.getElementById("jupyter-config-data");
+    if (!element) return;
+    const config = JSON.parse(element.textContent);
+    config.federated_extensions = config.federated_extensions.filter(
+        ({name}) => name !== "gpu-notebook");
+    element.textContent = JSON.stringify(config);
+}, {once: true})"""
 
 
 class Lab:
-    def __init__(self, context, server):
-        self.context, self.server = context, server
+    def __init__(self, context, server, front_end="lab"):
+        self.context, self.server, self.front_end = context, server, front_end
         self.outside_requests, self.errors = [], []
         context.on("request", self._note_request)
         context.on("weberror", self._note_error)
@@ -28,8 +43,11 @@ class Lab:
 
     def open(self, path):
         page = self.context.new_page()
-        place = f"lab/workspaces/{uuid.uuid4().hex}/tree/{path.name}"
-        page.goto(f"{self.server['url']}{place}?token={self.server['token']}")
+        if self.front_end == "no_extension":
+            page.add_init_script(REMOVE_EXTENSION)
+        workspace = f"lab/workspaces/{uuid.uuid4().hex}/tree"
+        place = "notebooks" if self.front_end == "notebook" else workspace
+        page.goto(f"{self.server['url']}{place}/{path.name}?token={self.server['token']}")
         return Tab(page, path)
 
     def stop_kernels(self):
