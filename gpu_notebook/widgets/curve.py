@@ -9,21 +9,22 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import traitlets
-from IPython.core.getipython import get_ipython
-from IPython.display import display
 from numpy.typing import NDArray
 
 from gpu_notebook.devices.tracebacks import drop_frames, public
 from gpu_notebook.runtime.weak import WeakKeys
 from gpu_notebook.tape.history import History
 from gpu_notebook.widgets import curve_picture, pump, view
+from gpu_notebook.widgets.live_output import UpdatingView
 from gpu_notebook.widgets.series import MOST_POINTS, Chunk, Series
 
 _UPDATE_SECONDS = 0.1  # A message for each point would trip the server's rate limit.
+_BURST = 4  # So many updates may come at once, as when a slow loop logs a few series in turn.
+_FIRST_PICTURE_SECONDS = 2.0
 _MOST_SERIES = 32
 
 
-class LossCurve(view.View):
+class LossCurve(UpdatingView):
     """A live plot of numbers against the step. It shows itself when it gets its first.
 
     Feed it with `log`, or give it to `tape.run(..., watch=[...], callback=curve)`. `steps` is the
@@ -55,8 +56,8 @@ class LossCurve(view.View):
         self._state, self._is_stopped = "waiting", False
         self._due = self._speed = 0.0
         self._start: tuple[float, float] | None = None  # A time and its step.
-        self._outputs: list[Any] = []
-        self._is_placed = self._is_in_this_cell = False
+        self._rate: float | None = None
+        self._picture_due = _FIRST_PICTURE_SECONDS
         super().__init__("curve", _log_scale=bool(log_scale), _status=self._report())
 
     @property
@@ -156,9 +157,7 @@ class LossCurve(view.View):
     def _begin(self) -> None:
         self._state, self._is_stopped = "running", False
         self._start, self._due = None, 0.0
-        if not (self._is_placed or self._outputs or self._is_in_a_layout()):
-            self._show()
-        self._end_with_the_cell()
+        super()._begin()
 
     def _pause(self) -> None:
         """The work is over, though the cell may go on."""
@@ -167,43 +166,31 @@ class LossCurve(view.View):
             self._state = "stopped" if self._is_stopped else "finished"
             self._send_news()
 
-    def _ipython_display_(self) -> None:
-        if self._is_placed or not self._outputs:  # Else it has just shown itself in this cell.
-            self._is_placed = True
-            self._show()
-            self._end_with_the_cell()
-
-    def _show(self) -> None:
-        """A terminal cannot update an output, so there it appears when the cell ends."""
-        if pump.kernel() is not None:
-            self._outputs.append(display(self._bundle(as_widget=True), raw=True, display_id=True))  # type: ignore[no-untyped-call]
-
-    def _end_with_the_cell(self) -> None:
-        shell = get_ipython()
-        if shell is not None and not self._is_in_this_cell:
-            self._is_in_this_cell = True
-            shell.events.register("post_run_cell", self._end)
-
-    def _end(self, result: object) -> None:
-        shell: Any = get_ipython()
-        shell.events.unregister("post_run_cell", self._end)
-        self._is_in_this_cell = False
+    def _cell_ended(self) -> None:
         self._pause()
-        if pump.kernel() is None:
-            print(self)
-        # An empty curve that waits for a later cell must stay a widget.
-        bundle = self._bundle(as_widget=not self._series)
-        for output in self._outputs:
-            output.update(bundle, raw=True)
-        if not self._is_placed:  # It will show itself again in the next cell that feeds it.
-            self._outputs.clear()
+        self._post([])
+
+    def _is_empty(self) -> bool:
+        return not self._series
 
     def _update(self) -> None:
         self._measure()
         self._send_news()
         if self._is_live:
+            self._renew_picture()
             view.serve()
-        self._due = time.perf_counter() + _UPDATE_SECONDS
+        earliest = time.perf_counter() - (_BURST - 1) * _UPDATE_SECONDS
+        self._due = max(self._due, earliest) + _UPDATE_SECONDS
+
+    def _renew_picture(self) -> None:
+        """For a save during the run, in front ends that lack the lab extension.
+
+        Those draw the widget anew each time, so it is done only when the run's age has doubled.
+        """
+        age = time.perf_counter() - self._start[0] if self._start else 0
+        if age > self._picture_due:
+            self._picture_due = 2 * age
+            self._update_outputs(self._bundle(as_widget=True))
 
     def _measure(self) -> None:
         """From the first points on, which leaves out any compiling."""
@@ -239,9 +226,12 @@ class LossCurve(view.View):
         self.send({"chunks": heads, "status": status}, buffers)
 
     def _report(self) -> dict[str, Any]:
-        rate = float(groups[0]["lr"]) if (groups := self._groups()) else None
+        if groups := self._groups():
+            self._rate = float(groups[0]["lr"])
         problem = pump.problem()
-        status = {"state": self._state, "step": self._step, "total": self._total, "rate": rate}
+        status: dict[str, Any] = {"state": self._state, "step": self._step, "total": self._total}
+        status |= {"rate": self._rate, "has_optimizer": bool(groups)}
+        status["is_in_cell"] = self._is_in_this_cell
         status["is_full"] = any(series.count > MOST_POINTS for series in self._series.values())
         return {
             **status,
@@ -258,7 +248,7 @@ class LossCurve(view.View):
         if "rate" in message:
             if groups := self._groups():
                 _set_rate(groups, float(message["rate"]))
-            self._post([])  # The slider goes if its optimiser has.
+            self._post([])  # Other pages follow. The slider goes back if its optimiser has gone.
         if message.get("resend"):
             self._post([(name, c) for name, series in self._series.items() for c in series.chunks])
 
@@ -308,4 +298,6 @@ class FitCurve:
             self._curve.log(val_loss=self._history["val_loss"][-1], step=self._curve._step)
 
     def finish(self) -> None:
+        self._curve._report()  # Notes the last rate.
+        self._curve._optimizer = None  # There is no more training for the slider to steer.
         self._curve._pause()

@@ -2,52 +2,170 @@
 
 ipykernel reads no message until the cell ends. So we take them off its socket, act on those for our
 views, and queue the rest for it in their order. That needs private parts of ipykernel 6 and 7.
+
+We also answer what a page asks when it loads, or it would have no widgets until the cell ends.
 """
 
 from __future__ import annotations
 
+import contextlib
+import inspect
 import json
 import sys
 import threading
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Container
 from typing import Any
 
 from IPython.core.getipython import get_ipython
 
-Receiver = Callable[[Any, Sequence[memoryview]], None]  # Takes the content and the buffers.
+from gpu_notebook.widgets import pyodide_pump
+
+IS_IN_BROWSER = sys.platform == "emscripten"
 
 _KNOWN_VERSIONS = (6, 7)
+_WIDGET_MANAGER = "jupyter.widget.control"  # The comm on which a page asks for all widgets.
+_FOLLOW_UP_SECONDS = 0.5  # A page that loads asks several things in turn. Steps may be slow.
 _is_serving = False
 
 
 def kernel() -> Any:
-    """The ipykernel that we run in, or None."""
+    """The kernel that we run in, or None."""
     return getattr(get_ipython(), "kernel", None)
 
 
 def problem() -> str | None:
     """Why `serve` can do nothing here."""
+    if IS_IN_BROWSER:
+        return pyodide_pump.problem()
     if threading.current_thread() is not threading.main_thread():
         return "the loop does not run in the main thread"
-    return None if _stream() else "this kernel reads no message while a cell is busy"
+    return None if _sockets() else "this kernel reads no message while a cell is busy"
 
 
-def serve(receivers: Mapping[str, Receiver], seconds: float = 0) -> None:
-    """Pass each waiting message for one of these comms on, after waiting so long for the first."""
+def serve(comms: Container[str], seconds: float = 0) -> None:
+    """Pass on each waiting message for one of these comms, after waiting so long for the first."""
     global _is_serving
     if _is_serving or problem():
         return
-    stream, _is_serving = _stream(), True
+    if IS_IN_BROWSER:
+        pyodide_pump.serve(seconds)
+        return
+    stream, reply_socket = _sockets()
     try:
-        timeout = 1000 * seconds
-        while stream.socket.poll(timeout):
-            frames, timeout = stream.socket.recv_multipart(copy=False), 0
-            if not _deliver(frames, receivers):
+        _is_serving = True
+        wait_until = 0.0
+        while stream.socket.poll(1000 * seconds):
+            frames = stream.socket.recv_multipart(copy=False)
+            kind, content = _peek(frames)
+            is_ours = kind == "comm_msg" and content.get("comm_id") in comms
+            if is_ours and _method(content) == "custom":
+                _deliver(frames)
+            elif _is_from_a_loading_page(kind, content):
+                _answer(frames, reply_socket)
+                wait_until = time.monotonic() + _FOLLOW_UP_SECONDS
+            elif is_ours:
+                _answer(frames, reply_socket)
+            else:
                 _hand_back(stream, frames)
+            seconds = max(wait_until - time.monotonic(), 0)
     finally:
         _is_serving = False
         # The socket signals only changes, and polling it may have used one up.
         stream.io_loop.add_callback(stream._rebuild_io_state)
+
+
+def channel() -> str:
+    """The name of the `BroadcastChannel` that views must send on, if they must."""
+    return pyodide_pump.open_channel(_pass_to_comm) if IS_IN_BROWSER else ""
+
+
+def _pass_to_comm(message: dict[str, Any]) -> None:
+    """Not by `handle_msg`, which fires IPython's end-of-cell events, and so closes open figures."""
+    comm = kernel().comm_manager.comms.get(message["content"]["comm_id"])
+    if comm is not None and comm._msg_callback is not None:
+        comm._msg_callback(message)
+
+
+def _sockets() -> Any:
+    """The stream that requests come in on and the socket for replies, or None."""
+    try:
+        version = sys.modules["ipykernel"].version_info[0]
+        if thread := getattr(kernel(), "shell_channel_thread", None):
+            stream = thread.manager.get_shell_channel_to_subshell_pair(None).to_stream
+            reply_socket = thread.manager.get_subshell_to_shell_channel_socket(None)
+        else:
+            stream = kernel().shell_stream
+            reply_socket = stream.socket
+        is_usable = stream._recv_callback and stream._rebuild_io_state and stream.io_loop
+    except (KeyError, AttributeError):
+        return None
+    return (stream, reply_socket) if is_usable and version in _KNOWN_VERSIONS else None
+
+
+def _peek(frames: list[Any]) -> tuple[str, Any]:
+    """A message's type and content. One that has been deserialised is refused the second time."""
+    try:
+        _, parts = kernel().session.feed_identities(frames, copy=False)
+        return json.loads(parts[1].bytes)["msg_type"], dict(json.loads(parts[4].bytes))
+    except (ValueError, LookupError, TypeError):
+        return "", {}
+
+
+def _method(content: Any) -> Any:
+    """Comms other than widgets' may send any JSON."""
+    return data.get("method") if isinstance(data := content.get("data"), dict) else None
+
+
+def _is_from_a_loading_page(kind: str, content: Any) -> bool:
+    """None of these runs the user's code or changes the user's data."""
+    if kind in ("kernel_info_request", "comm_info_request"):
+        return True
+    if kind == "comm_open":
+        return bool(content.get("target_name") == _WIDGET_MANAGER)
+    comm = kernel().comm_manager.comms.get(content.get("comm_id"))
+    target = getattr(comm, "target_name", None)
+    return target == _WIDGET_MANAGER or (
+        target == "jupyter.widget" and _method(content) == "request_state"
+    )
+
+
+def _read(frames: list[Any]) -> tuple[Any, Any]:
+    """Who sent it, and the message. That is None if its signature is wrong."""
+    sender, parts = kernel().session.feed_identities(frames, copy=False)
+    try:
+        return sender, kernel().session.deserialize(parts, copy=False)
+    except ValueError:
+        return sender, None
+
+
+def _deliver(frames: list[Any]) -> None:
+    if message := _read(frames)[1]:
+        _pass_to_comm(message)
+
+
+def _answer(frames: list[Any], reply_socket: Any) -> None:
+    """The page waits for a reply that names its request, and then for the status `idle`."""
+    from ipykernel.kernelbase import Kernel
+
+    found, (sender, message) = kernel(), _read(frames)
+    if message is None:
+        return
+    cell = found._parent_ident["shell"], found.get_parent("shell")
+    set_parent: Any = Kernel.set_parent  # The subclass's would redirect the cell's output too.
+    try:
+        set_parent(found, sender, message)
+        if message["msg_type"] == "comm_msg":
+            _pass_to_comm(message)
+        else:
+            handling = found.shell_handlers[message["msg_type"]](reply_socket, sender, message)
+            if inspect.iscoroutine(handling):  # These never wait, so one step completes them.
+                with contextlib.suppress(StopIteration):
+                    handling.send(None)
+    finally:
+        set_parent(found, *cell)
+        found._publish_status("idle", "shell", parent=message)
+        found._publish_status("busy", "shell")
 
 
 def _hand_back(stream: Any, frames: list[Any]) -> None:
@@ -56,33 +174,3 @@ def _hand_back(stream: Any, frames: list[Any]) -> None:
         stream._recv_callback(frames)
     else:
         stream.io_loop.add_callback(stream._recv_callback, frames)
-
-
-def _stream() -> Any:
-    try:
-        version = sys.modules["ipykernel"].version_info[0]
-        if thread := getattr(kernel(), "shell_channel_thread", None):
-            stream = thread.manager.get_shell_channel_to_subshell_pair(None).to_stream
-        else:
-            stream = kernel().shell_stream
-        is_usable = stream._recv_callback and stream._rebuild_io_state and stream.io_loop
-    except (KeyError, AttributeError):
-        return None
-    return stream if is_usable and version in _KNOWN_VERSIONS else None
-
-
-def _deliver(frames: list[Any], receivers: Mapping[str, Receiver]) -> bool:
-    session = kernel().session
-    try:
-        _, parts = session.feed_identities(frames, copy=False)
-        # Only peek: a message that has been deserialised once is refused the second time.
-        if json.loads(parts[1].bytes)["msg_type"] != "comm_msg":
-            return False
-        content = json.loads(parts[4].bytes)
-        if content["comm_id"] not in receivers or content["data"]["method"] != "custom":
-            return False
-        buffers = session.deserialize(parts, copy=False)["buffers"]  # Checks its signature.
-    except (ValueError, LookupError):
-        return False
-    receivers[content["comm_id"]](content["data"]["content"], buffers)
-    return True

@@ -7,8 +7,10 @@ of that key if there is one, and everything else shows the picture.
 from __future__ import annotations
 
 import collections
+import contextlib
 import functools
 import uuid
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -21,34 +23,48 @@ from gpu_notebook.widgets import pump
 MIME_TYPE = "application/vnd.gpu-notebook.view+json"
 WIDGET_TYPE = "application/vnd.jupyter.widget-view+json"
 
+Receiver = Callable[[Any, Sequence[memoryview]], None]  # Takes the content and the buffers.
+
 _STATIC = Path(__file__).with_name("static")
 _MOST_KEPT = 50
-_receivers: dict[str, pump.Receiver] = {}
+_served: set[str] = set()  # The ids of the widgets whose messages do not wait for a cell to end.
 _kept: collections.deque[View] = collections.deque()
 
 
 def is_live() -> bool:
     """Whether a person may be watching. nbclient and its like do not allow input."""
-    return bool(getattr(pump.kernel(), "_allow_stdin", False)) and _STATIC.is_dir()
+    kernel = pump.kernel()
+    is_watched = kernel is not None and getattr(kernel, "_allow_stdin", pump.IS_IN_BROWSER)
+    return bool(is_watched) and _STATIC.is_dir()
 
 
 def serve(seconds: float = 0) -> None:
-    pump.serve(_receivers, seconds)
+    pump.serve(_served, seconds)
 
 
-def listen(widget: anywidget.AnyWidget, receiver: pump.Receiver) -> None:
+@contextlib.contextmanager
+def serving(widget: Any) -> Iterator[None]:
+    """Lets `serve` update an ordinary widget too."""
+    _served.add(key := widget.model_id)
+    try:
+        yield
+    finally:
+        _served.discard(key)
+
+
+def listen(widget: anywidget.AnyWidget, receiver: Receiver) -> None:
     """For the widget's messages, whether ipykernel reads them or `serve` does."""
-    _receivers[widget.model_id] = receiver
+    _served.add(widget.model_id)
     widget.on_msg(lambda _, content, buffers: receiver(content, buffers))
 
 
 def stop_listening(widget: anywidget.AnyWidget) -> None:
     if getattr(widget, "comm", None) is not None:
-        _receivers.pop(widget.model_id, None)
+        _served.discard(widget.model_id)
 
 
 def keep_for_a_while(made: View) -> None:
-    """For views that nobody else can close. Old ones become pictures when the page next loads."""
+    """For views that nobody else can close. Old ones end, and leave their pictures."""
     _kept.append(made)
     if len(_kept) > _MOST_KEPT:
         _kept.popleft().close()
@@ -81,14 +97,22 @@ class View(anywidget.AnyWidget):
     _kind = traitlets.Unicode().tag(sync=True)
     _key = traitlets.Unicode().tag(sync=True)
     _runtime = traitlets.Unicode().tag(sync=True)
+    _channel = traitlets.Unicode().tag(sync=True)
+    _cell = traitlets.Unicode().tag(sync=True)  # The id of the running cell, if that shows it.
 
     def __init__(self, kind: str, **traits: Any) -> None:
         self._is_live = is_live()
+        self._sent_picture: dict[str, Any] | None = None
         if self._is_live:
-            traits |= {"_esm": built("stub.js"), "_runtime": _Runtime.key()}
-        super().__init__(_kind=kind, _key=uuid.uuid4().hex, **traits)
+            traits |= {
+                "_esm": built("stub.js"),
+                "_runtime": _Runtime.key(),
+                "_channel": pump.channel(),
+            }
+        key = uuid.uuid4().hex
+        super().__init__(model_id=key, _kind=kind, _key=key, **traits)
         if self._is_live:
-            listen(self, lambda content, _: self._receive(content))
+            listen(self, lambda content, _: self._hear(content))
 
     def close(self) -> None:
         """End the live view. Its outputs keep their pictures."""
@@ -101,9 +125,9 @@ class View(anywidget.AnyWidget):
     def __repr__(self) -> str:
         return str(self._picture()["text/plain"])
 
-    def _bundle(self, as_widget: bool) -> dict[str, Any]:
+    def _bundle(self, as_widget: bool, picture: dict[str, Any] | None = None) -> dict[str, Any]:
         """As a widget it is live in other front ends too, but is an error there once reopened."""
-        bundle = self._picture()
+        bundle = dict(picture or self._picture())
         if self._is_live and self.comm is not None:
             bundle[MIME_TYPE] = {"key": self._key}
             if as_widget:
@@ -113,6 +137,18 @@ class View(anywidget.AnyWidget):
                     "model_id": self.model_id,
                 }
         return bundle
+
+    def _send_picture(self, picture: dict[str, Any] | None = None) -> None:
+        """The picture has changed. The lab extension puts it in this view's outputs."""
+        if self._is_live and self.comm is not None:
+            self._sent_picture = picture or self._picture()
+            self.send({"_picture": self._sent_picture})
+
+    def _hear(self, message: Any) -> None:
+        if "_hello" not in message:
+            self._receive(message)
+        elif self._sent_picture:  # A page has loaded, or is back, and may have missed it.
+            self._send_picture(self._sent_picture)
 
     def _is_in_a_layout(self) -> bool:
         # Colab has ipywidgets 7, which lists its widgets elsewhere.

@@ -49,6 +49,11 @@ export function actOnKey(event: KeyboardEvent, acts: Record<string, () => void>)
   acts[event.key]();
 }
 
+/** Controls that are disabled while Python is lost. The wrapper takes no part in the layout. */
+export function needsPython(...children: Child[]): HTMLFieldSetElement {
+  return html("fieldset", { class: "gn-python", role: "none" }, ...children);
+}
+
 export function onResize(element: Element, signal: AbortSignal, act: () => void): void {
   const observer = new ResizeObserver(() => element.clientWidth > 0 && act());
   observer.observe(element);

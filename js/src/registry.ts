@@ -6,35 +6,68 @@ export type Model = AnyModel<Record<string, unknown>>;
 export type Mount = (element: HTMLElement, signal: AbortSignal) => void;
 export type Listener<Message> = (message: Message, buffers: DataView[]) => void;
 
-/** A view's link to Python. `listen` also gives the messages that came before it was called. */
-export interface Link {
+/** A view's static forms, by MIME type, as a notebook stores them. */
+export type Picture = Record<string, string>;
+
+/** What a stub hands to the runtime. `listen` also gives the messages that came before. */
+export interface Stub {
   model: Model;
-  listen<Message>(listener: Listener<Message>): void;
+  /** Aborted when Python closes the view. */
+  closed: AbortSignal;
+  /** The id of the cell that was feeding the view when this page first heard of it, if one was. */
+  cell: string;
+  listen(listener: Listener<never>): void;
 }
 
-export type Create = (link: Link) => Mount;
+export type Start = (stub: Stub) => Promise<Mount>;
+
+/** A view that this page can show live. */
+export interface LiveView {
+  readonly mount: Mount;
+  readonly cell: string;
+  /** The connection to its kernel, in front ends that tell. */
+  readonly kernel: unknown;
+  /** Null while the picture that its outputs started with is right. */
+  picture(): Picture | null;
+}
+
+interface Shared {
+  runtimes: Map<string, Slot<Start>>;
+  /** By their keys. A notebook that is opened again makes new ones with the same keys. */
+  views: Map<string, LiveView>;
+  events: EventTarget;
+}
 
 interface Slot<T> {
   promise: Promise<T>;
   resolve(value: T): void;
 }
 
-const page = globalThis as { gpuNotebookSlots?: Map<string, Slot<unknown>> };
-page.gpuNotebookSlots ??= new Map();
-const slots = page.gpuNotebookSlots;
+// Each bundle has its own copy of this module.
+const page = globalThis as { gpuNotebook?: Shared };
+page.gpuNotebook ??= { runtimes: new Map(), views: new Map(), events: new EventTarget() };
+export const { views } = page.gpuNotebook;
+const { runtimes, events } = page.gpuNotebook;
 
-/** A value by its key, whichever of its giver and its taker comes first. */
-export function slot<T>(key: string): Slot<T> {
-  if (!slots.has(key)) {
-    let resolve: (value: unknown) => void = () => {};
-    const promise = new Promise((given) => {
+/** A runtime by its key, whichever of the runtime and its stubs loads first. */
+export function runtime(key: string): Slot<Start> {
+  if (!runtimes.has(key)) {
+    let resolve: (start: Start) => void = () => {};
+    const promise = new Promise<Start>((given) => {
       resolve = given;
     });
-    slots.set(key, { promise, resolve });
+    runtimes.set(key, { promise, resolve });
   }
-  return slots.get(key) as Slot<T>;
+  return runtimes.get(key) as Slot<Start>;
 }
 
-export function forget(key: string): void {
-  slots.delete(key);
+/** A view has started, or has a picture that should be stored now. */
+type News = "start" | "picture";
+
+export function announce(news: News, key: string): void {
+  events.dispatchEvent(new CustomEvent(news, { detail: key }));
+}
+
+export function watch(news: News, act: (key: string) => void, signal: AbortSignal): void {
+  events.addEventListener(news, (event) => act((event as CustomEvent<string>).detail), { signal });
 }

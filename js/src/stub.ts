@@ -1,9 +1,9 @@
 /** The module of every view. It is sent once for each, so it borrows its code from the runtime. */
 
-import { type Create, forget, type Listener, type Model, type Mount, slot } from "./registry";
+import { type Listener, type Model, type Mount, runtime } from "./registry";
 
 export default () => {
-  let mounted: Promise<Mount>;
+  let started: Promise<Mount>;
   return {
     // This must not wait: anywidget drops a model's messages if it takes two seconds to start.
     initialize({ model, signal }: { model: Model; signal: AbortSignal }) {
@@ -14,15 +14,11 @@ export default () => {
         hear = listener;
         for (const message of early.splice(0)) listener(...message);
       };
-      const key = model.get("_key") as string;
-      mounted = slot<Create>(model.get("_runtime") as string).promise.then((create) =>
-        create({ model, listen }),
-      );
-      mounted.then(slot<Mount>(key).resolve);
-      signal.addEventListener("abort", () => forget(key));
+      const stub = { model, closed: signal, cell: model.get("_cell") as string, listen };
+      started = runtime(model.get("_runtime") as string).promise.then((start) => start(stub));
     },
     async render({ el, signal }: { el: HTMLElement; signal: AbortSignal }) {
-      (await mounted)(el, signal);
+      (await started)(el, signal);
     },
   };
 };

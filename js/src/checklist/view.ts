@@ -1,7 +1,8 @@
 /** The checklist: Python's machine beside this browser. */
 
+import type { Connection } from "../connection";
 import { button, frame, html } from "../dom";
-import type { Link, Mount } from "../registry";
+import type { Mount } from "../registry";
 import { type Browser, probe, type Row } from "./probe";
 
 interface Device {
@@ -20,12 +21,12 @@ interface Machine {
 }
 
 /** A view with no picture, which tells Python about the browser. */
-export function answerProbe({ model }: Link): Mount {
-  probe().then((browser) => model.send({ browser }));
+export function answerProbe(connection: Connection): Mount {
+  probe().then((browser) => connection.send({ browser }));
   return () => {};
 }
 
-export function checklist({ model }: Link): Mount {
+export function checklist({ model }: Connection): Mount {
   const machine = model.get("_machine") as Machine;
   return async (element) => {
     const browser = await probe();

@@ -9,19 +9,16 @@ import type { Store } from "./store";
 // These, and the grey of the axes, suit both light and dark themes.
 const COLOURS = ["#2f7ed8", "#e8710a", "#1e9e6a", "#b455d6", "#c9a100", "#17a2b8", "#d6558f"];
 const [GREY, GRID, RED] = ["#858585", "#85858530", "#e5484d"];
-const [HEIGHT, LETTER, STEP_LABEL] = [280, 7, 90];
+const [LETTER, STEP_LABEL] = [7, 90];
+export const HEIGHT = 280;
 
 type Line = [steps: number[], values: (number | null)[]];
 
 export const colour = (index: number) => COLOURS[index % COLOURS.length];
 
 export class Plot {
-  isLog = false;
-  smoothing = 0;
-  readonly hidden = new Set<string>();
   /** The step under the pointer. */
   hovered: number | null = null;
-  private range: [number, number] | null = null;
   private axis = new Axis([], false);
   private chart?: uPlot;
   private builtFor = "";
@@ -29,13 +26,15 @@ export class Plot {
   constructor(
     private readonly element: HTMLElement,
     private readonly store: Store,
-    private readonly changed: () => void,
+    private readonly onHover: () => void,
   ) {}
 
-  draw(): void {
-    const width = this.element.clientWidth;
+  draw(width = this.element.clientWidth): void {
     if (!width) return;
-    const style = JSON.stringify([[...this.store.series.keys()], this.smoothing > 0]);
+    const style = JSON.stringify([
+      [...this.store.series.keys()],
+      this.store.settings.smoothing > 0,
+    ]);
     const data = this.data(width);
     if (!this.chart || style !== this.builtFor) {
       this.destroy();
@@ -44,7 +43,17 @@ export class Plot {
     } else {
       if (width !== this.chart.width) this.chart.setSize({ width, height: HEIGHT });
       this.chart.setData(data);
+      // To uPlot the scale of values is always 0 to 1, so it would keep the old labels.
+      this.chart.redraw(false, true);
     }
+  }
+
+  /** uPlot usually paints a moment later. */
+  drawNow(width: number): HTMLCanvasElement {
+    this.draw(width);
+    const chart = this.chart as uPlot;
+    chart.batch(() => {});
+    return chart.ctx.canvas;
   }
 
   destroy(): void {
@@ -52,7 +61,7 @@ export class Plot {
   }
 
   shown(): [number, number] {
-    return this.range ?? this.store.span();
+    return this.store.settings.range ?? this.store.span();
   }
 
   /** Scale the range of steps about its middle, and move it by a share of its width. */
@@ -61,30 +70,32 @@ export class Plot {
     const width = Math.min(Math.max((to - from) * scale, 2), last - first);
     const start = (from + to - width) / 2 + shift * width;
     const inside = Math.max(first, Math.min(start, last - width));
-    this.range = width < last - first ? [inside, inside + width] : null;
-    this.changed();
+    this.store.settings.range = width < last - first ? [inside, inside + width] : null;
+    this.store.changed();
   }
 
   private data(width: number): uPlot.AlignedData {
+    const { isLog, smoothing, hidden } = this.store.settings;
     const tables = [...this.store.series].flatMap(([name, series]): Line[] => {
       const { xs, ys, middles, means } = series.decimate(...this.shown(), width / 2);
-      const isShown = !this.hidden.has(name);
+      const isShown = !hidden.has(name);
       return [
         isShown ? [xs, ys] : [[], []],
-        isShown && this.smoothing ? [middles, smoothed(means, this.smoothing)] : [[], []],
+        isShown && smoothing ? [middles, smoothed(means, smoothing)] : [[], []],
       ];
     });
     const values = tables.flatMap(([, ys]) => ys);
-    this.axis = new Axis(values, this.isLog);
+    this.axis = new Axis(values, isLog);
     const placed = tables.map(([xs, ys]): Line => [xs, ys.map((y) => this.axis.place(y))]);
     return placed.length ? uPlot.join(placed) : [[]];
   }
 
   private options(width: number): uPlot.Options {
+    const { smoothing } = this.store.settings;
     const lines = [...this.store.series.keys()].flatMap((_, index): uPlot.Series[] => [
       {
-        stroke: colour(index) + (this.smoothing ? "50" : ""),
-        width: this.smoothing ? 1 : 1.5,
+        stroke: colour(index) + (smoothing ? "50" : ""),
+        width: smoothing ? 1 : 1.5,
         points: { fill: colour(index) },
       },
       { stroke: colour(index), width: 2, points: { show: false } },
@@ -132,13 +143,13 @@ export class Plot {
     const step = idx === null || idx === undefined ? null : (chart.data[0][idx] ?? null);
     if (step === this.hovered) return;
     this.hovered = step;
-    this.changed();
+    this.onHover();
   }
 
   private zoom(chart: uPlot): void {
     const { left, width } = chart.select;
     if (width < 4) return;
-    this.range = [chart.posToVal(left, "x"), chart.posToVal(left + width, "x")];
+    this.store.settings.range = [chart.posToVal(left, "x"), chart.posToVal(left + width, "x")];
     chart.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
     this.move(1);
   }

@@ -1,6 +1,6 @@
 /** What Python has sent of a loss curve. Every picture of the curve in this page shares it. */
 
-import type { Link } from "../registry";
+import type { Connection } from "../connection";
 import { Series } from "./series";
 
 /** Its values are the next buffer. So are its steps, unless they count up from `first`. */
@@ -17,21 +17,41 @@ export interface Status {
   total: number | null;
   speed: number | null;
   rate: number | null;
+  has_optimizer: boolean;
   is_full: boolean;
+  /** Whether the cell that feeds it is still running. Python draws its picture when that ends. */
+  is_in_cell: boolean;
   /** Why Stop and the slider cannot act now, if they cannot. */
   problem: string | null;
 }
 
+/** How the user has chosen to see the curve. */
+export interface Settings {
+  isLog: boolean;
+  smoothing: number;
+  hidden: Set<string>;
+  /** The steps that are zoomed in on. */
+  range: [number, number] | null;
+}
+
 export class Store extends EventTarget {
   readonly series = new Map<string, Series>();
+  readonly settings: Settings;
   status: Status;
   private isAsking = false;
 
-  constructor(readonly link: Link) {
+  constructor(readonly connection: Connection) {
     super();
-    this.status = link.model.get("_status") as Status;
-    if (link.model.get("_has_points")) this.askForAll();
-    link.listen<{ chunks: Chunk[]; status: Status }>(({ chunks, status }, buffers) => {
+    this.status = connection.model.get("_status") as Status;
+    const isLog = connection.model.get("_log_scale") as boolean;
+    this.settings = { isLog, smoothing: 0, hidden: new Set(), range: null };
+    if (connection.model.get("_has_points")) this.askForAll();
+    connection.onChange(() => {
+      this.isAsking = false;
+      if (!connection.isLost) this.askForAll();
+      this.changed();
+    });
+    connection.listen<{ chunks: Chunk[]; status: Status }>(({ chunks, status }, buffers) => {
       const rest = buffers.values();
       const next = () => aligned(rest.next().value as DataView);
       for (const { name, start, bits, first } of chunks) {
@@ -40,8 +60,22 @@ export class Store extends EventTarget {
         this.add(name, start, ys, (index) => xs?.[index] ?? (first as number) + index);
       }
       this.status = status;
-      this.dispatchEvent(new Event("change"));
+      this.changed();
     });
+  }
+
+  changed(): void {
+    this.dispatchEvent(new Event("change"));
+  }
+
+  /** Whether the page shows something other than the picture that Python last drew. */
+  isAheadOfPython(): boolean {
+    const { isLog, smoothing, hidden, range } = this.settings;
+    const isAdjusted =
+      isLog !== this.connection.model.get("_log_scale") || smoothing || hidden.size || range;
+    const isFed = this.status.state === "running" || this.status.is_in_cell;
+    const hasPoints = [...this.series.values()].every(({ length }) => length);
+    return Boolean(this.series.size && hasPoints && (isFed || isAdjusted));
   }
 
   /** The first and the last step of all series. */
@@ -59,9 +93,9 @@ export class Store extends EventTarget {
     if (!series.add(...points)) this.askForAll();
   }
 
-  /** This page has missed some points, because it was opened late. */
+  /** This page has missed some points, because it was opened late or cut off. */
   private askForAll(): void {
-    if (!this.isAsking) this.link.model.send({ resend: true });
+    if (!this.isAsking) this.connection.send({ resend: true });
     this.isAsking = true;
   }
 }

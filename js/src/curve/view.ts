@@ -1,14 +1,17 @@
 /** The loss curve with its controls. No value changes its height, so nothing below it jumps. */
 
-import { actOnKey, button, frame, html, onResize, short, whole } from "../dom";
-import type { Link, Mount } from "../registry";
+import type { Connection } from "../connection";
+import { actOnKey, button, frame, html, needsPython, onResize, short, whole } from "../dom";
+import type { Mount } from "../registry";
+import { picture } from "./picture";
 import { colour, Plot } from "./plot";
 import { type Status, Store } from "./store";
 
 const HELP = "Drag or press + and - to zoom, arrows to move, double-click or press 0 to see all";
 
-export function curve(link: Link): Mount {
-  const store = new Store(link);
+export function curve(connection: Connection): Mount {
+  const store = new Store(connection);
+  connection.picture = () => (store.isAheadOfPython() ? picture(store) : null);
   return (element, signal) => new CurveView(store, signal).attach(element);
 }
 
@@ -27,7 +30,9 @@ class CurveView {
   private readonly rate = slider("Learning rate", -6, 1, 0.01);
   private readonly rateText = html("output");
   private readonly rateBox = html("label", {}, "Learning rate", this.rate, this.rateText);
-  private readonly entries = new Map<string, HTMLElement>();
+  private readonly log = html("input", { type: "checkbox" });
+  private readonly smoothing = slider("Smoothing", 0, 0.99, 0.01);
+  private readonly entries = new Map<string, { toggle: HTMLElement; value: HTMLElement }>();
   private readonly plot: Plot;
   private isDue = false;
   private heldUntil = 0;
@@ -37,7 +42,6 @@ class CurveView {
     private readonly signal: AbortSignal,
   ) {
     this.plot = new Plot(this.canvas, store, () => this.update());
-    this.plot.isLog = store.link.model.get("_log_scale") as boolean;
     store.addEventListener("change", () => this.update(), { signal });
     signal.addEventListener("abort", () => this.plot.destroy());
     this.rate.addEventListener("input", () => this.sendRate());
@@ -53,8 +57,7 @@ class CurveView {
       { class: "gn-bar" },
       this.progress,
       this.words,
-      this.rateBox,
-      this.stop,
+      needsPython(this.rateBox, this.stop),
     );
     element.replaceChildren(frame("curve", "Loss curve", top, this.canvas, bottom));
     onResize(this.canvas, this.signal, () => this.update());
@@ -73,18 +76,23 @@ class CurveView {
   }
 
   private settings(): HTMLElement {
-    const log = html("input", { type: "checkbox" });
-    const smoothing = slider("Smoothing", 0, 0.99, 0.01);
-    [log.checked, smoothing.value] = [this.plot.isLog, "0"];
+    const { log, smoothing, store } = this;
+    this.showSettings();
     for (const input of [log, smoothing]) {
       input.addEventListener("input", () => {
-        [this.plot.isLog, this.plot.smoothing] = [log.checked, smoothing.valueAsNumber];
-        this.update();
+        [store.settings.isLog, store.settings.smoothing] = [log.checked, smoothing.valueAsNumber];
+        store.changed();
       });
     }
     const all = button("All", () => this.plot.move(Infinity), "Show all steps");
     const labels = [html("label", {}, "Smoothing", smoothing), html("label", {}, log, "Log scale")];
     return html("span", { class: "gn-settings" }, ...labels, all);
+  }
+
+  /** Another view of this curve may have changed them. */
+  private showSettings(): void {
+    this.log.checked = this.store.settings.isLog;
+    this.smoothing.valueAsNumber = this.store.settings.smoothing;
   }
 
   private update(): void {
@@ -94,6 +102,7 @@ class CurveView {
       this.isDue = false;
       if (this.signal.aborted) return;
       this.plot.draw();
+      this.showSettings();
       this.showLegend();
       this.showStatus(this.store.status);
     });
@@ -105,42 +114,42 @@ class CurveView {
     const said: string[] = [];
     for (const [name, series] of this.store.series) {
       const at = Math.min(hovered === null ? Infinity : series.find(hovered), series.length - 1);
-      this.entry(name).textContent = at < 0 ? "" : short(series.ys[at]);
+      const { toggle, value } = this.entries.get(name) ?? this.addEntry(name);
+      toggle.setAttribute("aria-pressed", `${!this.store.settings.hidden.has(name)}`);
+      value.textContent = at < 0 ? "" : short(series.ys[at]);
       said.push(`${name}, ${whole(series.length)} points`);
     }
     const range = this.plot.shown().map(whole).join(" to ");
     this.canvas.setAttribute("aria-label", `Steps ${range}: ${said.join("; ")}`);
   }
 
-  /** The place for a series' value, in a button that hides and shows it. */
-  private entry(name: string): HTMLElement {
-    let value = this.entries.get(name);
-    if (!value) {
-      const toggle = button(
-        "",
-        () => {
-          if (!this.plot.hidden.delete(name)) this.plot.hidden.add(name);
-          toggle.setAttribute("aria-pressed", `${!this.plot.hidden.has(name)}`);
-          this.update();
-        },
-        `Show ${name}`,
-      );
-      value = html("output");
-      toggle.setAttribute("aria-pressed", "true");
-      toggle.append(html("i", { style: `background: ${colour(this.entries.size)}` }), name, value);
-      this.entries.set(name, value);
-      this.legend.append(toggle);
-    }
-    return value;
+  /** A button that hides and shows a series, with a place for its value. */
+  private addEntry(name: string) {
+    const { hidden } = this.store.settings;
+    const flip = () => {
+      if (!hidden.delete(name)) hidden.add(name);
+      this.store.changed();
+    };
+    const entry = { toggle: button("", flip, `Show ${name}`), value: html("output") };
+    const swatch = html("i", { style: `background: ${colour(this.entries.size)}` });
+    entry.toggle.append(swatch, name, entry.value);
+    this.entries.set(name, entry);
+    this.legend.append(entry.toggle);
+    return entry;
   }
 
-  private showStatus({ state, step, total, speed, rate, problem, is_full }: Status): void {
+  private showStatus(status: Status): void {
+    const { state, step, total, speed, rate, problem, is_full } = status;
+    const { isLost, hasEnded } = this.store.connection;
     const isRunning = state === "running";
+    const isCutOff = isRunning && isLost;
     this.progress.hidden = !total;
     this.progress.value = total ? step / total : 0;
-    const place = `${state === "stopped" ? "Stopped at step" : "Step"} ${whole(step)}`;
+    let lead = state === "stopped" ? "Stopped at step" : "Step";
+    if (isCutOff) lead = hasEnded ? "Ended at step" : "Last seen at step";
+    const place = `${lead} ${whole(step)}`;
     const parts = [total ? `${place} of ${whole(total)}` : place];
-    if (speed) parts.push(`${whole(Number(speed.toPrecision(3)))} steps/s`);
+    if (speed && !isCutOff) parts.push(`${whole(Number(speed.toPrecision(3)))} steps/s`);
     const warnings = [...this.store.series]
       .filter(([, series]) => series.firstBad >= 0)
       .map(
@@ -153,23 +162,23 @@ class CurveView {
     this.words.replaceChildren(parts.join(" · "), html("span", { class: "gn-bad" }, warning));
     this.words.title = warning;
     this.stop.disabled = !isRunning || isOff;
-    this.rate.disabled = isOff;
+    this.rate.disabled = isOff || !status.has_optimizer;
     this.rateBox.hidden = rate === null;
-    if (rate !== null && performance.now() > this.heldUntil) {
+    if (rate !== null && (this.rate.disabled || performance.now() > this.heldUntil)) {
       this.rate.valueAsNumber = Math.log10(Math.max(rate, 1e-6));
       this.rateText.textContent = short(rate, 3);
     }
   }
 
   private askToStop(): void {
-    this.store.link.model.send({ stop: true });
+    this.store.connection.send({ stop: true });
   }
 
   private sendRate(): void {
     const rate = Number((10 ** this.rate.valueAsNumber).toPrecision(3));
     this.heldUntil = performance.now() + 700; // Reports of the old rate are still on their way.
     this.rateText.textContent = short(rate, 3);
-    this.store.link.model.send({ rate });
+    this.store.connection.send({ rate });
   }
 }
 

@@ -22,7 +22,7 @@ export async function describe(
   panel.replaceChildren(section(summary(item, graph)), answers);
   const asked = questions.ask<Section[]>({ nodes: item.nodes, kernel: item.kernel });
   const sections = await awaited(asked, answers);
-  answers.replaceWith(...sections.map(section));
+  if (sections) answers.replaceWith(...sections.map(section));
 }
 
 function summary(item: Item, { nodes }: Graph): Section {

@@ -1,8 +1,9 @@
 /** The computation graph with its controls. */
 
+import type { Connection } from "../connection";
 import { actOnKey, button, frame, html, onResize } from "../dom";
 import { Questions } from "../questions";
-import type { Link, Mount } from "../registry";
+import type { Mount } from "../registry";
 import { describe } from "./details";
 import { draw, type Flags } from "./drawing";
 import { Layout } from "./layout";
@@ -12,9 +13,9 @@ import { Viewport } from "./viewport";
 const HELP = "Computation graph. Up and down choose, Enter opens, + and - zoom, 0 fits.";
 const LEGIBLE = 0.7;
 
-export function graph(link: Link): Mount {
-  const questions = new Questions(link);
-  return (element, signal) => new GraphView(link, questions, signal).attach(element);
+export function graph(connection: Connection): Mount {
+  const questions = new Questions(connection);
+  return (element, signal) => new GraphView(connection, questions, signal).attach(element);
 }
 
 class GraphView {
@@ -30,12 +31,12 @@ class GraphView {
   private described?: Item;
 
   constructor(
-    link: Link,
+    connection: Connection,
     private readonly questions: Questions,
     private readonly signal: AbortSignal,
   ) {
-    this.graph = link.model.get("_graph") as Graph;
-    this.flags = link.model.get("_flags") as Flags;
+    this.graph = connection.model.get("_graph") as Graph;
+    this.flags = connection.model.get("_flags") as Flags;
     this.viewport = new Viewport(signal);
     this.viewport.element.setAttribute("aria-label", HELP);
     this.viewport.element.addEventListener("click", (event) => this.click(event));

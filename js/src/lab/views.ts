@@ -8,46 +8,49 @@ import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { type IRenderMime, IRenderMimeRegistry } from "@jupyterlab/rendermime";
 import { Widget } from "@lumino/widgets";
 import { html } from "../dom";
-import { type Mount, slot } from "../registry";
-
-const TYPE = "application/vnd.gpu-notebook.view+json";
+import { views as liveViews, watch } from "../registry";
+import { keepPictures, TYPE } from "./pictures";
 
 class Output extends Widget implements IRenderMime.IRenderer {
   private key?: string;
-  private isLive = false;
-  private shown = new AbortController();
+  private live?: AbortController;
+  private readonly life = new AbortController();
 
   constructor(private readonly registry: IRenderMimeRegistry) {
     super();
+    watch("start", (key) => key === this.key && this.goLive(), this.life.signal);
   }
 
   async renderModel(model: IRenderMime.IMimeModel): Promise<void> {
     const { key } = model.data[TYPE] as { key: string };
-    const isNew = key !== this.key;
-    if (isNew) {
-      this.shown.abort();
-      [this.key, this.isLive, this.shown] = [key, false, new AbortController()];
-      const { signal } = this.shown;
-      slot<Mount>(key).promise.then((mount) => {
-        if (signal.aborted) return;
-        this.isLive = true;
-        mount(this.node, signal);
-      });
+    if (key !== this.key) {
+      this.key = key;
+      this.goLive();
     }
-    const picture = this.isLive ? null : await this.picture(model);
-    if (picture && !this.isLive) this.node.replaceChildren(picture);
+    const picture = this.live ? null : await this.picture(model);
+    if (picture && !this.live) this.node.replaceChildren(picture);
   }
 
   override dispose(): void {
-    this.shown.abort();
+    this.live?.abort();
+    this.life.abort();
     super.dispose();
+  }
+
+  private goLive(): void {
+    const view = liveViews.get(this.key as string);
+    this.live?.abort();
+    this.live = view && new AbortController();
+    if (this.live) view?.mount(this.node, this.live.signal);
   }
 
   /** As an image, SVG can run no script, so it needs no trust. */
   private async picture(model: IRenderMime.IMimeModel): Promise<HTMLElement> {
-    const { "image/svg+xml": image, "text/plain": text } = model.data;
-    if (typeof image === "string") {
-      const src = `data:image/svg+xml,${encodeURIComponent(image)}`;
+    const { "image/svg+xml": svg, "image/png": png, "text/plain": text } = model.data;
+    if (svg || png) {
+      const src = svg
+        ? `data:image/svg+xml,${encodeURIComponent(`${svg}`)}`
+        : `data:image/png;base64,${png}`;
       return html("img", { src, alt: `${text}`.split("\n")[0], style: "max-width: 100%" });
     }
     const renderer = this.registry.createRenderer(
@@ -63,8 +66,9 @@ export const views: JupyterFrontEndPlugin<void> = {
   description: "Shows gpu_notebook's views live, or as pictures when their kernel has gone.",
   autoStart: true,
   requires: [IRenderMimeRegistry],
-  activate(_, registry: IRenderMimeRegistry) {
+  activate(app, registry: IRenderMimeRegistry) {
     const factory = { safe: true, mimeTypes: [TYPE], createRenderer: () => new Output(registry) };
     registry.addFactory(factory, -20); // Before the widgets' own renderer.
+    app.docRegistry.addWidgetExtension("Notebook", { createNew: keepPictures });
   },
 };

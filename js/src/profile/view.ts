@@ -1,8 +1,9 @@
 /** A kernel's profile: its totals, the counts beside its source, and one warp's requests. */
 
+import type { Connection } from "../connection";
 import { frame, html } from "../dom";
 import { awaited, Questions } from "../questions";
-import type { Link, Mount } from "../registry";
+import type { Mount } from "../registry";
 import { Stepper } from "./stepper";
 import { type Column, Table } from "./table";
 import { type Layout, position, type Trace, WARP } from "./trace";
@@ -22,10 +23,10 @@ interface Profile {
   trace: Trace;
 }
 
-export function profile(link: Link): Mount {
-  const questions = new Questions(link);
+export function profile(connection: Connection): Mount {
+  const questions = new Questions(connection);
   return (element) => {
-    const found = link.model.get("_profile") as Profile;
+    const found = connection.model.get("_profile") as Profile;
     const table = new Table(found.code, found.columns, (line) => stepper.goTo(line));
     const stepper = new Stepper(found.arrays, (line) => table.mark(line));
     const made = frame("profile", "Kernel profile", ...summary(found));
@@ -68,7 +69,7 @@ function chooser(found: Profile, questions: Questions, stepper: Stepper): HTMLEl
   bar.addEventListener("change", async () => {
     const wanted = { block: +block.value, warp: +warp.value };
     const trace = await awaited(questions.ask<Trace>(wanted), stepper.status);
-    stepper.load(trace, threads(found, wanted.warp));
+    if (trace) stepper.load(trace, threads(found, wanted.warp));
   });
   return bar;
 }

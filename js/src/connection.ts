@@ -1,0 +1,114 @@
+/** A view's line to Python: messages both ways, and whether Python is still there. */
+
+import type { Kernel } from "@jupyterlab/services";
+import type { Listener, Model, Picture, Stub } from "./registry";
+
+const AGAIN = "Run its cell again for a live view.";
+const GONE = `This view has ended: its kernel was restarted or shut down. ${AGAIN}`;
+const CLOSED = `This view has ended: Python has closed it. ${AGAIN}`;
+const OFFLINE = "This view has lost its connection to Python, and is waiting for it to come back.";
+
+/** ipywidgets' own model, of which anywidget shows only a part. Not every front end has these. */
+interface WidgetModel {
+  comm_live?: boolean;
+  comm?: { jsServicesComm?: Kernel.IComm };
+}
+
+interface Manager {
+  kernel?: Kernel.IKernelConnection | null;
+  get_model(id: string): Promise<WidgetModel>;
+}
+
+export class Connection {
+  readonly model: Model;
+  readonly kernel?: Kernel.IKernelConnection;
+  /** Why Python cannot be reached, if it cannot. */
+  problem: string | null = null;
+  /** A view sets this to tell what is on screen. Null means that Python's last picture is right. */
+  picture: () => Picture | null = () => null;
+  private readonly events = new EventTarget();
+  private readonly listeners: Listener<never>[] = [];
+  private readonly channel?: BroadcastChannel;
+
+  static async open(stub: Stub): Promise<Connection> {
+    const manager = stub.model.widget_manager as Manager;
+    const widget = await manager.get_model(stub.model.get("_key") as string);
+    return new Connection(stub, widget, manager.kernel ?? undefined);
+  }
+
+  private constructor(
+    private readonly stub: Stub,
+    private readonly widget: WidgetModel,
+    kernel?: Kernel.IKernelConnection,
+  ) {
+    [this.model, this.kernel] = [stub.model, kernel];
+    const channel = this.model.get("_channel") as string;
+    if (channel) this.channel = new BroadcastChannel(channel);
+    // A model that was read from a saved notebook has never had a kernel.
+    const check = () => widget.comm_live === false && this.change(GONE);
+    check();
+    this.model.on("comm_live_update", check);
+    stub.closed.addEventListener("abort", () => this.change(CLOSED));
+    kernel?.statusChanged?.connect(this.checkKernel, this);
+    kernel?.connectionStatusChanged?.connect(this.checkKernel, this);
+    kernel?.disposed?.connect(this.checkKernel, this);
+  }
+
+  get isLost(): boolean {
+    return this.problem !== null;
+  }
+
+  /** Lost for good. */
+  get hasEnded(): boolean {
+    return this.isLost && this.problem !== OFFLINE;
+  }
+
+  /** Calls `act` whenever Python is lost or comes back. */
+  onChange(act: () => void, signal?: AbortSignal): void {
+    this.events.addEventListener("change", act, { signal });
+  }
+
+  listen<Message>(listener: Listener<Message>): void {
+    this.listeners.push(listener);
+  }
+
+  /** Pass on Python's messages, from the first. The view has had its chance to listen by now. */
+  start(onPicture: (picture: Picture) => void): void {
+    this.stub.listen((message: { _picture?: Picture }, buffers) => {
+      if (message._picture) onPicture(message._picture);
+      else for (const listener of this.listeners) listener(message as never, buffers);
+    });
+  }
+
+  /** While Python is lost, a message is dropped. */
+  send(content: object): void {
+    if (this.isLost) return;
+    const comm = this.widget.comm?.jsServicesComm;
+    if (this.channel) {
+      // JupyterLite holds ordinary messages back until the cell ends.
+      this.channel.postMessage(JSON.stringify({ key: this.model.get("_key"), content }));
+    } else if (comm) {
+      // JupyterLab would keep each message until the kernel says "idle", which a busy one does not.
+      comm.send({ method: "custom", content: content as never }).dispose();
+    } else {
+      this.model.send(content);
+    }
+  }
+
+  private checkKernel({ status, connectionStatus, isDisposed }: Kernel.IKernelConnection): void {
+    const isGone = ["restarting", "autorestarting", "terminating", "dead"].includes(status);
+    if (isGone || isDisposed) this.change(GONE);
+    else this.change(connectionStatus === "connected" ? null : OFFLINE);
+  }
+
+  private change(problem: string | null): void {
+    if (this.hasEnded || problem === this.problem) return;
+    this.problem = problem;
+    this.events.dispatchEvent(new Event("change"));
+    if (!this.hasEnded) return;
+    this.channel?.close();
+    this.kernel?.statusChanged?.disconnect(this.checkKernel, this);
+    this.kernel?.connectionStatusChanged?.disconnect(this.checkKernel, this);
+    this.kernel?.disposed?.disconnect(this.checkKernel, this);
+  }
+}

@@ -1,0 +1,58 @@
+/**
+ * Keeps the pictures in a notebook's outputs the same as its live views.
+ *
+ * Python cannot: it does not hear of a save, and after a reload it no longer reaches the outputs.
+ * This works on the notebook's model, since a cell that is out of sight may not have been drawn.
+ */
+
+import type { DocumentRegistry } from "@jupyterlab/docregistry";
+import type { IOutputModel } from "@jupyterlab/rendermime";
+import { type Picture, views, watch } from "../registry";
+
+export const TYPE = "application/vnd.gpu-notebook.view+json";
+
+/** The parts that we use of a notebook's model. Only code cells have outputs. */
+interface Cell {
+  id: string;
+  outputs?: { length: number; get(index: number): IOutputModel; add(output: object): void };
+}
+
+export function keepPictures(_: unknown, context: DocumentRegistry.Context): void {
+  const cells = () => [...(context.model as unknown as { cells: Iterable<Cell> }).cells];
+  const store = (only?: string) => {
+    for (const output of cells().flatMap(outputsOf)) {
+      const key = keyOf(output);
+      const picture = key && (only ?? key) === key && views.get(key)?.picture();
+      if (picture && !holds(output, picture)) {
+        output.setData({ data: { ...picture, [TYPE]: { key } } });
+      }
+    }
+  };
+  /** A run that began after the last save has no output in the file that this page has opened. */
+  const addMissingOutput = (key: string) => {
+    const view = views.get(key);
+    if (!view?.cell || view.kernel !== context.sessionContext.session?.kernel) return;
+    const cell = cells().find(({ id }) => id === view.cell);
+    if (!cell || outputsOf(cell).some((output) => keyOf(output) === key)) return;
+    const data = { "text/plain": "A live view", [TYPE]: { key } };
+    cell.outputs?.add({ output_type: "display_data", data, metadata: {} });
+  };
+
+  const open = new AbortController();
+  context.disposed.connect(() => open.abort());
+  context.saveState.connect((_, state) => state === "started" && store());
+  watch("picture", (key) => context.isDisposed || store(key), open.signal);
+  watch("start", addMissingOutput, open.signal);
+}
+
+function outputsOf({ outputs }: Cell): IOutputModel[] {
+  return outputs ? Array.from({ length: outputs.length }, (_, index) => outputs.get(index)) : [];
+}
+
+function keyOf({ data }: IOutputModel): string | undefined {
+  return (data[TYPE] as { key: string } | undefined)?.key;
+}
+
+function holds({ data }: IOutputModel, picture: Picture): boolean {
+  return Object.entries(picture).every(([type, content]) => data[type] === content);
+}
