@@ -1,5 +1,7 @@
 /** Making elements. Children are nodes or text, never markup, so users' names stay text. */
 
+import { isShortcut, keepKeys } from "./keys";
+
 type Attributes = Record<string, string | number>;
 type Child = Node | string | false | null | undefined;
 
@@ -35,16 +37,13 @@ export function button(text: string, act: () => void, label = text): HTMLButtonE
 export function frame(kind: string, label: string, ...children: Child[]): HTMLElement {
   const attributes = { class: `gn gn-${kind}`, role: "group", "aria-label": label };
   const made = html("div", attributes, ...children);
-  made.addEventListener("keydown", (event) => {
-    const isChord = event.ctrlKey || event.metaKey || (event.shiftKey && event.key === "Enter");
-    if (!isChord) event.stopPropagation();
-  });
+  keepKeys(made);
   return made;
 }
 
-/** Does what `acts` has for a key, unless that is part of one of the browser's shortcuts. */
+/** Does what `acts` has for a key, unless that is part of a shortcut. */
 export function actOnKey(event: KeyboardEvent, acts: Record<string, () => void>): void {
-  if (!(event.key in acts) || event.ctrlKey || event.metaKey) return;
+  if (!(event.key in acts) || isShortcut(event)) return;
   event.preventDefault();
   acts[event.key]();
 }
