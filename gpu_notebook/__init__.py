@@ -29,14 +29,18 @@ _EAGER = [name for name in globals() if name[0].isupper()] + [
 _HOOKS = ("load_ipython_extension", "unload_ipython_extension")
 # Apart from the rest, because they load IPython.
 _WIDGETS = {
+    "Canvas": "canvas.view",
     "Checklist": "checklist",
     "GraphView": "graph",
     "LossCurve": "curve",
     "ProfileView": "profile",
+    "animate": "canvas.animation",
 }
 
 if _typing.TYPE_CHECKING:
     from gpu_notebook._api import *  # noqa: F403
+    from gpu_notebook.widgets.canvas.animation import animate as animate
+    from gpu_notebook.widgets.canvas.view import Canvas as Canvas
     from gpu_notebook.widgets.checklist import Checklist as Checklist
     from gpu_notebook.widgets.curve import LossCurve as LossCurve
     from gpu_notebook.widgets.graph import GraphView as GraphView

@@ -14,6 +14,7 @@ START = "%reset -f\n%reload_ext gpu_notebook\nimport gpu_notebook as gn\ngn.manu
 # What holds after a page's examples.
 HOLDS = {
     "README": "y[:3].tolist() == [1, 3, 5] and y[-1] == 1999",
+    "canvas": "repr(canvas) == '<canvas of 64 x 64 pixels, at frame 100>'",
     "checker": "run(np.ones(3, np.float32)).tolist() == [2, 2, 2]",
     "convolution": "edges[0, 1] == 4 and small[0, 1, 1, 0] == 6 and scores.shape == (5, 10)",
     "cpu": "not y.any()",

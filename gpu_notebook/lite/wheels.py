@@ -13,6 +13,8 @@ from typing import Any
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from gpu_notebook.widgets.canvas import colormaps
+
 _NAME = "gpu-notebook"
 _PACKAGE = Path(__file__).parents[1]
 _LOCK = "pyodide-lock.json"
@@ -65,6 +67,8 @@ def pack_this_package(folder: Path) -> None:
             name = path.relative_to(_PACKAGE.parent)
             if path.is_file() and not {"__pycache__", "labextension"} & set(name.parts):
                 wheel.writestr(name.as_posix(), path.read_bytes())
+        with wheel.open(colormaps.TABLES.relative_to(_PACKAGE.parent).as_posix(), "w") as file:
+            colormaps.write_tables(file)
         wheel.writestr(f"{stem}.dist-info/METADATA", installed.read_text("METADATA") or "")
         wheel.writestr(f"{stem}.dist-info/WHEEL", _WHEEL)
         record = f"{stem}.dist-info/RECORD"

@@ -3,7 +3,9 @@
 import "uplot/dist/uPlot.min.css";
 import "./style.css";
 import "./live.css";
+import "./canvas/style.css";
 import "./profile/style.css";
+import { canvas } from "./canvas/view";
 import { answerProbe, checklist } from "./checklist/view";
 import { curve } from "./curve/view";
 import { graph } from "./graph/view";
@@ -11,7 +13,14 @@ import { type Create, startView } from "./live";
 import { profile } from "./profile/view";
 import { type Model, runtime } from "./registry";
 
-const KINDS: Record<string, Create> = { checklist, curve, graph, probe: answerProbe, profile };
+const KINDS: Record<string, Create> = {
+  canvas,
+  checklist,
+  curve,
+  graph,
+  probe: answerProbe,
+  profile,
+};
 
 export default {
   initialize({ model }: { model: Model }) {

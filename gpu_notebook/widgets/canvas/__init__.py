@@ -1,0 +1,1 @@
+"""`gn.Canvas` and `gn.animate`: arrays as moving pictures, with controls."""

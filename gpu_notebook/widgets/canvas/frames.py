@@ -1,0 +1,196 @@
+"""An array as a picture. Taking a frame only copies it, since most frames may be dropped."""
+
+from __future__ import annotations
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpu_notebook.devices.dtypes import is_bfloat16
+from gpu_notebook.kernels.js.image import Image, as_bytes, check_pixels, on_host
+from gpu_notebook.widgets.canvas.colormaps import Palette, palette
+
+MOST_PIXELS = 8192 * 8192
+MOST_SIDE = 1024  # Of what is sent: 4 MiB as RGBA. A message of 10 MiB would be lost.
+_LEAST_SHOWN_SIDE = 16
+_MAGENTA = (255, 0, 255, 255)
+
+
+@dataclass(frozen=True)
+class Style:
+    """How a 2D array becomes colours. None leaves the choice open."""
+
+    palette: Palette | None
+    vmin: float | None
+    vmax: float | None
+
+    @classmethod
+    def of(cls, cmap: Any = None, vmin: Any = None, vmax: Any = None) -> Style:
+        low, high = _limit("vmin", vmin), _limit("vmax", vmax)
+        if low is not None and high is not None and low > high:
+            raise ValueError(f"vmin must not be above vmax, but they are {low:g} and {high:g}")
+        return cls(None if cmap is None else palette(cmap), low, high)
+
+
+@dataclass(frozen=True)
+class Pixels:
+    """What is drawn, with the top row first: indices into a palette, or else RGB or RGBA bytes."""
+
+    data: NDArray[Any]
+    palette: Palette | None = None
+    limits: tuple[float, float] | None = None
+    nans: int = 0
+    infinities: int = 0
+
+    def rgba(self) -> NDArray[np.uint8]:
+        if self.palette is not None:
+            return self.palette.colors.take(self.data, axis=0)
+        return _with_alpha(self.data)
+
+
+class Frame:
+    """A copy of an array, whose pixels are worked out when they are first needed."""
+
+    def __init__(self, caller: str, array: Any, style: Style, size: int, count: int) -> None:
+        self.is_image = isinstance(array, Image)  # Its y goes up, and its values from 0 to 1.
+        values = on_host(caller, array._given if self.is_image else array)
+        check_pixels(caller, values)
+        self.height, self.width = values.shape[:2]
+        if not 0 < self.height * self.width <= MOST_PIXELS:
+            raise ValueError(
+                f"{caller}: a picture has 1 to {MOST_PIXELS:,} pixels, so not {values.shape}"
+            )
+        if values.shape[2:] == (1,):
+            values = values[..., 0]
+        is_short = values.dtype == np.float16 or is_bfloat16(values.dtype)  # These are slow.
+        self.values = values.astype(np.float32 if is_short else values.dtype, order="C")
+        self.steps = math.ceil(self.height / MOST_SIDE), math.ceil(self.width / MOST_SIDE)
+        self._style, self._size, self.count = style, size, count
+
+    def __str__(self) -> str:
+        return f"<canvas of {self.width} x {self.height} pixels, at frame {self.count:,}>"
+
+    @property
+    def shown_shape(self) -> tuple[int, int]:
+        """Height and width on the screen. A small grid grows by a whole factor, to stay crisp."""
+        scale = self._size / max(self.height, self.width)
+        scale = math.floor(scale) if scale > 1 else scale
+        height, width = (round(side * scale) for side in (self.height, self.width))
+        return max(height, _LEAST_SHOWN_SIDE), max(width, _LEAST_SHOWN_SIDE)
+
+    def text_at(self, x: int, y: int) -> str | None:
+        """A pixel's value, with as many digits as tell it from its neighbours in its dtype."""
+        if not (0 <= y < self.height and 0 <= x < self.width):
+            return None
+        return ", ".join(map(str, np.atleast_1d(self.values[y, x])))
+
+    @functools.cached_property
+    def pixels(self) -> Pixels:
+        values, nans, infinities = self.values, 0, 0
+        thinned = values[:: self.steps[0], :: self.steps[1]]
+        bad = None
+        if values.dtype.kind == "f" and not (is_finite := np.isfinite(values)).all():
+            nans = int(np.count_nonzero(np.isnan(values)))
+            infinities = values.size - int(np.count_nonzero(is_finite)) - nans
+            bad = self._blocks_with(np.logical_or.reduce(np.atleast_3d(~is_finite), axis=2))
+        if values.ndim == 2:
+            colors = self._style.palette or palette("gray" if self.is_image else "viridis")
+            limits = self._limits(values if bad is None else values[is_finite])
+            data = _indices(thinned, limits, colors, bad)
+        else:
+            colors, limits, data = None, None, self._channels(thinned, bad)
+        data = np.ascontiguousarray(data[::-1] if self.is_image else data)
+        return Pixels(data, colors, limits, nans, infinities)
+
+    def _blocks_with(self, marks: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """A drawn pixel is marked if any of those that it stands for is."""
+        for axis, step in enumerate(self.steps):
+            if step > 1:
+                marks = np.logical_or.reduceat(marks, range(0, marks.shape[axis], step), axis)
+        return marks
+
+    def _limits(self, finite: NDArray[Any]) -> tuple[float, float]:
+        vmin, vmax = self._style.vmin, self._style.vmax
+        if vmin is not None and vmax is not None:
+            return vmin, vmax
+        low, high = 0.0, 1.0
+        if finite.size and not (self.is_image or finite.dtype == bool):
+            low, high = float(finite.min()), float(finite.max())
+        if vmin is not None:
+            return vmin, max(vmin, high)
+        return (low, high) if vmax is None else (min(low, vmax), vmax)
+
+    def _channels(self, values: NDArray[Any], bad: NDArray[np.bool_] | None) -> NDArray[np.uint8]:
+        if self.is_image or values.dtype.kind in "bf":
+            data = as_bytes(values)
+        elif values.dtype == np.uint8:
+            data = values
+        else:
+            data = values.clip(0, 255).astype(np.uint8)
+        if bad is not None:
+            data[bad] = _MAGENTA[: data.shape[2]]
+        return data
+
+
+def resized(pixels: NDArray[Any], shape: tuple[int, int]) -> NDArray[Any]:
+    """Each new pixel is the nearest old one."""
+    for axis, new in enumerate(shape):
+        if (old := pixels.shape[axis]) != new:
+            pixels = pixels.take((2 * np.arange(new) + 1) * old // (2 * new), axis)
+    return pixels
+
+
+def _indices(
+    values: NDArray[Any],
+    limits: tuple[float, float],
+    colors: Palette,
+    bad: NDArray[np.bool_] | None,
+) -> NDArray[Any]:
+    """Those that `imshow` would choose. They have 8 bits where that is enough."""
+    with np.errstate(all="ignore"):
+        shares = _shares(values, *limits)
+        scaled = shares * colors.size
+        is_wide = colors.size > 256 or colors.has_extremes or bad is not None
+        scaled.clip(0, colors.size - 1, out=scaled)
+        indices: NDArray[Any] = scaled.astype("<u2" if is_wide else "u1")
+    if colors.has_extremes:
+        indices[shares < 0], indices[shares > 1] = colors.under, colors.over
+    if bad is not None:
+        indices[bad] = colors.bad
+    return indices
+
+
+def _shares(values: NDArray[Any], low: float, high: float) -> NDArray[Any]:
+    """0 at the low limit and 1 at the high one."""
+    span, size = high - low, max(abs(low), abs(high))
+    fits_float32 = size < 1e30 and span > max(size * 1e-3, 1e-30)
+    dtype = np.result_type(values.dtype, np.float32 if fits_float32 else np.float64)
+    if math.isinf(span):
+        return _shares(np.divide(values, 2, dtype=dtype), low / 2, high / 2)
+    shares: NDArray[Any] = np.subtract(values, low, dtype=dtype)
+    if span:
+        shares /= span
+    else:
+        shares = 2 * np.sign(shares)
+    return shares
+
+
+def _with_alpha(data: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    return np.pad(data, ((0, 0), (0, 0), (0, 4 - data.shape[2])), constant_values=255)
+
+
+def _limit(name: str, given: Any) -> float | None:
+    if given is None:
+        return None
+    try:
+        if not isinstance(given, str | bytes):
+            number = float(given.item() if hasattr(given, "item") else given)
+            if math.isfinite(number):
+                return number
+    except (TypeError, ValueError, RuntimeError, OverflowError):
+        pass
+    raise ValueError(f"{name} must be one finite number or None, not {given!r:.80}")

@@ -1,0 +1,209 @@
+"""The canvas and `gn.animate` in JupyterLab."""
+
+import base64
+import io
+import re
+
+import numpy as np
+import pytest
+from PIL import Image
+
+expect = pytest.importorskip("playwright.sync_api", reason="install the `browser` extra").expect
+
+PIXELS = """canvas => [...canvas.getContext("2d").getImageData(0, 0, canvas.width, 1).data]"""
+# Its first pixel spells the number of the frame, in red and green.
+COUNTING = """import itertools
+made = itertools.count(1)
+def numbered():
+    global last
+    last = next(made)
+    return np.full((8, 8, 3), (last % 256, last // 256 % 256, last // 65536), np.uint8)
+"""
+CONTROLS = """import ipywidgets
+seen, clicks, grid = [], [], np.arange(32, dtype="f4").reshape(4, 8) / 10
+dt = ipywidgets.FloatLogSlider(1, min=-2, max=2, step=1)
+def frame(pointer, rate=0.5, wrap=False, rule="<b>life</b>", title="", n=None, dt=None):
+    seen.append([rate, wrap, rule, title, n, dt])
+    if pointer.clicked:
+        clicks.append([pointer.x, pointer.y, pointer.buttons])
+    grid[0, 1] = len(clicks) / 4
+    return grid
+gn.animate(
+    frame, rate=(0.0, 1.0), rule=["<b>life</b>", "maze"], n=ipywidgets.BoundedIntText(max=9), dt=dt
+)
+order = [1]"""
+
+
+def screen(output):
+    return output.locator(".gn-stage canvas")
+
+
+def press(output, name):
+    output.get_by_role("button", name=name, exact=True).click()
+
+
+def point_at(output, x, y, shape):
+    box = screen(output).bounding_box()
+    return {"x": (x + 0.5) * box["width"] / shape[1], "y": (y + 0.5) * box["height"] / shape[0]}
+
+
+def number_of(pixel):
+    return int(pixel[0]) + 256 * int(pixel[1]) + 65536 * int(pixel[2])
+
+
+def number_on_screen(output):
+    return number_of(screen(output).evaluate(PIXELS))
+
+
+def frame_in(output, state):
+    """The frame at which the run has come to rest."""
+    status = output.locator(".gn-status")
+    expect(status).to_contain_text(f"{state} at frame")
+    output.page.wait_for_timeout(500)
+    return int(re.search(r"frame ([\d,]+)", status.inner_text())[1].replace(",", ""))
+
+
+def saved_picture(tab, cell):
+    [output] = tab.save()["cells"][cell]["outputs"]
+    return np.asarray(Image.open(io.BytesIO(base64.b64decode(output["data"]["image/png"]))))
+
+
+def test_buttons_controls_and_pointer_act_on_a_busy_cell(lab, kernel):
+    check_buttons_controls_and_pointer(lab.new(CONTROLS, "order.append(2)", kernel=kernel))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("front_end", ["notebook", "no_extension", "firefox"])
+def test_they_act_in_other_front_ends(lab):
+    check_buttons_controls_and_pointer(lab.new(CONTROLS, "order.append(2)"))
+
+
+def check_buttons_controls_and_pointer(tab):
+    tab.run_all()
+    output = tab.output(1)
+    expect(output).to_contain_text("drawn/s")
+    height = output.locator(".gn").bounding_box()["height"]
+    expect(output.get_by_label("High limit")).to_have_text("3.1")
+    screen(output).hover(position=point_at(output, 7, 2, (4, 8)))
+    expect(output).to_contain_text("row 2, column 7: 2.3")
+
+    press(output, "Pause")
+    paused_at = frame_in(output, "Paused")
+    output.get_by_label("rate").fill("0.07")
+    output.get_by_label("wrap").check()
+    expect(output.get_by_label("rule")).to_have_value("<b>life</b>")
+    output.get_by_label("rule").select_option("maze")
+    output.get_by_label("title").press_sequentially("a 00 dd")
+    output.get_by_label("n", exact=True).fill("70")
+    output.get_by_label("dt").press("ArrowLeft")
+    # Both clicks are over before the next frame.
+    screen(output).click(position=point_at(output, 5, 3, (4, 8)))
+    screen(output).click(position=point_at(output, 0, 1, (4, 8)), button="right")
+    for key in "ArrowUp", "ArrowRight", "Enter", ".":
+        screen(output).press(key)
+    expect(output).to_contain_text("row 0, column 1: 0.25")
+    press(output, "Step")
+    expect(output).to_contain_text(f"Paused at frame {paused_at + 2} ")
+    screen(output).press("Space")
+    screen(output).hover(position=point_at(output, 1, 0, (4, 8)))
+    expect(output).to_contain_text("row 0, column 1: 0.75")
+    assert output.locator(".gn").bounding_box()["height"] == height
+
+    press(output, "Stop")
+    assert tab.evaluate(f"[order, clicks, seen[{paused_at - 1} : {paused_at + 1}], dt.value]") == [
+        [1, 2],
+        [[5, 3, 1], [0, 1, 2], [1, 0, 1]],
+        [[0.5, False, "<b>life</b>", "", 0, 1], [0.07, True, "maze", "a 00 dd", 9, 0.1]],
+        0.1,
+    ]
+
+
+def test_what_is_drawn_and_saved_and_how_runs_end(lab):
+    still = (
+        "canvas = gn.Canvas(cmap='gray')\nvalues = np.array([[1, np.nan, 5, 1 + 2**-40]])\n"
+        "canvas.show(values)\nvalues[:] = 0\ncanvas"
+    )
+    image = "gn.Canvas().show(gn.Image([[[1, 0, 0, 1]], [[0, 0, 1, 1]]]))"
+    large = "a = np.zeros((3000, 3000, 4), 'u1') + 255\na[0, 3] = 7, 8, 9, 255\ngn.Canvas().show(a)"
+    loop = "canvas = gn.Canvas()\nwhile {}:\n    canvas.show(numbered())"
+    cells = [loop.format("not canvas.stopped"), loop.format("True"), "went_on = True"]
+    tab = lab.new(still, image, large, COUNTING, *cells)
+    tab.run_all()
+    output = tab.output(1)
+    expect(output).to_contain_text("1 NaN")
+    black, white, magenta = [0, 0, 0, 255], [255] * 4, [255, 0, 255, 255]
+    assert screen(output).evaluate(PIXELS) == [*black, *magenta, *white, *black]
+    expect(output.get_by_role("button")).to_have_count(0)
+    screen(output).hover(position=point_at(output, 3, 0, (1, 4)))
+    expect(output).to_contain_text(f"row 0, column 3: {1 + 2**-40}")
+
+    screen(tab.output(2)).hover(position={"x": 5, "y": 5})
+    expect(tab.output(2)).to_contain_text("row 1, column 0: 0, 0, 1, 1")
+    assert screen(tab.output(2)).evaluate(PIXELS) == [0, 0, 255, 255]
+    expect(tab.output(3)).to_contain_text("3000 × 3000, sampled to 1000 × 1000")  # noqa: RUF001
+    assert screen(tab.output(3)).evaluate(PIXELS)[:8] == [*white, 7, 8, 9, 255]
+
+    press(tab.output(5), "Stop")
+    stopped_at = frame_in(tab.output(5), "Stopped")
+    assert number_on_screen(tab.output(5)) == stopped_at
+    press(tab.output(6), "Stop")
+    expect(tab.output(6)).to_contain_text("KeyboardInterrupt")
+    assert tab.evaluate("['went_on' in globals(), canvas.stopped]") == [False, False]
+    assert saved_picture(tab, 1)[0, ::128].tolist() == [black, magenta, white, black]
+    assert number_of(saved_picture(tab, 5)[0, 0]) == stopped_at
+
+
+def test_a_frozen_page_gets_few_frames_and_then_the_last_while_the_cell_is_busy(lab):
+    loop = (
+        "canvas = gn.Canvas()\nwhile not canvas.pointer.clicked:\n    canvas.show(numbered())\n"
+        "before = canvas._stream._sent\nfor _ in range(200):\n"
+        "    time.sleep(0.005)\n    canvas.show(numbered())\n"
+        "print(last, canvas._stream._sent - before)\ntime.sleep(1000)"
+    )
+    tab = lab.new(COUNTING, loop)
+    tab.run_all()
+    output = tab.output(2)
+    expect(output).to_contain_text("drawn/s")
+    tab.page.evaluate(  # As on a machine that is too slow to draw.
+        """() => {
+        const [real, held] = [requestAnimationFrame, []];
+        addEventListener("pointerdown", () => {
+            window.requestAnimationFrame = (act) => held.push(act);
+        }, {once: true, capture: true});
+        window.thaw = () => { window.requestAnimationFrame = real; held.map((act) => real(act)); };
+        }"""
+    )
+    screen(output).click()
+    outputs = "jupyterapp.shell.currentWidget.model.cells.get(2).outputs.toJSON()"
+    printed = tab.page.wait_for_function(f"{outputs}[1]?.text", polling=100).json_value()
+    last, sent = map(int, printed.split())
+    tab.page.evaluate("thaw()")
+    assert sent <= 5
+    expect(output).to_contain_text(f"Frame {last:,} ")
+    assert number_on_screen(output) == last
+
+
+def test_a_run_lives_through_a_reload_a_second_tab_and_an_interrupt(lab):
+    tab = lab.new(COUNTING, "gn.animate(lambda rate=0.5: numbered(), rate=(0.0, 1.0))")
+    tab.run_all()
+    output = tab.output(2)
+    output.get_by_label("rate").fill("0.9")
+    press(output, "Pause")
+    paused_at = frame_in(output, "Paused")
+    assert number_of(saved_picture(tab, 2)[0, 0]) == paused_at
+    tab.page.reload()
+    other = lab.open(tab.path)
+    for shown in output, other.output(2):
+        expect(shown).to_contain_text(f"Paused at frame {paused_at} ")
+        expect(shown.get_by_label("rate")).to_have_value("0.9")
+        assert number_on_screen(shown) == paused_at
+    other.output(2).get_by_label("rate").fill("0.2")
+    expect(output.get_by_label("rate")).to_have_value("0.2")
+    press(other.output(2), "Play")
+    other.page.close()
+    expect(output).to_contain_text(re.compile(r"Frame \d{3,} "))
+    tab.command("kernelmenu:interrupt")
+    expect(output.get_by_role("button", name="Stop")).to_be_disabled()
+    expect(output.get_by_label("rate")).to_be_disabled()
+    # The interrupt may have come between making a frame and showing it.
+    assert tab.evaluate("last") - number_of(saved_picture(tab, 2)[0, 0]) in (0, 1)
