@@ -11,6 +11,20 @@ from gpu_notebook.devices import probing
 from gpu_notebook.devices.selection import NAMES, adapters, family_of, resolve
 from gpu_notebook.errors import DeviceError
 
+_MARKUP = re.compile(
+    r"""
+      (?P<code> (?<!`) `[^`]+` (?!`) )   # A command in our own advice, which stays code.
+    | [`*~$]
+    | (?<![^\W_]) _ | _ (?![^\W_])       # Inside a word, it means nothing.
+    | \\ (?![^\W_])
+    | < (?=\S)
+    | & (?=\#?\w+;)
+    | \] (?=[(\[:])
+    | ^ [#>+-]
+    """,
+    re.VERBOSE,
+)
+
 
 @dataclass(frozen=True)
 class DeviceReport:
@@ -86,7 +100,7 @@ class Capabilities:
         if self.browser:
             parts.append(f"**Browser**: {_escape(self.browser.user_agent)}")
             checks = self.browser.checks.items()
-            parts.append("\n".join(_escape(f"- {name}: {check}") for name, check in checks))
+            parts.append("\n".join("- " + _escape(f"{name}: {check}") for name, check in checks))
         parts.append(_escape(self.problem or ""))
         return "\n\n".join(filter(None, parts))
 
@@ -132,6 +146,11 @@ def _report(name: str) -> DeviceReport:
 
 
 def _escape(text: str) -> str:
-    """Text that Markdown, HTML and MathJax all leave as it is."""
-    text = re.sub(r"[\\`*_\[\]<>|#&~]", lambda match: f"&#{ord(match[0])};", " ".join(text.split()))
-    return text.replace("$", "<span>$</span>")
+    """Markdown that shows the text as it is, and still reads well where it is only pasted."""
+
+    def escaped(match: re.Match[str]) -> str:
+        if match["code"]:
+            return match[0]
+        return "<span>$</span>" if match[0] == "$" else f"\\{match[0]}"  # `$` is MathJax's.
+
+    return _MARKUP.sub(escaped, " ".join(text.split()))

@@ -190,6 +190,8 @@ def accumulate(leaf: Tensor, part: Tensor) -> None:
         old = total(leaf)
         is_first = state.recording is None and not gradient.is_set
         dispatch.overwrite(old._storage, (part if is_first else ops.add(old, part))._storage)
+        if state.recording is not None:
+            state.recording.note_gradient(old._storage.base)
     _mark(leaf, True)
 
 

@@ -46,7 +46,7 @@ def _ancestors(whole: Graph, end: int) -> Graph:
 
 def _traced(end: Trace) -> Graph:
     graph, ids = Graph(nodes=[], kernels=[]), dict[object, int]()
-    graph._storages = WeakValues({})
+    graph._storages, graph._tape = WeakValues({}), type(None)
     for trace in _in_order(end):
         if _identity(trace) in ids:
             continue

@@ -91,6 +91,8 @@ class Recording:
         self.clock = Clock()
         self.assumptions = Assumptions()
         self.gradients = RecordedGradients()
+        # Each gradient as its last backward pass leaves it, which the graph view looks at.
+        self.backward_results: WeakKeys[Storage, tuple[Section, Node]] = WeakKeys()
         self.leaves: dict[int, weakref.ref[Tensor]] = {}  # Those that it differentiates, or could.
         self.needs: list[tuple[Saved, str]] = []  # Of forward passes elsewhere, with their names.
         self._count = 0
@@ -144,6 +146,9 @@ class Recording:
 
     def note_leaf(self, leaf: Tensor) -> None:
         self.leaves[id(leaf)] = weakref.ref(leaf)
+
+    def note_gradient(self, total: Storage) -> None:
+        self.backward_results[total] = self.section, self._read(total)
 
     def note_backward(self, forward: Iterable[Recording]) -> None:
         """A backward pass has ended, so what overwrites its leaves is an update."""

@@ -125,11 +125,24 @@ class Runner:
         steps = Layout(rows.shape, (end - start, *layout.strides), layout.offset - start)
         rows[...] = in_numpy(spans, steps, rows.dtype)
 
+    def step(self) -> None:
+        """One that no tensor counts as a write."""
+        for launch in self.program.launches:
+            launch.check()
+        try:
+            self.replay.run(1, [])
+        finally:
+            self._memory.raise_fault()
+
+    def restoring(self) -> Cleanup[None]:
+        """For `with` blocks, after each of which all that the steps write is as it is now."""
+        changed = [storage.memory() for storage in self.program.written]
+        changed += [buffer for launch in self.program.launches for buffer in launch.variables()]
+        return self._device.restoring(changed)
+
     def times(self) -> list[tuple[range, float]]:
         """The best time of each launch over several steps, which leave no trace."""
-        device, changed = self._device, [storage.memory() for storage in self.program.written]
-        changed += [buffer for launch in self.program.launches for buffer in launch.variables()]
-        restored = device.restoring(changed)
+        restored = self.restoring()
         passes: list[list[tuple[range, float]]] = []
         deadline = time.perf_counter() + _PROFILE_SECONDS
         while len(passes) < 2 or (len(passes) < _MOST_PASSES and time.perf_counter() < deadline):

@@ -2,86 +2,75 @@
 
 from __future__ import annotations
 
-import math
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_notebook.runtime.weak import WeakKeys
+from gpu_notebook.errors import Error
 from gpu_notebook.tape.compiler.plan import Step
-from gpu_notebook.tape.inspection import Graph, KernelProfile, is_name
-from gpu_notebook.tape.state import changed
+from gpu_notebook.tape.inspection import Graph, KernelProfile, counted, is_name
 from gpu_notebook.tape.storage import Elements
-from gpu_notebook.tape.tensor import over
+from gpu_notebook.widgets import graph_values
+from gpu_notebook.widgets.graph_values import FoundGradient
 
 Section = dict[str, Any]
 
-_MOST_SCANNED_BYTES = 256 << 20  # In all, since each tensor is copied to the host.
 _MOST_SECTIONS = 8
-_FUSED = "It exists only inside its kernel. Give the tensor a `name`, or a variable, to keep it."
-_ZEROED = "The tape ends by zeroing it. To see it, call `zero_grad()` first instead."
+_KEEP = "To see it, give the tensor a `name` or a variable when you record the tape."
+_FREED = "Its memory has been freed, as nothing refers to it. To see it, keep it in a variable."
+_NEXT = "The last one has been zeroed, so this is the one that the next step will compute."
 
 
 class Facts:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._profile: Sequence[KernelProfile] | None = None
-        self._zeroed = WeakKeys[Elements, None]()
-        self._zeroed.update(
-            (storage, None) for node in _late_zeroings(graph) for _, storage in self._storages(node)
-        )
-
-    def flags(self) -> dict[str, Any]:
-        """Nodes that hold NaN or infinity, and those whose gradient has units of only zeros."""
-        flags, budget = {}, _MOST_SCANNED_BYTES
-        for node in self._graph["nodes"]:
-            for _, storage in self._storages(node):
-                budget -= math.prod(storage.shape) * storage.dtype.itemsize
-                if budget > 0 and (flag := self._flag(storage)):
-                    flags[str(node["id"])] = flag
-        return flags
 
     def sections(self, nodes: Sequence[int], kernel: int | None) -> list[Section]:
-        stored = [pair for number in nodes for pair in self._storages(self._graph["nodes"][number])]
-        sections = [
-            s for label, storage in stored[:_MOST_SECTIONS] for s in self._values(label, storage)
+        with graph_values.between_steps(self._graph):
+            sections = self._stored(nodes)
+            try:
+                return sections + ([] if kernel is None else [self._kernel(kernel)])
+            except (Error, IndexError, MemoryError) as error:  # Timing runs the tape.
+                return [*sections, {"title": f"Kernel {kernel}", "warning": str(error)}]
+
+    def _stored(self, nodes: Sequence[int]) -> list[Section]:
+        graph = self._graph
+        stored = [
+            x for n in nodes for x in graph_values.stored_by(graph, graph["nodes"][n]).items()
         ]
         if not stored:
-            sections.append(
-                {"title": "Value", "text": _FUSED if self._graph["kernels"] else "It is gone."}
-            )
-        return sections + ([] if kernel is None else [self._kernel(kernel)])
+            return [{"title": "Value", "text": self._why_no_value(nodes)}]
+        shown = stored[:_MOST_SECTIONS]
+        gradients = graph_values.read_gradients(graph, [storage for _, storage in shown])
+        sections = [s for label, x in shown for s in _values(label, x, gradients.get(x))]
+        if more := len(stored) - len(shown):
+            text = "Choose their operations under Recorded."
+            sections.append({"title": counted(more, "more tensor"), "text": text})
+        return sections
 
-    def _storages(self, node: dict[str, Any]) -> Iterator[tuple[str, Elements]]:
-        for label in [node["name"]] if node["op"] == "input" else node["stores"]:
-            if (storage := self._graph._storages.get(label)) is not None:
-                yield label, storage
-
-    def _flag(self, storage: Elements) -> dict[str, str] | None:
-        gradient = None if self._is_zeroed(storage) else _read_gradient(storage)
-        for what, array in ("value", _read(storage)), ("gradient", gradient):
-            if array is not None and not np.isfinite(array).all():
-                return {"kind": "nan", "text": f"NaN or infinity in its {what}"}
-        dead = None if gradient is None else _dead_units(gradient)
-        return {"kind": "dead", "text": dead} if dead else None
-
-    def _values(self, label: str, storage: Elements) -> Iterator[Section]:
-        title = f"Value of {label}" if is_name(label) else "Value"
-        if (array := _read(storage)) is None:
-            yield {"title": title, "text": "It has no numbers yet; run the tape."}
-            return
-        yield _statistics(title, array)
-        if self._is_zeroed(storage):
-            yield {"title": "Gradient", "text": _ZEROED}
-        elif storage.grad is not None and not (storage.grad.is_set or storage.grad.is_awaited):
-            yield {"title": "Gradient", "text": "It is None, as after `zero_grad()`."}
-        elif (gradient := _read_gradient(storage)) is not None:
-            yield {"warning": _dead_units(gradient)} | _statistics("Gradient", gradient)
-
-    def _is_zeroed(self, storage: Elements) -> bool:
-        return storage.grad is not None and storage.grad.storage in self._zeroed
+    def _why_no_value(self, nodes: Sequence[int]) -> str:
+        graph = self._graph
+        if any(graph_values.is_freed(graph, graph["nodes"][number]) for number in nodes):
+            return _FREED
+        kernels = [set(kernel["nodes"]) for kernel in graph["kernels"]]
+        computed = set[int]().union(*kernels)
+        if computed.isdisjoint(nodes):
+            return f"No kernel computes it: it is a view, a constant or unused. {_KEEP}"
+        # Follow it through the operations that only rearrange it.
+        same, readers = set(nodes), set[int]()
+        for node in graph["nodes"]:
+            if node["id"] in same or same.isdisjoint(node["operands"]):
+                continue
+            if node["op"] == "reshape" and node["stores"]:
+                return f"It is stored in another shape: see %{node['id']}."
+            (readers if node["id"] in computed else same).add(node["id"])
+        if any(kernel & readers and kernel.isdisjoint(nodes) for kernel in kernels):
+            return f"It passes to a later kernel in scratch memory, which is then reused. {_KEEP}"
+        return f"It exists only inside its kernel. {_KEEP}"
 
     def _kernel(self, shown: int) -> Section:
         title, tape = f"Kernel {shown}", self._graph._tape()
@@ -105,43 +94,27 @@ class Facts:
         if not isinstance(step, Step):
             return {**section, "code": step.source().strip("\n")}
         code = program.device.kernel_source(step.kernel).strip()
+        code = re.sub(r"\b(kernel|launch)0\b", rf"\g<1>{shown}", code)  # It was printed alone.
         is_tuned = step.kernel.product and not step.kernel.product.is_tiled
         note = "A tuned routine does the matrix product." if is_tuned else None
         note = "A tuned routine slides the window." if step.kernel.sliding else note
         return {**section, "text": note, "code": code}
 
 
-def _late_zeroings(graph: Graph) -> Iterator[dict[str, Any]]:
-    """The nodes of a `zero_grad` that follows the update."""
-    has_updated = False
-    for node in graph["nodes"]:
-        has_updated |= node["phase"] == "update"
-        if has_updated and "zero_grad" in node["scope"]:
-            yield node
-
-
-def _read(storage: Elements) -> NDArray[Any] | None:
-    if storage.base.buffer is None or storage.dtype.kind not in "biuf":
-        return None
-    with changed(recording=None):
-        return over(storage).numpy()
-
-
-def _read_gradient(storage: Elements) -> NDArray[Any] | None:
-    """None until a backward pass has run, since all gradients start at zero."""
-    gradient = storage.grad.storage if storage.grad and storage.grad.is_set else None
-    return _read(gradient) if gradient is not None and gradient.last_write() else None
-
-
-def _dead_units(gradient: NDArray[Any]) -> str | None:
-    """A unit is a row of a weight, or an element of a bias."""
-    if not gradient.size:
-        return None
-    units = np.atleast_1d(gradient)
-    dead = int((~units.reshape(len(units), -1).any(1)).sum())
-    if dead == len(units):
-        return "its gradient is all zeros"
-    return f"{dead} of {len(units)} units have a gradient of zero" if dead else None
+def _values(label: str, storage: Elements, gradient: FoundGradient | None) -> Iterator[Section]:
+    title = f"Value of {label}" if is_name(label) else "Value"
+    if (array := graph_values.read(storage)) is None:
+        yield {"title": title, "text": "It has no numbers yet; run the tape."}
+        return
+    yield _statistics(title, array)
+    if gradient is None:
+        return
+    if gradient.array is None:
+        yield {"title": "Gradient", "text": f"Gradients are missing: {gradient.problem}."}
+    else:
+        text = _NEXT if gradient.is_of_next_step else None
+        warning = graph_values.dead_units(gradient.array)
+        yield {"warning": warning, "text": text} | _statistics("Gradient", gradient.array)
 
 
 @np.errstate(all="ignore")

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from gpu_notebook.tape.inspection import is_name
 from gpu_notebook.widgets import svg
+from gpu_notebook.widgets.graph_marks import Marks
 
 Node = Mapping[str, Any]
 
 _HUES = {"forward": svg.BLUE, "backward": "#9a5fd6", "update": "#1e9e6a"}
 _FLAGGED = {"nan": svg.RED, "dead": svg.ORANGE}
+_LEGEND = {"nan": "Red: NaN or infinity", "dead": "Orange: zero gradients"}
 _MOST_ROWS = 26
+_LINE, _LETTER = 16, 7
 _WIDTH, _HEIGHT, _PITCH, _MARGIN, _TOP = 240, 20, 30, 50, 34
 
 
-def draw(graph: Mapping[str, Any], flags: Mapping[str, Any]) -> str:
+def draw(graph: Mapping[str, Any], marks: Marks) -> str:
+    flags = marks["flags"]
     phases = {phase: [n for n in graph["nodes"] if n["phase"] == phase] for phase in _HUES}
     columns = {phase: _rows(nodes) for phase, nodes in phases.items() if nodes}
     parts: list[str] = []
@@ -29,7 +34,19 @@ def draw(graph: Mapping[str, Any], flags: Mapping[str, Any]) -> str:
             note = f"{len(nodes)} nodes" if len(nodes) > 1 else _type(nodes[0])
             parts += _box(left, _TOP + place * _PITCH, title, note, hue, bool(kinds))
     height = _TOP + _PITCH * max(map(len, columns.values()), default=0)
-    return svg.picture(max(len(columns), 1) * (_WIDTH + _MARGIN) + 12, height, parts)
+    width = max(len(columns), 1) * (_WIDTH + _MARGIN) + 12
+    for words, colour in _captions(marks, (width - _MARGIN) // _LETTER):
+        parts.append(svg.text(_MARGIN, height + 6, words, colour))
+        height += _LINE
+    return svg.picture(width, height, parts)
+
+
+def _captions(marks: Marks, letters: int) -> Iterator[tuple[str, str]]:
+    """Lines of text, with their colours."""
+    kinds = {flag["kind"] for flag in marks["flags"].values()}
+    yield from ((_LEGEND[kind], colour) for kind, colour in _FLAGGED.items() if kind in kinds)
+    for note in marks["notes"]:
+        yield from ((line, svg.GREY) for line in textwrap.wrap(note, letters))
 
 
 def _rows(nodes: Sequence[Node]) -> list[tuple[str, list[Node]]]:

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import pytest
 
@@ -79,8 +80,20 @@ def test_capabilities_are_plain_data(device):
     assert data["devices"][device]["available"]
 
 
-def test_markdown_shows_text_as_text():
-    report = DeviceReport(True, "<b>*x*</b>", {"a|b": "[c](d)"})
-    markdown = Capabilities({}, {"cpu": report}, "cpu")._repr_markdown_()
-    assert markdown.startswith("**cpu** (current): ")
-    assert not set("<>*|[]") & set(markdown.removeprefix("**cpu**"))
+@pytest.mark.parametrize(
+    "name",
+    ["<b>*x*</b>", "[c](d) ![e](f)", "__half_ _a_", "a ~~b~~ &amp; a|b", "C:\\*\\", "``a`", "# a"],
+)
+def test_markdown_shows_text_as_text(name):
+    mistune = pytest.importorskip("mistune", reason="install the `browser` extra")
+
+    report = Capabilities({}, {"cpu": DeviceReport(True, name, {name: name})}, "cpu")
+    page = ElementTree.fromstring(f"<div>{mistune.html(report._repr_markdown_())}</div>")
+    assert [element.tag for element in page.iter()] == ["div", "p", "strong", "ul", "li"]
+    assert (page[0][0].tail, page[1][0].text) == (f" (current): {name}", f"{name}: {name}")
+
+
+def test_markdown_leaves_ordinary_text_alone():
+    advice = "x86_64 [2] needs `pip install 'gpu-notebook[cuda]'` & driver >= 12 (#1)"
+    report = Capabilities({"gpu_notebook": "1"}, {"cpu": DeviceReport(True, advice)}, "cpu")
+    assert report._repr_markdown_() == f"gpu_notebook 1\n\n**cpu** (current): {advice}"
