@@ -71,7 +71,12 @@ function markdown({ user_agent, rows }: Browser): string {
   const lines = rows.map(({ name, available, detail, fix }) =>
     [`- ${name}: ${available ? "yes" : "no"}`, detail, fix].filter(Boolean).join(". "),
   );
-  return [`**Browser**: ${user_agent}`, "", ...lines, ""].join("\n");
+  return [`**Browser**: ${escaped(user_agent)}`, "", ...lines.map(escaped), ""].join("\n");
+}
+
+/** A driver chooses its own name. An underscore inside a word means nothing in Markdown. */
+function escaped(text: string): string {
+  return text.replace(/[\\`*~<$&]|\](?=[([])|\b_|_\b/g, "\\$&");
 }
 
 async function copyText(text: string, status: HTMLElement): Promise<void> {

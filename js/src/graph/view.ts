@@ -1,10 +1,11 @@
 /** The computation graph with its controls. */
 
 import type { Connection } from "../connection";
-import { actOnKey, button, frame, html, onResize } from "../dom";
-import { Questions } from "../questions";
+import { actOnKey, button, frame, html, needsPython, onResize } from "../dom";
+import { awaited, Questions } from "../questions";
 import type { Mount } from "../registry";
 import { describe } from "./details";
+import { divider } from "./divider";
 import { draw, type Flags } from "./drawing";
 import { Layout } from "./layout";
 import { everything, fused, type Graph, type Item, recorded } from "./tree";
@@ -12,6 +13,12 @@ import { Viewport } from "./viewport";
 
 const HELP = "Computation graph. Up and down choose, Enter opens, + and - zoom, 0 fits.";
 const LEGIBLE = 0.7;
+
+interface Marks {
+  flags: Flags;
+  /** Why some flags may be missing. */
+  notes: string[];
+}
 
 export function graph(connection: Connection): Mount {
   const questions = new Questions(connection);
@@ -23,10 +30,11 @@ class GraphView {
   private readonly viewport: Viewport;
   private readonly panel = html("div", { class: "gn-panel", "aria-live": "polite", hidden: "" });
   private readonly warning = html("span");
+  private readonly notes = html("div", { class: "gn-notes", role: "status" });
   private readonly layouts = new Map<typeof recorded, Layout>();
   private readonly drawn = new Map<Item, SVGGElement>();
   private layout?: Layout;
-  private flags: Flags;
+  private marks: Marks;
   private chosen?: Item;
   private described?: Item;
 
@@ -36,7 +44,12 @@ class GraphView {
     private readonly signal: AbortSignal,
   ) {
     this.graph = connection.model.get("_graph") as Graph;
-    this.flags = connection.model.get("_flags") as Flags;
+    this.marks = connection.model.get("_marks") as Marks;
+    // Refresh may have been pressed in another output or another page.
+    const follow = () => this.showMarks(connection.model.get("_marks") as Marks);
+    connection.model.on("change:_marks", follow);
+    signal.addEventListener("abort", () => connection.model.off("change:_marks", follow));
+    connection.onChange(() => connection.isLost || this.describeAgain(), signal);
     this.viewport = new Viewport(signal);
     this.viewport.element.setAttribute("aria-label", HELP);
     this.viewport.element.addEventListener("click", (event) => this.click(event));
@@ -54,17 +67,24 @@ class GraphView {
       { class: "gn-bar" },
       html("span", { class: "gn-switch" }, ...modes),
       this.warning,
+      this.notes,
     );
     bar.append(
       html("span", { class: "gn-gap" }),
-      button("Refresh", () => this.refresh(), "Look again for NaN and dead units"),
+      needsPython(button("Refresh", () => this.refresh(), "Look again for NaN and dead units")),
       button("Expand", () => this.openAll(true), "Expand all"),
       button("Collapse", () => this.openAll(false), "Collapse all"),
       button("−", () => viewport.zoom(1 / 1.4), "Zoom out"),
       button("+", () => viewport.zoom(1.4), "Zoom in"),
       button("Fit", () => this.fit()),
     );
-    const body = html("div", { class: "gn-body" }, viewport.element, this.panel);
+    const body = html(
+      "div",
+      { class: "gn-body" },
+      viewport.element,
+      divider(this.panel),
+      this.panel,
+    );
     element.replaceChildren(frame("graph", "Computation graph", bar, body));
     onResize(body, this.signal, () => this.layout ?? modes[0].click());
   }
@@ -93,14 +113,15 @@ class GraphView {
   private redraw(): void {
     if (!this.layout) return;
     this.drawn.clear();
-    this.viewport.content.replaceChildren(draw(this.layout.box(), this.flags, this.drawn));
-    const kinds = Object.values(this.flags).map(({ kind }) => kind);
+    this.viewport.content.replaceChildren(draw(this.layout.box(), this.marks.flags, this.drawn));
+    const kinds = Object.values(this.marks.flags).map(({ kind }) => kind);
     const said = [
       kinds.includes("nan") && "NaN or infinity",
       kinds.includes("dead") && "Zero gradients",
     ];
     this.warning.className = kinds.includes("nan") ? "gn-bad" : "gn-warning";
     this.warning.textContent = said.filter(Boolean).join(" · ");
+    this.notes.textContent = this.marks.notes.join("\n");
     this.mark();
   }
 
@@ -109,8 +130,19 @@ class GraphView {
   }
 
   private async refresh(): Promise<void> {
-    this.flags = await this.questions.ask<Flags>({ flags: true });
+    this.notes.textContent = "Looking again…";
+    const marks = await awaited(this.questions.ask<Marks>({ refresh: true }), this.notes);
+    if (!marks) return;
+    this.showMarks(marks);
+    this.describeAgain();
+  }
+
+  private showMarks(marks: Marks): void {
+    this.marks = marks;
     this.redraw();
+  }
+
+  private describeAgain(): void {
     if (this.described && !this.panel.hidden) this.describe(this.described);
   }
 

@@ -40,6 +40,8 @@ export class Stepper {
   private isWhole = true;
   private phase = 0;
   private step?: Step;
+  /** Where the user has gone. */
+  private place?: { phase: number; site: string; round: number };
   private lane?: number;
   private thread = (lane: number) => `${lane}`;
 
@@ -58,11 +60,25 @@ export class Stepper {
 
   /** The first trace opens at its most wasteful request, and later ones at the same place. */
   load(trace: Trace, thread: (lane: number) => string): void {
-    const [last, round] = [this.step, +this.slider.value];
     [this.phases, this.isWhole, this.thread] = [phases(trace.steps), trace.is_whole, thread];
-    const same = this.phases[this.phase]?.requests.filter((step) => site(step) === site(last));
-    const worst = this.all().reduce((a, b) => (b.excess > a.excess ? b : a), this.all()[0]);
-    this.show(same?.[round] ?? same?.[0] ?? worst, 0);
+    this.element.inert = this.barriers.inert = false;
+    const { place } = this;
+    if (!place) {
+      this.show(this.all().reduce((a, b) => (b.excess > a.excess ? b : a), this.all()[0]));
+      return;
+    }
+    const phase = Math.min(place.phase, this.phases.length - 1);
+    const { requests } = this.phases[phase];
+    const same = requests.filter((step) => site(step) === place.site);
+    this.show(same[place.round] ?? same[0] ?? requests[0], phase);
+    this.place = place; // This warp may do nothing there, and the next one may.
+  }
+
+  /** Until the next `load`. It keeps its size, so that the page does not jump. */
+  hide(): void {
+    this.element.inert = this.barriers.inert = true;
+    this.status.textContent = "Asking Python…";
+    this.onLine(undefined);
   }
 
   /** Go to a line's next request, if it has one. */
@@ -70,7 +86,7 @@ export class Stepper {
     const all = this.all();
     const at = this.step ? all.indexOf(this.step) + 1 : 0;
     const found = [...all.slice(at), ...all].find((step) => step.line === line);
-    if (found) this.show(found);
+    if (found && !this.element.inert) this.show(found);
   }
 
   private all(): Step[] {
@@ -92,6 +108,7 @@ export class Stepper {
     this.showPhase();
     const rounds = this.rounds();
     const at = step ? rounds.indexOf(step) : 0;
+    this.place = { phase: this.phase, site: site(step), round: at };
     Object.assign(this.slider, { max: `${rounds.length - 1}`, value: `${at}` });
     this.round.hidden = rounds.length < 2;
     this.round.lastElementChild?.replaceChildren(`${whole(at + 1)} of ${whole(rounds.length)}`);
@@ -166,6 +183,8 @@ export class Stepper {
       const lanes = this.step ? touches(this.step).map((touch) => touch.lane) : [];
       const at = lanes.indexOf(this.lane ?? -1);
       this.point(lanes.at(at < 0 ? 0 : (at + by) % lanes.length));
+      const element = [...this.picture.querySelectorAll(".gn-chosen")].at(-1);
+      element?.scrollIntoView({ block: "nearest", inline: "nearest" });
     };
     const acts: Record<string, () => void> = {
       ArrowLeft: () => request(-1),

@@ -1,7 +1,7 @@
 /** A kernel's profile: its totals, the counts beside its source, and one warp's requests. */
 
 import type { Connection } from "../connection";
-import { frame, html } from "../dom";
+import { frame, html, needsPython } from "../dom";
 import { awaited, Questions } from "../questions";
 import type { Mount } from "../registry";
 import { Stepper } from "./stepper";
@@ -65,11 +65,24 @@ function chooser(found: Profile, questions: Questions, stepper: Stepper): HTMLEl
     block.append(html("option", { disabled: "" }, "others: block=…"));
   }
   const labels = [html("label", {}, "Block", block), html("label", {}, "Warp", warp)];
-  const bar = html("div", { class: "gn-bar" }, ...labels, stepper.barriers, stepper.status);
+  const bar = html(
+    "div",
+    { class: "gn-bar" },
+    needsPython(...labels),
+    stepper.barriers,
+    stepper.status,
+  );
+  let shown = { ...found.chosen, trace: found.trace };
+  let latest: object | undefined;
   bar.addEventListener("change", async () => {
     const wanted = { block: +block.value, warp: +warp.value };
+    latest = wanted;
+    stepper.hide(); // What it shows is of another warp than the one that is now named.
     const trace = await awaited(questions.ask<Trace>(wanted), stepper.status);
-    if (trace) stepper.load(trace, threads(found, wanted.warp));
+    if (latest !== wanted) return;
+    if (trace) shown = { ...wanted, trace };
+    [block.value, warp.value] = [`${shown.block}`, `${shown.warp}`];
+    stepper.load(shown.trace, threads(found, shown.warp));
   });
   return bar;
 }
