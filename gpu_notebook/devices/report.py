@@ -151,6 +151,7 @@ def _escape(text: str) -> str:
     def escaped(match: re.Match[str]) -> str:
         if match["code"]:
             return match[0]
-        return "<span>$</span>" if match[0] == "$" else f"\\{match[0]}"  # `$` is MathJax's.
+        # MathJax looks for `$` both before and after the Markdown is rendered.
+        return r"<span>\$</span>" if match[0] == "$" else f"\\{match[0]}"
 
     return _MARKUP.sub(escaped, " ".join(text.split()))

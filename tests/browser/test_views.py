@@ -110,7 +110,7 @@ def test_the_graph_shows_faults_values_and_code_by_mouse_and_keyboard(lab):
     tab.evaluate(f"not globals().update(started={threading}.Event())")
     tab.evaluate(f"[{threading}.Thread(target={run}, daemon=True).start(), started.wait()]")
     refresh.click()
-    expect(bar).to_contain_text("NaN or infinityThese marks are from an earlier check: another")
+    expect(bar).to_contain_text(re.compile("NaN or infinity.*from an earlier check: another"))
 
 
 BUSY = """\
@@ -243,9 +243,11 @@ MEASURE = """view => {
 }"""
 
 
-def test_views_are_readable_when_narrow_and_a_profile_shows_only_the_named_warp(lab):
+@pytest.mark.parametrize("kernel", ["ipykernel6"], indirect=True)  # A busy one answers nothing.
+def test_views_are_readable_when_narrow_and_a_profile_shows_only_the_named_warp(lab, kernel):
     training = f"%%gputape step --steps 100 --plot loss --graph\n{STEP}"
-    tab = lab.new("%gpuinfo", XOR, training, HALVING, "halving[1, 64].profile(np.ones(64, 'f4'))")
+    profile = "halving[1, 64].profile(np.ones(64, 'f4'))"
+    tab = lab.new("%gpuinfo", XOR, training, HALVING, profile, kernel=kernel)
     tab.command("application:toggle-left-area")
     tab.page.set_viewport_size({"width": 520, "height": 1500})
     tab.run_all()
@@ -268,12 +270,9 @@ def test_views_are_readable_when_narrow_and_a_profile_shows_only_the_named_warp(
     warp.select_option("0")
     expect(caption).to_contain_text("Each of 32 active lanes writes")
 
-    # Native code that holds the GIL keeps even a subshell from answering.
-    hog = "print('busy', flush=True)\ntime.sleep(0.2)\nsum(range(10**12))"
-    tab.cell(2).locator(".cm-content").fill(hog)
+    tab.cell(2).locator(".cm-content").fill("print('asleep')\ntime.sleep(600)")
     tab.command("notebook:run-cell")
-    expect(tab.output(2)).to_contain_text("busy")
-    tab.page.wait_for_timeout(500)
+    expect(tab.output(2)).to_contain_text("asleep")
     warp.select_option("1")
     expect(output).to_contain_text("Waiting for Python")
     expect(caption).to_be_hidden()
