@@ -114,12 +114,22 @@ def test_the_graph_shows_faults_values_and_code_by_mouse_and_keyboard(lab):
 
 
 BUSY = """\
-import os
+import os, threading
 count = gn.zeros(())
 with gn.Tape() as step:
     count += 1
 step.run()
-step.graph()"""
+view, threads = gn.GraphView(step), []
+view.on_msg(lambda *_: threads.append(threading.current_thread()))
+view"""
+# As JupyterLab does for some widgets, depending on its settings.
+USE_A_SUBSHELL = """async () => {
+    const { kernel } = jupyterapp.shell.currentWidget.sessionContext.session;
+    for (const comm of kernel._comms.values()) {
+        comm.commsOverSubshells = "perCommTarget";
+        await comm.subshellStarted;
+    }
+}"""
 COUNTING = """\
 print("counting")
 expected = 1
@@ -136,6 +146,7 @@ def test_a_click_during_a_run_leaves_it_alone_and_a_lost_python_ends_the_wait(la
     tab.run_all()
     output, panel = tab.output(1), tab.output(1).locator(".gn-panel")
     expect(tab.output(3)).to_contain_text("counting")
+    tab.page.evaluate(USE_A_SUBSHELL)
     node = output.get_by_role("button", name=re.compile("^add"))
     node.click()
     expect(panel).to_contain_text("Waiting for Python")
@@ -144,6 +155,7 @@ def test_a_click_during_a_run_leaves_it_alone_and_a_lost_python_ends_the_wait(la
     expect(panel).to_contain_text("µs")
     count, expected = tab.evaluate("[count.item(), expected]")
     assert count == expected > 1
+    assert tab.evaluate("threading.main_thread() is not threads[-1]")
     expect(tab.output(3)).to_have_text("counting")
     shown = panel.locator("dt:text-is('is') + dd").inner_text()
     assert float(shown) == pytest.approx(expected, rel=1e-3)
