@@ -18,7 +18,7 @@ import anywidget
 import traitlets
 from ipywidgets.widgets import widget as base
 
-from gpu_notebook.widgets import pump
+from gpu_notebook.widgets import main_thread, pump
 
 MIME_TYPE = "application/vnd.gpu-notebook.view+json"
 WIDGET_TYPE = "application/vnd.jupyter.widget-view+json"
@@ -40,6 +40,7 @@ def is_live() -> bool:
 
 def serve(seconds: float = 0) -> None:
     pump.serve(_served, seconds)
+    main_thread.run_waiting()
 
 
 @contextlib.contextmanager

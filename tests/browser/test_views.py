@@ -121,8 +121,9 @@ with gn.Tape() as step:
 step.run()
 view, threads = gn.GraphView(step), []
 view.on_msg(lambda *_: threads.append(threading.current_thread()))
+view.comm._reply_subshell_for = None  # Or ipykernel 7.4 would overrule the page's choice.
 view"""
-# As JupyterLab does for some widgets, depending on its settings.
+# As JupyterLab does under its setting `commsOverSubshells`.
 USE_A_SUBSHELL = """async () => {
     const { kernel } = jupyterapp.shell.currentWidget.sessionContext.session;
     for (const comm of kernel._comms.values()) {
