@@ -1,5 +1,6 @@
 """The checklist, the graph, the profile, saved notebooks and highlighting in JupyterLab."""
 
+import contextlib
 import json
 import re
 
@@ -113,6 +114,19 @@ def test_the_graph_shows_faults_values_and_code_by_mouse_and_keyboard(lab):
     expect(bar).to_contain_text(re.compile("NaN or infinity.*from an earlier check: another"))
 
 
+@contextlib.contextmanager
+def busy_and_then_dead(tab, cell):
+    """Python answers nothing in the block, and crashes at its end."""
+    signal = tab.path.with_suffix(".crash")
+    wait = f"while not os.path.exists({signal.name!r}): time.sleep(0.05)"
+    tab.cell(cell).locator(".cm-content").fill(f"import os\nprint('asleep')\n{wait}\nos._exit(1)")
+    tab.command("notebook:run-cell")
+    expect(tab.output(cell)).to_contain_text("asleep")
+    yield
+    signal.touch()
+    tab.page.locator(".jp-Dialog .jp-mod-accept").click()  # It says that the kernel has died.
+
+
 BUSY = """\
 import os, threading
 count = gn.zeros(())
@@ -134,7 +148,7 @@ USE_A_SUBSHELL = """async () => {
 COUNTING = """\
 print("counting")
 expected = 1
-while not os.path.exists(f"{id(step)}.stop"):
+while not os.path.exists("stop counting"):
     step.run()
     count += 1
     expected += 2
@@ -143,31 +157,26 @@ while not os.path.exists(f"{id(step)}.stop"):
 
 
 def test_a_click_during_a_run_leaves_it_alone_and_a_lost_python_ends_the_wait(lab):
-    tab = lab.new(BUSY, "print(id(step))", COUNTING)
+    tab = lab.new(BUSY, COUNTING)
     tab.run_all()
     output, panel = tab.output(1), tab.output(1).locator(".gn-panel")
-    expect(tab.output(3)).to_contain_text("counting")
+    expect(tab.output(2)).to_contain_text("counting")
     tab.page.evaluate(USE_A_SUBSHELL)
     node = output.get_by_role("button", name=re.compile("^add"))
     node.click()
     expect(panel).to_contain_text("Waiting for Python")
-    stop = tab.path.with_name(f"{tab.output(2).inner_text().strip()}.stop")
-    stop.touch()
+    tab.path.with_name("stop counting").touch()
     expect(panel).to_contain_text("µs")
     count, expected = tab.evaluate("[count.item(), expected]")
     assert count == expected > 1
     assert tab.evaluate("threading.main_thread() is not threads[-1]")
-    expect(tab.output(3)).to_have_text("counting")
+    expect(tab.output(2)).to_have_text("counting")
     shown = panel.locator("dt:text-is('is') + dd").inner_text()
     assert float(shown) == pytest.approx(expected, rel=1e-3)
 
-    stop.unlink()
-    tab.cell(3).locator(".cm-content").fill("print('asleep')\ntime.sleep(600)")
-    tab.command("notebook:run-cell")
-    expect(tab.output(3)).to_contain_text("asleep")
-    node.click()
-    expect(panel).to_contain_text("Waiting for Python")
-    lab.stop_kernels()
+    with busy_and_then_dead(tab, 2):
+        node.click()
+        expect(panel).to_contain_text("Waiting for Python")
     expect(panel).to_contain_text("Python is not there to answer")
     expect(output.get_by_role("button", name="Look again")).to_be_disabled()
     expect(output.get_by_role("button", name="Fit")).to_be_enabled()
@@ -256,11 +265,10 @@ MEASURE = """view => {
 }"""
 
 
-@pytest.mark.parametrize("kernel", ["ipykernel6"], indirect=True)  # A busy one answers nothing.
-def test_views_are_readable_when_narrow_and_a_profile_shows_only_the_named_warp(lab, kernel):
+def test_views_are_readable_when_narrow_and_a_profile_shows_only_the_named_warp(lab):
     training = f"%%gputape step --steps 100 --plot loss --graph\n{STEP}"
     profile = "halving[1, 64].profile(np.ones(64, 'f4'))"
-    tab = lab.new("%gpuinfo", XOR, training, HALVING, profile, kernel=kernel)
+    tab = lab.new("%gpuinfo", XOR, training, HALVING, profile)
     tab.command("application:toggle-left-area")
     tab.page.set_viewport_size({"width": 520, "height": 1500})
     tab.run_all()
@@ -283,13 +291,10 @@ def test_views_are_readable_when_narrow_and_a_profile_shows_only_the_named_warp(
     warp.select_option("0")
     expect(caption).to_contain_text("Each of 32 active lanes writes")
 
-    tab.cell(2).locator(".cm-content").fill("print('asleep')\ntime.sleep(600)")
-    tab.command("notebook:run-cell")
-    expect(tab.output(2)).to_contain_text("asleep")
-    warp.select_option("1")
-    expect(output).to_contain_text("Waiting for Python")
-    expect(caption).to_be_hidden()
-    lab.stop_kernels()
+    with busy_and_then_dead(tab, 2):
+        warp.select_option("1")
+        expect(output).to_contain_text("Waiting for Python")
+        expect(caption).to_be_hidden()
     expect(warp).to_be_disabled()
     expect(warp).to_have_value("0")
     expect(caption).to_be_visible()
