@@ -169,7 +169,7 @@ def test_a_click_during_a_run_leaves_it_alone_and_a_lost_python_ends_the_wait(la
     expect(panel).to_contain_text("µs")
     count, expected = tab.evaluate("[count.item(), expected]")
     assert count == expected > 1
-    assert tab.evaluate("threading.main_thread() is not threads[-1]")
+    assert tab.evaluate("any(thread.name.startswith('subshell') for thread in threads)")
     expect(tab.output(2)).to_have_text("counting")
     shown = panel.locator("dt:text-is('is') + dd").inner_text()
     assert float(shown) == pytest.approx(expected, rel=1e-3)
