@@ -198,6 +198,7 @@ def check_loops_finish_or_raise():
     }"""
     loops = js(source)
     same(loops(5000, output=1), [[5000, 2500, 5000]])
+    same(loops(100_000, output=1), [[100_000, 50_000, 100_000]])  # Beyond llvmpipe's limit.
     with raises(gn.KernelError, "more than 100,000,000 steps"):
         js("function f(x) { while (x > 0) x = 1; return x; } const k = n => f(n)")(1, output=1)
     same(loops(4, output=1), [[4, 2, 4]])

@@ -18,8 +18,16 @@ import { count, Failure } from "./protocol";
 import { glslType, translator } from "./translator";
 import type { Value } from "./values";
 
-// What a thread gives if it took too many steps, or gave up. Not NaN, whose bits may change.
-const [CAPPED, INEXACT] = [-3.2109876e38, -3.1098765e38].map(Math.fround);
+// What a thread gives if it took too many steps, gave up, or had its loops ended by the driver.
+// Not NaN, whose bits may change.
+const [CAPPED, INEXACT, CUT_SHORT] = [-3.2109876e38, -3.1098765e38, -3.0987654e38].map(Math.fround);
+// Mesa's llvmpipe allows a shader 65,535 steps, and from then on silently ends each loop after one.
+// So a last loop of two steps tells. `int(vTexCoord.s)` is 0, which no compiler can know and unroll.
+const CHECK_LOOPS = `if (gnSteps > 0) {
+  int gnLastSteps = 0;
+  while (gnLastSteps < 2 + int(vTexCoord.s)) gnLastSteps++;
+  if (gnLastSteps < 2) data0 = vec4(${CUT_SHORT});
+}`;
 const PIXELS_PER_READ = 1 << 20;
 
 export function webGl(): Backend | null {
@@ -91,6 +99,7 @@ class Kernel extends WebGL2Kernel {
       this.plan.isImage ? "kernelResult = actualColor;" : "",
       ...stores,
       `if (gnSteps > ${MOST_STEPS}) data0 = vec4(${CAPPED});`,
+      CHECK_LOOPS,
       `if (gnSteps >= ${GAVE_UP}) data0 = vec4(${INEXACT});\n`,
     ].join("\n");
   }
@@ -137,6 +146,8 @@ class Shader implements Built {
     for (const [at, result] of results.entries()) this.read(at, result);
     this.check();
     if (results[0].includes(INEXACT)) throw new Inexact("its whole numbers outgrow float32");
+    if (results[0].includes(CUT_SHORT))
+      throw new Inexact("this WebGL driver ends long loops early");
     if (results[0].includes(CAPPED)) throw new Failure("crash", TOO_MANY_STEPS);
   }
 
