@@ -1,7 +1,7 @@
 """Install from a git URL or a built wheel, and run the main job with nothing on PATH.
 
 Usage: check_install.py git|wheel FOLDER. The package stays installed in the folder's `venv`; from
-a wheel, with JupyterLab and JupyterLite.
+a wheel, with JupyterLab, Notebook 7 and JupyterLite.
 """
 
 import os
@@ -36,7 +36,8 @@ def built_wheel(folder: Path) -> Path:
 
 
 def check(kind: str, folder: Path) -> None:
-    requirement = f"git+{ROOT.as_uri()}" if kind == "git" else f"{built_wheel(folder)}[lab,lite]"
+    is_git = kind == "git"
+    requirement = f"git+{ROOT.as_uri()}" if is_git else f"{built_wheel(folder)}[lab,notebook,lite]"
     python = folder / "venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     if python.exists():
         run(python, "-m", "pip", "uninstall", "--quiet", "--yes", "gpu-notebook")

@@ -43,7 +43,10 @@ FIREFOX_PREFERENCES = {
     "network.trr.mode": 5,  # No DNS over HTTPS.
     "network.captive-portal-service.enabled": False,
     "dom.push.connection.enabled": False,
+    "webgl.force-enabled": True,
 }
+# With no display, Firefox on Linux has WebGL only by way of Mesa's EGL.
+FIREFOX_ENVIRONMENT = {"MOZ_WEBGL_FORCE_EGL": "1", "EGL_PLATFORM": "surfaceless"}
 
 
 def find_program(*names):
@@ -84,7 +87,10 @@ def firefox_context(driver):
     """The system's own Firefox, which this channel drives through WebDriver BiDi."""
     program = find_program("firefox-esr", "firefox")
     firefox = driver.firefox.launch(
-        channel="moz-firefox", executable_path=program, firefox_user_prefs=FIREFOX_PREFERENCES
+        channel="moz-firefox",
+        executable_path=program,
+        firefox_user_prefs=FIREFOX_PREFERENCES,
+        env=os.environ | (FIREFOX_ENVIRONMENT if sys.platform == "linux" else {}),
     )
     try:
         return new_context(firefox)
