@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 
 from tests.browser.cells import FIT, STEP, XOR
@@ -30,6 +31,50 @@ def test_stop_and_the_slider_act_on_a_busy_cell_and_run_all_goes_on_in_order(lab
     assert tab.evaluate(f"[order, optimizer.lr, {version}]") == [[1, 2, 3], 1e-4, int(kernel[-1])]
     assert output.locator(".gn").bounding_box()["height"] == height
     assert output.locator("canvas").evaluate("canvas => canvas.isFirst"), "it was drawn anew"
+
+
+# Notes the words that are painted on a canvas, with their heights, since it was last cleared.
+READ_LABELS = """() => {
+    const pen = CanvasRenderingContext2D.prototype, {clearRect, fillText} = pen;
+    pen.clearRect = function (...args) { this.canvas.labels = []; clearRect.apply(this, args); };
+    pen.fillText = function (text, x, y) {
+        if (this.textAlign === "right") this.canvas.labels.push([Number(text), y]);
+        fillText.call(this, text, x, y);
+    };
+}"""
+
+
+def test_the_labels_follow_the_scale_and_the_series_that_are_shown(lab):
+    tab = lab.new(
+        "curve = gn.LossCurve()\nfor i in range(1, 101):\n    curve.log(loss=1 / i, accuracy=i)"
+    )
+    tab.page.evaluate(READ_LABELS)
+    tab.run_all()
+    output = tab.output(1)
+
+    def expect_labels(*wanted):
+        """From the bottom up, at even distances."""
+        labels = "document.querySelector('.gn-plot canvas')?.labels"
+        tab.page.wait_for_function(
+            f"wanted => `${{{labels}?.map(([value]) => value)}}` === `${{wanted}}`", arg=wanted
+        )
+        gaps = -np.diff([height for _, height in tab.page.evaluate(labels)])
+        assert gaps.min() > 20
+        assert np.ptp(gaps) <= 2
+
+    expect_labels(0, 20, 40, 60, 80, 100)
+    output.get_by_label("Log scale").check()
+    expect_labels(0.01, 0.1, 1, 10, 100)
+    output.get_by_label("Log scale").uncheck()
+    output.get_by_role("button", name="Show accuracy").click()
+    expect_labels(0, 0.2, 0.4, 0.6, 0.8, 1)
+
+    def saved_types():
+        return set(tab.save()["cells"][1]["outputs"][0]["data"])
+
+    assert "image/png" in saved_types()  # The page's picture, without the hidden series.
+    output.get_by_role("button", name="Show accuracy").click()
+    assert {"image/png", "image/svg+xml"} & saved_types() == {"image/svg+xml"}
 
 
 def test_stop_interrupts_a_loop_that_does_not_look(lab, kernel):
