@@ -61,10 +61,10 @@ def serve(comms: Container[str], seconds: float = 0) -> None:
             is_ours = kind == "comm_msg" and content.get("comm_id") in comms
             if is_ours and _method(content) == "custom":
                 _deliver(frames)
-            elif _is_from_a_loading_page(kind, content):
+            elif _asks_for_widgets(kind, content):
                 _answer(frames, reply_socket)
                 wait_until = time.monotonic() + _FOLLOW_UP_SECONDS
-            elif is_ours:
+            elif is_ours or kind == "kernel_info_request":
                 _answer(frames, reply_socket)
             else:
                 _hand_back(stream, frames)
@@ -117,9 +117,9 @@ def _method(content: Any) -> Any:
     return data.get("method") if isinstance(data := content.get("data"), dict) else None
 
 
-def _is_from_a_loading_page(kind: str, content: Any) -> bool:
-    """None of these runs the user's code or changes the user's data."""
-    if kind in ("kernel_info_request", "comm_info_request"):
+def _asks_for_widgets(kind: str, content: Any) -> bool:
+    """As a page does when it loads. None of these runs the user's code."""
+    if kind == "comm_info_request":
         return True
     if kind == "comm_open":
         return bool(content.get("target_name") == _WIDGET_MANAGER)

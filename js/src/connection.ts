@@ -1,12 +1,13 @@
 /** A view's line to Python: messages both ways, and whether Python is still there. */
 
-import type { Kernel } from "@jupyterlab/services";
+import type { Kernel, KernelMessage } from "@jupyterlab/services";
 import type { Listener, Model, Picture, Stub } from "./registry";
 
 const AGAIN = "Run its cell again for a live view.";
 const GONE = `This view has ended: its kernel was restarted or shut down. ${AGAIN}`;
 const CLOSED = `This view has ended: Python has closed it. ${AGAIN}`;
 const OFFLINE = "This view has lost its connection to Python, and is waiting for it to come back.";
+const ENDINGS = ["starting", "restarting", "autorestarting", "terminating", "dead"];
 
 /** ipywidgets' own model, of which anywidget shows only a part. Not every front end has these. */
 interface WidgetModel {
@@ -49,9 +50,12 @@ export class Connection {
     check();
     this.model.on("comm_live_update", check);
     stub.closed.addEventListener("abort", () => this.change(CLOSED));
-    kernel?.statusChanged?.connect(this.checkKernel, this);
-    kernel?.connectionStatusChanged?.connect(this.checkKernel, this);
-    kernel?.disposed?.connect(this.checkKernel, this);
+    if (kernel?.statusChanged) this.follow(kernel);
+  }
+
+  /** It is also the id of the view's widget and comm. */
+  get key(): string {
+    return this.model.get("_key") as string;
   }
 
   get isLost(): boolean {
@@ -86,7 +90,7 @@ export class Connection {
     const comm = this.widget.comm?.jsServicesComm;
     if (this.channel) {
       // JupyterLite holds ordinary messages back until the cell ends.
-      this.channel.postMessage(JSON.stringify({ key: this.model.get("_key"), content }));
+      this.channel.postMessage(JSON.stringify({ key: this.key, content }));
     } else if (comm) {
       // JupyterLab would keep each message until the kernel says "idle", which a busy one does not.
       comm.send({ method: "custom", content: content as never }).dispose();
@@ -95,20 +99,38 @@ export class Connection {
     }
   }
 
-  private checkKernel({ status, connectionStatus, isDisposed }: Kernel.IKernelConnection): void {
-    const isGone = ["restarting", "autorestarting", "terminating", "dead"].includes(status);
-    if (isGone || isDisposed) this.change(GONE);
-    else this.change(connectionStatus === "connected" ? null : OFFLINE);
+  /** ipywidgets tells only of a restart that was asked for in this page. JupyterLab knows more. */
+  private follow(kernel: Kernel.IKernelConnection): void {
+    const onStatus = () => {
+      if (kernel.isDisposed || ENDINGS.includes(kernel.status)) this.change(GONE);
+    };
+    const onMessage = (_: unknown, { header }: KernelMessage.IIOPubMessage) => {
+      if (header.msg_type === "shutdown_reply") this.change(GONE);
+    };
+    const onConnection = async () => {
+      this.change(kernel.connectionStatus === "connected" ? null : OFFLINE);
+      if (this.isLost) return;
+      // It may have been restarted meanwhile.
+      const reply = await kernel.requestCommInfo({}).catch(() => undefined);
+      if (reply?.content.status === "ok" && !(this.key in reply.content.comms)) this.change(GONE);
+    };
+    kernel.statusChanged.connect(onStatus);
+    kernel.disposed.connect(onStatus);
+    kernel.iopubMessage.connect(onMessage);
+    kernel.connectionStatusChanged.connect(onConnection);
+    this.onChange(() => {
+      if (!this.hasEnded) return;
+      kernel.statusChanged.disconnect(onStatus);
+      kernel.disposed.disconnect(onStatus);
+      kernel.iopubMessage.disconnect(onMessage);
+      kernel.connectionStatusChanged.disconnect(onConnection);
+    });
   }
 
   private change(problem: string | null): void {
     if (this.hasEnded || problem === this.problem) return;
     this.problem = problem;
+    if (this.hasEnded) this.channel?.close();
     this.events.dispatchEvent(new Event("change"));
-    if (!this.hasEnded) return;
-    this.channel?.close();
-    this.kernel?.statusChanged?.disconnect(this.checkKernel, this);
-    this.kernel?.connectionStatusChanged?.disconnect(this.checkKernel, this);
-    this.kernel?.disposed?.disconnect(this.checkKernel, this);
   }
 }

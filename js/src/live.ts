@@ -8,7 +8,7 @@ export type Create = (connection: Connection) => Mount;
 
 export async function startView(stub: Stub, create: Create): Promise<Mount> {
   const connection = await Connection.open(stub);
-  const key = stub.model.get("_key") as string;
+  const { key } = connection;
   const draw = create(connection);
   let fromPython: Picture | null = null;
   const view: LiveView = {

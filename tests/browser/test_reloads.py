@@ -94,10 +94,14 @@ def test_a_second_tab_and_a_reload_join_a_long_fit_and_save_its_end(lab, kernel)
 
 
 @slow
-@pytest.mark.parametrize("front_end", ["lab", "no_extension"])
-def test_a_reload_joins_a_layout_whose_steps_outlast_the_pages_patience(lab, kernel):
+@pytest.mark.parametrize(
+    ("front_end", "kernel", "shown"),
+    [("lab", "ipykernel6", "curve"), ("no_extension", "ipykernel7", "ipywidgets.HBox([curve])")],
+    indirect=["kernel"],
+)
+def test_a_reload_joins_a_run_whose_steps_outlast_the_pages_patience(lab, kernel, shown):
     """The page then asks for each widget by itself."""
-    layout = "import ipywidgets\ncurve = gn.LossCurve()\nipywidgets.HBox([curve])"
+    layout = f"import ipywidgets\ncurve = gn.LossCurve()\n{shown}"
     loop = "while not curve.stopped:\n    curve.log(loss=1)\n    time.sleep(20)"
     tab = lab.new(layout, loop, kernel=kernel)
     tab.run_all()
@@ -128,13 +132,16 @@ def test_a_run_that_ends_while_no_page_is_open_is_saved_whole(lab):
 
 
 @pytest.mark.parametrize(
-    "ending", ["restart", pytest.param("shutdown", marks=slow), pytest.param("crash", marks=slow)]
+    "ending",
+    ["restart", *(pytest.param(x, marks=slow) for x in ["shutdown", "crash", "in another tab"])],
 )
 def test_a_save_holds_the_screen_and_a_view_says_that_its_kernel_has_gone(lab, ending):
     tab = lab.new(f"{XOR}\nimport os\nprint(os.getpid())", STANDSTILL)
     tab.run_all()
     output = tab.output(2)
-    expect(output).to_contain_text(re.compile("accuracy.*Step 300 of 1,000 · .* steps/s"))
+    expect(output).to_contain_text(
+        re.compile(r"accuracy.*Step 300 of 1,000 · no new step for \d+ s")
+    )
     saved = saved_view(tab, 2)
     assert saved["text/plain"].startswith("Loss curve, up to step 300\n  loss: 1 to 0.003333\n")
     assert blue_columns(saved) > 0.8
@@ -145,6 +152,8 @@ def test_a_save_holds_the_screen_and_a_view_says_that_its_kernel_has_gone(lab, e
         import psutil
 
         psutil.Process(int(tab.output(1).inner_text())).kill()
+    elif ending == "in another tab":
+        call_kernel(lab.open(tab.path), "restart")
     else:
         call_kernel(tab, ending)
     expect(output.get_by_role("alert")).to_contain_text(ENDED)

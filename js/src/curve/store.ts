@@ -38,6 +38,8 @@ export class Store extends EventTarget {
   readonly series = new Map<string, Series>();
   readonly settings: Settings;
   status: Status;
+  /** When Python last sent anything, by `performance.now`. */
+  heardAt = performance.now();
   private isAsking = false;
 
   constructor(readonly connection: Connection) {
@@ -59,7 +61,7 @@ export class Store extends EventTarget {
         const xs = first === null ? new Float64Array(next()) : null;
         this.add(name, start, ys, (index) => xs?.[index] ?? (first as number) + index);
       }
-      this.status = status;
+      [this.status, this.heardAt] = [status, performance.now()];
       this.changed();
     });
   }

@@ -8,6 +8,7 @@ import { colour, Plot } from "./plot";
 import { type Status, Store } from "./store";
 
 const HELP = "Drag or press + and - to zoom, arrows to move, double-click or press 0 to see all";
+const PATIENCE = 5; // In seconds.
 
 export function curve(connection: Connection): Mount {
   const store = new Store(connection);
@@ -43,7 +44,11 @@ class CurveView {
   ) {
     this.plot = new Plot(this.canvas, store, () => this.update());
     store.addEventListener("change", () => this.update(), { signal });
-    signal.addEventListener("abort", () => this.plot.destroy());
+    const clock = setInterval(() => this.isSilent() && this.showStatus(store.status), 1000);
+    signal.addEventListener("abort", () => {
+      clearInterval(clock);
+      this.plot.destroy();
+    });
     this.rate.addEventListener("input", () => this.sendRate());
     this.canvas.addEventListener("dblclick", () => this.plot.move(Infinity));
     this.canvas.addEventListener("keydown", (event) => this.press(event));
@@ -140,16 +145,14 @@ class CurveView {
 
   private showStatus(status: Status): void {
     const { state, step, total, speed, rate, problem, is_full } = status;
-    const { isLost, hasEnded } = this.store.connection;
+    const { isLost } = this.store.connection;
     const isRunning = state === "running";
-    const isCutOff = isRunning && isLost;
     this.progress.hidden = !total;
     this.progress.value = total ? step / total : 0;
-    let lead = state === "stopped" ? "Stopped at step" : "Step";
-    if (isCutOff) lead = hasEnded ? "Ended at step" : "Last seen at step";
-    const place = `${lead} ${whole(step)}`;
+    const place = `${this.lead(status)} ${whole(step)}`;
     const parts = [total ? `${place} of ${whole(total)}` : place];
-    if (speed && !isCutOff) parts.push(`${whole(Number(speed.toPrecision(3)))} steps/s`);
+    if (this.isSilent()) parts.push(`no new step for ${whole(this.silence())} s`);
+    else if (speed && !isLost) parts.push(`${whole(Number(speed.toPrecision(3)))} steps/s`);
     const warnings = [...this.store.series]
       .filter(([, series]) => series.firstBad >= 0)
       .map(
@@ -168,6 +171,24 @@ class CurveView {
       this.rate.valueAsNumber = Math.log10(Math.max(rate, 1e-6));
       this.rateText.textContent = short(rate, 3);
     }
+  }
+
+  private lead({ state, step, total }: Status): string {
+    const { isLost, hasEnded } = this.store.connection;
+    if (state === "stopped") return "Stopped at step";
+    if (hasEnded || (state === "finished" && step < (total ?? 0))) return "Ended at step";
+    return isLost && state === "running" ? "Last seen at step" : "Step";
+  }
+
+  private silence(): number {
+    return Math.floor((performance.now() - this.store.heardAt) / 1000);
+  }
+
+  /** Whether the speed no longer holds. Not every front end tells us when its kernel dies. */
+  private isSilent(): boolean {
+    const { status, connection } = this.store;
+    const isLate = this.silence() >= Math.max(PATIENCE, status.speed ? 3 / status.speed : 0);
+    return status.state === "running" && !connection.isLost && isLate;
   }
 
   private askToStop(): void {
