@@ -7,9 +7,22 @@
 
 import type { DocumentRegistry } from "@jupyterlab/docregistry";
 import type { IOutputModel } from "@jupyterlab/rendermime";
-import { type Picture, views, watch } from "../registry";
+import { type LiveView, type Picture, views, watch } from "../registry";
 
 export const TYPE = "application/vnd.gpu-notebook.view+json";
+
+/** The views that outputs show. One that has ended can still be zoomed, so its picture changes. */
+const onScreen = new Set<{ key: string; view: LiveView }>();
+
+export function noteOnScreen(key: string, view: LiveView, until: AbortSignal): void {
+  const entry = { key, view };
+  onScreen.add(entry);
+  until.addEventListener("abort", () => onScreen.delete(entry));
+}
+
+function viewOf(key: string): LiveView | undefined {
+  return views.get(key) ?? [...onScreen].find((entry) => entry.key === key)?.view;
+}
 
 /** The parts that we use of a notebook's model. Only code cells have outputs. */
 interface Cell {
@@ -22,7 +35,7 @@ export function keepPictures(_: unknown, context: DocumentRegistry.Context): voi
   const store = (only?: string) => {
     for (const output of cells().flatMap(outputsOf)) {
       const key = keyOf(output);
-      const picture = key && (only ?? key) === key && views.get(key)?.picture();
+      const picture = key && (only ?? key) === key && viewOf(key)?.picture();
       if (picture && !holds(output, picture)) {
         output.setData({ data: { ...picture, [TYPE]: { key } } });
       }

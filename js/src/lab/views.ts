@@ -9,7 +9,7 @@ import { type IRenderMime, IRenderMimeRegistry } from "@jupyterlab/rendermime";
 import { Widget } from "@lumino/widgets";
 import { html } from "../dom";
 import { views as liveViews, watch } from "../registry";
-import { keepPictures, TYPE } from "./pictures";
+import { keepPictures, noteOnScreen, TYPE } from "./pictures";
 
 class Output extends Widget implements IRenderMime.IRenderer {
   private key?: string;
@@ -18,14 +18,14 @@ class Output extends Widget implements IRenderMime.IRenderer {
 
   constructor(private readonly registry: IRenderMimeRegistry) {
     super();
-    watch("start", (key) => key === this.key && this.goLive(), this.life.signal);
+    watch("start", (key) => key === this.key && this.goLive(key), this.life.signal);
   }
 
   async renderModel(model: IRenderMime.IMimeModel): Promise<void> {
     const { key } = model.data[TYPE] as { key: string };
     if (key !== this.key) {
       this.key = key;
-      this.goLive();
+      this.goLive(key);
     }
     const picture = this.live ? null : await this.picture(model);
     if (picture && !this.live) this.node.replaceChildren(picture);
@@ -37,11 +37,14 @@ class Output extends Widget implements IRenderMime.IRenderer {
     super.dispose();
   }
 
-  private goLive(): void {
-    const view = liveViews.get(this.key as string);
+  private goLive(key: string): void {
     this.live?.abort();
-    this.live = view && new AbortController();
-    if (this.live) view?.mount(this.node, this.live.signal);
+    this.live = undefined;
+    const view = liveViews.get(key);
+    if (!view) return;
+    this.live = new AbortController();
+    view.mount(this.node, this.live.signal);
+    noteOnScreen(key, view, this.live.signal);
   }
 
   /** As an image, SVG can run no script, so it needs no trust. */
