@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from gpu_notebook.devices.tracebacks import drop_frames, public
 from gpu_notebook.runtime.weak import WeakKeys
 from gpu_notebook.tape.history import History
-from gpu_notebook.widgets import curve_picture, pump, view
+from gpu_notebook.widgets import curve_picture, main_thread, pump, view
 from gpu_notebook.widgets.live_output import UpdatingView
 from gpu_notebook.widgets.series import MOST_POINTS, Chunk, Series
 
@@ -245,6 +245,10 @@ class LossCurve(UpdatingView):
     def _receive(self, message: Any) -> None:
         if message.get("stop") and self._state == "running":
             self._is_stopped = True
+        main_thread.call(lambda: self._answer(message))
+
+    def _answer(self, message: Any) -> None:
+        """Between two steps, when no series or rate is in use."""
         if "rate" in message:
             if groups := self._groups():
                 _set_rate(groups, float(message["rate"]))
