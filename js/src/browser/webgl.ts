@@ -22,7 +22,7 @@ import type { Value } from "./values";
 // Not NaN, whose bits may change.
 const [CAPPED, INEXACT, CUT_SHORT] = [-3.2109876e38, -3.1098765e38, -3.0987654e38].map(Math.fround);
 // Mesa's llvmpipe allows a shader 65,535 steps, and from then on silently ends each loop after one.
-// So a last loop of two steps tells. `int(vTexCoord.s)` is 0, which no compiler can know and unroll.
+// So a last loop of two steps tells. `int(vTexCoord.s)` is 0, and keeps it from being unrolled.
 const CHECK_LOOPS = `if (gnSteps > 0) {
   int gnLastSteps = 0;
   while (gnLastSteps < 2 + int(vTexCoord.s)) gnLastSteps++;
