@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 
 from benchmarks.report import Row
 from benchmarks.suites import (
+    canvas,
     checker,
     compiling,
     convolution,
@@ -39,6 +40,8 @@ SUITES: dict[str, dict[str, Suite]] = {
         "first-run": tapes_fresh.against_torch_compile,
         "tape-memory": tapes_fresh.memory,
         "curve": curves.in_a_kernel,
+        "canvas": canvas.against_imshow,
+        "canvas-memory": canvas.memory,
         "js": javascript.against_gpu_js,
         "ufunc": labeled.against_xarray,
         "cluster": labeled.scaling,

@@ -99,7 +99,8 @@ def check_pixels(caller: str, array: Tensor | NDArray[Any]) -> None:
 
 def as_bytes(colors: NDArray[Any]) -> NDArray[np.uint8]:
     """From 0 to 255, for colours from 0 to 1. NaN gives 0."""
-    scaled = np.fmin(np.fmax(colors, np.float32(0)), 1)
+    scaled = colors.clip(np.float32(0), np.float32(1))
+    scaled[np.isnan(scaled)] = 0
     scaled *= 255
     pixels: NDArray[np.uint8] = np.rint(scaled, out=scaled).astype(np.uint8, order="C")
     return pixels

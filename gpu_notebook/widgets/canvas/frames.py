@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from gpu_notebook.devices.dtypes import is_bfloat16
 from gpu_notebook.kernels.js.image import Image, as_bytes, check_pixels, on_host
+from gpu_notebook.tape.tensor import Tensor
 from gpu_notebook.widgets.canvas.colormaps import Palette, palette
 
 MOST_PIXELS = 8192 * 8192
@@ -57,7 +58,8 @@ class Frame:
 
     def __init__(self, caller: str, array: Any, style: Style, size: int, count: int) -> None:
         self.is_image = isinstance(array, Image)  # Its y goes up, and its values from 0 to 1.
-        values = on_host(caller, array._given if self.is_image else array)
+        given = array._given if self.is_image else array
+        values = on_host(caller, given)
         check_pixels(caller, values)
         self.height, self.width = values.shape[:2]
         if not 0 < self.height * self.width <= MOST_PIXELS:
@@ -67,7 +69,8 @@ class Frame:
         if values.shape[2:] == (1,):
             values = values[..., 0]
         is_short = values.dtype == np.float16 or is_bfloat16(values.dtype)  # These are slow.
-        self.values = values.astype(np.float32 if is_short else values.dtype, order="C")
+        dtype, is_copy = np.float32 if is_short else values.dtype, isinstance(given, Tensor)
+        self.values = values.astype(dtype, order="C", copy=not is_copy)
         self.steps = math.ceil(self.height / MOST_SIDE), math.ceil(self.width / MOST_SIDE)
         self._style, self._size, self.count = style, size, count
 
@@ -153,7 +156,7 @@ def _indices(
     """Those that `imshow` would choose. They have 8 bits where that is enough."""
     with np.errstate(all="ignore"):
         shares = _shares(values, *limits)
-        scaled = shares * colors.size
+        scaled = np.multiply(shares, colors.size, out=None if colors.has_extremes else shares)
         is_wide = colors.size > 256 or colors.has_extremes or bad is not None
         scaled.clip(0, colors.size - 1, out=scaled)
         indices: NDArray[Any] = scaled.astype("<u2" if is_wide else "u1")
