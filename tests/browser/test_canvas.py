@@ -5,6 +5,7 @@ import io
 import re
 
 import numpy as np
+import psutil
 import pytest
 from PIL import Image
 
@@ -69,18 +70,22 @@ def saved_picture(tab, cell):
 
 
 def test_buttons_controls_and_pointer_act_on_a_busy_cell(lab, kernel):
-    check_buttons_controls_and_pointer(lab.new(CONTROLS, "order.append(2)", kernel=kernel))
+    tab = lab.new(CONTROLS, "order.append(2)", kernel=kernel)
+    tab.run_all()
+    check_controls(tab, tab.output(1))
+    assert tab.evaluate("order") == [1, 2]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("front_end", ["notebook", "no_extension", "firefox"])
 def test_they_act_in_other_front_ends(lab):
-    check_buttons_controls_and_pointer(lab.new(CONTROLS, "order.append(2)"))
-
-
-def check_buttons_controls_and_pointer(tab):
+    tab = lab.new(CONTROLS)
     tab.run_all()
-    output = tab.output(1)
+    check_controls(tab, tab.output(1))
+
+
+def check_controls(tab, output):
+    """`output` is that of CONTROLS, which is running."""
     expect(output).to_contain_text("drawn/s")
     height = output.locator(".gn").bounding_box()["height"]
     expect(output.get_by_label("High limit")).to_have_text("3.1")
@@ -94,7 +99,8 @@ def check_buttons_controls_and_pointer(tab):
     expect(output.get_by_label("rule")).to_have_value("<b>life</b>")
     output.get_by_label("rule").select_option("maze")
     output.get_by_label("title").press_sequentially("a 00 dd")
-    output.get_by_label("n", exact=True).fill("70")
+    output.get_by_label("n", exact=True).press("ControlOrMeta+a")
+    output.get_by_label("n", exact=True).press_sequentially("70")
     output.get_by_label("dt").press("ArrowLeft")
     # Both clicks are over before the next frame.
     screen(output).click(position=point_at(output, 5, 3, (4, 8)))
@@ -110,8 +116,7 @@ def check_buttons_controls_and_pointer(tab):
     assert output.locator(".gn").bounding_box()["height"] == height
 
     press(output, "Stop")
-    assert tab.evaluate(f"[order, clicks, seen[{paused_at - 1} : {paused_at + 1}], dt.value]") == [
-        [1, 2],
+    assert tab.evaluate(f"[clicks, seen[{paused_at - 1} : {paused_at + 1}], dt.value]") == [
         [[5, 3, 1], [0, 1, 2], [1, 0, 1]],
         [[0.5, False, "<b>life</b>", "", 0, 1], [0.07, True, "maze", "a 00 dd", 9, 0.1]],
         0.1,
@@ -125,8 +130,16 @@ def test_what_is_drawn_and_saved_and_how_runs_end(lab):
     )
     image = "gn.Canvas().show(gn.Image([[[1, 0, 0, 1]], [[0, 0, 1, 1]]]))"
     large = "a = np.zeros((3000, 3000, 4), 'u1') + 255\na[0, 3] = 7, 8, 9, 255\ngn.Canvas().show(a)"
-    loop = "canvas = gn.Canvas()\nwhile {}:\n    canvas.show(numbered())"
-    cells = [loop.format("not canvas.stopped"), loop.format("True"), "went_on = True"]
+    # Stop is nearly always heard in `stopped` here, and in `show` in the second loop.
+    asking = (
+        "canvas = gn.Canvas()\nwhile not canvas.stopped:\n    canvas.show(numbered())\n"
+        "    time.sleep(0.02)\ncanvas.show(numbered())"
+    )
+    cells = [
+        asking,
+        "canvas = gn.Canvas()\nwhile True:\n    canvas.show(numbered())",
+        "went_on = 1",
+    ]
     tab = lab.new(still, image, large, COUNTING, *cells)
     tab.run_all()
     output = tab.output(1)
@@ -207,3 +220,67 @@ def test_a_run_lives_through_a_reload_a_second_tab_and_an_interrupt(lab):
     expect(output.get_by_label("rate")).to_be_disabled()
     # The interrupt may have come between making a frame and showing it.
     assert tab.evaluate("last") - number_of(saved_picture(tab, 2)[0, 0]) in (0, 1)
+
+
+@pytest.mark.slow
+def test_canvases_in_a_layout_a_displayed_slider_and_a_callback(lab):
+    layout = (
+        "import ipywidgets\nleft, right = gn.Canvas(size=256), gn.Canvas(size=256, cmap='gray')\n"
+        "level = ipywidgets.IntSlider(1)\nipywidgets.VBox([level, ipywidgets.HBox([left, right])])"
+    )
+    run = (
+        "def frame(level):\n    left.show(numbered())\n    right.show([[0, level]])\n"
+        "gn.animate(frame, level=level)\n"
+        "level.observe(lambda change: right.show([[0, -change.new]]), 'value')"
+    )
+    tab = lab.new(COUNTING, layout, run)
+    tab.run_all()
+    left, right = (tab.output(2).locator(".gn").nth(n) for n in range(2))
+    expect(left).to_contain_text("drawn/s")
+    handle = tab.output(2).locator(".noUi-handle")
+    handle.press("ArrowRight")
+    expect(right.get_by_label("High limit")).to_have_text("2")
+    expect(left.get_by_label("level")).to_have_value("2")
+    expect(right.get_by_role("button")).to_have_count(0)
+    press(left, "Stop")
+    tab.evaluate("0")
+    handle.press("ArrowRight")
+    expect(right.get_by_label("Low limit")).to_have_text("-3")
+    expect(tab.output(3).locator(".gn")).to_have_count(0)
+
+
+@pytest.mark.slow
+def test_a_hidden_page_gets_no_frames_a_pause_is_idle_and_a_restart_keeps_the_picture(lab):
+    tab = lab.new(COUNTING, "print(__import__('os').getpid())", "gn.animate(numbered)")
+    tab.run_all()
+    output = tab.output(3)
+    expect(output).to_contain_text("drawn/s")
+    kernel = psutil.Process(int(tab.output(2).locator("pre").inner_text()))
+    tab.page.evaluate(  # A headless browser hides no page.
+        """() => {
+        const [real, held] = [requestAnimationFrame, []];
+        window.hide = (value) => {
+            Object.defineProperty(document, "hidden", {value, configurable: true});
+            window.requestAnimationFrame = value ? (act) => held.push(act) : real;
+            held.splice(0).map((act) => real(act));
+            document.dispatchEvent(new Event("visibilitychange"));
+        };
+        hide(true);
+        window.received = 0;
+        const {kernel} = jupyterapp.shell.currentWidget.sessionContext.session;
+        kernel.iopubMessage.connect((_, {buffers}) => { window.received += buffers?.length ?? 0; });
+        }"""
+    )
+    tab.page.wait_for_timeout(3000)
+    assert tab.page.evaluate("received") <= 5
+    tab.page.evaluate("hide(false)")
+    tab.page.wait_for_function("received > 20")
+
+    press(output, "Pause")
+    paused_at, busy = frame_in(output, "Paused"), sum(kernel.cpu_times()[:2])
+    tab.page.wait_for_timeout(2000)
+    assert sum(kernel.cpu_times()[:2]) - busy < 0.3
+    tab.page.evaluate(f"{tab._KERNEL}.restart()")
+    expect(output).to_contain_text("This view has ended")
+    expect(output.get_by_role("button", name="Play")).to_be_disabled()
+    assert number_of(saved_picture(tab, 3)[0, 0]) == number_on_screen(output) == paused_at

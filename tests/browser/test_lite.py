@@ -1,14 +1,27 @@
 """JupyterLite, with no request to any other server."""
 
+import io
 import subprocess
 import sys
 
 import pytest
+from matplotlib import colormaps
+from PIL import Image
 
 from tests.browser.cells import CHECKS
 from tests.browser.lab import Tab
+from tests.browser.test_canvas import CONTROLS, PIXELS, check_controls, screen
 
 expect = pytest.importorskip("playwright.sync_api", reason="install the `browser` extra").expect
+
+MAGENTA = 255, 0, 255, 255
+SAVING = "gn.animate(lambda: [[1, np.nan]], 3, cmap='inferno', vmin=0, vmax=2, save='run.png')"
+
+
+def run_in_last_cell(tab, code):
+    tab.cell(11).locator(".cm-content").fill(code)
+    tab.command("notebook:run-cell")
+    return tab.output(11)
 
 
 def test_the_example_and_the_checks_run_in_pyodide(lite):
@@ -25,11 +38,18 @@ def test_the_example_and_the_checks_run_in_pyodide(lite):
         "cpu (not available): this Python runs inside the browser"
     )
     expect(tab.output(9)).to_contain_text("browser (current): gpu.js webgl2 mode")
+    expect(tab.output(11)).to_contain_text("Frame 150 of 150")
     expect(page.locator("[data-mime-type$='stderr'], [data-mime-type$='error']")).to_have_count(0)
-    tab.cell(9).locator(".cm-content").fill(f"{CHECKS}\nprint('Failed:', failures())")
-    tab.command("notebook:run-cell")
+    output = run_in_last_cell(tab, f"{CHECKS}\nprint('Failed:', failures())")
     # Its stderr says which checks moved to gpu.js's cpu mode.
-    expect(tab.output(9).locator("[data-mime-type$='stdout']")).to_have_text("Failed: []")
+    expect(output.locator("[data-mime-type$='stdout']")).to_have_text("Failed: []")
+
+    check_controls(tab, run_in_last_cell(tab, f"import numpy as np\n{CONTROLS}"))
+    output = run_in_last_cell(tab, SAVING)
+    expect(output).to_contain_text("Frame 3 of 3")
+    assert screen(output).evaluate(PIXELS) == [*colormaps["inferno"](0.5, bytes=True), *MAGENTA]
+    saved = bytes.fromhex(tab.evaluate("open('run.png', 'rb').read().hex()"))
+    assert Image.open(io.BytesIO(saved)).n_frames == 3
 
 
 def test_a_folder_in_use_is_left_alone(tmp_path):

@@ -157,6 +157,7 @@ def test_the_array_may_be_overwritten_and_a_refused_one_loses_nothing():
         (lambda c: c.show(np.ma.masked_equal(np.eye(2), 0)), TypeError, "filled"),
         (lambda c: c.show(RANDOM, vmax=2), ValueError, "vmax is for a 2D array"),
         (lambda c: c.show(np.eye(2), cmap="infreno"), ValueError, "did you mean 'inferno'"),
+        (lambda c: c.close() or c.show(np.eye(2)), ValueError, "has been closed"),
         (lambda c: gn.Canvas(cmap=3), TypeError, "cmap must be a name"),
         (lambda c: gn.Canvas(vmin=2, vmax=1), ValueError, "vmin must not be above vmax"),
         (lambda c: gn.Canvas(vmax=np.nan), ValueError, "vmax must be one finite number"),

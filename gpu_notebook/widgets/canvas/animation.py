@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import numbers
 import time
 from collections.abc import Callable
 from typing import Any
 
 from gpu_notebook.devices.tracebacks import drop_frames
+from gpu_notebook.runtime.interrupts import Cleanup
 from gpu_notebook.widgets import pump, view
 from gpu_notebook.widgets.canvas.controls import POINTER, Controls, Signature
 from gpu_notebook.widgets.canvas.frames import Style
@@ -32,10 +34,11 @@ def animate(
     `pointer` gets the pointer. Unless `frame` takes them, `cmap`, `vmin`, `vmax` and `size` are as
     for `gn.Canvas`, and `save="run.gif"` writes every frame to an animated file.
     """
+    stop_driving = functools.partial(setattr, driving, "driver", driving.driver)
     is_in_frame = False
     try:
-        with contextlib.ExitStack() as stack:
-            run = _Run(frame, frames, fps, controls, stack)
+        with Cleanup(stop_driving, None), contextlib.ExitStack() as stack:
+            run = driving.driver = _Run(frame, frames, fps, controls, stack)
             while (values := run.next_values()) is not None:
                 is_in_frame = True
                 try:
@@ -79,8 +82,6 @@ class _Run:
         self._movie = None if path is None else stack.enter_context(open_movie(path, self._fps))
         self._canvases: list[Canvas] = []
         self._own: Canvas | None = None
-        stack.callback(setattr, driving, "driver", driving.driver)
-        driving.driver = self
 
     def next_values(self) -> dict[str, Any] | None:
         """What `frame` gets once it is due, or None if the run is over."""
@@ -98,7 +99,7 @@ class _Run:
             late = time.perf_counter() - _MOST_CATCH_UP_SECONDS
             self._due = max(self._due + 1 / self._fps, late)
             canvas._wait(self._due)
-            if not canvas._playback.is_on:
+            if not canvas._playback.is_on or canvas.comm is None:
                 return None
             self._due = min(self._due, time.perf_counter())  # Step does not wait for its turn.
             for shown in self._canvases:

@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import ipywidgets as widgets
+import traitlets
 
 from gpu_notebook.widgets import view
 
@@ -93,7 +94,8 @@ class Controls:
         while self._wanted:
             name, value = self._wanted.popitem()
             if made := self._widgets.get(name):
-                setattr(made, "index" if _kind(made) == "choice" else "value", value)
+                with contextlib.suppress(traitlets.TraitError):  # It was meant for the last run.
+                    setattr(made, "index" if _kind(made) == "choice" else "value", value)
 
     def values(self) -> dict[str, Any]:
         self.apply()
@@ -177,6 +179,7 @@ def _described(name: str, made: Any) -> dict[str, Any]:
     found["is_disabled"] = made.disabled
     if kind == "choice":
         return found | {"value": made.index, "options": made._options_labels}
+    found["is_whole"] = isinstance(made.value, int)
     return found | {
         key: getattr(made, key, None) for key in ("value", "min", "max", "step", "base")
     }

@@ -73,7 +73,7 @@ class Canvas(UpdatingView):
         self._animation: dict[str, Any] | None = None  # What the page shows of the latest.
         self._sent_status: dict[str, Any] | None = None
         self._count, self._served_at = 0, 0.0
-        self._is_fed = self._is_stopped = False
+        self._is_fed = self._has_seen_stop = self._must_interrupt = False
         super().__init__("canvas")
 
     @public
@@ -89,9 +89,10 @@ class Canvas(UpdatingView):
 
     @property
     def stopped(self) -> bool:
-        """Whether Stop has been pressed in this cell. A loop that shows more is interrupted."""
+        """Whether Stop has been pressed in this cell. A loop that does not ask is interrupted."""
         self._serve()
-        return self._is_stopped
+        self._has_seen_stop = self._is_fed and self._playback.state == "stopped"
+        return self._has_seen_stop
 
     @property
     def pointer(self) -> Pointer:
@@ -123,7 +124,9 @@ class Canvas(UpdatingView):
 
     def _show_array(self, caller: str, array: Any, options: dict[str, Any]) -> None:
         driver = driving.driver
-        if self._is_stopped and driver is None:
+        if self.comm is None:
+            raise ValueError(f"{caller}: this canvas has been closed")
+        if self._must_interrupt and not self._has_seen_stop and driver is None:
             raise KeyboardInterrupt("stopped by the canvas's button")
         given = {name: value for name, value in options.items() if value is not None}
         style = Style.of(**{"cmap": self.cmap, "vmin": self.vmin, "vmax": self.vmax} | given)
@@ -135,17 +138,19 @@ class Canvas(UpdatingView):
         self._stream.offer(frame)
         for movie in self._movies:
             movie.add(frame)
+        # Stop holds for the rest of the cell, unless it has only ended an animation.
+        is_stopped = self._is_fed and self._playback.state == "stopped" and not self._animation
         self._feed()
         if driver:
             driver.shows(self)
             self._serve()
             return
-        if self._is_live and not self._playback.is_on and _is_a_cell():
+        if self._is_live and not (self._playback.is_on or is_stopped) and _is_a_cell():
             self._animation = None
             self._playback.start()
         self._events.release()
         self._wait()
-        self._is_stopped = self._playback.state == "stopped" and self._animation is None
+        self._must_interrupt = self._is_live and self._playback.state == "stopped" and _is_a_cell()
 
     def _feed(self) -> None:
         if not self._is_fed:
@@ -156,6 +161,7 @@ class Canvas(UpdatingView):
     def _start_animation(self, controls: Controls, total: int | None) -> None:
         self._feed()
         self._controls, self._animation = controls, {"total": total}
+        self._must_interrupt = False
         self._playback.start()
 
     def _end_animation(self) -> None:
@@ -189,7 +195,8 @@ class Canvas(UpdatingView):
 
     def _cell_ended(self) -> None:
         self._playback.finish()
-        self._is_fed, self._is_stopped, self._count = False, False, 0
+        self._is_fed = self._has_seen_stop = self._must_interrupt = False
+        self._count = 0
         self._send_news()
 
     def _send_news(self) -> None:

@@ -9,6 +9,7 @@ export interface Control {
   kind: "slider" | "number" | "checkbox" | "text" | "choice";
   label: string;
   is_disabled: boolean;
+  is_whole?: boolean;
   /** For a choice, the index of its option. */
   value: Value;
   options?: string[];
@@ -52,13 +53,14 @@ const FIELDS: Record<Control["kind"], (control: Control) => Field> = {
       },
     };
   },
-  number({ min, max, step }) {
+  number({ min, max, step, is_whole }) {
     const bounds = { min: min ?? "", max: max ?? "", step: step ?? "any" };
     const input = html("input", { type: "number", ...bounds });
     return {
       input,
       read() {
-        const value = Math.min(Math.max(input.valueAsNumber, min ?? -Infinity), max ?? Infinity);
+        const typed = is_whole ? Math.round(input.valueAsNumber) : input.valueAsNumber;
+        const value = Math.min(Math.max(typed, min ?? -Infinity), max ?? Infinity);
         return Number.isFinite(value) ? value : undefined;
       },
       write: (value) => Object.assign(input, { value }),
