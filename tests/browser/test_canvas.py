@@ -2,11 +2,13 @@
 
 import base64
 import io
+import json
 import re
 
 import numpy as np
 import psutil
 import pytest
+from matplotlib import colormaps
 from PIL import Image
 
 expect = pytest.importorskip("playwright.sync_api", reason="install the `browser` extra").expect
@@ -20,7 +22,7 @@ def numbered():
     last = next(made)
     return np.full((8, 8, 3), (last % 256, last // 256 % 256, last // 65536), np.uint8)
 """
-CONTROLS = """import ipywidgets
+CONTROLS = """import ipywidgets, json
 seen, clicks, grid = [], [], np.arange(32, dtype="f4").reshape(4, 8) / 10
 dt = ipywidgets.FloatLogSlider(1, min=-2, max=2, step=1)
 def frame(pointer, rate=0.5, wrap=False, rule="<b>life</b>", title="", n=None, dt=None):
@@ -32,6 +34,7 @@ def frame(pointer, rate=0.5, wrap=False, rule="<b>life</b>", title="", n=None, d
 gn.animate(
     frame, rate=(0.0, 1.0), rule=["<b>life</b>", "maze"], n=ipywidgets.BoundedIntText(max=9), dt=dt
 )
+print(json.dumps([clicks, seen, dt.value]))
 order = [1]"""
 
 
@@ -64,6 +67,12 @@ def frame_in(output, state):
     return int(re.search(r"frame ([\d,]+)", status.inner_text())[1].replace(",", ""))
 
 
+def printed(output):
+    stdout = output.locator("[data-mime-type$='stdout']")
+    expect(stdout).to_contain_text(re.compile(r"\n"))
+    return stdout.text_content()
+
+
 def saved_picture(tab, cell):
     [output] = tab.save()["cells"][cell]["outputs"]
     return np.asarray(Image.open(io.BytesIO(base64.b64decode(output["data"]["image/png"]))))
@@ -72,7 +81,7 @@ def saved_picture(tab, cell):
 def test_buttons_controls_and_pointer_act_on_a_busy_cell(lab, kernel):
     tab = lab.new(CONTROLS, "order.append(2)", kernel=kernel)
     tab.run_all()
-    check_controls(tab, tab.output(1))
+    check_controls(tab.output(1))
     assert tab.evaluate("order") == [1, 2]
 
 
@@ -81,14 +90,16 @@ def test_buttons_controls_and_pointer_act_on_a_busy_cell(lab, kernel):
 def test_they_act_in_other_front_ends(lab):
     tab = lab.new(CONTROLS)
     tab.run_all()
-    check_controls(tab, tab.output(1))
+    check_controls(tab.output(1))
 
 
-def check_controls(tab, output):
+def check_controls(output):
     """`output` is that of CONTROLS, which is running."""
     expect(output).to_contain_text("drawn/s")
     height = output.locator(".gn").bounding_box()["height"]
     expect(output.get_by_label("High limit")).to_have_text("3.1")
+    top_row = colormaps["viridis"](np.array([0, 0, 2, 3, 4, 5, 6, 7]) / 31, bytes=True)
+    assert screen(output).evaluate(PIXELS) == top_row.ravel().tolist()
     screen(output).hover(position=point_at(output, 7, 2, (4, 8)))
     expect(output).to_contain_text("row 2, column 7: 2.3")
 
@@ -116,7 +127,8 @@ def check_controls(tab, output):
     assert output.locator(".gn").bounding_box()["height"] == height
 
     press(output, "Stop")
-    assert tab.evaluate(f"[clicks, seen[{paused_at - 1} : {paused_at + 1}], dt.value]") == [
+    clicks, seen, dt = json.loads(printed(output))
+    assert [clicks, seen[paused_at - 1 : paused_at + 1], dt] == [
         [[5, 3, 1], [0, 1, 2], [1, 0, 1]],
         [[0.5, False, "<b>life</b>", "", 0, 1], [0.07, True, "maze", "a 00 dd", 9, 0.1]],
         0.1,
@@ -188,8 +200,8 @@ def test_a_frozen_page_gets_few_frames_and_then_the_last_while_the_cell_is_busy(
     )
     screen(output).click()
     outputs = "jupyterapp.shell.currentWidget.model.cells.get(2).outputs.toJSON()"
-    printed = tab.page.wait_for_function(f"{outputs}[1]?.text", polling=100).json_value()
-    last, sent = map(int, printed.split())
+    text = tab.page.wait_for_function(f"{outputs}[1]?.text", polling=100).json_value()
+    last, sent = map(int, text.split())
     tab.page.evaluate("thaw()")
     assert sent <= 5
     expect(output).to_contain_text(f"Frame {last:,} ")
@@ -255,7 +267,7 @@ def test_a_hidden_page_gets_no_frames_a_pause_is_idle_and_a_restart_keeps_the_pi
     tab.run_all()
     output = tab.output(3)
     expect(output).to_contain_text("drawn/s")
-    kernel = psutil.Process(int(tab.output(2).locator("pre").inner_text()))
+    kernel = psutil.Process(int(printed(tab.output(2))))
     tab.page.evaluate(  # A headless browser hides no page.
         """() => {
         const [real, held] = [requestAnimationFrame, []];
@@ -284,3 +296,21 @@ def test_a_hidden_page_gets_no_frames_a_pause_is_idle_and_a_restart_keeps_the_pi
     expect(output).to_contain_text("This view has ended")
     expect(output.get_by_role("button", name="Play")).to_be_disabled()
     assert number_of(saved_picture(tab, 3)[0, 0]) == number_on_screen(output) == paused_at
+
+
+@pytest.mark.slow
+def test_in_a_thread_it_draws_and_says_why_the_controls_are_off(lab):
+    run = (
+        "import threading\ncanvas = gn.Canvas()\ndisplay(canvas)\n"
+        "frame = lambda rate=0.5: canvas.show(numbered())\n"
+        "worker = threading.Thread(target=gn.animate, args=[frame])\nworker.start()\nworker.join()"
+    )
+    tab = lab.new(COUNTING, run)
+    tab.run_all()
+    output = tab.output(2)
+    expect(output).to_contain_text("Controls are off: the loop does not run in the main thread")
+    expect(output.get_by_label("rate")).to_be_disabled()
+    expect(output).to_contain_text(re.compile(r"Frame \d\d "))
+    expect(output).to_contain_text("The animation ended after 100 frames")
+    expect(output).to_contain_text("Frame 100 ")
+    assert number_on_screen(output) == 100
