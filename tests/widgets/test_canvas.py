@@ -122,6 +122,7 @@ def test_other_libraries_arrays():
         gn.tensor(values, requires_grad=True) * 1,
         torch.tensor(values, requires_grad=True) * 1,
         torch.tensor(values, dtype=torch.bfloat16),
+        Image.fromarray(values),
         xarray.DataArray(values),
         xarray.DataArray(values).chunk(2),
     ]:
@@ -167,6 +168,7 @@ def test_the_array_may_be_overwritten_and_a_refused_one_loses_nothing():
         (lambda c: gn.Image(np.zeros(4)), ValueError, r"Image: the shape must be .* not \(4,\)"),
         (lambda c: gn.Image(np.zeros((4, 4, 2))), ValueError, "Image: the shape must be"),
         (lambda c: gn.Image(np.full((4, 4), 200)), ValueError, "divide bytes by 255"),
+        (lambda c: gn.Image(gn.tensor([[200]])), ValueError, "divide bytes by 255"),
         (lambda c: gn.Image("cat.png"), TypeError, "Image: an array is needed, not str"),
     ],
 )

@@ -12,6 +12,7 @@ from gpu_notebook.devices.dtypes import is_bfloat16
 from gpu_notebook.devices.tracebacks import public
 from gpu_notebook.kernels.js import png
 from gpu_notebook.tape import ops
+from gpu_notebook.tape.state import state
 from gpu_notebook.tape.tensor import Tensor
 
 
@@ -28,8 +29,8 @@ class Image:
     def __init__(self, colors: Any) -> None:
         self._given = colors if isinstance(colors, Tensor) else on_host("Image", colors)
         check_pixels("Image", self._given)
-        is_whole = isinstance(self._given, np.ndarray) and self._given.dtype.kind in "iu"
-        if is_whole and (highest := np.max(self._given, initial=0)) > 1:
+        can_tell = self._given.dtype.kind in "iu" and state.recording is None
+        if can_tell and (highest := np.asarray(self._given).max(initial=0)) > 1:
             raise ValueError(
                 f"Image: colours go from 0 to 1, not up to {highest}: divide bytes by 255"
             )
@@ -77,7 +78,8 @@ def on_host(caller: str, given: Any) -> NDArray[Any]:
     try:
         if array := as_array(given):
             return array.to_host()
-        if isinstance(given, list | tuple) or hasattr(given, "__array__"):
+        is_like_array = hasattr(given, "__array__") or hasattr(given, "__array_interface__")
+        if is_like_array or isinstance(given, list | tuple):
             return np.asarray(given)
     except (TypeError, ValueError) as error:
         raise TypeError(f"{caller}: {error}") from None

@@ -21,7 +21,6 @@ from gpu_notebook.runtime.locks import new_lock
 from gpu_notebook.widgets.canvas.frames import Frame
 
 WINDOW = 4  # Frames on their way. One more is allowed for a frame that may be the last.
-_LEAST_GAP_SECONDS = 1 / 125  # Far below the server's limit of 1,000 messages a second.
 _BLIND_GAP_SECONDS = 0.1
 _LULL_SECONDS = 0.1
 _SILENCE_SECONDS = 2
@@ -57,8 +56,7 @@ class Stream:
                 return
             now = time.perf_counter()
             gap = now - self._sent_at
-            has_room = gap > _LEAST_GAP_SECONDS and self._on_their_way() < WINDOW
-            if has_room or (is_blind and gap > _BLIND_GAP_SECONDS):
+            if self._on_their_way() < WINDOW or (is_blind and gap > _BLIND_GAP_SECONDS):
                 self.send_now()
                 return
             if min(gap, now - self._probed_at) > _SILENCE_SECONDS:

@@ -24,7 +24,7 @@ interface Message {
 }
 
 /** Frames that arrive in a bunch are drawn in turn, unless they have waited for so long. */
-const STALE_MS = 70;
+const STALE_MS = 100;
 const MOST_WAITING = 4;
 const SPEED_MS = 1000;
 

@@ -68,11 +68,14 @@ class CanvasView {
 
   private paint(): void {
     const { frame } = this.store;
-    [this.empty.hidden, this.stage.hidden] = [Boolean(frame), !frame];
     if (!frame) return;
     this.painter.paint(frame);
     const [height, width] = frame.head.shown_shape;
-    Object.assign(this.stage.style, { width: `${width}px`, aspectRatio: `${width} / ${height}` });
+    const aspectRatio = `${width} / ${height}`;
+    if (aspectRatio !== this.stage.style.aspectRatio) {
+      Object.assign(this.stage.style, { width: `${width}px`, aspectRatio });
+      this.update();
+    }
     this.textTimer ??= setTimeout(() => {
       this.textTimer = undefined;
       this.update();
@@ -81,6 +84,7 @@ class CanvasView {
 
   private update(): void {
     const { frame, status, isOn } = this.store;
+    [this.empty.hidden, this.stage.hidden] = [Boolean(frame), !frame];
     this.screen.setAttribute("aria-label", frame?.head.text.slice(1, -1) ?? EMPTY);
     this.screen.style.touchAction = isOn ? "none" : "";
     this.legend.update(frame);
