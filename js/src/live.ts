@@ -18,7 +18,7 @@ export async function startView(stub: Stub, create: Create): Promise<Mount> {
       connection.onChange(() => showProblem(element, connection.problem), signal);
     },
     cell: stub.cell,
-    kernel: connection.kernel,
+    kernel: connection.kernel?.id,
     picture: () => connection.picture() ?? fromPython,
   };
   if (connection.hasEnded) return view.mount;

@@ -25,8 +25,8 @@ export type Start = (stub: Stub) => Promise<Mount>;
 export interface LiveView {
   readonly mount: Mount;
   readonly cell: string;
-  /** The connection to its kernel, in front ends that tell. */
-  readonly kernel: unknown;
+  /** The id of its kernel, in front ends that tell. */
+  readonly kernel?: string;
   /** Null while the picture that its outputs started with is right. */
   picture(): Picture | null;
 }

@@ -236,3 +236,49 @@ def test_a_view_waits_out_a_lost_connection_and_says_when_python_closes_it(lab):
     tab.evaluate("curve.close()")
     expect(output.get_by_role("alert")).to_contain_text("Python has closed it")
     assert "stopped at step" in json.dumps(tab.save())
+
+
+def test_a_copy_keeps_its_pictures_until_it_joins_the_originals_kernel(lab):
+    tab = lab.new("curve = gn.LossCurve()\ncurve.log(loss=2)")
+    tab.run_all()
+    original = tab.page.evaluate(f"{tab._KERNEL}.id")
+    tab.evaluate("0")
+    copy = tab.path.with_stem(f"{tab.path.stem}-copy")
+    copy.write_text(json.dumps(tab.save()), encoding="utf-8")
+    tab.evaluate("curve.log(loss=1, step=77)")
+    expect(tab.output(1)).to_contain_text("Step 77")
+
+    tab.command("docmanager:open", path=copy.name)
+    output, tab.path = tab.page.locator(".jp-Notebook:visible .jp-OutputArea").nth(1), copy
+    expect(output.get_by_alt_text("Loss curve, up to step 1")).to_be_visible()
+    tab.wait_for_kernel()
+    assert saved_view(tab, 1)["text/plain"].startswith("Loss curve, up to step 1\n")
+    session = "jupyterapp.shell.currentWidget.sessionContext"
+    tab.page.evaluate(f"id => {{ {session}.changeKernel({{id}}); }}", original)
+    expect(output).to_contain_text("Step 77")
+
+
+@slow
+def test_a_reload_during_a_second_run_drops_the_first_runs_outputs_but_not_its_own(lab):
+    loop = "while not curve.stopped:\n    curve.log(loss=1)\n    time.sleep(0.01)"
+    tab = lab.new(f"curve = gn.LossCurve()\n{loop}\nprint('first run')")
+    tab.run_all()
+    stop_button(tab.output(1)).click()
+    tab.evaluate("0")
+    assert "first run" in json.dumps(tab.save()["cells"][1]["outputs"])
+    tab.run_all()
+    expect(stop_button(tab.output(1))).to_be_enabled()
+    reload(tab)
+    expect(stop_button(tab.output(1)).last).to_be_enabled()
+    expect(tab.output(1)).not_to_contain_text("first run")
+    assert saved_view(tab, 1)["text/plain"].startswith("Loss curve, up to step")
+
+    second = "other = gn.LossCurve()\nother.log(loss=1)\nprint('between')\ntime.sleep(3)"
+    tab = lab.new(f"{second}\ncurve = gn.LossCurve()\n{loop}")
+    tab.run_all()
+    expect(tab.output(1)).to_contain_text("between")
+    tab.save()
+    expect(tab.output(1).locator(".gn")).to_have_count(2)
+    reload(tab)
+    expect(tab.output(1).locator(".gn")).to_have_count(2)
+    expect(tab.output(1)).to_contain_text("between")

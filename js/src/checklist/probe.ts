@@ -67,10 +67,18 @@ async function webGpu(): Promise<Row> {
   const detail = [vendor, architecture, isFallbackAdapter && "(software)"]
     .filter(Boolean)
     .join(" ");
-  const fix = isSecureContext
-    ? "Use a current browser. In Chrome on Linux, turn on chrome://flags/#enable-unsafe-webgpu."
-    : "Open Jupyter over HTTPS or on localhost.";
-  return row("WebGPU adapter", adapter, fix, detail);
+  return row("WebGPU adapter", adapter, webGpuAdvice(), detail);
+}
+
+function webGpuAdvice(): string {
+  const { userAgent } = navigator;
+  if (!isSecureContext) return "Open Jupyter over HTTPS or on localhost.";
+  if (userAgent.includes("Firefox/")) {
+    return "Update Firefox, and turn on dom.webgpu.enabled in about:config. If that is not enough, as in Firefox ESR, use Chrome or Edge.";
+  }
+  if (!userAgent.includes("Chrome/")) return UPDATE;
+  const flag = "On Linux, also turn on chrome://flags/#enable-unsafe-webgpu.";
+  return userAgent.includes("Linux") ? `${ACCELERATE} ${flag}` : ACCELERATE;
 }
 
 function webGl(kind: "webgl" | "webgl2"): WebGl | null {

@@ -7,7 +7,7 @@
 
 import type { DocumentRegistry } from "@jupyterlab/docregistry";
 import type { IOutputModel } from "@jupyterlab/rendermime";
-import { type LiveView, type Picture, views, watch } from "../registry";
+import { announce, type LiveView, type Picture, views, watch } from "../registry";
 
 export const TYPE = "application/vnd.gpu-notebook.view+json";
 
@@ -20,42 +20,68 @@ export function noteOnScreen(key: string, view: LiveView, until: AbortSignal): v
   until.addEventListener("abort", () => onScreen.delete(entry));
 }
 
-function viewOf(key: string): LiveView | undefined {
-  return views.get(key) ?? [...onScreen].find((entry) => entry.key === key)?.view;
-}
+/** Whether a view may be shown and stored in some notebook. */
+export type Owns = (view: LiveView) => boolean;
 
 /** The parts that we use of a notebook's model. Only code cells have outputs. */
 interface Cell {
   id: string;
   outputs?: { length: number; get(index: number): IOutputModel; add(output: object): void };
+  executionCount?: number | null;
+  clearExecution?(): void;
 }
 
-export function keepPictures(_: unknown, context: DocumentRegistry.Context): void {
+/** A copy of a notebook has the same keys, but another kernel, and must keep its own pictures. */
+export function ownViews({ sessionContext }: DocumentRegistry.Context): Owns {
+  const kernels = new Set([sessionContext.session?.kernel?.id]);
+  sessionContext.kernelChanged.connect((_, { newValue }) => {
+    if (!newValue) return;
+    kernels.add(newValue.id);
+    // It may have joined a kernel whose views are in this page already.
+    for (const [key, view] of views) if (view.kernel === newValue.id) announce("start", key);
+  });
+  return ({ kernel }) => !kernel || kernels.has(kernel);
+}
+
+export function keepPictures(context: DocumentRegistry.Context, owns: Owns): void {
   const cells = () => [...(context.model as unknown as { cells: Iterable<Cell> }).cells];
   const store = (only?: string) => {
     for (const output of cells().flatMap(outputsOf)) {
       const key = keyOf(output);
-      const picture = key && (only ?? key) === key && viewOf(key)?.picture();
+      const view = key && (only ?? key) === key && viewOf(key);
+      const picture = view && owns(view) && view.picture();
       if (picture && !holds(output, picture)) {
         output.setData({ data: { ...picture, [TYPE]: { key } } });
       }
     }
   };
   /** A run that began after the last save has no output in the file that this page has opened. */
-  const addMissingOutput = (key: string) => {
-    const view = views.get(key);
-    if (!view?.cell || view.kernel !== context.sessionContext.session?.kernel) return;
-    const cell = cells().find(({ id }) => id === view.cell);
-    if (!cell || outputsOf(cell).some((output) => keyOf(output) === key)) return;
-    const data = { "text/plain": "A live view", [TYPE]: { key } };
-    cell.outputs?.add({ output_type: "display_data", data, metadata: {} });
+  const addMissingOutputs = (started: string) => {
+    const view = views.get(started);
+    const cell = view?.cell && owns(view) && cells().find(({ id }) => id === view.cell);
+    if (!cell || shows(cell, started)) return;
+    // A cell gets its number when it ends, so these are the outputs of an earlier run.
+    if (cell.executionCount) cell.clearExecution?.();
+    for (const [key, other] of views) {
+      if (other.cell !== cell.id || !owns(other) || shows(cell, key)) continue;
+      const data = { "text/plain": "A live view", [TYPE]: { key } };
+      cell.outputs?.add({ output_type: "display_data", data, metadata: {} });
+    }
   };
 
   const open = new AbortController();
   context.disposed.connect(() => open.abort());
   context.saveState.connect((_, state) => state === "started" && store());
   watch("picture", (key) => context.isDisposed || store(key), open.signal);
-  watch("start", addMissingOutput, open.signal);
+  watch("start", addMissingOutputs, open.signal);
+}
+
+function viewOf(key: string): LiveView | undefined {
+  return views.get(key) ?? [...onScreen].find((entry) => entry.key === key)?.view;
+}
+
+function shows(cell: Cell, key: string): boolean {
+  return outputsOf(cell).some((output) => keyOf(output) === key);
 }
 
 function outputsOf({ outputs }: Cell): IOutputModel[] {

@@ -8,15 +8,19 @@ import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { type IRenderMime, IRenderMimeRegistry } from "@jupyterlab/rendermime";
 import { Widget } from "@lumino/widgets";
 import { html } from "../dom";
-import { views as liveViews, watch } from "../registry";
-import { keepPictures, noteOnScreen, TYPE } from "./pictures";
+import { type LiveView, views as liveViews, watch } from "../registry";
+import { keepPictures, noteOnScreen, type Owns, ownViews, TYPE } from "./pictures";
 
 class Output extends Widget implements IRenderMime.IRenderer {
   private key?: string;
+  private view?: LiveView;
   private live?: AbortController;
   private readonly life = new AbortController();
 
-  constructor(private readonly registry: IRenderMimeRegistry) {
+  constructor(
+    private readonly registry: IRenderMimeRegistry,
+    private readonly owns: Owns,
+  ) {
     super();
     watch("start", (key) => key === this.key && this.goLive(key), this.life.signal);
   }
@@ -38,9 +42,11 @@ class Output extends Widget implements IRenderMime.IRenderer {
   }
 
   private goLive(key: string): void {
+    const found = liveViews.get(key);
+    const view = found && this.owns(found) ? found : undefined;
+    if (view === this.view) return;
     this.live?.abort();
-    this.live = undefined;
-    const view = liveViews.get(key);
+    [this.view, this.live] = [view, undefined];
     if (!view) return;
     this.live = new AbortController();
     view.mount(this.node, this.live.signal);
@@ -64,14 +70,29 @@ class Output extends Widget implements IRenderMime.IRenderer {
   }
 }
 
+function addRenderer(registry: IRenderMimeRegistry, owns: Owns): void {
+  const createRenderer = () => new Output(registry, owns);
+  registry.addFactory({ safe: true, mimeTypes: [TYPE], createRenderer }, -20); // Before widgets'.
+}
+
+/** The part of one that we use. Each notebook has a registry of its own. */
+interface NotebookPanel {
+  content: { rendermime: IRenderMimeRegistry };
+}
+
 export const views: JupyterFrontEndPlugin<void> = {
   id: "gpu-notebook:views",
   description: "Shows gpu_notebook's views live, or as pictures when their kernel has gone.",
   autoStart: true,
   requires: [IRenderMimeRegistry],
   activate(app, registry: IRenderMimeRegistry) {
-    const factory = { safe: true, mimeTypes: [TYPE], createRenderer: () => new Output(registry) };
-    registry.addFactory(factory, -20); // Before the widgets' own renderer.
-    app.docRegistry.addWidgetExtension("Notebook", { createNew: keepPictures });
+    addRenderer(registry, () => true); // For consoles.
+    app.docRegistry.addWidgetExtension("Notebook", {
+      createNew(panel, context) {
+        const owns = ownViews(context);
+        addRenderer((panel as unknown as NotebookPanel).content.rendermime, owns);
+        keepPictures(context, owns);
+      },
+    });
   },
 };
