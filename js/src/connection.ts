@@ -6,6 +6,8 @@ import type { Listener, Model, Picture, Stub } from "./registry";
 const AGAIN = "Run its cell again for a live view.";
 const GONE = `This view has ended: its kernel was restarted or shut down. ${AGAIN}`;
 const CLOSED = `This view has ended: Python has closed it. ${AGAIN}`;
+const PARTED =
+  "This view has ended: its notebook has left the kernel. If that still runs, reload the page.";
 const OFFLINE = "This view has lost its connection to Python, and is waiting for it to come back.";
 const ENDINGS = ["starting", "restarting", "autorestarting", "terminating", "dead"];
 
@@ -102,7 +104,8 @@ export class Connection {
   /** ipywidgets tells only of a restart that was asked for in this page. JupyterLab knows more. */
   private follow(kernel: Kernel.IKernelConnection): void {
     const onStatus = () => {
-      if (kernel.isDisposed || ENDINGS.includes(kernel.status)) this.change(GONE);
+      if (ENDINGS.includes(kernel.status)) this.change(GONE);
+      else if (kernel.isDisposed) this.change(PARTED);
     };
     const onMessage = (_: unknown, { header }: KernelMessage.IIOPubMessage) => {
       if (header.msg_type === "shutdown_reply") this.change(GONE);

@@ -84,6 +84,9 @@ def use_profile(tab, view):
 
 def use_checklist(tab, view):
     view.get_by_text("This browser").click()  # It is no control, yet the keys are the view's.
+    if "Firefox/" in tab.page.evaluate("navigator.userAgent"):
+        adapter = view.locator(".gn-item", has_text="WebGPU adapter")
+        expect(adapter).to_contain_text(re.compile("✓|about:config"))
     press(tab, *CELL_KEYS)
     view.get_by_role("button", name="Copy as Markdown").focus()
     press(tab, "Enter")

@@ -257,6 +257,10 @@ def test_a_copy_keeps_its_pictures_until_it_joins_the_originals_kernel(lab):
     tab.page.evaluate(f"id => {{ {session}.changeKernel({{id}}); }}", original)
     expect(output).to_contain_text("Step 77")
 
+    others = "[...jupyterapp.shell.widgets('main')].filter(x => !x.isVisible)"
+    tab.page.evaluate(f"{others}.forEach(x => x.dispose())")
+    expect(output.get_by_role("alert")).to_contain_text("its notebook has left the kernel")
+
 
 @slow
 def test_a_reload_during_a_second_run_drops_the_first_runs_outputs_but_not_its_own(lab):
@@ -282,3 +286,25 @@ def test_a_reload_during_a_second_run_drops_the_first_runs_outputs_but_not_its_o
     reload(tab)
     expect(tab.output(1).locator(".gn")).to_have_count(2)
     expect(tab.output(1)).to_contain_text("between")
+
+
+@slow
+def test_a_curve_in_saved_widget_state_says_that_it_has_no_points(lab):
+    def save_state(tab, is_on):
+        setting = ["@jupyter-widgets/jupyterlab-manager:plugin", json.dumps({"saveState": is_on})]
+        tab.page.evaluate("x => jupyterapp.serviceManager.settings.save(...x)", setting)
+
+    layout = "import ipywidgets\ncurve = gn.LossCurve()\nipywidgets.HBox([curve])"
+    tab = lab.new(layout, "curve.log(loss=1, step=77)")
+    save_state(tab, True)
+    try:
+        reload(tab)
+        tab.run_all()
+        expect(tab.output(1)).to_contain_text("Step 77")
+        assert "widgets" in tab.save()["metadata"]
+    finally:
+        save_state(tab, False)
+    tab.page.close()
+    lab.stop_kernels()
+    status = lab.open(tab.path).output(1).locator(".gn-status")
+    expect(status).to_have_text("Its points were not saved")

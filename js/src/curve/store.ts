@@ -40,6 +40,7 @@ export class Store extends EventTarget {
   status: Status;
   /** When Python last sent anything, by `performance.now`. */
   heardAt = performance.now();
+  hasHeard = false;
   private isAsking = false;
 
   constructor(readonly connection: Connection) {
@@ -61,7 +62,7 @@ export class Store extends EventTarget {
         const xs = first === null ? new Float64Array(next()) : null;
         this.add(name, start, ys, (index) => xs?.[index] ?? (first as number) + index);
       }
-      [this.status, this.heardAt] = [status, performance.now()];
+      [this.status, this.heardAt, this.hasHeard] = [status, performance.now(), true];
       this.changed();
     });
   }

@@ -150,7 +150,7 @@ class CurveView {
     this.progress.hidden = !total;
     this.progress.value = total ? step / total : 0;
     const place = `${this.lead(status)} ${whole(step)}`;
-    const parts = [total ? `${place} of ${whole(total)}` : place];
+    const parts = [this.whyEmpty() ?? (total ? `${place} of ${whole(total)}` : place)];
     if (this.isSilent()) parts.push(`no new step for ${whole(this.silence())} s`);
     else if (speed && !isLost) parts.push(`${whole(Number(speed.toPrecision(3)))} steps/s`);
     const warnings = [...this.store.series]
@@ -171,6 +171,13 @@ class CurveView {
       this.rate.valueAsNumber = Math.log10(Math.max(rate, 1e-6));
       this.rateText.textContent = short(rate, 3);
     }
+  }
+
+  /** Points come in messages, so the widget state that a notebook can save has none. */
+  private whyEmpty(): string | null {
+    const { connection, hasHeard } = this.store;
+    if (hasHeard || !connection.model.get("_has_points")) return null;
+    return connection.hasEnded ? "Its points were not saved" : "Waiting for Python's points";
   }
 
   private lead({ state, step, total }: Status): string {
