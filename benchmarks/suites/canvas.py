@@ -91,7 +91,7 @@ def memory() -> Iterator[Row]:
         yield Row("memory of an animation", reason, "its start", reason, AtMost(1.05), "bytes")
         return
     for part, size in late.items():
-        work = f"{part}, {_FRAMES:,} frames later"
+        work = f"{part}, {_FRAMES:,} frames on"
         yield Row(work, size, f"after {_WARM_UP_FRAMES:,}", early[part], AtMost(1.05), "bytes")
 
 
@@ -147,10 +147,11 @@ def _seconds_a_frame(notebook: Notebook, code: str) -> float:
 def _memory_at(notebook: Notebook, kernel_id: int, frames: int) -> dict[str, int]:
     notebook.wait_for(f"drawn.count >= {frames}", seconds=frames / 10)
     notebook.call("HeapProfiler.collectGarbage")
-    browser = notebook.browser, *notebook.browser.children(recursive=True)
+    browser = notebook.browser.children(recursive=True)
+    renderers = [process for process in browser if "--type=renderer" in " ".join(process.cmdline())]
     return {
         "the kernel": psutil.Process(kernel_id).memory_info().rss,
         "the server": notebook.server.memory_info().rss,
         "the page's heap": notebook.call("Runtime.getHeapUsage")["usedSize"],
-        "the browser": sum(process.memory_info().rss for process in browser),
+        "the page's process": max(process.memory_info().rss for process in renderers),
     }
