@@ -34,6 +34,7 @@ def animate(
     `pointer` gets the pointer. Unless `frame` takes them, `cmap`, `vmin`, `vmax` and `size` are as
     for `gn.Canvas`, and `save="run.gif"` writes every frame to an animated file.
     """
+    __tracebackhide__ = True  # IPython then shows only the user's lines.
     stop_driving = functools.partial(setattr, driving, "driver", driving.driver)
     is_in_frame = False
     try:
