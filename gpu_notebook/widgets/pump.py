@@ -26,7 +26,7 @@ IS_IN_BROWSER = sys.platform == "emscripten"
 _KNOWN_VERSIONS = (6, 7)
 _WIDGET_MANAGER = "jupyter.widget.control"  # The comm on which a page asks for all widgets.
 _FOLLOW_UP_SECONDS = 0.5  # A page that loads asks several things in turn. Steps may be slow.
-_is_serving = False
+_is_serving = _is_recheck_queued = False
 
 
 def kernel() -> Any:
@@ -71,8 +71,24 @@ def serve(comms: Container[str], seconds: float = 0) -> None:
             seconds = max(wait_until - time.monotonic(), 0)
     finally:
         _is_serving = False
-        # The socket signals only changes, and polling it may have used one up.
-        stream.io_loop.add_callback(stream._rebuild_io_state)
+        _recheck_after_the_cell(stream)
+
+
+def _recheck_after_the_cell(stream: Any) -> None:
+    """The socket signals only changes, and polling it may have used one up.
+
+    Callbacks wait until the cell ends, so one for each `serve` would pile up.
+    """
+    global _is_recheck_queued
+
+    def recheck() -> None:
+        global _is_recheck_queued
+        _is_recheck_queued = False
+        stream._rebuild_io_state()
+
+    if not _is_recheck_queued:
+        stream.io_loop.add_callback(recheck)
+        _is_recheck_queued = True
 
 
 def channel() -> str:
