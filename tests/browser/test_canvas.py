@@ -262,6 +262,53 @@ def test_canvases_in_a_layout_a_displayed_slider_and_a_callback(lab):
 
 
 @pytest.mark.slow
+def test_show_in_a_function_of_interact_that_prints(lab):
+    tab = lab.new(
+        "import ipywidgets\ncanvas = gn.Canvas(size=64)\n@ipywidgets.interact(n=(1, 9))\n"
+        "def draw(n=2):\n    canvas.show([[0, -n]])\n    print('is', n)"
+    )
+    tab.run_all()
+    output = tab.output(1).first
+    for n in range(2, 6):
+        expect(output).to_contain_text(f"is {n}")
+        expect(output.get_by_label("Low limit")).to_have_text([f"-{n}"])
+        expect(output.get_by_role("button")).to_have_count(0)
+        output.locator(".noUi-handle").press("ArrowRight")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("front_end", ["lab", "firefox"])
+def test_stop_stays_in_its_place_and_answers_during_a_slow_frame(lab):
+    run = """def frame(pointer, x=-0.74531, is_hidden=True):
+    while pointer.dx > 0 and pointer.left and not os.path.exists(go):
+        time.sleep(0.05)
+    return None if is_hidden else np.full((4, 8, 3), 200.0)
+gn.animate(frame, fps=10, x=(-0.7454, -0.7452))"""
+    tab = lab.new("import os\ngo = f'{os.getpid()}.go'\nprint(go)", run)
+    tab.run_all()
+    output = tab.output(2)
+    expect(output).to_contain_text("The function must return an array")
+    expect(output.locator(".gn-controls output")).to_have_text("-0.74531")
+    stop = output.get_by_role("button", name="Stop")
+    place = stop.bounding_box()
+    output.get_by_label("is_hidden").uncheck()
+    expect(output).to_contain_text("Colours outside 0 to 1 are clipped")
+    assert stop.bounding_box() == place
+
+    screen(output).hover(position=point_at(output, 1, 1, (4, 8)))
+    tab.page.mouse.down()
+    screen(output).hover(position=point_at(output, 5, 1, (4, 8)))
+    tab.page.wait_for_timeout(2000)  # For the frame that sees this drag to begin.
+    tab.page.mouse.up()
+    stop.click()
+    tab.page.wait_for_timeout(500)
+    expect(output).to_contain_text("stopping…")
+    tab.path.with_name(printed(tab.output(1)).strip()).touch()
+    expect(output).to_contain_text("Stopped at frame")
+    expect(output).not_to_contain_text("stopping…")
+
+
+@pytest.mark.slow
 def test_a_hidden_page_gets_no_frames_a_pause_is_idle_and_a_restart_keeps_the_picture(lab):
     tab = lab.new(COUNTING, "print(__import__('os').getpid())", "gn.animate(numbered)")
     tab.run_all()

@@ -28,8 +28,11 @@ def shown(array, **options):
     canvas = gn.Canvas(**options)
     canvas.show(array)
     pixels = picture(canvas)
-    height, width = np.shape(array)[:2]
-    return pixels[:: len(pixels) // height, :: pixels.shape[1] // width]
+    rows, columns = (
+        ((np.arange(side) + 0.5) * shown_side / side).astype(int)
+        for side, shown_side in zip(np.shape(array)[:2], pixels.shape[:2], strict=True)
+    )
+    return pixels[np.ix_(rows, columns)]
 
 
 def frames_in(path):
@@ -92,6 +95,41 @@ def test_a_large_array_is_sampled_but_its_one_nan_shows():
     assert (picture(canvas)[-1] == MAGENTA).all(axis=1).any()
 
 
+@pytest.mark.parametrize("shape", [(600, 513), (1024, 1024), (1500, 30)])
+@pytest.mark.parametrize("make", [np.asarray, gn.Image])
+def test_one_nan_shows_in_a_picture_that_is_smaller_than_its_array(shape, make):
+    for at in 0, 1, 2, 3, 17, -2, -1:
+        values, canvas = np.zeros(shape, np.float32), gn.Canvas(size=256)
+        values[at, at] = np.nan
+        canvas.show(make(values))
+        assert 1 <= (picture(canvas) == MAGENTA).all(axis=2).sum() <= 9
+
+
+@pytest.mark.parametrize(
+    ("shape", "wanted"), [((192, 320), (307, 512)), ((3, 3), (512, 512)), ((900, 9), (512, 16))]
+)
+def test_size_is_the_longer_side(shape, wanted):
+    canvas = gn.Canvas()
+    canvas.show(np.zeros(shape))
+    assert picture(canvas).shape[:2] == wanted
+
+
+@pytest.mark.parametrize(
+    ("colour", "wanted"),
+    [
+        ([0, 200.0, np.nan], 1),
+        ([0, 1, -0.1], 1),
+        ([0, 256, 1], 255),
+        ([0, 255, 1], None),
+        ([-1e-7, 1 + 1e-7, np.inf], None),
+    ],
+)
+def test_a_frame_tells_that_its_colours_were_clipped(colour, wanted):
+    canvas = gn.Canvas()
+    canvas.show([[colour]])
+    assert canvas._stream.frame.pixels.clipped_at == wanted
+
+
 def test_colours_are_read_as_imshow_reads_them():
     assert shown([[[0.2, 7.0, -1.0]]]).tolist() == [[[51, 255, 0, 255]]]
     assert shown([[[51, 300, -1, 9]]]).tolist() == [[[51, 255, 0, 9]]]
@@ -138,7 +176,7 @@ def test_arrays_on_a_device(device):
 
 
 def test_the_array_may_be_overwritten_and_a_refused_one_loses_nothing():
-    canvas, values = gn.Canvas(cmap="gray"), np.eye(3)
+    canvas, values = gn.Canvas(cmap="gray", size=510), np.eye(3)
     canvas.show(values)
     values[:] = 0
     with pytest.raises(ValueError, match="the shape must be"):

@@ -15,6 +15,7 @@ from ipywidgets.widgets.widget import _instances
 import gpu_notebook as gn
 from gpu_notebook.widgets.canvas import stream
 from gpu_notebook.widgets.canvas.frames import Frame, Style
+from gpu_notebook.widgets.canvas.pointer import Pointer, PointerEvents
 
 Rule = enum.Enum("Rule", "life maze")
 EYE = np.eye(2)
@@ -49,6 +50,35 @@ def test_a_default_that_is_no_control_stays():
     calls = []
     gn.animate(lambda pointer, a=None, b=EYE: calls.append((pointer.buttons, a, b is EYE)), 1)
     assert calls == [(0, None, True)]
+
+    def frame(history=[], red=(1, 0, 0), limit=np.inf):  # noqa: B006
+        calls.append((history, red, limit))
+
+    gn.animate(frame, 1)
+    assert calls[-1] == ([], (1, 0, 0), np.inf)
+
+
+def test_a_slider_starts_at_a_float_default_between_whole_or_equal_bounds():
+    calls = []
+    gn.animate(lambda a=0.2, b=3, c=1.0: calls.append((a, b, c)), 1, a=(0, 1), b=(0, 9), c=(1, 1))
+    assert repr(calls) == "[(0.2, 3, 1.0)]"
+
+
+def test_the_pointer_tells_how_far_it_has_moved_since_the_frame_before():
+    events = PointerEvents()
+
+    def moved(*states):
+        for state in states:
+            events.note(state)
+        events.release()
+        assert events.read() == events.read()
+        return events.read().dx, events.read().dy
+
+    assert moved(Pointer(5, 5, inside=True)) == (0, 0)
+    assert moved(Pointer(6, 5, inside=True), Pointer(8, 4, inside=True)) == (3, -1)
+    assert moved() == (0, 0)
+    assert moved(Pointer(1, 1, 1, inside=True), Pointer(3, 2, 1, inside=True)) == (0, 0)
+    assert moved() == (2, 1)
 
 
 @pytest.mark.parametrize(
@@ -133,6 +163,17 @@ def test_the_slowest_page_sets_the_pace_until_it_leaves_or_falls_silent(monkeypa
     assert wire.show(2, ["fast"]) == []
     monkeypatch.setattr(stream, "_SILENCE_SECONDS", 0.005)
     assert wire.show(3, ["fast"]) == [11, 12, 13]
+
+
+def test_a_page_that_comes_back_still_gets_the_value_under_its_pointer():
+    """Without it, the page would go on showing the last value that it got."""
+    wire = Wire()
+    wire.stream.join("page")
+    wire.stream.hover("page", (1, 1))
+    wire.stream.leave("page")
+    wire.stream.join("page")
+    wire.show(1)
+    assert wire.frames()[-1]["values"] == {"page": [1, 1, "1.0"]}
 
 
 def test_frames_that_were_lost_do_not_block_the_stream_for_ever(monkeypatch):

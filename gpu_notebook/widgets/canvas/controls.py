@@ -79,7 +79,16 @@ class Controls:
         if len(spellings) > _MOST_CONTROLS:
             raise ValueError(f"animate: there may be at most {_MOST_CONTROLS} controls")
         for name, (spelling, default) in spellings.items():
-            made = self._widgets[name] = _widget(name, spelling, default)
+            made = _widget(name, spelling, default)
+            if made is None and name not in given:  # Such as `history=[]`, which it keeps.
+                continue
+            if made is None:
+                raise ValueError(
+                    f"animate: `{name}={spelling!r:.60}` is no control. Give (min, max), "
+                    f"(min, max, step), a list of 1 to {_MOST_OPTIONS:,} options, a number, a bool "
+                    "or a string; or `ipywidgets.fixed(value)` to pass a value as it is"
+                )
+            self._widgets[name] = made
             if made is not spelling:
                 for part in made.layout, made.style, made:
                     stack.callback(part.close)
@@ -132,6 +141,7 @@ def _spellings(signature: Signature, given: Mapping[str, Any]) -> dict[str, tupl
 
 
 def _widget(name: str, spelling: Any, default: Any) -> Any:
+    """None if it spells no control."""
     if isinstance(spelling, widgets.fixed) or _kind(spelling):
         return spelling
     if isinstance(spelling, widgets.Widget):
@@ -140,26 +150,26 @@ def _widget(name: str, spelling: Any, default: Any) -> Any:
             "sliders, boxes for a number or a line of text, checkboxes and single choices"
         )
     try:
-        made = widgets.interactive.widget_from_abbrev(_checked(spelling), default)
+        made = widgets.interactive.widget_from_abbrev(_checked(spelling, default), default)
     except (ValueError, TypeError, AttributeError):
-        made = None
-    if made is None:
-        raise ValueError(
-            f"animate: `{name}={spelling!r:.60}` is no control. Give (min, max), (min, max, step), "
-            f"a list of 1 to {_MOST_OPTIONS:,} options, a number, a bool or a string; or "
-            "`ipywidgets.fixed(value)` to pass a value as it is"
-        )
+        return None
     has_step = isinstance(spelling, tuple) and len(spelling) == 3
-    if isinstance(made, widgets.FloatSlider) and not has_step:  # It would be 0.1 for any range.
-        made.step = 10.0 ** math.floor(math.log10((made.max - made.min) / 100))
+    if isinstance(made, widgets.FloatSlider) and not has_step and (span := made.max - made.min):
+        made.step = 10.0 ** math.floor(math.log10(span / 100))  # It would be 0.1 for any span.
     return made
 
 
-def _checked(spelling: Any) -> Any:
-    """ipywidgets would list all of an endless iterator, and take NaN for a bound."""
-    if isinstance(spelling, tuple | numbers.Real):
-        if not all(map(math.isfinite, spelling if isinstance(spelling, tuple) else [spelling])):
+def _checked(spelling: Any, default: Any) -> Any:
+    """ipywidgets would list all of an endless iterator, take NaN for a bound, and round a default
+    of 0.2 to 0 for the bounds `(0, 1)`."""
+    if isinstance(spelling, numbers.Real):
+        if not math.isfinite(spelling):
             raise ValueError
+    elif isinstance(spelling, tuple):
+        if not all(map(math.isfinite, spelling)):
+            raise ValueError
+        if isinstance(default, numbers.Real) and not isinstance(default, numbers.Integral):
+            return tuple(map(float, spelling))
     elif isinstance(spelling, Iterable) and not isinstance(spelling, str | type):
         items = spelling.items() if isinstance(spelling, Mapping) else spelling
         options = list(itertools.islice(items, _MOST_OPTIONS + 1))

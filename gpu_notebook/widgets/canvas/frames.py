@@ -46,6 +46,7 @@ class Pixels:
     limits: tuple[float, float] | None = None
     nans: int = 0
     infinities: int = 0
+    clipped_at: int | None = None  # A channel's full value, if some lie outside 0 to that.
 
     def rgba(self) -> NDArray[np.uint8]:
         if self.palette is not None:
@@ -79,9 +80,8 @@ class Frame:
 
     @property
     def shown_shape(self) -> tuple[int, int]:
-        """Height and width on the screen. A small grid grows by a whole factor, to stay crisp."""
+        """Height and width on the screen."""
         scale = self._size / max(self.height, self.width)
-        scale = math.floor(scale) if scale > 1 else scale
         height, width = (round(side * scale) for side in (self.height, self.width))
         return max(height, _LEAST_SHOWN_SIDE), max(width, _LEAST_SHOWN_SIDE)
 
@@ -95,25 +95,33 @@ class Frame:
     def pixels(self) -> Pixels:
         values, nans, infinities = self.values, 0, 0
         thinned = values[:: self.steps[0], :: self.steps[1]]
-        bad = None
+        bad, finite = None, values
         if values.dtype.kind == "f" and not (is_finite := np.isfinite(values)).all():
             nans = int(np.count_nonzero(np.isnan(values)))
             infinities = values.size - int(np.count_nonzero(is_finite)) - nans
             bad = self._blocks_with(np.logical_or.reduce(np.atleast_3d(~is_finite), axis=2))
+            finite = values[is_finite]
         if values.ndim == 2:
             colors = self._style.palette or palette("gray" if self.is_image else "viridis")
-            limits = self._limits(values if bad is None else values[is_finite])
+            limits, clipped_at = self._limits(finite), None
             data = _indices(thinned, limits, colors, bad)
         else:
-            colors, limits, data = None, None, self._channels(thinned, bad)
+            full = 1 if self.is_image or values.dtype.kind in "bf" else 255
+            clipped_at = full if _exceeds(finite, full) else None
+            colors, limits, data = None, None, _channels(thinned, full, bad)
         data = np.ascontiguousarray(data[::-1] if self.is_image else data)
-        return Pixels(data, colors, limits, nans, infinities)
+        return Pixels(data, colors, limits, nans, infinities, clipped_at)
 
     def _blocks_with(self, marks: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        """A drawn pixel is marked if any of those that it stands for is."""
-        for axis, step in enumerate(self.steps):
+        """The marks of the pixels that are sent, each large enough to show on the screen."""
+        for axis, (step, shown) in enumerate(zip(self.steps, self.shown_shape, strict=True)):
             if step > 1:
                 marks = np.logical_or.reduceat(marks, range(0, marks.shape[axis], step), axis)
+            if (sent := marks.shape[axis]) > shown:  # The page leaves out some more.
+                block = math.ceil(sent / shown)
+                starts = range(0, sent - block + 1, block)
+                lengths = np.diff([*starts, sent])
+                marks = np.logical_or.reduceat(marks, starts, axis).repeat(lengths, axis)
         return marks
 
     def _limits(self, finite: NDArray[Any]) -> tuple[float, float]:
@@ -127,17 +135,6 @@ class Frame:
             return vmin, max(vmin, high)
         return (low, high) if vmax is None else (min(low, vmax), vmax)
 
-    def _channels(self, values: NDArray[Any], bad: NDArray[np.bool_] | None) -> NDArray[np.uint8]:
-        if self.is_image or values.dtype.kind in "bf":
-            data = as_bytes(values)
-        elif values.dtype == np.uint8:
-            data = values
-        else:
-            data = values.clip(0, 255).astype(np.uint8)
-        if bad is not None:
-            data[bad] = _MAGENTA[: data.shape[2]]
-        return data
-
 
 def resized(pixels: NDArray[Any], shape: tuple[int, int]) -> NDArray[Any]:
     """Each new pixel is the nearest old one."""
@@ -145,6 +142,24 @@ def resized(pixels: NDArray[Any], shape: tuple[int, int]) -> NDArray[Any]:
         if (old := pixels.shape[axis]) != new:
             pixels = pixels.take((2 * np.arange(new) + 1) * old // (2 * new), axis)
     return pixels
+
+
+def _channels(values: NDArray[Any], full: int, bad: NDArray[np.bool_] | None) -> NDArray[np.uint8]:
+    if full == 1:
+        data = as_bytes(values)
+    elif values.dtype == np.uint8:
+        data = values
+    else:
+        data = values.clip(0, 255).astype(np.uint8)
+    if bad is not None:
+        data[bad] = _MAGENTA[: data.shape[2]]
+    return data
+
+
+def _exceeds(channels: NDArray[Any], full: int) -> bool:
+    """Whether any is outside 0 to `full`, by more than a byte's rounding would hide."""
+    slack = full / 510
+    return bool(channels.min(initial=0) < -slack or channels.max(initial=0) > full + slack)
 
 
 def _indices(

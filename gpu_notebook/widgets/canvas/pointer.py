@@ -14,7 +14,8 @@ class Pointer:
     """It is over `array[y, x]`, or was last, unless `inside`.
 
     `buttons` is the sum of 1 for left, 2 for right and 4 for middle. `clicked` is true for one
-    frame each time that a button goes down.
+    frame each time that a button goes down. `dx` and `dy` are how far it has moved since the frame
+    before.
     """
 
     x: int = 0
@@ -22,6 +23,8 @@ class Pointer:
     buttons: int = 0
     inside: bool = False
     clicked: bool = False
+    dx: int = 0
+    dy: int = 0
 
     @property
     def left(self) -> bool:
@@ -47,7 +50,7 @@ class PointerEvents:
     """Gives each click to one frame, however short the click was."""
 
     def __init__(self) -> None:
-        self._latest = Pointer()
+        self._latest = self._previous = Pointer()  # The last that was noted, and that was read.
         self._clicks: collections.deque[Pointer] = collections.deque(maxlen=_MOST_WAITING_CLICKS)
         self._held: Pointer | None = None
         self._held_at = 0.0
@@ -60,7 +63,10 @@ class PointerEvents:
     def read(self) -> Pointer:
         """The same until `release`."""
         if self._held is None:
-            self._held = self._clicks.popleft() if self._clicks else self._latest
+            now, before = self._clicks.popleft() if self._clicks else self._latest, self._previous
+            if (before.inside or before.buttons) and not now.clicked:  # A drag starts at its click.
+                now = dataclasses.replace(now, dx=now.x - before.x, dy=now.y - before.y)
+            self._held = self._previous = now
             self._held_at = time.perf_counter()
         return self._held
 
@@ -69,6 +75,7 @@ class PointerEvents:
         if time.perf_counter() - self._held_at >= after_seconds:
             self._held = None
 
-    def forget_clicks(self) -> None:
+    def forget(self) -> None:
+        """Clicks and moves from before a run are not meant for it."""
         self._clicks.clear()
-        self._held = None
+        self._held, self._previous = None, Pointer()

@@ -30,7 +30,6 @@ _SILENCE_SECONDS = 2
 class _Page:
     drawn: int
     heard_at: float
-    hovered: tuple[int, int] | None = None
 
 
 class Stream:
@@ -40,6 +39,7 @@ class Stream:
         self.frame: Frame | None = None  # The newest.
         self._send, self._lock = send, new_lock()
         self._pages: dict[str, _Page] = {}
+        self._hovered: dict[str, tuple[int, int]] = {}  # It outlasts a page's leaving and joining.
         self._sent = self._drawn = 0
         self._offered_at = self._sent_at = self._probed_at = -math.inf
         self._is_waiting = self._is_watched = False
@@ -98,8 +98,10 @@ class Stream:
     def hover(self, page: str, place: tuple[int, int] | None) -> None:
         """Tell the page the value there, now and with each frame."""
         with self._lock:
-            if page in self._pages:
-                self._pages[page].hovered = place
+            if place:
+                self._hovered[page] = place
+            else:
+                self._hovered.pop(page, None)
             self._send({"values": self._values()}, [])
 
     def _on_their_way(self) -> int:
@@ -109,9 +111,9 @@ class Stream:
 
     def _values(self) -> dict[str, Any]:
         return {
-            name: [*page.hovered, self.frame.text_at(*page.hovered)]
-            for name, page in self._pages.items()
-            if page.hovered and self.frame
+            page: [*place, self.frame.text_at(*place)]
+            for page, place in self._hovered.items()
+            if self.frame
         }
 
     def _send_in_a_lull(self) -> None:
@@ -138,6 +140,7 @@ def _message(frame: Frame) -> tuple[dict[str, Any], list[Any]]:
         "limits": pixels.limits,
         "nans": pixels.nans,
         "infinities": pixels.infinities,
+        "clipped_at": pixels.clipped_at,
     }
     arrays = [pixels.data, pixels.palette.colors] if pixels.palette else [pixels.data]
     return head, [array.data.cast("B") for array in arrays]

@@ -11,6 +11,9 @@ import time
 from collections.abc import Iterator
 from typing import Any, Protocol
 
+from ipywidgets import Output
+from ipywidgets.widgets import widget as base
+
 from gpu_notebook.devices.tracebacks import public
 from gpu_notebook.kernels.js import png
 from gpu_notebook.runtime.locks import new_lock
@@ -73,6 +76,7 @@ class Canvas(UpdatingView):
         self._animation: dict[str, Any] | None = None  # What the page shows of the latest.
         self._sent_status: dict[str, Any] | None = None
         self._count, self._served_at = 0, 0.0
+        self._request: str | None = None  # The id of the message that last led to a frame.
         self._is_fed = self._has_seen_stop = self._must_interrupt = False
         super().__init__("canvas")
 
@@ -130,6 +134,7 @@ class Canvas(UpdatingView):
             raise KeyboardInterrupt("stopped by the canvas's button")
         given = {name: value for name, value in options.items() if value is not None}
         style = Style.of(**{"cmap": self.cmap, "vmin": self.vmin, "vmax": self.vmax} | given)
+        self._follow_interact()
         count = (driver.count if driver else self._count) + 1
         frame = Frame(caller, array, style, checked_size(self.size), count)
         if given and frame.values.ndim == 3:
@@ -152,13 +157,24 @@ class Canvas(UpdatingView):
         self._wait()
         self._must_interrupt = self._is_live and self._playback.state == "stopped" and _is_a_cell()
 
+    def _follow_interact(self) -> None:
+        """Each call from `interact` is like a new cell: it has cleared what the last one showed."""
+        if not self._is_live or (request := _request().get("msg_id")) == self._request:
+            return
+        self._request = request
+        if not self._playback.is_on and _is_captured(request):
+            self._is_fed, self._count = False, 0
+            if not self._is_placed:
+                self._outputs.clear()
+
     def _feed(self) -> None:
         if not self._is_fed:
             self._is_fed = True
-            self._events.forget_clicks()
+            self._events.forget()
             self._begin()
 
     def _start_animation(self, controls: Controls, total: int | None) -> None:
+        self._follow_interact()
         self._feed()
         self._controls, self._animation = controls, {"total": total}
         self._must_interrupt = False
@@ -209,7 +225,8 @@ class Canvas(UpdatingView):
         with self._lock:
             if self._controls and self._animation:
                 self._animation = self._animation | {"controls": self._controls.describe()}
-            status = {"state": self._playback.state, "animation": self._animation}
+            status: dict[str, Any] = {"state": self._playback.state, "animation": self._animation}
+            status["is_empty"] = self._is_empty()
             if status != self._sent_status:
                 self._sent_status = status
                 self._post({"status": status | {"problem": self._playback.problem}}, [])
@@ -259,5 +276,16 @@ def checked_size(size: Any) -> int:
 
 def _is_a_cell() -> bool:
     """And not a thread or a widget's callback, of whose end we would not hear."""
-    kind = pump.kernel().get_parent().get("header", {}).get("msg_type")
-    return kind != "comm_msg" and threading.current_thread() is threading.main_thread()
+    is_callback = _request().get("msg_type") == "comm_msg"
+    return not is_callback and threading.current_thread() is threading.main_thread()
+
+
+def _request() -> Any:
+    """The header of the message that the kernel is acting on."""
+    return pump.kernel().get_parent().get("header", {})
+
+
+def _is_captured(request: str | None) -> bool:
+    """Whether an `ipywidgets.Output` takes what is displayed for this request."""
+    widgets = base._instances if hasattr(base, "_instances") else base.Widget.widgets
+    return any(isinstance(x, Output) and x.msg_id == request for x in list(widgets.values()))

@@ -29,6 +29,16 @@ interface Field {
   write(value: Value): void;
 }
 
+const LEAST_DIGITS = 4;
+const MOST_DIGITS = 15;
+
+/** Enough to tell each of a slider's values from the next. */
+function digitsFor(min: number, max: number, step: number): number {
+  const place = (value: number) => Math.floor(Math.log10(value));
+  const needed = place(Math.max(-min, max)) - place(step) + 1;
+  return Math.min(Math.max(needed, LEAST_DIGITS), MOST_DIGITS);
+}
+
 const FIELDS: Record<Control["kind"], (control: Control) => Field> = {
   slider({ min, max, step, base }) {
     const input = html("input", {
@@ -38,8 +48,9 @@ const FIELDS: Record<Control["kind"], (control: Control) => Field> = {
       step: step ?? "any",
     });
     const note = html("output");
+    const digits = base || !step ? LEAST_DIGITS : digitsFor(min ?? 0, max ?? 0, step);
     const say = (value: number) => {
-      note.textContent = Number.isInteger(value) ? `${value}` : short(value);
+      note.textContent = Number.isInteger(value) ? `${value}` : short(value, digits);
       input.setAttribute("aria-valuetext", note.textContent);
       return value;
     };

@@ -13,6 +13,8 @@ export interface Head {
   limits: [number, number] | null;
   nans: number;
   infinities: number;
+  /** A channel's full value, if some lie outside 0 to that. */
+  clipped_at: number | null;
   values: Values;
 }
 

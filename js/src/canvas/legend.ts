@@ -11,12 +11,15 @@ export class Legend {
   private readonly swatch = html("i");
   private readonly counts = html("span");
   private readonly faults = html("span", { class: "gn-faults" }, this.swatch, this.counts);
-  readonly elements = [this.scale, this.faults];
+  private readonly clipping = html("span", { class: "gn-warning" });
+  readonly elements = [this.scale, this.faults, this.clipping];
   private colours = "";
 
   update(frame?: Frame): void {
-    const { limits, nans = 0, infinities = 0 } = frame?.head ?? {};
+    const { limits, nans = 0, infinities = 0, clipped_at } = frame?.head ?? {};
     [this.scale.hidden, this.faults.hidden] = [!limits, !nans && !infinities];
+    this.clipping.hidden = !clipped_at;
+    this.clipping.textContent = clipped_at ? `Colours outside 0 to ${clipped_at} are clipped` : "";
     const counts = [nans && `${whole(nans)} NaN`, infinities && `${whole(infinities)} infinite`];
     this.counts.textContent = counts.filter(Boolean).join(", ");
     if (limits) [this.low.textContent, this.high.textContent] = distinct(...limits);

@@ -14,6 +14,8 @@ export interface Status {
   /** Null for a loop of the user's own. */
   animation: { total: number | null; controls?: Control[] } | null;
   problem: string | null;
+  /** Python has no frame, rather than one that is still on its way. */
+  is_empty?: boolean;
 }
 
 interface Message {
@@ -27,6 +29,7 @@ interface Message {
 const STALE_MS = 100;
 const MOST_WAITING = 4;
 const SPEED_MS = 1000;
+const WARM_UP_MS = 300; // A run's first frames come in a bunch, which says nothing of its speed.
 
 /** It fires "frame" when there is one to paint, and "change" for everything else. */
 export class Store extends EventTarget {
@@ -36,10 +39,13 @@ export class Store extends EventTarget {
   value?: Values[string];
   /** Frames drawn a second, or 0 if that is not known. */
   speed = 0;
+  /** The last button pressed, until Python answers. It cannot while it makes a frame. */
+  asked?: string;
   private readonly page = Math.random().toString(36).slice(2);
   private waiting: { frame: Frame; since: number }[] = [];
   private isDue = false;
   private counted = { since: 0, frames: 0 };
+  private warmAt = 0;
   private pictured?: { frame: Frame; png: string };
 
   constructor(readonly connection: Connection) {
@@ -52,6 +58,7 @@ export class Store extends EventTarget {
     document.addEventListener("visibilitychange", greet, { signal });
     connection.onChange(() => {
       if (connection.hasEnded) ended.abort();
+      this.asked = undefined;
       greet();
       this.changed();
     });
@@ -68,6 +75,13 @@ export class Store extends EventTarget {
     this.connection.send({ page: this.page, ...message });
   }
 
+  command(command: string): void {
+    if (!this.isOn) return;
+    this.asked = command;
+    this.send({ command });
+    this.changed();
+  }
+
   private receive({ frame, status, values, probe }: Message, buffers: DataView[]): void {
     if (frame) {
       // A hidden page draws nothing, but still gets what is sent for the others.
@@ -77,8 +91,8 @@ export class Store extends EventTarget {
     } else if (probe !== undefined) {
       if (!this.waiting.length && !document.hidden) this.send({ drawn: probe });
     } else {
-      if (status && status.state !== this.status.state) [this.speed, this.counted.since] = [0, 0];
-      this.status = status ?? this.status;
+      if (status && status.state !== this.status.state) [this.speed, this.warmAt] = [0, 0];
+      if (status) [this.status, this.asked] = [status, undefined];
       this.value = values ? values[this.page] : this.value;
       this.changed();
     }
@@ -104,9 +118,12 @@ export class Store extends EventTarget {
 
   private measure(now: number): void {
     const { since } = this.counted;
-    this.counted.frames++;
-    if (since && now - since < SPEED_MS) return;
-    if (since) this.speed = (1000 * this.counted.frames) / (now - since);
+    if (this.warmAt && now > this.warmAt) {
+      this.counted.frames++;
+      if (now - since < SPEED_MS) return;
+      this.speed = (1000 * this.counted.frames) / (now - since);
+    }
+    this.warmAt ||= now + WARM_UP_MS;
     this.counted = { since: now, frames: 0 };
   }
 

@@ -11,6 +11,7 @@ import { Store } from "./store";
 
 const HELP = "Space plays or pauses, and . steps. Arrows move the pointer, and Enter clicks";
 const EMPTY = "Nothing has been shown yet.";
+const NO_ARRAY = `${EMPTY} The function must return an array, or call a canvas's show().`;
 const TEXT_MS = 100; // Text that changed with every frame could not be read, and costs a layout.
 
 export function canvas(connection: Connection): Mount {
@@ -22,12 +23,12 @@ class CanvasView {
   private readonly screen = html("canvas", { tabindex: 0, role: "img", "aria-description": HELP });
   private readonly mark = html("i", { class: "gn-mark" });
   private readonly stage = html("div", { class: "gn-stage" }, this.screen, this.mark);
-  private readonly empty = html("p", { class: "gn-dim" }, EMPTY);
+  private readonly empty = html("p", { class: "gn-dim" });
   private readonly pointed = html("span", { class: "gn-value" });
   private readonly words = html("span", { class: "gn-status" });
   private readonly play = button("Pause", () => this.playOrPause());
-  private readonly step = button("Step", () => this.command("step"));
-  private readonly stop = button("Stop", () => this.command("stop"));
+  private readonly step = button("Step", () => this.store.command("step"));
+  private readonly stop = button("Stop", () => this.store.command("stop"));
   private readonly buttons = html("span", { class: "gn-switch" }, this.play, this.step, this.stop);
   private readonly painter = new Painter(this.screen);
   private readonly legend = new Legend();
@@ -43,7 +44,7 @@ class CanvasView {
     store.addEventListener("frame", () => this.paint(), { signal });
     store.addEventListener("change", () => this.update(), { signal });
     this.screen.addEventListener("keydown", (event) =>
-      actOnKey(event, { " ": () => this.playOrPause(), ".": () => this.command("step") }),
+      actOnKey(event, { " ": () => this.playOrPause(), ".": () => this.store.command("step") }),
     );
   }
 
@@ -51,19 +52,16 @@ class CanvasView {
     const meaning = html("div", { class: "gn-bar" }, ...this.legend.elements, this.pointed);
     const run = html("div", { class: "gn-bar" }, needsPython(this.buttons), this.words);
     const controls = needsPython(this.controls.element);
+    // The buttons come first, or a change in the picture or legend would move them during a click.
     element.replaceChildren(
-      frame("movie", "Canvas", this.empty, this.stage, meaning, run, controls),
+      frame("movie", "Canvas", run, this.empty, this.stage, meaning, controls),
     );
     this.paint();
     this.update();
   }
 
   private playOrPause(): void {
-    this.command(this.store.status.state === "paused" ? "play" : "pause");
-  }
-
-  private command(command: string): void {
-    if (this.store.isOn) this.store.send({ command });
+    this.store.command(this.store.status.state === "paused" ? "play" : "pause");
   }
 
   private paint(): void {
@@ -85,6 +83,7 @@ class CanvasView {
   private update(): void {
     const { frame, status, isOn } = this.store;
     [this.empty.hidden, this.stage.hidden] = [Boolean(frame), !frame];
+    this.empty.textContent = status.animation && status.is_empty ? NO_ARRAY : EMPTY;
     this.screen.setAttribute("aria-label", frame?.head.text.slice(1, -1) ?? EMPTY);
     this.screen.style.touchAction = isOn ? "none" : "";
     this.legend.update(frame);
@@ -99,7 +98,7 @@ class CanvasView {
   }
 
   private showWords(isStill: boolean): void {
-    const { frame, status, speed, connection } = this.store;
+    const { frame, status, speed, asked, connection } = this.store;
     const { state, animation, problem } = status;
     const isRunning = state === "running" && !connection.isLost;
     const parts: string[] = [];
@@ -107,7 +106,9 @@ class CanvasView {
       const start = { paused: "Paused at frame", stopped: "Stopped at frame" }[state as string];
       const total = animation?.total ? ` of ${whole(animation.total)}` : "";
       parts.push(`${start ?? "Frame"} ${whole(frame.head.count)}${total}`);
-      if (isRunning && speed) parts.push(`${Number(speed.toPrecision(2))} drawn/s`);
+      if (asked === "stop") parts.push("stopping…");
+      else if (asked === "pause") parts.push("pausing…");
+      else if (isRunning && speed) parts.push(`${Number(speed.toPrecision(2))} drawn/s`);
     }
     if (frame) {
       const { shape, sent_shape: sent } = frame.head;
