@@ -44,7 +44,9 @@ class UpdatingView(view.View):
         if (kernel := pump.kernel()) is None:
             return
         self._outputs.append(display(self._bundle(as_widget=True), raw=True, display_id=True))  # type: ignore[no-untyped-call]
-        self._cell = str(kernel.get_parent().get("metadata", {}).get("cellId", ""))
+        cell, request = kernel.get_parent().get("metadata", {}).get("cellId"), view.request()
+        if self._is_live and cell and not view.is_captured():
+            self._run = {"cell": cell, "id": request["msg_id"], "client": request["session"]}
 
     def _update_outputs(self, bundle: dict[str, Any]) -> None:
         for output in self._outputs:
@@ -59,7 +61,7 @@ class UpdatingView(view.View):
     def _end(self, result: object) -> None:
         shell: Any = get_ipython()
         shell.events.unregister("post_run_cell", self._end)
-        self._is_in_this_cell, self._cell = False, ""
+        self._is_in_this_cell, self._run = False, {}
         self._cell_ended()
         if pump.kernel() is None:
             print(self)

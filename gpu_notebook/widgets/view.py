@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import anywidget
+import ipywidgets
 import traitlets
 from ipywidgets.widgets import widget as base
 
@@ -71,6 +72,22 @@ def keep_for_a_while(made: View) -> None:
         _kept.popleft().close()
 
 
+def request() -> Any:
+    """The header of the message that the kernel is acting on."""
+    return pump.kernel().get_parent().get("header", {})
+
+
+def is_captured() -> bool:
+    """Whether an `ipywidgets.Output` takes what is displayed now, as in `interact`."""
+    current = request().get("msg_id")
+    return any(isinstance(x, ipywidgets.Output) and x.msg_id == current for x in _all_widgets())
+
+
+def _all_widgets() -> list[Any]:
+    """Colab has ipywidgets 7, which lists them elsewhere."""
+    return list((base._instances if hasattr(base, "_instances") else base.Widget.widgets).values())
+
+
 @functools.cache
 def built(name: str) -> str:
     return (_STATIC / name).read_text(encoding="utf-8")
@@ -99,7 +116,7 @@ class View(anywidget.AnyWidget):
     _key = traitlets.Unicode().tag(sync=True)
     _runtime = traitlets.Unicode().tag(sync=True)
     _channel = traitlets.Unicode().tag(sync=True)
-    _cell = traitlets.Unicode().tag(sync=True)  # The id of the running cell, if that shows it.
+    _run = traitlets.Dict().tag(sync=True)  # Of the cell that shows it: see `Run` in registry.ts.
 
     def __init__(self, kind: str, **traits: Any) -> None:
         self._is_live = is_live()
@@ -130,7 +147,7 @@ class View(anywidget.AnyWidget):
         """As a widget it is live in other front ends too, but is an error there once reopened."""
         bundle = dict(picture or self._picture())
         if self._is_live and self.comm is not None:
-            bundle[MIME_TYPE] = {"key": self._key}
+            bundle[MIME_TYPE] = {"key": self._key, "run": request().get("msg_id")}
             if as_widget:
                 bundle[WIDGET_TYPE] = {
                     "version_major": 2,
@@ -152,9 +169,7 @@ class View(anywidget.AnyWidget):
             self._send_picture(self._sent_picture)
 
     def _is_in_a_layout(self) -> bool:
-        # Colab has ipywidgets 7, which lists its widgets elsewhere.
-        widgets = base._instances if hasattr(base, "_instances") else base.Widget.widgets
-        return any(self in getattr(widget, "children", ()) for widget in widgets.values())
+        return any(self in getattr(widget, "children", ()) for widget in _all_widgets())
 
     def _picture(self) -> dict[str, Any]:
         """Static forms, by MIME type."""

@@ -2,7 +2,15 @@
 
 import { Connection } from "./connection";
 import { html } from "./dom";
-import { announce, type LiveView, type Mount, type Picture, type Stub, views } from "./registry";
+import {
+  announce,
+  type LiveView,
+  type Mount,
+  type Picture,
+  type Run,
+  type Stub,
+  views,
+} from "./registry";
 
 export type Create = (connection: Connection) => Mount;
 
@@ -17,7 +25,10 @@ export async function startView(stub: Stub, create: Create): Promise<Mount> {
       showProblem(element, connection.problem);
       connection.onChange(() => showProblem(element, connection.problem), signal);
     },
-    cell: stub.cell,
+    foreignRun() {
+      const run = stub.model.get("_run") as Run;
+      return run.id && run.client !== connection.kernel?.clientId ? run : undefined;
+    },
     kernel: connection.kernel?.id,
     picture: () => connection.picture() ?? fromPython,
   };
@@ -33,6 +44,7 @@ export async function startView(stub: Stub, create: Create): Promise<Mount> {
   });
   views.set(key, view);
   announce("start", key);
+  stub.model.on("change:_run", () => announce("start", key));
   connection.start((picture) => {
     fromPython = picture;
     announce("picture", key);

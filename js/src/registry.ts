@@ -14,17 +14,24 @@ export interface Stub {
   model: Model;
   /** Aborted when Python closes the view. */
   closed: AbortSignal;
-  /** The id of the cell that was feeding the view when this page first heard of it, if one was. */
-  cell: string;
   listen(listener: Listener<never>): void;
 }
 
 export type Start = (stub: Stub) => Promise<Mount>;
 
+/** One execution of a cell. */
+export interface Run {
+  id: string;
+  cell: string;
+  /** The connection to the kernel that asked for it. A reloaded page has a new one. */
+  client: string;
+}
+
 /** A view that this page can show live. */
 export interface LiveView {
   readonly mount: Mount;
-  readonly cell: string;
+  /** The run that shows it now, if another page started that, and so gets its outputs. */
+  foreignRun(): Run | undefined;
   /** The id of its kernel, in front ends that tell. */
   readonly kernel?: string;
   /** Null while the picture that its outputs started with is right. */
@@ -61,7 +68,7 @@ export function runtime(key: string): Slot<Start> {
   return runtimes.get(key) as Slot<Start>;
 }
 
-/** A view has started, or has a picture that should be stored now. */
+/** A view or a run of it has started, or it has a picture that should be stored now. */
 type News = "start" | "picture";
 
 export function announce(news: News, key: string): void {

@@ -14,7 +14,7 @@ export default () => {
         hear = listener;
         for (const message of early.splice(0)) listener(...message);
       };
-      const stub = { model, closed: signal, cell: model.get("_cell") as string, listen };
+      const stub = { model, closed: signal, listen };
       started = runtime(model.get("_runtime") as string).promise.then((start) => start(stub));
     },
     async render({ el, signal }: { el: HTMLElement; signal: AbortSignal }) {

@@ -262,6 +262,28 @@ def test_a_copy_keeps_its_pictures_until_it_joins_the_originals_kernel(lab):
     expect(output.get_by_role("alert")).to_contain_text("its notebook has left the kernel")
 
 
+def test_queued_cells_appear_after_a_reload_and_a_second_tab_follows_each_run(lab):
+    tab = lab.new(LONG_FIT, "gn.animate(lambda: np.eye(4))", LONG_FIT)
+    tab.run_all()
+    expect(stop_button(tab.output(1))).to_be_enabled()
+    reload(tab)
+    for number in 1, 2, 3:
+        stop_button(tab.output(number)).click()
+        expect(tab.output(number)).to_contain_text("Stopped at")
+    assert saved_view(tab, 2)["text/plain"].startswith("<canvas of 4 x 4 pixels")
+
+    other = lab.open(tab.path)
+    expect(other.output(3)).to_contain_text("Stopped at")
+    for _ in range(2):
+        tab.cell(3).locator(".jp-InputPrompt").click()
+        tab.command("notebook:run-cell")
+        expect(stop_button(other.output(3)).last).to_be_enabled()
+        stop_button(other.output(3)).click()
+        for shown in tab, other:
+            expect(shown.output(3)).to_contain_text("Stopped at")
+            expect(shown.output(3).locator(".gn")).to_have_count(1)
+
+
 @slow
 def test_a_reload_during_a_second_run_drops_the_first_runs_outputs_but_not_its_own(lab):
     loop = "while not curve.stopped:\n    curve.log(loss=1)\n    time.sleep(0.01)"

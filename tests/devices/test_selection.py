@@ -85,10 +85,11 @@ def test_capabilities_are_plain_data(device):
     ["<b>*x*</b>", "[c](d) ![e](f)", "__half_ _a_", "a ~~b~~ &amp; a|b", "C:\\*\\", "``a`", "# a"],
 )
 def test_markdown_shows_text_as_text(name):
-    mistune = pytest.importorskip("mistune", reason="install the `browser` extra")
+    from markdown_it import MarkdownIt
 
+    render = MarkdownIt().enable(["strikethrough", "table"]).render
     report = Capabilities({}, {"cpu": DeviceReport(True, name, {name: name})}, "cpu")
-    page = ElementTree.fromstring(f"<div>{mistune.html(report._repr_markdown_())}</div>")
+    page = ElementTree.fromstring(f"<div>{render(report._repr_markdown_())}</div>")
     assert [element.tag for element in page.iter()] == ["div", "p", "strong", "ul", "li"]
     assert (page[0][0].tail, page[1][0].text) == (f" (current): {name}", f"{name}: {name}")
 

@@ -11,9 +11,6 @@ import time
 from collections.abc import Iterator
 from typing import Any, Protocol
 
-from ipywidgets import Output
-from ipywidgets.widgets import widget as base
-
 from gpu_notebook.devices.tracebacks import public
 from gpu_notebook.kernels.js import png
 from gpu_notebook.runtime.locks import new_lock
@@ -159,10 +156,10 @@ class Canvas(UpdatingView):
 
     def _follow_interact(self) -> None:
         """Each call from `interact` is like a new cell: it has cleared what the last one showed."""
-        if not self._is_live or (request := _request().get("msg_id")) == self._request:
+        if not self._is_live or (request := view.request().get("msg_id")) == self._request:
             return
         self._request = request
-        if not self._playback.is_on and _is_captured(request):
+        if not self._playback.is_on and view.is_captured():
             self._is_fed, self._count = False, 0
             if not self._is_placed:
                 self._outputs.clear()
@@ -276,16 +273,5 @@ def checked_size(size: Any) -> int:
 
 def _is_a_cell() -> bool:
     """And not a thread or a widget's callback, of whose end we would not hear."""
-    is_callback = _request().get("msg_type") == "comm_msg"
+    is_callback = view.request().get("msg_type") == "comm_msg"
     return not is_callback and threading.current_thread() is threading.main_thread()
-
-
-def _request() -> Any:
-    """The header of the message that the kernel is acting on."""
-    return pump.kernel().get_parent().get("header", {})
-
-
-def _is_captured(request: str | None) -> bool:
-    """Whether an `ipywidgets.Output` takes what is displayed for this request."""
-    widgets = base._instances if hasattr(base, "_instances") else base.Widget.widgets
-    return any(isinstance(x, Output) and x.msg_id == request for x in list(widgets.values()))

@@ -47,24 +47,24 @@ export function keepPictures(context: DocumentRegistry.Context, owns: Owns): voi
   const cells = () => [...(context.model as unknown as { cells: Iterable<Cell> }).cells];
   const store = (only?: string) => {
     for (const output of cells().flatMap(outputsOf)) {
-      const key = keyOf(output);
+      const { key } = tagOf(output);
       const view = key && (only ?? key) === key && viewOf(key);
       const picture = view && owns(view) && view.picture();
       if (picture && !holds(output, picture)) {
-        output.setData({ data: { ...picture, [TYPE]: { key } } });
+        output.setData({ data: { ...picture, [TYPE]: output.data[TYPE] } });
       }
     }
   };
-  /** A run that began after the last save has no output in the file that this page has opened. */
+  /** Jupyter sends outputs only to the page that ran the cell, unless pages share their edits. */
   const addMissingOutputs = (started: string) => {
     const view = views.get(started);
-    const cell = view?.cell && owns(view) && cells().find(({ id }) => id === view.cell);
-    if (!cell || shows(cell, started)) return;
-    // A cell gets its number when it ends, so these are the outputs of an earlier run.
-    if (cell.executionCount) cell.clearExecution?.();
+    const run = view && owns(view) && !context.model.collaborative && view.foreignRun();
+    const cell = run && cells().find(({ id }) => id === run.cell);
+    if (!run || !cell || shows(cell, started)) return;
+    if (holdsEarlierRun(cell, run.id)) cell.clearExecution?.();
     for (const [key, other] of views) {
-      if (other.cell !== cell.id || !owns(other) || shows(cell, key)) continue;
-      const data = { "text/plain": "A live view", [TYPE]: { key } };
+      if (other.foreignRun()?.id !== run.id || shows(cell, key)) continue;
+      const data = { "text/plain": "A live view", [TYPE]: { key, run: run.id } };
       cell.outputs?.add({ output_type: "display_data", data, metadata: {} });
     }
   };
@@ -81,15 +81,22 @@ function viewOf(key: string): LiveView | undefined {
 }
 
 function shows(cell: Cell, key: string): boolean {
-  return outputsOf(cell).some((output) => keyOf(output) === key);
+  return outputsOf(cell).some((output) => tagOf(output).key === key);
 }
 
 function outputsOf({ outputs }: Cell): IOutputModel[] {
   return outputs ? Array.from({ length: outputs.length }, (_, index) => outputs.get(index)) : [];
 }
 
-function keyOf({ data }: IOutputModel): string | undefined {
-  return (data[TYPE] as { key: string } | undefined)?.key;
+/** A view's key, and the id of the run that made the output. */
+function tagOf({ data }: IOutputModel): { key?: string; run?: string } {
+  return (data[TYPE] ?? {}) as object;
+}
+
+/** A cell gets its number when it ends, so one that has it holds an earlier run too. */
+function holdsEarlierRun(cell: Cell, run: string): boolean {
+  const runs = outputsOf(cell).map((output) => tagOf(output).run ?? run);
+  return Boolean(cell.executionCount) || runs.some((other) => other !== run);
 }
 
 function holds({ data }: IOutputModel, picture: Picture): boolean {
