@@ -44,7 +44,9 @@ export async function startView(stub: Stub, create: Create): Promise<Mount> {
   });
   views.set(key, view);
   announce("start", key);
-  stub.model.on("change:_run", () => announce("start", key));
+  stub.model.on("change:_run", () => {
+    if (!connection.hasEnded) announce("start", key);
+  });
   connection.start((picture) => {
     fromPython = picture;
     announce("picture", key);

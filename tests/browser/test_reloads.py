@@ -133,7 +133,7 @@ def test_a_run_that_ends_while_no_page_is_open_is_saved_whole(lab):
 
 @pytest.mark.parametrize(
     "ending",
-    ["restart", *(pytest.param(x, marks=slow) for x in ["shutdown", "crash", "in another tab"])],
+    ["restart", "shutdown", *(pytest.param(x, marks=slow) for x in ["crash", "in another tab"])],
 )
 def test_a_save_holds_the_screen_and_a_view_says_that_its_kernel_has_gone(lab, ending):
     tab = lab.new(f"{XOR}\nimport os\nprint(os.getpid())", STANDSTILL)
