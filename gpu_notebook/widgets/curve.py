@@ -226,18 +226,24 @@ class LossCurve(UpdatingView):
         self.send({"chunks": heads, "status": status}, buffers)
 
     def _report(self) -> dict[str, Any]:
-        if groups := self._groups():
-            self._rate = float(groups[0]["lr"])
+        self._note_rate()
         problem = pump.problem()
-        status: dict[str, Any] = {"state": self._state, "step": self._step, "total": self._total}
-        status |= {"rate": self._rate, "has_optimizer": bool(groups)}
-        status["is_in_cell"] = self._is_in_this_cell
-        status["is_full"] = any(series.count > MOST_POINTS for series in self._series.values())
         return {
-            **status,
+            "state": self._state,
+            "step": self._step,
+            "total": self._total,
             "speed": self._speed,
+            "rate": self._rate,
+            "has_optimizer": bool(self._groups()),
+            "is_in_cell": self._is_in_this_cell,
+            "is_full": any(series.count > MOST_POINTS for series in self._series.values()),
             "problem": problem and f"Controls are off: {problem}",
         }
+
+    def _note_rate(self) -> None:
+        """The slider goes on showing it once the optimiser has gone."""
+        if groups := self._groups():
+            self._rate = float(groups[0]["lr"])
 
     def _groups(self) -> Sequence[Any]:
         return getattr(self._optimizer and self._optimizer(), "param_groups", ())
@@ -302,6 +308,6 @@ class FitCurve:
             self._curve.log(val_loss=self._history["val_loss"][-1], step=self._curve._step)
 
     def finish(self) -> None:
-        self._curve._report()  # Notes the last rate.
+        self._curve._note_rate()
         self._curve._optimizer = None  # There is no more training for the slider to steer.
         self._curve._pause()
