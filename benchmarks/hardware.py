@@ -4,8 +4,8 @@ import platform
 from contextlib import suppress
 from pathlib import Path
 
-from gpu_notebook.devices.selection import resolve
-from gpu_notebook.runtime.worker import core_count
+from gpu_notebook.backends.selection import resolve
+from gpu_notebook.cpu_runtime.worker import core_count
 
 
 def describe(device: str) -> str:

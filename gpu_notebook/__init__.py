@@ -3,13 +3,11 @@
 import importlib as _importlib
 import typing as _typing
 
-# Imported now, so that the function `devices` replaces the subpackage of that name once and for
-# all. Python binds a subpackage only when it first loads it.
-from gpu_notebook.devices.selection import adapters as adapters
-from gpu_notebook.devices.selection import device as device
-from gpu_notebook.devices.selection import devices as devices
-from gpu_notebook.devices.selection import synchronize as synchronize
-from gpu_notebook.devices.selection import use as use
+from gpu_notebook.backends.selection import adapters as adapters
+from gpu_notebook.backends.selection import device as device
+from gpu_notebook.backends.selection import devices as devices
+from gpu_notebook.backends.selection import synchronize as synchronize
+from gpu_notebook.backends.selection import use as use
 from gpu_notebook.errors import CompileError as CompileError
 from gpu_notebook.errors import CompileWarning as CompileWarning
 from gpu_notebook.errors import DeviceError as DeviceError

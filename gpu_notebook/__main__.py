@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from gpu_notebook._course import hand_out
-from gpu_notebook.devices.report import capabilities
+from gpu_notebook.backends.report import capabilities
 from gpu_notebook.errors import Error
 from gpu_notebook.lite import site
 from gpu_notebook.programs import running

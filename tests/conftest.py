@@ -13,13 +13,13 @@ import numpy as np
 import pytest
 
 import gpu_notebook as gn
-from gpu_notebook.devices import selection
+from gpu_notebook.backends import selection
 from gpu_notebook.toolchain.source import Source
 
 IN_CI = bool(os.environ.get("CI"))
 NVRTC_ARCHITECTURE = 90
 PORTABLE = ("opencl", "webgpu")
-collect_ignore = [] if os.name == "nt" else ["devices/test_streams.py"]
+collect_ignore = [] if os.name == "nt" else ["backends/test_streams.py"]
 CUDA = pytest.param("cuda", marks=pytest.mark.cuda)
 
 
@@ -169,7 +169,7 @@ def build(device):
 
 @functools.cache
 def _nvrtc(source):
-    from gpu_notebook.devices.cuda.nvrtc import compile_source
+    from gpu_notebook.backends.cuda.nvrtc import compile_source
 
     compile_source(source, architecture=NVRTC_ARCHITECTURE)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gpu_notebook.devices.cuda.nvrtc import compile_source
+from gpu_notebook.backends.cuda.nvrtc import compile_source
 from gpu_notebook.toolchain.source import Source
 from tests.conftest import CUDA, NVRTC_ARCHITECTURE, using
 

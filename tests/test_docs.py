@@ -31,7 +31,7 @@ HOLDS = {
     "ufuncs": "degrees[2].tolist() == [15, 5] and np.isnan(degrees[1]).all() and exact[0] > 1",
     "widgets": "(steps[-1], losses[-1]) == (1000, 0.001)",
 }
-ELSEWHERE = {"browser": "browser/test_device.py", "xarray": "labeled/test_cluster.py"}
+ELSEWHERE = {"browser": "browser/test_device.py", "xarray": "xarray_dask/test_cluster.py"}
 ON_ONE_DEVICE = {"checker": "cpu", "cpu": "cpu", "opencl": "opencl", "programs": "cpu"}
 
 

@@ -13,7 +13,7 @@ from benchmarks.models.inputs import Step
 from benchmarks.report import Faster, MissingPeer, Row
 from benchmarks.suites.tapes import CHECKED_STEPS, check
 from benchmarks.timing import Contender, medians
-from gpu_notebook.runtime.worker import core_count
+from gpu_notebook.cpu_runtime.worker import core_count
 
 _ORDERS = {"NHWC": (0, 2, 3, 1), "NCHW": (0, 1, 2, 3)}  # From channels first.
 _SETTLE_SECONDS = 0.15  # The peers' threads spin for long.

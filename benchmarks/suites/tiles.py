@@ -10,9 +10,9 @@ import gpu_notebook as gn
 from benchmarks.models import inputs
 from benchmarks.report import Faster, Row
 from benchmarks.timing import Contender, medians
-from gpu_notebook.devices import grids
-from gpu_notebook.devices.interface import LaunchShape
-from gpu_notebook.devices.selection import resolve
+from gpu_notebook.backends import grids
+from gpu_notebook.backends.interface import LaunchShape
+from gpu_notebook.backends.selection import resolve
 from gpu_notebook.toolchain.source import Source
 
 _KERNELS = Path(__file__).parents[1] / "kernels"

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpu_notebook.codegen.sliding import Sliding
+from gpu_notebook.codegen.windows import Sliding
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator.analysis import checking, lockstep, loops, pauses
 from gpu_notebook.emulator.analysis.divergence import Divergence, Gang
 from gpu_notebook.emulator.analysis.pointers import Pointers
 from gpu_notebook.emulator.emission.functions import emit_library
 from gpu_notebook.emulator.emission.tables import Tables
 from gpu_notebook.emulator.ir import Function, Kernel, Region, Space
+from gpu_notebook.emulator.llvm.unit import Unit
 from gpu_notebook.emulator.lowering.kernel import lower_kernel
-from gpu_notebook.emulator.profiling import requests
-from gpu_notebook.emulator.profiling.unit import ProfiledUnit
-from gpu_notebook.emulator.reading.unit import Unit
+from gpu_notebook.emulator.profiler import requests
+from gpu_notebook.emulator.profiler.unit import ProfiledUnit
 from gpu_notebook.emulator.refusal import Refusal
-from gpu_notebook.runtime import abi
 from gpu_notebook.toolchain import clang
 
 LANES = 16

@@ -6,8 +6,8 @@ import struct
 from dataclasses import dataclass, field
 
 from gpu_notebook.emulator import types
-from gpu_notebook.emulator.reading import model
-from gpu_notebook.emulator.reading.unit import Unit
+from gpu_notebook.emulator.llvm import model
+from gpu_notebook.emulator.llvm.unit import Unit
 
 
 @dataclass

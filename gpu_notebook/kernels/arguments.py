@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpu_notebook.devices.arrays import Array
-from gpu_notebook.devices.dtypes import is_raw, scalars
-from gpu_notebook.devices.interface import Argument, Buffer, Device, PointerField, Struct
-from gpu_notebook.devices.signature import Kind, Parameter, Signature, ValueType
+from gpu_notebook.backends.arrays import Array
+from gpu_notebook.backends.dtypes import is_raw, scalars
+from gpu_notebook.backends.interface import Argument, Buffer, Device, PointerField, Struct
+from gpu_notebook.backends.signature import Kind, Parameter, Signature, ValueType
+from gpu_notebook.frontends.opencl.local import local_bytes
 from gpu_notebook.kernels.layouts import dtype_of, mismatch, order_mismatch, type_name
-from gpu_notebook.kernels.opencl.local import local_bytes
 from gpu_notebook.kernels.scalars import Refusal, described, to_bytes, to_number
-from gpu_notebook.tape.arrays import source_of
-from gpu_notebook.tape.tensor import Tensor
+from gpu_notebook.tensors.arrays import source_of
+from gpu_notebook.tensors.tensor import Tensor
 
 _VOID = ValueType(0, 1, None, Kind.VOID)
 

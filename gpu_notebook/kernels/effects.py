@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from gpu_notebook.devices.arrays import is_from
-from gpu_notebook.devices.interface import Device
+from gpu_notebook.backends.arrays import is_from
+from gpu_notebook.backends.interface import Device
 from gpu_notebook.errors import TapeError
 from gpu_notebook.kernels.arguments import Call, Memory
-from gpu_notebook.tape import autograd, dispatch
-from gpu_notebook.tape.arrays import TensorArray
-from gpu_notebook.tape.ops import has_gradient
-from gpu_notebook.tape.state import state
-from gpu_notebook.tape.tensor import Tensor
+from gpu_notebook.tensors import autograd, dispatch
+from gpu_notebook.tensors.arrays import TensorArray
+from gpu_notebook.tensors.ops import has_gradient
+from gpu_notebook.tensors.state import state
+from gpu_notebook.tensors.tensor import Tensor
 
 _SAMPLE = 4096  # Elements. Most results differ from what they overwrite in the first few.
 

@@ -6,22 +6,22 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, cast
 
-from gpu_notebook.devices.interface import LaunchShape
-from gpu_notebook.devices.tracebacks import drop_frames, public
+from gpu_notebook.backends.interface import LaunchShape
 from gpu_notebook.errors import CompileError
+from gpu_notebook.frontends.cuda.declarations import Declaration
 from gpu_notebook.kernels import effects, shapes
 from gpu_notebook.kernels.arguments import declarator, spelled
-from gpu_notebook.kernels.declarations import Declaration
 from gpu_notebook.kernels.inputs import template_arguments
 from gpu_notebook.kernels.launch import Compiled, Launch
 from gpu_notebook.kernels.pickling import later
 from gpu_notebook.kernels.visits import Visit
-from gpu_notebook.runtime.locks import new_lock
-from gpu_notebook.tape import assumptions, autograd
-from gpu_notebook.tape.ops import has_gradient
+from gpu_notebook.support.locks import new_lock
+from gpu_notebook.support.tracebacks import drop_frames, public
 from gpu_notebook.tape.recording import Recording
-from gpu_notebook.tape.state import state
-from gpu_notebook.tape.tensor import Tensor
+from gpu_notebook.tensors import assumptions, autograd
+from gpu_notebook.tensors.ops import has_gradient
+from gpu_notebook.tensors.state import state
+from gpu_notebook.tensors.tensor import Tensor
 
 if TYPE_CHECKING:
     from gpu_notebook.kernels.module import Module

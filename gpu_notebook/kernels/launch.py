@@ -9,21 +9,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gpu_notebook.devices.arrays import is_from, is_lazy, unlabeled
-from gpu_notebook.devices.interface import Argument, Buffer, Device, Function, LaunchShape
-from gpu_notebook.devices.signature import Signature
-from gpu_notebook.devices.tracebacks import drop_frames, public
+from gpu_notebook.backends.arrays import is_from, is_lazy, unlabeled
+from gpu_notebook.backends.interface import Argument, Buffer, Device, Function, LaunchShape
+from gpu_notebook.backends.signature import Signature
 from gpu_notebook.errors import CompileError, TapeError
-from gpu_notebook.kernels import effects, profiling, recorded, shapes
+from gpu_notebook.frontends.cuda.variables import Variables
+from gpu_notebook.kernels import effects, recorded, shapes
 from gpu_notebook.kernels.arguments import Call
-from gpu_notebook.kernels.profile import Profile
-from gpu_notebook.kernels.shortcut import Shortcut, Shortcuts, never
+from gpu_notebook.kernels.fast_path import Shortcut, Shortcuts, never
 from gpu_notebook.kernels.timing import Timing, check_not_recording, measure
-from gpu_notebook.kernels.variables import Variables
 from gpu_notebook.kernels.visits import Visit
+from gpu_notebook.support.tracebacks import drop_frames, public
 from gpu_notebook.tape.recording import Recording
-from gpu_notebook.tape.state import state
-from gpu_notebook.tape.tensor import Tensor
+from gpu_notebook.tensors.state import state
+from gpu_notebook.tensors.tensor import Tensor
+from gpu_notebook.tutor import profiling
+from gpu_notebook.tutor.profile import Profile
 
 if TYPE_CHECKING:
     from gpu_notebook.kernels.kernel import Kernel

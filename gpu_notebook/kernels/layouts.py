@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gpu_notebook.devices.dtypes import (
+from gpu_notebook.backends.dtypes import (
     bfloat16,
     fields_of,
     is_bfloat16,
@@ -17,7 +17,7 @@ from gpu_notebook.devices.dtypes import (
     places,
     scalars,
 )
-from gpu_notebook.devices.signature import Kind, ValueType
+from gpu_notebook.backends.signature import Kind, ValueType
 
 _BYTES = (np.dtype(np.int8), np.dtype(np.uint8), np.dtype("S1"))
 _ADDRESSES = (np.dtype(np.uint64), np.dtype(np.int64), np.dtype(object))

@@ -8,21 +8,21 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from gpu_notebook.devices.interface import Device, Function, Program
-from gpu_notebook.devices.selection import family_of, for_kernels
-from gpu_notebook.devices.signature import Signature
-from gpu_notebook.devices.tracebacks import level_of_user, public
+from gpu_notebook.backends.interface import Device, Function, Program
+from gpu_notebook.backends.selection import family_of, for_kernels
+from gpu_notebook.backends.signature import Signature
 from gpu_notebook.errors import CompileWarning, DeviceError
+from gpu_notebook.frontends.cuda.unit import Built, Unit
+from gpu_notebook.frontends.cuda.variables import Variables
 from gpu_notebook.kernels import inputs, pickling, symbols
 from gpu_notebook.kernels.kernel import Definition, Kernel
 from gpu_notebook.kernels.launch import Compiled
-from gpu_notebook.kernels.ufuncs import cpp
-from gpu_notebook.kernels.ufuncs.functions import ScalarFunction
-from gpu_notebook.kernels.ufuncs.ufunc import Ufunc
-from gpu_notebook.kernels.unit import Built, Unit
-from gpu_notebook.kernels.variables import Variables
-from gpu_notebook.tape.tensor import Tensor
+from gpu_notebook.support.tracebacks import level_of_user, public
+from gpu_notebook.tensors.tensor import Tensor
 from gpu_notebook.toolchain.source import Source
+from gpu_notebook.ufuncs import cpp
+from gpu_notebook.ufuncs.functions import ScalarFunction
+from gpu_notebook.ufuncs.ufunc import Ufunc
 
 _LANGUAGES = {"cuda": "cuda", "js": "js", "javascript": "js", "opencl": "opencl"}
 _MOST_WARNINGS = 10
@@ -52,7 +52,7 @@ def compile(
     if language == "js":
         if defines:
             raise ValueError("JavaScript has no macros: use constants, as in `--constant N=4`")
-        from gpu_notebook.kernels.js.kernel import compile_js
+        from gpu_notebook.frontends.javascript.kernel import compile_js
 
         return compile_js(source, device, check, options, output, constants)
     if output is not None or constants is not None:
@@ -60,7 +60,7 @@ def compile(
     text = inputs.source_text(source)
     macros, flags = inputs.define_lines(defines), inputs.compiler_options(options)
     if language == "opencl":
-        from gpu_notebook.kernels.opencl.module import compile_opencl
+        from gpu_notebook.frontends.opencl.module import compile_opencl
 
         return compile_opencl(text, macros, flags, device, bool(check))
     return Module(Unit(_device(device, check), text, macros, flags, bool(check)), device)

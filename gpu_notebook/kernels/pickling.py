@@ -12,9 +12,9 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from gpu_notebook.devices.selection import resolve
-from gpu_notebook.kernels.memo import Memo
-from gpu_notebook.runtime.locks import new_lock
+from gpu_notebook.backends.selection import resolve
+from gpu_notebook.support.locks import new_lock
+from gpu_notebook.support.memo import Memo
 
 if TYPE_CHECKING:
     from gpu_notebook.kernels.module import Module

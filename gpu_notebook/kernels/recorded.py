@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from gpu_notebook.devices.interface import (
+from gpu_notebook.backends.interface import (
     Argument,
     Buffer,
     LaunchShape,
@@ -16,12 +16,12 @@ from gpu_notebook.devices.interface import (
 from gpu_notebook.errors import TapeError
 from gpu_notebook.kernels import effects
 from gpu_notebook.kernels.arguments import Call, Memory, Record
-from gpu_notebook.tape import dispatch
-from gpu_notebook.tape.arrays import TensorArray, copy_of
 from gpu_notebook.tape.recording import Launch, Recording
-from gpu_notebook.tape.state import state
-from gpu_notebook.tape.storage import Storage
-from gpu_notebook.tape.tensor import Tensor
+from gpu_notebook.tensors import dispatch
+from gpu_notebook.tensors.arrays import TensorArray, copy_of
+from gpu_notebook.tensors.state import state
+from gpu_notebook.tensors.storage import Storage
+from gpu_notebook.tensors.tensor import Tensor
 
 if TYPE_CHECKING:
     from gpu_notebook.kernels.launch import Compiled

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from gpu_notebook.devices.dtypes import is_bfloat16
-from gpu_notebook.devices.signature import ValueType
+from gpu_notebook.backends.dtypes import is_bfloat16
+from gpu_notebook.backends.signature import ValueType
 
 _BFLOAT16_DIGITS = 8
 _BFLOAT16_LEAST_EXPONENT = -133

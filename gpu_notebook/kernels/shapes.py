@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from gpu_notebook.devices.interface import Dim3, Function, LaunchShape, Limits
-from gpu_notebook.devices.tracebacks import level_of_user
+from gpu_notebook.backends.interface import Dim3, Function, LaunchShape, Limits
 from gpu_notebook.errors import KernelWarning
+from gpu_notebook.support.tracebacks import level_of_user
 
 
 def parse(kernel: str, key: object) -> LaunchShape:

@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from gpu_notebook.devices.interface import Buffer, Device
+from gpu_notebook.backends.interface import Buffer, Device
 from gpu_notebook.errors import TapeError
-from gpu_notebook.tape.state import state
+from gpu_notebook.tensors.state import state
 
 _LEAST_RUNS = 3
 _MOST_RUNS = 200

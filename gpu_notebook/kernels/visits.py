@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from gpu_notebook.kernels.memo import Memo
-from gpu_notebook.runtime.interrupts import Cleanup
+from gpu_notebook.support.interrupts import Cleanup
+from gpu_notebook.support.memo import Memo
 
 
 class Visit:

@@ -9,15 +9,15 @@ import traitlets
 from IPython.core.error import UsageError
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_var_expand
 
-from gpu_notebook.devices import selection
-from gpu_notebook.devices.report import Capabilities, capabilities
+from gpu_notebook.backends import selection
+from gpu_notebook.backends.report import Capabilities, capabilities
 from gpu_notebook.kernels.module import Module, compile
-from gpu_notebook.labeled import interrupts
 from gpu_notebook.magics import binding, hints, programs, tapes, ufuncs
 from gpu_notebook.magics.options import kernel_options, module_name, split, tape_options
 from gpu_notebook.programs.running import plain_warnings
 from gpu_notebook.programs.text import has_main
 from gpu_notebook.widgets import displays
+from gpu_notebook.xarray_dask import interrupts
 
 _FUNCTION = re.compile(r"^function\b", re.M)
 _OPENCL = re.compile(r"^[ \t]*(__)?kernel\s+void\b", re.M)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from IPython.core.error import UsageError
 
-from gpu_notebook.devices.tracebacks import public
 from gpu_notebook.errors import Error
 from gpu_notebook.programs import running
 from gpu_notebook.programs.process import Command, describe_end
+from gpu_notebook.support.tracebacks import public
 
 _FOR_KERNELS = ("name", "show", "output", "constants", "ufunc")
 

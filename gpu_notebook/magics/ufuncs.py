@@ -10,9 +10,9 @@ from IPython.core.error import UsageError
 
 from gpu_notebook.kernels.kernel import Kernel
 from gpu_notebook.kernels.module import Module
-from gpu_notebook.kernels.ufuncs.functions import NotScalar
-from gpu_notebook.kernels.ufuncs.ufunc import Ufunc
 from gpu_notebook.magics.binding import CELL_FAILED, Kernels
+from gpu_notebook.ufuncs.functions import NotScalar
+from gpu_notebook.ufuncs.ufunc import Ufunc
 
 _DEFINED = re.compile(r"(\w+)\s*\([^;{}]*\)\s*(?:noexcept\s*)?\{|__device__[^;{}(]*?(\w+)\s*\(")
 

@@ -29,8 +29,8 @@ from gpu_notebook.nn.losses import (
     mse_loss,
 )
 from gpu_notebook.nn.module import Module, ModuleList, Parameter, Sequential
-from gpu_notebook.tape.ops import tanh
-from gpu_notebook.tape.ops.pooling import avg_pool2d, max_pool2d
+from gpu_notebook.tensors.ops import tanh
+from gpu_notebook.tensors.ops.pooling import avg_pool2d, max_pool2d
 
 __all__ = [
     "GELU",

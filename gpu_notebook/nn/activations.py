@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from gpu_notebook.devices.tracebacks import public
-from gpu_notebook.tape import autograd, ops
-from gpu_notebook.tape.ops.axes import (
+from gpu_notebook.support.tracebacks import public
+from gpu_notebook.tensors import autograd, ops
+from gpu_notebook.tensors.ops.axes import (
     axis_of,
 )
-from gpu_notebook.tape.ops.operands import as_float, as_tensor
-from gpu_notebook.tape.tensor import Tensor
+from gpu_notebook.tensors.ops.operands import as_float, as_tensor
+from gpu_notebook.tensors.tensor import Tensor
 
 _GELU_SLOPE, _GELU_CUBIC = math.sqrt(2 / math.pi), 0.044715
 

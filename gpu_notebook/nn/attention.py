@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gpu_notebook.devices.tracebacks import public
 from gpu_notebook.nn import activations
 from gpu_notebook.nn.layers import (
     Dropout,
@@ -22,10 +21,11 @@ from gpu_notebook.nn.layers import (
     size,
 )
 from gpu_notebook.nn.module import Module
-from gpu_notebook.tape import ops
-from gpu_notebook.tape.ops.linear_algebra import product
-from gpu_notebook.tape.ops.operands import gathered
-from gpu_notebook.tape.tensor import Tensor
+from gpu_notebook.support.tracebacks import public
+from gpu_notebook.tensors import ops
+from gpu_notebook.tensors.ops.linear_algebra import product
+from gpu_notebook.tensors.ops.operands import gathered
+from gpu_notebook.tensors.tensor import Tensor
 
 _NAME = "MultiheadAttention"
 _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {

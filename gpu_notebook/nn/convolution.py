@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gpu_notebook.devices.tracebacks import public
 from gpu_notebook.nn.layers import parameter, size
 from gpu_notebook.nn.module import Module
-from gpu_notebook.tape import ops
-from gpu_notebook.tape.ops.convolution import conv2d
-from gpu_notebook.tape.ops.geometry import Padding, Pair, layout_of, padding_of, pair
-from gpu_notebook.tape.ops.indexing import take
-from gpu_notebook.tape.ops.operands import gathered
-from gpu_notebook.tape.ops.pooling import avg_pool2d, max_pool2d
-from gpu_notebook.tape.tensor import Tensor
+from gpu_notebook.support.tracebacks import public
+from gpu_notebook.tensors import ops
+from gpu_notebook.tensors.ops.convolution import conv2d
+from gpu_notebook.tensors.ops.geometry import Padding, Pair, layout_of, padding_of, pair
+from gpu_notebook.tensors.ops.indexing import take
+from gpu_notebook.tensors.ops.operands import gathered
+from gpu_notebook.tensors.ops.pooling import avg_pool2d, max_pool2d
+from gpu_notebook.tensors.tensor import Tensor
 
 # NumPy's name for each of PyTorch's.
 _PADDING_MODES: dict[str, Any] = {"reflect": "reflect", "replicate": "edge", "circular": "wrap"}

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gpu_notebook.devices.tracebacks import public
 from gpu_notebook.nn import activations
 from gpu_notebook.nn.module import Module, Parameter
-from gpu_notebook.tape import autograd, ops
-from gpu_notebook.tape.ops.axes import (
+from gpu_notebook.support.tracebacks import public
+from gpu_notebook.tensors import autograd, ops
+from gpu_notebook.tensors.ops.axes import (
     axis_of,
 )
-from gpu_notebook.tape.ops.indexing import checked, take
-from gpu_notebook.tape.ops.linear_algebra import product
-from gpu_notebook.tape.ops.operands import (
+from gpu_notebook.tensors.ops.indexing import checked, take
+from gpu_notebook.tensors.ops.linear_algebra import product
+from gpu_notebook.tensors.ops.operands import (
     as_float,
     as_tensor,
     gathered,
@@ -26,9 +26,9 @@ from gpu_notebook.tape.ops.operands import (
     lengths_of,
     promoted,
 )
-from gpu_notebook.tape.ops.shapes import shaped_result
-from gpu_notebook.tape.state import changed
-from gpu_notebook.tape.tensor import Tensor
+from gpu_notebook.tensors.ops.shapes import shaped_result
+from gpu_notebook.tensors.state import changed
+from gpu_notebook.tensors.tensor import Tensor
 
 
 def parameter(make: Callable[..., Tensor], *arguments: Any) -> Parameter:

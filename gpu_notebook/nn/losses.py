@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from gpu_notebook.devices.tracebacks import public
 from gpu_notebook.nn.activations import log_softmax, sigmoid
-from gpu_notebook.tape import autograd, ops
-from gpu_notebook.tape.ops.indexing import checked
-from gpu_notebook.tape.ops.operands import as_float, as_tensor, gathered, promoted
-from gpu_notebook.tape.tensor import Tensor
+from gpu_notebook.support.tracebacks import public
+from gpu_notebook.tensors import autograd, ops
+from gpu_notebook.tensors.ops.indexing import checked
+from gpu_notebook.tensors.ops.operands import as_float, as_tensor, gathered, promoted
+from gpu_notebook.tensors.tensor import Tensor
 
 
 @public

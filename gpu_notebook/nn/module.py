@@ -6,13 +6,13 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
-from gpu_notebook.devices.tracebacks import drop_frames, public
 from gpu_notebook.nn.recorded import note_call
-from gpu_notebook.tape import assumptions, gradients, ops, pickling
-from gpu_notebook.tape.ops import views
-from gpu_notebook.tape.state import changed, state
-from gpu_notebook.tape.storage import Storage, tick
-from gpu_notebook.tape.tensor import Tensor, over
+from gpu_notebook.support.tracebacks import drop_frames, public
+from gpu_notebook.tensors import assumptions, gradients, ops, pickling
+from gpu_notebook.tensors.ops import views
+from gpu_notebook.tensors.state import changed, state
+from gpu_notebook.tensors.storage import Storage, tick
+from gpu_notebook.tensors.tensor import Tensor, over
 
 
 class Parameter(Tensor):

@@ -5,9 +5,9 @@ from __future__ import annotations
 import weakref
 from typing import TYPE_CHECKING, Any
 
-from gpu_notebook.tape.assumptions import Setting
 from gpu_notebook.tape.recording import Recording
-from gpu_notebook.tape.tensor import Tensor
+from gpu_notebook.tensors.assumptions import Setting
+from gpu_notebook.tensors.tensor import Tensor
 
 if TYPE_CHECKING:
     from gpu_notebook.nn.module import Module

@@ -6,11 +6,11 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from gpu_notebook.devices.tracebacks import public
 from gpu_notebook.optim.optimizer import Group, Optimizer
-from gpu_notebook.tape import gradients, ops
-from gpu_notebook.tape.state import state
-from gpu_notebook.tape.tensor import Tensor
+from gpu_notebook.support.tracebacks import public
+from gpu_notebook.tensors import gradients, ops
+from gpu_notebook.tensors.state import state
+from gpu_notebook.tensors.tensor import Tensor
 
 
 class SGD(Optimizer):

@@ -8,12 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from gpu_notebook.devices.tracebacks import public
 from gpu_notebook.errors import TapeError
-from gpu_notebook.tape import assumptions, gradients, ops
+from gpu_notebook.support.tracebacks import public
 from gpu_notebook.tape.recording import Recording
-from gpu_notebook.tape.state import changed, state
-from gpu_notebook.tape.tensor import Tensor
+from gpu_notebook.tensors import assumptions, gradients, ops
+from gpu_notebook.tensors.state import changed, state
+from gpu_notebook.tensors.tensor import Tensor
 
 _OPTIONS = ("momentum", "dampening", "nesterov", "betas", "eps", "weight_decay")  # And "lr".
 _MISTAKEN = ("lr", "learning_rate", "rate", "amsgrad", "maximize")  # Other keys are users' notes.

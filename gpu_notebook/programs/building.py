@@ -8,12 +8,12 @@ from pathlib import Path
 from subprocess import CompletedProcess
 from typing import NamedTuple
 
-from gpu_notebook.devices.tracebacks import level_of_user
-from gpu_notebook.emulator.reading import frontend
+from gpu_notebook.cpu_runtime.library import as_one_file
+from gpu_notebook.emulator.llvm import frontend
 from gpu_notebook.errors import CompileError, CompileWarning
 from gpu_notebook.programs import lines
-from gpu_notebook.runtime.library import as_one_file
-from gpu_notebook.toolchain import clang, hosted, linking, remembering
+from gpu_notebook.support.tracebacks import level_of_user
+from gpu_notebook.toolchain import cached_clang, clang, hosted, linking
 from gpu_notebook.toolchain.diagnostics import Diagnostic
 from gpu_notebook.toolchain.pools import build_pool
 from gpu_notebook.toolchain.source import USER_FILE, Source
@@ -96,7 +96,7 @@ def _run_clang(flags: Sequence[str], source: Source, folder: str) -> tuple[str, 
     def check(result: CompletedProcess[str]) -> None:
         frontend.warnings_of(result.stderr, result.returncode, source)
 
-    output, log = remembering.run_clang(flags, source.joined(), folder, check)
+    output, log = cached_clang.run_clang(flags, source.joined(), folder, check)
     return output, frontend.warnings_of(log, 0, source)
 
 
@@ -113,4 +113,4 @@ def _runtime(folder: str, target: clang.Target) -> str:
     # Exceptions and guarded statics would need libc++.
     flags = [flag for flag in _language_flags(target) if not flag.endswith("exceptions")]
     flags += [*hosted.code_flags(target), *_FOR_HOST, "-O1", "-fno-threadsafe-statics"]
-    return remembering.run_clang(flags, text, folder)[0]
+    return cached_clang.run_clang(flags, text, folder)[0]

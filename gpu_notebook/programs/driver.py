@@ -11,10 +11,10 @@ from collections.abc import Callable
 
 import psutil
 
-from gpu_notebook.devices.cpu import checking
-from gpu_notebook.devices.cpu.machine import Machine
-from gpu_notebook.devices.interface import Buffer, LaunchShape
-from gpu_notebook.devices.tracebacks import level_of_user
+from gpu_notebook.backends.cpu import checking
+from gpu_notebook.backends.cpu.machine import Machine
+from gpu_notebook.backends.interface import Buffer, LaunchShape
+from gpu_notebook.cpu_runtime.worker import core_count
 from gpu_notebook.emulator.refusal import explained
 from gpu_notebook.errors import KernelError, KernelWarning
 from gpu_notebook.programs import text
@@ -23,7 +23,7 @@ from gpu_notebook.programs.launches import LIMITS, Plan
 from gpu_notebook.programs.link import Answer, Code, Failed, Link, Request
 from gpu_notebook.programs.memory import Memory, Type
 from gpu_notebook.programs.pointers import Pointers
-from gpu_notebook.runtime.worker import core_count
+from gpu_notebook.support.tracebacks import level_of_user
 from gpu_notebook.toolchain.clang import Target
 from gpu_notebook.toolchain.source import Source
 

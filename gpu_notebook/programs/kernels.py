@@ -5,14 +5,14 @@ from __future__ import annotations
 import dataclasses
 import functools
 
-from gpu_notebook.devices.cpu.function import CpuFunction
-from gpu_notebook.devices.cpu.machine import Machine
-from gpu_notebook.devices.cpu.program import for_each_kernel
-from gpu_notebook.devices.cpu.variables import Variables
-from gpu_notebook.devices.signature import Kind, Parameter, Signature, ValueType
+from gpu_notebook.backends.cpu.function import CpuFunction
+from gpu_notebook.backends.cpu.machine import Machine
+from gpu_notebook.backends.cpu.program import for_each_kernel
+from gpu_notebook.backends.cpu.variables import Variables
+from gpu_notebook.backends.signature import Kind, Parameter, Signature, ValueType
 from gpu_notebook.emulator.compiler import Compiled, compile_kernel
-from gpu_notebook.emulator.reading.model import Definition, Formal, Local, Statement
-from gpu_notebook.emulator.reading.unit import Unit
+from gpu_notebook.emulator.llvm.model import Definition, Formal, Local, Statement
+from gpu_notebook.emulator.llvm.unit import Unit
 from gpu_notebook.emulator.refusal import explained
 from gpu_notebook.emulator.types import I8, I64, POINTER
 from gpu_notebook.kernels.symbols import demangle

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from gpu_notebook.devices.interface import (
+from gpu_notebook.backends.interface import (
     Argument,
     Buffer,
     Launcher,
@@ -15,11 +15,11 @@ from gpu_notebook.devices.interface import (
     Stray,
     Struct,
 )
-from gpu_notebook.devices.signature import Parameter
+from gpu_notebook.backends.signature import Parameter
+from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.programs.kernels import Kernel
 from gpu_notebook.programs.link import Code, Failed
 from gpu_notebook.programs.memory import Allocation, Memory
-from gpu_notebook.runtime import abi
 
 LIMITS = Limits()
 _MOST_ARRAYS = abi.MOST_REGIONS // 2  # The kernel's own regions may take the other half.

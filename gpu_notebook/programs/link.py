@@ -10,8 +10,8 @@ from contextlib import suppress
 from enum import IntEnum
 from typing import NamedTuple
 
-from gpu_notebook.runtime.processes import socket_pair
-from gpu_notebook.runtime.segments import Segment
+from gpu_notebook.cpu_runtime.processes import socket_pair
+from gpu_notebook.cpu_runtime.segments import Segment
 
 _REQUEST = struct.Struct("<16s8QII")
 _REPLY = struct.Struct("<II4QQ")

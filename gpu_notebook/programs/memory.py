@@ -11,11 +11,11 @@ from enum import IntEnum
 import numpy as np
 import psutil
 
-from gpu_notebook.devices.interface import Buffer
+from gpu_notebook.backends.interface import Buffer
+from gpu_notebook.cpu_runtime.heap import Heap, padded
+from gpu_notebook.cpu_runtime.segments import FIRST_PLACE, Segment
 from gpu_notebook.emulator.types import round_up
 from gpu_notebook.programs.link import Code, Failed
-from gpu_notebook.runtime.heap import Heap, padded
-from gpu_notebook.runtime.segments import FIRST_PLACE, Segment
 
 _LEAST_SEGMENT = 32 << 20
 

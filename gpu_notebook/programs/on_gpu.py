@@ -11,10 +11,10 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
-from gpu_notebook.devices.tracebacks import level_of_user
 from gpu_notebook.errors import CompileError, DeviceError, KernelError, KernelWarning
 from gpu_notebook.programs import building, process
 from gpu_notebook.programs.process import Command, ProgramResult
+from gpu_notebook.support.tracebacks import level_of_user
 from gpu_notebook.toolchain import cache, files
 from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error
 from gpu_notebook.toolchain.source import USER_FILE, Source

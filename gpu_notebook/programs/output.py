@@ -12,7 +12,7 @@ import time
 from contextlib import suppress
 from typing import IO, TextIO
 
-from gpu_notebook.devices.cell_output import Echo
+from gpu_notebook.backends.cell_output import Echo
 
 MOST_KEPT = 16_000_000  # Characters of each stream: half from its start, and half from its end.
 # Reading many small pieces takes a whole core. But a pipe on Windows holds too little to wait.

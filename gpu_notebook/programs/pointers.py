@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from gpu_notebook.devices.interface import NULL_PAGE, Stray
-from gpu_notebook.emulator.reading.names import variable_name
+from gpu_notebook.backends.interface import NULL_PAGE, Stray
+from gpu_notebook.emulator.llvm.names import variable_name
 from gpu_notebook.programs.link import Code, Failed
 from gpu_notebook.programs.memory import Allocation, Memory, Type
 

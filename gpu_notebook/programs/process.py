@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gpu_notebook.devices.stepping import deferring
+from gpu_notebook.backends.stepping import deferring
 from gpu_notebook.programs.output import Output
 from gpu_notebook.toolchain import permission
 

@@ -10,12 +10,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from gpu_notebook.devices import selection
-from gpu_notebook.devices.tracebacks import level_of_user, public
+from gpu_notebook.backends import selection
 from gpu_notebook.errors import DeviceError
 from gpu_notebook.kernels import inputs
 from gpu_notebook.programs.output import MOST_KEPT
 from gpu_notebook.programs.process import Command, ProgramResult
+from gpu_notebook.support.tracebacks import level_of_user, public
 from gpu_notebook.toolchain.source import Source
 
 

@@ -8,28 +8,28 @@ from typing import Any
 
 import numpy as np
 
+from gpu_notebook.backends.arrays import HostArray
+from gpu_notebook.backends.dtypes import bfloat16
+from gpu_notebook.backends.interface import Device, LaunchShape
+from gpu_notebook.backends.selection import family_of, for_opencl, resolve
 from gpu_notebook.codegen.ir import Constant
-from gpu_notebook.devices.arrays import HostArray
-from gpu_notebook.devices.dtypes import bfloat16
-from gpu_notebook.devices.interface import Device, LaunchShape
-from gpu_notebook.devices.selection import family_of, for_opencl, resolve
 from gpu_notebook.errors import DeviceError, Error, FileError
+from gpu_notebook.frontends.cuda.unit import Unit
+from gpu_notebook.frontends.opencl.launch import OpenClCompiled
+from gpu_notebook.frontends.opencl.module import compile_opencl
+from gpu_notebook.graph.primitives import BOOL, DTYPES, MOST_ELEMENTS, Node, infer
 from gpu_notebook.kernels import shapes
 from gpu_notebook.kernels.module import Module
-from gpu_notebook.kernels.opencl.launch import OpenClCompiled
-from gpu_notebook.kernels.opencl.module import compile_opencl
 from gpu_notebook.kernels.recorded import Packed, Pointer, Recorded, RecordedLaunch
-from gpu_notebook.kernels.unit import Unit
 from gpu_notebook.saving import container
 from gpu_notebook.saving.encoding import FORMAT, VERSION
 from gpu_notebook.saving.scripts import SavedScript
-from gpu_notebook.tape.arrays import copy_of
-from gpu_notebook.tape.conversion import storage_dtype
-from gpu_notebook.tape.gradients import Gradient, Mask, Use
-from gpu_notebook.tape.primitives import BOOL, DTYPES, MOST_ELEMENTS, Node, infer
 from gpu_notebook.tape.recording import MOST_NODES, Launch, Recording, Section
-from gpu_notebook.tape.storage import VIEWS, Elements, Storage, view_through
-from gpu_notebook.tape.tensor import over
+from gpu_notebook.tensors.arrays import copy_of
+from gpu_notebook.tensors.conversion import storage_dtype
+from gpu_notebook.tensors.gradients import Gradient, Mask, Use
+from gpu_notebook.tensors.storage import VIEWS, Elements, Storage, view_through
+from gpu_notebook.tensors.tensor import over
 
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gpu_notebook.backends.dtypes import is_bfloat16
+from gpu_notebook.backends.selection import family_of
 from gpu_notebook.codegen.ir import constant
-from gpu_notebook.devices.dtypes import is_bfloat16
-from gpu_notebook.devices.selection import family_of
+from gpu_notebook.frontends.cuda.variables import Variables
+from gpu_notebook.graph.primitives import Node
 from gpu_notebook.kernels.recorded import Packed, Recorded, RecordedLaunch
-from gpu_notebook.kernels.variables import Variables
 from gpu_notebook.saving import container
-from gpu_notebook.tape.gradients import RecordedGradients
-from gpu_notebook.tape.primitives import Node
 from gpu_notebook.tape.recording import Launch, Recording, Section
-from gpu_notebook.tape.storage import Elements, Storage, View
-from gpu_notebook.tape.tensor import over
+from gpu_notebook.tensors.gradients import RecordedGradients
+from gpu_notebook.tensors.storage import Elements, Storage, View
+from gpu_notebook.tensors.tensor import over
 
 FORMAT = "gpu_notebook.tape"
 VERSION = 2

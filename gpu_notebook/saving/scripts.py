@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from gpu_notebook.devices.interface import Device
-from gpu_notebook.kernels.js import values
-from gpu_notebook.kernels.js.script import Settings
-from gpu_notebook.tape.primitives import FLOAT32, INT64
+from gpu_notebook.backends.interface import Device
+from gpu_notebook.frontends.javascript import values
+from gpu_notebook.frontends.javascript.script import Settings
+from gpu_notebook.graph.primitives import FLOAT32, INT64
 from gpu_notebook.tape.recording import Launch
-from gpu_notebook.tape.storage import Storage
-from gpu_notebook.tape.tensor import over
+from gpu_notebook.tensors.storage import Storage
+from gpu_notebook.tensors.tensor import over
 
 
 class SavedScript:
@@ -27,8 +27,8 @@ class SavedScript:
         results: Sequence[Storage],
     ) -> Launch:
         """Raises ValueError unless all that it touches has the shape and dtype that it needs."""
-        from gpu_notebook.kernels.js.launch import JsLaunch
-        from gpu_notebook.kernels.js.native import NativeScript
+        from gpu_notebook.frontends.javascript.launch import JsLaunch
+        from gpu_notebook.frontends.javascript.native import NativeScript
 
         arguments, key = list(map(decoded, part["arguments"])), decoded(part["key"])
         constants = {name: decoded(x) for name, x in part["constants"].items()}

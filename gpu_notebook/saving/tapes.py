@@ -6,10 +6,10 @@ import sys
 import warnings
 from typing import Any, Self
 
-from gpu_notebook.devices.selection import resolve
-from gpu_notebook.devices.tracebacks import level_of_user, public
+from gpu_notebook.backends.selection import resolve
 from gpu_notebook.kernels.pickling import serves_dask
 from gpu_notebook.saving import container, decoding, encoding
+from gpu_notebook.support.tracebacks import level_of_user, public
 from gpu_notebook.tape.tape import BaseTape
 from gpu_notebook.tape.variables import lost_updates, tensors_near, variables_of
 

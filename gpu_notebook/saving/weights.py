@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from gpu_notebook.devices.tracebacks import public
 from gpu_notebook.errors import FileError
 from gpu_notebook.saving import container, encoding
-from gpu_notebook.tape import ops
-from gpu_notebook.tape.tensor import Tensor
+from gpu_notebook.support.tracebacks import public
+from gpu_notebook.tensors import ops
+from gpu_notebook.tensors.tensor import Tensor
 
 _FORMAT = "gpu_notebook.weights"
 

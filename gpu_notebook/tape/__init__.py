@@ -1,4 +1,1 @@
-"""Tensors, their operations and gradients, and the tapes that record them."""
-
-# First, because it and the operations import each other.
-import gpu_notebook.tape.tensor  # noqa: F401
+"""Tapes: recording work on tensors, replaying it, and looking inside."""

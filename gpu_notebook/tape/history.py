@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from gpu_notebook.devices.tracebacks import public
+from gpu_notebook.support.tracebacks import public
 
 
 class History:

@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterable, MutableMapping, Sequence
 from typing import Any, NamedTuple
 
 from gpu_notebook.codegen import ir
-from gpu_notebook.tape import windows
-from gpu_notebook.tape.compiler.plan import Step
-from gpu_notebook.tape.primitives import Node
+from gpu_notebook.graph import windows
+from gpu_notebook.graph.compiler.plan import Step
+from gpu_notebook.graph.primitives import Node
 from gpu_notebook.tape.program import Program
 from gpu_notebook.tape.recording import Launch, Recording, Section
-from gpu_notebook.tape.storage import Elements, Storage, View
+from gpu_notebook.tensors.storage import Elements, Storage, View
 
 _DEEPEST = 16  # A tree goes on from the margin after so many levels.
 

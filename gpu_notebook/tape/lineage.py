@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from gpu_notebook.runtime.weak import WeakValues
+from gpu_notebook.support.weak import WeakValues
 from gpu_notebook.tape.inspection import Graph, add_node
 from gpu_notebook.tape.tape import recorded_tapes
 
 if TYPE_CHECKING:
-    from gpu_notebook.tape.autograd import Trace
-    from gpu_notebook.tape.tensor import Tensor
+    from gpu_notebook.tensors.autograd import Trace
+    from gpu_notebook.tensors.tensor import Tensor
 
 
 def graph_of(tensor: Tensor, trace: Trace) -> Graph:

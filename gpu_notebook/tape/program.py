@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 import math
 
-from gpu_notebook.devices.interface import Call, Device, Replay, UserLaunch
-from gpu_notebook.devices.selection import resolve
-from gpu_notebook.tape.compiler.plan import Memory, Plan, Step, make_plan
+from gpu_notebook.backends.interface import Call, Device, Replay, UserLaunch
+from gpu_notebook.backends.selection import resolve
+from gpu_notebook.graph.compiler.plan import Memory, Plan, Step, make_plan
 from gpu_notebook.tape.recording import Launch, Recording, Section
-from gpu_notebook.tape.storage import Storage
+from gpu_notebook.tensors.storage import Storage
 
 
 class Program:

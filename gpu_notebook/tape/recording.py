@@ -13,19 +13,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gpu_notebook.devices.interface import Buffer, Device, UserLaunch
+from gpu_notebook.backends.interface import Buffer, Device, UserLaunch
 from gpu_notebook.errors import TapeError
-from gpu_notebook.runtime.weak import WeakKeys
-from gpu_notebook.tape.assumptions import Assumptions, Setting
-from gpu_notebook.tape.gradients import RecordedGradients
-from gpu_notebook.tape.layout import Layout
-from gpu_notebook.tape.primitives import FLOAT32, Node, Result, infer
-from gpu_notebook.tape.state import state
-from gpu_notebook.tape.storage import Clock, Elements, Storage, View, Writes
+from gpu_notebook.graph.layout import Layout
+from gpu_notebook.graph.primitives import FLOAT32, Node, Result, infer
+from gpu_notebook.support.weak import WeakKeys
+from gpu_notebook.tensors.assumptions import Assumptions, Setting
+from gpu_notebook.tensors.gradients import RecordedGradients
+from gpu_notebook.tensors.state import state
+from gpu_notebook.tensors.storage import Clock, Elements, Storage, View, Writes
 
 if TYPE_CHECKING:
-    from gpu_notebook.tape.saved import Saved
-    from gpu_notebook.tape.tensor import Tensor
+    from gpu_notebook.tensors.saved import Saved
+    from gpu_notebook.tensors.tensor import Tensor
 
 MOST_NODES = 2_000_000
 

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_notebook.devices.interface import Log
-from gpu_notebook.runtime.interrupts import Cleanup
-from gpu_notebook.runtime.locks import new_lock
-from gpu_notebook.runtime.weak import WeakKeys
+from gpu_notebook.backends.interface import Log
+from gpu_notebook.graph.layout import Layout, in_numpy
+from gpu_notebook.support.interrupts import Cleanup
+from gpu_notebook.support.locks import new_lock
+from gpu_notebook.support.weak import WeakKeys
 from gpu_notebook.tape.history import Callback, History, asks_to_stop
-from gpu_notebook.tape.layout import Layout, in_numpy
 from gpu_notebook.tape.program import Program
-from gpu_notebook.tape.storage import Clock, Elements, Storage, View, tick
-from gpu_notebook.tape.tensor import Tensor, over
+from gpu_notebook.tensors.storage import Clock, Elements, Storage, View, tick
+from gpu_notebook.tensors.tensor import Tensor, over
 
 _BATCH_SECONDS = 0.025
 _CALLBACK_SECONDS = 0.1

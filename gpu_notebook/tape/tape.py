@@ -8,19 +8,20 @@ import weakref
 from collections.abc import Callable, Iterable
 from typing import Any, Self, SupportsIndex
 
-from gpu_notebook.devices.tracebacks import drop_frames, public
 from gpu_notebook.errors import TapeError
-from gpu_notebook.runtime.locks import new_lock
-from gpu_notebook.runtime.weak import WeakKeys, WeakValues
-from gpu_notebook.tape import assumptions, inspection
+from gpu_notebook.support.locks import new_lock
+from gpu_notebook.support.tracebacks import drop_frames, public
+from gpu_notebook.support.weak import WeakKeys, WeakValues
+from gpu_notebook.tape import inspection
 from gpu_notebook.tape.history import Callback, History, asks_to_stop
-from gpu_notebook.tape.ops.operands import integer
 from gpu_notebook.tape.program import Program
 from gpu_notebook.tape.recording import Recording
 from gpu_notebook.tape.running import Runner
-from gpu_notebook.tape.state import restores_state, state
-from gpu_notebook.tape.storage import Elements, tick
-from gpu_notebook.tape.tensor import Tensor, over
+from gpu_notebook.tensors import assumptions
+from gpu_notebook.tensors.ops.operands import integer
+from gpu_notebook.tensors.state import restores_state, state
+from gpu_notebook.tensors.storage import Elements, tick
+from gpu_notebook.tensors.tensor import Tensor, over
 
 _NEW = "has recorded nothing yet: use it as `with gn.Tape() as tape:`"
 _OPEN = "is still recording; use it after its `with` block"

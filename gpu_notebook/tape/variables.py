@@ -10,10 +10,10 @@ from contextlib import suppress
 from types import FrameType, ModuleType
 from typing import Any
 
-from gpu_notebook.tape.primitives import Node
+from gpu_notebook.graph.primitives import Node
 from gpu_notebook.tape.recording import Recording, Section
-from gpu_notebook.tape.storage import Storage
-from gpu_notebook.tape.tensor import Tensor
+from gpu_notebook.tensors.storage import Storage
+from gpu_notebook.tensors.tensor import Tensor
 
 _MOST_MEMBERS = 1000  # That are looked at in one list, dict or object.
 

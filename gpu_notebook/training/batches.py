@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from gpu_notebook.tape import ops
-from gpu_notebook.tape.arrays import source_of
 from gpu_notebook.tape.history import History
 from gpu_notebook.tape.tape import BaseTape
-from gpu_notebook.tape.tensor import Tensor
+from gpu_notebook.tensors import ops
+from gpu_notebook.tensors.arrays import source_of
+from gpu_notebook.tensors.tensor import Tensor
 
 Report = Callable[[np.ndarray[Any, Any]], bool]
 

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from gpu_notebook.devices.tracebacks import public
 from gpu_notebook.nn.layers import size
 from gpu_notebook.nn.losses import mse_loss
 from gpu_notebook.nn.module import Module
 from gpu_notebook.optim import Adam, Optimizer
-from gpu_notebook.tape import ops
+from gpu_notebook.support.tracebacks import public
 from gpu_notebook.tape.history import Callback, History, asks_to_stop
-from gpu_notebook.tape.ops.operands import integer
-from gpu_notebook.tape.state import changed
-from gpu_notebook.tape.tensor import Tensor
+from gpu_notebook.tensors import ops
+from gpu_notebook.tensors.ops.operands import integer
+from gpu_notebook.tensors.state import changed
+from gpu_notebook.tensors.tensor import Tensor
 from gpu_notebook.training import progress as monitors
 from gpu_notebook.training.batches import Batches, resident
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import traitlets
 
-from gpu_notebook.devices.report import BrowserCheck, BrowserReport, Capabilities, capabilities
-from gpu_notebook.devices.tracebacks import public
+from gpu_notebook.backends.report import BrowserCheck, BrowserReport, Capabilities, capabilities
+from gpu_notebook.support.tracebacks import public
 from gpu_notebook.widgets import pump, view
 
 _PATIENCE_SECONDS = 5.0

@@ -11,8 +11,8 @@ from typing import Any
 import traitlets
 from numpy.typing import NDArray
 
-from gpu_notebook.devices.tracebacks import drop_frames, public
-from gpu_notebook.runtime.weak import WeakKeys
+from gpu_notebook.support.tracebacks import drop_frames, public
+from gpu_notebook.support.weak import WeakKeys
 from gpu_notebook.tape.history import History
 from gpu_notebook.widgets import curve_picture, main_thread, pump, view
 from gpu_notebook.widgets.live_output import UpdatingView

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from gpu_notebook.devices import report
-from gpu_notebook.devices.browser import transport
-from gpu_notebook.kernels.profile import Profile
+from gpu_notebook.backends import report
+from gpu_notebook.backends.browser import transport
 from gpu_notebook.tape.inspection import Graph
 from gpu_notebook.training import progress
+from gpu_notebook.tutor.profile import Profile
 from gpu_notebook.widgets import checklist, curve, graph, link, profile, pump, view
 
 

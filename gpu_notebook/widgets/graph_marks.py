@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_notebook.tape.inspection import Graph, counted
-from gpu_notebook.tape.storage import Elements
+from gpu_notebook.tensors.storage import Elements
 from gpu_notebook.widgets import graph_values
 
 MOST_SCANNED_BYTES = 256 << 20  # In all, since each tensor is copied to the host.

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from gpu_notebook.errors import Error, TapeError
 from gpu_notebook.tape import lookahead
 from gpu_notebook.tape.inspection import Graph
-from gpu_notebook.tape.state import changed
-from gpu_notebook.tape.storage import Elements, Storage
-from gpu_notebook.tape.tensor import over
+from gpu_notebook.tensors.state import changed
+from gpu_notebook.tensors.storage import Elements, Storage
+from gpu_notebook.tensors.tensor import over
 
 _LOCK_SECONDS = 1.0
 _NOT_RUN = "no backward pass has run yet"

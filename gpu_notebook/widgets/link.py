@@ -17,7 +17,7 @@ from typing import Any
 import anywidget
 import traitlets
 
-from gpu_notebook.devices.browser import transport
+from gpu_notebook.backends.browser import transport
 from gpu_notebook.errors import DeviceError
 from gpu_notebook.widgets import pump, view
 

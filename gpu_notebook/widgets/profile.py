@@ -6,10 +6,10 @@ from typing import Any
 
 import traitlets
 
-from gpu_notebook.devices.counts import Choice, Step
-from gpu_notebook.devices.tracebacks import public
-from gpu_notebook.kernels import profile_text
-from gpu_notebook.kernels.profile import Profile
+from gpu_notebook.backends.counts import Choice, Step
+from gpu_notebook.support.tracebacks import public
+from gpu_notebook.tutor import profile_text
+from gpu_notebook.tutor.profile import Profile
 from gpu_notebook.widgets import profile_picture, view
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import collections
 from collections.abc import Iterator
 
-from gpu_notebook.devices.counts import Step
-from gpu_notebook.kernels import profile_text
-from gpu_notebook.kernels.profile import Profile
-from gpu_notebook.runtime.profiler import SECTOR_BYTES
+from gpu_notebook.backends.counts import Step
+from gpu_notebook.cpu_runtime.profiler import SECTOR_BYTES
+from gpu_notebook.tutor import profile_text
+from gpu_notebook.tutor.profile import Profile
 from gpu_notebook.widgets import svg
 
 _HUES = {"bad": svg.RED, "warning": svg.ORANGE, "": svg.BLUE}

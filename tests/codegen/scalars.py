@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from gpu_notebook.backends.interface import LaunchShape
+from gpu_notebook.backends.selection import resolve
+from gpu_notebook.backends.signature import Parameter, Signature, ValueType
 from gpu_notebook.codegen.languages import OPENCL, WGSL
-from gpu_notebook.devices.interface import LaunchShape
-from gpu_notebook.devices.selection import resolve
-from gpu_notebook.devices.signature import Parameter, Signature, ValueType
 from gpu_notebook.toolchain.source import Source
 from tests.conftest import using
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 import gpu_notebook as gn
-from gpu_notebook.emulator.reading import frontend
+from gpu_notebook.emulator.llvm import frontend
 from gpu_notebook.toolchain.source import Source
 
 ALLOWED_PASSES = {"forceattrs", "always-inline", "sroa"}

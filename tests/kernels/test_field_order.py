@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import gpu_notebook as gn
+from gpu_notebook.frontends.cuda.unit import Unit
 from gpu_notebook.kernels.layouts import mismatch
-from gpu_notebook.kernels.unit import Unit
 from tests.conftest import _has_nvrtc, using
 
 XY, YX = [("x", "f4"), ("y", "f4")], [("y", "f4"), ("x", "f4")]
@@ -87,8 +87,8 @@ def test_cuda(build, name):
 def test_nvrtc_finds_the_names_too(name):
     if not _has_nvrtc():
         pytest.skip("this test needs NVRTC")
-    from gpu_notebook.devices.cuda import nvrtc
-    from gpu_notebook.devices.cuda.program import CudaProgram
+    from gpu_notebook.backends.cuda import nvrtc
+    from gpu_notebook.backends.cuda.program import CudaProgram
 
     def build(source):
         return CudaProgram(None, source, nvrtc.compile_source(source, 90), jit=False)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import gpu_notebook as gn
-from gpu_notebook.devices import cell_output
+from gpu_notebook.backends import cell_output
 from gpu_notebook.programs import output
 from tests.programs.cells import Notebook
 

@@ -3,8 +3,8 @@
 import dataclasses
 import functools
 
-from gpu_notebook.devices import grids
-from gpu_notebook.devices.cpu.device import CpuDevice
+from gpu_notebook.backends import grids
+from gpu_notebook.backends.cpu.device import CpuDevice
 
 
 class EmulatedDevice(CpuDevice):

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import gpu_notebook as gn
+from gpu_notebook.graph.compiler import named
 from gpu_notebook.saving import container
-from gpu_notebook.tape.compiler import named
 from tests.conftest import widest_float
 from tests.tape import random_windows
 from tests.tape.oracle import assert_close, data, torch

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import gpu_notebook as gn
-from gpu_notebook.devices.cpu import replay
-from gpu_notebook.devices.selection import resolve
-from gpu_notebook.runtime import convolution, jobs, pooling, products, sliding
-from gpu_notebook.runtime import replay as runtime
+from gpu_notebook.backends.cpu import replay
+from gpu_notebook.backends.selection import resolve
+from gpu_notebook.cpu_kernels import convolution, jobs, matmul, pooling, windowed
+from gpu_notebook.cpu_kernels import replay as runtime
 from gpu_notebook.toolchain import clang
 from gpu_notebook.toolchain.clang import Target
 from tests.tape import random_windows
@@ -43,7 +43,7 @@ def kernels():
 def test_kernels_products_and_the_runtime_link(kernels, target):
     codes = [
         replay.build(list(replay._functions(kernels, target).values()), target),
-        *(products.build(dtype, target) for dtype in ("float32", "float64")),
+        *(matmul.build(dtype, target) for dtype in ("float32", "float64")),
         runtime.build(target),
     ]
     assert all(is_library(code, target.system) for code in codes)
@@ -52,7 +52,7 @@ def test_kernels_products_and_the_runtime_link(kernels, target):
 def test_products_use_whole_vectors_on_intel():
     target = Target("x86_64", "linux", "icelake-server", ("+avx512f", "+fma"))
     fused_512_bits = rb"(?s)\x62..[\x40\x48]\xb8"  # vfmadd231ps on zmm registers.
-    assert len(re.findall(fused_512_bits, products.build("float32", target))) > 100
+    assert len(re.findall(fused_512_bits, matmul.build("float32", target))) > 100
 
 
 def test_the_oldest_processor_of_this_kind_gives_the_same_results(monkeypatch):
@@ -92,7 +92,7 @@ def test_convolution_without_the_newest_instructions(monkeypatch):
     older = ("haswell", ("+avx2", "+fma")) if host.has("avx2") else ("generic", ())
     target = Target(host.architecture, host.system, *older)
     monkeypatch.setattr(clang, "host_target", lambda: target)
-    monkeypatch.setattr(sliding, "_eager_calls", sliding._eager_calls.__wrapped__)
+    monkeypatch.setattr(windowed, "_eager_calls", windowed._eager_calls.__wrapped__)
     with gn.use("cpu"):
         for seed in range(1000, 1015):
             random_windows.check_conv2d(seed, modes=["eager"])

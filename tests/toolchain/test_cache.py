@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from gpu_notebook.cpu_runtime import library, worker_main
 from gpu_notebook.errors import DeviceError
-from gpu_notebook.runtime import library, worker_main
 from gpu_notebook.toolchain import cache, clang
 
 
@@ -119,7 +119,7 @@ def test_code_runs_from_a_folder_that_allows_it(forbidden, folder, tmp_path, mon
         pytest.skip("mounting a folder noexec takes Linux's user namespaces")
     script = f"""if True:
         import shutil, subprocess
-        from gpu_notebook.runtime import library
+        from gpu_notebook.cpu_runtime import library
         from gpu_notebook.toolchain import cache, clang
         code = clang.shared_library({SEVEN!r}, "c", [], clang.host_target())
         print(library.open_library(code).seven())

@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
+from gpu_notebook.cpu_runtime import library
+from gpu_notebook.cpu_runtime.heap import Heap
+from gpu_notebook.cpu_runtime.worker import Worker
 from gpu_notebook.errors import DeviceError
-from gpu_notebook.runtime import library
-from gpu_notebook.runtime.heap import Heap
-from gpu_notebook.runtime.worker import Worker
 from gpu_notebook.toolchain import clang
 
 

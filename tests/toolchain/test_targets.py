@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 import gpu_notebook as gn
-from gpu_notebook.devices.selection import resolve
+from gpu_notebook.backends.selection import resolve
+from gpu_notebook.cpu_runtime import library, profiler
 from gpu_notebook.emulator.compiler import compile_kernel
-from gpu_notebook.emulator.reading import frontend
-from gpu_notebook.emulator.reading.unit import Unit
-from gpu_notebook.runtime import library, profiler
+from gpu_notebook.emulator.llvm import frontend
+from gpu_notebook.emulator.llvm.unit import Unit
 from gpu_notebook.toolchain import clang
 from gpu_notebook.toolchain.clang import Target
 from gpu_notebook.toolchain.source import Source

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from gpu_notebook.cpu_runtime.abi import WARP, Warp
 from gpu_notebook.emulator.analysis import shapes
 from gpu_notebook.emulator.analysis.loops import Loop, Loops
 from gpu_notebook.emulator.analysis.pointers import Pointers
@@ -11,7 +12,6 @@ from gpu_notebook.emulator.analysis.schedule import Schedule
 from gpu_notebook.emulator.analysis.shapes import UNIFORM, VARYING, Kind, Shape
 from gpu_notebook.emulator.ir import Block, Constant, Function, Instruction, Region, Space, Value
 from gpu_notebook.emulator.types import round_up
-from gpu_notebook.runtime.abi import WARP, Warp
 
 _MOST_THREADS = 1024
 

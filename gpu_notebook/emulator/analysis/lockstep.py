@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from gpu_notebook.cpu_runtime.abi import Atomic, Warp
 from gpu_notebook.emulator.analysis.graph import reachable
 from gpu_notebook.emulator.analysis.loops import Loop, Loops
 from gpu_notebook.emulator.analysis.schedule import Schedule
 from gpu_notebook.emulator.ir import Block, Constant, Function, Instruction, Value
-from gpu_notebook.runtime.abi import Atomic, Warp
 
 
 def is_volatile(value: Instruction) -> bool:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from gpu_notebook.cpu_runtime.abi import Wait, Warp
 from gpu_notebook.emulator.analysis.graph import predecessors, reachable
 from gpu_notebook.emulator.analysis.lockstep import is_volatile, spin_loops
 from gpu_notebook.emulator.analysis.loops import Loops
 from gpu_notebook.emulator.ir import Block, Function, Instruction, terminator
-from gpu_notebook.runtime.abi import Wait, Warp
 
 FIXED = ("special", "parameter", "region")  # Any block can ask for these afresh.
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from gpu_notebook.emulator.analysis.shapes import Kind, Shape
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors, varying
 from gpu_notebook.emulator.ir import Constant, Instruction
-from gpu_notebook.emulator.reading.statements import CASTS, DIVISIONS
+from gpu_notebook.emulator.llvm.statements import CASTS, DIVISIONS
 from gpu_notebook.emulator.types import DOUBLE, Scalar
 
 # Their last operand is a flag, and never a vector.

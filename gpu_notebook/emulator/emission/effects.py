@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator.analysis.shapes import Kind, Shape
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors
 from gpu_notebook.emulator.emission.tables import Site, Tables
 from gpu_notebook.emulator.emission.writer import ABORT
 from gpu_notebook.emulator.ir import Failure, Function, Instruction
 from gpu_notebook.emulator.types import I64
-from gpu_notebook.runtime import abi
 
 
 def function_name(function: Function, functions: list[Function]) -> str:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Iterable
 
+from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator.analysis.pauses import find_pauses
 from gpu_notebook.emulator.analysis.shapes import Kind
 from gpu_notebook.emulator.emission.blocks import Blocks
 from gpu_notebook.emulator.emission.values import Slot
 from gpu_notebook.emulator.ir import Block, Instruction
 from gpu_notebook.emulator.types import round_up
-from gpu_notebook.runtime import abi
 
 ENDED = -1  # In place of a pause's number.
 

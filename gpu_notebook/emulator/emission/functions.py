@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from gpu_notebook.cpu_runtime.abi import WARP, Wait
 from gpu_notebook.emulator.analysis.checking import accesses_past
 from gpu_notebook.emulator.analysis.divergence import Divergence
 from gpu_notebook.emulator.emission.blocks import FINISHED, Blocks
@@ -12,7 +13,6 @@ from gpu_notebook.emulator.emission.tables import Pause, Tables
 from gpu_notebook.emulator.emission.writer import ABORT, METADATA
 from gpu_notebook.emulator.ir import Block, Failure, Function
 from gpu_notebook.emulator.types import FLOAT, I32
-from gpu_notebook.runtime.abi import WARP, Wait
 from gpu_notebook.toolchain.clang import Target
 
 _STACK_OVERFLOW = Failure(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gpu_notebook.runtime import abi
+from gpu_notebook.cpu_runtime import abi
 
 ABORT = "%abort"  # Leaves the function once a fault is recorded.
 LIKELY = "!prof !0"

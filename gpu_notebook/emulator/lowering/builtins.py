@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from gpu_notebook.cpu_runtime.abi import WARP, Wait, Warp
 from gpu_notebook.emulator.ir import Constant, Failure, Value, constant, terminator
+from gpu_notebook.emulator.llvm.model import Statement
+from gpu_notebook.emulator.llvm.names import function_name
 from gpu_notebook.emulator.lowering import memory
 from gpu_notebook.emulator.lowering.builder import Builder
-from gpu_notebook.emulator.reading.model import Statement
-from gpu_notebook.emulator.reading.names import function_name
 from gpu_notebook.emulator.refusal import Refusal, unsupported
 from gpu_notebook.emulator.types import BOOL, FLOAT, I32, I64, Scalar
-from gpu_notebook.runtime.abi import WARP, Wait, Warp
 
 _IGNORED = ("lifetime", "assume", "experimental", "invariant", "prefetch", "donothing", "var")
 _MATH = (

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Protocol
 
+from gpu_notebook.cpu_runtime.abi import Atomic
 from gpu_notebook.emulator import types
 from gpu_notebook.emulator.analysis.graph import reverse_postorder
 from gpu_notebook.emulator.ir import (
@@ -19,14 +20,13 @@ from gpu_notebook.emulator.ir import (
     Value,
     constant,
 )
+from gpu_notebook.emulator.llvm import model, names, statements
+from gpu_notebook.emulator.llvm.model import Definition, Statement
+from gpu_notebook.emulator.llvm.tokens import element_offset
 from gpu_notebook.emulator.lowering import builtins, memory, numbers
 from gpu_notebook.emulator.lowering.builder import Builder
-from gpu_notebook.emulator.reading import model, names, statements
-from gpu_notebook.emulator.reading.model import Definition, Statement
-from gpu_notebook.emulator.reading.tokens import element_offset
 from gpu_notebook.emulator.refusal import Refusal, unsupported
 from gpu_notebook.emulator.types import BOOL, I64, Scalar, Type
-from gpu_notebook.runtime.abi import Atomic
 
 _UNREACHABLE = Failure(
     "crash", "missing return", "reached the end of a function that must return a value"

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from gpu_notebook.emulator import data
 from gpu_notebook.emulator.ir import Function, Kernel, Region, Space, Value, constant
+from gpu_notebook.emulator.llvm import model, names
+from gpu_notebook.emulator.llvm.model import Definition, Formal, Statement
+from gpu_notebook.emulator.llvm.unit import Unit
 from gpu_notebook.emulator.lowering import memory
 from gpu_notebook.emulator.lowering.builder import Builder
 from gpu_notebook.emulator.lowering.function import FunctionLowering, scalars
 from gpu_notebook.emulator.lowering.simplify import simplify
-from gpu_notebook.emulator.reading import model, names
-from gpu_notebook.emulator.reading.model import Definition, Formal, Statement
-from gpu_notebook.emulator.reading.unit import Unit
 from gpu_notebook.emulator.refusal import Refusal, unsupported
 from gpu_notebook.emulator.types import I64, Scalar, round_up
 

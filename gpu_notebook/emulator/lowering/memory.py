@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
+from gpu_notebook.cpu_runtime.abi import Role
 from gpu_notebook.emulator import types
 from gpu_notebook.emulator.ir import Access, Constant, Instruction, Space, Value, constant
 from gpu_notebook.emulator.lowering.builder import Builder
 from gpu_notebook.emulator.types import I64, Scalar
-from gpu_notebook.runtime.abi import Role
 
 _MOST_UNROLLED = 16
 

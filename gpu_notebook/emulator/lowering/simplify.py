@@ -12,7 +12,7 @@ from gpu_notebook.emulator.ir import (
     Value,
     terminator,
 )
-from gpu_notebook.emulator.reading import statements
+from gpu_notebook.emulator.llvm import statements
 from gpu_notebook.emulator.types import BOOL
 
 # Safe to run for a thread that would have branched around them.

@@ -9,8 +9,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from gpu_notebook.devices.tracebacks import drop_frames
-from gpu_notebook.runtime.interrupts import Cleanup
+from gpu_notebook.support.interrupts import Cleanup
+from gpu_notebook.support.tracebacks import drop_frames
 from gpu_notebook.widgets import pump, view
 from gpu_notebook.widgets.canvas.controls import POINTER, Controls, Signature
 from gpu_notebook.widgets.canvas.frames import Style

@@ -11,7 +11,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_notebook.devices.arrays import is_from
+from gpu_notebook.backends.arrays import is_from
 
 TABLES = Path(__file__).with_name("colormaps.npz")  # Only in the wheel of a JupyterLite site.
 

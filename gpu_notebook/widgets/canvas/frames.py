@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_notebook.devices.dtypes import is_bfloat16
-from gpu_notebook.kernels.js.image import Image, as_bytes, check_pixels, on_host
-from gpu_notebook.tape.tensor import Tensor
+from gpu_notebook.backends.dtypes import is_bfloat16
+from gpu_notebook.frontends.javascript.image import Image, as_bytes, check_pixels, on_host
+from gpu_notebook.tensors.tensor import Tensor
 from gpu_notebook.widgets.canvas.colormaps import Palette, palette
 
 MOST_PIXELS = 8192 * 8192

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_notebook.kernels.js import png
+from gpu_notebook.frontends.javascript import png
 from gpu_notebook.saving.replacing import replace
 from gpu_notebook.widgets.canvas.frames import Frame, resized
 

@@ -17,7 +17,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from gpu_notebook.runtime.locks import new_lock
+from gpu_notebook.support.locks import new_lock
 from gpu_notebook.widgets.canvas.frames import Frame
 
 WINDOW = 4  # Frames on their way. One more is allowed for a frame that may be the last.

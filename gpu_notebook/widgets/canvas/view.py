@@ -11,9 +11,9 @@ import time
 from collections.abc import Iterator
 from typing import Any, Protocol
 
-from gpu_notebook.devices.tracebacks import public
-from gpu_notebook.kernels.js import png
-from gpu_notebook.runtime.locks import new_lock
+from gpu_notebook.frontends.javascript import png
+from gpu_notebook.support.locks import new_lock
+from gpu_notebook.support.tracebacks import public
 from gpu_notebook.widgets import pump, view
 from gpu_notebook.widgets.canvas.controls import Controls
 from gpu_notebook.widgets.canvas.frames import MOST_SIDE, Frame, Style, resized

@@ -1,0 +1,184 @@
+"""Other libraries' arrays behind one interface: NumPy, CuPy and DLPack producers."""
+
+from __future__ import annotations
+
+import math
+import sys
+from abc import ABC, abstractmethod
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpu_notebook.backends import transfers
+from gpu_notebook.backends.dtypes import bfloat16
+from gpu_notebook.backends.interface import Buffer, Device
+
+_FAR = 1 << 51  # No array is so long.
+_DLPACK_CUDA = (2, 13)  # Device and managed memory.
+_MOST_OVERLAP_WORK: Any = 1_000_000  # NumPy's annotations allow only its own constants.
+
+
+class Array(ABC):
+    """Elements at any strides, in the host's memory or a device's."""
+
+    def __init__(
+        self,
+        address: int,
+        shape: tuple[int, ...],
+        strides: tuple[int, ...] | None,
+        dtype: np.dtype[Any],
+        writable: bool = True,
+    ) -> None:
+        self.address = address
+        self.shape = shape
+        self.strides = strides  # None for C order with no gaps.
+        self.dtype = dtype
+        self.writable = writable
+        self.nbytes = math.prod(shape) * dtype.itemsize
+
+    def in_place(self, device: Device) -> Buffer | None:
+        """The array's own memory, if `device` can use it as it is."""
+        return None
+
+    @abstractmethod
+    def to_host(self) -> NDArray[Any]:
+        """The elements in NumPy: a copy, or the array itself."""
+
+    @abstractmethod
+    def copy_to(self, device: Device, buffer: Buffer) -> None: ...
+
+    @abstractmethod
+    def copy_from(self, device: Device, buffer: Buffer) -> None: ...
+
+    def needs_wait(self) -> bool:
+        """Whether its owner could touch it too early unless we wait for the device."""
+        return False
+
+    def identity(self) -> tuple[object, ...]:
+        """Equal for arrays that hold the same bytes in the same order."""
+        if self.strides is None:
+            return (self.address, self.nbytes)
+        return (self.address, self.shape, self.strides, self.dtype.itemsize)
+
+    def overlaps(self, other: Array) -> bool:
+        if not (self.nbytes and other.nbytes):
+            return False
+        if self.strides is None and other.strides is None:
+            return -self.nbytes < self.address - other.address < other.nbytes
+        if abs(distance := other.address - self.address) >= _FAR:
+            return False
+        try:  # NumPy reads no element to answer, so only the distance matters.
+            a = outline(2 * _FAR, self.shape, self.strides, self.dtype.itemsize)
+            b = outline(2 * _FAR + distance, other.shape, other.strides, other.dtype.itemsize)
+            return np.shares_memory(a, b, max_work=_MOST_OVERLAP_WORK)
+        except np.exceptions.TooHardError:
+            return True
+
+    def repeats_elements(self) -> bool:
+        """Whether two indices may lead to the same memory, as in a broadcast array."""
+        if self.strides is None or not self.nbytes:
+            return False
+        extent = self.dtype.itemsize
+        for stride, length in sorted(zip(map(abs, self.strides), self.shape, strict=True)):
+            if length > 1 and stride < extent:
+                return True
+            extent += stride * (length - 1)
+        return False
+
+
+def outline(
+    address: int, shape: tuple[int, ...], strides: tuple[int, ...] | None, itemsize: int
+) -> NDArray[Any]:
+    """An array with these addresses, which does not keep the memory there alive."""
+    interface = {
+        "version": 3,
+        "data": (address, True),
+        "shape": shape,
+        "strides": strides,
+        "typestr": f"|V{itemsize}",
+    }
+    return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+
+class HostArray(Array):
+    def __init__(self, array: NDArray[Any]) -> None:
+        strides = None if array.flags.c_contiguous else array.strides
+        # NumPy warns about the flag of `broadcast_arrays` results; the interface does not.
+        address, read_only = array.__array_interface__["data"]
+        super().__init__(address, array.shape, strides, array.dtype, not read_only)
+        self._array = array
+
+    def to_host(self) -> NDArray[Any]:
+        return self._array.view(self.dtype)
+
+    def copy_to(self, device: Device, buffer: Buffer) -> None:
+        device.upload(buffer, self._array)
+        if not device.uses_numpy:
+            transfers.note("to_device", self.nbytes)
+
+    def copy_from(self, device: Device, buffer: Buffer) -> None:
+        device.download(buffer, self._array)
+        if not device.uses_numpy:
+            transfers.note("to_host", self.nbytes)
+
+    def needs_wait(self) -> bool:
+        return True
+
+
+def is_from(value: object, library: str, *classes: str) -> bool:
+    """Whether `value` is of one of a library's classes. It imports nothing."""
+    loaded = sys.modules.get(library)
+    return any(isinstance(value, getattr(loaded, name, ())) for name in classes)
+
+
+def is_lazy(value: Any) -> bool:
+    """Whether it is a Dask array, or a DataArray of one."""
+    if is_from(value, "xarray", "DataArray", "Variable"):
+        return value.chunks is not None
+    return is_from(value, "dask.array", "Array")
+
+
+def unlabeled(value: Any) -> Any:
+    """The array that an in-memory DataArray holds. Any other value stays as it is."""
+    if not is_from(value, "xarray", "DataArray", "Variable") or is_lazy(value):
+        return value
+    variable = getattr(value, "variable", value)
+    if is_from(variable, "xarray", "IndexVariable"):
+        return np.broadcast_to(variable.values, variable.shape)  # Read-only, as an index is.
+    return variable.load().data  # Or what is read from a file might not be kept.
+
+
+def as_array(value: Any) -> Array | None:
+    """`value` as an Array, or None if it is not one. TypeError if it cannot be shared."""
+    if not isinstance(value, np.ndarray):
+        value = unlabeled(value)
+    if isinstance(value, np.ndarray):
+        if hasattr(value, "_mask"):
+            raise TypeError("a masked array would lose its mask; pass `.filled(value)`")
+        return HostArray(np.asarray(value))
+    if isinstance(value, type) or not hasattr(value, "__dlpack_device__"):
+        return None
+    try:
+        return _from_dlpack(value)
+    except (BufferError, RuntimeError, ValueError, ImportError) as error:
+        raise TypeError(f"this {type(value).__name__} cannot be shared: {error}") from None
+
+
+def _from_dlpack(value: Any) -> Array:
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(value, torch.Tensor):
+        if value.requires_grad and not torch.is_grad_enabled():  # As in an `autograd.Function`.
+            value = value.detach()
+        if value.is_neg():  # DLPack would drop the sign.
+            raise BufferError("its negation is pending; pass `.resolve_neg()`")
+        if value.dtype == torch.bfloat16 and not value.requires_grad:
+            bits = _from_dlpack(value.view(torch.uint16))  # NumPy cannot import bfloat16.
+            bits.dtype = bfloat16()
+            return bits
+    if value.__dlpack_device__()[0] in _DLPACK_CUDA:
+        from gpu_notebook.backends.cuda.arrays import CudaArray
+
+        return CudaArray(value)
+    return HostArray(np.from_dlpack(value))

@@ -1,0 +1,107 @@
+"""The `cpu` device: memory that a worker process shares, and CUDA C++ compiled for it."""
+
+from __future__ import annotations
+
+import functools
+import platform
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import psutil
+from numpy.typing import NDArray
+
+from gpu_notebook.backends.cpu import checking, replay
+from gpu_notebook.backends.cpu.machine import Machine
+from gpu_notebook.backends.cpu.program import CpuProgram
+from gpu_notebook.backends.interface import (
+    Buffer,
+    Call,
+    Description,
+    Device,
+    Limits,
+    Program,
+    Replay,
+    UserLaunch,
+)
+from gpu_notebook.codegen.ir import Kernel, Tuning
+from gpu_notebook.cpu_runtime.worker import core_count
+from gpu_notebook.toolchain import cache, clang
+from gpu_notebook.toolchain.source import Source
+
+_VECTOR_SETS = {"avx512f": "AVX-512", "avx2": "AVX2", "neon": "NEON", "sse2": "SSE2"}
+
+
+class CpuDevice(Device):
+    name = "cpu"
+    limits = Limits()
+    tuning = Tuning(
+        longest_row=4096,
+        longest_column=256,
+        least_product=2048,
+        fuses_products=True,
+        has_sliding=True,
+    )
+    uses_numpy = True
+
+    def __init__(self) -> None:
+        self._machine = Machine()
+
+    @functools.cached_property
+    def _target(self) -> clang.Target:
+        """Tensors and eager operations need no compiler."""
+        return clang.host_target()
+
+    def find_compiler(self) -> None:
+        clang.host_target()
+
+    def describe(self) -> Description:
+        vectors = next(
+            (name for key, name in _VECTOR_SETS.items() if self._target.has(key)), "none"
+        )
+        cores = core_count()
+        facts = {
+            "processor": f"{platform.machine()}, {self._target.cpu}",
+            "cores": str(cores),
+            "vector instructions": vectors,
+            "memory": f"{psutil.virtual_memory().total / 2**30:.1f} GiB",
+            "build cache": str(cache.directory()),
+        }
+        return Description(f"{cores} core{'s' * (cores > 1)}, {vectors}", facts)
+
+    def allocate(self, nbytes: int) -> Buffer:
+        return self._machine.allocate(nbytes)
+
+    def upload(self, buffer: Buffer, array: NDArray[Any]) -> None:
+        np.copyto(_view(buffer, array), array)
+
+    def download(self, buffer: Buffer, array: NDArray[Any]) -> None:
+        np.copyto(array, _view(buffer, array))
+
+    def copy(self, target: Buffer, source: Buffer) -> None:
+        target.owner[: source.nbytes] = source.owner
+
+    def build(self, source: Source) -> Program:
+        return CpuProgram(source, self._machine, self._target)
+
+    def source(self, kernels: Sequence[Kernel | None]) -> str:
+        return replay.source(kernels, self._target)
+
+    def replay(self, calls: Sequence[Call | UserLaunch], tf32: bool) -> Replay:
+        return replay.CpuReplay(self, calls, self._target)
+
+    def part(self, buffer: Buffer, start: int, end: int) -> Buffer:
+        return Buffer(buffer.address + start, end - start, buffer.owner[start:end])
+
+    def mark_unwritten(self, buffer: Buffer) -> None:
+        checking.poison(buffer)
+
+    def in_each_fork(self, action: Callable[[], object]) -> None:
+        self._machine.forks.actions.append(action)
+
+    def synchronize(self) -> None:
+        """A launch has finished when it returns."""
+
+
+def _view(buffer: Buffer, like: NDArray[Any]) -> NDArray[Any]:
+    return np.ndarray(like.shape, like.dtype, buffer.owner)

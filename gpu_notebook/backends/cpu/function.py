@@ -1,0 +1,227 @@
+"""Launching a compiled kernel in the worker."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import struct
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from gpu_notebook.backends.counts import Choice, Counted
+from gpu_notebook.backends.cpu import checking, output, scratch
+from gpu_notebook.backends.cpu.faults import Report
+from gpu_notebook.backends.cpu.findings import Findings
+from gpu_notebook.backends.cpu.machine import Machine
+from gpu_notebook.backends.cpu.profiling import Counter
+from gpu_notebook.backends.cpu.variables import Variables
+from gpu_notebook.backends.dtypes import struct_code
+from gpu_notebook.backends.interface import (
+    Argument,
+    Buffer,
+    Function,
+    Launcher,
+    LaunchShape,
+    PointerField,
+    Struct,
+)
+from gpu_notebook.backends.selection import checks_everything
+from gpu_notebook.backends.signature import Signature
+from gpu_notebook.cpu_runtime import abi
+from gpu_notebook.cpu_runtime.worker import Worker, WorkerDied
+from gpu_notebook.emulator.compiler import Compiled
+from gpu_notebook.emulator.ir import Space
+from gpu_notebook.errors import KernelError, KernelWarning
+from gpu_notebook.support.tracebacks import level_of_user
+from gpu_notebook.toolchain.source import Source
+
+_REGIONS, _PARAMETERS = abi.Mailbox.regions.offset, abi.Mailbox.parameters.offset
+_EXTENT = struct.Struct("<QQ")
+
+
+class CpuFunction(Function):
+    def __init__(
+        self,
+        build: Callable[..., Compiled],
+        signature: Signature,
+        source: Source,
+        variables: Variables,
+        machine: Machine,
+    ) -> None:
+        self.signature, self.source = signature, source
+        self.variables, self.machine = variables, machine
+        self._build = build
+        self._builds = [_Build(build(False, source.check))]
+        self._profiled: dict[bool, _Build] = {}
+        self._warned: set[str] = set()
+        compiled = self._builds[0].compiled
+        self.static_shared_bytes = compiled.static_shared_bytes
+        self.most_threads = min(compiled.most_threads or 1024, 1024)
+
+    def launcher(self, shape: LaunchShape) -> Launcher:
+        if not self._builds[-1].compiled.runs(shape.block):
+            self._builds.append(_Build(self._build(True, False)))
+        build = next(build for build in self._builds if build.compiled.runs(shape.block))
+        return _Launch(self, build, shape)
+
+    @functools.cached_property
+    def checked_build(self) -> _Build:
+        return _Build(self._build(True, True))
+
+    def warn(self, text: str) -> None:
+        """Once for each place."""
+        if (place := text.partition("\n")[0]) not in self._warned:
+            self._warned.add(place)
+            warnings.warn(text, KernelWarning, stacklevel=level_of_user())
+
+    def time(self, shape: LaunchShape, arguments: Sequence[Argument]) -> float:
+        launch = self.launcher(shape)
+        assert isinstance(launch, _Launch)
+        launch(arguments)
+        return launch.seconds
+
+    def profile(self, shape: LaunchShape, arguments: Sequence[Argument], chosen: Choice) -> Counted:
+        any_block = shape.block[0] % abi.WARP != 0
+        if any_block not in self._profiled:
+            self._profiled[any_block] = _Build(self._build(any_block, False, profile=True))
+        build = self._profiled[any_block]
+        counter = Counter(self.machine, build.compiled.tables, shape, chosen)
+        _Launch(self, build, shape)(arguments, counter)
+        return counter.result(self.signature, arguments)
+
+
+class _Build:
+    """Code for some block shapes, and where the current worker has loaded it."""
+
+    def __init__(self, compiled: Compiled) -> None:
+        self.compiled = compiled
+        self._worker: Worker | None = None
+
+    def addresses(self, worker: Worker) -> tuple[int, int]:
+        if worker is not self._worker:
+            self._loaded = worker.load(self.compiled.code, self.compiled.tables.libm)
+            self._worker = worker
+        return self._loaded.entry, self._loaded.libm
+
+
+class _Launch:
+    """Launches at one shape. All that does not depend on the arguments is packed once."""
+
+    def __init__(self, function: CpuFunction, build: _Build, shape: LaunchShape) -> None:
+        self._function, self._build, self._shape = function, build, shape
+        self._launch, self._own_extents = scratch.lay_out(build.compiled, shape)
+        self._worker: Worker | None = None
+        self._header = b""
+        self.seconds = 0.0
+        regions, offsets = build.compiled.tables.regions, build.compiled.parameter_offsets
+        entries = {int(r.key): i for i, r in enumerate(regions) if r and r.space is Space.BUFFER}
+        self._pointers = [(key, _REGIONS + _EXTENT.size * index) for key, index in entries.items()]
+        self._values = [
+            (position, _PARAMETERS + offsets[position], _packer(parameter.type.dtype))
+            for position, parameter in enumerate(function.signature.parameters)
+            if position not in entries
+        ]
+
+    def __call__(self, arguments: Sequence[Argument], counter: Counter | None = None) -> None:
+        machine, is_checked = self._function.machine, self._build.compiled.tables.is_checked
+        if checks_everything.get() and not (is_checked or counter):
+            return self._with_checker(arguments)
+        with machine.lock:
+            worker = machine.worker()
+            try:
+                fields = self._write(worker, arguments)
+                if is_checked:
+                    self._prepare_checker(worker, [*arguments, *(f.buffer for f in fields)])
+                if counter:
+                    counter.prepare(worker)
+                start = time.perf_counter()
+                worker.launch()
+                self.seconds = time.perf_counter() - start
+            except WorkerDied as death:
+                raise KernelError(
+                    f"{self._function.signature.name} crashed, or its process was killed "
+                    f"({death}). Your variables are intact, but arrays that it writes may hold "
+                    "part of its results."
+                ) from None
+            finally:
+                if worker.mailbox.output_bytes:
+                    machine.show(output.take(worker.mailbox))
+            if worker.mailbox.failed or is_checked:
+                self._report(worker, arguments, fields)
+
+    def _with_checker(self, arguments: Sequence[Argument]) -> None:
+        launch = _Launch(self._function, self._function.checked_build, self._shape)
+        launch(arguments)
+        self.seconds = launch.seconds
+
+    def _prepare_checker(self, worker: Worker, values: Sequence[Argument]) -> None:
+        buffers = [value for value in values if isinstance(value, Buffer)]
+        checking.prepare(worker, self._build.compiled.tables, self._shape, buffers)
+
+    def _report(
+        self, worker: Worker, arguments: Sequence[Argument], fields: Sequence[PointerField]
+    ) -> None:
+        function, tables, mailbox = self._function, self._build.compiled.tables, worker.mailbox
+        report = Report(function.signature, function.source, tables, self._shape)
+        found = mailbox.checks.findings[: mailbox.checks.count] if tables.is_checked else []
+        findings = Findings(report, found, fields, self._launch.own_regions)
+        if tables.is_checked:
+            worker.shadow(1)
+        if error := findings.error(bool(mailbox.failed)):
+            raise error
+        if mailbox.failed:
+            raise report.error(mailbox.fault, arguments, fields)
+        for text in findings.warnings():
+            function.warn(text)
+
+    def _write(self, worker: Worker, arguments: Sequence[Argument]) -> list[PointerField]:
+        """Put the launch in the mailbox. Gives the pointers that structs hold."""
+        if worker is not self._worker:
+            self._header, self._worker = self._pack_header(worker), worker
+        memory, start = worker.memory, abi.Mailbox.launch.offset
+        memory[start : start + len(self._header)] = self._header
+        worker.mailbox.failed = 0
+        for position, entry in self._pointers:
+            buffer = arguments[position]
+            if isinstance(buffer, Buffer):
+                _EXTENT.pack_into(memory, entry, worker.translate(buffer.address), buffer.nbytes)
+        fields: list[PointerField] = []
+        for position, place, packer in self._values:
+            value = arguments[position]
+            if not isinstance(value, Struct):
+                packer.pack_into(memory, place, value)
+                continue
+            memory[place : place + len(value.data)] = value.data
+            for field in value.pointers:
+                address, launch = worker.translate(field.buffer.address), worker.mailbox.launch
+                struct.pack_into("<Q", memory, place + field.offset, address)
+                worker.mailbox.regions[launch.region_count] = address, field.buffer.nbytes
+                launch.region_count += 1
+            fields += value.pointers
+        return fields
+
+    def _pack_header(self, worker: Worker) -> bytes:
+        """The abi.Launch and the regions that follow it, with null for every buffer."""
+        compiled, launch = self._build.compiled, self._launch
+        launch.entry, launch.libm = self._build.addresses(worker)
+        worker.reserve(launch.end)
+        extents = list(self._own_extents)
+        for region in compiled.tables.regions[len(extents) :]:
+            assert region is not None
+            if isinstance(region.key, str):
+                address = self._function.variables.address(region.key, worker)
+            elif region.space is Space.ARGUMENT:
+                offset = compiled.parameter_offsets[region.key]
+                address = worker.mailbox_address + _PARAMETERS + offset
+            else:
+                address = 0
+            extents.append((address, region.size or 0))
+        assert abi.Mailbox.launch.offset + ctypes.sizeof(launch) == _REGIONS
+        return bytes(launch) + b"".join(_EXTENT.pack(*extent) for extent in extents)
+
+
+def _packer(dtype: Any) -> struct.Struct:
+    """For a parameter that is a number."""
+    return struct.Struct("<" if dtype is None else f"<{struct_code(dtype)}")

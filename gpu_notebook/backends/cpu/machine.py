@@ -1,0 +1,64 @@
+"""The device's heap and its worker, which is replaced when it dies."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+
+from gpu_notebook.backends import cell_output
+from gpu_notebook.backends.cpu.forks import Forks
+from gpu_notebook.backends.interface import Buffer
+from gpu_notebook.backends.stepping import deferring
+from gpu_notebook.cpu_runtime.heap import Heap, address
+from gpu_notebook.cpu_runtime.worker import Worker
+from gpu_notebook.support.locks import new_lock
+
+_PAUSE_SECONDS = 0.1  # For the next thread in line to start its launch.
+_MOST_ROUNDS = 100
+
+
+class Machine:
+    def __init__(self) -> None:
+        self._set_up(Heap())
+        self.forks = Forks(self._heap)
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._after_fork)
+
+    def _set_up(self, heap: Heap) -> None:
+        self.lock = new_lock()  # Held for a launch, which uses every core anyway.
+        self._heap = heap
+        self._worker: Worker | None = None
+
+    def close(self) -> None:
+        if self._worker is not None:
+            self._worker.close()
+
+    def allocate(self, nbytes: int) -> Buffer:
+        memory = self._heap.allocate(nbytes)
+        return Buffer(address(memory), nbytes, memory)
+
+    def worker(self) -> Worker:
+        """The caller holds the lock."""
+        if self._worker is None or not self._worker.is_alive:
+            self.close()
+            self._worker = Worker(self._heap)
+        return self._worker
+
+    def stop_launches(self) -> None:
+        """Those of other threads: the one that is running, and each that waits for it."""
+        for _ in range(_MOST_ROUNDS):
+            time.sleep(_PAUSE_SECONDS)
+            with deferring():
+                if self.lock.acquire(blocking=False):
+                    self.lock.release()
+                    return
+                if self._worker is not None:
+                    self._worker.process.kill()
+
+    def show(self, text: str) -> None:
+        """What a kernel printed."""
+        cell_output.show(text, sys.stdout)
+
+    def _after_fork(self) -> None:
+        self._worker = None

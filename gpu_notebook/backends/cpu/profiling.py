@@ -1,0 +1,134 @@
+"""The memory in which a profiled launch counts, and reading it afterwards."""
+
+from __future__ import annotations
+
+import collections
+import ctypes
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpu_notebook.backends import counts
+from gpu_notebook.backends.counts import Choice, Counted, Counts, Layout
+from gpu_notebook.backends.cpu.machine import Machine
+from gpu_notebook.backends.interface import Argument, LaunchShape, Struct
+from gpu_notebook.backends.signature import Signature
+from gpu_notebook.cpu_runtime import abi, profiler
+from gpu_notebook.cpu_runtime.profiler import Event, Memory
+from gpu_notebook.cpu_runtime.worker import Worker
+from gpu_notebook.emulator.emission.tables import Tables
+from gpu_notebook.emulator.ir import Probe, Region, Space
+from gpu_notebook.emulator.profiler.requests import MEMORIES
+from gpu_notebook.emulator.types import Scalar, dimensions, round_up
+from gpu_notebook.toolchain import clang
+
+# The most Records of the chosen warp, and of each other one. Together they take under 10 MB.
+MOST_CHOSEN, MOST_OTHER = 2048, 256
+
+
+class Counter:
+    """For one launch."""
+
+    def __init__(
+        self, machine: Machine, tables: Tables, shape: LaunchShape, chosen: Choice
+    ) -> None:
+        self._machine, self._tables = machine, tables
+        self._capacities = {
+            warp: MOST_CHOSEN if warp == chosen else MOST_OTHER for warp in _traced(shape, chosen)
+        }
+        self._arrays: dict[str, NDArray[Any]] = {}
+
+    def prepare(self, worker: Worker) -> None:
+        """For the launch that is in the mailbox."""
+        probes = self._tables.probes
+        tallies = Memory.UNCOUNTED * len(probes) * ctypes.sizeof(profiler.Tally)
+        core_bytes = round_up(ctypes.sizeof(profiler.Core) + tallies, 128)
+        state = profiler.Profiler(core_bytes=core_bytes, trace_count=len(self._capacities))
+        self._loaded = worker.load(profiler.build(clang.host_target()), [])
+        state.entry = self._loaded.entry
+        for number, region in enumerate(self._tables.regions):
+            state.memories[number] = MEMORIES[region.space] if region else Memory.UNCOUNTED
+        end = 0
+        for index, (warp, capacity) in enumerate(self._capacities.items()):
+            state.traces[index] = warp.block, end, capacity, 0
+            end += capacity
+        state.probes = self._allocate(worker, "probes", profiler.Probe, len(probes))
+        state.records = self._allocate(worker, "records", profiler.Record, end)
+        state.cores = self._allocate(worker, "cores", ctypes.c_uint8 * core_bytes, worker.cores)
+        worker.mailbox.launch.profiler = self._allocate(worker, "state", profiler.Profiler, 1)
+        self._arrays["probes"][:] = [self._described(probe) for probe in probes]
+        self._arrays["cores"][:] = 0
+        self._arrays["state"].view(np.uint8)[:] = memoryview(bytes(state))
+
+    def result(self, signature: Signature, arguments: Sequence[Argument]) -> Counted:
+        probes = list(self._tables.probes)
+        cores = self._arrays["cores"][:, ctypes.sizeof(profiler.Core) :].view(np.uint64)
+        shape = len(probes), Memory.UNCOUNTED, ctypes.sizeof(profiler.Tally) // 8
+        tallies = cores.sum(axis=0)[: math.prod(shape)].reshape(shape)[..., :4].tolist()
+        lines: dict[int | None, Counts] = collections.defaultdict(Counts)
+        for probe, tally in zip(probes, tallies, strict=True):
+            lines[probe.line] += _counts(Event(probe.event), *tally)
+        sites = [counts.Site(p.line, Event(p.event).name.lower(), p.amount) for p in probes]
+        return Counted(dict(lines), sites, self._layouts(signature, arguments), self._traces())
+
+    def _allocate(self, worker: Worker, name: str, kind: Any, count: int) -> int:
+        buffer = self._machine.allocate(ctypes.sizeof(kind) * count)
+        self._arrays[name] = np.ndarray(count, np.dtype(kind), buffer.owner)
+        return worker.translate(buffer.address)
+
+    def _described(self, probe: Probe) -> tuple[int, int, int]:
+        amount = self._tables.probes[probe.branch] if probe.branch else probe.amount
+        return probe.event, amount, self._tables.regions.index(probe.region)
+
+    def _layouts(self, signature: Signature, arguments: Sequence[Argument]) -> dict[int, Layout]:
+        regions = self._tables.regions
+        found = {n: _layout(region, signature) for n, region in enumerate(regions) if region}
+        fields = [field for x in arguments if isinstance(x, Struct) for field in x.pointers]
+        for number, field in enumerate(fields, len(regions)):
+            found[number] = Layout(field.name, "global", field.itemsize)
+        return found
+
+    def _traces(self) -> dict[Choice, counts.Trace]:
+        written = self._arrays["state"]["traces"][0].tolist()
+        records = self._arrays["records"]
+        return {
+            warp: counts.Trace(records[first : first + min(count, most)].copy(), count <= most)
+            for warp, (_, first, most, count) in zip(self._capacities, written, strict=False)
+        }
+
+
+def _traced(shape: LaunchShape, chosen: Choice) -> list[Choice]:
+    """The warps of the chosen block, of the last, and of as many of the first as fit."""
+    blocks, warps = math.prod(shape.grid), math.ceil(math.prod(shape.block) / abi.WARP)
+    most = profiler.MOST_TRACES // warps
+    wanted = dict.fromkeys([chosen.block, blocks - 1, *range(min(blocks, most))])
+    return [Choice(block, warp) for block in sorted(list(wanted)[:most]) for warp in range(warps)]
+
+
+def _counts(event: Event, first: list[int], shared: list[int]) -> Counts:
+    if event is Event.BRANCH:
+        return Counts(branches=first[0], divergent_branches=first[1])
+    if event is Event.FLOPS:
+        return Counts(flops=first[1])
+    if event > Event.ATOMIC:
+        return Counts()
+    fields: dict[str, Any] = {
+        f"global_{event.name.lower()}s": counts.GlobalCounts(*first),
+        f"shared_{event.name.lower()}s": counts.SharedCounts(*shared[:2]),
+    }
+    return Counts(**fields)
+
+
+def _layout(region: Region, signature: Signature) -> Layout:
+    memory = MEMORIES[region.space].name.lower()
+    if region.space is Space.BUFFER:
+        parameter = signature.parameters[int(region.key)]
+        return Layout(parameter.name, memory, parameter.type.size)
+    assert region.type is not None
+    lengths, type = dimensions(region.type)
+    if not lengths:
+        return Layout(region.name, memory, 0, None if isinstance(type, Scalar) else ())
+    return Layout(region.name, memory, type.size, lengths[1:])

@@ -1,0 +1,94 @@
+"""A translation unit on the `cpu` device, with the memory of its variables."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Callable, Collection, Mapping
+from typing import TypeVar
+
+from gpu_notebook.backends.cpu.function import CpuFunction
+from gpu_notebook.backends.cpu.machine import Machine
+from gpu_notebook.backends.cpu.variables import Variables
+from gpu_notebook.backends.interface import Buffer, Function, Program
+from gpu_notebook.backends.signature import Signature
+from gpu_notebook.cpu_runtime.worker import core_count
+from gpu_notebook.emulator.compiler import Compiled, compile_kernel
+from gpu_notebook.emulator.llvm import frontend
+from gpu_notebook.emulator.llvm.unit import Unit
+from gpu_notebook.emulator.profiler.unit import ProfiledUnit
+from gpu_notebook.emulator.refusal import explained
+from gpu_notebook.toolchain.clang import Target
+from gpu_notebook.toolchain.pools import build_pool
+from gpu_notebook.toolchain.source import Source
+
+_ADDRESS = "__gn_address_"
+_T = TypeVar("_T")
+
+
+class CpuProgram(Program):
+    def __init__(self, source: Source, machine: Machine, target: Target) -> None:
+        # Taking a kernel's address instantiates it, and shows its symbol.
+        addresses = "".join(
+            f'\nextern "C" {{ __attribute__((device)) auto {_ADDRESS}{index} = &{expression}; }}'
+            for index, expression in enumerate(source.expressions)
+        )
+        self._source = dataclasses.replace(source, after=source.after + addresses)
+        self._machine, self._target = machine, target
+        text, self.warnings = frontend.emit_ir(self._source)
+        self._unit = Unit(text)
+        self._variables = Variables(self._unit, machine)
+        self.kernels = self._unit.kernels
+        self.variables = [name for name in self._unit.variables if not name.startswith(_ADDRESS)]
+        self.symbols = {
+            expression: self._unit.target_of(f"{_ADDRESS}{index}")
+            for index, expression in enumerate(source.expressions)
+        }
+
+    def initial_value(self, symbol: str) -> bytes:
+        with explained(self._source):
+            image = self._variables.image(symbol)
+        return bytes(image.data).ljust(image.size, b"\0")
+
+    def variable(self, symbol: str) -> Buffer:
+        with explained(self._source):
+            return self._variables.buffer(symbol)
+
+    def functions(self, signatures: Mapping[str, Signature]) -> dict[str, Function]:
+        def function(symbol: str) -> Function:
+            build = functools.partial(self._compile, symbol)
+            return CpuFunction(
+                build, signatures[symbol], self._source, self._variables, self._machine
+            )
+
+        return for_each_kernel(function, signatures)
+
+    def ptx(self) -> str:
+        return frontend.emit_ptx(self._source)
+
+    def _compile(
+        self, symbol: str, any_block: bool, check: bool, profile: bool = False
+    ) -> Compiled:
+        if profile:
+            unit: Unit = self._profiled_unit
+        else:
+            unit = self._unit if check == self._source.check else self._checked_unit
+        with explained(self._source):
+            return compile_kernel(unit, symbol, self._target, any_block, check)
+
+    @functools.cached_property
+    def _checked_unit(self) -> Unit:
+        """It has the same variables."""
+        return Unit(frontend.emit_ir(dataclasses.replace(self._source, check=True))[0])
+
+    @functools.cached_property
+    def _profiled_unit(self) -> Unit:
+        return ProfiledUnit(self._source)
+
+
+def for_each_kernel(build: Callable[[str], _T], symbols: Collection[str]) -> dict[str, _T]:
+    """On all cores."""
+    if len(symbols) == 1:
+        return {symbol: build(symbol) for symbol in symbols}
+    with build_pool(core_count()) as pool:
+        return dict(zip(symbols, pool.map(build, symbols), strict=True))

@@ -1,0 +1,46 @@
+"""How a core's scratch memory is laid out for a launch. Its size does not depend on the grid."""
+
+from __future__ import annotations
+
+import ctypes
+import math
+
+from gpu_notebook.backends.interface import LaunchShape
+from gpu_notebook.cpu_runtime import abi
+from gpu_notebook.emulator.compiler import SHARED_SPACES, Compiled
+from gpu_notebook.emulator.ir import Space
+from gpu_notebook.emulator.types import round_up
+
+_GAP = 256  # Between regions, so that a near miss does not land in the next.
+_STACK_BYTES = 4 << 20  # For the locals of recursive functions.
+
+
+def lay_out(compiled: Compiled, shape: LaunchShape) -> tuple[abi.Launch, list[tuple[int, int]]]:
+    """A launch, and the offset and size of each region that lies in scratch."""
+    tables, lanes = compiled.tables, compiled.gang.lanes
+    end = ctypes.sizeof(abi.Context) + ctypes.sizeof(abi.Extent) * abi.MOST_REGIONS
+
+    def take(size: int) -> int:
+        nonlocal end
+        start = round_up(end + _GAP, _GAP)
+        end = start + size
+        return start
+
+    row = shape.block[0] if compiled.gang.in_rows else math.prod(shape.block)
+    gangs = math.ceil(row / lanes) * (math.prod(shape.block) // row) if tables.keeps_gangs else 1
+    launch = abi.Launch(grid=shape.grid, block=shape.block, in_lockstep=lanes > 1)
+    launch.is_checked = tables.is_checked
+    launch.frame_bytes, launch.local_bytes = tables.frame_bytes, tables.local_bytes
+    launch.cache_count, launch.region_count = tables.cache_count, len(tables.regions)
+    launch.caches = take(ctypes.sizeof(abi.Extent) * tables.cache_count)
+    launch.frames = take(gangs * tables.frame_bytes)
+    dynamic = take(shape.shared_bytes), shape.shared_bytes
+    shared = [
+        (take(region.size or 0), region.size or 0) if region.space is Space.SHARED else dynamic
+        for region in tables.regions
+        if region is not None and region.space in SHARED_SPACES
+    ]
+    launch.locals = take(gangs * tables.local_bytes + _STACK_BYTES * compiled.has_stack)
+    launch.stack, launch.end = launch.locals + gangs * tables.local_bytes, end
+    launch.own_regions = 1 + len(shared)
+    return launch, [(launch.locals, end - launch.locals), *shared]

@@ -1,0 +1,47 @@
+"""The memory of a program's variables and constants, which outlives any worker."""
+
+from __future__ import annotations
+
+import struct
+
+from gpu_notebook.backends.cpu.machine import Machine
+from gpu_notebook.backends.interface import Buffer
+from gpu_notebook.cpu_runtime.worker import Worker
+from gpu_notebook.emulator import data
+from gpu_notebook.emulator.llvm.unit import Unit
+
+
+class Variables:
+    def __init__(self, unit: Unit, machine: Machine) -> None:
+        self._unit, self._machine = unit, machine
+        self._buffers: dict[str, Buffer] = {}
+        self._images: dict[str, data.Image] = {}
+        self._linked: set[str] = set()
+        self._views: list[object] = []  # So that a fork copies each: pointers may lead there.
+
+    def image(self, symbol: str) -> data.Image:
+        if symbol not in self._images:
+            variable = self._unit.variable(symbol)
+            assert variable is not None
+            self._images[symbol] = data.image(self._unit, variable)
+        return self._images[symbol]
+
+    def buffer(self, symbol: str) -> Buffer:
+        if symbol not in self._buffers:
+            image = self.image(symbol)
+            buffer = self._machine.allocate(image.size)
+            self._views.append(buffer.owner)
+            buffer.owner[:] = 0
+            memoryview(buffer.owner)[: len(image.data)] = image.data
+            self._buffers.setdefault(symbol, buffer)  # Another thread may have been quicker.
+        return self._buffers[symbol]
+
+    def address(self, symbol: str, worker: Worker) -> int:
+        """Where workers see a variable. The first use sets the pointers in its initialiser."""
+        buffer = self.buffer(symbol)
+        if symbol not in self._linked:
+            for offset, pointer in self.image(symbol).pointers.items():
+                target = worker.translate(self.buffer(pointer.symbol).address) + pointer.offset
+                struct.pack_into("<Q", buffer.owner.data, offset, target)
+            self._linked.add(symbol)
+        return worker.translate(buffer.address)

@@ -1,0 +1,87 @@
+"""CUDA's error codes as our exceptions, and what kernels print."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cupy.cuda import driver, memory, runtime
+
+from gpu_notebook.backends import cell_output, streams
+from gpu_notebook.backends.cuda import spelling
+from gpu_notebook.errors import DeviceError, KernelError
+from gpu_notebook.toolchain.source import USER_FILE, Source
+
+CUDA_ERRORS = (driver.CUDADriverError, runtime.CUDARuntimeError, memory.OutOfMemoryError)
+
+_OUT_OF_MEMORY = 2
+_NOT_INITIALIZED = 3
+_ASSERT = 710
+# The errors after which CUDA refuses all work in this process. Driver and runtime share the codes.
+_STICKY = {
+    700: ("out-of-bounds", "accessed an illegal address"),
+    702: ("crash", "ran for longer than the display driver allows"),
+    _ASSERT: ("assert", "failed an assertion"),
+    714: ("crash", "overflowed its stack"),
+    715: ("crash", "ran an illegal instruction"),
+    716: ("misaligned", "accessed a misaligned address"),
+    717: ("crash", "used an address in the wrong memory space"),
+    718: ("crash", "jumped to an invalid address"),
+    719: ("crash", "crashed"),
+}
+_RESTART = (
+    "CUDA cannot be used again in this process, and its arrays are lost: restart Python (in "
+    "Jupyter, Kernel > Restart).\nTo find the line and the thread, run the kernel on the cpu "
+    'device, with `%%gpukernel --device cpu` or `gn.use("cpu")`.'
+)
+_ASSERTION = re.compile(rf"^{USER_FILE}:(\d+): .*?(block: .*)$", re.M)
+
+
+def translate(error: Exception) -> Exception:
+    status = getattr(error, "status", _OUT_OF_MEMORY)
+    if status == _OUT_OF_MEMORY:
+        return MemoryError(f"the GPU is out of memory: {error}")
+    if status == _NOT_INITIALIZED:
+        return DeviceError(
+            f"CUDA failed with {error}. If this process is a fork of one that has used CUDA, start "
+            'it with `multiprocessing.get_context("spawn")`.'
+        )
+    if status not in _STICKY:
+        return DeviceError(f"CUDA failed with {error}")
+    kind, what = _STICKY[status]
+    return KernelError(
+        f"a kernel {what} on the GPU, in this launch or an earlier one.\n{_RESTART}", kind
+    )
+
+
+@contextmanager
+def translated() -> Iterator[None]:
+    try:
+        yield
+    except CUDA_ERRORS as error:
+        raise translate(error) from None
+
+
+@contextmanager
+def forwarding_output(kernel: str, source: Source) -> Iterator[None]:
+    """Send what the driver prints to `sys.stdout`, and give a failed assertion its line.
+
+    The driver writes to the process's own streams when the host waits for a kernel, and a notebook
+    does not show those in the right cell.
+    """
+    printed = bytearray()
+    try:
+        with streams.captured_from_driver(printed):
+            yield
+    except KernelError as error:
+        failed = _ASSERTION.search(printed.decode(errors="replace"))
+        if error.kind != "assert" or failed is None:
+            raise
+        line, details = int(failed[1]), spelling.restore(failed[2].strip())
+        message = f"assertion failed in {kernel}, line {line}{source.quote(line)}\n  {details}"
+        raise KernelError(f"{message}\n{_RESTART}", "assert", line) from None
+    finally:
+        if printed:
+            cell_output.show(streams.text_of(printed), sys.stdout)

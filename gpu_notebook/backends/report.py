@@ -1,0 +1,157 @@
+"""What this computer can run, as plain data that shows as text or Markdown."""
+
+from __future__ import annotations
+
+import platform
+import re
+from dataclasses import dataclass, field
+from importlib import metadata
+
+from gpu_notebook.backends import probing
+from gpu_notebook.backends.selection import NAMES, adapters, family_of, resolve
+from gpu_notebook.errors import DeviceError
+
+_MARKUP = re.compile(
+    r"""
+      (?P<code> (?<!`) `[^`]+` (?!`) )   # A command in our own advice, which stays code.
+    | [`*~$]
+    | (?<![^\W_]) _ | _ (?![^\W_])       # Inside a word, it means nothing.
+    | \\ (?![^\W_])
+    | < (?=\S)
+    | & (?=\#?\w+;)
+    | \] (?=[(\[:])
+    | ^ [#>+-]
+    """,
+    re.VERBOSE,
+)
+
+
+@dataclass(frozen=True)
+class DeviceReport:
+    """One device: whether it is `available`, a `summary`, and `facts` by name, for people.
+
+    The summary is its hardware, or why it is missing and how to get it.
+    """
+
+    available: bool
+    summary: str
+    facts: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class BrowserCheck:
+    """One feature: whether it is `available`, a `detail`, and the `fix` if it is missing."""
+
+    available: bool
+    detail: str
+    fix: str
+
+    def __str__(self) -> str:
+        return ". ".join(filter(None, ["yes" if self.available else "no", self.detail, self.fix]))
+
+
+@dataclass(frozen=True)
+class BrowserReport:
+    """The browser that shows the notebook: its `user_agent`, and `checks` by feature."""
+
+    user_agent: str
+    checks: dict[str, BrowserCheck]
+
+
+def no_browser() -> BrowserReport | None:
+    return None
+
+
+ask_browser = no_browser  # In a notebook, the extension's.
+
+
+@dataclass(frozen=True, repr=False)
+class Capabilities:
+    """A report on each of the `devices` by name, and the `versions` of Python and this package.
+
+    `current` names the device in use. If none can be used it is None, and `problem` says why.
+    `browser` is None unless a notebook's page has answered.
+    """
+
+    versions: dict[str, str]
+    devices: dict[str, DeviceReport]
+    current: str | None
+    problem: str | None = None
+    browser: BrowserReport | None = None
+
+    def __repr__(self) -> str:
+        lines = [self._versions()]
+        for name, report in self.devices.items():
+            summary = report.summary.replace("\n", "\n  ")
+            lines += ["", f"{name} ({self._state(name)}): {summary}"]
+            width = max(map(len, report.facts), default=0)
+            lines += [f"  {fact:{width}}  {value}" for fact, value in report.facts.items()]
+        if self.browser:
+            lines += ["", f"this browser: {self.browser.user_agent}"]
+            lines += [f"  {name:18} {check}" for name, check in self.browser.checks.items()]
+        return "\n".join([*lines, "", self.problem] if self.problem else lines)
+
+    def _repr_markdown_(self) -> str:
+        parts = [_escape(self._versions())]
+        for name, report in self.devices.items():
+            parts.append(f"**{name}** ({self._state(name)}): {_escape(report.summary)}")
+            facts = report.facts.items()
+            parts.append("\n".join(f"- {_escape(key)}: {_escape(value)}" for key, value in facts))
+        if self.browser:
+            parts.append(f"**Browser**: {_escape(self.browser.user_agent)}")
+            checks = self.browser.checks.items()
+            parts.append("\n".join("- " + _escape(f"{name}: {check}") for name, check in checks))
+        parts.append(_escape(self.problem or ""))
+        return "\n\n".join(filter(None, parts))
+
+    def _versions(self) -> str:
+        return ", ".join(f"{name} {version}" for name, version in self.versions.items())
+
+    def _state(self, name: str) -> str:
+        if name == self.current:
+            return "current"
+        return "available" if self.devices[name].available else "not available"
+
+
+def capabilities() -> Capabilities:
+    """Which devices work here and what they are; for the others, why not and how to get them."""
+    versions = {"gpu_notebook": _own_version(), "Python": platform.python_version()}
+    names = sorted({*NAMES, *(adapter.name for adapter in adapters())}, key=_position)
+    devices = {name: _report(name) for name in names}
+    try:
+        return Capabilities(versions, devices, resolve().name, None, ask_browser())
+    except DeviceError as error:
+        return Capabilities(versions, devices, None, str(error), ask_browser())
+
+
+def _position(name: str) -> tuple[int, int]:
+    return NAMES.index(family_of(name)), int(name.partition(":")[2] or 0)
+
+
+def _own_version() -> str:
+    try:
+        return metadata.version("gpu-notebook")
+    except metadata.PackageNotFoundError:
+        return "(not installed)"
+
+
+def _report(name: str) -> DeviceReport:
+    try:
+        device = resolve(name)
+        description = device.describe()
+    except DeviceError as error:
+        return DeviceReport(False, str(error))
+    probed = probing.facts(device) if name in ("cuda", "cpu") else {}  # The probes are CUDA C++.
+    return DeviceReport(True, description.hardware, {**description.facts, **probed})
+
+
+def _escape(text: str) -> str:
+    """Markdown that shows the text as it is, and still reads well where it is only pasted."""
+
+    def escaped(match: re.Match[str]) -> str:
+        if match["code"]:
+            return match[0]
+        # MathJax looks for `$` both before and after the Markdown is rendered.
+        return r"<span>\$</span>" if match[0] == "$" else f"\\{match[0]}"
+
+    return _MARKUP.sub(escaped, " ".join(text.split()))

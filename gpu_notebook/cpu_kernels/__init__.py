@@ -1,0 +1,1 @@
+"""Hand-tuned native kernels for `cpu` (matmul, convolution, pooling), and replaying tapes."""

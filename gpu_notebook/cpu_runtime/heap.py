@@ -1,0 +1,154 @@
+"""Memory that the notebook and its worker both map. `cpu` tensors live here.
+
+An interrupt may come at any line, so each change to the books is a single assignment. Freeing an
+array runs no Python code: it only joins a queue, which the next allocation works off.
+"""
+
+from __future__ import annotations
+
+import _thread
+import functools
+import mmap
+import time
+from collections import deque
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpu_notebook.cpu_runtime.segments import FIRST_PLACE, Segment
+from gpu_notebook.support.interrupts import Finalizer
+from gpu_notebook.support.locks import new_lock
+
+ALIGNMENT = 256
+_LEAST_SEGMENT = 16 << 20
+_MOST_IDLE_BYTES = 512 << 20  # Empty segments are kept, as fresh pages are slow to touch.
+_TRIM_SECONDS = 0.05
+
+
+def padded(nbytes: int) -> int:
+    """The gap after each array keeps a near miss out of the next one."""
+    return nbytes + -nbytes % ALIGNMENT + ALIGNMENT
+
+
+def check_free_memory(size: int) -> None:
+    """The system may promise more than it has, and then kill the notebook for using it."""
+    import psutil  # JupyterLite imports this module, and has no psutil.
+
+    available = psutil.virtual_memory().available
+    if size > available:
+        raise MemoryError(
+            f"cannot allocate {size / 2**30:,.1f} GiB on cpu: "
+            f"{available / 2**30:,.1f} GiB of memory is free"
+        )
+
+
+class _Allocation(Finalizer):
+    """The base of an array. Its claim joins `freed` when the last view of it goes."""
+
+    __array_interface__: dict[str, Any]
+
+    def __init__(self, freed: deque[list[Any]]) -> None:
+        self.claim: list[Any] = []  # A segment, a start and an end, once it has them.
+        self._action = functools.partial(freed.append, self.claim)
+
+
+def address(array: Any) -> int:
+    """Of an array that `Heap.allocate` gave. NumPy would build a dict to answer."""
+    return int(array.base.__array_interface__["data"][0])
+
+
+class Heap:
+    def __init__(self) -> None:
+        self.segments: tuple[Segment, ...] = ()  # Replaced, never changed.
+        self.lock = new_lock()
+        self._freed: deque[list[Any]] = deque()
+        self._is_busy = self._is_trimmed = False
+
+    def allocate(self, nbytes: int) -> NDArray[np.uint8]:
+        size, allocation = padded(nbytes), _Allocation(self._freed)
+        with self.lock:
+            if self._is_busy:
+                raise RuntimeError(
+                    "a signal handler or a finaliser made a tensor while another was being made"
+                )
+            try:
+                self._is_busy = True
+                if self._freed:
+                    self.collect()
+                for segment in self.segments:
+                    if (start := segment.take(size)) is not None:
+                        break
+                else:
+                    segment = self._grow(size)
+                    start = segment.take(size) or 0
+                allocation.claim += segment, start, start + size
+            finally:
+                self._is_busy = False
+        allocation.__array_interface__ = {
+            "version": 3,
+            "shape": (nbytes,),
+            "typestr": "|u1",
+            "data": (segment.address + start, False),
+        }
+        return np.asarray(allocation)
+
+    def collect(self) -> None:
+        """Take back the memory of the arrays that have gone. The caller holds the lock."""
+        freed = self._freed
+        while freed:
+            if claim := freed[0]:
+                segment, start, end = claim
+                segment.give_back(start, end)
+                if segment.is_empty and self._idle_bytes() > _MOST_IDLE_BYTES:
+                    self._drop(segment)
+            del freed[0]  # Last, since all of the above can be done again after an interrupt.
+
+    def keep_only(self, segments: tuple[Segment, ...]) -> None:
+        """In a forked child, which has no thread that trims."""
+        self.segments, self._is_trimmed = segments, False
+
+    def _idle_bytes(self) -> int:
+        return sum(segment.size for segment in self.segments if segment.is_empty)
+
+    def _total_bytes(self) -> int:
+        return sum(segment.size for segment in self.segments)
+
+    def _drop(self, segment: Segment) -> None:
+        if segment in self.segments:  # Or it is a parent's.
+            segment.discard()
+            self.segments = tuple(other for other in self.segments if other is not segment)
+
+    def _grow(self, size: int) -> Segment:
+        check_free_memory(size)
+        # Growing in proportion keeps the number of open files small.
+        wanted = max(size, _LEAST_SEGMENT, self._total_bytes() // 8)
+        wanted += -wanted % mmap.ALLOCATIONGRANULARITY
+        try:
+            segment = Segment(wanted, self._free_place(wanted))
+        except OSError as error:
+            raise MemoryError(f"cannot allocate {size:,} bytes on cpu: {error}") from None
+        if self._total_bytes() + wanted > _MOST_IDLE_BYTES and not self._is_trimmed:
+            _thread.start_new_thread(self._trim, ())
+            self._is_trimmed = True
+        # Smallest first, so that small arrays do not pin a large segment.
+        self.segments = tuple(sorted((*self.segments, segment), key=lambda other: other.size))
+        return segment
+
+    def _free_place(self, size: int) -> int:
+        """Every worker maps a segment at the same address, so kernels can store pointers."""
+        place = FIRST_PLACE
+        for segment in sorted(self.segments, key=lambda other: other.place):
+            if place + size > segment.place:
+                place = segment.place + segment.size
+        return place
+
+    def _trim(self) -> None:
+        """A thread, while the heap is large: memory goes back though nothing more is allocated."""
+        while True:
+            time.sleep(_TRIM_SECONDS)
+            with self.lock:
+                self.collect()
+                if self._total_bytes() <= _MOST_IDLE_BYTES:
+                    self._is_trimmed = False
+                    return

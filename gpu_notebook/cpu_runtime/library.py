@@ -1,0 +1,70 @@
+"""Building the C++ runtime, once for each machine."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from gpu_notebook.cpu_runtime import abi
+from gpu_notebook.cpu_runtime.worker_main import Signal
+from gpu_notebook.toolchain import cache, clang, permission
+
+# They are compiled as one file, in this order.
+_PARTS = (
+    *("system", "pool", "memory", "atomics", "lanes", "print", "order", "cells", "checker"),
+    *("threads", "grid", "exports"),
+)
+_FLAGS = (
+    *("-std=c++20", "-O2", "-vectorize-loops", "-vectorize-slp", "-fgnuc-version=4.2.1"),
+    *("-ffreestanding", "-fno-builtin", "-fno-rtti", "-relaxed-aliasing", "-fvisibility=hidden"),
+    *("-mno-stack-arg-probe", "-Wall", "-Werror"),
+)
+
+
+def build(target: clang.Target) -> bytes:
+    return build_parts(abi.declarations(Signal), _PARTS, target)
+
+
+def build_parts(
+    declarations: str,
+    names: Sequence[str],
+    target: clang.Target,
+    flags: Sequence[str] = (),
+    after: str = "",
+) -> bytes:
+    """A library of some headers in `native/`, with C++ text before and `after` them."""
+    parts = as_one_file(Path(__file__).with_name("native"), names)
+    return clang.shared_library(
+        f"{declarations}\n{parts}\n{after}", "c++", [*_FLAGS, *flags], target
+    )
+
+
+def as_one_file(folder: Path, names: Sequence[str]) -> str:
+    """Some headers in a row, each with its own name and lines in messages."""
+    return "\n".join(
+        f'#line 1 "{name}.h"\n{(folder / f"{name}.h").read_text(encoding="utf-8")}'
+        for name in names
+    )
+
+
+@contextmanager
+def loading(code: bytes) -> Iterator[Path]:
+    """A file for the block to load a library from. Raises DeviceError if the system refuses."""
+    with cache.temporary_file(code) as path, permission.needed_to("load compiled code"):
+        yield path
+
+
+def open_library(code: bytes) -> ctypes.CDLL:
+    with loading(code) as path:
+        return ctypes.CDLL(str(path))
+
+
+@functools.cache
+def load() -> ctypes.CDLL:
+    """The runtime in this process, which uses it to signal the worker."""
+    library = open_library(build(clang.host_target()))
+    library.gn_request.restype = ctypes.c_bool
+    return library

@@ -1,0 +1,191 @@
+"""The notebook's side of a worker process."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import os
+import socket
+import subprocess
+import sys
+import weakref
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, NoReturn
+
+from gpu_notebook.cpu_runtime import abi, library, processes, worker_main
+from gpu_notebook.cpu_runtime.heap import Heap
+from gpu_notebook.cpu_runtime.segments import Segment
+from gpu_notebook.cpu_runtime.worker_main import WAKE, Signal
+from gpu_notebook.errors import DeviceError
+from gpu_notebook.support.interrupts import Finalizer
+from gpu_notebook.toolchain import cache, clang
+
+_MOST_CORES = 1024
+_SCRATCH_STEP = 1 << 20
+
+
+@functools.cache
+def core_count() -> int:
+    """The cores that this process may use. It is fixed, since pools and scratch follow it."""
+    import psutil  # JupyterLite imports this module, and has no psutil.
+
+    process = psutil.Process()
+    cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count()
+    return min(cores or 1, _MOST_CORES)
+
+
+class WorkerDied(Exception):
+    """The message says how: "SIGSEGV"."""
+
+
+class Loaded(NamedTuple):
+    entry: int
+    libm: int  # The address of its table of the C library's functions.
+    unloader: Finalizer
+
+
+class Worker:
+    """One worker process. Once anything has gone wrong it is dead, and another is needed.
+
+    It is not safe for threads: hold a lock around its use.
+    """
+
+    def __init__(self, heap: Heap) -> None:
+        self._heap = heap
+        self._runtime = library.load()
+        self._mailbox_memory = Segment(ctypes.sizeof(abi.Mailbox))
+        self.memory = self._mailbox_memory.memory
+        self.mailbox = abi.Mailbox.from_buffer(self.memory)
+        self._pointer = ctypes.byref(self.mailbox)
+        self.cores = core_count()
+        self._scratch_bytes = 0
+        self._seen: tuple[Segment, ...] = ()
+        self._mapped: dict[str, tuple[int, int, int]] = {}  # Start, end, place in the worker.
+        self._is_busy = False  # It stays set if an exchange is broken off, however that happens.
+        self._unused: deque[int] = deque()
+        self._link, self.process = processes.spawn(
+            ["-I", "-S", worker_main.__file__], subprocess.DEVNULL, subprocess.PIPE
+        )
+        self._close = weakref.finalize(self, _close, self._link, self.process, os.getpid())
+        try:
+            self._introduce()
+        except WorkerDied as death:
+            raise DeviceError(f"the cpu device's worker process did not start: {death}") from None
+
+    @property
+    def is_alive(self) -> bool:
+        return not self._is_busy and self._close.alive and not processes.has_ended(self.process)
+
+    def close(self) -> None:
+        self._close()
+
+    def load(
+        self,
+        code: bytes,
+        functions: Sequence[str],
+    ) -> Loaded:
+        """Load a kernel, for as long as the result is kept."""
+        while self._unused:
+            self._ask(["unload", self._unused.popleft()])
+        with library.loading(code) as path:
+            entry, table = self._ask(["load", str(path), list(functions)])
+        return Loaded(entry, table, Finalizer(self._unused.append, entry))
+
+    def reserve(self, scratch_bytes: int) -> None:
+        """Make sure that each core has so much scratch."""
+        if scratch_bytes > self._scratch_bytes:
+            stride = scratch_bytes + -scratch_bytes % _SCRATCH_STEP
+            self._ask(["reserve", stride, self.cores])
+            self._scratch_bytes = stride
+
+    def shadow(self, size: int) -> int:
+        """The address of fresh zeros, which last until the next call."""
+        return int(self._ask(["shadow", size]))
+
+    def translate(self, address: int) -> int:
+        """The worker's address for one in the heap. It is the same in every worker."""
+        if self._seen is not self._heap.segments:
+            self._map(self._heap.segments)
+        for start, end, place in self._mapped.values():
+            if start <= address < end:
+                return address - start + place
+        raise DeviceError("this memory does not belong to the cpu device")
+
+    def launch(self) -> None:
+        """Run the launch that is in the mailbox."""
+        try:
+            self._is_busy = True
+            self._signal(Signal.LAUNCH)
+            while self._runtime.gn_reply(self._pointer) == Signal.ASLEEP:
+                worker_main.read(self._link, 1)
+            self._is_busy = False
+        except BaseException as error:
+            self._give_up(error)
+
+    def _introduce(self) -> None:
+        mailbox = self._mailbox_memory
+        with self._guarded(), cache.temporary_file(library.build(clang.host_target())) as path:
+            worker_main.send(self._link, [str(path), self.cores, mailbox.name, mailbox.size])
+            self._share(mailbox)
+            self.mailbox_address: int = worker_main.receive(self._link)["result"]
+
+    def _map(self, segments: tuple[Segment, ...]) -> None:
+        with self._guarded():
+            for name in self._mapped.keys() - {segment.name for segment in segments}:
+                start, end, place = self._mapped.pop(name)
+                self._ask(["unmap", end - start, place])
+            for segment in segments:
+                if segment.name not in self._mapped:
+                    self._ask(["map", segment.name, segment.size, segment.place], segment)
+                    start = segment.address
+                    self._mapped[segment.name] = start, start + segment.size, segment.place
+            self._seen = segments
+
+    def _ask(self, message: list[Any], segment: Segment | None = None) -> Any:
+        with self._guarded():
+            self._signal(Signal.MESSAGE)
+            worker_main.send(self._link, message)
+            if segment is not None:
+                self._share(segment)
+            reply = worker_main.receive(self._link)
+        if "error" in reply:
+            raise DeviceError(f"the cpu device's worker could not {message[0]}: {reply['error']}")
+        return reply["result"]
+
+    def _share(self, segment: Segment) -> None:
+        if sys.platform != "win32":
+            socket.send_fds(self._link, [WAKE], [segment.descriptor])
+
+    def _signal(self, request: Signal) -> None:
+        if self._runtime.gn_request(self._pointer, request):
+            self._link.sendall(WAKE)
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        was_busy, self._is_busy = self._is_busy, True
+        try:
+            yield
+        except (Exception, KeyboardInterrupt, SystemExit) as error:
+            self._give_up(error)
+        self._is_busy = was_busy
+
+    def _give_up(self, error: BaseException) -> NoReturn:
+        """Whatever breaks an exchange off, an interrupt above all, ends the worker."""
+        cause = self._cause_of_death() if isinstance(error, ConnectionError) else None
+        self.close()
+        if cause is None:
+            raise error
+        raise WorkerDied(cause) from None
+
+    def _cause_of_death(self) -> str:
+        errors = self.process.communicate()[1]
+        return processes.cause_of_death(self.process.returncode, errors)
+
+
+def _close(link: socket.socket, process: subprocess.Popen[bytes], parent: int) -> None:
+    link.close()
+    if os.getpid() == parent:  # A fork leaves its parent's worker alone.
+        with process:
+            process.kill()

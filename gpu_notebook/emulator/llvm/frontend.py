@@ -1,0 +1,162 @@
+"""Running clang on a user's CUDA C++."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from gpu_notebook.emulator.llvm.messages import read_messages
+from gpu_notebook.errors import CompileError
+from gpu_notebook.toolchain import cache, clang, files
+from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error
+from gpu_notebook.toolchain.hints import with_hints
+from gpu_notebook.toolchain.source import Source
+
+INCLUDE = Path(__file__).parent.with_name("include")
+_PRELUDE = INCLUDE / "prelude.h"
+
+# Every pass of -O1 but forceattrs, always-inline and sroa. The others would delete or merge the
+# faulty accesses and endless loops that users must hear of, and move code across barriers.
+DISABLED_PASSES = (
+    "adce,alignment-from-assumptions,alloc-token,annotation-remarks,annotation2metadata,bdce,"
+    "called-value-propagation,cg-profile,constmerge,coro-annotation-elide,coro-cleanup,coro-early,"
+    "coro-elide,coro-split,deadargelim,declare-to-assign,div-rem-pairs,drop-unnecessary-assumes,"
+    "early-cse,ee-instrument,elim-avail-extern,float2int,function-attrs,globaldce,globalopt,"
+    "indvars,infer-alignment,inferattrs,inject-tli-mappings,inline,instcombine,instsimplify,"
+    "ipsccp,libcalls-shrinkwrap,licm,loop-deletion,loop-distribute,loop-idiom,loop-instsimplify,"
+    "loop-load-elim,loop-rotate,loop-simplifycfg,loop-sink,loop-unroll,loop-unroll-full,"
+    "loop-vectorize,lower-constant-intrinsics,lower-expect,mem2reg,memcpyopt,"
+    "memprof-remove-attributes,nvvm-intr-range,nvvm-reflect,openmp-opt,reassociate,"
+    "recompute-globalsaa,rel-lookup-table-converter,rpo-function-attrs,sccp,simple-loop-unswitch,"
+    "simplifycfg,tailcallelim,transform-warning,vector-combine"
+)
+IR_FLAGS = (
+    *("-O1", "-emit-llvm", "-debug-info-kind=line-tables-only", "-fno-finite-loops"),
+    *("-disable-lifetime-markers", "-disable-llvm-verifier"),
+    *("-mllvm", "-force-remove-attribute=noinline", "-mllvm", "-force-attribute=alwaysinline"),
+    *("-mllvm", f"-opt-disable={DISABLED_PASSES}"),
+)
+# Each index of a declared array is checked before SROA can drop the access.
+_INDEX_CHECKS = (
+    *("-fsanitize=array-bounds", "-fsanitize-recover=array-bounds", "-fsanitize-minimal-runtime"),
+)
+LANGUAGE_FLAGS = (
+    *("-x", "cuda", "-std=c++17", "-fgnuc-version=4.2.1", "-relaxed-aliasing"),
+    *("-fno-caret-diagnostics", "-ferror-limit", "20"),
+    # nvcc accepts the first three, and warns of the other.
+    *("-Wno-c++11-narrowing", "-Wno-register", "-Wno-pass-failed", "-Wuninitialized"),
+)
+_KERNELS_ONLY_FLAGS = (
+    *("-nostdsysteminc", "-nobuiltininc", "-internal-isystem", str(INCLUDE)),
+    "-Werror=vla-cxx-extension",
+)
+_PASSED_OPTION = re.compile(r"-[DUI].+|-std=c\+\+(14|17|20)|-w", re.DOTALL)
+_LONG_OPTIONS = {"--std=": "-std=", "--include-path=": "-I", "--define-macro=": "-D"}
+# These only tune GPU code, or allow less accuracy than we give anyway.
+_IGNORED_OPTION = re.compile(
+    r"--?(use_fast_math|lineinfo|generate-line-info|G|device-debug|O[0-3]|restrict"
+    r"|extra-device-vectorization|maxrregcount=\d+|fmad=true|prec-(div|sqrt)=\w+|ftz=false)"
+)
+
+
+def emit_ir(source: Source) -> tuple[str, list[Diagnostic]]:
+    """LLVM IR with every call inlined that can be, and clang's warnings."""
+    return run_clang(source, ir_flags(source.check))
+
+
+def emit_ptx(source: Source) -> str:
+    return run_clang(source, ("-O2", "-S"))[0]
+
+
+def ir_flags(check: bool) -> tuple[str, ...]:
+    return *IR_FLAGS, *_INDEX_CHECKS * check
+
+
+def device_flags(host: clang.Target) -> tuple[str, ...]:
+    return (
+        *("-triple", "nvptx64-nvidia-cuda", "-aux-triple", host.triple, "-fcuda-is-device"),
+        *("-target-cpu", "sm_75", "-target-feature", "+ptx88", "-ffp-contract=fast-honor-pragmas"),
+    )
+
+
+def run_clang(source: Source, flags: Sequence[str]) -> tuple[str, list[Diagnostic]]:
+    command = ["clang", "-cc1", *device_flags(clang.host_target()), *LANGUAGE_FLAGS]
+    command += [*_KERNELS_ONLY_FLAGS, *flags, *_options(source)]
+    covered = overlay(INCLUDE / "empty_headers.txt", _PRELUDE)
+    with (
+        cache.temporary_file(covered) as headers,
+        cache.temporary_file(b"") as listing,
+        _prelude(command, source) as prelude,
+    ):
+        command = [*command, *prelude, "-ivfsoverlay", str(headers)]
+        command += ["-header-include-file", str(listing), "-o", "-", "-"]
+        result = clang.run(command, source.joined())
+        files.check_headers(files.listed_headers(listing))
+    return result.stdout, warnings_of(result.stderr, result.returncode, source)
+
+
+def warnings_of(log: str, status: int, source: Source) -> list[Diagnostic]:
+    """Raises CompileError if clang failed."""
+    messages = list(read_messages(log, source))
+    if status:
+        errors = with_hints((message for level, message in messages if level != "warning"), source)
+        raise compile_error(errors or [Diagnostic(f"clang stopped with status {status}")], source)
+    return [message for _, message in messages if message.line is not None]
+
+
+def overlay(listing: Path, header: Path) -> bytes:
+    """For `-ivfsoverlay`: shows one header under each name that a file lists, beside it."""
+    rows = listing.read_text(encoding="utf-8").splitlines()
+    names = [row for row in rows if row and not row.startswith("#")]
+    roots = [
+        {"type": "file", "name": str(listing.parent / name), "external-contents": str(header)}
+        for name in names
+    ]
+    return json.dumps({"version": 0, "roots": roots}, ensure_ascii=False).encode()
+
+
+@contextmanager
+def _prelude(command: Sequence[str], source: Source) -> Iterator[list[str]]:
+    """Flags that include it. Parsing it anew takes most of a small kernel's time."""
+    if source.options:  # They may change what it means, or which headers it finds.
+        yield ["-include", str(_PRELUDE)]
+        return
+    with cache.temporary_file(_precompiled(command)) as file:
+        yield ["-include-pch", str(file), "-fno-validate-pch"]  # Its key does the validating.
+
+
+def _precompiled(command: Sequence[str]) -> bytes:
+    """Clang reads a precompiled header only with the flags that it was made with."""
+    flags = [flag for flag in command if flag not in ("-emit-llvm", "-S")]
+
+    def build() -> bytes:
+        with cache.scratch_directory() as folder:
+            output = ["-emit-pch", "-fno-pch-timestamp", "-o", "prelude.pch"]
+            clang.checked([*flags, *output, str(_PRELUDE)], folder=folder)
+            return Path(folder, "prelude.pch").read_bytes()
+
+    headers = sorted([*INCLUDE.glob("*.h"), *INCLUDE.glob("prelude/*.h")])
+    digest = hashlib.sha256(b"".join(map(Path.read_bytes, headers))).hexdigest()
+    return cache.cached([clang.identity(), *flags, digest], build)
+
+
+def _options(source: Source) -> Iterator[str]:
+    """clang's spelling of NVRTC options."""
+    for given in source.options:
+        option = given
+        for long, short in _LONG_OPTIONS.items():
+            if given.startswith(long):
+                option = short + given.removeprefix(long)
+        if _PASSED_OPTION.fullmatch(option):
+            yield option
+        elif option in ("--fmad=false", "-fmad=false"):
+            yield "-ffp-contract=off"
+        elif not _IGNORED_OPTION.fullmatch(option):
+            raise CompileError(
+                f"the cpu device does not know the option {given!r}. It takes -DNAME=VALUE, "
+                "-UNAME, -IFOLDER, -std=c++14, 17 or 20, --fmad=false, --use_fast_math and -w."
+            )

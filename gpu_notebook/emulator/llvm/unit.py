@@ -1,0 +1,156 @@
+"""A whole file of LLVM IR. Its parts are read when they are first asked for."""
+
+from __future__ import annotations
+
+import re
+
+from gpu_notebook.emulator.llvm.model import Address, Definition, Formal, Global, Statement
+from gpu_notebook.emulator.llvm.statements import read_statement
+from gpu_notebook.emulator.llvm.tokens import Tokens, identifier
+from gpu_notebook.emulator.refusal import Refusal
+from gpu_notebook.emulator.types import VOID, Type
+from gpu_notebook.toolchain.source import USER_FILE
+
+MOST_INSTRUCTIONS = 100_000
+
+_NAME = r'(?:"[^"]*"|[-\w.$]+)'
+_ENTITY = re.compile(rf"^(?:attributes )?([%@!#]{_NAME}) = (.*)$", re.MULTILINE)
+_FUNCTION = re.compile(rf"^define ([^@]*(@{_NAME}).*)\n((?:.*\n)*?)\}}$", re.MULTILINE)
+_LABEL = re.compile(rf"({_NAME}):")
+LOCATION = re.compile(r"!dbg (!\d+)")
+_FIELD = re.compile(r'(\w+): ("[^"]*"|[!\w]+)')
+_ADDRESS_TAKEN = re.compile(rf"(@{_NAME})(?![-\w.$(])")
+_SPACE = re.compile(
+    r"[a-z_ ]*?(?:addrspace\((\d)\) )?(?:externally_initialized )?(?:global|constant) "
+)
+
+
+class Unit:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._entities = dict(_ENTITY.findall(text))
+        self._bodies = {
+            identifier(name): (header, body) for header, name, body in _FUNCTION.findall(text)
+        }
+        self._globals = {
+            identifier(name): rest for name, rest in self._entities.items() if name[0] == "@"
+        }
+        self._types: dict[str, Type] = {}
+        self._lines: dict[str, int | None] = {}
+        self.functions = list(self._bodies)
+        self.kernels = [
+            symbol for symbol, (header, _) in self._bodies.items() if "ptx_kernel " in header
+        ]
+        self.variables = [
+            symbol
+            for symbol, rest in self._globals.items()
+            if _space(rest) in (1, 4) and not rest.startswith(("extern", "private"))
+        ]
+
+    def defines(self, symbol: str) -> bool:
+        return symbol in self._bodies
+
+    def address_taken(self) -> list[str]:
+        """The functions that a call through a pointer might reach."""
+        named = {identifier(name) for name in _ADDRESS_TAKEN.findall(self._text)}
+        return [name for name in self.functions if name in named and name not in self.kernels]
+
+    def variable(self, symbol: str) -> Global | None:
+        """A variable in any memory space, or None if the symbol is not one."""
+        rest = self._globals.get(symbol)
+        if rest is None:
+            return None
+        tokens = self._tokens(rest)
+        alignment = int(tokens.after("align") or 1)
+        section = (tokens.after("section") or "").strip('"')
+        is_extern = tokens.words() & {"external", "extern_weak"}
+        type = tokens.type()
+        initial = None if is_extern else tokens.value(type)
+        return Global(symbol, _space(rest), type, initial, alignment, section)
+
+    def target_of(self, pointer: str) -> str:
+        """The symbol whose address a variable is initialised with."""
+        variable = self.variable(pointer)
+        assert variable is not None
+        assert isinstance(variable.initial, Address)
+        return variable.initial.symbol
+
+    def definition(self, symbol: str) -> Definition:
+        header, body = self._bodies[symbol]
+        line = self._line(header)
+        if body.count("\n") > MOST_INSTRUCTIONS:
+            raise Refusal(
+                f"this function has more than {MOST_INSTRUCTIONS:,} instructions once its calls "
+                "are inlined, which is the most that the cpu device compiles",
+                line,
+            )
+        tokens = self._tokens(header)
+        tokens.words()
+        result, _, _ = tokens.type(), tokens.take(), tokens.take()
+        formals = [_formal(tokens) for _ in tokens.items(")") if not tokens.accept("...")]
+        groups = " ".join(self._entities[group] for group in re.findall(r" (#\d+)", header))
+        bound = re.search(r'"nvvm.maxntid"="(\d+)"', groups)
+        blocks = self._blocks(body, line)
+        return Definition(symbol, result, formals, blocks, int(bound[1]) if bound else None, line)
+
+    def _blocks(self, body: str, line: int | None) -> dict[str, list[Statement]]:
+        blocks: dict[str, list[Statement]] = {}
+        # A switch is the one instruction that takes several rows.
+        for row in body.replace("\n    ", " ").replace("\n  ]", " ]").splitlines():
+            if label := _LABEL.match(row):
+                statements = blocks[identifier(f"%{label[1]}")] = []
+            elif row:
+                line = self._line(row) or line
+                statements.append(self._statement(row, line))
+        return blocks
+
+    def _statement(self, row: str, line: int | None) -> Statement:
+        tokens = self._tokens(row)
+        name = ""
+        if tokens.peek()[0] == "%":
+            name, _ = identifier(tokens.take()), tokens.take()
+        try:
+            statement = read_statement(tokens)
+        except Refusal as refusal:  # It matters only if a kernel can reach it.
+            statement = Statement("unknown", VOID, detail=str(refusal))
+        statement.name, statement.line = name, line
+        return statement
+
+    def _tokens(self, text: str) -> Tokens:
+        return Tokens(text, self._named_type)
+
+    def _named_type(self, name: str) -> Type:
+        if name not in self._types:
+            self._types[name] = self._tokens(self._entities[name].removeprefix("type ")).type()
+        return self._types[name]
+
+    def _line(self, row: str) -> int | None:
+        """The innermost line of the user's own that an instruction was inlined from."""
+        match = LOCATION.search(row)
+        if match is None:
+            return None
+        if match[1] not in self._lines:
+            node = self._metadata(match[1])
+            while not self._is_users(node) and "inlinedAt" in node:
+                node = self._metadata(node["inlinedAt"])
+            line = int(node.get("line", 0)) if self._is_users(node) else 0
+            self._lines[match[1]] = line or None
+        return self._lines[match[1]]
+
+    def _is_users(self, node: dict[str, str]) -> bool:
+        scope = node if "file" in node else self._metadata(node["scope"])
+        return f'filename: "{USER_FILE}"' in self._entities[scope["file"]]
+
+    def _metadata(self, name: str) -> dict[str, str]:
+        return dict(_FIELD.findall(self._entities[name]))
+
+
+def _space(declaration: str) -> int:
+    match = _SPACE.match(declaration)
+    return int(match[1] or 0) if match else 0
+
+
+def _formal(tokens: Tokens) -> Formal:
+    type = tokens.type()
+    by_value, _ = tokens.attributes()
+    return Formal(identifier(tokens.take()), type, by_value)

@@ -1,0 +1,93 @@
+"""Counting the user's `if`, loop and `switch` conditions, which clang's labels show.
+
+An `if` with `&&` or `||` is several jumps and one branch. It starts in the last block that all of
+them come after.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Iterator
+
+from gpu_notebook.cpu_runtime.profiler import Event
+from gpu_notebook.emulator.analysis.graph import reverse_postorder
+from gpu_notebook.emulator.ir import Probe
+from gpu_notebook.emulator.llvm.model import Local, Number, Operand, Statement
+from gpu_notebook.emulator.types import BOOL, I64, VOID
+
+Blocks = dict[str, list[Statement]]
+
+_BODIES = ("if.then", "for.body", "while.body", "do.body")
+
+
+def in_order(blocks: Blocks) -> list[str]:
+    """The labels that can be reached, each after those that lead to it."""
+    return reverse_postorder(next(iter(blocks)), lambda label: blocks[label][-1].labels)
+
+
+def add_probes(blocks: Blocks) -> None:
+    """`blocks` are `in_order`."""
+    choices = {
+        label: statements[-1]
+        for label, statements in blocks.items()
+        if len(statements[-1].labels) > 1 and not statements[-1].calls
+    }
+    sources: dict[str, list[str]] = {label: [] for label in blocks}
+    for label, choice in choices.items():
+        for target in choice.labels:
+            sources[target].append(label)
+    dominators, names = _Dominators(blocks), (f" way {n}" for n in itertools.count())
+    for ways in _decisions(choices):
+        parts = list(dict.fromkeys(label for way in ways for label in sources[way]))
+        head = functools.reduce(dominators.common, parts)
+        branch = Probe(Event.BRANCH, blocks[head][-1].line)
+        for label in dict.fromkeys([head, *parts]):
+            probe = branch if label == head else Probe(Event.OUTCOME, branch.line, branch=branch)
+            blocks[label][-1:-1] = _report(blocks[label][-1], ways, probe, names)
+
+
+def _decisions(choices: dict[str, Statement]) -> list[list[str]]:
+    """For each condition, the labels that it can end at. Its last jump has them all."""
+    found = {}
+    for label, choice in choices.items():
+        if choice.opcode == "switch" and any(way.startswith("sw.") for way in choice.labels):
+            found[label] = choice.labels
+        elif body := next((way for way in choice.labels if way.startswith(_BODIES)), None):
+            found[body] = choice.labels
+    return list(found.values())
+
+
+def _report(end: Statement, ways: list[str], probe: Probe, names: Iterator[str]) -> list[Statement]:
+    """Statements that tell a probe which of `ways`, counted from 1, a jump takes; 0 for none."""
+    added = []
+
+    def add(opcode: str, *operands: Operand) -> Local:
+        type, detail = (BOOL, "eq") if opcode == "icmp" else (I64, None)
+        added.append(Statement(opcode, type, list(operands), detail=detail, name=next(names)))
+        return Local(type, added[-1].name)
+
+    numbers = [Number(I64, ways.index(label) + 1 if label in ways else 0) for label in end.labels]
+    way: Operand = numbers[0]
+    if end.opcode == "br":
+        way = add("select", end.operands[0], *numbers)
+    for case, number in zip(end.operands[1:], numbers[1:], strict=False):
+        way = add("select", add("icmp", end.operands[0], case), number, way)
+    return [*added, Statement("probe", VOID, [way], detail=probe, line=probe.line)]
+
+
+class _Dominators:
+    def __init__(self, blocks: Blocks) -> None:
+        self._position = {label: index for index, label in enumerate(blocks)}
+        self._parent: dict[str, str] = {}
+        for label, statements in blocks.items():
+            for target in statements[-1].labels:
+                if self._position[target] > self._position[label]:
+                    self._parent[target] = self.common(self._parent.get(target, label), label)
+
+    def common(self, one: str, other: str) -> str:
+        """The last block that every way to either of these goes through."""
+        while one != other:
+            one, other = sorted((one, other), key=self._position.__getitem__)
+            other = self._parent[other]
+        return one

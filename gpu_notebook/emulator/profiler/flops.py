@@ -1,0 +1,53 @@
+"""Counting floating-point operations as the source writes them.
+
+A mathematical function counts as one, however our library computes it.
+"""
+
+from __future__ import annotations
+
+import collections
+import re
+
+from gpu_notebook.cpu_runtime.profiler import Event
+from gpu_notebook.emulator.ir import Probe
+from gpu_notebook.emulator.llvm.model import Address, LibraryCall, Statement
+from gpu_notebook.emulator.types import VOID
+
+_OPERATIONS = ("fadd", "fsub", "fmul", "fdiv", "frem")
+_CALLS = {"llvm.fma.": 2, "llvm.fmuladd.": 2, "llvm.sqrt.": 1, "__gn_libm_": 1}
+_MATH_HEADER = re.compile(r"prelude/(math_(basic|simd|libm)|rounding)\.h")
+_CONVERSION = re.compile(r"__\w+2\w+_r[nzud]|__(en|de)code|__gn_(sticky_float|direct_).*")
+_FUSED = re.compile(r"(\w*_)?fmaf?(_\w+)?")
+
+
+def add_probes(blocks: list[list[Statement]]) -> None:
+    """`blocks` come after those that lead to them."""
+    working = {_whole_call(s) for statements in blocks for s in statements if _flops(s)}
+    for statements in blocks:
+        counts: collections.Counter[int | None] = collections.Counter()
+        for statement in statements:
+            call = _whole_call(statement)
+            if call is None:
+                counts[statement.line] += _flops(statement)
+            elif call in working and not _CONVERSION.fullmatch(call.name):
+                working.remove(call)  # This is its first instruction.
+                counts[statement.line] += 2 if _FUSED.fullmatch(call.name) else 1
+        statements[-1:-1] = [
+            Statement("probe", VOID, detail=Probe(Event.FLOPS, line, count), line=line)
+            for line, count in (+counts).items()
+        ]
+
+
+def _whole_call(statement: Statement) -> LibraryCall | None:
+    """The call that a statement is a mere part of."""
+    for call in statement.calls:
+        if _MATH_HEADER.fullmatch(call.header) or _CONVERSION.fullmatch(call.name):
+            return call
+    return None
+
+
+def _flops(statement: Statement) -> int:
+    if statement.opcode == "call" and isinstance(callee := statement.operands[0], Address):
+        return next((n for start, n in _CALLS.items() if callee.symbol.startswith(start)), 0)
+    operation = statement.detail if statement.opcode == "atomicrmw" else statement.opcode
+    return int(operation in _OPERATIONS)

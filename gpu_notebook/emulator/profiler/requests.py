@@ -1,0 +1,129 @@
+"""Probes for memory requests and barriers, and the steps that keep a warp's threads together."""
+
+from __future__ import annotations
+
+import collections
+
+from gpu_notebook.cpu_runtime.abi import Warp
+from gpu_notebook.cpu_runtime.profiler import Event, Memory
+from gpu_notebook.emulator.analysis.loops import find_loops
+from gpu_notebook.emulator.analysis.pointers import Pointers
+from gpu_notebook.emulator.ir import (
+    ACCESSES,
+    Block,
+    Constant,
+    Function,
+    Instruction,
+    Kernel,
+    Probe,
+    Space,
+    Value,
+)
+from gpu_notebook.emulator.refusal import Refusal
+from gpu_notebook.emulator.types import BOOL, I32
+
+MEMORIES = {
+    **dict.fromkeys(Space, Memory.UNCOUNTED),
+    **dict.fromkeys((Space.BUFFER, Space.VARIABLE), Memory.GLOBAL),
+    **dict.fromkeys((Space.SHARED, Space.DYNAMIC_SHARED), Memory.SHARED),
+}
+_WIDTHS = (16, 8, 4, 2)
+
+
+def add_probes(kernel: Kernel) -> None:
+    _check(kernel)
+    pointers = Pointers(kernel.entry)
+    for block in kernel.entry.blocks:
+        widths, body, block.body = _requests(block), block.body, []
+        for value in body:
+            region = pointers.region(value) if value in widths else None
+            if value in widths and not (region and MEMORIES[region.space] is Memory.UNCOUNTED):
+                probe = Probe(Event[value.op.upper()], value.line, widths[value], region)
+                block.body.append(_calling(probe, value.operands[0]))
+            block.body.append(value)
+    for block in kernel.entry.blocks:
+        if block.end.op == "pause":
+            block.successors[0].body.insert(0, _calling(Probe(Event.BARRIER, block.end.line)))
+
+
+def add_steps(function: Function) -> None:
+    """For threads that run one at a time: each probe first waits for its warp's active mask."""
+    for block in function.blocks:
+        body, block.body = block.body, []
+        for value in body:
+            if value.op == "probe" and value.detail.event is not Event.FLOPS:
+                block.body.append(Instruction("warp", I32, [], Warp.ACTIVE, value.line))
+                value.operands.append(block.body[-1])
+            block.body.append(value)
+
+
+def _check(kernel: Kernel) -> None:
+    call = next((value for value in kernel.entry.instructions() if value.op == "call"), None)
+    if call is not None:
+        raise Refusal(
+            "the profiler cannot follow a warp into a function that is recursive, virtual or "
+            "called through a pointer",
+            call.line,
+        )
+    if not find_loops(kernel.entry).is_reducible:
+        raise Refusal(
+            "the profiler cannot follow a warp through this kernel, because a `goto` or a `case` "
+            "enters one of its loops in the middle",
+            kernel.entry.line,
+        )
+
+
+def _calling(probe: Probe, *operands: Value) -> Instruction:
+    return Instruction("probe", BOOL, list(operands), probe, probe.line)
+
+
+def _requests(block: Block) -> dict[Instruction, int]:
+    """The access that each request starts with, and its bytes.
+
+    A `float4` has been split into scalars. They have one line and one pointer, and rising offsets.
+    """
+    runs: dict[object, list[dict[int, Instruction]]] = collections.defaultdict(lambda: [{}])
+    for value in block.body:
+        if value.op in ACCESSES:
+            root, offset = _split(value.operands[0])
+            is_alone = value.op == "atomic" or value.detail.is_volatile
+            found = runs[value if is_alone else (value.op, value.line, root)]
+            if offset in found[-1]:
+                found.append({})
+            found[-1][offset] = value
+    return {v: n for found in runs.values() for run in found for v, n in _joined(run).items()}
+
+
+def _split(address: Value) -> tuple[object, int]:
+    """A pointer, and the constant that has been added to it."""
+    offset = 0
+    while isinstance(address, Instruction) and address.op == "offset":
+        if not isinstance(amount := address.operands[1], Constant):
+            break
+        address, offset = address.operands[0], offset + amount.signed
+    is_region = isinstance(address, Instruction) and address.op == "region"
+    return address.detail if isinstance(address, Instruction) and is_region else address, offset
+
+
+def _joined(pieces: dict[int, Instruction]) -> dict[Instruction, int]:
+    """Pieces, by their offsets, that fill an aligned span are one request."""
+
+    def is_aligned(start: int, width: int) -> bool:
+        return any(
+            piece.detail.alignment >= width and (start - offset) % width == 0
+            for offset, piece in pieces.items()
+        )
+
+    def fill(start: int, width: int) -> bool:
+        end = start
+        while end < start + width and end in pieces:
+            end += pieces[end].type.size
+        return end == start + width
+
+    widths, end = {}, None
+    for start, piece in sorted(pieces.items()):
+        if end is None or start >= end:
+            wider = (w for w in _WIDTHS if w > piece.type.size and fill(start, w))
+            widths[piece] = next((w for w in wider if is_aligned(start, w)), piece.type.size)
+            end = start + widths[piece] if widths[piece] > piece.type.size else None
+    return widths

@@ -1,0 +1,1 @@
+"""A front end for each language that users write kernels in."""

@@ -1,0 +1,1 @@
+"""CUDA C++ that users write."""

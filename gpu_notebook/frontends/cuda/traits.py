@@ -1,0 +1,173 @@
+"""Asking a compiler about types, through traits.h, and reading its answers."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import struct
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from importlib import resources
+from typing import NamedTuple
+
+import numpy as np
+
+from gpu_notebook.backends.interface import Program
+from gpu_notebook.backends.signature import Kind, Member, ValueType
+
+_Code = IntEnum(
+    "_Code",
+    "VOID BOOL SIGNED UNSIGNED FLOAT BFLOAT HALF2 BFLOAT2 POINTER ARRAY STRUCT OPAQUE",
+    start=0,
+)
+_CONST, _CHAR, _SAMPLED = 1, 2, 4
+_SAMPLE_ALIGNMENT = 64
+_SIZES_ONLY_DEPTH = 2
+_NUMPY_KINDS = {_Code.BOOL: "b", _Code.SIGNED: "i", _Code.UNSIGNED: "u", _Code.FLOAT: "f"}
+_PAIRS = {
+    _Code.HALF2: ValueType(2, 2, np.dtype(np.float16)),
+    _Code.BFLOAT2: ValueType(2, 2, None, Kind.BFLOAT16),
+}
+
+
+class Shaped(NamedTuple):
+    """A type, or an array of it."""
+
+    type: ValueType
+    shape: tuple[int, ...]
+
+
+@functools.cache
+def header() -> str:
+    """What must come before the user's text, where none of their macros can reach it."""
+    return resources.files("gpu_notebook.frontends.cuda").joinpath("traits.h").read_text("utf-8")
+
+
+def parameters_of(function: str) -> str:
+    """A question about the parameters of a kernel."""
+    return f"decltype(::__gn_types::__parameters({function}))"
+
+
+def type_of(variable: str) -> str:
+    """A question about the type of a variable."""
+    return f"::__gn_types::__list<decltype({variable})>"
+
+
+def ask(questions: Sequence[str], *, sizes_only: bool = False) -> str:
+    """What to append to the user's text. With `sizes_only`, structs are not looked into."""
+    depth = _SIZES_ONLY_DEPTH if sizes_only else 0
+    return "\n".join(
+        f"__GN_REPORT(__gn_report_{index}, {depth}, {question})"
+        for index, question in enumerate(questions)
+    )
+
+
+def answer(program: Program, index: int) -> list[Shaped]:
+    """The types that one question asked about."""
+    return _Reader(program.initial_value(f"__gn_report_{index}")).read()
+
+
+class _Record(NamedTuple):
+    code: _Code
+    size: int
+    alignment: int
+    flags: int
+    inner: tuple[_Record, ...]
+
+    def innermost(self) -> _Record:
+        return self.inner[0].innermost() if self.code in (_Code.POINTER, _Code.ARRAY) else self
+
+
+class _Reader:
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self._at = 0
+
+    def read(self) -> list[Shaped]:
+        records = self._records(*self._words(1))
+        return [_shaped(record, self._sample(record.innermost())) for record in records]
+
+    def _words(self, count: int) -> tuple[int, ...]:
+        words = struct.unpack_from(f"<{count}I", self._data, self._at)
+        self._at += 4 * count
+        return words
+
+    def _records(self, count: int) -> tuple[_Record, ...]:
+        records = []
+        for _ in range(count):
+            code, size, alignment, flags = self._words(4)
+            if code == _Code.STRUCT:
+                inner = self._records(*self._words(1))
+            else:
+                inner = self._records(int(code in (_Code.POINTER, _Code.ARRAY)))
+            records.append(_Record(_Code(code), size, alignment, flags, inner))
+        return tuple(records)
+
+    def _sample(self, record: _Record) -> bytes | None:
+        start = _round_up(self._at, _SAMPLE_ALIGNMENT)
+        sampled = record.flags & _SAMPLED
+        self._at = start + (record.size if sampled else 1)
+        return self._data[start : self._at] if sampled else None
+
+
+def _shaped(record: _Record, sample: bytes | None) -> Shaped:
+    shape = []
+    is_const = bool(record.flags & _CONST)
+    while record.code == _Code.ARRAY:
+        shape.append(record.size // max(record.inner[0].size, 1))
+        record = record.inner[0]
+        is_const |= bool(record.flags & _CONST)
+    return Shaped(dataclasses.replace(_type(record, sample), is_const=is_const), tuple(shape))
+
+
+def _type(record: _Record, sample: bytes | None) -> ValueType:
+    code, size, alignment, flags, inner = record
+    if code in _NUMPY_KINDS:
+        kind = Kind.CHAR if flags & _CHAR else Kind.NUMBER
+        return ValueType(size, alignment, np.dtype(f"{_NUMPY_KINDS[code]}{size}"), kind)
+    if code == _Code.POINTER:
+        target = _shaped(inner[0], sample).type
+        return ValueType(size, alignment, None, Kind.POINTER, target=target)
+    if code in _PAIRS:
+        pair = (Member(0, _PAIRS[code]), Member(2, _PAIRS[code]))
+        return ValueType(size, alignment, None, Kind.STRUCT, members=pair)
+    if code in (_Code.VOID, _Code.BFLOAT):
+        return ValueType(size, alignment, None, Kind.VOID if code == _Code.VOID else Kind.BFLOAT16)
+    scalars = [_type(scalar, None) for scalar in inner]
+    members = tuple(_flattened(_placed(scalars, size, sample)))
+    return ValueType(size, alignment, None, Kind.STRUCT, members=members)
+
+
+def _placed(scalars: Sequence[ValueType], size: int, sample: bytes | None) -> list[Member]:
+    """Each scalar of a struct at its offset; none of them if the offsets cannot be known."""
+    dense = sum(scalar.size for scalar in scalars) == size
+    members = []
+    at = 0
+    for scalar in scalars:
+        if not dense:
+            found = None if sample is None else _locate(scalar, sample, at)
+            if found is None:
+                return []
+            at = found
+        members.append(Member(at, scalar))
+        at += scalar.size
+    return members if at <= size else []
+
+
+def _locate(scalar: ValueType, sample: bytes, start: int) -> int | None:
+    """Where a scalar is in a sample, at or after `start`. None if it is a bit field."""
+    if scalar.dtype is None or scalar.dtype == np.float16:  # These are left zero.
+        found = _round_up(start, scalar.alignment)
+        return None if any(sample[start : found + scalar.size]) else found
+    found = sample.find(np.ones((), scalar.dtype).tobytes(), start)
+    return None if found < 0 or any(sample[start:found]) else found
+
+
+def _flattened(members: Sequence[Member]) -> Iterator[Member]:
+    for offset, scalar in members:
+        parts = scalar.members or (Member(0, scalar),)
+        yield from (Member(offset + part.offset, part.type) for part in parts)
+
+
+def _round_up(value: int, multiple: int) -> int:
+    return -(-value // multiple) * multiple

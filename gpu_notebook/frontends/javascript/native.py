@@ -1,0 +1,204 @@
+"""JavaScript on the devices that our own compiler serves."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gpu_notebook.backends.arrays import Array, HostArray
+from gpu_notebook.backends.interface import Device, Program
+from gpu_notebook.backends.selection import checks_everything
+from gpu_notebook.codegen.routines import PRINTERS
+from gpu_notebook.codegen.routines.printer import Layout
+from gpu_notebook.errors import DeviceError
+from gpu_notebook.frontends.javascript import ranges, syntax, values
+from gpu_notebook.frontends.javascript.kinds import Kind, Kinds
+from gpu_notebook.frontends.javascript.launch import JsLaunch, Resident
+from gpu_notebook.frontends.javascript.script import (
+    RESULT,
+    Request,
+    Results,
+    Script,
+    Settings,
+    Value,
+)
+from gpu_notebook.frontends.javascript.translation import Translation, translate
+from gpu_notebook.frontends.javascript.variants import Class, Element, Variant, class_of, unit
+from gpu_notebook.graph.primitives import DTYPES, FLOAT32, INT32, INT64
+from gpu_notebook.kernels.timing import Timing, measure
+from gpu_notebook.tensors import dispatch, ops
+from gpu_notebook.tensors.arrays import TensorArray, copy_of
+from gpu_notebook.tensors.ops.random import next_key
+from gpu_notebook.tensors.state import state
+from gpu_notebook.tensors.storage import Shape, Storage
+from gpu_notebook.tensors.tensor import over
+from gpu_notebook.toolchain.source import Source
+
+
+class NativeScript(Script):
+    """Each kernel is translated at once, and is typed and compiled when it is called."""
+
+    def __init__(self, device: Device, settings: Settings) -> None:
+        super().__init__(device, settings)
+        self.tree = syntax.Syntax(settings.text)
+        self._translations: dict[tuple[str, tuple[str, ...], bool], Translation] = {}
+        self._variants: dict[tuple[object, ...], Variant] = {}
+        self._programs: dict[Source, Program] = {}
+        self.kernels = {}
+        for name in self.tree.kernels:
+            kernel = self.translation(name, ())
+            whole = [
+                x for x in (*kernel.numbers, *kernel.position) if x not in kernel.scalars.values()
+            ]
+            self._check_strict(kernel, Kinds(kernel.builder.body, dict.fromkeys(whole, Kind.WHOLE)))
+            self.kernels[name] = [x.name for x in kernel.inputs if x.position is not None]
+        self._known: dict[Resident, ranges.Range] = {}
+        self._constants = {
+            name: self._resident(f"the constant `{name}`", x, self._known, INT32)
+            for name, x in settings.constants.items()
+            if not isinstance(x, TensorArray)
+        }
+
+    def run(self, request: Request) -> Results:
+        launch = self._prepared(request)
+        if state.recording is not None and not launch.is_empty:
+            state.recording.launch(launch, self.device)
+        elif not launch.is_empty:
+            function, shape, arguments = launch.bind(repeats=False)
+            function.launcher(shape)(arguments)
+        arrays = dict(zip(launch.kernel.widths, map(over, launch.written), strict=True))
+        return Results(arrays, launch.kernel.is_image)
+
+    def time(self, request: Request) -> Timing:
+        if (launch := self._prepared(request)).is_empty:
+            return Timing(0.0, 0.0)
+        function, shape, arguments = launch.bind()
+        return measure(self.device, lambda: function.time(shape, arguments), [])
+
+    def source(self) -> str:
+        return self._unit().text
+
+    def ptx(self) -> str:
+        if language := self.device.language:
+            raise DeviceError(
+                f"there is no PTX on {self.device.name}, where JavaScript becomes {language.name}: "
+                "see it with `.source()` or `--show source`"
+            )
+        return self.device.build(self._unit()).ptx()
+
+    def translation(self, name: str, maps: tuple[str, ...]) -> Translation:
+        check = self.settings.check or (checks_everything.get() and self.device.name == "cpu")
+        if (name, maps, check) not in self._translations:
+            helpers = sorted(self.translation(name, ()).helpers - {RESULT}) if maps else []
+            if unknown := [helper for helper in maps if helper not in helpers]:
+                raise ValueError(
+                    f"{name} calls no helper `{unknown[0]}` that returns a value; "
+                    f"it calls {', '.join(helpers) or 'none'}"
+                )
+            constants = {
+                key: x.shape if isinstance(x, Array) else x
+                for key, x in self.settings.constants.items()
+            }
+            made = translate(self.tree, name, constants, maps, check)
+            self._translations[name, maps, check] = made
+        return self._translations[name, maps, check]
+
+    def variant(
+        self,
+        kernel: Translation,
+        classes: tuple[Class, ...],
+        elements: tuple[Element, ...],
+        layout: Layout,
+    ) -> Variant:
+        if (key := (kernel, classes, elements, layout)) not in self._variants:
+            made = Variant(self.device, self.settings.options, self._programs, *key)
+            self._check_strict(kernel, made.kinds)
+            self._variants[key] = made
+        return self._variants[key]
+
+    def _check_strict(self, kernel: Translation, kinds: Kinds) -> None:
+        """Booleans are numbers here, so `true === 1` would hold."""
+        for name, node in kernel.builder.strict.items():
+            found = {kinds.of(operand) for operand in kinds.made[name].operands} - {Kind(0)}
+            if any(Kind.BOOL in kind for kind in found) and found != {Kind.BOOL}:
+                message = "this may compare a boolean with a number: use `==` or `!=`"
+                raise self.tree.error(syntax.Refusal(node, message))
+
+    def _unit(self) -> Source:
+        device, options, variants = self.device, self.settings.options, list[Variant]()
+        layout, _, _ = PRINTERS[device.language].geometry((1, 1, 1), device.limits.grid)
+        for name in self.kernels:
+            kernel = self.translation(name, ())
+            guess = [class_of(0.1 if x in kernel.scalars.values() else 1) for x in kernel.numbers]
+            guess[kernel.numbers.index(kernel.threads)] = class_of(2**24)
+            made = [x for x in self._variants.values() if x.kernel.name == name]
+            elements = [("float32", ranges.ANY)] * len(kernel.inputs)
+            variants += made or [Variant(device, options, {}, kernel, guess, elements, layout)]
+        return unit(device, [x.text(n) for n, x in enumerate(variants)], options)
+
+    def _prepared(self, request: Request) -> JsLaunch:
+        kernel = self.translation(request.kernel, request.maps)
+        if kernel.is_image and len(request.output) != 2:
+            raise ValueError(f"{kernel.name} draws an image, so its output must be [width, height]")
+        known = dict(self._known)
+        # Float32 is read fastest. But a saved tape has only the dtype to show that they are whole.
+        small = FLOAT32 if state.recording is None else INT32
+        pairs = zip(self.kernels[kernel.name], request.arguments, strict=True)
+        arguments = [
+            self._resident(f"{kernel.name}: `{name}`", x, known, small) for name, x in pairs
+        ]
+        constants = {
+            name: self._resident(f"the constant `{name}`", x, known, small)
+            if isinstance(x, TensorArray)
+            else self._constants[name]
+            for name, x in self.settings.constants.items()
+        }
+        launch = JsLaunch(self, kernel, request.output, arguments, constants, known)
+        key = next_key(self.device)._storage.base if launch.variant.is_random else None
+        launch.complete(self._results(launch.result_shapes), key)
+        return launch
+
+    def _results(self, shapes: Sequence[Shape]) -> list[Storage]:
+        results = [Storage(self.device, shape, FLOAT32, None) for shape in shapes]
+        for result in results:
+            if not (nbytes := 4 * math.prod(result.shape)) or state.recording is None:
+                result.buffer = self.device.allocate(nbytes)
+        return results
+
+    def _resident(
+        self, what: str, given: Value, known: dict[Resident, ranges.Range], small: np.dtype[Any]
+    ) -> Resident:
+        """It adds an array's range to `known`. Integers below 2^24 get the dtype `small`."""
+        if not isinstance(given, Array):
+            return given
+        found = _element_range(given)
+        dtype = values.element_dtype(given.dtype) if found == ranges.ANY else small
+        known[storage := self._stored(what, given, dtype)] = found
+        return storage
+
+    def _stored(self, what: str, given: Array, dtype: np.dtype[Any]) -> Storage:
+        if isinstance(given, TensorArray) and given.elements.device is self.device:
+            tensor = over(given.elements)
+            if given.dtype in DTYPES or state.recording is not None:
+                tensor = tensor if given.dtype == dtype else ops.astype(tensor, dtype)
+                return dispatch.as_storage(tensor._storage)
+        elif isinstance(given, TensorArray) and state.recording is not None:
+            raise ValueError(
+                f"{what} is on {given.elements.device.name}, and the kernel on {self.device.name}"
+            )
+        if given.dtype != dtype or (dtype == INT64 and isinstance(given, HostArray)):
+            given = HostArray(values.elements(what, given, dtype))
+        return copy_of(given, self.device)
+
+
+def _element_range(array: Array) -> ranges.Range:
+    """From the values of one on the host. Others may change, or take long to fetch."""
+    if array.dtype.kind not in "iu":
+        return (0, 1) if array.dtype.kind == "b" else ranges.ANY
+    if isinstance(array, HostArray) and (found := array.to_host()).size:
+        return ranges.of_elements(found.min().item(), found.max().item())
+    limits = np.iinfo(array.dtype)
+    return ranges.of_elements(limits.min, limits.max)

@@ -1,0 +1,83 @@
+"""What a device does with JavaScript source: the interface behind its Module and its kernels."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from gpu_notebook.backends.arrays import Array
+from gpu_notebook.backends.interface import Device
+from gpu_notebook.backends.selection import place_of
+from gpu_notebook.errors import CompileError
+from gpu_notebook.kernels.timing import Timing
+from gpu_notebook.tensors.tensor import Tensor
+
+RESULT = "result"  # Its key among kernel maps.
+
+# An array has at least one axis, and holds bools or numbers of any dtype.
+Value = bool | int | float | Array
+
+
+class Settings(NamedTuple):
+    """The checked arguments of `gn.compile`."""
+
+    text: str
+    constants: Mapping[str, Value]
+    check: bool = False
+    options: tuple[str, ...] = ()
+
+
+class Request(NamedTuple):
+    """One call. `output` has one to three sizes, x first. `maps` are names of helpers."""
+
+    kernel: str
+    arguments: Sequence[Value]
+    output: tuple[int, ...]
+    maps: tuple[str, ...] = ()
+
+
+class Results(NamedTuple):
+    """float32 arrays under RESULT and each map's name, shaped as the output reversed.
+
+    Small arrays add a last axis. So does an image, with red, green, blue and alpha from 0 to 1;
+    its row 0 is the bottom one.
+    """
+
+    arrays: Mapping[str, Tensor | NDArray[Any]]
+    is_image: bool = False
+
+
+class Script(ABC):
+    """Making one raises CompileError."""
+
+    kernels: Mapping[str, Sequence[str]]  # The parameters of each, in the order of the source.
+
+    def __init__(self, device: Device, settings: Settings) -> None:
+        self.device, self.settings = device, settings
+        self.outdated: dict[str, str] = {}  # Why some kernels may no longer run.
+
+    @property
+    def place(self) -> str:
+        """Where its kernels run, for people."""
+        return place_of(self.device)
+
+    def check_current(self, kernel: str) -> None:
+        if kernel in self.outdated:
+            raise CompileError(self.outdated[kernel])
+
+    @abstractmethod
+    def run(self, request: Request) -> Results:
+        """The number of arguments is right. Their ranks and the maps are still to be checked."""
+
+    @abstractmethod
+    def time(self, request: Request) -> Timing: ...
+
+    @abstractmethod
+    def source(self) -> str:
+        """The code that is generated for the device."""
+
+    @abstractmethod
+    def ptx(self) -> str: ...

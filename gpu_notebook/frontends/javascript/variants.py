@@ -1,0 +1,184 @@
+"""A translated kernel, typed and compiled for one class of sizes and numbers."""
+
+from __future__ import annotations
+
+import collections
+import functools
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from gpu_notebook.backends.interface import Device, Function, Program
+from gpu_notebook.backends.signature import Parameter, Signature, ValueType
+from gpu_notebook.codegen import control, ir
+from gpu_notebook.codegen.languages import OPENCL, WGSL
+from gpu_notebook.codegen.routines import PRINTERS
+from gpu_notebook.codegen.routines.demotion import demoted
+from gpu_notebook.codegen.routines.printer import Layout, Style, identifier
+from gpu_notebook.errors import CompileError
+from gpu_notebook.frontends.javascript import faults, ranges
+from gpu_notebook.frontends.javascript.guarding import guarded
+from gpu_notebook.frontends.javascript.kinds import Kind, Kinds
+from gpu_notebook.frontends.javascript.narrowing import Narrowing
+from gpu_notebook.frontends.javascript.ranges import Range, Ranges
+from gpu_notebook.frontends.javascript.translation import Translation
+from gpu_notebook.toolchain.source import Source
+
+Class = tuple[Kind, Range]
+Element = tuple[str, Range]  # The dtype of an input, and the range of its integers.
+Fixed = tuple[tuple[int, int], ...]  # Sizes, with their values.
+Same = tuple[tuple[int, int], ...]  # Buffers, each with an earlier one that is the same memory.
+
+_CALLS_TO_FIX, _MOST_SIZES = 20, 64
+_UNFUSED = "--fmad=false"  # Each operation rounds, so all devices give the same result.
+_SHORT_LOOPS = ("remainder", "power", "log", "log2", "log10")  # In WGSL, of 128 turns at most.
+_MOST_SHORT_LOOPS = 256
+
+
+def class_of(number: float) -> Class:
+    if isinstance(number, bool):
+        return Kind.BOOL, (0, 1)
+    if isinstance(number, int):
+        return Kind.WHOLE, ranges.around(number)
+    if number.is_integer() and abs(number) <= ranges.LIMITS[-1]:
+        return Kind.PLAIN, ranges.around(int(number))
+    return Kind.FRACTION, ranges.ANY
+
+
+def unit(device: Device, functions: Sequence[str], options: Sequence[str]) -> Source:
+    """The options are NVRTC's, so only CUDA C++ passes them on."""
+    text = PRINTERS[device.language].unit(functions)
+    if device.language is not None:
+        return Source(text)
+    is_chosen = any("fmad" in option for option in options)
+    return Source(text, options=(*options, *[_UNFUSED] * (not is_chosen)))
+
+
+class Variant:
+    """`classes` are those of the translation's `numbers`, and `elements` those of its inputs.
+
+    After the translation's buffers come the random key and the fault, if it needs them.
+    """
+
+    def __init__(
+        self,
+        device: Device,
+        options: Sequence[str],
+        programs: dict[Source, Program],
+        kernel: Translation,
+        classes: Sequence[Class],
+        elements: Sequence[Element],
+        layout: Layout,
+    ) -> None:
+        self._device, self._options, self._layout = device, options, layout
+        self._programs = programs  # Shared, since different classes often give the same code.
+        self.kernel, builder = kernel, kernel.builder
+        given = dict(zip(kernel.numbers, classes, strict=True))
+        for position, size in zip(kernel.position, (*kernel.sizes, kernel.threads), strict=True):
+            given[position] = Kind.WHOLE, (0, max(given[size][1][1] - 1, 0))
+        kinds = {name: kind for name, (kind, _) in given.items()}
+        integers = {
+            n: found
+            for n, (dtype, found) in enumerate(elements)
+            if dtype != "float32" or found != ranges.ANY
+        }
+        dtypes = [dtype for dtype, _ in elements]
+        self.kinds = Kinds(builder.body, kinds, integers)
+        key = len(kernel.inputs) + len(kernel.widths)
+        bounds = {name: found for name, (_, found) in given.items()}
+        typed = Narrowing(
+            kernel, self.kinds, Ranges(builder.body, self.kinds, bounds, integers), dtypes, key
+        )
+        buffers = {x.buffer: (x.name, dtypes[x.buffer]) for x in kernel.inputs if x.lengths}
+        buffers |= {
+            n: (name, "float32") for n, name in enumerate(kernel.widths, len(kernel.inputs))
+        }
+        buffers |= {key: ("key", "int64")} if typed.is_random else {}
+        checks_loops = _caps_loops(device) and _may_loop_long(typed.body)
+        fault = key + 1 if builder.sites or checks_loops else None
+        buffers |= {} if fault is None else {fault: ("fault", "int64")}
+        used = [x for x in kernel.numbers if x in typed.needed or x in kernel.sizes]
+        self.is_random = typed.is_random
+        self.routine = control.Routine(
+            buffers,
+            {name: typed.dtype(name) for name in used},
+            kernel.position,
+            typed.variables,
+            typed.body,
+            typed.names,
+            fault,
+            checks_loops,
+        )
+        if device.language is not None:
+            self.routine = demoted(self.routine)
+        self.long_names: list[str] = []  # Of what is float64, if the adapter has none.
+        self._is_refused = False
+        if device.language is OPENCL and "float64" in device.lacks:
+            self._do_without_float64(typed.exact_for_indices, key + 1)
+        shapes = {*kernel.sizes, *(length for x in kernel.inputs for length in x.lengths)}
+        self._sizes = [name for name in used if name in shapes]
+        self._calls = collections.Counter[Fixed]()
+        self._compiled = functools.cache(self._compile)
+
+    def function(self, numbers: Mapping[int, int], repeats: bool, same: Same) -> Function:
+        """Sizes that repeat are compiled in, which removes most checks of indices.
+
+        It has no parameters for the buffers that are the `same` as others.
+        """
+        fixed = tuple((name, numbers[name]) for name in self._sizes)
+        if fixed in self._calls or len(self._calls) < _MOST_SIZES:
+            self._calls[fixed] += _CALLS_TO_FIX if repeats else 1
+        return self._compiled(fixed * (self._calls[fixed] >= _CALLS_TO_FIX), same)
+
+    def text(self, number: int) -> str:
+        return self._printed(self.routine, number, ())
+
+    def _do_without_float64(self, indices: set[int], fault: int) -> None:
+        routine = self.routine
+        if found := [n for n, dtype in control.dtypes(routine).items() if dtype == "float64"]:
+            self.long_names = [
+                *dict.fromkeys(routine.names[n] for n in found if n in routine.names)
+            ]
+            self._is_refused = not indices.isdisjoint(found)
+            self.routine = guarded(routine, fault)
+
+    def _printed(self, routine: control.Routine, number: int, fixed: Fixed) -> str:
+        fuses = any(option.endswith("-fmad=true") for option in self._options)
+        printer = PRINTERS[self._device.language](routine, Style(self._layout, dict(fixed), fuses))
+        return printer.function(self._symbol(number))
+
+    def _symbol(self, number: int = 0) -> str:
+        return identifier(self.kernel.name, number) + "k"
+
+    def _compile(self, fixed: Fixed, same: Same) -> Function:
+        device, routine = self._device, control.merged(self.routine, dict(same))
+        if self._is_refused:
+            raise faults.needs_float64(self.kernel.name, self.long_names, device)
+        parameters = [_parameter(*buffer, True) for buffer in routine.buffers.values()]
+        parameters += [_parameter(routine.names[n], t, False) for n, t in routine.numbers.items()]
+        signature = Signature(self.kernel.name, tuple(parameters))
+        source = unit(device, [self._printed(routine, 0, fixed)], self._options)
+        try:
+            if source not in self._programs:
+                self._programs[source] = device.build(source)
+            return self._programs[source].functions({self._symbol(): signature})[self._symbol()]
+        except CompileError as error:
+            raise CompileError(
+                f"the code made for {signature.name} does not compile: {error}"
+            ) from None
+
+
+def _caps_loops(device: Device) -> bool:
+    """Mesa's llvmpipe ends all loops without a word after 65,535 turns."""
+    return device.language is WGSL and "llvmpipe" in device.describe().hardware
+
+
+def _may_loop_long(body: Sequence[control.Statement]) -> bool:
+    statements = list(control.walk(body))
+    short = sum(isinstance(s, ir.Compute) and s.op in _SHORT_LOOPS for s in statements)
+    return short > _MOST_SHORT_LOOPS or any(isinstance(s, control.Repeat) for s in statements)
+
+
+def _parameter(name: str, dtype: str, is_pointer: bool) -> Parameter:
+    found = np.dtype(dtype)
+    return Parameter(name, "", ValueType(found.itemsize, found.itemsize, found), is_pointer)

@@ -1,0 +1,145 @@
+"""OpenCL C's types by name. For typedefs and structs, a kernel on the device tells the rest."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from gpu_notebook.backends import dtypes
+from gpu_notebook.backends.interface import Device, LaunchShape, Program
+from gpu_notebook.backends.signature import Kind, Member, Parameter, Signature, ValueType
+from gpu_notebook.errors import CompileError
+from gpu_notebook.frontends.opencl.structs import Field, Structs
+
+_SCALARS = {
+    **{"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4"},
+    **{"long": "i8", "ulong": "u8", "half": "f2", "float": "f4", "double": "f8"},
+}
+_EXTENSIONS = {"half": "cl_khr_fp16", "double": "cl_khr_fp64"}
+_WIDTHS = (2, 3, 4, 8, 16)
+_MOST_MEMBERS = 128
+_PROBE = "__gn_probe"
+
+
+def _with_fields(found: ValueType, fields: Sequence[dtypes.Field]) -> ValueType:
+    return dataclasses.replace(found, find_fields=lambda hints: fields)
+
+
+def _built_in() -> Iterator[tuple[str, ValueType]]:
+    yield "bool", ValueType(1, 1, np.dtype(bool))
+    for name, code in _SCALARS.items():
+        size = np.dtype(code).itemsize
+        scalar = ValueType(size, size, np.dtype(code), Kind.CHAR if name == "char" else Kind.NUMBER)
+        yield name, scalar
+        for width in _WIDTHS:
+            lanes = tuple(Member(size * lane, scalar) for lane in range(width + (width == 3)))
+            whole = size * len(lanes)
+            vector = ValueType(whole, whole, None, Kind.STRUCT, members=lanes, is_padded=width == 3)
+            names = [*enumerate("xyzw"[:width] * (width <= 4))]
+            names += [(lane, f"s{lane:x}") for lane in range(width)]
+            fields = [dtypes.Field(text, size * lane, 1, size) for lane, text in sorted(names)]
+            yield f"{name}{width}", _with_fields(vector, fields)
+
+
+BUILT_IN = {"void": ValueType(0, 1, None, Kind.VOID), **dict(_built_in())}
+BUILT_IN |= {f"atomic_{name}": BUILT_IN[name] for name in _SCALARS}
+
+
+def learn(
+    device: Device,
+    build: Callable[[str], Program],
+    text: str,
+    names: Sequence[str],
+    options: Sequence[str],
+) -> dict[str, ValueType]:
+    """`build` compiles the user's text with some of ours after it. Raises CompileError."""
+    structs = Structs(text, options)
+    outlines = {name: structs.outline(name) for name in names}
+    try:
+        return _ask(device, build, outlines)
+    except CompileError:  # The driver's own macros hide the members of one.
+        if len(names) > 1:
+            return {name: learn(device, build, text, [name], options)[name] for name in names}
+        return _ask(device, build, {names[0]: Field("", 0, ())})
+
+
+def _ask(
+    device: Device, build: Callable[[str], Program], outlines: dict[str, Field]
+) -> dict[str, ValueType]:
+    asked = [question for pair in outlines.items() for question in _questions(*pair)]
+    lines = [f"  __gn_out[{number}] = {question};" for number, question in enumerate(asked)]
+    head = f"__kernel void {_PROBE}(__global uint* __gn_out) {{"
+    program = build("\n".join([*_numbering(), head, *lines, "}"]))
+    signature = Signature(_PROBE, (Parameter("out", "", BUILT_IN["uint"], True),))
+    answers = np.empty(len(asked), np.uint32)
+    buffer = device.allocate(answers.nbytes)
+    function = program.functions({_PROBE: signature})[_PROBE]
+    function.launcher(LaunchShape((1, 1, 1), (1, 1, 1), 0))([buffer])
+    device.download(buffer, answers)
+    told = iter(answers.tolist())
+    return {name: _answer(outline, told, 0)[0].type for name, outline in outlines.items()}
+
+
+def _numbering() -> Iterator[str]:
+    """`__gn_number(T)` is T's position in BUILT_IN, or 0."""
+    for scalar in _SCALARS:
+        tests = [
+            f"{list(BUILT_IN).index(name)} * __builtin_types_compatible_p(T, {name})"
+            for name in (scalar, *(f"{scalar}{width}" for width in _WIDTHS))
+        ]
+        macro = f"#define __gn_{scalar}(T) "
+        if scalar in _EXTENSIONS:
+            yield f"#ifndef {_EXTENSIONS[scalar]}"
+            yield macro + (tests[0] if scalar == "half" else "0")  # Any device can store a half.
+            yield f"#else\n#pragma OPENCL EXTENSION {_EXTENSIONS[scalar]} : enable"
+        yield macro + " + ".join(tests) + "\n#endif" * (scalar in _EXTENSIONS)
+    terms = "".join(f" + __gn_{scalar}(T)" for scalar in _SCALARS)
+    yield f"#define __gn_number(T) __builtin_types_compatible_p(T, bool){terms}"
+
+
+def _questions(name: str, field: Field) -> Iterator[str]:
+    def type_at(path: str) -> str:
+        return f"__typeof__((*(__global {name}*)0){path})" if path else name
+
+    element = type_at(field.path + "[0]" * field.rank)
+    is_member = field.path.startswith(".")
+    yield f"__builtin_offsetof({name}, {field.path[1:]})" if is_member else "0"
+    yield f"sizeof({type_at(field.path)})"
+    yield from (f"sizeof({element})", f"__alignof__({element})", f"__gn_number({element})")
+    for inner in field.fields:
+        yield from _questions(name, inner)
+
+
+def _answer(field: Field, told: Iterator[int], start: int) -> tuple[Member, dtypes.Field]:
+    """A field of the struct that is at `start` in the outermost. An array is a struct too."""
+    offset, whole, size, alignment, number = (next(told) for _ in range(5))
+    inner = {member: _answer(member, told, offset) for member in field.fields}
+    if number:
+        element = list(BUILT_IN.values())[number]
+    else:
+        members = _flattened([member for x, (member, _) in inner.items() if not x.overlaps])
+        element = ValueType(size, alignment, None, Kind.STRUCT, members=members)
+        element = _with_fields(element, [named for _, named in inner.values()])
+    starts, name = range(0, whole, size or 1), field.path.rpartition(".")[2]
+    fields = tuple(element.find_fields(())) if element.find_fields else ()
+    named = dtypes.Field(name, offset - start, len(starts), size, fields)
+    if field.rank:
+        members = _flattened([Member(at, element) for at in starts[: _MOST_MEMBERS + 1]])
+        element = ValueType(whole, alignment, None, Kind.STRUCT, members=members)
+        element = _with_fields(element, [named])
+    return Member(offset - start, element), named
+
+
+def _flattened(members: Sequence[Member]) -> tuple[Member, ...]:
+    flat = []
+    for offset, found in members:
+        lanes = found.members[:3] if found.is_padded else found.members
+        flat += [Member(offset + at, lane) for at, lane in lanes] or [Member(offset, found)]
+    return tuple(flat[:_MOST_MEMBERS])
+
+
+def local(element: ValueType) -> ValueType:
+    """The type of a `__local` pointer to some type."""
+    return dataclasses.replace(element, kind=Kind.LOCAL, dtype=None, members=(), is_padded=False)

@@ -1,0 +1,1 @@
+"""Graphs of primitive operations, and the compiler that makes kernels of them."""

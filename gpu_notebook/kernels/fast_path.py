@@ -1,0 +1,170 @@
+"""A quick check for the usual launch: numbers that fit, and arrays already on the device.
+
+It is straight-line Python written for one signature, because a loop over the parameters would cost
+more than the launch itself. It accepts only what `arguments.Call` would accept with no copy, and
+leaves every other case, and every message, to that.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from gpu_notebook.backends.interface import Argument, Buffer, Device
+from gpu_notebook.backends.signature import Kind, Parameter, Signature
+from gpu_notebook.frontends.opencl.local import local_bytes
+from gpu_notebook.kernels.scalars import Refusal, bounds, to_number
+from gpu_notebook.tensors.arrays import buffer_of
+from gpu_notebook.tensors.state import state
+from gpu_notebook.tensors.storage import Storage, tick
+from gpu_notebook.tensors.tensor import Tensor
+
+Shortcut = Callable[[Sequence[Any]], Sequence[Argument] | None]
+
+_MOST_POINTERS = 32  # Each pair of them takes a line.
+
+# Only indices and numbers are put into these, never a user's text.
+_NUMBER = """
+    if type(v{i}) is not {python_type} or not {low!r} <= v{i} <= {high!r}:
+        try:
+            v{i} = to_number(v{i}, dtype{i})
+        except Refusal:
+            return None
+"""
+_LOCAL = """
+    try:
+        v{i} = local_bytes(v{i}, {size})
+    except Refusal:
+        return None
+"""
+_POINTER = """
+    if type(v{i}) is Tensor:
+        storage = v{i}._storage
+        if type(storage) is Storage:
+            if v{i}._requires_grad and state.tracks_gradients:
+                return None
+            v{i} = storage.buffer
+        else:
+            v{i}, storage, borrowed = part(v{i}, {alignment}, {is_written}), storage.base, True
+        if v{i} is None or storage.device is not device or storage.dtype not in dtypes{i}:
+            return None{note_write}{tensor_fit}
+    elif v{i} is not None:
+        v{i} = borrow(v{i}, dtypes{i})
+        if v{i} is None or v{i}.address % {alignment}{or_ragged}:
+            return None
+        borrowed = True
+"""
+_NOTE_WRITE = """
+        if not storage.writable or storage in state.inputs:
+            return None
+        storage.written = tick()"""
+_TENSOR_FIT = """
+        if v{i}.address % {alignment} or v{i}.nbytes % {size}:
+            return None"""
+# Only views, and arrays of other libraries, can overlap in part.
+_OVERLAP = """
+        if v{i} and v{j} and -v{i}.nbytes < v{i}.address - v{j}.address < v{j}.nbytes:
+            if v{i}.address != v{j}.address or v{i}.nbytes != v{j}.nbytes:
+                return None
+"""
+
+
+def never(values: Sequence[Any]) -> None:
+    """The short cut that is never taken."""
+
+
+class Shortcuts:
+    """`check(values)` gives the arguments for the device, or None if the long way is needed."""
+
+    def __init__(self, device: Device, signature: Signature) -> None:
+        self._parameters = signature.parameters
+        self._dtypes: list[set[np.dtype[Any]]] = [set() for _ in signature.parameters]
+        self.check: Shortcut = never
+        is_plain = all(map(_is_plain, self._parameters))
+        if is_plain and sum(p.is_pointer for p in self._parameters) <= _MOST_POINTERS:
+            self.check = self._compile(device)
+
+    def learn(self, values: Sequence[Any]) -> None:
+        """Remember the dtypes of a launch that passed the full checks."""
+        for dtypes, value in zip(self._dtypes, values, strict=True):
+            if isinstance(dtype := getattr(value, "dtype", None), np.dtype):
+                dtypes.add(dtype)
+
+    def _compile(self, device: Device) -> Shortcut:
+        names: dict[str, Any] = {
+            "Refusal": Refusal,
+            "Storage": Storage,
+            "Tensor": Tensor,
+            "borrow": device.borrow,
+            "device": device,
+            "local_bytes": local_bytes,
+            "part": _part,
+            "state": state,
+            "tick": tick,
+            "to_number": to_number,
+        }
+        for i, parameter in enumerate(self._parameters):
+            names[f"dtype{i}"], names[f"dtypes{i}"] = parameter.type.dtype, self._dtypes[i]
+        exec(_source(self._parameters), names)
+        check: Shortcut = names["check"]
+        return check
+
+
+def _part(view: Tensor, alignment: int, is_written: bool) -> Buffer | None:
+    """The long way notes which part is written, where a backward pass may need the others."""
+    base = view._storage.base
+    if base.buffer is None or (is_written and base.is_saved):
+        return None
+    if view._tracks() and state.tracks_gradients:
+        return None
+    buffer = buffer_of(view._storage)
+    return None if buffer is None or buffer.address % alignment else buffer
+
+
+def _is_plain(parameter: Parameter) -> bool:
+    if parameter.is_pointer:
+        return not parameter.type.is_padded
+    return parameter.type.dtype is not None or parameter.type.kind is Kind.LOCAL
+
+
+def _source(parameters: Sequence[Parameter]) -> str:
+    variables = "(" + "".join(f"v{i}, " for i in range(len(parameters))) + ")"
+    pointers = [(i, p) for i, p in enumerate(parameters) if p.is_pointer]
+    overlaps = [
+        _OVERLAP.format(i=i, j=j)
+        for (i, first), (j, second) in itertools.combinations(pointers, 2)
+        if not (first.is_const and second.is_const)
+    ]
+    lines = [
+        "def check(values):",
+        f"    if len(values) != {len(parameters)}:",
+        "        return None",
+        f"    {variables} = values",
+        "    borrowed = False",
+        *(_parameter_source(i, parameter) for i, parameter in enumerate(parameters)),
+        *(["    if borrowed:", *overlaps] if overlaps else []),
+        f"    return {variables}",
+    ]
+    return "\n".join(lines)
+
+
+def _parameter_source(i: int, parameter: Parameter) -> str:
+    size, alignment, dtype = parameter.type.size, parameter.type.alignment, parameter.type.dtype
+    if parameter.type.kind is Kind.LOCAL:
+        return _LOCAL.format(i=i, size=size or 1)
+    if not parameter.is_pointer and dtype is not None:
+        python_type = {"f": "float", "b": "bool"}.get(dtype.kind, "int")
+        low, high = bounds(dtype)
+        return _NUMBER.format(i=i, python_type=python_type, low=low, high=high)
+    is_wide = dtype is None and size > 0  # Its elements may be smaller than its type.
+    return _POINTER.format(
+        i=i,
+        alignment=alignment,
+        is_written=not parameter.is_const,
+        note_write="" if parameter.is_const else _NOTE_WRITE,
+        or_ragged=f" or v{i}.nbytes % {size}" if is_wide else "",
+        tensor_fit=_TENSOR_FIT.format(i=i, alignment=alignment, size=size) if is_wide else "",
+    )

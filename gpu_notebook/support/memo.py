@@ -1,0 +1,29 @@
+"""A cache that threads can share."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+from gpu_notebook.support.locks import new_lock
+
+_T = TypeVar("_T")
+
+
+class Memo:
+    """Makes each thing once, however many threads ask. It forgets the least recently used."""
+
+    def __init__(self, most: int | None = None) -> None:
+        self._most = most
+        self._made: OrderedDict[Hashable, Any] = OrderedDict()
+        self._lock = new_lock()
+
+    def get(self, key: Hashable, make: Callable[[], _T]) -> _T:
+        with self._lock:
+            made: _T = self._made[key] if key in self._made else make()
+            self._made[key] = made
+            self._made.move_to_end(key)  # An interrupt must not find it taken out.
+            if self._most is not None and len(self._made) > self._most:
+                self._made.popitem(last=False)
+            return made

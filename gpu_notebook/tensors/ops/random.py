@@ -1,0 +1,168 @@
+"""Random numbers, made on the device from a counter that lives there, so each replay gets new ones.
+
+An element is a hash of the counter and its position. All devices give the same uniform numbers.
+"""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import math
+import os
+import secrets
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from gpu_notebook.backends.interface import Device
+from gpu_notebook.backends.selection import resolve
+from gpu_notebook.errors import DeviceError, TapeError
+from gpu_notebook.graph.primitives import FLOAT32, INT64
+from gpu_notebook.support.locks import new_lock
+from gpu_notebook.support.tracebacks import public
+from gpu_notebook.tensors import dispatch, ops
+from gpu_notebook.tensors.ops.creation import Shape, checked_shape, leaf
+from gpu_notebook.tensors.ops.operands import apply, computable, integer
+from gpu_notebook.tensors.state import changed, state
+from gpu_notebook.tensors.tensor import Tensor
+
+_STRIDE = 0x61C8864680B583EB  # Odd, so that the counter takes every value.
+
+_lock = new_lock()
+_counters: dict[Device, Tensor] = {}
+_seed = _child_seed = secrets.randbits(63)
+_forks = 0  # Since the seed was set.
+
+
+@public
+def manual_seed(seed: int) -> None:
+    """Make all later random numbers repeatable: on every device, in tapes, layers and `fit`."""
+    global _seed, _forks
+    if state.recording is not None:
+        raise TapeError(
+            "call `manual_seed` outside the tape; it holds for tapes that already exist"
+        )
+    with _lock:
+        _seed = (integer("manual_seed", seed, "the seed") + 2**63) % 2**64 - 2**63
+        _forks = 0
+        for counter in _counters.values():
+            counter.assign(_seed)
+
+
+def next_key(device: Device) -> Tensor:
+    with _lock:
+        if device not in _counters:
+            counter = ops.tensor(_seed, INT64, device.name)
+            device.in_each_fork(functools.partial(_reseed_in_child, device, counter))
+            _counters[device] = counter
+        counter = _counters[device]
+        key = counter.copy()
+        dispatch.overwrite(counter._storage, (counter + _STRIDE)._storage)
+    return key
+
+
+def _before_fork() -> None:
+    """Each child draws other numbers, which its parent's seed makes repeatable."""
+    global _forks, _child_seed
+    _forks += 1
+    digest = hashlib.sha256(f"{_seed} {_forks}".encode()).digest()
+    _child_seed = int.from_bytes(digest[:8], signed=True)
+
+
+def _in_child() -> None:
+    global _seed, _forks
+    _seed, _forks = _child_seed, 0
+    for device in [device for device in _counters if device.name != "cpu"]:
+        del _counters[device]
+
+
+def _reseed_in_child(device: Device, counter: Tensor) -> None:
+    """In place, since inherited tapes read it."""
+    try:
+        with changed(recording=None):
+            counter.assign(_child_seed)
+    except DeviceError:  # The child has no copy of it.
+        if _counters.get(device) is counter:
+            del _counters[device]
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_child=_in_child)
+
+
+def _draw(device: Device, count: int, dtype: np.dtype[Any], streams: int) -> list[Tensor]:
+    key = next_key(device)
+    starts = (stream * count for stream in range(streams))
+    return [
+        apply("random", [key, ops.arange(start, start + count, device=device.name)], dtype.name)
+        for start in starts
+    ]
+
+
+def _sample(
+    name: str,
+    shape: Shape,
+    dtype: DTypeLike | None,
+    device: str | None,
+    requires_grad: bool,
+    streams: int,
+    transform: Callable[..., Tensor],
+) -> Tensor:
+    lengths, wanted = checked_shape(shape), computable(name, FLOAT32 if dtype is None else dtype)
+    if wanted.kind != "f":
+        raise TypeError(f"{name} gives float32 or float64, not {wanted}")
+    # A variable is a leaf, which is made once.
+    with changed(recording=None if requires_grad else state.recording):
+        return transform(*_draw(resolve(device), math.prod(lengths), wanted, streams)).reshape(
+            lengths
+        )
+
+
+@public
+def uniform(
+    shape: Shape = (),
+    low: float = 0.0,
+    high: float = 1.0,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+    requires_grad: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """Random numbers between `low` and `high`. By default they are below 1."""
+
+    def scaled(u: Tensor) -> Tensor:
+        return u if (low, high) == (0, 1) else u * (high - low) + low
+
+    _check_numbers("uniform", low=low, high=high)
+    return leaf(
+        _sample("uniform", shape, dtype, device, requires_grad, 1, scaled), requires_grad, name
+    )
+
+
+@public
+def normal(
+    shape: Shape = (),
+    mean: float = 0.0,
+    std: float = 1.0,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+    requires_grad: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """Normally distributed random numbers."""
+
+    def box_muller(u: Tensor, v: Tensor) -> Tensor:
+        return ops.sqrt(-2 * ops.log(1 - u)) * ops.cos(2 * math.pi * v) * std + mean
+
+    _check_numbers("normal", mean=mean, std=std)
+    return leaf(
+        _sample("normal", shape, dtype, device, requires_grad, 2, box_muller), requires_grad, name
+    )
+
+
+def _check_numbers(name: str, **values: object) -> None:
+    for parameter, value in values.items():
+        if not isinstance(value, int | float | np.number):
+            raise TypeError(f"{name}(shape, ...): `{parameter}` must be a number, not {value!r}")

@@ -1,0 +1,275 @@
+"""A tensor's elements, apart from the history that gives its gradient.
+
+They are a `Storage`, which has memory, or a `View`, which is a storage and a layout.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpu_notebook.backends.interface import Buffer, Device
+from gpu_notebook.errors import DeviceError, TapeError
+from gpu_notebook.graph import layout as layouts
+from gpu_notebook.graph.layout import Layout
+from gpu_notebook.graph.layout import Shape as Shape
+
+if TYPE_CHECKING:
+    from gpu_notebook.graph.primitives import Node
+    from gpu_notebook.tensors.gradients import Gradient
+    from gpu_notebook.tensors.ops.elements import Taken
+
+tick = itertools.count(1).__next__  # The time, for telling whether a write came after a read.
+
+
+class Clock:
+    """When a tape last ran. Its storages share it, so that a run need not visit each."""
+
+    __slots__ = ("time",)
+
+    def __init__(self) -> None:
+        self.time = 0
+
+
+class Writes:
+    """When the elements of a storage were last written."""
+
+    def __init__(self) -> None:
+        self._whole = 0
+        self._each: NDArray[np.int64] | None = None
+
+    def note(self, storage: Storage, layout: Layout | None) -> None:
+        """Elements are told apart only where a backward pass may need the others."""
+        if layout is None or not storage.is_saved:
+            self._whole = tick()
+            return
+        if self._each is None:
+            self._each = np.zeros(math.prod(storage.shape), np.int64)
+        layouts.in_numpy(self._each, layout, self._each.dtype)[...] = tick()
+
+    def last(self, layout: Layout) -> int:
+        if self._each is None:
+            return self._whole
+        return int(layouts.in_numpy(self._each, layout, self._each.dtype).max(initial=self._whole))
+
+
+class Step(NamedTuple):
+    """A reshape, transpose, slice or broadcast, with those before it."""
+
+    previous: Step | None
+    op: str
+    attributes: tuple[Any, ...]
+    operand_shape: Shape
+
+
+class Elements(ABC):
+    """`grad` is that of its first leaf, for names and files."""
+
+    __slots__ = ("__weakref__", "device", "dtype", "grad", "name", "shape")
+
+    device: Device
+    dtype: np.dtype[Any]
+    shape: Shape
+    name: str | None
+    grad: Gradient | None
+    layout: Layout
+    last_step: Step | None
+
+    @property
+    @abstractmethod
+    def base(self) -> Storage:
+        """The storage that they lie in."""
+
+    @abstractmethod
+    def view(self) -> Any:
+        """As an array of the device's own library, over the same memory."""
+
+    @abstractmethod
+    def viewed(self, op: str, attributes: tuple[Any, ...]) -> View | None:
+        """The result of a checked primitive. None for a reshape that has to copy."""
+
+    @abstractmethod
+    def span(self) -> Buffer:
+        """The memory from the first of them to the last."""
+
+    @property
+    def is_gradient(self) -> bool:
+        """Whether they are what `grad` gave, and no view of that."""
+        return False
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether they are all those of their storage, in its order."""
+        return self.layout.is_contiguous and math.prod(self.shape) == math.prod(self.base.shape)
+
+    def steps(self, after: Step | None = None) -> list[Step]:
+        """What leads to them from their storage, or from an earlier step."""
+        found, step = [], self.last_step
+        while step is not None and step is not after:
+            found.append(step)
+            step = step.previous
+        return found[::-1]
+
+    def described(self) -> str:
+        if self.name is not None:
+            return f"`{self.name}`"
+        name = self.base.name
+        return f"a tensor of shape {self.shape}" if name is None else f"a view of `{name}`"
+
+
+class Storage(Elements):
+    """`buffer` is None for the result of a recorded operation until its tape runs."""
+
+    __slots__ = (
+        *("buffer", "checksum", "clocks", "is_exposed", "is_saved", "moved", "partial_writes"),
+        *("misordered", "replayed", "taken", "writable", "written"),
+    )
+    last_step = None
+
+    def __init__(
+        self, device: Device, shape: Shape, dtype: np.dtype[Any], buffer: Buffer | None
+    ) -> None:
+        if device.lacks and dtype.name in device.lacks:
+            raise DeviceError(
+                f"{device.name} has no {dtype}. Use float32, as in `gn.tensor(data, np.float32)`, "
+                "or another device."
+            )
+        self.device, self.shape, self.dtype, self.buffer = device, shape, dtype, buffer
+        self.name = self.grad = None
+        self.writable = True
+        # For a module's variable: what is wrong with the order of a dtype's fields, if anything.
+        self.misordered: Callable[[np.dtype[Any]], str | None] | None = None
+        self.written = 0  # Outside tapes.
+        self.partial_writes: Writes | None = None  # Those through views.
+        self.replayed = 0  # By tapes that are gone.
+        self.clocks: tuple[Clock, ...] = ()  # Of the tapes that overwrite it.
+        self.taken: Taken | None = None
+        self.moved = 0  # When `Module.to` gave its tensor another storage.
+        self.is_saved = False  # Whether a backward pass has ever needed it.
+        self.is_exposed = False  # Whether it can change unseen, as when another library shares it.
+        self.checksum: int | None = None  # From when it was exposed, if it had been saved by then.
+
+    @property
+    def base(self) -> Storage:
+        return self
+
+    @property
+    def layout(self) -> Layout:  # type: ignore[override]
+        return layouts.contiguous(self.shape)
+
+    def memory(self) -> Buffer:
+        if self.buffer is None:
+            raise TapeError(
+                f"{self.described()} has no value yet: a tape computes it, and that tape has not "
+                "run. Call its `run()` first."
+            )
+        return self.buffer
+
+    span = memory
+
+    def view(self) -> Any:
+        return self.device.view(self.memory(), self.shape, self.dtype)
+
+    def viewed(self, op: str, attributes: tuple[Any, ...]) -> View | None:
+        layout = layouts.after(self.layout, op, attributes)
+        return layout and View(Anchor(self), layout, Step(None, op, attributes, self.shape))
+
+    def note_write(self, layout: Layout | None = None) -> None:
+        """Outside a tape. With a layout, the other elements stay good for a backward pass."""
+        if layout is None or not self.is_saved:
+            self.written = tick()
+        else:
+            self.partial_writes = self.partial_writes or Writes()
+            self.partial_writes.note(self, layout)
+
+    def last_write(self) -> int:
+        """Of all of it."""
+        return max(self.written, self.replayed, *(clock.time for clock in self.clocks))
+
+    def is_written_since(self, time: int, layout: Layout) -> bool:
+        partial = self.partial_writes.last(layout) if self.partial_writes else 0
+        return max(self.last_write(), partial) > time
+
+
+class Anchor:
+    """What a view and the views of it share, so that all can be moved to a copy at once."""
+
+    __slots__ = ("__weakref__", "original", "storage")
+
+    def __init__(self, storage: Storage) -> None:
+        self.storage = self.original = storage
+
+
+class View(Elements):
+    """Eager operations use its layout. A tape records its steps, which it can fuse."""
+
+    __slots__ = ("anchor", "last_step", "layout", "recorded")
+
+    def __init__(self, anchor: Anchor, layout: Layout, last_step: Step | None) -> None:
+        self.anchor, self.layout, self.last_step = anchor, layout, last_step
+        self.device, self.dtype = anchor.storage.device, anchor.storage.dtype
+        self.shape, self.name, self.grad = layout.shape, None, None
+        self.recorded: tuple[Node, Node] | None = None  # Its storage's node in a tape, and its own.
+
+    @property
+    def base(self) -> Storage:
+        return self.anchor.storage
+
+    @property
+    def is_gradient(self) -> bool:
+        return self.last_step is None
+
+    def in_original(self) -> View:
+        """The same view of where it was before it was moved."""
+        return View(Anchor(self.anchor.original), self.layout, self.last_step)
+
+    def span(self) -> Buffer:
+        whole = self.base.memory()
+        start, end = (number * self.dtype.itemsize for number in self.layout.span())
+        return whole if end - start == whole.nbytes else self.device.part(whole, start, end)
+
+    def view(self) -> Any:
+        array = self.anchor.storage.view()
+        if isinstance(array, np.ndarray):
+            return layouts.in_numpy(array, self.layout, self.dtype)
+        for step in self.steps():
+            array = VIEWS[step.op](array, *step.attributes)
+        return array
+
+    def viewed(self, op: str, attributes: tuple[Any, ...]) -> View | None:
+        layout = layouts.after(self.layout, op, attributes)
+        step = Step(self.last_step, op, attributes, self.shape)
+        return layout and View(self.anchor, layout, step)
+
+
+def window(starts: Shape, steps: Shape, shape: Shape) -> tuple[Any, ...]:
+    """The attributes of a slice as an index of NumPy's."""
+    ends = (start + step * count for start, step, count in zip(starts, steps, shape, strict=True))
+    slices = (
+        slice(a, None if b < 0 else b, c) for a, b, c in zip(starts, ends, steps, strict=True)
+    )
+    return (*slices, ...)
+
+
+# The primitives that give views, on arrays of NumPy or CuPy.
+VIEWS: dict[str, Any] = {
+    "reshape": lambda x, shape: x.reshape(shape),
+    "transpose": lambda x, axes: x.transpose(axes),
+    "slice": lambda x, *attributes: x[window(*attributes)],
+    "broadcast": np.broadcast_to,
+}
+
+
+def view_through(elements: Elements, steps: Iterable[tuple[str, tuple[Any, ...]]]) -> Elements:
+    """The view that some checked primitives lead to."""
+    for op, attributes in steps:
+        if (view := elements.viewed(op, attributes)) is None:
+            raise ValueError(f"a {op} of {elements.described()} cannot be a view")
+        elements = view
+    return elements

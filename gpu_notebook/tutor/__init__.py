@@ -1,0 +1,1 @@
+"""What helps a learner with a kernel: the profiler's view, and the grader."""

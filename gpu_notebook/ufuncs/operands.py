@@ -1,0 +1,124 @@
+"""A ufunc's arguments: which it takes, and how they come to have its parameters' types."""
+
+from __future__ import annotations
+
+import numbers
+import sys
+from typing import Any
+
+import numpy as np
+
+from gpu_notebook.backends.arrays import HostArray, as_array
+from gpu_notebook.backends.dtypes import is_bfloat16
+from gpu_notebook.backends.interface import Device
+from gpu_notebook.graph.primitives import DTYPES
+from gpu_notebook.kernels.scalars import Refusal, bounds, described, to_number
+from gpu_notebook.tensors import ops
+from gpu_notebook.tensors.arrays import copy_of
+from gpu_notebook.tensors.state import state
+from gpu_notebook.tensors.storage import Storage
+from gpu_notebook.tensors.tensor import Tensor, over
+from gpu_notebook.ufuncs.functions import DType, Number, ScalarFunction
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, float | int | np.generic | numbers.Number)
+
+
+def is_cupy(value: object) -> bool:
+    return isinstance(value, getattr(sys.modules.get("cupy"), "ndarray", ()))
+
+
+def accepted(value: Any, device: Device) -> Any:
+    """A number, or an array of NumPy, of CuPy or of ours."""
+    if isinstance(value, Tensor):
+        if value._storage.device is not device:
+            raise Refusal(
+                f"is a tensor on {value.device}, and the ufunc is on {device.name}. "
+                f"Move it with `.to({device.name!r})`."
+            )
+        return value
+    if is_cupy(value):
+        return _on_gpu(value, device)
+    if isinstance(value, np.ndarray):
+        return np.asarray(value) if value.ndim else value[()]
+    if is_number(value):
+        return value
+    if isinstance(value, list | tuple | range):
+        try:
+            return np.asarray(value)
+        except (ValueError, TypeError):
+            raise Refusal("is not a rectangular list of numbers.", ValueError) from None
+    try:
+        array = as_array(value)
+    except TypeError as error:
+        raise Refusal(f"is no use: {error}") from None
+    if array is None:
+        if hasattr(value, "to_numpy"):
+            raise Refusal(f"is of type {type(value).__name__}. Pass its `.to_numpy()`.")
+        raise Refusal(f"must be a number or an array, not {described(value)}.")
+    if isinstance(array, HostArray):
+        return array.to_host()
+    return over(copy_of(_on_gpu(array, device), device))
+
+
+def _on_gpu(array: Any, device: Device) -> Any:
+    if device.name != "cuda":
+        raise Refusal(
+            f"is on cuda, and the ufunc is on {device.name}. Compile it for cuda, or move the data "
+            "with `gn.to_host`."
+        )
+    return array
+
+
+def check_dtype(given: DType, wanted: DType) -> None:
+    """Numbers may be rounded to a float, but lose no fraction, sign or NaN."""
+    if given.kind not in "biuf" and not (is_bfloat16(given) and given.names is None):
+        raise Refusal(f"must hold real numbers, not {given}.")
+    if given.kind not in "biu" and wanted.kind != "f":
+        raise Refusal(
+            f"is {wanted}, but got {given}, whose fractions and NaNs would be lost. "
+            f"Declare it `float`, or convert the data with `.astype({wanted.name!r})`."
+        )
+
+
+def number(value: Any, wanted: DType) -> Number:
+    try:
+        return to_number(value, wanted)
+    except Refusal as refusal:
+        raise Refusal(f"is {wanted}, but {refusal}", refusal.kind) from None
+
+
+def check_range(array: Any, wanted: DType) -> None:
+    if wanted.kind != "f" and array.size and not np.can_cast(array.dtype, wanted):
+        if isinstance(array, Tensor) and state.recording is not None:
+            raise Refusal(
+                f"is {wanted}, and a tape cannot check that a tensor of {array.dtype} fits. "
+                f"Convert it with `.astype({wanted.name!r})`, or declare a wider parameter."
+            )
+        low, high = bounds(wanted)
+        for value in array.min().item(), array.max().item():
+            if not low <= value <= high:
+                raise Refusal(f"is {wanted}, but got {value}, which does not fit.", OverflowError)
+
+
+def resident(array: Any, wanted: DType, function: ScalarFunction) -> Tensor:
+    """A tensor that broadcasts as `array` does, over the same memory if that can be."""
+    device = function.device
+    if isinstance(array, Tensor):
+        if array.dtype == wanted or function.reads(array.dtype):
+            return array
+        if array.dtype not in DTYPES:
+            raise Refusal(f"is {wanted}, and a tensor of {array.dtype} cannot be converted.")
+        return ops.astype(array, wanted)
+    if 0 in array.strides:  # It has been broadcast already.
+        array = array[tuple(slice(None if stride else 1) for stride in array.strides)]
+    if isinstance(array, np.ndarray):
+        return over(copy_of(HostArray(array.astype(wanted, copy=False)), device))
+    if array.dtype != wanted and not function.reads(array.dtype):
+        array = array.astype(wanted)
+    if state.recording is None and (buffer := device.borrow(array, (array.dtype,))):
+        return over(Storage(device, array.shape, array.dtype, buffer))
+    source = as_array(array)
+    assert source is not None
+    return over(copy_of(source, device))

@@ -1,0 +1,203 @@
+"""Arrays, and xarray's and Dask's objects, to a device and back."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from gpu_notebook.backends import optional, transfers
+from gpu_notebook.backends.arrays import HostArray, as_array, is_from
+from gpu_notebook.backends.selection import resolve
+from gpu_notebook.errors import DeviceError, TapeError
+from gpu_notebook.kernels.scalars import described
+from gpu_notebook.support.tracebacks import public
+from gpu_notebook.tensors.tensor import Tensor
+from gpu_notebook.ufuncs.operands import is_cupy, is_number
+from gpu_notebook.xarray_dask.patches import mend_where
+
+LIBRARIES = {"cuda": "cupy", "cpu": "numpy"}
+_NUMBERS = "biufc"  # The kinds of dtype that CuPy has.
+
+
+@public
+def array_module(device: str | None = None) -> ModuleType:
+    """`cupy` for the device "cuda" and `numpy` for "cpu", by default for the current one."""
+    name = resolve(device).name
+    if name not in LIBRARIES:
+        raise DeviceError(
+            f"xarray and Dask need an array library, and {name} has none: only cuda (CuPy) and "
+            f"cpu (NumPy) do. Use one of those, or keep the data in NumPy and give it to a "
+            f"JavaScript ufunc on {name}."
+        )
+    return importlib.import_module(LIBRARIES[name])
+
+
+@public
+def to_device(obj: Any, device: str | None = None) -> Any:
+    """A copy of an array, DataArray, Dataset or DataTree, in `gn.array_module(device)`.
+
+    Dask's chunks move when they are computed. Coordinates, and variables of dates or text, stay on
+    the host. Masked elements become NaN.
+    """
+    on_gpu = array_module(device) is not np
+    if on_gpu and "xarray" in sys.modules:
+        with suppress(optional.Unavailable):
+            optional.load("cupy_xarray")  # It registers its accessors.
+        with suppress(ImportError):
+            mend_where()
+    return _moved(obj, _to_gpu if on_gpu else _to_cpu)
+
+
+@public
+def to_host(obj: Any) -> Any:
+    """A copy with its data in NumPy. Dask's chunks move when they are computed."""
+    return _moved(obj, _to_host)
+
+
+@public
+def device_of(obj: Any) -> str:
+    """Where an object's data lives, or Dask's chunks will: "cuda" for CuPy, "cpu" for NumPy.
+
+    For a Dataset whose variables differ, it is like "cuda (air, sst) and cpu (height)".
+    """
+    if is_from(obj, "xarray", "Dataset", "DataTree"):
+        places = defaultdict(list)
+        for node in getattr(obj, "subtree", [obj]):
+            for name, data in node.data_vars.items():
+                if _holds_numbers(data):
+                    places[device_of(data)].append(str(name))
+        if len(places) <= 1:
+            return next(iter(places), "cpu")
+        return " and ".join(f"{place} ({', '.join(names)})" for place, names in places.items())
+    if is_from(obj, "xarray", "DataArray", "Variable"):
+        data = getattr(obj, "variable", obj)._data  # `.data` would read a whole file.
+        return device_of(data) if hasattr(data, "_meta") or is_cupy(data) else "cpu"
+    if is_from(obj, "dask.array", "Array"):
+        return device_of(obj._meta)
+    if isinstance(obj, Tensor):
+        return obj.device
+    return "cuda" if is_cupy(_array(obj)) else "cpu"
+
+
+def _holds_numbers(variable: Any) -> bool:
+    """Of a kind that CuPy has, which pandas's own types are not."""
+    return isinstance(variable.dtype, np.dtype) and variable.dtype.kind in _NUMBERS
+
+
+def _moved(obj: Any, move: Callable[[Any], Any]) -> Any:
+    if is_from(obj, "xarray", "DataTree"):
+        return obj.map_over_datasets(lambda node: _labeled(node, move))
+    if is_from(obj, "xarray", "Dataset", "DataArray"):
+        return _labeled(obj, move)
+    if is_from(obj, "xarray", "Variable"):
+        return obj.to_base_variable().copy(deep=True, data=_moved(obj.data, move))
+    if is_from(obj, "dask.array", "Array"):
+        return _lazy(obj, move)
+    if isinstance(obj, Tensor) and obj.requires_grad:
+        raise TapeError(
+            "this gives an array, which would lose the tensor's gradient: move it with "
+            "`.to(device)`, or pass its `.detach()`"
+        )
+    if isinstance(obj, Tensor) and not (move is _to_gpu and obj.device == "cuda"):
+        is_counted = move is _to_host and obj.device != "cpu"  # By `numpy`.
+        return obj.numpy() if is_counted else move(obj.numpy())
+    return move(obj)
+
+
+def _labeled(obj: Any, move: Callable[[Any], Any]) -> Any:
+    if hasattr(obj, "data_vars"):
+        variables = {name: obj.variables[name] for name in obj.data_vars}
+        data = {
+            name: _moved(x.data, move) if _holds_numbers(x) else x.copy(deep=True)
+            for name, x in variables.items()
+        }
+        result = obj.copy(deep=True, data=data)
+    else:
+        moved = _moved(obj.variable, move)
+        result = obj._replace(moved).copy(deep=True, data=moved)
+    if move is not _to_gpu:
+        for variable in result.coords.variables.values():
+            if device_of(variable) == "cuda":
+                variable.data = _moved(variable.data, _to_host)
+    return result
+
+
+def _lazy(array: Any, move: Callable[[Any], Any]) -> Any:
+    meta = move(np.empty_like(array._meta, shape=(0,)))
+    meta = np.empty_like(meta, shape=(0,) * array.ndim)
+    label = "to-host" if move is _to_host else "to-device"
+    name = f"{label}-{sys.modules['dask'].base.tokenize(array, move)}"
+    return array.map_blocks(move, name=name, dtype=meta.dtype, meta=meta)
+
+
+def _array(obj: Any) -> Any:
+    """As an array of NumPy or of CuPy, where it is."""
+    if isinstance(obj, np.ndarray) or is_cupy(obj):
+        return obj
+    if isinstance(obj, list | tuple) and not all(map(_is_bare, obj)):
+        raise TypeError(
+            f"a {type(obj).__name__} of arrays would become one bare array: pass each on its own"
+        )
+    if is_number(obj) or isinstance(obj, list | tuple | range):
+        return np.asarray(obj)
+    if isinstance(obj, Tensor):
+        return obj._readable().view()
+    array = as_array(obj)
+    if array is None:
+        if hasattr(obj, "to_xarray"):
+            raise TypeError(f"a {type(obj).__name__} cannot be moved; pass its `.to_xarray()`")
+        raise TypeError(f"an array, a DataArray or a Dataset is needed, not {described(obj)}")
+    return array.to_host() if isinstance(array, HostArray) else sys.modules["cupy"].from_dlpack(obj)
+
+
+def _is_bare(item: Any) -> bool:
+    return isinstance(item, np.generic) or not hasattr(item, "shape")
+
+
+def _plain(array: Any) -> Any:
+    """What CuPy can hold. `cpu` takes the same, so that a notebook behaves alike on both."""
+    if array.dtype.kind not in _NUMBERS:
+        raise TypeError(f"a device holds only numbers, not {array.dtype}")
+    array = filled(array)
+    return np.asarray(array, array.dtype.newbyteorder("="))
+
+
+def filled(array: Any) -> Any:
+    """With NaN for its masked elements, if it is a masked array."""
+    if is_from(array, "numpy.ma", "MaskedArray"):
+        return array.astype(np.result_type(array.dtype, np.float32)).filled(np.nan)
+    return array
+
+
+def _to_gpu(array: Any) -> Any:
+    if is_cupy(array := _array(array)):
+        return array.copy("K")
+    array = _plain(array)
+    moved = array_module("cuda").asarray(array)
+    transfers.note("to_device", array.nbytes)
+    return moved
+
+
+def _to_cpu(array: Any) -> Any:
+    if is_cupy(array := _array(array)):
+        return _to_host(array)
+    array = _plain(array)
+    transfers.note("to_device", array.nbytes)
+    return array.copy("K")
+
+
+def _to_host(array: Any) -> Any:
+    if is_cupy(array := _array(array)):
+        source = as_array(array)
+        assert source is not None
+        return source.to_host()
+    if resolve().name == "cpu":  # It stands for the transfer that a GPU would make.
+        transfers.note("to_host", array.nbytes)
+    return array.copy("K")

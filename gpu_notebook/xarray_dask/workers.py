@@ -1,0 +1,39 @@
+"""What the parts of a local cluster do first and last. Importing this imports Dask."""
+
+from __future__ import annotations
+
+import signal
+from collections.abc import Callable
+from typing import Any
+
+from distributed import SchedulerPlugin, WorkerPlugin
+
+from gpu_notebook.backends.selection import use
+from gpu_notebook.xarray_dask.interrupts import stop_launches
+
+
+class LocalWorker(WorkerPlugin):
+    """Dask applies it to the workers that replace dead ones too."""
+
+    def __init__(self, device: str) -> None:
+        self._device = device
+
+    def setup(self, worker: Any) -> None:
+        if worker.nanny:  # It has a process of its own.
+            use(self._device)
+            # Jupyter interrupts a whole process group, and Dask replaces no worker that ends so.
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def teardown(self, worker: Any) -> None:
+        if worker.nanny:
+            stop_launches()  # Dask waits for its threads.
+
+
+class AfterClose(SchedulerPlugin):
+    """A cluster closes its scheduler after its workers."""
+
+    def __init__(self, action: Callable[[], object]) -> None:
+        self._action = action
+
+    async def close(self) -> None:
+        self._action()

@@ -1,0 +1,113 @@
+"""What is outside the dialect is a CompileError at its line."""
+
+import pytest
+
+import gpu_notebook as gn
+from tests.frontends.javascript import fuzzing
+
+
+def refusal(source):
+    with pytest.raises(gn.CompileError) as caught:
+        gn.compile(source, "js")
+    return caught.value
+
+
+def test_the_message_has_a_line_and_a_caret():
+    error = refusal("function k(a) {\n  const é = a[0] + missing;\n  return é;\n}")
+    assert error.line == 2
+    assert str(error) == (
+        "line 2: `missing` is not defined; pass it as an argument or a constant\n"
+        "    2 |   const é = a[0] + missing;\n"
+        "      |                    ^"
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "told"),
+    [
+        ("let x = (1 + ;", "not valid JavaScript"),
+        ("const s = 'text';", "cannot have a string"),
+        ("const o = {x: 1};", "an object"),
+        ("console.log(1);", "`console` is not defined"),
+        ("for (const v of a) {}", "count with an index"),
+        ("try {} catch (e) {}", "try statement"),
+        ("a[0] = 1;", "cannot change `a`"),
+        ("this.thread.x = 1;", "cannot assign to `this.thread.x`"),
+        ("const c = 1; c++;", "`c` is constant"),
+        ("let c = c + 1;", "before its declaration"),
+        ("let c = 1; let c = 2;", "already declared"),
+        ("this.thread.w;", "has no `w`; it has x, y, z"),
+        ("this.constants.size;", "--constant size=VALUE"),
+        ("Math.sine(1);", "`Math` has no `sine`"),
+        ("Math.pow(1);", "takes 2 arguments, not 1"),
+        ("function f(n) { return f(n); } f(1);", "recursion"),
+        ("function f() {} f() + 1;", "is nothing"),
+        ("const v = [1, 2, 3, 4, 5];", "2, 3 or 4 numbers"),
+        ("const v = [1, 2]; v[2];", "none at 2"),
+        ("const v = [1, 2]; v + v;", "`v` is an array of 2"),
+        ("let v = [1, 2]; v = 3;", "cannot be a number"),
+        ("let v = [1, 2], w = v; v = [3, 4]; w[0] = 5;", "may be the same array"),
+        ("let v = [1, 2]; v[(v = [3, 4], 0)];", "while its array is in use"),
+        (
+            "let g; function f() { const v = [1, 2]; for (;;) { if (a) return v; g = v; } } "
+            "f()[0]++;",
+            "may be the same array",
+        ),
+        ("let c = [1, 2]; c = a[0];", "Copy the elements"),
+        ("const f = (v) => () => v; f(1)();", "`f` cannot return a function"),
+        ("var f = () => 1;", "named with `const`"),
+        ("switch (a) { case 0: let u = 1; u++; case 1: u++; }", "before its declaration"),
+        ("a[1, 2];", "its own brackets"),
+        ("i = 0;", "declare it with `let`"),
+        ("sqrt(2);", "write `Math.sqrt`"),
+        ("thread.x;", "write `this.thread`"),
+        ("this.color(0.5);", "takes red, green, blue"),
+        ("a[0][0] + a[1];", "`a` has 2 axes"),
+        ("a[0][0][0][0][0];", "at most 4 axes"),
+        ("(a[0] > 1) === 1;", "boolean with a number"),
+        ("-a[0] ** 2;", "parentheses"),
+        ("010;", "cannot start with 0"),
+        ("a[0] ?? 1;", "the operator `??`"),
+        ("typeof a;", "the operator `typeof`"),
+        ("break;", "in no loop"),
+        ("- " * 5000 + "1;", "nest 120 deep"),
+        ("{" * 5000 + "}" * 5000, "nest 120 deep"),
+        ("Math.abs(" * 5000 + "1" + ")" * 5000, "nest 120 deep"),
+        ("for (;;) " * 110 + ";", "nest"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_refused_lines(line, told):
+    error = refusal(f"function k(a) {{\n{line}\nreturn 0;\n}}")
+    assert (error.line, told in str(error)) == (2, True), str(error)
+
+
+@pytest.mark.parametrize(
+    ("source", "told"),
+    [
+        ("", "there is no kernel"),
+        ("function k() { return 1;", "}"),
+        ("function k() {}", "must return a number"),
+        ("function k(a) { a[0][0]; return a[1]; }", "Return its elements"),
+        ("function k() { this.color(0, 0, 0); return 1; }", "cannot return a value too"),
+        ("function f() { return g(); } function g() { return f(); }", "recursion"),
+        ("const gpu = new GPU(); function k() { return 1; }", "`new`"),
+        ("const gpu = new GPU(), k = gpu.createKernel(() => 1);", "write only the functions"),
+        ("const R = Math.random(); function k() { return R; }", "cannot be random"),
+        ("const V = [1, 2]; function k() { return V[0]++; }", "all threads share `V`"),
+        ("k(); function k() { return 1; }", "outside a function"),
+        ("function k() { return 1; }" + " " * 200_000, "the limit"),
+        (
+            "".join(f"function f{n}() {{ return f{n + 1}() + f{n + 1}(); }}" for n in range(30))
+            + "function f30() { return 1; }",
+            "20,000 operations",
+        ),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_refused_sources(source, told):
+    assert told in str(refusal(source))
+
+
+def test_damaged_programs_give_only_compile_errors():
+    assert 20 < fuzzing.accepted(range(1000)) < 900
