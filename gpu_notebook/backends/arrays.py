@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_notebook.backends import transfers
-from gpu_notebook.backends.dtypes import bfloat16
 from gpu_notebook.backends.interface import Buffer, Device
+from gpu_notebook.backends.structured import bfloat16
 
 _FAR = 1 << 51  # No array is so long.
 _DLPACK_CUDA = (2, 13)  # Device and managed memory.
-_MOST_OVERLAP_WORK: Any = 1_000_000  # NumPy's annotations allow only its own constants.
+_MAX_OVERLAP_WORK: Any = 1_000_000  # NumPy's annotations allow only its own constants.
 
 
 class Array(ABC):
@@ -72,7 +72,7 @@ class Array(ABC):
         try:  # NumPy reads no element to answer, so only the distance matters.
             a = outline(2 * _FAR, self.shape, self.strides, self.dtype.itemsize)
             b = outline(2 * _FAR + distance, other.shape, other.strides, other.dtype.itemsize)
-            return np.shares_memory(a, b, max_work=_MOST_OVERLAP_WORK)
+            return np.shares_memory(a, b, max_work=_MAX_OVERLAP_WORK)
         except np.exceptions.TooHardError:
             return True
 

@@ -11,12 +11,12 @@ from typing import TextIO
 
 from gpu_notebook.support.locks import new_lock
 
-MOST_LINES, MOST_CHARACTERS = 10_000, 500_000  # Of each stream, in one run of a cell.
+MAX_LINES, MAX_CHARACTERS = 10_000, 500_000  # Of each stream, in one run of a cell.
 _ENDING_LINES, _ENDING_CHARACTERS = 20, 2000
-_MOST_ENDINGS = 10
-_MOST_REMEMBERED = 64
+_MAX_ENDINGS = 10
+_MAX_REMEMBERED = 64
 _NOTICE = (
-    f"[Output is cut here: a cell shows {MOST_LINES:,} lines or {MOST_CHARACTERS:,} characters. "
+    f"[Output is cut here: a cell shows {MAX_LINES:,} lines or {MAX_CHARACTERS:,} characters. "
     "The code runs on.]\n"
 )
 
@@ -25,9 +25,9 @@ _NOTICE = (
 class _Room:
     """What a stream of a cell may still show."""
 
-    lines: int = MOST_LINES
-    characters: int = MOST_CHARACTERS
-    endings: int = _MOST_ENDINGS
+    lines: int = MAX_LINES
+    characters: int = MAX_CHARACTERS
+    endings: int = _MAX_ENDINGS
     is_cut: bool = False
 
     def take(self, text: str) -> str:
@@ -94,6 +94,6 @@ def _room(stream: TextIO) -> _Room | None:
         return None
     room = _rooms.setdefault(key := (cell, stream.name), _Room())
     _rooms.move_to_end(key)
-    if len(_rooms) > _MOST_REMEMBERED:
+    if len(_rooms) > _MAX_REMEMBERED:
         _rooms.popitem(last=False)
     return room

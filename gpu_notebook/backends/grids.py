@@ -27,19 +27,20 @@ from gpu_notebook.backends.stepping import LaunchReplay
 from gpu_notebook.codegen import cuda, ir, teams, tiles
 from gpu_notebook.codegen.shells.base import ENTRY, Printed
 from gpu_notebook.codegen.shells.c import CudaShell
+from gpu_notebook.codegen.tuning import Tuning
 from gpu_notebook.toolchain.source import Source
 
-_MOST_CHAINED = 32
-_MOST_CHAINED_BUFFERS = 400  # A launch takes 4 KB of parameters.
+_MAX_CHAINED = 32
+_MAX_CHAINED_BUFFERS = 400  # A launch takes 4 KB of parameters.
 _BLOCKS_TO_FILL = 128
 
 
-def tuning(has_blas: bool, most_buffers: float = math.inf) -> ir.Tuning:
-    return ir.Tuning(
+def tuning(has_blas: bool, most_buffers: float = math.inf) -> Tuning:
+    return Tuning(
         longest_row=8192,
         longest_column=128,
-        least_product=1 << 17,
-        fuses_products=False,
+        min_matmul_work=1 << 17,
+        fuses_matmuls=False,
         has_blas=has_blas,
         has_tiles=True,
         most_buffers=most_buffers,
@@ -63,7 +64,7 @@ class _Entry(NamedTuple):
 
 def source(kernels: Sequence[ir.Kernel | None]) -> str:
     """Each tiled product is compiled on its own."""
-    products = dict.fromkeys(k for k in kernels if k and k.product and k.product.is_tiled)
+    products = dict.fromkeys(k for k in kernels if k and k.matmul and k.matmul.is_tiled)
     return "\n".join([_entries(kernels), *(_tiles(kernel, False).text for kernel in products)])
 
 
@@ -87,10 +88,10 @@ def _launches(kernels: Sequence[ir.Kernel | None]) -> Iterator[tuple[range, _Ent
     start = 0
     while start < len(kernels):
         first = kernels[start]
-        if first is None or first.product:
+        if first is None or first.matmul:
             yield range(start, start := start + 1), None
             continue
-        chain = _chain(kernels[start : start + _MOST_CHAINED]) or (first,)
+        chain = _chain(kernels[start : start + _MAX_CHAINED]) or (first,)
         entry = entries.setdefault(chain, _Entry(f"launch{len(entries)}", chain))
         yield range(start, start := start + len(chain)), entry
 
@@ -98,9 +99,9 @@ def _launches(kernels: Sequence[ir.Kernel | None]) -> Iterator[tuple[range, _Ent
 def _chain(kernels: Sequence[ir.Kernel | None]) -> tuple[ir.Kernel, ...]:
     chain, buffers = [], 0
     for kernel in kernels:
-        if kernel is None or kernel.product or not teams.is_small(kernel):
+        if kernel is None or kernel.matmul or not teams.is_small(kernel):
             break
-        if (buffers := buffers + len(kernel.buffers)) > _MOST_CHAINED_BUFFERS:
+        if (buffers := buffers + len(kernel.buffers)) > _MAX_CHAINED_BUFFERS:
             break
         chain.append(kernel)
     return tuple(chain)
@@ -132,7 +133,7 @@ class GridReplay(LaunchReplay):
 
 def launcher(device: Device, kernel: ir.Kernel) -> Callable[[Sequence[Buffer]], None]:
     """Runs one kernel, with code that serves other sizes too."""
-    if kernel.product:
+    if kernel.matmul:
         return _tiled_launcher(device, kernel, lifts=True)
 
     @functools.cache

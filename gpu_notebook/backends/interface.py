@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_notebook.backends.signature import Signature
-from gpu_notebook.codegen.ir import Kernel, Tuning
+from gpu_notebook.codegen.ir import Kernel
+from gpu_notebook.codegen.tuning import Tuning
 from gpu_notebook.support.interrupts import Cleanup
 from gpu_notebook.toolchain.diagnostics import Diagnostic
 from gpu_notebook.toolchain.source import Source

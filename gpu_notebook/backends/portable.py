@@ -34,13 +34,13 @@ from gpu_notebook.errors import DeviceError
 from gpu_notebook.support.locks import new_lock
 from gpu_notebook.toolchain.source import Source
 
-MOST_BUFFERS = 28  # Metal has 31 for all purposes, and wgpu takes some.
+MAX_BUFFERS = 28  # Metal has 31 for all purposes, and wgpu takes some.
 
-_MOST_PARAMETER_BYTES = 1024  # That OpenCL promises.
+_MAX_PARAMETER_BYTES = 1024  # That OpenCL promises.
 _POSITION_WORK = 256  # Work counts the multiplications of a product.
-_LEAST_FIXED_WORK = 1 << 26  # A smaller kernel is better shared than compiled for its sizes.
-_MOST_SUBMITTED_WORK = 1 << 32  # 40 ms at 100 billion a second. Metal allows a few hundred.
-_MOST_FUNCTIONS = 2048
+_MIN_FIXED_WORK = 1 << 26  # A smaller kernel is better shared than compiled for its sizes.
+_MAX_SUBMITTED_WORK = 1 << 32  # 40 ms at 100 billion a second. Metal allows a few hundred.
+_MAX_FUNCTIONS = 2048
 
 
 class Bound(NamedTuple):
@@ -74,7 +74,7 @@ class PortableDevice(Device):
 
     def __init__(self, name: str, adapter: Adapter, most_buffers: int) -> None:
         self.name, self.adapter = name, adapter
-        self.tuning = grids.tuning(has_blas=False, most_buffers=min(most_buffers, MOST_BUFFERS))
+        self.tuning = grids.tuning(has_blas=False, most_buffers=min(most_buffers, MAX_BUFFERS))
         self._blocks_to_fill = 96 if adapter.kind == "discrete" else 32
         self._work = self._unstarted_work = 0
         self._most_work = 1 << (31 if adapter.kind == "software" else 35)
@@ -132,7 +132,7 @@ class PortableDevice(Device):
         if self._work > self._most_work:
             self.synchronize()
             self._work = self._unstarted_work = 0
-        elif self._unstarted_work + work > _MOST_SUBMITTED_WORK:
+        elif self._unstarted_work + work > _MAX_SUBMITTED_WORK:
             self.start()
             self._unstarted_work = 0
         self._work += work
@@ -144,17 +144,17 @@ class PortableDevice(Device):
 
     def _print(self, kernel: ir.Kernel, bindings: tuple[int, ...], lifts: bool) -> Printed:
         shell = self.shell(kernel, bindings, lifts)
-        if kernel.product:
+        if kernel.matmul:
             printed = tiles.print_product(shell, self._blocks_to_fill)
         else:
             printed = portable.print_kernel(shell)
-        is_too_long = len(printed.numbers) + 16 * len(bindings) > _MOST_PARAMETER_BYTES
+        is_too_long = len(printed.numbers) + 16 * len(bindings) > _MAX_PARAMETER_BYTES
         return self._print(kernel, bindings, False) if is_too_long else printed
 
     def _launches(self, prepared: Sequence[tuple[Printed, Bound]]) -> list[UserLaunch]:
         launches = []
         with self._compiling:
-            if len(self._functions) > _MOST_FUNCTIONS:
+            if len(self._functions) > _MAX_FUNCTIONS:
                 self._functions.clear()
             self._compile({p.text: (p, b) for p, b in prepared if p.text not in self._functions})
             for printed, bound in prepared:
@@ -184,7 +184,7 @@ class PortableDevice(Device):
 
 
 def _work(kernel: ir.Kernel) -> int:
-    if product := kernel.product:
+    if product := kernel.matmul:
         return math.prod(kernel.shape) * product.depth // product.parts
     return math.prod(kernel.shape) // kernel.parts * _POSITION_WORK
 
@@ -193,14 +193,14 @@ def _batches(works: Sequence[int]) -> dict[int, int]:
     """Runs of calls that one submission may hold: the work of each, by its first call."""
     batches, first = {0: 0}, 0
     for number, work in enumerate(works):
-        if batches[first] + work > _MOST_SUBMITTED_WORK:
+        if batches[first] + work > _MAX_SUBMITTED_WORK:
             first = number
         batches[first] = batches.get(first, 0) + work
     return batches
 
 
 def _is_small(kernel: ir.Kernel) -> bool:
-    return _work(kernel) < _LEAST_FIXED_WORK
+    return _work(kernel) < _MIN_FIXED_WORK
 
 
 def _numbered(number: int, text: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpu_notebook.backends.dtypes import Field
+from gpu_notebook.backends.structured import Field
 
 
 class Kind(Enum):

@@ -89,7 +89,7 @@ class _CudaPrinter(Printer):
             if kernel.guard is not None:
                 self.line(f"if (b{kernel.guard}[0]) return;")
             slot, member = f"threadIdx.x / {team}", f"threadIdx.x % {team}"
-            if not kernel.folds_rows:
+            if not kernel.reduces_rows:
                 slot, member = (
                     f"threadIdx.x % {THREADS // team}",
                     f"threadIdx.x / {THREADS // team}",
@@ -112,7 +112,7 @@ class _CudaPrinter(Printer):
 
     @property
     def _has_lanes(self) -> bool:
-        return self._lanes > 1 and (self._in_loop or not self.kernel.folds_rows)
+        return self._lanes > 1 and (self._in_loop or not self.kernel.reduces_rows)
 
     @property
     def _may_be_spare(self) -> bool:
@@ -137,7 +137,7 @@ class _CudaPrinter(Printer):
                 )
             case ir.Store():
                 self._print_store(statement)
-            case ir.Fold(name, _, op, value):
+            case ir.Reduce(name, _, op, value):
                 total = self._operand(name)
                 self._each(f"{total} = op_{op}({total}, {self._operand(value)});")
             case ir.Keep(name):
@@ -149,7 +149,7 @@ class _CudaPrinter(Printer):
 
     def _print_loop(self, body: Sequence[ir.Statement]) -> None:
         kernel, team = self.kernel, self._team
-        folds = [statement for statement in body if isinstance(statement, ir.Fold)]
+        folds = [statement for statement in body if isinstance(statement, ir.Reduce)]
         for fold in folds:
             self._define(fold.name, fold.dtype, _typed(identity(fold.op, fold.dtype)))
         self._in_loop = True
@@ -163,13 +163,13 @@ class _CudaPrinter(Printer):
         with self.block(f"for (int slot = 0; slot < {self.number(slots)}; slot++)"):
             step = "slot" if team == 1 else f"slot * {team} + member"
             if kernel.parts > 1:
-                step = f"i{kernel.folded[0] - 1} * {self.number(slots * team)} + {step}"
+                step = f"i{kernel.reduced[0] - 1} * {self.number(slots * team)} + {step}"
             self.line(f"{self._int} step = {step};")
             with self.block(f"if ({self._inside(slots * team * kernel.parts)})"):
-                self._print_position("step", kernel.folded)
+                self._print_position("step", kernel.reduced)
                 self._all(body)
         self._in_loop = False
-        apart = 1 if kernel.folds_rows else THREADS // team
+        apart = 1 if kernel.reduces_rows else THREADS // team
         for fold in folds if team > 1 else ():
             total = self._operand(fold.name)
             self._each(f"{total} = across<{team}, {apart}>({total}, COMBINE(op_{fold.op}));")

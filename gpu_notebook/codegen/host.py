@@ -27,10 +27,10 @@ LIBM = ("exp", "log", "log1p", "sin", "cos", "tanh", "erf", "pow")
 
 _PIECE = 2048  # A long last axis is shared out in pieces of so many elements.
 _TASK_WORK = 100_000  # Simple operations on elements; less is not worth another core.
-_MOST_TASKS = 256
-_MOST_LANES = 64
-_LEAST_STREAM = 1 << 20
-_MOST_FLOAT_STEPS = 64  # A longer sum of float32 accumulates in float64.
+_MAX_TASKS = 256
+_MAX_LANES = 64
+_MIN_STREAM = 1 << 20
+_MAX_FLOAT_STEPS = 64  # A longer sum of float32 accumulates in float64.
 _COSTLY = dict.fromkeys((*LIBM, "random"), 12)
 
 
@@ -50,7 +50,7 @@ def tasks(kernel: ir.Kernel) -> int:
         return 1
     cost = sum(_COSTLY.get(s.op, 1) if isinstance(s, ir.Compute) else 1 for s in statements)
     work = math.prod(kernel.shape) // kernel.parts * cost
-    return max(1, min(work // _TASK_WORK, _MOST_TASKS, _units(kernel, kernel.free)))
+    return max(1, min(work // _TASK_WORK, _MAX_TASKS, _units(kernel, kernel.free)))
 
 
 def _units(kernel: ir.Kernel, axes: Iterable[int]) -> int:
@@ -60,7 +60,7 @@ def _units(kernel: ir.Kernel, axes: Iterable[int]) -> int:
 
 
 def _piece(kernel: ir.Kernel) -> int:
-    return 128 if kernel.folded and not kernel.folds_rows else _PIECE
+    return 128 if kernel.reduced and not kernel.reduces_rows else _PIECE
 
 
 def _pieces(kernel: ir.Kernel) -> int:
@@ -76,20 +76,20 @@ class _HostPrinter(Printer):
         ops = {s.op for s in kernel.statements() if isinstance(s, ir.Compute)}
         self._is_costly = bool(ops & _COSTLY.keys()) and kernel.shape[-1] >= 256
         registers = 8 if self._is_costly else 2
-        most = min(registers * vector_bytes // widest, _MOST_LANES)
+        most = min(registers * vector_bytes // widest, _MAX_LANES)
         self._lanes = min(most, power_of_two(kernel.shape[-1]))
         self._count = self._lanes  # The lanes in use; fewer at the end of the last axis.
-        steps = kernel.count(kernel.folded) // kernel.parts
-        self._sums_wide = steps // (self._lanes if kernel.folds_rows else 1) > _MOST_FLOAT_STEPS
+        steps = kernel.count(kernel.reduced) // kernel.parts
+        self._sums_wide = steps // (self._lanes if kernel.reduces_rows else 1) > _MAX_FLOAT_STEPS
 
     def print_function(self, name: str) -> None:
         kernel = self.kernel
-        parameters = "const Strip& strip" if kernel.product else "i64 task"
+        parameters = "const Strip& strip" if kernel.matmul else "i64 task"
         with self.block(f"EXPORT void {name}(void* const* buffers, {parameters})"):
             self.line(f"constexpr int L = {self._lanes};")
             for number, dtype in enumerate(kernel.buffers):
                 self.line(f"auto* b{number} = ({TYPES[dtype]}*)buffers[{number}];")
-            if kernel.product:
+            if kernel.matmul:
                 self._print_strip()
             else:
                 self._print_share(
@@ -98,10 +98,10 @@ class _HostPrinter(Printer):
 
     def _print_strip(self) -> None:
         """The body for some rows of a product, which are fresh in the cache."""
-        assert self.kernel.product is not None
+        assert self.kernel.matmul is not None
         with self.block("for (i64 row = strip.row; row < strip.row + strip.rows; row++)"):
             self.unravel("row", range(self.last), self.kernel.shape, "i64")
-            type = TYPES[self.kernel.product.dtype]
+            type = TYPES[self.kernel.matmul.dtype]
             self.line(
                 f"auto* product = (const {type}*)strip.data + (row - strip.row) * strip.step;"
             )
@@ -164,7 +164,7 @@ class _HostPrinter(Printer):
             case ir.Store(buffer, access, value, adds):
                 verb = "add_to" if adds else "store"
                 self.line(f"{self._touch(verb, buffer, access, self._operand(value))};")
-            case ir.Fold():
+            case ir.Reduce():
                 self._print_fold(statement)
             case ir.Keep(name):
                 self.line(f"kept{name}[slot] = v{name};")
@@ -175,11 +175,11 @@ class _HostPrinter(Printer):
 
     def _print_loop(self, body: Sequence[ir.Statement]) -> None:
         kernel = self.kernel
-        folds = [statement for statement in body if isinstance(statement, ir.Fold)]
+        folds = [statement for statement in body if isinstance(statement, ir.Reduce)]
         for fold in folds:
             start = self._operand(identity(fold.op, self._total_dtype(fold)))
             self.line(f"auto total{fold.name} = {start};")
-        slots = kernel.count(kernel.folded[:-1]) * ceil_divide(kernel.shape[-1], self._lanes)
+        slots = kernel.count(kernel.reduced[:-1]) * ceil_divide(kernel.shape[-1], self._lanes)
         for kept in body:
             if isinstance(kept, ir.Keep):
                 self.line(f"V<{TYPES[kept.dtype]}, L> kept{kept.name}[{slots}];")
@@ -191,30 +191,30 @@ class _HostPrinter(Printer):
                 self.line("slot++;")
 
         with self.block("if (i64 slot = 0; true)" if has_slots else ""):
-            self._print_share(kernel.folded, f"i{kernel.folded[0] - 1}", kernel.parts, print_body)
+            self._print_share(kernel.reduced, f"i{kernel.reduced[0] - 1}", kernel.parts, print_body)
         for fold in folds:
             total = f"total{fold.name}"
-            total = f"{fold.op}_across({total})" if kernel.folds_rows else total
+            total = f"{fold.op}_across({total})" if kernel.reduces_rows else total
             self._define(fold, f"cast<{TYPES[fold.dtype]}>({total})")
 
-    def _print_fold(self, fold: ir.Fold) -> None:
+    def _print_fold(self, fold: ir.Reduce) -> None:
         total, value = f"total{fold.name}", self._operand(fold.value)
         if self._total_dtype(fold) != fold.dtype:
             value = f"cast<f64>({value})"
         combined = f"{total} + {value}" if fold.op == "add" else f"op_{fold.op}({total}, {value})"
-        if self._count < self._lanes and self.kernel.folds_rows:
+        if self._count < self._lanes and self.kernel.reduces_rows:
             combined = f"first<{self._count}, L>() ? {combined} : {total}"
         self.line(f"{total} = {combined};")
 
-    def _total_dtype(self, fold: ir.Fold) -> str:
+    def _total_dtype(self, fold: ir.Reduce) -> str:
         is_float_sum = (fold.op, fold.dtype) == ("add", "float32")
         return "float64" if is_float_sum and self._sums_wide else fold.dtype
 
     def _streams(self, access: ir.Access) -> bool:
         """Whether it reads a large array straight through, with much arithmetic in between."""
-        is_straight = access.strides[-1] == 1 and access.index is None and not self.kernel.product
+        is_straight = access.strides[-1] == 1 and access.index is None and not self.kernel.matmul
         moving = [n for n, stride in zip(self.kernel.shape, access.strides, strict=True) if stride]
-        return is_straight and self._is_costly and math.prod(moving) >= _LEAST_STREAM
+        return is_straight and self._is_costly and math.prod(moving) >= _MIN_STREAM
 
     def _touch(self, verb: str, buffer: int, access: ir.Access, *values: str) -> str:
         arguments = [f"b{buffer} + {self.element(access)}", *values]
@@ -242,7 +242,7 @@ class _HostPrinter(Printer):
 
     def _define(
         self,
-        value: ir.Load | ir.Position | ir.Compute | ir.Check | ir.Fold | ir.Recall,
+        value: ir.Load | ir.Position | ir.Compute | ir.Check | ir.Reduce | ir.Recall,
         expression: str,
     ) -> None:
         self.line(f"V<{TYPES[value.dtype]}, L> v{value.name} = {expression};")

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpu_notebook.codegen.windows import Sliding
+from gpu_notebook.codegen.windows import Composite
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +65,7 @@ class Position:
 
 @dataclass(frozen=True, slots=True)
 class Compute:
-    """An elementwise operation. `product`, with no operands, is an element of Kernel.product."""
+    """An elementwise operation. `product`, with no operands, is an element of Kernel.matmul."""
 
     name: int
     dtype: str
@@ -98,7 +98,7 @@ class Store:
 
 
 @dataclass(frozen=True, slots=True)
-class Fold:
+class Reduce:
     """Inside a Loop: combines a value over the loop. The result is defined after it."""
 
     name: int
@@ -123,12 +123,12 @@ class Recall:
 
 @dataclass(frozen=True, slots=True)
 class Loop:
-    """A pass over the kernel's folded axes."""
+    """A pass over the kernel's reduced axes."""
 
     body: tuple[Statement, ...]
 
 
-Statement = Load | Position | Compute | Check | Store | Fold | Keep | Recall | Loop
+Statement = Load | Position | Compute | Check | Store | Reduce | Keep | Recall | Loop
 
 
 Runs = tuple[tuple[int, int], ...]  # One axis as lengths and strides, outermost first.
@@ -150,7 +150,7 @@ class Matrices:
 
 
 @dataclass(frozen=True, slots=True)
-class Product:
+class Matmul:
     """Matrices in buffer 0 times those in buffer 1.
 
     Unless it `is_tiled`, both are floats with contiguous rows or columns, as BLAS takes them. A
@@ -170,32 +170,32 @@ class Product:
 
 @dataclass(frozen=True, slots=True)
 class Kernel:
-    """`body` runs at every position of the axes that are not folded, in any order.
+    """`body` runs at every position of the axes that are not reduced, in any order.
 
-    With `parts` over 1, the axis before the folded ones has that length, and each of its positions
-    loops over a share of the folded axes. With a product, the last axis is its columns; an empty
+    With `parts` over 1, the axis before the reduced ones has that length, and each of its positions
+    loops over a share of the reduced axes. With a product, the last axis is its columns; an empty
     body then means that it is stored as it is in buffer 2.
     """
 
     buffers: tuple[str, ...]
     shape: tuple[int, ...]
     body: tuple[Statement, ...]
-    folded: range = range(0)
+    reduced: range = range(0)
     parts: int = 1
-    product: Product | None = None
+    matmul: Matmul | None = None
     guard: int | None = None  # The buffer of Checks: once one has failed, do nothing.
     is_aligned: bool = True  # Whether four elements of each buffer can be loaded at once.
-    sliding: Sliding | None = None  # In place of a body.
+    composite: Composite | None = None  # In place of a body.
 
     @property
     def free(self) -> list[int]:
-        """The axes that are not folded."""
-        return [axis for axis in range(len(self.shape)) if axis not in self.folded]
+        """The axes that are not reduced."""
+        return [axis for axis in range(len(self.shape)) if axis not in self.reduced]
 
     @property
-    def folds_rows(self) -> bool:
-        """Whether the last axis is folded."""
-        return len(self.shape) - 1 in self.folded
+    def reduces_rows(self) -> bool:
+        """Whether the last axis is reduced."""
+        return len(self.shape) - 1 in self.reduced
 
     def count(self, axes: range | list[int]) -> int:
         return math.prod(self.shape[axis] for axis in axes)
@@ -204,17 +204,3 @@ class Kernel:
         """All of them, with the bodies of loops in their place."""
         for statement in self.body:
             yield from statement.body if isinstance(statement, Loop) else (statement,)
-
-
-@dataclass(frozen=True)
-class Tuning:
-    """How a device wants its kernels cut."""
-
-    longest_row: int  # Longer folds are done in parts, for accuracy and to use all cores.
-    longest_column: int
-    least_product: float  # Products of fewer multiplications are ordinary folds.
-    fuses_products: bool  # Whether a product's kernel may have a body.
-    has_blas: bool = True  # Whether it runs products that are not tiled.
-    has_tiles: bool = False
-    most_buffers: float = math.inf  # In one kernel.
-    has_sliding: bool = False  # Whether it has its own code for convolution and pooling.

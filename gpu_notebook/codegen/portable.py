@@ -10,7 +10,7 @@ from gpu_notebook.codegen.printing import Printer, ceil_divide, identity
 from gpu_notebook.codegen.shells.base import FullShell, Printed
 from gpu_notebook.codegen.teams import THREADS, farthest, geometry
 
-_MOST_GATHERED = 16  # A larger team first combines its values into so many.
+_MAX_GATHERED = 16  # A larger team first combines its values into so many.
 
 
 def print_kernel(shell: FullShell) -> Printed:
@@ -26,7 +26,7 @@ class _PortablePrinter(Printer):
         counted = max(found.items * found.team, found.steps) + 2**24
         shell.reach(max(counted, farthest(self.kernel)))
         self._team, self._int = found.team, shell.type(shell.index)
-        self._apart = 1 if self.kernel.folds_rows else THREADS // found.team
+        self._apart = 1 if self.kernel.reduces_rows else THREADS // found.team
         self._dtypes: dict[int, str] = {}
         self._in_loop = False
 
@@ -35,7 +35,7 @@ class _PortablePrinter(Printer):
 
     def print_entry(self) -> Printed:
         kernel, team, shell = self.kernel, self._team, self._shell
-        slot = f"thread / {team}" if kernel.folds_rows else f"thread % {THREADS // team}"
+        slot = f"thread / {team}" if kernel.reduces_rows else f"thread % {THREADS // team}"
         self._let("wanted", f"block * {THREADS // team} + {slot}")
         self._let("items", self.number(self._geometry.items))
         tests = ["wanted < items"]
@@ -77,7 +77,7 @@ class _PortablePrinter(Printer):
                 self._print_check(statement)
             case ir.Store():
                 self._print_store(statement)
-            case ir.Fold(name, _, _, value):
+            case ir.Reduce(name, _, _, value):
                 self._combine(statement, f"v{name}", self._operand(value))
             case ir.Keep(name):
                 self.line(f"kept{name}[slot] = v{name};")
@@ -114,7 +114,7 @@ class _PortablePrinter(Printer):
 
     def _print_loop(self, body: Sequence[ir.Statement]) -> None:
         kernel, team, shell = self.kernel, self._team, self._shell
-        folds = [statement for statement in body if isinstance(statement, ir.Fold)]
+        folds = [statement for statement in body if isinstance(statement, ir.Reduce)]
         for fold in folds:
             self._dtypes[fold.name] = fold.dtype
             start = self._language.literal(identity(fold.op, fold.dtype))
@@ -127,18 +127,18 @@ class _PortablePrinter(Printer):
         with self.block(shell.counting("slot", self.number(slots))):
             step = "slot" if team == 1 else f"slot * {team} + member"
             if kernel.parts > 1:
-                step = f"i{kernel.folded[0] - 1} * {self.number(slots * team)} + {step}"
+                step = f"i{kernel.reduced[0] - 1} * {self.number(slots * team)} + {step}"
             self._let("stop", step)
             with self.block(f"if (live && stop < {self.number(self._geometry.steps)})"):
-                self._print_position("stop", kernel.folded)
+                self._print_position("stop", kernel.reduced)
                 self._all(body)
         self._in_loop = False
         if team > 1:
             self._print_across(folds)
 
-    def _print_across(self, folds: Sequence[ir.Fold]) -> None:
+    def _print_across(self, folds: Sequence[ir.Reduce]) -> None:
         """Combine each fold over the team, and give all members the result."""
-        shell, gathered = self._shell, min(self._team, _MOST_GATHERED)
+        shell, gathered = self._shell, min(self._team, _MAX_GATHERED)
         for fold in folds:
             total = f"v{fold.name}"
             shared = shell.share(f"shared_{fold.dtype}", shell.type(fold.dtype), THREADS)
@@ -152,13 +152,13 @@ class _PortablePrinter(Printer):
             self._gather(fold, shared, f"thread - member * {self._apart}", gathered, 1)
             self.line(shell.barrier)
 
-    def _gather(self, fold: ir.Fold, shared: str, first: str, count: int, members: int) -> None:
+    def _gather(self, fold: ir.Reduce, shared: str, first: str, count: int, members: int) -> None:
         self.line(f"v{fold.name} = {shared}[{first}];")
         with self.block(self._shell.counting("other", count - 1)):
             other = f"{shared}[{first} + (other + 1) * {members * self._apart}]"
             self._combine(fold, f"v{fold.name}", other)
 
-    def _combine(self, fold: ir.Fold, total: str, value: str) -> None:
+    def _combine(self, fold: ir.Reduce, total: str, value: str) -> None:
         combined = self._language.compute(fold.op, fold.dtype, [total, value], [fold.dtype] * 2)
         self.line(f"{total} = {combined};")
 

@@ -60,12 +60,12 @@ def print_product(shell: Shell, blocks_to_fill: int) -> Printed:
     return _TilePrinter(shell, blocks_to_fill).print_entry()
 
 
-def _blocks(product: ir.Product, tile: _Tile) -> list[int]:
+def _blocks(product: ir.Matmul, tile: _Tile) -> list[int]:
     across = ceil_divide(product.columns, tile.columns)
     return [product.parts * product.batch, ceil_divide(product.rows, tile.rows), across]
 
 
-def _best_tile(product: ir.Product, blocks_to_fill: int) -> _Tile:
+def _best_tile(product: ir.Matmul, blocks_to_fill: int) -> _Tile:
     def cost(tile: _Tile) -> int:
         matrices, down, across = _blocks(product, tile)
         loads = tile.patch_rows + tile.patch_columns
@@ -83,8 +83,8 @@ def _farthest(matrices: ir.Matrices) -> int:
 class _TilePrinter(Printer):
     def __init__(self, shell: Shell, blocks_to_fill: int) -> None:
         super().__init__(shell.kernel, depth=1)
-        assert shell.kernel.product is not None
-        self._shell, self._product = shell, (product := shell.kernel.product)
+        assert shell.kernel.matmul is not None
+        self._shell, self._product = shell, (product := shell.kernel.matmul)
         self._tile = tile = _best_tile(product, blocks_to_fill)
         left, right = product.left, product.right
         size = product.parts * product.batch * product.rows * product.columns

@@ -99,7 +99,7 @@ class Geometry(NamedTuple):
         return self.most_total * abs(scale) + (abs(output_bias) + 129 << shift)
 
 
-class Sliding(NamedTuple):
+class Composite(NamedTuple):
     """A primitive that a device does with code of its own. Its result is the last buffer."""
 
     op: str

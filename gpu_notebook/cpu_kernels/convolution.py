@@ -16,7 +16,7 @@ from gpu_notebook.toolchain import clang
 
 _FILTERS, _PIXELS, _GROUPS = range(3)  # What the lanes of a vector run across.
 _STRIP = 6
-_MOST_SLAB = 640
+_MAX_SLAB = 640
 _DEPTHWISE_ROWS = 4
 _BLOCK_ROWS = 256  # Pixels, or vectors of them.
 _BAND_BYTES = 192 << 10
@@ -33,7 +33,7 @@ def code(dtype: str, parts: int, target: clang.Target) -> Code:
         f"#define PARTS {parts}",
         f"using Element = {element}; using Word = {word}; using Part = {part};",
         "enum { FILTERS, PIXELS, GROUPS };",
-        f"constexpr int STRIP = {_STRIP}, COLUMNS = {_columns(target)}, MOST_SLAB = {_MOST_SLAB};",
+        f"constexpr int STRIP = {_STRIP}, COLUMNS = {_columns(target)}, MAX_SLAB = {_MAX_SLAB};",
         f"constexpr int DEPTHWISE_ROWS = {_DEPTHWISE_ROWS};",
     )
     for_floats = ("depthwise", "filter_gradient") if parts == 1 else ()

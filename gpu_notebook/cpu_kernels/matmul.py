@@ -18,9 +18,9 @@ from gpu_notebook.toolchain import clang
 _STRIP = 6
 _PACKED_ROWS = 8 * _STRIP
 _PANELS_BYTES = 256 << 10  # Half of a small L2 cache.
-_MOST_COLUMNS = 256
-_MOST_ROWS = 1032
-_MOST_SLAB = 512
+_MAX_COLUMNS = 256
+_MAX_ROWS = 1032
+_MAX_SLAB = 512
 _TASK_WORK = 1 << 19  # Multiplications; fewer are not worth another core.
 
 
@@ -59,9 +59,9 @@ def cut(product: Product, dtype: str, batch: int, cores: int, target: clang.Targ
     """Fill in the sizes of blocks. The order of additions does not depend on `cores`."""
     item = np.dtype(dtype).itemsize
     panel = panel_bytes(target) // item
-    columns = even_share(product.columns, _MOST_COLUMNS, panel)
-    product.slab = even_share(product.depth, min(_MOST_SLAB, _PANELS_BYTES // item // columns), 4)
-    rows = even_share(product.rows, _MOST_ROWS, _STRIP)
+    columns = even_share(product.columns, _MAX_COLUMNS, panel)
+    product.slab = even_share(product.depth, min(_MAX_SLAB, _PANELS_BYTES // item // columns), 4)
+    rows = even_share(product.rows, _MAX_ROWS, _STRIP)
 
     def tasks() -> int:
         return batch * ceil_divide(product.rows, rows) * ceil_divide(product.columns, columns)

@@ -11,7 +11,7 @@ from gpu_notebook.cpu_kernels.jobs import Code, Stage
 from gpu_notebook.toolchain import clang
 
 _UNIT_WORK = 2048  # Taps of one plane.
-_MOST_STAGED_BYTES = 16 << 20
+_MAX_STAGED_BYTES = 16 << 20
 
 
 def code(dtype: str, is_vast: bool, target: clang.Target) -> Code:
@@ -40,7 +40,7 @@ def stages(op: str, geometry: Geometry, dtype: str, target: clang.Target) -> lis
     read = min(y.length, rows * y.stride + y.extent)
     staged = (2 * read * x.length + rows * x.outputs) * _planes(target) * 8
     is_planar = job.signal.channel > 1 and job.groups >= 4
-    job.is_staged = is_planar and staged <= _MOST_STAGED_BYTES
+    job.is_staged = is_planar and staged <= _MAX_STAGED_BYTES
     wanted = code(dtype, y.length * x.length >= 1 << 31, target)
     return [Stage(wanted, op, job, units, work, staged * job.is_staged)]
 

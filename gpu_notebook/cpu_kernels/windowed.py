@@ -11,20 +11,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_notebook.codegen.windows import Sliding
+from gpu_notebook.codegen.windows import Composite
 from gpu_notebook.cpu_kernels import convolution, jobs, pooling, replay
 from gpu_notebook.cpu_runtime import heap
 from gpu_notebook.cpu_runtime.worker import core_count
 from gpu_notebook.cpu_runtime.worker_main import function_address
 from gpu_notebook.toolchain import clang
 
-_MOST_KEPT_BYTES = 64 << 20  # Of scratch between eager calls; fresh pages are slow to touch.
+_MAX_KEPT_BYTES = 64 << 20  # Of scratch between eager calls; fresh pages are slow to touch.
 
 _kept = threading.local()
 
 
 @functools.lru_cache(maxsize=1024)
-def stages(sliding: Sliding, dtype: str, target: clang.Target) -> list[jobs.Stage]:
+def stages(sliding: Composite, dtype: str, target: clang.Target) -> list[jobs.Stage]:
     op, geometry = sliding
     if "pool" in op:
         return pooling.stages(op, geometry, dtype, target)
@@ -34,7 +34,7 @@ def stages(sliding: Sliding, dtype: str, target: clang.Target) -> list[jobs.Stag
 class Calls:
     """Those of one primitive. They are ready to run once `point_at` has given them memory."""
 
-    def __init__(self, sliding: Sliding, dtype: str, target: clang.Target) -> None:
+    def __init__(self, sliding: Composite, dtype: str, target: clang.Target) -> None:
         self._stages, self.cores = stages(sliding, dtype, target), core_count()
         self._buffers = (ctypes.c_uint64 * len(jobs.BUFFERS))()
         self._shares: list[jobs.Share] = []
@@ -59,7 +59,7 @@ class Calls:
         return replay.Call(function, ctypes.addressof(share), share.tasks)
 
 
-def run(sliding: Sliding, arrays: Sequence[NDArray[Any]]) -> None:
+def run(sliding: Composite, arrays: Sequence[NDArray[Any]]) -> None:
     """The arrays are dense, and the last is the result."""
     calls = _eager_calls(sliding, arrays[0].dtype, threading.get_ident())
     memory, start = _memory(calls.shared_bytes + calls.scratch_bytes * calls.cores)
@@ -71,7 +71,7 @@ def run(sliding: Sliding, arrays: Sequence[NDArray[Any]]) -> None:
 
 
 @functools.lru_cache(maxsize=1024)
-def _eager_calls(sliding: Sliding, dtype: np.dtype[Any], thread: int) -> Calls:
+def _eager_calls(sliding: Composite, dtype: np.dtype[Any], thread: int) -> Calls:
     return Calls(sliding, dtype.name, clang.host_target())
 
 
@@ -82,7 +82,7 @@ def _memory(nbytes: int) -> tuple[NDArray[np.uint8], int]:
         heap.check_free_memory(nbytes)
         array = np.empty(nbytes + jobs.PAGE, np.uint8)
         found = array, _whole_pages(array.ctypes.data)
-        if nbytes <= _MOST_KEPT_BYTES:
+        if nbytes <= _MAX_KEPT_BYTES:
             _kept.memory = found
     return found
 

@@ -13,14 +13,14 @@ from enum import IntEnum, auto
 from typing import Any
 
 WARP = 32
-MOST_REGIONS = 4096
+MAX_REGIONS = 4096
 PARAMETER_BYTES = 1 << 16
 OUTPUT_BYTES = 8 << 20
 PRINTF_BYTES = 8 << 10  # Of one call.
 SEARCH = (1 << 64) - 1  # As an access's size: look its address up among all regions.
 CELL_BYTES = 32  # The checker's history of one element.
 CHECKER_BYTES = 256 << 10
-MOST_FINDINGS = 128
+MAX_FINDINGS = 128
 POISON = 0x7FF7BAD5  # A NaN as float32, and twice over as float64.
 
 
@@ -187,8 +187,8 @@ class Checks(ctypes.Structure):
     _fields_ = (
         ("memory", u64),  # Zeros. It starts with the Checker, and the rest are offsets into it.
         *((name, u64) for name in ("starts", "released", "released_by_block", "count")),
-        ("findings", Finding * MOST_FINDINGS),
-        ("shadows", Shadow * MOST_REGIONS),
+        ("findings", Finding * MAX_FINDINGS),
+        ("shadows", Shadow * MAX_REGIONS),
     )
 
 
@@ -206,7 +206,7 @@ class Mailbox(ctypes.Structure):
         ("output_bytes", u64),
         ("fault", Fault),
         ("launch", Launch),
-        ("regions", Extent * MOST_REGIONS),
+        ("regions", Extent * MAX_REGIONS),
         ("parameters", u8 * PARAMETER_BYTES),
         ("checks", Checks),
         ("output", u8 * OUTPUT_BYTES),
@@ -221,7 +221,7 @@ def declarations(*more_enums: type[IntEnum]) -> str:
         )
     ]
     lines += [f"constexpr u32 WARP = {WARP};", f"constexpr u64 SEARCH = {SEARCH}u;"]
-    numbers = ("CELL_BYTES", "CHECKER_BYTES", "MOST_FINDINGS", "POISON", "PRINTF_BYTES")
+    numbers = ("CELL_BYTES", "CHECKER_BYTES", "MAX_FINDINGS", "POISON", "PRINTF_BYTES")
     lines += [f"constexpr u32 {name} = {globals()[name]};" for name in numbers]
     enums: list[type[IntEnum]] = [Atomic, Warp, Wait, Role, Trouble, *more_enums]
     for enum in enums:

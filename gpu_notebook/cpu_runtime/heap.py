@@ -21,8 +21,8 @@ from gpu_notebook.support.interrupts import Finalizer
 from gpu_notebook.support.locks import new_lock
 
 ALIGNMENT = 256
-_LEAST_SEGMENT = 16 << 20
-_MOST_IDLE_BYTES = 512 << 20  # Empty segments are kept, as fresh pages are slow to touch.
+_MIN_SEGMENT = 16 << 20
+_MAX_IDLE_BYTES = 512 << 20  # Empty segments are kept, as fresh pages are slow to touch.
 _TRIM_SECONDS = 0.05
 
 
@@ -100,7 +100,7 @@ class Heap:
             if claim := freed[0]:
                 segment, start, end = claim
                 segment.give_back(start, end)
-                if segment.is_empty and self._idle_bytes() > _MOST_IDLE_BYTES:
+                if segment.is_empty and self._idle_bytes() > _MAX_IDLE_BYTES:
                     self._drop(segment)
             del freed[0]  # Last, since all of the above can be done again after an interrupt.
 
@@ -122,13 +122,13 @@ class Heap:
     def _grow(self, size: int) -> Segment:
         check_free_memory(size)
         # Growing in proportion keeps the number of open files small.
-        wanted = max(size, _LEAST_SEGMENT, self._total_bytes() // 8)
+        wanted = max(size, _MIN_SEGMENT, self._total_bytes() // 8)
         wanted += -wanted % mmap.ALLOCATIONGRANULARITY
         try:
             segment = Segment(wanted, self._free_place(wanted))
         except OSError as error:
             raise MemoryError(f"cannot allocate {size:,} bytes on cpu: {error}") from None
-        if self._total_bytes() + wanted > _MOST_IDLE_BYTES and not self._is_trimmed:
+        if self._total_bytes() + wanted > _MAX_IDLE_BYTES and not self._is_trimmed:
             _thread.start_new_thread(self._trim, ())
             self._is_trimmed = True
         # Smallest first, so that small arrays do not pin a large segment.
@@ -149,6 +149,6 @@ class Heap:
             time.sleep(_TRIM_SECONDS)
             with self.lock:
                 self.collect()
-                if self._total_bytes() <= _MOST_IDLE_BYTES:
+                if self._total_bytes() <= _MAX_IDLE_BYTES:
                     self._is_trimmed = False
                     return

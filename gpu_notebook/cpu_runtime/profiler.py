@@ -16,7 +16,7 @@ from gpu_notebook.cpu_runtime import abi, library
 from gpu_notebook.toolchain import clang
 
 SECTOR_BYTES = 32
-MOST_TRACES = 128
+MAX_TRACES = 128
 OFFSET_BITS = 48  # A place is the number of a region, above an offset of so many bits.
 
 
@@ -90,8 +90,8 @@ class Profiler(ctypes.Structure):
     _fields_ = (
         ("entry", u64),  # The function that generated code calls.
         *((name, u64) for name in ("probes", "cores", "records", "core_bytes", "trace_count")),
-        ("traces", Trace * MOST_TRACES),  # All the warps of some blocks, in order.
-        ("memories", u8 * abi.MOST_REGIONS),
+        ("traces", Trace * MAX_TRACES),  # All the warps of some blocks, in order.
+        ("memories", u8 * abi.MAX_REGIONS),
     )
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from gpu_notebook.cpu_runtime.worker_main import address_of, map_at
-from gpu_notebook.support.free_list import Gaps
+from gpu_notebook.support.free_list import FreeList
 from gpu_notebook.support.interrupts import Finalizer
 
 # Where no system puts anything unasked. Some Linux kernels for arm64 have only 39 bits.
@@ -19,7 +19,7 @@ FIRST_PLACE = 1 << (37 if sys.platform == "linux" else 45)
 _MFD_CLOEXEC = 1
 
 
-class Segment(Gaps):
+class Segment(FreeList):
     """One mapping, which another process can open by `descriptor` or, on Windows, by `name`."""
 
     def __init__(self, size: int, place: int = 0) -> None:

@@ -22,7 +22,7 @@ from gpu_notebook.errors import DeviceError
 from gpu_notebook.support.interrupts import Finalizer
 from gpu_notebook.toolchain import cache, clang
 
-_MOST_CORES = 1024
+_MAX_CORES = 1024
 _SCRATCH_STEP = 1 << 20
 
 
@@ -33,7 +33,7 @@ def core_count() -> int:
 
     process = psutil.Process()
     cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count()
-    return min(cores or 1, _MOST_CORES)
+    return min(cores or 1, _MAX_CORES)
 
 
 class WorkerDied(Exception):

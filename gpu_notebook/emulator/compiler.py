@@ -10,18 +10,18 @@ from gpu_notebook.emulator.analysis.divergence import Divergence, Gang
 from gpu_notebook.emulator.analysis.pointers import Pointers
 from gpu_notebook.emulator.emission.functions import emit_library
 from gpu_notebook.emulator.emission.tables import Tables
+from gpu_notebook.emulator.errors import CannotCompile
 from gpu_notebook.emulator.ir import Function, Kernel, Region, Space
 from gpu_notebook.emulator.llvm.unit import Unit
 from gpu_notebook.emulator.lowering.kernel import lower_kernel
 from gpu_notebook.emulator.profiler import requests
 from gpu_notebook.emulator.profiler.unit import ProfiledUnit
-from gpu_notebook.emulator.refusal import Refusal
 from gpu_notebook.toolchain import clang
 
 LANES = 16
 SHARED_SPACES = (Space.SHARED, Space.DYNAMIC_SHARED)
-_MOST_STATIC_SHARED_BYTES = 48 * 1024
-_MOST_PARAMETER_BYTES = 32764
+_MAX_STATIC_SHARED_BYTES = 48 * 1024
+_MAX_PARAMETER_BYTES = 32764
 _MEETINGS = ("pause", "warp")
 _FLAGS = ("-O2", "-disable-llvm-verifier")
 _ROUNDINGS = {"floor": "floor", "ceil": "ceil", "trunc": "trunc", "round": "round", "fma": "fma"}
@@ -102,18 +102,20 @@ def _static_shared_bytes(regions: list[Region]) -> int:
 def _check(kernel: Kernel) -> None:
     line = kernel.entry.line
     shared = _static_shared_bytes(kernel.regions)
-    if shared > _MOST_STATIC_SHARED_BYTES:
-        raise Refusal(
+    if shared > _MAX_STATIC_SHARED_BYTES:
+        raise CannotCompile(
             f"this kernel declares {shared:,} bytes of shared memory, and a GPU allows "
-            f"{_MOST_STATIC_SHARED_BYTES:,}: for more, use `extern __shared__` and "
+            f"{_MAX_STATIC_SHARED_BYTES:,}: for more, use `extern __shared__` and "
             "launch with [grid, block, bytes]",
             line,
         )
-    if kernel.parameter_bytes > _MOST_PARAMETER_BYTES:
-        raise Refusal(f"a kernel's parameters may take only {_MOST_PARAMETER_BYTES:,} bytes", line)
-    if len(kernel.regions) >= abi.MOST_REGIONS // 2:
-        most = abi.MOST_REGIONS // 2
-        raise Refusal(f"a kernel may use only {most:,} arrays, variables and strings", line)
+    if kernel.parameter_bytes > _MAX_PARAMETER_BYTES:
+        raise CannotCompile(
+            f"a kernel's parameters may take only {_MAX_PARAMETER_BYTES:,} bytes", line
+        )
+    if len(kernel.regions) >= abi.MAX_REGIONS // 2:
+        most = abi.MAX_REGIONS // 2
+        raise CannotCompile(f"a kernel may use only {most:,} arrays, variables and strings", line)
     for function in kernel.callees:
         _check_callee(function)
 
@@ -122,7 +124,7 @@ def _check_callee(function: Function) -> None:
     for value in function.instructions():
         if value.op in _MEETINGS:
             what = "a barrier" if value.op == "pause" else "a warp operation"
-            raise Refusal(
+            raise CannotCompile(
                 f"the cpu device cannot run {what} in a function that is recursive, virtual or "
                 "called through a pointer",
                 value.line,

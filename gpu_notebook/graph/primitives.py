@@ -17,8 +17,8 @@ from gpu_notebook.graph.layout import Layout, Shape
 
 DTYPES = tuple(map(np.dtype, ("bool", "uint8", "int8", "int32", "int64", "float32", "float64")))
 BOOL, UINT8, INT8, INT32, INT64, FLOAT32, FLOAT64 = DTYPES
-MOST_AXES = 32
-MOST_ELEMENTS = 1 << 48
+MAX_AXES = 32
+MAX_ELEMENTS = 1 << 48
 
 # Elementwise operations, which broadcast: the number of operands, and their kinds of dtype.
 ELEMENTWISE = {
@@ -73,8 +73,8 @@ def infer(op: str, operands: Sequence[Typed], attributes: tuple[Any, ...]) -> Re
         shape, dtype = windows.infer(op, operands, attributes)
     else:
         shape, dtype = _RULES[op](*operands, *attributes)
-    if len(shape) > MOST_AXES or math.prod(filter(None, shape)) > MOST_ELEMENTS:
-        raise ValueError(f"{op}: the shape {shape} is past {MOST_AXES} axes or 2**48 elements")
+    if len(shape) > MAX_AXES or math.prod(filter(None, shape)) > MAX_ELEMENTS:
+        raise ValueError(f"{op}: the shape {shape} is past {MAX_AXES} axes or 2**48 elements")
     return shape, dtype
 
 
@@ -126,7 +126,7 @@ def _arange(length: int) -> Result:
 
 def _index(x: Typed, length: int, wraps: bool, name: str) -> Result:
     """Checked indices. With `wraps`, negative ones count from the end."""
-    _need(x.dtype == INT64 and _shape((length,))[0] <= MOST_ELEMENTS, "index")
+    _need(x.dtype == INT64 and _shape((length,))[0] <= MAX_ELEMENTS, "index")
     _need(type(name) is str and type(wraps) is bool, "index")
     return x.shape, INT64
 
@@ -158,7 +158,7 @@ def _broadcast(x: Typed, shape: Shape) -> Result:
 
 def _check_window(whole: Shape, starts: Shape, steps: Shape, shape: Shape) -> None:
     for length, start, step, count in zip(whole, _shape(starts), steps, shape, strict=True):
-        _need(type(step) is int and 0 < abs(step) <= MOST_ELEMENTS, "a slice")
+        _need(type(step) is int and 0 < abs(step) <= MAX_ELEMENTS, "a slice")
         _need(
             count == 0 or (start < length and 0 <= start + step * (count - 1) < length), "a slice"
         )
@@ -181,7 +181,7 @@ def _place(*arguments: Any) -> Result:
 
 def _insert(x: Typed, piece: Typed, strides: Shape, offset: int) -> Result:
     """`x` with a piece in the place of some elements. The strides and offset count in C order."""
-    _need(all(type(n) is int and abs(n) <= MOST_ELEMENTS for n in (*strides, offset)), "insert")
+    _need(all(type(n) is int and abs(n) <= MAX_ELEMENTS for n in (*strides, offset)), "insert")
     start, end = Layout(piece.shape, strides, offset).span()
     _need(piece.dtype == x.dtype and start >= 0 and end <= math.prod(x.shape), "insert")
     _need(math.prod(piece.shape) <= end - start, "insert")

@@ -18,10 +18,10 @@ from gpu_notebook.graph.layout import Shape
 if TYPE_CHECKING:
     from gpu_notebook.graph.primitives import Result, Typed
 
-_MOST_STEP = 1 << 24  # Of a stride, a dilation, or the padding on one side.
-_MOST_ZERO_POINT = 1 << 14
-_MOST_PADDED = 1 << 48  # Elements. Native code counts their bytes in int64.
-MOST_SHIFT = 48
+_MAX_STEP = 1 << 24  # Of a stride, a dilation, or the padding on one side.
+_MAX_ZERO_POINT = 1 << 14
+_MAX_PADDED = 1 << 48  # Elements. Native code counts their bytes in int64.
+MAX_SHIFT = 48
 
 # The operands and the result of each: x is the signal, w the filter, b a bias that may be left
 # out, and y the output.
@@ -100,7 +100,7 @@ def _checked(*attributes: Any) -> tuple[Geometry, dict[str, Shape]]:
     if 0 in (signal["C"], signal["H"], signal["W"], *given.filter_shape):
         raise ValueError(f"only the batch may be empty, in {both}")
     for name, least in ("stride", 1), ("dilation", 1), ("padding", 0):
-        if not all(least <= n <= _MOST_STEP for n in getattr(given, name)):
+        if not all(least <= n <= _MAX_STEP for n in getattr(given, name)):
             raise ValueError(
                 f"{name} must be from {least} to 2**24, not {getattr(given, name)}, for {both}"
             )
@@ -117,7 +117,7 @@ def _checked(*attributes: Any) -> tuple[Geometry, dict[str, Shape]]:
     groups, filters = (given.groups, taps["O"]) if given.groups else (signal["C"], signal["C"])
     advice = _layout_advice(given) + _PLAIN_ADVICE * (given.filter_layout == "HW")
     _check_channels(signal["C"], taps["I"], filters, groups, both, advice)
-    if signal["N"] * max(signal["C"], filters) * y.padded * x.padded > _MOST_PADDED:
+    if signal["N"] * max(signal["C"], filters) * y.padded * x.padded > _MAX_PADDED:
         raise ValueError(f"the padding {given.padding} gives over 2**48 elements, with {both}")
     if "C" not in given.layout and filters > 1:
         raise ValueError(f"the result has no axis for {filters} filters, with {both}")
@@ -180,11 +180,11 @@ def _check_channels(
 
 
 def _check_quantization(found: Geometry, numbers: Quantization, window: str) -> None:
-    if not 0 <= numbers.bit_shift <= MOST_SHIFT:
-        raise ValueError(f"bit_shift must be from 0 to {MOST_SHIFT}, not {numbers.bit_shift}")
+    if not 0 <= numbers.bit_shift <= MAX_SHIFT:
+        raise ValueError(f"bit_shift must be from 0 to {MAX_SHIFT}, not {numbers.bit_shift}")
     for name in "signal_bias", "filter_bias", "output_bias":
-        if abs(value := getattr(numbers, name)) > _MOST_ZERO_POINT:
-            raise ValueError(f"{name} must be within {_MOST_ZERO_POINT} of zero, not {value}")
+        if abs(value := getattr(numbers, name)) > _MAX_ZERO_POINT:
+            raise ValueError(f"{name} must be within {_MAX_ZERO_POINT} of zero, not {value}")
     if found.most_total >= 1 << 31:
         raise ValueError(
             f"a sum of {found.depth:,} products could overflow int32, with {window}, "

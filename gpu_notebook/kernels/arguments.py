@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpu_notebook.backends.arrays import Array
-from gpu_notebook.backends.dtypes import is_raw, scalars
 from gpu_notebook.backends.interface import Argument, Buffer, Device, PointerField, Struct
 from gpu_notebook.backends.signature import Kind, Parameter, Signature, ValueType
+from gpu_notebook.backends.structured import is_raw, scalars
 from gpu_notebook.frontends.opencl.local import local_bytes
 from gpu_notebook.kernels.layouts import dtype_of, mismatch, order_mismatch, type_name
-from gpu_notebook.kernels.scalars import Refusal, described, to_bytes, to_number
+from gpu_notebook.kernels.scalars import BadArgument, described, to_bytes, to_number
 from gpu_notebook.tensors.arrays import source_of
 from gpu_notebook.tensors.tensor import Tensor
 
@@ -100,7 +100,7 @@ class Call:
     def _blaming(self, name: str, declared: str) -> Iterator[None]:
         try:
             yield
-        except Refusal as refusal:
+        except BadArgument as refusal:
             message = f"{self._kernel}: `{name}` is {declared}, but {refusal}"
             raise refusal.kind(message) from None
 
@@ -118,11 +118,13 @@ class Call:
             value = value.tolist()
         if wanted.lane and isinstance(value, tuple | list):
             if len(value) != (count := len(wanted.members) - wanted.is_padded):
-                raise Refusal(f"got {len(value)} numbers, not {count}.")
+                raise BadArgument(f"got {len(value)} numbers, not {count}.")
             if names := getattr(value, "_fields", None):  # A named tuple.
                 fields = np.dtype([(name, dtype_of(wanted.lane)) for name in names])
                 if problem := order_mismatch(wanted, fields):
-                    raise Refusal(f"got a {type(value).__name__}. {problem.partition(': ')[0]}.")
+                    raise BadArgument(
+                        f"got a {type(value).__name__}. {problem.partition(': ')[0]}."
+                    )
             value = [*value, 0] if wanted.is_padded else value
             return Record(b"".join(to_bytes(number, wanted.lane) for number in value))
         return self._struct(parameter.name, wanted, value)
@@ -145,27 +147,27 @@ class Call:
     def _array(self, value: Any) -> Array:
         if isinstance(value, Tensor) and value._storage.device is not self._device:
             here = self._device.name
-            raise Refusal(
+            raise BadArgument(
                 f"got a tensor on {value.device}, and the kernel is on {here}. "
                 f"Move it with `.to({here!r})`."
             )
         try:
             array = source_of(value)
         except TypeError as error:
-            raise Refusal(str(error)) from None
+            raise BadArgument(str(error)) from None
         if array is None:
-            raise Refusal(f"got {described(value)}. Pass a NumPy array, a tensor or None.")
+            raise BadArgument(f"got {described(value)}. Pass a NumPy array, a tensor or None.")
         return array
 
     def _struct(self, name: str, wanted: ValueType, value: Any) -> Record:
         if not isinstance(value, np.ndarray | np.generic):
-            raise Refusal(f"got {described(value)}. Pass a NumPy structured scalar.")
+            raise BadArgument(f"got {described(value)}. Pass a NumPy structured scalar.")
         record = np.asarray(value)
         if problem := mismatch(wanted, record.dtype):
-            raise Refusal(f"got {described(value)}. {problem}")
+            raise BadArgument(f"got {described(value)}. {problem}")
         if record.nbytes != wanted.size:
             count = wanted.size // record.itemsize
-            raise Refusal(f"got {record.size} elements of {record.dtype}, not {count}.")
+            raise BadArgument(f"got {record.size} elements of {record.dtype}, not {count}.")
         data = bytearray(record.tobytes())
         fields = []
         for offset, path, held in _objects(record):
@@ -202,16 +204,16 @@ def _staged(checked: Argument | Memory | Record) -> Argument:
 
 def _check_elements(wanted: ValueType, array: Array, value: object) -> None:
     if array.dtype.hasobject:
-        raise Refusal(f"got {described(value)}, which holds Python objects.")
+        raise BadArgument(f"got {described(value)}, which holds Python objects.")
     if problem := mismatch(wanted, array.dtype):
-        raise Refusal(f"got {described(value)}. {problem}")
+        raise BadArgument(f"got {described(value)}. {problem}")
     if wanted.is_padded and not is_raw(array.dtype) and array.shape[-1:] != (4,):
-        raise Refusal(
+        raise BadArgument(
             f"got the shape {array.shape}. A vector of three takes the room of four, so the last "
             "axis must be 4: pad it, or take a plain pointer and use `vload3`."
         )
     if wanted.size and array.nbytes % wanted.size:
-        raise Refusal(
+        raise BadArgument(
             f"got {math.prod(array.shape)} elements of {array.dtype}, which is not a multiple "
             f"of {wanted.size // array.dtype.itemsize}."
         )
@@ -220,9 +222,9 @@ def _check_elements(wanted: ValueType, array: Array, value: object) -> None:
 def _check_writable(array: Array) -> None:
     cure = "Declare the parameter `const` if the kernel only reads it, or pass a copy."
     if not array.writable:
-        raise Refusal(f"got a read-only array. {cure}", ValueError)
+        raise BadArgument(f"got a read-only array. {cure}", ValueError)
     if array.repeats_elements():
-        raise Refusal(f"got an array whose elements share memory. {cure}", ValueError)
+        raise BadArgument(f"got an array whose elements share memory. {cure}", ValueError)
 
 
 def _objects(record: np.ndarray[Any, Any]) -> Iterator[tuple[int, str, object]]:

@@ -16,7 +16,7 @@ import numpy as np
 from gpu_notebook.backends.interface import Argument, Buffer, Device
 from gpu_notebook.backends.signature import Kind, Parameter, Signature
 from gpu_notebook.frontends.opencl.local import local_bytes
-from gpu_notebook.kernels.scalars import Refusal, bounds, to_number
+from gpu_notebook.kernels.scalars import BadArgument, bounds, to_number
 from gpu_notebook.tensors.arrays import buffer_of
 from gpu_notebook.tensors.state import state
 from gpu_notebook.tensors.storage import Storage, tick
@@ -24,20 +24,20 @@ from gpu_notebook.tensors.tensor import Tensor
 
 Shortcut = Callable[[Sequence[Any]], Sequence[Argument] | None]
 
-_MOST_POINTERS = 32  # Each pair of them takes a line.
+_MAX_POINTERS = 32  # Each pair of them takes a line.
 
 # Only indices and numbers are put into these, never a user's text.
 _NUMBER = """
     if type(v{i}) is not {python_type} or not {low!r} <= v{i} <= {high!r}:
         try:
             v{i} = to_number(v{i}, dtype{i})
-        except Refusal:
+        except BadArgument:
             return None
 """
 _LOCAL = """
     try:
         v{i} = local_bytes(v{i}, {size})
-    except Refusal:
+    except BadArgument:
         return None
 """
 _POINTER = """
@@ -84,7 +84,7 @@ class Shortcuts:
         self._dtypes: list[set[np.dtype[Any]]] = [set() for _ in signature.parameters]
         self.check: Shortcut = never
         is_plain = all(map(_is_plain, self._parameters))
-        if is_plain and sum(p.is_pointer for p in self._parameters) <= _MOST_POINTERS:
+        if is_plain and sum(p.is_pointer for p in self._parameters) <= _MAX_POINTERS:
             self.check = self._compile(device)
 
     def learn(self, values: Sequence[Any]) -> None:
@@ -95,7 +95,7 @@ class Shortcuts:
 
     def _compile(self, device: Device) -> Shortcut:
         names: dict[str, Any] = {
-            "Refusal": Refusal,
+            "BadArgument": BadArgument,
             "Storage": Storage,
             "Tensor": Tensor,
             "borrow": device.borrow,

@@ -11,7 +11,7 @@ import numpy as np
 
 from gpu_notebook.errors import CompileError
 
-_MOST_CHARACTERS = 4_000_000
+_MAX_CHARACTERS = 4_000_000
 _OLD_STANDARD = re.compile(r"--?std=c\+\+(03|11|14)")
 _LITERAL = re.compile(r"\"(\\.|[^\"\\])*\"|'(\\.|[^'\\])*'")
 _C_TYPES = {
@@ -35,9 +35,9 @@ def source_text(source: object) -> str:
     """The source with `\\n` line ends and no byte order mark."""
     if not isinstance(source, str):
         raise TypeError(f"the source must be a string of code, not {type(source).__name__}")
-    if len(source) > _MOST_CHARACTERS:
+    if len(source) > _MAX_CHARACTERS:
         raise CompileError(
-            f"the source has {len(source):,} characters and the limit is {_MOST_CHARACTERS:,}; "
+            f"the source has {len(source):,} characters and the limit is {_MAX_CHARACTERS:,}; "
             "pass large tables as arrays"
         )
     text = re.sub(r"\r\n?", "\n", re.sub(r"\A(\s*)\ufeff", r"\1", source))

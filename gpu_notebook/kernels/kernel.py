@@ -26,7 +26,7 @@ from gpu_notebook.tensors.tensor import Tensor
 if TYPE_CHECKING:
     from gpu_notebook.kernels.module import Module
 
-_MOST_SHAPES = 1024
+_MAX_SHAPES = 1024
 
 
 class Definition:
@@ -169,7 +169,7 @@ class Kernel:
     def _remember(self, shape: Any) -> Launch:
         launch = self._new_launch(shapes.parse(self._name, shape))
         launch._kernel = self
-        if len(self._launches) >= _MOST_SHAPES:
+        if len(self._launches) >= _MAX_SHAPES:
             self._launches.clear()
         with suppress(TypeError):  # A list cannot be a key.
             self._launches[shape] = launch

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gpu_notebook.backends.dtypes import (
+from gpu_notebook.backends.signature import Kind, ValueType
+from gpu_notebook.backends.structured import (
     bfloat16,
     fields_of,
     is_bfloat16,
@@ -17,11 +18,10 @@ from gpu_notebook.backends.dtypes import (
     places,
     scalars,
 )
-from gpu_notebook.backends.signature import Kind, ValueType
 
 _BYTES = (np.dtype(np.int8), np.dtype(np.uint8), np.dtype("S1"))
 _ADDRESSES = (np.dtype(np.uint64), np.dtype(np.int64), np.dtype(object))
-_MOST_RUNS_SHOWN = 12
+_MAX_RUNS_SHOWN = 12
 
 
 def mismatch(wanted: ValueType, dtype: np.dtype[Any]) -> str | None:
@@ -112,8 +112,8 @@ def _struct_text(struct: ValueType) -> str:
         members = [member for member, _ in run]
         times = f"{len(members)} x " if len(members) > 1 else ""
         runs.append(f"{times}{type_name(members[0].type)} at {members[0].offset}")
-    if len(runs) > _MOST_RUNS_SHOWN:
-        runs[_MOST_RUNS_SHOWN:] = ["and more"]
+    if len(runs) > _MAX_RUNS_SHOWN:
+        runs[_MAX_RUNS_SHOWN:] = ["and more"]
     return f"{struct.size} bytes ({', '.join(runs)})" if runs else f"{struct.size} bytes"
 
 

@@ -25,7 +25,7 @@ from gpu_notebook.ufuncs.functions import ScalarFunction
 from gpu_notebook.ufuncs.ufunc import Ufunc
 
 _LANGUAGES = {"cuda": "cuda", "js": "js", "javascript": "js", "opencl": "opencl"}
-_MOST_WARNINGS = 10
+_MAX_WARNINGS = 10
 
 
 @public
@@ -242,7 +242,7 @@ class Module:
         texts = [w.render(self._unit.source) for w in program.warnings if w.line is not None]
         new = [text for text in dict.fromkeys(texts) if text not in self._warned]
         self._warned.update(new)
-        if len(new) > _MOST_WARNINGS:
-            new[_MOST_WARNINGS:] = [f"{len(new) - _MOST_WARNINGS} more warnings are not shown"]
+        if len(new) > _MAX_WARNINGS:
+            new[_MAX_WARNINGS:] = [f"{len(new) - _MAX_WARNINGS} more warnings are not shown"]
         for text in new:
             warnings.warn(text, CompileWarning, stacklevel=level_of_user())

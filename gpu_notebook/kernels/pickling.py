@@ -19,10 +19,10 @@ from gpu_notebook.support.memo import Memo
 if TYPE_CHECKING:
     from gpu_notebook.kernels.module import Module
 
-_MOST_KEPT = 64
+_MAX_KEPT = 64
 _becoming = new_lock()
 
-received = Memo(_MOST_KEPT)  # The builds behind unpickled modules.
+received = Memo(_MAX_KEPT)  # The builds behind unpickled modules.
 
 
 def serves_dask() -> bool:

@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from gpu_notebook.backends.dtypes import is_bfloat16
 from gpu_notebook.backends.signature import ValueType
+from gpu_notebook.backends.structured import is_bfloat16
 
 _BFLOAT16_DIGITS = 8
-_BFLOAT16_LEAST_EXPONENT = -133
+_BFLOAT16_MIN_EXPONENT = -133
 
 
-class Refusal(Exception):
+class BadArgument(Exception):
     """An argument is wrong. The text follows "but"; whoever knows the parameter raises `kind`."""
 
     def __init__(self, text: str, kind: type[Exception] = TypeError) -> None:
@@ -49,11 +49,11 @@ def to_number(value: Any, dtype: np.dtype[Any]) -> bool | int | float:
         return bool(value) if dtype.kind == "b" else int(value)
     if not isinstance(value, numbers.Integral) or isinstance(value, np.timedelta64):
         cure = " Use `//` or `int()` for a whole number." if isinstance(value, numbers.Real) else ""
-        raise Refusal(f"got {described(value)}.{cure or _cure(value)}")
+        raise BadArgument(f"got {described(value)}.{cure or _cure(value)}")
     whole = operator.index(value)
     low, high = bounds(dtype)
     if not low <= whole <= high:
-        raise Refusal(f"got {_short(whole)}, which is outside {low} to {high}.", OverflowError)
+        raise BadArgument(f"got {_short(whole)}, which is outside {low} to {high}.", OverflowError)
     return bool(whole) if dtype.kind == "b" else whole
 
 
@@ -83,24 +83,26 @@ def _unwrapped(value: Any) -> Any:
 
 def _to_float(value: Any, dtype: np.dtype[Any]) -> float:
     if not isinstance(value, numbers.Real | np.bool_) or isinstance(value, np.timedelta64):
-        raise Refusal(f"got {described(value)}.{_cure(value)}")
+        raise BadArgument(f"got {described(value)}.{_cure(value)}")
     try:
         number = float(value)
         struct.pack(f"<{dtype.char}", number)
         if math.isinf(number) and value != number:
             raise OverflowError
     except OverflowError:
-        raise Refusal(f"got {_short(value)}, which is too large for it.", OverflowError) from None
+        raise BadArgument(
+            f"got {_short(value)}, which is too large for it.", OverflowError
+        ) from None
     return number
 
 
 def _to_bfloat16(number: float) -> bytes:
     """Rounded once, to the nearest and ties to even."""
     if math.isfinite(number):
-        step = 2.0 ** max(math.frexp(number)[1] - _BFLOAT16_DIGITS, _BFLOAT16_LEAST_EXPONENT)
+        step = 2.0 ** max(math.frexp(number)[1] - _BFLOAT16_DIGITS, _BFLOAT16_MIN_EXPONENT)
         rounded = math.copysign(round(number / step) * step, number)
         if abs(rounded) >= 2.0**128:
-            raise Refusal(f"got {number}, which is too large for it.", OverflowError)
+            raise BadArgument(f"got {number}, which is too large for it.", OverflowError)
         number = rounded
     return struct.pack("<f", number)[2:]
 

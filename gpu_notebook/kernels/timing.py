@@ -11,8 +11,8 @@ from gpu_notebook.backends.interface import Buffer, Device
 from gpu_notebook.errors import TapeError
 from gpu_notebook.tensors.state import state
 
-_LEAST_RUNS = 3
-_MOST_RUNS = 200
+_MIN_RUNS = 3
+_MAX_RUNS = 200
 _ENOUGH_SECONDS = 0.2
 
 
@@ -45,9 +45,7 @@ def measure(device: Device, run: Callable[[], float], written: Sequence[Buffer])
     run_and_restore()
     seconds: list[float] = []
     deadline = time.perf_counter() + _ENOUGH_SECONDS
-    while len(seconds) < _LEAST_RUNS or (
-        len(seconds) < _MOST_RUNS and time.perf_counter() < deadline
-    ):
+    while len(seconds) < _MIN_RUNS or (len(seconds) < _MAX_RUNS and time.perf_counter() < deadline):
         seconds.append(run_and_restore())
     device.synchronize()
     return Timing(min(seconds), statistics.median(seconds))

@@ -22,7 +22,7 @@ from gpu_notebook.xarray_dask import interrupts
 _FUNCTION = re.compile(r"^function\b", re.M)
 _OPENCL = re.compile(r"^[ \t]*(__)?kernel\s+void\b", re.M)
 _OTHER_LANGUAGE = re.compile(r"\s*(js|javascript|opencl)\b", re.I)
-_MOST_SUMMARY = 400
+_MAX_SUMMARY = 400
 
 
 @magics_class
@@ -171,7 +171,7 @@ class GpuMagics(Magics):
 
 def _summary(module: Module, bound: binding.Kernels, name: str | None, check: bool) -> str:
     kernels = module._summary() if isinstance(bound, Module) else ufuncs.summary(bound)
-    if len(kernels) > _MOST_SUMMARY:
+    if len(kernels) > _MAX_SUMMARY:
         kernels = ", ".join(bound)
     place = module._place() + " with the checker" * check
     return f"Compiled for {place}{f' as {name}' if name else ''}: {kernels}"

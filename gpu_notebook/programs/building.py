@@ -27,7 +27,7 @@ _HOST_FLAGS = (
     # nvcc does not optimise host code by default, and so forgives what these allow.
     *("-fno-strict-return", "-fwrapv", "-fno-finite-loops", "-fno-delete-null-pointer-checks"),
 )
-_MOST_WARNINGS = 10
+_MAX_WARNINGS = 10
 
 
 class Built(NamedTuple):
@@ -62,7 +62,7 @@ def _link(folder: str, target: clang.Target) -> Path:
 
 def warn(doubts: Sequence[Diagnostic], source: Source) -> None:
     texts = dict.fromkeys(doubt.render(source) for doubt in doubts if doubt.line is not None)
-    for text in list(texts)[:_MOST_WARNINGS]:
+    for text in list(texts)[:_MAX_WARNINGS]:
         warnings.warn(text, CompileWarning, stacklevel=level_of_user())
 
 

@@ -15,7 +15,7 @@ from gpu_notebook.backends.cpu import checking
 from gpu_notebook.backends.cpu.machine import Machine
 from gpu_notebook.backends.interface import Buffer, LaunchShape
 from gpu_notebook.cpu_runtime.worker import core_count
-from gpu_notebook.emulator.refusal import explained
+from gpu_notebook.emulator.errors import explained
 from gpu_notebook.errors import KernelError, KernelWarning
 from gpu_notebook.programs import text
 from gpu_notebook.programs.kernels import Kernel, Kernels
@@ -27,10 +27,10 @@ from gpu_notebook.support.tracebacks import level_of_user
 from gpu_notebook.toolchain.clang import Target
 from gpu_notebook.toolchain.source import Source
 
-_MOST_WARNINGS = 10
+_MAX_WARNINGS = 10
 _GRACE_SECONDS = 2  # For a program to reach its next CUDA call after a fault.
 _FIRST_HANDLE = 0x100
-_MOST_HELD = 1 << 16  # Characters that kernels have printed, beyond which a launch brings them out.
+_MAX_HELD = 1 << 16  # Characters that kernels have printed, beyond which a launch brings them out.
 # Whether each `cudaMemcpyKind` says that its target, and its source, is on the device.
 _DIRECTIONS = ((False, False), (True, False), (False, True), (True, True), (None, None))
 
@@ -106,7 +106,7 @@ class Driver:
 
     def _warn(self, title: str, line: int | None, story: str) -> None:
         """Once for each place."""
-        if (place := f"{title} {line}") not in self._warned and len(self._warned) < _MOST_WARNINGS:
+        if (place := f"{title} {line}") not in self._warned and len(self._warned) < _MAX_WARNINGS:
             self._warned.add(place)
             message = self._told(title, line, story)
             warnings.warn(message, KernelWarning, stacklevel=level_of_user())
@@ -122,7 +122,7 @@ class Driver:
 
     def _on_make_room(self, _: Request) -> Answer:
         """Before the launch of a kernel that prints."""
-        return self._flush() if self._machine.printed.tell() > _MOST_HELD else Answer()
+        return self._flush() if self._machine.printed.tell() > _MAX_HELD else Answer()
 
     def _on_synchronize(self, _: Request) -> Answer:
         return self._flush()

@@ -11,9 +11,9 @@ from gpu_notebook.backends.cpu.program import for_each_kernel
 from gpu_notebook.backends.cpu.variables import Variables
 from gpu_notebook.backends.signature import Kind, Parameter, Signature, ValueType
 from gpu_notebook.emulator.compiler import Compiled, compile_kernel
+from gpu_notebook.emulator.errors import explained
 from gpu_notebook.emulator.llvm.model import Definition, Formal, Local, Statement
 from gpu_notebook.emulator.llvm.unit import Unit
-from gpu_notebook.emulator.refusal import explained
 from gpu_notebook.emulator.types import I8, I64, POINTER
 from gpu_notebook.kernels.symbols import demangle
 from gpu_notebook.toolchain.clang import Target

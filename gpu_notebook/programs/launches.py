@@ -22,8 +22,8 @@ from gpu_notebook.programs.link import Code, Failed
 from gpu_notebook.programs.memory import Allocation, Memory
 
 LIMITS = Limits()
-_MOST_ARRAYS = abi.MOST_REGIONS // 2  # The kernel's own regions may take the other half.
-_MOST_REMEMBERED = 256
+_MAX_ARRAYS = abi.MAX_REGIONS // 2  # The kernel's own regions may take the other half.
+_MAX_REMEMBERED = 256
 
 # For a pointer from host code: its allocation and its address there, or what it is instead.
 Resolve = Callable[[int], tuple[Allocation, int] | Stray]
@@ -63,7 +63,7 @@ class Plan:
 
     def bind(self, data: bytes) -> tuple[Launcher, list[Argument]]:
         """For the bytes of a launch's arguments. Loops repeat those, so the work is remembered."""
-        if self._version != self._memory.version or len(self._bound) > _MOST_REMEMBERED:
+        if self._version != self._memory.version or len(self._bound) > _MAX_REMEMBERED:
             self._bound, self._version = {}, self._memory.version
         if data not in self._bound:
             names, arguments = self._arguments(data)
@@ -105,7 +105,7 @@ def _whole(parameter: Parameter, offset: int) -> str:
 
 def _every_array(memory: Memory) -> tuple[PointerField, ...]:
     live = memory.live()
-    if len(live) <= _MOST_ARRAYS:
+    if len(live) <= _MAX_ARRAYS:
         return tuple(PointerField(0, each.name or f"({each})", each.buffer, 0) for each in live)
     wholes = (Buffer(s.address, s.size, s) for s in memory.heap.segments)
     return tuple(PointerField(0, "(memory)", whole, 0) for whole in wholes)

@@ -17,7 +17,7 @@ from gpu_notebook.cpu_runtime.segments import FIRST_PLACE, Segment
 from gpu_notebook.emulator.types import round_up
 from gpu_notebook.programs.link import Code, Failed
 
-_LEAST_SEGMENT = 32 << 20
+_MIN_SEGMENT = 32 << 20
 
 
 class Type(IntEnum):
@@ -80,7 +80,7 @@ class Memory:
         segment.give_back(start, start + padded(allocation.buffer.nbytes))
         allocation.is_freed = True
         self.version += 1
-        if segment.is_empty and segment.size > _LEAST_SEGMENT:
+        if segment.is_empty and segment.size > _MIN_SEGMENT:
             segment.discard()
 
     def find(self, address: int) -> Allocation | None:
@@ -110,7 +110,7 @@ class Memory:
             why = f"it asked for {size / 2**30:,.1f} GiB, and {free / 2**30:,.1f} GiB is free."
             raise Failed(why, Code.cudaErrorMemoryAllocation)
         # Growing in proportion keeps the number of open files small.
-        wanted = max(size, _LEAST_SEGMENT, min((self._end - FIRST_PLACE) // 8, free))
+        wanted = max(size, _MIN_SEGMENT, min((self._end - FIRST_PLACE) // 8, free))
         try:
             segment = Segment(round_up(wanted, mmap.ALLOCATIONGRANULARITY), self._end)
         except OSError as error:

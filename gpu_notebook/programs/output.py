@@ -14,10 +14,10 @@ from typing import IO, TextIO
 
 from gpu_notebook.backends.cell_output import Echo
 
-MOST_KEPT = 16_000_000  # Characters of each stream: half from its start, and half from its end.
+MAX_KEPT = 16_000_000  # Characters of each stream: half from its start, and half from its end.
 # Reading many small pieces takes a whole core. But a pipe on Windows holds too little to wait.
 _GATHER_SECONDS = 0 if sys.platform == "win32" else 0.005
-_LEAST_PIECE = 1024  # Or the strings' own overhead would outweigh their text.
+_MIN_PIECE = 1024  # Or the strings' own overhead would outweigh their text.
 _DRAIN_SECONDS = 5
 
 
@@ -31,23 +31,23 @@ class Excerpt:
 
     @property
     def left_out(self) -> int:
-        return max(0, self._length - MOST_KEPT)
+        return max(0, self._length - MAX_KEPT)
 
     def add(self, text: str) -> None:
-        room = max(0, MOST_KEPT // 2 - self._length)
+        room = max(0, MAX_KEPT // 2 - self._length)
         self._length += len(text)
         self._start.write(text[:room])
         if rest := text[room:]:
             self._end_length += len(rest)
-            if self._end and len(self._end[-1]) < _LEAST_PIECE:
+            if self._end and len(self._end[-1]) < _MIN_PIECE:
                 rest = self._end.pop() + rest
             self._end.append(rest)
-            while self._end_length - len(self._end[0]) >= MOST_KEPT // 2:
+            while self._end_length - len(self._end[0]) >= MAX_KEPT // 2:
                 self._end_length -= len(self._end.popleft())
 
     def __str__(self) -> str:
         gap = f"\n[{self.left_out:,} characters are left out here.]\n" if self.left_out else ""
-        return self._start.getvalue() + gap + "".join(self._end)[-(MOST_KEPT // 2) :]
+        return self._start.getvalue() + gap + "".join(self._end)[-(MAX_KEPT // 2) :]
 
 
 class Output:

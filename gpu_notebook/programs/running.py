@@ -13,7 +13,7 @@ from typing import Any
 from gpu_notebook.backends import selection
 from gpu_notebook.errors import DeviceError
 from gpu_notebook.kernels import inputs
-from gpu_notebook.programs.output import MOST_KEPT
+from gpu_notebook.programs.output import MAX_KEPT
 from gpu_notebook.programs.process import Command, ProgramResult
 from gpu_notebook.support.tracebacks import level_of_user, public
 from gpu_notebook.toolchain.source import Source
@@ -33,7 +33,7 @@ def run_program(
     result = run(unit, device_for(device, check), Command(_arguments(args)))
     if result.truncated:
         message = (
-            f"the program printed more than the {MOST_KEPT:,} characters that a result keeps, so "
+            f"the program printed more than the {MAX_KEPT:,} characters that a result keeps, so "
             "the middle is left out. For all of it: python -m gpu_notebook run FILE > OUTPUT"
         )
         warnings.warn(message, RuntimeWarning, stacklevel=level_of_user())

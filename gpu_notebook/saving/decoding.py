@@ -9,22 +9,22 @@ from typing import Any
 import numpy as np
 
 from gpu_notebook.backends.arrays import HostArray
-from gpu_notebook.backends.dtypes import bfloat16
 from gpu_notebook.backends.interface import Device, LaunchShape
 from gpu_notebook.backends.selection import family_of, for_opencl, resolve
+from gpu_notebook.backends.structured import bfloat16
 from gpu_notebook.codegen.ir import Constant
 from gpu_notebook.errors import DeviceError, Error, FileError
 from gpu_notebook.frontends.cuda.unit import Unit
 from gpu_notebook.frontends.opencl.launch import OpenClCompiled
 from gpu_notebook.frontends.opencl.module import compile_opencl
-from gpu_notebook.graph.primitives import BOOL, DTYPES, MOST_ELEMENTS, Node, infer
+from gpu_notebook.graph.primitives import BOOL, DTYPES, MAX_ELEMENTS, Node, infer
 from gpu_notebook.kernels import shapes
 from gpu_notebook.kernels.module import Module
 from gpu_notebook.kernels.recorded import Packed, Pointer, Recorded, RecordedLaunch
 from gpu_notebook.saving import container
 from gpu_notebook.saving.encoding import FORMAT, VERSION
 from gpu_notebook.saving.scripts import SavedScript
-from gpu_notebook.tape.recording import MOST_NODES, Launch, Recording, Section
+from gpu_notebook.tape.recording import MAX_NODES, Launch, Recording, Section
 from gpu_notebook.tensors.arrays import copy_of
 from gpu_notebook.tensors.conversion import storage_dtype
 from gpu_notebook.tensors.gradients import Gradient, Mask, Use
@@ -108,7 +108,7 @@ class _Decoder:
         )
         _need(all(type(n) is int and n >= 0 for n in shape), "a shape")
         _need(
-            math.prod(shape) <= MOST_ELEMENTS and isinstance(entry["name"], str | None), "a tensor"
+            math.prod(shape) <= MAX_ELEMENTS and isinstance(entry["name"], str | None), "a tensor"
         )
         if array is None:
             storage = Storage(self._device, shape, dtype, None)
@@ -133,7 +133,7 @@ class _Decoder:
 
     def _section(self, part: dict[str, Any]) -> Section:
         section, nodes = Section(), dict[int, Node]()
-        _need(len(part["nodes"]) <= MOST_NODES, "the number of operations")
+        _need(len(part["nodes"]) <= MAX_NODES, "the number of operations")
         for op, given, attributes, phase, scope in part["nodes"]:
             operands = [nodes[x] if type(x) is int else _number(*x) for x in given]
             labels = str(phase), tuple(map(str, scope))

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_notebook.backends.dtypes import is_bfloat16
 from gpu_notebook.backends.selection import family_of
+from gpu_notebook.backends.structured import is_bfloat16
 from gpu_notebook.codegen.ir import constant
 from gpu_notebook.frontends.cuda.variables import Variables
 from gpu_notebook.graph.primitives import Node

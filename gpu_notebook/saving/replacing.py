@@ -14,7 +14,7 @@ from pathlib import Path
 
 _ANY_WRITE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 _DACL_SECURITY_INFORMATION = 4
-_MOST_DESCRIPTOR_BYTES = 1 << 17  # An access list has at most 64 KiB.
+_MAX_DESCRIPTOR_BYTES = 1 << 17  # An access list has at most 64 KiB.
 
 
 def replace(path: Path, data: bytes) -> None:
@@ -43,7 +43,7 @@ if sys.platform == "win32":
 
     def _copy_access(old: Path, new: Path) -> None:
         api, what = ctypes.WinDLL("advapi32", use_last_error=True), _DACL_SECURITY_INFORMATION
-        access, size = ctypes.create_string_buffer(_MOST_DESCRIPTOR_BYTES), ctypes.c_ulong()
+        access, size = ctypes.create_string_buffer(_MAX_DESCRIPTOR_BYTES), ctypes.c_ulong()
         # It fails on a drive that has no access lists.
         has_list = api.GetFileSecurityW(str(old), what, access, len(access), ctypes.byref(size))
         if has_list and not api.SetFileSecurityW(str(new), what, access):

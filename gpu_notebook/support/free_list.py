@@ -5,7 +5,7 @@ from __future__ import annotations
 import bisect
 
 
-class Gaps:
+class FreeList:
     def __init__(self, size: int) -> None:
         self.size = size
         self._free = [(0, size)]  # Start and end of each gap, in order.
@@ -39,8 +39,8 @@ class Gaps:
         edges = [0, *(edge for gap in self._free for edge in gap), self.size]
         return list(zip(edges[::2], edges[1::2], strict=True))
 
-    def books(self) -> Gaps:
+    def books(self) -> FreeList:
         """A copy of the bookkeeping alone."""
-        copy = Gaps(self.size)
+        copy = FreeList(self.size)
         copy._free = list(self._free)
         return copy

@@ -207,8 +207,8 @@ def _ops(step: Step | Launch) -> list[str]:
     if not isinstance(step, Step):
         return [step.name]
     kernel = step.kernel
-    work = {s.op for s in kernel.statements() if isinstance(s, ir.Compute | ir.Fold)}
-    only_copies = work == {"copy"} and not kernel.product
+    work = {s.op for s in kernel.statements() if isinstance(s, ir.Compute | ir.Reduce)}
+    only_copies = work == {"copy"} and not kernel.matmul
     return [
         "copy for " * (only_copies and (n.op == "matmul" or n.op in windows.OPERANDS)) + n.op
         for n in step.nodes

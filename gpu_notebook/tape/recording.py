@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from gpu_notebook.tensors.saved import Saved
     from gpu_notebook.tensors.tensor import Tensor
 
-MOST_NODES = 2_000_000
+MAX_NODES = 2_000_000
 
 
 class Section:
@@ -240,9 +240,9 @@ class Recording:
 
     def _add(self, node: Node) -> Node:
         self._count += 1
-        if self._count > MOST_NODES:
+        if self._count > MAX_NODES:
             raise TapeError(
-                f"a tape holds at most {MOST_NODES:,} operations. Record one step of the loop, "
+                f"a tape holds at most {MAX_NODES:,} operations. Record one step of the loop, "
                 "and repeat it with `run(steps)`."
             )
         self.section.nodes.append(node)

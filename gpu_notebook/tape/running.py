@@ -22,7 +22,7 @@ from gpu_notebook.tensors.tensor import Tensor, over
 _BATCH_SECONDS = 0.025
 _CALLBACK_SECONDS = 0.1
 _LOG_BYTES = 1 << 20
-_MOST_PASSES = 20
+_MAX_PASSES = 20
 _PROFILE_SECONDS = 0.3
 
 _lock = new_lock()
@@ -145,7 +145,7 @@ class Runner:
         restored = self.restoring()
         passes: list[list[tuple[range, float]]] = []
         deadline = time.perf_counter() + _PROFILE_SECONDS
-        while len(passes) < 2 or (len(passes) < _MOST_PASSES and time.perf_counter() < deadline):
+        while len(passes) < 2 or (len(passes) < _MAX_PASSES and time.perf_counter() < deadline):
             try:
                 with restored:
                     passes.append(self.replay.times())

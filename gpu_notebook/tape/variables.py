@@ -15,7 +15,7 @@ from gpu_notebook.tape.recording import Recording, Section
 from gpu_notebook.tensors.storage import Storage
 from gpu_notebook.tensors.tensor import Tensor
 
-_MOST_MEMBERS = 1000  # That are looked at in one list, dict or object.
+_MAX_MEMBERS = 1000  # That are looked at in one list, dict or object.
 
 
 def variables_of(frame: FrameType) -> dict[str, Any]:
@@ -50,7 +50,7 @@ def _members(value: Any) -> list[tuple[str, object, Any]]:
     elif not (issubclass(type(value), ModuleType | type) or _is_ours(value)):
         with suppress(AttributeError):  # This runs none of the object's own code.
             items = iter(object.__getattribute__(value, "__dict__").items())
-    first = list(itertools.islice(items, _MOST_MEMBERS))  # At once, as threads may change it.
+    first = list(itertools.islice(items, _MAX_MEMBERS))  # At once, as threads may change it.
     return [(spelling, key, x) for key, x in first]
 
 

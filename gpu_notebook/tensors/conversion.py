@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from gpu_notebook.backends.dtypes import fields_of, is_bfloat16, is_raw, layout, misordered
+from gpu_notebook.backends.structured import fields_of, is_bfloat16, is_raw, layout, misordered
 
 
 def storage_dtype(dtype: DTypeLike) -> np.dtype[Any]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_notebook.codegen.windows import Sliding
+from gpu_notebook.codegen.windows import Composite
 from gpu_notebook.cpu_kernels import replay, windowed
 from gpu_notebook.errors import TapeError
 from gpu_notebook.graph import windows
@@ -49,7 +49,7 @@ def evaluate(op: str, operands: Sequence[Any], attributes: tuple[Any, ...], out:
 def _slide(op: str, operands: Sequence[Array], attributes: tuple[Any, ...], out: Array) -> None:
     geometry = windows.geometry(attributes)
     if geometry.batch:
-        windowed.run(Sliding(op, geometry), [*map(np.ascontiguousarray, operands), out])
+        windowed.run(Composite(op, geometry), [*map(np.ascontiguousarray, operands), out])
     else:
         out[...] = 0
 

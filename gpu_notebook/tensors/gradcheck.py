@@ -13,7 +13,7 @@ from gpu_notebook.tensors import autograd, ops
 from gpu_notebook.tensors.state import changed
 from gpu_notebook.tensors.tensor import Tensor
 
-_MOST_ELEMENTS = 200  # Of each input. The others are tested together, along a random direction.
+_MAX_ELEMENTS = 200  # Of each input. The others are tested together, along a random direction.
 _DEFAULTS = {4: (2e-3, 1e-2, 1e-3), 8: (1e-6, 1e-4, 1e-7)}  # By item size: eps, rtol and atol.
 
 
@@ -77,10 +77,10 @@ class _Probe:
         size, shape = self._start.size, self._start.shape
         picked = (
             range(size)
-            if size <= _MOST_ELEMENTS
-            else {0, size - 1, *rng.choice(size, _MOST_ELEMENTS)}
+            if size <= _MAX_ELEMENTS
+            else {0, size - 1, *rng.choice(size, _MAX_ELEMENTS)}
         )
-        for flat in [*sorted(picked), *[None] * (size > _MOST_ELEMENTS)]:
+        for flat in [*sorted(picked), *[None] * (size > _MAX_ELEMENTS)]:
             if flat is None:
                 direction, place = rng.choice([-1.0, 1.0], shape), "along a random direction"
             else:

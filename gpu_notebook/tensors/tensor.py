@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from gpu_notebook.tensors.autograd import Origin
     from gpu_notebook.tensors.gradients import Gradient
 
-_MOST_SHOWN_BYTES = 64 << 20
+_MAX_SHOWN_BYTES = 64 << 20
 _DLPACK_HOST = (1, 0)
 _UNSHARED = {"opencl": 4, "webgpu": 15}  # DLPack's numbers for the devices that give no views.
 
@@ -271,7 +271,7 @@ class Tensor(Methods):
             details += f", name={self.name!r}"
         if self._storage.base.buffer is None or state.recording is not None:
             return f"tensor(<recorded, not run yet>, shape={self.shape}, {details})"
-        if 0 < self.size * self.dtype.itemsize <= _MOST_SHOWN_BYTES:
+        if 0 < self.size * self.dtype.itemsize <= _MAX_SHOWN_BYTES:
             try:
                 values = np.array2string(self.numpy(), separator=", ", prefix="tensor(")
             except Error:  # A broken device must not break debuggers and tracebacks too.

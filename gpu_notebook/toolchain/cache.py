@@ -17,8 +17,8 @@ import platformdirs
 
 from gpu_notebook.errors import DeviceError
 
-_MOST_BYTES = 256 << 20
-_MOST_FILES = 2000
+_MAX_BYTES = 256 << 20
+_MAX_FILES = 2000
 _ABANDONED_SECONDS = 24 * 3600
 _SUFFIX = ".built"
 _PREFIX = "gpu_notebook-"
@@ -153,5 +153,5 @@ def _trim(folder: Path) -> None:
     count = len(in_use) + len(builds)
     total = sum(in_use) + sum(size for _, size, _ in builds)
     for _, size, path in sorted(builds):
-        if (total > _MOST_BYTES or count > _MOST_FILES) and _remove(Path(path)):
+        if (total > _MAX_BYTES or count > _MAX_FILES) and _remove(Path(path)):
             count, total = count - 1, total - size

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from gpu_notebook.errors import CompileError
 from gpu_notebook.toolchain.source import Source
 
-_MOST_SHOWN = 5
+_MAX_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def compile_error(errors: Sequence[Diagnostic], source: Source) -> CompileError:
     located = [error for error in errors if error.line is not None]
     # Errors in what we appended follow from the user's own, when there are any.
     errors = located or errors
-    parts = [error.render(source) for error in errors[:_MOST_SHOWN]]
-    if len(errors) > _MOST_SHOWN:
+    parts = [error.render(source) for error in errors[:_MAX_SHOWN]]
+    if len(errors) > _MAX_SHOWN:
         parts.append("There are more errors after these.")
     return CompileError("\n".join(parts), errors[0].line)

@@ -19,8 +19,8 @@ from gpu_notebook.ufuncs.operands import is_cupy
 # Around a warp and the usual blocks, and up to more blocks than a warp has lanes.
 _SIZES = (1, 2, 3, 7, 31, 32, 33, 100, 255, 256, 257, 1000, 1025, 4099, 10_007)
 _ENOUGH_ELEMENTS = 10_000  # For matrices, whose elements outgrow n.
-_MOST_ELEMENTS = 1_000_000
-_MOST_SHOWN = 5
+_MAX_ELEMENTS = 1_000_000
+_MAX_SHOWN = 5
 _NARROW = (np.float16, np.float32)
 _TOLERANCES = {2: 1e-2, 4: 1e-4}  # By the bytes of a float.
 _ORDINALS = ("first", "second", "third", "fourth", "fifth")
@@ -107,7 +107,7 @@ def _checked_sizes(sizes: Any) -> list[int]:
 
 def _is_enough(n: int, elements: int, last_density: float) -> bool:
     """A large table or long rows are no reason to stop before n fills several blocks."""
-    if n > 1024 and elements > _MOST_ELEMENTS:
+    if n > 1024 and elements > _MAX_ELEMENTS:
         return True
     return n > 32 and elements > _ENOUGH_ELEMENTS and elements / n > max(16, last_density)
 
@@ -232,7 +232,7 @@ class _Judge:
             return None
         if ours.ndim == 0:
             return f"The {name} {_contrast(ours[()], theirs[()])}."
-        shown = wrong[:_MOST_SHOWN].tolist()
+        shown = wrong[:_MAX_SHOWN].tolist()
         lines = [f"  result{at} {_contrast(ours[*at], theirs[*at])}" for at in shown]
         where = f" in the {name}" * (name != "result")
         return "\n".join([f"Wrong elements{where}: {len(wrong):,} of {ours.size:,}.", *lines])

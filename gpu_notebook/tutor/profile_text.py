@@ -16,7 +16,7 @@ MODEL = (
     "written, before a compiler's optimisations."
 )
 _LEGEND = "`4 x 32` is 32 requests that average 4. ! marks waste, and !! much waste."
-_MOST_CODE = 60
+_MAX_CODE = 60
 _MARKS = {"": "", "warning": " !", "bad": " !!"}
 
 
@@ -150,4 +150,4 @@ def _spelled(sizes: tuple[int, int, int]) -> str:
 
 
 def _clipped(words: str) -> str:
-    return words if len(words) <= _MOST_CODE else f"{words[: _MOST_CODE - 3]}..."
+    return words if len(words) <= _MAX_CODE else f"{words[: _MAX_CODE - 3]}..."

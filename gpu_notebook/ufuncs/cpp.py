@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from gpu_notebook.kernels.module import Module
 
 _THREADS = 256
-_MOST_FOR_32_BITS = 2**31 - _THREADS
+_MAX_FOR_32_BITS = 2**31 - _THREADS
 _ONE_TYPE = re.compile(r"<(?:class|typename) (\w+)(?: ?=[^,]*)?>")
 
 
@@ -79,10 +79,10 @@ class CppFunction(ScalarFunction):
         result = over(Storage(self.device, shape, types.result, buffer))
         shapes = tuple(shape if x is None else x.shape for x in arrays)
         grid = -(-count // _THREADS)
-        if count <= _MOST_FOR_32_BITS and shapes.count(shape) == len(shapes):
+        if count <= _MAX_FOR_32_BITS and shapes.count(shape) == len(shapes):
             self._kernel(types, dtypes, ())[grid, _THREADS](result, count, *arrays, *numbers)
         else:
-            index = np.dtype(np.uint32 if count <= _MOST_FOR_32_BITS else np.uint64)
+            index = np.dtype(np.uint32 if count <= _MAX_FOR_32_BITS else np.uint64)
             layout = _layout(functions.merged_axes(shape, shapes), index)
             kernel = self._kernel(types, dtypes, (index, len(layout)))
             kernel[grid, _THREADS](result, count, layout, *arrays, *numbers)

@@ -15,7 +15,7 @@ from gpu_notebook.errors import CompileError
 from gpu_notebook.tensors.storage import Shape
 from gpu_notebook.tensors.tensor import Tensor
 
-MOST_PARAMETERS = 31  # As in NumPy's own ufuncs.
+MAX_PARAMETERS = 31  # As in NumPy's own ufuncs.
 
 DType = np.dtype[Any]
 Number = bool | int | float
@@ -56,8 +56,8 @@ class ScalarFunction(ABC):
 
 
 def check_count(name: str, count: int, line: int | None) -> None:
-    if not 1 <= count <= MOST_PARAMETERS:
-        raise refusal(name, f"it has {count} parameters, not 1 to {MOST_PARAMETERS}", line)
+    if not 1 <= count <= MAX_PARAMETERS:
+        raise refusal(name, f"it has {count} parameters, not 1 to {MAX_PARAMETERS}", line)
 
 
 def refusal(name: str, reason: str, line: int | None) -> NotScalar:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from gpu_notebook.backends.arrays import HostArray, as_array
-from gpu_notebook.backends.dtypes import is_bfloat16
 from gpu_notebook.backends.interface import Device
+from gpu_notebook.backends.structured import is_bfloat16
 from gpu_notebook.graph.primitives import DTYPES
-from gpu_notebook.kernels.scalars import Refusal, bounds, described, to_number
+from gpu_notebook.kernels.scalars import BadArgument, bounds, described, to_number
 from gpu_notebook.tensors import ops
 from gpu_notebook.tensors.arrays import copy_of
 from gpu_notebook.tensors.state import state
@@ -33,7 +33,7 @@ def accepted(value: Any, device: Device) -> Any:
     """A number, or an array of NumPy, of CuPy or of ours."""
     if isinstance(value, Tensor):
         if value._storage.device is not device:
-            raise Refusal(
+            raise BadArgument(
                 f"is a tensor on {value.device}, and the ufunc is on {device.name}. "
                 f"Move it with `.to({device.name!r})`."
             )
@@ -48,15 +48,15 @@ def accepted(value: Any, device: Device) -> Any:
         try:
             return np.asarray(value)
         except (ValueError, TypeError):
-            raise Refusal("is not a rectangular list of numbers.", ValueError) from None
+            raise BadArgument("is not a rectangular list of numbers.", ValueError) from None
     try:
         array = as_array(value)
     except TypeError as error:
-        raise Refusal(f"is no use: {error}") from None
+        raise BadArgument(f"is no use: {error}") from None
     if array is None:
         if hasattr(value, "to_numpy"):
-            raise Refusal(f"is of type {type(value).__name__}. Pass its `.to_numpy()`.")
-        raise Refusal(f"must be a number or an array, not {described(value)}.")
+            raise BadArgument(f"is of type {type(value).__name__}. Pass its `.to_numpy()`.")
+        raise BadArgument(f"must be a number or an array, not {described(value)}.")
     if isinstance(array, HostArray):
         return array.to_host()
     return over(copy_of(_on_gpu(array, device), device))
@@ -64,7 +64,7 @@ def accepted(value: Any, device: Device) -> Any:
 
 def _on_gpu(array: Any, device: Device) -> Any:
     if device.name != "cuda":
-        raise Refusal(
+        raise BadArgument(
             f"is on cuda, and the ufunc is on {device.name}. Compile it for cuda, or move the data "
             "with `gn.to_host`."
         )
@@ -74,9 +74,9 @@ def _on_gpu(array: Any, device: Device) -> Any:
 def check_dtype(given: DType, wanted: DType) -> None:
     """Numbers may be rounded to a float, but lose no fraction, sign or NaN."""
     if given.kind not in "biuf" and not (is_bfloat16(given) and given.names is None):
-        raise Refusal(f"must hold real numbers, not {given}.")
+        raise BadArgument(f"must hold real numbers, not {given}.")
     if given.kind not in "biu" and wanted.kind != "f":
-        raise Refusal(
+        raise BadArgument(
             f"is {wanted}, but got {given}, whose fractions and NaNs would be lost. "
             f"Declare it `float`, or convert the data with `.astype({wanted.name!r})`."
         )
@@ -85,21 +85,23 @@ def check_dtype(given: DType, wanted: DType) -> None:
 def number(value: Any, wanted: DType) -> Number:
     try:
         return to_number(value, wanted)
-    except Refusal as refusal:
-        raise Refusal(f"is {wanted}, but {refusal}", refusal.kind) from None
+    except BadArgument as refusal:
+        raise BadArgument(f"is {wanted}, but {refusal}", refusal.kind) from None
 
 
 def check_range(array: Any, wanted: DType) -> None:
     if wanted.kind != "f" and array.size and not np.can_cast(array.dtype, wanted):
         if isinstance(array, Tensor) and state.recording is not None:
-            raise Refusal(
+            raise BadArgument(
                 f"is {wanted}, and a tape cannot check that a tensor of {array.dtype} fits. "
                 f"Convert it with `.astype({wanted.name!r})`, or declare a wider parameter."
             )
         low, high = bounds(wanted)
         for value in array.min().item(), array.max().item():
             if not low <= value <= high:
-                raise Refusal(f"is {wanted}, but got {value}, which does not fit.", OverflowError)
+                raise BadArgument(
+                    f"is {wanted}, but got {value}, which does not fit.", OverflowError
+                )
 
 
 def resident(array: Any, wanted: DType, function: ScalarFunction) -> Tensor:
@@ -109,7 +111,7 @@ def resident(array: Any, wanted: DType, function: ScalarFunction) -> Tensor:
         if array.dtype == wanted or function.reads(array.dtype):
             return array
         if array.dtype not in DTYPES:
-            raise Refusal(f"is {wanted}, and a tensor of {array.dtype} cannot be converted.")
+            raise BadArgument(f"is {wanted}, and a tensor of {array.dtype} cannot be converted.")
         return ops.astype(array, wanted)
     if 0 in array.strides:  # It has been broadcast already.
         array = array[tuple(slice(None if stride else 1) for stride in array.strides)]

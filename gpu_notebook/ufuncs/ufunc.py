@@ -12,7 +12,7 @@ from gpu_notebook.errors import CompileError, TapeError
 from gpu_notebook.frontends.javascript import values
 from gpu_notebook.kernels.effects import no_gradient
 from gpu_notebook.kernels.kernel import Kernel
-from gpu_notebook.kernels.scalars import Refusal
+from gpu_notebook.kernels.scalars import BadArgument
 from gpu_notebook.kernels.visits import Visit
 from gpu_notebook.support.tracebacks import public
 from gpu_notebook.tensors import ops
@@ -124,7 +124,7 @@ class Ufunc(Kernel):
         try:
             for row in zip(*columns, strict=True):
                 done.append(step(*row))
-        except Refusal as refusal:
+        except BadArgument as refusal:
             name = self._function.names[len(done)]
             raise refusal.kind(f"{self._name}: `{name}` {refusal}") from None
         return done

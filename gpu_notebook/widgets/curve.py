@@ -16,12 +16,12 @@ from gpu_notebook.support.weak import WeakKeys
 from gpu_notebook.tape.history import History
 from gpu_notebook.widgets import curve_picture, main_thread, pump, view
 from gpu_notebook.widgets.live_output import UpdatingView
-from gpu_notebook.widgets.series import MOST_POINTS, Chunk, Series
+from gpu_notebook.widgets.series import MAX_POINTS, Chunk, Series
 
 _UPDATE_SECONDS = 0.1  # A message for each point would trip the server's rate limit.
 _BURST = 4  # So many updates may come at once, as when a slow loop logs a few series in turn.
 _FIRST_PICTURE_SECONDS = 2.0
-_MOST_SERIES = 32
+_MAX_SERIES = 32
 
 
 class LossCurve(UpdatingView):
@@ -143,8 +143,8 @@ class LossCurve(UpdatingView):
     def _new_series(self, name: str) -> Series:
         if not isinstance(name, str):
             raise TypeError(f"log: a series is named by a string, not {name!r}")
-        if len(self._series) == _MOST_SERIES:
-            raise ValueError(f"a curve has at most {_MOST_SERIES} series, so not {name!r} too")
+        if len(self._series) == _MAX_SERIES:
+            raise ValueError(f"a curve has at most {_MAX_SERIES} series, so not {name!r} too")
         return self._series.setdefault(name, Series())
 
     def _go_on(self) -> None:
@@ -213,7 +213,7 @@ class LossCurve(UpdatingView):
         self._has_points = True
         heads, buffers, status = list[Any](), list[Any](), self._report()
         for name, (start, steps, values) in chunks:
-            if start >= MOST_POINTS:
+            if start >= MAX_POINTS:
                 continue
             if sum(buffer.nbytes for buffer in buffers) + 2 * values.nbytes > 4 << 20 and heads:
                 self.send({"chunks": heads, "status": status}, buffers)
@@ -236,7 +236,7 @@ class LossCurve(UpdatingView):
             "rate": self._rate,
             "has_optimizer": bool(self._groups()),
             "is_in_cell": self._is_in_this_cell,
-            "is_full": any(series.count > MOST_POINTS for series in self._series.values()),
+            "is_full": any(series.count > MAX_POINTS for series in self._series.values()),
             "problem": problem and f"Controls are off: {problem}",
         }
 

@@ -35,7 +35,7 @@ def _checklist(found: report.Capabilities) -> dict[str, Any]:
 
 
 def _graph(found: Graph) -> dict[str, Any]:
-    if len(found["nodes"]) > graph.MOST_NODES:
+    if len(found["nodes"]) > graph.MAX_NODES:
         return graph.picture(found)
     return _output(graph.GraphView(found))
 

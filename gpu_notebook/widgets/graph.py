@@ -13,8 +13,8 @@ from gpu_notebook.widgets import graph_marks, graph_picture, main_thread, view
 from gpu_notebook.widgets.graph_facts import Facts
 from gpu_notebook.widgets.graph_marks import Marks
 
-MOST_NODES = 20_000
-_MOST_LINES = 200
+MAX_NODES = 20_000
+_MAX_LINES = 200
 
 
 class GraphView(view.View):
@@ -32,9 +32,9 @@ class GraphView(view.View):
             raise TypeError(
                 f"GraphView takes a tape, a tensor or a graph, not {type(graph).__name__}"
             )
-        if len(found["nodes"]) > MOST_NODES:
+        if len(found["nodes"]) > MAX_NODES:
             raise ValueError(
-                f"a live graph has at most {MOST_NODES:,} nodes, not {len(found['nodes']):,}"
+                f"a live graph has at most {MAX_NODES:,} nodes, not {len(found['nodes']):,}"
             )
         self._found, self._facts = found, Facts(found)
         self._latest: Marks = {"flags": {}, "notes": []}
@@ -76,9 +76,9 @@ class GraphView(view.View):
 
 def picture(graph: Graph, marks: Marks | None = None) -> dict[str, Any]:
     """Without `marks`, it is that of a graph which is too large to be live."""
-    note = f"Nothing is checked in a graph of more than {MOST_NODES:,} nodes."
+    note = f"Nothing is checked in a graph of more than {MAX_NODES:,} nodes."
     marks = marks or {"flags": {}, "notes": [note]}
     lines = repr(graph).split("\n")
-    if len(lines) > _MOST_LINES:
-        lines[_MOST_LINES:] = [f"... {len(lines) - _MOST_LINES:,} more lines; print it to see all"]
+    if len(lines) > _MAX_LINES:
+        lines[_MAX_LINES:] = [f"... {len(lines) - _MAX_LINES:,} more lines; print it to see all"]
     return {"text/plain": "\n".join(lines), "image/svg+xml": graph_picture.draw(graph, marks)}

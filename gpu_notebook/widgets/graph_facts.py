@@ -18,7 +18,7 @@ from gpu_notebook.widgets.graph_values import FoundGradient
 
 Section = dict[str, Any]
 
-_MOST_SECTIONS = 8
+_MAX_SECTIONS = 8
 _KEEP = "To see it, give the tensor a `name` or a variable when you record the tape."
 _FREED = "Its memory has been freed, as nothing refers to it. To see it, keep it in a variable."
 _NEXT = "The last one has been zeroed, so this is the one that the next step will compute."
@@ -44,7 +44,7 @@ class Facts:
         ]
         if not stored:
             return [{"title": "Value", "text": self._why_no_value(nodes)}]
-        shown = stored[:_MOST_SECTIONS]
+        shown = stored[:_MAX_SECTIONS]
         gradients = graph_values.read_gradients(graph, [storage for _, storage in shown])
         sections = [s for label, x in shown for s in _values(label, x, gradients.get(x))]
         if more := len(stored) - len(shown):
@@ -95,9 +95,9 @@ class Facts:
             return {**section, "code": step.source().strip("\n")}
         code = program.device.kernel_source(step.kernel).strip()
         code = re.sub(r"\b(kernel|launch)0\b", rf"\g<1>{shown}", code)  # It was printed alone.
-        is_tuned = step.kernel.product and not step.kernel.product.is_tiled
+        is_tuned = step.kernel.matmul and not step.kernel.matmul.is_tiled
         note = "A tuned routine does the matrix product." if is_tuned else None
-        note = "A tuned routine slides the window." if step.kernel.sliding else note
+        note = "A tuned routine slides the window." if step.kernel.composite else note
         return {**section, "text": note, "code": code}
 
 

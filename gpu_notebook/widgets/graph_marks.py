@@ -12,7 +12,7 @@ from gpu_notebook.tape.inspection import Graph, counted
 from gpu_notebook.tensors.storage import Elements
 from gpu_notebook.widgets import graph_values
 
-MOST_SCANNED_BYTES = 256 << 20  # In all, since each tensor is copied to the host.
+MAX_SCANNED_BYTES = 256 << 20  # In all, since each tensor is copied to the host.
 
 
 class Flag(TypedDict):
@@ -46,7 +46,7 @@ def find(graph: Graph) -> Marks:
     if freed := sum(graph_values.is_freed(graph, node) for node in graph["nodes"]):
         notes.append(f"Not checked: {counted(freed, 'tensor')} whose memory has been freed.")
     if skipped := len(everything) - len(scanned):
-        limit = f"{MOST_SCANNED_BYTES >> 20} MB"
+        limit = f"{MAX_SCANNED_BYTES >> 20} MB"
         notes.append(f"Not checked: {counted(skipped, 'tensor')} beyond the limit of {limit}.")
     return {"flags": flags, "notes": notes}
 
@@ -56,7 +56,7 @@ def _within_limit(storages: list[Elements]) -> list[Elements]:
     kept, total = [], 0
     for storage in sorted(storages, key=_nbytes):
         total += _nbytes(storage)
-        if total <= MOST_SCANNED_BYTES:
+        if total <= MAX_SCANNED_BYTES:
             kept.append(storage)
     return kept
 

@@ -15,7 +15,7 @@ Node = Mapping[str, Any]
 _HUES = {"forward": svg.BLUE, "backward": "#9a5fd6", "update": "#1e9e6a"}
 _FLAGGED = {"nan": svg.RED, "dead": svg.ORANGE}
 _LEGEND = {"nan": "Red: NaN or infinity", "dead": "Orange: zero gradients"}
-_MOST_ROWS = 26
+_MAX_ROWS = 26
 _LINE, _LETTER = 16, 7
 _WIDTH, _HEIGHT, _PITCH, _MARGIN, _TOP = 240, 20, 30, 50, 34
 
@@ -58,9 +58,9 @@ def _rows(nodes: Sequence[Node]) -> list[tuple[str, list[Node]]]:
             key = tuple(node["scope"][:depth]) if is_closed else node["id"]
             title = node["scope"][depth - 1] if is_closed else _title(node)
             rows.setdefault(key, (title, []))[1].append(node)
-        if len(rows) <= _MOST_ROWS:
+        if len(rows) <= _MAX_ROWS:
             return list(rows.values())
-    size = -(-len(nodes) // _MOST_ROWS)
+    size = -(-len(nodes) // _MAX_ROWS)
     runs = [list(nodes[start : start + size]) for start in range(0, len(nodes), size)]
     return [(f"{_title(run[0])} … {_title(run[-1])}", run) for run in runs]
 

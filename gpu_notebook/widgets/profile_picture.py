@@ -12,16 +12,16 @@ from gpu_notebook.tutor.profile import Profile
 from gpu_notebook.widgets import svg
 
 _HUES = {"bad": svg.RED, "warning": svg.ORANGE, "": svg.BLUE}
-_MOST_LINES, _MOST_LETTERS = 80, 90
+_MAX_LINES, _MAX_LETTERS = 80, 90
 _PITCH, _LETTER, _COLUMN, _MARGIN = 17, 7.25, 104, 12
 _ROW_BYTES, _BYTE, _ROW, _LABEL = 128, 6, 14, 130
 
 
 def draw(profile: Profile) -> str:
     code, columns = profile_text.listing(profile), profile_text.columns(profile)
-    if len(code) > _MOST_LINES:
-        code = {line: code[line] for line in list(profile.lines)[:_MOST_LINES] if line in code}
-    letters = min(max(map(len, code.values()), default=0), _MOST_LETTERS)
+    if len(code) > _MAX_LINES:
+        code = {line: code[line] for line in list(profile.lines)[:_MAX_LINES] if line in code}
+    letters = min(max(map(len, code.values()), default=0), _MAX_LETTERS)
     left = _MARGIN + _COLUMN * len(columns)
     width = max(left + (letters + 7) * _LETTER, _LABEL + _ROW_BYTES * _BYTE) + _MARGIN
     figures = " · ".join(f"{figure} {words}" for figure, words in profile_text.totals(profile))
@@ -32,7 +32,7 @@ def draw(profile: Profile) -> str:
         parts += _column(column, _MARGIN + _COLUMN * number, rows)
     parts.append('<g font-family="monospace">')
     for line, text in code.items():
-        parts += _code(line, svg.clipped(text, _MOST_LETTERS), left, rows[line])
+        parts += _code(line, svg.clipped(text, _MAX_LETTERS), left, rows[line])
     parts.append("</g>")
     bottom = 108 + _PITCH * len(code)
     trace = profile._counted.traces.get(profile._chosen)

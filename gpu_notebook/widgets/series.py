@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-MOST_POINTS = 50_000_000
-_MOST_PER_CHUNK = 1 << 18  # With their steps, 4 MiB: a message of 11 MiB is lost on its way.
-_LEAST_PER_CHUNK = 64
+MAX_POINTS = 50_000_000
+_MAX_PER_CHUNK = 1 << 18  # With their steps, 4 MiB: a message of 11 MiB is lost on its way.
+_MIN_PER_CHUNK = 64
 
 
 class Chunk(NamedTuple):
@@ -37,7 +37,7 @@ class Series:
 
     def extend(self, first: int, values: NDArray[Any]) -> None:
         """Values at consecutive steps."""
-        if len(values) < _LEAST_PER_CHUNK:
+        if len(values) < _MIN_PER_CHUNK:
             for step, value in enumerate(values.tolist(), first):
                 self.add(step, value)
             return
@@ -71,8 +71,8 @@ class Series:
         return steps[chosen], values[chosen]
 
     def _store(self, steps: Any, values: NDArray[Any]) -> None:
-        for at in range(0, len(values), _MOST_PER_CHUNK):
-            part = slice(at, at + _MOST_PER_CHUNK)
+        for at in range(0, len(values), _MAX_PER_CHUNK):
+            part = slice(at, at + _MAX_PER_CHUNK)
             these = steps + at if isinstance(steps, int) else steps[part]
             self.chunks.append(Chunk(self.count + at, these, values[part]))
         self.count += len(values)

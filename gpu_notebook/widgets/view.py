@@ -27,7 +27,7 @@ WIDGET_TYPE = "application/vnd.jupyter.widget-view+json"
 Receiver = Callable[[Any, Sequence[memoryview]], None]  # Takes the content and the buffers.
 
 _STATIC = Path(__file__).with_name("static")
-_MOST_KEPT = 50
+_MAX_KEPT = 50
 _served: set[str] = set()  # The ids of the widgets whose messages do not wait for a cell to end.
 _kept: collections.deque[View] = collections.deque()
 
@@ -68,7 +68,7 @@ def stop_listening(widget: anywidget.AnyWidget) -> None:
 def keep_for_a_while(made: View) -> None:
     """For views that nobody else can close. Old ones end, and leave their pictures."""
     _kept.append(made)
-    if len(_kept) > _MOST_KEPT:
+    if len(_kept) > _MAX_KEPT:
         _kept.popleft().close()
 
 

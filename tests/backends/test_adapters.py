@@ -102,7 +102,7 @@ def test_parts_start_at_any_byte(opencl):
 
 
 def test_a_large_buffer_is_zeroed_in_pieces(opencl, monkeypatch):
-    monkeypatch.setattr(sys.modules[type(opencl).__module__], "_MOST_FILL_BYTES", 128)
+    monkeypatch.setattr(sys.modules[type(opencl).__module__], "_MAX_FILL_BYTES", 128)
     buffer, found = opencl.allocate(512), np.ones(512, np.uint8)
     opencl.upload(buffer, found)
     opencl.zero(opencl.part(buffer, 64, 384))

@@ -107,7 +107,7 @@ def test_an_interrupt_waits_for_a_slow_step_of_generated_kernels(webgpu, monkeyp
         time.sleep(0.05)
 
     monkeypatch.setattr(stepping, "_PATIENCE_SECONDS", 0.001)
-    monkeypatch.setattr(sys.modules[webgpu.queue.__module__], "_MOST_AHEAD", 0)
+    monkeypatch.setattr(sys.modules[webgpu.queue.__module__], "_MAX_AHEAD", 0)
     monkeypatch.setattr(webgpu.queue, "wait", slow)
     with pytest.raises(KeyboardInterrupt):
         tape.run(3)
@@ -128,7 +128,7 @@ def test_a_tape_is_paced_within_a_step_and_across_steps(portable, monkeypatch):
     x, y, calls = gn.ones((64, 64)), gn.ones((64, 64)) / 64, []
     with gn.Tape() as tape:
         x.assign(x @ y @ y @ y @ y @ y @ y)
-    monkeypatch.setattr(sys.modules[PortableDevice.__module__], "_MOST_SUBMITTED_WORK", 2 * 64**3)
+    monkeypatch.setattr(sys.modules[PortableDevice.__module__], "_MAX_SUBMITTED_WORK", 2 * 64**3)
     tape.run()
     monkeypatch.setattr(portable, "_most_work", 12 * 64**3)
     for name in "start", "synchronize":
@@ -200,7 +200,7 @@ def test_an_interrupt_during_a_submission_loses_no_result(webgpu, monkeypatch):
 
 
 def test_uploads_alone_do_not_pile_up(webgpu, monkeypatch):
-    monkeypatch.setattr(sys.modules[webgpu.queue.__module__], "_MOST_HELD_BYTES", 4 << 20)
+    monkeypatch.setattr(sys.modules[webgpu.queue.__module__], "_MAX_HELD_BYTES", 4 << 20)
     x = gn.tensor(data := np.ones(1 << 20, np.uint8))
     before = psutil.Process().memory_info().rss
     for _ in range(400):

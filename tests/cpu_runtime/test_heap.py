@@ -13,7 +13,7 @@ import pytest
 import gpu_notebook as gn
 from gpu_notebook.cpu_runtime import segments
 from gpu_notebook.cpu_runtime.heap import ALIGNMENT, Heap
-from gpu_notebook.support.free_list import Gaps
+from gpu_notebook.support.free_list import FreeList
 
 
 def test_arrays_never_overlap_and_all_memory_comes_back():
@@ -83,7 +83,7 @@ def test_large_arrays_give_their_memory_back_though_nothing_more_is_allocated():
 
 
 def test_giving_back_again_after_an_interrupt_frees_nothing_more():
-    gaps = Gaps(40)
+    gaps = FreeList(40)
     assert [gaps.take(10) for _ in range(4)] == [0, 10, 20, 30]
     for start in 10, 10, 20, 20, 0, 0:
         gaps.give_back(start, start + 10)

@@ -37,7 +37,7 @@ def test_a_program_that_never_stops_printing(notebook, way):
     start = lines(5000).replace("\n", " ") if way == "one line" else lines(5000)
     assert start[:400_000] in said
     assert said.count(CUT) == 1
-    assert len(said) < cell_output.MOST_CHARACTERS + 20_000
+    assert len(said) < cell_output.MAX_CHARACTERS + 20_000
 
 
 def test_a_cell_shows_the_end_too_and_the_result_has_it_all(notebook):
@@ -60,7 +60,7 @@ def test_the_command_loses_nothing(tmp_path, way, count):
 
 
 def test_a_result_keeps_both_ends_and_says_so(monkeypatch, capsys):
-    monkeypatch.setattr(output, "MOST_KEPT", 1000)
+    monkeypatch.setattr(output, "MAX_KEPT", 1000)
     with pytest.warns(RuntimeWarning, match="the middle is left out"):
         result = gn.run_program(SOURCE, args=["lines", 6000], device="cpu")
     whole = lines(6000) + "done"
@@ -78,8 +78,8 @@ def test_what_a_kernel_printed_before_its_fault_appears(capsys):
 
 
 def test_an_excerpt_does_not_depend_on_how_the_text_arrives(monkeypatch):
-    monkeypatch.setattr(output, "MOST_KEPT", 20)
-    monkeypatch.setattr(output, "_LEAST_PIECE", 4)
+    monkeypatch.setattr(output, "MAX_KEPT", 20)
+    monkeypatch.setattr(output, "_MIN_PIECE", 4)
     chance = random.Random(0)
     for _ in range(300):
         excerpt, whole = output.Excerpt(), ""
@@ -98,4 +98,4 @@ def test_a_program_that_nvcc_built(notebook, way, awaited):
     code = f"gn.run_program(source, args=[{way!r}, -1], device='cuda')"
     error, said = notebook.run(code, interrupt_at=awaited)
     assert error == "KeyboardInterrupt"
-    assert len(said) < cell_output.MOST_CHARACTERS + 20_000
+    assert len(said) < cell_output.MAX_CHARACTERS + 20_000

@@ -11,7 +11,7 @@ from tests.conftest import widest_float
 
 LENGTHS = [1, 2, 3, 4, 5, 6, 8, 12, 17, 33, 64]
 LONG = [130, 300, 1100, 2500, 4100, 40_000]
-MOST_ELEMENTS = 300_000
+MAX_ELEMENTS = 300_000
 DTYPES = ["bool", "uint8", "int8", "int32", "int64", "float32"]
 
 
@@ -33,7 +33,7 @@ class Program:
         makers = [getattr(self, name) for name in dir(self) if name.startswith("make_")]
         for _ in range(self.choices.randint(4, 30)):
             made = self.choices.choice(makers)(self.pick())
-            if made is not None and 0 < made.size <= MOST_ELEMENTS:
+            if made is not None and 0 < made.size <= MAX_ELEMENTS:
                 self.pool.append(made)
         kept = [self.pick() for _ in range(3)]
         if self.choices.random() < 0.7:
@@ -128,7 +128,7 @@ class Program:
             return self.choices.choice([gn.concatenate([x, x.cos()], self.axis(x)), x.pad((1, 2))])
 
     def make_product(self, x):
-        if x.ndim >= 2 and x.size // x.shape[-1] * x.shape[-2] <= MOST_ELEMENTS:
+        if x.ndim >= 2 and x.size // x.shape[-1] * x.shape[-2] <= MAX_ELEMENTS:
             other = self.pick(lambda y: y.shape == x.shape)
             return (x @ other.swapaxes(-1, -2) / math.sqrt(x.shape[-1])).tanh()
 
@@ -149,7 +149,7 @@ class ExactProgram(Program):
         makers = [getattr(self, name) for name in dir(self) if name.startswith("make_")]
         for _ in range(self.choices.randint(4, 40)):
             made = self.choices.choice([*filter(None, makers)])(self.pick())
-            if made is not None and made.size <= MOST_ELEMENTS:
+            if made is not None and made.size <= MAX_ELEMENTS:
                 self.pool.append(self.small(made))
         kept = [self.pick(), *self.choices.sample(self.pool, 3)]
         for leaf in self.choices.sample(self.leaves, 3):
@@ -208,7 +208,7 @@ class ExactProgram(Program):
             return self.choices.choice([gn.concatenate([x, x > 0], self.axis(x)), x.pad((1, 0))])
 
     def make_product(self, x):
-        if x.ndim >= 2 and 0 < x.size * x.shape[-2] <= MOST_ELEMENTS * x.shape[-1]:
+        if x.ndim >= 2 and 0 < x.size * x.shape[-2] <= MAX_ELEMENTS * x.shape[-1]:
             other = self.pick(lambda y: y.shape == x.shape).swapaxes(-1, -2)
             return x.astype(self.choices.choice(self.dtypes[-3:])).clip(-3, 3) @ other.astype(bool)
 

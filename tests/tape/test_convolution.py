@@ -87,7 +87,7 @@ def test_int8_is_exact_past_32_bits_and_at_the_border(engine):
 
 
 def test_only_the_border_of_a_large_padded_copy_is_filled(engine, monkeypatch):
-    monkeypatch.setattr(named, "_LEAST_FOR_BORDERS", 0)
+    monkeypatch.setattr(named, "_MIN_FOR_BORDERS", 0)
     x, w = data(2, 3, 4, 5), data(3, 1, 2, 3)
     keywords = {"padding": (1, 2, 1, 2), "groups": 3}
     (out,) = random_windows.run(lambda: [gn.conv2d(gn.tensor(x), w, **keywords)], "tape")

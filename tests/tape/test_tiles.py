@@ -22,7 +22,7 @@ def test_every_tile_at_ragged_edges(engine, tile, monkeypatch):
     with gn.Tape() as tape:
         out = gn.tensor(a, dtype) @ gn.tensor(b, dtype)
     tape.run()
-    assert any(step.kernel.product for step in tape._program().steps)
+    assert any(step.kernel.matmul for step in tape._program().steps)
     np.testing.assert_array_equal(out, a @ b)
 
 
@@ -31,7 +31,7 @@ def test_integers_wrap_and_a_long_depth_is_split(engine):
     with gn.Tape() as tape:
         out = gn.tensor(a)[::-1] @ gn.tensor(b).T
     tape.run()
-    assert tape._program().steps[0].kernel.product.parts == 3
+    assert tape._program().steps[0].kernel.matmul.parts == 3
     np.testing.assert_array_equal(out, a[::-1] @ b.T)
 
 

@@ -51,7 +51,7 @@ def test_a_damaged_entry_is_built_again(folder, damage):
     assert fetch("key", b"second") == fetch("key", b"third") == b"second"
 
 
-@pytest.mark.parametrize(("limit", "value"), [("_MOST_FILES", 3), ("_MOST_BYTES", 3500)])
+@pytest.mark.parametrize(("limit", "value"), [("_MAX_FILES", 3), ("_MAX_BYTES", 3500)])
 def test_the_least_recently_used_entries_go(folder, monkeypatch, limit, value):
     monkeypatch.setattr(cache, limit, value)
     for key in "abcad":
@@ -92,7 +92,7 @@ def test_a_file_that_cannot_be_removed_counts_and_does_not_end_a_trim(folder, mo
         unlink(path, **keywords)
 
     monkeypatch.setattr(Path, "unlink", unlink_unless_open)
-    monkeypatch.setattr(cache, "_MOST_FILES", 3)
+    monkeypatch.setattr(cache, "_MAX_FILES", 3)
     fetch("d", b"kept")
     assert len(list(folder.iterdir())) == 3
     assert [fetch(key, b"") for key in "adbc"] == [b"kept", b"kept", b"", b""]
@@ -159,7 +159,7 @@ def test_processes_share_it_while_it_is_trimmed(folder):
     script = """if True:
         import sys
         from gpu_notebook.toolchain import cache
-        cache._MOST_FILES = 4
+        cache._MAX_FILES = 4
         print(flush=True), sys.stdin.read()
         for step in range(500):
             data = bytes([step % 7]) * 50_000

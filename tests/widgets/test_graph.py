@@ -100,7 +100,7 @@ def test_it_says_what_it_could_not_check(device, monkeypatch):
     with gn.Tape() as tape:
         total = large.sum() + small
     tape.run()
-    monkeypatch.setattr(graph_marks, "MOST_SCANNED_BYTES", 1 << 20)
+    monkeypatch.setattr(graph_marks, "MAX_SCANNED_BYTES", 1 << 20)
     note = "Not checked: 1 tensor beyond the limit of 1 MB."
     assert marked(total.graph()) == ({"small": "NaN or infinity in its value"}, [note])
     picture = " ".join(texts(gn.GraphView(tape)._picture()["image/svg+xml"]))

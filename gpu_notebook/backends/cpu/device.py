@@ -24,7 +24,8 @@ from gpu_notebook.backends.interface import (
     Replay,
     UserLaunch,
 )
-from gpu_notebook.codegen.ir import Kernel, Tuning
+from gpu_notebook.codegen.ir import Kernel
+from gpu_notebook.codegen.tuning import Tuning
 from gpu_notebook.cpu_runtime.worker import core_count
 from gpu_notebook.toolchain import cache, clang
 from gpu_notebook.toolchain.source import Source
@@ -38,8 +39,8 @@ class CpuDevice(Device):
     tuning = Tuning(
         longest_row=4096,
         longest_column=256,
-        least_product=2048,
-        fuses_products=True,
+        min_matmul_work=2048,
+        fuses_matmuls=True,
         has_sliding=True,
     )
     uses_numpy = True

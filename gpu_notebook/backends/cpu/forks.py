@@ -22,7 +22,7 @@ from gpu_notebook.cpu_runtime import free_memory
 from gpu_notebook.cpu_runtime.heap import Heap
 from gpu_notebook.cpu_runtime.segments import Segment
 from gpu_notebook.errors import DeviceError
-from gpu_notebook.support.free_list import Gaps
+from gpu_notebook.support.free_list import FreeList
 
 _SMALL_BYTES = 1024  # Such a buffer is always copied. The random generator's state is one.
 _PROGRAM_STARTERS = ("subprocess", "ptyprocess.ptyprocess")  # The second serves IPython's `!`.
@@ -99,7 +99,7 @@ class Forks:
             action()
 
 
-def _copies(wanted: dict[Segment, Gaps]) -> dict[Segment, Segment]:
+def _copies(wanted: dict[Segment, FreeList]) -> dict[Segment, Segment]:
     return {s: s.copy(books.taken()) for s, books in wanted.items() if not s.is_empty}
 
 

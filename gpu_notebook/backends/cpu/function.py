@@ -17,7 +17,6 @@ from gpu_notebook.backends.cpu.findings import Findings
 from gpu_notebook.backends.cpu.machine import Machine
 from gpu_notebook.backends.cpu.profiling import Counter
 from gpu_notebook.backends.cpu.variables import Variables
-from gpu_notebook.backends.dtypes import struct_code
 from gpu_notebook.backends.interface import (
     Argument,
     Buffer,
@@ -29,6 +28,7 @@ from gpu_notebook.backends.interface import (
 )
 from gpu_notebook.backends.selection import checks_everything
 from gpu_notebook.backends.signature import Signature
+from gpu_notebook.backends.structured import struct_code
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.cpu_runtime.worker import Worker, WorkerDied
 from gpu_notebook.emulator.compiler import Compiled

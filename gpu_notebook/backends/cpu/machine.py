@@ -15,7 +15,7 @@ from gpu_notebook.cpu_runtime.worker import Worker
 from gpu_notebook.support.locks import new_lock
 
 _PAUSE_SECONDS = 0.1  # For the next thread in line to start its launch.
-_MOST_ROUNDS = 100
+_MAX_ROUNDS = 100
 
 
 class Machine:
@@ -47,7 +47,7 @@ class Machine:
 
     def stop_launches(self) -> None:
         """Those of other threads: the one that is running, and each that waits for it."""
-        for _ in range(_MOST_ROUNDS):
+        for _ in range(_MAX_ROUNDS):
             time.sleep(_PAUSE_SECONDS)
             with deferring():
                 if self.lock.acquire(blocking=False):

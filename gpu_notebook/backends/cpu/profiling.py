@@ -26,7 +26,7 @@ from gpu_notebook.emulator.types import Scalar, dimensions, round_up
 from gpu_notebook.toolchain import clang
 
 # The most Records of the chosen warp, and of each other one. Together they take under 10 MB.
-MOST_CHOSEN, MOST_OTHER = 2048, 256
+MAX_CHOSEN, MAX_OTHER = 2048, 256
 
 
 class Counter:
@@ -37,7 +37,7 @@ class Counter:
     ) -> None:
         self._machine, self._tables = machine, tables
         self._capacities = {
-            warp: MOST_CHOSEN if warp == chosen else MOST_OTHER for warp in _traced(shape, chosen)
+            warp: MAX_CHOSEN if warp == chosen else MAX_OTHER for warp in _traced(shape, chosen)
         }
         self._arrays: dict[str, NDArray[Any]] = {}
 
@@ -103,7 +103,7 @@ class Counter:
 def _traced(shape: LaunchShape, chosen: Choice) -> list[Choice]:
     """The warps of the chosen block, of the last, and of as many of the first as fit."""
     blocks, warps = math.prod(shape.grid), math.ceil(math.prod(shape.block) / abi.WARP)
-    most = profiler.MOST_TRACES // warps
+    most = profiler.MAX_TRACES // warps
     wanted = dict.fromkeys([chosen.block, blocks - 1, *range(min(blocks, most))])
     return [Choice(block, warp) for block in sorted(list(wanted)[:most]) for warp in range(warps)]
 

@@ -14,10 +14,10 @@ from gpu_notebook.backends.interface import Buffer, Function, Program
 from gpu_notebook.backends.signature import Signature
 from gpu_notebook.cpu_runtime.worker import core_count
 from gpu_notebook.emulator.compiler import Compiled, compile_kernel
+from gpu_notebook.emulator.errors import explained
 from gpu_notebook.emulator.llvm import frontend
 from gpu_notebook.emulator.llvm.unit import Unit
 from gpu_notebook.emulator.profiler.unit import ProfiledUnit
-from gpu_notebook.emulator.refusal import explained
 from gpu_notebook.toolchain.clang import Target
 from gpu_notebook.toolchain.pools import build_pool
 from gpu_notebook.toolchain.source import Source

@@ -23,8 +23,8 @@ _FLAGS = (
     *("-relaxed-aliasing", "-fwrapv", "-fvisibility=hidden", "-mno-stack-arg-probe"),
     "-ffp-contract=on",  # Only inside one expression, so never across two operations.
 )
-_LEAST_PER_LIBRARY = 6
-_MOST_PER_LIBRARY = 200
+_MIN_PER_LIBRARY = 6
+_MAX_PER_LIBRARY = 200
 
 
 def source(kernels: Sequence[ir.Kernel | None], target: clang.Target) -> str:
@@ -125,10 +125,10 @@ class CpuReplay(Replay):
     def _compile(self, kernels: Sequence[ir.Kernel]) -> dict[ir.Kernel, int]:
         """Build on all cores, the runtime too if this is its first use."""
         texts = list(_functions(kernels, self._target).items())
-        count = min(core_count(), len(texts) // _LEAST_PER_LIBRARY)
-        count = max(count, -(-len(texts) // _MOST_PER_LIBRARY))
+        count = min(core_count(), len(texts) // _MIN_PER_LIBRARY)
+        count = max(count, -(-len(texts) // _MAX_PER_LIBRARY))
         with build_pool(core_count()) as pool:
-            for dtype in {kernel.product.dtype for kernel in kernels if kernel.product}:
+            for dtype in {kernel.matmul.dtype for kernel in kernels if kernel.matmul}:
                 pool.submit(matmul.function, dtype, self._target)
             for wanted in self._sliding_codes(kernels):
                 pool.submit(jobs.load, wanted)
@@ -144,7 +144,7 @@ class CpuReplay(Replay):
 
     def _sliding_codes(self, kernels: Sequence[ir.Kernel]) -> set[jobs.Code]:
         found = (
-            windowed.stages(k.sliding, k.buffers[0], self._target) for k in kernels if k.sliding
+            windowed.stages(k.composite, k.buffers[0], self._target) for k in kernels if k.composite
         )
         return {stage.code for stages in found for stage in stages}
 
@@ -160,11 +160,11 @@ class CpuReplay(Replay):
         """Convolutions run one after another, so they share the memory for their filters."""
         found = {
             number: (
-                windowed.Calls(call.kernel.sliding, call.kernel.buffers[0], self._target),
+                windowed.Calls(call.kernel.composite, call.kernel.buffers[0], self._target),
                 call,
             )
             for number, call in enumerate(calls)
-            if isinstance(call, Call) and call.kernel.sliding
+            if isinstance(call, Call) and call.kernel.composite
         }
         if found:
             shared = self._device.allocate(max(one.shared_bytes for one, _ in found.values()))
@@ -183,13 +183,13 @@ class CpuReplay(Replay):
         kernel = call.kernel
         pointers = (ctypes.c_uint64 * len(call.buffers))(*(b.address for b in call.buffers))
         self._kept.append(pointers)
-        if kernel.product:
-            return self._product_entry(kernel, kernel.product, ctypes.addressof(pointers))
+        if kernel.matmul:
+            return self._product_entry(kernel, kernel.matmul, ctypes.addressof(pointers))
         faults = [pointers[s.buffer] for s in kernel.body if isinstance(s, ir.Check)]
         function = self._addresses[kernel]
         return replay.Call(function, ctypes.addressof(pointers), host.tasks(kernel), *faults[:1])
 
-    def _product_entry(self, kernel: ir.Kernel, wanted: ir.Product, buffers: int) -> replay.Call:
+    def _product_entry(self, kernel: ir.Kernel, wanted: ir.Matmul, buffers: int) -> replay.Call:
         sizes = wanted.rows, wanted.columns, wanted.depth
         epilogue = self._addresses.get(kernel, 0)
         strides = wanted.left.strides, wanted.right.strides

@@ -18,7 +18,7 @@ _STACK_BYTES = 4 << 20  # For the locals of recursive functions.
 def lay_out(compiled: Compiled, shape: LaunchShape) -> tuple[abi.Launch, list[tuple[int, int]]]:
     """A launch, and the offset and size of each region that lies in scratch."""
     tables, lanes = compiled.tables, compiled.gang.lanes
-    end = ctypes.sizeof(abi.Context) + ctypes.sizeof(abi.Extent) * abi.MOST_REGIONS
+    end = ctypes.sizeof(abi.Context) + ctypes.sizeof(abi.Extent) * abi.MAX_REGIONS
 
     def take(size: int) -> int:
         nonlocal end

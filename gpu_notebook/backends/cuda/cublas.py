@@ -19,7 +19,7 @@ from gpu_notebook.support.locks import new_lock
 
 _WORKSPACE_BYTES, _LARGE_WORKSPACE_BYTES = 8 << 20, 32 << 20
 _HOPPER = 90  # From this compute capability on, cuBLAS asks for the large one.
-_MOST = 2**31 - 1
+_MAX_LENGTH = 2**31 - 1
 _DATA_TYPES = {"float32": 0, "float64": 1}
 _COMPUTE_TYPES = {"float32": 68, "float64": 70}
 _COMPUTE_TF32 = 77
@@ -72,7 +72,7 @@ _default_streams_workspace = functools.cache(new_workspace)
 
 
 def launcher(
-    context: Context, product: ir.Product, tf32: bool, workspace: Any = None
+    context: Context, product: ir.Matmul, tf32: bool, workspace: Any = None
 ) -> Callable[[Sequence[Buffer]], None]:
     """cuBLAS counts by columns, so it is asked for the transpose: right' times left'.
 
@@ -82,8 +82,8 @@ def launcher(
     left_strides, right_strides = product.left.strides, product.right.strides
     left_flag, left_step = _orientation(left_strides, depth)
     right_flag, right_step = _orientation(right_strides, columns)
-    if max(rows, columns, depth, batch, left_step, right_step) > _MOST:
-        raise DeviceError(f"on cuda, the axes of a matrix product are limited to {_MOST:,}")
+    if max(rows, columns, depth, batch, left_step, right_step) > _MAX_LENGTH:
+        raise DeviceError(f"on cuda, the axes of a matrix product are limited to {_MAX_LENGTH:,}")
     with context.entered():
         handle = _handle()
     kind = _DATA_TYPES[product.dtype]

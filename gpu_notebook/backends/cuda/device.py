@@ -124,8 +124,8 @@ class CudaDevice(Device):
     def launcher(self, kernel: Kernel) -> Callable[[Sequence[Buffer]], None]:
         from gpu_notebook.backends.cuda import cublas
 
-        if kernel.product and not kernel.product.is_tiled:
-            return cublas.launcher(self._context, kernel.product, tf32=False)
+        if kernel.matmul and not kernel.matmul.is_tiled:
+            return cublas.launcher(self._context, kernel.matmul, tf32=False)
         return grids.launcher(self, kernel)
 
     def synchronize(self) -> None:

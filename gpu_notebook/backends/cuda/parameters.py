@@ -9,9 +9,9 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from gpu_notebook.backends.dtypes import struct_code
 from gpu_notebook.backends.interface import Argument, Struct
 from gpu_notebook.backends.signature import Parameter, Signature
+from gpu_notebook.backends.structured import struct_code
 
 _SLOT = 16  # Every value starts at a multiple of this.
 

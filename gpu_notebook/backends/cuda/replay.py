@@ -51,9 +51,9 @@ class GraphReplay(GridReplay):
         return functools.partial(_launch, graph)
 
     def _multiplier(self, device: Device, kernel: ir.Kernel) -> Callable[[Sequence[Buffer]], None]:
-        if kernel.product is None or kernel.product.is_tiled:
+        if kernel.matmul is None or kernel.matmul.is_tiled:
             return super()._multiplier(device, kernel)
-        return cublas.launcher(self._context, kernel.product, self._tf32, self._workspace)
+        return cublas.launcher(self._context, kernel.matmul, self._tf32, self._workspace)
 
     @functools.cached_property
     def _workspace(self) -> Any:

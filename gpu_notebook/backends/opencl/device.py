@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from gpu_notebook.backends import streams
 from gpu_notebook.backends.adapters import Adapter, AdapterKind, load_library, locate, new_address
 from gpu_notebook.backends.interface import Buffer, Description, Limits
-from gpu_notebook.backends.portable import MOST_BUFFERS, Bound, PortableDevice
+from gpu_notebook.backends.portable import MAX_BUFFERS, Bound, PortableDevice
 from gpu_notebook.codegen.languages import OPENCL
 from gpu_notebook.codegen.shells.c import OpenClShell
 from gpu_notebook.errors import DeviceError
@@ -28,8 +28,8 @@ _NO_DRIVER = (
 )
 _SOFTWARE = ("llvmpipe", "Emulation", "Basic Render")  # Which may not call themselves CPUs.
 _LARGE_BYTES = 1 << 20
-_MOST_FILL_BYTES = 1 << 30  # NVIDIA's driver hangs or fails from 2 GiB.
-_MOST_HELD_BYTES = 1 << 30  # Of free memory in the pool.
+_MAX_FILL_BYTES = 1 << 30  # NVIDIA's driver hangs or fails from 2 GiB.
+_MAX_HELD_BYTES = 1 << 30  # Of free memory in the pool.
 
 
 def adapters() -> list[Adapter]:
@@ -62,7 +62,7 @@ class OpenClDevice(PortableDevice):
         from gpu_notebook.backends.opencl.queue import Queue
         from gpu_notebook.backends.opencl.worker import Worker
 
-        super().__init__(name, adapter, MOST_BUFFERS)
+        super().__init__(name, adapter, MAX_BUFFERS)
         found = adapter.handle
         self.queue = Queue(name, found)
         self._pool = MemoryPool(ImmediateAllocator(self.queue.handle))
@@ -71,7 +71,7 @@ class OpenClDevice(PortableDevice):
         self.lacks = frozenset([] if "cl_khr_fp64" in found.extensions.split() else ["float64"])
         self.largest_buffer: int = found.max_mem_alloc_size
         self._memory_bytes: int = found.global_mem_size
-        self._most_held = min(self._memory_bytes // 8, _MOST_HELD_BYTES)
+        self._most_held = min(self._memory_bytes // 8, _MAX_HELD_BYTES)
         x, y, z = [*found.max_work_item_sizes, 1, 1][:3]
         self.limits = Limits(
             found.max_work_group_size, (x, y, z), (2**31 - 1,) * 3, found.local_mem_size
@@ -137,8 +137,8 @@ class OpenClDevice(PortableDevice):
     def zero(self, buffer: Buffer) -> None:
         (whole, offset), either = locate(buffer), buffer.address | buffer.nbytes
         pattern = bytes(next(n for n in (64, 4, 1) if not either % n))
-        for start in range(0, buffer.nbytes, _MOST_FILL_BYTES):
-            nbytes = min(buffer.nbytes - start, _MOST_FILL_BYTES)
+        for start in range(0, buffer.nbytes, _MAX_FILL_BYTES):
+            nbytes = min(buffer.nbytes - start, _MAX_FILL_BYTES)
             command = self._cl._cl._enqueue_fill_buffer
             self._enqueue(command, whole.owner, pattern, offset + start, nbytes)
 

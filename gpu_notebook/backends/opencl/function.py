@@ -15,9 +15,9 @@ import pyopencl as cl
 
 from gpu_notebook.backends import cell_output, streams
 from gpu_notebook.backends.adapters import locate
-from gpu_notebook.backends.dtypes import struct_code
 from gpu_notebook.backends.interface import Argument, Buffer, Function, Launcher, LaunchShape
 from gpu_notebook.backends.signature import Kind, Parameter, Signature
+from gpu_notebook.backends.structured import struct_code
 
 if TYPE_CHECKING:
     from gpu_notebook.backends.opencl.program import OpenClProgram

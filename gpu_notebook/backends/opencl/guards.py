@@ -11,7 +11,7 @@ from enum import IntEnum
 from typing import Any
 
 _REACH = 1 << 36  # Of a 32-bit index into `float4`s.
-_LEAST_REACH = 1 << 20
+_MIN_REACH = 1 << 20
 _word = ctypes.c_void_p
 
 
@@ -32,7 +32,7 @@ class Guarded:
     def __init__(self, memory: int | str, size: int) -> None:
         self._reach, self._size = _REACH, size
         while (first := _reserve(2 * self._reach + size)) is None:
-            if self._reach <= _LEAST_REACH:
+            if self._reach <= _MIN_REACH:
                 raise OSError(f"there is no room for {size:,} bytes")
             self._reach //= 16  # The address space is small, or `ulimit -v` is set.
         self.address = first + self._reach

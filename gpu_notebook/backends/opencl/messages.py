@@ -13,7 +13,7 @@ _PLACE = r"(.+?):(\d+):(\d+)(?: <Spelling=[^>]*>)?: "
 _USUAL = re.compile(f"{_PLACE}{_SEVERITY}(.*)")
 _POCL = re.compile(f"{_SEVERITY}{_PLACE}(.*)")
 _UNDEFINED = re.compile(r"Cannot find symbol (\w+)")
-_MOST_LOG = 2000
+_MAX_LOG = 2000
 _FROM_CUDA = {
     "threadIdx": "get_local_id(0)",
     "blockIdx": "get_group_id(0)",
@@ -32,11 +32,11 @@ def failure(log: str, source: Source) -> CompileError:
         uses = [use.start() for use in re.finditer(rf"\b{found[1]}\b", source.text)]
         line = source.text.count("\n", 0, uses[-1]) + 1 if uses else None
         return compile_error([Diagnostic(f"`{found[1]}` is used but never defined", line)], source)
-    return CompileError(f"the OpenCL driver could not build this:\n{log.strip()[:_MOST_LOG]}")
+    return CompileError(f"the OpenCL driver could not build this:\n{log.strip()[:_MAX_LOG]}")
 
 
 def bad_options(log: str, source: Source) -> CompileError:
-    said = log.strip()[:_MOST_LOG] or " ".join(source.options)
+    said = log.strip()[:_MAX_LOG] or " ".join(source.options)
     return CompileError(f"the OpenCL driver does not accept the options: {said}")
 
 

@@ -21,7 +21,7 @@ from gpu_notebook.support.locks import new_lock
 _SPIN_SECONDS = 2e-4
 _LONGEST_SLEEP = 0.01
 _SUSPECT_SECONDS = 1.0
-_MOST_AHEAD = 256  # Python runs from one to two times so many commands ahead of the device.
+_MAX_AHEAD = 256  # Python runs from one to two times so many commands ahead of the device.
 _STATUS = cl.event_info.COMMAND_EXECUTION_STATUS
 _OUT_OF_MEMORY = (cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE, cl.status_code.OUT_OF_HOST_MEMORY)
 
@@ -51,7 +51,7 @@ class Queue:
         """After each command. A driver would queue any number, which nothing could then stop."""
         self._last = event
         self._count += 1
-        if self._count >= _MOST_AHEAD:
+        if self._count >= _MAX_AHEAD:
             earlier, self._milestone, self._count = self._milestone, event, 0
             self._await(earlier)
 

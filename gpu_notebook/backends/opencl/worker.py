@@ -26,8 +26,8 @@ from gpu_notebook.errors import DeviceError
 if TYPE_CHECKING:
     from gpu_notebook.backends.opencl.program import OpenClProgram
 
-_LEAST_SLOT = 1 << 20
-_MOST_IDLE_BYTES = 512 << 20  # Slots are kept, as fresh pages are slow to touch.
+_MIN_SLOT = 1 << 20
+_MAX_IDLE_BYTES = 512 << 20  # Slots are kept, as fresh pages are slow to touch.
 _PACKAGE_ROOT = str(Path(__file__).parents[3])
 _START = (
     "import json, sys; setup = json.loads(input()); sys.path[:] = setup['path'];"
@@ -60,7 +60,7 @@ class Worker:
         slots = []
         for slot, nbytes in enumerate(sizes):
             if slot not in self._segments or self._segments[slot].size < nbytes:
-                self._segments[slot] = self._new_segment(max(nbytes + nbytes // 8, _LEAST_SLOT))
+                self._segments[slot] = self._new_segment(max(nbytes + nbytes // 8, _MIN_SLOT))
             size = nbytes + -nbytes % mmap.PAGESIZE
             slots.append(np.frombuffer(self._segments[slot].memory, np.uint8, size))
         return slots
@@ -80,7 +80,7 @@ class Worker:
 
     def trim(self) -> None:
         """After a launch."""
-        if sum(segment.size for segment in self._segments.values()) > _MOST_IDLE_BYTES:
+        if sum(segment.size for segment in self._segments.values()) > _MAX_IDLE_BYTES:
             self._segments.clear()
             process = self._ready()
             process.mapped.clear()

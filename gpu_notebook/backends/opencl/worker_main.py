@@ -19,8 +19,8 @@ from gpu_notebook.backends.opencl import guards
 from gpu_notebook.backends.opencl.guards import Access, Guarded
 from gpu_notebook.cpu_runtime.worker_main import connect, end_with, receive, send
 
-_MOST_FAULTS = 128
-_MOST_FILE_BYTES = 256 << 20  # Or a kernel that prints for ever would fill the disk.
+_MAX_FAULTS = 128
+_MAX_FILE_BYTES = 256 << 20  # Or a kernel that prints for ever would fill the disk.
 _flush_c_streams = functools.partial(
     ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush, None
 )
@@ -123,7 +123,7 @@ class Server:
             is_write = (key := (threading.get_ident(), page)) in self._faulted
             self._faulted.add(key)
             self._faults.append(fault := self._locate(address, is_write))
-            if fault.slot is None or len(self._faults) >= _MOST_FAULTS:
+            if fault.slot is None or len(self._faults) >= _MAX_FAULTS:
                 self._report()
             guards.protect(page, mmap.PAGESIZE, Access.WRITE if is_write else Access.READ)
         except BaseException:  # Or the thread would fault for ever.
@@ -159,7 +159,7 @@ def main(setup: dict[str, Any]) -> None:
         import resource
 
         with suppress(ValueError):  # Unless it is lower already.
-            resource.setrlimit(resource.RLIMIT_FSIZE, (_MOST_FILE_BYTES,) * 2)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (_MAX_FILE_BYTES,) * 2)
     # First, since on Windows a library may hang as it loads while a thread reads standard input.
     server = Server(connect(setup), *setup["adapter"])
     threading.Thread(target=end_with, args=(setup["parent"],), daemon=True).start()

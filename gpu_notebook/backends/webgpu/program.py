@@ -27,12 +27,12 @@ from gpu_notebook.backends.interface import (
 from gpu_notebook.backends.portable import PortableProgram
 from gpu_notebook.backends.signature import Signature
 from gpu_notebook.backends.webgpu.device import in_words
-from gpu_notebook.backends.webgpu.queue import MOST_PENDING_GROUPS, Dispatch, Queue
+from gpu_notebook.backends.webgpu.queue import MAX_PENDING_GROUPS, Dispatch, Queue
 from gpu_notebook.codegen.shells.base import ENTRY
 from gpu_notebook.errors import CompileError, DeviceError
 from gpu_notebook.toolchain.source import Source
 
-_MOST_UNIFORMS = 64  # That a function remembers.
+_MAX_UNIFORMS = 64  # That a function remembers.
 _OPEN_LOOP = "loop {"  # In JavaScript's kernels, nothing tells how long it will take.
 
 
@@ -72,7 +72,7 @@ class WebGpuFunction(Function):
                 f"{signature.name} uses {count} arrays, its results included, and {queue.name} "
                 f"allows a kernel {most}. Stack some into one, or split the kernel."
             )
-        self._uniform = functools.lru_cache(_MOST_UNIFORMS)(functools.partial(_uniform, device))
+        self._uniform = functools.lru_cache(_MAX_UNIFORMS)(functools.partial(_uniform, device))
         entries = [
             {"binding": n, "visibility": wgpu.ShaderStage.COMPUTE, "buffer": {"type": kind}}
             for n, kind in enumerate([*["storage"] * count, "uniform"])
@@ -114,7 +114,7 @@ class WebGpuFunction(Function):
             resources.append({"buffer": self._uniform(numbers)})
             entries = [{"binding": n, "resource": found} for n, found in enumerate(resources)]
             group = self._queue.device.create_bind_group(layout=self._layout, entries=entries)
-        groups = MOST_PENDING_GROUPS if self._may_be_long else math.prod(shape.grid)
+        groups = MAX_PENDING_GROUPS if self._may_be_long else math.prod(shape.grid)
         return Dispatch(self._pipeline, group, shape.grid, groups)
 
     def _resource(self, buffer: Buffer) -> dict[str, Any]:

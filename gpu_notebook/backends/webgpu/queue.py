@@ -15,12 +15,12 @@ from gpu_notebook.backends.stepping import deferring
 from gpu_notebook.errors import DeviceError
 from gpu_notebook.support.locks import new_lock
 
-_MOST_PENDING = 128  # A submission costs as much as dozens of dispatches.
-MOST_PENDING_GROUPS = 1 << 16  # But Metal stops one after a few hundred ms.
-_LEAST_COUNTED_GROUPS = 32  # Fewer are too quick to be stopped.
-_MOST_AHEAD = 8  # Submissions. Nothing could stop those that the driver has.
-_MOST_HELD_BYTES = 256 << 20
-_LEAST_HELD_BYTES = 4096  # What any buffer costs.
+_MAX_PENDING = 128  # A submission costs as much as dozens of dispatches.
+MAX_PENDING_GROUPS = 1 << 16  # But Metal stops one after a few hundred ms.
+_MIN_COUNTED_GROUPS = 32  # Fewer are too quick to be stopped.
+_MAX_AHEAD = 8  # Submissions. Nothing could stop those that the driver has.
+_MAX_HELD_BYTES = 256 << 20
+_MIN_HELD_BYTES = 4096  # What any buffer costs.
 _COUNT = """
 @group(0) @binding(0) var<storage, read_write> passes: u32;
 @compute @workgroup_size(1) fn main() { passes += 1u; }
@@ -62,12 +62,12 @@ class Queue:
     def add(self, command: Dispatch | Transfer) -> None:
         with self._lock:
             self._pending.append(command)
-            is_full = len(self._pending) >= _MOST_PENDING
+            is_full = len(self._pending) >= _MAX_PENDING
             if type(command) is Dispatch:
                 self._pending_groups += command.groups
-            if is_full or self._pending_groups >= MOST_PENDING_GROUPS or self._lost:
+            if is_full or self._pending_groups >= MAX_PENDING_GROUPS or self._lost:
                 self.flush()
-        if self._submitted >= _MOST_AHEAD:
+        if self._submitted >= _MAX_AHEAD:
             self.wait()
 
     def transfer(self, method: str, *arguments: Any) -> None:
@@ -75,9 +75,9 @@ class Queue:
 
     def hold(self, nbytes: int) -> None:
         """Before memory is taken. None is freed until the submission that uses it has ended."""
-        if self._held > _MOST_HELD_BYTES:
+        if self._held > _MAX_HELD_BYTES:
             self.wait()
-        self._held += max(nbytes, _LEAST_HELD_BYTES)
+        self._held += max(nbytes, _MIN_HELD_BYTES)
 
     def flush(self) -> None:
         with self._lock:
@@ -159,7 +159,7 @@ class Queue:
                 for method, arguments in alike:
                     getattr(encoder, method)(*arguments)
                 continue
-            if sum(dispatch.groups for dispatch in alike) >= _LEAST_COUNTED_GROUPS:
+            if sum(dispatch.groups for dispatch in alike) >= _MIN_COUNTED_GROUPS:
                 alike.append(self._count_pass)
                 passes += 1
             computing = encoder.begin_compute_pass()

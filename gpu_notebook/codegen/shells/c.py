@@ -84,7 +84,7 @@ class OpenClShell(_CShell, FullShell):
     def _entry(self, body: str, words: int) -> str:
         types = ["uchar" if dtype == "bool" else self.type(dtype) for dtype in self.kernel.buffers]
         parameters = "".join(f"__global char* p{n}, " for n in range(len(types)))
-        lines = ["#pragma OPENCL FP_CONTRACT ON"] * bool(self.kernel.product)
+        lines = ["#pragma OPENCL FP_CONTRACT ON"] * bool(self.kernel.matmul)
         lines += [f"__local {self.array(name, *kind)}" for name, kind in self._shared.items()]
         for n, type in enumerate(types):
             start = f"upsample(n.at[{2 * n + 1}], n.at[{2 * n}])"

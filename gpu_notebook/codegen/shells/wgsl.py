@@ -56,7 +56,7 @@ class WgslShell(FullShell):
             if isinstance(s, ir.Check)
             or (isinstance(s, ir.Store) and (s.adds or self._size(s.buffer) == 1))
         }
-        if kernel.product:
+        if kernel.matmul:
             self.barrier = "workgroupBarrier();"
 
     def reach(self, farthest: int) -> None:

@@ -9,11 +9,11 @@ EXPORT void gn_after_fork() { pool.cores = 1, generation++; }
 // Each core starts on a share of its own, whose data is in its cache from the last step. It then
 // helps with the others.
 struct Tasks {
-  static constexpr u64 MOST_SHARES = 64;
+  static constexpr u64 MAX_SHARES = 64;
   const Replay& replay;
   const Call& call;
-  const u64 count = smaller(smaller<u64>(pool.cores, call.tasks), MOST_SHARES);
-  struct alignas(64) { u64 next, end; } shares[MOST_SHARES];
+  const u64 count = smaller(smaller<u64>(pool.cores, call.tasks), MAX_SHARES);
+  struct alignas(64) { u64 next, end; } shares[MAX_SHARES];
 
   Tasks(const Replay& replay, const Call& call) : replay(replay), call(call) {
     for (u64 n = 0; n < count; n++) shares[n] = {n * call.tasks / count, (n + 1) * call.tasks / count};

@@ -99,7 +99,7 @@ template <int A, int B, int C> INLINE void strips_of(const Tiles& tiles, i64 col
 
 // In slabs, each of which stays in the cache. That also keeps a long sum accurate.
 template <int A, int B, int C = COLUMNS> static void multiply(Tiles tiles, i64 columns) {
-  const i64 depth = tiles.depth, slab = ceiling(depth, ceiling(depth, MOST_SLAB));
+  const i64 depth = tiles.depth, slab = ceiling(depth, ceiling(depth, MAX_SLAB));
   ROLLED for (i64 k = 0; k < depth; k += slab) {
     tiles.depth = smaller(slab, depth - k);
     strips_of<A, B, C>(tiles, columns);

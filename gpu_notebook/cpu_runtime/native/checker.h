@@ -34,7 +34,7 @@ struct Checker {
           (old.trouble < Trouble::EXITED || old.other_site == finding.other_site)) return;
     }
     const bool is_warning = finding.trouble >= Trouble::SAME_VALUE;
-    const u32 room = is_warning ? MOST_FINDINGS * 3 / 4 : MOST_FINDINGS - !stops;
+    const u32 room = is_warning ? MAX_FINDINGS * 3 / 4 : MAX_FINDINGS - !stops;
     if (checks.count < room) checks.findings[checks.count++] = finding;
   }
 

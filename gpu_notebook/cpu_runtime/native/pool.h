@@ -13,10 +13,10 @@ struct alignas(64) Helper {
 };
 
 struct Pool {
-  static constexpr u32 MOST_CORES = 1024;
+  static constexpr u32 MAX_CORES = 1024;
   using Job = void (*)(void* argument, u32 core);
 
-  Helper helpers[MOST_CORES];  // Core 0 is the caller of `run`.
+  Helper helpers[MAX_CORES];  // Core 0 is the caller of `run`.
   u32 cores;
   Job job;
   void* argument;

@@ -1,13 +1,13 @@
 // A kernel's printf. Every pointer that it follows is checked.
 
 struct Printer {
-  static constexpr u32 MOST_BYTES = PRINTF_BYTES + 2;  // One too many shows a loss; then a zero.
+  static constexpr u32 MAX_BYTES = PRINTF_BYTES + 2;  // One too many shows a loss; then a zero.
 
   Context& context;
   u32 site, lane;
   u64 format, arguments;
   u32 used = 0, count = 0;
-  char text[MOST_BYTES];
+  char text[MAX_BYTES];
 
   Printer(Context& context, u32 site, u32 lane, u64 format, u64 arguments)
       : context(context), site(site), lane(lane), format(format), arguments(arguments) {}
@@ -27,7 +27,7 @@ struct Printer {
 
   char peek() { return read<char>(format); }
   bool accept(char wanted) { return peek() == wanted && ++format; }
-  void put(char letter) { if (used < MOST_BYTES - 1) text[used++] = letter; }
+  void put(char letter) { if (used < MAX_BYTES - 1) text[used++] = letter; }
 
   static bool among(char letter, const char* set) {
     for (; *set; set++) if (*set == letter) return true;
@@ -35,10 +35,10 @@ struct Printer {
   }
 
   int number() {
-    if (accept('*')) return larger(smaller(next_argument<int>(), int(MOST_BYTES)), -int(MOST_BYTES));
+    if (accept('*')) return larger(smaller(next_argument<int>(), int(MAX_BYTES)), -int(MAX_BYTES));
     int value = 0;
     for (; among(peek(), "0123456789"); format++)
-      value = smaller(value * 10 + peek() - '0', int(MOST_BYTES));
+      value = smaller(value * 10 + peek() - '0', int(MAX_BYTES));
     return value;
   }
 
@@ -58,7 +58,7 @@ struct Printer {
   void next_string(char* string, int precision) {
     const u64 address = next_argument<u64>();
     u32 size = 0;
-    for (; size < smaller(u32(precision), MOST_BYTES - 1); size++)
+    for (; size < smaller(u32(precision), MAX_BYTES - 1); size++)
       if (!(string[size] = address ? read<char>(address + size) : "(null)"[size])) break;
     string[size] = 0;
   }
@@ -66,7 +66,7 @@ struct Printer {
   // What follows a `%`.
   void conversion() {
     const u64 start = format - 1;
-    char pattern[16] = "%", *end = pattern + 1, string[MOST_BYTES];
+    char pattern[16] = "%", *end = pattern + 1, string[MAX_BYTES];
     for (; among(peek(), "-+ #0"); format++)
       if (!among(peek(), pattern)) *end++ = peek();
     const int width = number(), precision = accept('.') ? number() : -1;
@@ -76,8 +76,8 @@ struct Printer {
       for (const char* part : (const char*[]){"*.*", modifier})
         while (*part) *end++ = *part++;
       *end = letter;
-      int size = lent.format(text + used, MOST_BYTES - used, pattern, width, precision, value);
-      used = smaller(used + larger(size, 0), MOST_BYTES - 1);
+      int size = lent.format(text + used, MAX_BYTES - used, pattern, width, precision, value);
+      used = smaller(used + larger(size, 0), MAX_BYTES - 1);
     };
     if (kind) format++;
     if (among(kind, "diouxX")) emit("ll", kind, next_integer(bytes, among(kind, "di")));

@@ -13,7 +13,7 @@ from gpu_notebook.emulator.analysis.shapes import UNIFORM, VARYING, Kind, Shape
 from gpu_notebook.emulator.ir import Block, Constant, Function, Instruction, Region, Space, Value
 from gpu_notebook.emulator.types import round_up
 
-_MOST_THREADS = 1024
+_MAX_THREADS = 1024
 
 
 @dataclass(frozen=True)
@@ -109,10 +109,10 @@ class Divergence:
         if name.startswith("tid") and not self.gang.in_rows:
             return VARYING
         if name == "tid.x":
-            return Shape(Kind.LINEAR, 1, zeros, _MOST_THREADS - 1)
+            return Shape(Kind.LINEAR, 1, zeros, _MAX_THREADS - 1)
         if "tid" in name:
             whole = name == "ntid.x" and self.gang.is_always_full
-            return Shape(Kind.UNIFORM, 0, zeros if whole else 0, _MOST_THREADS)
+            return Shape(Kind.UNIFORM, 0, zeros if whole else 0, _MAX_THREADS)
         return UNIFORM
 
 

@@ -6,10 +6,10 @@ import heapq
 from dataclasses import dataclass, field
 
 from gpu_notebook.emulator.analysis.graph import predecessors, reachable, reverse_postorder
+from gpu_notebook.emulator.errors import CannotCompile
 from gpu_notebook.emulator.ir import Block, Function, Instruction, terminator
-from gpu_notebook.emulator.refusal import Refusal
 
-MOST_NESTED_LOOPS = 64
+MAX_NESTED_LOOPS = 64
 
 
 @dataclass(eq=False, repr=False)
@@ -55,8 +55,8 @@ def find_loops(function: Function) -> Loops:
         loops.is_reducible &= entry not in blocks
         loops.all.append(Loop(header, latches, blocks, loops.innermost.get(header)))
         loops.innermost.update(dict.fromkeys(blocks, loops.all[-1]))
-        if loops.is_reducible and len(loops.around(header)) > MOST_NESTED_LOOPS:
-            raise Refusal(f"loops may nest only {MOST_NESTED_LOOPS} deep", header.end.line)
+        if loops.is_reducible and len(loops.around(header)) > MAX_NESTED_LOOPS:
+            raise CannotCompile(f"loops may nest only {MAX_NESTED_LOOPS} deep", header.end.line)
     return loops
 
 

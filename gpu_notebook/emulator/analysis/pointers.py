@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from gpu_notebook.emulator.errors import CannotCompile
 from gpu_notebook.emulator.ir import ACCESSES, Constant, Function, Instruction, Region, Space
-from gpu_notebook.emulator.refusal import Refusal
 
 _CARRIED = {"offset": slice(1), "keep": slice(1), "select": slice(1, 3), "phi": slice(None)}
 
@@ -25,7 +25,9 @@ class Pointers:
         for user in function.instructions():
             region = self.region(user) if user.op in ACCESSES else None
             if region and region.space is Space.CONSTANT and user.op != "load":
-                raise Refusal(f"a kernel cannot write to the constant `{region.name}`", user.line)
+                raise CannotCompile(
+                    f"a kernel cannot write to the constant `{region.name}`", user.line
+                )
             for position, value in enumerate(user.operands):
                 origin = self._origins.get(value) if isinstance(value, Instruction) else None
                 if origin is None or origin not in widths or self._origins.get(user) is origin:

@@ -31,7 +31,7 @@ class Shape(NamedTuple):
 
 
 UNIFORM, VARYING = Shape(Kind.UNIFORM), Shape(Kind.VARYING)
-_MOST_STRIDE = 1 << 20
+_MAX_STRIDE = 1 << 20
 _MIRRORED_ORDERINGS = ("ugt", "ule", "sgt", "sle")
 
 
@@ -77,7 +77,7 @@ def _within(shape: Shape, value: Instruction) -> Shape:
     """Normalise a shape for its type."""
     if shape.kind is Kind.VARYING or value.type.is_float:
         return shape if shape.kind is Kind.VARYING else UNIFORM
-    if abs(shape.stride) >= min(_MOST_STRIDE, 1 << value.type.bits - 1):
+    if abs(shape.stride) >= min(_MAX_STRIDE, 1 << value.type.bits - 1):
         return VARYING
     top = shape.top if shape.top is not None and shape.top >> value.type.bits - 1 == 0 else None
     if shape.kind is Kind.WIDENED and shape.stride:

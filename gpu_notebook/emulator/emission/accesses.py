@@ -20,7 +20,7 @@ from gpu_notebook.emulator.ir import Instruction, Space
 from gpu_notebook.emulator.types import BOOL, I64
 from gpu_notebook.toolchain.clang import Target
 
-_MOST_SPACING = 4  # In elements, as for the fields of a float4.
+_MAX_SPACING = 4  # In elements, as for the fields of a float4.
 _ONE_CORE_ONLY = (Space.SHARED, Space.DYNAMIC_SHARED, Space.LOCAL)
 
 
@@ -75,7 +75,7 @@ class _Access:
             return self._as_scalar()
         spacing, rest = divmod(self._stride, self._bytes)
         can_store = spacing == 1 or self._outer.has_masked_stores or self._is_ours_alone()
-        if rest or not 1 <= spacing <= _MOST_SPACING or (self._data and not can_store):
+        if rest or not 1 <= spacing <= _MAX_SPACING or (self._data and not can_store):
             return self._by_lane()
         return self._as_vector(spacing, self._stride * self._vectors.count)
 

@@ -8,11 +8,11 @@ from gpu_notebook.emulator.analysis.divergence import Divergence, lane_bytes
 from gpu_notebook.emulator.emission.lanes import Lanes
 from gpu_notebook.emulator.emission.tables import Tables
 from gpu_notebook.emulator.emission.writer import Writer
+from gpu_notebook.emulator.errors import CannotCompile
 from gpu_notebook.emulator.ir import Instruction, Region, Space
-from gpu_notebook.emulator.refusal import Refusal
 from gpu_notebook.emulator.types import round_up
 
-MOST_LOCAL_BYTES = 512 * 1024
+MAX_LOCAL_BYTES = 512 * 1024
 # What a pointer to an interleaved local counts from. It is never followed as it is.
 _INTERLEAVED_ORIGIN = 1 << 60
 
@@ -40,9 +40,9 @@ class Places:
 
     def _lay_out_locals(self) -> int:
         function, end = self._facts.function, 0
-        if sum(map(lane_bytes, function.locals)) > MOST_LOCAL_BYTES:
-            raise Refusal(
-                f"a thread's local arrays may take only {MOST_LOCAL_BYTES // 1024} KB, as on a GPU",
+        if sum(map(lane_bytes, function.locals)) > MAX_LOCAL_BYTES:
+            raise CannotCompile(
+                f"a thread's local arrays may take only {MAX_LOCAL_BYTES // 1024} KB, as on a GPU",
                 function.line,
             )
         for region in function.locals:

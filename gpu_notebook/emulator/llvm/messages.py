@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from gpu_notebook.emulator.refusal import unsupported
+from gpu_notebook.emulator.errors import unsupported
 from gpu_notebook.toolchain import clang
 from gpu_notebook.toolchain.diagnostics import Diagnostic
 from gpu_notebook.toolchain.source import USER_FILE, Source

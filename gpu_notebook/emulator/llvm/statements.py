@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from gpu_notebook.emulator import types
+from gpu_notebook.emulator.errors import unsupported
 from gpu_notebook.emulator.llvm.model import Statement
 from gpu_notebook.emulator.llvm.tokens import Tokens, identifier
-from gpu_notebook.emulator.refusal import unsupported
 from gpu_notebook.emulator.types import BOOL, POINTER, VOID, Record
 
 INTEGER_OPCODES = ("add", "sub", "mul", "and", "or", "xor")

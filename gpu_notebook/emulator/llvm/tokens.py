@@ -7,6 +7,7 @@ import struct
 from collections.abc import Callable, Iterator
 
 from gpu_notebook.emulator import types
+from gpu_notebook.emulator.errors import unsupported
 from gpu_notebook.emulator.llvm.model import (
     Address,
     Aggregate,
@@ -16,7 +17,6 @@ from gpu_notebook.emulator.llvm.model import (
     Text,
     Zero,
 )
-from gpu_notebook.emulator.refusal import unsupported
 from gpu_notebook.emulator.types import Array, Record, Scalar, Type
 
 _TOKEN = re.compile(r'[%@!c]?"[^"]*"|[%@!#]?[-\w.$+]+|\S')

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 
+from gpu_notebook.emulator.errors import CannotCompile
 from gpu_notebook.emulator.llvm.model import Address, Definition, Formal, Global, Statement
 from gpu_notebook.emulator.llvm.statements import read_statement
 from gpu_notebook.emulator.llvm.tokens import Tokens, identifier
-from gpu_notebook.emulator.refusal import Refusal
 from gpu_notebook.emulator.types import VOID, Type
 from gpu_notebook.toolchain.source import USER_FILE
 
-MOST_INSTRUCTIONS = 100_000
+MAX_INSTRUCTIONS = 100_000
 
 _NAME = r'(?:"[^"]*"|[-\w.$]+)'
 _ENTITY = re.compile(rf"^(?:attributes )?([%@!#]{_NAME}) = (.*)$", re.MULTILINE)
@@ -78,9 +78,9 @@ class Unit:
     def definition(self, symbol: str) -> Definition:
         header, body = self._bodies[symbol]
         line = self._line(header)
-        if body.count("\n") > MOST_INSTRUCTIONS:
-            raise Refusal(
-                f"this function has more than {MOST_INSTRUCTIONS:,} instructions once its calls "
+        if body.count("\n") > MAX_INSTRUCTIONS:
+            raise CannotCompile(
+                f"this function has more than {MAX_INSTRUCTIONS:,} instructions once its calls "
                 "are inlined, which is the most that the cpu device compiles",
                 line,
             )
@@ -111,7 +111,7 @@ class Unit:
             name, _ = identifier(tokens.take()), tokens.take()
         try:
             statement = read_statement(tokens)
-        except Refusal as refusal:  # It matters only if a kernel can reach it.
+        except CannotCompile as refusal:  # It matters only if a kernel can reach it.
             statement = Statement("unknown", VOID, detail=str(refusal))
         statement.name, statement.line = name, line
         return statement

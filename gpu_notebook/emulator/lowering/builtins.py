@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from gpu_notebook.cpu_runtime.abi import WARP, Wait, Warp
+from gpu_notebook.emulator.errors import CannotCompile, unsupported
 from gpu_notebook.emulator.ir import Constant, Failure, Value, constant, terminator
 from gpu_notebook.emulator.llvm.model import Statement
 from gpu_notebook.emulator.llvm.names import function_name
 from gpu_notebook.emulator.lowering import memory
 from gpu_notebook.emulator.lowering.builder import Builder
-from gpu_notebook.emulator.refusal import Refusal, unsupported
 from gpu_notebook.emulator.types import BOOL, FLOAT, I32, I64, Scalar
 
 _IGNORED = ("lifetime", "assume", "experimental", "invariant", "prefetch", "donothing", "var")
@@ -46,7 +46,7 @@ def call_builtin(builder: Builder, name: str, call: Statement, values: list[Valu
         raise unsupported(name.removeprefix("__gn_unsupported_").replace("_", " "), call.line)
     if name in _REFUSED:
         raise unsupported(f"{_REFUSED[name]} in a kernel", call.line)
-    raise Refusal(f"`{function_name(name)}` is declared but never defined", call.line)
+    raise CannotCompile(f"`{function_name(name)}` is declared but never defined", call.line)
 
 
 def stop(builder: Builder, failure: Failure) -> None:

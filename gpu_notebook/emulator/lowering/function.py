@@ -8,6 +8,7 @@ from typing import Protocol
 from gpu_notebook.cpu_runtime.abi import Atomic
 from gpu_notebook.emulator import types
 from gpu_notebook.emulator.analysis.graph import reverse_postorder
+from gpu_notebook.emulator.errors import CannotCompile, unsupported
 from gpu_notebook.emulator.ir import (
     Access,
     Block,
@@ -25,7 +26,6 @@ from gpu_notebook.emulator.llvm.model import Definition, Statement
 from gpu_notebook.emulator.llvm.tokens import element_offset
 from gpu_notebook.emulator.lowering import builtins, memory, numbers
 from gpu_notebook.emulator.lowering.builder import Builder
-from gpu_notebook.emulator.refusal import Refusal, unsupported
 from gpu_notebook.emulator.types import BOOL, I64, Scalar, Type
 
 _UNREACHABLE = Failure(
@@ -103,7 +103,7 @@ class FunctionLowering:
         """Lower a statement, and give the scalars of its result."""
         opcode = statement.opcode
         if opcode == "unknown":
-            raise Refusal(statement.detail, statement.line)
+            raise CannotCompile(statement.detail, statement.line)
         if opcode == "phi":
             phis = [self.builder.phi(leaf) for leaf in scalars(statement.type)]
             self._phis.append((self._label, statement, phis))
@@ -139,7 +139,7 @@ class FunctionLowering:
             return builder.offset(address, offset)
         if opcode == "alloca":
             if values and values != [constant(values[0].type, 1)]:
-                raise Refusal("the size of a local array must be a constant", statement.line)
+                raise CannotCompile("the size of a local array must be a constant", statement.line)
             return self.local(statement.name, statement.detail, statement.alignment)
         if opcode in statements.INTEGER_OPCODES:
             return builder.binary(opcode, *values)

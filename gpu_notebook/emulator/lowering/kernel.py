@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from gpu_notebook.emulator import data
+from gpu_notebook.emulator.errors import CannotCompile, unsupported
 from gpu_notebook.emulator.ir import Function, Kernel, Region, Space, Value, constant
 from gpu_notebook.emulator.llvm import model, names
 from gpu_notebook.emulator.llvm.model import Definition, Formal, Statement
@@ -11,7 +12,6 @@ from gpu_notebook.emulator.lowering import memory
 from gpu_notebook.emulator.lowering.builder import Builder
 from gpu_notebook.emulator.lowering.function import FunctionLowering, scalars
 from gpu_notebook.emulator.lowering.simplify import simplify
-from gpu_notebook.emulator.refusal import Refusal, unsupported
 from gpu_notebook.emulator.types import I64, Scalar, round_up
 
 _SPACES = {0: Space.CONSTANT, 1: Space.VARIABLE, 3: Space.SHARED, 4: Space.CONSTANT}
@@ -94,7 +94,7 @@ class _Linker:
                 return None
             name, space = names.variable_name(symbol), _SPACES[variable.space]
             if variable.initial is None and space is not Space.SHARED:
-                raise Refusal(f"`{name}` is declared `extern` but never defined", line)
+                raise CannotCompile(f"`{name}` is declared `extern` but never defined", line)
             space = Space.DYNAMIC_SHARED if variable.initial is None else space
             self._regions[symbol] = Region(name, space, symbol, variable.type, variable.alignment)
             for pointer in data.image(self._unit, variable).pointers.values():

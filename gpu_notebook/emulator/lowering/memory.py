@@ -10,7 +10,7 @@ from gpu_notebook.emulator.ir import Access, Constant, Instruction, Space, Value
 from gpu_notebook.emulator.lowering.builder import Builder
 from gpu_notebook.emulator.types import I64, Scalar
 
-_MOST_UNROLLED = 16
+_MAX_UNROLLED = 16
 
 
 def load(builder: Builder, type: Scalar, address: Value, alignment: int, volatile: bool) -> Value:
@@ -97,7 +97,7 @@ def _unit(size: Value, alignment: int, *pointers: Value) -> Scalar:
 
 
 def _repeat(builder: Builder, size: Value, step: int, body: Callable[[Value], None]) -> None:
-    if isinstance(size, Constant) and size.bits <= _MOST_UNROLLED * step:
+    if isinstance(size, Constant) and size.bits <= _MAX_UNROLLED * step:
         for offset in range(0, size.bits, step):
             body(constant(I64, offset))
         return

@@ -27,7 +27,7 @@ PURE = frozenset(
         *("special", "parameter", "region"),
     )
 )
-_MOST_SPECULATED = 32
+_MAX_SPECULATED = 32
 
 
 def simplify(function: Function) -> None:
@@ -155,7 +155,7 @@ class _Sweep:
             block.end.op == end
             and len(self._before[block]) == 1
             and not block.phis
-            and len(block.body) <= _MOST_SPECULATED
+            and len(block.body) <= _MAX_SPECULATED
             and all(instruction.op in PURE for instruction in block.body)
         )
 

@@ -8,6 +8,7 @@ from gpu_notebook.cpu_runtime.abi import Warp
 from gpu_notebook.cpu_runtime.profiler import Event, Memory
 from gpu_notebook.emulator.analysis.loops import find_loops
 from gpu_notebook.emulator.analysis.pointers import Pointers
+from gpu_notebook.emulator.errors import CannotCompile
 from gpu_notebook.emulator.ir import (
     ACCESSES,
     Block,
@@ -19,7 +20,6 @@ from gpu_notebook.emulator.ir import (
     Space,
     Value,
 )
-from gpu_notebook.emulator.refusal import Refusal
 from gpu_notebook.emulator.types import BOOL, I32
 
 MEMORIES = {
@@ -60,13 +60,13 @@ def add_steps(function: Function) -> None:
 def _check(kernel: Kernel) -> None:
     call = next((value for value in kernel.entry.instructions() if value.op == "call"), None)
     if call is not None:
-        raise Refusal(
+        raise CannotCompile(
             "the profiler cannot follow a warp into a function that is recursive, virtual or "
             "called through a pointer",
             call.line,
         )
     if not find_loops(kernel.entry).is_reducible:
-        raise Refusal(
+        raise CannotCompile(
             "the profiler cannot follow a warp through this kernel, because a `goto` or a `case` "
             "enters one of its loops in the middle",
             kernel.entry.line,

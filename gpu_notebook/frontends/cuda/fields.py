@@ -13,9 +13,9 @@ from importlib import resources
 
 import numpy as np
 
-from gpu_notebook.backends.dtypes import Field, places
 from gpu_notebook.backends.interface import Device
 from gpu_notebook.backends.signature import Kind, ValueType
+from gpu_notebook.backends.structured import Field, places
 from gpu_notebook.errors import CompileError
 from gpu_notebook.toolchain.source import Source
 

@@ -8,9 +8,9 @@ from tree_sitter import Node
 
 from gpu_notebook.codegen import control, ir
 from gpu_notebook.frontends.javascript import syntax
+from gpu_notebook.frontends.javascript.bindings import Input, Number, Small, Thing, View, described
 from gpu_notebook.frontends.javascript.builder import NUMBER, UNDEFINED, Builder, Site, constant
-from gpu_notebook.frontends.javascript.syntax import Refusal
-from gpu_notebook.frontends.javascript.things import Input, Number, Small, Thing, View, described
+from gpu_notebook.frontends.javascript.syntax import SourceError
 
 SMALL_LENGTHS = range(2, 5)
 
@@ -30,7 +30,9 @@ class Arrays:
 
     def small(self, elements: Sequence[ir.Operand], node: Node) -> Small:
         if len(elements) not in SMALL_LENGTHS:
-            raise Refusal(node, f"an array in a kernel has 2, 3 or 4 numbers, not {len(elements)}")
+            raise SourceError(
+                node, f"an array in a kernel has 2, 3 or 4 numbers, not {len(elements)}"
+            )
         made = Small([self._builder.variable("item") for _ in elements])
         for cell, element in zip(made.cells, elements, strict=True):
             self._builder.assign(cell, element)
@@ -60,12 +62,12 @@ class Arrays:
 
     def write(self, array: Thing, index: ir.Operand, value: ir.Operand, node: Node) -> None:
         if isinstance(array, View):
-            raise Refusal(
+            raise SourceError(
                 node, f"a kernel cannot change `{array.array.name}`; each thread returns its result"
             )
         builder, small = self._builder, self._as_small(array, node)
         if small.cells[0] < self.first_local:
-            raise Refusal(
+            raise SourceError(
                 node, f"all threads share {syntax.shown(node)}, so a kernel cannot change it"
             )
         self._writes.append((small, node))
@@ -81,7 +83,7 @@ class Arrays:
     def check_writes(self) -> None:
         for small, node in self._writes:
             if small.is_shared:
-                raise Refusal(
+                raise SourceError(
                     node,
                     f"{syntax.shown(node)} may be the same array as another variable, so a kernel "
                     "cannot change it. Where it is assigned, make a new one, as in `[p[0], p[1]]`",
@@ -106,13 +108,13 @@ class Arrays:
         if isinstance(array, Number) and array.origin:
             raise Deeper(array.origin, node)
         if not isinstance(array, Small):
-            raise Refusal(node, f"{syntax.shown(node)} is {described(array)}, not an array")
+            raise SourceError(node, f"{syntax.shown(node)} is {described(array)}, not an array")
         return array
 
 
 def _known(cells: list[int], index: ir.Constant, node: Node) -> int:
     if not -1 < (number := float(index.text)) < len(cells):
-        raise Refusal(
+        raise SourceError(
             node, f"{syntax.shown(node)} has {len(cells)} elements, so none at {number:g}"
         )
     return cells[int(number)]

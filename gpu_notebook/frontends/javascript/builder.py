@@ -9,13 +9,13 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from gpu_notebook.codegen import control, ir
-from gpu_notebook.frontends.javascript.syntax import Refusal
+from gpu_notebook.frontends.javascript.syntax import SourceError
 
 NUMBER = "number"
 UNDEFINED = ir.Constant("undefined", "nan")
 
-_MOST_STATEMENTS = 20_000
-_MOST_DEPTH = 120
+_MAX_STATEMENTS = 20_000
+_MAX_DEPTH = 120
 
 
 def constant(number: float | bool) -> ir.Constant:
@@ -47,7 +47,7 @@ class Builder:
 
     def new(self, name: str | None = None) -> int:
         number, self.count = self.count, self.count + 1
-        if number > _MOST_STATEMENTS:
+        if number > _MAX_STATEMENTS:
             self._refuse_size()
         if name is not None:
             self.names[number] = name
@@ -100,15 +100,17 @@ class Builder:
     def at(self, node: Node) -> Iterator[None]:
         self._nodes.append(node)
         self._work += 1
-        if len(self._nodes) > _MOST_DEPTH:
-            raise Refusal(node, f"code can nest {_MOST_DEPTH} deep, counting the helpers it calls")
-        if self._work > 5 * _MOST_STATEMENTS:
+        if len(self._nodes) > _MAX_DEPTH:
+            raise SourceError(
+                node, f"code can nest {_MAX_DEPTH} deep, counting the helpers it calls"
+            )
+        if self._work > 5 * _MAX_STATEMENTS:
             self._refuse_size()
         yield
         self._nodes.pop()
 
     def _refuse_size(self) -> None:
-        raise Refusal(
+        raise SourceError(
             self._nodes[0],
-            f"a kernel can have {_MOST_STATEMENTS:,} operations, counting each call of a helper",
+            f"a kernel can have {_MAX_STATEMENTS:,} operations, counting each call of a helper",
         )

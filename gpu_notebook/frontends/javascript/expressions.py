@@ -9,11 +9,9 @@ from collections.abc import Callable, Sequence
 from tree_sitter import Node
 
 from gpu_notebook.codegen.ir import Operand
-from gpu_notebook.frontends.javascript import library, syntax, things
+from gpu_notebook.frontends.javascript import bindings, library, syntax
 from gpu_notebook.frontends.javascript.arrays import Arrays
-from gpu_notebook.frontends.javascript.builder import Builder, constant
-from gpu_notebook.frontends.javascript.syntax import Refusal, children, field, shown
-from gpu_notebook.frontends.javascript.things import (
+from gpu_notebook.frontends.javascript.bindings import (
     Builtin,
     Function,
     Namespace,
@@ -24,6 +22,8 @@ from gpu_notebook.frontends.javascript.things import (
     Variable,
     described,
 )
+from gpu_notebook.frontends.javascript.builder import Builder, constant
+from gpu_notebook.frontends.javascript.syntax import SourceError, children, field, shown
 
 Setter = Callable[[Thing], None]
 
@@ -61,7 +61,7 @@ class Expressions(ABC):
 
     def as_number(self, thing: Thing, node: Node) -> Operand:
         if not isinstance(thing, Number):
-            raise Refusal(node, f"a number is needed, but {shown(node)} is {described(thing)}")
+            raise SourceError(node, f"a number is needed, but {shown(node)} is {described(thing)}")
         return thing.operand
 
     def number(self, node: Node) -> Operand:
@@ -74,7 +74,7 @@ class Expressions(ABC):
         """As it is now, whatever is assigned later to the variable that it came from."""
         if isinstance(thing, Small) and thing.is_variable:
             kept = Small([self.builder.variable("item") for _ in thing.cells])
-            things.copy(self.builder, kept, thing)
+            bindings.copy(self.builder, kept, thing)
             return kept
         return thing
 
@@ -82,7 +82,7 @@ class Expressions(ABC):
         """`name` is called for what is not itself a pattern."""
         with self.builder.at(pattern):
             if pattern.type == "array_pattern":
-                index, check = 0, things.watch(thing, pattern)
+                index, check = 0, bindings.watch(thing, pattern)
                 for child in pattern.children:
                     check()
                     index += child.type == ","
@@ -106,7 +106,7 @@ class Expressions(ABC):
     def _identifier(self, node: Node) -> Thing:
         value = self.scope.find(node, self._cure(syntax.name(node))).value
         if value is None:
-            raise Refusal(node, f"{shown(node)} is used before its declaration")
+            raise SourceError(node, f"{shown(node)} is used before its declaration")
         return value.read() if isinstance(value, Variable) else value
 
     def _cure(self, name: str) -> str:
@@ -124,7 +124,7 @@ class Expressions(ABC):
     def _array(self, node: Node) -> Thing:
         kinds = [child.type for child in node.children if not child.is_extra]
         if any(a in "[," and b == "," for a, b in itertools.pairwise(kinds)):
-            raise Refusal(node, "an array in a kernel cannot have holes")
+            raise SourceError(node, "an array in a kernel cannot have holes")
         return self.arrays.small([self.number(child) for child in children(node)], node)
 
     def _member_expression(self, node: Node) -> Thing:
@@ -135,13 +135,13 @@ class Expressions(ABC):
         name = syntax.name(key)
         if isinstance(owner, Namespace):
             if name not in owner.members:
-                raise Refusal(key, self._missing(owner, name, node))
+                raise SourceError(key, self._missing(owner, name, node))
             return owner.members[name]
         if name == "length":
             return self.arrays.length(owner, node)
         if name in _CHANNELS:
             return self.arrays.read(owner, constant(_CHANNELS[name]), node)
-        raise Refusal(key, f"in a kernel, {shown(node)} has no `{name}`")
+        raise SourceError(key, f"in a kernel, {shown(node)} has no `{name}`")
 
     def _missing(self, owner: Namespace, name: str, node: Node) -> str:
         if owner is self.this.members["constants"]:
@@ -159,14 +159,14 @@ class Expressions(ABC):
     def _indexed(self, node: Node) -> tuple[Thing, Operand, Node]:
         array = self.thing(owner := field(node, "object"))
         if (inner := field(node, "index")).type == "sequence_expression":
-            raise Refusal(inner, "each index needs its own brackets, as in `a[y][x]`")
-        check, index = things.watch(array, owner), self.number(inner)
+            raise SourceError(inner, "each index needs its own brackets, as in `a[y][x]`")
+        check, index = bindings.watch(array, owner), self.number(inner)
         check()
         return array, index, owner
 
     def _unary_expression(self, node: Node) -> Operand:
         if (sign := field(node, "operator").type) not in ("-", "+", "!", "~"):
-            raise Refusal(node, f"a kernel cannot have the operator `{sign}`")
+            raise SourceError(node, f"a kernel cannot have the operator `{sign}`")
         return library.unary(self.builder, sign, self.number(field(node, "argument")))
 
     def _binary_expression(self, node: Node) -> Operand:
@@ -174,7 +174,7 @@ class Expressions(ABC):
         while (left := field(chain[-1], "left")).type == "binary_expression":
             chain.append(left)
         if left.type == "unary_expression" and field(chain[-1], "operator").type == "**":
-            raise Refusal(left, "JavaScript needs parentheses here: `(-a) ** b` or `-(a ** b)`")
+            raise SourceError(left, "JavaScript needs parentheses here: `(-a) ** b` or `-(a ** b)`")
         value = self.number(left)
         for step in reversed(chain):
             value = self._combined(value, field(step, "operator").type, step)
@@ -240,16 +240,16 @@ class Expressions(ABC):
         if node.type in syntax.NAMES:
             binding = self.scope.find(node)
             if binding.value is None:
-                raise Refusal(node, f"{shown(node)} is used before its declaration")
+                raise SourceError(node, f"{shown(node)} is used before its declaration")
             if not isinstance(variable := binding.value, Variable):
-                raise Refusal(node, f"{shown(node)} is constant, so it cannot be assigned to")
+                raise SourceError(node, f"{shown(node)} is constant, so it cannot be assigned to")
             return variable.read, lambda thing: variable.write(thing, node)
         if node.type == "member_expression":
-            raise Refusal(node, f"a kernel cannot assign to {shown(node)}")
+            raise SourceError(node, f"a kernel cannot assign to {shown(node)}")
         if node.type != "subscript_expression":
             raise syntax.unsupported(node)
         array, index, owner = self._indexed(node)
-        check = things.watch(array, owner)
+        check = bindings.watch(array, owner)
 
         def put(thing: Thing) -> None:
             check()
@@ -264,7 +264,7 @@ class Expressions(ABC):
         nodes, arguments, checks = children(listed), [], []
         for argument in nodes:
             arguments.append(thing := self.thing(argument))
-            checks.append(things.watch(thing, argument))
+            checks.append(bindings.watch(thing, argument))
         if function == Builtin("this.color"):
             result: Thing | Operand = self.color(arguments, node)
         elif isinstance(function, Builtin):
@@ -273,7 +273,7 @@ class Expressions(ABC):
         elif isinstance(function, Function):
             result = self.inline(function, arguments, node)
         else:
-            raise Refusal(callee, f"{shown(callee)} is {described(function)}, not a function")
+            raise SourceError(callee, f"{shown(callee)} is {described(function)}, not a function")
         for check in checks:
             check()
         return result

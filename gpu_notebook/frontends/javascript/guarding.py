@@ -11,15 +11,15 @@ import numpy as np
 
 from gpu_notebook.codegen import control, ir
 from gpu_notebook.codegen.printing import COMPARISONS
-from gpu_notebook.frontends.javascript.precision import MOST_DIVIDEND, MOST_WHOLE
+from gpu_notebook.frontends.javascript.precision import MAX_DIVIDEND, MAX_WHOLE
 
 TOO_LARGE = -2  # The `site` that a routine reports.
 
 # From these operands on, float32 may take a result for a whole number when it is not one.
-_LIMITS = {"divide": MOST_DIVIDEND, "sqrt": MOST_DIVIDEND}
+_LIMITS = {"divide": MAX_DIVIDEND, "sqrt": MAX_DIVIDEND}
 _LIMITS |= dict.fromkeys(("log", "log2", "log10"), 2.0**16)
 _PASSING = ("copy", "where", "cast", "minimum", "maximum", "negative", "abs", "truth", *COMPARISONS)
-_MOST_POWER = 2.0**18  # OpenCL lets `pow` be 16 units in the last place off.
+_MAX_POWER = 2.0**18  # OpenCL lets `pow` be 16 units in the last place off.
 
 
 def guarded(routine: control.Routine, fault: int) -> control.Routine:
@@ -68,10 +68,10 @@ class _Guards:
         for x, short in zip(made.operands, operands, strict=True):
             dtype = self._dtypes[x] if isinstance(x, int) else x.dtype
             if dtype == "float64" and op not in _PASSING:
-                self._require_below(short, _LIMITS.get(op, MOST_WHOLE))
+                self._require_below(short, _LIMITS.get(op, MAX_WHOLE))
         if is_long and op == "power":
             rough = self._emit("float32", op, *operands)
-            self._require_below(rough, _MOST_POWER, or_infinite=False)
+            self._require_below(rough, _MAX_POWER, or_infinite=False)
             base, exponent = operands
             count = self._emit("float32", "abs", self._emit("float32", "floor", exponent))
             is_whole = self._emit(
@@ -83,7 +83,7 @@ class _Guards:
             op, operands = "where", (is_whole, self._emit("float32", "round", rough), rough)
         self._out.append(ir.Compute(name, _short(made.dtype), op, operands))
         if is_long and op in ("add", "subtract", "multiply", "divide", "cast"):
-            self._require_below(name, MOST_WHOLE)
+            self._require_below(name, MAX_WHOLE)
 
     def _require_below(self, x: ir.Operand, limit: float, or_infinite: bool = True) -> None:
         """NaN passes."""

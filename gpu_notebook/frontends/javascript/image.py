@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from gpu_notebook.backends.arrays import as_array, is_from
-from gpu_notebook.backends.dtypes import is_bfloat16
+from gpu_notebook.backends.structured import is_bfloat16
 from gpu_notebook.frontends.javascript import png
 from gpu_notebook.support.tracebacks import public
 from gpu_notebook.tensors import ops

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from tree_sitter import Node
 
 from gpu_notebook.codegen import ir
+from gpu_notebook.frontends.javascript.bindings import Builtin, Namespace, Number, Thing
 from gpu_notebook.frontends.javascript.builder import Builder, constant
-from gpu_notebook.frontends.javascript.syntax import Refusal
-from gpu_notebook.frontends.javascript.things import Builtin, Namespace, Number, Thing
+from gpu_notebook.frontends.javascript.syntax import SourceError
 
 ROUNDINGS = ("floor", "ceil", "trunc", "round")
 BITS = ("and", "or", "xor", "shift_left", "shift_right", "shift_unsigned", "imul", "clz32")
@@ -67,7 +67,7 @@ def binary(builder: Builder, sign: str, a: ir.Operand, b: ir.Operand, node: Node
     if sign == "**":
         return builder.op("multiply", a, a) if b == constant(2) else builder.op("power", a, b)
     if sign not in _BINARY:
-        raise Refusal(node, f"a kernel cannot have the operator `{sign}`")
+        raise SourceError(node, f"a kernel cannot have the operator `{sign}`")
     result = builder.op(_BINARY[sign], a, b)
     if sign in ("===", "!=="):
         builder.strict[result] = node
@@ -93,5 +93,7 @@ def call(builder: Builder, function: str, values: Sequence[ir.Operand], node: No
     )
 
 
-def wrong_count(node: Node, function: str, wanted: int, given: int) -> Refusal:
-    return Refusal(node, f"`{function}` takes {wanted} argument{'s' * (wanted != 1)}, not {given}")
+def wrong_count(node: Node, function: str, wanted: int, given: int) -> SourceError:
+    return SourceError(
+        node, f"`{function}` takes {wanted} argument{'s' * (wanted != 1)}, not {given}"
+    )

@@ -17,7 +17,7 @@ from gpu_notebook.codegen import control, ir
 from gpu_notebook.frontends.javascript import ranges, roots
 from gpu_notebook.frontends.javascript.kinds import CLOSED, ROOTS_AND_LOGARITHMS, Kind, Kinds
 from gpu_notebook.frontends.javascript.library import BITS, COMPARISONS, ROUNDINGS
-from gpu_notebook.frontends.javascript.precision import MOST_WHOLE, Precision
+from gpu_notebook.frontends.javascript.precision import MAX_WHOLE, Precision
 from gpu_notebook.frontends.javascript.ranges import ANY, Ranges, within
 from gpu_notebook.frontends.javascript.translation import Translation
 
@@ -73,7 +73,7 @@ class Narrowing:
         return "bool" if kind is Kind.BOOL else "int32" if within(found, ranges.INT32) else "int64"
 
     def _fits_float32(self, *wholes: ir.Operand) -> bool:
-        return self._ranges.size(*wholes) <= MOST_WHOLE
+        return self._ranges.size(*wholes) <= MAX_WHOLE
 
     def _holding(self, *wholes: ir.Operand) -> str:
         """A type that holds them all."""
@@ -197,7 +197,7 @@ class Narrowing:
         """The type of a comparison. Beside a float32, a literal or a quotient is one too."""
         kinds, others = self._kinds, [x for x in operands if x not in self._integers]
         if not kinds.is_real(*operands):
-            is_small = all(self._ranges.size(x) < MOST_WHOLE for x in others)
+            is_small = all(self._ranges.size(x) < MAX_WHOLE for x in others)
             if len(operands) - len(others) == 1 and is_small:
                 return "float32"  # Rounding the element cannot take it past the other.
             return self._holding(*operands)

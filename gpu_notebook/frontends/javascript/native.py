@@ -125,7 +125,7 @@ class NativeScript(Script):
             found = {kinds.of(operand) for operand in kinds.made[name].operands} - {Kind(0)}
             if any(Kind.BOOL in kind for kind in found) and found != {Kind.BOOL}:
                 message = "this may compare a boolean with a number: use `==` or `!=`"
-                raise self.tree.error(syntax.Refusal(node, message))
+                raise self.tree.error(syntax.SourceError(node, message))
 
     def _unit(self) -> Source:
         device, options, variants = self.device, self.settings.options, list[Variant]()

@@ -18,12 +18,12 @@ from gpu_notebook.frontends.javascript.kinds import ALWAYS_FLOAT32, TESTS, Kind,
 from gpu_notebook.frontends.javascript.library import BITS, COMPARISONS, ROUNDINGS, SMOOTH
 from gpu_notebook.frontends.javascript.ranges import Ranges
 
-MOST_WHOLE = 2.0**24  # Up to which float32 has all whole numbers.
-MOST_DIVIDEND = 2.0**22  # Up to which a quotient in float32 is on the right side of every half.
+MAX_WHOLE = 2.0**24  # Up to which float32 has all whole numbers.
+MAX_DIVIDEND = 2.0**22  # Up to which a quotient in float32 is on the right side of every half.
 
 # A quotient scales if its divisor is at least the first, and it is at most the second.
-_LEAST_SCALE, _MOST_SCALED = 16, 256
-_MOST_FRACTION = 2.0**16
+_MIN_SCALE, _MAX_SCALED = 16, 256
+_MAX_FRACTION = 2.0**16
 _PASSING = ("copy", "where", "number")
 
 
@@ -51,7 +51,7 @@ class Precision:
             return True
         # One division or root of numbers that float32 holds rounds as it does by way of float64.
         return name in self._returned and not (
-            kinds.is_ratio(name) and self._ranges.size(*kinds.made[name].operands) <= MOST_WHOLE
+            kinds.is_ratio(name) and self._ranges.size(*kinds.made[name].operands) <= MAX_WHOLE
         )
 
     def _find_indexing(self, body: Sequence[control.Statement]) -> set[int]:
@@ -117,7 +117,7 @@ class Precision:
             and made.op == "divide"
             and kinds.is_ratio(made.name)
             and made.name in self._ranges.from_elements
-            and self._ranges.size(*made.operands) <= MOST_DIVIDEND
+            and self._ranges.size(*made.operands) <= MAX_DIVIDEND
         )
 
     def _is_whole_work(self, operands: Sequence[ir.Operand]) -> bool:
@@ -127,12 +127,12 @@ class Precision:
             return False
         found = control.reached(operands, self._reals)
         leaves = [*operands, *(x for name in found for x in self._reals.get(name, ()))]
-        if any(self._size(x) > MOST_WHOLE for x in leaves if x != UNDEFINED):
+        if any(self._size(x) > MAX_WHOLE for x in leaves if x != UNDEFINED):
             return True
         made = [kinds.made[x] for x in found if x in kinds.made and kinds.is_real(x)]
         if Kind.FROM_PLAIN in given and not found & self._carried:
-            return any(self._size(x.name) > MOST_DIVIDEND for x in made)
-        if any(self._size(x.name) > _MOST_FRACTION for x in made):
+            return any(self._size(x.name) > MAX_DIVIDEND for x in made)
+        if any(self._size(x.name) > _MAX_FRACTION for x in made):
             return True
         if not any(map(self._scales, made)):
             return Kind.FROM_PLAIN not in given or not any(map(self._is_product, made))
@@ -145,8 +145,8 @@ class Precision:
         """As `x / width` and `pixel / 255` do."""
         return (
             made.op == "divide"
-            and self._size(made.operands[1]) >= _LEAST_SCALE
-            and self._size(made.name) <= _MOST_SCALED
+            and self._size(made.operands[1]) >= _MIN_SCALE
+            and self._size(made.name) <= _MAX_SCALED
         )
 
     def _is_product(self, made: ir.Compute) -> bool:

@@ -12,10 +12,7 @@ from tree_sitter import Node
 
 from gpu_notebook.codegen import control, ir
 from gpu_notebook.frontends.javascript import library, syntax
-from gpu_notebook.frontends.javascript.builder import Builder, constant
-from gpu_notebook.frontends.javascript.expressions import Expressions
-from gpu_notebook.frontends.javascript.syntax import Refusal, children, field, shown
-from gpu_notebook.frontends.javascript.things import (
+from gpu_notebook.frontends.javascript.bindings import (
     Binding,
     Function,
     Namespace,
@@ -25,6 +22,9 @@ from gpu_notebook.frontends.javascript.things import (
     Thing,
     Variable,
 )
+from gpu_notebook.frontends.javascript.builder import Builder, constant
+from gpu_notebook.frontends.javascript.expressions import Expressions
+from gpu_notebook.frontends.javascript.syntax import SourceError, children, field, shown
 
 _LOOPS = ("for_statement", "while_statement", "do_statement")
 _TARGETS = {
@@ -71,7 +71,7 @@ class Statements(Expressions):
                 start = len(self.builder.body)
                 self._statement(statement)
                 if any(map(_is_random, control.walk(self.builder.body[start:]))):
-                    raise Refusal(statement, "a constant cannot be random; pass it from Python")
+                    raise SourceError(statement, "a constant cannot be random; pass it from Python")
         self.arrays.first_local = self.builder.count
 
     def inline(self, function: Function, arguments: Sequence[Thing], node: Node) -> Thing:
@@ -79,11 +79,11 @@ class Statements(Expressions):
         unnamed = [x.cells[0] for x in arguments if isinstance(x, Small) and not x.is_named]
         first = min(unnamed, default=self.builder.count)
         if any(frame.function == function.node for frame in self._frames):
-            raise Refusal(node, "a kernel cannot have recursion; write a loop instead")
+            raise SourceError(node, "a kernel cannot have recursion; write a loop instead")
         if len(arguments) != len(parameters):
             raise library.wrong_count(node, function.name, len(parameters), len(arguments))
         if function.node.children[0].type == "async":
-            raise Refusal(function.node, "a kernel cannot have `async`")
+            raise SourceError(function.node, "a kernel cannot have `async`")
         assigned, variables = self._facts(function.node)
         self._frames.append(
             _Frame(function.node, assigned | set(map(syntax.name, variables)), first)
@@ -97,7 +97,7 @@ class Statements(Expressions):
             result = self._body(field(function.node, "body"), function.name)
         self._frames.pop()
         if isinstance(result, Function):
-            raise Refusal(node, f"`{function.name}` cannot return a function")
+            raise SourceError(node, f"`{function.name}` cannot return a function")
         if isinstance(result, Small) and result.cells[0] >= first:
             result.is_named = result.is_variable = False  # Its names have gone.
         return result
@@ -145,7 +145,7 @@ class Statements(Expressions):
             raise syntax.unsupported(node)
         binding, name = self.scope.find(node), syntax.name(node)
         if isinstance(binding.value, Function):
-            raise Refusal(node, f"`{name}` is already declared")
+            raise SourceError(node, f"`{name}` is already declared")
         if isinstance(thing, Function) and not isinstance(binding.value, Variable):
             binding.value = (
                 dataclasses.replace(thing, name=name) if thing.name == syntax.ANONYMOUS else thing
@@ -189,7 +189,7 @@ class Statements(Expressions):
 
     def _branch_body(self, node: Node) -> None:
         if node.type in ("lexical_declaration", "function_declaration"):
-            raise Refusal(node, "a declaration here needs `{ }` around it")
+            raise SourceError(node, "a declaration here needs `{ }` around it")
         self._statement(node)
 
     def _statement_block(self, node: Node) -> None:
@@ -210,11 +210,11 @@ class Statements(Expressions):
                     "var",
                     "parameter",
                 ):
-                    raise Refusal(name, f"{shown(name)} is already declared")
+                    raise SourceError(name, f"{shown(name)} is already declared")
             if value is not None:
                 self.destructure(pattern, self.thing(value), self._initialise)
             elif keyword == "const" or pattern.type != "identifier" or len(self._frames) == 1:
-                raise Refusal(one, f"{shown(one)} needs a value")
+                raise SourceError(one, f"{shown(one)} needs a value")
             elif keyword == "let":
                 self.scope.find(pattern).value = Variable(self.builder, syntax.name(pattern))
 
@@ -244,7 +244,7 @@ class Statements(Expressions):
         value, first = self.number(field(node, "value")), builder.variable("case")
         defaults = [n for n, case in enumerate(cases) if case.type == "switch_default"]
         if defaults[1:]:
-            raise Refusal(cases[defaults[1]], "a switch can have only one `default`")
+            raise SourceError(cases[defaults[1]], "a switch can have only one `default`")
         bodies = [
             [x for x in case.children_by_field_name("body") if not x.is_extra] for case in cases
         ]
@@ -309,7 +309,7 @@ class Statements(Expressions):
             if found.keyword == keyword and (label and syntax.name(label)) in found.labels:
                 self.builder.add(control.Leave(found.block))
                 return
-        raise Refusal(node, f"this `{keyword}` is in no loop{' with that label' * bool(label)}")
+        raise SourceError(node, f"this `{keyword}` is in no loop{' with that label' * bool(label)}")
 
 
 def _is_random(statement: control.Statement) -> bool:

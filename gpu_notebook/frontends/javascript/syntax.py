@@ -20,7 +20,7 @@ DECLARATIONS = ("lexical_declaration", "variable_declaration")
 NAMES = ("identifier", "shorthand_property_identifier_pattern")
 ANONYMOUS = "kernel"
 
-_MOST_CHARACTERS = 200_000
+_MAX_CHARACTERS = 200_000
 _ESCAPE = re.compile(r"\\u(?:\{(\w+)\}|(\w{4}))")
 _GPU_METHODS = ("createKernel", "createKernelMap", "addFunction")
 _CURES = {
@@ -39,7 +39,7 @@ _CURES = {
 }
 
 
-class Refusal(Exception):
+class SourceError(Exception):
     """Something wrong at a node. `Syntax.error` words it."""
 
     def __init__(self, node: Node, message: str) -> None:
@@ -47,9 +47,9 @@ class Refusal(Exception):
         self.node = node
 
 
-def unsupported(node: Node) -> Refusal:
+def unsupported(node: Node) -> SourceError:
     what = _CURES.get(node.type) or f"this {node.type.replace('_', ' ')}"
-    return Refusal(node, f"a kernel cannot have {what}")
+    return SourceError(node, f"a kernel cannot have {what}")
 
 
 def children(node: Node) -> list[Node]:
@@ -59,7 +59,7 @@ def children(node: Node) -> list[Node]:
 def field(node: Node, name: str) -> Node:
     found = node.child_by_field_name(name)
     if found is None:
-        raise Refusal(node, "this is not valid JavaScript")
+        raise SourceError(node, "this is not valid JavaScript")
     return found
 
 
@@ -82,13 +82,13 @@ def name(node: Node) -> str:
     try:
         return _ESCAPE.sub(lambda found: chr(int(found[1] or found[2], 16)), text(node))
     except (ValueError, OverflowError):
-        raise Refusal(node, "this is not a valid name") from None
+        raise SourceError(node, "this is not a valid name") from None
 
 
 def number(node: Node) -> float:
     digits = text(node)
     if re.match(r"0[\d_]", digits) or digits.endswith("n"):
-        raise Refusal(node, "a kernel's numbers cannot start with 0 or end in n")
+        raise SourceError(node, "a kernel's numbers cannot start with 0 or end in n")
     try:
         return float(
             int(digits, 0) if re.match("0[a-zA-DF-Z]", digits.replace("e", "E")) else digits
@@ -96,7 +96,7 @@ def number(node: Node) -> float:
     except OverflowError:
         return math.inf
     except ValueError:
-        raise Refusal(node, "this is not a valid number") from None
+        raise SourceError(node, "this is not a valid number") from None
 
 
 def walk(node: Node, enters_functions: bool = True) -> Iterator[Node]:
@@ -135,10 +135,10 @@ class Syntax:
     """`kernels` are the top-level functions that no other calls."""
 
     def __init__(self, source: str) -> None:
-        if len(source) > _MOST_CHARACTERS:
+        if len(source) > _MAX_CHARACTERS:
             raise CompileError(
                 f"the source has {len(source):,} characters and the limit for JavaScript is "
-                f"{_MOST_CHARACTERS:,}; pass large tables as constants"
+                f"{_MAX_CHARACTERS:,}; pass large tables as constants"
             )
         self.source, self._bytes = Source(source), source.encode()
         self.root = tree_sitter.Parser(_language()).parse(self._bytes).root_node
@@ -146,7 +146,7 @@ class Syntax:
             self._check_grammar()
             self._check_not_a_program()
             self.kernels = self._find_kernels()
-        except Refusal as refusal:
+        except SourceError as refusal:
             raise self.error(refusal) from None
 
     def place(self, node: Node) -> tuple[int, int]:
@@ -154,7 +154,7 @@ class Syntax:
         before = self._bytes[: node.start_byte].decode(errors="replace")
         return before.count("\n") + 1, len(before.rpartition("\n")[2]) + 1
 
-    def error(self, refusal: Refusal) -> CompileError:
+    def error(self, refusal: SourceError) -> CompileError:
         return compile_error([Diagnostic(str(refusal), *self.place(refusal.node))], self.source)
 
     def _check_grammar(self) -> None:
@@ -162,16 +162,20 @@ class Syntax:
         while inner := next((x for x in node.children if x.has_error or x.is_missing), None):
             node = inner
         if node.is_missing:
-            raise Refusal(node, f"expected {node.type if node.is_named else f'`{node.type}`'} here")
+            raise SourceError(
+                node, f"expected {node.type if node.is_named else f'`{node.type}`'} here"
+            )
         if node.is_error and sum(x.type == "{" for x in node.children) > text(node).count("}"):
-            raise Refusal(node, "this is not valid JavaScript: is a `}` or `)` missing after it?")
+            raise SourceError(
+                node, "this is not valid JavaScript: is a `}` or `)` missing after it?"
+            )
         if node.has_error:
-            raise Refusal(node, f"this is not valid JavaScript: {shown(node)}")
+            raise SourceError(node, f"this is not valid JavaScript: {shown(node)}")
 
     def _check_not_a_program(self) -> None:
         for node in walk(self.root, enters_functions=False):
             if node.type == "property_identifier" and text(node) in _GPU_METHODS:
-                raise Refusal(
+                raise SourceError(
                     node,
                     f"write only the functions, without `new GPU()` and {shown(node)}; "
                     "`--output X,Y` and `--constant NAME=VALUE` give the settings",
@@ -182,14 +186,14 @@ class Syntax:
         for statement in children(self.root):
             for label, function in functions_of(statement):
                 if functions.setdefault(label, function) != function:
-                    raise Refusal(function, f"`{label}` is already declared")
+                    raise SourceError(function, f"`{label}` is already declared")
         called = {callee for label, node in functions.items() for callee in calls(node) - {label}}
         for declaration in children(self.root):
             if declaration.type in DECLARATIONS:
                 called |= calls(declaration, enters_functions=False)
         kernels = {label: node for label, node in functions.items() if label not in called}
         if functions and not kernels:
-            raise Refusal(next(iter(functions.values())), "a kernel cannot have recursion")
+            raise SourceError(next(iter(functions.values())), "a kernel cannot have recursion")
         if not kernels:
             raise CompileError("there is no kernel: write `function name(a) { return ...; }`")
         return kernels
@@ -210,7 +214,9 @@ def functions_of(statement: Node) -> Iterator[tuple[str, Node]]:
             label = inner.child_by_field_name("name")
             yield name(label) if label else ANONYMOUS, inner
         elif inner.type != "string":
-            raise Refusal(statement, "only functions and constants can stand outside a function")
+            raise SourceError(
+                statement, "only functions and constants can stand outside a function"
+            )
 
 
 def calls(node: Node, enters_functions: bool = True) -> set[str]:

@@ -9,11 +9,7 @@ from tree_sitter import Node
 from gpu_notebook.codegen import control, ir
 from gpu_notebook.frontends.javascript import library, syntax
 from gpu_notebook.frontends.javascript.arrays import Deeper
-from gpu_notebook.frontends.javascript.builder import Builder, constant
-from gpu_notebook.frontends.javascript.script import RESULT
-from gpu_notebook.frontends.javascript.statements import Statements
-from gpu_notebook.frontends.javascript.syntax import Refusal, Syntax
-from gpu_notebook.frontends.javascript.things import (
+from gpu_notebook.frontends.javascript.bindings import (
     Binding,
     Builtin,
     Function,
@@ -28,9 +24,13 @@ from gpu_notebook.frontends.javascript.things import (
     View,
     axes,
 )
+from gpu_notebook.frontends.javascript.builder import Builder, constant
+from gpu_notebook.frontends.javascript.script import RESULT
+from gpu_notebook.frontends.javascript.statements import Statements
+from gpu_notebook.frontends.javascript.syntax import SourceError, Syntax
 
-MOST_AXES = 4
-_MOST_PARAMETERS = 64
+MAX_AXES = 4
+_MAX_PARAMETERS = 64
 
 # A constant's number, or the shape of its array.
 Constants = Mapping[str, bool | int | float | tuple[int, ...]]
@@ -46,12 +46,12 @@ def translate(
                 return Translation(tree, kernel, constants, maps, checks, ranks)
             except Deeper as deeper:
                 array, rank = deeper.array, len(deeper.array.lengths)
-                if array.position is None or rank == MOST_AXES:
+                if array.position is None or rank == MAX_AXES:
                     limit = "has" if array.position is None else "can have at most"
                     message = f"`{array.name}` {limit} {axes(rank)}, so this is not an array"
-                    raise Refusal(deeper.node, message) from None
+                    raise SourceError(deeper.node, message) from None
                 ranks[array.position] = rank + 1
-    except Refusal as refusal:
+    except SourceError as refusal:
         raise tree.error(refusal) from None
 
 
@@ -105,7 +105,9 @@ class Translation(Statements):
         if len(arguments) == 1:
             arguments = self._channels(arguments[0], node)
         if len(arguments) not in (3, 4):
-            raise Refusal(node, "`this.color` takes red, green, blue and maybe alpha, from 0 to 1")
+            raise SourceError(
+                node, "`this.color` takes red, green, blue and maybe alpha, from 0 to 1"
+            )
         numbers = [*(self.as_number(thing, node) for thing in arguments), constant(1)]
         for cell, number in zip(self._colors, numbers, strict=False):
             self.builder.assign(cell, number)
@@ -131,8 +133,8 @@ class Translation(Statements):
 
     def _arguments(self, kernel: Node, ranks: Mapping[int, int]) -> list[Thing]:
         parameters, found = syntax.parameters(kernel), list[Thing]()
-        if len(parameters) > _MOST_PARAMETERS:
-            raise Refusal(kernel, f"a kernel can have {_MOST_PARAMETERS} parameters")
+        if len(parameters) > _MAX_PARAMETERS:
+            raise SourceError(kernel, f"a kernel can have {_MAX_PARAMETERS} parameters")
         for position, node in enumerate(parameters):
             name = syntax.name(node)
             array = self._input(name, ranks.get(position, 0), position)
@@ -161,15 +163,15 @@ class Translation(Statements):
 
     def _finish(self, result: Thing, kernel: Node) -> None:
         if self.is_image and not isinstance(result, Nothing):
-            raise Refusal(kernel, "a kernel that calls `this.color` cannot return a value too")
+            raise SourceError(kernel, "a kernel that calls `this.color` cannot return a value too")
         if isinstance(result, View):
-            raise Refusal(
+            raise SourceError(
                 kernel,
                 f"this returns a part of `{result.array.name}` that is an array. "
                 "Return its elements, as in `[p[0], p[1]]`",
             )
         if not (self.is_image or isinstance(result, Number | Small)):
-            raise Refusal(
+            raise SourceError(
                 kernel,
                 "no other function calls this one, so it is a kernel, and must return a number or "
                 "a small array, or call `this.color`",

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_notebook.backends.arrays import Array, HostArray
-from gpu_notebook.backends.dtypes import is_bfloat16
+from gpu_notebook.backends.structured import is_bfloat16
 from gpu_notebook.frontends.javascript.image import Image
 from gpu_notebook.frontends.javascript.script import Value
 from gpu_notebook.graph.primitives import FLOAT32, INT32, INT64
@@ -21,7 +21,7 @@ from gpu_notebook.tensors.arrays import TensorArray, source_of
 from gpu_notebook.tensors.conversion import cast
 from gpu_notebook.tensors.tensor import Tensor
 
-MOST_ELEMENTS = 2**31 - 1
+MAX_ELEMENTS = 2**31 - 1
 ELEMENTS = {dtype: dtype.name for dtype in (FLOAT32, INT32, INT64)}  # What a kernel can read.
 _LARGEST_EXACT = 2**53
 
@@ -47,8 +47,8 @@ def value(what: str, given: Any) -> Value:
         raise TypeError(
             f"{what} has no axes: pass its `.item()`, or `.reshape(1)` it and read its element 0"
         )
-    if max(math.prod(array.shape), *array.shape) > MOST_ELEMENTS:
-        raise ValueError(f"{what} has more than {MOST_ELEMENTS:,} elements")
+    if max(math.prod(array.shape), *array.shape) > MAX_ELEMENTS:
+        raise ValueError(f"{what} has more than {MAX_ELEMENTS:,} elements")
     return array
 
 
@@ -128,8 +128,8 @@ def output(given: Any) -> tuple[int, ...]:
         ) from None
     if not 1 <= len(sizes) <= 3 or min(sizes) < 0:
         raise ValueError(f"output must be one to three sizes, none negative, not {list(sizes)}")
-    if max(math.prod(sizes), *sizes) > MOST_ELEMENTS // 4:
-        raise ValueError(f"output {list(sizes)} has more than {MOST_ELEMENTS // 4:,} threads")
+    if max(math.prod(sizes), *sizes) > MAX_ELEMENTS // 4:
+        raise ValueError(f"output {list(sizes)} has more than {MAX_ELEMENTS // 4:,} threads")
     return sizes
 
 

@@ -29,10 +29,10 @@ Element = tuple[str, Range]  # The dtype of an input, and the range of its integ
 Fixed = tuple[tuple[int, int], ...]  # Sizes, with their values.
 Same = tuple[tuple[int, int], ...]  # Buffers, each with an earlier one that is the same memory.
 
-_CALLS_TO_FIX, _MOST_SIZES = 20, 64
+_CALLS_TO_FIX, _MAX_SIZES = 20, 64
 _UNFUSED = "--fmad=false"  # Each operation rounds, so all devices give the same result.
 _SHORT_LOOPS = ("remainder", "power", "log", "log2", "log10")  # In WGSL, of 128 turns at most.
-_MOST_SHORT_LOOPS = 256
+_MAX_SHORT_LOOPS = 256
 
 
 def class_of(number: float) -> Class:
@@ -126,7 +126,7 @@ class Variant:
         It has no parameters for the buffers that are the `same` as others.
         """
         fixed = tuple((name, numbers[name]) for name in self._sizes)
-        if fixed in self._calls or len(self._calls) < _MOST_SIZES:
+        if fixed in self._calls or len(self._calls) < _MAX_SIZES:
             self._calls[fixed] += _CALLS_TO_FIX if repeats else 1
         return self._compiled(fixed * (self._calls[fixed] >= _CALLS_TO_FIX), same)
 
@@ -176,7 +176,7 @@ def _caps_loops(device: Device) -> bool:
 def _may_loop_long(body: Sequence[control.Statement]) -> bool:
     statements = list(control.walk(body))
     short = sum(isinstance(s, ir.Compute) and s.op in _SHORT_LOOPS for s in statements)
-    return short > _MOST_SHORT_LOOPS or any(isinstance(s, control.Repeat) for s in statements)
+    return short > _MAX_SHORT_LOOPS or any(isinstance(s, control.Repeat) for s in statements)
 
 
 def _parameter(name: str, dtype: str, is_pointer: bool) -> Parameter:

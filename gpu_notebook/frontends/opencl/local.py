@@ -6,7 +6,7 @@ import numbers
 import sys
 from dataclasses import dataclass
 
-from gpu_notebook.kernels.scalars import Refusal, described
+from gpu_notebook.kernels.scalars import BadArgument, described
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,9 @@ def local_bytes(value: object, element_bytes: int) -> int:
     elif pyopencl is not None and isinstance(value, pyopencl.LocalMemory):
         nbytes = value.size
     else:
-        raise Refusal(f"got {described(value)}. Pass `gn.LocalMemory(nbytes)`.")
+        raise BadArgument(f"got {described(value)}. Pass `gn.LocalMemory(nbytes)`.")
     if not nbytes or nbytes % element_bytes:
-        raise Refusal(
+        raise BadArgument(
             f"got {nbytes} bytes, and each element takes {element_bytes}. "
             f"For n elements, pass `gn.LocalMemory(n * {element_bytes})`.",
             ValueError,

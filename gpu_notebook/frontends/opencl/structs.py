@@ -15,8 +15,8 @@ from gpu_notebook.toolchain import clang
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_MOST_DEPTH = 32
-_MOST_FIELDS = 512
+_MAX_DEPTH = 32
+_MAX_FIELDS = 512
 _AGGREGATES = ("struct_specifier", "union_specifier")
 _PREPROCESSOR_OPTION = re.compile(r"(?<!\S)(-[DI])\s*(\S+)")
 
@@ -54,7 +54,7 @@ class Structs:
     def _field(self, path: str, node: Node | None, rank: int, depth: int) -> Field:
         self._count += 1
         body = node and node.type in _AGGREGATES and node.child_by_field_name("body")
-        if node is None or depth > _MOST_DEPTH or self._count > _MOST_FIELDS:
+        if node is None or depth > _MAX_DEPTH or self._count > _MAX_FIELDS:
             return Field(path, rank, ())
         if not body:
             meant, more = self._named.get(_spelled(node), (None, 0))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from gpu_notebook.backends import dtypes
+from gpu_notebook.backends import structured
 from gpu_notebook.backends.interface import Device, LaunchShape, Program
 from gpu_notebook.backends.signature import Kind, Member, Parameter, Signature, ValueType
 from gpu_notebook.errors import CompileError
@@ -19,11 +19,11 @@ _SCALARS = {
 }
 _EXTENSIONS = {"half": "cl_khr_fp16", "double": "cl_khr_fp64"}
 _WIDTHS = (2, 3, 4, 8, 16)
-_MOST_MEMBERS = 128
+_MAX_MEMBERS = 128
 _PROBE = "__gn_probe"
 
 
-def _with_fields(found: ValueType, fields: Sequence[dtypes.Field]) -> ValueType:
+def _with_fields(found: ValueType, fields: Sequence[structured.Field]) -> ValueType:
     return dataclasses.replace(found, find_fields=lambda hints: fields)
 
 
@@ -39,7 +39,7 @@ def _built_in() -> Iterator[tuple[str, ValueType]]:
             vector = ValueType(whole, whole, None, Kind.STRUCT, members=lanes, is_padded=width == 3)
             names = [*enumerate("xyzw"[:width] * (width <= 4))]
             names += [(lane, f"s{lane:x}") for lane in range(width)]
-            fields = [dtypes.Field(text, size * lane, 1, size) for lane, text in sorted(names)]
+            fields = [structured.Field(text, size * lane, 1, size) for lane, text in sorted(names)]
             yield f"{name}{width}", _with_fields(vector, fields)
 
 
@@ -112,7 +112,7 @@ def _questions(name: str, field: Field) -> Iterator[str]:
         yield from _questions(name, inner)
 
 
-def _answer(field: Field, told: Iterator[int], start: int) -> tuple[Member, dtypes.Field]:
+def _answer(field: Field, told: Iterator[int], start: int) -> tuple[Member, structured.Field]:
     """A field of the struct that is at `start` in the outermost. An array is a struct too."""
     offset, whole, size, alignment, number = (next(told) for _ in range(5))
     inner = {member: _answer(member, told, offset) for member in field.fields}
@@ -124,9 +124,9 @@ def _answer(field: Field, told: Iterator[int], start: int) -> tuple[Member, dtyp
         element = _with_fields(element, [named for _, named in inner.values()])
     starts, name = range(0, whole, size or 1), field.path.rpartition(".")[2]
     fields = tuple(element.find_fields(())) if element.find_fields else ()
-    named = dtypes.Field(name, offset - start, len(starts), size, fields)
+    named = structured.Field(name, offset - start, len(starts), size, fields)
     if field.rank:
-        members = _flattened([Member(at, element) for at in starts[: _MOST_MEMBERS + 1]])
+        members = _flattened([Member(at, element) for at in starts[: _MAX_MEMBERS + 1]])
         element = ValueType(whole, alignment, None, Kind.STRUCT, members=members)
         element = _with_fields(element, [named])
     return Member(offset - start, element), named
@@ -137,7 +137,7 @@ def _flattened(members: Sequence[Member]) -> tuple[Member, ...]:
     for offset, found in members:
         lanes = found.members[:3] if found.is_padded else found.members
         flat += [Member(offset + at, lane) for at, lane in lanes] or [Member(offset, found)]
-    return tuple(flat[:_MOST_MEMBERS])
+    return tuple(flat[:_MAX_MEMBERS])
 
 
 def local(element: ValueType) -> ValueType:

@@ -24,7 +24,7 @@ class Argument(NamedTuple):
 
 
 def passes(group: Group) -> dict[Statement, int]:
-    """How many passes over the folded axes must end before each statement can run."""
+    """How many passes over the reduced axes must end before each statement can run."""
     found: dict[Statement, int] = {}
     ready: dict[object, int] = {}
     for statement in group.statements:
@@ -41,7 +41,7 @@ def build(
     if (alone := group.statements[0]).sliding:
         arguments = [Argument(_value(read), read.layout.offset) for read in alone.reads]
         dtypes = tuple(v.dtype.name for v in (*map(_value, alone.reads), alone.result))
-        kernel = ir.Kernel(dtypes, alone.node.shape, (), sliding=alone.sliding)
+        kernel = ir.Kernel(dtypes, alone.node.shape, (), composite=alone.sliding)
         return kernel, [*arguments, Argument(alone.result)]
     return _Builder(group, stored, site).kernel(is_guarded)
 
@@ -118,7 +118,7 @@ class _Builder:
         operands = [self._operand(read, block) for read in reads[statement.op == "take" :]]
         name = next(self._names)
         if statement.folding:
-            work.append(ir.Fold(name, dtype, statement.op, operands[0]))
+            work.append(ir.Reduce(name, dtype, statement.op, operands[0]))
             block = self._outside
         elif statement.check:
             length, wraps, *_ = statement.check

@@ -11,11 +11,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from gpu_notebook.codegen.ir import Tuning
+from gpu_notebook.codegen.tuning import Tuning
 from gpu_notebook.graph.compiler.layouts import dense, layout, nest
 from gpu_notebook.graph.compiler.statements import Folding, Statement, Value
 
-_MOST_STATEMENTS = 64  # Compilers slow down on longer functions.
+_MAX_STATEMENTS = 64  # Compilers slow down on longer functions.
 _SPARE_BUFFERS = 2  # For the record of faults, and for a product's terms, which always join.
 _LONGEST_KEPT_ROW = 4096  # A row that is passed over twice stays in registers or L1.
 
@@ -89,7 +89,7 @@ def _join(group: Group, statement: Statement, tuning: Tuning) -> bool:
     if product is not None and product.product:
         is_second = group.product is not None and statement.product is not None
         splits_columns = any(1 < cut < product.product.columns for cut in cuts)
-        if folding or is_second or splits_columns or not tuning.fuses_products:
+        if folding or is_second or splits_columns or not tuning.fuses_matmuls:
             return False
     if not nest(cuts):
         return False
@@ -98,8 +98,8 @@ def _join(group: Group, statement: Statement, tuning: Tuning) -> bool:
 
 
 def _is_full(group: Group, statement: Statement, tuning: Tuning) -> bool:
-    if len(group.statements) >= _MOST_STATEMENTS or tuning.most_buffers == math.inf:
-        return len(group.statements) >= _MOST_STATEMENTS
+    if len(group.statements) >= _MAX_STATEMENTS or tuning.most_buffers == math.inf:
+        return len(group.statements) >= _MAX_STATEMENTS
     inside = {*group.statements, statement}
     results = {one.result for one in inside}
     reads = {read for one in inside for read in one.reads if isinstance(read.source, Value)}

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from gpu_notebook.codegen.ir import Product, Tuning
+from gpu_notebook.codegen.ir import Matmul
 from gpu_notebook.codegen.printing import ceil_divide
-from gpu_notebook.codegen.windows import Sliding
+from gpu_notebook.codegen.tuning import Tuning
+from gpu_notebook.codegen.windows import Composite
 from gpu_notebook.graph import windows
 from gpu_notebook.graph.compiler import convolution, matmul
 from gpu_notebook.graph.compiler.layouts import Run, dense, joined, layout, nest, window
@@ -169,7 +170,7 @@ class _Lowering:
         return View(view.source, joined(view.layout.offset, axes))
 
     def _slide(self, node: Node) -> View:
-        sliding, size = Sliding(node.op, windows.geometry(node.attributes)), self._size
+        sliding, size = Composite(node.op, windows.geometry(node.attributes)), self._size
         if sliding.geometry.batch == 0:
             return _constant(node.dtype.type(0), size)
         if not self._tuning.has_sliding:
@@ -288,7 +289,7 @@ class _Lowering:
         if len(b.shape) == 2 and not flips_a:  # One tall product instead of many.
             batch, rows = [], self._size // columns
             a_shape = (rows, depth)
-        is_small = rows * columns * depth * math.prod(batch) < self._tuning.least_product
+        is_small = rows * columns * depth * math.prod(batch) < self._tuning.min_matmul_work
         is_blas = self._tuning.has_blas and a.dtype.kind == "f"
         has_routine = is_blas or (self._tuning.has_tiles and a.dtype.name in _TILED_DTYPES)
         sizes = math.prod(batch), rows, columns, depth
@@ -312,7 +313,7 @@ class _Lowering:
             reads.append(read)
             operands.append(matrices)
         parts = matmul.parts(self._size, depth) if is_tiled else 1
-        product = Product(dtype.name, *sizes, operands[0], operands[1], is_tiled, parts)
+        product = Matmul(dtype.name, *sizes, operands[0], operands[1], is_tiled, parts)
         size = parts * self._size
         view = self._emit("product", reads, Value(size, dtype), size, product=product)
         return self._fold("add", view, 1, parts, self._size)

@@ -9,7 +9,7 @@ from gpu_notebook.graph.compiler.building import passes
 from gpu_notebook.graph.compiler.fusion import Group
 from gpu_notebook.graph.compiler.layouts import dense
 from gpu_notebook.graph.compiler.statements import Statement, Value, View
-from gpu_notebook.support.free_list import Gaps
+from gpu_notebook.support.free_list import FreeList
 
 _ALIGNMENT = 256
 
@@ -113,7 +113,7 @@ def _is_done(
 def lay_out(groups: Sequence[Group]) -> tuple[dict[Value, int | None], int]:
     """The values that are stored, each with its offset in the arena or None; the arena's size."""
     number_of = {statement: group.number for group in groups for statement in group.statements}
-    gaps, size = Gaps(sys.maxsize), 0
+    gaps, size = FreeList(sys.maxsize), 0
     stored: dict[Value, int | None] = {}
     freed_after: dict[int, list[tuple[int, int]]] = {}
     for group in groups:

@@ -12,7 +12,7 @@ from gpu_notebook.codegen.windows import Axis
 from gpu_notebook.graph.layout import Shape
 from gpu_notebook.graph.primitives import INT32, Node, infer
 
-_LEAST_FOR_BORDERS = 1 << 22  # Filling only the padding takes more launches, but saves a pass.
+_MIN_FOR_BORDERS = 1 << 22  # Filling only the padding takes more launches, but saves a pass.
 
 
 class Named(NamedTuple):
@@ -69,7 +69,7 @@ class Builder:
         if shape == x.node.shape:
             return x
         number, pieces, spots = x.node.dtype.type(fill), [x.node], [(starts, steps)]
-        if math.prod(shape) >= _LEAST_FOR_BORDERS and set(steps) == {1}:
+        if math.prod(shape) >= _MIN_FOR_BORDERS and set(steps) == {1}:
             for start, size in _borders(shape, starts, x.node.shape):
                 pieces.append(self.apply("broadcast", [number], size))
                 spots.append((start, steps))

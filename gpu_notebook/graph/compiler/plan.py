@@ -11,6 +11,7 @@ import numpy as np
 
 from gpu_notebook.backends.interface import Buffer, Device
 from gpu_notebook.codegen import ir
+from gpu_notebook.codegen.tuning import Tuning
 from gpu_notebook.graph import windows
 from gpu_notebook.graph.compiler import building, fusion, lowering, memory
 from gpu_notebook.graph.compiler.statements import Value
@@ -44,7 +45,7 @@ def make_plan(
     nodes: Sequence[Node],
     inputs: Mapping[Node, int],
     outputs: Mapping[int, Node],
-    tuning: ir.Tuning,
+    tuning: Tuning,
     fuses: bool = True,
     earlier: Plan | None = None,
 ) -> Plan:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpu_notebook.codegen.ir import Product
-from gpu_notebook.codegen.windows import Sliding
+from gpu_notebook.codegen.ir import Matmul
+from gpu_notebook.codegen.windows import Composite
 from gpu_notebook.graph.compiler.layouts import Layout
 from gpu_notebook.graph.primitives import Check, Node
 
@@ -55,9 +55,9 @@ class Statement:
     folding: Folding | None = None
     write: Layout | None = None  # Given if it writes only some of the result.
     index_stride: int = 0
-    product: Product | None = None
+    product: Matmul | None = None
     check: Check | None = None
-    sliding: Sliding | None = None  # It has a `write` too, so it is alone in its kernel.
+    sliding: Composite | None = None  # It has a `write` too, so it is alone in its kernel.
 
     def reads_directly(self, position: int) -> bool:
         """Whether a read's layout alone says which element each position needs."""

@@ -19,9 +19,9 @@ struct Managed {
   size_t bytes;
 };
 
-constexpr unsigned MOST_PLANS = 64, MOST_PARAMETER_BYTES = 32764;
+constexpr unsigned MAX_PLANS = 64, MAX_PARAMETER_BYTES = 32764;
 
-static Plan plans[MOST_PLANS];
+static Plan plans[MAX_PLANS];
 static List<Managed> managed;
 // A launch's arguments may launch too.
 static thread_local Configuration configurations[16];
@@ -55,7 +55,7 @@ static const Plan* plan_for(const Request& request) {
   tell(request, "the launch");
   const Reply reply = await(&sizes);
   if (reply.error) return nullptr;
-  Plan& plan = plans[oldest++ % MOST_PLANS];
+  Plan& plan = plans[oldest++ % MAX_PLANS];
   plan = {request, reply.values[0], reply.values[1], reply.bytes / sizeof(unsigned),
           (unsigned*)realloc(plan.sizes, reply.bytes + 1)};
   memcpy(plan.sizes, sizes, reply.bytes);
@@ -63,7 +63,7 @@ static const Plan* plan_for(const Request& request) {
 }
 
 static void send_launch(const Plan& plan, Line line, void** arguments) {
-  static struct { Request request; char data[MOST_PARAMETER_BYTES]; } message;
+  static struct { Request request; char data[MAX_PARAMETER_BYTES]; } message;
   message.request = {"launch", {plan.number}, line};
   for (word i = 0; i < plan.count; message.request.bytes += plan.sizes[i++])
     memcpy(message.data + message.request.bytes, arguments[i], plan.sizes[i]);

@@ -33,9 +33,9 @@ static void leave_leaf(CONTEXT& frame) { frame.Rip = *(word*)frame.Rsp, frame.Rs
 // The innermost line of the user's on a stack, or 0. A caller's address is the one after its call.
 // The C library has functions with no unwind data, so the words after theirs are tried in turn.
 static unsigned line_in(CONTEXT frame) {
-  constexpr int MOST_GUESSES = 16;
+  constexpr int MAX_GUESSES = 16;
   int guesses = 0;
-  for (bool is_caller = false; guesses < MOST_GUESSES; is_caller = true) {
+  for (bool is_caller = false; guesses < MAX_GUESSES; is_caller = true) {
     const word address = address_in(frame);
     if (const unsigned line = line_at(address - is_caller)) return line;
     word image, base;

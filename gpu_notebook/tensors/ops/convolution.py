@@ -23,7 +23,7 @@ from gpu_notebook.tensors.storage import Shape
 from gpu_notebook.tensors.tensor import Tensor
 
 _FILTER_LAYOUTS = {"NCHW": "OIHW", "NHWC": "OHWI"}
-_LEAST_SPANNED = 4
+_MIN_SPANNED = 4
 _ON_HOST = (np.ndarray, np.generic, list, tuple, int, float, type(None))
 
 
@@ -124,8 +124,8 @@ def quantized_conv2d(
 def fixed_point(value: float, bit_shift: int) -> int:
     """`value * 2**bit_shift`, rounded with ties away from zero: a scale for `quantized_conv2d`."""
     shift = integer("fixed_point", bit_shift, "bit_shift")
-    if not 0 <= shift <= windows.MOST_SHIFT:
-        raise ValueError(f"fixed_point: bit_shift must be from 0 to {windows.MOST_SHIFT}: {shift}")
+    if not 0 <= shift <= windows.MAX_SHIFT:
+        raise ValueError(f"fixed_point: bit_shift must be from 0 to {windows.MAX_SHIFT}: {shift}")
     if not isinstance(value, numbers.Real):
         raise TypeError(f"fixed_point takes a number, not {type(value).__name__}")
     if not math.isfinite(value):
@@ -233,7 +233,7 @@ def _without_spanned_axes(
     """An axis that the filter spans joins the channels, or its gradient would be mostly padding."""
     found = windows.geometry(given)
     axes = zip("HW", (found.y, found.x), strict=True)
-    spanned = "".join(name for name, a in axes if a.taps == a.length == a.padded >= _LEAST_SPANNED)
+    spanned = "".join(name for name, a in axes if a.taps == a.length == a.padded >= _MIN_SPANNED)
     if not spanned or "HW" in (given.layout, given.filter_layout):
         return x, w, given
 

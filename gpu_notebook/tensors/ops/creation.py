@@ -32,7 +32,7 @@ from gpu_notebook.tensors.storage import Storage
 from gpu_notebook.tensors.tensor import Tensor, over
 
 Shape = SupportsIndex | Sequence[SupportsIndex]
-_MOST_AXES = 64  # As in NumPy.
+_MAX_AXES = 64  # As in NumPy.
 
 
 @public
@@ -208,8 +208,8 @@ def _device_of(data: object, device: str | None) -> str | None:
 
 def checked_shape(shape: Any) -> tuple[int, ...]:
     lengths = lengths_of(shape)
-    if len(lengths) > _MOST_AXES:
-        raise ValueError(f"a tensor has at most {_MOST_AXES} axes, not {len(lengths)}")
+    if len(lengths) > _MAX_AXES:
+        raise ValueError(f"a tensor has at most {_MAX_AXES} axes, not {len(lengths)}")
     if any(length < 0 for length in lengths):
         raise ValueError(f"a shape cannot be negative: {lengths}")
     return lengths

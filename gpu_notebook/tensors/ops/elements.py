@@ -12,7 +12,7 @@ from gpu_notebook.tensors import dispatch
 from gpu_notebook.tensors.state import state
 from gpu_notebook.tensors.tensor import Tensor
 
-_LEAST_LIMIT = 64
+_MIN_LIMIT = 64
 
 
 class Taken:
@@ -20,7 +20,7 @@ class Taken:
 
     def __init__(self) -> None:
         self.places: dict[object, list[weakref.ref[Tensor]]] = {}
-        self._room = _LEAST_LIMIT
+        self._room = _MIN_LIMIT
 
     def add(self, element: Tensor) -> None:
         self.places.setdefault(_place(element), []).append(weakref.ref(element))
@@ -30,7 +30,7 @@ class Taken:
                 k: [x for x in refs if x() is not None] for k, refs in list(self.places.items())
             }
             self.places = {place: refs for place, refs in alive.items() if refs}
-            self._room = _LEAST_LIMIT + sum(map(len, self.places.values()))
+            self._room = _MIN_LIMIT + sum(map(len, self.places.values()))
 
 
 def note_taken(element: Tensor) -> None:

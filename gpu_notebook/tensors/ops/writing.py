@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gpu_notebook.backends.dtypes import is_bfloat16
+from gpu_notebook.backends.structured import is_bfloat16
 from gpu_notebook.errors import TapeError
 from gpu_notebook.graph.primitives import DTYPES
 from gpu_notebook.support.tracebacks import public

@@ -21,7 +21,7 @@ from gpu_notebook.widgets.canvas.view import SIZE, Canvas, checked_size, driving
 
 _OPTIONS = ("cmap", "vmin", "vmax", "size", "save")
 _FRAMES_WITHOUT_STOP = 100
-_MOST_CATCH_UP_SECONDS = 0.05
+_MAX_CATCH_UP_SECONDS = 0.05
 
 
 def animate(
@@ -97,7 +97,7 @@ class _Run:
         pointer = Pointer()
         if self._canvases:
             canvas = self._canvases[0]
-            late = time.perf_counter() - _MOST_CATCH_UP_SECONDS
+            late = time.perf_counter() - _MAX_CATCH_UP_SECONDS
             self._due = max(self._due + 1 / self._fps, late)
             canvas._wait(self._due)
             if not canvas._playback.is_on or canvas.comm is None:

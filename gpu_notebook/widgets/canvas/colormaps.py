@@ -15,7 +15,7 @@ from gpu_notebook.backends.arrays import is_from
 
 TABLES = Path(__file__).with_name("colormaps.npz")  # Only in the wheel of a JupyterLite site.
 
-_MOST_COLORS = 65_000  # An index has 16 bits.
+_MAX_COLORS = 65_000  # An index has 16 bits.
 _MARKERS = np.array([(255, 0, 255, 255), (0, 255, 0, 255), (0, 0, 0, 255)], np.uint8)
 _CLEAR_DISTANCE = 150  # Summed over the channels.
 
@@ -38,8 +38,8 @@ def palette(cmap: Any) -> Palette:
         return _named(cmap)
     if not is_from(cmap, "matplotlib.colors", "Colormap"):
         raise TypeError(f"cmap must be a name such as 'viridis' or a Colormap, not {cmap!r:.80}")
-    if cmap.N > _MOST_COLORS:
-        raise ValueError(f"cmap may have at most {_MOST_COLORS:,} colours, not {cmap.N:,}")
+    if cmap.N > _MAX_COLORS:
+        raise ValueError(f"cmap may have at most {_MAX_COLORS:,} colours, not {cmap.N:,}")
     return Palette(_table(cmap))
 
 

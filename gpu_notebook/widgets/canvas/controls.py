@@ -22,8 +22,8 @@ from gpu_notebook.widgets import view
 
 POINTER = "pointer"
 
-_MOST_CONTROLS = 32
-_MOST_OPTIONS = 1000
+_MAX_CONTROLS = 32
+_MAX_OPTIONS = 1000
 _EMPTY = inspect.Parameter.empty
 _SPELLED = (numbers.Real, str, tuple, list, dict, widgets.Widget, widgets.fixed)
 _KINDS = {
@@ -76,8 +76,8 @@ class Controls:
         self._widgets: dict[str, Any] = {}
         self._wanted: dict[str, Any] = {}
         spellings = _spellings(signature, given)
-        if len(spellings) > _MOST_CONTROLS:
-            raise ValueError(f"animate: there may be at most {_MOST_CONTROLS} controls")
+        if len(spellings) > _MAX_CONTROLS:
+            raise ValueError(f"animate: there may be at most {_MAX_CONTROLS} controls")
         for name, (spelling, default) in spellings.items():
             made = _widget(name, spelling, default)
             if made is None and name not in given:  # Such as `history=[]`, which it keeps.
@@ -85,7 +85,7 @@ class Controls:
             if made is None:
                 raise ValueError(
                     f"animate: `{name}={spelling!r:.60}` is no control. Give (min, max), "
-                    f"(min, max, step), a list of 1 to {_MOST_OPTIONS:,} options, a number, a bool "
+                    f"(min, max, step), a list of 1 to {_MAX_OPTIONS:,} options, a number, a bool "
                     "or a string; or `ipywidgets.fixed(value)` to pass a value as it is"
                 )
             self._widgets[name] = made
@@ -172,8 +172,8 @@ def _checked(spelling: Any, default: Any) -> Any:
             return tuple(map(float, spelling))
     elif isinstance(spelling, Iterable) and not isinstance(spelling, str | type):
         items = spelling.items() if isinstance(spelling, Mapping) else spelling
-        options = list(itertools.islice(items, _MOST_OPTIONS + 1))
-        if not 0 < len(options) <= _MOST_OPTIONS or getattr(spelling, "ndim", 1) > 1:
+        options = list(itertools.islice(items, _MAX_OPTIONS + 1))
+        if not 0 < len(options) <= _MAX_OPTIONS or getattr(spelling, "ndim", 1) > 1:
             raise ValueError
         return options
     return spelling

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_notebook.backends.dtypes import is_bfloat16
+from gpu_notebook.backends.structured import is_bfloat16
 from gpu_notebook.frontends.javascript.image import Image, as_bytes, check_pixels, on_host
 from gpu_notebook.tensors.tensor import Tensor
 from gpu_notebook.widgets.canvas.colormaps import Palette, palette
 
-MOST_PIXELS = 8192 * 8192
-MOST_SIDE = 1024  # Of what is sent: 4 MiB as RGBA. A message of 10 MiB would be lost.
-_LEAST_SHOWN_SIDE = 16
+MAX_PIXELS = 8192 * 8192
+MAX_SIDE = 1024  # Of what is sent: 4 MiB as RGBA. A message of 10 MiB would be lost.
+_MIN_SHOWN_SIDE = 16
 _MAGENTA = (255, 0, 255, 255)
 
 
@@ -63,16 +63,16 @@ class Frame:
         values = on_host(caller, given)
         check_pixels(caller, values)
         self.height, self.width = values.shape[:2]
-        if not 0 < self.height * self.width <= MOST_PIXELS:
+        if not 0 < self.height * self.width <= MAX_PIXELS:
             raise ValueError(
-                f"{caller}: a picture has 1 to {MOST_PIXELS:,} pixels, so not {values.shape}"
+                f"{caller}: a picture has 1 to {MAX_PIXELS:,} pixels, so not {values.shape}"
             )
         if values.shape[2:] == (1,):
             values = values[..., 0]
         is_short = values.dtype == np.float16 or is_bfloat16(values.dtype)  # These are slow.
         dtype, is_copy = np.float32 if is_short else values.dtype, isinstance(given, Tensor)
         self.values = values.astype(dtype, order="C", copy=not is_copy)
-        self.steps = math.ceil(self.height / MOST_SIDE), math.ceil(self.width / MOST_SIDE)
+        self.steps = math.ceil(self.height / MAX_SIDE), math.ceil(self.width / MAX_SIDE)
         self._style, self._size, self.count = style, size, count
 
     def __str__(self) -> str:
@@ -83,7 +83,7 @@ class Frame:
         """Height and width on the screen."""
         scale = self._size / max(self.height, self.width)
         height, width = (round(side * scale) for side in (self.height, self.width))
-        return max(height, _LEAST_SHOWN_SIDE), max(width, _LEAST_SHOWN_SIDE)
+        return max(height, _MIN_SHOWN_SIDE), max(width, _MIN_SHOWN_SIDE)
 
     def text_at(self, x: int, y: int) -> str | None:
         """A pixel's value, with as many digits as tell it from its neighbours in its dtype."""

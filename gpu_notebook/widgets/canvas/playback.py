@@ -8,7 +8,7 @@ from typing import Any
 
 from gpu_notebook.widgets import pump
 
-_LEAST_FPS = 0.1
+_MIN_FPS = 0.1
 
 
 class Playback:
@@ -51,6 +51,6 @@ class Playback:
 
 
 def checked_fps(fps: Any) -> float:
-    if not isinstance(fps, numbers.Real) or not float(fps) >= _LEAST_FPS:
-        raise ValueError(f"fps must be a number from {_LEAST_FPS} up, not {fps!r:.80}")
+    if not isinstance(fps, numbers.Real) or not float(fps) >= _MIN_FPS:
+        raise ValueError(f"fps must be a number from {_MIN_FPS} up, not {fps!r:.80}")
     return float(fps)

@@ -6,7 +6,7 @@ import collections
 import dataclasses
 import time
 
-_MOST_WAITING_CLICKS = 16
+_MAX_WAITING_CLICKS = 16
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,7 +51,7 @@ class PointerEvents:
 
     def __init__(self) -> None:
         self._latest = self._previous = Pointer()  # The last that was noted, and that was read.
-        self._clicks: collections.deque[Pointer] = collections.deque(maxlen=_MOST_WAITING_CLICKS)
+        self._clicks: collections.deque[Pointer] = collections.deque(maxlen=_MAX_WAITING_CLICKS)
         self._held: Pointer | None = None
         self._held_at = 0.0
 

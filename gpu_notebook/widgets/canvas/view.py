@@ -16,7 +16,7 @@ from gpu_notebook.support.locks import new_lock
 from gpu_notebook.support.tracebacks import public
 from gpu_notebook.widgets import pump, view
 from gpu_notebook.widgets.canvas.controls import Controls
-from gpu_notebook.widgets.canvas.frames import MOST_SIDE, Frame, Style, resized
+from gpu_notebook.widgets.canvas.frames import MAX_SIDE, Frame, Style, resized
 from gpu_notebook.widgets.canvas.movies import Movie, open_movie
 from gpu_notebook.widgets.canvas.playback import Playback, checked_fps
 from gpu_notebook.widgets.canvas.pointer import Pointer, PointerEvents
@@ -25,7 +25,7 @@ from gpu_notebook.widgets.live_output import UpdatingView
 
 SIZE = 512
 
-_LEAST_SIZE = 16
+_MIN_SIZE = 16
 _SERVE_GAP_SECONDS = 0.002  # A loop that shows faster pays only for its copies.
 _LONGEST_WAIT_SECONDS = 0.02  # A message that another thread gets does not end a wait.
 _POINTER_HOLD_SECONDS = 0.1
@@ -264,9 +264,9 @@ class Canvas(UpdatingView):
 
 
 def checked_size(size: Any) -> int:
-    if not (isinstance(size, numbers.Integral) and _LEAST_SIZE <= int(size) <= MOST_SIDE):
+    if not (isinstance(size, numbers.Integral) and _MIN_SIZE <= int(size) <= MAX_SIDE):
         raise ValueError(
-            f"size is the longer side, from {_LEAST_SIZE} to {MOST_SIDE}, not {size!r:.80}"
+            f"size is the longer side, from {_MIN_SIZE} to {MAX_SIDE}, not {size!r:.80}"
         )
     return int(size)
 

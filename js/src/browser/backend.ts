@@ -11,9 +11,9 @@ import { Failure } from "./protocol";
 import { memberOfThis } from "./syntax";
 import type { Value } from "./values";
 
-export const MOST_STEPS = 100_000_000; // Of all loops together, in one thread.
+export const MAX_STEPS = 100_000_000; // Of all loops together, in one thread.
 export const TOO_MANY_STEPS =
-  `a thread's loops took more than ${MOST_STEPS.toLocaleString("en")} steps, which is the most ` +
+  `a thread's loops took more than ${MAX_STEPS.toLocaleString("en")} steps, which is the most ` +
   "on the browser device. Does each loop end?";
 
 /** A kernel for gpu.js. Each of its `functions` follows those that it calls; `maps` name some. */

@@ -8,7 +8,7 @@ import {
   type Backend,
   type Built,
   corrected,
-  MOST_STEPS,
+  MAX_STEPS,
   type Plan,
   resultTypes,
   settingsOf,
@@ -75,7 +75,7 @@ class Kernel extends CPUKernel {
 
 function translator(plan: Plan): typeof GpuJs.FunctionNode {
   const results = ["gnResult", ...plan.maps.map((name) => `subKernelResult_${name}`)];
-  const step = `if (++gnSteps > ${MOST_STEPS}) _this.stop();`;
+  const step = `if (++gnSteps > ${MAX_STEPS}) _this.stop();`;
   const start = `${results.join(" = ")} = NaN; gnSteps = ${plan.isImage ? "gnResult = " : ""}0;\n`;
   const indices = new Set<unknown>();
   return class extends corrected(CPUFunctionNode, plan, step) {

@@ -8,8 +8,8 @@ import { Program } from "./program";
 import { type Answer, type Call, count, Failure, type Request } from "./protocol";
 import { webGl } from "./webgl";
 
-const MOST_KEPT = 16;
-const MOST_NUMBERS_KEPT = 1 << 22; // A kernel holds copies of its arguments and results.
+const MAX_KEPT = 16;
+const MAX_NUMBERS_KEPT = 1 << 22; // A kernel holds copies of its arguments and results.
 const LOST =
   "the browser took WebGL away during the call, as it does when a kernel runs for too long or " +
   "needs too much memory. The next call starts afresh.";
@@ -66,7 +66,7 @@ function act(backend: Backend, request: Request, data: Float32Array): Outcome {
   try {
     return launch(backend, entry, request, data);
   } finally {
-    if (data.length + count(call.output) > MOST_NUMBERS_KEPT) entry.built.destroy();
+    if (data.length + count(call.output) > MAX_NUMBERS_KEPT) entry.built.destroy();
     else keep(key, entry);
   }
 }
@@ -79,7 +79,7 @@ function build(backend: Backend, call: Call, data: Float32Array): Entry {
 
 function keep(key: string, entry: Entry): void {
   kept.set(key, entry);
-  for (const [oldKey, { built }] of [...kept].slice(0, -MOST_KEPT)) {
+  for (const [oldKey, { built }] of [...kept].slice(0, -MAX_KEPT)) {
     built.destroy();
     kept.delete(oldKey);
   }

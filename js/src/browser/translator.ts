@@ -11,12 +11,12 @@ import type {
   UpdateExpression,
 } from "acorn";
 import { WebGL2FunctionNode } from "gpu.js/src/backend/web-gl2/function-node.js";
-import { corrected, MOST_STEPS, type Plan, widthOf } from "./backend";
+import { corrected, MAX_STEPS, type Plan, widthOf } from "./backend";
 import { forMath, OPERATORS } from "./glsl";
 import { memberOfThis } from "./syntax";
 
 const COMPARISON = /^([<>]=?|[=!]==?)$/;
-const STEP = `if (++gnSteps > ${MOST_STEPS}) break;`;
+const STEP = `if (++gnSteps > ${MAX_STEPS}) break;`;
 
 export function glslType(type: string): string {
   return widthOf(type) > 1 ? `vec${widthOf(type)}` : "float";

@@ -6,7 +6,7 @@ import {
   type Backend,
   type Built,
   Inexact,
-  MOST_STEPS,
+  MAX_STEPS,
   type Plan,
   resultTypes,
   settingsOf,
@@ -98,7 +98,7 @@ class Kernel extends WebGL2Kernel {
       "threadId = indexTo3D(index, uOutputDim); actualColor = vec4(0); kernel();",
       this.plan.isImage ? "kernelResult = actualColor;" : "",
       ...stores,
-      `if (gnSteps > ${MOST_STEPS}) data0 = vec4(${CAPPED});`,
+      `if (gnSteps > ${MAX_STEPS}) data0 = vec4(${CAPPED});`,
       CHECK_LOOPS,
       `if (gnSteps >= ${GAVE_UP}) data0 = vec4(${INEXACT});\n`,
     ].join("\n");

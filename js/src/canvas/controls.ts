@@ -29,14 +29,14 @@ interface Field {
   write(value: Value): void;
 }
 
-const LEAST_DIGITS = 4;
-const MOST_DIGITS = 15;
+const MIN_DIGITS = 4;
+const MAX_DIGITS = 15;
 
 /** Enough to tell each of a slider's values from the next. */
 function digitsFor(min: number, max: number, step: number): number {
   const place = (value: number) => Math.floor(Math.log10(value));
   const needed = place(Math.max(-min, max)) - place(step) + 1;
-  return Math.min(Math.max(needed, LEAST_DIGITS), MOST_DIGITS);
+  return Math.min(Math.max(needed, MIN_DIGITS), MAX_DIGITS);
 }
 
 const FIELDS: Record<Control["kind"], (control: Control) => Field> = {
@@ -48,7 +48,7 @@ const FIELDS: Record<Control["kind"], (control: Control) => Field> = {
       step: step ?? "any",
     });
     const note = html("output");
-    const digits = base || !step ? LEAST_DIGITS : digitsFor(min ?? 0, max ?? 0, step);
+    const digits = base || !step ? MIN_DIGITS : digitsFor(min ?? 0, max ?? 0, step);
     const say = (value: number) => {
       note.textContent = Number.isInteger(value) ? `${value}` : short(value, digits);
       input.setAttribute("aria-valuetext", note.textContent);

@@ -13,7 +13,7 @@ interface State {
 
 /** Moves are held back until Python has answered the last, or for so long. Clicks never are. */
 const PATIENCE_MS = 250;
-const LEAST_GAP_MS = 15;
+const MIN_GAP_MS = 15;
 const KEY_STEPS = 64; // To cross a large picture.
 
 export class Pointer {
@@ -110,9 +110,9 @@ export class Pointer {
     if (state.buttons === sent.buttons && state.inside === sent.inside) {
       if (!hasMoved) return;
       const [x, y] = this.store.value ?? [];
-      const gap = x === sent.x && y === sent.y ? LEAST_GAP_MS : PATIENCE_MS;
+      const gap = x === sent.x && y === sent.y ? MIN_GAP_MS : PATIENCE_MS;
       if (performance.now() - this.sentAt < gap) {
-        this.timer = setTimeout(() => this.tell(), LEAST_GAP_MS);
+        this.timer = setTimeout(() => this.tell(), MIN_GAP_MS);
         return;
       }
     }

@@ -27,7 +27,7 @@ interface Message {
 
 /** Frames that arrive in a bunch are drawn in turn, unless they have waited for so long. */
 const STALE_MS = 100;
-const MOST_WAITING = 4;
+const MAX_WAITING = 4;
 const SPEED_MS = 1000;
 const WARM_UP_MS = 300; // A run's first frames come in a bunch, which says nothing of its speed.
 
@@ -85,7 +85,7 @@ export class Store extends EventTarget {
   private receive({ frame, status, values, probe }: Message, buffers: DataView[]): void {
     if (frame) {
       // A hidden page draws nothing, but still gets what is sent for the others.
-      this.waiting = this.waiting.slice(1 - MOST_WAITING);
+      this.waiting = this.waiting.slice(1 - MAX_WAITING);
       this.waiting.push({ frame: { head: frame, buffers }, since: performance.now() });
       this.drawSoon();
     } else if (probe !== undefined) {

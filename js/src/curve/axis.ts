@@ -2,7 +2,7 @@
 
 const [LARGEST, SMALLEST] = [1e300, 1e-300];
 const NARROWEST = 1e-3; // As a share of the values, so that labels stay short and differ.
-const [MARGIN, MOST_TICKS] = [0.04, 7];
+const [MARGIN, MAX_TICKS] = [0.04, 7];
 
 export class Axis {
   private readonly low: number;
@@ -29,10 +29,10 @@ export class Axis {
 
   ticks(): number[] {
     const { low, high } = this;
-    if (!this.isLog) return roundNumbers(low, high, MOST_TICKS);
-    if (high - low < 1) return roundNumbers(10 ** low, Math.min(10 ** high, LARGEST), MOST_TICKS);
+    if (!this.isLog) return roundNumbers(low, high, MAX_TICKS);
+    if (high - low < 1) return roundNumbers(10 ** low, Math.min(10 ** high, LARGEST), MAX_TICKS);
     const factors = high - low < 2.5 ? [1, 2, 5] : [1];
-    return roundNumbers(Math.floor(low), high, MOST_TICKS, 1)
+    return roundNumbers(Math.floor(low), high, MAX_TICKS, 1)
       .flatMap((power) => factors.map((factor) => Number(`${factor}e${power}`)))
       .filter((value) => Math.log10(value) >= low && Math.log10(value) <= high);
   }

@@ -18,12 +18,12 @@ export interface Box extends Point {
 }
 
 export const ROW = 22;
-const [PADDING, LETTER, MOST_LETTERS] = [9, 6.7, 34];
+const [PADDING, LETTER, MAX_LETTERS] = [9, 6.7, 34];
 const [WIDEST, NEIGHBOUR] = [380, 120]; // A wider group is stacked.
 
 export function clipped(text: string): string {
   const letters = [...text];
-  return letters.length > MOST_LETTERS ? `${letters.slice(0, MOST_LETTERS - 1).join("")}…` : text;
+  return letters.length > MAX_LETTERS ? `${letters.slice(0, MAX_LETTERS - 1).join("")}…` : text;
 }
 
 export class Layout {

@@ -33,7 +33,7 @@ export interface Item {
   isInput: boolean;
 }
 
-const MOST_CHILDREN = 40; // More are gathered into runs, so that no layout is large.
+const MAX_CHILDREN = 40; // More are gathered into runs, so that no layout is large.
 const UNNAMED = /^<\d+>$/;
 const PHASES = ["forward", "backward", "update"];
 
@@ -134,9 +134,9 @@ function grouped(items: Item[], scopeOf: (index: number) => string[]): Item {
 }
 
 function gather(group: Item): void {
-  for (let level = 0; group.children.length > MOST_CHILDREN; level++) {
+  for (let level = 0; group.children.length > MAX_CHILDREN; level++) {
     const all = group.children.splice(0);
-    const size = Math.min(Math.ceil(Math.sqrt(all.length)), MOST_CHILDREN);
+    const size = Math.min(Math.ceil(Math.sqrt(all.length)), MAX_CHILDREN);
     for (let start = 0; start < all.length; start += size) {
       const members = all.slice(start, start + size);
       const title = `${level ? "parts" : "items"} ${start + 1} to ${start + members.length}`;

@@ -17,7 +17,7 @@ import {
 } from "./trace";
 
 const [BYTE, LABEL, ROW, GAP, TOP] = [6, 124, 14, 3, 46];
-const MOST_LETTERS = 18;
+const MAX_LETTERS = 18;
 
 /** Parts that stand for lanes list them in `data-lanes`. */
 export function draw(step: Step, arrays: Record<number, Layout>): SVGSVGElement {
@@ -32,7 +32,7 @@ export function draw(step: Step, arrays: Record<number, Layout>): SVGSVGElement 
     const start = offset - (offset % ROW_BYTES);
     if (next !== `${array} ${start}`) y += GAP;
     const name = element(arrays[array], start, step.width);
-    const label = name.length > MOST_LETTERS ? `…${name.slice(1 - MOST_LETTERS)}` : name;
+    const label = name.length > MAX_LETTERS ? `…${name.slice(1 - MAX_LETTERS)}` : name;
     parts.push(text(LABEL - 8, y, label, "gn-label"), ...ground(row, y, isShared, step.excess > 0));
     for (const same of grouped(row, (touch) => touch.offset)) {
       const words = same.length > 1 ? `×${same.length}` : `${same[0].lane}`;

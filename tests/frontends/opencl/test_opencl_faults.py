@@ -236,7 +236,7 @@ def test_global_variables_count_each_launch_once(options):
 
 
 def test_large_copies_are_not_kept(module, software, monkeypatch):
-    monkeypatch.setattr(worker, "_MOST_IDLE_BYTES", 8 << 20)
+    monkeypatch.setattr(worker, "_MAX_IDLE_BYTES", 8 << 20)
     for size in 4, 1 << 19, 4 << 20, 4:
         module["add"][1, 4](x := gn.zeros(size), size - 4, 1.0)
         assert (x.sum().item(), x[-1].item()) == (4, 1)

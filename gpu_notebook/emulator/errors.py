@@ -9,7 +9,7 @@ from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error
 from gpu_notebook.toolchain.source import Source
 
 
-class Refusal(Exception):
+class CannotCompile(Exception):
     """Becomes a CompileError, which quotes the line."""
 
     def __init__(self, message: str, line: int | None = None) -> None:
@@ -17,14 +17,14 @@ class Refusal(Exception):
         self.line = line
 
 
-def unsupported(construct: str, line: int | None = None) -> Refusal:
-    return Refusal(f"the cpu device cannot run {construct}: that needs the cuda device", line)
+def unsupported(construct: str, line: int | None = None) -> CannotCompile:
+    return CannotCompile(f"the cpu device cannot run {construct}: that needs the cuda device", line)
 
 
 @contextmanager
 def explained(source: Source) -> Iterator[None]:
-    """Turns a Refusal into the CompileError that users see."""
+    """Turns a CannotCompile into the CompileError that users see."""
     try:
         yield
-    except Refusal as refusal:
+    except CannotCompile as refusal:
         raise compile_error([Diagnostic(str(refusal), refusal.line)], source) from None

@@ -14,7 +14,7 @@ from tree_sitter import Node
 from gpu_notebook.codegen.ir import Operand
 from gpu_notebook.frontends.javascript import syntax
 from gpu_notebook.frontends.javascript.builder import UNDEFINED, Builder
-from gpu_notebook.frontends.javascript.syntax import Refusal
+from gpu_notebook.frontends.javascript.syntax import SourceError
 
 
 @dataclass(eq=False)
@@ -133,7 +133,7 @@ class Variable:
                     assert isinstance(cell, int)
                     self._builder.assign(cell, index)
             case _:
-                raise Refusal(node, _mismatch(self.name, held, thing))
+                raise SourceError(node, _mismatch(self.name, held, thing))
 
     def never_undefined(self) -> None:
         """For one that has been written on every path since it was made."""
@@ -153,8 +153,10 @@ class Variable:
             case View(array, indices):
                 return View(array, tuple(self._new_cell() for _ in indices))
             case Function():
-                raise Refusal(node, "a function can only be called, passed, or named with `const`")
-        raise Refusal(node, f"this is {described(thing)}, where a number or an array is needed")
+                raise SourceError(
+                    node, "a function can only be called, passed, or named with `const`"
+                )
+        raise SourceError(node, f"this is {described(thing)}, where a number or an array is needed")
 
 
 def _mismatch(name: str, held: Thing, given: Thing) -> str:
@@ -172,7 +174,9 @@ def watch(thing: Thing, node: Node) -> Callable[[], None]:
 
     def check() -> None:
         if isinstance(thing, Small) and thing.assignments != before:
-            raise Refusal(node, f"{syntax.shown(node)} is assigned to while its array is in use")
+            raise SourceError(
+                node, f"{syntax.shown(node)} is assigned to while its array is in use"
+            )
 
     return check
 
@@ -201,13 +205,13 @@ class Scope:
     def declare(self, node: Node, kind: str) -> Binding:
         name = syntax.name(node)
         if name in self.bindings:
-            raise Refusal(node, f"`{name}` is already declared")
+            raise SourceError(node, f"`{name}` is already declared")
         return self.bindings.setdefault(name, Binding(kind))
 
     def find(self, node: Node, cure: str = "declare it with `let`") -> Binding:
         name, scope = syntax.name(node), self
         while name not in scope.bindings:
             if scope.outer is None:
-                raise Refusal(node, f"`{name}` is not defined; {cure}")
+                raise SourceError(node, f"`{name}` is not defined; {cure}")
             scope = scope.outer
         return scope.bindings[name]

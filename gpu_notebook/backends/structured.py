@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-_MOST_DEPTH = 32
+_MAX_DEPTH = 32
 _INTEGER_CODES = {1: "b", 2: "h", 4: "i", 8: "q"}
 _BFLOAT16_BITS = np.dtype([("bfloat16", np.uint16)])
 
@@ -61,8 +61,8 @@ def scalars(
     dtype: np.dtype[Any], offset: int = 0, path: tuple[str | int, ...] = ()
 ) -> Iterator[Scalar]:
     """The runs of numbers in a dtype. A complex number is two floats, and a string its bytes."""
-    if len(path) > _MOST_DEPTH:
-        raise TypeError(f"a structured dtype may nest at most {_MOST_DEPTH} deep")
+    if len(path) > _MAX_DEPTH:
+        raise TypeError(f"a structured dtype may nest at most {_MAX_DEPTH} deep")
     base, count = dtype.base, math.prod(dtype.shape)
     if base.names is None or is_bfloat16(base):
         if base.kind == "c" and base.isnative:
