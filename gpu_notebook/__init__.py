@@ -16,9 +16,11 @@ from gpu_notebook.errors import FileError as FileError
 from gpu_notebook.errors import KernelError as KernelError
 from gpu_notebook.errors import KernelWarning as KernelWarning
 from gpu_notebook.errors import TapeError as TapeError
+from gpu_notebook.support.debugging import debug as debug
 
 _EAGER = [name for name in globals() if name[0].isupper()] + [
     "adapters",
+    "debug",
     "device",
     "devices",
     "synchronize",

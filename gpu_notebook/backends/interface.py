@@ -177,7 +177,14 @@ class Device(ABC):
     name: str
     limits: Limits
     tuning: Tuning
+
+    # Its capabilities. Code outside `backends` asks these, and never tests a device's name.
+    user_languages: frozenset[str] = frozenset(["js"])  # Those of `gn.compile` that it runs.
+    runs_in_page = False  # Whether it is in the browser, where it keeps no memory between calls.
+    has_checker = False  # Whether it has the checker and the profiler.
     uses_numpy = False  # Whether NumPy can compute on its `view`s, for operations outside tapes.
+    array_library: str | None = None  # The module of its `view`s. None if it cannot give any.
+    dlpack_type: int  # DLPack's number for this kind of device.
     language: Language | None = None  # What `build` takes, if not CUDA C++.
     lacks: frozenset[str] = frozenset()  # The dtypes that its tensors cannot have.
 

@@ -27,10 +27,10 @@ from gpu_notebook.backends.signature import Signature
 from gpu_notebook.backends.stepping import LaunchReplay
 from gpu_notebook.codegen import ir, portable, tiles
 from gpu_notebook.codegen.languages import Language
-from gpu_notebook.codegen.printing import ceil_divide
 from gpu_notebook.codegen.shells.base import ENTRY, FullShell, Printed
 from gpu_notebook.codegen.teams import THREADS
 from gpu_notebook.errors import DeviceError
+from gpu_notebook.support.integers import ceil_divide
 from gpu_notebook.support.locks import new_lock
 from gpu_notebook.toolchain.source import Source
 

@@ -17,12 +17,12 @@ from gpu_notebook.codegen.printing import (
     INFIX,
     TYPES,
     Printer,
-    ceil_divide,
     header,
     identity,
     literal,
 )
 from gpu_notebook.codegen.teams import THREADS, farthest, geometry
+from gpu_notebook.support.integers import ceil_divide
 
 OPTIONS = ("--fmad=false",)  # Each operation rounds, as it does when it runs alone.
 

@@ -15,12 +15,11 @@ from gpu_notebook.codegen.printing import (
     INFIX,
     TYPES,
     Printer,
-    ceil_divide,
     header,
     identity,
     literal,
-    power_of_two,
 )
+from gpu_notebook.support.integers import ceil_divide, next_power_of_two
 
 # The C library's functions that whoever loads the code must put in `gn_libm_table()`.
 LIBM = ("exp", "log", "log1p", "sin", "cos", "tanh", "erf", "pow")
@@ -77,7 +76,7 @@ class _HostPrinter(Printer):
         self._is_costly = bool(ops & _COSTLY.keys()) and kernel.shape[-1] >= 256
         registers = 8 if self._is_costly else 2
         most = min(registers * vector_bytes // widest, _MAX_LANES)
-        self._lanes = min(most, power_of_two(kernel.shape[-1]))
+        self._lanes = min(most, next_power_of_two(kernel.shape[-1]))
         self._count = self._lanes  # The lanes in use; fewer at the end of the last axis.
         steps = kernel.count(kernel.reduced) // kernel.parts
         self._sums_wide = steps // (self._lanes if kernel.reduces_rows else 1) > _MAX_FLOAT_STEPS

@@ -6,9 +6,10 @@ import dataclasses
 from collections.abc import Iterable, Sequence
 
 from gpu_notebook.codegen import ir
-from gpu_notebook.codegen.printing import Printer, ceil_divide, identity
+from gpu_notebook.codegen.printing import Printer, identity
 from gpu_notebook.codegen.shells.base import FullShell, Printed
 from gpu_notebook.codegen.teams import THREADS, farthest, geometry
+from gpu_notebook.support.integers import ceil_divide
 
 _MAX_GATHERED = 16  # A larger team first combines its values into so many.
 

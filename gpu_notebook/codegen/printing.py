@@ -60,14 +60,6 @@ def identity(op: str, dtype: str) -> Constant:
     return Constant(dtype, str(limits.min if op == "maximum" else limits.max))
 
 
-def power_of_two(least: int) -> int:
-    return 1 << (least - 1).bit_length()
-
-
-def ceil_divide(a: int, b: int) -> int:
-    return -(-a // b)
-
-
 class Printer:
     """Prints one kernel. The position along axis 2 is the variable `i2`, and value 5 is `v5`."""
 

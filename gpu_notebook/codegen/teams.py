@@ -9,7 +9,7 @@ import math
 from typing import NamedTuple
 
 from gpu_notebook.codegen import ir
-from gpu_notebook.codegen.printing import ceil_divide, power_of_two
+from gpu_notebook.support.integers import ceil_divide, next_power_of_two
 
 THREADS = 256
 
@@ -39,15 +39,15 @@ def geometry(kernel: ir.Kernel) -> Geometry:
         lanes = 1
     else:
         items //= lanes
-    share = power_of_two(ceil_divide(steps, kernel.parts))
-    to_fill = power_of_two(ceil_divide(_THREADS_TO_FILL, items))
+    share = next_power_of_two(ceil_divide(steps, kernel.parts))
+    to_fill = next_power_of_two(ceil_divide(_THREADS_TO_FILL, items))
     if kernel.reduces_rows:
         team = min(max(share // 4, min(to_fill, 32), 1), THREADS)
     else:  # Neighbouring threads take neighbouring columns.
-        team = min(to_fill, THREADS // min(power_of_two(kernel.shape[-1]), 8))
+        team = min(to_fill, THREADS // min(next_power_of_two(kernel.shape[-1]), 8))
     team = min(team, share)
     if size <= THREADS * _MAX_CHAINED_STEPS // 2:  # Fit one block, so that it can be chained.
-        team = min(team, max(THREADS // power_of_two(items), 1))
+        team = min(team, max(THREADS // next_power_of_two(items), 1))
     return Geometry(lanes, items, steps, team)
 
 

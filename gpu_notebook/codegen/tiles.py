@@ -12,9 +12,10 @@ import itertools
 from typing import NamedTuple
 
 from gpu_notebook.codegen import ir
-from gpu_notebook.codegen.printing import Printer, ceil_divide
+from gpu_notebook.codegen.printing import Printer
 from gpu_notebook.codegen.shells.base import Printed, Shell
 from gpu_notebook.codegen.teams import THREADS
+from gpu_notebook.support.integers import ceil_divide
 
 _LOAD_COST = 4  # Of a number from shared memory, in multiplications.
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gpu_notebook.codegen.printing import ceil_divide
 from gpu_notebook.codegen.windows import Geometry
 from gpu_notebook.cpu_kernels import jobs
 from gpu_notebook.cpu_kernels.jobs import Axis, Code, Job, Stage
 from gpu_notebook.cpu_kernels.matmul import even_share, panel_bytes
+from gpu_notebook.support.integers import ceil_divide
 from gpu_notebook.toolchain import clang
 
 _FILTERS, _PIXELS, _GROUPS = range(3)  # What the lanes of a vector run across.

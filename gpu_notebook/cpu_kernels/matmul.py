@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpu_notebook.codegen.printing import ceil_divide
 from gpu_notebook.cpu_kernels import headers
 from gpu_notebook.cpu_runtime import abi, library
 from gpu_notebook.cpu_runtime.worker_main import function_address
+from gpu_notebook.support.integers import ceil_divide
 from gpu_notebook.toolchain import clang
 
 _STRIP = 6

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from gpu_notebook.codegen.printing import ceil_divide
 from gpu_notebook.codegen.windows import Geometry
 from gpu_notebook.cpu_kernels import jobs
 from gpu_notebook.cpu_kernels.jobs import Code, Stage
+from gpu_notebook.support.integers import ceil_divide
 from gpu_notebook.toolchain import clang
 
 _UNIT_WORK = 2048  # Taps of one plane.

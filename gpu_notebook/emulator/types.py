@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from gpu_notebook.support.integers import round_up
+
 
 @dataclass(frozen=True)
 class Scalar:
@@ -77,10 +79,6 @@ BOOL, I8, I32, I64 = integer(1), integer(8), integer(32), integer(64)
 FLOAT, DOUBLE = Scalar("float", 32), Scalar("double", 64)
 POINTER = Scalar("i64", 64, is_pointer=True)
 VOID = Record(())
-
-
-def round_up(number: int, multiple: int) -> int:
-    return -(-number // multiple) * multiple
 
 
 def member(type: Type, index: int) -> tuple[int, Type]:

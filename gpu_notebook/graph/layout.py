@@ -83,3 +83,12 @@ def in_numpy(memory: Any, layout: Layout, dtype: np.dtype[Any]) -> np.ndarray[An
     size = dtype.itemsize
     strides = [stride * size for stride in layout.strides]
     return np.ndarray(layout.shape, dtype, memory, layout.offset * size, strides)
+
+
+def window(starts: Shape, steps: Shape, shape: Shape) -> tuple[Any, ...]:
+    """The attributes of a slice as an index of NumPy's."""
+    ends = (start + step * count for start, step, count in zip(starts, steps, shape, strict=True))
+    slices = (
+        slice(a, None if b < 0 else b, c) for a, b, c in zip(starts, ends, steps, strict=True)
+    )
+    return (*slices, ...)

@@ -14,9 +14,12 @@ import numpy as np
 from gpu_notebook.errors import TapeError
 from gpu_notebook.graph import windows
 from gpu_notebook.graph.layout import Layout, Shape
+from gpu_notebook.support import dtypes
 
-DTYPES = tuple(map(np.dtype, ("bool", "uint8", "int8", "int32", "int64", "float32", "float64")))
-BOOL, UINT8, INT8, INT32, INT64, FLOAT32, FLOAT64 = DTYPES
+DTYPES = dtypes.IN_TENSORS
+BOOL, UINT8, INT8, INT32, INT64, FLOAT32, FLOAT64 = map(
+    np.dtype, ("bool", "uint8", "int8", "int32", "int64", "float32", "float64")
+)
 MAX_AXES = 32
 MAX_ELEMENTS = 1 << 48
 

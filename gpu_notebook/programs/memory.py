@@ -14,8 +14,8 @@ import psutil
 from gpu_notebook.backends.interface import Buffer
 from gpu_notebook.cpu_runtime.heap import Heap, padded
 from gpu_notebook.cpu_runtime.segments import FIRST_PLACE, Segment
-from gpu_notebook.emulator.types import round_up
 from gpu_notebook.programs.link import Code, Failed
+from gpu_notebook.support.integers import round_up
 
 _MIN_SEGMENT = 32 << 20
 

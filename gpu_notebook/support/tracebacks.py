@@ -10,6 +10,8 @@ from collections.abc import Callable
 from types import FrameType
 from typing import ParamSpec, TypeVar
 
+from gpu_notebook.support import debugging
+
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
@@ -23,7 +25,7 @@ def drop_frames(error: BaseException) -> None:
     Any other exception is a bug, ours or a library's, and keeps its frames.
     """
     last = error.__traceback__
-    if last is None:
+    if last is None or debugging.is_on():
         return
     while last.tb_next is not None:
         last = last.tb_next

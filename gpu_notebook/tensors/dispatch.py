@@ -11,9 +11,9 @@ import numpy as np
 
 from gpu_notebook.backends.interface import Buffer, Device
 from gpu_notebook.graph.compiler.plan import Memory, Plan, make_plan
+from gpu_notebook.graph.evaluation import evaluate
 from gpu_notebook.graph.layout import Layout
 from gpu_notebook.graph.primitives import Node, Result, infer
-from gpu_notebook.tensors.evaluation import evaluate
 from gpu_notebook.tensors.state import state
 from gpu_notebook.tensors.storage import Elements, Storage, View
 

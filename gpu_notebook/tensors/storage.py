@@ -248,20 +248,11 @@ class View(Elements):
         return layout and View(self.anchor, layout, step)
 
 
-def window(starts: Shape, steps: Shape, shape: Shape) -> tuple[Any, ...]:
-    """The attributes of a slice as an index of NumPy's."""
-    ends = (start + step * count for start, step, count in zip(starts, steps, shape, strict=True))
-    slices = (
-        slice(a, None if b < 0 else b, c) for a, b, c in zip(starts, ends, steps, strict=True)
-    )
-    return (*slices, ...)
-
-
 # The primitives that give views, on arrays of NumPy or CuPy.
 VIEWS: dict[str, Any] = {
     "reshape": lambda x, shape: x.reshape(shape),
     "transpose": lambda x, axes: x.transpose(axes),
-    "slice": lambda x, *attributes: x[window(*attributes)],
+    "slice": lambda x, *attributes: x[layouts.window(*attributes)],
     "broadcast": np.broadcast_to,
 }
 

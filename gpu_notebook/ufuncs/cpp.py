@@ -19,6 +19,7 @@ from gpu_notebook.kernels.arguments import declarator
 from gpu_notebook.kernels.kernel import Kernel
 from gpu_notebook.kernels.layouts import type_name
 from gpu_notebook.kernels.symbols import full_name
+from gpu_notebook.support.integers import ceil_divide
 from gpu_notebook.tensors.storage import Shape, Storage
 from gpu_notebook.tensors.tensor import Tensor, over
 from gpu_notebook.ufuncs import functions
@@ -78,7 +79,7 @@ class CppFunction(ScalarFunction):
         buffer = self.device.allocate(count * types.result.itemsize)
         result = over(Storage(self.device, shape, types.result, buffer))
         shapes = tuple(shape if x is None else x.shape for x in arrays)
-        grid = -(-count // _THREADS)
+        grid = ceil_divide(count, _THREADS)
         if count <= _MAX_FOR_32_BITS and shapes.count(shape) == len(shapes):
             self._kernel(types, dtypes, ())[grid, _THREADS](result, count, *arrays, *numbers)
         else:

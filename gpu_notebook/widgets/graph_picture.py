@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from gpu_notebook.support.integers import ceil_divide
 from gpu_notebook.tape.inspection import is_name
 from gpu_notebook.widgets import svg
 from gpu_notebook.widgets.graph_marks import Marks
@@ -60,7 +61,7 @@ def _rows(nodes: Sequence[Node]) -> list[tuple[str, list[Node]]]:
             rows.setdefault(key, (title, []))[1].append(node)
         if len(rows) <= _MAX_ROWS:
             return list(rows.values())
-    size = -(-len(nodes) // _MAX_ROWS)
+    size = ceil_divide(len(nodes), _MAX_ROWS)
     runs = [list(nodes[start : start + size]) for start in range(0, len(nodes), size)]
     return [(f"{_title(run[0])} … {_title(run[-1])}", run) for run in runs]
 

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gpu_notebook.support.integers import ceil_divide
+
 MAX_POINTS = 50_000_000
 _MAX_PER_CHUNK = 1 << 18  # With their steps, 4 MiB: a message of 11 MiB is lost on its way.
 _MIN_PER_CHUNK = 64
@@ -62,12 +64,12 @@ class Series:
     def outline(self, buckets: int) -> tuple[NDArray[Any], NDArray[Any]]:
         """Few points, among which are both ends, every spike and the first that is not finite."""
         self.settle()
-        size = -(-self.count // buckets)
+        size = ceil_divide(self.count, buckets)
         kept = [
             (c.steps_at(places := _extremes(c.values, size)), c.values[places]) for c in self.chunks
         ]
         steps, values = (np.concatenate([[], *(pair[side] for pair in kept)]) for side in (0, 1))
-        chosen = _extremes(values, -(-len(values) // buckets)) if len(values) else slice(0)
+        chosen = _extremes(values, ceil_divide(len(values), buckets)) if len(values) else slice(0)
         return steps[chosen], values[chosen]
 
     def _store(self, steps: Any, values: NDArray[Any]) -> None:

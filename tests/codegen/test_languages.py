@@ -8,8 +8,8 @@ import pytest
 
 from gpu_notebook.codegen import ir
 from gpu_notebook.codegen.languages import OPENCL, WGSL
+from gpu_notebook.graph import evaluation
 from gpu_notebook.graph.primitives import DTYPES, ELEMENTWISE
-from gpu_notebook.tensors import evaluation
 from tests.codegen.scalars import run
 
 pytestmark = pytest.mark.parametrize("name", ["opencl", "webgpu"])

@@ -15,6 +15,7 @@ _FACTS = {"runs": "JavaScript kernels, with gpu.js 2.24.1"}
 
 class BrowserDevice(Device):
     name = "browser"
+    runs_in_page = True
 
     def __init__(self) -> None:
         transport.current()

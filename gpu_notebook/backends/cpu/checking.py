@@ -10,7 +10,7 @@ from gpu_notebook.backends.interface import Buffer, LaunchShape
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.cpu_runtime.worker import Worker
 from gpu_notebook.emulator.emission.tables import Tables
-from gpu_notebook.emulator.types import round_up
+from gpu_notebook.support.integers import round_up
 from gpu_notebook.support.weak import WeakKeys
 
 _poisoned: WeakKeys[Buffer, None] = WeakKeys()

@@ -43,7 +43,11 @@ class CpuDevice(Device):
         fuses_matmuls=True,
         has_sliding=True,
     )
+    user_languages = frozenset(["cuda", "js"])
+    has_checker = True
     uses_numpy = True
+    array_library = "numpy"
+    dlpack_type = 1
 
     def __init__(self) -> None:
         self._machine = Machine()

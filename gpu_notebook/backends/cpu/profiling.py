@@ -22,7 +22,8 @@ from gpu_notebook.cpu_runtime.worker import Worker
 from gpu_notebook.emulator.emission.tables import Tables
 from gpu_notebook.emulator.ir import Probe, Region, Space
 from gpu_notebook.emulator.profiler.requests import MEMORIES
-from gpu_notebook.emulator.types import Scalar, dimensions, round_up
+from gpu_notebook.emulator.types import Scalar, dimensions
+from gpu_notebook.support.integers import round_up
 from gpu_notebook.toolchain import clang
 
 # The most Records of the chosen warp, and of each other one. Together they take under 10 MB.

@@ -14,6 +14,7 @@ from gpu_notebook.codegen import host, ir
 from gpu_notebook.cpu_kernels import jobs, matmul, replay, windowed
 from gpu_notebook.cpu_runtime import library, worker_main
 from gpu_notebook.cpu_runtime.worker import core_count
+from gpu_notebook.support.integers import ceil_divide
 from gpu_notebook.support.interrupts import Finalizer
 from gpu_notebook.toolchain import clang
 from gpu_notebook.toolchain.pools import build_pool
@@ -126,7 +127,7 @@ class CpuReplay(Replay):
         """Build on all cores, the runtime too if this is its first use."""
         texts = list(_functions(kernels, self._target).items())
         count = min(core_count(), len(texts) // _MIN_PER_LIBRARY)
-        count = max(count, -(-len(texts) // _MAX_PER_LIBRARY))
+        count = max(count, ceil_divide(len(texts), _MAX_PER_LIBRARY))
         with build_pool(core_count()) as pool:
             for dtype in {kernel.matmul.dtype for kernel in kernels if kernel.matmul}:
                 pool.submit(matmul.function, dtype, self._target)

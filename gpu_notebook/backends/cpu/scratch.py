@@ -9,7 +9,7 @@ from gpu_notebook.backends.interface import LaunchShape
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator.compiler import SHARED_SPACES, Compiled
 from gpu_notebook.emulator.ir import Space
-from gpu_notebook.emulator.types import round_up
+from gpu_notebook.support.integers import round_up
 
 _GAP = 256  # Between regions, so that a near miss does not land in the next.
 _STACK_BYTES = 4 << 20  # For the locals of recursive functions.

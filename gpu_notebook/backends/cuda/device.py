@@ -32,6 +32,9 @@ class CudaDevice(Device):
     """All work goes to CuPy's current stream, and all memory comes from CuPy's pool."""
 
     name = "cuda"
+    user_languages = frozenset(["cuda", "js"])
+    array_library = "cupy"
+    dlpack_type = 2
     tuning = grids.tuning(has_blas=True)
 
     def __init__(self) -> None:

@@ -53,6 +53,8 @@ class OpenClDevice(PortableDevice):
     """All work goes to one queue, in order. So a pool can reuse memory without waiting."""
 
     language, shell, shares_programs = OPENCL, OpenClShell, True
+    user_languages = frozenset(["opencl", "js"])
+    dlpack_type = 4
 
     def __init__(self, name: str, adapter: Adapter) -> None:
         self._cl = cl = load_library("opencl", "pyopencl", "PyOpenCL")

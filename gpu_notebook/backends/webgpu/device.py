@@ -56,6 +56,7 @@ class WebGpuDevice(PortableDevice):
 
     language, shell, shares_programs = WGSL, WgslShell, False
     lacks = frozenset(["float64"])
+    dlpack_type = 15
 
     def __init__(self, name: str, adapter: Adapter) -> None:
         self._wgpu = load_library("webgpu", "wgpu", "wgpu")

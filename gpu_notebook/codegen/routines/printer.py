@@ -10,7 +10,7 @@ from typing import ClassVar, NamedTuple
 
 from gpu_notebook.codegen import control, ir
 from gpu_notebook.codegen.languages.language import Language, bare
-from gpu_notebook.codegen.printing import ceil_divide
+from gpu_notebook.support.integers import ceil_divide
 
 Dim3 = tuple[int, int, int]
 Value = ir.Compute | ir.Load | control.Read

@@ -8,10 +8,10 @@ import numpy as np
 
 from gpu_notebook.codegen import ir
 from gpu_notebook.codegen.languages import WGSL
-from gpu_notebook.codegen.printing import ceil_divide
 from gpu_notebook.codegen.shells.base import ENTRY, FullShell
 from gpu_notebook.codegen.teams import THREADS
 from gpu_notebook.errors import DeviceError
+from gpu_notebook.support.integers import ceil_divide
 
 _FROM_WORDS = {
     "bool": "({0} != 0u)",

@@ -10,7 +10,7 @@ from gpu_notebook.emulator.emission.tables import Tables
 from gpu_notebook.emulator.emission.writer import Writer
 from gpu_notebook.emulator.errors import CannotCompile
 from gpu_notebook.emulator.ir import Instruction, Region, Space
-from gpu_notebook.emulator.types import round_up
+from gpu_notebook.support.integers import round_up
 
 MAX_LOCAL_BYTES = 512 * 1024
 # What a pointer to an interleaved local counts from. It is never followed as it is.

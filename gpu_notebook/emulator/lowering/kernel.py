@@ -12,7 +12,8 @@ from gpu_notebook.emulator.lowering import memory
 from gpu_notebook.emulator.lowering.builder import Builder
 from gpu_notebook.emulator.lowering.function import FunctionLowering, scalars
 from gpu_notebook.emulator.lowering.simplify import simplify
-from gpu_notebook.emulator.types import I64, Scalar, round_up
+from gpu_notebook.emulator.types import I64, Scalar
+from gpu_notebook.support.integers import round_up
 
 _SPACES = {0: Space.CONSTANT, 1: Space.VARIABLE, 3: Space.SHARED, 4: Space.CONSTANT}
 _BUILT_IN_VARIABLES = ("threadIdx", "blockIdx", "blockDim", "gridDim")

@@ -14,6 +14,7 @@ import numpy as np
 
 from gpu_notebook.backends.interface import Program
 from gpu_notebook.backends.signature import Kind, Member, ValueType
+from gpu_notebook.support.integers import round_up
 
 _Code = IntEnum(
     "_Code",
@@ -104,7 +105,7 @@ class _Reader:
         return tuple(records)
 
     def _sample(self, record: _Record) -> bytes | None:
-        start = _round_up(self._at, _SAMPLE_ALIGNMENT)
+        start = round_up(self._at, _SAMPLE_ALIGNMENT)
         sampled = record.flags & _SAMPLED
         self._at = start + (record.size if sampled else 1)
         return self._data[start : self._at] if sampled else None
@@ -157,7 +158,7 @@ def _placed(scalars: Sequence[ValueType], size: int, sample: bytes | None) -> li
 def _locate(scalar: ValueType, sample: bytes, start: int) -> int | None:
     """Where a scalar is in a sample, at or after `start`. None if it is a bit field."""
     if scalar.dtype is None or scalar.dtype == np.float16:  # These are left zero.
-        found = _round_up(start, scalar.alignment)
+        found = round_up(start, scalar.alignment)
         return None if any(sample[start : found + scalar.size]) else found
     found = sample.find(np.ones((), scalar.dtype).tobytes(), start)
     return None if found < 0 or any(sample[start:found]) else found
@@ -167,7 +168,3 @@ def _flattened(members: Sequence[Member]) -> Iterator[Member]:
     for offset, scalar in members:
         parts = scalar.members or (Member(0, scalar),)
         yield from (Member(offset + part.offset, part.type) for part in parts)
-
-
-def _round_up(value: int, multiple: int) -> int:
-    return -(-value // multiple) * multiple

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from gpu_notebook.codegen.ir import Matmul
-from gpu_notebook.codegen.printing import ceil_divide
 from gpu_notebook.codegen.tuning import Tuning
 from gpu_notebook.codegen.windows import Composite
 from gpu_notebook.graph import windows
@@ -18,9 +17,10 @@ from gpu_notebook.graph.compiler import convolution, matmul
 from gpu_notebook.graph.compiler.layouts import Run, dense, joined, layout, nest, window
 from gpu_notebook.graph.compiler.matmul import Side
 from gpu_notebook.graph.compiler.statements import Folding, Statement, Value, View
+from gpu_notebook.graph.evaluation import evaluate
 from gpu_notebook.graph.layout import Shape
 from gpu_notebook.graph.primitives import INT64, REDUCTIONS, Check, Node
-from gpu_notebook.tensors.evaluation import evaluate
+from gpu_notebook.support.integers import ceil_divide
 
 _TILED_DTYPES = ("float32", "float64", "int32")
 _MANY_WINDOWS = 1 << 16

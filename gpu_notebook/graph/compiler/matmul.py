@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 
 from gpu_notebook.codegen.ir import Matrices
-from gpu_notebook.codegen.printing import ceil_divide
 from gpu_notebook.graph.compiler.layouts import Run, joined, layout
 from gpu_notebook.graph.compiler.statements import Value, View
+from gpu_notebook.support.integers import ceil_divide
 
 Side = tuple[View, list[list[Run]]]  # An operand, with the runs of its batch, rows and columns.
 

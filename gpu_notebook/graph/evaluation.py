@@ -12,8 +12,8 @@ from gpu_notebook.codegen.windows import Composite
 from gpu_notebook.cpu_kernels import replay, windowed
 from gpu_notebook.errors import TapeError
 from gpu_notebook.graph import windows
+from gpu_notebook.graph.layout import Shape, window
 from gpu_notebook.graph.primitives import INT32, INT64, index_error
-from gpu_notebook.tensors.storage import Shape, window
 
 Array = NDArray[Any]
 
