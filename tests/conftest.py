@@ -5,7 +5,6 @@ import gc
 import os
 import signal
 import tempfile
-import zlib
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
@@ -16,6 +15,7 @@ import gpu_notebook as gn
 from gpu_notebook.backends import selection
 from gpu_notebook.toolchain.source import Source
 
+pytest_plugins = ["tests.seeding"]
 IN_CI = bool(os.environ.get("CI"))
 NVRTC_ARCHITECTURE = 90
 PORTABLE = ("opencl", "webgpu")
@@ -36,26 +36,8 @@ def pytest_configure(config):
     config.add_cleanup(environment.undo)
 
 
-def pytest_addoption(parser):
-    parser.addoption(
-        "--sample",
-        action="append",
-        default=[],
-        metavar="DEVICE=N",
-        help="of the tests that run on every device, run a fixed one in N on this one",
-    )
-
-
-def pytest_collection_modifyitems(config, items):
-    shares = dict(option.split("=") for option in config.getoption("sample"))
-    suited = [item for item in items if _suits_its_device(item)]
-    left_out = {
-        item
-        for item in suited
-        if zlib.crc32(item.name.encode()) % int(shares.get(_device(item), 1))
-    }
-    config.hook.pytest_deselected(items=list(left_out))
-    items[:] = [item for item in suited if item not in left_out]
+def pytest_collection_modifyitems(items):
+    items[:] = filter(_suits_its_device, items)
 
 
 def pytest_collection_finish():
