@@ -15,4 +15,5 @@ class Tuning:
     has_blas: bool = True  # Whether it runs products that are not tiled.
     has_tiles: bool = False
     most_buffers: float = math.inf  # In one kernel.
+    max_buffers: float = math.inf
     has_sliding: bool = False  # Whether it has its own code for convolution and pooling.

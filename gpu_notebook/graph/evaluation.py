@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_notebook.codegen.windows import Composite
-from gpu_notebook.cpu_kernels import replay, windowed
+from gpu_notebook.cpu_kernels import windowed
 from gpu_notebook.errors import TapeError
-from gpu_notebook.graph import windows
+from gpu_notebook.graph import elementwise, windows
 from gpu_notebook.graph.layout import Shape, window
 from gpu_notebook.graph.primitives import INT32, INT64, index_error
 
@@ -19,25 +19,16 @@ Array = NDArray[Any]
 
 _LONGEST_PRODUCT = 4096  # BLAS may add a longer one up in order, which loses digits.
 
-_UFUNCS: dict[str, np.ufunc] = {
-    **{
-        name: getattr(np, name)
-        for name in (
-            *("exp", "log", "log1p", "sqrt", "sin", "cos", "tanh", "negative", "abs", "add"),
-            *("subtract", "multiply", "divide", "maximum", "minimum"),
-            *("less", "less_equal", "equal", "not_equal"),
-        )
-    },
-    "and": np.bitwise_and,
-    "or": np.bitwise_or,
-    "xor": np.bitwise_xor,
-}
+_pow = elementwise.TABLE["pow"].evaluate
 
 
 @np.errstate(all="ignore")
 def evaluate(op: str, operands: Sequence[Any], attributes: tuple[Any, ...], out: Array) -> None:
-    if op in _UFUNCS:
-        _UFUNCS[op](*operands, out=out)
+    if row := elementwise.TABLE.get(op):
+        if isinstance(row.evaluate, np.ufunc):
+            row.evaluate(*operands, out=out)
+        else:
+            out[...] = row.evaluate(*operands)
     elif op in _IN_PLACE:
         _IN_PLACE[op](out, *operands, *attributes)
     elif op in windows.OPERANDS:
@@ -52,13 +43,6 @@ def _slide(op: str, operands: Sequence[Array], attributes: tuple[Any, ...], out:
         windowed.run(Composite(op, geometry), [*map(np.ascontiguousarray, operands), out])
     else:
         out[...] = 0
-
-
-def _pow(x: Array, y: Array) -> Any:
-    if x.dtype.kind == "f":  # An array of exponents, since NumPy takes a scalar 0.5 for sqrt.
-        return np.power(x, np.array(np.broadcast_to(y, np.broadcast_shapes(x.shape, y.shape))))
-    # A negative power of an integer truncates, as in PyTorch.
-    return np.where((y < 0) & (abs(x) != 1), 0, np.power(x, np.where(y < 0, y & 1, y)))
 
 
 def _astype(x: Array, dtype: str) -> Any:
@@ -162,8 +146,6 @@ _IN_PLACE: dict[str, Callable[..., None]] = {
     "random": _random,
 }
 _RULES: dict[str, Callable[..., Any]] = {
-    "erf": replay.erf,
-    "pow": _pow,
     "where": np.where,
     "astype": _astype,
     "arange": np.arange,

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from gpu_notebook.errors import TapeError
-from gpu_notebook.graph import windows
+from gpu_notebook.graph import elementwise, windows
 from gpu_notebook.graph.layout import Layout, Shape
 from gpu_notebook.support import dtypes
 
@@ -23,16 +23,7 @@ BOOL, UINT8, INT8, INT32, INT64, FLOAT32, FLOAT64 = map(
 MAX_AXES = 32
 MAX_ELEMENTS = 1 << 48
 
-# Elementwise operations, which broadcast: the number of operands, and their kinds of dtype.
-ELEMENTWISE = {
-    **dict.fromkeys(("exp", "log", "log1p", "sqrt", "sin", "cos", "tanh", "erf"), (1, "f")),
-    **dict.fromkeys(("negative", "abs"), (1, "uif")),
-    **dict.fromkeys(("add", "subtract", "multiply", "pow", "maximum", "minimum"), (2, "uif")),
-    **dict.fromkeys(("less", "less_equal", "equal", "not_equal"), (2, "uif")),
-    **dict.fromkeys(("and", "or", "xor"), (2, "bui")),
-    "divide": (2, "f"),
-}
-COMPARISONS = ("less", "less_equal", "equal", "not_equal")
+ELEMENTWISE = {op: row[:2] for op, row in elementwise.TABLE.items()}
 REDUCTIONS = {"sum": "add", "max": "maximum", "min": "minimum"}
 
 
@@ -67,11 +58,10 @@ class Node:
 
 def infer(op: str, operands: Sequence[Typed], attributes: tuple[Any, ...]) -> Result:
     """The result's shape and dtype. Raises ValueError."""
-    if op in ELEMENTWISE:
-        count, kinds = ELEMENTWISE[op]
+    if row := elementwise.TABLE.get(op):
         dtype = operands[0].dtype
-        _need(len(operands) == count and dtype.kind in kinds and operands[-1].dtype == dtype, op)
-        return broadcast(op, *operands), BOOL if op in COMPARISONS else dtype
+        _need([x.dtype for x in operands] == [dtype] * row.operands and dtype.kind in row.kinds, op)
+        return broadcast(op, *operands), dtype if row.result is None else row.result
     if op in windows.OPERANDS:
         shape, dtype = windows.infer(op, operands, attributes)
     else:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from gpu_notebook.backends.interface import Call, Device, Log, Replay, UserLaunch
 from gpu_notebook.backends.stepping import run_steps
 from gpu_notebook.codegen import host, ir
+from gpu_notebook.codegen.tuning import Tuning
 from gpu_notebook.cpu_kernels import jobs, matmul, replay, windowed
 from gpu_notebook.cpu_runtime import library, worker_main
 from gpu_notebook.cpu_runtime.worker import core_count
@@ -27,9 +28,18 @@ _FLAGS = (
 _MIN_PER_LIBRARY = 6
 _MAX_PER_LIBRARY = 200
 
+TUNING = Tuning(
+    longest_row=4096, longest_column=256, min_matmul_work=2048, fuses_matmuls=True, has_sliding=True
+)
+
 
 def source(kernels: Sequence[ir.Kernel | None], target: clang.Target) -> str:
     return "\n".join([host.prelude(), *_functions(kernels, target).values()])
+
+
+def kernel_source(kernel: ir.Kernel, number: int, target: clang.Target) -> str:
+    """A tuned kernel has none, unless it is a matmul with an epilogue."""
+    return host.function(f"kernel{number}", kernel, target.vector_bytes) if kernel.body else ""
 
 
 def build(functions: Sequence[str], target: clang.Target) -> bytes:
@@ -39,10 +49,7 @@ def build(functions: Sequence[str], target: clang.Target) -> bytes:
 def _functions(kernels: Sequence[ir.Kernel | None], target: clang.Target) -> dict[ir.Kernel, str]:
     """The text of each distinct kernel that has a body. The nth is called `kernel{n}`."""
     distinct = dict.fromkeys(kernel for kernel in kernels if kernel and kernel.body)
-    return {
-        kernel: host.function(f"kernel{number}", kernel, target.vector_bytes)
-        for number, kernel in enumerate(distinct)
-    }
+    return {kernel: kernel_source(kernel, n, target) for n, kernel in enumerate(distinct)}
 
 
 def _step_by_stretches(stretches: Sequence[Callable[[], object]], faults: set[int]) -> None:

@@ -98,14 +98,15 @@ def _join(group: Group, statement: Statement, tuning: Tuning) -> bool:
 
 
 def _is_full(group: Group, statement: Statement, tuning: Tuning) -> bool:
-    if len(group.statements) >= _MAX_STATEMENTS or tuning.most_buffers == math.inf:
+    limit = min(tuning.most_buffers, tuning.max_buffers)
+    if len(group.statements) >= _MAX_STATEMENTS or limit == math.inf:
         return len(group.statements) >= _MAX_STATEMENTS
     inside = {*group.statements, statement}
     results = {one.result for one in inside}
     reads = {read for one in inside for read in one.reads if isinstance(read.source, Value)}
     loaded = sum(read.source not in results for read in reads)
     stored = sum(value.is_output or not inside.issuperset(value.readers) for value in results)
-    return loaded + stored + _SPARE_BUFFERS > tuning.most_buffers
+    return loaded + stored + _SPARE_BUFFERS > limit
 
 
 def _rows(group: Group, statement: Statement) -> Folding | None:
