@@ -1,4 +1,4 @@
-"""The command line: `python -m benchmarks [--device D] [SUITE ...]`."""
+"""The command line: `python -m benchmarks [--device D] [--against COMMIT] [SUITE ...]`."""
 
 import argparse
 import os
@@ -6,18 +6,21 @@ import tempfile
 
 import benchmarks
 import gpu_notebook as gn
-from benchmarks import hardware, report
+from benchmarks import commits, hardware, report
 from benchmarks.suites import SUITES
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=benchmarks.__doc__)
     parser.add_argument("--device", choices=list(SUITES), default="cpu")
+    parser.add_argument("--against", metavar="COMMIT", help="compare with it, and run no suite")
     parser.add_argument("suites", nargs="*", metavar="SUITE", help="all of the device's by default")
     options = parser.parse_args()
     suites = SUITES[options.device]
     if unknown := set(options.suites) - set(suites):
         parser.error(f"no suite {min(unknown)!r} on {options.device}: it has {', '.join(suites)}")
+    if options.against and options.suites:
+        parser.error("--against has work of its own: name no suite with it")
 
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
         os.environ["GPU_NOTEBOOK_CACHE"] = cache
@@ -26,6 +29,11 @@ def main() -> None:
         except gn.DeviceError as error:
             parser.exit(1, f"{error}\n")
         print(hardware.describe(options.device), end="\n\n")
+        if options.against:
+            report.print_table(
+                report.with_summary(commits.against(options.against, options.device))
+            )
+            return
         chosen = [suite for name, suite in suites.items() if name in (options.suites or suites)]
         report.print_table(row for suite in chosen for row in suite())
 

@@ -22,6 +22,5 @@ def contender(
         kernel[shape](*arguments)
 
     run()
-    result = arguments[-1]
-    work.check(result.numpy() if isinstance(result, gn.Tensor) else result.get(), "gpu_notebook")
+    work.check(gn.to_host(arguments[-1]), "gpu_notebook")
     return Contender(run, gn.synchronize)

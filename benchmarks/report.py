@@ -1,7 +1,8 @@
 """Measurements, their targets, and the Markdown table that shows them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from statistics import geometric_mean
 
 _COLUMNS = {
     "Work": 38,
@@ -44,6 +45,21 @@ class Row:
     theirs: float | MissingPeer
     target: Faster | AtMost | None = None
     unit: str = "seconds"
+
+
+def with_summary(rows: Iterable[Row], target: Faster | None = None) -> Iterator[Row]:
+    """The rows, and then the geometric mean and the worst of those that have both times."""
+    measured: list[tuple[float, float, Row]] = []
+    for row in rows:
+        yield row
+        if not isinstance(row.ours, MissingPeer) and not isinstance(row.theirs, MissingPeer):
+            measured.append((row.ours, row.theirs, row))
+    if measured:
+        ours = geometric_mean(times[0] for times in measured)
+        theirs = geometric_mean(times[1] for times in measured)
+        yield Row(f"geometric mean of the {len(measured)}", ours, "", theirs, target)
+        ours, theirs, worst = min(measured, key=lambda times: times[1] / times[0])
+        yield Row(f"the worst: {worst.work}", ours, worst.peer, theirs)
 
 
 def print_table(rows: Iterable[Row | str]) -> None:

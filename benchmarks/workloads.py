@@ -27,7 +27,7 @@ class Workload:
 
     @property
     def name(self) -> str:
-        return f"{self.kernel.replace('_', ' ')} {self.size}"
+        return f"{self.kernel.replace('_', ' ')} {self.size}".strip()
 
     @property
     def source(self) -> str:

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks import ours, sampling, workloads
-from benchmarks.report import AtMost, Faster, MissingPeer, Row, print_table
+from benchmarks import assorted, ours, sampling, workloads
+from benchmarks.peers import pocl
+from benchmarks.report import AtMost, Faster, MissingPeer, Row, print_table, with_summary
 
 
 @pytest.mark.cuda_cpp
@@ -15,6 +16,24 @@ def test_only_a_right_result_gets_timed(device, work):
     ours.contender(work)
     with pytest.raises(AssertionError, match=r"gpu_notebook got .* wrong"):
         ours.contender(replace(work, expected=work.expected + 1))
+
+
+@pytest.mark.parametrize("work", assorted.kernels(256), ids=lambda work: work.kernel)
+def test_the_assorted_kernels_are_right_on_both_sides(cpu, work):
+    ours.contender(work, check=True)
+    try:
+        pocl.contender(work)
+    except MissingPeer as reason:
+        pytest.skip(str(reason))
+
+
+def test_a_summary_has_the_geometric_mean_and_the_worst_row():
+    times = {"fast": (1, 8), "unmeasured": (1, MissingPeer()), "slow": (4, 2)}
+    rows = [Row(work, ours, "peer", theirs) for work, (ours, theirs) in times.items()]
+    *given, mean, worst = with_summary(rows)
+    assert given == rows
+    assert mean.theirs / mean.ours == pytest.approx(2)
+    assert (worst.work, worst.ours, worst.theirs) == ("the worst: slow", 4, 2)
 
 
 @pytest.mark.parametrize(

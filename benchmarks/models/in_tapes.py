@@ -1,6 +1,7 @@
 """The workloads as users of gpu_notebook write them. Each gives a tape, and its result."""
 
 from collections.abc import Callable
+from functools import partial
 
 import gpu_notebook as gn
 from benchmarks.models import inputs
@@ -32,13 +33,16 @@ def encoder(x: Array, layers: list[Layer]) -> Recorded:
 
 
 def matmul(a: Array, b: Array) -> Recorded:
-    left, right = gn.tensor(a), gn.tensor(b)
-    return _record(lambda: left @ right)
+    return of(gn.matmul, a, b)
 
 
 def chain(a: Array, b: Array) -> Recorded:
-    left, right = gn.tensor(a), gn.tensor(b)
-    return _record(lambda: inputs.chain_of(gn, left, right))
+    return of(partial(inputs.chain_of, gn), a, b)
+
+
+def of(operation: Callable[..., gn.Tensor], *arrays: Array) -> Recorded:
+    tensors = [gn.tensor(array) for array in arrays]
+    return _record(lambda: operation(*tensors))
 
 
 def _record(work: Callable[[], gn.Tensor]) -> Recorded:

@@ -6,26 +6,29 @@ from functools import partial
 
 import gpu_notebook as gn
 from benchmarks import workloads
-from benchmarks.peers import nvcc
-from benchmarks.report import Faster, Row
+from benchmarks.peers import nvrtc
+from benchmarks.report import Row, with_summary
 from benchmarks.timing import Contender, race
 from benchmarks.workloads import Workload
 
 
-def against_nvcc() -> Iterator[Row]:
-    for work in workloads.saxpy(8), workloads.matmul("tiled", 32):
-        peer = partial(nvcc.contender, _never_seen(work.source))
-        our_time, their_time = race(_contender(work), peer, rounds=7)
-        name = f"new cell to first result: {work.kernel.replace('_', ' ')}"
-        yield Row(name, our_time, nvcc.NAME, their_time, Faster(5))
+def against_nvrtc() -> Iterator[Row]:
+    works = workloads.saxpy(8), workloads.matmul("naive", 32), workloads.matmul("tiled", 32)
+    return with_summary(map(_row, [*works, workloads.tree_sum(10)]))
 
 
-def _contender(work: Workload) -> Contender:
+def _row(work: Workload) -> Row:
+    peer = partial(nvrtc.contender, partial(_never_seen, work))
+    our_time, their_time = race(contender(work), peer, rounds=7)
+    return Row(f"new cell: {work.kernel.replace('_', ' ')}", our_time, nvrtc.NAME, their_time)
+
+
+def contender(work: Workload) -> Contender:
     tensors = [gn.tensor(array) for array in work.arrays]
 
     def run() -> None:
-        kernel = gn.compile(_never_seen(work.source))[work.kernel]
-        kernel[work.grid, work.block](*work.scalars, *tensors)
+        kernel = gn.compile(_never_seen(work))[work.kernel]
+        kernel[work.grid, work.block, work.shared_bytes](*work.scalars, *tensors)
         gn.synchronize()
 
     run()
@@ -33,6 +36,8 @@ def _contender(work: Workload) -> Contender:
     return Contender(run)
 
 
-def _never_seen(source: str) -> str:
+def _never_seen(work: Workload) -> str:
     """The kernel with a new constant in its code, so that no stage of any cache can have it."""
-    return source.replace("{", f"{{ if (n == -{1 + secrets.randbits(30)}) return;", 1)
+    before, marker, kernel = work.source.partition("__global__")
+    guard = f"if (n == -{1 + secrets.randbits(30)}) return;"
+    return before + marker + kernel.replace("{", "{ " + guard, 1)

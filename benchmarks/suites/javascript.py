@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from statistics import geometric_mean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 import gpu_notebook as gn
 from benchmarks.models.inputs import Array, signed
 from benchmarks.peers import gpu_js
-from benchmarks.report import AtMost, Faster, MissingPeer, Row
+from benchmarks.report import AtMost, Faster, MissingPeer, Row, with_summary
 from benchmarks.timing import Contender, medians
 
 _SOURCES = Path(__file__).parents[1] / "kernels" / "js"
@@ -38,7 +37,7 @@ class Work(NamedTuple):
         assert close.mean() >= (0.99 if self.name == "mandelbrot" else 1), self.title
 
 
-def _works() -> list[Work]:
+def works() -> list[Work]:
     return [
         Work("matmul 512", "matmul", 512, [512, 512], [signed(512, 512), signed(512, 512)]),
         Work("Mandelbrot 1024x1024", "mandelbrot", 1024, [1024, 1024], []),
@@ -49,20 +48,13 @@ def _works() -> list[Work]:
 
 def against_gpu_js() -> Iterator[Row]:
     """Both take and give host arrays, so copies count."""
-    times = []
     try:
-        for work in _works():
-            ours, theirs, mode = _race(work)
-            times.append((ours, theirs))
-            yield Row(f"JS {work.title}", ours, f"gpu.js {mode}", theirs, Faster(1))
+        yield from with_summary(map(_race, works()), Faster(3))
     except MissingPeer as reason:
         yield Row("JS kernels", reason, "gpu.js", reason)
-        return
-    ours, theirs = map(geometric_mean, zip(*times, strict=True))
-    yield Row("geometric mean of the four", ours, "gpu.js's best modes", theirs, Faster(3))
 
 
-def _race(work: Work) -> tuple[float, float, str]:
+def _race(work: Work) -> Row:
     run = partial(work.kernel(), *work.arrays)
     contenders, settings = [Contender(run)], {"output": work.output, "constants": {"n": work.n}}
     with ExitStack() as stack:
@@ -73,13 +65,14 @@ def _race(work: Work) -> tuple[float, float, str]:
             work.check(run(), result)
             contenders.append(peer)
         ours, *theirs = medians(contenders, 9)
-    return ours, *min(zip(theirs, gpu_js.MODES, strict=True))
+    best, mode = min(zip(theirs, gpu_js.MODES, strict=True))
+    return Row(f"JS {work.title}", ours, f"gpu.js {mode}", best, Faster(1))
 
 
 def against_cuda_c() -> Iterator[Row]:
     """Both are replayed on tapes, which leaves Python out. Neither has fused multiply-adds."""
     source = (_SOURCES / "in_cuda.cu").read_text("utf-8")
-    for work in _works():
+    for work in works():
         arrays, kernel, n = list(map(gn.tensor, work.arrays)), work.kernel(), work.n
         peer = gn.compile(source, defines={"N": n}, options=["--fmad=false"])[work.name]
         shape = ((n // 32, n // 8), (32, 8)) if len(work.output) == 2 else (n // 256, 256)

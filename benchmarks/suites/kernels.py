@@ -2,22 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from statistics import geometric_mean
 
-from benchmarks import ours, workloads
+from benchmarks import assorted, ours, workloads
 from benchmarks.peers import pocl, raw_kernel, simulator
-from benchmarks.report import Faster, MissingPeer, Row
+from benchmarks.report import Faster, Row, with_summary
 from benchmarks.timing import Contender, race
 from benchmarks.workloads import Workload
 
 
 def against_pocl() -> Iterator[Row]:
-    rows = []
-    for work in workloads.full_size():
-        rows.append(_row(work, pocl.name(), pocl.contender, Faster(0.8)))
-        yield rows[-1]
-    our_mean, their_mean = _mean([row.ours for row in rows]), _mean([row.theirs for row in rows])
-    yield Row("geometric mean of the four", our_mean, pocl.name(), their_mean, Faster(2.5))
+    works = [*workloads.full_size(), *assorted.kernels()]
+    rows = (_row(work, pocl.name(), pocl.contender, Faster(0.8)) for work in works)
+    return with_summary(rows, Faster(2.5))
 
 
 def against_simulator() -> Iterator[Row]:
@@ -26,8 +22,8 @@ def against_simulator() -> Iterator[Row]:
 
 
 def against_raw_kernel() -> Iterator[Row]:
-    for work in workloads.full_size():
-        yield _row(work, raw_kernel.NAME, raw_kernel.contender, None)
+    works = workloads.full_size()
+    return with_summary(_row(work, raw_kernel.NAME, raw_kernel.contender, None) for work in works)
 
 
 def _row(
@@ -39,12 +35,3 @@ def _row(
 ) -> Row:
     our_time, their_time = race(ours.contender(work), partial(make_peer, work), rounds)
     return Row(work.name, our_time, peer, their_time, target)
-
-
-def _mean(times: list[float | MissingPeer]) -> float | MissingPeer:
-    measured = []
-    for time in times:
-        if isinstance(time, MissingPeer):
-            return time
-        measured.append(time)
-    return geometric_mean(measured)

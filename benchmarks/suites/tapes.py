@@ -12,7 +12,7 @@ import numpy as np
 import gpu_notebook as gn
 from benchmarks.models import in_tapes, inputs
 from benchmarks.models.inputs import Step
-from benchmarks.report import Faster, MissingPeer, Row
+from benchmarks.report import Faster, MissingPeer, Row, with_summary
 from benchmarks.timing import Contender, medians
 
 CHECKED_STEPS = 3
@@ -21,6 +21,10 @@ _PEERS = {"NumPy": "in_numpy", "PyTorch": "in_torch", "JAX": "in_jax"}
 
 
 def against_the_fastest() -> Iterator[Row]:
+    return with_summary(_races())
+
+
+def _races() -> Iterator[Row]:
     yield from _race("dispatch: fill one element", "fill", (), None)
     yield from _race("XOR step, one run() each", "xor", inputs.xor(), 20)
     yield from _race("MLP step", "mlp", inputs.mlp(), 1.1)

@@ -1,0 +1,155 @@
+"""Work through each of the package's interfaces, for comparing two of its versions.
+
+It uses only public names. Run as a program, it serves the requests of `commits.py`.
+"""
+
+import pickle
+import secrets
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import gpu_notebook as gn
+from benchmarks import assorted, ours, workloads
+from benchmarks.models import in_tapes, inputs
+from benchmarks.suites import compiling, javascript
+from benchmarks.timing import Contender
+
+# What to time, and a result that both versions must agree on. None if it has been checked.
+Prepared = tuple[Contender, Any]
+_VAPOUR = "__device__ float vapour(float t) { return 6.112f * expf(17.67f * t / (t + 243.5f)); }"
+
+
+def works(device: str) -> Iterator[tuple[str, Callable[[], Prepared]]]:
+    if device in ("cpu", "cuda"):
+        yield from _cuda_cpp()
+    if device == "opencl":
+        yield "OpenCL C launch", _opencl_launch
+    yield from _tensors()
+    for work in javascript.works():
+        yield f"JS {work.title}", partial(_call, work.kernel, *work.arrays)
+    tiny = partial(gn.compile, "function twice(x) { return 2 * x[this.thread.x]; }", "js")
+    yield "JS call, 8 elements", partial(_call, lambda: tiny(output=[8])["twice"], inputs.signed(8))
+    yield "new JS cell", _new_script
+
+
+def _cuda_cpp() -> Iterator[tuple[str, Callable[[], Prepared]]]:
+    small, tiled = workloads.saxpy(8), workloads.matmul("tiled", 96)
+    for work in [*workloads.full_size(), *assorted.kernels(1024)[::3]]:
+        yield work.name, partial(_checked, ours.contender, work)
+    yield "launch on small tensors", partial(_checked, ours.contender, small)
+    yield "launch on small NumPy arrays", partial(_checked, ours.contender, small, np.copy)
+    yield "new cell: tiled matmul", partial(_checked, compiling.contender, tiled)
+    if gn.device() == "cpu":
+        yield "checked tiled matmul", partial(_checked, ours.contender, tiled, check=True)
+    for count in 16, 1 << 22:
+        values = inputs.signed(count)
+        yield (
+            f"ufunc of {count:,}",
+            partial(_call, lambda: gn.compile(_VAPOUR).ufunc("vapour"), values),
+        )
+
+
+def _tensors() -> Iterator[tuple[str, Callable[[], Prepared]]]:
+    matrices = inputs.signed(500, 300), inputs.signed(300, 700)
+    images = inputs.signed(4, 16, 30, 30), inputs.signed(24, 16, 3, 3)
+    long = inputs.signed(1 << 22), inputs.signed(1 << 22)
+    yield "tape: XOR step", partial(_tape, in_tapes.xor, *inputs.xor())
+    yield "tape: MLP step", partial(_tape, in_tapes.mlp, *inputs.mlp())
+    yield "tape: encoder 100x64", partial(_tape, in_tapes.encoder, *inputs.encoder(100, 64))
+    yield "tape: matmul", partial(_tape, in_tapes.matmul, *matrices)
+    yield "tape: eight operations and a sum", partial(_tape, in_tapes.chain, *long)
+    yield "tape: convolution", partial(_tape, partial(in_tapes.of, gn.conv2d), *images)
+    yield "recording and planning an encoder", _planning
+    yield "eager: add, 8 elements", partial(_eager, gn.add, inputs.signed(8), inputs.signed(8))
+    yield "eager: convolution", partial(_eager, gn.conv2d, *images)
+    yield "eager: XOR step", _eager_training
+
+
+def _checked(make: Callable[..., Contender], *args: Any, **options: Any) -> Prepared:
+    return make(*args, **options), None
+
+
+def _call(make: Callable[[], Any], *args: Any) -> Prepared:
+    run = partial(make(), *args)
+    return Contender(run, gn.synchronize), np.asarray(run())
+
+
+def _eager(operation: Callable[..., gn.Tensor], *arrays: inputs.Array) -> Prepared:
+    return _call(lambda: operation, *map(gn.tensor, arrays))
+
+
+def _tape(record: Callable[..., in_tapes.Recorded], *data: Any) -> Prepared:
+    tape, result = record(*data)
+    tape.run()
+    return Contender(tape.run, gn.synchronize), result.numpy()
+
+
+def _planning() -> Prepared:
+    """After the first time, the build cache has its machine code."""
+    data = inputs.encoder(20, 32)
+    return _call(lambda: lambda: _tape(in_tapes.encoder, *data)[1])
+
+
+def _eager_training() -> Prepared:
+    x, y, _ = inputs.xor()
+    given, wanted = gn.tensor(x), gn.tensor(y)
+    gn.manual_seed(0)
+    model = gn.nn.Sequential(gn.nn.Linear(2, 16), gn.nn.Sigmoid(), gn.nn.Linear(16, 1))
+    optimizer = gn.optim.Adam(model.parameters())
+
+    def step() -> gn.Tensor:
+        optimizer.zero_grad()
+        loss = gn.nn.mse_loss(model(given), wanted)
+        loss.backward()
+        optimizer.step()
+        return loss.detach()
+
+    return _call(lambda: step)
+
+
+def _new_script() -> Prepared:
+    work = next(work for work in javascript.works() if work.name == "blur")
+    x = inputs.signed(16, 16)
+
+    def run() -> Any:
+        guard = f"if (image[0][0] > 2) return {secrets.randbits(20)};"
+        source = work.source.replace("{", "{ " + guard, 1)
+        return gn.compile(source, "js", output=[16, 16], constants={"n": 16})[work.name](x)
+
+    return _call(lambda: run)
+
+
+def _opencl_launch() -> Prepared:
+    source = "kernel void count(global float* x) { x[get_global_id(0)] += 1; }"
+    kernel, x = gn.compile(source, "opencl")["count"], gn.zeros(256)
+    kernel[1, 256](x)
+    return Contender(lambda: kernel[1, 256](x), gn.synchronize), x.numpy()
+
+
+def _serve(device: str) -> None:
+    """For each work: send its title and result, and run batches until one has the size 0."""
+
+    def send(message: object) -> None:
+        pickle.dump(message, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+
+    gn.use(device)
+    for title, prepare in works(device):
+        pickle.load(sys.stdin.buffer)
+        contender, result = prepare()
+        send((title, result))
+        while size := pickle.load(sys.stdin.buffer):
+            for _ in range(size):
+                contender.run()
+            contender.wait()
+            send(None)
+    pickle.load(sys.stdin.buffer)
+    send((None, None))
+
+
+if __name__ == "__main__":
+    _serve(sys.argv[1])
