@@ -16,9 +16,9 @@ from gpu_notebook.backends.interface import (
 )
 from gpu_notebook.codegen import control
 from gpu_notebook.errors import DeviceError, Error, KernelError
-from gpu_notebook.frontends.javascript.builder import Site
 from gpu_notebook.frontends.javascript.syntax import Syntax
-from gpu_notebook.frontends.javascript.translation import MAX_AXES
+from gpu_notebook.frontends.javascript.translation.builder import Site
+from gpu_notebook.frontends.javascript.translation.kernel import MAX_AXES
 
 _CLEAR = np.array([-1, -1, *[0] * (1 + MAX_AXES)], np.int64)
 _SPECIAL = {-(2**31): "NaN", -(2**31) + 1: "a huge negative index", 2**31 - 1: "a huge index"}

@@ -13,9 +13,10 @@ from gpu_notebook.codegen import control
 from gpu_notebook.codegen.languages import WGSL
 from gpu_notebook.codegen.routines import PRINTERS
 from gpu_notebook.errors import Error
-from gpu_notebook.frontends.javascript import faults, guarding, ranges, values
-from gpu_notebook.frontends.javascript.ranges import Range
-from gpu_notebook.frontends.javascript.translation import Translation
+from gpu_notebook.frontends.javascript import faults, values
+from gpu_notebook.frontends.javascript.passes import float32_fallback, ranges
+from gpu_notebook.frontends.javascript.passes.ranges import Range
+from gpu_notebook.frontends.javascript.translation.kernel import Translation
 from gpu_notebook.frontends.javascript.variants import Same, class_of
 from gpu_notebook.tape.recording import Launch
 from gpu_notebook.tensors.state import state
@@ -123,7 +124,7 @@ class JsLaunch(Launch):
     def _explain(self, thread: int, number: int, indices: list[int]) -> Error:
         if number == control.CUT_SHORT:
             return faults.cut_short(self.name, self.script.device)
-        if number == guarding.TOO_LARGE:
+        if number == float32_fallback.TOO_LARGE:
             return faults.needs_float64(self.name, self.variant.long_names, self.script.device)
         site = self.kernel.builder.sites[number - 1]
         shape = (

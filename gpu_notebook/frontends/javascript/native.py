@@ -14,9 +14,10 @@ from gpu_notebook.backends.selection import checks_everything
 from gpu_notebook.codegen.routines import PRINTERS
 from gpu_notebook.codegen.routines.printer import Layout
 from gpu_notebook.errors import DeviceError
-from gpu_notebook.frontends.javascript import ranges, syntax, values
-from gpu_notebook.frontends.javascript.kinds import Kind, Kinds
+from gpu_notebook.frontends.javascript import syntax, values
 from gpu_notebook.frontends.javascript.launch import JsLaunch, Resident
+from gpu_notebook.frontends.javascript.passes import ranges
+from gpu_notebook.frontends.javascript.passes.type_inference import Kind, Kinds
 from gpu_notebook.frontends.javascript.script import (
     RESULT,
     Request,
@@ -25,7 +26,7 @@ from gpu_notebook.frontends.javascript.script import (
     Settings,
     Value,
 )
-from gpu_notebook.frontends.javascript.translation import Translation, translate
+from gpu_notebook.frontends.javascript.translation.kernel import Translation, translate
 from gpu_notebook.frontends.javascript.variants import Class, Element, Variant, class_of, unit
 from gpu_notebook.graph.primitives import DTYPES, FLOAT32, INT32, INT64
 from gpu_notebook.kernels.timing import Timing, measure

@@ -16,12 +16,13 @@ from gpu_notebook.codegen.routines import PRINTERS
 from gpu_notebook.codegen.routines.demotion import demoted
 from gpu_notebook.codegen.routines.printer import Layout, Style, identifier
 from gpu_notebook.errors import CompileError
-from gpu_notebook.frontends.javascript import faults, ranges
-from gpu_notebook.frontends.javascript.guarding import guarded
-from gpu_notebook.frontends.javascript.kinds import Kind, Kinds
-from gpu_notebook.frontends.javascript.narrowing import Narrowing
-from gpu_notebook.frontends.javascript.ranges import Range, Ranges
-from gpu_notebook.frontends.javascript.translation import Translation
+from gpu_notebook.frontends.javascript import faults
+from gpu_notebook.frontends.javascript.passes import ranges
+from gpu_notebook.frontends.javascript.passes.float32_fallback import guarded
+from gpu_notebook.frontends.javascript.passes.ranges import Range, Ranges
+from gpu_notebook.frontends.javascript.passes.type_inference import Kind, Kinds
+from gpu_notebook.frontends.javascript.passes.type_lowering import Narrowing
+from gpu_notebook.frontends.javascript.translation.kernel import Translation
 from gpu_notebook.toolchain.source import Source
 
 Class = tuple[Kind, Range]

@@ -13,8 +13,8 @@ from tree_sitter import Node
 
 from gpu_notebook.codegen.ir import Operand
 from gpu_notebook.frontends.javascript import syntax
-from gpu_notebook.frontends.javascript.builder import UNDEFINED, Builder
 from gpu_notebook.frontends.javascript.syntax import SourceError
+from gpu_notebook.frontends.javascript.translation.builder import UNDEFINED, Builder
 
 
 @dataclass(eq=False)

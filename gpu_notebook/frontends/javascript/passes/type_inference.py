@@ -8,8 +8,8 @@ import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from gpu_notebook.codegen import control, ir
-from gpu_notebook.frontends.javascript.builder import UNDEFINED, constant
-from gpu_notebook.frontends.javascript.library import (
+from gpu_notebook.frontends.javascript.translation.builder import UNDEFINED, constant
+from gpu_notebook.frontends.javascript.translation.library import (
     BITS,
     COMPARISONS,
     CONSTANTS,

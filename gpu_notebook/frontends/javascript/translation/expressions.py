@@ -9,9 +9,11 @@ from collections.abc import Callable, Sequence
 from tree_sitter import Node
 
 from gpu_notebook.codegen.ir import Operand
-from gpu_notebook.frontends.javascript import bindings, library, syntax
-from gpu_notebook.frontends.javascript.arrays import Arrays
-from gpu_notebook.frontends.javascript.bindings import (
+from gpu_notebook.frontends.javascript import syntax
+from gpu_notebook.frontends.javascript.syntax import SourceError, children, field, shown
+from gpu_notebook.frontends.javascript.translation import bindings, library
+from gpu_notebook.frontends.javascript.translation.arrays import Arrays
+from gpu_notebook.frontends.javascript.translation.bindings import (
     Builtin,
     Function,
     Namespace,
@@ -22,8 +24,7 @@ from gpu_notebook.frontends.javascript.bindings import (
     Variable,
     described,
 )
-from gpu_notebook.frontends.javascript.builder import Builder, constant
-from gpu_notebook.frontends.javascript.syntax import SourceError, children, field, shown
+from gpu_notebook.frontends.javascript.translation.builder import Builder, constant
 
 Setter = Callable[[Thing], None]
 

@@ -14,12 +14,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpu_notebook.codegen import control, ir
-from gpu_notebook.frontends.javascript import ranges, roots
-from gpu_notebook.frontends.javascript.kinds import CLOSED, ROOTS_AND_LOGARITHMS, Kind, Kinds
-from gpu_notebook.frontends.javascript.library import BITS, COMPARISONS, ROUNDINGS
-from gpu_notebook.frontends.javascript.precision import MAX_WHOLE, Precision
-from gpu_notebook.frontends.javascript.ranges import ANY, Ranges, within
-from gpu_notebook.frontends.javascript.translation import Translation
+from gpu_notebook.frontends.javascript.passes import exact_roots, ranges
+from gpu_notebook.frontends.javascript.passes.precision import MAX_WHOLE, Precision
+from gpu_notebook.frontends.javascript.passes.ranges import ANY, Ranges, within
+from gpu_notebook.frontends.javascript.passes.type_inference import (
+    CLOSED,
+    ROOTS_AND_LOGARITHMS,
+    Kind,
+    Kinds,
+)
+from gpu_notebook.frontends.javascript.translation.kernel import Translation
+from gpu_notebook.frontends.javascript.translation.library import BITS, COMPARISONS, ROUNDINGS
 
 _WHOLE_TYPES = ["bool", "int32", "int64", "float64"]
 
@@ -188,7 +193,7 @@ class Narrowing:
         if op == "random":
             return self._random()
         if op in ROOTS_AND_LOGARITHMS and dtype == "float64":
-            return roots.in_float64(self._emit, op, [self._as(dtype, x) for x in operands])
+            return exact_roots.in_float64(self._emit, op, [self._as(dtype, x) for x in operands])
         if op in CLOSED and not self._kinds.is_real(made.name):
             dtype = self._holding(made.name, *operands)
         return self._apply(dtype, op, dtype, operands)

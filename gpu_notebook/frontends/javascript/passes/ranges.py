@@ -9,9 +9,9 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 
 from gpu_notebook.codegen import control, ir
-from gpu_notebook.frontends.javascript.counting import growth
-from gpu_notebook.frontends.javascript.kinds import TESTS, Kinds
-from gpu_notebook.frontends.javascript.library import BITS, ROUNDINGS
+from gpu_notebook.frontends.javascript.passes.induction_variables import growth
+from gpu_notebook.frontends.javascript.passes.type_inference import TESTS, Kinds
+from gpu_notebook.frontends.javascript.translation.library import BITS, ROUNDINGS
 
 Range = tuple[float, float]
 State = dict[int, Range]  # Of the variables, at one point.

@@ -11,8 +11,10 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from gpu_notebook.codegen import control, ir
-from gpu_notebook.frontends.javascript import library, syntax
-from gpu_notebook.frontends.javascript.bindings import (
+from gpu_notebook.frontends.javascript import syntax
+from gpu_notebook.frontends.javascript.syntax import SourceError, children, field, shown
+from gpu_notebook.frontends.javascript.translation import library
+from gpu_notebook.frontends.javascript.translation.bindings import (
     Binding,
     Function,
     Namespace,
@@ -22,9 +24,8 @@ from gpu_notebook.frontends.javascript.bindings import (
     Thing,
     Variable,
 )
-from gpu_notebook.frontends.javascript.builder import Builder, constant
-from gpu_notebook.frontends.javascript.expressions import Expressions
-from gpu_notebook.frontends.javascript.syntax import SourceError, children, field, shown
+from gpu_notebook.frontends.javascript.translation.builder import Builder, constant
+from gpu_notebook.frontends.javascript.translation.expressions import Expressions
 
 _LOOPS = ("for_statement", "while_statement", "do_statement")
 _TARGETS = {

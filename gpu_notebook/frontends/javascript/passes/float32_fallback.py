@@ -11,7 +11,7 @@ import numpy as np
 
 from gpu_notebook.codegen import control, ir
 from gpu_notebook.codegen.printing import COMPARISONS
-from gpu_notebook.frontends.javascript.precision import MAX_DIVIDEND, MAX_WHOLE
+from gpu_notebook.frontends.javascript.passes.precision import MAX_DIVIDEND, MAX_WHOLE
 
 TOO_LARGE = -2  # The `site` that a routine reports.
 

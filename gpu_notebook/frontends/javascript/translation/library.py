@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from tree_sitter import Node
 
 from gpu_notebook.codegen import ir
-from gpu_notebook.frontends.javascript.bindings import Builtin, Namespace, Number, Thing
-from gpu_notebook.frontends.javascript.builder import Builder, constant
 from gpu_notebook.frontends.javascript.syntax import SourceError
+from gpu_notebook.frontends.javascript.translation.bindings import Builtin, Namespace, Number, Thing
+from gpu_notebook.frontends.javascript.translation.builder import Builder, constant
 
 ROUNDINGS = ("floor", "ceil", "trunc", "round")
 BITS = ("and", "or", "xor", "shift_left", "shift_right", "shift_unsigned", "imul", "clz32")

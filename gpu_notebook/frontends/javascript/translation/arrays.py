@@ -8,9 +8,22 @@ from tree_sitter import Node
 
 from gpu_notebook.codegen import control, ir
 from gpu_notebook.frontends.javascript import syntax
-from gpu_notebook.frontends.javascript.bindings import Input, Number, Small, Thing, View, described
-from gpu_notebook.frontends.javascript.builder import NUMBER, UNDEFINED, Builder, Site, constant
 from gpu_notebook.frontends.javascript.syntax import SourceError
+from gpu_notebook.frontends.javascript.translation.bindings import (
+    Input,
+    Number,
+    Small,
+    Thing,
+    View,
+    described,
+)
+from gpu_notebook.frontends.javascript.translation.builder import (
+    NUMBER,
+    UNDEFINED,
+    Builder,
+    Site,
+    constant,
+)
 
 SMALL_LENGTHS = range(2, 5)
 

@@ -13,10 +13,20 @@ import math
 from collections.abc import Sequence
 
 from gpu_notebook.codegen import control, ir
-from gpu_notebook.frontends.javascript.builder import UNDEFINED
-from gpu_notebook.frontends.javascript.kinds import ALWAYS_FLOAT32, TESTS, Kind, Kinds
-from gpu_notebook.frontends.javascript.library import BITS, COMPARISONS, ROUNDINGS, SMOOTH
-from gpu_notebook.frontends.javascript.ranges import Ranges
+from gpu_notebook.frontends.javascript.passes.ranges import Ranges
+from gpu_notebook.frontends.javascript.passes.type_inference import (
+    ALWAYS_FLOAT32,
+    TESTS,
+    Kind,
+    Kinds,
+)
+from gpu_notebook.frontends.javascript.translation.builder import UNDEFINED
+from gpu_notebook.frontends.javascript.translation.library import (
+    BITS,
+    COMPARISONS,
+    ROUNDINGS,
+    SMOOTH,
+)
 
 MAX_WHOLE = 2.0**24  # Up to which float32 has all whole numbers.
 MAX_DIVIDEND = 2.0**22  # Up to which a quotient in float32 is on the right side of every half.

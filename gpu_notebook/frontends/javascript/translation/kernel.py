@@ -7,9 +7,12 @@ from collections.abc import Mapping, Sequence
 from tree_sitter import Node
 
 from gpu_notebook.codegen import control, ir
-from gpu_notebook.frontends.javascript import library, syntax
-from gpu_notebook.frontends.javascript.arrays import Deeper
-from gpu_notebook.frontends.javascript.bindings import (
+from gpu_notebook.frontends.javascript import syntax
+from gpu_notebook.frontends.javascript.script import RESULT
+from gpu_notebook.frontends.javascript.syntax import SourceError, Syntax
+from gpu_notebook.frontends.javascript.translation import library
+from gpu_notebook.frontends.javascript.translation.arrays import Deeper
+from gpu_notebook.frontends.javascript.translation.bindings import (
     Binding,
     Builtin,
     Function,
@@ -24,10 +27,8 @@ from gpu_notebook.frontends.javascript.bindings import (
     View,
     axes,
 )
-from gpu_notebook.frontends.javascript.builder import Builder, constant
-from gpu_notebook.frontends.javascript.script import RESULT
-from gpu_notebook.frontends.javascript.statements import Statements
-from gpu_notebook.frontends.javascript.syntax import SourceError, Syntax
+from gpu_notebook.frontends.javascript.translation.builder import Builder, constant
+from gpu_notebook.frontends.javascript.translation.statements import Statements
 
 MAX_AXES = 4
 _MAX_PARAMETERS = 64

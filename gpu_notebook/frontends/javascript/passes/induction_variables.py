@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 
 from gpu_notebook.codegen import control, ir
-from gpu_notebook.frontends.javascript.kinds import Kinds
+from gpu_notebook.frontends.javascript.passes.type_inference import Kinds
 
 _Range = tuple[float, float]
 Lookup = Callable[[ir.Operand], _Range]

@@ -1,0 +1,1 @@
+"""From the syntax tree of a kernel to untyped loop IR. Start at `kernel.py`."""
