@@ -17,7 +17,8 @@ from gpu_notebook.errors import DeviceError, Error, FileError
 from gpu_notebook.frontends.cuda.unit import Unit
 from gpu_notebook.frontends.opencl.launch import OpenClCompiled
 from gpu_notebook.frontends.opencl.module import compile_opencl
-from gpu_notebook.graph.primitives import BOOL, DTYPES, MAX_ELEMENTS, Node, infer
+from gpu_notebook.graph.inference import infer
+from gpu_notebook.graph.primitives import BOOL, DTYPES, MAX_ELEMENTS, Node
 from gpu_notebook.kernels import shapes
 from gpu_notebook.kernels.module import Module
 from gpu_notebook.kernels.recorded import Packed, Pointer, Recorded, RecordedLaunch
