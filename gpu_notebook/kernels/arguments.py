@@ -15,8 +15,8 @@ from gpu_notebook.backends.arrays import Array
 from gpu_notebook.backends.interface import Argument, Buffer, Device, PointerField, Struct
 from gpu_notebook.backends.signature import Kind, Parameter, Signature, ValueType
 from gpu_notebook.backends.structured import is_raw, scalars
-from gpu_notebook.frontends.opencl.local import local_bytes
 from gpu_notebook.kernels.layouts import dtype_of, mismatch, order_mismatch, type_name
+from gpu_notebook.kernels.local_memory import local_bytes
 from gpu_notebook.kernels.scalars import BadArgument, described, to_bytes, to_number
 from gpu_notebook.tensors.arrays import source_of
 from gpu_notebook.tensors.tensor import Tensor

@@ -14,7 +14,7 @@ from gpu_notebook.backends.interface import Argument, Buffer, Device, Function, 
 from gpu_notebook.backends.signature import Signature
 from gpu_notebook.errors import CompileError, TapeError
 from gpu_notebook.frontends.cuda.variables import Variables
-from gpu_notebook.kernels import effects, recorded, shapes
+from gpu_notebook.kernels import bound, effects, shapes
 from gpu_notebook.kernels.arguments import Call
 from gpu_notebook.kernels.fast_path import Shortcut, Shortcuts, never
 from gpu_notebook.kernels.timing import Timing, check_not_recording, measure
@@ -126,7 +126,7 @@ class Launch:
     def _record(self, recording: Recording, args: Sequence[Any]) -> None:
         if call := self._checked(args):
             self._kernel._note_use(recording, [*args, *call.arrays])
-            recorded.record(recording, self._compiled, self._shape, call)
+            bound.record(recording, self._compiled, self._shape, call)
 
     def _checked(self, args: Sequence[Any]) -> Call | None:
         """None if the grid is empty."""

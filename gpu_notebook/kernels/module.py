@@ -12,6 +12,7 @@ from gpu_notebook.backends.interface import Device, Function, Program
 from gpu_notebook.backends.selection import family_of, for_kernels
 from gpu_notebook.backends.signature import Signature
 from gpu_notebook.errors import CompileWarning, DeviceError
+from gpu_notebook.frontends.cuda import ufuncs
 from gpu_notebook.frontends.cuda.unit import Built, Unit
 from gpu_notebook.frontends.cuda.variables import Variables
 from gpu_notebook.kernels import inputs, pickling, symbols
@@ -20,7 +21,6 @@ from gpu_notebook.kernels.launch import Compiled
 from gpu_notebook.support.tracebacks import level_of_user, public
 from gpu_notebook.tensors.tensor import Tensor
 from gpu_notebook.toolchain.source import Source
-from gpu_notebook.ufuncs import cpp
 from gpu_notebook.ufuncs.functions import ScalarFunction
 from gpu_notebook.ufuncs.ufunc import Ufunc
 
@@ -216,7 +216,7 @@ class Module:
         return list(dict.fromkeys(found.name for found in self._unit.functions()))
 
     def _scalar_function(self, name: str, keeps_nan: bool) -> ScalarFunction:
-        return cpp.CppFunction(self, name, keeps_nan)
+        return ufuncs.CppFunction(self, name, keeps_nan)
 
     def _place(self) -> str:
         return self.device

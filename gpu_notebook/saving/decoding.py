@@ -20,8 +20,8 @@ from gpu_notebook.frontends.opencl.module import compile_opencl
 from gpu_notebook.graph.inference import infer
 from gpu_notebook.graph.primitives import BOOL, DTYPES, MAX_ELEMENTS, Node
 from gpu_notebook.kernels import shapes
+from gpu_notebook.kernels.bound import Packed, Pointer, Recorded, RecordedLaunch
 from gpu_notebook.kernels.module import Module
-from gpu_notebook.kernels.recorded import Packed, Pointer, Recorded, RecordedLaunch
 from gpu_notebook.saving import container
 from gpu_notebook.saving.encoding import FORMAT, VERSION
 from gpu_notebook.saving.scripts import SavedScript

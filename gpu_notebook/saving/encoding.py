@@ -14,7 +14,7 @@ from gpu_notebook.backends.structured import is_bfloat16
 from gpu_notebook.codegen.ir import constant
 from gpu_notebook.frontends.cuda.variables import Variables
 from gpu_notebook.graph.primitives import Node
-from gpu_notebook.kernels.recorded import Packed, Recorded, RecordedLaunch
+from gpu_notebook.kernels.bound import Packed, Recorded, RecordedLaunch
 from gpu_notebook.saving import container
 from gpu_notebook.tape.recording import Launch, Recording, Section
 from gpu_notebook.tensors.gradients import RecordedGradients

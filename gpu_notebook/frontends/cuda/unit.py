@@ -19,7 +19,7 @@ from gpu_notebook.kernels.symbols import demangle
 from gpu_notebook.support.memo import Memo
 from gpu_notebook.toolchain.source import Source
 
-UFUNC_SCOPE = "__gn_ufunc"  # The namespace of ufuncs/loops.h, which is added where it is named.
+UFUNC_SCOPE = "__gn_ufunc"  # The namespace of loops.h, which is added where it is named.
 
 
 class Built(NamedTuple):
@@ -228,7 +228,7 @@ def _signature(
 
 @functools.cache
 def _with_loops() -> str:
-    loops = resources.files("gpu_notebook.ufuncs").joinpath("loops.h")
+    loops = resources.files("gpu_notebook.frontends.cuda").joinpath("loops.h")
     return traits.header() + loops.read_text("utf-8")
 
 

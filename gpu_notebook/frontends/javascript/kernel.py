@@ -120,14 +120,14 @@ class JsModule(Module):
         return [x.tensor for x in constants if isinstance(x, TensorArray)]
 
     def _scalar_names(self) -> list[str]:
-        from gpu_notebook.ufuncs import javascript
+        from gpu_notebook.frontends.javascript import ufuncs
 
-        return list(javascript.functions(self))
+        return list(ufuncs.functions(self))
 
     def _scalar_function(self, name: str, keeps_nan: bool) -> ScalarFunction:
-        from gpu_notebook.ufuncs import javascript
+        from gpu_notebook.frontends.javascript import ufuncs
 
-        return javascript.JsFunction(self, name, keeps_nan)
+        return ufuncs.JsFunction(self, name, keeps_nan)
 
     def _place(self) -> str:
         return self._script.place
