@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_notebook.cpu_runtime.abi import WARP
-from gpu_notebook.cpu_runtime.profiler import OFFSET_BITS
+from gpu_notebook.emulator.profiler.library import OFFSET_BITS
 
 KINDS = ("load", "store", "atomic")
 

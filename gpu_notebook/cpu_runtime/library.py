@@ -1,22 +1,14 @@
-"""Building the C++ runtime, once for each machine."""
+"""Building our own C++ into libraries that import nothing, and loading those."""
 
 from __future__ import annotations
 
 import ctypes
-import functools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from gpu_notebook.cpu_runtime import abi
-from gpu_notebook.cpu_runtime.worker_main import Signal
 from gpu_notebook.toolchain import cache, clang, permission
 
-# They are compiled as one file, in this order.
-_PARTS = (
-    *("system", "pool", "memory", "atomics", "lanes", "print", "order", "cells", "checker"),
-    *("threads", "grid", "exports"),
-)
 _FLAGS = (
     *("-std=c++20", "-O2", "-vectorize-loops", "-vectorize-slp", "-fgnuc-version=4.2.1"),
     *("-ffreestanding", "-fno-builtin", "-fno-rtti", "-relaxed-aliasing", "-fvisibility=hidden"),
@@ -25,7 +17,9 @@ _FLAGS = (
 
 
 def build(target: clang.Target) -> bytes:
-    return build_parts(abi.declarations(Signal), _PARTS, target)
+    from gpu_notebook.emulator.runtime import library
+
+    return library.build(target)
 
 
 def build_parts(
@@ -60,11 +54,3 @@ def loading(code: bytes) -> Iterator[Path]:
 def open_library(code: bytes) -> ctypes.CDLL:
     with loading(code) as path:
         return ctypes.CDLL(str(path))
-
-
-@functools.cache
-def load() -> ctypes.CDLL:
-    """The runtime in this process, which uses it to signal the worker."""
-    library = open_library(build(clang.host_target()))
-    library.gn_request.restype = ctypes.c_bool
-    return library

@@ -19,6 +19,7 @@ from gpu_notebook.cpu_runtime.heap import Heap
 from gpu_notebook.cpu_runtime.segments import Segment
 from gpu_notebook.cpu_runtime.worker_main import WAKE, Signal
 from gpu_notebook.errors import DeviceError
+from gpu_notebook.support.integers import round_up
 from gpu_notebook.support.interrupts import Finalizer
 from gpu_notebook.toolchain import cache, clang
 
@@ -49,12 +50,14 @@ class Loaded(NamedTuple):
 class Worker:
     """One worker process. Once anything has gone wrong it is dead, and another is needed.
 
-    It is not safe for threads: hold a lock around its use.
+    `runtime` is a library with `native/mailbox.h`, `native/pool.h` and a `gn_serve` that runs
+    launches. A worker is not safe for threads: hold a lock around its use.
     """
 
-    def __init__(self, heap: Heap) -> None:
+    def __init__(self, heap: Heap, runtime: bytes = b"") -> None:
+        runtime = runtime or library.build(clang.host_target())
         self._heap = heap
-        self._runtime = library.load()
+        self._runtime = _load(runtime)
         self._mailbox_memory = Segment(ctypes.sizeof(abi.Mailbox))
         self.memory = self._mailbox_memory.memory
         self.mailbox = abi.Mailbox.from_buffer(self.memory)
@@ -70,7 +73,7 @@ class Worker:
         )
         self._close = weakref.finalize(self, _close, self._link, self.process, os.getpid())
         try:
-            self._introduce()
+            self._introduce(runtime)
         except WorkerDied as death:
             raise DeviceError(f"the cpu device's worker process did not start: {death}") from None
 
@@ -81,11 +84,7 @@ class Worker:
     def close(self) -> None:
         self._close()
 
-    def load(
-        self,
-        code: bytes,
-        functions: Sequence[str],
-    ) -> Loaded:
+    def load(self, code: bytes, functions: Sequence[str]) -> Loaded:
         """Load a kernel, for as long as the result is kept."""
         while self._unused:
             self._ask(["unload", self._unused.popleft()])
@@ -96,7 +95,7 @@ class Worker:
     def reserve(self, scratch_bytes: int) -> None:
         """Make sure that each core has so much scratch."""
         if scratch_bytes > self._scratch_bytes:
-            stride = scratch_bytes + -scratch_bytes % _SCRATCH_STEP
+            stride = round_up(scratch_bytes, _SCRATCH_STEP)
             self._ask(["reserve", stride, self.cores])
             self._scratch_bytes = stride
 
@@ -124,9 +123,9 @@ class Worker:
         except BaseException as error:
             self._give_up(error)
 
-    def _introduce(self) -> None:
+    def _introduce(self, runtime: bytes) -> None:
         mailbox = self._mailbox_memory
-        with self._guarded(), cache.temporary_file(library.build(clang.host_target())) as path:
+        with self._guarded(), cache.temporary_file(runtime) as path:
             worker_main.send(self._link, [str(path), self.cores, mailbox.name, mailbox.size])
             self._share(mailbox)
             self.mailbox_address: int = worker_main.receive(self._link)["result"]
@@ -182,6 +181,14 @@ class Worker:
     def _cause_of_death(self) -> str:
         errors = self.process.communicate()[1]
         return processes.cause_of_death(self.process.returncode, errors)
+
+
+@functools.cache
+def _load(runtime: bytes) -> ctypes.CDLL:
+    """The runtime in this process, which uses it to signal the worker."""
+    loaded = library.open_library(runtime)
+    loaded.gn_request.restype = ctypes.c_bool
+    return loaded
 
 
 def _close(link: socket.socket, process: subprocess.Popen[bytes], parent: int) -> None:

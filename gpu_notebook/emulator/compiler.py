@@ -5,13 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from gpu_notebook.cpu_runtime import abi
-from gpu_notebook.emulator.analysis import checking, lockstep, loops, pauses
+from gpu_notebook.emulator.analysis import lockstep, loops, pauses
 from gpu_notebook.emulator.analysis.divergence import Divergence, Gang
 from gpu_notebook.emulator.analysis.pointers import Pointers
+from gpu_notebook.emulator.checker import accesses
 from gpu_notebook.emulator.emission.functions import emit_library
 from gpu_notebook.emulator.emission.tables import Tables
 from gpu_notebook.emulator.errors import CannotCompile
-from gpu_notebook.emulator.ir import Function, Kernel, Region, Space
+from gpu_notebook.emulator.ir.nodes import Function, Kernel, Region, Space
 from gpu_notebook.emulator.llvm.unit import Unit
 from gpu_notebook.emulator.lowering.kernel import lower_kernel
 from gpu_notebook.emulator.profiler import requests
@@ -87,9 +88,9 @@ def _one_at_a_time(kernel: Kernel, check: bool) -> list[Divergence]:
     found = loops.find_loops(kernel.entry)
     kernel.entry.blocks = blocks  # Their order tells which threads are behind.
     if check:
-        checking.assign_roles(kernel.entry, found)
+        accesses.assign_roles(kernel.entry, found)
         for function in kernel.callees:
-            checking.assign_roles(function, loops.Loops())
+            accesses.assign_roles(function, loops.Loops())
     requests.add_steps(kernel.entry)
     pauses.add_pauses(kernel.entry, found)
     return [Divergence(f, loops.Loops(), Pointers(f), Gang(1)) for f in kernel.functions]

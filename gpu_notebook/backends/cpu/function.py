@@ -32,7 +32,7 @@ from gpu_notebook.backends.structured import struct_code
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.cpu_runtime.worker import Worker, WorkerDied
 from gpu_notebook.emulator.compiler import Compiled
-from gpu_notebook.emulator.ir import Space
+from gpu_notebook.emulator.ir.nodes import Space
 from gpu_notebook.errors import KernelError, KernelWarning
 from gpu_notebook.support.tracebacks import level_of_user
 from gpu_notebook.toolchain.source import Source

@@ -16,11 +16,12 @@ from gpu_notebook.backends.counts import Choice, Counted, Counts, Layout
 from gpu_notebook.backends.cpu.machine import Machine
 from gpu_notebook.backends.interface import Argument, LaunchShape, Struct
 from gpu_notebook.backends.signature import Signature
-from gpu_notebook.cpu_runtime import abi, profiler
-from gpu_notebook.cpu_runtime.profiler import Event, Memory
+from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.cpu_runtime.worker import Worker
 from gpu_notebook.emulator.emission.tables import Tables
-from gpu_notebook.emulator.ir import Probe, Region, Space
+from gpu_notebook.emulator.ir.nodes import Probe, Region, Space
+from gpu_notebook.emulator.profiler import library
+from gpu_notebook.emulator.profiler.library import Event, Memory
 from gpu_notebook.emulator.profiler.requests import MEMORIES
 from gpu_notebook.emulator.types import Scalar, dimensions
 from gpu_notebook.support.integers import round_up
@@ -45,10 +46,10 @@ class Counter:
     def prepare(self, worker: Worker) -> None:
         """For the launch that is in the mailbox."""
         probes = self._tables.probes
-        tallies = Memory.UNCOUNTED * len(probes) * ctypes.sizeof(profiler.Tally)
-        core_bytes = round_up(ctypes.sizeof(profiler.Core) + tallies, 128)
-        state = profiler.Profiler(core_bytes=core_bytes, trace_count=len(self._capacities))
-        self._loaded = worker.load(profiler.build(clang.host_target()), [])
+        tallies = Memory.UNCOUNTED * len(probes) * ctypes.sizeof(library.Tally)
+        core_bytes = round_up(ctypes.sizeof(library.Core) + tallies, 128)
+        state = library.Profiler(core_bytes=core_bytes, trace_count=len(self._capacities))
+        self._loaded = worker.load(library.build(clang.host_target()), [])
         state.entry = self._loaded.entry
         for number, region in enumerate(self._tables.regions):
             state.memories[number] = MEMORIES[region.space] if region else Memory.UNCOUNTED
@@ -56,18 +57,18 @@ class Counter:
         for index, (warp, capacity) in enumerate(self._capacities.items()):
             state.traces[index] = warp.block, end, capacity, 0
             end += capacity
-        state.probes = self._allocate(worker, "probes", profiler.Probe, len(probes))
-        state.records = self._allocate(worker, "records", profiler.Record, end)
+        state.probes = self._allocate(worker, "probes", library.Probe, len(probes))
+        state.records = self._allocate(worker, "records", library.Record, end)
         state.cores = self._allocate(worker, "cores", ctypes.c_uint8 * core_bytes, worker.cores)
-        worker.mailbox.launch.profiler = self._allocate(worker, "state", profiler.Profiler, 1)
+        worker.mailbox.launch.profiler = self._allocate(worker, "state", library.Profiler, 1)
         self._arrays["probes"][:] = [self._described(probe) for probe in probes]
         self._arrays["cores"][:] = 0
         self._arrays["state"].view(np.uint8)[:] = memoryview(bytes(state))
 
     def result(self, signature: Signature, arguments: Sequence[Argument]) -> Counted:
         probes = list(self._tables.probes)
-        cores = self._arrays["cores"][:, ctypes.sizeof(profiler.Core) :].view(np.uint64)
-        shape = len(probes), Memory.UNCOUNTED, ctypes.sizeof(profiler.Tally) // 8
+        cores = self._arrays["cores"][:, ctypes.sizeof(library.Core) :].view(np.uint64)
+        shape = len(probes), Memory.UNCOUNTED, ctypes.sizeof(library.Tally) // 8
         tallies = cores.sum(axis=0)[: math.prod(shape)].reshape(shape)[..., :4].tolist()
         lines: dict[int | None, Counts] = collections.defaultdict(Counts)
         for probe, tally in zip(probes, tallies, strict=True):
@@ -104,7 +105,7 @@ class Counter:
 def _traced(shape: LaunchShape, chosen: Choice) -> list[Choice]:
     """The warps of the chosen block, of the last, and of as many of the first as fit."""
     blocks, warps = math.prod(shape.grid), math.ceil(math.prod(shape.block) / abi.WARP)
-    most = profiler.MAX_TRACES // warps
+    most = library.MAX_TRACES // warps
     wanted = dict.fromkeys([chosen.block, blocks - 1, *range(min(blocks, most))])
     return [Choice(block, warp) for block in sorted(list(wanted)[:most]) for warp in range(warps)]
 

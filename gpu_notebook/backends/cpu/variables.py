@@ -7,7 +7,7 @@ import struct
 from gpu_notebook.backends.cpu.machine import Machine
 from gpu_notebook.backends.interface import Buffer
 from gpu_notebook.cpu_runtime.worker import Worker
-from gpu_notebook.emulator import data
+from gpu_notebook.emulator.llvm import data
 from gpu_notebook.emulator.llvm.unit import Unit
 
 

@@ -10,7 +10,15 @@ from gpu_notebook.emulator.analysis.loops import Loop, Loops
 from gpu_notebook.emulator.analysis.pointers import Pointers
 from gpu_notebook.emulator.analysis.schedule import Schedule
 from gpu_notebook.emulator.analysis.shapes import UNIFORM, VARYING, Kind, Shape
-from gpu_notebook.emulator.ir import Block, Constant, Function, Instruction, Region, Space, Value
+from gpu_notebook.emulator.ir.nodes import (
+    Block,
+    Constant,
+    Function,
+    Instruction,
+    Region,
+    Space,
+    Value,
+)
 from gpu_notebook.support.integers import round_up
 
 _MAX_THREADS = 1024

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from gpu_notebook.cpu_runtime.abi import Atomic, Warp
-from gpu_notebook.emulator.analysis.graph import reachable
 from gpu_notebook.emulator.analysis.loops import Loop, Loops
 from gpu_notebook.emulator.analysis.schedule import Schedule
-from gpu_notebook.emulator.ir import Block, Constant, Function, Instruction, Value
+from gpu_notebook.emulator.ir.graph import reachable
+from gpu_notebook.emulator.ir.nodes import Block, Constant, Function, Instruction, Value
 
 
 def is_volatile(value: Instruction) -> bool:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import heapq
 from dataclasses import dataclass, field
 
-from gpu_notebook.emulator.analysis.graph import predecessors, reachable, reverse_postorder
 from gpu_notebook.emulator.errors import CannotCompile
-from gpu_notebook.emulator.ir import Block, Function, Instruction, terminator
+from gpu_notebook.emulator.ir.graph import predecessors, reachable, reverse_postorder
+from gpu_notebook.emulator.ir.nodes import Block, Function, Instruction, terminator
 
 MAX_NESTED_LOOPS = 64
 

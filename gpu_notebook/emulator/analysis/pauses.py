@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from gpu_notebook.cpu_runtime.abi import Wait, Warp
-from gpu_notebook.emulator.analysis.graph import predecessors, reachable
 from gpu_notebook.emulator.analysis.lockstep import is_volatile, spin_loops
 from gpu_notebook.emulator.analysis.loops import Loops
-from gpu_notebook.emulator.ir import Block, Function, Instruction, terminator
+from gpu_notebook.emulator.ir.graph import predecessors, reachable
+from gpu_notebook.emulator.ir.nodes import Block, Function, Instruction, terminator
 
 FIXED = ("special", "parameter", "region")  # Any block can ask for these afresh.
 

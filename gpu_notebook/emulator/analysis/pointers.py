@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gpu_notebook.emulator.errors import CannotCompile
-from gpu_notebook.emulator.ir import ACCESSES, Constant, Function, Instruction, Region, Space
+from gpu_notebook.emulator.ir.nodes import ACCESSES, Constant, Function, Instruction, Region, Space
 
 _CARRIED = {"offset": slice(1), "keep": slice(1), "select": slice(1, 3), "phi": slice(None)}
 

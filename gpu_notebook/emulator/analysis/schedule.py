@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 
 from gpu_notebook.emulator.analysis.loops import Loop
-from gpu_notebook.emulator.ir import Block, Function
+from gpu_notebook.emulator.ir.nodes import Block, Function
 
 
 class Schedule:

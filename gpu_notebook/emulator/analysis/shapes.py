@@ -11,7 +11,7 @@ from enum import Enum, auto
 from functools import reduce
 from typing import NamedTuple
 
-from gpu_notebook.emulator.ir import Constant, Instruction
+from gpu_notebook.emulator.ir.nodes import Constant, Instruction
 
 
 class Kind(Enum):

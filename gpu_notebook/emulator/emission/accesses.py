@@ -9,14 +9,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from gpu_notebook.emulator.analysis.checking import formulas
 from gpu_notebook.emulator.analysis.divergence import Divergence
 from gpu_notebook.emulator.analysis.shapes import UNIFORM, Kind
+from gpu_notebook.emulator.checker.accesses import formulas
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors, varying
 from gpu_notebook.emulator.emission.places import Extent, Places
 from gpu_notebook.emulator.emission.tables import Site, Tables
 from gpu_notebook.emulator.emission.writer import ABORT
-from gpu_notebook.emulator.ir import Instruction, Space
+from gpu_notebook.emulator.ir.nodes import Instruction, Space
 from gpu_notebook.emulator.types import BOOL, I64
 from gpu_notebook.toolchain.clang import Target
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from gpu_notebook.emulator.analysis.shapes import Kind, Shape
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors, varying
-from gpu_notebook.emulator.ir import Constant, Instruction
+from gpu_notebook.emulator.ir.nodes import Constant, Instruction
 from gpu_notebook.emulator.llvm.statements import CASTS, DIVISIONS
 from gpu_notebook.emulator.types import DOUBLE, Scalar
 

@@ -15,7 +15,7 @@ from gpu_notebook.emulator.emission.places import Places
 from gpu_notebook.emulator.emission.tables import Tables
 from gpu_notebook.emulator.emission.values import Slot, Values
 from gpu_notebook.emulator.emission.writer import Writer
-from gpu_notebook.emulator.ir import ACCESSES, Block, Function, Instruction
+from gpu_notebook.emulator.ir.nodes import ACCESSES, Block, Function, Instruction
 from gpu_notebook.emulator.lowering.simplify import PURE
 from gpu_notebook.toolchain.clang import Target
 

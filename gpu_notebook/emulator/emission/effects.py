@@ -7,7 +7,7 @@ from gpu_notebook.emulator.analysis.shapes import Kind, Shape
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors
 from gpu_notebook.emulator.emission.tables import Site, Tables
 from gpu_notebook.emulator.emission.writer import ABORT
-from gpu_notebook.emulator.ir import Failure, Function, Instruction
+from gpu_notebook.emulator.ir.nodes import Failure, Function, Instruction
 from gpu_notebook.emulator.types import I64
 
 

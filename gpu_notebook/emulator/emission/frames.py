@@ -10,7 +10,7 @@ from gpu_notebook.emulator.analysis.pauses import find_pauses
 from gpu_notebook.emulator.analysis.shapes import Kind
 from gpu_notebook.emulator.emission.blocks import Blocks
 from gpu_notebook.emulator.emission.values import Slot
-from gpu_notebook.emulator.ir import Block, Instruction
+from gpu_notebook.emulator.ir.nodes import Block, Instruction
 from gpu_notebook.support.integers import round_up
 
 ENDED = -1  # In place of a pause's number.

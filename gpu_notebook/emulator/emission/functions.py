@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from gpu_notebook.cpu_runtime.abi import WARP, Wait
-from gpu_notebook.emulator.analysis.checking import accesses_past
 from gpu_notebook.emulator.analysis.divergence import Divergence
+from gpu_notebook.emulator.checker.accesses import accesses_past
 from gpu_notebook.emulator.emission.blocks import FINISHED, Blocks
 from gpu_notebook.emulator.emission.effects import function_name, result_type
 from gpu_notebook.emulator.emission.frames import ENDED, Frames
 from gpu_notebook.emulator.emission.lanes import Lanes
 from gpu_notebook.emulator.emission.tables import Pause, Tables
 from gpu_notebook.emulator.emission.writer import ABORT, METADATA
-from gpu_notebook.emulator.ir import Block, Failure, Function
+from gpu_notebook.emulator.ir.nodes import Block, Failure, Function
 from gpu_notebook.emulator.types import FLOAT, I32
 from gpu_notebook.toolchain.clang import Target
 

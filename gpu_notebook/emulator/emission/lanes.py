@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gpu_notebook.emulator.analysis.shapes import VARYING, Kind, Shape
 from gpu_notebook.emulator.emission.writer import Writer
-from gpu_notebook.emulator.ir import Constant, constant
+from gpu_notebook.emulator.ir.nodes import Constant, constant
 from gpu_notebook.emulator.types import BOOL, I32, Scalar
 
 

@@ -9,7 +9,7 @@ from gpu_notebook.emulator.emission.lanes import Lanes
 from gpu_notebook.emulator.emission.tables import Tables
 from gpu_notebook.emulator.emission.writer import Writer
 from gpu_notebook.emulator.errors import CannotCompile
-from gpu_notebook.emulator.ir import Instruction, Region, Space
+from gpu_notebook.emulator.ir.nodes import Instruction, Region, Space
 from gpu_notebook.support.integers import round_up
 
 MAX_LOCAL_BYTES = 512 * 1024

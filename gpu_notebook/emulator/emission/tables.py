@@ -7,7 +7,7 @@ import functools
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gpu_notebook.emulator.ir import ACCESSES, Failure, Probe, Region
+from gpu_notebook.emulator.ir.nodes import ACCESSES, Failure, Probe, Region
 
 
 @dataclass(frozen=True)

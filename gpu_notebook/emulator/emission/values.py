@@ -8,7 +8,7 @@ from gpu_notebook.emulator.analysis.divergence import Divergence
 from gpu_notebook.emulator.analysis.pauses import FIXED
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors, literal
 from gpu_notebook.emulator.emission.places import Places
-from gpu_notebook.emulator.ir import Constant, Instruction, Value
+from gpu_notebook.emulator.ir.nodes import Constant, Instruction, Value
 
 Slot = tuple[str, str]  # An LLVM type, and the variable.
 

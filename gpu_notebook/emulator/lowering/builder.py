@@ -6,7 +6,7 @@ import operator
 import struct
 from typing import Any
 
-from gpu_notebook.emulator.ir import (
+from gpu_notebook.emulator.ir.nodes import (
     TRUE,
     Block,
     Constant,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gpu_notebook.cpu_runtime.abi import WARP, Wait, Warp
 from gpu_notebook.emulator.errors import CannotCompile, unsupported
-from gpu_notebook.emulator.ir import Constant, Failure, Value, constant, terminator
+from gpu_notebook.emulator.ir.nodes import Constant, Failure, Value, constant, terminator
 from gpu_notebook.emulator.llvm.model import Statement
 from gpu_notebook.emulator.llvm.names import function_name
 from gpu_notebook.emulator.lowering import memory

@@ -7,9 +7,9 @@ from typing import Protocol
 
 from gpu_notebook.cpu_runtime.abi import Atomic
 from gpu_notebook.emulator import types
-from gpu_notebook.emulator.analysis.graph import reverse_postorder
 from gpu_notebook.emulator.errors import CannotCompile, unsupported
-from gpu_notebook.emulator.ir import (
+from gpu_notebook.emulator.ir.graph import reverse_postorder
+from gpu_notebook.emulator.ir.nodes import (
     Access,
     Block,
     Constant,

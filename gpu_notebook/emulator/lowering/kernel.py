@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from gpu_notebook.emulator import data
 from gpu_notebook.emulator.errors import CannotCompile, unsupported
-from gpu_notebook.emulator.ir import Function, Kernel, Region, Space, Value, constant
-from gpu_notebook.emulator.llvm import model, names
+from gpu_notebook.emulator.ir.nodes import Function, Kernel, Region, Space, Value, constant
+from gpu_notebook.emulator.llvm import data, model, names
 from gpu_notebook.emulator.llvm.model import Definition, Formal, Statement
 from gpu_notebook.emulator.llvm.unit import Unit
 from gpu_notebook.emulator.lowering import memory

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from gpu_notebook.cpu_runtime.abi import Role
 from gpu_notebook.emulator import types
-from gpu_notebook.emulator.ir import Access, Constant, Instruction, Space, Value, constant
+from gpu_notebook.emulator.ir.nodes import Access, Constant, Instruction, Space, Value, constant
 from gpu_notebook.emulator.lowering.builder import Builder
 from gpu_notebook.emulator.types import I64, Scalar
 

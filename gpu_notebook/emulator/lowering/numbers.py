@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gpu_notebook.emulator.errors import unsupported
-from gpu_notebook.emulator.ir import Constant, Failure, Value, constant
+from gpu_notebook.emulator.ir.nodes import Constant, Failure, Value, constant
 from gpu_notebook.emulator.lowering.builder import Builder, float_constant
 from gpu_notebook.emulator.types import BOOL, DOUBLE, I32, Scalar
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from gpu_notebook.emulator.analysis.graph import predecessors, reverse_postorder
-from gpu_notebook.emulator.ir import (
+from gpu_notebook.emulator.ir.graph import predecessors, reverse_postorder
+from gpu_notebook.emulator.ir.nodes import (
     TRUE,
     Block,
     Constant,

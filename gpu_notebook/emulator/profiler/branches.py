@@ -10,10 +10,10 @@ import functools
 import itertools
 from collections.abc import Iterator
 
-from gpu_notebook.cpu_runtime.profiler import Event
-from gpu_notebook.emulator.analysis.graph import reverse_postorder
-from gpu_notebook.emulator.ir import Probe
+from gpu_notebook.emulator.ir.graph import reverse_postorder
+from gpu_notebook.emulator.ir.nodes import Probe
 from gpu_notebook.emulator.llvm.model import Local, Number, Operand, Statement
+from gpu_notebook.emulator.profiler.library import Event
 from gpu_notebook.emulator.types import BOOL, I64, VOID
 
 Blocks = dict[str, list[Statement]]

@@ -8,9 +8,9 @@ from __future__ import annotations
 import collections
 import re
 
-from gpu_notebook.cpu_runtime.profiler import Event
-from gpu_notebook.emulator.ir import Probe
+from gpu_notebook.emulator.ir.nodes import Probe
 from gpu_notebook.emulator.llvm.model import Address, LibraryCall, Statement
+from gpu_notebook.emulator.profiler.library import Event
 from gpu_notebook.emulator.types import VOID
 
 _OPERATIONS = ("fadd", "fsub", "fmul", "fdiv", "frem")

@@ -5,11 +5,10 @@ from __future__ import annotations
 import collections
 
 from gpu_notebook.cpu_runtime.abi import Warp
-from gpu_notebook.cpu_runtime.profiler import Event, Memory
 from gpu_notebook.emulator.analysis.loops import find_loops
 from gpu_notebook.emulator.analysis.pointers import Pointers
 from gpu_notebook.emulator.errors import CannotCompile
-from gpu_notebook.emulator.ir import (
+from gpu_notebook.emulator.ir.nodes import (
     ACCESSES,
     Block,
     Constant,
@@ -20,6 +19,7 @@ from gpu_notebook.emulator.ir import (
     Space,
     Value,
 )
+from gpu_notebook.emulator.profiler.library import Event, Memory
 from gpu_notebook.emulator.types import BOOL, I32
 
 MEMORIES = {

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
-from gpu_notebook.emulator.ir import Block
+from gpu_notebook.emulator.ir.nodes import Block
 
 Node = TypeVar("Node", bound=Hashable)
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import dataclasses
 
 from gpu_notebook.cpu_runtime.abi import Atomic, Role
-from gpu_notebook.emulator.analysis.graph import predecessors, reachable
 from gpu_notebook.emulator.analysis.lockstep import spin_loops
 from gpu_notebook.emulator.analysis.loops import Loops
 from gpu_notebook.emulator.analysis.pauses import FIXED
-from gpu_notebook.emulator.ir import ACCESSES, Block, Function, Instruction, Value
+from gpu_notebook.emulator.ir.graph import predecessors, reachable
+from gpu_notebook.emulator.ir.nodes import ACCESSES, Block, Function, Instruction, Value
 
 _PASSES_ON = ("phi", "bitcast", "keep")
 

@@ -71,3 +71,14 @@ static void run_grid(Pool& pool, Mailbox& mailbox, u64 scratch, u64 scratch_stri
   pool.run([](void* grid, u32 core) { ((Grid*)grid)->work(core); }, &grid,
            mailbox.launch.is_checked ? 1 : blocks);
 }
+
+// Runs launches. Returns ASLEEP, MESSAGE for one on the socket, or DONE to wake the notebook.
+EXPORT u32 gn_serve(Mailbox& mailbox, u64 scratch, u64 scratch_stride) {
+  commit_stack(FRAME_BYTES);
+  for (;;) {
+    const u32 signal = receive(mailbox.request, WORKER_SPIN_MICROSECONDS);
+    if (signal != Signal::LAUNCH) return signal;
+    run_grid(pool, mailbox, scratch, scratch_stride);
+    if (send(mailbox.reply, Signal::DONE)) return Signal::DONE;
+  }
+}

@@ -1,5 +1,5 @@
-// What Python calls. A notebook and its worker signal each other through the mailbox, spinning
-// for a moment first. One that gives up marks itself asleep, and is woken through their socket.
+// A notebook and its worker signal each other through the mailbox, spinning for a moment first.
+// One that gives up marks itself asleep, and is woken through their socket.
 
 constexpr u64 WORKER_SPIN_MICROSECONDS = 200, NOTEBOOK_SPIN_MICROSECONDS = 60;
 
@@ -23,14 +23,3 @@ static bool send(u32& place, u32 signal) { return exchange(place, signal) == Sig
 EXPORT bool gn_request(Mailbox& mailbox, u32 signal) { return send(mailbox.request, signal); }
 
 EXPORT u32 gn_reply(Mailbox& mailbox) { return receive(mailbox.reply, NOTEBOOK_SPIN_MICROSECONDS); }
-
-// Runs launches. Returns ASLEEP, MESSAGE for one on the socket, or DONE to wake the notebook.
-EXPORT u32 gn_serve(Mailbox& mailbox, u64 scratch, u64 scratch_stride) {
-  commit_stack(FRAME_BYTES);
-  for (;;) {
-    const u32 signal = receive(mailbox.request, WORKER_SPIN_MICROSECONDS);
-    if (signal != Signal::LAUNCH) return signal;
-    run_grid(pool, mailbox, scratch, scratch_stride);
-    if (send(mailbox.reply, Signal::DONE)) return Signal::DONE;
-  }
-}

@@ -1,0 +1,107 @@
+"""The profiler's own library, and the structures that it shares with Python.
+
+It is apart from the runtime, so that only those who profile wait for its build.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+from ctypes import c_uint8 as u8
+from ctypes import c_uint32 as u32
+from ctypes import c_uint64 as u64
+from enum import IntEnum, auto
+
+from gpu_notebook.cpu_runtime import abi, library
+from gpu_notebook.emulator.runtime.library import headers
+from gpu_notebook.toolchain import clang
+
+SECTOR_BYTES = 32
+MAX_TRACES = 128
+OFFSET_BITS = 48  # A place is the number of a region, above an offset of so many bits.
+
+
+class Event(IntEnum):
+    LOAD = 0
+    STORE = auto()
+    ATOMIC = auto()
+    BRANCH = auto()  # A warp comes to a condition. Each lane gives the way it goes, or 0 if open.
+    OUTCOME = auto()  # The same for a later part of that condition, after an `&&` or an `||`.
+    FLOPS = auto()
+    BARRIER = auto()
+
+
+class Memory(IntEnum):
+    GLOBAL = 0
+    SHARED = auto()
+    UNCOUNTED = auto()
+
+
+class Probe(ctypes.Structure):
+    """`amount` is bytes or FLOPs for each thread, or the number of an outcome's branch.
+
+    `region` is 0 if each address must be looked up.
+    """
+
+    _fields_ = (("event", u32), ("amount", u32), ("region", u32))
+
+
+class Pattern(ctypes.Structure):
+    """The last request's places, from its first lane's. Loops mostly only shift them."""
+
+    _fields_ = (
+        ("steps", u64 * abi.WARP),
+        ("mask", u64),
+        ("costs", u8 * SECTOR_BYTES),  # Plus one, for each start in a sector; 0 if not known.
+    )
+
+
+class Tally(ctypes.Structure):
+    """`cost` is sectors, bank conflicts, divergent branches or FLOPs."""
+
+    _fields_ = (*((name, u64) for name in ("count", "cost", "excess", "bytes")), ("last", Pattern))
+
+
+class Record(ctypes.Structure):
+    """One request of a traced warp, or a barrier that it has passed."""
+
+    _fields_ = (
+        *((name, u32) for name in ("probe", "mask", "cost", "excess")),
+        ("places", u64 * abi.WARP),
+    )
+
+
+class Trace(ctypes.Structure):
+    """A warp's Records. `count` goes on past `capacity`."""
+
+    _fields_ = tuple((name, u64) for name in ("block", "first", "capacity", "count"))
+
+
+class Core(ctypes.Structure):
+    """The start of one core's counts. A Tally follows for each probe and counted Memory."""
+
+    _fields_ = (
+        ("gathered", u64 * abi.WARP),
+        ("next_block", u64),  # One more than the block that `trace` was found for.
+        ("trace", u64),
+    )
+
+
+class Profiler(ctypes.Structure):
+    _fields_ = (
+        ("entry", u64),  # The function that generated code calls.
+        *((name, u64) for name in ("probes", "cores", "records", "core_bytes", "trace_count")),
+        ("traces", Trace * MAX_TRACES),  # All the warps of some blocks, in order.
+        ("memories", u8 * abi.MAX_REGIONS),
+    )
+
+
+@functools.cache
+def build(target: clang.Target) -> bytes:
+    declarations = (
+        abi.declarations(Event, Memory),
+        abi.structures(Probe, Pattern, Tally, Record, Trace, Core, Profiler),
+        f"constexpr u32 OFFSET_BITS = {OFFSET_BITS}, SECTOR_BYTES = {SECTOR_BYTES};",
+    )
+    code = headers("runtime/memory", "profiler/profiler")
+    return library.build_parts("\n".join(declarations), ["system"], target, ["-Wno-unused"], code)

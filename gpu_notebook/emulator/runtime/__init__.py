@@ -1,0 +1,1 @@
+"""The C++ that runs a grid in the worker, and that generated code calls."""

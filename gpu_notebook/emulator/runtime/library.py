@@ -1,0 +1,25 @@
+"""Building the emulator's C++, once for each machine."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from gpu_notebook.cpu_runtime import abi, library
+from gpu_notebook.cpu_runtime.worker_main import Signal
+from gpu_notebook.toolchain import clang
+
+# They are compiled as one file, in this order.
+_HEADERS = (
+    *("runtime/memory", "runtime/atomics", "runtime/lanes", "runtime/print"),
+    *("checker/order", "checker/cells", "checker/checker", "runtime/threads", "runtime/grid"),
+)
+
+
+def build(target: clang.Target) -> bytes:
+    """The library that a worker serves launches with."""
+    parts = "system", "pool", "mailbox"
+    return library.build_parts(abi.declarations(Signal), parts, target, after=headers(*_HEADERS))
+
+
+def headers(*names: str) -> str:
+    return library.as_one_file(Path(__file__).parents[1], names)
