@@ -8,19 +8,18 @@ from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator.analysis import lockstep, loops, pauses
 from gpu_notebook.emulator.analysis.divergence import Divergence, Gang
 from gpu_notebook.emulator.analysis.pointers import Pointers
-from gpu_notebook.emulator.checker import accesses
 from gpu_notebook.emulator.emission.functions import emit_library
 from gpu_notebook.emulator.emission.tables import Tables
 from gpu_notebook.emulator.errors import CannotCompile
+from gpu_notebook.emulator.ir import nodes
 from gpu_notebook.emulator.ir.nodes import Function, Kernel, Region, Space
 from gpu_notebook.emulator.llvm.unit import Unit
 from gpu_notebook.emulator.lowering.kernel import lower_kernel
-from gpu_notebook.emulator.profiler import requests
-from gpu_notebook.emulator.profiler.unit import ProfiledUnit
+from gpu_notebook.emulator.modes import CHECK, RUN, Mode
 from gpu_notebook.toolchain import clang
 
 LANES = 16
-SHARED_SPACES = (Space.SHARED, Space.DYNAMIC_SHARED)
+SHARED_SPACES = nodes.SHARED_SPACES
 _MAX_STATIC_SHARED_BYTES = 48 * 1024
 _MAX_PARAMETER_BYTES = 32764
 _MEETINGS = ("pause", "warp")
@@ -35,36 +34,44 @@ class Compiled:
     gang: Gang
     tables: Tables
     parameter_offsets: list[int]
-    most_threads: int | None
+    max_threads: int | None
     has_stack: bool
 
     @property
     def static_shared_bytes(self) -> int:
         return _static_shared_bytes([region for region in self.tables.regions if region])
 
-    def runs(self, block: tuple[int, int, int]) -> bool:
-        """Whether the code serves blocks of this shape."""
-        return not self.gang.is_always_full or block[0] % self.gang.lanes == 0
+    @property
+    def needs_whole_warps(self) -> bool:
+        """Whether the code serves only blocks whose width is a multiple of a warp."""
+        return self.gang.lanes == abi.WARP and self.gang.in_rows
 
 
 def compile_kernel(
-    unit: Unit, symbol: str, target: clang.Target, any_block: bool, check: bool = False
+    unit: Unit,
+    symbol: str,
+    target: clang.Target,
+    mode: Mode | bool = RUN,
+    check: bool = False,
+    any_block: bool = False,
 ) -> Compiled:
-    """Unless `any_block`, a kernel that uses warps is built for rows that are whole warps."""
+    if isinstance(mode, bool) or any_block:
+        mode = CHECK if check else RUN.for_any_block() if mode else RUN
+    check, any_block = mode.is_checked, mode.any_block
     kernel = lower_kernel(unit, symbol)
     _check(kernel)
     has_meetings = any(value.op in _MEETINGS for value in kernel.entry.instructions())
-    if isinstance(unit, ProfiledUnit):
-        requests.add_probes(kernel)
+    for step in mode.passes:
+        step(kernel)
     if target.architecture == "x86_64" and not target.has("fma"):
         _use_libm(kernel)
-    facts = (None if check else _in_lockstep(kernel, any_block)) or _one_at_a_time(kernel, check)
+    facts = (None if check else _in_lockstep(kernel, any_block)) or _one_at_a_time(kernel, mode)
     own = [region for region in kernel.regions if region.space in SHARED_SPACES]
     regions = [None, *own, *(region for region in kernel.regions if region not in own)]
     tables = Tables(regions, has_meetings=has_meetings, is_checked=check)
     code = clang.shared_library(emit_library(facts, tables, target), "ir", _FLAGS, target)
     offsets, has_stack = kernel.parameter_offsets, bool(kernel.callees)
-    return Compiled(code, facts[0].gang, tables, offsets, kernel.most_threads, has_stack)
+    return Compiled(code, facts[0].gang, tables, offsets, kernel.max_threads, has_stack)
 
 
 def _in_lockstep(kernel: Kernel, any_block: bool) -> list[Divergence] | None:
@@ -81,18 +88,12 @@ def _in_lockstep(kernel: Kernel, any_block: bool) -> list[Divergence] | None:
     return None if lockstep.waits_apart(function, facts.schedule) else [facts]
 
 
-def _one_at_a_time(kernel: Kernel, check: bool) -> list[Divergence]:
-    if check and (found := loops.regularise(kernel.entry)).is_reducible:
+def _one_at_a_time(kernel: Kernel, mode: Mode) -> list[Divergence]:
+    if mode.is_checked and (found := loops.regularise(kernel.entry)).is_reducible:
         loops.order_blocks(kernel.entry, found)
-    blocks = kernel.entry.blocks
-    found = loops.find_loops(kernel.entry)
-    kernel.entry.blocks = blocks  # Their order tells which threads are behind.
-    if check:
-        accesses.assign_roles(kernel.entry, found)
-        for function in kernel.callees:
-            accesses.assign_roles(function, loops.Loops())
-    requests.add_steps(kernel.entry)
-    pauses.add_pauses(kernel.entry, found)
+    for step in mode.one_lane_passes:
+        step(kernel)
+    pauses.add_pauses(kernel.entry, loops.find_loops(kernel.entry))
     return [Divergence(f, loops.Loops(), Pointers(f), Gang(1)) for f in kernel.functions]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-import functools
+import inspect
 import struct
 import time
 import warnings
@@ -21,7 +21,6 @@ from gpu_notebook.backends.interface import (
     Argument,
     Buffer,
     Function,
-    Launcher,
     LaunchShape,
     PointerField,
     Struct,
@@ -31,8 +30,10 @@ from gpu_notebook.backends.signature import Signature
 from gpu_notebook.backends.structured import struct_code
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.cpu_runtime.worker import Worker, WorkerDied
+from gpu_notebook.emulator import modes
 from gpu_notebook.emulator.compiler import Compiled
 from gpu_notebook.emulator.ir.nodes import Space
+from gpu_notebook.emulator.modes import Mode
 from gpu_notebook.errors import KernelError, KernelWarning
 from gpu_notebook.support.tracebacks import level_of_user
 from gpu_notebook.toolchain.source import Source
@@ -52,23 +53,29 @@ class CpuFunction(Function):
     ) -> None:
         self.signature, self.source = signature, source
         self.variables, self.machine = variables, machine
-        self._build = build
-        self._builds = [_Build(build(False, source.check))]
-        self._profiled: dict[bool, _Build] = {}
+        self._compile: Any = build
+        if "check" in inspect.signature(build).parameters:
+            self._compile = lambda mode: build(
+                mode.any_block and not mode.is_checked, mode.is_checked
+            )
+        self._mode = modes.default_mode(source)
+        compiled = self._compile(self._mode)
+        self._builds = {self._mode: _Build(compiled)}
         self._warned: set[str] = set()
-        compiled = self._builds[0].compiled
         self.static_shared_bytes = compiled.static_shared_bytes
-        self.most_threads = min(compiled.most_threads or 1024, 1024)
+        self.most_threads = min(compiled.max_threads or 1024, 1024)
 
-    def launcher(self, shape: LaunchShape) -> Launcher:
-        if not self._builds[-1].compiled.runs(shape.block):
-            self._builds.append(_Build(self._build(True, False)))
-        build = next(build for build in self._builds if build.compiled.runs(shape.block))
-        return _Launch(self, build, shape)
+    def launcher(self, shape: LaunchShape) -> _Launch:
+        return self.launch_in(self._mode, shape)
 
-    @functools.cached_property
-    def checked_build(self) -> _Build:
-        return _Build(self._build(True, True))
+    def launch_in(self, mode: Mode, shape: LaunchShape) -> _Launch:
+        """A mode is compiled at its first use, and again for blocks that do not suit that code."""
+        build = self._builds.get(mode)
+        if shape.block[0] % abi.WARP and (build is None or build.compiled.needs_whole_warps):
+            mode = mode.for_any_block()
+        if mode not in self._builds:
+            self._builds[mode] = _Build(self._compile(mode))
+        return _Launch(self, self._builds[mode], shape)
 
     def warn(self, text: str) -> None:
         """Once for each place."""
@@ -78,17 +85,13 @@ class CpuFunction(Function):
 
     def time(self, shape: LaunchShape, arguments: Sequence[Argument]) -> float:
         launch = self.launcher(shape)
-        assert isinstance(launch, _Launch)
         launch(arguments)
         return launch.seconds
 
     def profile(self, shape: LaunchShape, arguments: Sequence[Argument], chosen: Choice) -> Counted:
-        any_block = shape.block[0] % abi.WARP != 0
-        if any_block not in self._profiled:
-            self._profiled[any_block] = _Build(self._build(any_block, False, profile=True))
-        build = self._profiled[any_block]
-        counter = Counter(self.machine, build.compiled.tables, shape, chosen)
-        _Launch(self, build, shape)(arguments, counter)
+        launch = self.launch_in(modes.PROFILE, shape)
+        counter = Counter(self.machine, launch.tables, shape, chosen)
+        launch(arguments, counter)
         return counter.result(self.signature, arguments)
 
 
@@ -111,11 +114,12 @@ class _Launch:
 
     def __init__(self, function: CpuFunction, build: _Build, shape: LaunchShape) -> None:
         self._function, self._build, self._shape = function, build, shape
+        self.tables = build.compiled.tables
         self._launch, self._own_extents = scratch.lay_out(build.compiled, shape)
         self._worker: Worker | None = None
         self._header = b""
         self.seconds = 0.0
-        regions, offsets = build.compiled.tables.regions, build.compiled.parameter_offsets
+        regions, offsets = self.tables.regions, build.compiled.parameter_offsets
         entries = {int(r.key): i for i, r in enumerate(regions) if r and r.space is Space.BUFFER}
         self._pointers = [(key, _REGIONS + _EXTENT.size * index) for key, index in entries.items()]
         self._values = [
@@ -125,7 +129,7 @@ class _Launch:
         ]
 
     def __call__(self, arguments: Sequence[Argument], counter: Counter | None = None) -> None:
-        machine, is_checked = self._function.machine, self._build.compiled.tables.is_checked
+        machine, is_checked = self._function.machine, self.tables.is_checked
         if checks_everything.get() and not (is_checked or counter):
             return self._with_checker(arguments)
         with machine.lock:
@@ -152,18 +156,18 @@ class _Launch:
                 self._report(worker, arguments, fields)
 
     def _with_checker(self, arguments: Sequence[Argument]) -> None:
-        launch = _Launch(self._function, self._function.checked_build, self._shape)
+        launch = self._function.launch_in(modes.CHECK, self._shape)
         launch(arguments)
         self.seconds = launch.seconds
 
     def _prepare_checker(self, worker: Worker, values: Sequence[Argument]) -> None:
         buffers = [value for value in values if isinstance(value, Buffer)]
-        checking.prepare(worker, self._build.compiled.tables, self._shape, buffers)
+        checking.prepare(worker, self.tables, self._shape, buffers)
 
     def _report(
         self, worker: Worker, arguments: Sequence[Argument], fields: Sequence[PointerField]
     ) -> None:
-        function, tables, mailbox = self._function, self._build.compiled.tables, worker.mailbox
+        function, tables, mailbox = self._function, self.tables, worker.mailbox
         report = Report(function.signature, function.source, tables, self._shape)
         found = mailbox.checks.findings[: mailbox.checks.count] if tables.is_checked else []
         findings = Findings(report, found, fields, self._launch.own_regions)

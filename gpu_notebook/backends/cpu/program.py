@@ -17,7 +17,7 @@ from gpu_notebook.emulator.compiler import Compiled, compile_kernel
 from gpu_notebook.emulator.errors import explained
 from gpu_notebook.emulator.llvm import frontend
 from gpu_notebook.emulator.llvm.unit import Unit
-from gpu_notebook.emulator.profiler.unit import ProfiledUnit
+from gpu_notebook.emulator.modes import Mode, default_mode
 from gpu_notebook.toolchain.clang import Target
 from gpu_notebook.toolchain.pools import build_pool
 from gpu_notebook.toolchain.source import Source
@@ -36,12 +36,13 @@ class CpuProgram(Program):
         self._source = dataclasses.replace(source, after=source.after + addresses)
         self._machine, self._target = machine, target
         text, self.warnings = frontend.emit_ir(self._source)
-        self._unit = Unit(text)
-        self._variables = Variables(self._unit, machine)
-        self.kernels = self._unit.kernels
-        self.variables = [name for name in self._unit.variables if not name.startswith(_ADDRESS)]
+        unit = Unit(text)
+        self._units = {default_mode(source).read: unit}
+        self._variables = Variables(unit, machine)
+        self.kernels = unit.kernels
+        self.variables = [name for name in unit.variables if not name.startswith(_ADDRESS)]
         self.symbols = {
-            expression: self._unit.target_of(f"{_ADDRESS}{index}")
+            expression: unit.target_of(f"{_ADDRESS}{index}")
             for index, expression in enumerate(source.expressions)
         }
 
@@ -66,24 +67,11 @@ class CpuProgram(Program):
     def ptx(self) -> str:
         return frontend.emit_ptx(self._source)
 
-    def _compile(
-        self, symbol: str, any_block: bool, check: bool, profile: bool = False
-    ) -> Compiled:
-        if profile:
-            unit: Unit = self._profiled_unit
-        else:
-            unit = self._unit if check == self._source.check else self._checked_unit
+    def _compile(self, symbol: str, mode: Mode) -> Compiled:
+        if mode.read not in self._units:
+            self._units[mode.read] = mode.read(self._source)
         with explained(self._source):
-            return compile_kernel(unit, symbol, self._target, any_block, check)
-
-    @functools.cached_property
-    def _checked_unit(self) -> Unit:
-        """It has the same variables."""
-        return Unit(frontend.emit_ir(dataclasses.replace(self._source, check=True))[0])
-
-    @functools.cached_property
-    def _profiled_unit(self) -> Unit:
-        return ProfiledUnit(self._source)
+            return compile_kernel(self._units[mode.read], symbol, self._target, mode)
 
 
 def for_each_kernel(build: Callable[[str], _T], symbols: Collection[str]) -> dict[str, _T]:

@@ -7,8 +7,8 @@ import math
 
 from gpu_notebook.backends.interface import LaunchShape
 from gpu_notebook.cpu_runtime import abi
-from gpu_notebook.emulator.compiler import SHARED_SPACES, Compiled
-from gpu_notebook.emulator.ir.nodes import Space
+from gpu_notebook.emulator.compiler import Compiled
+from gpu_notebook.emulator.ir.nodes import SHARED_SPACES, Space
 from gpu_notebook.support.integers import round_up
 
 _GAP = 256  # Between regions, so that a near miss does not land in the next.

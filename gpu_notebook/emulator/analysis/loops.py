@@ -43,11 +43,11 @@ class Loops:
 
 def find_loops(function: Function) -> Loops:
     entry = function.blocks[0]
-    function.blocks = reverse_postorder(entry, lambda block: block.successors)
-    position = {block: index for index, block in enumerate(function.blocks)}
-    before = predecessors(function.blocks)
+    order = reverse_postorder(entry, lambda block: block.successors)
+    position = {block: index for index, block in enumerate(order)}
+    before = predecessors(order)
     loops = Loops()
-    for header in function.blocks:
+    for header in order:
         latches = [block for block in before[header] if position[block] >= position[header]]
         if not latches:
             continue
@@ -79,6 +79,7 @@ def regularise(function: Function) -> Loops:
                 for other in holders:
                     if other.header is target:
                         other.latches = [b for b in other.latches if b not in inside] + [between]
+    function.blocks = reverse_postorder(function.blocks[0], lambda block: block.successors)
     return find_loops(function)
 
 

@@ -6,15 +6,21 @@ import dataclasses
 
 from gpu_notebook.cpu_runtime.abi import Atomic, Role
 from gpu_notebook.emulator.analysis.lockstep import spin_loops
-from gpu_notebook.emulator.analysis.loops import Loops
+from gpu_notebook.emulator.analysis.loops import Loops, find_loops
 from gpu_notebook.emulator.analysis.pauses import FIXED
 from gpu_notebook.emulator.ir.graph import predecessors, reachable
-from gpu_notebook.emulator.ir.nodes import ACCESSES, Block, Function, Instruction, Value
+from gpu_notebook.emulator.ir.nodes import ACCESSES, Block, Function, Instruction, Kernel, Value
 
 _PASSES_ON = ("phi", "bitcast", "keep")
 
 
-def assign_roles(function: Function, loops: Loops) -> None:
+def assign_roles(kernel: Kernel) -> None:
+    _assign_roles(kernel.entry, find_loops(kernel.entry))
+    for function in kernel.callees:
+        _assign_roles(function, Loops())
+
+
+def _assign_roles(function: Function, loops: Loops) -> None:
     """Some loads are meant to meet other threads' writes: a spin loop's, and a CAS loop's first."""
     values = list(function.instructions())
     used = {operand for value in values for operand in value.operands}

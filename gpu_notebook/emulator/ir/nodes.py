@@ -51,6 +51,9 @@ class Space(Enum):
     LOCAL = auto()
 
 
+SHARED_SPACES = (Space.SHARED, Space.DYNAMIC_SHARED)
+
+
 @dataclass(eq=False)
 class Region:
     """An object in memory that accesses are checked against."""
@@ -92,7 +95,11 @@ class Probe:
 class Failure:
     kind: str  # A KernelError's.
     title: str
-    deed: str  # What the thread did: "divided an integer by zero".
+    action: str  # What the thread did: "divided an integer by zero".
+
+    @property
+    def deed(self) -> str:
+        return self.action
 
 
 @dataclass(frozen=True, slots=True)
@@ -217,7 +224,7 @@ class Kernel:
     regions: list[Region]  # All but the locals.
     parameter_offsets: list[int]
     parameter_bytes: int
-    most_threads: int | None
+    max_threads: int | None
 
     @property
     def functions(self) -> list[Function]:

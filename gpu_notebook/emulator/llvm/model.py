@@ -99,7 +99,7 @@ class Definition:
     result: Type
     formals: list[Formal]
     blocks: dict[str, list[Statement]]
-    most_threads: int | None  # From `__launch_bounds__`.
+    max_threads: int | None  # From `__launch_bounds__`.
     line: int | None
 
 

@@ -215,8 +215,8 @@ class FunctionLowering:
     def _call(self, call: Statement) -> list[Value]:
         target, *arguments = call.operands
         if isinstance(target, model.Address) and target.symbol == "__gn_assert_fail":
-            deed = f"found that `{self._linker.string(arguments[0])}` is false"
-            builtins.stop(self.builder, Failure("assert", "failed assertion", deed))
+            action = f"found that `{self._linker.string(arguments[0])}` is false"
+            builtins.stop(self.builder, Failure("assert", "failed assertion", action))
             return []
         values = [value for argument in arguments for value in self._scalars(argument)]
         if not isinstance(target, model.Address):

@@ -47,7 +47,7 @@ class _Linker:
         for symbol in self._unit.variables:
             self._region(symbol, entry.line)
         regions = list(self._regions.values())
-        return Kernel(entry, self._called, regions, offsets, end, definition.most_threads)
+        return Kernel(entry, self._called, regions, offsets, end, definition.max_threads)
 
     def address(self, builder: Builder, symbol: str) -> Value:
         if symbol in self._unit.kernels:

@@ -12,7 +12,6 @@ from gpu_notebook.emulator.ir.nodes import (
     ACCESSES,
     Block,
     Constant,
-    Function,
     Instruction,
     Kernel,
     Probe,
@@ -46,9 +45,9 @@ def add_probes(kernel: Kernel) -> None:
             block.successors[0].body.insert(0, _calling(Probe(Event.BARRIER, block.end.line)))
 
 
-def add_steps(function: Function) -> None:
+def add_steps(kernel: Kernel) -> None:
     """For threads that run one at a time: each probe first waits for its warp's active mask."""
-    for block in function.blocks:
+    for block in kernel.entry.blocks:
         body, block.body = block.body, []
         for value in body:
             if value.op == "probe" and value.detail.event is not Event.FLOPS:
