@@ -62,7 +62,7 @@ def _described(profile: Profile) -> dict[str, Any]:
 def _trace(profile: Profile, warp: Choice) -> dict[str, Any]:
     trace = profile._counted.traces.get(warp)
     steps = trace.steps(profile._counted.sites) if trace else ()
-    return {"steps": list(map(_step, steps)), "is_whole": not trace or trace.is_whole}
+    return {"steps": list(map(_step, steps)), "is_complete": not trace or trace.is_whole}
 
 
 def _step(step: Step) -> dict[str, Any]:

@@ -66,6 +66,7 @@ export function short(value: number, digits = 4): string {
   return size < 1e-3 || size >= 1e6 ? rounded.toExponential() : `${rounded}`;
 }
 
-export function whole(value: number): string {
+/** With commas between its thousands, as for a count or a step. */
+export function withCommas(value: number): string {
   return value.toLocaleString("en-US", { maximumFractionDigits: 2 });
 }

@@ -189,7 +189,7 @@ def _described(name: str, made: Any) -> dict[str, Any]:
     found["is_disabled"] = made.disabled
     if kind == "choice":
         return found | {"value": made.index, "options": made._options_labels}
-    found["is_whole"] = isinstance(made.value, int)
+    found["is_integer"] = isinstance(made.value, int)
     return found | {
         key: getattr(made, key, None) for key in ("value", "min", "max", "step", "base")
     }

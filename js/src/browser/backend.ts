@@ -22,7 +22,7 @@ export interface Plan {
   functions: { name: string; source: string }[];
   maps: string[];
   isImage: boolean;
-  isWhole: boolean; // Whether it computes numbers, not colours, from whole numbers alone.
+  isIntegerOnly: boolean; // Whether it computes numbers, not colours, from integers alone.
   sharesArrays: boolean; // Whether it may change a small array that has two names.
   output: number[]; // Three sizes, none zero.
   argumentTypes: string[];

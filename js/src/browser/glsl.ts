@@ -1,7 +1,7 @@
 /**
  * GLSL functions that mean what JavaScript's operators and `Math` mean.
  *
- * Every number is a float. A thread that meets a whole number which float32 may have rounded gives
+ * Every number is a float. A thread that meets an integer which float32 may have rounded gives
  * up, and the call is then made again in the `cpu` mode.
  */
 
@@ -50,10 +50,10 @@ float gnShiftRight(float a, float b) { return float(gnBits(a) >> (gnBits(b) & 31
 float gnShiftUnsigned(float a, float b) { return float(uint(gnBits(a)) >> (gnBits(b) & 31)); }
 float gn_imul(float a, float b) { return float(gnBits(a) * gnBits(b)); }
 
-// A GPU only approximates. \`isExact\` says whether the nearest whole number is the true result.
+// A GPU only approximates. \`isExact\` says whether the nearest integer is the true result.
 float gnSettled(float x, bool isExact) {
   if (!gnIsFinite(x)) return x;
-  gnGiveUp(gnIsWhole && !isExact && abs(x - round(x)) < abs(x) * 1e-6);
+  gnGiveUp(gnIsIntegerOnly && !isExact && abs(x - round(x)) < abs(x) * 1e-6);
   return isExact ? round(x) : x;
 }
 
@@ -70,24 +70,24 @@ float gnRemainder(float a, float b) {
   return sign(a) * (rest < 0.0 ? rest + by : rest >= by ? rest - by : rest);
 }
 
-float gnWholePower(float x, int count) {
+float gnIntegerPower(float x, int count) {
   float power = 1.0;
   for (int n = count; n != 0; n >>= 1, x *= x) if ((n & 1) != 0) power *= x;
   return power;
 }
 
 float gn_sqrt(float x) {
-  return x < 0.0 ? NaN : gnSettled(sqrt(x), gnWholePower(round(sqrt(x)), 2) == x);
+  return x < 0.0 ? NaN : gnSettled(sqrt(x), gnIntegerPower(round(sqrt(x)), 2) == x);
 }
 
 float gn_pow(float x, float y) {
   if (y == 0.5) return gn_sqrt(x);
   if (gnIsNaN(y)) return y;
   if (y == floor(y) && abs(y) < 64.0) {
-    float power = gnWholePower(y < 0.0 ? 1.0 / x : x, int(abs(y)));
-    return gnIsWhole ? gnExact(power) : power;
+    float power = gnIntegerPower(y < 0.0 ? 1.0 / x : x, int(abs(y)));
+    return gnIsIntegerOnly ? gnExact(power) : power;
   }
-  gnGiveUp(gnIsWhole);
+  gnGiveUp(gnIsIntegerOnly);
   if (gnIsNaN(x) || (x < 0.0 && y != floor(y))) return NaN;
   float size = x == 0.0 ? (y < 0.0 ? Infinity : 0.0) : pow(abs(x), y);
   return x < 0.0 && mod(y, 2.0) == 1.0 ? -size : size;
@@ -96,14 +96,14 @@ float gn_pow(float x, float y) {
 float gn_cbrt(float x) {
   if (x == 0.0 || !gnIsFinite(x)) return x;
   float root = sign(x) * pow(abs(x), 1.0 / 3.0);
-  return gnSettled(root, gnWholePower(round(root), 3) == x);
+  return gnSettled(root, gnIntegerPower(round(root), 3) == x);
 }
 
 float gn_log(float x) { return x < 0.0 ? NaN : !gnIsFinite(x) ? x : x == 0.0 ? -Infinity : log(x); }
 
 float gnLogarithm(float x, float base) {
   float found = gn_log(x) / log(base);
-  return gnSettled(found, gnIsFinite(found) && gnWholePower(base, int(abs(round(found)))) == x);
+  return gnSettled(found, gnIsFinite(found) && gnIntegerPower(base, int(abs(round(found)))) == x);
 }
 
 float gn_log2(float x) { return gnLogarithm(x, 2.0); }
@@ -127,9 +127,9 @@ export function forMath(name: string): string | undefined {
   return FUNCTIONS.includes(` gn_${name}(`) ? `gn_${name}` : undefined;
 }
 
-export function declarations(isWhole: boolean): string {
+export function declarations(isIntegerOnly: boolean): string {
   return `int gnSteps = 0;
-const bool gnIsWhole = ${isWhole};
+const bool gnIsIntegerOnly = ${isIntegerOnly};
 const float Infinity = intBitsToFloat(0x7f800000), NaN = intBitsToFloat(0x7fc00000);
 ${FUNCTIONS}${Object.entries(READS).map(read).join("")}`;
 }

@@ -22,7 +22,7 @@ export function planned(call: Call, data: Float32Array, isFlat: boolean): Plan {
   if (isImage && call.output.length !== 2)
     throw new Failure("value", `${kernel.name} makes an image, so its output must be [x, y]`);
   const slots = [...call.constants, ...call.arguments];
-  const hasFractions = slots.some((slot) => !slot.isWhole) || units.some((x) => x.hasFractions);
+  const hasFractions = slots.some((slot) => !slot.isInteger) || units.some((x) => x.hasFractions);
   // gpu.js adds its generator only if the kernel's own text names it.
   const random = text.includes("random") ? " /* Math.random() */" : "";
   return {
@@ -30,7 +30,7 @@ export function planned(call: Call, data: Float32Array, isFlat: boolean): Plan {
     functions,
     maps: call.maps.map((name) => mapped(name, helpers, kernel).id),
     isImage,
-    isWhole: !(isImage || hasFractions),
+    isIntegerOnly: !(isImage || hasFractions),
     sharesArrays: units.some((unit) => unit.changesSharedArray),
     output: [0, 1, 2].map((axis) => call.output[axis] || 1),
     argumentTypes: call.arguments.map((slot, at) =>

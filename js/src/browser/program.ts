@@ -146,8 +146,8 @@ export class Program {
     for (let unit: Unit | undefined = owner; unit; unit = unit.outer) {
       if (unit.variables.has(name) || unit.parameters.includes(name)) {
         if (unit === owner) return "local";
-        const cure = `pass \`${name}\` to \`${owner.name}\` as an argument`;
-        throw refusal(node, `in gpu.js an inner function cannot see outer variables: ${cure}`);
+        const hint = `pass \`${name}\` to \`${owner.name}\` as an argument`;
+        throw refusal(node, `in gpu.js an inner function cannot see outer variables: ${hint}`);
       }
       const found = unit.inner.get(name);
       if (found) return found;
@@ -225,7 +225,7 @@ function isUnpackedCall(node: AnyNode): boolean {
   return node.id.type === "ArrayPattern" && node.init?.type === "CallExpression";
 }
 
-/** A literal that is one, or a member of `Math` that programs about whole numbers do not use. */
+/** A literal that is one, or a member of `Math` that programs about integers do not use. */
 function isFraction(node: AnyNode): boolean {
   if (node.type === "Literal") return typeof node.value === "number" && node.value % 1 > 0;
   if (node.type !== "MemberExpression" || node.computed) return false;

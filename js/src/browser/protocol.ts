@@ -4,7 +4,7 @@
 export interface Slot {
   shape: number[];
   isBoolean: boolean;
-  isWhole: boolean; // Whether Python had it as integers or booleans.
+  isInteger: boolean; // Whether Python had it as integers or booleans.
 }
 
 export interface Call {

@@ -58,7 +58,7 @@ export function translator(plan: Plan): typeof GpuJs.FunctionNode {
     override astBinaryExpression(ast: BinaryExpression, out: string[]): string[] {
       const name = OPERATORS[ast.operator];
       if (name) out.push(`${name}(${this.code(ast.left)}, ${this.code(ast.right)})`);
-      else if (plan.isWhole && !COMPARISON.test(ast.operator))
+      else if (plan.isIntegerOnly && !COMPARISON.test(ast.operator))
         out.push("gnExact", ...super.astBinaryExpression(ast, []));
       else super.astBinaryExpression(ast, out);
       return out;
@@ -104,8 +104,8 @@ export function translator(plan: Plan): typeof GpuJs.FunctionNode {
       const name = member && member.type === "Identifier" && forMath(member.name);
       if (!name) return super.astCallExpression(ast, out);
       const given = ast.arguments.map((part) => this.code(part));
-      const isFold = /max|min/.test(name) && given.length > 0;
-      out.push(isFold ? given.reduce((a, b) => `${name}(${a}, ${b})`) : `${name}(${given})`);
+      const isVariadic = /max|min/.test(name) && given.length > 0;
+      out.push(isVariadic ? given.reduce((a, b) => `${name}(${a}, ${b})`) : `${name}(${given})`);
       return out;
     }
 

@@ -54,7 +54,7 @@ class Kernel extends WebGL2Kernel {
   ) {
     // gpu.js would give a real canvas the size of the result, though nothing is drawn on it.
     const fixed = { canvas: {}, precision: "single", tactic: "precision" };
-    const injectedNative = declarations(plan.isWhole);
+    const injectedNative = declarations(plan.isIntegerOnly);
     super(plan.source, { ...settingsOf(plan), ...fixed, context, injectedNative });
   }
 
@@ -70,11 +70,14 @@ class Kernel extends WebGL2Kernel {
 
   /** Threads are numbered row by row, so a texture of any shape will do. */
   checkTextureSize(): void {
-    const most = this.context.getParameter(this.context.MAX_TEXTURE_SIZE);
-    if (Math.max(...this.texSize) <= most) return;
-    this.texSize = [most, Math.ceil(count(this.plan.output) / most)];
-    if (this.texSize[1] > most)
-      throw new Failure("device", `this browser runs at most ${most} x ${most} threads at once`);
+    const maxSide = this.context.getParameter(this.context.MAX_TEXTURE_SIZE);
+    if (Math.max(...this.texSize) <= maxSide) return;
+    this.texSize = [maxSide, Math.ceil(count(this.plan.output) / maxSide)];
+    if (this.texSize[1] > maxSide)
+      throw new Failure(
+        "device",
+        `this browser runs at most ${maxSide} x ${maxSide} threads at once`,
+      );
   }
 
   updateMaxTexSize(): void {

@@ -9,7 +9,7 @@ export interface Control {
   kind: "slider" | "number" | "checkbox" | "text" | "choice";
   label: string;
   is_disabled: boolean;
-  is_whole?: boolean;
+  is_integer?: boolean;
   /** For a choice, the index of its option. */
   value: Value;
   options?: string[];
@@ -64,13 +64,13 @@ const FIELDS: Record<Control["kind"], (control: Control) => Field> = {
       },
     };
   },
-  number({ min, max, step, is_whole }) {
+  number({ min, max, step, is_integer }) {
     const bounds = { min: min ?? "", max: max ?? "", step: step ?? "any" };
     const input = html("input", { type: "number", ...bounds });
     return {
       input,
       read() {
-        const typed = is_whole ? Math.round(input.valueAsNumber) : input.valueAsNumber;
+        const typed = is_integer ? Math.round(input.valueAsNumber) : input.valueAsNumber;
         const value = Math.min(Math.max(typed, min ?? -Infinity), max ?? Infinity);
         return Number.isFinite(value) ? value : undefined;
       },

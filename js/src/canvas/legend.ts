@@ -1,6 +1,6 @@
 /** What the colours mean: the colour map between its limits, and the colour of NaN. */
 
-import { html, short, whole } from "../dom";
+import { html, short, withCommas } from "../dom";
 import { bytesOf, EXTRA_COLOURS, type Frame } from "./frame";
 
 export class Legend {
@@ -20,7 +20,10 @@ export class Legend {
     [this.scale.hidden, this.faults.hidden] = [!limits, !nans && !infinities];
     this.clipping.hidden = !clipped_at;
     this.clipping.textContent = clipped_at ? `Colours outside 0 to ${clipped_at} are clipped` : "";
-    const counts = [nans && `${whole(nans)} NaN`, infinities && `${whole(infinities)} infinite`];
+    const counts = [
+      nans && `${withCommas(nans)} NaN`,
+      infinities && `${withCommas(infinities)} infinite`,
+    ];
     this.counts.textContent = counts.filter(Boolean).join(", ");
     if (limits) [this.low.textContent, this.high.textContent] = distinct(...limits);
     const palette = frame?.buffers[1] && bytesOf(frame.buffers[1]);

@@ -1,7 +1,7 @@
 /** The canvas: its picture, what the colours mean, and the buttons and controls of a run. */
 
 import type { Connection } from "../connection";
-import { actOnKey, button, frame, html, needsPython, whole } from "../dom";
+import { actOnKey, button, frame, html, needsPython, withCommas } from "../dom";
 import type { Mount } from "../registry";
 import { Controls } from "./controls";
 import { Painter } from "./frame";
@@ -104,8 +104,8 @@ class CanvasView {
     const parts: string[] = [];
     if (frame && !isStill) {
       const start = { paused: "Paused at frame", stopped: "Stopped at frame" }[state as string];
-      const total = animation?.total ? ` of ${whole(animation.total)}` : "";
-      parts.push(`${start ?? "Frame"} ${whole(frame.head.count)}${total}`);
+      const total = animation?.total ? ` of ${withCommas(animation.total)}` : "";
+      parts.push(`${start ?? "Frame"} ${withCommas(frame.head.count)}${total}`);
       if (asked === "stop") parts.push("stopping…");
       else if (asked === "pause") parts.push("pausing…");
       else if (isRunning && speed) parts.push(`${Number(speed.toPrecision(2))} drawn/s`);

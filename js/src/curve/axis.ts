@@ -16,8 +16,8 @@ export class Axis {
     const low = heights.length ? heights.reduce((a, b) => Math.min(a, b)) : 0;
     const high = heights.length ? heights.reduce((a, b) => Math.max(a, b)) : 1;
     const size = isLog ? 1 : Math.max(-low, high) || 1;
-    const least = Math.max(low === high ? size : size * NARROWEST, SMALLEST);
-    const half = Math.max(high - low, least) * (0.5 + MARGIN);
+    const minSpan = Math.max(low === high ? size : size * NARROWEST, SMALLEST);
+    const half = Math.max(high - low, minSpan) * (0.5 + MARGIN);
     [this.low, this.high] = [(low + high) / 2 - half, (low + high) / 2 + half];
   }
 
@@ -44,9 +44,9 @@ export class Axis {
   }
 }
 
-/** The multiples of 1, 2 or 5 times a power of ten that cut a range into at most so many parts. */
-export function roundNumbers(from: number, to: number, parts: number, leastGap = 0): number[] {
-  const rough = Math.max((to - from) / parts, leastGap, SMALLEST);
+/** The multiples of 1, 2 or 5 times a power of ten that split a range into at most `parts`. */
+export function roundNumbers(from: number, to: number, parts: number, minGap = 0): number[] {
+  const rough = Math.max((to - from) / parts, minGap, SMALLEST);
   const unit = 10 ** Math.floor(Math.log10(rough));
   const gap = unit * ([1, 2, 5].find((factor) => factor * unit >= rough) ?? 10);
   const first = Math.ceil(from / gap);

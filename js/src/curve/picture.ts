@@ -1,6 +1,6 @@
 /** What a curve shows now, for the saved notebook. Python draws the picture of a finished run. */
 
-import { html, short, whole } from "../dom";
+import { html, short, withCommas } from "../dom";
 import type { Picture } from "../registry";
 import { colour, HEIGHT, Plot } from "./plot";
 import type { Store } from "./store";
@@ -12,7 +12,7 @@ export function picture(store: Store): Picture {
     ([name, { ys, length }]) => `  ${name}: ${short(ys[0])} to ${short(ys[length - 1])}`,
   );
   const { state, step } = store.status;
-  const title = `Loss curve, ${state === "stopped" ? "stopped at" : "up to"} step ${whole(step)}`;
+  const title = `Loss curve, ${state === "stopped" ? "stopped at" : "up to"} step ${withCommas(step)}`;
   return { "text/plain": [title, ...rows].join("\n"), "image/png": drawn(store).split(",")[1] };
 }
 

@@ -1,7 +1,7 @@
 /** Drawing a store's series with uPlot. */
 
 import uPlot from "uplot";
-import { short, whole } from "../dom";
+import { short, withCommas } from "../dom";
 import { Axis, roundNumbers } from "./axis";
 import { smoothed } from "./series";
 import type { Store } from "./store";
@@ -128,7 +128,7 @@ export class Plot {
       size: 28,
       splits: ({ width }, _, from, to) =>
         roundNumbers(from, to, width / STEP_LABEL, to - from < 1 ? 0 : 1),
-      values: (_, steps) => steps.map(whole),
+      values: (_, steps) => steps.map(withCommas),
     };
     const up: uPlot.Axis = {
       size: (_, labels) => 14 + LETTER * Math.max(7, ...(labels ?? []).map((x) => x.length)),

@@ -107,8 +107,8 @@ export function smoothed(values: number[], weight: number): number[] {
   });
 }
 
-function grown(array: Float64Array, least: number): Float64Array<ArrayBuffer> {
-  const larger = new Float64Array(Math.max(least, 2 * array.length));
+function grown(array: Float64Array, minLength: number): Float64Array<ArrayBuffer> {
+  const larger = new Float64Array(Math.max(minLength, 2 * array.length));
   larger.set(array);
   return larger;
 }

@@ -1,7 +1,7 @@
 /** The loss curve with its controls. No value changes its height, so nothing below it jumps. */
 
 import type { Connection } from "../connection";
-import { actOnKey, button, frame, html, needsPython, onResize, short, whole } from "../dom";
+import { actOnKey, button, frame, html, needsPython, onResize, short, withCommas } from "../dom";
 import type { Mount } from "../registry";
 import { picture } from "./picture";
 import { colour, Plot } from "./plot";
@@ -115,16 +115,16 @@ class CurveView {
 
   private showLegend(): void {
     const { hovered } = this.plot;
-    this.pointed.textContent = hovered === null ? "" : `Step ${whole(hovered)}`;
+    this.pointed.textContent = hovered === null ? "" : `Step ${withCommas(hovered)}`;
     const said: string[] = [];
     for (const [name, series] of this.store.series) {
       const at = Math.min(hovered === null ? Infinity : series.find(hovered), series.length - 1);
       const { toggle, value } = this.entries.get(name) ?? this.addEntry(name);
       toggle.setAttribute("aria-pressed", `${!this.store.settings.hidden.has(name)}`);
       value.textContent = at < 0 ? "" : short(series.ys[at]);
-      said.push(`${name}, ${whole(series.length)} points`);
+      said.push(`${name}, ${withCommas(series.length)} points`);
     }
-    const range = this.plot.shown().map(whole).join(" to ");
+    const range = this.plot.shown().map(withCommas).join(" to ");
     this.canvas.setAttribute("aria-label", `Steps ${range}: ${said.join("; ")}`);
   }
 
@@ -149,15 +149,15 @@ class CurveView {
     const isRunning = state === "running";
     this.progress.hidden = !total;
     this.progress.value = total ? step / total : 0;
-    const place = `${this.lead(status)} ${whole(step)}`;
-    const parts = [this.whyEmpty() ?? (total ? `${place} of ${whole(total)}` : place)];
-    if (this.isSilent()) parts.push(`no new step for ${whole(this.silence())} s`);
-    else if (speed && !isLost) parts.push(`${whole(Number(speed.toPrecision(3)))} steps/s`);
+    const place = `${this.lead(status)} ${withCommas(step)}`;
+    const parts = [this.whyEmpty() ?? (total ? `${place} of ${withCommas(total)}` : place)];
+    if (this.isSilent()) parts.push(`no new step for ${withCommas(this.silence())} s`);
+    else if (speed && !isLost) parts.push(`${withCommas(Number(speed.toPrecision(3)))} steps/s`);
     const warnings = [...this.store.series]
       .filter(([, series]) => series.firstBad >= 0)
       .map(
         ([name, { xs, ys, firstBad }]) =>
-          `${name} is ${ys[firstBad]} from step ${whole(xs[firstBad])}`,
+          `${name} is ${ys[firstBad]} from step ${withCommas(xs[firstBad])}`,
       );
     if (is_full) warnings.push("only the first 50 million points of a series are drawn");
     const isOff = isRunning && problem !== null;

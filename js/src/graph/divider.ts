@@ -2,7 +2,7 @@
 
 import { actOnKey, html } from "../dom";
 
-const [LEAST, USUAL, MOST, STEP] = [20, 40, 90, 5]; // In percent of the whole width.
+const [MIN_WIDTH, DEFAULT_WIDTH, MAX_WIDTH, STEP] = [20, 40, 90, 5]; // In percent.
 
 export function divider(panel: HTMLElement): HTMLElement {
   const label = "Width of the panel. Drag it, or press left and right.";
@@ -13,12 +13,12 @@ export function divider(panel: HTMLElement): HTMLElement {
     title: label,
     "aria-label": label,
     "aria-orientation": "vertical",
-    "aria-valuemin": LEAST,
-    "aria-valuemax": MOST,
+    "aria-valuemin": MIN_WIDTH,
+    "aria-valuemax": MAX_WIDTH,
   });
-  let width = USUAL;
+  let width = DEFAULT_WIDTH;
   const resize = (wanted: number) => {
-    width = Math.min(Math.max(wanted, LEAST), MOST);
+    width = Math.min(Math.max(wanted, MIN_WIDTH), MAX_WIDTH);
     made.setAttribute("aria-valuenow", `${Math.round(width)}`);
     panel.style.setProperty("--gn-panel-width", `${width}%`);
   };
@@ -32,10 +32,10 @@ export function divider(panel: HTMLElement): HTMLElement {
     actOnKey(event, {
       ArrowLeft: () => resize(width + STEP),
       ArrowRight: () => resize(width - STEP),
-      Home: () => resize(LEAST),
-      End: () => resize(MOST),
+      Home: () => resize(MIN_WIDTH),
+      End: () => resize(MAX_WIDTH),
     }),
   );
-  resize(USUAL);
+  resize(DEFAULT_WIDTH);
   return made;
 }

@@ -48,9 +48,9 @@ export class Layout {
     const queue = [...this.root.children];
     for (const group of queue.values()) {
       if (!group.children.length || this.open.size > 60) continue;
-      const least = Math.min(scale(), 0.8);
+      const minScale = Math.min(scale(), 0.8);
       this.setOpen(group, true);
-      if (group.parent === this.root || scale() >= least) queue.push(...group.children);
+      if (group.parent === this.root || scale() >= minScale) queue.push(...group.children);
       else this.setOpen(group, false);
     }
   }

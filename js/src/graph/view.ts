@@ -125,8 +125,8 @@ class GraphView {
     this.mark();
   }
 
-  private fit(least?: number): void {
-    if (this.layout) this.viewport.fit(this.layout.box(), least);
+  private fit(minScale?: number): void {
+    if (this.layout) this.viewport.fit(this.layout.box(), minScale);
   }
 
   private async refresh(): Promise<void> {

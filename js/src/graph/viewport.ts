@@ -48,10 +48,10 @@ export class Viewport {
     this.pan((this.x - x) * (change - 1), (this.y - y) * (change - 1));
   }
 
-  /** Centre something of this size, or show its start if it would be under `least` scale. */
-  fit({ width, height }: { width: number; height: number }, least = 0.01): void {
+  /** Centre something of this size, or show its start if it would be under `minScale`. */
+  fit({ width, height }: { width: number; height: number }, minScale = 0.01): void {
     const { clientWidth, clientHeight } = this.element;
-    this.scale = Math.max(Math.min(clientWidth / width, clientHeight / height, 1.25), least);
+    this.scale = Math.max(Math.min(clientWidth / width, clientHeight / height, 1.25), minScale);
     this.x = Math.max((clientWidth - width * this.scale) / 2, 0);
     this.y = Math.max((clientHeight - height * this.scale) / 2, 0);
     this.pan(0, 0);

@@ -1,6 +1,6 @@
 /** Stepping through one warp's barriers and requests, with a picture of each. */
 
-import { actOnKey, button, html, whole } from "../dom";
+import { actOnKey, button, html, withCommas } from "../dom";
 import { draw } from "./drawing";
 import {
   bank,
@@ -37,7 +37,7 @@ export class Stepper {
     this.picture,
   );
   private phases: Phase[] = [{ requests: [] }];
-  private isWhole = true;
+  private isComplete = true;
   private phase = 0;
   private step?: Step;
   /** Where the user has gone. */
@@ -60,7 +60,7 @@ export class Stepper {
 
   /** The first trace opens at its most wasteful request, and later ones at the same place. */
   load(trace: Trace, thread: (lane: number) => string): void {
-    [this.phases, this.isWhole, this.thread] = [phases(trace.steps), trace.is_whole, thread];
+    [this.phases, this.isComplete, this.thread] = [phases(trace.steps), trace.is_complete, thread];
     this.element.inert = this.barriers.inert = false;
     const { place } = this;
     if (!place) {
@@ -111,7 +111,9 @@ export class Stepper {
     this.place = { phase: this.phase, site: site(step), round: at };
     Object.assign(this.slider, { max: `${rounds.length - 1}`, value: `${at}` });
     this.round.hidden = rounds.length < 2;
-    this.round.lastElementChild?.replaceChildren(`${whole(at + 1)} of ${whole(rounds.length)}`);
+    this.round.lastElementChild?.replaceChildren(
+      `${withCommas(at + 1)} of ${withCommas(rounds.length)}`,
+    );
     this.picture.replaceChildren(step ? draw(step, this.arrays) : "No requests here.");
     this.onLine(step?.line ?? this.phases[this.phase].end);
     this.point(this.lane);
@@ -121,7 +123,7 @@ export class Stepper {
     const { phase, phases } = this;
     const [from, to] = [phases[phase - 1]?.end, phases[phase].end];
     const start = from === undefined ? "the start" : `the barrier on line ${from}`;
-    const last = this.isWhole ? "the end" : "where the record is full";
+    const last = this.isComplete ? "the end" : "where the record is full";
     const end = to === undefined ? last : `the barrier on line ${to}`;
     const count = phases.length > 1 ? `${phase + 1} of ${phases.length}: ` : "";
     this.status.textContent = `${count}from ${start} to ${end}`;
@@ -151,7 +153,7 @@ export class Stepper {
       part.classList.toggle("gn-chosen", Boolean(lanes?.includes(`${lane}`)));
     }
     const { step } = this;
-    this.caption.replaceChildren(...(step ? [this.verdict(step), this.deed(step)] : []));
+    this.caption.replaceChildren(...(step ? [this.verdict(step), this.describeAccess(step)] : []));
   }
 
   private verdict({ arrays, cost, excess }: Step): HTMLElement {
@@ -161,7 +163,7 @@ export class Stepper {
     return html("b", { class: excess ? "gn-bad" : "gn-good" }, `${cost || "No"} ${noun}${enough}`);
   }
 
-  private deed(step: Step): string {
+  private describeAccess(step: Step): string {
     const all = touches(step);
     const touch = all.find(({ lane }) => lane === this.lane);
     const verb = VERBS[step.kind];

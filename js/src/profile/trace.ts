@@ -25,7 +25,7 @@ export interface Step {
 
 export interface Trace {
   steps: Step[];
-  is_whole: boolean;
+  is_complete: boolean;
 }
 
 /** The requests up to a barrier, whose line is `end`, or up to the end of the trace. */
