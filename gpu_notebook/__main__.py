@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import ctypes
+import signal
 import sys
 from pathlib import Path
 
@@ -47,7 +48,7 @@ def main() -> None:
     except Error as error:
         sys.exit(f"{type(error).__name__}: {error}" if options.command == "run" else str(error))
     except KeyboardInterrupt:
-        sys.exit(_SIGNALLED + 2)
+        sys.exit(_SIGNALLED + signal.SIGINT)
 
 
 def _add_run_options(parser: argparse.ArgumentParser) -> None:

@@ -14,6 +14,7 @@ from pathlib import Path
 from gpu_notebook.errors import Error
 
 EXAMPLE = Path(__file__).with_name("in_the_browser.ipynb")
+_MAX_LOG_CHARACTERS = 4000
 
 
 def build(output: Path, contents: Sequence[Path] = ()) -> None:
@@ -64,4 +65,4 @@ def _fetch_pyodide(npm: str, folder: Path) -> Path:
 def _run(tool: str, command: Sequence[str], folder: Path) -> None:
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
     if done.returncode:
-        raise Error(f"{tool} failed:\n{(done.stdout + done.stderr)[-4000:]}")
+        raise Error(f"{tool} failed:\n{(done.stdout + done.stderr)[-_MAX_LOG_CHARACTERS:]}")

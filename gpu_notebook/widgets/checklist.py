@@ -12,7 +12,7 @@ from gpu_notebook.backends.report import BrowserCheck, BrowserReport, Capabiliti
 from gpu_notebook.support.tracebacks import public
 from gpu_notebook.widgets import pump, view
 
-_PATIENCE_SECONDS = 5.0
+_TIMEOUT_SECONDS = 5.0
 
 
 class Checklist(view.View):
@@ -47,7 +47,7 @@ class _Probe(view.View):
 
     def __init__(self) -> None:
         self.report: BrowserReport | None = None
-        self.deadline = time.monotonic() + _PATIENCE_SECONDS
+        self.deadline = time.monotonic() + _TIMEOUT_SECONDS
         super().__init__("probe")
 
     def _receive(self, message: Any) -> None:
@@ -68,5 +68,5 @@ def ask_browser() -> BrowserReport | None:
         _probe = _Probe()
     view.serve()
     while _probe.report is None and not pump.problem() and time.monotonic() < _probe.deadline:
-        view.serve(0.05)
+        view.serve(view.POLL_SECONDS)
     return _probe.report

@@ -16,7 +16,8 @@ from gpu_notebook.support.weak import WeakKeys
 from gpu_notebook.tape.history import History
 from gpu_notebook.widgets import curve_picture, main_thread, pump, view
 from gpu_notebook.widgets.live_output import UpdatingView
-from gpu_notebook.widgets.series import MAX_POINTS, Chunk, Series
+from gpu_notebook.widgets.scalars import as_float
+from gpu_notebook.widgets.series import MAX_MESSAGE_BYTES, MAX_POINTS, Chunk, Series
 
 _UPDATE_SECONDS = 0.1  # A message for each point would trip the server's rate limit.
 _BURST = 4  # So many updates may come at once, as when a slow loop logs a few series in turn.
@@ -46,7 +47,7 @@ class LossCurve(UpdatingView):
             raise TypeError(f"LossCurve: steps is how many are expected, not {steps!r}")
         if not (optimizer is None or hasattr(optimizer, "param_groups")):
             raise TypeError(f"LossCurve: a {type(optimizer).__name__} is not an optimiser")
-        self._total = steps and int(steps)
+        self._total = None if steps is None else int(steps)
         # A view lasts, and must not keep a model alive.
         self._optimizer = None if optimizer is None else weakref.ref(optimizer)
         self._series: dict[str, Series] = {}
@@ -72,11 +73,8 @@ class LossCurve(UpdatingView):
         """
         try:
             if values is not None:
-                named = (
-                    {**values, **named}
-                    if isinstance(values, Mapping)
-                    else {"loss": values, **named}
-                )
+                given = values if isinstance(values, Mapping) else {"loss": values}
+                named = {**given, **named}
             self._log(named, step)
         except (Exception, KeyboardInterrupt) as error:
             drop_frames(error)
@@ -88,7 +86,7 @@ class LossCurve(UpdatingView):
             raise ValueError("the curve has nothing to draw: give `run` a `watch=[loss]`")
         taken = self._taken.get(history, 0)
         if not taken or self._state != "running":
-            self._go_on()
+            self._resume()
         if not taken:
             self._total = max(self._total or 0, int(self._step) + history._planned)
         self._taken[history] = history.steps
@@ -114,18 +112,21 @@ class LossCurve(UpdatingView):
         return self._series[name].points()
 
     def _log(self, named: Mapping[str, Any], step: float | None) -> None:
-        if self._is_stopped or self._state != "running":
-            self._go_on()
+        if self._is_stopped or self._state != "running":  # A call would slow each step.
+            self._resume()
         points, latest = [], -math.inf
         for name, value in named.items():
-            number = value if type(value) is float else _number(name, value)
+            number = value if type(value) is float else _checked_number(name, value)
             series = self._series.get(name) or self._new_series(name)
             points.append((series, number))
             latest = max(latest, series.last_step)
         if step is None:
-            step = self._step + (latest >= self._step or not self._step)
-        elif not latest <= (step := _number("step", step)) < math.inf:
-            raise ValueError(f"log: steps cannot go back, from {latest:g} to {step:g}")
+            is_next = latest >= self._step or not self._step
+            step = self._step + 1 if is_next else self._step
+        else:
+            step = _checked_number("step", step)
+            if not latest <= step < math.inf:
+                raise ValueError(f"log: steps cannot go back, from {latest:g} to {step:g}")
         for series, number in points:
             series.add(step, number)
         self._step = max(step, self._step)
@@ -147,7 +148,7 @@ class LossCurve(UpdatingView):
             raise ValueError(f"a curve has at most {_MAX_SERIES} series, so not {name!r} too")
         return self._series.setdefault(name, Series())
 
-    def _go_on(self) -> None:
+    def _resume(self) -> None:
         """More points are coming. Stop holds until the cell ends."""
         if self._is_stopped and self._is_in_this_cell:
             raise KeyboardInterrupt("stopped by the loss curve's button")
@@ -164,7 +165,7 @@ class LossCurve(UpdatingView):
         if self._state == "running":
             self._measure()
             self._state = "stopped" if self._is_stopped else "finished"
-            self._send_news()
+            self._flush()
 
     def _cell_ended(self) -> None:
         self._pause()
@@ -175,7 +176,7 @@ class LossCurve(UpdatingView):
 
     def _update(self) -> None:
         self._measure()
-        self._send_news()
+        self._flush()
         if self._is_live:
             self._renew_picture()
             view.serve()
@@ -198,13 +199,13 @@ class LossCurve(UpdatingView):
         seconds, steps = time.perf_counter() - self._start[0], self._step - self._start[1]
         self._speed = steps / seconds if seconds > _UPDATE_SECONDS / 2 else self._speed
 
-    def _send_news(self) -> None:
-        news = []
+    def _flush(self) -> None:
+        unsent = []
         for name, series in self._series.items():
-            series.settle()
-            news += [(name, chunk) for chunk in series.chunks[self._sent.get(name, 0) :]]
+            series.flush()
+            unsent += [(name, chunk) for chunk in series.chunks[self._sent.get(name, 0) :]]
             self._sent[name] = len(series.chunks)
-        self._post(news)
+        self._post(unsent)
 
     def _post(self, chunks: Sequence[tuple[str, Chunk]]) -> None:
         """In as few messages as their size allows."""
@@ -215,7 +216,7 @@ class LossCurve(UpdatingView):
         for name, (start, steps, values) in chunks:
             if start >= MAX_POINTS:
                 continue
-            if sum(buffer.nbytes for buffer in buffers) + 2 * values.nbytes > 4 << 20 and heads:
+            if heads and sum(x.nbytes for x in buffers) + 2 * values.nbytes > MAX_MESSAGE_BYTES:
                 self.send({"chunks": heads, "status": status}, buffers)
                 heads, buffers = [], []
             first = steps if isinstance(steps, int) else None
@@ -264,7 +265,7 @@ class LossCurve(UpdatingView):
 
     def _picture(self) -> dict[str, Any]:
         lines = {
-            name: series.outline(curve_picture.BUCKETS) for name, series in self._series.items()
+            name: series.downsampled(curve_picture.BUCKETS) for name, series in self._series.items()
         }
         lines = {name: points for name, points in lines.items() if len(points[0])}
         return {
@@ -273,14 +274,10 @@ class LossCurve(UpdatingView):
         }
 
 
-def _number(name: str, value: Any) -> float:
-    try:
-        if not isinstance(value, str | bytes):
-            return float(value.item() if hasattr(value, "item") else value)
-    except (TypeError, ValueError, RuntimeError) as error:
-        if type(error).__module__ == "gpu_notebook":
-            raise
-    raise TypeError(f"log: `{name}` must be one number, not {value!r:.80}")
+def _checked_number(name: str, value: Any) -> float:
+    if (number := as_float(value)) is None:
+        raise TypeError(f"log: `{name}` must be one number, not {value!r:.80}")
+    return number
 
 
 def _set_rate(groups: Sequence[Any], rate: float) -> None:

@@ -14,9 +14,9 @@ from gpu_notebook.widgets import checklist, curve, graph, link, profile, pump, v
 
 def register(shell: Any) -> None:
     formatter = shell.display_formatter.mimebundle_formatter
-    formatter.for_type(report.Capabilities, _checklist)
+    formatter.for_type(report.Capabilities, lambda found: _output(checklist.Checklist(found)))
     formatter.for_type(Graph, _graph)
-    formatter.for_type(Profile, _profile)
+    formatter.for_type(Profile, lambda found: _output(profile.ProfileView(found)))
     report.ask_browser = checklist.ask_browser
     if pump.kernel() is not None:
         transport.registered = link.WIDGET_TRANSPORT
@@ -30,18 +30,10 @@ def unregister(shell: Any) -> None:
     transport.registered = None
 
 
-def _checklist(found: report.Capabilities) -> dict[str, Any]:
-    return _output(checklist.Checklist(found))
-
-
 def _graph(found: Graph) -> dict[str, Any]:
     if len(found["nodes"]) > graph.MAX_NODES:
         return graph.picture(found)
     return _output(graph.GraphView(found))
-
-
-def _profile(found: Profile) -> dict[str, Any]:
-    return _output(profile.ProfileView(found))
 
 
 def _output(made: view.View) -> dict[str, Any]:

@@ -14,7 +14,6 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import anywidget
 import traitlets
 
 from gpu_notebook.backends.browser import transport
@@ -23,17 +22,17 @@ from gpu_notebook.widgets import pump, view
 
 _CHUNK_BYTES = 2**20
 _PING_SECONDS = 1.0
-_SHORT_SILENCE = 5.0  # In seconds. After it we look for another page.
-_LONG_SILENCE = 15.0  # After it we give up.
+_SHORT_TIMEOUT = 5.0  # In seconds. After it we look for another page.
+_LONG_TIMEOUT = 15.0  # After it we give up.
 
 _Message = tuple[dict[str, Any], Sequence[memoryview]]
 
 
-class _Gone(Exception):
+class _PageLost(Exception):
     """The page has closed, has fallen silent or has missed a message."""
 
 
-class _Link(anywidget.AnyWidget):
+class _Link(view.Listener):
     """It is never shown."""
 
     _esm = traitlets.Unicode().tag(sync=True)
@@ -43,25 +42,21 @@ class _Link(anywidget.AnyWidget):
         self._page: str | None = None
         self._call = 0
         super().__init__(_esm=view.built("link.js"))
-        view.listen(self, self._receive)
-
-    def close(self) -> None:
-        view.stop_listening(self)
-        super().close()
+        self._listen(self._receive)
 
     def exchange(
-        self, request: Mapping[str, Any], data: memoryview, patience: float
+        self, request: Mapping[str, Any], data: memoryview, timeout: float
     ) -> transport.Exchanged:
         if self._page is None:
-            page = next(self._messages(patience))[0]["page"]
+            page = next(self._messages(timeout))[0]["page"]
             self.send({"type": "engine", "page": page}, [transport.engine().encode()])
             self._page = page
         self._call += 1
         try:
             self._send_parts(request, data)
-            return self._reply(patience)
+            return self._reply(timeout)
         except BaseException:
-            self._say("cancel")
+            self._post("cancel")
             raise
         finally:
             self._call += 1  # So that `_receive` drops what is still on its way.
@@ -70,33 +65,34 @@ class _Link(anywidget.AnyWidget):
         for start in range(0, max(len(data), 1), _CHUNK_BYTES):
             is_last = start + _CHUNK_BYTES >= len(data)
             chunk = data[start : start + _CHUNK_BYTES]
-            self._say("part", [chunk], size=len(data), request=request if is_last else None)
+            self._post("part", [chunk], size=len(data), request=request if is_last else None)
 
-    def _reply(self, patience: float) -> transport.Exchanged:
+    def _reply(self, timeout: float) -> transport.Exchanged:
         results = bytearray()
-        for content, buffers in self._messages(patience):
+        for content, buffers in self._messages(timeout):
             if content["type"] == "part":
                 results += buffers[0]
             elif content["type"] == "reply" and content["size"] == len(results):
                 return content["reply"], results
             elif content["type"] not in ("hello", "busy"):
                 break
-        raise _Gone
+        raise _PageLost
 
-    def _messages(self, patience: float) -> Iterator[_Message]:
+    def _messages(self, timeout: float) -> Iterator[_Message]:
         """Those of our page about this call, as they come."""
         heard = pinged = time.monotonic()
         while True:
             while self._inbox:
-                if self._is_wanted((message := self._inbox.popleft())[0]):
-                    yield message
+                content, buffers = self._inbox.popleft()
+                if self._is_wanted(content):
+                    yield content, buffers
                     heard = pinged = time.monotonic()
-            if time.monotonic() > heard + patience:
-                raise _Gone
+            if time.monotonic() > heard + timeout:
+                raise _PageLost
             if time.monotonic() > pinged + _PING_SECONDS:
-                self._say("ping")
+                self._post("ping")
                 pinged = time.monotonic()
-            view.serve(0.02)
+            view.serve(view.POLL_SECONDS)
 
     def _is_wanted(self, content: Mapping[str, Any]) -> bool:
         if self._page is None:
@@ -107,7 +103,7 @@ class _Link(anywidget.AnyWidget):
         if self._is_wanted(content):
             self._inbox.append((content, buffers))
 
-    def _say(self, kind: str, buffers: Sequence[memoryview] = (), **more: Any) -> None:
+    def _post(self, kind: str, buffers: Sequence[memoryview] = (), **more: Any) -> None:
         self.send({"type": kind, "page": self._page, "call": self._call, **more}, list(buffers))
 
 
@@ -123,11 +119,11 @@ class _WidgetTransport(transport.Transport):
 
     def exchange(self, request: Mapping[str, Any], data: memoryview) -> transport.Exchanged:
         """A kernel changes nothing, so a call can start again on another page."""
-        for patience in _SHORT_SILENCE, _LONG_SILENCE:
+        for timeout in _SHORT_TIMEOUT, _LONG_TIMEOUT:
             if self._link is None or self._link.comm is None:
                 self._link = _Link()
-            with contextlib.suppress(_Gone):
-                return self._link.exchange(request, data, patience)
+            with contextlib.suppress(_PageLost):
+                return self._link.exchange(request, data, timeout)
             self._link.close()
         raise DeviceError(
             "the page does not answer: it was closed or reloaded, or it cannot show widgets. "

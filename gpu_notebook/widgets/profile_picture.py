@@ -13,8 +13,9 @@ from gpu_notebook.widgets import svg
 
 _HUES = {"bad": svg.RED, "warning": svg.ORANGE, "": svg.BLUE}
 _MAX_LINES, _MAX_LETTERS = 80, 90
-_PITCH, _LETTER, _COLUMN, _MARGIN = 17, 7.25, 104, 12
-_ROW_BYTES, _BYTE, _ROW, _LABEL = 128, 6, 14, 130
+_ROW_BYTES, _BANK_BYTES = 128, 4
+_PITCH, _LETTER, _COLUMN, _MARGIN = 17, 7.25, 104, 12  # In pixels, as are the next.
+_BYTE, _ROW, _LABEL = 6, 14, 130
 
 
 def draw(profile: Profile) -> str:
@@ -36,7 +37,8 @@ def draw(profile: Profile) -> str:
     parts.append("</g>")
     bottom = 108 + _PITCH * len(code)
     trace = profile._counted.traces.get(profile._chosen)
-    if requests := [s for s in trace.steps(profile._counted.sites) if s.places] if trace else []:
+    steps = trace.steps(profile._counted.sites) if trace else ()
+    if requests := [step for step in steps if step.places]:
         drawn, bottom = _request(profile, max(requests, key=lambda step: step.excess), bottom)
         parts += drawn
     parts.append(svg.text(_MARGIN, bottom, profile_text.MODEL, svg.GREY))
@@ -67,7 +69,7 @@ def _request(profile: Profile, step: Step, top: int) -> tuple[list[str], int]:
     lanes = collections.defaultdict(list)
     for lane, array, offset in step.places:
         lanes[array, offset].append(lane)
-    memory, level = layouts[step.places[0][1]].memory, "bad" * bool(step.excess)
+    memory, level = layouts[step.places[0][1]].memory, "bad" if step.excess else ""
     cost = f"sectors: {step.cost}" if memory == "global" else f"bank conflicts: {step.cost}"
     block, warp = profile._chosen
     words = f"Lanes of warp {warp} of block {block}, in a {memory} {step.site.kind} on line"
@@ -75,15 +77,17 @@ def _request(profile: Profile, step: Step, top: int) -> tuple[list[str], int]:
     for array, row in sorted({(array, offset // _ROW_BYTES) for array, offset in lanes}):
         name = svg.clipped(layouts[array].element(row * _ROW_BYTES, width), 18)
         parts.append(svg.text(_LABEL - 6, y + 11, name, svg.GREY, "end"))
-        size = SECTOR_BYTES if memory == "global" else 4
+        size = SECTOR_BYTES if memory == "global" else _BANK_BYTES
         ticks = "".join(f"M{_LABEL + x * _BYTE} {y}v{_ROW}" for x in range(0, _ROW_BYTES + 1, size))
         edges = "".join(f"M{_LABEL} {edge}h{_ROW_BYTES * _BYTE}" for edge in (y, y + _ROW))
         parts.append(svg.path(ticks + edges, "#ddd"))
         for (other, offset), who in lanes.items():
             if (other, offset // _ROW_BYTES) == (array, row):
-                x, label = _LABEL + offset % _ROW_BYTES * _BYTE, f"{who[0]}{'+' * (len(who) > 1)}"
+                x = _LABEL + offset % _ROW_BYTES * _BYTE
                 parts.append(_box(x, y, width * _BYTE - 1, _ROW - 1, level, 0.4))
-                parts.append(svg.text(x + width * 3, y + 11, label * (width > 2), anchor="middle"))
+                if width > 2:  # Else there is no room for a lane's number.
+                    label = f"{who[0]}+" if len(who) > 1 else str(who[0])
+                    parts.append(svg.text(x + width * _BYTE / 2, y + 11, label, anchor="middle"))
         y += _ROW
     return parts, y + 22
 

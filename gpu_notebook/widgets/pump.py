@@ -60,7 +60,8 @@ def serve(comms: Container[str], seconds: float = 0) -> None:
             kind, content = _peek(frames)
             is_ours = kind == "comm_msg" and content.get("comm_id") in comms
             if is_ours and _method(content) == "custom":
-                _deliver(frames)
+                if message := _read(frames)[1]:
+                    _pass_to_comm(message)
             elif _asks_for_widgets(kind, content):
                 _answer(frames, reply_socket)
                 wait_until = time.monotonic() + _FOLLOW_UP_SECONDS
@@ -123,14 +124,16 @@ def _peek(frames: list[Any]) -> tuple[str, Any]:
     """A message's type and content. One that has been deserialised is refused the second time."""
     try:
         _, parts = kernel().session.feed_identities(frames, copy=False)
-        return json.loads(parts[1].bytes)["msg_type"], dict(json.loads(parts[4].bytes))
+        _signature, header, _parent, _metadata, content = parts[:5]
+        return json.loads(header.bytes)["msg_type"], dict(json.loads(content.bytes))
     except (ValueError, LookupError, TypeError):
         return "", {}
 
 
 def _method(content: Any) -> Any:
     """Comms other than widgets' may send any JSON."""
-    return data.get("method") if isinstance(data := content.get("data"), dict) else None
+    data = content.get("data")
+    return data.get("method") if isinstance(data, dict) else None
 
 
 def _asks_for_widgets(kind: str, content: Any) -> bool:
@@ -153,11 +156,6 @@ def _read(frames: list[Any]) -> tuple[Any, Any]:
         return sender, kernel().session.deserialize(parts, copy=False)
     except ValueError:
         return sender, None
-
-
-def _deliver(frames: list[Any]) -> None:
-    if message := _read(frames)[1]:
-        _pass_to_comm(message)
 
 
 def _answer(frames: list[Any], reply_socket: Any) -> None:

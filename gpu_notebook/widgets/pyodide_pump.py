@@ -26,9 +26,8 @@ def open_channel(deliver: Deliver) -> str:
     from pyodide.ffi import create_proxy
 
     name = f"gpu-notebook-{uuid.uuid4().hex}"
-    run_js("BroadcastChannel").new(name).onmessage = create_proxy(
-        functools.partial(_receive, deliver)
-    )
+    channel = run_js("BroadcastChannel").new(name)
+    channel.onmessage = create_proxy(functools.partial(_receive, deliver))
     return name
 
 
@@ -41,15 +40,15 @@ def problem() -> str | None:
 
 
 def serve(seconds: float = 0) -> None:
-    """Let the waiting messages in, after waiting so long for the first."""
+    """Let the waiting messages in, after waiting so long for the first. Ask `problem` first."""
     from pyodide.ffi import run_sync
 
-    if not problem():
-        run_sync(_next_message(seconds))
+    run_sync(_next_message(seconds))
 
 
 async def _next_message(seconds: float) -> None:
-    _waiting.append(arrival := asyncio.get_running_loop().create_future())
+    arrival = asyncio.get_running_loop().create_future()
+    _waiting.append(arrival)
     try:
         await asyncio.wait([arrival], timeout=seconds)
     finally:

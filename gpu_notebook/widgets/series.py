@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from array import array
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +13,11 @@ from numpy.typing import NDArray
 from gpu_notebook.support.integers import ceil_divide
 
 MAX_POINTS = 50_000_000
-_MAX_PER_CHUNK = 1 << 18  # With their steps, 4 MiB: a message of 11 MiB is lost on its way.
+MAX_MESSAGE_BYTES = 4 * 2**20  # A message of 11 MiB is lost on its way.
+_MAX_PER_CHUNK = MAX_MESSAGE_BYTES // 16  # A step and a value, in float64.
 _MIN_PER_CHUNK = 64
+
+Points = tuple[NDArray[Any], NDArray[Any]]  # Steps and values.
 
 
 class Chunk(NamedTuple):
@@ -21,8 +25,8 @@ class Chunk(NamedTuple):
     steps: int | NDArray[np.float64]  # An int is the first of consecutive steps.
     values: NDArray[Any]
 
-    def steps_at(self, places: Any) -> Any:
-        return self.steps + places if isinstance(self.steps, int) else self.steps[places]
+    def steps_at(self, indices: Any) -> Any:
+        return self.steps + indices if isinstance(self.steps, int) else self.steps[indices]
 
 
 class Series:
@@ -43,11 +47,11 @@ class Series:
             for step, value in enumerate(values.tolist(), first):
                 self.add(step, value)
             return
-        self.settle()
+        self.flush()
         self._store(first, values if values.dtype == np.float32 else values.astype(float))
         self.last_step = first + len(values) - 1
 
-    def settle(self) -> None:
+    def flush(self) -> None:
         """Move the points that came one by one into a chunk."""
         if self._steps:
             steps, values = np.array(self._steps), np.array(self._values)
@@ -55,22 +59,26 @@ class Series:
             is_run = steps[0].is_integer() and bool((np.diff(steps) == 1).all())
             self._store(int(steps[0]) if is_run else steps, values)
 
-    def points(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        self.settle()
-        steps = [chunk.steps_at(np.arange(len(chunk.values))) for chunk in self.chunks]
-        values = [chunk.values for chunk in self.chunks]
-        return np.concatenate([[], *steps]), np.concatenate([[], *values])
+    def points(self) -> Points:
+        self.flush()
+        return self._gather(lambda chunk: np.arange(len(chunk.values)))
 
-    def outline(self, buckets: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    def downsampled(self, buckets: int) -> Points:
         """Few points, among which are both ends, every spike and the first that is not finite."""
-        self.settle()
+        self.flush()
         size = ceil_divide(self.count, buckets)
-        kept = [
-            (c.steps_at(places := _extremes(c.values, size)), c.values[places]) for c in self.chunks
-        ]
-        steps, values = (np.concatenate([[], *(pair[side] for pair in kept)]) for side in (0, 1))
+        steps, values = self._gather(lambda chunk: _extremes(chunk.values, size))
         chosen = _extremes(values, ceil_divide(len(values), buckets)) if len(values) else slice(0)
         return steps[chosen], values[chosen]
+
+    def _gather(self, choose: Callable[[Chunk], NDArray[np.intp]]) -> Points:
+        """The points at the indices that `choose` gives for each chunk."""
+        steps, values = [np.empty(0)], [np.empty(0)]
+        for chunk in self.chunks:
+            indices = choose(chunk)
+            steps.append(chunk.steps_at(indices))
+            values.append(chunk.values[indices])
+        return np.concatenate(steps), np.concatenate(values)
 
     def _store(self, steps: Any, values: NDArray[Any]) -> None:
         for at in range(0, len(values), _MAX_PER_CHUNK):
@@ -81,22 +89,19 @@ class Series:
 
 
 def _extremes(values: NDArray[Any], size: int) -> NDArray[np.intp]:
-    """The places of the ends, and of each bucket's least, greatest and first bad value."""
-    places = [np.array([0, len(values) - 1]), *_picks(values, size, np.argmin, np.argmax)]
-    if not np.isfinite(values[np.concatenate(places)]).all():  # Any bad value is an extreme.
-        is_fine = np.isfinite(values)
-        places[1:] = _picks(is_fine, size, np.argmin)
-        places += _picks(np.where(is_fine, values, np.inf), size, np.argmin)
-        places += _picks(np.where(is_fine, values, -np.inf), size, np.argmax)
-    return np.unique(np.concatenate(places))
+    """The indices of the ends, and of each bucket's min, max and first value that is not finite."""
+    indices = [np.array([0, len(values) - 1]), *_picks(values, size, np.argmin, np.argmax)]
+    if not np.isfinite(values[np.concatenate(indices)]).all():  # Any bad value is an extreme.
+        is_finite = np.isfinite(values)
+        indices[1:] = _picks(is_finite, size, np.argmin)
+        indices += _picks(np.where(is_finite, values, np.inf), size, np.argmin)
+        indices += _picks(np.where(is_finite, values, -np.inf), size, np.argmax)
+    return np.unique(np.concatenate(indices))
 
 
 def _picks(values: NDArray[Any], size: int, *choosers: Any) -> list[NDArray[Any]]:
-    whole = len(values) // size * size
-    buckets, rest, starts = (
-        values[:whole].reshape(-1, size),
-        values[whole:],
-        np.arange(0, whole, size),
-    )
-    picks = [choose(buckets, axis=1) + starts for choose in choosers]
-    return picks + [np.array([whole + choose(rest)]) for choose in choosers if len(rest)]
+    """The indices that each chooser, such as `argmin`, picks in buckets of `size` values."""
+    end = len(values) // size * size  # Of the full buckets.
+    buckets, rest = values[:end].reshape(-1, size), values[end:]
+    picks = [choose(buckets, axis=1) + np.arange(0, end, size) for choose in choosers]
+    return picks + [np.array([end + choose(rest)]) for choose in choosers if len(rest)]

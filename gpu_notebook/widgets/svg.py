@@ -27,5 +27,5 @@ def path(commands: str, stroke: str, width: float = 1) -> str:
     return f'<path d="{commands}" {style} stroke-linejoin="round"/>'
 
 
-def clipped(words: str, most: int) -> str:
-    return words if len(words) <= most else words[: most - 1] + "…"
+def clipped(words: str, max_length: int) -> str:
+    return words if len(words) <= max_length else words[: max_length - 1] + "…"

@@ -23,9 +23,9 @@ from gpu_notebook.widgets import main_thread, pump
 
 MIME_TYPE = "application/vnd.gpu-notebook.view+json"
 WIDGET_TYPE = "application/vnd.jupyter.widget-view+json"
+POLL_SECONDS = 0.02  # The longest wait in `serve`: a message that another thread gets ends none.
 
-Receiver = Callable[[Any, Sequence[memoryview]], None]  # Takes the content and the buffers.
-
+_WIDGET_PROTOCOL = {"version_major": 2, "version_minor": 0}
 _STATIC = Path(__file__).with_name("static")
 _MAX_KEPT = 50
 _served: set[str] = set()  # The ids of the widgets whose messages do not wait for a cell to end.
@@ -47,22 +47,12 @@ def serve(seconds: float = 0) -> None:
 @contextlib.contextmanager
 def serving(widget: Any) -> Iterator[None]:
     """Lets `serve` update an ordinary widget too."""
-    _served.add(key := widget.model_id)
+    key = widget.model_id
+    _served.add(key)
     try:
         yield
     finally:
         _served.discard(key)
-
-
-def listen(widget: anywidget.AnyWidget, receiver: Receiver) -> None:
-    """For the widget's messages, whether ipykernel reads them or `serve` does."""
-    _served.add(widget.model_id)
-    widget.on_msg(lambda _, content, buffers: receiver(content, buffers))
-
-
-def stop_listening(widget: anywidget.AnyWidget) -> None:
-    if getattr(widget, "comm", None) is not None:
-        _served.discard(widget.model_id)
 
 
 def keep_for_a_while(made: View) -> None:
@@ -110,7 +100,23 @@ class _Runtime(anywidget.AnyWidget):
         return cls.current._key
 
 
-class View(anywidget.AnyWidget):
+class Listener(anywidget.AnyWidget):
+    """A widget that gets its messages whether ipykernel reads them or `serve` does."""
+
+    def close(self) -> None:
+        """End the live view. Its outputs keep their pictures."""
+        if getattr(self, "comm", None) is not None:
+            _served.discard(self.model_id)
+        super().close()
+
+    def _listen(self, receive: Callable[[Any, Sequence[memoryview]], None]) -> None:
+        _served.add(self.model_id)
+        self.on_msg(lambda _, content, buffers: receive(content, buffers))
+
+
+class View(Listener):
+    """A live view with a static picture. `kind` names its code in `js/src/runtime.ts`."""
+
     _esm = traitlets.Unicode("export default {};").tag(sync=True)
     _kind = traitlets.Unicode().tag(sync=True)
     _key = traitlets.Unicode().tag(sync=True)
@@ -122,20 +128,11 @@ class View(anywidget.AnyWidget):
         self._is_live = is_live()
         self._sent_picture: dict[str, Any] | None = None
         if self._is_live:
-            traits |= {
-                "_esm": built("stub.js"),
-                "_runtime": _Runtime.key(),
-                "_channel": pump.channel(),
-            }
+            traits.update(_esm=built("stub.js"), _runtime=_Runtime.key(), _channel=pump.channel())
         key = uuid.uuid4().hex
         super().__init__(model_id=key, _kind=kind, _key=key, **traits)
         if self._is_live:
-            listen(self, lambda content, _: self._hear(content))
-
-    def close(self) -> None:
-        """End the live view. Its outputs keep their pictures."""
-        stop_listening(self)
-        super().close()
+            self._listen(self._on_message)
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         return self._bundle(as_widget=True), {}
@@ -149,11 +146,7 @@ class View(anywidget.AnyWidget):
         if self._is_live and self.comm is not None:
             bundle[MIME_TYPE] = {"key": self._key, "run": request().get("msg_id")}
             if as_widget:
-                bundle[WIDGET_TYPE] = {
-                    "version_major": 2,
-                    "version_minor": 0,
-                    "model_id": self.model_id,
-                }
+                bundle[WIDGET_TYPE] = _WIDGET_PROTOCOL | {"model_id": self.model_id}
         return bundle
 
     def _send_picture(self, picture: dict[str, Any] | None = None) -> None:
@@ -162,9 +155,9 @@ class View(anywidget.AnyWidget):
             self._sent_picture = picture or self._picture()
             self.send({"_picture": self._sent_picture})
 
-    def _hear(self, message: Any) -> None:
-        if "_hello" not in message:
-            self._receive(message)
+    def _on_message(self, content: Any, buffers: Sequence[memoryview]) -> None:
+        if "_hello" not in content:
+            self._receive(content)
         elif self._sent_picture:  # A page has loaded, or is back, and may have missed it.
             self._send_picture(self._sent_picture)
 

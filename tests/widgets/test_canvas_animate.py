@@ -154,7 +154,7 @@ class Wire:
 
 def test_the_slowest_page_sets_the_pace_until_it_leaves_or_falls_silent(monkeypatch):
     monkeypatch.setattr(stream, "_SILENCE_SECONDS", 1000)
-    monkeypatch.setattr(stream, "_LULL_SECONDS", 1000)
+    monkeypatch.setattr(stream, "_IDLE_SECONDS", 1000)
     wire = Wire()
     for page in "fast", "slow", "closed":
         wire.stream.join(page)
@@ -178,7 +178,7 @@ def test_a_page_that_comes_back_still_gets_the_value_under_its_pointer():
 
 def test_frames_that_were_lost_do_not_block_the_stream_for_ever(monkeypatch):
     monkeypatch.setattr(stream, "_SILENCE_SECONDS", 0.005)
-    monkeypatch.setattr(stream, "_LULL_SECONDS", 1000)
+    monkeypatch.setattr(stream, "_IDLE_SECONDS", 1000)
     wire = Wire()
     assert wire.show(8) == [1, 2, 3, 4]
     wire.stream.acknowledge("page", wire.messages[-1]["probe"])

@@ -106,9 +106,8 @@ class _Run:
             for shown in self._canvases:
                 shown._events.release()
             pointer = canvas.pointer
-        return self._controls.values() | (
-            {POINTER: pointer} if self._controls.takes_pointer else {}
-        )
+        values = self._controls.values()
+        return values | {POINTER: pointer} if self._controls.takes_pointer else values
 
     def take(self, result: Any) -> None:
         """What `frame` returned."""

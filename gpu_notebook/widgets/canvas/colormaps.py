@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from gpu_notebook.backends.arrays import is_from
 
 TABLES = Path(__file__).with_name("colormaps.npz")  # Only in the wheel of a JupyterLite site.
+MAGENTA = (255, 0, 255, 255)  # The mark of a value that is not finite.
 
 _MAX_COLORS = 65_000  # An index has 16 bits.
-_MARKERS = np.array([(255, 0, 255, 255), (0, 255, 0, 255), (0, 0, 0, 255)], np.uint8)
+_MARKERS = np.array([MAGENTA, (0, 255, 0, 255), (0, 0, 0, 255)], np.uint8)
 _CLEAR_DISTANCE = 150  # Summed over the channels.
 
 

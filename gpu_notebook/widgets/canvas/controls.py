@@ -1,7 +1,7 @@
 """The controls of `gn.animate`, spelled as for `ipywidgets.interact`.
 
-ipywidgets reads the spelling and checks each value. Its widgets are never shown, since they would
-not answer while the cell is busy: the canvas draws what `describe` says of them.
+ipywidgets reads each abbreviation and checks each value. Its widgets are never shown, since they
+would not answer while the cell is busy: the canvas draws what `describe` says of them.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ POINTER = "pointer"
 _MAX_CONTROLS = 32
 _MAX_OPTIONS = 1000
 _EMPTY = inspect.Parameter.empty
-_SPELLED = (numbers.Real, str, tuple, list, dict, widgets.Widget, widgets.fixed)
+_ABBREVIATIONS = (numbers.Real, str, tuple, list, dict, widgets.Widget, widgets.fixed)
 _KINDS = {
     "slider": (widgets.IntSlider, widgets.FloatSlider, widgets.FloatLogSlider),
     "number": (
@@ -75,25 +75,25 @@ class Controls:
         self.takes_pointer = POINTER in signature.named and POINTER not in given
         self._widgets: dict[str, Any] = {}
         self._wanted: dict[str, Any] = {}
-        spellings = _spellings(signature, given)
-        if len(spellings) > _MAX_CONTROLS:
+        abbreviations = _abbreviations(signature, given)
+        if len(abbreviations) > _MAX_CONTROLS:
             raise ValueError(f"animate: there may be at most {_MAX_CONTROLS} controls")
-        for name, (spelling, default) in spellings.items():
-            made = _widget(name, spelling, default)
-            if made is None and name not in given:  # Such as `history=[]`, which it keeps.
+        for name, (abbreviation, default) in abbreviations.items():
+            widget = _widget(name, abbreviation, default)
+            if widget is None and name not in given:  # Such as `history=[]`, which it keeps.
                 continue
-            if made is None:
+            if widget is None:
                 raise ValueError(
-                    f"animate: `{name}={spelling!r:.60}` is no control. Give (min, max), "
+                    f"animate: `{name}={abbreviation!r:.60}` is no control. Give (min, max), "
                     f"(min, max, step), a list of 1 to {_MAX_OPTIONS:,} options, a number, a bool "
                     "or a string; or `ipywidgets.fixed(value)` to pass a value as it is"
                 )
-            self._widgets[name] = made
-            if made is not spelling:
-                for part in made.layout, made.style, made:
+            self._widgets[name] = widget
+            if widget is not abbreviation:
+                for part in widget.layout, widget.style, widget:
                     stack.callback(part.close)
-            elif _kind(made):  # The user may have displayed it too.
-                stack.enter_context(view.serving(made))
+            elif _kind(widget):  # The user may have displayed it too.
+                stack.enter_context(view.serving(widget))
 
     def ask(self, name: str, value: Any) -> None:
         """Any thread may call it. For a choice, `value` is the option's index."""
@@ -102,20 +102,20 @@ class Controls:
     def apply(self) -> None:
         while self._wanted:
             name, value = self._wanted.popitem()
-            if made := self._widgets.get(name):
+            if widget := self._widgets.get(name):
                 with contextlib.suppress(traitlets.TraitError):  # It was meant for the last run.
-                    setattr(made, "index" if _kind(made) == "choice" else "value", value)
+                    setattr(widget, "index" if _kind(widget) == "choice" else "value", value)
 
     def values(self) -> dict[str, Any]:
         self.apply()
-        return {name: made.get_interact_value() for name, made in self._widgets.items()}
+        return {name: widget.get_interact_value() for name, widget in self._widgets.items()}
 
     def describe(self) -> list[dict[str, Any]]:
-        return [_described(name, made) for name, made in self._widgets.items() if _kind(made)]
+        return [_described(name, widget) for name, widget in self._widgets.items() if _kind(widget)]
 
 
-def _spellings(signature: Signature, given: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
-    """Each control's spelling, and its parameter's default."""
+def _abbreviations(signature: Signature, given: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
+    """Each control's abbreviation, and its parameter's default."""
     for name in given:
         if not signature.takes(name):
             raise TypeError(f"animate: {signature.name}() has no parameter `{name}` to control")
@@ -126,7 +126,7 @@ def _spellings(signature: Signature, given: Mapping[str, Any]) -> dict[str, tupl
             found[name] = given[name], default
         elif name == POINTER:
             continue
-        elif isinstance(default, _SPELLED):
+        elif isinstance(default, _ABBREVIATIONS):
             found[name] = default, default
         elif default is not _EMPTY:  # Such as None or an array, which the parameter keeps.
             continue
@@ -140,56 +140,56 @@ def _spellings(signature: Signature, given: Mapping[str, Any]) -> dict[str, tupl
     return found | {name: (given[name], _EMPTY) for name in given if name not in found}
 
 
-def _widget(name: str, spelling: Any, default: Any) -> Any:
-    """None if it spells no control."""
-    if isinstance(spelling, widgets.fixed) or _kind(spelling):
-        return spelling
-    if isinstance(spelling, widgets.Widget):
+def _widget(name: str, abbreviation: Any, default: Any) -> Any:
+    """None if it stands for no control."""
+    if isinstance(abbreviation, widgets.fixed) or _kind(abbreviation):
+        return abbreviation
+    if isinstance(abbreviation, widgets.Widget):
         raise TypeError(
-            f"animate: `{name}` is a {type(spelling).__name__}, which a canvas cannot draw. It has "
-            "sliders, boxes for a number or a line of text, checkboxes and single choices"
+            f"animate: `{name}` is a {type(abbreviation).__name__}, which a canvas cannot draw. "
+            "It has sliders, boxes for a number or a line of text, checkboxes and single choices"
         )
     try:
-        made = widgets.interactive.widget_from_abbrev(_checked(spelling, default), default)
+        widget = widgets.interactive.widget_from_abbrev(_checked(abbreviation, default), default)
     except (ValueError, TypeError, AttributeError):
         return None
-    has_step = isinstance(spelling, tuple) and len(spelling) == 3
-    if isinstance(made, widgets.FloatSlider) and not has_step and (span := made.max - made.min):
-        made.step = 10.0 ** math.floor(math.log10(span / 100))  # It would be 0.1 for any span.
-    return made
+    has_step = isinstance(abbreviation, tuple) and len(abbreviation) == 3
+    if isinstance(widget, widgets.FloatSlider) and not has_step and widget.max > widget.min:
+        # At least a hundred steps. Ipywidgets would make them 0.1 for any span.
+        widget.step = 10.0 ** math.floor(math.log10((widget.max - widget.min) / 100))
+    return widget
 
 
-def _checked(spelling: Any, default: Any) -> Any:
+def _checked(abbreviation: Any, default: Any) -> Any:
     """ipywidgets would list all of an endless iterator, take NaN for a bound, and round a default
     of 0.2 to 0 for the bounds `(0, 1)`."""
-    if isinstance(spelling, numbers.Real):
-        if not math.isfinite(spelling):
+    if isinstance(abbreviation, numbers.Real):
+        if not math.isfinite(abbreviation):
             raise ValueError
-    elif isinstance(spelling, tuple):
-        if not all(map(math.isfinite, spelling)):
+    elif isinstance(abbreviation, tuple):
+        if not all(map(math.isfinite, abbreviation)):
             raise ValueError
         if isinstance(default, numbers.Real) and not isinstance(default, numbers.Integral):
-            return tuple(map(float, spelling))
-    elif isinstance(spelling, Iterable) and not isinstance(spelling, str | type):
-        items = spelling.items() if isinstance(spelling, Mapping) else spelling
+            return tuple(map(float, abbreviation))
+    elif isinstance(abbreviation, Iterable) and not isinstance(abbreviation, str | type):
+        items = abbreviation.items() if isinstance(abbreviation, Mapping) else abbreviation
         options = list(itertools.islice(items, _MAX_OPTIONS + 1))
-        if not 0 < len(options) <= _MAX_OPTIONS or getattr(spelling, "ndim", 1) > 1:
+        if not 0 < len(options) <= _MAX_OPTIONS or getattr(abbreviation, "ndim", 1) > 1:
             raise ValueError
         return options
-    return spelling
+    return abbreviation
 
 
-def _kind(made: Any) -> str | None:
-    return next((kind for kind, classes in _KINDS.items() if isinstance(made, classes)), None)
+def _kind(widget: Any) -> str | None:
+    return next((kind for kind, classes in _KINDS.items() if isinstance(widget, classes)), None)
 
 
-def _described(name: str, made: Any) -> dict[str, Any]:
-    kind = _kind(made)
-    found = {"name": name, "kind": kind, "label": made.description or name}
-    found["is_disabled"] = made.disabled
+def _described(name: str, widget: Any) -> dict[str, Any]:
+    kind = _kind(widget)
+    found = {"name": name, "kind": kind, "label": widget.description or name}
+    found["is_disabled"] = widget.disabled
     if kind == "choice":
-        return found | {"value": made.index, "options": made._options_labels}
-    found["is_integer"] = isinstance(made.value, int)
-    return found | {
-        key: getattr(made, key, None) for key in ("value", "min", "max", "step", "base")
-    }
+        return found | {"value": widget.index, "options": widget._options_labels}
+    found["is_integer"] = isinstance(widget.value, int)
+    traits = "value", "min", "max", "step", "base"
+    return found | {trait: getattr(widget, trait, None) for trait in traits}

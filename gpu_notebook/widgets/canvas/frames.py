@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 
 from gpu_notebook.backends.structured import is_bfloat16
 from gpu_notebook.frontends.javascript.image import Image, as_bytes, check_pixels, on_host
+from gpu_notebook.support.integers import ceil_divide
 from gpu_notebook.tensors.tensor import Tensor
-from gpu_notebook.widgets.canvas.colormaps import Palette, palette
+from gpu_notebook.widgets.canvas.colormaps import MAGENTA, Palette, palette
+from gpu_notebook.widgets.scalars import as_float
 
 MAX_PIXELS = 8192 * 8192
 MAX_SIDE = 1024  # Of what is sent: 4 MiB as RGBA. A message of 10 MiB would be lost.
 _MIN_SHOWN_SIDE = 16
-_MAGENTA = (255, 0, 255, 255)
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Style:
 
     @classmethod
     def of(cls, cmap: Any = None, vmin: Any = None, vmax: Any = None) -> Style:
-        low, high = _limit("vmin", vmin), _limit("vmax", vmax)
+        low, high = _checked_limit("vmin", vmin), _checked_limit("vmax", vmax)
         if low is not None and high is not None and low > high:
             raise ValueError(f"vmin must not be above vmax, but they are {low:g} and {high:g}")
         return cls(None if cmap is None else palette(cmap), low, high)
@@ -51,7 +52,8 @@ class Pixels:
     def rgba(self) -> NDArray[np.uint8]:
         if self.palette is not None:
             return self.palette.colors.take(self.data, axis=0)
-        return _with_alpha(self.data)
+        alpha = (0, 4 - self.data.shape[2])
+        return np.pad(self.data, ((0, 0), (0, 0), alpha), constant_values=255)
 
 
 class Frame:
@@ -72,7 +74,7 @@ class Frame:
         is_short = values.dtype == np.float16 or is_bfloat16(values.dtype)  # These are slow.
         dtype, is_copy = np.float32 if is_short else values.dtype, isinstance(given, Tensor)
         self.values = values.astype(dtype, order="C", copy=not is_copy)
-        self.steps = math.ceil(self.height / MAX_SIDE), math.ceil(self.width / MAX_SIDE)
+        self.steps = ceil_divide(self.height, MAX_SIDE), ceil_divide(self.width, MAX_SIDE)
         self._style, self._size, self.count = style, size, count
 
     def __str__(self) -> str:
@@ -118,7 +120,7 @@ class Frame:
             if step > 1:
                 marks = np.logical_or.reduceat(marks, range(0, marks.shape[axis], step), axis)
             if (sent := marks.shape[axis]) > shown:  # The page leaves out some more.
-                block = math.ceil(sent / shown)
+                block = ceil_divide(sent, shown)
                 starts = range(0, sent - block + 1, block)
                 lengths = np.diff([*starts, sent])
                 marks = np.logical_or.reduceat(marks, starts, axis).repeat(lengths, axis)
@@ -152,13 +154,13 @@ def _channels(values: NDArray[Any], full: int, bad: NDArray[np.bool_] | None) ->
     else:
         data = values.clip(0, 255).astype(np.uint8)
     if bad is not None:
-        data[bad] = _MAGENTA[: data.shape[2]]
+        data[bad] = MAGENTA[: data.shape[2]]
     return data
 
 
 def _exceeds(channels: NDArray[Any], full: int) -> bool:
     """Whether any is outside 0 to `full`, by more than a byte's rounding would hide."""
-    slack = full / 510
+    slack = full / 255 / 2
     return bool(channels.min(initial=0) < -slack or channels.max(initial=0) > full + slack)
 
 
@@ -170,45 +172,43 @@ def _indices(
 ) -> NDArray[Any]:
     """Those that `imshow` would choose. They have 8 bits where that is enough."""
     with np.errstate(all="ignore"):
-        shares = _shares(values, *limits)
-        scaled = np.multiply(shares, colors.size, out=None if colors.has_extremes else shares)
+        normalized = _normalized(values, *limits)
+        scaled = np.multiply(
+            normalized, colors.size, out=None if colors.has_extremes else normalized
+        )
         is_wide = colors.size > 256 or colors.has_extremes or bad is not None
         scaled.clip(0, colors.size - 1, out=scaled)
         indices: NDArray[Any] = scaled.astype("<u2" if is_wide else "u1")
     if colors.has_extremes:
-        indices[shares < 0], indices[shares > 1] = colors.under, colors.over
+        indices[normalized < 0], indices[normalized > 1] = colors.under, colors.over
     if bad is not None:
         indices[bad] = colors.bad
     return indices
 
 
-def _shares(values: NDArray[Any], low: float, high: float) -> NDArray[Any]:
-    """0 at the low limit and 1 at the high one."""
+def _normalized(values: NDArray[Any], low: float, high: float) -> NDArray[Any]:
+    """0 at the low limit and 1 at the high one.
+
+    Float32 is faster. It serves unless the limits are near the ends of its range, or so close
+    together that its seven digits would not tell the colours between them apart.
+    """
     span, size = high - low, max(abs(low), abs(high))
     fits_float32 = size < 1e30 and span > max(size * 1e-3, 1e-30)
     dtype = np.result_type(values.dtype, np.float32 if fits_float32 else np.float64)
     if math.isinf(span):
-        return _shares(np.divide(values, 2, dtype=dtype), low / 2, high / 2)
-    shares: NDArray[Any] = np.subtract(values, low, dtype=dtype)
+        return _normalized(np.divide(values, 2, dtype=dtype), low / 2, high / 2)
+    normalized: NDArray[Any] = np.subtract(values, low, dtype=dtype)
     if span:
-        shares /= span
+        normalized /= span
     else:
-        shares = 2 * np.sign(shares)
-    return shares
+        normalized = 2 * np.sign(normalized)
+    return normalized
 
 
-def _with_alpha(data: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    return np.pad(data, ((0, 0), (0, 0), (0, 4 - data.shape[2])), constant_values=255)
-
-
-def _limit(name: str, given: Any) -> float | None:
+def _checked_limit(name: str, given: Any) -> float | None:
     if given is None:
         return None
-    try:
-        if not isinstance(given, str | bytes):
-            number = float(given.item() if hasattr(given, "item") else given)
-            if math.isfinite(number):
-                return number
-    except (TypeError, ValueError, RuntimeError, OverflowError):
-        pass
-    raise ValueError(f"{name} must be one finite number or None, not {given!r:.80}")
+    number = as_float(given)
+    if number is None or not math.isfinite(number):
+        raise ValueError(f"{name} must be one finite number or None, not {given!r:.80}")
+    return number

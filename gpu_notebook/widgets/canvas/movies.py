@@ -23,10 +23,10 @@ from gpu_notebook.widgets.canvas.frames import Frame, resized
 class Movie(ABC):
     """Use it in `with`. The file is written at the end, unless that comes by an error."""
 
-    _most_fps: int  # Browsers play a faster one at 10 frames a second.
+    _max_fps: int  # Browsers play a faster one at 10 frames a second.
 
     def __init__(self, path: Path, fps: float) -> None:
-        self._path, self._fps = path, min(fps, self._most_fps)
+        self._path, self._fps = path, min(fps, self._max_fps)
         self._shape: tuple[int, int] | None = None  # The first frame's, which all get.
         self._count = self._length = 0
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
@@ -62,7 +62,7 @@ class Movie(ABC):
 
 
 class _Png(Movie):
-    _most_fps = 90
+    _max_fps = 90
 
     def _encoded(self, pixels: NDArray[np.uint8]) -> bytes:
         height, width, _ = pixels.shape
@@ -89,7 +89,7 @@ class _Png(Movie):
 class _Gif(Movie):
     """Pillow's `save` would hold all frames, and merge equal ones."""
 
-    _most_fps = 50
+    _max_fps = 50
 
     def _encoded(self, pixels: NDArray[np.uint8]) -> bytes:
         from PIL import GifImagePlugin, Image

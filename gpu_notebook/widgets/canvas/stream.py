@@ -20,9 +20,9 @@ from typing import Any
 from gpu_notebook.support.locks import new_lock
 from gpu_notebook.widgets.canvas.frames import Frame
 
-WINDOW = 4  # Frames on their way. One more is allowed for a frame that may be the last.
+_MAX_IN_FLIGHT = 4  # One more frame is allowed if it may be the last.
 _BLIND_GAP_SECONDS = 0.1
-_LULL_SECONDS = 0.1
+_IDLE_SECONDS = 0.1
 _SILENCE_SECONDS = 2
 
 
@@ -56,7 +56,7 @@ class Stream:
                 return
             now = time.perf_counter()
             gap = now - self._sent_at
-            if self._on_their_way() < WINDOW or (is_blind and gap > _BLIND_GAP_SECONDS):
+            if self._in_flight() < _MAX_IN_FLIGHT or (is_blind and gap > _BLIND_GAP_SECONDS):
                 self.send_now()
                 return
             if min(gap, now - self._probed_at) > _SILENCE_SECONDS:
@@ -65,7 +65,7 @@ class Stream:
                 self._send({"probe": self._sent}, [])
             if not self._is_watched and sys.platform != "emscripten":
                 self._is_watched = True
-                threading.Thread(target=self._send_in_a_lull, daemon=True).start()
+                threading.Thread(target=self._send_when_idle, daemon=True).start()
 
     def send_now(self) -> None:
         """The newest frame, if it has not been sent."""
@@ -104,7 +104,7 @@ class Stream:
                 self._hovered.pop(page, None)
             self._send({"values": self._values()}, [])
 
-    def _on_their_way(self) -> int:
+    def _in_flight(self) -> int:
         since = time.perf_counter() - _SILENCE_SECONDS
         drawn = (page.drawn for page in self._pages.values() if page.heard_at > since)
         return self._sent - min(drawn, default=self._drawn)
@@ -116,14 +116,14 @@ class Stream:
             if self.frame
         }
 
-    def _send_in_a_lull(self) -> None:
+    def _send_when_idle(self) -> None:
         """The cell may go on with other work, and then nobody else would send its last frame."""
         while True:
-            time.sleep(_LULL_SECONDS)
+            time.sleep(_IDLE_SECONDS)
             with self._lock:
-                if time.perf_counter() - self._offered_at >= _LULL_SECONDS:
+                if time.perf_counter() - self._offered_at >= _IDLE_SECONDS:
                     self._is_watched = False
-                    if self._on_their_way() <= WINDOW:
+                    if self._in_flight() <= _MAX_IN_FLIGHT:
                         self.send_now()
                     return
 

@@ -27,7 +27,7 @@ SIZE = 512
 
 _MIN_SIZE = 16
 _SERVE_GAP_SECONDS = 0.002  # A loop that shows faster pays only for its copies.
-_LONGEST_WAIT_SECONDS = 0.02  # A message that another thread gets does not end a wait.
+_MIN_WAIT_SECONDS = 0.001
 _POINTER_HOLD_SECONDS = 0.1
 
 
@@ -66,7 +66,7 @@ class Canvas(UpdatingView):
     ) -> None:
         Style.of(cmap, vmin, vmax)
         self.cmap, self.vmin, self.vmax, self.size = cmap, vmin, vmax, checked_size(size)
-        self._stream, self._playback = Stream(self._post), Playback()
+        self._stream, self._playback = Stream(self.send), Playback()
         self._events, self._lock = PointerEvents(), new_lock()
         self._movies: list[Movie] = []
         self._controls: Controls | None = None
@@ -179,7 +179,7 @@ class Canvas(UpdatingView):
 
     def _end_animation(self) -> None:
         self._playback.finish()
-        self._send_news()
+        self._flush()
         self._controls, self._count = None, 0
 
     def _wait(self, due: float = 0) -> None:
@@ -187,8 +187,8 @@ class Canvas(UpdatingView):
         if not self._is_live:
             return
         self._serve()
-        while self.comm is not None and (left := self._playback.seconds_left(due)) > 0.001:
-            self._serve(min(left, _LONGEST_WAIT_SECONDS))
+        while self.comm and (left := self._playback.seconds_left(due)) > _MIN_WAIT_SECONDS:
+            self._serve(min(left, view.POLL_SECONDS))
 
     def _serve(self, seconds: float = 0) -> None:
         if not self._is_live:
@@ -210,9 +210,9 @@ class Canvas(UpdatingView):
         self._playback.finish()
         self._is_fed = self._has_seen_stop = self._must_interrupt = False
         self._count = 0
-        self._send_news()
+        self._flush()
 
-    def _send_news(self) -> None:
+    def _flush(self) -> None:
         """The last frame goes out however slow the pages are."""
         if self._is_live:
             self._stream.send_now()
@@ -226,11 +226,7 @@ class Canvas(UpdatingView):
             status["is_empty"] = self._is_empty()
             if status != self._sent_status:
                 self._sent_status = status
-                self._post({"status": status | {"problem": self._playback.problem}}, [])
-
-    def _post(self, message: dict[str, Any], buffers: list[Any]) -> None:
-        if self.comm is not None:
-            self.send(message, buffers)
+                self.send({"status": status | {"problem": self._playback.problem}})
 
     def _receive(self, message: Any) -> None:
         page = message["page"]
@@ -245,7 +241,8 @@ class Canvas(UpdatingView):
             case {"is_watching": False}:
                 self._stream.leave(page)
             case {"pointer": state}:
-                self._events.note(pointer := Pointer(**state))
+                pointer = Pointer(**state)
+                self._events.note(pointer)
                 self._stream.hover(page, (pointer.x, pointer.y) if pointer.inside else None)
             case {"command": name}:
                 self._playback.command(name)
