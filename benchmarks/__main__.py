@@ -7,7 +7,7 @@ import tempfile
 import benchmarks
 import gpu_notebook as gn
 from benchmarks import commits, hardware, report
-from benchmarks.suites import SUITES
+from benchmarks.suites.by_device import SUITES
 
 
 def main() -> None:
