@@ -6,7 +6,7 @@ import collections
 from collections.abc import Iterator
 
 from gpu_notebook.backends.counts import Step
-from gpu_notebook.cpu_runtime.profiler import SECTOR_BYTES
+from gpu_notebook.emulator.profiler.library import SECTOR_BYTES
 from gpu_notebook.tutor import profile_text
 from gpu_notebook.tutor.profile import Profile
 from gpu_notebook.widgets import svg
