@@ -42,6 +42,7 @@ class Narrowing:
     ) -> None:
         builder, threads, position = kernel.builder, kernel.threads, kernel.position[3]
         self._kinds, self._ranges = kinds, found
+        self.types = kinds
         self._precision = Precision(builder.body, kinds, found, kernel.is_image)
         self._numbers = itertools.count(builder.count)
         self._made: dict[int, int] = {}

@@ -71,7 +71,7 @@ class Translation(Statements):
         checks: bool,
         ranks: Mapping[int, int],
     ) -> None:
-        node = tree.kernels[kernel]
+        self.tree, node = tree, tree.kernels[kernel]
         self.name, self.builder = kernel, (builder := Builder(node))
         self.threads = builder.new("threads")
         self.sizes = [builder.new(name) for name in ("width", "height", "depth")]
