@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from importlib import metadata
 
 from gpu_notebook.backends import probing
-from gpu_notebook.backends.selection import NAMES, adapters, family_of, resolve
+from gpu_notebook.backends.selection import FAMILIES, adapters, family_of, resolve
 from gpu_notebook.errors import DeviceError
 
 _MARKUP = re.compile(
@@ -116,7 +116,7 @@ class Capabilities:
 def capabilities() -> Capabilities:
     """Which devices work here and what they are; for the others, why not and how to get them."""
     versions = {"gpu_notebook": _own_version(), "Python": platform.python_version()}
-    names = sorted({*NAMES, *(adapter.name for adapter in adapters())}, key=_position)
+    names = sorted({*FAMILIES, *(adapter.name for adapter in adapters())}, key=_position)
     devices = {name: _report(name) for name in names}
     try:
         return Capabilities(versions, devices, resolve().name, None, ask_browser())
@@ -125,7 +125,7 @@ def capabilities() -> Capabilities:
 
 
 def _position(name: str) -> tuple[int, int]:
-    return NAMES.index(family_of(name)), int(name.partition(":")[2] or 0)
+    return list(FAMILIES).index(family_of(name)), int(name.partition(":")[2] or 0)
 
 
 def _own_version() -> str:
@@ -141,7 +141,7 @@ def _report(name: str) -> DeviceReport:
         description = device.describe()
     except DeviceError as error:
         return DeviceReport(False, str(error))
-    probed = probing.facts(device) if name in ("cuda", "cpu") else {}  # The probes are CUDA C++.
+    probed = probing.facts(device) if "cuda" in device.user_languages else {}
     return DeviceReport(True, description.hardware, {**description.facts, **probed})
 
 

@@ -8,7 +8,7 @@ import os
 import sys
 from contextlib import AbstractContextManager, suppress
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gpu_notebook.backends.adapters import Adapter, AdapterInfo, after_fork, choose, name_of, ranked
 from gpu_notebook.errors import DeviceError
@@ -19,24 +19,56 @@ from gpu_notebook.support.tracebacks import public
 if TYPE_CHECKING:
     from gpu_notebook.backends.interface import Device
 
-# Each class is in its folder's `device.py`.
-_CLASSES = {
-    "cuda": "CudaDevice",
-    "cpu": "CpuDevice",
-    "opencl": "OpenClDevice",
-    "webgpu": "WebGpuDevice",
-    "browser": "BrowserDevice",
+
+class Family(NamedTuple):
+    """A kind of device: what must be known of it before its module is imported.
+
+    All else is on its class, which is a `Device`.
+    """
+
+    module: str
+    class_name: str
+    is_default: bool = False  # Whether it may be chosen when no device is named.
+    # If so, the module has `adapters()`, and the class takes a name and one of those.
+    has_adapters: bool = False
+    survives_fork: bool = False  # A driver's threads do not.
+    not_in_page: str = ""  # Why not, for a Python that is in a browser. It follows "it can".
+
+
+# The one table of devices, in order of preference.
+FAMILIES = {
+    "cuda": Family(
+        "gpu_notebook.backends.cuda.device",
+        "CudaDevice",
+        is_default=True,
+        not_in_page="reach no CUDA driver",
+    ),
+    "cpu": Family(
+        "gpu_notebook.backends.cpu.device",
+        "CpuDevice",
+        is_default=True,
+        survives_fork=True,
+        not_in_page="start no compiler for the cpu device",
+    ),
+    "opencl": Family(
+        "gpu_notebook.backends.opencl.device",
+        "OpenClDevice",
+        has_adapters=True,
+        not_in_page="reach no OpenCL driver",
+    ),
+    "webgpu": Family(
+        "gpu_notebook.backends.webgpu.device",
+        "WebGpuDevice",
+        has_adapters=True,
+        not_in_page="load no wgpu",
+    ),
+    "browser": Family(
+        "gpu_notebook.backends.browser.device", "BrowserDevice", is_default=True, survives_fork=True
+    ),
 }
-NAMES = tuple(_CLASSES)
-_DEFAULTS = ("cuda", "cpu", "browser")  # In order of preference.
-_WITH_ADAPTERS = ("opencl", "webgpu")
+NAMES = tuple(FAMILIES)
+_CLASSES: dict[str, str] = {}
 _VARIABLE = "GPU_NOTEBOOK_DEVICE"
-_NOT_IN_A_PAGE = {
-    "cuda": "reach no CUDA driver",
-    "cpu": "start no compiler for the cpu device",
-    "opencl": "reach no OpenCL driver",
-    "webgpu": "load no wgpu",
-}
 
 # While it is set, every launch on `cpu` is checked, however its kernel was compiled.
 checks_everything = ContextVar("checks_everything", default=False)
@@ -62,9 +94,21 @@ def resolve(name: str | None = None) -> Device:
     return _default or _find_default()
 
 
+def class_of(name: str) -> type[Device]:
+    """For asking about a device's capabilities without opening it, which loads its driver."""
+    family = _known_family(name)
+    found: type[Device] = getattr(_module(family), FAMILIES[family].class_name)
+    return found
+
+
+def opened() -> list[Device]:
+    """The devices that this process has used."""
+    return list(_opened.values())
+
+
 def for_kernels(name: str | None, check: bool) -> Device:
     """Checked ones go to `cpu`."""
-    if check and isinstance(name, str) and family_of(name) in set(NAMES) - {"cpu"}:
+    if check and name is not None and name not in _CLASSES and not class_of(name).has_checker:
         raise DeviceError(f"the checker runs only on cpu, not on {name}: name no device with it")
     return resolve("cpu" if check and name is None else name)
 
@@ -72,9 +116,10 @@ def for_kernels(name: str | None, check: bool) -> Device:
 def for_opencl(name: str | None) -> Device:
     """With no name, OpenCL C goes to the current device if that can run it, else to `opencl`."""
     if name is None:
-        current = _chosen.name if _chosen else os.environ.get(_VARIABLE, "")
-        return resolve(None if family_of(current) == "opencl" else "opencl")
-    if isinstance(name, str) and family_of(name) in set(NAMES) - {"opencl"}:
+        current = family_of(_chosen.name if _chosen else os.environ.get(_VARIABLE, ""))
+        runs_it = current in FAMILIES and "opencl" in class_of(current).user_languages
+        return resolve(None if runs_it else "opencl")
+    if "opencl" not in class_of(name).user_languages:
         raise DeviceError(f"OpenCL C runs only on opencl, not on {name}: name no device with it")
     return resolve(name)
 
@@ -87,53 +132,64 @@ def family_of(name: str) -> str:
 def place_of(device: Device) -> str:
     """Where work runs, for people: a device's name, and what its adapter is."""
     family, _, number = device.name.partition(":")
-    if family not in _WITH_ADAPTERS:
+    if family not in FAMILIES or not FAMILIES[family].has_adapters:
         return device.name
     adapter = _adapters(family)[int(number or 0)]
     shown = "software adapter, not a GPU" if adapter.kind == "software" else adapter.hardware
     return f"{device.name} ({shown})"
 
 
-def _open(name: str) -> Device:
+def _known_family(name: str) -> str:
     if not isinstance(name, str):
         raise TypeError(f"a device is named by a string such as 'cpu', not {type(name).__name__}")
-    if name in _opened:
-        return _opened[name]
-    family, has_adapter = family_of(name), ":" in name
-    if family not in _CLASSES or (has_adapter and family not in _WITH_ADAPTERS):
-        listed = f"{', '.join(NAMES[:-1])} and {NAMES[-1]}"
+    family = family_of(name)
+    if family not in FAMILIES or (":" in name and not FAMILIES[family].has_adapters):
+        *others, last = FAMILIES
+        listed = f"{', '.join(others)} and {last}"
         raise DeviceError(f"there is no device {name!r}; the devices are {listed}")
+    return family
+
+
+def _open(name: str) -> Device:
+    if isinstance(name, str) and name in _opened:
+        return _opened[name]
+    family = _known_family(name)
     if family in _refused:
         raise DeviceError(_refused[family])
-    key, given = family, []
+    key = family
+    arguments: tuple[Any, ...] = ()
     with _lock:
-        if family in _WITH_ADAPTERS:
+        if FAMILIES[family].has_adapters:
             found, wanted = _adapters(family), name.partition(":")[2].strip().lower()
-            index = choose(family, found, wanted) if has_adapter else 0
+            index = choose(family, found, wanted) if ":" in name else 0
             key = name_of(family, index)
-            given = [key, found[index]]
+            arguments = key, found[index]
         if key not in _opened:
             resend_ignored()
-            _opened[key] = getattr(_driver(family), _CLASSES[family])(*given)
-            if family == "cuda":
-                after_fork(family, functools.partial(_refuse, family))
+            _opened[key] = class_of(family)(*arguments)
+            _note_driver_loaded(family)
         return _opened[key]
 
 
-def _driver(family: str) -> Any:
-    if sys.platform == "emscripten" and family in _NOT_IN_A_PAGE:
+def _module(family: str) -> Any:
+    if sys.platform == "emscripten" and FAMILIES[family].not_in_page:
         raise DeviceError(
-            f"this Python runs inside the browser, where it can {_NOT_IN_A_PAGE[family]}. "
+            f"this Python runs inside the browser, where it can {FAMILIES[family].not_in_page}. "
             "Use the browser device, or install gpu_notebook on a computer."
         )
-    return importlib.import_module(f"gpu_notebook.backends.{family}.device")
+    return importlib.import_module(FAMILIES[family].module)
 
 
 @functools.cache
 def _adapters(family: str) -> list[Adapter]:
-    found = ranked(_driver(family).adapters())
-    after_fork(family, functools.partial(_refuse, family))
+    found = ranked(_module(family).adapters())
+    _note_driver_loaded(family)
     return found
+
+
+def _note_driver_loaded(family: str) -> None:
+    if not FAMILIES[family].survives_fork:
+        after_fork(family, functools.partial(_refuse, family))
 
 
 def _refuse(family: str, reason: str) -> None:
@@ -145,7 +201,7 @@ def _refuse(family: str, reason: str) -> None:
 def _find_default() -> Device:
     global _default
     problems = []
-    for name in _DEFAULTS:
+    for name in [name for name, family in FAMILIES.items() if family.is_default]:
         try:
             _default = _open(name)
         except DeviceError as error:
@@ -203,7 +259,7 @@ def device() -> str:
 def devices() -> list[str]:
     """The names of the devices that work here, the preferred one first."""
     names = []
-    for name in NAMES:
+    for name in FAMILIES:
         with suppress(DeviceError):
             _open(name).find_compiler()
             names.append(name)
@@ -217,7 +273,7 @@ def adapters() -> list[AdapterInfo]:
     "discrete", "integrated", "virtual" or "software".
     """
     found = []
-    for family in (name for name in NAMES if name in _WITH_ADAPTERS):
+    for family in [name for name in FAMILIES if FAMILIES[name].has_adapters]:
         with _lock, suppress(DeviceError):
             for index, (hardware, kind, driver, _) in enumerate(_adapters(family)):
                 found.append(AdapterInfo(name_of(family, index), hardware, kind, driver))
@@ -227,5 +283,5 @@ def adapters() -> list[AdapterInfo]:
 @public
 def synchronize() -> None:
     """Wait for every launch on every device, and raise what went wrong in them."""
-    for opened in list(_opened.values()):
-        opened.synchronize()
+    for each in opened():
+        each.synchronize()
