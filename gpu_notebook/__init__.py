@@ -63,4 +63,5 @@ else:  # A type checker would let any misspelt name pass.
 
 
 def __dir__() -> list[str]:
-    return sorted([*_EAGER, *_WIDGETS, *_importlib.import_module(f"{__name__}._api").__all__])
+    api = vars(_importlib.import_module(f"{__name__}._api"))
+    return sorted([*_EAGER, *_WIDGETS, *(name for name in api if not name.startswith("_"))])

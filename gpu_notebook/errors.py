@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
-from typing import NoReturn
+from collections.abc import Callable
+from typing import Any
 
 
 class Error(Exception):
     """Base class of this package's own exceptions."""
 
     __module__ = "gpu_notebook"
+    _shows_frames = False  # `gn.debug` sets it.
 
-    def _render_traceback_(self) -> list[str]:
-        # IPython shows this in place of a traceback, whose frames would all be ours.
-        return f"\x1b[31m{type(self).__name__}\x1b[39m: {self}".split("\n")
+    @property
+    def _render_traceback_(self) -> Callable[[], list[str]]:
+        """IPython shows what this gives in place of a traceback, whose frames would all be ours."""
+        if self._shows_frames:
+            raise AttributeError("_render_traceback_")
+        public = next(c for c in type(self).__mro__ if not c.__module__.startswith("gpu_notebook."))
+        return lambda: f"\x1b[31m{public.__name__}\x1b[39m: {self}".split("\n")
 
 
 class CompileError(Error):
@@ -33,6 +39,7 @@ class KernelError(Error):
     """
 
     __module__ = "gpu_notebook"
+    _report: Any = None  # The `backends.faults.FaultReport` that it was made from.
 
     def __init__(self, message: str, kind: str = "crash", line: int | None = None) -> None:
         super().__init__(message)
@@ -62,10 +69,7 @@ class TapeError(Error, RuntimeError):
     """A tape or a gradient was used in a way that cannot work, such as a read while recording."""
 
     __module__ = "gpu_notebook"
-
-    @property
-    def _render_traceback_(self) -> NoReturn:
-        raise AttributeError  # The user's line explains it, so IPython shows the traceback.
+    _shows_frames = True  # The user's line explains it.
 
 
 class FileError(Error, ValueError):

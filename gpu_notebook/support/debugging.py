@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
+from gpu_notebook.errors import Error
+
 _is_on = False
 
 
@@ -18,16 +20,22 @@ def dump(stage: str, text: Callable[[], str]) -> None:
         print(f"==== {stage} ====\n{text().rstrip()}\n")
 
 
+def _switch(on: bool) -> None:
+    global _is_on
+    _is_on = Error._shows_frames = on
+
+
 class _Switch(AbstractContextManager[object]):
     """A setting that is already in force, and that a `with` block undoes at its end."""
 
     def __init__(self, on: bool) -> None:
-        global _is_on
-        self._previous, _is_on = _is_on, on
+        self._previous = _is_on
+        _switch(on)
 
-    def __exit__(self, *exception: object) -> None:
-        global _is_on
-        _is_on = self._previous
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        if _is_on and isinstance(error, Error):
+            error._shows_frames = True  # IPython shows it only after the block.
+        _switch(self._previous)
 
     def __repr__(self) -> str:
         return f"<debugging is {'on' if _is_on else 'off'}>"
