@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from subprocess import CompletedProcess
@@ -10,11 +9,11 @@ from typing import NamedTuple
 
 from gpu_notebook.cpu_runtime.library import as_one_file
 from gpu_notebook.emulator.llvm import frontend
-from gpu_notebook.errors import CompileError, CompileWarning
+from gpu_notebook.errors import CompileError
 from gpu_notebook.programs import lines
-from gpu_notebook.support.tracebacks import level_of_user
+from gpu_notebook.support import debugging
 from gpu_notebook.toolchain import cached_clang, clang, hosted, linking
-from gpu_notebook.toolchain.diagnostics import Diagnostic
+from gpu_notebook.toolchain.diagnostics import Diagnostic, show_warnings
 from gpu_notebook.toolchain.pools import build_pool
 from gpu_notebook.toolchain.source import USER_FILE, Source
 
@@ -27,13 +26,11 @@ _HOST_FLAGS = (
     # nvcc does not optimise host code by default, and so forgives what these allow.
     *("-fno-strict-return", "-fwrapv", "-fno-finite-loops", "-fno-delete-null-pointer-checks"),
 )
-_MAX_WARNINGS = 10
 
 
 class Built(NamedTuple):
     executable: Path
     device_code: str  # LLVM IR.
-    warnings: list[Diagnostic]
 
 
 def build(source: Source, folder: str, target: clang.Target) -> Built:
@@ -48,9 +45,13 @@ def build(source: Source, folder: str, target: clang.Target) -> Built:
         pending = pool.submit(_run_clang, for_device, source, folder)
         assembly, host_warnings = _run_clang(for_host, source, folder)
         device_code, device_warnings = pending.result()
+    debugging.dump("the program's host code, as assembly", lambda: assembly)
+    debugging.dump("the program's kernels, as LLVM IR", lambda: device_code)
     _assemble(lines.with_marks(assembly, target.system == "darwin"), folder, "host.o", target)
     _assemble(_runtime(folder, target), folder, "runtime.o", target)
-    return Built(_link(folder, target), device_code, host_warnings + device_warnings)
+    executable = _link(folder, target)
+    show_warnings(host_warnings + device_warnings, source, set())
+    return Built(executable, device_code)
 
 
 def _link(folder: str, target: clang.Target) -> Path:
@@ -58,12 +59,6 @@ def _link(folder: str, target: clang.Target) -> Path:
     if missing := linking.link(["runtime.o", "host.o"], name, folder, target):
         raise CompileError("\n".join(map(_never_defined, missing)))
     return Path(folder, name)
-
-
-def warn(doubts: Sequence[Diagnostic], source: Source) -> None:
-    texts = dict.fromkeys(doubt.render(source) for doubt in doubts if doubt.line is not None)
-    for text in list(texts)[:_MAX_WARNINGS]:
-        warnings.warn(text, CompileWarning, stacklevel=level_of_user())
 
 
 def native_text(*names: str) -> str:

@@ -6,24 +6,24 @@ import io
 import itertools
 import struct
 import time
-import warnings
 from collections.abc import Callable
+from dataclasses import replace
 
 import psutil
 
 from gpu_notebook.backends.cpu import checking
 from gpu_notebook.backends.cpu.machine import Machine
-from gpu_notebook.backends.interface import Buffer, LaunchShape
+from gpu_notebook.backends.faults import FaultReport
+from gpu_notebook.backends.interface import NULL_PAGE, Buffer, LaunchShape
 from gpu_notebook.cpu_runtime.worker import core_count
 from gpu_notebook.emulator.errors import explained
-from gpu_notebook.errors import KernelError, KernelWarning
+from gpu_notebook.errors import KernelError
 from gpu_notebook.programs import text
 from gpu_notebook.programs.kernels import Kernel, Kernels
 from gpu_notebook.programs.launches import LIMITS, Plan
 from gpu_notebook.programs.link import Answer, Code, Failed, Link, Request
 from gpu_notebook.programs.memory import Memory, Type
 from gpu_notebook.programs.pointers import Pointers
-from gpu_notebook.support.tracebacks import level_of_user
 from gpu_notebook.toolchain.clang import Target
 from gpu_notebook.toolchain.source import Source
 
@@ -101,15 +101,13 @@ class Driver:
         if answer is not None:
             self._link.answer(answer)
 
-    def _told(self, title: str, line: int | None, story: str) -> str:
-        return f"{title}{f', line {line}' * bool(line)}{self._source.quote(line)}\n  {story}"
+    def _report(self, title: str, line: int | None, what: str, *advice: str) -> FaultReport:
+        """Of host code."""
+        return FaultReport("crash", title, "", (line,), "", what, advice, self._source)
 
-    def _warn(self, title: str, line: int | None, story: str) -> None:
-        """Once for each place."""
-        if (place := f"{title} {line}") not in self._warned and len(self._warned) < _MAX_WARNINGS:
-            self._warned.add(place)
-            message = self._told(title, line, story)
-            warnings.warn(message, KernelWarning, stacklevel=level_of_user())
+    def _warn(self, title: str, line: int | None, what: str) -> None:
+        if len(self._warned) < _MAX_WARNINGS:
+            self._report(title, line, what).warn(self._warned)
 
     def _flush(self) -> Answer:
         """As on a GPU, what kernels print appears when the host waits for them."""
@@ -141,13 +139,17 @@ class Driver:
 
     def _on_crash(self, request: Request) -> None:
         (address, is_division), line = request.values[:2], request.line
-        if story := self._pointers.touch_by_host(address):
-            message = self._told("host code touched device memory", line, story)
-            raise KernelError(message, "crash", line)
-        story = (
-            "It divided an integer by zero." if is_division else self._pointers.crash_at(address)
-        )
-        self._warn("host code crashed", line, story)
+        if used := self._pointers.device_memory_at(address):
+            advice = "Only kernels can: copy with cudaMemcpy, or allocate with cudaMallocManaged."
+            title = "host code touched device memory"
+            raise self._report(title, line, f"It used {used}.", advice).error()
+        if is_division:
+            what = "It divided an integer by zero."
+        elif address < NULL_PAGE:
+            what = "It used a null pointer."
+        else:
+            what = f"The fault was at address {address:#x}."
+        self._warn("host code crashed", line, what)
 
     def _on_describe(self, _: Request) -> Answer:
         memory = psutil.virtual_memory()
@@ -247,10 +249,10 @@ class Driver:
         try:
             launcher(arguments)
         except KernelError as error:
-            if request.line is None:
+            if error._report is None:
                 raise
-            where = f"  It was launched on line {request.line}.{self._source.quote(request.line)}"
-            raise KernelError(f"{error}\n{where}", error.kind, error.line) from None
+            report = replace(error._report, launch_line=request.line, source=self._source)
+            raise report.error() from None
 
     def _on_create(self, request: Request) -> Answer:
         handle = next(self._handles)

@@ -18,7 +18,6 @@ def run(source: Source, command: Command) -> ProgramResult:
     target = clang.host_target()
     with cache.program_directory() as folder, closing(Link()) as link:
         built = building.build(source, folder, target)
-        building.warn(built.warnings, source)
         socket = link.far_end.fileno()
         environment = {"GPU_NOTEBOOK_LINK": str(socket)}
         with (

@@ -7,16 +7,16 @@ import re
 import shutil
 import subprocess
 import sys
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
-from gpu_notebook.errors import CompileError, DeviceError, KernelError, KernelWarning
+from gpu_notebook.backends.faults import FaultReport
+from gpu_notebook.errors import CompileError, DeviceError, KernelWarning
 from gpu_notebook.programs import building, process
 from gpu_notebook.programs.process import Command, ProgramResult
-from gpu_notebook.support.tracebacks import level_of_user
+from gpu_notebook.support.tracebacks import warn_user
 from gpu_notebook.toolchain import cache, files
-from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error
+from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error, show_warnings
 from gpu_notebook.toolchain.source import USER_FILE, Source
 
 _FLAGS = (
@@ -83,7 +83,7 @@ def _build(source: Source, folder: str) -> Path:
         raise compile_error(errors, source)
     if compiler.returncode:
         raise CompileError(f"nvcc failed:\n{log.strip()[-2000:]}")
-    building.warn(list(_messages(log, "warning")), source)
+    show_warnings(list(_messages(log, "warning")), source, set())
     return Path(folder, name)
 
 
@@ -102,5 +102,6 @@ def _judge(is_lasting: str, name: str, text: str) -> None:
         raise DeviceError(f"the program found no GPU: {text}. The cpu device needs none.")
     if is_lasting == "1":
         cure = "Run it on the cpu device, or with --check, to learn where."
-        raise KernelError(f"a kernel failed: {text}.\n  {cure}", _KINDS.get(name, "crash"))
-    warnings.warn(f"a CUDA call failed with {name}: {text}.", KernelWarning, level_of_user())
+        kind = _KINDS.get(name, "crash")
+        raise FaultReport(kind, f"a kernel failed: {text}.", advice=(cure,)).error()
+    warn_user(f"a CUDA call failed with {name}: {text}.", KernelWarning)

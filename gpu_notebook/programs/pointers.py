@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from gpu_notebook.backends.interface import NULL_PAGE, Stray
+from gpu_notebook.backends.interface import Stray
 from gpu_notebook.emulator.llvm.names import variable_name
 from gpu_notebook.programs.link import Code, Failed
 from gpu_notebook.programs.memory import Allocation, Memory, Type
+
+_CURE = "A kernel can use memory from cudaMalloc, cudaMallocManaged or cudaMallocHost."
 
 
 class _Shadow(NamedTuple):
@@ -51,9 +53,7 @@ class Pointers:
             return found, place
         what = self._what(address)
         if what == "a host pointer":
-            what += (
-                ".\n  A kernel can use memory from cudaMalloc, cudaMallocManaged or cudaMallocHost."
-            )
+            what += f".\n{_CURE}"
         return Stray(address, what)
 
     def to_free(self, address: int, is_pinned: bool) -> Allocation:
@@ -88,20 +88,12 @@ class Pointers:
             start = f" from byte {place - found.address:,}" * (place > found.address)
             raise Failed(f"{span:,} bytes{start} do not fit the {role}, which is {found}.")
 
-    def touch_by_host(self, address: int) -> str | None:
-        """The story, if host code has faulted on device memory."""
+    def device_memory_at(self, address: int) -> str | None:
+        """In words, if an address at which host code has faulted is the device's."""
         found = self._memory.before(address)
         if found is None or found.type is not Type.DEVICE:
             return None
-        return (
-            f"It used byte {address - found.address:,} of {found}.\n  Only kernels can: "
-            "copy with cudaMemcpy, or allocate with cudaMallocManaged."
-        )
-
-    def crash_at(self, address: int) -> str:
-        if address < NULL_PAGE:
-            return "It used a null pointer."
-        return f"The fault was at address {address:#x}."
+        return f"byte {address - found.address:,} of {found}"
 
     def _shadow(self, address: int) -> _Shadow | None:
         within = (s for s in self._shadows if 0 <= address - s.address < s.variable.buffer.nbytes)

@@ -15,7 +15,7 @@ from gpu_notebook.errors import DeviceError
 from gpu_notebook.kernels import inputs
 from gpu_notebook.programs.output import MAX_KEPT
 from gpu_notebook.programs.process import Command, ProgramResult
-from gpu_notebook.support.tracebacks import level_of_user, public
+from gpu_notebook.support.tracebacks import public, warn_user
 from gpu_notebook.toolchain.source import Source
 
 
@@ -36,7 +36,7 @@ def run_program(
             f"the program printed more than the {MAX_KEPT:,} characters that a result keeps, so "
             "the middle is left out. For all of it: python -m gpu_notebook run FILE > OUTPUT"
         )
-        warnings.warn(message, RuntimeWarning, stacklevel=level_of_user())
+        warn_user(message, RuntimeWarning)
     return result
 
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gpu_notebook.errors import CompileError
+from gpu_notebook.errors import CompileError, CompileWarning
+from gpu_notebook.support.tracebacks import warn_user
 from gpu_notebook.toolchain.source import Source
 
-_MAX_SHOWN = 5
+_MAX_ERRORS = 5
+_MAX_WARNINGS = 10
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,18 @@ def compile_error(errors: Sequence[Diagnostic], source: Source) -> CompileError:
     located = [error for error in errors if error.line is not None]
     # Errors in what we appended follow from the user's own, when there are any.
     errors = located or errors
-    parts = [error.render(source) for error in errors[:_MAX_SHOWN]]
-    if len(errors) > _MAX_SHOWN:
+    parts = [error.render(source) for error in errors[:_MAX_ERRORS]]
+    if len(errors) > _MAX_ERRORS:
         parts.append("There are more errors after these.")
     return CompileError("\n".join(parts), errors[0].line)
+
+
+def show_warnings(warnings: Sequence[Diagnostic], source: Source, shown: set[str]) -> None:
+    """Those about the user's own lines, unless they are in `shown`, to which they are added."""
+    texts = [warning.render(source) for warning in warnings if warning.line is not None]
+    new = [text for text in dict.fromkeys(texts) if text not in shown]
+    shown.update(new)
+    for text in new[:_MAX_WARNINGS]:
+        warn_user(text, CompileWarning)
+    if len(new) > _MAX_WARNINGS:
+        warn_user(f"{len(new) - _MAX_WARNINGS} more warnings are not shown", CompileWarning)

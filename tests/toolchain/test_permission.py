@@ -8,6 +8,7 @@ import pytest
 from gpu_notebook.cpu_runtime import library
 from gpu_notebook.cpu_runtime.heap import Heap
 from gpu_notebook.cpu_runtime.worker import Worker
+from gpu_notebook.emulator.runtime import library as runtime
 from gpu_notebook.errors import DeviceError
 from gpu_notebook.toolchain import clang
 
@@ -15,7 +16,7 @@ from gpu_notebook.toolchain import clang
 def test_a_library_that_does_not_load_here_or_in_the_worker():
     with pytest.raises(DeviceError, match="cannot load compiled code: "):
         library.open_library(b"no library")
-    worker = Worker(Heap())
+    worker = Worker(Heap(), runtime.build(clang.host_target()))
     try:
         with pytest.raises(DeviceError, match="cannot load compiled code: "):
             worker.load(b"no library", [])

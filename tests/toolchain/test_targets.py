@@ -10,10 +10,12 @@ import pytest
 
 import gpu_notebook as gn
 from gpu_notebook.backends.selection import resolve
-from gpu_notebook.cpu_runtime import library, profiler
 from gpu_notebook.emulator.compiler import compile_kernel
 from gpu_notebook.emulator.llvm import frontend
 from gpu_notebook.emulator.llvm.unit import Unit
+from gpu_notebook.emulator.modes import RUN
+from gpu_notebook.emulator.profiler import library as profiler
+from gpu_notebook.emulator.runtime import library
 from gpu_notebook.toolchain import clang
 from gpu_notebook.toolchain.clang import Target
 from gpu_notebook.toolchain.source import Source
@@ -73,7 +75,7 @@ def test_kernels_and_the_runtime_link(unit, target):
     assert is_library(runtime, target.system)
     assert b"gn_serve" in runtime
     for symbol in unit.kernels:
-        code = compile_kernel(unit, symbol, target, any_block=True).code
+        code = compile_kernel(unit, symbol, target, RUN.for_any_block()).code
         assert is_library(code, target.system)
         assert b"gn_kernel" in code
 

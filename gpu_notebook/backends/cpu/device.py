@@ -25,7 +25,6 @@ from gpu_notebook.backends.interface import (
     UserLaunch,
 )
 from gpu_notebook.codegen.ir import Kernel
-from gpu_notebook.codegen.tuning import Tuning
 from gpu_notebook.cpu_runtime.worker import core_count
 from gpu_notebook.toolchain import cache, clang
 from gpu_notebook.toolchain.source import Source
@@ -36,13 +35,7 @@ _VECTOR_SETS = {"avx512f": "AVX-512", "avx2": "AVX2", "neon": "NEON", "sse2": "S
 class CpuDevice(Device):
     name = "cpu"
     limits = Limits()
-    tuning = Tuning(
-        longest_row=4096,
-        longest_column=256,
-        min_matmul_work=2048,
-        fuses_matmuls=True,
-        has_sliding=True,
-    )
+    tuning = replay.TUNING
     user_languages = frozenset(["cuda", "js"])
     has_checker = True
     uses_numpy = True
@@ -91,6 +84,9 @@ class CpuDevice(Device):
 
     def source(self, kernels: Sequence[Kernel | None]) -> str:
         return replay.source(kernels, self._target)
+
+    def kernel_source(self, kernel: Kernel, number: int = 0) -> str:
+        return replay.kernel_source(kernel, number, self._target)
 
     def replay(self, calls: Sequence[Call | UserLaunch], tf32: bool) -> Replay:
         return replay.CpuReplay(self, calls, self._target)

@@ -1,13 +1,16 @@
-"""Explaining a fault: what, where and who, in the user's own names."""
+"""Reporting a fault that stopped a launch on `cpu`, in the user's own names."""
 
 from __future__ import annotations
 
+import ctypes
 import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from gpu_notebook.backends.counts import element_name
+from gpu_notebook.backends.faults import FaultReport, Thread, elements
 from gpu_notebook.backends.interface import (
     NULL_PAGE,
     Argument,
@@ -20,9 +23,8 @@ from gpu_notebook.backends.interface import (
 from gpu_notebook.backends.signature import Signature
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator.emission.tables import Site, Tables
-from gpu_notebook.emulator.ir import Region, Space
+from gpu_notebook.emulator.ir.nodes import Region, Space
 from gpu_notebook.emulator.types import Array, dimensions
-from gpu_notebook.errors import KernelError
 from gpu_notebook.toolchain.source import Source
 
 _WORDS = {
@@ -34,155 +36,146 @@ _WORDS = {
 _NO_RETURN = "Do not return early: every thread must still reach each barrier and warp operation."
 
 
-@dataclass(frozen=True)
-class _Array:
+class _Array(NamedTuple):
     name: str
     item_bytes: int
+    region: Region | None  # None for one that a struct points to.
     inner: tuple[int, ...] = ()  # The lengths of all dimensions but the first.
+
+    def is_in(self, space: Space) -> bool:
+        return self.region is not None and self.region.space is space
 
     def element(self, offset: int) -> str:
         return element_name(self.name, offset // self.item_bytes, self.inner)
 
-    def elements(self, size: int) -> str:
-        count = size // self.item_bytes
-        lengths = count // math.prod(self.inner), *self.inner
-        return f"{' x '.join(map(str, lengths))} element{'s' * (count != 1)}"
-
 
 @dataclass(frozen=True)
-class Report:
+class FinishedLaunch:
+    """All that is needed to put names to the numbers in the worker's mailbox."""
+
     signature: Signature
     source: Source
     tables: Tables
     shape: LaunchShape
+    arguments: Sequence[Argument]
+    fields: Sequence[PointerField]  # The pointers that structs among the arguments hold.
+    own_regions: int  # How many regions lie in a core's scratch: local and shared memory.
 
-    def error(
-        self, fault: abi.Fault, arguments: Sequence[Argument], fields: Sequence[PointerField]
-    ) -> KernelError:
+    def report(self, fault: abi.Fault) -> FaultReport:
         site = self.tables.sites[fault.site]
+        advice: list[str] = []
         if site.failure is not None:
-            kind, title, deed = site.failure.kind, site.failure.title, site.failure.deed
+            kind, title, what = site.failure.kind, site.failure.title, site.failure.action
         else:
             noun, verb = _WORDS[site.op]
-            kind, title = "out-of-bounds", f"out-of-bounds {noun}"
-            deed = f"{verb} {self._access(fault, site, arguments, fields)}"
-        where = f"{title} in {self.signature.name}" + f", line {site.line}" * bool(site.line)
-        story = f"{self.who(fault.thread, fault.block)} {deed}" + "." * (deed[-1] not in ".?")
-        return KernelError(f"{where}{self.source.quote(site.line)}\n  {story}", kind, site.line)
+            access, *advice = self._access(fault, site)
+            kind, title, what = "out-of-bounds", f"out-of-bounds {noun}", f"{verb} {access}"
+        if not what.endswith((".", "?")):
+            what += "."
+        who, kernel = self.thread(fault.thread, fault.block), self.signature.name
+        return FaultReport(kind, title, kernel, (site.line,), who, what, tuple(advice), self.source)
 
-    def who(self, thread: int, block: int | None) -> str:
-        named = f"thread {_place(thread, self.shape.block)}"
-        return named if block is None else f"{named} of block {_place(block, self.shape.grid)}"
+    def thread(self, thread: int, block: int | None = None) -> Thread:
+        block_index = None if block is None else _index(block, self.shape.grid)
+        return Thread(_index(thread, self.shape.block), block_index)
 
-    def element(self, site: Site, number: int, offset: int, fields: Sequence[PointerField]) -> str:
+    def element(self, site: Site, number: int, offset: int) -> str:
         """What a site touched in the region that has that number."""
-        region, array = self._find(site, number, fields)
+        array = self._array(site, number)
         assert array is not None
-        is_one = region and region.size == array.item_bytes and not isinstance(region.type, Array)
-        return array.name if is_one else array.element(offset)
+        region = array.region
+        if region and region.size == array.item_bytes and not isinstance(region.type, Array):
+            return array.name
+        return array.element(offset)
 
-    def _find(
-        self, site: Site, number: int, fields: Sequence[PointerField]
-    ) -> tuple[Region | None, _Array | None]:
+    def _array(self, site: Site, number: int) -> _Array | None:
         """The arrays that structs point to are numbered after the regions."""
         regions = self.tables.regions
-        if region := site.region or (regions[number] if number < len(regions) else None):
-            return region, self._array(region, site)
-        if 0 <= number - len(regions) < len(fields):
-            field = fields[number - len(regions)]
-            return None, _Array(field.name, field.itemsize or site.bytes)
-        return None, None
-
-    def _access(
-        self,
-        fault: abi.Fault,
-        site: Site,
-        arguments: Sequence[Argument],
-        fields: Sequence[PointerField],
-    ) -> str:
-        offset = fault.offset - (fault.offset >> 63 << 64)
-        region, array = self._find(site, fault.region, fields)
-        if array is None:
-            return self._nowhere(fault, offset)
-        if region and region.space is Space.BUFFER:
-            given = arguments[int(region.key)] or Stray(0, "None, a null pointer")
-            if isinstance(given, Stray):
-                return f"{array.element(offset - given.address)}, but {array.name} is {given.what}"
-        facts = f"{array.element(offset)}, but {array.name} has {array.elements(fault.size)}."
-        if 0 <= offset < fault.size // array.item_bytes * array.item_bytes:
-            facts = f"{site.bytes} bytes from {facts}"
-        index = offset // array.item_bytes
-        is_argument = region is not None and region.space is Space.BUFFER
-        if is_argument and (limit := self._loose_limit(site, array, index, arguments)):
-            return f"{facts}\n  {limit}"
-        return facts + self._advice(fault, region, array, index)
-
-    def _nowhere(self, fault: abi.Fault, offset: int) -> str:
-        if fault.region == 0:
-            return "outside its local arrays"
-        if abs(offset) < NULL_PAGE:
-            return "through a null pointer"
-        if self.source.is_program:
-            return (
-                f"at address {fault.offset:#x}, which is in no allocation on the device.\n  "
-                "Does a struct or an array hold a host pointer, or one to freed memory?"
-            )
-        return f"at address {fault.offset:#x}, which is in no array of this launch"
-
-    def _array(self, region: Region, site: Site) -> _Array:
+        region = site.region or (regions[number] if number < len(regions) else None)
+        if region is None:
+            if not 0 <= number - len(regions) < len(self.fields):
+                return None
+            field = self.fields[number - len(regions)]
+            return _Array(field.name, field.itemsize or site.bytes, None)
         if region.space is Space.BUFFER:
             parameter = self.signature.parameters[int(region.key)]
-            return _Array(parameter.name, parameter.type.size or site.bytes)
+            return _Array(parameter.name, parameter.type.size or site.bytes, region)
         assert region.type is not None
         lengths, type = dimensions(region.type)
+        if lengths and type.size > 0 and all(lengths[1:]):
+            return _Array(region.name, type.size, region, lengths[1:])
         # Clang gives a partly initialised array the type of a struct.
-        is_whole_array = bool(lengths) and type.size > 0 and all(lengths[1:])
-        if not is_whole_array:
-            return _Array(region.name, site.bytes)
-        return _Array(region.name, type.size, lengths[1:])
+        return _Array(region.name, site.bytes, region)
 
-    def _subscript(self, site: Site, array: _Array) -> str:
+    def _access(self, fault: abi.Fault, site: Site) -> list[str]:
+        """What was accessed and why that is wrong, and then any advice."""
+        offset = ctypes.c_int64(fault.offset).value
+        array = self._array(site, fault.region)
+        if array is None:
+            return self._outside_all_arrays(fault, offset)
+        name, index = array.name, offset // array.item_bytes
+        length = fault.size // array.item_bytes
+        shape = length // math.prod(array.inner), *array.inner
+        facts = f"{array.element(offset)}, but {name} has {elements(shape)}"
+        if 0 <= index < length:
+            facts = f"{site.bytes} bytes from {facts}"
+        if array.is_in(Space.DYNAMIC_SHARED) and index >= 0:
+            form = "<<<grid, block, bytes>>>" if self.source.is_program else "[grid, block, bytes]"
+            return [
+                facts,
+                f"The launch gave it {self.shape.shared_bytes} bytes: the size of an "
+                f"`extern __shared__` array is the third value in kernel{form}.",
+            ]
+        if array.region is None or not array.is_in(Space.BUFFER):
+            return [facts]
+        given = self.arguments[int(array.region.key)] or Stray(0, "None, a null pointer")
+        if isinstance(given, Stray):
+            element = array.element(offset - given.address)
+            return [f"{element}, but {name} is {given.what}"]
+        if limit := self._loose_limit(site, name, index):
+            return [facts, limit]
+        if guard := self._guard(fault, name, index, length):
+            return [facts, guard, _NO_RETURN] if self.tables.has_meetings else [facts, guard]
+        return [facts]
+
+    def _outside_all_arrays(self, fault: abi.Fault, offset: int) -> list[str]:
+        if fault.region == 0:
+            return ["outside its local arrays"]
+        if abs(offset) < NULL_PAGE:
+            return ["through a null pointer"]
+        if self.source.is_program:
+            return [
+                f"at address {fault.offset:#x}, which is in no allocation on the device",
+                "Does a struct or an array hold a host pointer, or one to freed memory?",
+            ]
+        return [f"at address {fault.offset:#x}, which is in no array of this launch"]
+
+    def _subscript(self, site: Site, array: str) -> str:
         """The name that is the array's index on the site's line, if there is just one."""
-        found = set(
-            re.findall(rf"\b{re.escape(array.name)}\[([^\]]*)\]", self.source.line(site.line))
-        )
+        found = set(re.findall(rf"\b{re.escape(array)}\[([^\]]*)\]", self.source.line(site.line)))
         name = found.pop().strip() if len(found) == 1 else ""
         return name if re.fullmatch(r"[^\W\d][\w.]*", name) else ""
 
-    def _loose_limit(
-        self, site: Site, array: _Array, index: int, arguments: Sequence[Argument]
-    ) -> str | None:
+    def _loose_limit(self, site: Site, array: str, index: int) -> str | None:
         """If the kernel does compare the index with a parameter, but that lets it through."""
         if index < 0 or not (name := self._subscript(site, array)):
             return None
         before = "\n".join(self.source.text.split("\n")[: site.line])
         limits = re.findall(rf"\b{re.escape(name)}\s*(?:<|>=)\s*(\w+)\s*[);&|]", before)
-        for parameter, value in zip(self.signature.parameters, arguments, strict=True):
+        for parameter, value in zip(self.signature.parameters, self.arguments, strict=True):
             if self.source.is_program and isinstance(value, Struct):  # It gives only bytes.
                 value = int.from_bytes(value.data, "little", signed=True)
             if parameter.name in limits and isinstance(value, int) and value > index:
-                return f"`{parameter.name}` is {value}: is that more than {array.name} holds?"
+                return f"`{parameter.name}` is {value}: is that more than {array} holds?"
         return None
 
-    def _advice(self, fault: abi.Fault, region: Region | None, array: _Array, index: int) -> str:
-        if region is not None and region.space is Space.DYNAMIC_SHARED and index >= 0:
-            form = "<<<grid, block, bytes>>>" if self.source.is_program else "[grid, block, bytes]"
-            return (
-                f"\n  The launch gave it {self.shape.shared_bytes} bytes: the size of an "
-                f"`extern __shared__` array is the third value in kernel{form}."
-            )
-        if region is None or region.space is not Space.BUFFER:
-            return ""
-        guard = self._guard(fault, array, index)
-        return f"\n  {guard}" + f"\n  {_NO_RETURN}" * self.tables.has_meetings if guard else ""
-
-    def _guard(self, fault: abi.Fault, array: _Array, index: int) -> str | None:
+    def _guard(self, fault: abi.Fault, array: str, index: int, length: int) -> str | None:
         """The cure, if the launch seems just to have more threads than the array has elements."""
         grid, block, _ = self.shape
         blocks, threads = math.prod(grid), math.prod(block)
         if (blocks, threads) != (grid[0], block[0]):
             is_first = fault.block == fault.thread == 0  # It is never the surplus one.
-            if is_first or not fault.size // array.item_bytes <= index < blocks * threads:
+            if is_first or not length <= index < blocks * threads:
                 return None
             extents = [a * b for a, b in zip(grid, block, strict=True)]
             span = " x ".join(map(str, extents if extents[2] > 1 else extents[:2]))
@@ -198,5 +191,17 @@ class Report:
         return f"{launch} {blocks * threads} threads: guard the access with {test}."
 
 
-def _place(number: int, size: Dim3) -> Dim3:
+class Report(NamedTuple):
+    signature: Signature
+    source: Source
+    tables: Tables
+    shape: LaunchShape
+
+    def error(
+        self, fault: abi.Fault, arguments: Sequence[Argument], fields: Sequence[PointerField]
+    ) -> Exception:
+        return FinishedLaunch(*self, arguments, fields, 0).report(fault).error()
+
+
+def _index(number: int, size: Dim3) -> Dim3:
     return number % size[0], number // size[0] % size[1], number // (size[0] * size[1])

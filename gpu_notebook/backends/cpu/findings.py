@@ -1,17 +1,20 @@
-"""Explaining what the checker found."""
+"""Reporting what the checker found.
+
+For a new kind of finding, add it to `abi.Trouble`, and a method of its name to `_Explanation`.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
-from gpu_notebook.backends.cpu.faults import Report
-from gpu_notebook.backends.interface import PointerField
+from gpu_notebook.backends.cpu.faults import FinishedLaunch, Report
+from gpu_notebook.backends.faults import FaultReport, Thread
 from gpu_notebook.cpu_runtime.abi import WARP, Finding, Trouble
-from gpu_notebook.emulator.compiler import SHARED_SPACES
 from gpu_notebook.emulator.emission.tables import Site
-from gpu_notebook.errors import KernelError
+from gpu_notebook.emulator.ir.nodes import SHARED_SPACES
 
-_DEEDS = {"load": "read", "store": "wrote", "atomic": "atomically updated"}
+_VERBS = {"load": "read", "store": "wrote", "atomic": "atomically updated"}
 _USE_AN_ATOMIC = "If many threads update one element, use an atomic such as atomicAdd."
 _SAME_INDEX = "If each element belongs to one thread, check the index: two computed the same."
 _IN_STEPS = (
@@ -21,82 +24,101 @@ _IN_STEPS = (
 _READ_AS_VOLATILE = "If an old value does no harm, read it through a volatile pointer instead."
 
 
+def first_error(
+    launch: FinishedLaunch, findings: Sequence[Finding], has_fault: bool
+) -> FaultReport | None:
+    """The likeliest cause of all else. A bounds fault says more than INDEX does."""
+    sites, pauses = launch.tables.sites, launch.tables.pauses
+    for finding in sorted(findings, key=lambda finding: finding.trouble):
+        if finding.trouble == Trouble.UNINITIALIZED and sites[finding.site].is_unused:
+            continue  # As when a struct is copied for some of its members.
+        if finding.trouble < (Trouble.INDEX if has_fault else Trouble.SAME_VALUE):
+            return _Explanation(launch, finding).report()
+        has_exited = finding.trouble >= Trouble.EXITED
+        if has_exited and finding.other_site - 1 in pauses[finding.site - 1].sites_past:
+            return _Explanation(launch, finding).skipped_barrier()
+    return None
+
+
+def warnings(launch: FinishedLaunch, findings: Sequence[Finding]) -> list[FaultReport]:
+    harmless = [f for f in findings if Trouble.SAME_VALUE <= f.trouble <= Trouble.EXITED]
+    return [_Explanation(launch, finding).report() for finding in harmless]
+
+
 class Findings:
-    """`own_regions` is how many regions lie in a core's scratch: local and shared memory."""
+    def __init__(self, report: Report, found: Sequence[Finding], fields: Any, own: int) -> None:
+        self._launch, self._found = FinishedLaunch(*report, (), fields, own), found
 
-    def __init__(
-        self,
-        report: Report,
-        found: Sequence[Finding],
-        fields: Sequence[PointerField],
-        own_regions: int,
-    ) -> None:
-        self._report, self._tables = report, report.tables
-        self._found, self._fields, self._own_regions = found, fields, own_regions
-
-    def error(self, has_fault: bool) -> KernelError | None:
-        """The likeliest cause of all else. A bounds fault says more than INDEX does."""
-        for finding in sorted(self._found, key=lambda finding: finding.trouble):
-            trouble = Trouble(finding.trouble)
-            if trouble is Trouble.UNINITIALIZED and self._tables.sites[finding.site].is_unused:
-                continue  # As when a struct is copied for some of its members.
-            if self._skipped_barrier(finding):
-                return self._skipped(finding)
-            if trouble < (Trouble.INDEX if has_fault else Trouble.SAME_VALUE):
-                error: KernelError = getattr(self, f"_{trouble.name.lower()}")(finding)
-                return error
-        return None
+    def error(self, has_fault: bool) -> Exception | None:
+        report = first_error(self._launch, self._found, has_fault)
+        return report.error() if report else None
 
     def warnings(self) -> list[str]:
-        harmless = [f for f in self._found if Trouble.SAME_VALUE <= f.trouble <= Trouble.EXITED]
-        return [str(getattr(self, f"_{Trouble(f.trouble).name.lower()}")(f)) for f in harmless]
+        return list(map(str, warnings(self._launch, self._found)))
 
-    def _told(self, kind: str, title: str, lines: Sequence[int | None], *story: str) -> KernelError:
-        known = sorted({line for line in lines if line})
-        where = f", line{'s' * (len(known) > 1)} {' and '.join(map(str, known))}" * bool(known)
-        quotes = "".join(map(self._report.source.quote, known))
-        text = "\n  ".join([f"{title} in {self._report.signature.name}{where}{quotes}", *story])
-        return KernelError(text, kind, lines[0])
 
-    def _line(self, site: int) -> int | None:
-        return self._tables.sites[site].line
+class _Explanation:
+    """Of one finding. Its sites are those of accesses, or else pauses counted from 1."""
+
+    def __init__(self, launch: FinishedLaunch, finding: Finding) -> None:
+        self._launch, self._tables, self._finding = launch, launch.tables, finding
+        self._thread = launch.thread(finding.thread, finding.block)
+        self._other = launch.thread(finding.other_thread, finding.other_block)
+        self._neighbour = launch.thread(finding.other_thread)  # If both are in one block.
+
+    def report(self) -> FaultReport:
+        report: FaultReport = getattr(self, f"_{Trouble(self._finding.trouble).name.lower()}")()
+        return report
+
+    def skipped_barrier(self) -> FaultReport:
+        waiting = self._pause_line(self._finding.site)
+        past = self._tables.sites[self._finding.other_site - 1].line
+        if self._finding.trouble == Trouble.GONE:
+            return self._wrong_mask(waiting, past, f"went round it, on to line {past}")
+        return self._report(
+            "barrier-divergence",
+            "divergent barrier",
+            (waiting, past),
+            f"waits on line {waiting}, but {self._neighbour} went round that barrier, on to line "
+            f"{past}.",
+            "All threads of a block must reach it: move it out of the condition.",
+        )
+
+    def _report(
+        self,
+        kind: str,
+        title: str,
+        lines: tuple[int | None, ...],
+        what: str,
+        *advice: str,
+        who: Thread | None = None,
+    ) -> FaultReport:
+        kernel, source = self._launch.signature.name, self._launch.source
+        return FaultReport(kind, title, kernel, lines, who or self._thread, what, advice, source)
+
+    @property
+    def _site(self) -> Site:
+        return self._tables.sites[int(self._finding.site)]
 
     def _pause_line(self, number: int) -> int | None:
         return self._tables.pauses[number - 1].line if number else None
 
-    def _who(self, finding: Finding) -> str:
-        return self._report.who(finding.thread, finding.block)
+    def _element(self, site: Site, shift: int = 0) -> str:
+        return self._launch.element(site, self._finding.region, self._finding.offset + shift)
 
-    def _neighbour(self, finding: Finding) -> str:
-        return self._report.who(finding.other_thread, None)
-
-    def _element(self, finding: Finding, site: Site | None = None) -> str:
-        site = site or self._tables.sites[finding.site]
-        return self._report.element(site, finding.region, finding.offset, self._fields)
-
-    def _part(self, finding: Finding) -> str:
-        """The element, or the bytes of it that the site touched, as for a member of a struct."""
-        site, element = self._tables.sites[finding.site], self._element(finding)
-        beside = finding.offset - 1, finding.offset + site.bytes
-        names = (self._report.element(site, finding.region, at, self._fields) for at in beside)
-        return f"a part of {element}" if element.endswith("]") and element in names else element
-
-    def _race(self, finding: Finding) -> KernelError:
-        mine, other = (self._tables.sites[site] for site in (finding.site, finding.other_site))
-        element, again = self._element(finding, other), self._element(finding)
+    def _race(self) -> FaultReport:
+        mine, other = self._site, self._tables.sites[self._finding.other_site]
+        element, again = self._element(other), self._element(mine)
         it = "it" if again == element else f"it, as {again},"
-        first = self._report.who(finding.other_thread, finding.other_block)
-        return self._told(
-            "race",
-            "race",
-            [mine.line, other.line],
-            f"{first} {_DEEDS[other.op]} {element} on line {other.line}, and",
-            f"{self._who(finding)} {_DEEDS[mine.op]} {it} on line {mine.line}, in no fixed order.",
-            *self._cures(finding, mine, other),
+        what = (
+            f"{_VERBS[other.op]} {element} on line {other.line}, and\n"
+            f"{self._thread} {_VERBS[mine.op]} {it} on line {mine.line}, in no fixed order."
         )
+        cures = self._cures(mine, other)
+        return self._report("race", "race", (mine.line, other.line), what, *cures, who=self._other)
 
-    def _cures(self, finding: Finding, mine: Site, other: Site) -> list[str]:
-        ops, is_one_line = {mine.op, other.op}, mine.line == other.line
+    def _cures(self, mine: Site, other: Site) -> list[str]:
+        finding, ops, is_one_line = self._finding, {mine.op, other.op}, mine.line == other.line
         if ops == {"store"} and is_one_line:
             return ["Give each thread an element of its own, or let only one of them write."]
         is_one_step = is_one_line and ops == {"load", "store"}
@@ -107,17 +129,17 @@ class Findings:
             cures = [_USE_AN_ATOMIC, "If they take turns, put __syncthreads() between the turns."]
         else:
             is_one_warp = finding.thread // WARP == finding.other_thread // WARP
-            lighter = "; within a warp, __syncwarp() will do" * is_one_warp
+            lighter = "; within a warp, __syncwarp() will do" if is_one_warp else ""
             cures = [f"Put __syncthreads() between the two accesses{lighter}."]
-            cures += _IN_STEPS if is_one_step else self._past_a_barrier(mine, other)
-        return cures + [_READ_AS_VOLATILE] * (ops == {"load", "atomic"})
+            if is_one_step:
+                cures += _IN_STEPS
+            elif line := self._barrier_between(mine, other):  # A loop brings them together again.
+                cures.append(f"Line {line} is not enough in a loop: end each step with another.")
+        return [*cures, _READ_AS_VOLATILE] if ops == {"load", "atomic"} else cures
 
-    def _past_a_barrier(self, mine: Site, other: Site) -> list[str]:
-        """A loop can bring two lines together again, though a barrier stands between them."""
+    def _barrier_between(self, mine: Site, other: Site) -> int | None:
         first, last = sorted([mine.line or 0, other.line or 0])
-        lines = [p.line for p in self._tables.pauses if p.line and first < p.line < last]
-        advice = "Line {} is not enough in a loop: end each step with another."
-        return [advice.format(line) for line in lines[:1]]
+        return next((p.line for p in self._tables.pauses if first < (p.line or 0) < last), None)
 
     def _cures_between_blocks(self, ops: set[str], is_update: bool) -> list[str]:
         if ops == {"store", "atomic"}:
@@ -129,113 +151,86 @@ class Findings:
             cures.append("A counter or a lock orders only what comes before a __threadfence().")
         return cures
 
-    def _same_value(self, finding: Finding) -> KernelError:
-        first = self._report.who(finding.other_thread, finding.other_block)
-        return self._told(
+    def _same_value(self) -> FaultReport:
+        return self._report(
             "race",
             "harmless race",
-            [self._line(finding.site), self._line(finding.other_site)],
-            f"{first} and {self._who(finding)} both wrote {self._element(finding)}.",
+            (self._site.line, self._tables.sites[self._finding.other_site].line),
+            f"and {self._thread} both wrote {self._element(self._site)}.",
             "They wrote the same value. If other data can make the values differ, it is a race.",
+            who=self._other,
         )
 
-    def _uninitialized(self, finding: Finding) -> KernelError:
-        is_shared = finding.region < self._own_regions
-        return self._told(
-            "uninitialized",
-            "read of uninitialised memory",
-            [self._line(finding.site)],
-            f"{self._who(finding)} read {self._part(finding)}, which nothing has written.",
-            "Shared memory starts with arbitrary values in each block."
-            if is_shared
-            else "cudaMalloc does not clear memory: fill it with cudaMemcpy or cudaMemset."
-            if self._report.source.is_program
-            else "It was made by `gn.empty`; `gn.zeros` gives zeros.",
-        )
+    def _uninitialized(self) -> FaultReport:
+        site, element = self._site, self._element(self._site)
+        beside = self._element(site, -1), self._element(site, site.bytes)
+        if element.endswith("]") and element in beside:  # As for a member of a struct.
+            element = f"a part of {element}"
+        if self._finding.region < self._launch.own_regions:
+            advice = "Shared memory starts with arbitrary values in each block."
+        elif self._launch.source.is_program:
+            advice = "cudaMalloc does not clear memory: fill it with cudaMemcpy or cudaMemset."
+        else:
+            advice = "It was made by `gn.empty`; `gn.zeros` gives zeros."
+        title, what = "read of uninitialised memory", f"read {element}, which nothing has written."
+        return self._report("uninitialized", title, (site.line,), what, advice)
 
-    def _misaligned(self, finding: Finding) -> KernelError:
-        return self._told(
-            "misaligned",
-            "misaligned access",
-            [self._line(finding.site)],
-            f"{self._who(finding)} used {self._element(finding)}, at byte {finding.offset}, as "
-            f"a type that must lie at a multiple of {finding.detail} bytes. A GPU stops on this.",
+    def _misaligned(self) -> FaultReport:
+        what = (
+            f"used {self._element(self._site)}, at byte {self._finding.offset}, as a type that "
+            f"must lie at a multiple of {self._finding.detail} bytes. A GPU stops on this."
         )
+        return self._report("misaligned", "misaligned access", (self._site.line,), what)
 
-    def _index(self, finding: Finding) -> KernelError:
-        return self._told(
-            "out-of-bounds",
-            "out-of-bounds index",
-            [self._line(finding.site)],
-            f"{self._who(finding)} used an index outside the length declared for its axis.",
-        )
+    def _index(self) -> FaultReport:
+        what = "used an index outside the length declared for its axis."
+        return self._report("out-of-bounds", "out-of-bounds index", (self._site.line,), what)
 
-    def _barriers(self, finding: Finding) -> KernelError:
-        lines = self._pause_line(finding.site), self._pause_line(finding.other_site)
-        return self._told(
+    def _barriers(self) -> FaultReport:
+        mine, other = map(self._pause_line, (self._finding.site, self._finding.other_site))
+        elsewhere = "in another call of it" if mine == other else f"on line {other}"
+        return self._report(
             "barrier-divergence",
             "divergent barrier",
-            lines,
-            f"{self._who(finding)} waits on line {lines[0]}, but {self._neighbour(finding)} waits "
-            + ("in another call of it." if lines[0] == lines[1] else f"on line {lines[1]}."),
+            (mine, other),
+            f"waits on line {mine}, but {self._neighbour} waits {elsewhere}.",
             "All threads of a block must reach the same __syncthreads().",
         )
 
-    def _skipped_barrier(self, finding: Finding) -> bool:
-        if finding.trouble < Trouble.EXITED:
-            return False
-        return finding.other_site - 1 in self._tables.pauses[finding.site - 1].sites_past
-
-    def _skipped(self, finding: Finding) -> KernelError:
-        lines = self._pause_line(finding.site), self._line(finding.other_site - 1)
-        if finding.trouble == Trouble.GONE:
-            return self._wrong_mask(finding, lines, f"went round it, on to line {lines[1]}")
-        return self._told(
-            "barrier-divergence",
-            "divergent barrier",
-            lines,
-            f"{self._who(finding)} waits on line {lines[0]}, but {self._neighbour(finding)} "
-            f"went round that barrier, on to line {lines[1]}.",
-            "All threads of a block must reach it: move it out of the condition.",
-        )
-
-    def _exited(self, finding: Finding) -> KernelError:
-        return self._told(
+    def _exited(self) -> FaultReport:
+        return self._report(
             "barrier-divergence",
             "barrier without some threads",
-            [self._pause_line(finding.site)],
-            f"{self._who(finding)} waits here, but {self._neighbour(finding)} has exited.",
+            (self._pause_line(self._finding.site),),
+            f"waits here, but {self._neighbour} has exited.",
             "Today's GPUs do not wait for it, though CUDA asks that all threads reach a barrier.",
         )
 
-    def _unnamed(self, finding: Finding) -> KernelError:
-        return self._told(
+    def _unnamed(self) -> FaultReport:
+        finding, line = self._finding, self._pause_line(self._finding.site)
+        lane, mask = finding.thread % WARP, finding.detail
+        what = f"is lane {lane}, which its own mask {mask:#010x} leaves out."
+        return self._report("barrier-divergence", "wrong mask", (line,), what)
+
+    def _absent(self) -> FaultReport:
+        mine, other = map(self._pause_line, (self._finding.site, self._finding.other_site))
+        return self._wrong_mask(mine, other, f"waits on line {other} and never joins it")
+
+    def _wrong_mask(self, mine: int | None, other: int | None, instead: str) -> FaultReport:
+        return self._report(
             "barrier-divergence",
             "wrong mask",
-            [self._pause_line(finding.site)],
-            f"{self._who(finding)} is lane {finding.thread % WARP}, which its own mask "
-            f"{finding.detail:#010x} leaves out.",
-        )
-
-    def _absent(self, finding: Finding) -> KernelError:
-        lines = self._pause_line(finding.site), self._pause_line(finding.other_site)
-        return self._wrong_mask(finding, lines, f"waits on line {lines[1]} and never joins it")
-
-    def _wrong_mask(self, finding: Finding, lines: Sequence[int | None], deed: str) -> KernelError:
-        return self._told(
-            "barrier-divergence",
-            "wrong mask",
-            lines,
-            f"{self._who(finding)} gave the mask {finding.detail:#010x} on line {lines[0]}, but "
-            f"lane {finding.other_thread % WARP} {deed}.",
+            (mine, other),
+            f"gave the mask {self._finding.detail:#010x} on line {mine}, but lane "
+            f"{self._finding.other_thread % WARP} {instead}.",
             "Name only the lanes that take part, as __ballot_sync gives them before the branch.",
         )
 
-    def _idle_source(self, finding: Finding) -> KernelError:
-        return self._told(
+    def _idle_source(self) -> FaultReport:
+        return self._report(
             "uninitialized",
             "shuffle from an idle lane",
-            [self._pause_line(finding.site)],
-            f"{self._who(finding)} read lane {finding.other_thread % WARP}, which takes no part.",
+            (self._pause_line(self._finding.site),),
+            f"read lane {self._finding.other_thread % WARP}, which takes no part.",
             "A GPU gives an arbitrary value, which is harmless only if it is not used.",
         )

@@ -12,7 +12,9 @@ from gpu_notebook.backends.interface import Buffer
 from gpu_notebook.backends.stepping import deferring
 from gpu_notebook.cpu_runtime.heap import Heap, address
 from gpu_notebook.cpu_runtime.worker import Worker
+from gpu_notebook.emulator.runtime import library
 from gpu_notebook.support.locks import new_lock
+from gpu_notebook.toolchain import clang
 
 _PAUSE_SECONDS = 0.1  # For the next thread in line to start its launch.
 _MAX_ROUNDS = 100
@@ -42,7 +44,7 @@ class Machine:
         """The caller holds the lock."""
         if self._worker is None or not self._worker.is_alive:
             self.close()
-            self._worker = Worker(self._heap)
+            self._worker = Worker(self._heap, library.build(clang.host_target()))
         return self._worker
 
     def stop_launches(self) -> None:

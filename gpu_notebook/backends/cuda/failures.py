@@ -11,6 +11,7 @@ from cupy.cuda import driver, memory, runtime
 
 from gpu_notebook.backends import cell_output, streams
 from gpu_notebook.backends.cuda import spelling
+from gpu_notebook.backends.faults import FaultReport
 from gpu_notebook.errors import DeviceError, KernelError
 from gpu_notebook.toolchain.source import USER_FILE, Source
 
@@ -51,9 +52,8 @@ def translate(error: Exception) -> Exception:
     if status not in _STICKY:
         return DeviceError(f"CUDA failed with {error}")
     kind, what = _STICKY[status]
-    return KernelError(
-        f"a kernel {what} on the GPU, in this launch or an earlier one.\n{_RESTART}", kind
-    )
+    title = f"a kernel {what} on the GPU, in this launch or an earlier one."
+    return FaultReport(kind, title, aftermath=_RESTART).error()
 
 
 @contextmanager
@@ -79,9 +79,11 @@ def forwarding_output(kernel: str, source: Source) -> Iterator[None]:
         failed = _ASSERTION.search(printed.decode(errors="replace"))
         if error.kind != "assert" or failed is None:
             raise
-        line, details = int(failed[1]), spelling.restore(failed[2].strip())
-        message = f"assertion failed in {kernel}, line {line}{source.quote(line)}\n  {details}"
-        raise KernelError(f"{message}\n{_RESTART}", "assert", line) from None
+        what = spelling.restore(failed[2].strip())
+        place = kernel, (int(failed[1]),)
+        raise FaultReport(
+            "assert", "assertion failed", *place, what=what, source=source, aftermath=_RESTART
+        ).error() from None
     finally:
         if printed:
             cell_output.show(streams.text_of(printed), sys.stdout)

@@ -12,12 +12,12 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gpu_notebook.backends import cell_output, streams
+from gpu_notebook.backends.faults import FaultReport
 from gpu_notebook.backends.interface import NULL_PAGE, Argument, Buffer, Launcher, LaunchShape
 from gpu_notebook.backends.opencl import overruns
 from gpu_notebook.backends.opencl.function import OpenClFunction, packer, work_sizes
 from gpu_notebook.backends.opencl.worker import Crash, Fault, Worker
 from gpu_notebook.backends.signature import Kind, Parameter, Signature
-from gpu_notebook.errors import KernelError
 
 if TYPE_CHECKING:
     from gpu_notebook.backends.opencl.program import OpenClProgram
@@ -66,9 +66,9 @@ class IsolatedFunction(OpenClFunction):
             with self.queue.lock, self.queue.translated():
                 return self._launch(launch)
         except Fault as fault:
-            raise self._explain(fault, launch, arguments) from None
+            raise self._explain(fault, launch, arguments).error() from None
         except Crash as crash:
-            raise overruns.crash(self.signature.name, str(crash)) from None
+            raise overruns.crash(self.signature.name, str(crash)).error() from None
         finally:
             if launch.printed:
                 cell_output.show(streams.text_of(launch.printed), sys.stdout)
@@ -156,7 +156,7 @@ class IsolatedFunction(OpenClFunction):
             )
         return seconds
 
-    def _explain(self, fault: Fault, launch: _Launch, arguments: Sequence[Argument]) -> KernelError:
+    def _explain(self, fault: Fault, launch: _Launch, arguments: Sequence[Argument]) -> FaultReport:
         name = self.signature.name
         if array := _array_at(fault, launch):
             place = array.parameter, array.buffer.nbytes, fault.offset

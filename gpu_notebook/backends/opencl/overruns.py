@@ -1,4 +1,4 @@
-"""Finding a kernel's stray accesses on a software adapter, and wording them.
+"""Finding a kernel's stray accesses on a software adapter, and reporting them.
 
 In the worker, each array has pages of its own with nothing near them, so an access outside those
 pages faults. That leaves the unused part of a page, at one end of the array:
@@ -22,9 +22,12 @@ from typing import Any
 
 import numpy as np
 
+from gpu_notebook.backends import faults
+from gpu_notebook.backends.faults import FaultReport
 from gpu_notebook.backends.interface import LaunchShape
 from gpu_notebook.backends.signature import Parameter, ValueType
-from gpu_notebook.errors import KernelError
+
+_WRAPPED = range(2**32 - 2**16, 2**32)  # What small negative numbers are as a `uint`.
 
 _random = random.Random()
 
@@ -52,45 +55,39 @@ def _canaries(dtype: np.dtype[Any] | None) -> bytes:
 
 def out_of_bounds(
     kernel: str, shape: LaunchShape, parameter: Parameter, nbytes: int, offset: int, is_write: bool
-) -> KernelError:
+) -> FaultReport:
     """An access at `offset` bytes from the start of an array."""
     name, size = parameter.name, parameter.type.size or 1
     index, length = offset // size, nbytes // size
     noun, verb = ("write", "wrote") if is_write else ("read", "read")
     groups, group = math.prod(shape.grid), math.prod(shape.block)
-    if 0 <= index < length and parameter.is_const:
-        problem = "is `const`."
-    else:
-        problem = f"has {length} element{'s' * (length != 1)}."
-    if index >= 2**32 - 2**16 and index < 2**32:
-        problem += f"\n  That is {index - 2**32} as a `uint`, which cannot be negative."
+    is_const = 0 <= index < length and parameter.is_const
+    problem = "is `const`" if is_const else f"has {faults.elements([length])}"
+    advice = []
+    if index in _WRAPPED:
+        advice.append(f"That is {index - _WRAPPED.stop} as a `uint`, which cannot be negative.")
     elif index >= length and groups * group > length:
         counted = "1 group" if groups == 1 else f"{groups} groups"
-        problem += (
-            f"\n  With {counted} of {group} there are {groups * group} work-items: "
+        advice.append(
+            f"With {counted} of {group} there are {groups * group} work-items: "
             "guard the access with `if (i < n)`."
         )
         if group > 1 and groups == length:
-            problem += f"\n  The first number in {kernel}[...] counts groups, not work-items."
-    return KernelError(
-        f"out-of-bounds {noun} in {kernel}\n  it {verb} {name}[{index}], but {name} {problem}",
-        "out-of-bounds",
-    )
+            advice.append(f"The first number in {kernel}[...] counts groups, not work-items.")
+    title, what = f"out-of-bounds {noun}", f"{verb} {name}[{index}], but {name} {problem}."
+    return FaultReport("out-of-bounds", title, kernel, who="it", what=what, advice=tuple(advice))
 
 
-def null_pointer(kernel: str, parameters: Sequence[Parameter]) -> KernelError:
+def null_pointer(kernel: str, parameters: Sequence[Parameter]) -> FaultReport:
     """The parameters are those that were given None."""
     names = " and ".join(f"`{parameter.name}`" for parameter in parameters)
-    verb = "is" if len(parameters) == 1 else "are"
-    return KernelError(
-        f"out-of-bounds access in {kernel}\n  it followed a null pointer: {names} {verb} None.",
-        "out-of-bounds",
-    )
+    what = f"followed a null pointer: {names} {'is' if len(parameters) == 1 else 'are'} None."
+    return FaultReport("out-of-bounds", "out-of-bounds access", kernel, who="it", what=what)
 
 
-def crash(kernel: str, cause: str) -> KernelError:
-    return KernelError(
-        f"{kernel} crashed, or its process was killed ({cause}). Look for a wild pointer or index, "
-        "an access outside a `__local` or private array, or a very large private array. "
-        "Your arrays and tensors are as they were before this launch."
+def crash(kernel: str, cause: str) -> FaultReport:
+    advice = (
+        "Look for a wild pointer or index, an access outside a `__local` or private array, or a "
+        "very large private array. Your arrays and tensors are as they were before this launch."
     )
+    return faults.crash(kernel, cause, advice)

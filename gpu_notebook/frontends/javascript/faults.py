@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from gpu_notebook.backends.faults import FaultReport, elements
 from gpu_notebook.backends.interface import (
     Argument,
     Buffer,
@@ -86,10 +87,13 @@ def out_of_bounds(
     line, column = tree.place(site.node)
     element = "".join(f"[{_SPECIAL.get(index, index)}]" for index in indices[: len(shape)])
     who = ", ".join(f"{axis} = {at}" for axis, at in zip("xyz", thread, strict=False))
-    return KernelError(
-        f"out-of-bounds {'read' if site.verb == 'read' else 'write'} in {kernel}, line {line}"
-        f"{tree.source.quote(line, column)}\n  thread ({who}) {site.verb} {site.name}{element}, "
-        f"but {site.name} has {' x '.join(map(str, shape))} element{'s' * (shape != (1,))}.",
+    return FaultReport(
         "out-of-bounds",
-        line,
-    )
+        "out-of-bounds read" if site.verb == "read" else "out-of-bounds write",
+        kernel,
+        (line,),
+        who=f"thread ({who})",
+        what=f"{site.verb} {site.name}{element}, but {site.name} has {elements(shape)}.",
+        source=tree.source,
+        column=column,
+    ).error()
