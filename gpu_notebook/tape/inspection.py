@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import collections
 import functools
-import re
-from collections.abc import Callable, Iterable, MutableMapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from gpu_notebook.codegen import ir
@@ -14,14 +13,8 @@ from gpu_notebook.graph.compiler.plan import Step
 from gpu_notebook.graph.primitives import Node
 from gpu_notebook.tape.program import Program
 from gpu_notebook.tape.recording import Launch, Recording, Section
+from gpu_notebook.tensors.graphs import Graph, add_node, equation
 from gpu_notebook.tensors.storage import Elements, Storage, View
-
-_DEEPEST = 16  # A tree goes on from the margin after so many levels.
-
-
-def is_name(label: str | None) -> bool:
-    """A tensor with no name has a label such as `<3>`."""
-    return label is not None and not re.fullmatch(r"<\d+>", label)
 
 
 class Text(str):
@@ -31,58 +24,6 @@ class Text(str):
 
     def __repr__(self) -> str:
         return str(self)
-
-
-class Graph(dict[str, Any]):
-    """`nodes` and `kernels`, made only of what JSON can hold. It prints as a tree."""
-
-    # For a live view: its tensors by their labels, its tape, and its kernels' numbers there.
-    _storages: MutableMapping[str, Elements]
-    _tape: Callable[[], Any]
-    _kernel_numbers: Sequence[int]
-    _kernel_count: int
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Graph, (dict(self),), {"_storages": {}, "_tape": type(None)}
-
-    def __repr__(self) -> str:
-        nodes = self["nodes"] if self["kernels"] else list(map(_without_labels, self["nodes"]))
-        read = {operand for node in nodes for operand in node["operands"] if type(operand) is int}
-        roots = collections.deque(
-            node["id"] for node in nodes if node["stores"] or node["id"] not in read
-        )
-        lines, shown = [], set()
-        while roots:
-            stack: list[tuple[int | str, str, str]] = [(roots.popleft(), "", "")]
-            while stack:
-                number, branch, indent = stack.pop()
-                if isinstance(number, str):
-                    lines.append(f"{branch}{number}")
-                    continue
-                node = nodes[number]
-                if node["op"] != "input" and (number in shown or len(indent) >= 3 * _DEEPEST):
-                    lines += [
-                        f"{branch}%{number} ({'above' if number in shown else 'below'})"
-                    ] * bool(branch)
-                    roots += [number] * (number not in shown)
-                    continue
-                shown.add(number)
-                lines.append(f"{branch}%{number} {_title(node)}  {_type(node)}{_stores(node)}")
-                for place, operand in enumerate(reversed(node["operands"])):
-                    first, rest = ("├─ ", "│  ") if place else ("└─ ", "   ")
-                    stack.append((operand, indent + first, indent + rest))
-        return "\n".join(lines)
-
-
-def add_node(
-    nodes: list[dict[str, Any]], op: str, operands: list[Any], made: Any, typed: Any, **more: Any
-) -> int:
-    """Gives its id. `made` has its phase and scope, and `typed` its shape and dtype, if any."""
-    shape, dtype = (None, None) if typed is None else (list(typed.shape), str(typed.dtype))
-    node = {"id": len(nodes), "op": op, "operands": operands, "attributes": "", "name": None}
-    node |= {"shape": shape, "dtype": dtype, "phase": made.phase, "scope": list(made.scope)}
-    nodes.append({**node, "stores": [], **more})
-    return len(nodes) - 1
 
 
 def graph(recording: Recording, program: Program, names: dict[Elements, str]) -> Graph:
@@ -138,13 +79,13 @@ def listing(found: Graph, program: Program) -> Text:
     for node in nodes:
         if place != (place := [node["phase"], *node["scope"]]):
             lines.append(f"  # {' > '.join(place)}")
-        lines.append(f"  {_equation(node)}")
+        lines.append(f"  {equation(node)}")
     scratch = f"{program.plan.arena_bytes:,} bytes of scratch"
     lines += ["", f"Fused: {counted(len(kernels), 'kernel')} on {program.device.name}, {scratch}"]
     for number, kernel in enumerate(kernels):
         over = " over " + " x ".join(map(str, kernel["shape"])) if kernel["shape"] else ""
         lines.append(f"  kernel {number}{over}")
-        lines += [f"    {_equation(nodes[inside])}" for inside in kernel["nodes"]]
+        lines += [f"    {equation(nodes[inside])}" for inside in kernel["nodes"]]
     return Text("\n".join(lines))
 
 
@@ -230,31 +171,6 @@ def _attributes(node: Node) -> str:
     }.get(node.op, [])
     pairs = zip(labels, node.attributes, strict=False)
     return ", ".join(f"{label}={value}" for label, value in pairs if value is not False)
-
-
-def _without_labels(node: dict[str, Any]) -> dict[str, Any]:
-    """Outside a tape nothing else refers to a tensor as `<3>`."""
-    name = node["name"] if is_name(node["name"]) else None
-    return {**node, "name": name, "stores": list(filter(is_name, node["stores"]))}
-
-
-def _title(node: dict[str, Any]) -> str:
-    return f"{node['op']} {node['name']}" if node["name"] else str(node["op"])
-
-
-def _type(node: dict[str, Any]) -> str:
-    return f"{node['dtype']}{node['shape']}" if node["dtype"] else ""
-
-
-def _stores(node: dict[str, Any]) -> str:
-    return f"  -> {', '.join(node['stores'])}" if node["stores"] else ""
-
-
-def _equation(node: dict[str, Any]) -> str:
-    arguments = [f"%{x}" if type(x) is int else x for x in node["operands"]]
-    listed = ", ".join(filter(None, [*arguments, node["attributes"]]))
-    call = _title(node) + (f"({listed})" if listed else "")
-    return f"%{node['id']} = {call}  {_type(node)}".rstrip() + _stores(node)
 
 
 def counted(count: int, noun: str) -> str:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from gpu_notebook.support.weak import WeakValues
-from gpu_notebook.tape.inspection import Graph, add_node
 from gpu_notebook.tape.tape import recorded_tapes
+from gpu_notebook.tensors.graphs import Graph, add_node
 
 if TYPE_CHECKING:
     from gpu_notebook.tensors.autograd import Trace

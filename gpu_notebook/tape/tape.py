@@ -18,6 +18,7 @@ from gpu_notebook.tape.program import Program
 from gpu_notebook.tape.recording import Recording
 from gpu_notebook.tape.running import Runner
 from gpu_notebook.tensors import assumptions
+from gpu_notebook.tensors.graphs import Graph, is_name
 from gpu_notebook.tensors.ops.operands import integer
 from gpu_notebook.tensors.state import restores_state, state
 from gpu_notebook.tensors.storage import Elements, tick
@@ -161,7 +162,7 @@ class BaseTape:
     def __getitem__(self, name: str) -> Tensor:
         """A tensor that the tape reads or writes, by its name."""
         labels = self._names()
-        names = {label: x for x, label in labels.items() if inspection.is_name(label)}
+        names = {label: x for x, label in labels.items() if is_name(label)}
         if name in names:
             tensor = over(names[name])
             tensor._gradient = names[name].grad
@@ -175,12 +176,10 @@ class BaseTape:
 
     def names(self) -> list[str]:
         """The names by which `tape[name]` finds tensors."""
-        return [
-            label for label in dict.fromkeys(self._names().values()) if inspection.is_name(label)
-        ]
+        return [label for label in dict.fromkeys(self._names().values()) if is_name(label)]
 
     @public
-    def graph(self) -> inspection.Graph:
+    def graph(self) -> Graph:
         """Its operations and kernels as a dict of plain data, which prints as a tree."""
         names = self._names()
         graph = inspection.graph(self._recording, self._program(), names)

@@ -19,9 +19,9 @@ from gpu_notebook.tensors.state import state
 from gpu_notebook.tensors.storage import Elements, Shape
 
 if TYPE_CHECKING:
-    from gpu_notebook.tape.inspection import Graph
     from gpu_notebook.tensors.autograd import Origin
     from gpu_notebook.tensors.gradients import Gradient
+    from gpu_notebook.tensors.graphs import Graph
 
 _MAX_SHOWN_BYTES = 64 << 20
 _DLPACK_HOST = (1, 0)

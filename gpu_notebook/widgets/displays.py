@@ -6,7 +6,7 @@ from typing import Any
 
 from gpu_notebook.backends import report
 from gpu_notebook.backends.browser import transport
-from gpu_notebook.tape.inspection import Graph
+from gpu_notebook.tensors.graphs import Graph
 from gpu_notebook.training import progress
 from gpu_notebook.tutor.profile import Profile
 from gpu_notebook.widgets import checklist, curve, graph, link, profile, pump, view

@@ -8,7 +8,7 @@ import traitlets
 
 from gpu_notebook.errors import Error
 from gpu_notebook.support.tracebacks import public
-from gpu_notebook.tape.inspection import Graph
+from gpu_notebook.tensors.graphs import Graph
 from gpu_notebook.widgets import graph_marks, graph_picture, main_thread, view
 from gpu_notebook.widgets.graph_facts import Facts
 from gpu_notebook.widgets.graph_marks import Marks

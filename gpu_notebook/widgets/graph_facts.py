@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from gpu_notebook.errors import Error
 from gpu_notebook.graph.compiler.plan import Step
-from gpu_notebook.tape.inspection import Graph, KernelProfile, counted, is_name
+from gpu_notebook.tape.inspection import KernelProfile, counted
+from gpu_notebook.tensors.graphs import Graph, is_name
 from gpu_notebook.tensors.storage import Elements
 from gpu_notebook.widgets import graph_values
 from gpu_notebook.widgets.graph_values import FoundGradient

@@ -8,7 +8,8 @@ from typing import Any, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_notebook.tape.inspection import Graph, counted
+from gpu_notebook.tape.inspection import counted
+from gpu_notebook.tensors.graphs import Graph
 from gpu_notebook.tensors.storage import Elements
 from gpu_notebook.widgets import graph_values
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from gpu_notebook.support.integers import ceil_divide
-from gpu_notebook.tape.inspection import is_name
+from gpu_notebook.tensors.graphs import is_name
 from gpu_notebook.widgets import svg
 from gpu_notebook.widgets.graph_marks import Marks
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gpu_notebook.errors import Error, TapeError
 from gpu_notebook.tape import lookahead
-from gpu_notebook.tape.inspection import Graph
+from gpu_notebook.tensors.graphs import Graph
 from gpu_notebook.tensors.state import changed
 from gpu_notebook.tensors.storage import Elements, Storage
 from gpu_notebook.tensors.tensor import over

@@ -14,10 +14,11 @@ from gpu_notebook.backends.selection import resolve
 from gpu_notebook.graph import windows
 from gpu_notebook.graph.primitives import FLOAT32, FLOAT64, INT8, INT64
 from gpu_notebook.support.tracebacks import public
-from gpu_notebook.tensors import autograd, ops
+from gpu_notebook.tensors import autograd
+from gpu_notebook.tensors.ops import creation, reductions
 from gpu_notebook.tensors.ops.geometry import Padding, Pair, checked, layout_of, padding_of, pair
 from gpu_notebook.tensors.ops.operands import apply, converted, gathered, integer, stacked
-from gpu_notebook.tensors.ops.shapes import shaped
+from gpu_notebook.tensors.ops.shapes import expand_dims, shaped
 from gpu_notebook.tensors.state import changed, state
 from gpu_notebook.tensors.storage import Shape
 from gpu_notebook.tensors.tensor import Tensor
@@ -61,7 +62,7 @@ def conv2d(
             apply("conv2d", [x, w, *bias], *attributes),
             (x, lambda g, w: apply("conv2d_signal_gradient", [g, w], *attributes), w),
             (w, lambda g, x: apply("conv2d_filter_gradient", [x, g], *attributes), x),
-            *((b, lambda g: shaped(ops.sum(g, summed), bias[0].shape)) for b in bias),
+            *((b, lambda g: shaped(reductions.sum(g, summed), bias[0].shape)) for b in bias),
         )
 
     return _like_operands(compute, x, w, bias)
@@ -154,7 +155,7 @@ def _floats(*operands: Any) -> Sequence[Any]:
     sizes = [x.itemsize * (x.dtype.kind == "f") if type(x) is np.ndarray else 0 for x in operands]
     dtype = FLOAT64 if 8 in sizes[:2] and "float64" not in device.lacks else FLOAT32
     return [
-        ops.tensor(x, dtype, device.name) if size or isinstance(x, list | tuple) else x
+        creation.tensor(x, dtype, device.name) if size or isinstance(x, list | tuple) else x
         for x, size in zip(operands, sizes, strict=True)
     ]
 
@@ -168,7 +169,7 @@ def _tensors(name: str, x: Any, w: Any, bias: Any) -> list[Tensor]:
             raise TypeError(f"{name}: the {what} must be an array, not the number {operand}")
     if bias is not None and not isinstance(found[2], Tensor):
         dtype = max((t.dtype for t in found[:2] if t.dtype.kind == "f"), default=None)
-        found[2] = ops.full(1, found[2], dtype, found[0].device)
+        found[2] = creation.full(1, found[2], dtype, found[0].device)
     return [*found[:2], *(b if b.ndim else b.reshape(1) for b in found[2:])]
 
 
@@ -207,7 +208,7 @@ def _attributes(
     """A plain signal gains an axis of channels if the filters have theirs."""
     whole = layout_of(name, layout)
     if (x.ndim, w.ndim) == (2, 4):
-        x = ops.expand_dims(x, 0 if whole == "NCHW" else -1)
+        x = expand_dims(x, 0 if whole == "NCHW" else -1)
     letters = layout_of(name, whole, x.shape)
     order = _filter_layout(name, filter_layout, whole, w.shape)
     if (count := integer(name, groups, "groups")) < 1:
