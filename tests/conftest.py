@@ -98,7 +98,8 @@ def engine(request, monkeypatch):
     if request.param == "emulated":
         from tests.tape.emulated import emulated_device
 
-        monkeypatch.setitem(selection._CLASSES, "emulated", "")
+        family = selection.Family("tests.tape.emulated", "EmulatedDevice", survives_fork=True)
+        monkeypatch.setitem(selection.FAMILIES, "emulated", family)
         monkeypatch.setitem(selection._opened, "emulated", emulated_device(_nvrtc, _has_nvrtc()))
     with using(request.param) as name:
         yield name
