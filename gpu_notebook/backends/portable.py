@@ -26,8 +26,11 @@ from gpu_notebook.backends.interface import (
 from gpu_notebook.backends.signature import Signature
 from gpu_notebook.backends.stepping import LaunchReplay
 from gpu_notebook.codegen import ir, portable, tiles
-from gpu_notebook.codegen.languages import Language
+from gpu_notebook.codegen.dialects import Dialect
+from gpu_notebook.codegen.languages import OPENCL, WGSL, Language
 from gpu_notebook.codegen.shells.base import ENTRY, FullShell, Printed
+from gpu_notebook.codegen.shells.c import OpenClShell
+from gpu_notebook.codegen.shells.wgsl import WgslShell
 from gpu_notebook.codegen.teams import THREADS
 from gpu_notebook.errors import DeviceError
 from gpu_notebook.support.integers import ceil_divide
@@ -68,12 +71,14 @@ class PortableProgram(Program):
 
 
 class PortableDevice(Device):
-    language: Language
-    shell: type[FullShell]
+    dialect: Dialect
     shares_programs: bool  # Whether one source may hold several entries.
 
     def __init__(self, name: str, adapter: Adapter, most_buffers: int) -> None:
         self.name, self.adapter = name, adapter
+        is_wgsl = name.startswith("webgpu")
+        self.language: Language = WGSL if is_wgsl else OPENCL
+        self.shell: type[FullShell] = WgslShell if is_wgsl else OpenClShell
         self.tuning = grids.tuning(has_blas=False, most_buffers=min(most_buffers, MAX_BUFFERS))
         self._blocks_to_fill = 96 if adapter.kind == "discrete" else 32
         self._work = self._unstarted_work = 0

@@ -14,8 +14,7 @@ from gpu_notebook.backends.adapters import Adapter, AdapterKind, load_library, l
 from gpu_notebook.backends.interface import Buffer, Description, Limits, Program
 from gpu_notebook.backends.portable import Bound, PortableDevice
 from gpu_notebook.codegen import ir
-from gpu_notebook.codegen.languages import WGSL
-from gpu_notebook.codegen.shells.wgsl import WgslShell
+from gpu_notebook.codegen.dialects import WGSL
 from gpu_notebook.errors import DeviceError
 from gpu_notebook.toolchain.source import Source
 
@@ -54,7 +53,7 @@ def adapters() -> list[Adapter]:
 class WebGpuDevice(PortableDevice):
     """WebGPU moves whole words, so allocations are rounded up, and a kernel moves odd bytes."""
 
-    language, shell, shares_programs = WGSL, WgslShell, False
+    dialect, shares_programs = WGSL, False
     lacks = frozenset(["float64"])
     dlpack_type = 15
 

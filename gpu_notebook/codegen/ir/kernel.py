@@ -1,7 +1,6 @@
-"""The loop IR: what a kernel does at each position of an iteration space.
+"""A kernel of a tape: what it does at each position of an iteration space.
 
-A kernel names its arrays by number and holds no memory, so equal kernels are compiled once.
-Values are numbered too, and each is defined once. Dtypes go by their NumPy names.
+It says nothing of threads. `passes` make a Routine of it, and `host.py` prints it as it is.
 """
 
 from __future__ import annotations
@@ -10,48 +9,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
+from gpu_notebook.codegen.ir.values import Access, Compute, Load, Operand, Store
 from gpu_notebook.codegen.windows import Composite
-
-
-@dataclass(frozen=True, slots=True)
-class Constant:
-    dtype: str
-    text: str  # So that NaN equals itself and -0.0 differs from 0.0.
-
-    def number(self) -> np.generic:
-        given = self.text == "True" if self.dtype == "bool" else self.text
-        number: np.generic = np.dtype(self.dtype).type(given)
-        return number
-
-
-def constant(number: np.generic) -> Constant:
-    """With the fewest digits that give it back, whatever NumPy's print options say."""
-    if isinstance(number, np.floating):
-        return Constant(number.dtype.name, repr(float(np.format_float_scientific(number))))
-    return Constant(number.dtype.name, repr(number.item()))
-
-
-Operand = int | Constant
-
-
-@dataclass(frozen=True, slots=True)
-class Access:
-    """The element at `offset + sum(position * strides) + index * index_stride`."""
-
-    offset: int
-    strides: tuple[int, ...]
-    index: Operand | None = None  # An int64.
-    index_stride: int = 0
-
-
-@dataclass(frozen=True, slots=True)
-class Load:
-    name: int
-    dtype: str
-    buffer: int
-    access: Access
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,16 +20,6 @@ class Position:
     name: int
     dtype: str
     access: Access
-
-
-@dataclass(frozen=True, slots=True)
-class Compute:
-    """An elementwise operation. `product`, with no operands, is an element of Kernel.matmul."""
-
-    name: int
-    dtype: str
-    op: str
-    operands: tuple[Operand, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,14 +36,6 @@ class Check:
     length: int
     buffer: int
     site: int
-
-
-@dataclass(frozen=True, slots=True)
-class Store:
-    buffer: int
-    access: Access
-    value: Operand
-    adds: bool = False  # Several positions may add to one element.
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from gpu_notebook.codegen.ir import Compute, Load, Operand, Store
+from gpu_notebook.codegen.ir.values import Compute, Load, Operand, Store
 
 CUT_SHORT = -1  # The `site` that a routine reports when its driver has ended a loop early.
 
@@ -48,14 +48,14 @@ class Require:
 @dataclass(frozen=True, slots=True)
 class If:
     condition: Operand
-    body: Sequence[Statement]
-    otherwise: Sequence[Statement] = ()
+    body: Sequence[Instruction]
+    otherwise: Sequence[Instruction] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Block:
     label: int
-    body: Sequence[Statement]
+    body: Sequence[Instruction]
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,10 +69,10 @@ class Leave:
 class Repeat:
     """Runs its body again and again, until a Leave ends it."""
 
-    body: Sequence[Statement]
+    body: Sequence[Instruction]
 
 
-Statement = Compute | Load | Read | Store | Assign | Require | If | Block | Leave | Repeat
+Instruction = Compute | Load | Read | Store | Assign | Require | If | Block | Leave | Repeat
 
 
 @dataclass(frozen=True)
@@ -83,13 +83,13 @@ class Routine:
     numbers: Mapping[int, str]  # The values that a launch gives, with their dtypes.
     position: tuple[int, int, int, int]  # Values: x, y, z, and their number with x the fastest.
     variables: Mapping[int, str]
-    body: Sequence[Statement]
+    body: Sequence[Instruction]
     names: Mapping[int, str]  # Any text, for people.
     fault: int | None = None
     checks_loops: bool = False  # Whether it may report CUT_SHORT.
 
 
-def walk(body: Sequence[Statement]) -> Iterator[Statement]:
+def walk(body: Sequence[Instruction]) -> Iterator[Instruction]:
     stack = list(reversed(body))
     while stack:
         yield (statement := stack.pop())
@@ -112,7 +112,7 @@ def dtypes(routine: Routine) -> dict[int, str]:
 def merged(routine: Routine, same: Mapping[int, int]) -> Routine:
     """Without some buffers that it only reads. It reads the `same` ones in their place."""
 
-    def changed(body: Sequence[Statement]) -> list[Statement]:
+    def changed(body: Sequence[Instruction]) -> list[Instruction]:
         found = list(body)
         for n, each in enumerate(body):
             if isinstance(each, Read) and each.buffer in same:
@@ -127,14 +127,14 @@ def merged(routine: Routine, same: Mapping[int, int]) -> Routine:
     return dataclasses.replace(routine, buffers=buffers, body=changed(routine.body))
 
 
-def target(statement: Statement) -> int | None:
+def target(statement: Instruction) -> int | None:
     """The value or variable that it sets."""
     if isinstance(statement, Assign):
         return statement.variable
     return statement.name if isinstance(statement, Compute | Load | Read) else None
 
 
-def operands(statement: Statement) -> Sequence[Operand]:
+def operands(statement: Instruction) -> Sequence[Operand]:
     match statement:
         case Compute():
             return statement.operands
@@ -149,7 +149,7 @@ def operands(statement: Statement) -> Sequence[Operand]:
     return ()
 
 
-def sources(body: Sequence[Statement]) -> dict[int | None, list[Operand]]:
+def sources(body: Sequence[Instruction]) -> dict[int | None, list[Operand]]:
     """What each value and variable is made from. Under None, what effects and branches use."""
     found = collections.defaultdict[int | None, list[Operand]](list)
     for statement in walk(body):
@@ -166,14 +166,14 @@ def reached(start: Sequence[Operand], edges: Mapping[int | None, Sequence[Operan
     return found
 
 
-def needed(body: Sequence[Statement]) -> set[int]:
+def needed(body: Sequence[Instruction]) -> set[int]:
     edges = sources(body)
     return reached(edges[None], edges)
 
 
-def pruned(body: Sequence[Statement], live: set[int]) -> list[Statement]:
+def pruned(body: Sequence[Instruction], live: set[int]) -> list[Instruction]:
     """Without what sets anything else."""
-    kept: list[Statement] = []
+    kept: list[Instruction] = []
     for statement in body:
         if isinstance(statement, If):
             arms = pruned(statement.body, live), pruned(statement.otherwise, live)

@@ -8,13 +8,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from gpu_notebook.backends.interface import Device, Function, Program
+from gpu_notebook.backends.interface import Device, Dim3, Function, Program
 from gpu_notebook.backends.signature import Parameter, Signature, ValueType
 from gpu_notebook.codegen import control, ir
 from gpu_notebook.codegen.languages import OPENCL, WGSL
 from gpu_notebook.codegen.routines import PRINTERS
 from gpu_notebook.codegen.routines.demotion import demoted
-from gpu_notebook.codegen.routines.printer import Layout, Style, identifier
+from gpu_notebook.codegen.routines.printer import Layout as Layout
+from gpu_notebook.codegen.routines.printer import Style, identifier
 from gpu_notebook.errors import CompileError
 from gpu_notebook.frontends.javascript import faults
 from gpu_notebook.frontends.javascript.passes import ranges
@@ -44,6 +45,11 @@ def class_of(number: float) -> Class:
     if number.is_integer() and abs(number) <= ranges.LIMITS[-1]:
         return Kind.PLAIN, ranges.around(int(number))
     return Kind.FRACTION, ranges.ANY
+
+
+def geometry(device: Device, sizes: Dim3) -> tuple[Layout, Dim3, Dim3]:
+    """How a kernel with this output is launched: its layout, grid and block."""
+    return PRINTERS[device.language].geometry(sizes, device.limits.grid)
 
 
 def unit(device: Device, functions: Sequence[str], options: Sequence[str]) -> Source:
