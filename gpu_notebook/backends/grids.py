@@ -35,7 +35,7 @@ _MAX_CHAINED_BUFFERS = 400  # A launch takes 4 KB of parameters.
 _BLOCKS_TO_FILL = 128
 
 
-def tuning(has_blas: bool, most_buffers: float = math.inf) -> Tuning:
+def tuning(has_blas: bool, max_buffers: float = math.inf) -> Tuning:
     return Tuning(
         longest_row=8192,
         longest_column=128,
@@ -43,7 +43,7 @@ def tuning(has_blas: bool, most_buffers: float = math.inf) -> Tuning:
         fuses_matmuls=False,
         has_blas=has_blas,
         has_tiles=True,
-        most_buffers=most_buffers,
+        max_buffers=max_buffers,
     )
 
 
@@ -66,6 +66,11 @@ def source(kernels: Sequence[ir.Kernel | None]) -> str:
     """Each tiled product is compiled on its own."""
     products = dict.fromkeys(k for k in kernels if k and k.matmul and k.matmul.is_tiled)
     return "\n".join([_entries(kernels), *(_tiles(kernel, False).text for kernel in products)])
+
+
+def kernel_source(kernel: ir.Kernel, number: int = 0) -> str:
+    text = source([kernel]).removeprefix(source([]))
+    return text.replace("kernel0", f"kernel{number}").replace("launch0", f"launch{number}")
 
 
 def _entries(kernels: Sequence[ir.Kernel | None]) -> str:

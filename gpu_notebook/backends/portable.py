@@ -74,12 +74,12 @@ class PortableDevice(Device):
     dialect: Dialect
     shares_programs: bool  # Whether one source may hold several entries.
 
-    def __init__(self, name: str, adapter: Adapter, most_buffers: int) -> None:
+    def __init__(self, name: str, adapter: Adapter, max_buffers: int) -> None:
         self.name, self.adapter = name, adapter
         is_wgsl = name.startswith("webgpu")
         self.language: Language = WGSL if is_wgsl else OPENCL
         self.shell: type[FullShell] = WgslShell if is_wgsl else OpenClShell
-        self.tuning = grids.tuning(has_blas=False, most_buffers=min(most_buffers, MAX_BUFFERS))
+        self.tuning = grids.tuning(has_blas=False, max_buffers=min(max_buffers, MAX_BUFFERS))
         self._blocks_to_fill = 96 if adapter.kind == "discrete" else 32
         self._work = self._unstarted_work = 0
         self._most_work = 1 << (31 if adapter.kind == "software" else 35)
@@ -96,7 +96,7 @@ class PortableDevice(Device):
         texts = dict.fromkeys(self.kernel_source(kernel) for kernel in kernels if kernel)
         return self.language.with_helpers("\n".join(map(_numbered, range(len(texts)), texts)))
 
-    def kernel_source(self, kernel: ir.Kernel) -> str:
+    def kernel_source(self, kernel: ir.Kernel, number: int = 0) -> str:
         return self._print(kernel, tuple(range(len(kernel.buffers))), _is_small(kernel)).text
 
     def replay(self, calls: Sequence[Call | UserLaunch], tf32: bool) -> Replay:

@@ -229,7 +229,7 @@ class _HostPrinter(Printer):
             return f"cast<bool>({f' {COMPARISONS[op]} '.join(operands)})"
         if op == "where":
             return "{} ? {} : {}".format(*operands)
-        if op == "product":
+        if op in ("product", "matmul"):
             return f"load<L, {self._count}, 1>(product + i{self.last} - strip.start)"
         result = f"<{TYPES[compute.dtype]}>" if op in ("astype", "random") else ""
         return f"op_{op}{result}({', '.join(operands)})"

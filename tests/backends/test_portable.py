@@ -57,7 +57,7 @@ def test_a_fusion_of_more_arrays_than_a_kernel_takes_is_split(portable):
     tape.run()
     counts = [len(step.kernel.buffers) for step in tape._program().steps]
     assert 1 < len(counts) < 10
-    assert max(counts) <= portable.tuning.most_buffers
+    assert max(counts) <= portable.tuning.max_buffers
     assert total.tolist() == [1225, 50]
 
 

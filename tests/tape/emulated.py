@@ -16,6 +16,9 @@ class EmulatedDevice(CpuDevice):
     def source(self, kernels):
         return grids.source(kernels)
 
+    def kernel_source(self, kernel, number=0):
+        return grids.kernel_source(kernel, number)
+
     def replay(self, calls, tf32):
         return grids.GridReplay(self, calls)
 

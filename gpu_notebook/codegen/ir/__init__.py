@@ -3,3 +3,5 @@
 from gpu_notebook.codegen.ir.kernel import *  # noqa: F403
 from gpu_notebook.codegen.ir.routine import *  # noqa: F403
 from gpu_notebook.codegen.ir.values import *  # noqa: F403
+from gpu_notebook.codegen.ir.builder import *  # noqa: F403
+from gpu_notebook.codegen.ir.text import *  # noqa: F403

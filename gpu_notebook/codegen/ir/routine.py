@@ -1,18 +1,29 @@
-"""The loop IR's control flow, for kernels in which each position takes its own path.
+"""A routine: the imperative code of one thread, which `printer.py` prints in any dialect.
 
-A variable is numbered like a value, but may be assigned often. Only `copy` reads one.
+A variable is numbered like a value, but may be assigned often. A front end reads one only by `copy`.
+Besides the operations on numbers, a Compute may be:
+
+- an operator such as `+` or `<`, which is the language's own, for positions that cannot overflow
+- `thread` in its block, `block`, or the thread's number in the grid: `x`, `y`, `z` or `line`
+- `shuffle`: a value from the thread of the warp whose number differs by some bits
+- `element` of a local array, `lane` of a vector, `vector` of four numbers, or `multiply_add`
 """
 
 from __future__ import annotations
 
 import collections
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import enum
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from gpu_notebook.codegen.ir.values import Compute, Load, Operand, Store
 
 CUT_SHORT = -1  # The `site` that a routine reports when its driver has ended a loop early.
+LANES = 4
+VECTOR = f"x{LANES}"  # After a dtype, it names a vector of that dtype.
+
+Dim3 = tuple[int, int, int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,9 +38,45 @@ class Read:
 
 
 @dataclass(frozen=True, slots=True)
+class Declare:
+    """A variable, or with a `length` an array of the thread's own."""
+
+    name: int
+    dtype: str
+    value: Operand | None = None
+    length: int = 0
+
+
+@dataclass(frozen=True, slots=True)
 class Assign:
     variable: int
     value: Operand
+    index: Operand | None = None  # Of an array's element, or a vector's lane.
+
+
+@dataclass(frozen=True, slots=True)
+class Atomic:
+    """Changes the first int64 of a buffer. An atomic addition is a Store that `adds`.
+
+    `minimum` lowers its low half to `value`. `claim` sets it if it is 0, and tells `name` if it did.
+    """
+
+    name: int | None
+    op: str
+    buffer: int
+    value: Operand
+
+
+@dataclass(frozen=True, slots=True)
+class Effect:
+    """`return`, `assume` that a condition holds, `check_loops`, or a barrier.
+
+    `barrier` orders all of a block's memory, `shared_barrier` at least its shared arrays, and
+    `warp_barrier` brings a warp's threads together.
+    """
+
+    op: str
+    operands: tuple[Operand, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,95 +119,131 @@ class Repeat:
     body: Sequence[Instruction]
 
 
-Instruction = Compute | Load | Read | Store | Assign | Require | If | Block | Leave | Repeat
+class Unroll(enum.Enum):
+    NO = enum.auto()
+    PARTLY = enum.auto()  # These two are hints to the device's compiler.
+    FULLY = enum.auto()
+    IN_TEXT = enum.auto()  # The printer repeats the body.
+
+
+@dataclass(frozen=True, slots=True)
+class For:
+    """`counter`, an int32, runs from 0 up to `count`."""
+
+    counter: int
+    count: Operand
+    body: Sequence[Instruction]
+    unroll: Unroll = Unroll.NO
+
+
+Definition = Compute | Load | Read | Declare
+Nest = If | Block | Repeat | For
+Instruction = Definition | Nest | Store | Assign | Atomic | Effect | Require | Leave
 
 
 @dataclass(frozen=True)
 class Routine:
-    """`body` runs at each position of three axes. Their lengths are its first three `numbers`."""
+    """A function that every thread of a grid runs. It takes its buffers, and then its numbers.
+
+    A front end gives a `position` and `variables` too. `body` then runs at each position of three
+    axes, whose lengths are the first three `numbers`.
+    """
 
     buffers: Mapping[int, tuple[str, str]]  # A name and a dtype for each.
     numbers: Mapping[int, str]  # The values that a launch gives, with their dtypes.
-    position: tuple[int, int, int, int]  # Values: x, y, z, and their number with x the fastest.
+    position: tuple[int, ...]  # Values: x, y, z, and their number with x the fastest.
     variables: Mapping[int, str]
     body: Sequence[Instruction]
-    names: Mapping[int, str]  # Any text, for people.
+    names: Mapping[int, str]  # A front end's are any text. The printer needs identifiers.
     fault: int | None = None
     checks_loops: bool = False  # Whether it may report CUT_SHORT.
+    fuses: bool = False  # Whether a multiplication and an addition may round only once.
+    shared: Mapping[int, tuple[str, int]] = field(default_factory=dict)  # Dtypes and lengths.
+    block: Dim3 | None = None  # If the code states it.
+    resident_blocks: int = 0  # So many should fit one multiprocessor's registers.
+    packs_numbers: bool = False  # Whether they come in one struct, each at its natural alignment.
+    may_overlap: bool = False  # Whether a buffer that it writes may overlap another.
+    wraps: bool = False  # Whether its integers may overflow, and must then wrap.
+    # A buffer may have no parameter, but lie in an earlier buffer's.
+    aliases: Mapping[int, int] = field(default_factory=dict)
+    # The number that tells at which byte of its parameter a buffer starts.
+    starts: Mapping[int, int] = field(default_factory=dict)
 
 
 def walk(body: Sequence[Instruction]) -> Iterator[Instruction]:
     stack = list(reversed(body))
     while stack:
-        yield (statement := stack.pop())
-        if isinstance(statement, If):
-            stack += reversed(statement.otherwise)
-        if isinstance(statement, If | Block | Repeat):
-            stack += reversed(statement.body)
+        instruction = stack.pop()
+        yield instruction
+        if isinstance(instruction, If):
+            stack += reversed(instruction.otherwise)
+        if isinstance(instruction, Nest):
+            stack += reversed(instruction.body)
+
+
+def rewritten(
+    body: Sequence[Instruction], rule: Callable[[Instruction], Iterable[Instruction]]
+) -> list[Instruction]:
+    """With what `rule` gives in each instruction's place. It sees a Nest before what is inside."""
+    found = []
+    for old in body:
+        for new in rule(old):
+            if isinstance(new, If):
+                new = If(new.condition, rewritten(new.body, rule), rewritten(new.otherwise, rule))
+            elif isinstance(new, Nest):
+                new = dataclasses.replace(new, body=rewritten(new.body, rule))
+            found.append(new)
+    return found
 
 
 def dtypes(routine: Routine) -> dict[int, str]:
     """Of all its values and variables."""
-    made = {s.name: s.dtype for s in walk(routine.body) if isinstance(s, Compute | Load | Read)}
-    return {
-        **dict.fromkeys(routine.position, "int32"),
-        **routine.numbers,
-        **routine.variables,
-    } | made
+    found = dict.fromkeys(routine.position, "int32") | {**routine.numbers, **routine.variables}
+    return found | {x.name: x.dtype for x in walk(routine.body) if isinstance(x, Definition)}
 
 
-def merged(routine: Routine, same: Mapping[int, int]) -> Routine:
-    """Without some buffers that it only reads. It reads the `same` ones in their place."""
-
-    def changed(body: Sequence[Instruction]) -> list[Instruction]:
-        found = list(body)
-        for n, each in enumerate(body):
-            if isinstance(each, Read) and each.buffer in same:
-                found[n] = dataclasses.replace(each, buffer=same[each.buffer])
-            elif isinstance(each, If):
-                found[n] = If(each.condition, changed(each.body), changed(each.otherwise))
-            elif isinstance(each, Block | Repeat):
-                found[n] = dataclasses.replace(each, body=changed(each.body))
-        return found
-
-    buffers = {n: buffer for n, buffer in routine.buffers.items() if n not in same}
-    return dataclasses.replace(routine, buffers=buffers, body=changed(routine.body))
-
-
-def target(statement: Instruction) -> int | None:
+def target(instruction: Instruction) -> int | None:
     """The value or variable that it sets."""
-    if isinstance(statement, Assign):
-        return statement.variable
-    return statement.name if isinstance(statement, Compute | Load | Read) else None
+    if isinstance(instruction, Assign):
+        return instruction.variable
+    return instruction.name if isinstance(instruction, Definition) else None
 
 
-def operands(statement: Instruction) -> Sequence[Operand]:
-    match statement:
-        case Compute():
-            return statement.operands
+def operands(instruction: Instruction) -> Sequence[Operand]:
+    found: Sequence[Operand | None] = ()
+    match instruction:
+        case Compute() | Effect():
+            return instruction.operands
         case Read():
-            return (*statement.indices, *statement.lengths)
-        case Store(_, access, value):
-            return (value,) if access.index is None else (access.index, value)
-        case Assign(_, value) | If(value):
-            return (value,)
+            return (*instruction.indices, *instruction.lengths)
         case Require(condition, _, values):
             return (condition, *values)
-    return ()
+        case If(value) | For(count=value) | Atomic(value=value):
+            return (value,)
+        case Load():
+            found = (instruction.access.index,)
+        case Store():
+            found = instruction.access.index, instruction.value
+        case Assign():
+            found = instruction.index, instruction.value
+        case Declare():
+            found = (instruction.value,)
+    return [operand for operand in found if operand is not None]
 
 
 def sources(body: Sequence[Instruction]) -> dict[int | None, list[Operand]]:
     """What each value and variable is made from. Under None, what effects and branches use."""
     found = collections.defaultdict[int | None, list[Operand]](list)
-    for statement in walk(body):
-        found[target(statement)] += operands(statement)
+    for instruction in walk(body):
+        found[target(instruction)] += operands(instruction)
     return found
 
 
 def reached(start: Sequence[Operand], edges: Mapping[int | None, Sequence[Operand]]) -> set[int]:
     found, stack = set(), list(start)
     while stack:
-        if isinstance(name := stack.pop(), int) and name not in found:
+        name = stack.pop()
+        if isinstance(name, int) and name not in found:
             found.add(name)
             stack += edges.get(name, ())
     return found
@@ -173,13 +256,5 @@ def needed(body: Sequence[Instruction]) -> set[int]:
 
 def pruned(body: Sequence[Instruction], live: set[int]) -> list[Instruction]:
     """Without what sets anything else."""
-    kept: list[Instruction] = []
-    for statement in body:
-        if isinstance(statement, If):
-            arms = pruned(statement.body, live), pruned(statement.otherwise, live)
-            kept.append(If(statement.condition, *arms))
-        elif isinstance(statement, Block | Repeat):
-            kept.append(dataclasses.replace(statement, body=pruned(statement.body, live)))
-        elif (name := target(statement)) is None or name in live:
-            kept.append(statement)
-    return kept
+    kept = {None, *live}
+    return rewritten(body, lambda x: [x] if target(x) in kept else [])
