@@ -1,8 +1,9 @@
 """The names that `ir` has too."""
 
+from dataclasses import replace
+
 from gpu_notebook.codegen.ir.routine import *  # noqa: F403
 from gpu_notebook.codegen.ir.routine import Instruction, Read, Routine, rewritten
-from dataclasses import replace
 
 Statement = Instruction
 

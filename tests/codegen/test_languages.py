@@ -9,7 +9,8 @@ import pytest
 from gpu_notebook.codegen import ir
 from gpu_notebook.codegen.languages import OPENCL, WGSL
 from gpu_notebook.graph import evaluation
-from gpu_notebook.graph.primitives import DTYPES, ELEMENTWISE
+from gpu_notebook.graph.elementwise import TABLE
+from gpu_notebook.graph.primitives import DTYPES
 from tests.codegen.scalars import run
 
 pytestmark = pytest.mark.parametrize("name", ["opencl", "webgpu"])
@@ -37,7 +38,7 @@ EXACT = {
     "wrap": lambda x: np.array([int(n) % 2**32 if math.isfinite(n) else 0 for n in x.tolist()]),
     "index": lambda x: np.where(x == x, np.clip(np.float64(x), 1 - 2**31, 2**31 - 1), -(2**31)),
 }
-BINARY = {op for op, (count, _) in ELEMENTWISE.items() if count == 2}
+BINARY = {op for op, row in TABLE.items() if row.operands == 2}
 BINARY |= {"remainder", "hypot", "atan2", "power"}
 
 
@@ -103,7 +104,7 @@ def compare(op, found, wanted, inputs, ulps=0):
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 def test_operations(name, dtype):
-    ops = [op for op, (_, kinds) in ELEMENTWISE.items() if dtype.kind in kinds]
+    ops = [op for op, row in TABLE.items() if dtype.kind in row.kinds]
     if dtype.kind == "f":
         ops = [op for op in EXACT if op not in ("and", "or", "xor")]
         ops += SMOOTH if dtype == np.float32 else ["power", "log", "log2", "log10"]
@@ -116,13 +117,13 @@ def test_operations(name, dtype):
         inputs, ulps = (a, b) if op in BINARY else (a,), 0
         with np.errstate(all="ignore"):
             if op == "astype":
-                wanted = evaluation._astype(a, result)
+                evaluation.evaluate(op, [a], (result,), wanted := np.empty_like(found))
             elif op == "random":
-                evaluation._random(wanted := np.empty_like(found), a, b, result)
+                evaluation.evaluate(op, [a, b], (result,), wanted := np.empty_like(found))
             elif op in EXACT:
                 wanted = EXACT[op](*inputs)
             elif dtype.kind != "f":
-                wanted = evaluation._pow(a, b)
+                wanted = TABLE[op].evaluate(*inputs)
             else:
                 wanted = SMOOTH[op](*(x.astype(np.float64) for x in inputs))
                 ulps = 64 + abs(b) / 256 if (op, dtype) == ("power", np.float64) else 5

@@ -1,6 +1,6 @@
 """A routine: the imperative code of one thread, which `printer.py` prints in any dialect.
 
-A variable is numbered like a value, but may be assigned often. A front end reads one only by `copy`.
+A variable is numbered like a value, but may be assigned often. A front end reads it by `copy`.
 Besides the operations on numbers, a Compute may be:
 
 - an operator such as `+` or `<`, which is the language's own, for positions that cannot overflow
@@ -58,7 +58,7 @@ class Assign:
 class Atomic:
     """Changes the first int64 of a buffer. An atomic addition is a Store that `adds`.
 
-    `minimum` lowers its low half to `value`. `claim` sets it if it is 0, and tells `name` if it did.
+    `minimum` lowers its low half to `value`. `claim` sets it if it is 0; `name` says if so.
     """
 
     name: int | None

@@ -18,16 +18,14 @@ from gpu_notebook.codegen.routines.printer import Layout as Layout
 from gpu_notebook.codegen.routines.printer import Style, identifier
 from gpu_notebook.errors import CompileError
 from gpu_notebook.frontends.javascript import faults
-from gpu_notebook.frontends.javascript.passes import ranges
 from gpu_notebook.frontends.javascript.passes.float32_fallback import guarded
-from gpu_notebook.frontends.javascript.passes.ranges import Range, Ranges
-from gpu_notebook.frontends.javascript.passes.type_inference import Kind, Kinds
-from gpu_notebook.frontends.javascript.passes.type_lowering import Narrowing
+from gpu_notebook.frontends.javascript.passes.pipeline import Class as Class
+from gpu_notebook.frontends.javascript.passes.pipeline import Element as Element
+from gpu_notebook.frontends.javascript.passes.pipeline import assign_types
+from gpu_notebook.frontends.javascript.passes.pipeline import class_of as class_of
 from gpu_notebook.frontends.javascript.translation.kernel import Translation
 from gpu_notebook.toolchain.source import Source
 
-Class = tuple[Kind, Range]
-Element = tuple[str, Range]  # The dtype of an input, and the range of its integers.
 Fixed = tuple[tuple[int, int], ...]  # Sizes, with their values.
 Same = tuple[tuple[int, int], ...]  # Buffers, each with an earlier one that is the same memory.
 
@@ -35,16 +33,6 @@ _CALLS_TO_FIX, _MAX_SIZES = 20, 64
 _UNFUSED = "--fmad=false"  # Each operation rounds, so all devices give the same result.
 _SHORT_LOOPS = ("remainder", "power", "log", "log2", "log10")  # In WGSL, of 128 turns at most.
 _MAX_SHORT_LOOPS = 256
-
-
-def class_of(number: float) -> Class:
-    if isinstance(number, bool):
-        return Kind.BOOL, (0, 1)
-    if isinstance(number, int):
-        return Kind.WHOLE, ranges.around(number)
-    if number.is_integer() and abs(number) <= ranges.LIMITS[-1]:
-        return Kind.PLAIN, ranges.around(int(number))
-    return Kind.FRACTION, ranges.ANY
 
 
 def geometry(device: Device, sizes: Dim3) -> tuple[Layout, Dim3, Dim3]:
@@ -80,22 +68,10 @@ class Variant:
         self._device, self._options, self._layout = device, options, layout
         self._programs = programs  # Shared, since different classes often give the same code.
         self.kernel, builder = kernel, kernel.builder
-        given = dict(zip(kernel.numbers, classes, strict=True))
-        for position, size in zip(kernel.position, (*kernel.sizes, kernel.threads), strict=True):
-            given[position] = Kind.WHOLE, (0, max(given[size][1][1] - 1, 0))
-        kinds = {name: kind for name, (kind, _) in given.items()}
-        integers = {
-            n: found
-            for n, (dtype, found) in enumerate(elements)
-            if dtype != "float32" or found != ranges.ANY
-        }
+        typed = assign_types(kernel, classes, elements)
+        self.types = self.kinds = typed.types
         dtypes = [dtype for dtype, _ in elements]
-        self.kinds = Kinds(builder.body, kinds, integers)
         key = len(kernel.inputs) + len(kernel.widths)
-        bounds = {name: found for name, (_, found) in given.items()}
-        typed = Narrowing(
-            kernel, self.kinds, Ranges(builder.body, self.kinds, bounds, integers), dtypes, key
-        )
         buffers = {x.buffer: (x.name, dtypes[x.buffer]) for x in kernel.inputs if x.lengths}
         buffers |= {
             n: (name, "float32") for n, name in enumerate(kernel.widths, len(kernel.inputs))
