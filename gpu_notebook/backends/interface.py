@@ -6,7 +6,7 @@ import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -184,6 +184,7 @@ class Device(ABC):
     has_checker = False  # Whether it has the checker and the profiler.
     uses_numpy = False  # Whether NumPy can compute on its `view`s, for operations outside tapes.
     array_library: str | None = None  # The module of its `view`s. None if it cannot give any.
+    program_compiler: Literal["clang", "nvcc"] | None = None  # For programs with a main().
     dlpack_type: int  # DLPack's number for this kind of device.
     language: Language | None = None  # What `build` takes, if not CUDA C++.
     lacks: frozenset[str] = frozenset()  # The dtypes that its tensors cannot have.
@@ -246,6 +247,9 @@ class Device(ABC):
 
     def start(self) -> None:  # noqa: B027
         """Begin any launches that it has held back."""
+
+    def stop_launches(self) -> None:  # noqa: B027
+        """End other threads' launches, if it can. They raise KernelError there."""
 
     def launcher(self, kernel: Kernel) -> Callable[[Sequence[Buffer]], None]:
         """Runs one kernel, compiled for any size. A device that `uses_numpy` needs none."""

@@ -13,7 +13,13 @@ from gpu_notebook.backends import selection
 from gpu_notebook.backends.report import Capabilities, capabilities
 from gpu_notebook.kernels.module import Module, compile
 from gpu_notebook.magics import binding, hints, programs, tapes, ufuncs
-from gpu_notebook.magics.options import kernel_options, module_name, split, tape_options
+from gpu_notebook.magics.options import (
+    as_usage_errors,
+    kernel_options,
+    module_name,
+    split,
+    tape_options,
+)
 from gpu_notebook.programs.running import plain_warnings
 from gpu_notebook.programs.text import has_main
 from gpu_notebook.widgets import displays
@@ -118,7 +124,7 @@ class GpuMagics(Magics):
         """Show the current device, or with a name such as cpu or opencl:1 make that one current."""
         words = split(line)
         if len(words) > 1 or any(word.startswith("-") for word in words):
-            raise UsageError(f"usage: %gpudevice [{'|'.join(selection.NAMES)}]")
+            raise UsageError(f"usage: %gpudevice [{'|'.join(selection.FAMILIES)}]")
         if words:
             selection.use(words[0])
         device = selection.resolve()
@@ -154,19 +160,17 @@ class GpuMagics(Magics):
             raise UsageError("--ufunc takes CUDA C++, or JavaScript, which also runs on opencl")
         source = self._as_in_editor(cell)
         constants = {name: self._value("--constant", text) for name, text in options.constants}
-        with plain_warnings():  # Python would show them at a line of IPython's own.
-            try:
-                return compile(
-                    source,
-                    options.language,
-                    device=options.device,
-                    check=options.check,
-                    defines=options.defines,
-                    output=options.output and self._value("--output", options.output),
-                    constants=constants or None,
-                )
-            except ValueError as error:
-                raise UsageError(str(error)) from None
+        # Python would show warnings at a line of IPython's own.
+        with plain_warnings(), as_usage_errors():
+            return compile(
+                source,
+                options.language,
+                device=options.device,
+                check=options.check,
+                defines=options.defines,
+                output=options.output and self._value("--output", options.output),
+                constants=constants or None,
+            )
 
 
 def _summary(module: Module, bound: binding.Kernels, name: str | None, check: bool) -> str:

@@ -5,9 +5,13 @@ from __future__ import annotations
 import argparse
 import re
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NoReturn
 
 from IPython.core.error import UsageError
+
+from gpu_notebook.support.tracebacks import hides_frames
 
 # Everything up to a `#` that starts a word outside quotes.
 _BEFORE_COMMENT = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|(?<=\S)#|[^#])*""")
@@ -17,6 +21,17 @@ _TAKES_VALUE = ("-D", "--device", "--show", "--name", "--output", "--constant", 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}\nusage: {self.prog} {self.usage}")
+
+
+@contextmanager
+def as_usage_errors() -> Iterator[None]:
+    """A ValueError from the user's options becomes IPython's one line. A bug keeps its frames."""
+    try:
+        yield
+    except ValueError as error:
+        if not hides_frames(error):
+            raise
+        raise UsageError(str(error)) from None
 
 
 def split(line: str) -> list[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from IPython.core.error import UsageError
 
 from gpu_notebook.errors import Error
+from gpu_notebook.magics.options import as_usage_errors
 from gpu_notebook.programs import running
 from gpu_notebook.programs.process import Command, describe_end
 from gpu_notebook.support.tracebacks import public
@@ -22,10 +23,8 @@ def run(text: str, options: argparse.Namespace) -> None:
         if getattr(options, key):
             option = f"--{key.removesuffix('s')}"
             raise UsageError(f"{option} is not for a cell with main(), which runs as a program")
-    try:
+    with as_usage_errors():
         source = running.program_source(text, options.check, Path.cwd(), options.defines)
-    except ValueError as error:
-        raise UsageError(str(error)) from None
     device = running.device_for(options.device, options.check)
     print(f"Running on {device}{' with the checker' * options.check}", flush=True)
     with running.plain_warnings():

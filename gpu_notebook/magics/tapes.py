@@ -14,6 +14,7 @@ from IPython.display import display
 
 from gpu_notebook.optim import Optimizer
 from gpu_notebook.saving.tapes import Tape
+from gpu_notebook.support import debugging
 from gpu_notebook.support.tracebacks import public
 from gpu_notebook.tape.recording import Section
 from gpu_notebook.tape.variables import lost_updates, tensors_among, tensors_near
@@ -57,6 +58,8 @@ def run(shell: Any, tape: Tape, watched: list[Tensor], options: argparse.Namespa
 
 def start_in_cell(error: BaseException) -> None:
     """Forget the magic's frames, above the cell's own. Follow it with a bare `raise`."""
+    if debugging.is_on():
+        return
     entry = error.__traceback__
     while entry and entry.tb_frame.f_globals.get("__package__") == __package__:
         entry = entry.tb_next

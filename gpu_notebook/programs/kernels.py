@@ -14,6 +14,7 @@ from gpu_notebook.emulator.compiler import Compiled, compile_kernel
 from gpu_notebook.emulator.errors import explained
 from gpu_notebook.emulator.llvm.model import Definition, Formal, Local, Statement
 from gpu_notebook.emulator.llvm.unit import Unit
+from gpu_notebook.emulator.modes import Mode, default_mode
 from gpu_notebook.emulator.types import I8, I64, POINTER
 from gpu_notebook.kernels.symbols import demangle
 from gpu_notebook.toolchain.clang import Target
@@ -60,7 +61,7 @@ class Kernel:
         self.name = name.qualified if (name := demangle(symbol)) else symbol
         self.parameters = tuple(_parameter(definition, formal) for formal in definition.formals)
         self.sizes = [(formal.by_value or formal.type).size for formal in definition.formals]
-        compiled = self._build(False, kernels.source.check)
+        compiled = self._build(default_mode(kernels.source))
         self.follows_pointers = any(site.may_touch_any_region for site in compiled.tables.sites)
         self.prints = any(site.op == "print" for site in compiled.tables.sites)
         self.most_dynamic_shared_bytes = DEFAULT_SHARED_BYTES - compiled.static_shared_bytes
@@ -88,9 +89,9 @@ class Kernels:
         self._target = target
         self.by_symbol = for_each_kernel(functools.partial(Kernel, self), self.unit.kernels)
 
-    def compile(self, symbol: str, any_block: bool, check: bool) -> Compiled:
+    def compile(self, symbol: str, mode: Mode) -> Compiled:
         with explained(self.source):
-            return compile_kernel(self.unit, symbol, self._target, any_block, check)
+            return compile_kernel(self.unit, symbol, self._target, mode)
 
 
 def _is_pointer(formal: Formal) -> bool:

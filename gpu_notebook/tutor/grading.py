@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gpu_notebook.backends.arrays import is_from
 from gpu_notebook.backends.selection import checks_everything
 from gpu_notebook.errors import KernelError
-from gpu_notebook.support.tracebacks import public
-from gpu_notebook.ufuncs.operands import is_cupy
+from gpu_notebook.support.tracebacks import public, user_error
 
 # Around a warp and the usual blocks, and up to more blocks than a warp has lanes.
 _SIZES = (1, 2, 3, 7, 31, 32, 33, 100, 255, 256, 257, 1000, 1025, 4099, 10_007)
@@ -79,21 +79,25 @@ def _try_sizes(
         # `run` goes first, or its `np.empty` could get memory that holds the reference's answer.
         result = _checked(run, arguments, n, failed)
         if result is None and not raises:
-            raise AssertionError(f"{failed}`{ours}` returned nothing. Is `return` missing?")
+            raise _failure(f"{failed}`{ours}` returned nothing. Is `return` missing?")
         found = _arrays(result, ours, arguments)
         answer = _call("reference", reference, copies, RuntimeError, _blame(n))
         expected = _arrays(answer, theirs, arguments)
         if len(found) != len(expected):
             counts = f"`{ours}` gave {len(found)} results, and `{theirs}` {len(expected)}."
-            raise AssertionError(failed + counts)
+            raise _failure(failed + counts)
         if problem := judge.problem(found, expected):
-            raise AssertionError(failed + problem)
+            raise _failure(failed + problem)
         tried.append(n)
         elements = max(math.prod(getattr(x, "shape", ())) for x in (*arguments, *expected))
         if sizes is None and _is_enough(n, elements, density):
             break
         density = elements / max(n, 1)
     return tried
+
+
+def _failure(message: str) -> AssertionError:
+    return user_error(AssertionError(message))
 
 
 def _checked_sizes(sizes: Any) -> list[int]:
@@ -133,13 +137,14 @@ def _call(
     try:
         return function(*arguments)
     except KernelError as error:
-        raise kind(f"{start}{error}") from None
+        raise user_error(kind(f"{start}{error}")) from None
     except Exception as error:
         error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
         if kind is AssertionError and type(error) is AssertionError and str(error):
-            raise kind(f"{start}{error}") from error  # A grader's own check, in its own words.
+            # A grader's own check, in its own words.
+            raise _failure(f"{start}{error}") from error
         raised = f"`{_name(function, role)}` raised {type(error).__name__}"
-        raise kind(f"{start}{raised}: {error}".removesuffix(": ")) from error
+        raise user_error(kind(f"{start}{raised}: {error}".removesuffix(": "))) from error
 
 
 def _checked(run: Callable[..., Any], arguments: tuple[Any, ...], n: int, failed: str) -> Any:
@@ -177,7 +182,7 @@ def _array(given: Any, arguments: tuple[Any, ...]) -> NDArray[Any]:
     if np.ma.isMaskedArray(given):
         return np.ma.asarray(given)
     # CuPy and PyTorch do not leave a GPU unless they are asked.
-    if is_cupy(given):
+    if is_from(given, "cupy", "ndarray"):
         return np.asarray(given.get())
     return np.asarray(given.cpu() if hasattr(given, "cpu") and hasattr(given, "shape") else given)
 

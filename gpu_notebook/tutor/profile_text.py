@@ -6,7 +6,7 @@ import textwrap
 from typing import TYPE_CHECKING, NamedTuple
 
 from gpu_notebook.backends.counts import KINDS, Counts, GlobalCounts, SharedCounts
-from gpu_notebook.cpu_runtime.profiler import SECTOR_BYTES
+from gpu_notebook.emulator.profiler.library import SECTOR_BYTES
 
 if TYPE_CHECKING:
     from gpu_notebook.tutor.profile import Profile

@@ -25,9 +25,6 @@ Operand = Tensor | NDArray[Any] | Number
 class NotScalar(CompileError):
     """A function exists, but cannot be a ufunc."""
 
-    def _render_traceback_(self) -> list[str]:
-        return CompileError(str(self))._render_traceback_()
-
 
 class Types(NamedTuple):
     parameters: tuple[DType, ...]

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from gpu_notebook.backends.arrays import HostArray, as_array
+from gpu_notebook.backends.arrays import HostArray
 from gpu_notebook.backends.interface import Device
+from gpu_notebook.backends.interop import as_array
 from gpu_notebook.backends.structured import is_bfloat16
 from gpu_notebook.graph.primitives import DTYPES
 from gpu_notebook.kernels.scalars import BadArgument, bounds, described, to_number

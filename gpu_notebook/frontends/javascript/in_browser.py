@@ -114,8 +114,8 @@ class BrowserScript(Script):
 
 def _slot(value: Value) -> dict[str, Any]:
     shape = value.shape if isinstance(value, Array) else ()
-    is_whole = value.dtype.kind in "biu" if isinstance(value, Array) else isinstance(value, int)
-    return {"shape": shape, "isBoolean": isinstance(value, bool), "isWhole": is_whole}
+    is_integer = value.dtype.kind in "biu" if isinstance(value, Array) else isinstance(value, int)
+    return {"shape": shape, "isBoolean": isinstance(value, bool), "isInteger": is_integer}
 
 
 def _numbers(what: str, value: Value) -> NDArray[np.float32]:

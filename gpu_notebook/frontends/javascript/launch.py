@@ -15,9 +15,10 @@ from gpu_notebook.codegen.routines import PRINTERS
 from gpu_notebook.errors import Error
 from gpu_notebook.frontends.javascript import faults, values
 from gpu_notebook.frontends.javascript.passes import float32_fallback, ranges
+from gpu_notebook.frontends.javascript.passes.pipeline import class_of
 from gpu_notebook.frontends.javascript.passes.ranges import Range
 from gpu_notebook.frontends.javascript.translation.kernel import Translation
-from gpu_notebook.frontends.javascript.variants import Same, class_of
+from gpu_notebook.frontends.javascript.variants import Same
 from gpu_notebook.tape.recording import Launch
 from gpu_notebook.tensors.state import state
 from gpu_notebook.tensors.storage import Shape, Storage

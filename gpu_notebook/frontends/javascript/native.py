@@ -17,7 +17,12 @@ from gpu_notebook.errors import DeviceError
 from gpu_notebook.frontends.javascript import syntax, values
 from gpu_notebook.frontends.javascript.launch import JsLaunch, Resident
 from gpu_notebook.frontends.javascript.passes import ranges
-from gpu_notebook.frontends.javascript.passes.type_inference import Kind, Kinds
+from gpu_notebook.frontends.javascript.passes.pipeline import (
+    Class,
+    Element,
+    check_strict_equality,
+    class_of,
+)
 from gpu_notebook.frontends.javascript.script import (
     RESULT,
     Request,
@@ -27,9 +32,10 @@ from gpu_notebook.frontends.javascript.script import (
     Value,
 )
 from gpu_notebook.frontends.javascript.translation.kernel import Translation, translate
-from gpu_notebook.frontends.javascript.variants import Class, Element, Variant, class_of, unit
+from gpu_notebook.frontends.javascript.variants import Variant, unit
 from gpu_notebook.graph.primitives import DTYPES, FLOAT32, INT32, INT64
 from gpu_notebook.kernels.timing import Timing, measure
+from gpu_notebook.support import debugging
 from gpu_notebook.tensors import dispatch, ops
 from gpu_notebook.tensors.arrays import TensorArray, copy_of
 from gpu_notebook.tensors.ops.random import next_key
@@ -51,10 +57,7 @@ class NativeScript(Script):
         self.kernels = {}
         for name in self.tree.kernels:
             kernel = self.translation(name, ())
-            whole = [
-                x for x in (*kernel.numbers, *kernel.position) if x not in kernel.scalars.values()
-            ]
-            self._check_strict(kernel, Kinds(kernel.builder.body, dict.fromkeys(whole, Kind.WHOLE)))
+            check_strict_equality(kernel)
             self.kernels[name] = [x.name for x in kernel.inputs if x.position is not None]
         self._known: dict[Resident, ranges.Range] = {}
         self._constants = {
@@ -114,19 +117,12 @@ class NativeScript(Script):
         elements: tuple[Element, ...],
         layout: Layout,
     ) -> Variant:
-        if (key := (kernel, classes, elements, layout)) not in self._variants:
+        key = kernel, classes, elements, layout
+        if key not in self._variants or debugging.is_on():  # Which shows each pass.
             made = Variant(self.device, self.settings.options, self._programs, *key)
-            self._check_strict(kernel, made.kinds)
+            check_strict_equality(kernel, made.types)
             self._variants[key] = made
         return self._variants[key]
-
-    def _check_strict(self, kernel: Translation, kinds: Kinds) -> None:
-        """Booleans are numbers here, so `true === 1` would hold."""
-        for name, node in kernel.builder.strict.items():
-            found = {kinds.of(operand) for operand in kinds.made[name].operands} - {Kind(0)}
-            if any(Kind.BOOL in kind for kind in found) and found != {Kind.BOOL}:
-                message = "this may compare a boolean with a number: use `==` or `!=`"
-                raise self.tree.error(syntax.SourceError(node, message))
 
     def _unit(self) -> Source:
         device, options, variants = self.device, self.settings.options, list[Variant]()
