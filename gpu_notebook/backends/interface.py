@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_notebook.backends.signature import Signature
+from gpu_notebook.codegen.dialects import CUDA, Dialect
 from gpu_notebook.codegen.ir import Kernel
 from gpu_notebook.codegen.tuning import Tuning
 from gpu_notebook.support.interrupts import Cleanup
@@ -20,7 +21,6 @@ from gpu_notebook.toolchain.source import Source
 
 if TYPE_CHECKING:
     from gpu_notebook.backends.counts import Choice, Counted
-    from gpu_notebook.codegen.languages import Language
 
 Dim3 = tuple[int, int, int]
 NULL_PAGE = 1 << 20  # An address nearer to 0 than this is from a null pointer.
@@ -186,7 +186,8 @@ class Device(ABC):
     array_library: str | None = None  # The module of its `view`s. None if it cannot give any.
     program_compiler: Literal["clang", "nvcc"] | None = None  # For programs with a main().
     dlpack_type: int  # DLPack's number for this kind of device.
-    language: Language | None = None  # What `build` takes, if not CUDA C++.
+    dialect: Dialect = CUDA  # What `build` takes.
+    language: Any = None
     lacks: frozenset[str] = frozenset()  # The dtypes that its tensors cannot have.
 
     @abstractmethod

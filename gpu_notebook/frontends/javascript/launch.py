@@ -9,16 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gpu_notebook.backends.interface import Argument, Buffer, LaunchShape, UserLaunch
-from gpu_notebook.codegen import control
-from gpu_notebook.codegen.languages import WGSL
-from gpu_notebook.codegen.routines import PRINTERS
+from gpu_notebook.codegen import ir
 from gpu_notebook.errors import Error
 from gpu_notebook.frontends.javascript import faults, values
 from gpu_notebook.frontends.javascript.passes import float32_fallback, ranges
 from gpu_notebook.frontends.javascript.passes.pipeline import class_of
 from gpu_notebook.frontends.javascript.passes.ranges import Range
 from gpu_notebook.frontends.javascript.translation.kernel import Translation
-from gpu_notebook.frontends.javascript.variants import Same
+from gpu_notebook.frontends.javascript.variants import Same, geometry
 from gpu_notebook.tape.recording import Launch
 from gpu_notebook.tensors.state import state
 from gpu_notebook.tensors.storage import Shape, Storage
@@ -47,7 +45,7 @@ class JsLaunch(Launch):
         self._inputs = [*arguments, *(x for x in constants.values() if isinstance(x, Storage))]
         x, y, z = sizes = (*output, 1, 1)[:3]
         device = script.device
-        layout, grid, block = PRINTERS[device.language].geometry((x, y, z), device.limits.grid)
+        layout, grid, block = geometry(device, (x, y, z))
         self._shape = LaunchShape(grid, block, 0)
         self._numbers = dict[int, Any](zip(kernel.sizes, sizes, strict=True))
         self._numbers[kernel.threads] = x * y * z
@@ -84,7 +82,7 @@ class JsLaunch(Launch):
         routine, device = self.variant.routine, self.script.device
         places: list[Any] = [*self._inputs, *self.written, self.key]
         buffers = {n: places[n].memory() for n in routine.buffers if n != routine.fault}
-        same = _without_repeats(buffers) if device.language is WGSL else ()
+        same = _without_repeats(buffers) if device.dialect.forbids_aliases else ()
         function = self.variant.function(self._numbers, repeats, same)
         arguments = list[Argument](buffers.values())
         if routine.fault is not None:
@@ -123,7 +121,7 @@ class JsLaunch(Launch):
             self._numbers[scalar] = given if is_read else 0.0
 
     def _explain(self, thread: int, number: int, indices: list[int]) -> Error:
-        if number == control.CUT_SHORT:
+        if number == ir.CUT_SHORT:
             return faults.cut_short(self.name, self.script.device)
         if number == float32_fallback.TOO_LARGE:
             return faults.needs_float64(self.name, self.variant.long_names, self.script.device)

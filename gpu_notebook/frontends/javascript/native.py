@@ -11,8 +11,7 @@ import numpy as np
 from gpu_notebook.backends.arrays import Array, HostArray
 from gpu_notebook.backends.interface import Device, Program
 from gpu_notebook.backends.selection import checks_everything
-from gpu_notebook.codegen.routines import PRINTERS
-from gpu_notebook.codegen.routines.printer import Layout
+from gpu_notebook.codegen.dialects import CUDA
 from gpu_notebook.errors import DeviceError
 from gpu_notebook.frontends.javascript import syntax, values
 from gpu_notebook.frontends.javascript.launch import JsLaunch, Resident
@@ -32,7 +31,7 @@ from gpu_notebook.frontends.javascript.script import (
     Value,
 )
 from gpu_notebook.frontends.javascript.translation.kernel import Translation, translate
-from gpu_notebook.frontends.javascript.variants import Variant, unit
+from gpu_notebook.frontends.javascript.variants import Layout, Variant, geometry, unit
 from gpu_notebook.graph.primitives import DTYPES, FLOAT32, INT32, INT64
 from gpu_notebook.kernels.timing import Timing, measure
 from gpu_notebook.support import debugging
@@ -86,9 +85,9 @@ class NativeScript(Script):
         return self._unit().text
 
     def ptx(self) -> str:
-        if language := self.device.language:
+        if (dialect := self.device.dialect) is not CUDA:
             raise DeviceError(
-                f"there is no PTX on {self.device.name}, where JavaScript becomes {language.name}: "
+                f"there is no PTX on {self.device.name}, where JavaScript becomes {dialect.name}: "
                 "see it with `.source()` or `--show source`"
             )
         return self.device.build(self._unit()).ptx()
@@ -126,7 +125,7 @@ class NativeScript(Script):
 
     def _unit(self) -> Source:
         device, options, variants = self.device, self.settings.options, list[Variant]()
-        layout, _, _ = PRINTERS[device.language].geometry((1, 1, 1), device.limits.grid)
+        layout, _, _ = geometry(device, (1, 1, 1))
         for name in self.kernels:
             kernel = self.translation(name, ())
             guess = [class_of(0.1 if x in kernel.scalars.values() else 1) for x in kernel.numbers]
