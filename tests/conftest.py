@@ -14,6 +14,7 @@ import pytest
 import gpu_notebook as gn
 from gpu_notebook.backends import selection
 from gpu_notebook.toolchain.source import Source
+from tests import manual
 
 pytest_plugins = ["tests.seeding"]
 IN_CI = bool(os.environ.get("CI"))
@@ -36,8 +37,13 @@ def pytest_configure(config):
     config.add_cleanup(environment.undo)
 
 
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     items[:] = filter(_suits_its_device, items)
+    if config.getoption("cov_source", None):
+        # Tracing makes the fuzzers' Python 70% slower, and what they reach changes with the seed.
+        for item in items:
+            if item.get_closest_marker("fuzz"):
+                item.add_marker("no_cover")
 
 
 def pytest_collection_finish():
@@ -111,6 +117,15 @@ def cpu():
         yield
 
 
+@pytest.fixture(scope="session")
+def website(tmp_path_factory):
+    """The folder of the manual's site."""
+    folder = tmp_path_factory.mktemp("website")
+    built = manual.build_site(manual.ROOT, folder)
+    assert built.returncode == 0, built.stderr
+    return folder
+
+
 def widest_float():
     """On the current device."""
     return np.float32 if "float64" in selection.resolve().lacks else np.float64
@@ -145,7 +160,8 @@ def build(device):
 
     yield compile_for_device
     for module, unit in built:
-        made = [instance for name in module for instance in module[name]._instances.values()]
+        templates = (getattr(module[name], "_instances", {}) for name in module)
+        made = [instance for instances in templates for instance in instances.values()]
         if made:
             _nvrtc(replace(unit, expressions=tuple(instance.name for instance in made)))
 

@@ -90,5 +90,5 @@ def test_links(page):
         target = manual.PAGES[page].parent / file if file else manual.PAGES[page]
         assert target.exists(), file
         if anchor:
-            titles = re.findall(r"^#+ (.*)", manual.text(target.stem), re.MULTILINE)
+            titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles]

@@ -4,18 +4,21 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "17 3 * * 1" # The long run, each Monday.
+  workflow_dispatch: # The long run too.
 
 permissions:
   contents: read
 
 concurrency:
-  group: ${{ github.workflow }}-${{ github.ref }}
+  group: ${{ github.workflow }}-${{ github.event_name }}-${{ github.ref }}
   cancel-in-progress: true
 
 jobs:
   all-checks:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: ${{ (github.event_name == 'push' || github.event_name == 'pull_request') && 60 || 240 }}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -25,7 +28,14 @@ jobs:
           python-version: "3.11"
       - name: Let the tests mount a folder in a namespace of their own
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - run: .ci/run --this-platform # The job below has the others as real machines.
+      - if: github.event_name == 'push' || github.event_name == 'pull_request'
+        run: .ci/run --this-platform # The job below has the others as real machines.
+      - if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+        run: .ci/run --this-platform --long
+      - uses: actions/upload-artifact@v4
+        with:
+          name: site
+          path: site
 
   platforms:
     strategy:
@@ -37,7 +47,7 @@ jobs:
           - { os: ubuntu-latest, python: "3.14" }
           - { os: ubuntu-latest, python: "3.15" }
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 30
+    timeout-minutes: 60
     defaults:
       run:
         shell: bash

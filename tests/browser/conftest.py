@@ -9,20 +9,17 @@ The server and its kernels run in the Python that GPU_NOTEBOOK_LAB_PYTHON names,
 """
 
 import contextlib
-import functools
 import json
 import os
 import shutil
 import subprocess
 import sys
-import threading
 import time
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
-from tests.browser.lab import FRONT_ENDS, Lab
+from tests.browser.lab import FRONT_ENDS, Lab, serving
 
 PYTHON = os.environ.get("GPU_NOTEBOOK_LAB_PYTHON", sys.executable)
 OLD_KERNEL = Path(sys.prefix, "ipykernel6")
@@ -161,11 +158,8 @@ def site(chromium, tmp_path_factory):
     settings = json.loads((path := folder / "site/jupyter-lite.json").read_text())
     settings["jupyter-config-data"]["exposeAppInBrowser"] = True
     path.write_text(json.dumps(settings))
-    handler = functools.partial(SimpleHTTPRequestHandler, directory=folder / "site")
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as files:
-        threading.Thread(target=files.serve_forever).start()
-        yield {"url": f"http://127.0.0.1:{files.server_port}/"}
-        files.shutdown()
+    with serving(folder / "site") as url:
+        yield {"url": url}
 
 
 @pytest.fixture

@@ -1,7 +1,11 @@
 """Driving JupyterLab and Notebook 7 as a user would."""
 
+import contextlib
+import functools
 import json
+import threading
 import uuid
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 START = "%load_ext gpu_notebook\nimport time, numpy as np, gpu_notebook as gn\ngn.manual_seed(0)"
@@ -20,6 +24,18 @@ REMOVE_EXTENSION = """document.addEventListener("readystatechange", () => {
         ({name}) => name !== "gpu-notebook");
     element.textContent = JSON.stringify(config);
 }, {once: true})"""
+
+
+@contextlib.contextmanager
+def serving(folder):
+    """The URL of a plain file server."""
+    handler = functools.partial(SimpleHTTPRequestHandler, directory=folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as files:
+        threading.Thread(target=files.serve_forever).start()
+        try:
+            yield f"http://127.0.0.1:{files.server_port}/"
+        finally:
+            files.shutdown()
 
 
 class Lab:
