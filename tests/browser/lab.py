@@ -1,12 +1,17 @@
 """Driving JupyterLab and Notebook 7 as a user would."""
 
+import base64
 import contextlib
 import functools
+import io
 import json
 import threading
 import uuid
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+
+import numpy as np
+from PIL import Image
 
 START = "%load_ext gpu_notebook\nimport time, numpy as np, gpu_notebook as gn\ngn.manual_seed(0)"
 FRONT_ENDS = (
@@ -36,6 +41,19 @@ def serving(folder):
             yield f"http://127.0.0.1:{files.server_port}/"
         finally:
             files.shutdown()
+
+
+def button(output, name):
+    return output.get_by_role("button", name=name, exact=True)
+
+
+def press(output, name):
+    button(output, name).click()
+
+
+def pixels(view):
+    """Of a saved view's picture."""
+    return np.asarray(Image.open(io.BytesIO(base64.b64decode(view["image/png"]))), int)
 
 
 class Lab:
@@ -132,3 +150,10 @@ class Tab:
     def save(self):
         self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
         return json.loads(self.path.read_text(encoding="utf-8"))
+
+    def saved_view(self, number, alone=False):
+        """The data of a cell's one view, each as one string. `alone` forbids other outputs."""
+        outputs = [output.get("data", {}) for output in self.save()["cells"][number]["outputs"]]
+        assert len(outputs) == 1 or not alone, outputs
+        [data] = [data for data in outputs if any(name.startswith("image/") for name in data)]
+        return {name: "".join(content) for name, content in data.items()}

@@ -1,7 +1,5 @@
 """The canvas and `gn.animate` in JupyterLab."""
 
-import base64
-import io
 import json
 import re
 
@@ -9,7 +7,8 @@ import numpy as np
 import psutil
 import pytest
 from matplotlib import colormaps
-from PIL import Image
+
+from tests.browser.lab import button, pixels, press
 
 expect = pytest.importorskip("playwright.sync_api", reason="install the `browser` extra").expect
 
@@ -42,10 +41,6 @@ def screen(output):
     return output.locator(".gn-stage canvas")
 
 
-def press(output, name):
-    output.get_by_role("button", name=name, exact=True).click()
-
-
 def point_at(output, x, y, shape):
     box = screen(output).bounding_box()
     return {"x": (x + 0.5) * box["width"] / shape[1], "y": (y + 0.5) * box["height"] / shape[0]}
@@ -74,8 +69,7 @@ def printed(output):
 
 
 def saved_picture(tab, cell):
-    [output] = tab.save()["cells"][cell]["outputs"]
-    return np.asarray(Image.open(io.BytesIO(base64.b64decode(output["data"]["image/png"]))))
+    return pixels(tab.saved_view(cell, alone=True))
 
 
 def test_buttons_controls_and_pointer_act_on_a_busy_cell(lab, kernel):
@@ -228,7 +222,7 @@ def test_a_run_lives_through_a_reload_a_second_tab_and_an_interrupt(lab):
     other.page.close()
     expect(output).to_contain_text(re.compile(r"Frame \d{3,} "))
     tab.command("kernelmenu:interrupt")
-    expect(output.get_by_role("button", name="Stop")).to_be_disabled()
+    expect(button(output, "Stop")).to_be_disabled()
     expect(output.get_by_label("rate")).to_be_disabled()
     # The interrupt may have come between making a frame and showing it.
     assert tab.evaluate("last") - number_of(saved_picture(tab, 2)[0, 0]) in (0, 1)
@@ -289,7 +283,7 @@ gn.animate(frame, fps=10, x=(-0.7454, -0.7452))"""
     output = tab.output(2)
     expect(output).to_contain_text("The function must return an array")
     expect(output.locator(".gn-controls output")).to_have_text("-0.74531")
-    stop = output.get_by_role("button", name="Stop")
+    stop = button(output, "Stop")
     place = stop.bounding_box()
     output.get_by_label("is_hidden").uncheck()
     expect(output).to_contain_text("Colours outside 0 to 1 are clipped")

@@ -6,14 +6,11 @@ import numpy as np
 import pytest
 
 from tests.browser.cells import FIT, STEP, XOR
+from tests.browser.lab import button, press
 
 expect = pytest.importorskip("playwright.sync_api", reason="install the `browser` extra").expect
 
 FOR_EVER = str(10**9)
-
-
-def stop(output):
-    output.get_by_role("button", name="Stop").click()
 
 
 def test_stop_and_the_slider_act_on_a_busy_cell_and_run_all_goes_on_in_order(lab, kernel):
@@ -25,7 +22,7 @@ def test_stop_and_the_slider_act_on_a_busy_cell_and_run_all_goes_on_in_order(lab
     height = output.locator(".gn").bounding_box()["height"]
     output.get_by_label("Learning rate").fill("-4")
     output.locator("canvas").evaluate("canvas => { canvas.isFirst = true; }")
-    stop(output)
+    press(output, "Stop")
     expect(output).to_contain_text(re.compile("before.*Stopped at step.*after", re.DOTALL))
     version = "__import__('ipykernel').version_info[0]"
     assert tab.evaluate(f"[order, optimizer.lr, {version}]") == [[1, 2, 3], 1e-4, int(kernel[-1])]
@@ -82,8 +79,8 @@ def test_stop_interrupts_a_loop_that_does_not_look(lab, kernel):
     cells = loop.format("not curve.stopped"), loop.format("True"), "went_on = True"
     tab = lab.new(*cells, kernel=kernel)
     tab.run_all()
-    stop(tab.output(1))
-    stop(tab.output(2))
+    press(tab.output(1), "Stop")
+    press(tab.output(2), "Stop")
     expect(tab.output(2)).to_contain_text("KeyboardInterrupt")
     expect(tab.cell(3).locator(".jp-InputPrompt")).to_have_text("[ ]:")
     assert tab.evaluate("'went_on' in globals()") is False
@@ -94,7 +91,7 @@ def test_stop_ends_a_loop_of_short_runs_and_holds_only_for_that_cell(lab):
     loop = "curve = gn.LossCurve()\nwhile True:\n    step.run(1, loss, curve)"
     tab = lab.new(XOR, "%%gputape step\n" + STEP, loop)
     tab.run_all()
-    stop(tab.output(3))
+    press(tab.output(3), "Stop")
     expect(tab.output(3)).to_contain_text("KeyboardInterrupt")
     assert tab.evaluate("[step.run(7, loss, curve, every=2).steps, curve.stopped]") == [7, False]
 
@@ -135,13 +132,13 @@ def test_either_tab_can_stop_a_tape(lab):
         "import ipywidgets\ncurve = gn.LossCurve()\nipywidgets.HBox([gn.GraphView(step), curve])",
     )
     tab.run_all()
-    expect(tab.output(3).get_by_role("button", name="Stop")).to_be_in_viewport(ratio=1)
+    expect(button(tab.output(3), "Stop")).to_be_in_viewport(ratio=1)
     tab.save()
     other = lab.open(tab.path)
     expect(other.output(3).locator(".gn-curve")).to_be_visible()
     tab.page.evaluate(f"code => {{ {tab._KERNEL}.requestExecute({{code}}); }}", run)
     expect(other.output(3)).to_contain_text("steps/s")
-    stop(other.output(3))
+    press(other.output(3), "Stop")
     expect(tab.output(3)).to_contain_text("Stopped at step")
 
 
@@ -155,4 +152,4 @@ def test_without_the_pump_it_draws_and_says_why_the_controls_are_off(lab):
     tab.run_all()
     expect(tab.output(1)).to_contain_text("Controls are off: the loop does not run in the main")
     expect(tab.output(1).locator(".gn-legend")).to_have_text("loss0.25")
-    expect(tab.output(1).get_by_role("button", name="Stop")).to_be_disabled()
+    expect(button(tab.output(1), "Stop")).to_be_disabled()

@@ -7,6 +7,7 @@ import textwrap
 import pytest
 
 from tests.browser.cells import CHECKS, FIT, STEP, XOR
+from tests.browser.lab import button
 
 expect = pytest.importorskip("playwright.sync_api", reason="install the `browser` extra").expect
 
@@ -101,7 +102,7 @@ def steer_and_stop(tab, number):
     slider.click(position={"x": 1, "y": slider.bounding_box()["height"] / 2})  # Its lowest, 1e-6.
     press(tab, *["ArrowUp"] * 10)  # Each adds 0.01 to the exponent.
     expect(prompt).to_have_text("[*]:")
-    output.get_by_role("button", name="Stop").press("Enter")
+    button(output, "Stop").press("Enter")
     expect(prompt).to_have_text(f"[{number + 1}]:")
 
 

@@ -1,14 +1,12 @@
 """Views through reloads, second tabs, saves, restarts and a lost network."""
 
-import base64
-import io
 import json
 import re
 
-import numpy as np
 import pytest
 
 from tests.browser.cells import FIT, STEP, XOR
+from tests.browser.lab import button, pixels, press
 from tests.browser.test_views import profile_cells
 
 expect = pytest.importorskip("playwright.sync_api", reason="install the `browser` extra").expect
@@ -27,27 +25,14 @@ curve.log(accuracy=0.5, step=300)
 time.sleep(1000)"""
 
 
-def stop_button(output):
-    return output.get_by_role("button", name="Stop")
-
-
 def shown_step(output):
     return re.search(r"[Ss]tep ([\d,]+)", output.locator(".gn-status").inner_text())[1]
 
 
-def saved_view(tab, number):
-    """The data of a cell's one view, each as one string."""
-    outputs = [output.get("data", {}) for output in tab.save()["cells"][number]["outputs"]]
-    [data] = [data for data in outputs if any(name.startswith("image/") for name in data)]
-    return {name: "".join(content) for name, content in data.items()}
-
-
 def blue_columns(data):
     """How much of a saved curve's width its first series covers."""
-    from PIL import Image
-
-    pixels = np.asarray(Image.open(io.BytesIO(base64.b64decode(data["image/png"]))), int)[:250]
-    return (pixels[..., 2] - pixels[..., 0] > 80).any(axis=0).mean()
+    top = pixels(data)[:250]
+    return (top[..., 2] - top[..., 0] > 80).any(axis=0).mean()
 
 
 def call_kernel(tab, method):
@@ -82,13 +67,13 @@ def test_a_second_tab_and_a_reload_join_a_long_fit_and_save_its_end(lab, kernel)
     output = tab.output(1)
     expect(output.locator(".gn-plot")).to_have_attribute("aria-label", re.compile("^Steps 1 to"))
     expect(output.locator(".gn")).to_have_count(1)
-    stop_button(output).click()
+    press(output, "Stop")
     expect(output).to_contain_text("Stopped at step")
     assert tab.evaluate("optimizer.lr") == 1e-4
     expect(output.get_by_label("Learning rate")).to_be_disabled()
     expect(output.locator("label output")).to_have_text("1e-4")
     tab.page.wait_for_function("jupyterapp.shell.currentWidget.context.model.dirty")
-    saved = saved_view(tab, 1)
+    saved = tab.saved_view(1)
     assert saved["text/plain"].startswith(f"Loss curve, stopped at step {shown_step(output)}\n")
     assert "val_loss" in saved["image/svg+xml"]
 
@@ -108,8 +93,8 @@ def test_a_reload_joins_a_run_whose_steps_outlast_the_pages_patience(lab, kernel
     expect(tab.output(1)).to_contain_text("Step 1")
     tab.save()
     reload(tab)
-    expect(stop_button(tab.output(1))).to_be_enabled()
-    stop_button(tab.output(1)).click()
+    expect(button(tab.output(1), "Stop")).to_be_enabled()
+    press(tab.output(1), "Stop")
     expect(tab.output(1)).to_contain_text("Stopped at step")
 
 
@@ -128,7 +113,7 @@ def test_a_run_that_ends_while_no_page_is_open_is_saved_whole(lab):
     go.touch()
     tab = lab.open(tab.path)
     expect(tab.output(2)).to_contain_text("Step 77")
-    assert "up to step 77" in saved_view(tab, 2)["text/plain"]
+    assert "up to step 77" in tab.saved_view(2)["text/plain"]
 
 
 @pytest.mark.parametrize(
@@ -142,7 +127,7 @@ def test_a_save_holds_the_screen_and_a_view_says_that_its_kernel_has_gone(lab, e
     expect(output).to_contain_text(
         re.compile(r"accuracy.*Step 300 of 1,000 · no new step for \d+ s")
     )
-    saved = saved_view(tab, 2)
+    saved = tab.saved_view(2)
     assert saved["text/plain"].startswith("Loss curve, up to step 300\n  loss: 1 to 0.003333\n")
     assert blue_columns(saved) > 0.8
     assert not any("widget-view" in name for name in saved)
@@ -158,10 +143,10 @@ def test_a_save_holds_the_screen_and_a_view_says_that_its_kernel_has_gone(lab, e
         call_kernel(tab, ending)
     expect(output.get_by_role("alert")).to_contain_text(ENDED)
     expect(output.locator(".gn-status")).to_have_text("Ended at step 300 of 1,000")
-    expect(stop_button(output)).to_be_disabled()
+    expect(button(output, "Stop")).to_be_disabled()
     expect(output.get_by_label("Learning rate")).to_be_disabled()
     expect(output.get_by_label("Log scale")).to_be_enabled()
-    saved = saved_view(tab, 2)
+    saved = tab.saved_view(2)
     assert "up to step 300" in saved["text/plain"]
     assert blue_columns(saved) == 0
 
@@ -173,10 +158,10 @@ def test_without_the_extension_a_run_is_saved_in_part_and_a_restart_is_noticed(l
     expect(tab.output(1)).to_contain_text("steps/s")
     cell = "jupyterapp.shell.currentWidget.model.cells.get(1)"
     tab.page.wait_for_function(f"JSON.stringify({cell}.toJSON().outputs).includes('val_loss')")
-    assert re.match("Loss curve, up to step [1-9]", saved_view(tab, 1)["text/plain"])
+    assert re.match("Loss curve, up to step [1-9]", tab.saved_view(1)["text/plain"])
     call_kernel(tab, "restart")
     expect(tab.output(1).get_by_role("alert")).to_contain_text(ENDED)
-    expect(stop_button(tab.output(1))).to_be_disabled()
+    expect(button(tab.output(1), "Stop")).to_be_disabled()
 
 
 def test_a_closed_notebook_comes_back_live_and_a_restart_then_ends_its_views(lab):
@@ -224,10 +209,10 @@ def test_a_view_waits_out_a_lost_connection_and_says_when_python_closes_it(lab):
         tab.page.evaluate(f"{tab._KERNEL}._ws.close()")  # Going offline spares open sockets.
         expect(output.get_by_role("alert")).to_contain_text("lost its connection")
         expect(output).to_contain_text("Last seen at step")
-        expect(stop_button(output)).to_be_disabled()
+        expect(button(output, "Stop")).to_be_disabled()
     finally:
         tab.page.context.set_offline(False)
-    stop_button(output).click()
+    press(output, "Stop")
     expect(output).to_contain_text("Stopped at step")
     expect(output.get_by_role("alert")).to_have_count(0)
     count = tab.evaluate("len(curve['loss'][0])")
@@ -252,7 +237,7 @@ def test_a_copy_keeps_its_pictures_until_it_joins_the_originals_kernel(lab):
     output, tab.path = tab.page.locator(".jp-Notebook:visible .jp-OutputArea").nth(1), copy
     expect(output.get_by_alt_text("Loss curve, up to step 1")).to_be_visible()
     tab.wait_for_kernel()
-    assert saved_view(tab, 1)["text/plain"].startswith("Loss curve, up to step 1\n")
+    assert tab.saved_view(1)["text/plain"].startswith("Loss curve, up to step 1\n")
     session = "jupyterapp.shell.currentWidget.sessionContext"
     tab.page.evaluate(f"id => {{ {session}.changeKernel({{id}}); }}", original)
     expect(output).to_contain_text("Step 77")
@@ -265,20 +250,20 @@ def test_a_copy_keeps_its_pictures_until_it_joins_the_originals_kernel(lab):
 def test_queued_cells_appear_after_a_reload_and_a_second_tab_follows_each_run(lab):
     tab = lab.new(LONG_FIT, "gn.animate(lambda: np.eye(4))", LONG_FIT)
     tab.run_all()
-    expect(stop_button(tab.output(1))).to_be_enabled()
+    expect(button(tab.output(1), "Stop")).to_be_enabled()
     reload(tab)
     for number in 1, 2, 3:
-        stop_button(tab.output(number)).click()
+        press(tab.output(number), "Stop")
         expect(tab.output(number)).to_contain_text("Stopped at")
-    assert saved_view(tab, 2)["text/plain"].startswith("<canvas of 4 x 4 pixels")
+    assert tab.saved_view(2)["text/plain"].startswith("<canvas of 4 x 4 pixels")
 
     other = lab.open(tab.path)
     expect(other.output(3)).to_contain_text("Stopped at")
     for _ in range(2):
         tab.cell(3).locator(".jp-InputPrompt").click()
         tab.command("notebook:run-cell")
-        expect(stop_button(other.output(3)).last).to_be_enabled()
-        stop_button(other.output(3)).click()
+        expect(button(other.output(3), "Stop").last).to_be_enabled()
+        press(other.output(3), "Stop")
         for shown in tab, other:
             expect(shown.output(3)).to_contain_text("Stopped at")
             expect(shown.output(3).locator(".gn")).to_have_count(1)
@@ -289,15 +274,15 @@ def test_a_reload_during_a_second_run_drops_the_first_runs_outputs_but_not_its_o
     loop = "while not curve.stopped:\n    curve.log(loss=1)\n    time.sleep(0.01)"
     tab = lab.new(f"curve = gn.LossCurve()\n{loop}\nprint('first run')")
     tab.run_all()
-    stop_button(tab.output(1)).click()
+    press(tab.output(1), "Stop")
     tab.evaluate("0")
     assert "first run" in json.dumps(tab.save()["cells"][1]["outputs"])
     tab.run_all()
-    expect(stop_button(tab.output(1))).to_be_enabled()
+    expect(button(tab.output(1), "Stop")).to_be_enabled()
     reload(tab)
-    expect(stop_button(tab.output(1)).last).to_be_enabled()
+    expect(button(tab.output(1), "Stop").last).to_be_enabled()
     expect(tab.output(1)).not_to_contain_text("first run")
-    assert saved_view(tab, 1)["text/plain"].startswith("Loss curve, up to step")
+    assert tab.saved_view(1)["text/plain"].startswith("Loss curve, up to step")
 
     second = "other = gn.LossCurve()\nother.log(loss=1)\nprint('between')\ntime.sleep(3)"
     tab = lab.new(f"{second}\ncurve = gn.LossCurve()\n{loop}")
