@@ -68,6 +68,8 @@ def test_the_reference_has_signatures_and_the_classes_of_results(website):
     assert "gn.debug(on:bool=True)" in text
     assert "=mse_loss," in text
     assert "Launch.time" in text
+    assert "Tape.__getitem__" in text
+    assert "{#" not in text
     assert "Fields:best,median." in text
 
 

@@ -19,7 +19,7 @@ TOP_PAGES = {
 }
 COPIED_SUFFIXES = (".ipynb", ".gif", ".png", ".svg", ".safetensors", ".pickle")
 LEXERS = {".cu": "cuda", ".h": "cpp", ".cl": "c", ".yml": "yaml", "": "text"}  # Else the suffix.
-UNSEARCHED = "---\nsearch: {exclude: true}\n---\n"
+LISTING_SETTINGS = "---\nsearch: {exclude: true}\nhide: [toc]\n---\n"
 
 CODE = r"(?P<ticks>`+)(?s:.*?)(?P=ticks)"
 # Code is matched too, so that what looks like a link inside it is left alone.
@@ -92,4 +92,4 @@ def listing(source: Path, title: str) -> str:
         text = source.read_text(encoding="utf-8").rstrip()
     lexer = LEXERS.get(source.suffix, source.suffix.removeprefix("."))
     fence = "~" * 10  # Longer than any that the file has.
-    return f"{UNSEARCHED}# `{title}`\n\n{fence}{lexer}\n{text}\n{fence}\n"
+    return f"{LISTING_SETTINGS}# `{title}`\n\n{fence}{lexer}\n{text}\n{fence}\n"

@@ -76,7 +76,7 @@ def is_ours(value: object) -> bool:
 
 def methods(cls: type) -> dict[str, Callable[..., Any]]:
     """The functions behind its public methods and properties, but for other libraries' ones."""
-    found = {}
+    found: dict[str, Callable[..., Any]] = {}
     for name in dir(cls):
         member = inspect.getattr_static(cls, name, None)
         if isinstance(member, functools.cached_property):
@@ -141,7 +141,8 @@ def describe_member(entry: Entry, name: str) -> Iterator[str]:
     member = getattr(entry.value, name)
     if name in SPECIAL_METHODS and not member.__doc__:
         return
-    yield f"#### `{entry.name}.{name}` {{#{entry.anchor}.{name}}}"
+    # Markdown would take the underscores of `__call__` for emphasis.
+    yield f"#### `{entry.name}.{name}` {{#{entry.anchor}.{name.strip('_')}}}"
     if callable(member):  # Or it is a property.
         yield signature(name, member)
     yield docstring(member)
