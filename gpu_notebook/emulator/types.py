@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from gpu_notebook.support.integers import round_up
+from gpu_notebook.support.integers import ceil_divide, next_power_of_two, round_up
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,15 @@ class Scalar:
 
     @cached_property
     def size(self) -> int:
-        return 1 << ((self.bits + 7) // 8 - 1).bit_length()
+        return next_power_of_two(ceil_divide(self.bits, 8))
 
     @property
     def alignment(self) -> int:
         return self.size
+
+    def signed(self, bits: int) -> int:
+        """The integer that these bits are in two's complement."""
+        return bits - (1 << self.bits) if bits >> (self.bits - 1) else bits
 
 
 @dataclass(frozen=True)
@@ -79,6 +84,15 @@ BOOL, I8, I32, I64 = integer(1), integer(8), integer(32), integer(64)
 FLOAT, DOUBLE = Scalar("float", 32), Scalar("double", 64)
 POINTER = Scalar("i64", 64, is_pointer=True)
 VOID = Record(())
+NO_VALUE = Scalar("void", 0)  # Of an instruction of the scalar IR that gives nothing.
+
+
+def double_bits(number: float) -> int:
+    return int.from_bytes(struct.pack("<d", number), "little")
+
+
+def double_from(bits: int) -> float:
+    return float(struct.unpack("<d", bits.to_bytes(8, "little"))[0])
 
 
 def member(type: Type, index: int) -> tuple[int, Type]:

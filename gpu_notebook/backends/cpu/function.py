@@ -31,6 +31,7 @@ from gpu_notebook.backends.structured import struct_code
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.cpu_runtime.worker import Worker, WorkerDied
 from gpu_notebook.emulator import modes
+from gpu_notebook.emulator.analysis.divergence import MAX_THREADS
 from gpu_notebook.emulator.compiler import Compiled
 from gpu_notebook.emulator.ir.nodes import Space
 from gpu_notebook.emulator.modes import Mode
@@ -63,7 +64,7 @@ class CpuFunction(Function):
         self._builds = {self._mode: _Build(compiled)}
         self._warned: set[str] = set()
         self.static_shared_bytes = compiled.static_shared_bytes
-        self.most_threads = min(compiled.max_threads or 1024, 1024)
+        self.most_threads = min(compiled.max_threads or MAX_THREADS, MAX_THREADS)
 
     def launcher(self, shape: LaunchShape) -> _Launch:
         return self.launch_in(self._mode, shape)
@@ -71,7 +72,7 @@ class CpuFunction(Function):
     def launch_in(self, mode: Mode, shape: LaunchShape) -> _Launch:
         """A mode is compiled at its first use, and again for blocks that do not suit that code."""
         build = self._builds.get(mode)
-        if shape.block[0] % abi.WARP and (build is None or build.compiled.needs_whole_warps):
+        if shape.block[0] % abi.WARP and (build is None or build.compiled.gang.is_always_full):
             mode = mode.for_any_block()
         if mode not in self._builds:
             self._builds[mode] = _Build(self._compile(mode))

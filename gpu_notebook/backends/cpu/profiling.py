@@ -19,9 +19,10 @@ from gpu_notebook.backends.signature import Signature
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.cpu_runtime.worker import Worker
 from gpu_notebook.emulator.emission.tables import Tables
-from gpu_notebook.emulator.ir.nodes import Probe, Region, Space
+from gpu_notebook.emulator.ir.nodes import Region, Space
+from gpu_notebook.emulator.ir.ops import Event, Probe
 from gpu_notebook.emulator.profiler import library
-from gpu_notebook.emulator.profiler.library import Event, Memory
+from gpu_notebook.emulator.profiler.library import Memory
 from gpu_notebook.emulator.profiler.requests import MEMORIES
 from gpu_notebook.emulator.types import Scalar, dimensions
 from gpu_notebook.support.integers import round_up
@@ -72,8 +73,8 @@ class Counter:
         tallies = cores.sum(axis=0)[: math.prod(shape)].reshape(shape)[..., :4].tolist()
         lines: dict[int | None, Counts] = collections.defaultdict(Counts)
         for probe, tally in zip(probes, tallies, strict=True):
-            lines[probe.line] += _counts(Event(probe.event), *tally)
-        sites = [counts.Site(p.line, Event(p.event).name.lower(), p.amount) for p in probes]
+            lines[probe.line] += _counts(probe.event, *tally)
+        sites = [counts.Site(p.line, p.event.name.lower(), p.amount) for p in probes]
         return Counted(dict(lines), sites, self._layouts(signature, arguments), self._traces())
 
     def _allocate(self, worker: Worker, name: str, kind: Any, count: int) -> int:

@@ -18,6 +18,7 @@ from gpu_notebook.emulator.errors import explained
 from gpu_notebook.emulator.llvm import frontend
 from gpu_notebook.emulator.llvm.unit import Unit
 from gpu_notebook.emulator.modes import Mode, default_mode
+from gpu_notebook.support import debugging
 from gpu_notebook.toolchain.clang import Target
 from gpu_notebook.toolchain.pools import build_pool
 from gpu_notebook.toolchain.source import Source
@@ -75,8 +76,8 @@ class CpuProgram(Program):
 
 
 def for_each_kernel(build: Callable[[str], _T], symbols: Collection[str]) -> dict[str, _T]:
-    """On all cores."""
-    if len(symbols) == 1:
+    """On all cores, unless their dumps would be mixed up."""
+    if len(symbols) == 1 or debugging.is_on():
         return {symbol: build(symbol) for symbol in symbols}
     with build_pool(core_count()) as pool:
         return dict(zip(symbols, pool.map(build, symbols), strict=True))

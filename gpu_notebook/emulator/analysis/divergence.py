@@ -6,22 +6,16 @@ from dataclasses import dataclass
 
 from gpu_notebook.cpu_runtime.abi import WARP, Warp
 from gpu_notebook.emulator.analysis import shapes
-from gpu_notebook.emulator.analysis.loops import Loop, Loops
+from gpu_notebook.emulator.analysis.loops import Loops
 from gpu_notebook.emulator.analysis.pointers import Pointers
 from gpu_notebook.emulator.analysis.schedule import Schedule
 from gpu_notebook.emulator.analysis.shapes import UNIFORM, VARYING, Kind, Shape
-from gpu_notebook.emulator.ir.nodes import (
-    Block,
-    Constant,
-    Function,
-    Instruction,
-    Region,
-    Space,
-    Value,
-)
+from gpu_notebook.emulator.ir import nodes, ops
+from gpu_notebook.emulator.ir.nodes import Block, Constant, Function, Instruction, Region, Value
+from gpu_notebook.emulator.types import NO_VALUE
 from gpu_notebook.support.integers import round_up
 
-_MAX_THREADS = 1024
+MAX_THREADS = 1024  # In a block.
 
 
 @dataclass(frozen=True)
@@ -37,7 +31,8 @@ class Gang:
 
     @property
     def is_always_full(self) -> bool:
-        return self.lanes == 1 or (self.lanes == WARP and self.in_rows)
+        """If so, the code serves only blocks whose width is a multiple of the lanes."""
+        return self.lanes == WARP and self.in_rows
 
 
 def lane_bytes(region: Region) -> int:
@@ -46,10 +41,11 @@ def lane_bytes(region: Region) -> int:
 
 
 class Divergence:
-    def __init__(self, function: Function, loops: Loops, pointers: Pointers, gang: Gang) -> None:
-        self.function, self.loops, self.pointers, self.gang = function, loops, pointers, gang
+    def __init__(self, function: Function, loops: Loops, gang: Gang) -> None:
+        self.function, self.loops, self.gang = function, loops, gang
+        self.pointers = Pointers(function)
         self.schedule = Schedule(function, ())
-        self.divergent_loops: set[Loop] = set()
+        self._divergent_headers: set[Block] = set()  # Of loops that lanes leave at different times.
         self._shapes: dict[Instruction, Shape] = {}
         while gang.lanes > 1 and self._refine():
             pass
@@ -59,8 +55,17 @@ class Divergence:
             return shapes.of_constant(value)
         return self._shapes.get(value, UNIFORM)
 
-    def is_blended(self, keep: Instruction) -> bool:
-        return not self.divergent_loops.isdisjoint(keep.detail)
+    def is_blended(self, keep: ops.Keep) -> bool:
+        return not self._divergent_headers.isdisjoint(keep.headers)
+
+    def describe(self, value: Instruction) -> str:
+        """What was found, as a comment for the printer."""
+        if isinstance(value, ops.Access):
+            region = self.pointers.region(value)
+            return f"in {region.name}" if region else "in a region that is looked up"
+        if isinstance(value, nodes.Branch):
+            return "divergent" if self.shape(value.operands[0]) == VARYING else "uniform"
+        return "" if value.type == NO_VALUE else str(self.shape(value))
 
     def _refine(self) -> bool:
         """One round. Shapes start from the best that is possible, and only get worse."""
@@ -68,7 +73,9 @@ class Divergence:
         for block in self.function.blocks:
             for value in (*block.phis, *block.body):
                 old = self._shapes.get(value)
-                new = self._of_phi(value, block) if value.op == "phi" else self._of(value)
+                new = (
+                    self._of_phi(value, block) if isinstance(value, nodes.Phi) else self._of(value)
+                )
                 if old is not None and new != old:
                     new = shapes.meet([old, new])
                 changed |= new != old
@@ -76,39 +83,40 @@ class Divergence:
         divergent = {
             block
             for block in self.function.blocks
-            if block.end.op == "branch" and self.shape(block.end.operands[0]) == VARYING
+            if isinstance(block.end, nodes.Branch) and self.shape(block.end.operands[0]) == VARYING
         }
         if len(divergent) > len(self.schedule.divergent):
             self.schedule = Schedule(self.function, divergent)
-            self.divergent_loops |= set(filter(self.schedule.is_divergent, self.loops.all))
+            loops = filter(self.schedule.is_divergent, self.loops.all)
+            self._divergent_headers |= {loop.header for loop in loops}
         return changed
 
-    def _of_phi(self, phi: Instruction, block: Block) -> Shape:
-        if any(self.schedule.meets_others(source, block) for source in phi.blocks):
+    def _of_phi(self, phi: nodes.Phi, block: Block) -> Shape:
+        if any(self.schedule.meets_others(source, block) for source in phi.sources):
             return VARYING
         known = [v for v in phi.operands if isinstance(v, Constant) or v in self._shapes]
         return shapes.meet([self.shape(value) for value in known])
 
     def _of(self, value: Instruction) -> Shape:
         operands = [self.shape(operand) for operand in value.operands]
-        match value.op:
-            case "special":
-                return self._of_special(value.detail)
-            case "region" if self._is_spread(value.detail):
-                return Shape(Kind.LINEAR, lane_bytes(value.detail))
-            case "load":
+        match value:
+            case ops.Special(register):
+                return self._of_special(register)
+            case ops.Address(region) if self._is_spread(region):
+                return Shape(Kind.LINEAR, lane_bytes(region))
+            case ops.Load():
                 is_own = self.pointers.region(value) in self.pointers.interleaved
                 return UNIFORM if operands[0].kind is Kind.UNIFORM and not is_own else VARYING
-            case "atomic" | "print":
+            case ops.Atomic() | ops.Print():
                 return VARYING
-            case "keep":
+            case ops.Keep():
                 return VARYING if self.is_blended(value) else operands[0]
-            case "warp":
+            case ops.Warp():
                 return UNIFORM if _agrees(value, operands) else VARYING
         return shapes.of_arithmetic(value, operands, self.gang.lanes)
 
     def _is_spread(self, region: Region) -> bool:
-        return region.space is Space.LOCAL and region not in self.pointers.interleaved
+        return region.space is nodes.Space.LOCAL and region not in self.pointers.interleaved
 
     def _of_special(self, name: str) -> Shape:
         zeros = self.gang.lanes.bit_length() - 1
@@ -117,18 +125,18 @@ class Divergence:
         if name.startswith("tid") and not self.gang.in_rows:
             return VARYING
         if name == "tid.x":
-            return Shape(Kind.LINEAR, 1, zeros, _MAX_THREADS - 1)
+            return Shape(Kind.LINEAR, 1, zeros, MAX_THREADS - 1)
         if "tid" in name:
-            whole = name == "ntid.x" and self.gang.is_always_full
-            return Shape(Kind.UNIFORM, 0, zeros if whole else 0, _MAX_THREADS)
+            fills_gangs = name == "ntid.x" and self.gang.is_always_full
+            return Shape(Kind.UNIFORM, 0, zeros if fills_gangs else 0, MAX_THREADS)
         return UNIFORM
 
 
-def _agrees(warp: Instruction, operands: list[Shape]) -> bool:
+def _agrees(warp: ops.Warp, operands: list[Shape]) -> bool:
     """Whether a warp operation gives all its lanes the same."""
-    if warp.detail is Warp.IDX:
+    if warp.operation is Warp.IDX:
         whole_warp = warp.operands[3] == Constant(warp.type, WARP - 1)
         return whole_warp and operands[2].kind is Kind.UNIFORM
-    if warp.detail is Warp.BALLOT:
+    if warp.operation is Warp.BALLOT:
         return operands[0].kind is Kind.UNIFORM
-    return warp.detail in (Warp.ACTIVE, Warp.SYNC)
+    return warp.operation in (Warp.ACTIVE, Warp.SYNC)

@@ -5,20 +5,34 @@ from __future__ import annotations
 from gpu_notebook.cpu_runtime.abi import Atomic, Warp
 from gpu_notebook.emulator.analysis.loops import Loop, Loops
 from gpu_notebook.emulator.analysis.schedule import Schedule
+from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.ir.graph import reachable
-from gpu_notebook.emulator.ir.nodes import Block, Constant, Function, Instruction, Value
+from gpu_notebook.emulator.ir.nodes import Block, Constant, Function, Instruction, Kernel, Value
 
 
 def is_volatile(value: Instruction) -> bool:
-    return value.op in ("load", "store") and value.detail.is_volatile
+    return isinstance(value, ops.Access) and value.is_volatile
 
 
 def needs_warps(function: Function) -> bool:
     """Whether it matters which threads share a warp."""
     return any(
-        value.op in ("warp", "probe") or value.detail == "laneid" or is_volatile(value)
+        isinstance(value, (ops.Warp, ops.Probe))
+        or (isinstance(value, ops.Special) and value.register == "laneid")
+        or is_volatile(value)
         for value in function.instructions()
     )
+
+
+def obstacle(kernel: Kernel, loops: Loops) -> str | None:
+    """Why lockstep is out of the question, whichever values differ between lanes."""
+    if not loops.is_reducible:
+        return "a `goto` or a `case` enters a loop in the middle"
+    if kernel.callees:
+        return "it calls a function that cannot be inlined"
+    if spinning := spin_loops(loops):
+        return f"the loop on line {spinning[0].header.end.line} may wait for another thread"
+    return None
 
 
 def spin_loops(loops: Loops) -> list[Loop]:
@@ -35,39 +49,40 @@ def _spins(loop: Loop, is_reducible: bool) -> bool:
         return reachable(starts, lambda value: inside.intersection(value.operands))
 
     def is_fixed(*values: Value) -> bool:
-        return is_reducible is False or sources(*values).isdisjoint(loop.header.phis)
+        return not is_reducible or sources(*values).isdisjoint(loop.header.phis)
 
     for value in sources(*(block.end for block in loop.blocks)):
         if is_volatile(value):
             return True
         # Retrying with the value just seen, trying the next slot and drawing a ticket all end
         # without another thread's help.
-        if value.op == "atomic" and is_fixed(value.operands[0], *value.operands[2:]):
-            amount = value.operands[1]
+        if isinstance(value, ops.Atomic):
+            address, amount, *expected = value.operands
             is_count = isinstance(amount, Constant) and amount.bits != 0
-            if not (is_count and value.detail.atomic in (Atomic.ADD, Atomic.SUB)):
+            is_ticket = is_count and value.operation in (Atomic.ADD, Atomic.SUB)
+            if not is_ticket and is_fixed(address, *expected):
                 return True
     return False
 
 
-def waits_apart(function: Function, schedule: Schedule) -> bool:
-    """Whether some lanes may wait for others that are parked elsewhere."""
+def waits_apart(schedule: Schedule) -> str | None:
+    """Where some lanes may wait for others that are parked elsewhere, if anywhere."""
 
     def onward(block: Block) -> list[Block]:
         later = [b for b in block.successors if schedule.position[b] > schedule.position[block]]
-        return [] if block.end.op == "pause" else later
+        return [] if block.pauses else later
 
-    collectives = {block: _collectives(block) for block in function.blocks}
+    collectives = {block: _collectives(block) for block in schedule.parked}
     for block, parked in schedule.parked.items():
-        if parked and block.end.op == "pause":
-            return True
+        if parked and block.pauses:
+            return f"only some lanes may reach the barrier on line {block.end.line}"
         # On a GPU, a warp operation meets any other of its kind, wherever that stands.
         if parked and collectives[block]:
             others = reachable(parked, onward)
             if any(collectives[block] & collectives[other] for other in others):
-                return True
-    return False
+                return f"lanes may wait at different warp operations near line {block.end.line}"
+    return None
 
 
 def _collectives(block: Block) -> set[Warp]:
-    return {value.detail for value in block.body if value.op == "warp"} - {Warp.ACTIVE}
+    return {value.operation for value in block.body if isinstance(value, ops.Warp)} - {Warp.ACTIVE}

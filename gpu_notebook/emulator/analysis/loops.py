@@ -6,10 +6,10 @@ import heapq
 from dataclasses import dataclass, field
 
 from gpu_notebook.emulator.errors import CannotCompile
-from gpu_notebook.emulator.ir.graph import predecessors, reachable, reverse_postorder
-from gpu_notebook.emulator.ir.nodes import Block, Function, Instruction, terminator
+from gpu_notebook.emulator.ir import graph, ops
+from gpu_notebook.emulator.ir.nodes import Block, Function, Instruction, Jump, Kernel, Phi
 
-MAX_NESTED_LOOPS = 64
+MAX_NESTED_LOOPS = 64  # The time of the analyses grows faster than the depth.
 
 
 @dataclass(eq=False, repr=False)
@@ -43,15 +43,15 @@ class Loops:
 
 def find_loops(function: Function) -> Loops:
     entry = function.blocks[0]
-    order = reverse_postorder(entry, lambda block: block.successors)
+    order = graph.reverse_postorder(entry, graph.successors)
     position = {block: index for index, block in enumerate(order)}
-    before = predecessors(order)
+    before = graph.predecessors(order)
     loops = Loops()
     for header in order:
         latches = [block for block in before[header] if position[block] >= position[header]]
         if not latches:
             continue
-        blocks = reachable(latches, {**before, header: []}.__getitem__) | {header}
+        blocks = _body(header, latches, before)
         loops.is_reducible &= entry not in blocks
         loops.all.append(Loop(header, latches, blocks, loops.innermost.get(header)))
         loops.innermost.update(dict.fromkeys(blocks, loops.all[-1]))
@@ -60,12 +60,14 @@ def find_loops(function: Function) -> Loops:
     return loops
 
 
-def regularise(function: Function) -> Loops:
+def _body(header: Block, latches: list[Block], before: dict[Block, list[Block]]) -> set[Block]:
+    return graph.reachable([header, *latches], lambda b: () if b is header else before[b])
+
+
+def regularise(kernel: Kernel) -> None:
     """Give each loop one block before it, one that only goes back, and exits of its own."""
-    loops = find_loops(function)
-    if not loops.is_reducible:
-        return loops
-    before = predecessors(function.blocks)
+    function, loops = kernel.entry, find_loops(kernel.entry)
+    before = graph.predecessors(function.blocks)
     for loop in reversed(loops.all):
         outer = loops.around(loop.header)[1:]
         entries = [block for block in before[loop.header] if block not in loop.blocks]
@@ -79,41 +81,41 @@ def regularise(function: Function) -> Loops:
                 for other in holders:
                     if other.header is target:
                         other.latches = [b for b in other.latches if b not in inside] + [between]
-    function.blocks = reverse_postorder(function.blocks[0], lambda block: block.successors)
-    return find_loops(function)
+    function.blocks = graph.reverse_postorder(function.blocks[0], graph.successors)
 
 
 def _interpose(
     sources: list[Block], target: Block, before: dict[Block, list[Block]], loops: list[Loop]
 ) -> Block:
     """Lead the edges from `sources` to `target` through one new block, which lies in `loops`."""
-    between = Block(end=terminator("jump", [target], line=sources[0].end.line))
+    between = Block(end=Jump(targets=[target], line=sources[0].end.line))
     for phi in target.phis:
         values = [phi.incoming(source) for source in sources]
         if len(set(values)) > 1:
-            between.phis.append(Instruction("phi", phi.type, values, None, phi.line, sources[:]))
+            between.phis.append(Phi(list(sources), type=phi.type, operands=values, line=phi.line))
             values = [between.phis[-1]]
-        others = [block for block in phi.blocks if block not in sources]
-        phi.operands = [*map(phi.incoming, others), values[0]]
-        phi.blocks = [*others, between]
+        for source in sources:
+            phi.remove_incoming(source)
+        phi.set_incoming(between, values[0])
     for source in sources:
-        source.retarget(target, between)
-    before[between] = sources[:]
+        source.end.targets = [between if old is target else old for old in source.successors]
+    before[between] = list(sources)
     before[target] = [block for block in before[target] if block not in sources] + [between]
     for loop in loops:
         loop.blocks.add(between)
     return between
 
 
-def order_blocks(function: Function, loops: Loops) -> None:
+def order_blocks(kernel: Kernel) -> None:
     """Put blocks after their predecessors, and each loop's together, ending in its latch.
 
     Where there is a choice, blocks that lead to no barrier go first: threads that take such a way
     have then finished by the time that the others wait.
     """
-    before = predecessors(function.blocks)
-    pauses = [block for block in function.blocks if block.end.op == "pause"]
-    leads_to_barrier = reachable(pauses, before.__getitem__)
+    function, loops = kernel.entry, find_loops(kernel.entry)
+    before = graph.predecessors(function.blocks)
+    pauses = [block for block in function.blocks if block.pauses]
+    leads_to_barrier = graph.reachable(pauses, before.__getitem__)
     position = {block: index for index, block in enumerate(function.blocks)}
     missing = {
         block: sum(position[source] < position[block] for source in sources)
@@ -139,15 +141,17 @@ def order_blocks(function: Function, loops: Loops) -> None:
     function.blocks = order
 
 
-def keep_results(function: Function, loops: Loops) -> None:
+def keep_results(kernel: Kernel) -> None:
     """Make each use of a value after its loop a use of a `keep` beside the value.
 
     Threads may leave a loop at different times, and each needs the value from its own last round.
     """
-    keeps: dict[tuple[Instruction, Loop], Instruction] = {}
-    for user, position, value, place, home in function.distant_uses():
-        if left := [loop for loop in loops.around(home) if place not in loop.blocks]:
+    loops = find_loops(kernel.entry)
+    keeps: dict[tuple[Instruction, Block], ops.Keep] = {}
+    for user, position, value, place, home in kernel.entry.distant_uses():
+        if left := [loop.header for loop in loops.around(home) if place not in loop.blocks]:
             if (value, left[-1]) not in keeps:
-                home.body.append(Instruction("keep", value.type, [value], left, value.line))
-                keeps[value, left[-1]] = home.body[-1]
+                keep = ops.Keep(left, type=value.type, operands=[value], line=value.line)
+                home.body.append(keep)
+                keeps[value, left[-1]] = keep
             user.operands[position] = keeps[value, left[-1]]

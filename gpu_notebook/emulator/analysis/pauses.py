@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from gpu_notebook.cpu_runtime.abi import Wait, Warp
 from gpu_notebook.emulator.analysis.lockstep import is_volatile, spin_loops
-from gpu_notebook.emulator.analysis.loops import Loops
-from gpu_notebook.emulator.ir.graph import predecessors, reachable
-from gpu_notebook.emulator.ir.nodes import Block, Function, Instruction, terminator
-
-FIXED = ("special", "parameter", "region")  # Any block can ask for these afresh.
+from gpu_notebook.emulator.analysis.loops import find_loops
+from gpu_notebook.emulator.ir import graph, ops
+from gpu_notebook.emulator.ir.nodes import Block, Function, Instruction, Kernel, Pause
 
 
-def add_pauses(function: Function, loops: Loops) -> None:
+def add_pauses(kernel: Kernel) -> None:
     """For threads that run one at a time: pause wherever lockstep would have been relied on."""
+    function, loops = kernel.entry, find_loops(kernel.entry)
     spinning = spin_loops(loops)
     stepping = {block for block in function.blocks if any(map(_needs_step, block.body))}
     latches = {
@@ -24,66 +23,55 @@ def add_pauses(function: Function, loops: Loops) -> None:
         for latch in loop.latches
     }
     blocks = []
+    answers: dict[Instruction, Instruction] = {}
     for block in function.blocks:
         body, end = block.body, block.end
         block.body = []
         blocks.append(block)
         for value in body:
-            if value.op == "warp":
-                offer = Instruction("offer", value.type, value.operands, value.detail, value.line)
+            if isinstance(value, ops.Warp):
+                offer = ops.Offer(value.operation, operands=value.operands, line=value.line)
                 blocks[-1].body.append(offer)
                 _pause(blocks, Wait.STEP if _needs_step(value) else Wait.COLLECTIVE, value.line)
-                value.op, value.operands = "answer", []
+                answers[value] = ops.Answer(type=value.type, line=value.line)
             elif is_volatile(value):
                 _pause(blocks, Wait.STEP)
-            blocks[-1].body.append(value)
+            blocks[-1].body.append(answers.get(value, value))
         if block in latches:
             _pause(blocks, latches[block])
         blocks[-1].end = end
-        for successor in end.blocks:
+        for successor in end.targets:
             successor.rename_predecessor(block, blocks[-1])
     function.blocks = blocks
+    function.replace(answers)
 
 
 def _needs_step(value: Instruction) -> bool:
-    return is_volatile(value) or value.detail is Warp.ACTIVE
+    return is_volatile(value) or (isinstance(value, ops.Warp) and value.operation is Warp.ACTIVE)
 
 
 def _pause(blocks: list[Block], wait: Wait, line: int | None = None) -> None:
     blocks.append(Block())
-    blocks[-2].end = terminator("pause", [blocks[-1]], detail=wait, line=line)
+    blocks[-2].end = Pause(wait, targets=[blocks[-1]], line=line)
 
 
-@dataclass
-class Pause:
-    block: Block
+class State(NamedTuple):
+    """What a thread must remember at a pause."""
+
     live: list[Instruction]  # To restore.
     changed: list[Instruction]  # To save: those that may be newer than the last pause.
 
 
-def find_pauses(function: Function) -> list[Pause]:
-    blocks = [block for block in function.blocks if block.end.op == "pause"]
+def states_at_pauses(function: Function) -> dict[Block, State]:
+    blocks = [block for block in function.blocks if block.pauses]
     if not blocks:
-        return []
-    before = predecessors(function.blocks)
-    home = {value: block for block in function.blocks for value in block.instructions()}
-    live = _live_in(function, before)
-    position = {value: index for index, value in enumerate(home)}
-    pauses = []
+        return {}
+    before = graph.predecessors(function.blocks)
+    homes, live = function.homes(), graph.live_in(function)
+    position = {value: index for index, value in enumerate(homes)}
+    states = {}
     for block in blocks:
-        since = reachable([block], lambda b: [p for p in before[b] if p.end.op != "pause"])
+        since = graph.reachable([block], lambda b: [p for p in before[b] if not p.pauses])
         values = sorted(live[block.successors[0]], key=position.__getitem__)
-        pauses.append(Pause(block, values, [value for value in values if home[value] in since]))
-    return pauses
-
-
-def _live_in(function: Function, before: dict[Block, list[Block]]) -> dict[Block, set[Instruction]]:
-    live: dict[Block, set[Instruction]] = {block: set() for block in function.blocks}
-    for use in function.distant_uses():
-        pending = [] if use.value.op in FIXED else [use.place]
-        while pending:
-            place = pending.pop()
-            if place is not use.home and use.value not in live[place]:
-                live[place].add(use.value)
-                pending += before[place]
-    return live
+        states[block] = State(values, [value for value in values if homes[value] in since])
+    return states

@@ -3,9 +3,16 @@
 from __future__ import annotations
 
 from gpu_notebook.emulator.errors import CannotCompile
-from gpu_notebook.emulator.ir.nodes import ACCESSES, Constant, Function, Instruction, Region, Space
-
-_CARRIED = {"offset": slice(1), "keep": slice(1), "select": slice(1, 3), "phi": slice(None)}
+from gpu_notebook.emulator.ir import ops
+from gpu_notebook.emulator.ir.nodes import (
+    Constant,
+    Function,
+    Instruction,
+    Phi,
+    Region,
+    Space,
+    Value,
+)
 
 
 class Pointers:
@@ -15,49 +22,63 @@ class Pointers:
         # alternate in memory, so that one index in all lanes is one vector.
         self.interleaved = self._interleavable(function)
 
-    def region(self, access: Instruction) -> Region | None:
+    def region(self, access: ops.Access) -> Region | None:
         """None if an access's region is known only as it runs."""
-        address = access.operands[0]
-        return self._origins.get(address) if isinstance(address, Instruction) else None
+        return self._origins.get(access.operands[0])
 
     def _interleavable(self, function: Function) -> dict[Region, int]:
         widths: dict[Region, set[int]] = {region: set() for region in function.locals}
+        escaped = set()
         for user in function.instructions():
-            region = self.region(user) if user.op in ACCESSES else None
-            if region and region.space is Space.CONSTANT and user.op != "load":
-                raise CannotCompile(
-                    f"a kernel cannot write to the constant `{region.name}`", user.line
-                )
+            region = self.region(user) if isinstance(user, (ops.Store, ops.Atomic)) else None
+            if region and region.space is Space.CONSTANT:
+                message = f"a kernel cannot write to the constant `{region.name}`"
+                raise CannotCompile(message, user.line)
             for position, value in enumerate(user.operands):
-                origin = self._origins.get(value) if isinstance(value, Instruction) else None
-                if origin is None or origin not in widths or self._origins.get(user) is origin:
+                origin = self._origins.get(value)
+                if origin not in widths or self._origins.get(user) is origin:
                     continue
-                if user.op in ("load", "store") and position == 0 and user.detail.is_aligned:
+                if position == 0 and _is_aligned_move(user):
                     widths[origin].add(user.type.size)
-                elif user.op != "icmp":
-                    widths[origin].update((0, 1))
-        return {region: found.pop() for region, found in widths.items() if len(found) == 1}
+                elif not isinstance(user, ops.Compare):
+                    escaped.add(origin)
+        return {
+            region: found.pop()
+            for region, found in widths.items()
+            if len(found) == 1 and region not in escaped
+        }
 
 
-def _origins(function: Function) -> dict[Instruction, Region | None]:
+def _is_aligned_move(value: Instruction) -> bool:
+    return isinstance(value, (ops.Load, ops.Store)) and value.alignment >= value.type.size
+
+
+def _carried(value: Instruction) -> list[Value]:
+    """The operands whose region it passes on, if they are pointers."""
+    if isinstance(value, (ops.Offset, ops.Keep)):
+        return value.operands[:1]
+    if isinstance(value, ops.Select):
+        return value.operands[1:]
+    return value.operands if isinstance(value, Phi) else []
+
+
+def _origins(function: Function) -> dict[Value, Region | None]:
     """A pointer that may be null or point into one region counts as that region's."""
-    origins: dict[Instruction, Region | None] = {}
-    carriers = []
+    origins: dict[Value, Region | None] = {}
+    carriers = {}
     for value in function.instructions():
-        if value.op in _CARRIED and value.type.bits == 64:
-            carriers.append(value)
+        if value.type.bits == 64 and (sources := _carried(value)):
+            carriers[value] = sources
         else:
-            origins[value] = value.detail if value.op == "region" else None
+            origins[value] = value.region if isinstance(value, ops.Address) else None
     changed = True
     while changed:
         changed = False
-        for value in carriers:
-            found: set[Region | None] = set()
-            for source in value.operands[_CARRIED[value.op]]:
-                if isinstance(source, Constant):
-                    found.update([None] if source.bits or value.op == "offset" else [])
-                elif source in origins:
-                    found.add(origins[source])
+        for value, sources in carriers.items():
+            found = {origins[source] for source in sources if source in origins}
+            numbers = [source.bits for source in sources if isinstance(source, Constant)]
+            if any(numbers) or (numbers and isinstance(value, ops.Offset)):
+                found.add(None)
             if found:
                 origin = found.pop() if len(found) == 1 else None
                 changed |= value not in origins or origins[value] is not origin

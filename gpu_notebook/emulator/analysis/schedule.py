@@ -21,10 +21,11 @@ class Schedule:
         # Where other lanes may be parked while a block runs.
         self.parked: dict[Block, set[Block]] = {block: set() for block in function.blocks}
         self.guarded: set[Block] = set()  # Blocks that control may reach with no lanes.
-        size = -1
-        while size != (size := len(self.guarded) + sum(map(len, self.parked.values()))):
+        previous, size = -1, 0
+        while size != previous:  # The sets only grow.
             for block in function.blocks:
                 self._propagate(block)
+            previous, size = size, len(self.guarded) + sum(map(len, self.parked.values()))
 
     def next(self, block: Block, targets: Iterable[Block] = ()) -> Block | None:
         """What runs after lanes went from `block` to `targets`. None if all have returned."""

@@ -11,6 +11,7 @@ from enum import Enum, auto
 from functools import reduce
 from typing import NamedTuple
 
+from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.ir.nodes import Constant, Instruction
 
 
@@ -25,20 +26,25 @@ class Shape(NamedTuple):
     kind: Kind
     stride: int = 0
     zeros: int = 0  # So many low bits of lane 0's value are zero.
-    top: int | None = None  # If known, no lane is negative or above this.
+    maximum: int | None = None  # If known, no lane is negative or above this.
     narrow_stride: int = 0  # For WIDENED: the 32-bit value's stride, and whether it is signed.
     is_signed: bool = False
 
+    def __str__(self) -> str:
+        kind = self.kind.name.lower()
+        return f"{kind}, stride {self.stride}" if self.stride else kind
+
 
 UNIFORM, VARYING = Shape(Kind.UNIFORM), Shape(Kind.VARYING)
-_MAX_STRIDE = 1 << 20
+_MAX_STRIDE = 1 << 20  # So that a gang of 32 spans far less than a 32-bit value can.
 _MIRRORED_ORDERINGS = ("ugt", "ule", "sgt", "sle")
 
 
 def of_constant(value: Constant) -> Shape:
     if value.type.is_float:
         return UNIFORM
-    zeros = (value.bits & -value.bits).bit_length() - 1 if value.bits else 64
+    lowest_set_bit = value.bits & -value.bits
+    zeros = lowest_set_bit.bit_length() - 1 if value.bits else 64
     return Shape(Kind.UNIFORM, 0, zeros, value.bits if value.signed >= 0 else None)
 
 
@@ -46,9 +52,9 @@ def meet(shapes: Sequence[Shape]) -> Shape:
     """The shape of a value that all lanes take from the same one of several."""
 
     def both(one: Shape, other: Shape) -> Shape:
-        if one._replace(zeros=0, top=None) != other._replace(zeros=0, top=None):
+        if one._replace(zeros=0, maximum=None) != other._replace(zeros=0, maximum=None):
             return VARYING
-        return one._replace(zeros=min(one.zeros, other.zeros), top=None)
+        return one._replace(zeros=min(one.zeros, other.zeros), maximum=None)
 
     return reduce(both, shapes, shapes[0])
 
@@ -58,16 +64,22 @@ def of_arithmetic(value: Instruction, operands: Sequence[Shape], lanes: int) -> 
     if VARYING in operands:
         return VARYING
     shape = None
-    if value.op in ("add", "offset", "sub"):
-        shape = _sum(value, *operands)
-    elif value.op in ("mul", "shl"):
-        shape = _product(value, *operands)
-    elif value.op in ("trunc", "zext", "sext"):
-        shape = _resized(value, operands[0], lanes)
-    elif value.op == "select" and operands[0].kind is Kind.UNIFORM:
-        shape = meet(operands[1:])
-    elif len(operands) == 2:
-        shape = _of_run(value, operands[0], operands[1], lanes)
+    match value:
+        case ops.Offset() | ops.Arithmetic("add"):
+            shape = _sum(operands[0], operands[1], subtracts=False)
+        case ops.Arithmetic("sub"):
+            shape = _sum(operands[0], operands[1], subtracts=True)
+        case ops.Arithmetic("mul" | "shl"):
+            shape = _product(value, *operands)
+        case ops.Cast("trunc" | "zext" | "sext"):
+            shape = _resized(value, operands[0], lanes)
+        case ops.Select() if operands[0].kind is Kind.UNIFORM:
+            shape = meet(operands[1:])
+        case ops.Compare(predicate) if predicate not in ("eq", "ne"):
+            left, right = reversed(operands) if predicate in _MIRRORED_ORDERINGS else operands
+            shape = UNIFORM if _is_run(left, lanes) and _is_multiple(right, lanes) else None
+        case ops.Arithmetic(opcode, operands=[_, Constant(_, amount)]):
+            shape = _of_run(opcode, operands[0], operands[1], amount, lanes)
     if shape is None:
         return UNIFORM if all(operand.kind is Kind.UNIFORM for operand in operands) else VARYING
     return _within(shape, value)
@@ -75,38 +87,43 @@ def of_arithmetic(value: Instruction, operands: Sequence[Shape], lanes: int) -> 
 
 def _within(shape: Shape, value: Instruction) -> Shape:
     """Normalise a shape for its type."""
-    if shape.kind is Kind.VARYING or value.type.is_float:
-        return shape if shape.kind is Kind.VARYING else UNIFORM
-    if abs(shape.stride) >= min(_MAX_STRIDE, 1 << value.type.bits - 1):
+    sign_bit = 1 << (value.type.bits - 1)
+    if shape.kind is Kind.VARYING or abs(shape.stride) >= min(_MAX_STRIDE, sign_bit):
         return VARYING
-    top = shape.top if shape.top is not None and shape.top >> value.type.bits - 1 == 0 else None
+    if value.type.is_float:
+        return UNIFORM
+    maximum = shape.maximum if shape.maximum is not None and shape.maximum < sign_bit else None
     if shape.kind is Kind.WIDENED and shape.stride:
-        return shape._replace(top=None)
-    return Shape(Kind.LINEAR if shape.stride else Kind.UNIFORM, shape.stride, shape.zeros, top)
+        return shape._replace(maximum=None)
+    return Shape(Kind.LINEAR if shape.stride else Kind.UNIFORM, shape.stride, shape.zeros, maximum)
 
 
-def _sum(value: Instruction, left: Shape, right: Shape) -> Shape:
+def _sum(left: Shape, right: Shape, subtracts: bool) -> Shape:
     widened = left if left.kind is Kind.WIDENED else right
     if widened.kind is Kind.WIDENED and left.stride and right.stride:
         return VARYING
-    if value.op == "sub":
-        stride, top = left.stride - right.stride, None
+    if subtracts:
+        stride, maximum = left.stride - right.stride, None
     else:
         stride = left.stride + right.stride
-        top = None if left.top is None or right.top is None else left.top + right.top
-    return widened._replace(stride=stride, zeros=min(left.zeros, right.zeros), top=top)
+        maximum = (
+            None if left.maximum is None or right.maximum is None else left.maximum + right.maximum
+        )
+    return widened._replace(stride=stride, zeros=min(left.zeros, right.zeros), maximum=maximum)
 
 
-def _product(value: Instruction, left: Shape, right: Shape) -> Shape | None:
+def _product(value: ops.Arithmetic, left: Shape, right: Shape) -> Shape | None:
     amount = value.operands[1]
     if isinstance(amount, Constant):
-        factor = amount.signed if value.op == "mul" else 1 << amount.bits
-        zeros = left.zeros + (right.zeros if value.op == "mul" else amount.bits)
-        top = None if left.top is None or factor < 0 else left.top * factor
-        return left._replace(stride=left.stride * factor, zeros=min(zeros, 64), top=top)
-    if value.op == "mul" and left.kind is right.kind is Kind.UNIFORM:
-        top = None if left.top is None or right.top is None else left.top * right.top
-        return Shape(Kind.UNIFORM, 0, min(left.zeros + right.zeros, 64), top)
+        factor = amount.signed if value.opcode == "mul" else 1 << amount.bits
+        zeros = left.zeros + (right.zeros if value.opcode == "mul" else amount.bits)
+        maximum = None if left.maximum is None or factor < 0 else left.maximum * factor
+        return left._replace(stride=left.stride * factor, zeros=min(zeros, 64), maximum=maximum)
+    if value.opcode == "mul" and left.kind is right.kind is Kind.UNIFORM:
+        maximum = (
+            None if left.maximum is None or right.maximum is None else left.maximum * right.maximum
+        )
+        return Shape(Kind.UNIFORM, 0, min(left.zeros + right.zeros, 64), maximum)
     return None
 
 
@@ -115,42 +132,44 @@ def _is_run(shape: Shape, lanes: int) -> bool:
     return shape.kind is Kind.LINEAR and shape.stride == 1 and 1 << shape.zeros >= lanes
 
 
-def _resized(value: Instruction, shape: Shape, lanes: int) -> Shape:
+def _is_multiple(shape: Shape, lanes: int) -> bool:
+    """Whether it is one multiple of the number of lanes, which no run straddles."""
+    return shape.kind is Kind.UNIFORM and 1 << shape.zeros >= lanes
+
+
+def _resized(value: ops.Cast, shape: Shape, lanes: int) -> Shape:
     source = value.operands[0].type
-    if value.op == "trunc":
+    if value.opcode == "trunc":
         if shape.kind is Kind.WIDENED and value.type.bits > 32:
             return VARYING
-        return Shape(Kind.LINEAR, shape.stride, shape.zeros, shape.top)
+        return Shape(Kind.LINEAR, shape.stride, shape.zeros, shape.maximum)
     if shape.kind is Kind.UNIFORM:
         return shape
-    cannot_wrap = shape.top is not None or (_is_run(shape, lanes) and source.bits >= 8)
+    cannot_wrap = shape.maximum is not None or (_is_run(shape, lanes) and source.bits >= 8)
     if shape.kind is Kind.LINEAR and cannot_wrap:
         return shape
     if shape.kind is Kind.LINEAR and (source.bits, value.type.bits) == (32, 64):
-        return Shape(Kind.WIDENED, shape.stride, 0, None, shape.stride, value.op == "sext")
+        return Shape(Kind.WIDENED, shape.stride, 0, None, shape.stride, value.opcode == "sext")
     return VARYING
 
 
-def _of_run(value: Instruction, left: Shape, right: Shape, lanes: int) -> Shape | None:
-    """`tid / 32`, `tid % 32` and `tid < 32` in their spellings. No run straddles a multiple."""
-    op, amount = value.op, value.operands[1]
-    if op == "icmp" and value.detail in _MIRRORED_ORDERINGS:
-        left, right = right, left
+def _of_run(opcode: str, left: Shape, right: Shape, amount: int, lanes: int) -> Shape | None:
+    """`tid / 32` and `tid % 32` in their spellings. `right` is the shape of a constant `amount`."""
     is_uniform = left.kind is Kind.UNIFORM
-    if right.kind is not Kind.UNIFORM or not (is_uniform or _is_run(left, lanes)):
+    if not (is_uniform or _is_run(left, lanes)):
         return None
-    is_multiple = is_uniform or 1 << right.zeros >= lanes
-    if op == "icmp":
-        return UNIFORM if is_multiple and value.detail not in ("eq", "ne") else None
-    if not isinstance(amount, Constant):
-        return None
-    if op == "and" and (is_multiple or amount.bits % lanes == lanes - 1):
-        return Shape(Kind.LINEAR, int(not is_multiple), max(left.zeros, right.zeros), right.top)
-    if op in ("lshr", "ashr") and (is_uniform or 1 << amount.bits >= lanes):
-        return Shape(Kind.UNIFORM, top=None if left.top is None else left.top >> amount.bits)
-    is_unsigned = op in ("udiv", "urem") or left.top is not None
-    if op in ("udiv", "sdiv") and is_multiple and is_unsigned and right.top:
-        return Shape(Kind.UNIFORM, top=None if left.top is None else left.top // right.top)
-    if op in ("urem", "srem") and is_multiple and is_unsigned and right.top:
-        return Shape(Kind.LINEAR, left.stride, min(left.zeros, right.zeros), right.top - 1)
+    is_multiple = is_uniform or _is_multiple(right, lanes)
+    if opcode == "and" and (is_multiple or amount % lanes == lanes - 1):
+        return Shape(
+            Kind.LINEAR, 0 if is_multiple else 1, max(left.zeros, right.zeros), right.maximum
+        )
+    if opcode in ("lshr", "ashr") and (is_uniform or 1 << amount >= lanes):
+        return Shape(Kind.UNIFORM, maximum=None if left.maximum is None else left.maximum >> amount)
+    is_unsigned = opcode in ("udiv", "urem") or left.maximum is not None
+    if opcode in ("udiv", "sdiv") and is_multiple and is_unsigned and right.maximum:
+        return Shape(
+            Kind.UNIFORM, maximum=None if left.maximum is None else left.maximum // right.maximum
+        )
+    if opcode in ("urem", "srem") and is_multiple and is_unsigned and right.maximum:
+        return Shape(Kind.LINEAR, left.stride, min(left.zeros, right.zeros), right.maximum - 1)
     return None

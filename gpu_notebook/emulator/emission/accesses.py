@@ -9,19 +9,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
+from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator.analysis.divergence import Divergence
 from gpu_notebook.emulator.analysis.shapes import UNIFORM, Kind
 from gpu_notebook.emulator.checker.accesses import formulas
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors, varying
-from gpu_notebook.emulator.emission.places import Extent, Places
+from gpu_notebook.emulator.emission.places import EXTENT_BYTES, Extent, Places
 from gpu_notebook.emulator.emission.tables import Site, Tables
 from gpu_notebook.emulator.emission.writer import ABORT
+from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.ir.nodes import Instruction, Space
 from gpu_notebook.emulator.types import BOOL, I64
 from gpu_notebook.toolchain.clang import Target
 
 _MAX_SPACING = 4  # In elements, as for the fields of a float4.
-_ONE_CORE_ONLY = (Space.SHARED, Space.DYNAMIC_SHARED, Space.LOCAL)
+_CORE_PRIVATE = (Space.SHARED, Space.DYNAMIC_SHARED, Space.LOCAL)
 
 
 class Accesses:
@@ -34,37 +36,31 @@ class Accesses:
         self.constants: list[str] = []
         self.sites: dict[Instruction, int] = {}
 
-    def emit(self, value: Instruction, operands: list[Lanes], mask: str) -> Lanes | None:
+    def emit(self, value: ops.Access, operands: list[Lanes], mask: str) -> Lanes | None:
         return _Access(self, value, operands, mask).emit()
 
 
 class _Access:
     def __init__(
-        self, outer: Accesses, value: Instruction, operands: list[Lanes], mask: str
+        self, outer: Accesses, value: ops.Access, operands: list[Lanes], mask: str
     ) -> None:
         self._outer, self._value, self._mask = outer, value, mask
         self._vectors, self._writer = outer.vectors, outer.vectors.writer
         self._address, *self._data = operands
         self._type, self._bytes = value.type, value.type.size
-        self._volatile = "volatile " if value.detail.is_volatile else ""
+        self._volatile = "volatile " if value.is_volatile else ""
         self._region = outer.facts.pointers.region(value)
-        site = Site(
-            value.line,
-            value.op,
-            self._bytes,
-            self._region,
-            is_unused=value.detail.is_unused,
-            formula=outer.formulas.get(value.operands[0]),
-        )
-        self._site = outer.tables.add_site(site)
-        outer.sites[value] = self._site
+        formula = outer.formulas.get(value.operands[0])
+        site = Site(value.line, value.mnemonic, self._bytes, self._region, value.is_unused, formula)
+        self._site = outer.sites[value] = outer.tables.add_site(site)
         self._cache = outer.tables.cache_count
         self._extent = outer.places.extent(self._region) if self._region else self._cached_extent()
         self._stride = self._address.shape.stride - self._extent.origin_step
 
     def emit(self) -> Lanes | None:
         extent = self._extent
-        if self._value.op == "atomic" or extent.origin_step or self._outer.tables.is_checked:
+        is_atomic = isinstance(self._value, ops.Atomic)
+        if is_atomic or extent.origin_step or self._outer.tables.is_checked:
             return self._by_lane()
         if self._address.kind is Kind.VARYING:
             is_argument = self._region is not None and self._region.space is Space.BUFFER
@@ -74,22 +70,22 @@ class _Access:
         if self._stride == 0:
             return self._as_scalar()
         spacing, rest = divmod(self._stride, self._bytes)
-        can_store = spacing == 1 or self._outer.has_masked_stores or self._is_ours_alone()
+        can_store = spacing == 1 or self._outer.has_masked_stores or self._is_core_private()
         if rest or not 1 <= spacing <= _MAX_SPACING or (self._data and not can_store):
             return self._by_lane()
         return self._as_vector(spacing, self._stride * self._vectors.count)
 
-    def _is_ours_alone(self) -> bool:
-        return self._region is not None and self._region.space in _ONE_CORE_ONLY
+    def _is_core_private(self) -> bool:
+        return self._region is not None and self._region.space in _CORE_PRIVATE
 
     def _cached_extent(self) -> Extent:
         """For a pointer of unknown origin: the region that the runtime last found it in."""
         writer = self._writer
         self._outer.tables.cache_count += 1
-        caches, start = writer.given("ptr", "caches"), 16 * self._cache
+        caches, start = writer.given("ptr", "caches"), EXTENT_BYTES * self._cache
         base, size = (
             writer.load("i64", writer.value(f"getelementptr i8, ptr {caches}, i64 {offset}"))
-            for offset in (start, start + 8)
+            for offset in (start, start + abi.Extent.size.offset)
         )
         return Extent(base, size, base)
 
@@ -105,8 +101,9 @@ class _Access:
         """The abi.Site that tells the runtime about this access."""
         extent, name = self._extent, f"@site{self._site}"
         fields = self._site, self._bytes, extent.scale, extent.lane_step, self._cache
-        access = self._value.detail
-        words = [f"i32 {int(x)}" for x in (*fields, access.atomic, access.role, access.alignment)]
+        access = self._value
+        operation = access.operation if isinstance(access, ops.Atomic) else 0
+        words = [f"i32 {int(x)}" for x in (*fields, operation, access.role, access.alignment)]
         self._outer.constants.append(f"{name} = private constant [8 x i32] [{', '.join(words)}]")
         return f"ptr {name}"
 
@@ -117,9 +114,8 @@ class _Access:
         writer.start(outside)
         mask = self._vectors.mask_argument(self._mask)
         if self._region is None:
-            found = writer.call(
-                "i1", "locate", self._description(), mask, f"i64 {self._address.first}"
-            )
+            address = f"i64 {self._address.first}"
+            found = writer.call("i1", "locate", self._description(), mask, address)
             writer.branch(found, inside, ABORT)
         else:
             size = f"i64 {self._extent.size}"
@@ -131,9 +127,8 @@ class _Access:
             scalar = self._vectors.any_active(self._mask, self._data[0])
             writer.store(f"{self._volatile}{self._type}", scalar, pointer)
             return None
-        loaded = Lanes(
-            self._type, UNIFORM, (writer.load(f"{self._volatile}{self._type}", pointer),)
-        )
+        scalar = writer.load(f"{self._volatile}{self._type}", pointer)
+        loaded = Lanes(self._type, UNIFORM, (scalar,))
         return self._vectors.reshaped(loaded, self._outer.facts.shape(self._value))
 
     def _as_vector(self, spacing: int, span: int) -> Lanes | None:
@@ -141,11 +136,11 @@ class _Access:
         fits = self._fits(offset, span)
         if self._address.kind is Kind.WIDENED:
             fits = writer.value(f"and i1 {fits}, {vectors.is_linear(self._address)}")
-        if self._data and not (self._outer.has_masked_stores or self._is_ours_alone()):
+        if self._data and not (self._outer.has_masked_stores or self._is_core_private()):
             is_full = writer.value(f"icmp eq {vectors.mask_type} {self._mask}, -1")
             fits = writer.value(f"and i1 {fits}, {is_full}")
 
-        def whole() -> Lanes | None:
+        def move() -> Lanes | None:
             scaled = writer.value(f"mul i64 {offset}, {self._extent.scale}")
             address = writer.value(f"add i64 {self._extent.base}, {scaled}")
             pointer = writer.value(f"inttoptr i64 {address} to ptr")
@@ -154,7 +149,7 @@ class _Access:
             self._store(pointer, spacing)
             return None
 
-        return self._either(fits, whole, self._by_lane)
+        return self._or_by_lane(fits, move)
 
     def _if_adjacent(self) -> Lanes | None:
         """A load whose addresses may turn out to be adjacent, as a clamped stencil's mostly are."""
@@ -163,40 +158,31 @@ class _Access:
         first = emit(f"extractelement {vectors.type(I64)} {addresses}, i32 0")
         series = vectors.series(I64, first, self._bytes)
         differs = emit(f"icmp ne {vectors.type(I64)} {addresses}, {series}")
-        strays = emit(
-            f"and {vectors.mask_type} {vectors.to_mask(varying(BOOL, differs))}, {self._mask}"
-        )
+        strays = vectors.active_where(varying(BOOL, differs), self._mask)
         offset = emit(f"sub i64 {first}, {self._extent.origin}")
         fits = self._fits(offset, self._bytes * vectors.count)
-        is_whole = emit(f"and i1 {fits}, {emit(f'icmp eq {vectors.mask_type} {strays}, 0')}")
-        return self._either(
-            is_whole, lambda: self._load(emit(f"inttoptr i64 {first} to ptr"), 1), self._by_lane
-        )
+        fits = emit(f"and i1 {fits}, {emit(f'icmp eq {vectors.mask_type} {strays}, 0')}")
+        return self._or_by_lane(fits, lambda: self._load(emit(f"inttoptr i64 {first} to ptr"), 1))
 
-    def _either(self, condition: str, *ways: Callable[[], Lanes | None]) -> Lanes | None:
+    def _or_by_lane(self, condition: str, fast: Callable[[], Lanes | None]) -> Lanes | None:
         writer = self._writer
         usual, rare, after = (writer.name("l") for _ in range(3))
         writer.branch(condition, usual, rare, likely=True)
         results = []
-        for label, way in zip((usual, rare), ways, strict=True):
+        for label, way in ((usual, fast), (rare, self._by_lane)):
             writer.start(label)
             if result := way():
                 results.append(f"[{result.first}, {writer.label}]")
             writer.jump(after)
         writer.start(after)
-        if not results:
-            return None
-        return varying(
-            self._type, writer.value(f"phi {self._vectors.type(self._type)} {', '.join(results)}")
-        )
+        phi = f"phi {self._vectors.type(self._type)} {', '.join(results)}"
+        return varying(self._type, writer.value(phi)) if results else None
 
     def _shuffled(self, type: str, vector: str, indices: Iterable[int]) -> str:
         """Indices beyond the vector's end give zeros."""
         picks = [f"i32 {index}" for index in indices]
-        choice = f"<{len(picks)} x i32> <{', '.join(picks)}>"
-        return self._writer.value(
-            f"shufflevector {type} {vector}, {type} zeroinitializer, {choice}"
-        )
+        order = f"<{len(picks)} x i32> <{', '.join(picks)}>"
+        return self._vectors.emit(f"shufflevector {type} {vector}, {type} zeroinitializer, {order}")
 
     def _load(self, pointer: str, spacing: int) -> Lanes:
         """All lanes read, active or not, since the whole span is in bounds."""
@@ -215,7 +201,7 @@ class _Access:
             spread = [lanes if at % spacing else at // spacing for at in range(lanes * spacing)]
             vector = self._shuffled(vectors.type(self._type), vector, spread)
             flags = self._shuffled(vectors.type("i1"), flags, spread)
-        if self._is_ours_alone():  # Quicker to read back than a masked store.
+        if self._is_core_private():  # Quicker to read back than a masked store.
             old = writer.load(wide, pointer)
             vector = writer.value(f"select {wide_flags} {flags}, {wide} {vector}, {wide} {old}")
         elif self._outer.has_masked_stores:
@@ -228,17 +214,15 @@ class _Access:
 
     def _by_lane(self) -> Lanes | None:
         writer, vectors, extent = self._writer, self._vectors, self._extent
-        offsets, bounds = vectors.full(self._address), ("i64 0", "i64 -1")
+        offsets, bounds = vectors.full(self._address), ("i64 0", "i64 -1")  # abi.SEARCH
         if self._region is not None:
             origins = vectors.series(I64, extent.origin, extent.origin_step)
             offsets = writer.value(f"sub {vectors.type(I64)} {offsets}, {origins}")
             bounds = f"i64 {extent.base}", f"i64 {extent.size}"
-        vectors.hand_over("offsets", varying(I64, offsets))
-        for row, lanes in zip(("values", "others"), self._data, strict=False):
-            vectors.hand_over(row, lanes)
-        function = {"load": "gather", "store": "scatter", "atomic": "atomic"}[self._value.op]
+        vectors.hand_over(("offsets", "values", "others"), [varying(I64, offsets), *self._data])
+        function = {"load": "gather", "store": "scatter", "atomic": "atomic"}[self._value.mnemonic]
         mask = vectors.mask_argument(self._mask)
         writer.go_on_if(writer.call("i1", function, self._description(), mask, *bounds), ABORT)
-        if self._value.op == "store":
+        if isinstance(self._value, ops.Store):
             return None
         return vectors.take_back(self._type, self._outer.facts.shape(self._value), self._mask)

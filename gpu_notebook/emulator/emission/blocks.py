@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
+from gpu_notebook.cpu_runtime.abi import Wait
 from gpu_notebook.emulator.analysis.divergence import Divergence
 from gpu_notebook.emulator.analysis.loops import Loop
-from gpu_notebook.emulator.analysis.pauses import FIXED
 from gpu_notebook.emulator.emission.accesses import Accesses
 from gpu_notebook.emulator.emission.arithmetic import compute
 from gpu_notebook.emulator.emission.effects import Effects
@@ -15,8 +15,8 @@ from gpu_notebook.emulator.emission.places import Places
 from gpu_notebook.emulator.emission.tables import Tables
 from gpu_notebook.emulator.emission.values import Slot, Values
 from gpu_notebook.emulator.emission.writer import Writer
-from gpu_notebook.emulator.ir.nodes import ACCESSES, Block, Function, Instruction
-from gpu_notebook.emulator.lowering.simplify import PURE
+from gpu_notebook.emulator.ir import nodes, ops
+from gpu_notebook.emulator.ir.nodes import Block, Function, Instruction
 from gpu_notebook.toolchain.clang import Target
 
 FINISHED = "%finished"  # Where control goes once every lane has returned.
@@ -54,13 +54,18 @@ class Blocks:
         parked = [self._parked[block] for block in blocks if block in self._parked]
         for slot in parked:
             self.writer.store(self._word, "0", slot)
-        for block in blocks if parked else ():
-            for value in block.body if loop and block is loop.header else block.instructions():
-                if value.op != "keep" or loop not in value.detail:
+        if not parked:
+            return
+        header = loop.header if loop else None
+        for block in blocks:
+            for value in block.body if block is header else block.instructions():
+                if not (isinstance(value, ops.Keep) and header in value.headers):
                     for type, slot in self.values.slots.get(value, ()):
                         self.writer.store(type, "zeroinitializer", slot)
 
-    def emit(self, pause: Callable[[Block], None], give: Callable[[list[Lanes]], None]) -> None:
+    def emit(
+        self, pause: Callable[[Block, Wait], None], give: Callable[[list[Lanes]], None]
+    ) -> None:
         """`pause` ends a block that pauses, and `give` takes the values that are returned."""
         headers = {loop.header: loop for loop in self.facts.loops.all}
         for block in self.facts.function.blocks:
@@ -70,11 +75,11 @@ class Blocks:
             for value in block.body:
                 self._instruction(value, mask)
             end = block.end
-            if end.op == "pause":
-                pause(block)
-            elif end.op == "fail":
-                self.effects.fail(end.detail, end.line, mask)
-            elif end.op == "return":
+            if isinstance(end, nodes.Pause):
+                pause(block, end.wait)
+            elif isinstance(end, nodes.Fail):
+                self.effects.fail(end.failure, end.line, mask)
+            elif isinstance(end, nodes.Return):
                 give([self.values.get(operand) for operand in end.operands])
                 self._go_on(block, ())
             else:
@@ -94,16 +99,16 @@ class Blocks:
         return mask
 
     def _instruction(self, value: Instruction, mask: str) -> None:
-        if value.op in FIXED:
+        if isinstance(value, nodes.Invariant):
             return
         operands = [self.values.get(operand) for operand in value.operands]
         shape = self.facts.shape(value)
         result = None
-        if value.op in PURE:
+        if isinstance(value, ops.Pure):
             result = compute(self.vectors, value, shape, operands)
-        elif value.op in ACCESSES:
+        elif isinstance(value, ops.Access):
             result = self.accesses.emit(value, operands, mask)
-        elif value.op == "keep":
+        elif isinstance(value, ops.Keep):
             self.values.assign(value, operands[0], mask if self.facts.is_blended(value) else None)
         else:
             result = self.effects.emit(value, shape, operands, mask)

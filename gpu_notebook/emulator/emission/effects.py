@@ -7,8 +7,9 @@ from gpu_notebook.emulator.analysis.shapes import Kind, Shape
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors
 from gpu_notebook.emulator.emission.tables import Site, Tables
 from gpu_notebook.emulator.emission.writer import ABORT
+from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.ir.nodes import Failure, Function, Instruction
-from gpu_notebook.emulator.types import I64
+from gpu_notebook.emulator.types import I64, POINTER
 
 
 def function_name(function: Function, functions: list[Function]) -> str:
@@ -20,8 +21,6 @@ def result_type(function: Function) -> str:
 
 
 class Effects:
-    """`_name` emits the operation `name`, and gives its result if it has one."""
-
     def __init__(self, vectors: Vectors, tables: Tables, functions: list[Function]) -> None:
         self._vectors, self._writer = vectors, vectors.writer
         self._tables, self._functions = tables, functions
@@ -29,9 +28,70 @@ class Effects:
     def emit(
         self, value: Instruction, shape: Shape, operands: list[Lanes], mask: str
     ) -> Lanes | None:
-        self._value, self._shape, self._mask = value, shape, mask
-        result: Lanes | str | None = getattr(self, f"_{value.op}")(*operands)
-        return Lanes(value.type, shape, (result,)) if isinstance(result, str) else result
+        """Gives the result, if there is one."""
+        writer, tables = self._writer, self._tables
+
+        def hand_over(*rows: str) -> str:
+            self._vectors.hand_over(rows, operands)
+            return self._vectors.mask_argument(mask)
+
+        # These go to the runtime, which works lane by lane.
+        match value:
+            case ops.Warp(operation) if operation is not abi.Warp.SYNC:
+                lanes = hand_over("offsets", "values", "others", "thirds")
+                writer.call("void", "warp", f"i32 {operation.value}", lanes)
+            case ops.Libm(name) if shape.kind is not Kind.UNIFORM:
+                function, lanes = self._libm(name), hand_over("values", "others", "thirds")
+                writer.call("void", "apply", f"ptr {function}", f"i32 {value.type.size}", lanes)
+            case ops.Print():
+                site = tables.add_site(Site(value.line, "print", 1))
+                lanes = hand_over("offsets", "others")
+                writer.go_on_if(writer.call("i1", "print", f"i32 {site}", lanes), ABORT)
+            case _:
+                scalar = self._for_the_gang(value, operands, mask)
+                return None if scalar is None else Lanes(value.type, shape, (scalar,))
+        return self._vectors.take_back(value.type, shape, mask)
+
+    def _for_the_gang(self, value: Instruction, operands: list[Lanes], mask: str) -> str | None:
+        """An operation whose result, if it has one, is the same in all lanes."""
+        writer, tables = self._writer, self._tables
+        match value:
+            case ops.Require():
+                self._require(value, operands[0], mask)
+            case ops.Fence(is_global) if tables.is_checked:
+                tables.has_fences = True
+                writer.call("void", "fence", f"i32 {int(is_global)}")
+            case ops.Fence(is_global=True):
+                writer.do("fence seq_cst")
+            case ops.Fence() | ops.Warp(abi.Warp.SYNC):
+                pass  # A block runs on one core, and the lanes are together already.
+            case ops.BadIndex():
+                writer.call("void", "index", f"i32 {tables.add_site(Site(value.line))}")
+            case ops.Probe():
+                self._probe(value, operands, mask)
+            case ops.Clock():
+                return writer.call("i64", "clock")
+            case ops.Tally():
+                self._tally(operands[0], mask)
+            case ops.Tallied():
+                return writer.load("i32", writer.field("tallied"))
+            case ops.Offer(operation):
+                writer.store("i32", str(operation.value), self._thread("operation"))
+                for name, lanes in zip(("mask", "value", "b", "c"), operands, strict=False):
+                    writer.store("i32", lanes.first, self._thread(name))
+            case ops.Answer():
+                return writer.load("i32", self._thread("answer"))
+            case ops.Libm(name):
+                arguments = ", ".join(map(_argument, operands))
+                return writer.value(f"call {value.type} {self._libm(name)}({arguments})")
+            case ops.Call(callee):
+                return self._call(callee, operands)
+            case ops.Result(position, operands=[ops.Call(callee)]):
+                results = f"{result_type(callee)} {operands[0].first}"
+                return writer.value(f"extractvalue {results}, {position}")
+            case _:
+                raise NotImplementedError(value.mnemonic)
+        return None
 
     def fail(self, failure: Failure, line: int | None, mask: str) -> None:
         site = self._tables.add_site(Site(line, failure=failure))
@@ -39,106 +99,51 @@ class Effects:
         self._writer.call("void", "fail", f"i32 {site}", lanes, "i64 0", "i64 0")
         self._writer.jump(ABORT)
 
-    def _require(self, holds: Lanes) -> None:
+    def _require(self, value: ops.Require, holds: Lanes, mask: str) -> None:
         writer, word = self._writer, self._vectors.mask_type
         failing = writer.value(f"xor {word} {self._vectors.to_mask(holds)}, -1")
-        failing = writer.value(f"and {word} {failing}, {self._mask}")
+        failing = writer.value(f"and {word} {failing}, {mask}")
         fine, faulty = writer.name("l"), writer.name("l")
         writer.branch(writer.value(f"icmp eq {word} {failing}, 0"), fine, faulty, likely=True)
         writer.start(faulty)
-        self.fail(self._value.detail, self._value.line, failing)
+        self.fail(value.failure, value.line, failing)
         writer.start(fine)
 
-    def _fence(self) -> None:
-        if self._tables.is_checked:
-            self._tables.has_fences = True
-            self._writer.call("void", "fence", f"i32 {int(self._value.detail)}")
-        elif self._value.detail:  # A block runs on one core.
-            self._writer.do("fence seq_cst")
-
-    def _bad_index(self) -> None:
-        self._writer.call("void", "index", f"i32 {self._tables.add_site(Site(self._value.line))}")
-
-    def _probe(self, *operands: Lanes) -> None:
+    def _probe(self, probe: ops.Probe, operands: list[Lanes], mask: str) -> None:
         writer, probes = self._writer, self._tables.probes
-        mask = self._vectors.mask_argument(self._mask)
+        active = self._vectors.mask_argument(mask)
         for lanes in operands:
             if lanes.type == I64:
-                self._vectors.hand_over("offsets", lanes)
+                self._vectors.hand_over(["offsets"], [lanes])
             else:
-                mask = f"i32 {lanes.first}"
+                active = _argument(lanes)
         place = abi.Mailbox.launch.offset + abi.Launch.profiler.offset
         entry = writer.once(f"load ptr, ptr {writer.given_in('ptr', 'mailbox', place)}")
-        number = probes.setdefault(self._value.detail, len(probes))
-        writer.do(f"call void {entry}(ptr %context, i32 {number}, {mask})")
+        number = probes.setdefault(probe, len(probes))
+        writer.do(f"call void {entry}(ptr %context, i32 {number}, {active})")
 
-    def _clock(self) -> str:
-        return self._writer.call("i64", "clock")
-
-    def _tally(self, flag: Lanes) -> None:
+    def _tally(self, flag: Lanes, mask: str) -> None:
         writer, vectors = self._writer, self._vectors
-        votes = writer.value(f"and {vectors.mask_type} {vectors.to_mask(flag)}, {self._mask}")
-        count = writer.value(f"call i32 @llvm.ctpop({vectors.mask_argument(votes)})")
+        votes = vectors.mask_argument(vectors.active_where(flag, mask))
+        count = writer.value(f"call i32 @llvm.ctpop({votes})")
         total = writer.value(f"add i32 {writer.load('i32', writer.field('tally'))}, {count}")
         writer.store("i32", total, writer.field("tally"))
-
-    def _tallied(self) -> str:
-        return self._writer.load("i32", self._writer.field("tallied"))
-
-    def _by_runtime(self, rows: tuple[str, ...], operands: tuple[Lanes, ...]) -> str:
-        for row, lanes in zip(rows, operands, strict=False):
-            self._vectors.hand_over(row, lanes)
-        return self._vectors.mask_argument(self._mask)
-
-    def _results(self) -> Lanes:
-        return self._vectors.take_back(self._value.type, self._shape, self._mask)
-
-    def _warp(self, *operands: Lanes) -> Lanes | None:
-        if self._value.detail is abi.Warp.SYNC:  # The lanes are together already.
-            return None
-        mask = self._by_runtime(("offsets", "values", "others", "thirds"), operands)
-        self._writer.call("void", "warp", f"i32 {self._value.detail.value}", mask)
-        return self._results()
-
-    def _offer(self, *operands: Lanes) -> None:
-        self._writer.store("i32", str(self._value.detail.value), self._thread("operation"))
-        for name, lanes in zip(("mask", "value", "b", "c"), operands, strict=False):
-            self._writer.store("i32", lanes.first, self._thread(name))
-
-    def _answer(self) -> str:
-        return self._writer.load("i32", self._thread("answer"))
 
     def _thread(self, name: str) -> str:
         frame, offset = self._writer.given("ptr", "frames"), getattr(abi.Thread, name).offset
         return self._writer.once(f"getelementptr i8, ptr {frame}, i64 {offset}")
 
-    def _libm(self, *operands: Lanes) -> Lanes | str:
-        writer, type = self._writer, self._value.type
-        function = writer.given_in("ptr", "libm", 8 * self._tables.libm_index(self._value.detail))
-        if self._shape.kind is Kind.UNIFORM:
-            arguments = ", ".join(f"{type} {operand.first}" for operand in operands)
-            return writer.value(f"call {type} {function}({arguments})")
-        mask = self._by_runtime(("values", "others", "thirds"), operands)
-        writer.call("void", "apply", f"ptr {function}", f"i32 {type.size}", mask)
-        return self._results()
+    def _libm(self, name: str) -> str:
+        return self._writer.given_in("ptr", "libm", POINTER.size * self._tables.libm_index(name))
 
-    def _print(self, *operands: Lanes) -> Lanes:
-        site = self._tables.add_site(Site(self._value.line, "print", 1))
-        mask = self._by_runtime(("offsets", "others"), operands)
-        self._writer.go_on_if(self._writer.call("i1", "print", f"i32 {site}", mask), ABORT)
-        return self._results()
-
-    def _call(self, *operands: Lanes) -> str:
-        writer, callee = self._writer, self._value.detail
-        arguments = ", ".join(("ptr %context", *(f"{o.type} {o.first}" for o in operands)))
-        name = function_name(callee, self._functions)
+    def _call(self, callee: Function, operands: list[Lanes]) -> str:
+        writer, name = self._writer, function_name(callee, self._functions)
+        arguments = ", ".join(["ptr %context", *map(_argument, operands)])
         results = writer.value(f"call {result_type(callee)} {name}({arguments})")
         failed = writer.load("i32", writer.field("failed"))
         writer.go_on_if(writer.value(f"icmp eq i32 {failed}, 0"), ABORT)
         return results
 
-    def _result(self, results: Lanes) -> str:
-        call = self._value.operands[0]
-        assert isinstance(call, Instruction)
-        type = result_type(call.detail)
-        return self._writer.value(f"extractvalue {type} {results.first}, {self._value.detail}")
+
+def _argument(lanes: Lanes) -> str:
+    return f"{lanes.type} {lanes.first}"

@@ -24,7 +24,7 @@ _ATTRIBUTES = 'nounwind "no-builtins" "no-stack-arg-probe"'
 def emit_library(all_facts: list[Divergence], tables: Tables, target: Target) -> str:
     """LLVM IR that exports `gn_kernel`. The kernel's facts come first, then its callees'."""
     functions = [facts.function for facts in all_facts]
-    export = "dllexport " * (target.system == "win32")
+    export = "dllexport " if target.system == "win32" else ""
     lines = [f'target triple = "{target.triple}"', METADATA]
     for facts in all_facts:
         blocks = Blocks(facts, functions, tables, target)
@@ -44,9 +44,8 @@ def emit_library(all_facts: list[Divergence], tables: Tables, target: Target) ->
 
 def _start_alone(blocks: Blocks) -> None:
     writer = blocks.writer
-    blocks.places.thread["laneid"] = writer.value(
-        f"urem i32 {writer.given('i32', 'first')}, {WARP}"
-    )
+    number = writer.given("i32", "first")
+    blocks.places.thread["laneid"] = writer.value(f"urem i32 {number}, {WARP}")
     writer.store("i1", "true", blocks.active[1])
 
 
@@ -60,28 +59,29 @@ def _plan_frames(blocks: Blocks) -> Frames:
 def _thread(blocks: Blocks) -> None:
     """Runs one thread up to its next pause, and returns an abi.Wait."""
     writer, frames = blocks.writer, _plan_frames(blocks)
-    frames.frame, blocks.places.locals = (
-        writer.given("ptr", "frames"),
-        writer.given("i64", "locals"),
-    )
+    frames.frame = writer.given("ptr", "frames")
+    blocks.places.locals = writer.given("i64", "locals")
     _start_alone(blocks)
     entry = blocks.label(blocks.facts.function.blocks[0])
     frames.dispatch(writer.load("i32", frames.frame), entry, FINISHED)
 
-    def pause(block: Block) -> None:
+    waits = {}
+
+    def pause(block: Block, wait: Wait) -> None:
+        waits[block] = wait
         frames.save(block)
-        writer.do(f"ret i32 {block.end.detail.value}")
+        writer.do(f"ret i32 {wait.value}")
 
     blocks.emit(pause, lambda _: None)
     for label in (FINISHED, ABORT):
         writer.start(label)
         writer.do(f"ret i32 {Wait.DONE.value}")
     if blocks.tables.is_checked:
-        blocks.tables.pauses = [_described(blocks, found.block) for found in frames.pauses]
+        blocks.tables.pauses = [_described(blocks, block, wait) for block, wait in waits.items()]
 
 
-def _described(blocks: Blocks, pause: Block) -> Pause:
-    is_meeting = pause.end.detail in (Wait.BLOCK, Wait.COLLECTIVE)
+def _described(blocks: Blocks, pause: Block, wait: Wait) -> Pause:
+    is_meeting = wait in (Wait.BLOCK, Wait.COLLECTIVE)
     past = accesses_past(blocks.facts.function, pause) if is_meeting else ()
     return Pause(pause.end.line, frozenset(blocks.accesses.sites[value] for value in past))
 
@@ -109,7 +109,7 @@ def _callee(blocks: Blocks, functions: list[Function]) -> str:
             place = writer.value(f"getelementptr {type}, ptr {results}, i32 0, i32 {index}")
             writer.store(lanes.type.name, lanes.first, place)
 
-    blocks.emit(lambda _: None, give)
+    blocks.emit(lambda *_: None, give)
     writer.start(ABORT)
     writer.jump(FINISHED)
     writer.start(FINISHED)
@@ -117,9 +117,8 @@ def _callee(blocks: Blocks, functions: list[Function]) -> str:
     writer.store("volatile i64", bottom, writer.field("stack"))
     writer.do(f"ret {type} {writer.load(type, results)}")
     parameters = (f"{type} %parameter{index}" for index, type in enumerate(function.parameters))
-    return (
-        f"{type} {function_name(function, functions)}({', '.join(('ptr %context', *parameters))})"
-    )
+    formals = ", ".join(["ptr %context", *parameters])
+    return f"{type} {function_name(function, functions)}({formals})"
 
 
 class _Lockstep:
@@ -161,7 +160,7 @@ class _Lockstep:
         writer.start(ABORT)
         writer.do("ret void")
 
-    def _pause(self, block: Block) -> None:
+    def _pause(self, block: Block, wait: Wait) -> None:
         self._frames.save(block)
         self._set(is_waiting="1")
         self._writer.jump("%next")
@@ -175,9 +174,8 @@ class _Lockstep:
         own_locals = emit(f"mul i64 {number}, {blocks.places.local_bytes}")
         blocks.places.locals = emit(f"add i64 {writer.given('i64', 'locals')}, {own_locals}")
         own_frame = emit(f"mul i64 {number}, {frames.size}")
-        frames.frame = emit(
-            f"getelementptr i8, ptr {writer.given('ptr', 'frames')}, i64 {own_frame}"
-        )
+        all_frames = writer.given("ptr", "frames")
+        frames.frame = emit(f"getelementptr i8, ptr {all_frames}, i64 {own_frame}")
         blocks.forget()
         has_begun = emit(f"icmp ne i32 {self._get('has_begun')}, 0")
         resume = emit(f"select i1 {has_begun}, i32 {writer.load('i32', frames.frame)}, i32 0")
@@ -198,14 +196,10 @@ class _Lockstep:
 
     def _divide(self, numbers: str, divisor: str) -> tuple[str, str]:
         """Quotients and remainders. The numbers are small enough for floats."""
-        emit, vectors = self._writer.value, self._blocks.vectors
-        whole, real = vectors.type(I32), vectors.type(FLOAT)
+        vectors = self._blocks.vectors
         divisors = vectors.splat(I32, divisor)
-        top, bottom = (emit(f"sitofp {whole} {name} to {real}") for name in (numbers, divisors))
-        quotients = emit(f"fptosi {real} {emit(f'fdiv {real} {top}, {bottom}')} to {whole}")
-        return quotients, emit(
-            f"sub {whole} {numbers}, {emit(f'mul {whole} {quotients}, {divisors}')}"
-        )
+        quotients = vectors.quotient(I32, FLOAT, True, numbers, divisors)
+        return quotients, vectors.remainder(I32, quotients, numbers, divisors)
 
     def _lane_count(self) -> str:
         """How many of the running gang's lanes are threads."""
@@ -230,9 +224,8 @@ class _Lockstep:
 
     def _next_round(self) -> None:
         writer = self._writer
-        writer.go_on_if(
-            writer.value(f"icmp ne i32 {self._get('is_waiting')}, 0"), ABORT, likely=False
-        )
+        is_waiting = writer.value(f"icmp ne i32 {self._get('is_waiting')}, 0")
+        writer.go_on_if(is_waiting, ABORT, likely=False)
         self._set(has_begun="1")
         writer.store("i32", writer.load("i32", writer.field("tally")), writer.field("tallied"))
         writer.store("i32", "0", writer.field("tally"))

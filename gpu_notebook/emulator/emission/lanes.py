@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from gpu_notebook.emulator.analysis.shapes import VARYING, Kind, Shape
@@ -32,14 +33,16 @@ class Lanes(NamedTuple):
 def literal(value: Constant) -> str:
     if value.type.is_float:
         return f"0x{value.bits:016X}"
-    return ("false", "true")[value.bits] if value.type == BOOL else str(value.signed)
+    if value.type == BOOL:
+        return "true" if value.bits else "false"
+    return str(value.signed)
 
 
 class Vectors:
     """Operations on vectors of `count` lanes. A mask is an integer with a bit for each."""
 
     def __init__(self, writer: Writer, count: int) -> None:
-        self.writer = writer
+        self.writer, self.emit = writer, writer.value
         self.count = count
         self.mask_type = f"i{count}"
 
@@ -55,9 +58,9 @@ class Vectors:
         if not scalar.startswith("%"):
             return f"splat ({type} {scalar})"
         vector = self.type(type)
-        one = self.writer.value(f"insertelement {vector} poison, {type} {scalar}, i32 0")
+        one = self.emit(f"insertelement {vector} poison, {type} {scalar}, i32 0")
         spread = f"{vector} {one}, {vector} poison, {self.type('i32')} zeroinitializer"
-        return self.writer.value(f"shufflevector {spread}")
+        return self.emit(f"shufflevector {spread}")
 
     def steps(self, type: Scalar, stride: int) -> str:
         numbers = (literal(constant(type, stride * lane)) for lane in range(self.count))
@@ -66,11 +69,11 @@ class Vectors:
 
     def series(self, type: Scalar, first: str, stride: int) -> str:
         start, steps = self.splat(type, first), self.steps(type, stride)
-        return self.writer.value(f"add {self.type(type)} {start}, {steps}")
+        return self.emit(f"add {self.type(type)} {start}, {steps}")
 
     def full(self, lanes: Lanes) -> str:
         """Every lane's value, as a vector."""
-        type, shape, value = lanes.type, lanes.shape, self.writer.value
+        type, shape, emit = lanes.type, lanes.shape, self.emit
         if shape.kind is Kind.VARYING:
             return lanes.first
         if shape.kind is Kind.UNIFORM:
@@ -79,11 +82,11 @@ class Vectors:
             return self.series(type, lanes.first, shape.stride)
         widen, narrow = "sext" if shape.is_signed else "zext", lanes.parts[1]
         scale, vector = shape.stride // shape.narrow_stride, self.type(type)
-        start = value(f"mul i64 {value(f'{widen} i32 {narrow} to i64')}, {scale}")
-        rest = self.splat(type, value(f"sub i64 {lanes.first}, {start}"))
+        start = emit(f"mul i64 {emit(f'{widen} i32 {narrow} to i64')}, {scale}")
+        rest = self.splat(type, emit(f"sub i64 {lanes.first}, {start}"))
         series = self.series(I32, narrow, shape.narrow_stride)
-        wide = value(f"{widen} {self.type(I32)} {series} to {vector}")
-        return value(f"add {vector} {value(f'mul {vector} {wide}, splat (i64 {scale})')}, {rest}")
+        wide = emit(f"{widen} {self.type(I32)} {series} to {vector}")
+        return emit(f"add {vector} {emit(f'mul {vector} {wide}, splat (i64 {scale})')}, {rest}")
 
     def reshaped(self, lanes: Lanes, shape: Shape) -> Lanes:
         """The value in a shape that is the same, or varying."""
@@ -96,45 +99,52 @@ class Vectors:
         low = -(1 << 31) if shape.is_signed else 0
         bound = low + (1 << 32) - 1 - reach if reach > 0 else low - reach
         predicate = ("s" if shape.is_signed else "u") + ("le" if reach > 0 else "ge")
-        return self.writer.value(
-            f"icmp {predicate} i32 {lanes.parts[1]}, {literal(constant(I32, bound))}"
-        )
+        return self.emit(f"icmp {predicate} i32 {lanes.parts[1]}, {literal(constant(I32, bound))}")
+
+    def quotient(self, type: Scalar, real: Scalar, signed: bool, top: str, bottom: str) -> str:
+        """CPUs have no vector division of integers. That of floats is exact if they are wider."""
+        integers, reals, sign = self.type(type), self.type(real), "s" if signed else "u"
+        top, bottom = (self.emit(f"{sign}itofp {integers} {x} to {reals}") for x in (top, bottom))
+        ratio = self.emit(f"fdiv {reals} {top}, {bottom}")
+        return self.emit(f"fpto{sign}i {reals} {ratio} to {integers}")
+
+    def remainder(self, type: Scalar, quotient: str, top: str, bottom: str) -> str:
+        multiple = self.emit(f"mul {self.type(type)} {quotient}, {bottom}")
+        return self.emit(f"sub {self.type(type)} {top}, {multiple}")
 
     def to_mask(self, flags: Lanes) -> str:
         if flags.kind is Kind.UNIFORM:
-            return self.writer.value(
-                f"select i1 {flags.first}, {self.mask_type} -1, {self.mask_type} 0"
-            )
-        return self.writer.value(
-            f"bitcast {self.type(BOOL)} {self.full(flags)} to {self.mask_type}"
-        )
+            return self.emit(f"select i1 {flags.first}, {self.mask_type} -1, {self.mask_type} 0")
+        return self.emit(f"bitcast {self.type(BOOL)} {self.full(flags)} to {self.mask_type}")
+
+    def active_where(self, flags: Lanes, mask: str) -> str:
+        return self.emit(f"and {self.mask_type} {self.to_mask(flags)}, {mask}")
 
     def to_flags(self, mask: str) -> str:
-        return self.writer.value(f"bitcast {self.mask_type} {mask} to {self.type(BOOL)}")
+        return self.emit(f"bitcast {self.mask_type} {mask} to {self.type(BOOL)}")
 
     def mask_argument(self, mask: str) -> str:
         """A mask as the runtime's functions take it."""
         if self.count < 32:
-            mask = self.writer.value(f"zext {self.mask_type} {mask} to i32")
+            mask = self.emit(f"zext {self.mask_type} {mask} to i32")
         return f"i32 {mask}"
 
     def blend(self, mask: str, vector: str, new: str, old: str) -> str:
         flags = f"{self.type(BOOL)} {self.to_flags(mask)}"
-        return self.writer.value(f"select {flags}, {vector} {new}, {vector} {old}")
+        return self.emit(f"select {flags}, {vector} {new}, {vector} {old}")
 
     def any_active(self, mask: str, lanes: Lanes) -> str:
         """The value in one of the active lanes."""
         if lanes.kind is Kind.UNIFORM:
             return lanes.first
-        word = self.mask_type
-        lane = self.writer.value(f"call {word} @llvm.cttz({word} {mask}, i1 false)")
-        return self.writer.value(
-            f"extractelement {self.type(lanes.type)} {self.full(lanes)}, {word} {lane}"
-        )
+        word, vector = self.mask_type, self.type(lanes.type)
+        lane = self.emit(f"call {word} @llvm.cttz({word} {mask}, i1 false)")
+        return self.emit(f"extractelement {vector} {self.full(lanes)}, {word} {lane}")
 
-    def hand_over(self, row: str, lanes: Lanes) -> None:
-        """Put each lane's value in one of the context's rows, for the runtime."""
-        self.writer.store(self.type(lanes.type), self.full(lanes), self.writer.field(row))
+    def hand_over(self, rows: Iterable[str], values: Iterable[Lanes]) -> None:
+        """Put values in the first of these rows of the context, for the runtime."""
+        for row, lanes in zip(rows, values, strict=False):
+            self.writer.store(self.type(lanes.type), self.full(lanes), self.writer.field(row))
 
     def take_back(self, type: Scalar, shape: Shape, mask: str) -> Lanes:
         """The results that the runtime left."""

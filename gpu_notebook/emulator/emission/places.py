@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import ctypes
 from typing import NamedTuple
 
+from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator.analysis.divergence import Divergence, lane_bytes
 from gpu_notebook.emulator.emission.lanes import Lanes
 from gpu_notebook.emulator.emission.tables import Tables
 from gpu_notebook.emulator.emission.writer import Writer
 from gpu_notebook.emulator.errors import CannotCompile
-from gpu_notebook.emulator.ir.nodes import Instruction, Region, Space
+from gpu_notebook.emulator.ir import ops
+from gpu_notebook.emulator.ir.nodes import Invariant, Region, Space
 from gpu_notebook.support.integers import round_up
 
 MAX_LOCAL_BYTES = 512 * 1024
+CACHE_LINE_BYTES = 64
+EXTENT_BYTES = ctypes.sizeof(abi.Extent)
 # What a pointer to an interleaved local counts from. It is never followed as it is.
 _INTERLEAVED_ORIGIN = 1 << 60
 
@@ -47,22 +52,22 @@ class Places:
             )
         for region in function.locals:
             self._offsets[region] = end
-            end += round_up(lane_bytes(region) * self._facts.gang.lanes, 64)
+            end += round_up(lane_bytes(region) * self._facts.gang.lanes, CACHE_LINE_BYTES)
         return end
 
-    def fixed(self, value: Instruction) -> Lanes:
-        """A special register, a parameter or a region's address."""
-        writer, detail = self._writer, value.detail
-        if value.op == "region":
-            name = self.extent(detail).origin
-        elif value.op == "special":
-            name = self.thread.get(detail) or self.size(detail)
-        elif not self._is_kernel:
-            name = f"%parameter{detail}"
-        elif value.type.bits == 1:
-            name = writer.once(f"icmp ne i8 {writer.given_in('i8', 'parameters', detail)}, 0")
-        else:
-            name = writer.given_in(value.type.name, "parameters", detail)
+    def invariant(self, value: Invariant) -> Lanes:
+        writer = self._writer
+        match value:
+            case ops.Address(region):
+                name = self.extent(region).origin
+            case ops.Special(register):
+                name = self.thread.get(register) or self.size(register)
+            case ops.Parameter(position) if not self._is_kernel:
+                name = f"%parameter{position}"
+            case ops.Parameter(offset) if value.type.bits == 1:
+                name = writer.once(f"icmp ne i8 {writer.given_in('i8', 'parameters', offset)}, 0")
+            case ops.Parameter(offset):
+                name = writer.given_in(value.type.name, "parameters", offset)
         return Lanes(value.type, self._facts.shape(value), (name,))
 
     def size(self, register: str) -> str:
@@ -73,10 +78,12 @@ class Places:
     def extent(self, region: Region) -> Extent:
         writer, lanes = self._writer, self._facts.gang.lanes
         if region.space is not Space.LOCAL:
-            entry = 16 * self._tables.regions.index(region)
+            entry = EXTENT_BYTES * self._tables.regions.index(region)
             base = writer.given_in("i64", "regions", entry)
             if region.size is None:
-                return Extent(base, writer.given_in("i64", "regions", entry + 8), base)
+                return Extent(
+                    base, writer.given_in("i64", "regions", entry + abi.Extent.size.offset), base
+                )
             return Extent(base, str(region.size), base)
         base = writer.value(f"add i64 {self.locals}, {self._offsets[region]}")
         if lanes == 1:

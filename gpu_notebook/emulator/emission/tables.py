@@ -7,7 +7,8 @@ import functools
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gpu_notebook.emulator.ir.nodes import ACCESSES, Failure, Probe, Region
+from gpu_notebook.emulator.ir.nodes import Failure, Region
+from gpu_notebook.emulator.ir.ops import Probe
 
 
 @dataclass(frozen=True)
@@ -18,13 +19,13 @@ class Site:
     op: str = ""
     bytes: int = 0
     region: Region | None = None
-    failure: Failure | None = None
     is_unused: bool = False
     formula: int | None = None  # In a checked kernel: equal for addresses that are computed alike.
+    failure: Failure | None = None
 
     @property
     def is_access(self) -> bool:
-        return self.op in ACCESSES
+        return self.op in ("load", "store", "atomic")
 
     @property
     def may_touch_any_region(self) -> bool:

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from gpu_notebook.emulator.analysis.divergence import Divergence
-from gpu_notebook.emulator.analysis.pauses import FIXED
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors, literal
 from gpu_notebook.emulator.emission.places import Places
-from gpu_notebook.emulator.ir.nodes import Constant, Instruction, Value
+from gpu_notebook.emulator.ir.nodes import Constant, Instruction, Invariant, Value
 
 Slot = tuple[str, str]  # An LLVM type, and the variable.
 
@@ -31,8 +30,10 @@ class Values:
     def _lasting(self) -> Iterable[Instruction]:
         function = self._facts.function
         phis = [phi for block in function.blocks for phi in block.phis]
-        distant = [use.value for use in function.distant_uses() if use.value.op not in FIXED]
-        return dict.fromkeys([*phis, *distant])
+        distant = [use.value for use in function.distant_uses()]
+        return dict.fromkeys(
+            value for value in (*phis, *distant) if not isinstance(value, Invariant)
+        )
 
     def start_block(self) -> None:
         self._in_block = {}
@@ -41,8 +42,8 @@ class Values:
         shape = self._facts.shape(value)
         if isinstance(value, Constant):
             return Lanes(value.type, shape, (literal(value),))
-        if value.op in FIXED:
-            return self._places.fixed(value)
+        if isinstance(value, Invariant):
+            return self._places.invariant(value)
         if value not in self._in_block:
             parts = tuple(self._writer.load(*slot) for slot in self.slots[value])
             self._in_block[value] = Lanes(value.type, shape, parts)

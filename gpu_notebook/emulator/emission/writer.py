@@ -5,8 +5,7 @@ from __future__ import annotations
 from gpu_notebook.cpu_runtime import abi
 
 ABORT = "%abort"  # Leaves the function once a fault is recorded.
-LIKELY = "!prof !0"
-METADATA = '!0 = !{!"branch_weights", i32 2000, i32 1}'
+METADATA = '!0 = !{!"branch_weights", i32 2000, i32 1}'  # As for `__builtin_expect`.
 
 
 class Writer:
@@ -56,7 +55,8 @@ class Writer:
         self.do(f"br label {label}")
 
     def branch(self, condition: str, yes: str, no: str, likely: bool = False) -> None:
-        self.do(f"br i1 {condition}, label {yes}, label {no}" + f", {LIKELY}" * likely)
+        weights = ", !prof !0" if likely else ""
+        self.do(f"br i1 {condition}, label {yes}, label {no}{weights}")
 
     def go_on_if(self, condition: str, otherwise: str, likely: bool = True) -> None:
         onward = self.name("l")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
-from gpu_notebook.emulator.ir.nodes import Block
+from gpu_notebook.emulator.ir.nodes import Block, Function, Instruction, Invariant
 
 Node = TypeVar("Node", bound=Hashable)
 
@@ -39,9 +39,27 @@ def reachable(starts: Iterable[Node], neighbours: Callable[[Node], Iterable[Node
     return seen
 
 
+def successors(block: Block) -> list[Block]:
+    return block.successors
+
+
 def predecessors(blocks: Sequence[Block]) -> dict[Block, list[Block]]:
     before: dict[Block, list[Block]] = {block: [] for block in blocks}
     for block in blocks:
         for successor in block.successors:
             before[successor].append(block)
     return before
+
+
+def live_in(function: Function) -> dict[Block, set[Instruction]]:
+    """For each block, the values from before it that it or a later block uses."""
+    before = predecessors(function.blocks)
+    live: dict[Block, set[Instruction]] = {block: set() for block in function.blocks}
+    for use in function.distant_uses():
+        pending = [] if isinstance(use.value, Invariant) else [use.place]
+        while pending:
+            place = pending.pop()
+            if place is not use.home and use.value not in live[place]:
+                live[place].add(use.value)
+                pending += before[place]
+    return live

@@ -1,44 +1,17 @@
-"""The scalar IR: what one thread does, in SSA form, with pointers as integers.
+"""The structure of the scalar IR: values, blocks, functions, and the memory that they use.
 
-Operations, with their operands and `detail`:
-
-    LLVM's arithmetic and casts   detail: "contract" if a float operation may fuse
-    icmp, fcmp, select            detail: the predicate
-    math(x, ...)                  detail: the name of an LLVM intrinsic
-    libm(x, ...)                  detail: a function of the host's C library
-    special                       detail: "tid.x", "nctaid.z", "laneid", ...
-    parameter                     detail: a kernel's byte offset, or a function's position
-    region                        the address of detail, a Region
-    offset(pointer, bytes)        an addition that stays with the pointer's region
-    load(address)                 detail: Access
-    store(address, value)         detail: Access
-    atomic(address, value, old)   detail: Access; only compare-and-swap has `old`
-    fence                         detail: whether other blocks can tell
-    clock
-    probe(value, mask)            detail: Probe; `mask` is for a thread that runs alone
-    bad_index                     in a checked kernel, an index has left its axis
-    warp(mask, value, b, c)       detail: abi.Warp
-    offer(mask, value, b, c)      a warp operation's half before a pause; `answer` is the other
-    tally(flag)                   counts threads before a barrier; `tallied` gives the count after
-    print(format, arguments)
-    require(flag)                 stops the kernel if false; detail: Failure
-    call(...)                     detail: Function; `result(call)` gives scalar number `detail`
-    keep(value)                   each thread's last value from the Loops in detail, innermost first
-    phi
-
-Terminators: jump, branch(flag), return(...), pause (detail: abi.Wait), fail (detail: Failure).
+The instructions that shape the control flow are here, and all others are in `ops.py`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields
 from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from gpu_notebook.emulator.types import BOOL, Scalar, Type
-
-ACCESSES = ("load", "store", "atomic")
+from gpu_notebook.cpu_runtime.abi import Wait
+from gpu_notebook.emulator.types import BOOL, NO_VALUE, Scalar, Type
 
 
 class Space(Enum):
@@ -71,27 +44,6 @@ class Region:
 
 
 @dataclass(frozen=True)
-class Access:
-    is_volatile: bool = False
-    is_aligned: bool = True
-    atomic: int = 0  # An abi.Atomic.
-    alignment: int = 1  # What the compiler takes for granted.
-    role: int = 0  # An abi.Role, in a checked kernel.
-    is_unused: bool = False  # There, a load whose value goes nowhere.
-
-
-@dataclass(frozen=True, eq=False)
-class Probe:
-    """A place where the profiler counts."""
-
-    event: int  # A profiler.Event.
-    line: int | None
-    amount: int = 0  # Bytes or FLOPs, for each thread.
-    region: Region | None = None
-    branch: Probe | None = None  # The one that an outcome belongs to.
-
-
-@dataclass(frozen=True)
 class Failure:
     kind: str  # A KernelError's.
     title: str
@@ -105,29 +57,29 @@ class Failure:
 @dataclass(frozen=True, slots=True)
 class Constant:
     type: Scalar
-    bits: int
+    bits: int  # Unsigned. Any float is held as the bits of a double.
 
     @property
     def signed(self) -> int:
-        sign = 1 << self.type.bits - 1
-        return (self.bits ^ sign) - sign
+        return self.type.signed(self.bits)
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class Instruction:
-    op: str
-    type: Scalar
+    """An operation, and the value that it gives. Each kind of operation is a subclass."""
+
+    type: Scalar = NO_VALUE
     operands: list[Value] = field(default_factory=list)
-    detail: Any = None
     line: int | None = None
-    # A terminator's successors, or the blocks that a phi's operands come from.
-    blocks: list[Block] = field(default_factory=list)
 
-    def __repr__(self) -> str:
-        return f"<{self.op} {self.type} line {self.line}>"
+    @property
+    def mnemonic(self) -> str:
+        return self.__class__.__name__.lower()
 
-    def incoming(self, block: Block) -> Value:
-        return self.operands[self.blocks.index(block)]
+    def attributes(self) -> dict[str, object]:
+        """The fields that its subclass adds."""
+        own = fields(self)[len(fields(Instruction)) :]
+        return {item.name: getattr(self, item.name) for item in own}
 
 
 Value = Constant | Instruction
@@ -138,39 +90,84 @@ def constant(type: Scalar, number: int) -> Constant:
     return Constant(type, number % (1 << type.bits))
 
 
-def terminator(
-    op: str,
-    targets: Iterable[Block] = (),
-    operands: Iterable[Value] = (),
-    detail: Any = None,
-    line: int | None = None,
-) -> Instruction:
-    return Instruction(op, BOOL, list(operands), detail, line, list(targets))
+class Invariant(Instruction):
+    """It has no operands and never changes for a thread, so any block can ask for it afresh."""
+
+
+@dataclass(eq=False, repr=False)
+class Phi(Instruction):
+    """The operand that goes with the block which the thread came from."""
+
+    sources: list[Block] = field(default_factory=list)
+
+    def incoming(self, source: Block) -> Value:
+        return self.operands[self.sources.index(source)]
+
+    def set_incoming(self, source: Block, value: Value) -> None:
+        if source in self.sources:
+            self.operands[self.sources.index(source)] = value
+        else:
+            self.sources.append(source)
+            self.operands.append(value)
+
+    def remove_incoming(self, source: Block) -> None:
+        index = self.sources.index(source)
+        del self.sources[index], self.operands[index]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Terminator(Instruction):
+    targets: list[Block] = field(default_factory=list)
+
+
+class Jump(Terminator):
+    """Goes to its one target."""
+
+
+class Branch(Terminator):
+    """(flag): goes to the first target if it is true, else to the second."""
+
+
+class Return(Terminator):
+    """(each scalar of the function's result)"""
+
+
+@dataclass(eq=False, repr=False)
+class Pause(Terminator):
+    """Lets other threads run, as at a barrier, and then goes to its one target."""
+
+    wait: Wait
+
+
+@dataclass(eq=False, repr=False)
+class Fail(Terminator):
+    failure: Failure
 
 
 @dataclass(eq=False, slots=True, repr=False)
 class Block:
-    phis: list[Instruction] = field(default_factory=list)
+    phis: list[Phi] = field(default_factory=list)
     body: list[Instruction] = field(default_factory=list)
-    end: Instruction = field(default_factory=lambda: terminator("return"))
+    end: Terminator = field(default_factory=Return)
 
     @property
     def successors(self) -> list[Block]:
-        return self.end.blocks
+        return self.end.targets
 
     @property
     def only_returns(self) -> bool:
-        return self.end.op == "return" and not self.body and not self.end.operands
+        return isinstance(self.end, Return) and not self.body and not self.end.operands
+
+    @property
+    def pauses(self) -> bool:
+        return isinstance(self.end, Pause)
 
     def instructions(self) -> list[Instruction]:
         return [*self.phis, *self.body, self.end]
 
-    def retarget(self, old: Block, new: Block) -> None:
-        self.end.blocks = [new if block is old else block for block in self.successors]
-
     def rename_predecessor(self, old: Block, new: Block) -> None:
         for phi in self.phis:
-            phi.blocks = [new if block is old else block for block in phi.blocks]
+            phi.sources = [new if block is old else block for block in phi.sources]
 
 
 class DistantUse(NamedTuple):
@@ -196,16 +193,19 @@ class Function:
         for block in self.blocks:
             yield from block.instructions()
 
+    def homes(self) -> dict[Instruction, Block]:
+        return {value: block for block in self.blocks for value in block.instructions()}
+
     def distant_uses(self) -> Iterator[DistantUse]:
-        homes = {value: block for block in self.blocks for value in block.instructions()}
+        homes = self.homes()
         for user, block in homes.items():
             for position, value in enumerate(user.operands):
                 # A phi takes its operand as a thread leaves the block before.
-                place = user.blocks[position] if user.op == "phi" else block
+                place = user.sources[position] if isinstance(user, Phi) else block
                 if isinstance(value, Instruction) and homes[value] is not place:
                     yield DistantUse(user, position, value, place, homes[value])
 
-    def replace(self, replacements: dict[Instruction, Value]) -> None:
+    def replace(self, replacements: Mapping[Instruction, Value]) -> None:
         """Make every use of a key a use of its value, or of what replaces that in turn."""
         if not replacements:
             return

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from gpu_notebook.emulator import types
 from gpu_notebook.emulator.llvm import model
 from gpu_notebook.emulator.llvm.unit import Unit
+from gpu_notebook.support.integers import ceil_divide
 
 
 @dataclass
@@ -41,9 +42,9 @@ def image(unit: Unit, variable: model.Global) -> Image:
             case model.Text(_, text):
                 data = text
             case model.Number(types.FLOAT, bits):
-                data = struct.pack("<f", *struct.unpack("<d", bits.to_bytes(8, "little")))
+                data = struct.pack("<f", types.double_from(bits))
             case model.Number(type, bits):
-                data = bits.to_bytes((type.bits + 7) // 8, "little")
+                data = bits.to_bytes(ceil_divide(type.bits, 8), "little")
         if data:
             result.data += bytes(start - len(result.data)) + data
     return result

@@ -6,13 +6,9 @@ from gpu_notebook.emulator import types
 from gpu_notebook.emulator.errors import unsupported
 from gpu_notebook.emulator.llvm.model import Statement
 from gpu_notebook.emulator.llvm.tokens import Tokens, identifier
+from gpu_notebook.emulator.opcodes import CASTS, DIVISIONS, FLOAT_OPCODES, INTEGER_OPCODES, SHIFTS
 from gpu_notebook.emulator.types import BOOL, POINTER, VOID, Record
 
-INTEGER_OPCODES = ("add", "sub", "mul", "and", "or", "xor")
-SHIFTS = ("shl", "lshr", "ashr")
-DIVISIONS = ("udiv", "sdiv", "urem", "srem")
-FLOAT_OPCODES = ("fadd", "fsub", "fmul", "fdiv", "fneg")
-CASTS = ("trunc", "zext", "sext", "fptrunc", "fpext", "uitofp", "sitofp", "bitcast")
 POINTER_CASTS = ("ptrtoint", "inttoptr", "addrspacecast")
 
 
@@ -144,7 +140,7 @@ def _bare(tokens: Tokens, statement: Statement) -> None:
 
 _READERS = {
     **dict.fromkeys((*INTEGER_OPCODES, *SHIFTS, *DIVISIONS, *FLOAT_OPCODES, "frem"), _arithmetic),
-    **dict.fromkeys((*CASTS, *POINTER_CASTS, "fptosi", "fptoui"), _cast),
+    **dict.fromkeys((*CASTS, *POINTER_CASTS), _cast),
     **dict.fromkeys(("icmp", "fcmp"), _comparison),
     **dict.fromkeys(("select", "freeze", "store"), _plain),
     **dict.fromkeys(("alloca", "getelementptr"), _about_a_type),

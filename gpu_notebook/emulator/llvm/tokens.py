@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import struct
 from collections.abc import Callable, Iterator
 
 from gpu_notebook.emulator import types
@@ -163,7 +162,7 @@ class Tokens:
             return Number(type, (1 if token == "true" else int(token)) % (1 << type.bits))
         if token.startswith("0x"):
             return Number(type, int(token, 16))
-        return Number(type, int.from_bytes(struct.pack("<d", float(token)), "little"))
+        return Number(type, types.double_bits(float(token)))
 
     def _aggregate(self, opening: str, type: Type) -> Operand:
         if opening[0] == "c":
@@ -203,8 +202,7 @@ def element_offset(source: Type, indices: list[Operand]) -> tuple[int, list[tupl
     type: Type = Array(0, source)
     for index in indices:
         if isinstance(index, Number):
-            sign = 1 << index.type.bits - 1
-            step, type = types.member(type, (index.bits ^ sign) - sign)
+            step, type = types.member(type, index.type.signed(index.bits))
             offset += step
         else:
             step, type = types.member(type, 1)

@@ -50,6 +50,10 @@ class Unit:
     def defines(self, symbol: str) -> bool:
         return symbol in self._bodies
 
+    def text_of(self, symbol: str) -> str:
+        header, body = self._bodies[symbol]
+        return f"define {header}\n{body}}}"
+
     def address_taken(self) -> list[str]:
         """The functions that a call through a pointer might reach."""
         named = {identifier(name) for name in _ADDRESS_TAKEN.findall(self._text)}

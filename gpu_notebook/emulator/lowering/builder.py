@@ -3,25 +3,17 @@
 from __future__ import annotations
 
 import operator
-import struct
-from typing import Any
+from typing import TypeVar
 
-from gpu_notebook.emulator.ir.nodes import (
-    TRUE,
-    Block,
-    Constant,
-    Failure,
-    Function,
-    Instruction,
-    Value,
-    constant,
-    terminator,
-)
-from gpu_notebook.emulator.types import BOOL, I64, Scalar
+from gpu_notebook.emulator.ir import nodes, ops
+from gpu_notebook.emulator.ir.nodes import Block, Constant, Function, Instruction, Value, constant
+from gpu_notebook.emulator.opcodes import ArithmeticOpcode, CastOpcode
+from gpu_notebook.emulator.types import BOOL, NO_VALUE, Scalar
 
-_FOLDS = {
+_Operation = TypeVar("_Operation", bound=Instruction)
+
+_EVALUATORS = {
     "add": operator.add,
-    "offset": operator.add,
     "sub": operator.sub,
     "mul": operator.mul,
     "and": operator.and_,
@@ -30,12 +22,8 @@ _FOLDS = {
     "shl": operator.lshift,
     "lshr": operator.rshift,
 }
-_NEUTRAL = {"mul": 1, **dict.fromkeys(("add", "offset", "sub", "or", "xor", "shl", "lshr"), 0)}
+_NEUTRAL = {"mul": 1, "add": 0, "sub": 0, "or": 0, "xor": 0, "shl": 0, "lshr": 0}
 _COMMUTATIVE = ("add", "mul", "and", "or", "xor")
-
-
-def float_constant(type: Scalar, number: float) -> Constant:
-    return Constant(type, int.from_bytes(struct.pack("<d", number), "little"))
 
 
 class Builder:
@@ -48,53 +36,54 @@ class Builder:
         self.function.blocks.append(Block())
         return self.function.blocks[-1]
 
-    def add(self, op: str, type: Scalar, *operands: Value, detail: Any = None) -> Instruction:
-        instruction = Instruction(op, type, list(operands), detail, self.line)
-        self.block.body.append(instruction)
-        return instruction
+    def add(self, operation: _Operation, type: Scalar = NO_VALUE, *operands: Value) -> _Operation:
+        """Append a new operation, and give it its type, operands and line."""
+        operation.type, operation.operands, operation.line = type, list(operands), self.line
+        self.block.body.append(operation)
+        return operation
 
-    def phi(self, type: Scalar) -> Instruction:
-        self.block.phis.append(Instruction("phi", type, line=self.line))
+    def phi(self, type: Scalar) -> nodes.Phi:
+        self.block.phis.append(nodes.Phi(type=type, line=self.line))
         return self.block.phis[-1]
 
-    def end(self, op: str, *operands: Value, detail: Any = None) -> None:
-        self.block.end = terminator(op, (), operands, detail, self.line)
+    def end(self, terminator: nodes.Terminator) -> None:
+        terminator.line = self.line
+        self.block.end = terminator
 
     def jump(self, target: Block) -> None:
-        self.block.end = terminator("jump", [target], line=self.line)
+        self.end(nodes.Jump(targets=[target]))
 
     def branch(self, condition: Value, yes: Block, no: Block) -> None:
-        self.block.end = terminator("branch", [yes, no], [condition], line=self.line)
         if yes is no:
             self.jump(yes)
+        else:
+            self.end(nodes.Branch(operands=[condition], targets=[yes, no]))
 
-    def require(self, condition: Value, failure: Failure) -> None:
-        if condition != TRUE:
-            self.add("require", BOOL, condition, detail=failure)
-
-    def binary(self, op: str, left: Value, right: Value | int) -> Value:
+    def binary(self, opcode: ArithmeticOpcode, left: Value, right: Value | int) -> Value:
         """Integer arithmetic. A constant goes on the right where it can."""
-        if isinstance(right, int):
-            right = constant(left.type, right)
-        if isinstance(left, Constant) and isinstance(right, Constant) and op in _FOLDS:
-            return constant(left.type, _FOLDS[op](left.bits, right.bits))
-        if isinstance(left, Constant) and op in _COMMUTATIVE:
+        right = _like(left, right)
+        if isinstance(left, Constant) and isinstance(right, Constant) and opcode in _EVALUATORS:
+            return constant(left.type, _EVALUATORS[opcode](left.bits, right.bits))
+        if isinstance(left, Constant) and opcode in _COMMUTATIVE:
             left, right = right, left
-        if isinstance(right, Constant) and right.bits == _NEUTRAL.get(op):
+        if isinstance(right, Constant) and right.bits == _NEUTRAL.get(opcode):
             return left
-        return self.add(op, left.type, left, right)
+        return self.add(ops.Arithmetic(opcode), left.type, left, right)
+
+    def negate(self, flag: Value) -> Value:
+        return self.binary("xor", flag, nodes.TRUE)
 
     def compare(self, predicate: str, left: Value, right: Value | int) -> Value:
-        if isinstance(right, int):
-            right = constant(left.type, right)
+        right = _like(left, right)
         if isinstance(left, Constant) and isinstance(right, Constant) and predicate in ("eq", "ne"):
-            return constant(BOOL, (left == right) == (predicate == "eq"))
-        return self.add("icmp", BOOL, left, right, detail=predicate)
+            return constant(BOOL, left == right if predicate == "eq" else left != right)
+        return self.add(ops.Compare(predicate), BOOL, left, right)
 
-    def select(self, condition: Value, yes: Value, no: Value) -> Value:
+    def select(self, condition: Value, yes: Value, no: Value | int) -> Value:
+        no = _like(yes, no)
         if isinstance(condition, Constant):
             return yes if condition.bits else no
-        return yes if yes == no else self.add("select", yes.type, condition, yes, no)
+        return yes if yes == no else self.add(ops.Select(), yes.type, condition, yes, no)
 
     def resize(self, value: Value, type: Scalar, signed: bool = False) -> Value:
         """An integer at another width."""
@@ -102,10 +91,15 @@ class Builder:
             return value
         if isinstance(value, Constant):
             return constant(type, value.signed if signed else value.bits)
-        widen = "sext" if signed else "zext"
-        return self.add("trunc" if type.bits < value.type.bits else widen, type, value)
+        widen: CastOpcode = "sext" if signed else "zext"
+        return self.add(ops.Cast("trunc" if type.bits < value.type.bits else widen), type, value)
 
     def offset(self, pointer: Value, amount: Value | int) -> Value:
-        return self.binary(
-            "offset", pointer, constant(I64, amount) if isinstance(amount, int) else amount
-        )
+        amount = _like(pointer, amount)
+        if isinstance(amount, Constant) and (isinstance(pointer, Constant) or amount.bits == 0):
+            return self.binary("add", pointer, amount)
+        return self.add(ops.Offset(), pointer.type, pointer, amount)
+
+
+def _like(other: Value, value: Value | int) -> Value:
+    return constant(other.type, value) if isinstance(value, int) else value

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from gpu_notebook.cpu_runtime.abi import WARP, Wait, Warp
 from gpu_notebook.emulator.errors import CannotCompile, unsupported
-from gpu_notebook.emulator.ir.nodes import Constant, Failure, Value, constant, terminator
+from gpu_notebook.emulator.ir import ops
+from gpu_notebook.emulator.ir.nodes import Constant, Fail, Failure, Pause, Value, constant
 from gpu_notebook.emulator.llvm.model import Statement
 from gpu_notebook.emulator.llvm.names import function_name
 from gpu_notebook.emulator.lowering import memory
 from gpu_notebook.emulator.lowering.builder import Builder
-from gpu_notebook.emulator.types import BOOL, FLOAT, I32, I64, Scalar
+from gpu_notebook.emulator.types import BOOL, FLOAT, I32, I64, NO_VALUE, Scalar
 
 _IGNORED = ("lifetime", "assume", "experimental", "invariant", "prefetch", "donothing", "var")
 _MATH = (
@@ -34,14 +35,12 @@ def call_builtin(builder: Builder, name: str, call: Statement, values: list[Valu
     if name.startswith("llvm."):
         return _llvm(builder, name.removeprefix("llvm."), call, values)
     if name.startswith("__gn_libm_"):
-        return [
-            builder.add("libm", values[0].type, *values, detail=name.removeprefix("__gn_libm_"))
-        ]
+        return [builder.add(ops.Libm(name.removeprefix("__gn_libm_")), values[0].type, *values)]
     if name == "__ubsan_handle_out_of_bounds_minimal":
-        builder.add("bad_index", BOOL)
+        builder.add(ops.BadIndex())
         return []
     if name == "vprintf":
-        return [builder.add("print", I32, *values)]
+        return [builder.add(ops.Print(), I32, *values)]
     if name.startswith("__gn_unsupported_"):
         raise unsupported(name.removeprefix("__gn_unsupported_").replace("_", " "), call.line)
     if name in _REFUSED:
@@ -50,7 +49,7 @@ def call_builtin(builder: Builder, name: str, call: Statement, values: list[Valu
 
 
 def stop(builder: Builder, failure: Failure) -> None:
-    builder.end("fail", detail=failure)
+    builder.end(Fail(failure))
     builder.block = builder.new_block()
 
 
@@ -60,7 +59,7 @@ def _llvm(builder: Builder, name: str, call: Statement, values: list[Value]) -> 
         if family in _HAS_POISON_FLAG:
             values[1] = constant(BOOL, 0)
         family = "is.fpclass" if family == "is" else family
-        return [builder.add("math", call.type, *values, detail=family)]
+        return [builder.add(ops.Intrinsic(family), call.type, *values)]
     if family == "expect":
         return values[:1]
     if family in ("memcpy", "memmove"):
@@ -80,13 +79,13 @@ def _nvvm(builder: Builder, name: str, call: Statement, values: list[Value]) -> 
     register = name.removeprefix("read.ptx.sreg.")
     words = name.split(".")
     if register in (*_AXES, "laneid"):
-        return [builder.add("special", I32, detail=register)]
+        return [builder.add(ops.Special(register), I32)]
     if register == "warpsize":
         return [constant(I32, WARP)]
     if register in ("clock", "clock64"):
-        return [builder.resize(builder.add("clock", I64), I32 if register == "clock" else I64)]
+        return [builder.resize(builder.add(ops.Clock(), I64), I32 if register == "clock" else I64)]
     if words[0] == "membar":
-        builder.add("fence", BOOL, detail=words[1] != "cta")
+        builder.add(ops.Fence(is_global=words[1] != "cta"))
         return []
     if name.startswith("barrier.cta.") and words[-1] == "all" and values[0] == Constant(I32, 0):
         return _barrier(builder, words[3] if words[2] == "red" else None, values[-1])
@@ -106,32 +105,32 @@ def _nvvm(builder: Builder, name: str, call: Statement, values: list[Value]) -> 
 
 def _barrier(builder: Builder, reduction: str | None, flag: Value) -> list[Value]:
     if reduction:
-        builder.add("tally", BOOL, builder.binary("xor", flag, reduction == "and"))
+        builder.add(ops.Tally(), NO_VALUE, builder.negate(flag) if reduction == "and" else flag)
     after = builder.new_block()
-    builder.block.end = terminator("pause", [after], detail=Wait.BLOCK, line=builder.line)
+    builder.end(Pause(Wait.BLOCK, targets=[after]))
     builder.block = after
     if not reduction:
         return []
-    count = builder.add("tallied", I32)
+    count = builder.add(ops.Tallied(), I32)
     if reduction == "popc":
         return [count]
     return [builder.compare("eq" if reduction == "and" else "ne", count, 0)]
 
 
 def _warp(builder: Builder, operation: Warp, *operands: Value) -> Value:
-    return builder.add("warp", I32, *operands, detail=operation)
+    return builder.add(ops.Warp(operation), I32, *operands)
 
 
 def _shuffle(builder: Builder, operation: Warp, mask: Value, value: Value, *rest: Value) -> Value:
     if value.type != FLOAT:
         return _warp(builder, operation, mask, value, *rest)
-    bits = _warp(builder, operation, mask, builder.add("bitcast", I32, value), *rest)
-    return builder.add("bitcast", FLOAT, bits)
+    bits = _warp(builder, operation, mask, builder.add(ops.Cast("bitcast"), I32, value), *rest)
+    return builder.add(ops.Cast("bitcast"), FLOAT, bits)
 
 
 def _vote(builder: Builder, kind: str, mask: Value, flag: Value) -> Value:
     def ballot(wanted: bool) -> Value:
-        vote = builder.resize(builder.binary("xor", flag, not wanted), I32)
+        vote = builder.resize(flag if wanted else builder.negate(flag), I32)
         return _warp(builder, Warp.BALLOT, mask, vote)
 
     if kind == "ballot":

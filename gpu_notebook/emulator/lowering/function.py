@@ -2,31 +2,31 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from typing import Protocol
 
 from gpu_notebook.cpu_runtime.abi import Atomic
-from gpu_notebook.emulator import types
+from gpu_notebook.emulator import opcodes, types
 from gpu_notebook.emulator.errors import CannotCompile, unsupported
+from gpu_notebook.emulator.ir import nodes, ops
 from gpu_notebook.emulator.ir.graph import reverse_postorder
 from gpu_notebook.emulator.ir.nodes import (
-    Access,
     Block,
     Constant,
     Failure,
     Function,
-    Instruction,
+    Phi,
     Region,
     Space,
     Value,
-    constant,
 )
 from gpu_notebook.emulator.llvm import model, names, statements
 from gpu_notebook.emulator.llvm.model import Definition, Statement
 from gpu_notebook.emulator.llvm.tokens import element_offset
 from gpu_notebook.emulator.lowering import builtins, memory, numbers
 from gpu_notebook.emulator.lowering.builder import Builder
-from gpu_notebook.emulator.types import BOOL, I64, Scalar, Type
+from gpu_notebook.emulator.types import I64, NO_VALUE, Scalar, Type
 
 _UNREACHABLE = Failure(
     "crash", "missing return", "reached the end of a function that must return a value"
@@ -54,16 +54,16 @@ class FunctionLowering:
         self._definition = definition
         self._linker = linker
         self._starts = {label: self.builder.new_block() for label in definition.blocks}
-        # For each edge between labels, the blocks that it now leaves from.
+        # For each edge between labels, the blocks that it leaves from.
         self._sources: dict[tuple[str, str], list[Block]] = defaultdict(list)
-        self._phis: list[tuple[str, Statement, list[Instruction]]] = []
+        self._phis: list[tuple[str, Statement, list[Phi]]] = []
         self._label = ""
 
     def local(self, name: str, type: Type, alignment: int) -> Value:
         function = self.builder.function
         region = Region(names.local_name(name), Space.LOCAL, len(function.locals), type, alignment)
         function.locals.append(region)
-        return self.builder.add("region", I64, detail=region)
+        return self.builder.add(ops.Address(region), I64)
 
     def run(self) -> None:
         blocks = self._definition.blocks
@@ -77,13 +77,12 @@ class FunctionLowering:
         for label, statement, phis in self._phis:
             self._connect(label, statement, phis)
 
-    def _connect(self, label: str, statement: Statement, phis: list[Instruction]) -> None:
+    def _connect(self, label: str, statement: Statement, phis: list[Phi]) -> None:
         for source, operand in dict(zip(statement.labels, statement.operands, strict=True)).items():
             for block in dict.fromkeys(self._sources[source, label]):
                 self.builder.block = block
                 for phi, value in zip(phis, self._scalars(operand), strict=True):
-                    phi.operands.append(value)
-                    phi.blocks.append(block)
+                    phi.set_incoming(block, value)
 
     def _scalars(self, operand: model.Operand) -> list[Value]:
         match operand:
@@ -115,7 +114,7 @@ class FunctionLowering:
             self._terminate(statement, values)
             return []
         if opcode == "probe":
-            return [self.builder.add("probe", BOOL, *values, detail=statement.detail)]
+            return [self.builder.add(statement.detail, NO_VALUE, *values)]
         if opcode in ("load", "store", "atomicrmw", "cmpxchg", "fence"):
             return self._access(statement, values)
         if opcode in ("extractvalue", "insertvalue"):
@@ -138,32 +137,34 @@ class FunctionLowering:
                 address = builder.offset(address, builder.binary("mul", wide, scale))
             return builder.offset(address, offset)
         if opcode == "alloca":
-            if values and values != [constant(values[0].type, 1)]:
+            if values and values != [Constant(values[0].type, 1)]:
                 raise CannotCompile("the size of a local array must be a constant", statement.line)
             return self.local(statement.name, statement.detail, statement.alignment)
-        if opcode in statements.INTEGER_OPCODES:
+        if opcode in opcodes.INTEGER_OPCODES:
             return builder.binary(opcode, *values)
-        if opcode in statements.SHIFTS:
+        if opcode in opcodes.SHIFTS:
             return numbers.shift(builder, opcode, *values)
-        if opcode in statements.DIVISIONS:
+        if opcode in opcodes.DIVISIONS:
             return numbers.divide(builder, opcode, *values)
         if opcode in ("trunc", "zext", "sext", *statements.POINTER_CASTS):
             return builder.resize(values[0], type, signed=opcode == "sext")
         if opcode in ("fptosi", "fptoui"):
-            return numbers.to_integer(builder, opcode, values[0], type)
-        if opcode == "icmp":
+            return numbers.to_integer(builder, values[0], type, signed=opcode == "fptosi")
+        if opcode in ("icmp", "fcmp"):
             return builder.compare(statement.detail, *values)
         if opcode == "frem":
-            return builder.add("libm", type, *values, detail="fmod" + "f" * (type.bits == 32))
+            return builder.add(numbers.libm("fmod", type), type, *values)
         if opcode in ("sitofp", "uitofp") and values[0].type.bits > 64:
             raise unsupported("conversion of a 128-bit integer", statement.line)
-        contract = "contract" if "contract" in statement.flags else None
-        return builder.add(opcode, type, *values, detail=statement.detail or contract)
+        if opcode in opcodes.CASTS:
+            return builder.add(ops.Cast(opcode), type, *values)
+        assert opcode in opcodes.FLOAT_OPCODES
+        return builder.add(ops.Arithmetic(opcode, "contract" in statement.flags), type, *values)
 
     def _access(self, statement: Statement, values: list[Value]) -> list[Value]:
         builder, opcode = self.builder, statement.opcode
         if opcode == "fence":
-            builder.add("fence", BOOL)
+            builder.add(ops.Fence(is_global=True))
             return []
         if opcode in ("atomicrmw", "cmpxchg"):
             return self._atomic(statement, values)
@@ -172,7 +173,7 @@ class FunctionLowering:
         loaded = []
         for index, (start, leaf) in enumerate(types.leaves(type)):
             address = builder.offset(values[-1], start)
-            alignment = min(statement.alignment, start & -start or statement.alignment)
+            alignment = math.gcd(statement.alignment, start)
             if opcode == "load":
                 loaded.append(memory.load(builder, leaf, address, alignment, volatile))
             else:
@@ -185,22 +186,21 @@ class FunctionLowering:
         type = operands[0].type
         if name not in Atomic.__members__ or type.bits > 64:
             raise unsupported(f"an atomic `{name.lower()}` of {type.size} bytes", statement.line)
-        access = Access(atomic=Atomic[name], alignment=type.size)
-        old = self.builder.add("atomic", type, address, *reversed(operands), detail=access)
+        atomic = ops.Atomic(Atomic[name], alignment=type.size)
+        old = self.builder.add(atomic, type, address, *reversed(operands))
         return [old, self.builder.compare("eq", old, operands[0])] if name == "CMPXCHG" else [old]
 
     def _terminate(self, statement: Statement, values: list[Value]) -> None:
         builder, labels = self.builder, statement.labels
         if statement.opcode == "ret":
-            builder.end("return", *values)
+            builder.end(nodes.Return(operands=values))
         elif statement.opcode == "unreachable":
-            builder.end("fail", detail=_UNREACHABLE)
+            builder.end(nodes.Fail(_UNREACHABLE))
         elif statement.opcode == "switch":
             for case, label in zip(values[1:], labels[1:], strict=True):
                 otherwise = builder.new_block()
-                builder.branch(
-                    builder.compare("eq", values[0], case), self._leave(label), otherwise
-                )
+                is_case = builder.compare("eq", values[0], case)
+                builder.branch(is_case, self._leave(label), otherwise)
                 builder.block = otherwise
             builder.jump(self._leave(labels[0]))
         elif values:
@@ -229,9 +229,9 @@ class FunctionLowering:
         return self._call_function(callee, values)
 
     def _call_function(self, callee: Function, values: list[Value]) -> list[Value]:
-        call = self.builder.add("call", BOOL, *values, detail=callee)
+        call = self.builder.add(ops.Call(callee), NO_VALUE, *values)
         results = enumerate(callee.results)
-        return [self.builder.add("result", type, call, detail=index) for index, type in results]
+        return [self.builder.add(ops.Result(index), type, call) for index, type in results]
 
     def _call_pointer(
         self, pointer: Value, values: list[Value], results: list[Scalar]
@@ -239,29 +239,28 @@ class FunctionLowering:
         """Try each function that it could be, so that a wild pointer never runs."""
         builder = self.builder
         after = builder.new_block()
-        after.phis = [Instruction("phi", type, line=builder.line) for type in results]
+        after.phis = [Phi(type=type, line=builder.line) for type in results]
         for callee in self._linker.candidates([value.type for value in values], results):
             is_it = builder.compare("eq", pointer, self._linker.address(builder, callee.symbol))
             yes, no = builder.new_block(), builder.new_block()
             builder.branch(is_it, yes, no)
             builder.block = yes
             for phi, value in zip(after.phis, self._call_function(callee, values), strict=True):
-                phi.operands.append(value)
-                phi.blocks.append(yes)
+                phi.set_incoming(yes, value)
             builder.jump(after)
             builder.block = no
-        builder.end("fail", detail=_BAD_CALL)
+        builder.end(nodes.Fail(_BAD_CALL))
         builder.block = after
         return list(after.phis)
 
 
 def _aggregate_access(statement: Statement, values: list[Value]) -> list[Value]:
-    whole = type = statement.operands[0].type
+    aggregate = type = statement.operands[0].type
     first = 0
     for index in statement.detail:
         first += sum(len(scalars(types.member(type, before)[1])) for before in range(index))
         _, type = types.member(type, index)
-    last, count = first + len(scalars(type)), len(scalars(whole))
+    last, count = first + len(scalars(type)), len(scalars(aggregate))
     if statement.opcode == "extractvalue":
         return values[first:last]
     return values[:first] + values[count:] + values[last:count]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from gpu_notebook.emulator.errors import CannotCompile, unsupported
+from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.ir.nodes import Function, Kernel, Region, Space, Value, constant
 from gpu_notebook.emulator.llvm import data, model, names
 from gpu_notebook.emulator.llvm.model import Definition, Formal, Statement
@@ -10,12 +11,12 @@ from gpu_notebook.emulator.llvm.unit import Unit
 from gpu_notebook.emulator.lowering import memory
 from gpu_notebook.emulator.lowering.builder import Builder
 from gpu_notebook.emulator.lowering.function import FunctionLowering, scalars
-from gpu_notebook.emulator.lowering.simplify import simplify
 from gpu_notebook.emulator.types import I64, Scalar
 from gpu_notebook.support.integers import round_up
 
 _SPACES = {0: Space.CONSTANT, 1: Space.VARIABLE, 3: Space.SHARED, 4: Space.CONSTANT}
 _BUILT_IN_VARIABLES = ("threadIdx", "blockIdx", "blockDim", "gridDim")
+_STRUCT_ALIGNMENT = 16  # That of a float4, the most that an access asks for.
 
 
 def lower_kernel(unit: Unit, symbol: str) -> Kernel:
@@ -35,12 +36,11 @@ class _Linker:
         offsets, end = [], 0
         for position, formal in enumerate(definition.formals):
             type = formal.by_value or formal.type
-            offsets.append(round_up(end, 16 if formal.by_value else type.alignment))
+            offsets.append(round_up(end, _STRUCT_ALIGNMENT if formal.by_value else type.alignment))
             end = offsets[-1] + type.size
             values = self._argument(lowering, definition, position, offsets[-1])
             lowering.values[formal.name] = values
         lowering.run()
-        simplify(entry)
         for function in self._called:  # It grows as we go.
             self._lower_callee(function)
         # Any variable may be reached through a pointer that an earlier launch stored.
@@ -57,7 +57,7 @@ class _Linker:
         region = self._region(symbol, builder.line)
         if region is None:
             return constant(I64, data.function_address(self._unit, symbol))
-        return builder.add("region", I64, detail=region)
+        return builder.add(ops.Address(region), I64)
 
     def callee(self, symbol: str) -> Function | None:
         if not self._unit.defines(symbol):
@@ -108,28 +108,23 @@ class _Linker:
         if not isinstance(formal.type, Scalar):
             raise unsupported(f"the type of the parameter `{formal.name}`", definition.line)
         if not formal.type.is_pointer:
-            return [builder.add("parameter", formal.type, detail=offset)]
+            return [builder.add(ops.Parameter(offset), formal.type)]
         space = Space.ARGUMENT if formal.by_value else Space.BUFFER
         self._regions[position] = Region(formal.name, space, position, formal.by_value)
-        address = builder.add("region", I64, detail=self._regions[position])
+        address = builder.add(ops.Address(self._regions[position]), I64)
         return [_own_copy(lowering, definition, formal, address)]
 
     def _lower_callee(self, function: Function) -> None:
         definition, _ = self._known[function.symbol]
         lowering = FunctionLowering(definition, function, self)
-        parameters = iter(
-            [
-                lowering.builder.add("parameter", type, detail=position)
-                for position, type in enumerate(function.parameters)
-            ]
-        )
+        add, types = lowering.builder.add, enumerate(function.parameters)
+        parameters = iter([add(ops.Parameter(position), type) for position, type in types])
         for formal in definition.formals:
             lowering.values[formal.name] = [
                 _own_copy(lowering, definition, formal, next(parameters))
                 for _ in scalars(formal.type)
             ]
         lowering.run()
-        simplify(function)
 
 
 def _own_copy(
@@ -139,7 +134,7 @@ def _own_copy(
     type = formal.by_value
     if type is None or _is_only_read(definition, formal.name):
         return value
-    copy = lowering.local(formal.name, type, 16)
+    copy = lowering.local(formal.name, type, _STRUCT_ALIGNMENT)
     size, alignments = constant(I64, type.size), [type.alignment] * 2
     memory.copy(lowering.builder, copy, value, size, alignments, False)
     return copy

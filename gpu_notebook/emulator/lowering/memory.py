@@ -6,17 +6,18 @@ from collections.abc import Callable, Iterator, Sequence
 
 from gpu_notebook.cpu_runtime.abi import Role
 from gpu_notebook.emulator import types
-from gpu_notebook.emulator.ir.nodes import Access, Constant, Instruction, Space, Value, constant
+from gpu_notebook.emulator.ir import ops
+from gpu_notebook.emulator.ir.nodes import Constant, Space, Value, constant
 from gpu_notebook.emulator.lowering.builder import Builder
 from gpu_notebook.emulator.types import I64, Scalar
+from gpu_notebook.support.integers import ceil_divide
 
-_MAX_UNROLLED = 16
+_MAX_UNROLLED = 16  # A longer copy is a loop, which is slower to run and quicker to compile.
 
 
 def load(builder: Builder, type: Scalar, address: Value, alignment: int, volatile: bool) -> Value:
-    if _is_whole(type):
-        access = Access(volatile, alignment >= type.size, alignment=alignment)
-        return builder.add("load", type, address, detail=access)
+    if _is_one_access(type):
+        return builder.add(ops.Load(alignment=alignment, is_volatile=volatile), type, address)
     result: Value = constant(type, 0)
     for start, piece in _pieces(type):
         part = load(builder, piece, builder.offset(address, start), 1, volatile)
@@ -26,9 +27,9 @@ def load(builder: Builder, type: Scalar, address: Value, alignment: int, volatil
 
 
 def store(builder: Builder, value: Value, address: Value, alignment: int, volatile: bool) -> None:
-    if _is_whole(value.type):
-        access = Access(volatile, alignment >= value.type.size, alignment=alignment)
-        builder.add("store", value.type, address, value, detail=access)
+    if _is_one_access(value.type):
+        access = ops.Store(alignment=alignment, is_volatile=volatile)
+        builder.add(access, value.type, address, value)
         return
     for start, piece in _pieces(value.type):
         part = builder.resize(builder.binary("lshr", value, 8 * start), piece)
@@ -52,8 +53,8 @@ def copy(
             mirrored = builder.binary("sub", builder.binary("sub", size, unit.size), start)
             start = builder.select(backwards, mirrored, start)
         known = alignments if start == constant(I64, 0) else (unit.size, unit.size)
-        access = Access(alignment=known[1], role=Role.COPY)
-        value = builder.add("load", unit, builder.offset(source, start), detail=access)
+        access = ops.Load(alignment=known[1], role=Role.COPY)
+        value = builder.add(access, unit, builder.offset(source, start))
         store(builder, value, builder.offset(target, start), known[0], False)
 
     _repeat(builder, size, unit.size, move)
@@ -61,7 +62,8 @@ def copy(
 
 def fill(builder: Builder, target: Value, byte: Value, size: Value, alignment: int) -> None:
     unit = _unit(size, alignment, target)
-    value = builder.binary("mul", builder.resize(byte, unit), (1 << unit.bits) // 255)
+    one_in_each_byte = int.from_bytes(b"\1" * unit.size, "little")
+    value = builder.binary("mul", builder.resize(byte, unit), one_in_each_byte)
 
     def put(start: Value) -> None:
         known = alignment if start == constant(I64, 0) else unit.size
@@ -70,12 +72,12 @@ def fill(builder: Builder, target: Value, byte: Value, size: Value, alignment: i
     _repeat(builder, size, unit.size, put)
 
 
-def _is_whole(type: Scalar) -> bool:
+def _is_one_access(type: Scalar) -> bool:
     return type.bits in (8, 16, 32, 64)
 
 
 def _pieces(type: Scalar) -> Iterator[tuple[int, Scalar]]:
-    start, end = 0, (type.bits + 7) // 8
+    start, end = 0, ceil_divide(type.bits, 8)
     while start < end:
         size = next(size for size in (8, 4, 2, 1) if start + size <= end)
         yield start, types.integer(8 * size)
@@ -86,11 +88,11 @@ def _unit(size: Value, alignment: int, *pointers: Value) -> Scalar:
     """What to move at a time. A local array stays fast only if it is always read at one width."""
     width = min(alignment, 8)
     for pointer in pointers:
-        while isinstance(pointer, Instruction) and pointer.op == "offset":
+        while isinstance(pointer, ops.Offset):
             pointer = pointer.operands[0]
-        is_region = isinstance(pointer, Instruction) and pointer.op == "region"
-        if isinstance(pointer, Instruction) and is_region and pointer.detail.space is Space.LOCAL:
-            width = min(width, *types.leaf_sizes(pointer.detail.type), 8)
+        if isinstance(pointer, ops.Address) and pointer.region.space is Space.LOCAL:
+            assert pointer.region.type is not None
+            width = min([width, *types.leaf_sizes(pointer.region.type)])
     while width > 1 and (not isinstance(size, Constant) or size.bits % width):
         width //= 2
     return types.integer(8 * width)
@@ -101,14 +103,15 @@ def _repeat(builder: Builder, size: Value, step: int, body: Callable[[Value], No
         for offset in range(0, size.bits, step):
             body(constant(I64, offset))
         return
-    before, header, inside, after = builder.block, *(builder.new_block() for _ in range(3))
+    before = builder.block
+    header, inside, after = builder.new_block(), builder.new_block(), builder.new_block()
     builder.jump(header)
     builder.block = header
     start = builder.phi(I64)
     builder.branch(builder.compare("ult", start, size), inside, after)
     builder.block = inside
     body(start)
-    start.operands = [constant(I64, 0), builder.binary("add", start, step)]
-    start.blocks = [before, inside]
+    start.set_incoming(before, constant(I64, 0))
+    start.set_incoming(inside, builder.binary("add", start, step))
     builder.jump(header)
     builder.block = after

@@ -3,62 +3,93 @@
 from __future__ import annotations
 
 from gpu_notebook.emulator.errors import unsupported
-from gpu_notebook.emulator.ir.nodes import Constant, Failure, Value, constant
-from gpu_notebook.emulator.lowering.builder import Builder, float_constant
-from gpu_notebook.emulator.types import BOOL, DOUBLE, I32, Scalar
+from gpu_notebook.emulator.ir import ops
+from gpu_notebook.emulator.ir.nodes import (
+    TRUE,
+    Constant,
+    Failure,
+    Instruction,
+    Kernel,
+    Value,
+    constant,
+)
+from gpu_notebook.emulator.lowering.builder import Builder
+from gpu_notebook.emulator.opcodes import DivisionOpcode, ShiftOpcode
+from gpu_notebook.emulator.types import DOUBLE, FLOAT, I32, NO_VALUE, Scalar, double_bits
 
 DIVISION_BY_ZERO = Failure("crash", "division by zero", "divided an integer by zero")
+_LIBM_NAMES = {name: name for name in ("floor", "ceil", "trunc", "round", "rint", "fma")}
+_LIBM_NAMES |= {"nearbyint": "rint", "roundeven": "rint"}
 
 
-def shift(builder: Builder, op: str, value: Value, amount: Value) -> Value:
+def shift(builder: Builder, opcode: ShiftOpcode, value: Value, amount: Value) -> Value:
     """Shifting by the width or more leaves zeros, or the sign."""
     bits = value.type.bits
     if isinstance(amount, Constant):
-        if amount.bits < bits or op == "ashr":
-            return builder.binary(op, value, min(amount.bits, bits - 1))
+        if amount.bits < bits or opcode == "ashr":
+            return builder.binary(opcode, value, min(amount.bits, bits - 1))
         return constant(value.type, 0)
     fits = builder.compare("ult", amount, bits)
-    if op == "ashr":
-        return builder.binary(
-            op, value, builder.select(fits, amount, constant(value.type, bits - 1))
-        )
-    return builder.select(fits, builder.binary(op, value, amount), constant(value.type, 0))
+    if opcode == "ashr":
+        return builder.binary(opcode, value, builder.select(fits, amount, bits - 1))
+    return builder.select(fits, builder.binary(opcode, value, amount), 0)
 
 
-def divide(builder: Builder, op: str, dividend: Value, divisor: Value) -> Value:
+def divide(builder: Builder, opcode: DivisionOpcode, dividend: Value, divisor: Value) -> Value:
     """Never traps on the host, not even in a lane that is switched off."""
     type = dividend.type
     if type.bits > 64:
         raise unsupported("division of 128-bit integers", builder.line)
     if isinstance(divisor, Constant) and divisor.signed not in (0, -1):
-        return builder.binary(op, dividend, divisor)
+        return builder.binary(opcode, dividend, divisor)
     is_usable = builder.compare("ne", divisor, 0)
-    builder.require(is_usable, DIVISION_BY_ZERO)
-    safe = builder.select(is_usable, divisor, constant(type, 1))
-    if op in ("udiv", "urem"):
-        return builder.binary(op, dividend, safe)
+    if is_usable != TRUE:
+        builder.add(ops.Require(DIVISION_BY_ZERO), NO_VALUE, is_usable)
+    safe = builder.select(is_usable, divisor, 1)
+    if opcode in ("udiv", "urem"):
+        return builder.binary(opcode, dividend, safe)
     is_minus_one = builder.compare("eq", divisor, -1)
-    result = builder.binary(op, dividend, builder.select(is_minus_one, constant(type, 1), safe))
-    if op == "srem":
+    result = builder.binary(opcode, dividend, builder.select(is_minus_one, constant(type, 1), safe))
+    if opcode == "srem":
         return result
     return builder.select(is_minus_one, builder.binary("sub", constant(type, 0), dividend), result)
 
 
-def to_integer(builder: Builder, op: str, value: Value, type: Scalar) -> Value:
+def to_integer(builder: Builder, value: Value, type: Scalar, signed: bool) -> Value:
     """Saturates. Narrow types go through 32 bits."""
     if type.bits > 64:
         raise unsupported("conversion to a 128-bit integer", builder.line)
     wide = type if type.bits > 32 else I32
-    low = -(1 << wide.bits - 1) if op == "fptosi" else 0
+    sign_bit = 1 << (wide.bits - 1)
+    low = -sign_bit if signed else 0
     high = low + (1 << wide.bits)
-    is_long = wide.bits == 64 or value.type == DOUBLE
-    result: Value = builder.add(op, wide, value)
-    for predicate, bound, replacement in (
-        ("oge", high, high - 1),
-        ("ole", low, low),
-        ("uno", 0, 1 << wide.bits - 1 if is_long else 0),
-    ):
-        limit = float_constant(value.type, bound)
-        applies = builder.add("fcmp", BOOL, value, limit, detail=predicate)
-        result = builder.select(applies, constant(wide, replacement), result)
+    nan = sign_bit if wide.bits == 64 or value.type == DOUBLE else 0
+    result: Value = builder.add(ops.Cast("fptosi" if signed else "fptoui"), wide, value)
+    for predicate, bound, limit in (("oge", high, high - 1), ("ole", low, low), ("uno", 0, nan)):
+        applies = builder.compare(predicate, value, Constant(value.type, double_bits(bound)))
+        result = builder.select(applies, constant(wide, limit), result)
     return builder.resize(result, type)
+
+
+def libm(name: str, type: Scalar) -> ops.Libm:
+    return ops.Libm(f"{name}f" if type == FLOAT else name)
+
+
+def use_libm(kernel: Kernel) -> None:
+    """The pass for x86 CPUs that have no instructions for rounding and fused multiply-adds.
+
+    LLVM would import these from a library that we do not link, so they become calls of the C
+    library that Python lends us. It comes after `simplify`, which would not speculate a call.
+
+        %1: float = intrinsic floor %0
+    becomes
+        %1: float = libm floorf %0
+    """
+    for function in kernel.functions:
+        calls: dict[Instruction, Value] = {}
+        for block in function.blocks:
+            for index, old in enumerate(block.body):
+                if isinstance(old, ops.Intrinsic) and old.name in _LIBM_NAMES:
+                    call = calls[old] = block.body[index] = libm(_LIBM_NAMES[old.name], old.type)
+                    call.type, call.operands, call.line = old.type, old.operands, old.line
+        function.replace(calls)

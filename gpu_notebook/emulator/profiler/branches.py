@@ -11,9 +11,8 @@ import itertools
 from collections.abc import Iterator
 
 from gpu_notebook.emulator.ir.graph import reverse_postorder
-from gpu_notebook.emulator.ir.nodes import Probe
+from gpu_notebook.emulator.ir.ops import Event, Probe
 from gpu_notebook.emulator.llvm.model import Local, Number, Operand, Statement
-from gpu_notebook.emulator.profiler.library import Event
 from gpu_notebook.emulator.types import BOOL, I64, VOID
 
 Blocks = dict[str, list[Statement]]
@@ -41,10 +40,13 @@ def add_probes(blocks: Blocks) -> None:
     for ways in _decisions(choices):
         parts = list(dict.fromkeys(label for way in ways for label in sources[way]))
         head = functools.reduce(dominators.common, parts)
-        branch = Probe(Event.BRANCH, blocks[head][-1].line)
+        branch = Probe(Event.BRANCH, line=blocks[head][-1].line)
         for label in dict.fromkeys([head, *parts]):
-            probe = branch if label == head else Probe(Event.OUTCOME, branch.line, branch=branch)
-            blocks[label][-1:-1] = _report(blocks[label][-1], ways, probe, names)
+            probe = branch if label == head else Probe(Event.OUTCOME, branch=branch)
+            end = blocks[label].pop()
+            steps, way = _way_taken(end, ways, names)
+            report = Statement("probe", VOID, [way], detail=probe, line=branch.line)
+            blocks[label] += [*steps, report, end]
 
 
 def _decisions(choices: dict[str, Statement]) -> list[list[str]]:
@@ -58,8 +60,10 @@ def _decisions(choices: dict[str, Statement]) -> list[list[str]]:
     return list(found.values())
 
 
-def _report(end: Statement, ways: list[str], probe: Probe, names: Iterator[str]) -> list[Statement]:
-    """Statements that tell a probe which of `ways`, counted from 1, a jump takes; 0 for none."""
+def _way_taken(
+    end: Statement, ways: list[str], names: Iterator[str]
+) -> tuple[list[Statement], Operand]:
+    """Statements that compute which of `ways`, counted from 1, a jump takes; 0 for none."""
     added = []
 
     def add(opcode: str, *operands: Operand) -> Local:
@@ -73,7 +77,7 @@ def _report(end: Statement, ways: list[str], probe: Probe, names: Iterator[str])
         way = add("select", end.operands[0], *numbers)
     for case, number in zip(end.operands[1:], numbers[1:], strict=False):
         way = add("select", add("icmp", end.operands[0], case), number, way)
-    return [*added, Statement("probe", VOID, [way], detail=probe, line=probe.line)]
+    return added, way
 
 
 class _Dominators:

@@ -8,9 +8,8 @@ from __future__ import annotations
 import collections
 import re
 
-from gpu_notebook.emulator.ir.nodes import Probe
+from gpu_notebook.emulator.ir.ops import Event, Probe
 from gpu_notebook.emulator.llvm.model import Address, LibraryCall, Statement
-from gpu_notebook.emulator.profiler.library import Event
 from gpu_notebook.emulator.types import VOID
 
 _OPERATIONS = ("fadd", "fsub", "fmul", "fdiv", "frem")
@@ -22,23 +21,23 @@ _FUSED = re.compile(r"(\w*_)?fmaf?(_\w+)?")
 
 def add_probes(blocks: list[list[Statement]]) -> None:
     """`blocks` come after those that lead to them."""
-    working = {_whole_call(s) for statements in blocks for s in statements if _flops(s)}
+    working = {_enclosing_call(s) for statements in blocks for s in statements if _flops(s)}
     for statements in blocks:
         counts: collections.Counter[int | None] = collections.Counter()
         for statement in statements:
-            call = _whole_call(statement)
+            call = _enclosing_call(statement)
             if call is None:
                 counts[statement.line] += _flops(statement)
             elif call in working and not _CONVERSION.fullmatch(call.name):
                 working.remove(call)  # This is its first instruction.
                 counts[statement.line] += 2 if _FUSED.fullmatch(call.name) else 1
-        statements[-1:-1] = [
-            Statement("probe", VOID, detail=Probe(Event.FLOPS, line, count), line=line)
-            for line, count in (+counts).items()
-        ]
+        for line, count in counts.items():
+            if count:
+                probe = Statement("probe", VOID, detail=Probe(Event.FLOPS, count), line=line)
+                statements.insert(-1, probe)
 
 
-def _whole_call(statement: Statement) -> LibraryCall | None:
+def _enclosing_call(statement: Statement) -> LibraryCall | None:
     """The call that a statement is a mere part of."""
     for call in statement.calls:
         if _MATH_HEADER.fullmatch(call.header) or _CONVERSION.fullmatch(call.name):
@@ -50,4 +49,4 @@ def _flops(statement: Statement) -> int:
     if statement.opcode == "call" and isinstance(callee := statement.operands[0], Address):
         return next((n for start, n in _CALLS.items() if callee.symbol.startswith(start)), 0)
     operation = statement.detail if statement.opcode == "atomicrmw" else statement.opcode
-    return int(operation in _OPERATIONS)
+    return 1 if operation in _OPERATIONS else 0

@@ -13,22 +13,13 @@ from ctypes import c_uint64 as u64
 from enum import IntEnum, auto
 
 from gpu_notebook.cpu_runtime import abi, library
+from gpu_notebook.emulator.ir.ops import Event
 from gpu_notebook.emulator.runtime.library import headers
 from gpu_notebook.toolchain import clang
 
 SECTOR_BYTES = 32
 MAX_TRACES = 128
 OFFSET_BITS = 48  # A place is the number of a region, above an offset of so many bits.
-
-
-class Event(IntEnum):
-    LOAD = 0
-    STORE = auto()
-    ATOMIC = auto()
-    BRANCH = auto()  # A warp comes to a condition. Each lane gives the way it goes, or 0 if open.
-    OUTCOME = auto()  # The same for a later part of that condition, after an `&&` or an `||`.
-    FLOPS = auto()
-    BARRIER = auto()
 
 
 class Memory(IntEnum):

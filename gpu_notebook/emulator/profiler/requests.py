@@ -8,18 +8,11 @@ from gpu_notebook.cpu_runtime.abi import Warp
 from gpu_notebook.emulator.analysis.loops import find_loops
 from gpu_notebook.emulator.analysis.pointers import Pointers
 from gpu_notebook.emulator.errors import CannotCompile
-from gpu_notebook.emulator.ir.nodes import (
-    ACCESSES,
-    Block,
-    Constant,
-    Instruction,
-    Kernel,
-    Probe,
-    Space,
-    Value,
-)
-from gpu_notebook.emulator.profiler.library import Event, Memory
-from gpu_notebook.emulator.types import BOOL, I32
+from gpu_notebook.emulator.ir import ops
+from gpu_notebook.emulator.ir.nodes import Block, Constant, Kernel, Space, Value
+from gpu_notebook.emulator.ir.ops import Access, Event, Probe
+from gpu_notebook.emulator.profiler.library import Memory
+from gpu_notebook.emulator.types import I32
 
 MEMORIES = {
     **dict.fromkeys(Space, Memory.UNCOUNTED),
@@ -35,14 +28,16 @@ def add_probes(kernel: Kernel) -> None:
     for block in kernel.entry.blocks:
         widths, body, block.body = _requests(block), block.body, []
         for value in body:
-            region = pointers.region(value) if value in widths else None
-            if value in widths and not (region and MEMORIES[region.space] is Memory.UNCOUNTED):
-                probe = Probe(Event[value.op.upper()], value.line, widths[value], region)
-                block.body.append(_calling(probe, value.operands[0]))
+            if isinstance(value, Access) and value in widths:
+                event, region = Event[value.mnemonic.upper()], pointers.region(value)
+                if region is None or MEMORIES[region.space] is not Memory.UNCOUNTED:
+                    address, line = value.operands[0], value.line
+                    probe = Probe(event, widths[value], region, operands=[address], line=line)
+                    block.body.append(probe)
             block.body.append(value)
     for block in kernel.entry.blocks:
-        if block.end.op == "pause":
-            block.successors[0].body.insert(0, _calling(Probe(Event.BARRIER, block.end.line)))
+        if block.pauses:
+            block.successors[0].body.insert(0, Probe(Event.BARRIER, line=block.end.line))
 
 
 def add_steps(kernel: Kernel) -> None:
@@ -50,19 +45,18 @@ def add_steps(kernel: Kernel) -> None:
     for block in kernel.entry.blocks:
         body, block.body = block.body, []
         for value in body:
-            if value.op == "probe" and value.detail.event is not Event.FLOPS:
-                block.body.append(Instruction("warp", I32, [], Warp.ACTIVE, value.line))
+            if isinstance(value, Probe) and value.event is not Event.FLOPS:
+                block.body.append(ops.Warp(Warp.ACTIVE, type=I32, line=value.line))
                 value.operands.append(block.body[-1])
             block.body.append(value)
 
 
 def _check(kernel: Kernel) -> None:
-    call = next((value for value in kernel.entry.instructions() if value.op == "call"), None)
-    if call is not None:
+    if calls := [value for value in kernel.entry.instructions() if isinstance(value, ops.Call)]:
         raise CannotCompile(
             "the profiler cannot follow a warp into a function that is recursive, virtual or "
             "called through a pointer",
-            call.line,
+            calls[0].line,
         )
     if not find_loops(kernel.entry).is_reducible:
         raise CannotCompile(
@@ -72,21 +66,17 @@ def _check(kernel: Kernel) -> None:
         )
 
 
-def _calling(probe: Probe, *operands: Value) -> Instruction:
-    return Instruction("probe", BOOL, list(operands), probe, probe.line)
-
-
-def _requests(block: Block) -> dict[Instruction, int]:
+def _requests(block: Block) -> dict[Access, int]:
     """The access that each request starts with, and its bytes.
 
     A `float4` has been split into scalars. They have one line and one pointer, and rising offsets.
     """
-    runs: dict[object, list[dict[int, Instruction]]] = collections.defaultdict(lambda: [{}])
+    runs: dict[object, list[dict[int, Access]]] = collections.defaultdict(lambda: [{}])
     for value in block.body:
-        if value.op in ACCESSES:
+        if isinstance(value, Access):
             root, offset = _split(value.operands[0])
-            is_alone = value.op == "atomic" or value.detail.is_volatile
-            found = runs[value if is_alone else (value.op, value.line, root)]
+            is_alone = isinstance(value, ops.Atomic) or value.is_volatile
+            found = runs[value if is_alone else (value.mnemonic, value.line, root)]
             if offset in found[-1]:
                 found.append({})
             found[-1][offset] = value
@@ -96,20 +86,20 @@ def _requests(block: Block) -> dict[Instruction, int]:
 def _split(address: Value) -> tuple[object, int]:
     """A pointer, and the constant that has been added to it."""
     offset = 0
-    while isinstance(address, Instruction) and address.op == "offset":
-        if not isinstance(amount := address.operands[1], Constant):
+    while isinstance(address, ops.Offset):
+        base, amount = address.operands
+        if not isinstance(amount, Constant):
             break
-        address, offset = address.operands[0], offset + amount.signed
-    is_region = isinstance(address, Instruction) and address.op == "region"
-    return address.detail if isinstance(address, Instruction) and is_region else address, offset
+        address, offset = base, offset + amount.signed
+    return address.region if isinstance(address, ops.Address) else address, offset
 
 
-def _joined(pieces: dict[int, Instruction]) -> dict[Instruction, int]:
+def _joined(pieces: dict[int, Access]) -> dict[Access, int]:
     """Pieces, by their offsets, that fill an aligned span are one request."""
 
     def is_aligned(start: int, width: int) -> bool:
         return any(
-            piece.detail.alignment >= width and (start - offset) % width == 0
+            piece.alignment >= width and (start - offset) % width == 0
             for offset, piece in pieces.items()
         )
 

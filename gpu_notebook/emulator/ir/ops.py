@@ -1,0 +1,204 @@
+"""The operations in the body of a block. A docstring starts with the operands, if there are any.
+
+A new one is a class here, with a case in `verifier.py` if it has operands, and one in
+`emission/effects.py`, or in `emission/arithmetic.py` if it is pure. The printer needs nothing.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum, auto
+
+from gpu_notebook.cpu_runtime import abi
+from gpu_notebook.emulator.ir.nodes import Block, Failure, Function, Instruction, Invariant, Region
+from gpu_notebook.emulator.opcodes import ArithmeticOpcode, CastOpcode
+
+
+class Pure(Instruction):
+    """It only computes, so it may run for a thread that would have branched around it."""
+
+
+@dataclass(eq=False, repr=False)
+class Arithmetic(Pure):
+    """(left, right), or (value) for `fneg`. Lowering keeps divisors and shifts in range."""
+
+    opcode: ArithmeticOpcode
+    may_fuse: bool = False  # Into a multiply-add.
+
+    @property
+    def mnemonic(self) -> str:
+        return self.opcode
+
+
+class Offset(Pure):
+    """(pointer, bytes): an addition whose result stays with the pointer's region."""
+
+
+@dataclass(eq=False, repr=False)
+class Cast(Pure):
+    """(value)"""
+
+    opcode: CastOpcode
+
+    @property
+    def mnemonic(self) -> str:
+        return self.opcode
+
+
+@dataclass(eq=False, repr=False)
+class Compare(Pure):
+    """(left, right), by one of LLVM's predicates for their type."""
+
+    predicate: str
+
+
+class Select(Pure):
+    """(flag, if true, if false)"""
+
+
+@dataclass(eq=False, repr=False)
+class Intrinsic(Pure):
+    """(its arguments): one of LLVM's, such as `sqrt` or `ctpop`."""
+
+    name: str
+
+
+@dataclass(eq=False, repr=False)
+class Special(Pure, Invariant):
+    register: str  # As PTX names it: "tid.x", "nctaid.z", "laneid".
+
+
+@dataclass(eq=False, repr=False)
+class Parameter(Pure, Invariant):
+    position: int  # For a kernel, the offset in bytes.
+
+
+@dataclass(eq=False, repr=False)
+class Address(Pure, Invariant):
+    region: Region
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Access(Instruction):
+    """Moves 1, 2, 4 or 8 bytes of its `type`. Its first operand is the address."""
+
+    alignment: int = 1  # What the compiler takes for granted.
+    is_volatile: bool = False
+    role: abi.Role = abi.Role.READ  # These two are for the checker.
+    is_unused: bool = False
+
+
+class Load(Access):
+    """(address)"""
+
+
+class Store(Access):
+    """(address, value)"""
+
+
+@dataclass(eq=False, repr=False)
+class Atomic(Access):
+    """(address, value), and the expected value for a compare-and-swap. Gives the old value."""
+
+    operation: abi.Atomic
+
+
+@dataclass(eq=False, repr=False)
+class Fence(Instruction):
+    is_global: bool  # Whether other blocks can tell.
+
+
+@dataclass(eq=False, repr=False)
+class Warp(Instruction):
+    """(mask, value, b, c), as far as the operation has them. `b` and `c` are as in PTX's `shfl`."""
+
+    operation: abi.Warp
+
+
+@dataclass(eq=False, repr=False)
+class Offer(Instruction):
+    """(as for Warp): the half of a warp operation before a pause, for a thread that runs alone."""
+
+    operation: abi.Warp
+
+
+class Answer(Instruction):
+    """The half after the pause, which gives the result."""
+
+
+class Tally(Instruction):
+    """(flag): before a barrier, counts the threads for which it is true."""
+
+
+class Tallied(Instruction):
+    """After the barrier, gives that count."""
+
+
+@dataclass(eq=False, repr=False)
+class Libm(Instruction):
+    """(its arguments): a function of the host's C library."""
+
+    name: str
+
+
+class Clock(Instruction):
+    """Gives nanoseconds."""
+
+
+class Print(Instruction):
+    """(address of the format, address of the arguments)"""
+
+
+@dataclass(eq=False, repr=False)
+class Require(Instruction):
+    """(flag): stops the kernel if it is false."""
+
+    failure: Failure
+
+
+@dataclass(eq=False, repr=False)
+class Call(Instruction):
+    """(each scalar of the arguments)"""
+
+    callee: Function
+
+
+@dataclass(eq=False, repr=False)
+class Result(Instruction):
+    """(call): one scalar of its result."""
+
+    position: int
+
+
+@dataclass(eq=False, repr=False)
+class Keep(Instruction):
+    """(value): for each thread, that of its last round in some loops."""
+
+    headers: list[Block]  # Of those loops, innermost first.
+
+
+class BadIndex(Instruction):
+    """Tells the checker that an index has left its axis."""
+
+
+class Event(IntEnum):
+    LOAD = 0
+    STORE = auto()
+    ATOMIC = auto()
+    BRANCH = auto()  # A warp comes to a condition. Each lane gives the way it goes, or 0 if open.
+    OUTCOME = auto()  # The same for a later part of that condition, after an `&&` or an `||`.
+    FLOPS = auto()
+    BARRIER = auto()
+
+
+@dataclass(eq=False, repr=False)
+class Probe(Instruction):
+    """(an address or a way, if the event has one): the profiler counts here.
+
+    For a thread that runs alone, the warp's active mask follows.
+    """
+
+    event: Event
+    amount: int = 0  # Bytes or FLOPs, for each thread.
+    region: Region | None = None
+    branch: Probe | None = None  # The one that an outcome belongs to.
