@@ -16,12 +16,6 @@ _FLAGS = (
 )
 
 
-def build(target: clang.Target) -> bytes:
-    from gpu_notebook.emulator.runtime import library
-
-    return library.build(target)
-
-
 def build_parts(
     declarations: str,
     names: Sequence[str],

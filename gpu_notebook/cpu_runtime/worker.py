@@ -21,7 +21,7 @@ from gpu_notebook.cpu_runtime.worker_main import WAKE, Signal
 from gpu_notebook.errors import DeviceError
 from gpu_notebook.support.integers import round_up
 from gpu_notebook.support.interrupts import Finalizer
-from gpu_notebook.toolchain import cache, clang
+from gpu_notebook.toolchain import cache
 
 _MAX_CORES = 1024
 _SCRATCH_STEP = 1 << 20
@@ -54,8 +54,7 @@ class Worker:
     launches. A worker is not safe for threads: hold a lock around its use.
     """
 
-    def __init__(self, heap: Heap, runtime: bytes = b"") -> None:
-        runtime = runtime or library.build(clang.host_target())
+    def __init__(self, heap: Heap, runtime: bytes) -> None:
         self._heap = heap
         self._runtime = _load(runtime)
         self._mailbox_memory = Segment(ctypes.sizeof(abi.Mailbox))

@@ -11,20 +11,26 @@ from gpu_notebook.emulator.analysis.pauses import add_pauses
 from gpu_notebook.emulator.emission.functions import emit_library
 from gpu_notebook.emulator.emission.tables import Tables
 from gpu_notebook.emulator.errors import CannotCompile
-from gpu_notebook.emulator.ir import nodes, ops, verifier
-from gpu_notebook.emulator.ir.nodes import Function, Instruction, Kernel, Pause, Space
+from gpu_notebook.emulator.ir import ops, verifier
+from gpu_notebook.emulator.ir.nodes import (
+    SHARED_SPACES,
+    Function,
+    Instruction,
+    Kernel,
+    Pause,
+    Space,
+)
 from gpu_notebook.emulator.ir.printer import print_function
 from gpu_notebook.emulator.llvm.names import function_name
 from gpu_notebook.emulator.llvm.unit import Unit
 from gpu_notebook.emulator.lowering.kernel import lower_kernel
 from gpu_notebook.emulator.lowering.numbers import use_libm
 from gpu_notebook.emulator.lowering.simplify import simplify
-from gpu_notebook.emulator.modes import CHECK, RUN, Mode, Pass
+from gpu_notebook.emulator.modes import Mode, Pass
 from gpu_notebook.support import debugging
 from gpu_notebook.toolchain import clang
 
 LANES = 16  # The floats in one AVX-512 register, or in one cache line.
-SHARED_SPACES = nodes.SHARED_SPACES
 _MAX_STATIC_SHARED_BYTES = 48 * 1024  # These two are CUDA's limits.
 _MAX_PARAMETER_BYTES = 32764
 _FLAGS = ("-O2", "-disable-llvm-verifier")
@@ -42,17 +48,7 @@ class Compiled:
     has_stack: bool
 
 
-def compile_kernel(
-    unit: Unit,
-    symbol: str,
-    target: clang.Target,
-    mode: Mode | bool = RUN,
-    check: bool = False,
-    any_block: bool = False,
-) -> Compiled:
-    if isinstance(mode, bool) or any_block:
-        mode = CHECK if check else RUN.for_any_block() if mode else RUN
-    assert isinstance(mode, Mode)
+def compile_kernel(unit: Unit, symbol: str, target: clang.Target, mode: Mode) -> Compiled:
     title = f"{function_name(symbol)} ({mode.name})"
     debugging.dump(f"{title}: clang's LLVM IR", lambda: unit.text_of(symbol))
     kernel = lower_kernel(unit, symbol)

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import ctypes
-import inspect
 import struct
 import time
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from gpu_notebook.backends import faults
 from gpu_notebook.backends.counts import Choice, Counted
-from gpu_notebook.backends.cpu import checking, output, scratch
-from gpu_notebook.backends.cpu.faults import Report
-from gpu_notebook.backends.cpu.findings import Findings
+from gpu_notebook.backends.cpu import checking, findings, output, scratch
+from gpu_notebook.backends.cpu.faults import FinishedLaunch
 from gpu_notebook.backends.cpu.machine import Machine
 from gpu_notebook.backends.cpu.profiling import Counter
 from gpu_notebook.backends.cpu.variables import Variables
@@ -35,18 +33,19 @@ from gpu_notebook.emulator.analysis.divergence import MAX_THREADS
 from gpu_notebook.emulator.compiler import Compiled
 from gpu_notebook.emulator.ir.nodes import Space
 from gpu_notebook.emulator.modes import Mode
-from gpu_notebook.errors import KernelError, KernelWarning
-from gpu_notebook.support.tracebacks import level_of_user
 from gpu_notebook.toolchain.source import Source
 
 _REGIONS, _PARAMETERS = abi.Mailbox.regions.offset, abi.Mailbox.parameters.offset
 _EXTENT = struct.Struct("<QQ")
+_AFTER_A_CRASH = (
+    "Your variables are intact, but arrays that it writes may hold part of its results."
+)
 
 
 class CpuFunction(Function):
     def __init__(
         self,
-        build: Callable[..., Compiled],
+        build: Callable[[Mode], Compiled],
         signature: Signature,
         source: Source,
         variables: Variables,
@@ -54,15 +53,10 @@ class CpuFunction(Function):
     ) -> None:
         self.signature, self.source = signature, source
         self.variables, self.machine = variables, machine
-        self._compile: Any = build
-        if "check" in inspect.signature(build).parameters:
-            self._compile = lambda mode: build(
-                mode.any_block and not mode.is_checked, mode.is_checked
-            )
-        self._mode = modes.default_mode(source)
+        self._compile, self._mode = build, modes.default_mode(source)
         compiled = self._compile(self._mode)
         self._builds = {self._mode: _Build(compiled)}
-        self._warned: set[str] = set()
+        self.warned: set[str] = set()
         self.static_shared_bytes = compiled.static_shared_bytes
         self.most_threads = min(compiled.max_threads or MAX_THREADS, MAX_THREADS)
 
@@ -77,12 +71,6 @@ class CpuFunction(Function):
         if mode not in self._builds:
             self._builds[mode] = _Build(self._compile(mode))
         return _Launch(self, self._builds[mode], shape)
-
-    def warn(self, text: str) -> None:
-        """Once for each place."""
-        if (place := text.partition("\n")[0]) not in self._warned:
-            self._warned.add(place)
-            warnings.warn(text, KernelWarning, stacklevel=level_of_user())
 
     def time(self, shape: LaunchShape, arguments: Sequence[Argument]) -> float:
         launch = self.launcher(shape)
@@ -145,11 +133,8 @@ class _Launch:
                 worker.launch()
                 self.seconds = time.perf_counter() - start
             except WorkerDied as death:
-                raise KernelError(
-                    f"{self._function.signature.name} crashed, or its process was killed "
-                    f"({death}). Your variables are intact, but arrays that it writes may hold "
-                    "part of its results."
-                ) from None
+                name = self._function.signature.name
+                raise faults.crash(name, str(death), _AFTER_A_CRASH).error() from None
             finally:
                 if worker.mailbox.output_bytes:
                     machine.show(output.take(worker.mailbox))
@@ -169,17 +154,17 @@ class _Launch:
         self, worker: Worker, arguments: Sequence[Argument], fields: Sequence[PointerField]
     ) -> None:
         function, tables, mailbox = self._function, self.tables, worker.mailbox
-        report = Report(function.signature, function.source, tables, self._shape)
+        given = self._shape, arguments, fields, self._launch.own_regions
+        launch = FinishedLaunch(function.signature, function.source, tables, *given)
         found = mailbox.checks.findings[: mailbox.checks.count] if tables.is_checked else []
-        findings = Findings(report, found, fields, self._launch.own_regions)
         if tables.is_checked:
             worker.shadow(1)
-        if error := findings.error(bool(mailbox.failed)):
-            raise error
+        if report := findings.first_error(launch, found, bool(mailbox.failed)):
+            raise report.error()
         if mailbox.failed:
-            raise report.error(mailbox.fault, arguments, fields)
-        for text in findings.warnings():
-            function.warn(text)
+            raise launch.report(mailbox.fault).error()
+        for report in findings.warnings(launch, found):
+            report.warn(function.warned)
 
     def _write(self, worker: Worker, arguments: Sequence[Argument]) -> list[PointerField]:
         """Put the launch in the mailbox. Gives the pointers that structs hold."""

@@ -49,10 +49,6 @@ class Failure:
     title: str
     action: str  # What the thread did: "divided an integer by zero".
 
-    @property
-    def deed(self) -> str:
-        return self.action
-
 
 @dataclass(frozen=True, slots=True)
 class Constant:
