@@ -87,10 +87,10 @@ def choose(family: str, adapters: Sequence[Adapter], wanted: str) -> int:
 
 def locate(buffer: Buffer) -> tuple[Buffer, int]:
     """The allocation that a buffer is part of, whose `owner` is the handle, and the byte offset."""
-    whole = buffer
-    while type(whole.owner) is type(whole):
-        whole = whole.owner
-    return whole, buffer.address - whole.address
+    allocation = buffer
+    while type(allocation.owner) is type(allocation):
+        allocation = allocation.owner
+    return allocation, buffer.address - allocation.address
 
 
 def _label(hardware: str, kind: AdapterKind) -> str:

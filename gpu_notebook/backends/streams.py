@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
+from gpu_notebook.backends import cell_output
 from gpu_notebook.backends.stepping import deferring
 from gpu_notebook.support.locks import new_lock
 
@@ -69,18 +70,25 @@ def loading_driver() -> Iterator[None]:
 
 
 @contextmanager
-def captured_from_driver(into: bytearray) -> Iterator[None]:
-    """Also what a driver has printed to the file of `loading_driver`."""
-    with deferring(may_hang=True), _lock:
-        try:
-            with captured(into):
-                yield
-        finally:
-            for file in _drivers_files:
-                file.seek(0)
-                into += file.read()
-                file.seek(0)
-                file.truncate()
+def forwarded() -> Iterator[bytearray]:
+    """Send what drivers print, also to the file of `loading_driver`, on to `sys.stdout`.
+
+    It gives those bytes too, which are there after the block.
+    """
+    printed = bytearray()
+    try:
+        with deferring(may_hang=True), _lock:
+            try:
+                with captured(printed):
+                    yield printed
+            finally:
+                for file in _drivers_files:
+                    file.seek(0)
+                    printed += file.read()
+                    file.seek(0)
+                    file.truncate()
+    finally:
+        show(printed)
 
 
 @functools.cache
@@ -88,5 +96,7 @@ def _c_library() -> ctypes.CDLL:
     return ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
 
 
-def text_of(printed: bytearray) -> str:
-    return printed.decode(errors="replace").replace("\r\n", "\n")
+def show(printed: bytearray) -> None:
+    """What a kernel has printed."""
+    if printed:
+        cell_output.show(printed.decode(errors="replace").replace("\r\n", "\n"), sys.stdout)

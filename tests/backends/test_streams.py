@@ -16,6 +16,6 @@ def test_a_handle_that_was_taken_while_loading_is_captured(monkeypatch):
         kept = ctypes.c_void_p(api.GetStdHandle(-11))
     assert api.GetStdHandle(-11) == before
     for text in b"a long first line", b"second":
-        with streams.captured_from_driver(printed := bytearray()):
+        with streams.forwarded() as printed:
             assert api.WriteFile(kept, text, len(text), ctypes.byref(ctypes.c_ulong()), None)
         assert printed == text

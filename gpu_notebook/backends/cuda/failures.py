@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from cupy.cuda import driver, memory, runtime
 
-from gpu_notebook.backends import cell_output, streams
+from gpu_notebook.backends import streams
 from gpu_notebook.backends.cuda import spelling
 from gpu_notebook.backends.faults import FaultReport
 from gpu_notebook.errors import DeviceError, KernelError
@@ -71,9 +70,8 @@ def forwarding_output(kernel: str, source: Source) -> Iterator[None]:
     The driver writes to the process's own streams when the host waits for a kernel, and a notebook
     does not show those in the right cell.
     """
-    printed = bytearray()
     try:
-        with streams.captured_from_driver(printed):
+        with streams.forwarded() as printed:
             yield
     except KernelError as error:
         failed = _ASSERTION.search(printed.decode(errors="replace"))
@@ -84,6 +82,3 @@ def forwarding_output(kernel: str, source: Source) -> Iterator[None]:
         raise FaultReport(
             "assert", "assertion failed", *place, what=what, source=source, aftermath=_RESTART
         ).error() from None
-    finally:
-        if printed:
-            cell_output.show(streams.text_of(printed), sys.stdout)

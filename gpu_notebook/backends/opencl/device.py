@@ -14,8 +14,7 @@ from gpu_notebook.backends import streams
 from gpu_notebook.backends.adapters import Adapter, AdapterKind, load_library, locate, new_address
 from gpu_notebook.backends.interface import Buffer, Description, Limits
 from gpu_notebook.backends.portable import MAX_BUFFERS, Bound, PortableDevice
-from gpu_notebook.codegen.languages import OPENCL
-from gpu_notebook.codegen.shells.c import OpenClShell
+from gpu_notebook.codegen.dialects import OPENCL
 from gpu_notebook.errors import DeviceError
 from gpu_notebook.toolchain.source import Source
 
@@ -52,20 +51,20 @@ def adapters() -> list[Adapter]:
 class OpenClDevice(PortableDevice):
     """All work goes to one queue, in order. So a pool can reuse memory without waiting."""
 
-    language, shell, shares_programs = OPENCL, OpenClShell, True
+    dialect, shares_programs = OPENCL, True
     user_languages = frozenset(["opencl", "js"])
     dlpack_type = 4
 
     def __init__(self, name: str, adapter: Adapter) -> None:
-        self._cl = cl = load_library("opencl", "pyopencl", "PyOpenCL")
-        # These import PyOpenCL, which is now known to work.
+        # These import PyOpenCL, which `adapters` has found to work.
+        import pyopencl as cl
         from pyopencl.tools import ImmediateAllocator, MemoryPool
 
         from gpu_notebook.backends.opencl.queue import Queue
         from gpu_notebook.backends.opencl.worker import Worker
 
         super().__init__(name, adapter, MAX_BUFFERS)
-        found = adapter.handle
+        self._cl, found = cl, adapter.handle
         self.queue = Queue(name, found)
         self._pool = MemoryPool(ImmediateAllocator(self.queue.handle))
         # Users' kernels run there. A GPU keeps them apart from Python by itself.
@@ -73,13 +72,13 @@ class OpenClDevice(PortableDevice):
         self.lacks = frozenset([] if "cl_khr_fp64" in found.extensions.split() else ["float64"])
         self.largest_buffer: int = found.max_mem_alloc_size
         self._memory_bytes: int = found.global_mem_size
-        self._most_held = min(self._memory_bytes // 8, _MAX_HELD_BYTES)
+        self._max_held = min(self._memory_bytes // 8, _MAX_HELD_BYTES)
         x, y, z = [*found.max_work_item_sizes, 1, 1][:3]
         self.limits = Limits(
             found.max_work_group_size, (x, y, z), (2**31 - 1,) * 3, found.local_mem_size
         )
         is_exact = found.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
-        self._options = ("-w", *["-cl-fp32-correctly-rounded-divide-sqrt"] * bool(is_exact))
+        self._options = ("-w", "-cl-fp32-correctly-rounded-divide-sqrt") if is_exact else ("-w",)
 
     def describe(self) -> Description:
         found = self.adapter.handle
@@ -104,7 +103,7 @@ class OpenClDevice(PortableDevice):
             )
         pool, size = self._pool, max(nbytes, 1)
         try:
-            if size > _LARGE_BYTES and pool.managed_bytes - pool.active_bytes > self._most_held:
+            if size > _LARGE_BYTES and pool.managed_bytes - pool.active_bytes > self._max_held:
                 self.queue.wait()  # Or queued commands would keep what is freed.
                 pool.free_held()
             if size <= self.largest_buffer // 2:
@@ -118,31 +117,35 @@ class OpenClDevice(PortableDevice):
 
     def upload(self, buffer: Buffer, array: NDArray[Any]) -> None:
         if array.nbytes:
-            whole, offset = locate(buffer)
-            self._transfer(whole.owner, _bytes_of(np.ascontiguousarray(array)), dst_offset=offset)
+            allocation, offset = locate(buffer)
+            self._transfer(
+                allocation.owner, _bytes_of(np.ascontiguousarray(array)), dst_offset=offset
+            )
 
     def download(self, buffer: Buffer, array: NDArray[Any]) -> None:
         if not array.nbytes:
             return self.queue.wait()
         dense = array if array.flags.c_contiguous else np.empty(array.shape, array.dtype)
-        whole, offset = locate(buffer)
-        self._transfer(_bytes_of(dense), whole.owner, src_offset=offset)
+        allocation, offset = locate(buffer)
+        self._transfer(_bytes_of(dense), allocation.owner, src_offset=offset)
         if dense is not array:
             array[...] = dense
 
     def copy(self, target: Buffer, source: Buffer) -> None:
         if source.nbytes and target.address != source.address:
-            (to, start), (of, first) = locate(target), locate(source)
-            command = self._cl._cl._enqueue_copy_buffer
-            self._enqueue(command, of.owner, to.owner, source.nbytes, first, start)
+            (to, dst_offset), (of, src_offset) = locate(target), locate(source)
+            offsets = {"dst_offset": dst_offset, "src_offset": src_offset}
+            copy = self._cl.enqueue_copy
+            self._enqueue(copy, to.owner, of.owner, byte_count=source.nbytes, **offsets)
 
     def zero(self, buffer: Buffer) -> None:
-        (whole, offset), either = locate(buffer), buffer.address | buffer.nbytes
-        pattern = bytes(next(n for n in (64, 4, 1) if not either % n))
+        allocation, offset = locate(buffer)
+        # The pattern's size must divide the offset and the length, and a long one is faster.
+        pattern = bytes(next(n for n in (64, 4, 1) if offset % n == buffer.nbytes % n == 0))
         for start in range(0, buffer.nbytes, _MAX_FILL_BYTES):
             nbytes = min(buffer.nbytes - start, _MAX_FILL_BYTES)
-            command = self._cl._cl._enqueue_fill_buffer
-            self._enqueue(command, whole.owner, pattern, offset + start, nbytes)
+            fill = self._cl.enqueue_fill_buffer
+            self._enqueue(fill, allocation.owner, pattern, offset + start, nbytes)
 
     def build(self, source: Source) -> OpenClProgram:
         """Generated OpenCL C: with no warnings, and with exact division where there is any."""
@@ -158,8 +161,8 @@ class OpenClDevice(PortableDevice):
         self.queue.wait()
 
     def bind(self, buffers: Sequence[Buffer]) -> Bound:
-        wholes, offsets = zip(*map(locate, buffers), strict=True)
-        return Bound(wholes, tuple(range(len(buffers))), offsets)
+        allocations, offsets = zip(*map(locate, buffers), strict=True)
+        return Bound(allocations, tuple(range(len(buffers))), offsets)
 
     def start(self) -> None:
         with self.queue.translated():
@@ -171,11 +174,11 @@ class OpenClDevice(PortableDevice):
             self.queue.wait()
             self._cl.enqueue_copy(self.queue.handle, target, source, **offset)
 
-    def _enqueue(self, command: Callable[..., Any], *arguments: Any) -> None:
+    def _enqueue(self, command: Callable[..., Any], *arguments: Any, **named: int) -> None:
         self.queue.check_usable()
         try:
             with self.queue.lock:
-                event = command(self.queue.handle, *arguments)
+                event = command(self.queue.handle, *arguments, **named)
             self.queue.note(event)
         except self._cl.Error as error:
             raise self.queue.translate(error) from None

@@ -5,22 +5,20 @@ from __future__ import annotations
 import functools
 import operator
 import struct
-import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyopencl as cl
 
-from gpu_notebook.backends import cell_output, streams
+from gpu_notebook.backends import streams
 from gpu_notebook.backends.adapters import locate
 from gpu_notebook.backends.interface import Argument, Buffer, Function, Launcher, LaunchShape
+from gpu_notebook.backends.opencl import private
+from gpu_notebook.backends.opencl.build import Build
 from gpu_notebook.backends.signature import Kind, Parameter, Signature
 from gpu_notebook.backends.structured import struct_code
-
-if TYPE_CHECKING:
-    from gpu_notebook.backends.opencl.program import OpenClProgram
 
 
 def work_sizes(shape: LaunchShape) -> tuple[tuple[int, ...], tuple[int, ...]]:
@@ -40,7 +38,7 @@ def packer(parameter: Parameter) -> Callable[[Any], bytes]:
 class OpenClFunction(Function):
     """A pointer is an allocation, or a part of one that starts where the adapter allows."""
 
-    def __init__(self, program: OpenClProgram, symbol: str, signature: Signature) -> None:
+    def __init__(self, program: Build, symbol: str, signature: Signature) -> None:
         self.queue = queue = program.queue
         self.signature, self._kernel = signature, program.kernel(symbol)
         self.only_enqueues = not program.prints
@@ -48,10 +46,8 @@ class OpenClFunction(Function):
         self._has_sizes = any(
             p.in_constant_memory or p.type.kind is Kind.LOCAL for p in signature.parameters
         )
-        asked, self._constant_bytes = (
-            cl.kernel_work_group_info,
-            queue.device.max_constant_buffer_size,
-        )
+        asked = cl.kernel_work_group_info
+        self._constant_bytes = queue.device.max_constant_buffer_size
         self._local_bytes = queue.device.local_mem_size
         with queue.translated():
             self.static_shared_bytes = self._fact(asked.LOCAL_MEM_SIZE)
@@ -115,26 +111,20 @@ class OpenClFunction(Function):
     def _run_and_wait(
         self, enqueue: Callable[[Sequence[Argument]], Any], arguments: Sequence[Argument]
     ) -> Any:
-        printed = bytearray()
-        try:
-            with nullcontext() if self.only_enqueues else streams.captured_from_driver(printed):
-                event = enqueue(arguments)
-                self.queue.wait()
-        finally:
-            if printed:
-                cell_output.show(streams.text_of(printed), sys.stdout)
+        with nullcontext() if self.only_enqueues else streams.forwarded():
+            event = enqueue(arguments)
+            self.queue.wait()
         return event
 
     def _setter(self, index: int, parameter: Parameter) -> Callable[[Any], object]:
-        # `set_arg` takes 14 us to find that a value is bytes, a hundred times as long as this.
-        put, put_bytes = self._kernel.set_arg, self._kernel._set_arg_buf
+        put, put_bytes = self._kernel.set_arg, private.bytes_setter(self._kernel)
 
         def put_pointer(buffer: Buffer | None) -> object:
             memory = None if buffer is None else buffer.owner
             # An allocation is rounded up, which may be too much for constant memory.
             if buffer is not None and (type(memory) is Buffer or parameter.in_constant_memory):
-                whole, offset = locate(buffer)
-                memory = whole.owner
+                allocation, offset = locate(buffer)
+                memory = allocation.owner
                 if buffer.nbytes:
                     parent = cl.Buffer.from_int_ptr(memory.int_ptr)
                     memory = parent.get_sub_region(offset, buffer.nbytes)

@@ -7,20 +7,18 @@ from __future__ import annotations
 
 import functools
 import mmap
-import sys
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from gpu_notebook.backends import cell_output, streams
+from gpu_notebook.backends import streams
 from gpu_notebook.backends.faults import FaultReport
 from gpu_notebook.backends.interface import NULL_PAGE, Argument, Buffer, Launcher, LaunchShape
 from gpu_notebook.backends.opencl import overruns
+from gpu_notebook.backends.opencl.build import Build
 from gpu_notebook.backends.opencl.function import OpenClFunction, packer, work_sizes
-from gpu_notebook.backends.opencl.worker import Crash, Fault, Worker
+from gpu_notebook.backends.opencl.worker import Fault, Worker
 from gpu_notebook.backends.signature import Kind, Parameter, Signature
-
-if TYPE_CHECKING:
-    from gpu_notebook.backends.opencl.program import OpenClProgram
+from gpu_notebook.cpu_runtime.worker import WorkerDied
 
 _ALIGNMENTS = (16, 128)  # That of `float4`, and that of the widest type.
 _SMALL_BYTES = 1 << 20  # Up to here, a second set of copies costs less than a second message.
@@ -46,9 +44,7 @@ class _Launch(NamedTuple):
 
 
 class IsolatedFunction(OpenClFunction):
-    def __init__(
-        self, program: OpenClProgram, symbol: str, signature: Signature, worker: Worker
-    ) -> None:
+    def __init__(self, program: Build, symbol: str, signature: Signature, worker: Worker) -> None:
         super().__init__(program, symbol, signature)
         self.only_enqueues = False
         self._program, self._symbol, self._worker = program, symbol, worker
@@ -67,14 +63,14 @@ class IsolatedFunction(OpenClFunction):
                 return self._launch(launch)
         except Fault as fault:
             raise self._explain(fault, launch, arguments).error() from None
-        except Crash as crash:
-            raise overruns.crash(self.signature.name, str(crash)).error() from None
+        except WorkerDied as death:
+            raise overruns.crash(self.signature.name, str(death)).error() from None
         finally:
-            if launch.printed:
-                cell_output.show(streams.text_of(launch.printed), sys.stdout)
+            streams.show(launch.printed)
 
     def _prepare(self, shape: LaunchShape, arguments: Sequence[Any]) -> _Launch:
-        launch, slots = _Launch(shape, [], [], bytearray()), dict[tuple[int, int], int]()
+        launch = _Launch(shape, [], [], bytearray())
+        slots: dict[tuple[int, int], int] = {}
         given = zip(self.signature.parameters, self._packers, arguments, strict=True)
         for parameter, pack, value in given:
             if parameter.type.kind is Kind.LOCAL:
@@ -85,8 +81,10 @@ class IsolatedFunction(OpenClFunction):
                 launch.arguments.append(("slot", None))
             else:
                 slot = slots.setdefault((value.address, value.nbytes), len(slots))
-                if slot == len(launch.arrays) or not parameter.is_const:
-                    launch.arrays[slot : slot + 1] = [_Array(value, parameter)]
+                if slot == len(launch.arrays):
+                    launch.arrays.append(_Array(value, parameter))
+                elif not parameter.is_const:
+                    launch.arrays[slot] = _Array(value, parameter)
                 launch.arguments.append(("slot", slot))
         return launch
 
@@ -98,7 +96,7 @@ class IsolatedFunction(OpenClFunction):
             starts = [n - n % alignment for n in spare] if self._program.has_trials else []
             try:
                 seconds = self._try_and_run(launch, starts)
-            except (Fault, Crash) as failure:
+            except (Fault, WorkerDied) as failure:
                 is_named = isinstance(failure, Fault) and _array_at(failure, launch)
                 wider = [size for size in _ALIGNMENTS if any(start % size for start in starts)]
                 if is_named or not wider:

@@ -56,7 +56,8 @@ def _diagnostics(log: str, source: Source, wanted: str) -> list[Diagnostic]:
         if severity != wanted:
             continue
         for name, ours in _FROM_CUDA.items():
-            message += f". That is CUDA; OpenCL C has `{ours}`" * (f"'{name}'" in message)
+            if f"'{name}'" in message:
+                message += f". That is CUDA; OpenCL C has `{ours}`"
         if file == USER_FILE and 1 <= int(line) <= source.text.count("\n") + 1:
             found.append(Diagnostic(message, int(line), source.column(int(line), int(column))))
         elif file == APPENDED_FILE and not source.after:

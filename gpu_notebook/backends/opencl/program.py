@@ -1,16 +1,11 @@
-"""OpenCL C built for one adapter."""
+"""OpenCL C as a program of the `opencl` device."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
-from contextlib import suppress
-from typing import Any
-
-import pyopencl as cl
 
 from gpu_notebook.backends.interface import Function
-from gpu_notebook.backends.opencl import messages
+from gpu_notebook.backends.opencl.build import Build
 from gpu_notebook.backends.opencl.function import OpenClFunction
 from gpu_notebook.backends.opencl.isolated import IsolatedFunction
 from gpu_notebook.backends.opencl.queue import Queue
@@ -19,71 +14,22 @@ from gpu_notebook.backends.portable import PortableProgram
 from gpu_notebook.backends.signature import Signature
 from gpu_notebook.toolchain.source import Source
 
-_COMMENT_OR_PRINTF = re.compile(r"//[^\n]*|/\*.*?\*/|(printf)", re.S)
-_LANGUAGE = re.compile(r"-cl-std=\S+")
-
 
 class OpenClProgram(PortableProgram):
-    """Drivers cache their own builds. PyOpenCL's `Program` would warn, and lose a failure's log.
-
-    With a `worker`, its kernels run there. `may_stray` is false if they check their own accesses.
-    """
+    """With a `worker`, its kernels run there. `may_stray` is false if they check their accesses."""
 
     def __init__(
         self, queue: Queue, source: Source, worker: Worker | None, may_stray: bool = True
     ) -> None:
         super().__init__(queue.name)
-        self.queue, self._worker = queue, worker
-        self.prints = any(_COMMENT_OR_PRINTF.findall(source.before + source.text))
-        with queue.translated():
-            self._program = cl._cl._Program(queue.context, source.joined())
-            try:
-                self._program._build(" ".join(source.options).encode())
-            except cl.Error as error:
-                if error.code == cl.status_code.INVALID_BUILD_OPTIONS:
-                    raise messages.bad_options(self._log(), source) from None
-                if error.code == cl.status_code.BUILD_PROGRAM_FAILURE:
-                    raise messages.failure(self._log(), source) from None
-                raise
-            self.warnings = messages.warnings(self._log(), source)
-            if self._program.get_info(cl.program_info.NUM_KERNELS):  # Or Intel's driver raises.
-                names = self._program.get_info(cl.program_info.KERNEL_NAMES)
-                self.kernels = [name for name in names.split(";") if name]
-        # A trial run would change global variables.
-        self.has_trials = bool(worker and may_stray and not self._has_variables(source))
-
-    def binary(self) -> bytes:
-        """A worker gets this and not the source, since included files may have changed."""
-        return bytes(self._program.get_info(cl.program_info.BINARIES)[0])
-
-    def kernel(self, name: str) -> Any:
-        with self.queue.translated():
-            return cl.Kernel(self._program, name)
+        self._worker = worker
+        self._build = build = Build(queue, source, wants_trials=bool(worker and may_stray))
+        self.warnings, self.kernels, self.kernel = build.warnings, build.kernels, build.kernel
 
     def functions(self, signatures: Mapping[str, Signature]) -> dict[str, Function]:
         return {
-            name: OpenClFunction(self, name, signature)
+            name: OpenClFunction(self._build, name, signature)
             if self._worker is None
-            else IsolatedFunction(self, name, signature, self._worker)
+            else IsolatedFunction(self._build, name, signature, self._worker)
             for name, signature in signatures.items()
         }
-
-    def _has_variables(self, source: Source) -> bool:
-        """Intel's driver counts constants among them, and PoCL 3 counts nothing, so both may need
-        a second opinion: OpenCL C 1.2 has none.
-        """
-        options = " ".join(source.options)
-        is_suspect = bool(_LANGUAGE.search(options))
-        with suppress(cl.Error):  # Before OpenCL 2.0.
-            asked = cl.program_build_info.GLOBAL_VARIABLE_TOTAL_SIZE
-            is_suspect |= self._program.get_build_info(self.queue.device, asked) > 0
-        if is_suspect:
-            older = f"{_LANGUAGE.sub('', options)} -cl-std=CL1.2"
-            try:
-                cl._cl._Program(self.queue.context, source.joined())._build(older.encode())
-            except cl.Error:
-                return True
-        return False
-
-    def _log(self) -> str:
-        return str(self._program.get_build_info(self.queue.device, cl.program_build_info.LOG))

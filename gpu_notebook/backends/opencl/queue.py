@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,12 +14,13 @@ from numpy.typing import NDArray
 
 from gpu_notebook.backends.adapters import after_fork, locate
 from gpu_notebook.backends.interface import Buffer
+from gpu_notebook.backends.stepping import deferring
 from gpu_notebook.errors import DeviceError
 from gpu_notebook.support.locks import new_lock
 
-_SPIN_SECONDS = 2e-4
-_LONGEST_SLEEP = 0.01
-_SUSPECT_SECONDS = 1.0
+_SPIN_SECONDS = 2e-4  # A wait that is shorter would be doubled by a sleep.
+_MAX_SLEEP = 0.01
+_SUSPECT_SECONDS = 1.0  # After so long, an interrupt says that the kernel may never end.
 _MAX_AHEAD = 256  # Python runs from one to two times so many commands ahead of the device.
 _STATUS = cl.event_info.COMMAND_EXECUTION_STATUS
 _OUT_OF_MEMORY = (cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE, cl.status_code.OUT_OF_HOST_MEMORY)
@@ -58,25 +58,20 @@ class Queue:
     def read(self, pairs: Iterable[tuple[Buffer, NDArray[np.uint8]]]) -> None:
         """Copy each buffer to the start of an array, and wait."""
         self._await(self._last)
-        _reads = self._copy(cl._cl._enqueue_read_buffer, pairs)
+        _reads = [  # Each event waits for its copy when it is freed.
+            cl.enqueue_copy(self.handle, host, memory, src_offset=offset, is_blocking=False)
+            for memory, offset, host in _sides(pairs)
+        ]
         self.handle.finish()
 
     def write(self, pairs: Iterable[tuple[Buffer, NDArray[np.uint8]]]) -> None:
         """Fill each buffer from the start of an array, which must stay as it is until a read."""
-        self._writes = self._copy(cl._cl._enqueue_write_buffer, pairs)
+        with deferring():  # An interrupt must leave all written, or none.
+            self._writes = [
+                cl.enqueue_copy(self.handle, memory, host, dst_offset=offset, is_blocking=False)
+                for memory, offset, host in _sides(pairs)
+            ]
         self.handle.flush()
-
-    def _copy(
-        self, command: Callable[..., Any], pairs: Iterable[tuple[Buffer, NDArray[np.uint8]]]
-    ) -> list[Any]:
-        """Gives events, each of which waits for its copy when it is freed."""
-        copies = []
-        for buffer, array in pairs:
-            if buffer.nbytes:
-                whole, offset = locate(buffer)
-                copies.append((self.handle, whole.owner, array[: buffer.nbytes], offset))
-        # All or none, since no Python code runs here for an interrupt to land in.
-        return list(itertools.starmap(functools.partial(command, is_blocking=False), copies))
 
     def wait(self) -> None:
         with self.translated():
@@ -93,7 +88,7 @@ class Queue:
         try:
             while (status := event.get_info(_STATUS)) > 0:
                 if (waited := time.perf_counter() - start) > _SPIN_SECONDS:
-                    time.sleep(min(waited / 32, _LONGEST_SLEEP))
+                    time.sleep(min(waited / 32, _MAX_SLEEP))  # It adds 3% at most.
         except KeyboardInterrupt as interrupt:
             if time.perf_counter() - start > _SUSPECT_SECONDS:
                 interrupt.add_note(
@@ -102,7 +97,8 @@ class Queue:
                 )
             raise
         if status < 0:
-            self._lost = self._failure(f"a command ended with {_status_name(status)}")
+            name = cl.status_code.to_string(status, "error %d")
+            self._lost = self._failure(f"a command ended with {name}")
             raise DeviceError(self._lost)
 
     @contextmanager
@@ -131,9 +127,13 @@ class Queue:
         )
 
 
+def _sides(pairs: Iterable[tuple[Buffer, NDArray[np.uint8]]]) -> Iterator[tuple[Any, int, Any]]:
+    """For each copy: the device's memory, the offset there, and the host's bytes."""
+    for buffer, array in pairs:
+        if buffer.nbytes:
+            allocation, offset = locate(buffer)
+            yield allocation.owner, offset, array[: buffer.nbytes]
+
+
 def _code(error: Any) -> int | None:
     return None if isinstance(error.args[0], str) else int(error.code)
-
-
-def _status_name(status: int) -> str:
-    return str(cl.status_code.to_string(status, "error %d"))

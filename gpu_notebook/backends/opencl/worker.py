@@ -10,21 +10,21 @@ import tempfile
 import weakref
 from collections.abc import Sequence
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gpu_notebook.backends.opencl.build import Build
 from gpu_notebook.backends.opencl.queue import Queue
 from gpu_notebook.cpu_runtime import processes
 from gpu_notebook.cpu_runtime.abi import OUTPUT_BYTES
 from gpu_notebook.cpu_runtime.heap import check_free_memory
 from gpu_notebook.cpu_runtime.segments import Segment
+from gpu_notebook.cpu_runtime.worker import WorkerDied
 from gpu_notebook.cpu_runtime.worker_main import WAKE, receive, send
 from gpu_notebook.errors import DeviceError
-
-if TYPE_CHECKING:
-    from gpu_notebook.backends.opencl.program import OpenClProgram
+from gpu_notebook.support.integers import round_up
 
 _MIN_SLOT = 1 << 20
 _MAX_IDLE_BYTES = 512 << 20  # Slots are kept, as fresh pages are slow to touch.
@@ -33,10 +33,6 @@ _START = (
     "import json, sys; setup = json.loads(input()); sys.path[:] = setup['path'];"
     "from gpu_notebook.backends.opencl.worker_main import main; main(setup)"
 )
-
-
-class Crash(Exception):
-    """The worker has ended. The message says how."""
 
 
 class Fault(Exception):
@@ -56,17 +52,17 @@ class Worker:
         self._numbers = itertools.count()
 
     def slots(self, sizes: Sequence[int]) -> list[NDArray[np.uint8]]:
-        """Shared memory for each array of a launch: the whole pages that its size needs."""
+        """Shared memory for each array of a launch: the pages that its size needs."""
         slots = []
         for slot, nbytes in enumerate(sizes):
             if slot not in self._segments or self._segments[slot].size < nbytes:
                 self._segments[slot] = self._new_segment(max(nbytes + nbytes // 8, _MIN_SLOT))
-            size = nbytes + -nbytes % mmap.PAGESIZE
+            size = round_up(nbytes, mmap.PAGESIZE)
             slots.append(np.frombuffer(self._segments[slot].memory, np.uint8, size))
         return slots
 
-    def run(self, program: OpenClProgram, launch: Sequence[Any], printed: bytearray) -> float:
-        """`launch` is for `Server.run`. Gives the kernel's seconds, or raises Fault or Crash."""
+    def run(self, program: Build, launch: Sequence[Any], printed: bytearray) -> float:
+        """`launch` is for `Server.run`. Gives its seconds. Raises Fault or WorkerDied."""
         process = self._ready()
         for slot, segment in self._segments.items():
             if process.mapped.get(slot) != segment.name:
@@ -89,7 +85,7 @@ class Worker:
     def _new_segment(self, nbytes: int) -> Segment:
         try:
             check_free_memory(nbytes)
-            return Segment(nbytes + -nbytes % mmap.ALLOCATIONGRANULARITY)
+            return Segment(round_up(nbytes, mmap.ALLOCATIONGRANULARITY))
         except (MemoryError, OSError):
             raise MemoryError(
                 f"{self._queue.name} is a software adapter, where a kernel works on copies of its "
@@ -104,11 +100,12 @@ class Worker:
             self._process = _Process(self._queue)
         return self._process
 
-    def _load(self, process: _Process, program: OpenClProgram) -> int:
+    def _load(self, process: _Process, program: Build) -> int:
         if (key := weakref.ref(program)) not in process.loaded:
             for unused in [other for other in process.loaded if other() is None]:
                 process.ask(["unload", process.loaded.pop(unused)])
-            process.ask(["load", number := next(self._numbers), program.binary().hex()])
+            number = next(self._numbers)
+            process.ask(["load", number, program.binary().hex()])
             process.loaded[key] = number
         return process.loaded[key]
 
@@ -117,7 +114,7 @@ class _Process:
     def __init__(self, queue: Queue) -> None:
         self._name = queue.name
         self.mapped: dict[int, str] = {}  # The name of the segment in each slot.
-        self.loaded: dict[weakref.ref[OpenClProgram], int] = {}
+        self.loaded: dict[weakref.ref[Build], int] = {}
         # Files, since a full pipe would stop a kernel.
         self._output = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._errors = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
@@ -131,9 +128,9 @@ class _Process:
         self._is_in_step = True
         try:
             self.ask(["unmap_all"])
-        except Crash as crash:
+        except WorkerDied as death:
             self.close()
-            raise DeviceError(f"the worker of {self._name} did not start: {crash}") from None
+            raise DeviceError(f"the worker of {self._name} did not start: {death}") from None
 
     @property
     def is_ready(self) -> bool:
@@ -149,7 +146,7 @@ class _Process:
             reply = receive(self._link)
         except ConnectionError:
             status = self._child.wait()
-            raise Crash(processes.cause_of_death(status, _take(self._errors))) from None
+            raise WorkerDied(processes.cause_of_death(status, _take(self._errors))) from None
         except BaseException:
             self._child.kill()
             raise

@@ -10,14 +10,16 @@ import os
 import socket
 import sys
 import threading
+import warnings
 from contextlib import suppress
 from typing import Any, NamedTuple, NoReturn
 
 import pyopencl as cl
 
-from gpu_notebook.backends.opencl import guards
+from gpu_notebook.backends.opencl import guards, private
 from gpu_notebook.backends.opencl.guards import Access, Guarded
 from gpu_notebook.cpu_runtime.worker_main import connect, end_with, receive, send
+from gpu_notebook.support.integers import round_up
 
 _MAX_FAULTS = 128
 _MAX_FILE_BYTES = 256 << 20  # Or a kernel that prints for ever would fill the disk.
@@ -65,8 +67,7 @@ class Server:
             self._slots.popitem()[1].close()
 
     def load(self, number: int, binary: str) -> None:
-        program = cl._cl._Program(self._context, [self._device], [bytes.fromhex(binary)])
-        program._build(b"")
+        program = cl.Program(self._context, [self._device], [bytes.fromhex(binary)]).build()
         self._kernels[number] = {kernel.function_name: kernel for kernel in program.all_kernels()}
 
     def unload(self, number: int) -> None:
@@ -87,7 +88,7 @@ class Server:
         for buffers in placed:
             for index, (kind, value) in enumerate(arguments):
                 if kind == "bytes":
-                    kernel._set_arg_buf(index, bytes.fromhex(value))
+                    private.bytes_setter(kernel)(index, bytes.fromhex(value))
                 elif kind == "local":
                     kernel.set_arg(index, cl.LocalMemory(value))
                 else:
@@ -95,7 +96,7 @@ class Server:
             event = cl.enqueue_nd_range_kernel(queue, kernel, *map(tuple, sizes))
         # OpenCL lets a driver work on a copy. PoCL and Intel's do not, and have nothing to do here.
         _reads = [
-            cl._cl._enqueue_read_buffer(queue, buffer, buffer.hostbuf, is_blocking=False)
+            cl.enqueue_copy(queue, buffer.hostbuf, buffer, is_blocking=False)
             for buffer, (_, nbytes, is_written) in zip(placed[-1], runs[-1], strict=True)
             if is_written and nbytes
         ]
@@ -106,8 +107,9 @@ class Server:
 
     def _place(self, slot: int, start: int, nbytes: int, is_written: bool) -> Any:
         """A buffer of a slot's array, whose pages are then the only ones allowed there."""
-        guarded, end, self._starts[slot] = self._slots[slot], start + nbytes, start
-        guarded.allow(end + -end % mmap.PAGESIZE, Access.WRITE if is_written else Access.READ)
+        guarded, end = self._slots[slot], start + nbytes
+        self._starts[slot] = start
+        guarded.allow(round_up(end, mmap.PAGESIZE), Access.WRITE if is_written else Access.READ)
         memory = (ctypes.c_char * (nbytes or 1)).from_address(guarded.address + start)
         # Never READ_ONLY: Intel's driver would copy a large misaligned array away from its guards.
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR
@@ -120,9 +122,11 @@ class Server:
         """
         try:
             page = address - address % mmap.PAGESIZE
-            is_write = (key := (threading.get_ident(), page)) in self._faulted
+            key = threading.get_ident(), page
+            is_write = key in self._faulted
             self._faulted.add(key)
-            self._faults.append(fault := self._locate(address, is_write))
+            fault = self._locate(address, is_write)
+            self._faults.append(fault)
             if fault.slot is None or len(self._faults) >= _MAX_FAULTS:
                 self._report()
             guards.protect(page, mmap.PAGESIZE, Access.WRITE if is_write else Access.READ)
@@ -160,6 +164,7 @@ def main(setup: dict[str, Any]) -> None:
 
         with suppress(ValueError):  # Unless it is lower already.
             resource.setrlimit(resource.RLIMIT_FSIZE, (_MAX_FILE_BYTES,) * 2)
+    warnings.simplefilter("ignore", cl.CompilerWarning)  # The notebook has shown the log.
     # First, since on Windows a library may hang as it loads while a thread reads standard input.
     server = Server(connect(setup), *setup["adapter"])
     threading.Thread(target=end_with, args=(setup["parent"],), daemon=True).start()
