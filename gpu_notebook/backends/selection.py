@@ -67,7 +67,6 @@ FAMILIES = {
     ),
 }
 NAMES = tuple(FAMILIES)
-_CLASSES: dict[str, str] = {}
 _VARIABLE = "GPU_NOTEBOOK_DEVICE"
 
 # While it is set, every launch on `cpu` is checked, however its kernel was compiled.
@@ -108,7 +107,7 @@ def opened() -> list[Device]:
 
 def for_kernels(name: str | None, check: bool) -> Device:
     """Checked ones go to `cpu`."""
-    if check and name is not None and name not in _CLASSES and not class_of(name).has_checker:
+    if check and name is not None and not class_of(name).has_checker:
         raise DeviceError(f"the checker runs only on cpu, not on {name}: name no device with it")
     return resolve("cpu" if check and name is None else name)
 

@@ -55,18 +55,20 @@ def program_source(
 
 def device_for(name: str | None, check: bool) -> str:
     """A program on `cuda` needs nvcc but not CuPy, so that device is not opened if it is named."""
-    if not check and isinstance(name, str) and name.strip().lower() == "cuda":
-        return "cuda"
-    found = selection.for_kernels(name, check).name
-    if found not in ("cpu", "cuda"):
-        raise DeviceError(f"a program with main() runs on cuda or cpu, not on {found}")
-    return found
+    if not check and name is not None and selection.class_of(name).program_compiler == "nvcc":
+        return selection.family_of(name)
+    found = selection.for_kernels(name, check)
+    if found.program_compiler is None:
+        raise DeviceError(f"a program with main() runs on cuda or cpu, not on {found.name}")
+    return found.name
 
 
 def run(source: Source, device: str, command: Command) -> ProgramResult:
     from gpu_notebook.programs import on_cpu, on_gpu  # JupyterLite has no psutil.
 
-    return (on_gpu.run if device == "cuda" else on_cpu.run)(source, command)
+    if selection.class_of(device).program_compiler == "nvcc":
+        return on_gpu.run(source, command)
+    return on_cpu.run(source, command)
 
 
 @contextmanager

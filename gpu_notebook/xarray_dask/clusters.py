@@ -13,11 +13,17 @@ from gpu_notebook.backends import optional
 from gpu_notebook.backends.selection import resolve
 from gpu_notebook.errors import DeviceError, Error
 from gpu_notebook.support.tracebacks import public
+from gpu_notebook.xarray_dask.private import scheduler_folder
 
 _LOOPBACK = "127.0.0.1"
 _ADDRESSES = (
-    *("host", "ip", "interface", "dashboard_address", "worker_dashboard_address"),
-    *("scheduler_kwargs", "listen_address"),
+    "host",
+    "ip",
+    "interface",
+    "dashboard_address",
+    "worker_dashboard_address",
+    "scheduler_kwargs",
+    "listen_address",
 )
 _CLOSE_HTTP = "gpu_notebook.xarray_dask.closing"
 
@@ -60,7 +66,7 @@ def _needed(library: str, title: str) -> Any:
 
 
 def _start(distributed: Any, options: dict[str, Any]) -> Any:
-    from gpu_notebook.xarray_dask.workers import LocalWorker
+    from gpu_notebook.xarray_dask.workers import Client, LocalWorker
 
     if refused := [name for name in _ADDRESSES if name in options]:
         raise ValueError(
@@ -68,21 +74,20 @@ def _start(distributed: Any, options: dict[str, Any]) -> Any:
             "listens on loopback only. For a dashboard there, pass `dashboard=True`. Or make your "
             "own cluster, and pass that to gn.cluster."
         )
-    device, kind = resolve().name, distributed.LocalCluster
-    if device == "browser":
+    device, kind = resolve(), distributed.LocalCluster
+    if device.runs_in_page:
         raise DeviceError("workers cannot reach the browser device: choose another with gn.use")
-    if device == "cuda" and optional.is_installed("dask_cuda"):
+    if device.array_library == "cupy" and optional.is_installed("dask_cuda"):
         kind = _needed("dask_cuda", "dask-cuda").LocalCUDACluster
-    elif device != "cpu":
+    elif not device.uses_numpy:
         options = {"n_workers": 1, **options}  # More would only share the one GPU.
     options = _authenticated(options)
-    print(f"Starting Dask workers on {device}, which takes a few seconds...", flush=True)
+    print(f"Starting Dask workers on {device.name}, which takes a few seconds...", flush=True)
     started = _private(kind, options)
     _started[started.scheduler_address] = started
     try:
-        client = distributed.Client(started)
-        client._start_arg = None  # As if it had started the cluster, which it then closes.
-        client.register_plugin(LocalWorker(device))
+        client = Client(started)  # type: ignore[no-untyped-call]
+        client.register_plugin(LocalWorker(device.name))
     except BaseException:
         started.close()
         raise
@@ -132,7 +137,7 @@ def _private(kind: Any, options: dict[str, Any]) -> Any:
     except BaseException:
         _remove(folder)
         raise
-    remove = weakref.finalize(started, _remove, folder, started.scheduler._workdir)
+    remove = weakref.finalize(started, _remove, folder, scheduler_folder(started.scheduler))
     started.scheduler.add_plugin(AfterClose(remove))
     return started
 
@@ -140,6 +145,6 @@ def _private(kind: Any, options: dict[str, Any]) -> Any:
 def _remove(folder: str, schedulers_folder: Any = None) -> None:
     """Another user could make a folder of the same name, so nothing may be imported from it."""
     if schedulers_folder is not None:
-        schedulers_folder.release()  # Or Dask would later log that it is missing.
+        schedulers_folder.release()
     sys.path[:] = [entry for entry in sys.path if not str(entry).startswith(folder)]
     shutil.rmtree(folder, ignore_errors=True)

@@ -17,14 +17,14 @@ from gpu_notebook.errors import DeviceError, TapeError
 from gpu_notebook.frontends.javascript.image import Image
 from gpu_notebook.kernels.timing import Timing, measure
 from gpu_notebook.kernels.visits import Visit
-from gpu_notebook.support.tracebacks import public
+from gpu_notebook.support.tracebacks import public, user_error
 from gpu_notebook.tensors import ops
 from gpu_notebook.tensors.state import state
 from gpu_notebook.tensors.tensor import Tensor
 from gpu_notebook.tutor.grading import check_tolerance
 from gpu_notebook.ufuncs.operands import is_cupy
 from gpu_notebook.xarray_dask.comparison import Comparison
-from gpu_notebook.xarray_dask.moving import LIBRARIES, device_of, filled, to_device, to_host
+from gpu_notebook.xarray_dask.moving import HOST, NUMBERS, device_of, filled, to_device, to_host
 
 Function = Callable[..., Any]
 Results = dict[str, NDArray[Any]]  # By their place in what a function returned.
@@ -55,7 +55,9 @@ def compare(
     if state.recording is not None:
         raise TapeError("nothing can be timed while a tape records")
     first: tuple[str, Results] | None = None
-    timings, skipped, places = dict[str, Timing](), dict[str, str](), dict[str, str]()
+    timings: dict[str, Timing] = {}
+    skipped: dict[str, str] = {}
+    places: dict[str, str] = {}
     for device in _devices(devices):
         place = selection.place_of(selection.resolve(device))
         for name, work in functions.items():
@@ -80,7 +82,7 @@ def compare(
 
 def _devices(given: Iterable[str] | str | None) -> list[str]:
     if given is None:
-        return sorted(selection.devices(), key=lambda name: name != "cpu")
+        return sorted(selection.devices(), key=lambda name: not selection.resolve(name).uses_numpy)
     given = [given] if isinstance(given, str) else given
     names = [selection.resolve(name).name for name in given]
     if not names:
@@ -104,9 +106,9 @@ def _copied(value: Any, device: str) -> Any:
         return ops.tensor(value, device=device, requires_grad=value._is_variable())
     is_array = isinstance(value, np.ndarray) or is_cupy(value)
     if is_array or is_from(value, "xarray", *_LABELED) or is_from(value, "dask.array", "Array"):
-        if getattr(value, "dtype", np.dtype(float)).kind not in "biufc":
+        if getattr(value, "dtype", np.dtype(float)).kind not in NUMBERS:
             return value
-        return to_device(value) if device in LIBRARIES else to_host(value)
+        return to_device(value) if selection.resolve().array_library else to_host(value)
     return value
 
 
@@ -135,14 +137,15 @@ def _first_run(run: Callable[[], Any], visit: Visit) -> Results:
     before = transfers.totals()
     leaves = _leaves(run(), "the result")
     for place, leaf in leaves.items():
-        where = device_of(leaf) if isinstance(leaf, Tensor) or is_cupy(leaf) else "cpu"
-        if where not in (visit.device, "cpu"):
+        where = device_of(leaf) if isinstance(leaf, Tensor) or is_cupy(leaf) else HOST
+        if where not in (visit.device, HOST):
             raise DeviceError(
                 f"{place} is on {where}, not on {visit.device}: give `compare` the function's "
                 "arrays as arguments, so that each device gets its own"
             )
     is_there = any(device_of(leaf) == visit.device for leaf in leaves.values())
-    if not (visit.device == "cpu" or visit.is_used or is_there or transfers.totals() != before):
+    is_used = visit.is_used or is_there or transfers.totals() != before
+    if not (is_used or selection.resolve(visit.device).uses_numpy):
         raise DeviceError(f"the function does nothing on {visit.device}: it computes on the host")
     plain = {place: x.detach() if isinstance(x, Tensor) else x for place, x in leaves.items()}
     return {place: np.asarray(filled(to_host(x))) for place, x in plain.items()}
@@ -169,7 +172,8 @@ def _check(
     start = f"{label} disagrees with {first}"
     shapes = [{place: array.shape for place, array in x.items()} for x in (found, expected)]
     if shapes[0] != shapes[1]:
-        raise AssertionError(f"{start}: its shapes are {shapes[0]}, not {shapes[1]}")
+        message = f"{start}: its shapes are {shapes[0]}, not {shapes[1]}"
+        raise user_error(AssertionError(message))
     for place, array in found.items():
         other = expected[place]
         if array.dtype.kind in "fc" or other.dtype.kind in "fc":
@@ -178,7 +182,8 @@ def _check(
             differs = (array != other) & ((array == array) | (other == other))
         if count := np.count_nonzero(differs):
             at = tuple(map(int, np.unravel_index(np.argmax(differs), array.shape)))
-            raise AssertionError(
+            message = (
                 f"{start} in {count:,} of {array.size:,} elements of {place}. At {at} it has "
                 f"{array[at]!s}, not {other[at]!s} (rtol={rtol}, atol={atol})."
             )
+            raise user_error(AssertionError(message))

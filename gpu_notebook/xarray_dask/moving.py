@@ -13,30 +13,31 @@ from typing import Any
 import numpy as np
 
 from gpu_notebook.backends import optional, transfers
-from gpu_notebook.backends.arrays import HostArray, as_array, is_from
+from gpu_notebook.backends.arrays import HostArray, is_from, is_lazy
+from gpu_notebook.backends.interop import as_array
 from gpu_notebook.backends.selection import resolve
 from gpu_notebook.errors import DeviceError, TapeError
 from gpu_notebook.kernels.scalars import described
 from gpu_notebook.support.tracebacks import public
 from gpu_notebook.tensors.tensor import Tensor
 from gpu_notebook.ufuncs.operands import is_cupy, is_number
-from gpu_notebook.xarray_dask.patches import mend_where
+from gpu_notebook.xarray_dask import private
 
-LIBRARIES = {"cuda": "cupy", "cpu": "numpy"}
-_NUMBERS = "biufc"  # The kinds of dtype that CuPy has.
+HOST, _GPU = "cpu", "cuda"  # Where `device_of` says that arrays of NumPy and of CuPy are.
+NUMBERS = "biufc"  # The kinds of dtype that CuPy has.
 
 
 @public
 def array_module(device: str | None = None) -> ModuleType:
     """`cupy` for the device "cuda" and `numpy` for "cpu", by default for the current one."""
-    name = resolve(device).name
-    if name not in LIBRARIES:
+    found = resolve(device)
+    if found.array_library is None:
         raise DeviceError(
-            f"xarray and Dask need an array library, and {name} has none: only cuda (CuPy) and "
-            f"cpu (NumPy) do. Use one of those, or keep the data in NumPy and give it to a "
-            f"JavaScript ufunc on {name}."
+            f"xarray and Dask need an array library, and {found.name} has none: only cuda (CuPy) "
+            "and cpu (NumPy) do. Use one of those, or keep the data in NumPy and give it to a "
+            f"JavaScript ufunc on {found.name}."
         )
-    return importlib.import_module(LIBRARIES[name])
+    return importlib.import_module(found.array_library)
 
 
 @public
@@ -51,7 +52,7 @@ def to_device(obj: Any, device: str | None = None) -> Any:
         with suppress(optional.Unavailable):
             optional.load("cupy_xarray")  # It registers its accessors.
         with suppress(ImportError):
-            mend_where()
+            private.patch_where()
     return _moved(obj, _to_gpu if on_gpu else _to_cpu)
 
 
@@ -74,21 +75,21 @@ def device_of(obj: Any) -> str:
                 if _holds_numbers(data):
                     places[device_of(data)].append(str(name))
         if len(places) <= 1:
-            return next(iter(places), "cpu")
+            return next(iter(places), HOST)
         return " and ".join(f"{place} ({', '.join(names)})" for place, names in places.items())
     if is_from(obj, "xarray", "DataArray", "Variable"):
-        data = getattr(obj, "variable", obj)._data  # `.data` would read a whole file.
-        return device_of(data) if hasattr(data, "_meta") or is_cupy(data) else "cpu"
+        data = private.unloaded_data(getattr(obj, "variable", obj))
+        return device_of(data) if is_lazy(data) or is_cupy(data) else HOST
     if is_from(obj, "dask.array", "Array"):
-        return device_of(obj._meta)
+        return device_of(private.empty_chunk(obj))
     if isinstance(obj, Tensor):
         return obj.device
-    return "cuda" if is_cupy(_array(obj)) else "cpu"
+    return _GPU if is_cupy(_array(obj)) else HOST
 
 
 def _holds_numbers(variable: Any) -> bool:
     """Of a kind that CuPy has, which pandas's own types are not."""
-    return isinstance(variable.dtype, np.dtype) and variable.dtype.kind in _NUMBERS
+    return isinstance(variable.dtype, np.dtype) and variable.dtype.kind in NUMBERS
 
 
 def _moved(obj: Any, move: Callable[[Any], Any]) -> Any:
@@ -105,9 +106,12 @@ def _moved(obj: Any, move: Callable[[Any], Any]) -> Any:
             "this gives an array, which would lose the tensor's gradient: move it with "
             "`.to(device)`, or pass its `.detach()`"
         )
-    if isinstance(obj, Tensor) and not (move is _to_gpu and obj.device == "cuda"):
-        is_counted = move is _to_host and obj.device != "cpu"  # By `numpy`.
-        return obj.numpy() if is_counted else move(obj.numpy())
+    if isinstance(obj, Tensor):
+        device = resolve(obj.device)
+        if move is _to_host and not device.uses_numpy:
+            return obj.numpy()  # It counts the transfer.
+        if not (move is _to_gpu and device.array_library == "cupy"):
+            return move(obj.numpy())
     return move(obj)
 
 
@@ -121,16 +125,18 @@ def _labeled(obj: Any, move: Callable[[Any], Any]) -> Any:
         result = obj.copy(deep=True, data=data)
     else:
         moved = _moved(obj.variable, move)
-        result = obj._replace(moved).copy(deep=True, data=moved)
+        # `obj.copy` would keep a coordinate's IndexVariable, which holds only pandas's arrays.
+        result = type(obj)(moved, obj.coords, name=obj.name).copy(deep=True, data=moved)
+        result.encoding = moved.encoding
     if move is not _to_gpu:
         for variable in result.coords.variables.values():
-            if device_of(variable) == "cuda":
+            if device_of(variable) == _GPU:
                 variable.data = _moved(variable.data, _to_host)
     return result
 
 
 def _lazy(array: Any, move: Callable[[Any], Any]) -> Any:
-    meta = move(np.empty_like(array._meta, shape=(0,)))
+    meta = move(np.empty_like(private.empty_chunk(array), shape=(0,)))
     meta = np.empty_like(meta, shape=(0,) * array.ndim)
     label = "to-host" if move is _to_host else "to-device"
     name = f"{label}-{sys.modules['dask'].base.tokenize(array, move)}"
@@ -163,7 +169,7 @@ def _is_bare(item: Any) -> bool:
 
 def _plain(array: Any) -> Any:
     """What CuPy can hold. `cpu` takes the same, so that a notebook behaves alike on both."""
-    if array.dtype.kind not in _NUMBERS:
+    if array.dtype.kind not in NUMBERS:
         raise TypeError(f"a device holds only numbers, not {array.dtype}")
     array = filled(array)
     return np.asarray(array, array.dtype.newbyteorder("="))
@@ -177,16 +183,18 @@ def filled(array: Any) -> Any:
 
 
 def _to_gpu(array: Any) -> Any:
-    if is_cupy(array := _array(array)):
+    array = _array(array)
+    if is_cupy(array):
         return array.copy("K")
     array = _plain(array)
-    moved = array_module("cuda").asarray(array)
+    moved = array_module(_GPU).asarray(array)
     transfers.note("to_device", array.nbytes)
     return moved
 
 
 def _to_cpu(array: Any) -> Any:
-    if is_cupy(array := _array(array)):
+    array = _array(array)
+    if is_cupy(array):
         return _to_host(array)
     array = _plain(array)
     transfers.note("to_device", array.nbytes)
@@ -194,10 +202,11 @@ def _to_cpu(array: Any) -> Any:
 
 
 def _to_host(array: Any) -> Any:
-    if is_cupy(array := _array(array)):
+    array = _array(array)
+    if is_cupy(array):
         source = as_array(array)
         assert source is not None
         return source.to_host()
-    if resolve().name == "cpu":  # It stands for the transfer that a GPU would make.
+    if resolve().uses_numpy:  # It stands for the transfer that a GPU would make.
         transfers.note("to_host", array.nbytes)
     return array.copy("K")

@@ -6,10 +6,21 @@ import signal
 from collections.abc import Callable
 from typing import Any
 
+import distributed
 from distributed import SchedulerPlugin, WorkerPlugin
 
 from gpu_notebook.backends.selection import use
 from gpu_notebook.xarray_dask.interrupts import stop_launches
+
+
+class Client(distributed.Client):
+    """One that closes its cluster too, as a client does that Dask has started a cluster for."""
+
+    def close(self, *args: Any, **kwargs: Any) -> Any:
+        closing = super().close(*args, **kwargs)  # type: ignore[no-untyped-call]
+        if self.cluster is not None:
+            self.cluster.close(*args, **kwargs)
+        return closing
 
 
 class LocalWorker(WorkerPlugin):

@@ -7,7 +7,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import gpu_notebook as gn
-from gpu_notebook.xarray_dask.patches import mend_where
 from tests.xarray_dask import sources
 
 xr = pytest.importorskip("xarray")
@@ -158,23 +157,6 @@ def test_xarray_works_and_stays_on_the_device(ostia, moved, place, work):
     computed = result.compute()
     assert gn.device_of(result) == gn.device_of(computed) == place
     xr.testing.assert_allclose(gn.to_host(computed), work(t, weights), rtol=1e-5, atol=1e-3)
-
-
-def test_only_chunks_of_cupy_get_scalars_in_where(monkeypatch):
-    """CuPy would refuse a NumPy array, even one with no axes."""
-    cupy = pytest.importorskip("cupy")
-    nowhere = cupy.cuda.MemoryPointer(cupy.cuda.UnownedMemory(0, 0, None, 0), 0)  # Needs no GPU.
-    on_host, on_gpu = da.ones(2), da.ones(2)
-    on_gpu._meta = cupy.ndarray((0,), float, nowhere)
-
-    def fill_value(data):
-        result = xr.DataArray(data).where(da.ones(2, dtype=bool), 0).data
-        return type(result.dask.layers[result.name].indices[-1][0])
-
-    monkeypatch.setattr(da, "where", da.routines.where)
-    assert fill_value(on_gpu) is np.ndarray, "xarray or Dask has been mended: mend_where can go"
-    mend_where()
-    assert (fill_value(on_gpu), fill_value(on_host)) == (np.float64, np.ndarray)
 
 
 def test_plotting(air, moved):

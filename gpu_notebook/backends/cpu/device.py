@@ -37,6 +37,7 @@ class CpuDevice(Device):
     limits = Limits()
     tuning = replay.TUNING
     user_languages = frozenset(["cuda", "js"])
+    program_compiler = "clang"
     has_checker = True
     uses_numpy = True
     array_library = "numpy"
@@ -65,7 +66,7 @@ class CpuDevice(Device):
             "memory": f"{psutil.virtual_memory().total / 2**30:.1f} GiB",
             "build cache": str(cache.directory()),
         }
-        return Description(f"{cores} core{'s' * (cores > 1)}, {vectors}", facts)
+        return Description(f"{cores} {'core' if cores == 1 else 'cores'}, {vectors}", facts)
 
     def allocate(self, nbytes: int) -> Buffer:
         return self._machine.allocate(nbytes)
@@ -99,6 +100,9 @@ class CpuDevice(Device):
 
     def in_each_fork(self, action: Callable[[], object]) -> None:
         self._machine.forks.actions.append(action)
+
+    def stop_launches(self) -> None:
+        self._machine.stop_launches()
 
     def synchronize(self) -> None:
         """A launch has finished when it returns."""

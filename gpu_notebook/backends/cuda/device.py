@@ -33,6 +33,7 @@ class CudaDevice(Device):
 
     name = "cuda"
     user_languages = frozenset(["cuda", "js"])
+    program_compiler = "nvcc"
     array_library = "cupy"
     dlpack_type = 2
     tuning = grids.tuning(has_blas=True)
@@ -118,6 +119,9 @@ class CudaDevice(Device):
 
     def source(self, kernels: Sequence[Kernel | None]) -> str:
         return grids.source(kernels)
+
+    def kernel_source(self, kernel: Kernel, number: int = 0) -> str:
+        return grids.kernel_source(kernel, number)
 
     def replay(self, calls: Sequence[Call | UserLaunch], tf32: bool) -> Replay:
         from gpu_notebook.backends.cuda.replay import GraphReplay

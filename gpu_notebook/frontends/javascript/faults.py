@@ -15,7 +15,7 @@ from gpu_notebook.backends.interface import (
     Launcher,
     LaunchShape,
 )
-from gpu_notebook.codegen import control
+from gpu_notebook.codegen import ir
 from gpu_notebook.errors import DeviceError, Error, KernelError
 from gpu_notebook.frontends.javascript.syntax import Syntax
 from gpu_notebook.frontends.javascript.translation.builder import Site
@@ -47,7 +47,7 @@ class Watched(Function):
             launch(arguments)
             device.download(self.fault, fault)
             thread, (site, *indices) = int(fault.view(np.int32)[0]), fault[2:].tolist()
-            if wanted >= 0 or site == control.CUT_SHORT:
+            if wanted >= 0 or site == ir.CUT_SHORT:
                 raise self._explain(thread, site, indices)
             if thread >= 0:
                 run(arguments, thread)
