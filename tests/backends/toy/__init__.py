@@ -1,0 +1,1 @@
+"""The folder of a device that the package does not have."""
