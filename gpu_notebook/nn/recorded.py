@@ -5,8 +5,8 @@ from __future__ import annotations
 import weakref
 from typing import TYPE_CHECKING, Any
 
-from gpu_notebook.tape.recording import Recording
 from gpu_notebook.tensors.assumptions import Setting
+from gpu_notebook.tensors.recording import Recording
 from gpu_notebook.tensors.tensor import Tensor
 
 if TYPE_CHECKING:

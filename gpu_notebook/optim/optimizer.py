@@ -10,8 +10,8 @@ import numpy as np
 
 from gpu_notebook.errors import TapeError
 from gpu_notebook.support.tracebacks import public
-from gpu_notebook.tape.recording import Recording
 from gpu_notebook.tensors import assumptions, gradients, ops
+from gpu_notebook.tensors.recording import Recording
 from gpu_notebook.tensors.state import changed, state
 from gpu_notebook.tensors.tensor import Tensor
 

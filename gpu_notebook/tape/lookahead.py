@@ -13,9 +13,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 from gpu_notebook.tape.program import Program
-from gpu_notebook.tape.recording import Recording, Section
 from gpu_notebook.tape.running import Runner
 from gpu_notebook.tape.tape import BaseTape
+from gpu_notebook.tensors.recording import Recording, Section
 from gpu_notebook.tensors.storage import Storage
 from gpu_notebook.tensors.tensor import over
 

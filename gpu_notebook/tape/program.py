@@ -8,7 +8,7 @@ import math
 from gpu_notebook.backends.interface import Call, Device, Replay, UserLaunch
 from gpu_notebook.backends.selection import resolve
 from gpu_notebook.graph.compiler.plan import Memory, Plan, Step, make_plan
-from gpu_notebook.tape.recording import Launch, Recording, Section
+from gpu_notebook.tensors.recording import Launch, Recording, Section
 from gpu_notebook.tensors.storage import Storage
 
 

@@ -15,11 +15,11 @@ from gpu_notebook.support.weak import WeakKeys, WeakValues
 from gpu_notebook.tape import inspection
 from gpu_notebook.tape.history import Callback, History, asks_to_stop
 from gpu_notebook.tape.program import Program
-from gpu_notebook.tape.recording import Recording
 from gpu_notebook.tape.running import Runner
 from gpu_notebook.tensors import assumptions
 from gpu_notebook.tensors.graphs import Graph, is_name
 from gpu_notebook.tensors.ops.operands import integer
+from gpu_notebook.tensors.recording import Recording
 from gpu_notebook.tensors.state import restores_state, state
 from gpu_notebook.tensors.storage import Elements, tick
 from gpu_notebook.tensors.tensor import Tensor, over

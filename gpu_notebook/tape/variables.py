@@ -11,7 +11,7 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from gpu_notebook.graph.primitives import Node
-from gpu_notebook.tape.recording import Recording, Section
+from gpu_notebook.tensors.recording import Recording, Section
 from gpu_notebook.tensors.storage import Storage
 from gpu_notebook.tensors.tensor import Tensor
 

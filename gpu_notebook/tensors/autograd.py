@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from gpu_notebook.errors import TapeError
-from gpu_notebook.tape.recording import Recording
 from gpu_notebook.tensors import gradients, ops, saved
 from gpu_notebook.tensors.ops.operands import gathered, spread
+from gpu_notebook.tensors.recording import Recording
 from gpu_notebook.tensors.saved import Saved
 from gpu_notebook.tensors.state import changed, state
 from gpu_notebook.tensors.storage import Shape, tick

@@ -15,7 +15,7 @@ from gpu_notebook.tensors.state import state
 from gpu_notebook.tensors.storage import Elements, Storage, tick
 
 if TYPE_CHECKING:
-    from gpu_notebook.tape.recording import Recording
+    from gpu_notebook.tensors.recording import Recording
 
 
 class Saved(NamedTuple):

@@ -11,7 +11,7 @@ from gpu_notebook.support.interrupts import RestoringExit
 
 if TYPE_CHECKING:
     from gpu_notebook.graph.layout import Layout
-    from gpu_notebook.tape.recording import Recording
+    from gpu_notebook.tensors.recording import Recording
     from gpu_notebook.tensors.storage import Elements, Storage
 
 _P = ParamSpec("_P")
