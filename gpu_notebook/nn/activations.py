@@ -7,9 +7,7 @@ from typing import Any
 
 from gpu_notebook.support.tracebacks import public
 from gpu_notebook.tensors import autograd, ops
-from gpu_notebook.tensors.ops.axes import (
-    axis_of,
-)
+from gpu_notebook.tensors.ops.axes import axis_of
 from gpu_notebook.tensors.ops.operands import as_float, as_tensor
 from gpu_notebook.tensors.tensor import Tensor
 

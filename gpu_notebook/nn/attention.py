@@ -23,7 +23,7 @@ from gpu_notebook.nn.layers import (
 from gpu_notebook.nn.module import Module
 from gpu_notebook.support.tracebacks import public
 from gpu_notebook.tensors import ops
-from gpu_notebook.tensors.ops.linear_algebra import product
+from gpu_notebook.tensors.ops.linear_algebra import matmul_matrices
 from gpu_notebook.tensors.ops.operands import gathered
 from gpu_notebook.tensors.tensor import Tensor
 
@@ -85,14 +85,14 @@ class MultiheadAttention(Module):
         inputs = gathered(_NAME, self.in_proj_weight, *inputs)[1:]
         self._check(inputs)
         q, k, v = self._heads(inputs)
-        scores = product(q * q.shape[-1] ** -0.5, k, flips_b=True)
+        scores = matmul_matrices(q * q.shape[-1] ** -0.5, k, flips_b=True)
         scores = self._masked(scores, attn_mask, key_padding_mask, is_causal)
         may_hide_all = attn_mask is not None or key_padding_mask is not None
         weights = _softmax_or_zeros(scores) if may_hide_all else activations.softmax(scores)
         weights = dropout(weights, self.dropout, self.training)
         is_batched = inputs[0].ndim == 3
         order = (0, 2, 1, 3) if self.batch_first or not is_batched else (2, 0, 1, 3)
-        out = self.out_proj(product(weights, v).transpose(order).reshape(inputs[0].shape))
+        out = self.out_proj(matmul_matrices(weights, v).transpose(order).reshape(inputs[0].shape))
         if not need_weights:
             return out, None
         weights = weights.mean(1) if average_attn_weights else weights

@@ -13,11 +13,9 @@ from gpu_notebook.nn import activations
 from gpu_notebook.nn.module import Module, Parameter
 from gpu_notebook.support.tracebacks import public
 from gpu_notebook.tensors import autograd, ops
-from gpu_notebook.tensors.ops.axes import (
-    axis_of,
-)
+from gpu_notebook.tensors.ops.axes import axis_of
 from gpu_notebook.tensors.ops.indexing import checked, take
-from gpu_notebook.tensors.ops.linear_algebra import product
+from gpu_notebook.tensors.ops.linear_algebra import matmul_matrices
 from gpu_notebook.tensors.ops.operands import (
     as_float,
     as_tensor,
@@ -56,7 +54,7 @@ def linear(input: Any, weight: Any, bias: Any = None) -> Tensor:
             f"linear: an input of shape {x.shape} does not match a weight of shape {weight.shape}, "
             "which is (out_features, in_features)"
         )
-    out = product(x if x.ndim > 1 else x.reshape(1, x.size), weight, flips_b=True)
+    out = matmul_matrices(x if x.ndim > 1 else x.reshape(1, x.size), weight, flips_b=True)
     out = shaped_result(out, (*x.shape[:-1], weight.shape[0]))
     return out if bias is None else out + bias
 

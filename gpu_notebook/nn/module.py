@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
 from gpu_notebook.nn.recorded import note_call
-from gpu_notebook.support.tracebacks import drop_frames, public
+from gpu_notebook.support.tracebacks import drop_frames, public, user_error
 from gpu_notebook.tensors import assumptions, gradients, ops, pickling
-from gpu_notebook.tensors.ops import views
+from gpu_notebook.tensors.ops import views, writing
 from gpu_notebook.tensors.state import changed, state
 from gpu_notebook.tensors.storage import Storage, tick
 from gpu_notebook.tensors.tensor import Tensor, over
@@ -33,17 +33,10 @@ class Parameter(Tensor):
         return Parameter(self, self.requires_grad)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Tensor:
-        return pickling.deep_copy(self, memo, object.__new__(Parameter))
+        return pickling.deep_copy(self, memo, Parameter)
 
-    def __reduce__(self) -> tuple[Callable[..., Tensor], tuple[Any, ...]]:
-        return _as_parameter, (self.detach(), self.requires_grad)
-
-
-def _as_parameter(data: Tensor, requires_grad: bool) -> Tensor:
-    """With no copy, so that the views in the same pickle stay its views."""
-    parameter = over(data._storage, object.__new__(Parameter))
-    parameter.requires_grad = requires_grad
-    return parameter
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickling.reduce(self, Parameter)
 
 
 class UnmatchedKeys(NamedTuple):
@@ -66,7 +59,7 @@ class Module:
 
     def forward(self, *inputs: Any, **keywords: Any) -> Any:
         """What calling the module computes."""
-        raise NotImplementedError(f"{type(self).__name__} needs a `forward` method")
+        raise user_error(NotImplementedError(f"{type(self).__name__} needs a `forward` method"))
 
     def __call__(self, *inputs: Any, **keywords: Any) -> Any:
         outer, kind = state.scope, type(self).__name__
@@ -153,7 +146,7 @@ class Module:
                 f"load_state_dict: the keys do not match. Missing: {keys.missing_keys}. "
                 f"Unexpected: {keys.unexpected_keys}."
             )
-        ops.assign_all(
+        writing.assign_all(
             "load_state_dict", {k: (x, state_dict[k]) for k, x in own.items() if k in state_dict}
         )
         return keys

@@ -11,6 +11,7 @@ import numpy as np
 from gpu_notebook.errors import TapeError
 from gpu_notebook.support.tracebacks import public
 from gpu_notebook.tensors import assumptions, gradients, ops
+from gpu_notebook.tensors.ops import writing
 from gpu_notebook.tensors.recording import Recording
 from gpu_notebook.tensors.state import changed, state
 from gpu_notebook.tensors.tensor import Tensor
@@ -214,7 +215,7 @@ class Optimizer:
                             f"Was this state saved by {type(self).__name__}?"
                         )
                     writes[label] = slot, entry[key] if entry else ops.zeros_like(slot)
-        ops.assign_all("load_state_dict", writes)
+        writing.assign_all("load_state_dict", writes)
         for group, loaded in zip(self.param_groups, options, strict=True):
             group.update(loaded)
 

@@ -16,7 +16,7 @@ from gpu_notebook.tape import inspection
 from gpu_notebook.tape.history import Callback, History, asks_to_stop
 from gpu_notebook.tape.program import Program
 from gpu_notebook.tape.running import Runner
-from gpu_notebook.tensors import assumptions
+from gpu_notebook.tensors import assumptions, gradients
 from gpu_notebook.tensors.graphs import Graph, is_name
 from gpu_notebook.tensors.ops.operands import integer
 from gpu_notebook.tensors.recording import Recording
@@ -43,7 +43,7 @@ class BaseTape:
 
     def __init__(self, *, tf32: bool = False) -> None:
         self._tf32 = bool(tf32)
-        self._recording = Recording()
+        self._recording = Recording(state)
         self._clock = self._recording.clock
         self._problem: str | None = _NEW
         self._runner: Runner | None = None
@@ -69,6 +69,7 @@ class BaseTape:
         self._problem = _BROKEN
         try:
             if kind is None:
+                gradients.finish(self._recording.gradients)
                 self._end()
                 self._problem = None
         finally:
@@ -138,7 +139,7 @@ class BaseTape:
         recording, latest = self._recording, assumptions.latest
         recording.assumptions.check()
         recording.check_needs(steps)
-        recording.gradients.before_run()
+        gradients.before_run(recording.gradients)
         looks_again = recording.needs or recording.assumptions.operands or recording.gradients.masks
         self._checked = -1 if looks_again or _open else latest
 

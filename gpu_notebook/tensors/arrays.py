@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
-from gpu_notebook.backends.arrays import Array, as_array
+from gpu_notebook.backends.arrays import Array, HostArray
 from gpu_notebook.backends.interface import Buffer, Device
+from gpu_notebook.backends.interop import as_array
+from gpu_notebook.backends.selection import resolve
+from gpu_notebook.codegen.dialects import CUDA
 from gpu_notebook.tensors import dispatch
+from gpu_notebook.tensors.conversion import cast, from_python, storage_dtype
 from gpu_notebook.tensors.storage import Elements, Storage
 from gpu_notebook.tensors.tensor import Tensor
 
@@ -46,7 +51,7 @@ def buffer_of(elements: Elements) -> Buffer | None:
     """Their own memory, if a kernel can take it. Only CUDA C++ takes a pointer into a buffer."""
     if elements.is_whole:
         return elements.base.memory()
-    is_usable = elements.layout.is_contiguous and elements.device.language is None
+    is_usable = elements.layout.is_contiguous and elements.device.dialect is CUDA
     return elements.span() if is_usable else None
 
 
@@ -59,3 +64,12 @@ def copy_of(source: Array, device: Device) -> Storage:
     buffer = device.allocate(source.nbytes)
     source.copy_to(device, buffer)
     return Storage(device, source.shape, source.dtype, buffer)
+
+
+def stored(data: Any, dtype: np.dtype[Any] | None, device: str | None) -> Storage:
+    """A copy of any data on a device. It is made at once, even in a tape."""
+    source = source_of(data) or HostArray(from_python(data, dtype))
+    dtype = storage_dtype(source.dtype) if dtype is None else dtype
+    if source.dtype != dtype:
+        source = HostArray(cast(source.to_host(), dtype))
+    return copy_of(source, resolve(device))

@@ -1,7 +1,7 @@
 """What a tape took to be fixed when it was recorded, and how it learns of a change.
 
 Looking at all of it before each run would take longer than a small step does. So whatever changes
-such a thing calls `note_change`, and a run compares one number.
+any of it calls `note_change`, and a run compares one number.
 """
 
 from __future__ import annotations
@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpu_notebook.backends.arrays import Array, HostArray, as_array, outline
+from gpu_notebook.backends.arrays import Array, HostArray, outline
+from gpu_notebook.backends.interop import as_array
 from gpu_notebook.errors import TapeError
-from gpu_notebook.tensors.methods import Methods
-from gpu_notebook.tensors.storage import tick
+from gpu_notebook.tensors.storage import TensorBase, tick
 
 latest = 0  # When anything changed that a tape must look at before it runs.
 _latest_setting = 0  # The same, leaving out what may change at every step, as gradients do.
@@ -64,14 +64,12 @@ class _Operand:
 
     def has_changed(self) -> bool:
         owner = self.owner()  # It keeps the memory alive meanwhile.
-        # Unlike `==`, `startswith` compares with an array's own memory.
-        return owner is not None and not self._values.startswith(self._bytes())
-
-    def _bytes(self) -> Any:
+        if owner is None:
+            return False
         array = self._array.to_host()
-        return (
-            array.data if array.flags.c_contiguous and array.dtype.kind == "V" else array.tobytes()
-        )
+        is_raw = array.flags.c_contiguous and array.dtype.kind == "V"
+        # Unlike `==`, `startswith` compares with an array's own memory.
+        return not self._values.startswith(array.data if is_raw else array.tobytes())
 
     def explain(self) -> str:
         return (
@@ -92,9 +90,7 @@ class Assumptions:
         if isinstance(value, list | tuple):
             for item in value:
                 self.note_operand(op, item)
-        elif (
-            not isinstance(value, int | float | Methods) and (array := as_array(value)) is not None
-        ):
+        elif not isinstance(value, int | float | TensorBase) and (array := as_array(value)):
             self.operands.append(_Operand(op, value, array))
 
     def finish(self, variables: Mapping[str, Any]) -> None:

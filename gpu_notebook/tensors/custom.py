@@ -12,7 +12,8 @@ from gpu_notebook.errors import TapeError
 from gpu_notebook.graph.primitives import DTYPES
 from gpu_notebook.support.tracebacks import public
 from gpu_notebook.tensors import autograd, dispatch, ops
-from gpu_notebook.tensors.ops.operands import apply, gathered
+from gpu_notebook.tensors.ops.operands import gathered
+from gpu_notebook.tensors.ops.primitive import apply
 from gpu_notebook.tensors.state import changed, state
 from gpu_notebook.tensors.tensor import Tensor, over
 

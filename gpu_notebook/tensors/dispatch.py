@@ -12,8 +12,10 @@ import numpy as np
 from gpu_notebook.backends.interface import Buffer, Device
 from gpu_notebook.graph.compiler.plan import Memory, Plan, make_plan
 from gpu_notebook.graph.evaluation import evaluate
+from gpu_notebook.graph.inference import infer
 from gpu_notebook.graph.layout import Layout
-from gpu_notebook.graph.primitives import Node, Result, infer
+from gpu_notebook.graph.primitives import Node, Result
+from gpu_notebook.support import debugging
 from gpu_notebook.tensors.state import state
 from gpu_notebook.tensors.storage import Elements, Storage, View
 
@@ -123,7 +125,8 @@ def _launch(
         home, layout = 0 if x is out else len(storages), x.layout if isinstance(x, View) else None
         key.append(_Input(home, (x.base.shape, x.dtype), layout))
         storages.append(x.base)
-    plan, launchers = _prepared(out.device, op, tuple(key), attributes, (out.shape, out.dtype))
+    prepare = _prepared.__wrapped__ if debugging.is_on() else _prepared  # Which dumps each stage.
+    plan, launchers = prepare(out.device, op, tuple(key), attributes, (out.shape, out.dtype))
     memory = Memory(out.device, plan, [storage.memory() for storage in storages])
     for step, launch in zip(plan.steps, launchers, strict=True):
         launch(memory.buffers(step))

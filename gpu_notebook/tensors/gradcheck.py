@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_notebook.support.tracebacks import public
-from gpu_notebook.tensors import autograd, ops
+from gpu_notebook.support.tracebacks import public, user_error
+from gpu_notebook.tensors import ops
+from gpu_notebook.tensors.backward import leaf_gradients
 from gpu_notebook.tensors.state import changed
 from gpu_notebook.tensors.tensor import Tensor
 
@@ -46,7 +47,7 @@ def gradcheck(
         raise TypeError("gradcheck needs a function that returns a float tensor")
     rng = np.random.default_rng(0)
     weights = rng.uniform(0.5, 1.5, out.shape) * rng.choice([-1, 1], out.shape)
-    gradients = autograd.leaf_gradients(out, ops.tensor(weights, out.dtype, out.device), True)
+    gradients = leaf_gradients(out, ops.tensor(weights, out.dtype, out.device), True)
     for number in chosen:
         x = values[number]
         precision = min(x.dtype, out.dtype)
@@ -55,7 +56,8 @@ def gradcheck(
         computed = gradients[x].numpy() if x in gradients else np.zeros(x.shape)
         probe = _Probe(function, values, x, weights, np.finfo(precision).eps)
         if problem := probe.compare(computed, rng, *tolerances):
-            raise AssertionError(f"the gradient for input {number + 1} is wrong {problem}")
+            message = f"the gradient for input {number + 1} is wrong {problem}"
+            raise user_error(AssertionError(message))
     return True
 
 

@@ -8,116 +8,78 @@ zeros while it is None. Users get a view of it, and a view that they keep is mov
 from __future__ import annotations
 
 import weakref
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from gpu_notebook.tensors import assumptions, dispatch, ops, saved
+from gpu_notebook.tensors.recording import Mask as Mask
+from gpu_notebook.tensors.recording import RecordedGradients as RecordedGradients
+from gpu_notebook.tensors.recording import Use as Use
 from gpu_notebook.tensors.state import changed, state
-from gpu_notebook.tensors.storage import Anchor, Storage, View, tick
+from gpu_notebook.tensors.storage import Anchor, Storage, View
+from gpu_notebook.tensors.storage import Gradient as Gradient
 from gpu_notebook.tensors.tensor import Tensor, over
 
 
-class _Loan:
+def _lend(lender: Gradient | Use, storage: Storage) -> Tensor:
     """The tensor that `grad` gives, for as long as it is the same gradient."""
-
-    def __init__(self) -> None:
-        self.tensor: Tensor | None = None
-
-    def lend(self, storage: Storage) -> Tensor:
-        if self.tensor is None:
-            self.tensor = over(View(Anchor(storage), storage.layout, None))
-            self.tensor._is_recorded = False
-        return self.tensor
-
-    def end(self) -> None:
-        """Whoever still has that tensor, or a view of it, keeps the values."""
-        if self.tensor is not None and isinstance(self.tensor._storage, View):
-            weak, self.tensor = weakref.ref(self.tensor._storage.anchor), None
-            if (anchor := weak()) is not None:
-                anchor.storage = saved.stand_in(anchor.storage)
+    if not isinstance(tensor := lender.lent, Tensor):
+        tensor = lender.lent = over(View(Anchor(storage), storage.layout, None))
+        tensor._is_recorded = False
+    return tensor
 
 
-class Gradient:
-    def __init__(self, storage: Storage | None = None) -> None:
-        self.storage = storage
-        self.is_recorded = storage is not None  # Whether a tape uses its storage.
-        self.is_awaited = False  # Whether a tape that sets it has yet to run.
-        self.loan = _Loan()
-        self._is_marked, self._marked_at = self.is_recorded, 0
-
-    @property
-    def is_set(self) -> bool:
-        """Whether PyTorch's would be other than None. Writing `tape["w.grad"]` sets it too."""
-        if self._is_marked or (storage := self.storage) is None:
-            return self._is_marked
-        return self._marked_at < storage.written == storage.last_write()
-
-    def mark(self, is_set: bool) -> None:
-        if self.is_recorded and (is_set != self._is_marked or self.is_awaited):
-            assumptions.note_passing_change()
-        self._is_marked, self._marked_at, self.is_awaited = is_set, tick(), False
-
-    def end_loan(self) -> None:
-        """One that was taken before it had values stays the tape's, as any result of it does."""
-        if self.is_set and self.is_recorded:
-            self.loan.end()
-        self.loan.tensor = None
+def _take_back(lender: Gradient | Use) -> None:
+    """Whoever still has the tensor that was lent, or a view of it, keeps the values."""
+    if lender.lent is not None and isinstance(lender.lent._storage, View):
+        weak, lender.lent = weakref.ref(lender.lent._storage.anchor), None
+        if (anchor := weak()) is not None:
+            anchor.storage = saved.stand_in(anchor.storage)
 
 
-@dataclass
-class Use:
-    """What a step of a tape does to a gradient."""
-
-    is_set: bool | None = None  # None while it is as the step found it.
-    is_renewed: bool = False  # Whether the step lets go of the one that it found.
-    loan: _Loan = field(default_factory=_Loan)
+def _end_loan(gradient: Gradient) -> None:
+    """One that was taken before it had values stays the tape's, as any result of it does."""
+    if gradient.is_set and gradient.is_recorded:
+        _take_back(gradient)
+    gradient.lent = None
 
 
-@dataclass
-class Mask:
-    """Tells a tape's optimiser which gradients are set, where only the run can know."""
-
-    tensor: Tensor
-    entries: list[Gradient | bool]
-    uploaded: list[bool] | None = None
-    is_written: bool = False  # By the tape itself.
+def _mark_now(gradient: Gradient, is_set: bool) -> None:
+    if gradient.is_recorded and (is_set != gradient.is_marked or gradient.is_awaited):
+        assumptions.note_passing_change()
+    gradient.mark(is_set)
 
 
-class RecordedGradients:
-    """Those of one tape. Its kernels do the arithmetic, and this keeps their state in step."""
+def finish(recorded: RecordedGradients) -> None:
+    """At the end of a recording. From its second step on, a tape finds what it left itself."""
+    uses = recorded.uses
+    for mask in recorded.masks:
+        if all(uses[x].is_set is None for x in mask.entries if isinstance(x, Gradient)):
+            continue
+        mask.is_written, tensor = True, over(mask.tensor._storage)
+        left = [uses[x].is_set if isinstance(x, Gradient) else x for x in mask.entries]
+        is_kept = ops.tensor([x is None for x in left], device=tensor.device)
+        value = ops.tensor([bool(x) for x in left], device=tensor.device)
+        with changed(phase="update"):
+            tensor.assign(ops.where(is_kept, tensor, value))
+    for gradient, use in uses.items():
+        gradient.is_awaited |= bool(use.is_set) and not gradient.is_set
+        use.lent = None  # What the recorded Python has kept is a result of the tape.
 
-    def __init__(self) -> None:
-        self.uses: dict[Gradient, Use] = {}
-        self.masks: list[Mask] = []
 
-    def finish(self) -> None:
-        """While the tape still records. From its second step on, it finds what it left itself."""
-        for mask in self.masks:
-            left = [self.uses[x].is_set if isinstance(x, Gradient) else x for x in mask.entries]
-            if all(self.uses[x].is_set is None for x in mask.entries if isinstance(x, Gradient)):
-                continue
-            mask.is_written = True
-            given = [[x is None for x in left], [bool(x) for x in left]]
-            is_kept, value = (ops.tensor(x, device=mask.tensor.device) for x in given)
-            with changed(phase="update"):
-                mask.tensor.assign(ops.where(is_kept, mask.tensor, value))
-        for gradient, use in self.uses.items():
-            gradient.is_awaited |= bool(use.is_set) and not gradient.is_set
-            use.loan = _Loan()  # What the recorded Python has kept is a result of the tape.
-
-    def before_run(self) -> None:
-        for mask in self.masks:
-            values = [x.is_set if isinstance(x, Gradient) else x for x in mask.entries]
-            if mask.is_written or values != mask.uploaded:
-                mask.tensor.assign(np.array(values))
-                mask.uploaded = values
-        for gradient, use in self.uses.items():
-            if use.is_renewed:
-                gradient.end_loan()
-            if use.is_set is not None:
-                gradient.mark(use.is_set)
+def before_run(recorded: RecordedGradients) -> None:
+    """Tell a tape which gradients are set, and leave each as the tape's steps will."""
+    for mask in recorded.masks:
+        values = [x.is_set if isinstance(x, Gradient) else x for x in mask.entries]
+        if mask.is_written or values != mask.uploaded:
+            over(mask.tensor._storage).assign(np.array(values))
+            mask.uploaded = values
+    for gradient, use in recorded.uses.items():
+        if use.is_renewed:
+            _end_loan(gradient)
+        if use.is_set is not None:
+            _mark_now(gradient, use.is_set)
 
 
 def _of(leaf: Tensor) -> Gradient:
@@ -155,12 +117,12 @@ def get(leaf: Tensor) -> Tensor | None:
         return None
     if state.recording is not None:
         use = _use(leaf)
-        return None if use.is_set is False else use.loan.lend(gradient.storage)
+        return None if use.is_set is False else _lend(use, gradient.storage)
     if not (gradient.is_set or gradient.is_awaited):
         return None
-    if gradient.is_recorded and gradient.loan.tensor is None:
+    if gradient.is_recorded and gradient.lent is None:
         assumptions.note_passing_change()
-    return gradient.loan.lend(gradient.storage)
+    return _lend(gradient, gradient.storage)
 
 
 def is_set(leaf: Tensor) -> bool | None:
@@ -197,6 +159,8 @@ def accumulate(leaf: Tensor, part: Tensor) -> None:
 
 def replace(leaf: Tensor, value: Any) -> None:
     """`leaf.grad = value`."""
+    if value is None:
+        return clear(leaf)
     if value is get(leaf):  # As after `leaf.grad += 1`.
         return _mark(leaf, True)
     with changed(tracks_gradients=False):
@@ -231,10 +195,10 @@ def _let_go(leaf: Tensor, gradient: Gradient) -> None:
     if state.recording is not None:
         use = _use(leaf)
         use.is_renewed = True
-        use.loan.end()
+        _take_back(use)
     if not (gradient.is_recorded and gradient.is_awaited):
         with changed(recording=None):
-            gradient.end_loan()
+            _end_loan(gradient)
     if not gradient.is_recorded:
         gradient.mark(False)
         gradient.storage = None
@@ -242,6 +206,6 @@ def _let_go(leaf: Tensor, gradient: Gradient) -> None:
 
 def _mark(leaf: Tensor, is_set: bool) -> None:
     if state.recording is None:
-        _of(leaf).mark(is_set)
+        _mark_now(_of(leaf), is_set)
     else:
         _use(leaf).is_set = is_set

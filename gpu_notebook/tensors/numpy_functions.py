@@ -13,48 +13,45 @@ from typing import Any
 import numpy as np
 
 from gpu_notebook.support.tracebacks import level_of_user
-from gpu_notebook.tensors import ops
+from gpu_notebook.tensors.ops.operands import has_gradient
 from gpu_notebook.tensors.state import state
-from gpu_notebook.tensors.tensor import Tensor
+from gpu_notebook.tensors.tensor import Tensor, table
 
 # `array + tensor` reaches us as NumPy's ufunc, and always gives a tensor.
 _OPERATORS = {
-    *("add", "subtract", "multiply", "divide", "power", "matmul", "equal", "not_equal"),
-    *("less", "less_equal", "greater", "greater_equal", "bitwise_and", "bitwise_or", "bitwise_xor"),
-}
+    "add", "subtract", "multiply", "divide", "power", "matmul", "equal", "not_equal",
+    "less", "less_equal", "greater", "greater_equal", "bitwise_and", "bitwise_or", "bitwise_xor",
+}  # fmt: skip
 _OUR_NAMES = {"power": "pow", "absolute": "abs", "amax": "max", "amin": "min", "positive": "copy"}
 # How many of NumPy's first parameters ours share. Later ones differ, so they must go by name.
+# A ufunc needs no entry: ours of the same name takes the same operands.
 _SHARED_PARAMETERS = {
-    **dict.fromkeys(("exp", "log", "log1p", "sqrt", "sin", "cos", "tanh", "abs"), 1),
-    **dict.fromkeys(("negative", "copy"), 1),
-    **dict.fromkeys(("maximum", "minimum", "dot", "astype", "concatenate", "stack"), 2),
-    **dict.fromkeys(("sum", "mean", "var", "std", "max", "min"), 2),
-    **dict.fromkeys(("reshape", "transpose", "squeeze", "expand_dims", "broadcast_to"), 2),
-    **dict.fromkeys(("clip", "where", "swapaxes", "pad"), 3),
-    "norm": 4,
-}
+    "copy": 1, "dot": 2, "astype": 2, "concatenate": 2, "stack": 2,
+    "sum": 2, "mean": 2, "var": 2, "std": 2, "max": 2, "min": 2,
+    "reshape": 2, "transpose": 2, "squeeze": 2, "expand_dims": 2, "broadcast_to": 2,
+    "clip": 3, "where": 3, "swapaxes": 3, "pad": 3, "norm": 4,
+}  # fmt: skip
 # Their results do not follow small changes of their first argument, so no gradient is lost.
 _FLAT = {
-    *("round", "around", "rint", "floor", "ceil", "trunc", "sign"),
-    *("empty_like", "zeros_like", "ones_like", "full_like"),
-}
+    "round", "around", "rint", "floor", "ceil", "trunc", "sign",
+    "empty_like", "zeros_like", "ones_like", "full_like",
+}  # fmt: skip
 # These would overwrite only a copy. Each is given with the name of its first parameter.
 _WRITERS: dict[Any, str] = {
-    np.copyto: "dst",
-    **dict.fromkeys((np.put, np.putmask, np.fill_diagonal), "a"),
-    **dict.fromkeys((np.place, np.put_along_axis), "arr"),
-}
-_NO_FLOATS = {
-    *("shape", "ndim", "size", "argmax", "argmin", "argsort", "any", "all", "count_nonzero"),
-    *("allclose", "isclose", "array_equal", *_FLAT),
-}
+    np.copyto: "dst", np.put: "a", np.putmask: "a", np.fill_diagonal: "a",
+    np.place: "arr", np.put_along_axis: "arr",
+}  # fmt: skip
+_NO_FLOATS = _FLAT | {
+    "shape", "ndim", "size", "argmax", "argmin", "argsort", "any", "all", "count_nonzero",
+    "allclose", "isclose", "array_equal",
+}  # fmt: skip
 _COMPUTING = ("numpy._core.", "numpy.lib.", "numpy.linalg.", "numpy.fft.", "numpy.ma.")
 
 
 def ufunc(function: np.ufunc, method: str, inputs: Sequence[Any], keywords: dict[str, Any]) -> Any:
     name = function.__name__
     if method == "__call__" and name in _OPERATORS and not keywords:
-        return getattr(ops, _OUR_NAMES.get(name, name))(*inputs)
+        return table.operations[_OUR_NAMES.get(name, name)](*inputs)
     targets = inputs[:1] if method == "at" else keywords.get("out", ())
     name = name if method == "__call__" else f"{name}.{method}"
     return _call(name, getattr(function, method), inputs, keywords, targets)
@@ -84,7 +81,8 @@ def _outer_call() -> tuple[str | None, bool]:
     """The function written in Python that NumPy is in, if any, and whether a plot has called it."""
     name, frame = None, sys._getframe(level_of_user() - 1)
     while frame.f_back and (module := frame.f_globals.get("__name__", "")).startswith("numpy."):
-        name, frame = frame.f_code.co_name if module.startswith(_COMPUTING) else None, frame.f_back
+        name = frame.f_code.co_name if module.startswith(_COMPUTING) else None
+        frame = frame.f_back
     return name, frame.f_globals.get("__name__", "").startswith(("matplotlib", "mpl_toolkits"))
 
 
@@ -98,7 +96,7 @@ def _call(
     if any(isinstance(target, Tensor) for target in targets):
         return NotImplemented
     operands = [*(args[1:] if name in _FLAT else args), *keywords.values()]
-    is_tracked = state.tracks_gradients and ops.has_gradient(operands) and not _outer_call()[1]
+    is_tracked = state.tracks_gradients and has_gradient(operands) and not _outer_call()[1]
     if is_tracked and (ours := _ours(name, args, keywords)):
         return ours(*args, **keywords)
     if is_tracked and _has_floats(targets):
@@ -111,14 +109,16 @@ def _call(
 
 def _ours(name: str, args: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
     """The operation that does what the call asks, if there is one."""
+    is_ufunc = isinstance(getattr(np, name, None), np.ufunc)
     name = _OUR_NAMES.get(name, name)
-    if len(args) > _SHARED_PARAMETERS.get(name, -1):
+    ours = table.operations.get(name)
+    if ours is None or not (is_ufunc or len(args) <= _SHARED_PARAMETERS.get(name, -1)):
         return None
     try:
-        inspect.signature(getattr(ops, name)).bind(*args, **keywords)
+        inspect.signature(ours).bind(*args, **keywords)
     except TypeError:
         return None
-    return getattr(ops, name)
+    return ours
 
 
 def _refusal(name: str) -> TypeError:

@@ -6,28 +6,41 @@ storages at its start and writes them at its end, so its nodes can be fused and 
 
 from __future__ import annotations
 
+import threading
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpu_notebook.backends.interface import Buffer, Device, UserLaunch
 from gpu_notebook.errors import TapeError
+from gpu_notebook.graph.inference import infer
 from gpu_notebook.graph.layout import Layout
-from gpu_notebook.graph.primitives import FLOAT32, Node, Result, infer
+from gpu_notebook.graph.primitives import FLOAT32, Node, Result
 from gpu_notebook.support.weak import WeakKeys
 from gpu_notebook.tensors.assumptions import Assumptions, Setting
-from gpu_notebook.tensors.gradients import RecordedGradients
-from gpu_notebook.tensors.state import state
-from gpu_notebook.tensors.storage import Clock, Elements, Storage, View, Writes
-
-if TYPE_CHECKING:
-    from gpu_notebook.tensors.saved import Saved
-    from gpu_notebook.tensors.tensor import Tensor
+from gpu_notebook.tensors.storage import (
+    Clock,
+    Elements,
+    Gradient,
+    Storage,
+    TensorBase,
+    View,
+    Writes,
+)
 
 MAX_NODES = 2_000_000
+
+
+class Labels(threading.local):
+    """What a thread's new nodes are labelled with, for listings and graphs."""
+
+    def __init__(self) -> None:
+        self.phase = "forward"  # Or "backward" or "update".
+        self.scope: tuple[str, ...] = ()  # The layers that are being called, outermost first.
 
 
 class Section:
@@ -72,6 +85,32 @@ class Launch(ABC):
         """What the kernel may write besides its arguments."""
 
 
+@dataclass
+class Use:
+    """What a step of a tape does to a gradient."""
+
+    is_set: bool | None = None  # None while it is as the step found it.
+    is_renewed: bool = False  # Whether the step lets go of the one that it found.
+    lent: TensorBase | None = None  # What `grad` gives in the recorded Python.
+
+
+@dataclass
+class Mask:
+    """Tells a tape's optimiser which gradients are set, where only the run can know."""
+
+    tensor: TensorBase
+    entries: list[Gradient | bool]
+    uploaded: list[bool] | None = None
+    is_written: bool = False  # By the tape itself.
+
+
+class RecordedGradients(NamedTuple):
+    """A tape's kernels do the arithmetic. By these, `gradients.py` keeps `grad` in step."""
+
+    uses: dict[Gradient, Use]
+    masks: list[Mask]
+
+
 class _Results(Storage):
     """Stands for all that a tape computes."""
 
@@ -80,7 +119,10 @@ class _Results(Storage):
 
 
 class Recording:
-    def __init__(self) -> None:
+    """`labels` is the threads' `state`, unless nothing is going to be added."""
+
+    def __init__(self, labels: Labels | None = None) -> None:
+        self._labels = labels or Labels()
         self.device: Device | None = None
         self.section = Section()
         self.parts: list[Section | Launch] = [self.section]
@@ -90,11 +132,14 @@ class Recording:
         self.fills: WeakKeys[Storage, tuple[Section, Node]] = WeakKeys()
         self.clock = Clock()
         self.assumptions = Assumptions()
-        self.gradients = RecordedGradients()
+        self.gradients = RecordedGradients({}, [])
         # Each gradient as its last backward pass leaves it, which the graph view looks at.
         self.backward_results: WeakKeys[Storage, tuple[Section, Node]] = WeakKeys()
-        self.leaves: dict[int, weakref.ref[Tensor]] = {}  # Those that it differentiates, or could.
-        self.needs: list[tuple[Saved, str]] = []  # Of forward passes elsewhere, with their names.
+        self.leaves: dict[
+            int, weakref.ref[TensorBase]
+        ] = {}  # Those that it differentiates, or could.
+        # Checks of what forward passes elsewhere have saved for it, given the number of steps.
+        self.needs: list[Callable[[Recording, int], None]] = []
         self._count = 0
         self._after_backward: set[Node] | None = None  # Those still in the forward phase.
 
@@ -109,8 +154,7 @@ class Recording:
         self._use(device, op)
         nodes = [x if isinstance(x, np.generic) else self._read(x) for x in operands]
         storage = Storage(device, *result, None)
-        node = Node(op, nodes, attributes, result, state.phase, state.scope)
-        self.section.values[storage] = self._add(node)
+        self.section.values[storage] = self._add(op, nodes, attributes, result)
         return storage
 
     def overwrite(self, target: Elements, source: Elements) -> None:
@@ -132,6 +176,11 @@ class Recording:
         if self.fills.pop(storage, None) is None and storage.buffer is not None:
             self.held[storage] = None
 
+    def note_fill(self, storage: Storage, filled: Storage) -> None:
+        """A storage was made full of one number. Each step starts it as `filled`, a result."""
+        node = self.section.values[storage] = self.section.values[filled]
+        self.fills[storage] = self.section, node
+
     def overwrites(self, elements: Elements, after: int = 0) -> bool:
         """Whether it writes any of these elements, in work that was recorded after some time."""
         writes = self.writes.get(elements.base)
@@ -144,7 +193,7 @@ class Recording:
                 if view.name is not None:
                     self.held[view] = None
 
-    def note_leaf(self, leaf: Tensor) -> None:
+    def note_leaf(self, leaf: TensorBase) -> None:
         self.leaves[id(leaf)] = weakref.ref(leaf)
 
     def note_gradient(self, total: Storage) -> None:
@@ -157,7 +206,7 @@ class Recording:
             for leaf in recording.leaves.values():
                 self.assume_frozen_or_not(leaf())
 
-    def assume_frozen_or_not(self, leaf: Tensor | None) -> None:
+    def assume_frozen_or_not(self, leaf: TensorBase | None) -> None:
         if leaf is not None:
             self.assumptions.settings["frozen", id(leaf)] = _frozen_or_not(weakref.ref(leaf))
 
@@ -169,7 +218,6 @@ class Recording:
 
     def finish(self, variables: Mapping[str, Any]) -> None:
         """A filled tensor that the tape never overwrites is a leaf, which `assign` can feed."""
-        self.gradients.finish()
         for storage, (section, node) in self.fills.items():
             node.op, node.operands, node.attributes = "input", (), ()
             section.inputs[node] = storage
@@ -179,9 +227,8 @@ class Recording:
 
     def check_needs(self, steps: int) -> None:
         """Raise unless its backward passes will find what their forward passes left."""
-        for need, op in self.needs:
-            if need.has_changed() or (steps > 1 and self.overwrites(need.elements)):
-                raise need.error(op)
+        for check in self.needs:
+            check(self, steps)
 
     def results(self) -> Storage:
         assert self.device is not None
@@ -219,8 +266,8 @@ class Recording:
         storage = elements.base
         node = self.section.values.get(storage)
         if node is None:
-            node = Node("input", (), (), (storage.shape, storage.dtype), state.phase, state.scope)
-            self.section.values[storage] = self._add(node)
+            node = self._add("input", (), (), (storage.shape, storage.dtype))
+            self.section.values[storage] = node
             self.section.inputs[node] = storage
         return self._read_view(elements, node) if isinstance(elements, View) else node
 
@@ -235,16 +282,22 @@ class Recording:
         return view.recorded[1]
 
     def _node(self, op: str, operands: list[Node], attributes: tuple[Any, ...]) -> Node:
-        result = infer(op, operands, attributes)
-        return self._add(Node(op, operands, attributes, result, state.phase, state.scope))
+        return self._add(op, operands, attributes, infer(op, operands, attributes))
 
-    def _add(self, node: Node) -> Node:
+    def _add(
+        self,
+        op: str,
+        operands: Sequence[Node | np.generic],
+        attributes: tuple[Any, ...],
+        result: Result,
+    ) -> Node:
         self._count += 1
         if self._count > MAX_NODES:
             raise TapeError(
                 f"a tape holds at most {MAX_NODES:,} operations. Record one step of the loop, "
                 "and repeat it with `run(steps)`."
             )
+        node = Node(op, operands, attributes, result, self._labels.phase, self._labels.scope)
         self.section.nodes.append(node)
         if self._after_backward is not None and node.phase == "forward":
             self._after_backward.add(node)
@@ -260,7 +313,7 @@ class Recording:
             )
 
 
-def _frozen_or_not(leaf: weakref.ref[Tensor]) -> Setting:
+def _frozen_or_not(leaf: weakref.ref[TensorBase]) -> Setting:
     def read() -> bool | None:
         return None if (tensor := leaf()) is None else tensor._is_variable()
 

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import copy
 import zlib
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from gpu_notebook.errors import TapeError
 from gpu_notebook.graph.primitives import DTYPES
 from gpu_notebook.tensors import dispatch
+from gpu_notebook.tensors.recording import Recording
 from gpu_notebook.tensors.state import state
 from gpu_notebook.tensors.storage import Elements, Storage, tick
-
-if TYPE_CHECKING:
-    from gpu_notebook.tensors.recording import Recording
 
 
 class Saved(NamedTuple):
@@ -30,9 +28,9 @@ class Saved(NamedTuple):
             return True
         if now is None:
             return self.has_changed()
-        return now is not then and (
-            now.overwrites(self.elements) or (not then and self.has_changed())
-        )
+        if now is then:
+            return False
+        return now.overwrites(self.elements) or (then is None and self.has_changed())
 
     def has_changed(self) -> bool:
         """Since its forward pass last ran."""
@@ -41,6 +39,11 @@ class Saved(NamedTuple):
         if time and base.is_written_since(time, self.elements.layout):
             return True
         return base.checksum is not None and base.checksum != _checksum(base)
+
+    def check(self, op: str, backward: Recording, steps: int) -> None:
+        """Before some steps of a tape that holds the backward pass, but not the forward pass."""
+        if self.has_changed() or (steps > 1 and backward.overwrites(self.elements)):
+            raise self.error(op)
 
     def error(self, op: str) -> TapeError:
         cure = "Call backward first, or write to a copy"
@@ -84,7 +87,7 @@ def stand_in(storage: Storage) -> Storage:
     """A copy, in which what was saved is as stale or as good as it is in the original."""
     made = dispatch.copy(storage)
     made.written, made.is_saved = storage.last_write(), storage.is_saved
-    made.partial_writes, made.checksum = copy.deepcopy(storage.partial_writes), storage.checksum
+    made.written_each, made.checksum = copy.copy(storage.written_each), storage.checksum
     if state.recording is not None and storage in state.recording.writes:
         state.recording.writes[made] = copy.deepcopy(state.recording.writes[storage])
     return made

@@ -3,27 +3,23 @@
 from __future__ import annotations
 
 import functools
-import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar
 
+from gpu_notebook.graph.layout import Layout
 from gpu_notebook.support.interrupts import RestoringExit
-
-if TYPE_CHECKING:
-    from gpu_notebook.graph.layout import Layout
-    from gpu_notebook.tensors.recording import Recording
-    from gpu_notebook.tensors.storage import Elements, Storage
+from gpu_notebook.tensors.recording import Labels, Recording
+from gpu_notebook.tensors.storage import Elements, Storage
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
 
-class _State(threading.local):
+class _State(Labels):
     def __init__(self) -> None:
+        super().__init__()
         self.recording: Recording | None = None
         self.tracks_gradients = True
-        self.phase = "forward"  # Or "backward" or "update".
-        self.scope: tuple[str, ...] = ()  # The layers that are being called, outermost first.
         # Those of the custom operations that are being called, with copies of what was written.
         self.inputs: dict[Storage, dict[Layout | None, tuple[Elements, Storage]]] = {}
 
@@ -36,8 +32,10 @@ def restores_state(method: Callable[..., None]) -> RestoringExit:
     return RestoringExit(lambda: state.__dict__, method)
 
 
-class _Change:
-    def __init__(self, values: dict[str, Any]) -> None:
+class changed:
+    """Some of `state` changed for a `with` block, or for each call of a decorated function."""
+
+    def __init__(self, **values: object) -> None:
         self._values = values
 
     def __enter__(self) -> None:
@@ -52,16 +50,12 @@ class _Change:
     def __call__(self, function: Callable[_P, _R]) -> Callable[_P, _R]:
         @functools.wraps(function)
         def call(*args: _P.args, **kwargs: _P.kwargs) -> _R:
-            with _Change(self._values):
+            with changed(**self._values):
                 return function(*args, **kwargs)
 
         return call
 
 
-def changed(**values: object) -> _Change:
-    return _Change(values)
-
-
-def no_grad() -> _Change:
+def no_grad() -> changed:
     """Do not track gradients in this `with` block, or in a function that it decorates."""
-    return _Change({"tracks_gradients": False})
+    return changed(tracks_gradients=False)

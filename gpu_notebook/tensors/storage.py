@@ -9,7 +9,7 @@ import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,11 +19,7 @@ from gpu_notebook.errors import DeviceError, TapeError
 from gpu_notebook.graph import layout as layouts
 from gpu_notebook.graph.layout import Layout
 from gpu_notebook.graph.layout import Shape as Shape
-
-if TYPE_CHECKING:
-    from gpu_notebook.graph.primitives import Node
-    from gpu_notebook.tensors.gradients import Gradient
-    from gpu_notebook.tensors.ops.elements import Taken
+from gpu_notebook.graph.primitives import Node
 
 tick = itertools.count(1).__next__  # The time, for telling whether a write came after a read.
 
@@ -38,25 +34,28 @@ class Clock:
 
 
 class Writes:
-    """When the elements of a storage were last written."""
+    """When the elements of a storage were last written.
+
+    A storage keeps this for eager work, and a recording keeps another for what its tape writes.
+    """
 
     def __init__(self) -> None:
-        self._whole = 0
-        self._each: NDArray[np.int64] | None = None
+        self.written = 0  # All of them.
+        self.written_each: NDArray[np.int64] | None = None  # Each one, through views.
 
     def note(self, storage: Storage, layout: Layout | None) -> None:
         """Elements are told apart only where a backward pass may need the others."""
         if layout is None or not storage.is_saved:
-            self._whole = tick()
+            self.written = tick()
             return
-        if self._each is None:
-            self._each = np.zeros(math.prod(storage.shape), np.int64)
-        layouts.in_numpy(self._each, layout, self._each.dtype)[...] = tick()
+        if self.written_each is None:
+            self.written_each = np.zeros(math.prod(storage.shape), np.int64)
+        layouts.in_numpy(self.written_each, layout, self.written_each.dtype)[...] = tick()
 
     def last(self, layout: Layout) -> int:
-        if self._each is None:
-            return self._whole
-        return int(layouts.in_numpy(self._each, layout, self._each.dtype).max(initial=self._whole))
+        if (times := self.written_each) is None:
+            return self.written
+        return int(layouts.in_numpy(times, layout, times.dtype).max(initial=self.written))
 
 
 class Step(NamedTuple):
@@ -123,13 +122,13 @@ class Elements(ABC):
         return f"a tensor of shape {self.shape}" if name is None else f"a view of `{name}`"
 
 
-class Storage(Elements):
+class Storage(Elements, Writes):
     """`buffer` is None for the result of a recorded operation until its tape runs."""
 
     __slots__ = (
-        *("buffer", "checksum", "clocks", "is_exposed", "is_saved", "moved", "partial_writes"),
-        *("misordered", "replayed", "taken", "writable", "written"),
-    )
+        "buffer", "checksum", "clocks", "is_exposed", "is_saved", "misordered", "moved",
+        "replayed", "writable", "written", "written_each",
+    )  # fmt: skip
     last_step = None
 
     def __init__(
@@ -145,11 +144,9 @@ class Storage(Elements):
         self.writable = True
         # For a module's variable: what is wrong with the order of a dtype's fields, if anything.
         self.misordered: Callable[[np.dtype[Any]], str | None] | None = None
-        self.written = 0  # Outside tapes.
-        self.partial_writes: Writes | None = None  # Those through views.
+        self.written, self.written_each = 0, None  # Outside tapes.
         self.replayed = 0  # By tapes that are gone.
         self.clocks: tuple[Clock, ...] = ()  # Of the tapes that overwrite it.
-        self.taken: Taken | None = None
         self.moved = 0  # When `Module.to` gave its tensor another storage.
         self.is_saved = False  # Whether a backward pass has ever needed it.
         self.is_exposed = False  # Whether it can change unseen, as when another library shares it.
@@ -182,19 +179,14 @@ class Storage(Elements):
 
     def note_write(self, layout: Layout | None = None) -> None:
         """Outside a tape. With a layout, the other elements stay good for a backward pass."""
-        if layout is None or not self.is_saved:
-            self.written = tick()
-        else:
-            self.partial_writes = self.partial_writes or Writes()
-            self.partial_writes.note(self, layout)
+        self.note(self, layout)
 
     def last_write(self) -> int:
         """Of all of it."""
         return max(self.written, self.replayed, *(clock.time for clock in self.clocks))
 
     def is_written_since(self, time: int, layout: Layout) -> bool:
-        partial = self.partial_writes.last(layout) if self.partial_writes else 0
-        return max(self.last_write(), partial) > time
+        return max(self.last_write(), self.last(layout)) > time
 
 
 class Anchor:
@@ -246,6 +238,40 @@ class View(Elements):
         layout = layouts.after(self.layout, op, attributes)
         step = Step(self.last_step, op, attributes, self.shape)
         return layout and View(self.anchor, layout, step)
+
+
+class TensorBase:
+    """As much of a Tensor as the modules below `tensor.py` know. Every instance is a Tensor."""
+
+    __slots__ = ("__weakref__", "_origin", "_requires_grad", "_storage")
+
+    _storage: Elements
+    _origin: object  # None for a leaf.
+    _requires_grad: bool  # A view's, like its origin, is up to date only after `_tracks()`.
+
+    def _is_variable(self) -> bool:
+        return self._requires_grad and self._origin is None
+
+
+class Gradient:
+    """The state of a leaf's `grad`. `gradients.py` has the rules by which it changes."""
+
+    def __init__(self, storage: Storage | None = None) -> None:
+        self.storage = storage
+        self.is_recorded = storage is not None  # Whether a tape uses its storage.
+        self.is_awaited = False  # Whether a tape that sets it has yet to run.
+        self.lent: TensorBase | None = None  # What `grad` gives, while it is the same gradient.
+        self.is_marked, self._marked_at = self.is_recorded, 0
+
+    @property
+    def is_set(self) -> bool:
+        """Whether PyTorch's would be other than None. Writing `tape["w.grad"]` sets it too."""
+        if self.is_marked or (storage := self.storage) is None:
+            return self.is_marked
+        return self._marked_at < storage.written == storage.last_write()
+
+    def mark(self, is_set: bool) -> None:
+        self.is_marked, self._marked_at, self.is_awaited = is_set, tick(), False
 
 
 # The primitives that give views, on arrays of NumPy or CuPy.

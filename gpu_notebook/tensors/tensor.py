@@ -1,45 +1,114 @@
-"""Tensor: an array that stays on a device, and remembers how it was computed."""
+"""Tensor: an array that stays on a device, and remembers how it was computed.
+
+A tensor's methods call operations, and operations make tensors. So that imports still point one
+way, the operations import this module, and the methods reach them through `table`.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from gpu_notebook.backends.arrays import HostArray
-from gpu_notebook.backends.selection import family_of, resolve
 from gpu_notebook.errors import Error, TapeError
-from gpu_notebook.support.tracebacks import public
-from gpu_notebook.tensors import assumptions, dispatch, saved
-from gpu_notebook.tensors.methods import Methods
+from gpu_notebook.support.tracebacks import drop_frames, public
+from gpu_notebook.tensors import assumptions, dispatch, promotion, saved
+from gpu_notebook.tensors.graphs import Graph
+from gpu_notebook.tensors.origins import Origin
 from gpu_notebook.tensors.state import state
-from gpu_notebook.tensors.storage import Elements, Shape
+from gpu_notebook.tensors.storage import Elements, Gradient, Shape, TensorBase
 
-if TYPE_CHECKING:
-    from gpu_notebook.tensors.autograd import Origin
-    from gpu_notebook.tensors.gradients import Gradient
-    from gpu_notebook.tensors.graphs import Graph
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 
-_MAX_SHOWN_BYTES = 64 << 20
+_MAX_SHOWN_BYTES = 64 << 20  # `repr` copies no more than this from a device.
 _DLPACK_HOST = (1, 0)
-_UNSHARED = {"opencl": 4, "webgpu": 15}  # DLPack's numbers for the devices that give no views.
 
 
-class Tensor(Methods):
+class MethodTable:
+    """All that a tensor's methods call in the modules above this one.
+
+    `@operation` fills `operations`, and this package's `__init__.py` sets the rest. Python runs
+    that file before it gives out any module of the package, so no entry is ever missing.
+    """
+
+    operations: dict[str, Callable[..., Any]]  # The public ones, by name.
+    getitem: Callable[[Tensor, Any], Tensor]
+    setitem: Callable[[Tensor, Any, Any], None]
+    assign: Callable[[Tensor, Any], None]
+    update: Callable[[Tensor, Callable[[Tensor, Any], Tensor], Any], Tensor]
+    flatten: Callable[[Tensor], Tensor]
+    to: Callable[[Tensor, str], Tensor]
+    follow: Callable[[Tensor, Tensor], None]
+    get_grad: Callable[[Tensor], Tensor | None]
+    set_grad: Callable[[Tensor, Any], None]
+    backward: Callable[[Tensor, Any, bool], None]
+    graph: Callable[[Tensor], Graph]
+    numpy_ufunc: Callable[[np.ufunc, str, Sequence[Any], dict[str, Any]], Any]
+    numpy_function: Callable[[Any, Sequence[Any], dict[str, Any]], Any]
+    check_conversion: Callable[[Tensor], None]
+    deep_copy: Callable[[Tensor, dict[int, Any]], Tensor]
+    reduce: Callable[[Tensor], tuple[Any, ...]]
+    unpickle: Callable[..., Any]
+
+
+table = MethodTable()
+table.operations = {}
+
+
+def operation(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Make a function `gn.<name>`, which a method or NumPy's ufunc of that name can find."""
+    table.operations[function.__name__] = function
+    return public(function)
+
+
+def _method(name: str) -> Callable[..., Tensor]:
+    """It does the work of `public` itself, which saves a call."""
+
+    def call(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        try:
+            out: Tensor = table.operations[name](self, *args, **kwargs)
+        except (Exception, KeyboardInterrupt) as error:
+            drop_frames(error)
+            raise
+        return out
+
+    call.__name__, call.__doc__ = name, f"`gn.{name}` of this tensor."
+    return call
+
+
+def _operator(
+    name: str,
+) -> tuple[Callable[..., Tensor], Callable[..., Tensor], Callable[..., Tensor]]:
+    """The methods for `x + y`, `y + x` and `x += y`, or the like."""
+    reflected = public(lambda self, other: table.operations[name](other, self))
+    in_place = public(lambda self, other: table.update(self, table.operations[name], other))
+    return _method(name), reflected, in_place
+
+
+def _equality(name: str) -> Callable[[Any, object], Any]:
+    """`tensor == None` and `tensor in ["a"]` are just false."""
+
+    def compare(self: Tensor, other: object) -> Any:
+        return (
+            NotImplemented if isinstance(other, str | None) else table.operations[name](self, other)
+        )
+
+    return public(compare)
+
+
+class Tensor(TensorBase):
     """An array in a device's memory. Make one with `gn.tensor`, `gn.zeros` and the like."""
 
     __module__ = "gpu_notebook"
-    __slots__ = (
-        *("__weakref__", "_base", "_followed", "_gradient", "_is_recorded", "_origin"),
-        *("_requires_grad", "_storage"),
-    )
+    __slots__ = ("_base", "_followed", "_gradient", "_is_recorded")
 
-    _storage: Elements
-    _origin: Origin | None  # None for a leaf.
-    _requires_grad: bool  # A view's, like its origin, is up to date only after `_tracks()`.
+    _origin: Origin | None
     _gradient: Gradient | None
     _is_recorded: bool  # Whether each step of a tape makes it anew.
     _base: Tensor | None  # The tensor whose history a view follows,
@@ -94,8 +163,9 @@ class Tensor(Methods):
 
     @requires_grad.setter
     def requires_grad(self, wanted: bool) -> None:
-        if wanted and self.dtype not in (np.float32, np.float64):
-            raise TypeError(f"only float32 and float64 tensors have gradients, not {self.dtype}")
+        if wanted and self.dtype not in promotion.FLOATS:
+            floats = promotion.listed(promotion.FLOATS, "and")
+            raise TypeError(f"only {floats} tensors have gradients, not {self.dtype}")
         if self._tracks() == bool(wanted):
             return
         if self._origin is not None:
@@ -106,14 +176,11 @@ class Tensor(Methods):
     @property
     def grad(self) -> Tensor | None:
         """The sum of a leaf's gradients since it was last set to None, which lets go of it."""
-        return gradients.get(self)
+        return table.get_grad(self)
 
     @grad.setter
     def grad(self, value: Any) -> None:
-        if value is None:
-            gradients.clear(self)
-        else:
-            gradients.replace(self, value)
+        table.set_grad(self, value)
 
     @public
     def backward(self, gradient: Any = None, *, retain_graph: bool = False) -> None:
@@ -121,16 +188,14 @@ class Tensor(Methods):
 
         `gradient` is the weight of each element, and may be left out if there is only one.
         """
-        autograd.backward(self, gradient, retain_graph)
+        table.backward(self, gradient, retain_graph)
 
     def graph(self) -> Graph:
         """How it was computed, in the form of `Tape.graph`.
 
         Outside a tape, only operations that track gradients are remembered.
         """
-        from gpu_notebook.tape.lineage import graph_of
-
-        return graph_of(self, autograd.trace_of(self))
+        return table.graph(self)
 
     def detach(self) -> Tensor:
         """The same elements in the same memory, with no history and no `grad`."""
@@ -162,7 +227,7 @@ class Tensor(Methods):
 
         No gradient flows through an assignment.
         """
-        ops.assign(self, data)
+        table.assign(self, data)
 
     @public
     def to(self, device: str) -> Tensor:
@@ -170,10 +235,94 @@ class Tensor(Methods):
 
         As in PyTorch, gradients flow back to this tensor, so the copy of a leaf is not a leaf.
         """
-        if resolve(device) is self._storage.device:
-            return self
-        moved = ops.tensor(self.detach(), device=device, name=self.name)
-        return autograd.track("to", moved, (self, Tensor.to, self.device))
+        return table.to(self, device)
+
+    __add__, __radd__, __iadd__ = _operator("add")
+    __sub__, __rsub__, __isub__ = _operator("subtract")
+    __mul__, __rmul__, __imul__ = _operator("multiply")
+    __truediv__, __rtruediv__, __itruediv__ = _operator("divide")
+    __pow__, __rpow__, __ipow__ = _operator("pow")
+    __matmul__, __rmatmul__, __imatmul__ = _operator("matmul")
+    __and__, __rand__, __iand__ = _operator("bitwise_and")
+    __or__, __ror__, __ior__ = _operator("bitwise_or")
+    __xor__, __rxor__, __ixor__ = _operator("bitwise_xor")
+    __pos__ = _method("copy")
+    __neg__, __abs__, __invert__ = _method("negative"), _method("abs"), _method("invert")
+    __lt__, __le__ = _method("less"), _method("less_equal")
+    __gt__, __ge__ = _method("greater"), _method("greater_equal")
+    __eq__, __ne__ = _equality("equal"), _equality("not_equal")
+    __hash__ = object.__hash__
+
+    add, subtract, multiply = _method("add"), _method("subtract"), _method("multiply")
+    divide, pow = _method("divide"), _method("pow")
+    negative = negate = _method("negative")
+    exp, log, log1p, sqrt = _method("exp"), _method("log"), _method("log1p"), _method("sqrt")
+    abs, sin, cos = _method("abs"), _method("sin"), _method("cos")
+    tanh, erf, clip = _method("tanh"), _method("erf"), _method("clip")
+    minimum, maximum = _method("minimum"), _method("maximum")
+    less, less_equal, equal = _method("less"), _method("less_equal"), _method("equal")
+    greater, greater_equal = _method("greater"), _method("greater_equal")
+    not_equal, astype, copy = _method("not_equal"), _method("astype"), _method("copy")
+    matmul, dot, norm = _method("matmul"), _method("dot"), _method("norm")
+    distance, cosine_similarity = _method("distance"), _method("cosine_similarity")
+    sum, mean, var, std = _method("sum"), _method("mean"), _method("var"), _method("std")
+    max, min, argmax, argmin = _method("max"), _method("min"), _method("argmax"), _method("argmin")
+    any, all, pad, fill = _method("any"), _method("all"), _method("pad"), _method("fill")
+    squeeze, swapaxes = _method("squeeze"), _method("swapaxes")
+    T = property(_method("transpose"), doc="The axes in reverse order.")
+
+    @public
+    def reshape(self, *shape: Any) -> Tensor:
+        """`gn.reshape` of this tensor. The lengths may be given one by one."""
+        out: Tensor = table.operations["reshape"](self, shape[0] if len(shape) == 1 else shape)
+        return out
+
+    @public
+    def transpose(self, *axes: Any) -> Tensor:
+        """`gn.transpose` of this tensor. The axes may be given one by one."""
+        if len(axes) == 2 and axes[0] in (0, -2):  # In NumPy's sense it would change nothing.
+            raise ValueError(
+                f"transpose{axes} swaps two axes in PyTorch, but gives the order of all axes in "
+                f"NumPy and here. Write `.swapaxes{axes}` or `.T`."
+            )
+        out: Tensor = table.operations["transpose"](
+            self, axes[0] if len(axes) == 1 else axes or None
+        )
+        return out
+
+    @public
+    def where(self, a: Any, b: Any) -> Tensor:
+        """`gn.where`, with this tensor as the condition."""
+        if getattr(a, "dtype", None) == np.bool_ and self.dtype != np.bool_:
+            raise TypeError(
+                "`x.where(mask, y)` chooses from `x` in PyTorch, but here `x` is the condition. "
+                "Write `gn.where(mask, x, y)` for PyTorch's meaning, or `gn.where(x, mask, y)`."
+            )
+        out: Tensor = table.operations["where"](self, a, b)
+        return out
+
+    def flatten(self) -> Tensor:
+        """A copy of the elements along one axis, as in NumPy. `reshape(-1)` gives a view."""
+        return table.flatten(self)
+
+    @public
+    def __getitem__(self, key: Any) -> Tensor:
+        return table.getitem(self, key)
+
+    @public
+    def __setitem__(self, key: Any, value: Any) -> None:
+        table.setitem(self, key, value)
+
+    def __contains__(self, value: object) -> bool:
+        return bool(operator.eq(self, value).any())
+
+    @public
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
+        return table.numpy_ufunc(ufunc, method, inputs, keywords)
+
+    @public
+    def __array_function__(self, function: Any, types: Any, args: Any, keywords: Any) -> Any:
+        return table.numpy_function(function, args, keywords)
 
     def _named(self) -> Elements:
         return self._storage.base if self._storage.is_gradient else self._storage
@@ -183,11 +332,8 @@ class Tensor(Methods):
 
     def _tracks(self) -> bool:
         if self._base is not None:
-            ops.follow(self, self._base)
+            table.follow(self, self._base)
         return self._requires_grad
-
-    def _is_variable(self) -> bool:
-        return self._requires_grad and self._origin is None
 
     def _readable(self) -> Elements:
         if state.recording is not None:
@@ -226,11 +372,11 @@ class Tensor(Methods):
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ValueError("a tensor becomes a NumPy array only by a copy")
-        numpy_functions.check_conversion(self)
+        table.check_conversion(self)
         return np.asarray(self.numpy(), dtype)
 
     def __dlpack__(self, **options: Any) -> Any:
-        if family_of(self.device) in _UNSHARED:
+        if self._storage.device.array_library is None:
             if options.get("dl_device") == _DLPACK_HOST and options.get("copy") is not False:
                 return self.numpy().__dlpack__(**options)
             raise BufferError(
@@ -247,26 +393,30 @@ class Tensor(Methods):
         return elements.view().__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        if family_of(self.device) in _UNSHARED:
-            return _UNSHARED[family_of(self.device)], 0
+        if self._storage.device.array_library is None:
+            return self._storage.device.dlpack_type, 0
         kind, index = self._storage.base.view().__dlpack_device__()
         return kind, index
 
     def __copy__(self) -> Tensor:
-        return ops.tensor(self, requires_grad=self._is_variable(), name=self.name)
+        out: Tensor = table.operations["tensor"](self, None, None, self._is_variable(), self.name)
+        return out
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Tensor:
-        return pickling.deep_copy(self, memo)
+        return table.deep_copy(self, memo)
 
-    def __reduce__(self) -> tuple[Callable[..., Tensor], tuple[Any, ...]]:
-        self._tracks()
-        if self._base is not None:
-            return pickling.reduce_view(self, self._base)
-        return _unpickle, (self._readable(), self.device, self.name, self._is_variable())
+    def __reduce__(self) -> tuple[Any, ...]:
+        return table.reduce(self)
+
+    @classmethod
+    def _unpickle(cls, *parts: Any) -> Any:
+        """Pickles name this method, so it keeps its name. They name none of our modules."""
+        return table.unpickle(cls, *parts)
 
     def __repr__(self) -> str:
         details = f"dtype={self.dtype}, device={self.device!r}"
-        details += ", requires_grad=True" * self.requires_grad
+        if self.requires_grad:
+            details += ", requires_grad=True"
         if self.name is not None:
             details += f", name={self.name!r}"
         if self._storage.base.buffer is None or state.recording is not None:
@@ -289,16 +439,3 @@ def over(storage: Elements, tensor: Tensor | None = None) -> Tensor:
     tensor._origin = tensor._gradient = tensor._base = tensor._followed = None
     tensor._is_recorded = state.recording is not None
     return tensor
-
-
-def _unpickle(data: Any, device: str, name: str | None, requires_grad: bool) -> Tensor:
-    """`data` is an array, or elements that have been unpickled on their device."""
-    made = over(data) if isinstance(data, Elements) else ops.tensor(data, device=device)
-    made.name, made.requires_grad = name, requires_grad
-    return made
-
-
-# These import this module in turn, and are only used once all have loaded.
-from gpu_notebook.tensors import autograd, gradients, methods, numpy_functions, ops, pickling  # noqa: E402
-
-vars(methods).update(ops=ops, numpy_functions=numpy_functions)

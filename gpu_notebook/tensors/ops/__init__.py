@@ -1,5 +1,15 @@
-"""Operations on tensors, each with its gradient beside it."""
+"""The public operations on tensors, each with its gradient beside it.
 
+Each module imports only from those before it: `primitive`, `views`, `operands`, `axes`,
+`elementwise`, `shapes`, `creation`, `writing`, and then the rest.
+"""
+
+# mypy: implicit-reexport
+# ruff: noqa: F401, F403
+
+import typing as _typing
+
+from gpu_notebook.tensors import tensor as _tensor
 from gpu_notebook.tensors.ops.convolution import conv2d, fixed_point, quantized_conv2d
 from gpu_notebook.tensors.ops.creation import (
     arange,
@@ -12,149 +22,23 @@ from gpu_notebook.tensors.ops.creation import (
     zeros,
     zeros_like,
 )
-from gpu_notebook.tensors.ops.elementwise import (
-    abs,
-    add,
-    astype,
-    bitwise_and,
-    bitwise_or,
-    bitwise_xor,
-    clip,
-    copy,
-    cos,
-    divide,
-    equal,
-    erf,
-    exp,
-    greater,
-    greater_equal,
-    invert,
-    less,
-    less_equal,
-    log,
-    log1p,
-    maximum,
-    minimum,
-    multiply,
-    negative,
-    not_equal,
-    pow,
-    sin,
-    sqrt,
-    subtract,
-    tanh,
-    where,
-)
-from gpu_notebook.tensors.ops.indexing import getitem, setitem
+from gpu_notebook.tensors.ops.elementwise import *
 from gpu_notebook.tensors.ops.linear_algebra import cosine_similarity, distance, dot, matmul, norm
-from gpu_notebook.tensors.ops.operands import has_gradient, no_gradient_through
+from gpu_notebook.tensors.ops.operands import has_gradient
 from gpu_notebook.tensors.ops.random import manual_seed, normal, uniform
-from gpu_notebook.tensors.ops.reductions import (
-    all,
-    any,
-    argmax,
-    argmin,
-    max,
-    mean,
-    min,
-    std,
-    sum,
-    var,
-)
+from gpu_notebook.tensors.ops.reductions import *
 from gpu_notebook.tensors.ops.shapes import (
     broadcast_to,
     concatenate,
     expand_dims,
     pad,
     reshape,
-    reshaped_copy,
     squeeze,
     stack,
     swapaxes,
     transpose,
 )
-from gpu_notebook.tensors.ops.views import follow
-from gpu_notebook.tensors.ops.writing import assign, assign_all, fill, update
+from gpu_notebook.tensors.ops.writing import fill
 
-__all__ = [
-    "abs",
-    "add",
-    "all",
-    "any",
-    "arange",
-    "argmax",
-    "argmin",
-    "assign",
-    "assign_all",
-    "astype",
-    "bitwise_and",
-    "bitwise_or",
-    "bitwise_xor",
-    "broadcast_to",
-    "clip",
-    "concatenate",
-    "conv2d",
-    "copy",
-    "cos",
-    "cosine_similarity",
-    "distance",
-    "divide",
-    "dot",
-    "empty",
-    "empty_like",
-    "equal",
-    "erf",
-    "exp",
-    "expand_dims",
-    "fill",
-    "fixed_point",
-    "follow",
-    "full",
-    "getitem",
-    "greater",
-    "greater_equal",
-    "has_gradient",
-    "invert",
-    "less",
-    "less_equal",
-    "log",
-    "log1p",
-    "manual_seed",
-    "matmul",
-    "max",
-    "maximum",
-    "mean",
-    "min",
-    "minimum",
-    "multiply",
-    "negative",
-    "no_gradient_through",
-    "norm",
-    "normal",
-    "not_equal",
-    "ones",
-    "ones_like",
-    "pad",
-    "pow",
-    "quantized_conv2d",
-    "reshape",
-    "reshaped_copy",
-    "setitem",
-    "sin",
-    "sqrt",
-    "squeeze",
-    "stack",
-    "std",
-    "subtract",
-    "sum",
-    "swapaxes",
-    "tanh",
-    "tensor",
-    "transpose",
-    "uniform",
-    "update",
-    "var",
-    "where",
-    "zeros",
-    "zeros_like",
-]
+if not _typing.TYPE_CHECKING:  # A type checker reads the imports.
+    __all__ = sorted({*_tensor.table.operations, "conv2d", "fixed_point", "quantized_conv2d"})

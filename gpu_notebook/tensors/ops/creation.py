@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -13,29 +14,26 @@ from numpy.typing import DTypeLike
 from gpu_notebook.backends.arrays import HostArray
 from gpu_notebook.backends.selection import resolve
 from gpu_notebook.graph.primitives import DTYPES, FLOAT32, FLOAT64, INT64
-from gpu_notebook.support.tracebacks import public
 from gpu_notebook.tensors import autograd, dispatch
-from gpu_notebook.tensors.arrays import copy_of, source_of
-from gpu_notebook.tensors.conversion import cast, from_python, storage_dtype
+from gpu_notebook.tensors.arrays import source_of, stored
+from gpu_notebook.tensors.conversion import from_python, storage_dtype
 from gpu_notebook.tensors.ops.operands import (
-    apply,
-    common_dtype,
-    computable,
     converted,
     has_gradient,
     lengths_of,
     no_gradient_through,
-    spread,
 )
+from gpu_notebook.tensors.ops.primitive import apply, spread
+from gpu_notebook.tensors.promotion import common_dtype, computable
 from gpu_notebook.tensors.state import changed, state
 from gpu_notebook.tensors.storage import Storage
-from gpu_notebook.tensors.tensor import Tensor, over
+from gpu_notebook.tensors.tensor import Tensor, operation, over
 
 Shape = SupportsIndex | Sequence[SupportsIndex]
 _MAX_AXES = 64  # As in NumPy.
 
 
-@public
+@operation
 def tensor(
     data: Any,
     dtype: DTypeLike | None = None,
@@ -48,15 +46,18 @@ def tensor(
     Python floats give float32, and arrays keep their dtype. It is made at once, even in a tape.
     """
     wanted = None if dtype is None else storage_dtype(dtype)
-    source = source_of(data) or HostArray(from_python(data, wanted))
-    wanted = storage_dtype(source.dtype) if wanted is None else wanted
-    if source.dtype != wanted:
-        source = HostArray(cast(source.to_host(), wanted))
-    made = leaf(over(copy_of(source, resolve(_device_of(data, device)))), requires_grad, name)
+    made = leaf(over(stored(data, wanted, _device_of(data, device))), requires_grad, name)
     is_float = made.dtype.kind not in "biu"
     if is_float and not requires_grad and state.tracks_gradients and has_gradient(data):
         autograd.block("tensor", made, no_gradient_through("`gn.tensor`"))
     return made
+
+
+def to(x: Tensor, device: str) -> Tensor:
+    if resolve(device) is x._storage.device:
+        return x
+    moved = tensor(x.detach(), device=device, name=x.name)
+    return autograd.track("to", moved, (x, to, x.device))
 
 
 def leaf(made: Tensor, requires_grad: bool, name: str | None) -> Tensor:
@@ -68,7 +69,7 @@ def leaf(made: Tensor, requires_grad: bool, name: str | None) -> Tensor:
     return made
 
 
-@public
+@operation
 def empty(
     shape: Shape,
     dtype: DTypeLike | None = None,
@@ -84,14 +85,14 @@ def empty(
 
 def _allocated(shape: Shape, dtype: DTypeLike | None, device: str | None) -> Storage:
     lengths = checked_shape(shape)
-    stored = storage_dtype(np.float32 if dtype is None else dtype)
-    if math.prod(filter(None, lengths)) * stored.itemsize > sys.maxsize // 2:
+    wanted = storage_dtype(np.float32 if dtype is None else dtype)
+    if math.prod(filter(None, lengths)) * wanted.itemsize > sys.maxsize // 2:
         raise MemoryError(f"no device can hold a tensor of shape {lengths}")
     target = resolve(device)
-    return Storage(target, lengths, stored, target.allocate(math.prod(lengths) * stored.itemsize))
+    return Storage(target, lengths, wanted, target.allocate(math.prod(lengths) * wanted.itemsize))
 
 
-@public
+@operation
 def full(
     shape: Shape,
     value: Any,
@@ -113,13 +114,11 @@ def full(
             made.assign(value if made.dtype.kind != "b" else bool(value))
     if recording is not None and not requires_grad and made.dtype in DTYPES:
         number = converted("full", value, made.dtype)
-        filled = spread(number, made.shape, made)
-        node = recording.section.values[storage] = recording.section.values[filled._storage.base]
-        recording.fills[storage] = recording.section, node
+        recording.note_fill(storage, spread(number, made.shape, made)._storage.base)
     return made
 
 
-@public
+@operation
 def zeros(
     shape: Shape,
     dtype: DTypeLike | None = None,
@@ -131,7 +130,7 @@ def zeros(
     return full(shape, 0, FLOAT32 if dtype is None else dtype, device, requires_grad, name)
 
 
-@public
+@operation
 def ones(
     shape: Shape,
     dtype: DTypeLike | None = None,
@@ -143,7 +142,7 @@ def ones(
     return full(shape, 1, FLOAT32 if dtype is None else dtype, device, requires_grad, name)
 
 
-@public
+@operation
 def empty_like(
     x: Any, dtype: DTypeLike | None = None, device: str | None = None, **options: Any
 ) -> Tensor:
@@ -151,7 +150,7 @@ def empty_like(
     return empty(*_like(x, dtype, device), **options)
 
 
-@public
+@operation
 def zeros_like(
     x: Any, dtype: DTypeLike | None = None, device: str | None = None, **options: Any
 ) -> Tensor:
@@ -159,7 +158,7 @@ def zeros_like(
     return zeros(*_like(x, dtype, device), **options)
 
 
-@public
+@operation
 def ones_like(
     x: Any, dtype: DTypeLike | None = None, device: str | None = None, **options: Any
 ) -> Tensor:
@@ -167,7 +166,7 @@ def ones_like(
     return ones(*_like(x, dtype, device), **options)
 
 
-@public
+@operation
 def arange(
     start: float,
     stop: float | None = None,
@@ -181,15 +180,16 @@ def arange(
     if not all(isinstance(x, int | float) and math.isfinite(x) for x in given) or step == 0:
         raise ValueError(f"arange needs finite numbers and a step that is not 0, not {given}")
     start, stop, step = given
-    is_whole = common_dtype(given).kind != "f"
-    count = max(0, int(-((start - stop) // step)) if is_whole else math.ceil((stop - start) / step))
-    wanted = (INT64 if is_whole else FLOAT32) if dtype is None else computable("arange", dtype)
+    is_integer = common_dtype(given).kind != "f"
+    span: Any = stop - start
+    count = max(0, math.ceil(Fraction(span, int(step)) if is_integer else span / step))
+    wanted = (INT64 if is_integer else FLOAT32) if dtype is None else computable("arange", dtype)
     if count and wanted.kind in "iu":
         for end in (start, start + (count - 1) * step):
             converted("arange", end, wanted)
     values = apply("arange", [], count, device=(found := resolve(device)))
-    if not is_whole:
-        values = values.astype(FLOAT32 if "float64" in found.lacks else FLOAT64)
+    if not is_integer:
+        values = values.astype(FLOAT32 if FLOAT64.name in found.lacks else FLOAT64)
     if (start, step) != (0, 1):
         values = values * step + start
     return values if values.dtype == wanted else values.astype(wanted)

@@ -1,4 +1,8 @@
-"""Operations on each element, with broadcasting. Each gradient stands beside its operation."""
+"""Operations on each element, with broadcasting. Each gradient stands beside its operation.
+
+An operation converts its operands, applies a primitive of `graph/elementwise.py`, and tells
+`autograd.track` the rule for each operand. `@operation` makes it public: there is no list to join.
+"""
 
 from __future__ import annotations
 
@@ -9,24 +13,21 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gpu_notebook.graph.primitives import BOOL, INT64, UINT8, broadcast
-from gpu_notebook.support.tracebacks import public
 from gpu_notebook.tensors import autograd
 from gpu_notebook.tensors.ops.operands import (
-    Operand,
-    apply,
     as_float,
     as_tensor,
-    common_dtype,
-    computable,
+    cast,
     converted,
     gathered,
     promoted,
-    spread,
 )
-from gpu_notebook.tensors.tensor import Tensor
+from gpu_notebook.tensors.ops.primitive import Operand, apply, spread
+from gpu_notebook.tensors.promotion import common_dtype, computable
+from gpu_notebook.tensors.tensor import Tensor, operation
 
 
-def same(g: Tensor) -> Tensor:
+def _same(g: Tensor) -> Tensor:
     return g
 
 
@@ -36,37 +37,35 @@ def _numbers(name: str, *operands: Operand) -> tuple[Operand, ...]:
     return operands
 
 
-@public
+@operation
 def astype(x: Any, dtype: DTypeLike) -> Tensor:
     """A copy with another dtype. A float is truncated to an integer, and NaN becomes 0."""
-    x, wanted = as_tensor("astype", x), computable("astype", dtype)
-    out = apply("astype", [x], wanted.name)
-    return autograd.track("astype", out, (x, astype, x.dtype))
+    return cast(as_tensor("astype", x), computable("astype", dtype))
 
 
-@public
+@operation
 def copy(x: Any) -> Tensor:
     """A copy, through which gradients flow."""
     x = as_tensor("copy", x)
-    return autograd.track("copy", apply("reshape", [x], x.shape), (x, same))
+    return autograd.track("copy", apply("reshape", [x], x.shape), (x, _same))
 
 
-@public
+@operation
 def add(a: Any, b: Any) -> Tensor:
     """`a + b`."""
     a, b = promoted("add", a, b)
     out = apply("or" if a.dtype == BOOL else "add", [a, b])
-    return autograd.track("add", out, (a, same), (b, same))
+    return autograd.track("add", out, (a, _same), (b, _same))
 
 
-@public
+@operation
 def subtract(a: Any, b: Any) -> Tensor:
     """`a - b`."""
     a, b = _numbers("subtract", *promoted("subtract", a, b))
-    return autograd.track("subtract", apply("subtract", [a, b]), (a, same), (b, negative))
+    return autograd.track("subtract", apply("subtract", [a, b]), (a, _same), (b, negative))
 
 
-@public
+@operation
 def multiply(a: Any, b: Any) -> Tensor:
     """`a * b`."""
     a, b = promoted("multiply", a, b)
@@ -74,7 +73,7 @@ def multiply(a: Any, b: Any) -> Tensor:
     return autograd.track("multiply", out, (a, multiply, b), (b, multiply, a))
 
 
-@public
+@operation
 def divide(a: Any, b: Any) -> Tensor:
     """`a / b`. Integers give float32."""
     a, b = promoted("divide", a, b, floats=True)
@@ -84,14 +83,14 @@ def divide(a: Any, b: Any) -> Tensor:
     )
 
 
-@public
+@operation
 def negative(x: Any) -> Tensor:
     """`-x`."""
     (x,) = _numbers("negative", as_tensor("negative", x))
     return autograd.track("negative", apply("negative", [x]), (x, negative))
 
 
-@public
+@operation
 def pow(x: Any, y: Any) -> Tensor:
     """`x ** y`."""
     x, y = _numbers("pow", *promoted("pow", x, y))
@@ -105,15 +104,17 @@ def pow(x: Any, y: Any) -> Tensor:
 
 
 def _constant_power(x: Tensor, y: np.generic) -> Tensor:
+    """The usual exponents are cheaper as products and square roots."""
     power = y.item()
     if power == 1:
         return copy(x)
     if power in (2, 3, 4):
         square = x * x
         return square if power == 2 else square * (x if power == 3 else square)
-    if power in (0.5, -0.5, -1, -2):
-        root = sqrt(x) if power in (0.5, -0.5) else x if power == -1 else x * x
-        return root if power > 0 else 1 / root
+    if power == 0.5:
+        return sqrt(x)
+    if power in (-0.5, -1, -2):
+        return 1 / (x if power == -1 else _constant_power(x, y.dtype.type(-power)))
     return apply("pow", [x, y])
 
 
@@ -130,56 +131,63 @@ def _exponent_slope(g: Tensor, x: Any, y: Any, out: Tensor) -> Tensor:
     return where((x == 0) & (y >= 0), 0, g * (out * log(x)))
 
 
-@public
+@operation
 def exp(x: Any) -> Tensor:
     """e to the power of each element."""
-    out = apply("exp", [x := as_float("exp", x)])
+    x = as_float("exp", x)
+    out = apply("exp", [x])
     return autograd.track("exp", out, (x, multiply, out))
 
 
-@public
+@operation
 def log(x: Any) -> Tensor:
     """The natural logarithm."""
-    out = apply("log", [x := as_float("log", x)])
+    x = as_float("log", x)
+    out = apply("log", [x])
     return autograd.track("log", out, (x, divide, x))
 
 
-@public
+@operation
 def log1p(x: Any) -> Tensor:
     """`log(1 + x)`, accurate for small `x`."""
-    out = apply("log1p", [x := as_float("log1p", x)])
+    x = as_float("log1p", x)
+    out = apply("log1p", [x])
     return autograd.track("log1p", out, (x, lambda g, x: g / (1 + x), x))
 
 
-@public
+@operation
 def sqrt(x: Any) -> Tensor:
     """The square root."""
-    out = apply("sqrt", [x := as_float("sqrt", x)])
+    x = as_float("sqrt", x)
+    out = apply("sqrt", [x])
     return autograd.track("sqrt", out, (x, lambda g, out: g / (2 * out), out))
 
 
-@public
+@operation
 def sin(x: Any) -> Tensor:
     """The sine of radians."""
-    out = apply("sin", [x := as_float("sin", x)])
+    x = as_float("sin", x)
+    out = apply("sin", [x])
     return autograd.track("sin", out, (x, lambda g, x: g * cos(x), x))
 
 
-@public
+@operation
 def cos(x: Any) -> Tensor:
     """The cosine of radians."""
-    out = apply("cos", [x := as_float("cos", x)])
+    x = as_float("cos", x)
+    out = apply("cos", [x])
     return autograd.track("cos", out, (x, lambda g, x: -g * sin(x), x))
 
 
-@public
+@operation
 def tanh(x: Any) -> Tensor:
     """The hyperbolic tangent."""
-    out = apply("tanh", [x := as_float("tanh", x)])
+    x = as_float("tanh", x)
+    out = apply("tanh", [x])
     return autograd.track("tanh", out, (x, lambda g, out: g * (1 - out * out), out))
 
 
-@public
+@operation
 def erf(x: Any) -> Tensor:
     """The error function."""
     out = apply("erf", [x := as_float("erf", x)])
@@ -187,7 +195,7 @@ def erf(x: Any) -> Tensor:
     return autograd.track("erf", out, (x, lambda g, x: g * (slope * exp(-(x * x))), x))
 
 
-@public
+@operation
 def abs(x: Any) -> Tensor:
     """The absolute value. Its gradient at 0 is 0."""
     x = as_tensor("abs", x)
@@ -195,7 +203,7 @@ def abs(x: Any) -> Tensor:
     return autograd.track("abs", out, (x, lambda g, x: where(x > 0, g, where(x < 0, -g, 0)), x))
 
 
-@public
+@operation
 def maximum(a: Any, b: Any) -> Tensor:
     """The larger, or NaN if either is. Equal operands share the gradient."""
     a, b = promoted("maximum", a, b)
@@ -203,7 +211,7 @@ def maximum(a: Any, b: Any) -> Tensor:
     return autograd.track("maximum", out, (a, _unless_less, a, b), (b, _unless_less, b, a))
 
 
-@public
+@operation
 def minimum(a: Any, b: Any) -> Tensor:
     """The smaller, or NaN if either is. Equal operands share the gradient."""
     a, b = promoted("minimum", a, b)
@@ -215,7 +223,7 @@ def _unless_less(g: Tensor, a: Any, b: Any) -> Tensor:
     return where(less(a, b), 0, where(equal(a, b), g * 0.5, g))
 
 
-@public
+@operation
 def clip(x: Any, min: Any = None, max: Any = None) -> Tensor:
     """`x` limited to a range, of which either end may be None. At an end, `x` gets the gradient."""
     limits = [limit for limit in (min, max) if limit is not None]
@@ -239,7 +247,7 @@ def _limited(op: str, x: Any, limit: Any) -> Tensor:
     )
 
 
-@public
+@operation
 def where(condition: Any, a: Any, b: Any) -> Tensor:
     """`a` where the condition holds, and `b` elsewhere."""
     condition, *choices = gathered("where", condition, a, b)
@@ -268,37 +276,37 @@ def _compare(name: str, op: str, a: Any, b: Any, swaps: bool = False) -> Tensor:
     return apply(op, operands[::-1] if swaps else operands)
 
 
-@public
+@operation
 def less(a: Any, b: Any) -> Tensor:
     """`a < b`."""
     return _compare("less", "less", a, b)
 
 
-@public
+@operation
 def less_equal(a: Any, b: Any) -> Tensor:
     """`a <= b`."""
     return _compare("less_equal", "less_equal", a, b)
 
 
-@public
+@operation
 def greater(a: Any, b: Any) -> Tensor:
     """`a > b`."""
     return _compare("greater", "less", a, b, swaps=True)
 
 
-@public
+@operation
 def greater_equal(a: Any, b: Any) -> Tensor:
     """`a >= b`."""
     return _compare("greater_equal", "less_equal", a, b, swaps=True)
 
 
-@public
+@operation
 def equal(a: Any, b: Any) -> Tensor:
     """`a == b`, for each element."""
     return _compare("equal", "equal", a, b)
 
 
-@public
+@operation
 def not_equal(a: Any, b: Any) -> Tensor:
     """`a != b`, for each element."""
     return _compare("not_equal", "not_equal", a, b)
@@ -311,25 +319,25 @@ def _bitwise(op: str, a: Any, b: Any) -> Tensor:
     return apply(op, operands)
 
 
-@public
+@operation
 def bitwise_and(a: Any, b: Any) -> Tensor:
     """`a & b`."""
     return _bitwise("and", a, b)
 
 
-@public
+@operation
 def bitwise_or(a: Any, b: Any) -> Tensor:
     """`a | b`."""
     return _bitwise("or", a, b)
 
 
-@public
+@operation
 def bitwise_xor(a: Any, b: Any) -> Tensor:
     """`a ^ b`."""
     return _bitwise("xor", a, b)
 
 
-@public
+@operation
 def invert(x: Any) -> Tensor:
     """`~x`."""
     x = as_tensor("invert", x)

@@ -9,18 +9,14 @@ import numpy as np
 
 from gpu_notebook.errors import TapeError
 from gpu_notebook.graph.primitives import INT64, broadcast, index_error
-from gpu_notebook.tensors import autograd, ops
+from gpu_notebook.tensors import autograd
+from gpu_notebook.tensors.ops import creation, elementwise
 from gpu_notebook.tensors.ops.elements import keep_old_values, note_taken
-from gpu_notebook.tensors.ops.operands import (
-    apply,
-    as_tensor,
-    converted,
-    gathered,
-    promoted,
-    spread,
-)
-from gpu_notebook.tensors.ops.shapes import shaped, transpose, window
-from gpu_notebook.tensors.ops.writing import write
+from gpu_notebook.tensors.ops.operands import as_tensor, converted, gathered, promoted
+from gpu_notebook.tensors.ops.primitive import apply, spread
+from gpu_notebook.tensors.ops.shapes import broadcast_to, reshape, shaped, transpose
+from gpu_notebook.tensors.ops.views import view
+from gpu_notebook.tensors.ops.writing import update, write
 from gpu_notebook.tensors.state import state
 from gpu_notebook.tensors.storage import Shape
 from gpu_notebook.tensors.tensor import Tensor
@@ -41,7 +37,7 @@ def setitem(x: Tensor, key: Any, value: Any) -> None:
     if state.recording is not None and not isinstance(value, Tensor) and np.ndim(value):
         raise TapeError("cannot assign host data while a tape records; assign it between runs")
     if getattr(key, "dtype", None) == np.bool_ and np.shape(key) == x.shape and not np.ndim(value):
-        ops.update(x, lambda old, value: ops.where(key, value, old), value)
+        update(x, lambda old, value: elementwise.where(key, value, old), value)
         return
     parts = _parts(x, key)
     if any(isinstance(part, Tensor) for part in parts):
@@ -52,7 +48,7 @@ def setitem(x: Tensor, key: Any, value: Any) -> None:
         value = spread(value, (), x)
     if _is_element(parts):
         keep_old_values(target, value)
-    write(target, value if value.shape == target.shape else ops.broadcast_to(value, target.shape))
+    write(target, value if value.shape == target.shape else broadcast_to(value, target.shape))
 
 
 def _is_element(parts: list[Any]) -> bool:
@@ -63,8 +59,8 @@ def _is_element(parts: list[Any]) -> bool:
 def _sliced(x: Tensor, parts: list[Any]) -> Tensor:
     starts, steps, counts, shape = _window(x.shape, parts)
     if (counts, steps) == (x.shape, (1,) * x.ndim):
-        return ops.reshape(x, shape)
-    return shaped(window(x, starts, steps, counts), shape)
+        return reshape(x, shape)
+    return shaped(view(x, "slice", starts, steps, counts), shape)
 
 
 def checked(name: str, index: Tensor, length: int, wraps: bool) -> Tensor:
@@ -150,19 +146,19 @@ def _in_range(x: Tensor, part: Any, length: int) -> Any:
                 raise index_error("indexing", end, length)
     if isinstance(part, int):
         return part % length
-    return ops.tensor(part.astype(INT64) % max(length, 1), device=x.device)
+    return creation.tensor(part.astype(INT64) % max(length, 1), device=x.device)
 
 
-def _window(whole: Shape, parts: list[Any]) -> tuple[Shape, Shape, Shape, Shape]:
+def _window(lengths: Shape, parts: list[Any]) -> tuple[Shape, Shape, Shape, Shape]:
     """Starts, steps and counts for each axis, and the new shape. A tensor takes a whole axis."""
-    spans, shape, lengths = [], [], iter(whole)
+    spans, shape, axes = [], [], map(range, lengths)
     for part in parts:
         if part is None:
             shape.append(1)
         elif isinstance(part, int):
-            spans.append(range(next(lengths))[part : part + 1])
+            spans.append(next(axes)[part : part + 1])
         elif part is not ...:
-            spans.append(range(next(lengths))[part if isinstance(part, slice) else slice(None)])
+            spans.append(next(axes)[part if isinstance(part, slice) else slice(None)])
             shape.append(len(spans[-1]))
     starts = tuple(span.start if span else 0 for span in spans)
     steps = tuple(span.step if len(span) > 1 else 1 for span in spans)

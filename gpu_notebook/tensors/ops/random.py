@@ -21,14 +21,17 @@ from gpu_notebook.backends.selection import resolve
 from gpu_notebook.errors import DeviceError, TapeError
 from gpu_notebook.graph.primitives import FLOAT32, INT64
 from gpu_notebook.support.locks import new_lock
-from gpu_notebook.support.tracebacks import public
-from gpu_notebook.tensors import dispatch, ops
-from gpu_notebook.tensors.ops.creation import Shape, checked_shape, leaf
-from gpu_notebook.tensors.ops.operands import apply, computable, integer
+from gpu_notebook.tensors import dispatch, promotion
+from gpu_notebook.tensors.ops.creation import Shape, arange, checked_shape, leaf, tensor
+from gpu_notebook.tensors.ops.elementwise import cos, log, sqrt
+from gpu_notebook.tensors.ops.operands import integer
+from gpu_notebook.tensors.ops.primitive import apply
+from gpu_notebook.tensors.promotion import computable
 from gpu_notebook.tensors.state import changed, state
-from gpu_notebook.tensors.tensor import Tensor
+from gpu_notebook.tensors.tensor import Tensor, operation
 
-_STRIDE = 0x61C8864680B583EB  # Odd, so that the counter takes every value.
+# 2**64 * (1 - 1 / the golden ratio), which spreads the keys. Odd, so the counter takes every value.
+_STRIDE = 0x61C8864680B583EB
 
 _lock = new_lock()
 _counters: dict[Device, Tensor] = {}
@@ -36,7 +39,7 @@ _seed = _child_seed = secrets.randbits(63)
 _forks = 0  # Since the seed was set.
 
 
-@public
+@operation
 def manual_seed(seed: int) -> None:
     """Make all later random numbers repeatable: on every device, in tapes, layers and `fit`."""
     global _seed, _forks
@@ -45,7 +48,7 @@ def manual_seed(seed: int) -> None:
             "call `manual_seed` outside the tape; it holds for tapes that already exist"
         )
     with _lock:
-        _seed = (integer("manual_seed", seed, "the seed") + 2**63) % 2**64 - 2**63
+        _seed = (integer("manual_seed", seed, "the seed") + 2**63) % 2**64 - 2**63  # As an int64.
         _forks = 0
         for counter in _counters.values():
             counter.assign(_seed)
@@ -54,7 +57,7 @@ def manual_seed(seed: int) -> None:
 def next_key(device: Device) -> Tensor:
     with _lock:
         if device not in _counters:
-            counter = ops.tensor(_seed, INT64, device.name)
+            counter = tensor(_seed, INT64, device.name)
             device.in_each_fork(functools.partial(_reseed_in_child, device, counter))
             _counters[device] = counter
         counter = _counters[device]
@@ -74,7 +77,7 @@ def _before_fork() -> None:
 def _in_child() -> None:
     global _seed, _forks
     _seed, _forks = _child_seed, 0
-    for device in [device for device in _counters if device.name != "cpu"]:
+    for device in [device for device in _counters if not device.uses_numpy]:  # Not in this memory.
         del _counters[device]
 
 
@@ -96,7 +99,7 @@ def _draw(device: Device, count: int, dtype: np.dtype[Any], streams: int) -> lis
     key = next_key(device)
     starts = (stream * count for stream in range(streams))
     return [
-        apply("random", [key, ops.arange(start, start + count, device=device.name)], dtype.name)
+        apply("random", [key, arange(start, start + count, device=device.name)], dtype.name)
         for start in starts
     ]
 
@@ -111,16 +114,15 @@ def _sample(
     transform: Callable[..., Tensor],
 ) -> Tensor:
     lengths, wanted = checked_shape(shape), computable(name, FLOAT32 if dtype is None else dtype)
-    if wanted.kind != "f":
-        raise TypeError(f"{name} gives float32 or float64, not {wanted}")
+    if wanted not in promotion.FLOATS:
+        raise TypeError(f"{name} gives {promotion.listed(promotion.FLOATS, 'or')}, not {wanted}")
     # A variable is a leaf, which is made once.
     with changed(recording=None if requires_grad else state.recording):
-        return transform(*_draw(resolve(device), math.prod(lengths), wanted, streams)).reshape(
-            lengths
-        )
+        drawn = _draw(resolve(device), math.prod(lengths), wanted, streams)
+        return transform(*drawn).reshape(lengths)
 
 
-@public
+@operation
 def uniform(
     shape: Shape = (),
     low: float = 0.0,
@@ -141,7 +143,7 @@ def uniform(
     )
 
 
-@public
+@operation
 def normal(
     shape: Shape = (),
     mean: float = 0.0,
@@ -154,7 +156,7 @@ def normal(
     """Normally distributed random numbers."""
 
     def box_muller(u: Tensor, v: Tensor) -> Tensor:
-        return ops.sqrt(-2 * ops.log(1 - u)) * ops.cos(2 * math.pi * v) * std + mean
+        return sqrt(-2 * log(1 - u)) * cos(2 * math.pi * v) * std + mean
 
     _check_numbers("normal", mean=mean, std=std)
     return leaf(

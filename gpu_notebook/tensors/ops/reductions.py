@@ -2,30 +2,27 @@
 
 from __future__ import annotations
 
+import builtins
 import math
 from typing import Any
 
 from gpu_notebook.graph.primitives import BOOL, INT64, UINT8
-from gpu_notebook.support.tracebacks import public
-from gpu_notebook.tensors import autograd, ops
-from gpu_notebook.tensors.ops.axes import (
-    Axes,
-    kept_shape,
-    numpy_keywords,
-    sorted_axes,
-)
-from gpu_notebook.tensors.ops.elementwise import sqrt, where
-from gpu_notebook.tensors.ops.operands import apply, as_float, as_tensor, converted
+from gpu_notebook.tensors import autograd
+from gpu_notebook.tensors.ops.axes import Axes, kept_shape, numpy_keywords, sorted_axes
+from gpu_notebook.tensors.ops.creation import arange
+from gpu_notebook.tensors.ops.elementwise import equal, sqrt, where
+from gpu_notebook.tensors.ops.operands import as_float, as_tensor, converted
+from gpu_notebook.tensors.ops.primitive import apply
 from gpu_notebook.tensors.ops.shapes import broadcast_to, shaped
 from gpu_notebook.tensors.storage import Shape
-from gpu_notebook.tensors.tensor import Tensor
+from gpu_notebook.tensors.tensor import Tensor, operation
 
 
 def _count(x: Tensor, axes: Shape) -> int:
     return math.prod(x.shape[axis] for axis in axes)
 
 
-@public
+@operation
 @numpy_keywords
 def sum(x: Any, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """The sum. Integers and bools give int64."""
@@ -41,29 +38,28 @@ def _spread(g: Tensor, shape: Shape, axes: Shape) -> Tensor:
     return broadcast_to(shaped(g, kept_shape(shape, axes)), shape)
 
 
-@public
+@operation
 @numpy_keywords
 def mean(x: Any, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """The mean. Integers and bools give float32."""
     x = as_tensor("mean", x)
-    x = as_float("mean", x) if x.dtype == INT64 else x  # Their sum could overflow.
+    if x.dtype.itemsize == INT64.itemsize:  # A sum of such integers could overflow.
+        x = as_float("mean", x)
     axes = sorted_axes("mean", axis, x)
     return sum(x, axes, keepdims) / _count(x, axes)
 
 
-@public
+@operation
 @numpy_keywords
 def var(x: Any, axis: Axes = None, keepdims: bool = False, *, ddof: float = 0) -> Tensor:
     """The variance. As in NumPy, it divides by the count minus `ddof`."""
     x = as_float("var", x)
     axes = sorted_axes("var", axis, x)
-    count = _count(x, axes) - ddof
-    return sum((x - mean(x, axes, keepdims=True)) ** 2, axes, keepdims) / (
-        count if count > 0 else 0
-    )
+    squares = (x - mean(x, axes, keepdims=True)) ** 2
+    return sum(squares, axes, keepdims) / builtins.max(_count(x, axes) - ddof, 0)
 
 
-@public
+@operation
 @numpy_keywords
 def std(x: Any, axis: Axes = None, keepdims: bool = False, *, ddof: float = 0) -> Tensor:
     """The square root of `var`. Where that is 0, so is the gradient."""
@@ -74,14 +70,14 @@ def std(x: Any, axis: Axes = None, keepdims: bool = False, *, ddof: float = 0) -
     )
 
 
-@public
+@operation
 @numpy_keywords
 def max(x: Any, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """The largest element, or NaN if there is one. Ties share the gradient."""
     return _extreme("max", "max", x, axis, keepdims)
 
 
-@public
+@operation
 @numpy_keywords
 def min(x: Any, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """The smallest element, or NaN if there is one. Ties share the gradient."""
@@ -101,18 +97,18 @@ def _extreme(name: str, op: str, x: Any, axis: Axes, keepdims: bool) -> Tensor:
 
 def _share_among_ties(g: Tensor, x: Tensor, out: Tensor, axes: Shape) -> Tensor:
     kept = kept_shape(x.shape, axes)
-    is_tied = ops.equal(x, shaped(out, kept)).astype(x.dtype)
+    is_tied = equal(x, shaped(out, kept)).astype(x.dtype)
     return is_tied * (shaped(g, kept) / sum(is_tied, axes, keepdims=True))
 
 
-@public
+@operation
 @numpy_keywords
 def argmax(x: Any, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """The index of the first largest element, or NaN. Over several axes it counts in C order."""
     return _first_extreme("argmax", "max", x, axis, keepdims)
 
 
-@public
+@operation
 @numpy_keywords
 def argmin(x: Any, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """The index of the first smallest element, or NaN. Over several axes it counts in C order."""
@@ -125,19 +121,19 @@ def _first_extreme(name: str, op: str, x: Any, axis: Axes, keepdims: bool) -> Te
     is_extreme = (x == _extreme(name, op, x, axes, keepdims=True)) | (x != x)
     count = _count(x, axes)
     along = tuple(length if axis in axes else 1 for axis, length in enumerate(x.shape))
-    positions = shaped(ops.arange(count, device=x.device), along)
+    positions = shaped(arange(count, device=x.device), along)
     return min(where(is_extreme, positions, count), axes, keepdims)
 
 
-@public
+@operation
 @numpy_keywords
 def any(x: Any, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """Whether any element is not zero."""
     return sum(as_tensor("any", x) != 0, axis, keepdims) > 0
 
 
-@public
+@operation
 @numpy_keywords
 def all(x: Any, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """Whether no element is zero."""
-    return ops.equal(sum(as_tensor("all", x) == 0, axis, keepdims), 0)
+    return equal(sum(as_tensor("all", x) == 0, axis, keepdims), 0)

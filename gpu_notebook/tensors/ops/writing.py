@@ -10,15 +10,17 @@ import numpy as np
 from gpu_notebook.backends.structured import is_bfloat16
 from gpu_notebook.errors import TapeError
 from gpu_notebook.graph.primitives import DTYPES
-from gpu_notebook.support.tracebacks import public
-from gpu_notebook.tensors import dispatch, ops
+from gpu_notebook.tensors import dispatch
 from gpu_notebook.tensors.arrays import TensorArray, source_of
 from gpu_notebook.tensors.conversion import cast, from_python
+from gpu_notebook.tensors.ops import creation, elementwise
 from gpu_notebook.tensors.ops.elements import keep_old_values
-from gpu_notebook.tensors.ops.operands import apply, computable, gathered, has_gradient, spread
-from gpu_notebook.tensors.ops.views import CUT, rewrite
+from gpu_notebook.tensors.ops.operands import gathered, has_gradient
+from gpu_notebook.tensors.ops.primitive import apply, spread
+from gpu_notebook.tensors.ops.views import DETACHED, rewrite
+from gpu_notebook.tensors.promotion import computable
 from gpu_notebook.tensors.state import state
-from gpu_notebook.tensors.tensor import Tensor
+from gpu_notebook.tensors.tensor import Tensor, operation
 
 
 def assign(x: Tensor, data: Any) -> None:
@@ -41,7 +43,7 @@ def assign_all(name: str, writes: Mapping[str, tuple[Tensor, Any]]) -> None:
         data = data.detach() if hasattr(data, "detach") else data  # PyTorch's, with a history.
         if (shape := tuple(np.shape(data))) != x.shape:
             raise ValueError(f"{name}: `{label}` has the shape {shape}, but {x.shape} is needed")
-        staged.append((x, ops.tensor(data, x.dtype, x.device)))
+        staged.append((x, creation.tensor(data, x.dtype, x.device)))
     for x, data in staged:
         assign(x, data)
 
@@ -54,7 +56,8 @@ def _assign_now(x: Tensor, data: Any) -> None:
         dispatch.overwrite(target, data._storage)
         return
     if not target.layout.is_contiguous:
-        _assign_now(staged := ops.empty_like(x), data)
+        staged = creation.empty_like(x)
+        _assign_now(staged, data)
         dispatch.overwrite(target, staged._storage)
         return
     buffer = target.span()
@@ -105,7 +108,7 @@ def _check_fit(x: Tensor, data: Any) -> None:
         raise ValueError(f"cannot assign data of shape {data.shape} to a tensor of shape {x.shape}")
 
 
-@public
+@operation
 def fill(x: Tensor, value: Any) -> Tensor:
     """Set every element of a tensor to one number, in place."""
     if not isinstance(x, Tensor):
@@ -121,11 +124,11 @@ def fill(x: Tensor, value: Any) -> Tensor:
 
 def update(x: Tensor, operation: Callable[[Tensor, Any], Tensor], other: Any) -> Tensor:
     """`x += other` and the like. Gradients flow as if `x` were a new tensor."""
-    old = x
-    if is_tracked := _is_tracked(x, other):  # A gradient may need what is overwritten.
-        old = ops.copy(x)
+    old, is_tracked = x, _is_tracked(x, other)
+    if is_tracked:  # A gradient may need what is overwritten.
+        old = elementwise.copy(x)
         if isinstance(other, Tensor) and other._storage.base is x._storage.base:
-            other = old if other is x else ops.copy(other)
+            other = old if other is x else elementwise.copy(other)
     result = operation(old, other)
     if result.shape != x.shape:
         raise ValueError(
@@ -140,7 +143,7 @@ def update(x: Tensor, operation: Callable[[Tensor, Any], Tensor], other: Any) ->
 def write(x: Tensor, value: Tensor) -> None:
     """`x[...] = value`, of the same shape. Gradients flow to `value`."""
     is_itself = value._root() is x._root() and value._storage.layout == x._storage.layout
-    if not is_itself or value._followed is CUT:  # `x[i] += 1` ends by assigning x[i] to itself.
+    if not is_itself or value._followed is DETACHED:  # `x[i] += 1` ends with `x[i] = x[i]`.
         _write(x, value, _is_tracked(x, value))
 
 
@@ -155,7 +158,7 @@ def _is_tracked(x: Tensor, other: Any) -> bool:
             f"cannot change {root._storage.described()} in place, since it is a leaf that requires "
             "a gradient. Do it in `with gn.no_grad():`, or use `assign`."
         )
-    if x._followed is CUT:
+    if x._followed is DETACHED:
         raise TapeError(
             f"{x._storage.described()} was taken in `gn.no_grad()` from a tensor with a history, "
             "so it cannot be changed outside it. Take the view again."
