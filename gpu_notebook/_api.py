@@ -3,9 +3,9 @@
 from gpu_notebook import nn, optim
 from gpu_notebook.backends.report import capabilities
 from gpu_notebook.frontends.javascript.image import Image
-from gpu_notebook.kernels.kernel import Kernel
+from gpu_notebook.frontends.languages import compile
 from gpu_notebook.kernels.local_memory import LocalMemory
-from gpu_notebook.kernels.module import Module, compile
+from gpu_notebook.kernels.module import Kernel, Module
 from gpu_notebook.kernels.timing import Timing
 from gpu_notebook.programs.running import run_program
 from gpu_notebook.saving.tapes import Tape, load_tape

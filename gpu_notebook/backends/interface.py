@@ -62,7 +62,7 @@ class Buffer:
 class PointerField(NamedTuple):
     offset: int
     name: str  # For messages: `a.elements`.
-    buffer: Buffer
+    buffer: Buffer  # Until a launch is bound, whatever stands for one.
     itemsize: int
 
 

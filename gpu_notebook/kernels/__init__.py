@@ -1,1 +1,1 @@
-"""Modules, kernels and their argument checks."""
+"""What all languages share: Module and Kernel, the rules for arguments, and the bound launch."""

@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, TypeVar
 
 import numpy as np
 
-from gpu_notebook.backends.arrays import Array
+from gpu_notebook.backends.arrays import Array, is_from, is_lazy, unlabeled
 from gpu_notebook.backends.interface import Argument, Buffer, Device, PointerField, Struct
 from gpu_notebook.backends.signature import Kind, Parameter, Signature, ValueType
 from gpu_notebook.backends.structured import is_raw, scalars
-from gpu_notebook.kernels.layouts import dtype_of, mismatch, order_mismatch, type_name
+from gpu_notebook.kernels.layouts import dtype_of, mismatch, order_mismatch, pointer_name
 from gpu_notebook.kernels.local_memory import local_bytes
 from gpu_notebook.kernels.scalars import BadArgument, described, to_bytes, to_number
 from gpu_notebook.tensors.arrays import source_of
 from gpu_notebook.tensors.tensor import Tensor
 
+_T = TypeVar("_T")
+
+_USUAL = (np.ndarray, Tensor, int, float)
+_POINTER_BYTES = 8
 _VOID = ValueType(0, 1, None, Kind.VOID)
 
 
@@ -36,18 +39,6 @@ class Memory:
     is_copy: bool = False
 
 
-class Field(NamedTuple):
-    offset: int
-    name: str
-    memory: Memory
-    itemsize: int
-
-
-class Record(NamedTuple):
-    data: bytes
-    fields: tuple[Field, ...] = ()
-
-
 class Call:
     """The arguments of one launch. Creating it checks them all, and copies nothing yet."""
 
@@ -58,12 +49,15 @@ class Call:
         self.arrays: list[Any] = []  # As they were passed,
         self.targets: list[tuple[str, Any, Memory]] = []  # and those that it may write.
         self._must_wait = False
+        self.values = [_in_memory(signature.name, value) for value in values]
         if len(values) != len(signature.parameters):
             raise TypeError(_count_message(signature, len(values)))
-        self.checked = []
-        for parameter, value in zip(signature.parameters, values, strict=True):
-            with self._blaming(parameter.name, _shown_type(parameter)):
+        self.checked = []  # With a Memory for each array, inside structs too.
+        for parameter, value in zip(signature.parameters, self.values, strict=True):
+            try:
                 self.checked.append(self._check(parameter, value))
+            except BadArgument as refusal:
+                raise self._blame(refusal, parameter.name, _shown_type(parameter)) from None
         self._check_overlaps()
 
     def stage(self) -> list[Argument]:
@@ -75,14 +69,14 @@ class Call:
                 memory.array.copy_to(self._device, buffer)
                 memory.is_copy = True
             memory.buffer = buffer
-        return [_staged(checked) for checked in self.checked]
+        return replace_arrays(self.checked, Memory, lambda memory: memory.buffer)
 
     def stage_copies(self, device: Device) -> list[Argument]:
         """The arguments for another device. Nothing that a kernel writes there comes back."""
         for memory in self.memories.values():
             memory.buffer = device.allocate(memory.array.nbytes)
             device.upload(memory.buffer, memory.array.to_host())
-        return [_staged(checked) for checked in self.checked]
+        return replace_arrays(self.checked, Memory, lambda memory: memory.buffer)
 
     def written(self) -> list[Buffer]:
         """The staged buffers that the kernel may write."""
@@ -96,15 +90,10 @@ class Call:
             if memory.is_written and memory.is_copy and memory.buffer:
                 memory.array.copy_from(self._device, memory.buffer)
 
-    @contextmanager
-    def _blaming(self, name: str, declared: str) -> Iterator[None]:
-        try:
-            yield
-        except BadArgument as refusal:
-            message = f"{self._kernel}: `{name}` is {declared}, but {refusal}"
-            raise refusal.kind(message) from None
+    def _blame(self, refusal: BadArgument, name: str, declared: str) -> Exception:
+        return refusal.kind(f"{self._kernel}: `{name}` is {declared}, but {refusal}")
 
-    def _check(self, parameter: Parameter, value: Any) -> Argument | Memory | Record:
+    def _check(self, parameter: Parameter, value: Any) -> Argument | Memory:
         wanted = parameter.type
         if parameter.is_pointer:
             return self._pointer(parameter.name, wanted, value)
@@ -113,20 +102,11 @@ class Call:
         if wanted.kind is Kind.LOCAL:
             return local_bytes(value, wanted.size or 1)
         if wanted.kind is Kind.BFLOAT16:
-            return Record(to_bytes(value, wanted))
+            return Struct(to_bytes(value, wanted))
         if wanted.is_padded and getattr(value, "shape", None) == (3,):
             value = value.tolist()
         if wanted.lane and isinstance(value, tuple | list):
-            if len(value) != (count := len(wanted.members) - wanted.is_padded):
-                raise BadArgument(f"got {len(value)} numbers, not {count}.")
-            if names := getattr(value, "_fields", None):  # A named tuple.
-                fields = np.dtype([(name, dtype_of(wanted.lane)) for name in names])
-                if problem := order_mismatch(wanted, fields):
-                    raise BadArgument(
-                        f"got a {type(value).__name__}. {problem.partition(': ')[0]}."
-                    )
-            value = [*value, 0] if wanted.is_padded else value
-            return Record(b"".join(to_bytes(number, wanted.lane) for number in value))
+            return _vector(wanted, wanted.lane, value)
         return self._struct(parameter.name, wanted, value)
 
     def _pointer(self, name: str, wanted: ValueType, value: Any) -> Memory | None:
@@ -145,12 +125,8 @@ class Call:
         return memory
 
     def _array(self, value: Any) -> Array:
-        if isinstance(value, Tensor) and value._storage.device is not self._device:
-            here = self._device.name
-            raise BadArgument(
-                f"got a tensor on {value.device}, and the kernel is on {here}. "
-                f"Move it with `.to({here!r})`."
-            )
+        if isinstance(value, Tensor):
+            check_device(value, self._device, "got", "kernel")
         try:
             array = source_of(value)
         except TypeError as error:
@@ -159,7 +135,7 @@ class Call:
             raise BadArgument(f"got {described(value)}. Pass a NumPy array, a tensor or None.")
         return array
 
-    def _struct(self, name: str, wanted: ValueType, value: Any) -> Record:
+    def _struct(self, name: str, wanted: ValueType, value: Any) -> Struct:
         if not isinstance(value, np.ndarray | np.generic):
             raise BadArgument(f"got {described(value)}. Pass a NumPy structured scalar.")
         record = np.asarray(value)
@@ -169,15 +145,18 @@ class Call:
             count = wanted.size // record.itemsize
             raise BadArgument(f"got {record.size} elements of {record.dtype}, not {count}.")
         data = bytearray(record.tobytes())
-        fields = []
+        pointers = []
         for offset, path, held in _objects(record):
-            data[offset : offset + 8] = bytes(8)
+            data[offset : offset + _POINTER_BYTES] = bytes(_POINTER_BYTES)
             target = _target_at(wanted, offset)
-            with self._blaming(name + path, f"{'const ' * target.is_const}{type_name(target)}*"):
-                if memory := self._pointer(name + path, target, held):
-                    itemsize = target.size or memory.array.dtype.itemsize
-                    fields.append(Field(offset, name + path, memory, itemsize))
-        return Record(bytes(data), tuple(fields))
+            try:
+                memory: Any = self._pointer(name + path, target, held)
+            except BadArgument as refusal:
+                raise self._blame(refusal, name + path, pointer_name(target)) from None
+            if memory is not None:
+                itemsize = target.size or memory.array.dtype.itemsize
+                pointers.append(PointerField(offset, name + path, memory, itemsize))
+        return Struct(bytes(data), tuple(pointers))
 
     def _check_overlaps(self) -> None:
         for first, second in itertools.combinations(self.memories.values(), 2):
@@ -189,17 +168,54 @@ class Call:
                 )
 
 
-def _staged(checked: Argument | Memory | Record) -> Argument:
-    if isinstance(checked, Memory):
-        return checked.buffer
-    if isinstance(checked, Record):
-        pointers = [
-            PointerField(offset, name, memory.buffer, itemsize)
-            for offset, name, memory, itemsize in checked.fields
-            if memory.buffer
-        ]
-        return Struct(checked.data, tuple(pointers))
-    return checked
+def replace_arrays(
+    arguments: Sequence[Any], kind: type[_T], replace: Callable[[_T], Any]
+) -> list[Any]:
+    """Arguments with something else for each array of some kind, inside structs too."""
+    replaced = []
+    for argument in arguments:
+        if isinstance(argument, kind):
+            argument = replace(argument)
+        elif isinstance(argument, Struct) and argument.pointers:
+            arrays = replace_arrays([x.buffer for x in argument.pointers], kind, replace)
+            pairs = zip(argument.pointers, arrays, strict=True)
+            argument = Struct(argument.data, tuple(x._replace(buffer=new) for x, new in pairs))
+        replaced.append(argument)
+    return replaced
+
+
+def check_device(tensor: Tensor, device: Device, start: str, noun: str) -> None:
+    """`start` begins the refusal, and `noun` is what runs on `device`."""
+    if tensor._storage.device is not device:
+        raise BadArgument(
+            f"{start} a tensor on {tensor.device}, and the {noun} is on {device.name}. "
+            f"Move it with `.to({device.name!r})`."
+        )
+
+
+def _in_memory(kernel: str, value: Any) -> Any:
+    if isinstance(value, _USUAL):
+        return value
+    if is_lazy(value):
+        raise TypeError(
+            f"{kernel} takes arrays in memory, but got one of Dask's. Launch it on each chunk with "
+            "`map_blocks` or `map_overlap`, or pass the result of `.compute()`."
+        )
+    if is_from(value, "xarray", "Dataset"):
+        raise TypeError(f"{kernel} got a Dataset; pass one of its variables: {list(value)}")
+    return unlabeled(value)
+
+
+def _vector(wanted: ValueType, lane: ValueType, value: Sequence[Any]) -> Struct:
+    """Such as a `float4`, from a tuple or a list."""
+    padding = [0] if wanted.is_padded else []
+    if len(value) != (count := len(wanted.members) - len(padding)):
+        raise BadArgument(f"got {len(value)} numbers, not {count}.")
+    if names := getattr(value, "_fields", None):  # A named tuple.
+        fields = np.dtype([(name, dtype_of(lane)) for name in names])
+        if problem := order_mismatch(wanted, fields):
+            raise BadArgument(f"got a {type(value).__name__}. {problem.partition(': ')[0]}.")
+    return Struct(b"".join(to_bytes(number, lane) for number in (*value, *padding)))
 
 
 def _check_elements(wanted: ValueType, array: Array, value: object) -> None:
@@ -240,7 +256,11 @@ def _objects(record: np.ndarray[Any, Any]) -> Iterator[tuple[int, str, object]]:
                 else:
                     part, path = part.reshape(-1)[step, ...], f"{path}[{step}]"
             for index, held in enumerate(part.flat):
-                yield run.offset + 8 * index, path + (f"[{index}]" if part.ndim else ""), held
+                yield (
+                    run.offset + _POINTER_BYTES * index,
+                    path + (f"[{index}]" if part.ndim else ""),
+                    held,
+                )
 
 
 def _target_at(struct: ValueType, offset: int) -> ValueType:

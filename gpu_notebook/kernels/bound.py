@@ -1,121 +1,89 @@
-"""A launch of a user's kernel inside a tape."""
+"""The bound launch: what every front end makes of a call, and all that is done with one."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from gpu_notebook.backends.interface import (
-    Argument,
     Buffer,
+    Function,
+    Launcher,
     LaunchShape,
-    PointerField,
     Struct,
     UserLaunch,
 )
-from gpu_notebook.errors import TapeError
-from gpu_notebook.kernels import effects
-from gpu_notebook.kernels.arguments import Call, Memory, Record
-from gpu_notebook.tape.recording import Launch, Recording
-from gpu_notebook.tensors import dispatch
-from gpu_notebook.tensors.arrays import TensorArray, copy_of
+from gpu_notebook.kernels.arguments import replace_arrays
+from gpu_notebook.kernels.module import Kernel
+from gpu_notebook.kernels.timing import Timing, measure
+from gpu_notebook.tape import recording
 from gpu_notebook.tensors.state import state
 from gpu_notebook.tensors.storage import Storage
-from gpu_notebook.tensors.tensor import Tensor
-
-if TYPE_CHECKING:
-    from gpu_notebook.kernels.launch import Compiled
 
 
-class Pointer(NamedTuple):
-    offset: int
-    name: str
-    storage: Storage
-    itemsize: int
+@dataclass(eq=False)
+class BoundLaunch(recording.Launch):
+    """A function with a shape that is valid and not empty, and with checked arguments.
 
+    An array is a Buffer or a Storage. On a tape it is a Storage, whose memory may come later.
+    `saved` is what a tape file keeps of the call, and gives back to the kernel's `_rebind`: lists
+    and dicts of numbers, text, structs and storages.
+    """
 
-class Packed(NamedTuple):
-    """A struct passed by value."""
+    kernel: Kernel
+    function: Function
+    shape: LaunchShape
+    arguments: Sequence[Any]
+    written: Sequence[Any]
+    saved: Mapping[str, Any]
+    made: Sequence[Storage] = ()
+    launcher: Launcher | None = None  # The function's for this shape, if the kernel keeps one.
 
-    data: bytes
-    pointers: Sequence[Pointer]
+    def __post_init__(self) -> None:
+        self.name, self.phase, self.scope = self.kernel.name, state.phase, state.scope
 
+    @functools.cached_property
+    def storages(self) -> list[Storage]:  # type: ignore[override]
+        values = _leaves(self.saved)
+        pointed_at = [p.buffer for x in values if isinstance(x, Struct) for p in x.pointers]
+        found = [x for x in (*values, *pointed_at, *self.written) if isinstance(x, Storage)]
+        return list(dict.fromkeys(found))
 
-Recorded = Storage | Packed | bool | int | float | None
+    def run(self) -> None:
+        """Launch it now, or on the tape that is recording."""
+        if state.recording is not None:
+            state.recording.launch(self, self.kernel.module._build.device)
+        else:
+            launcher = self.launcher or self.function.launcher(self.shape)
+            launcher(self.bind().arguments)
 
+    def time(self) -> Timing:
+        function, shape, arguments = self.bind()
+        device = self.kernel.module._build.device
+        return measure(device, lambda: function.time(shape, arguments), self.overwritten())
 
-class RecordedLaunch(Launch):
-    def __init__(
-        self,
-        compiled: Compiled,
-        shape: LaunchShape,
-        arguments: Sequence[Recorded],
-        written: Sequence[Storage],
-    ) -> None:
-        self.compiled, self.shape, self.arguments, self.written = (
-            compiled,
-            shape,
-            arguments,
-            written,
-        )
-        self.name, self.phase, self.scope = compiled.signature.name, state.phase, state.scope
-        found = [a for a in arguments if isinstance(a, Storage)]
-        found += [p.storage for a in arguments if isinstance(a, Packed) for p in a.pointers]
-        self.storages = list(dict.fromkeys(found))
+    def overwritten(self) -> list[Buffer]:
+        """What must be restored after it, if it is to leave no trace."""
+        arrays = [x for x in self.written if x not in self.made]
+        return replace_arrays(arrays, Storage, Storage.memory) + self.variables()
 
     def bind(self) -> UserLaunch:
-        return UserLaunch(self.compiled.function, self.shape, [_bound(a) for a in self.arguments])
+        arguments = replace_arrays(self.arguments, Storage, Storage.memory)
+        return UserLaunch(self.function, self.shape, arguments)
 
     def check(self) -> None:
-        self.compiled.check_current()
+        self.kernel._check_current()
 
     def source(self) -> str:
-        return self.compiled.variables.unit.shown
+        return self.kernel.module._build.settings.shown
 
     def variables(self) -> list[Buffer]:
-        return self.compiled.variables.writable()
+        return self.kernel.module._variables.writable()
 
 
-def record(recording: Recording, compiled: Compiled, shape: LaunchShape, call: Call) -> None:
-    """A launch takes whole storages. So it gets a copy of a view, which is then written back."""
-    storages = {memory: _storage(compiled, memory) for memory in call.memories.values()}
-
-    def recorded(checked: Any) -> Recorded:
-        if isinstance(checked, Record):
-            pointers = [
-                Pointer(f.offset, f.name, storages[f.memory], f.itemsize) for f in checked.fields
-            ]
-            return Packed(checked.data, pointers)
-        return storages[checked] if isinstance(checked, Memory) else checked
-
-    written = {memory: storage for memory, storage in storages.items() if memory.is_written}
-    effects.before_launch(compiled.signature.name, call)
-    arguments = [recorded(checked) for checked in call.checked]
-    launch = RecordedLaunch(compiled, shape, arguments, list(written.values()))
-    recording.launch(launch, compiled.device)
-    for memory, storage in written.items():
-        if isinstance(memory.array, TensorArray) and memory.array.elements.base is not storage:
-            dispatch.overwrite(memory.array.elements, storage)
-    recording.note_views(*(x._storage for x in call.arrays if isinstance(x, Tensor)))
-
-
-def _storage(compiled: Compiled, memory: Memory) -> Storage:
-    """Any array but a tensor is copied as it is now."""
-    if isinstance(memory.array, TensorArray):
-        elements = memory.array.elements
-        return elements.base if elements.is_whole else dispatch.copy(elements)
-    if memory.is_written:
-        raise TapeError(
-            f"{compiled.signature.name}: in a tape, `{memory.name}` must be a tensor, because the "
-            "kernel may write it at each step. Pass `gn.tensor(array)`, or declare it `const`."
-        )
-    return copy_of(memory.array, compiled.device)
-
-
-def _bound(argument: Recorded) -> Argument:
-    if isinstance(argument, Packed):
-        pointers = (
-            PointerField(at, name, s.memory(), size) for at, name, s, size in argument.pointers
-        )
-        return Struct(argument.data, tuple(pointers))
-    return argument.memory() if isinstance(argument, Storage) else argument
+def _leaves(value: Any) -> list[Any]:
+    if isinstance(value, dict):
+        value = list(value.values())
+    return [x for item in value for x in _leaves(item)] if isinstance(value, list) else [value]

@@ -2,7 +2,15 @@
 
 It is straight-line Python written for one signature, because a loop over the parameters would cost
 more than the launch itself. It accepts only what `arguments.Call` would accept with no copy, and
-leaves every other case, and every message, to that.
+leaves every other case, and every message, to that. For `scale(float a, float* x)`, in outline:
+
+    def check(values):
+        v0, v1 = values
+        if type(v0) is not float or not -3.4e38 <= v0 <= 3.4e38: ...
+        storage = v1._storage
+        if storage.device is not device or storage.dtype not in dtypes1:
+            return None
+        return v0, storage.buffer
 """
 
 from __future__ import annotations
@@ -16,6 +24,7 @@ import numpy as np
 from gpu_notebook.backends.interface import Argument, Buffer, Device
 from gpu_notebook.backends.signature import Kind, Parameter, Signature
 from gpu_notebook.kernels.local_memory import local_bytes
+from gpu_notebook.kernels.module import Definition
 from gpu_notebook.kernels.scalars import BadArgument, bounds, to_number
 from gpu_notebook.tensors.arrays import buffer_of
 from gpu_notebook.tensors.state import state
@@ -76,16 +85,18 @@ def never(values: Sequence[Any]) -> None:
     """The short cut that is never taken."""
 
 
-class Shortcuts:
+class FastPath:
     """`check(values)` gives the arguments for the device, or None if the long way is needed."""
 
-    def __init__(self, device: Device, signature: Signature) -> None:
+    def __init__(
+        self, device: Device, signature: Signature, definitions: Sequence[Definition]
+    ) -> None:
         self._parameters = signature.parameters
         self._dtypes: list[set[np.dtype[Any]]] = [set() for _ in signature.parameters]
         self.check: Shortcut = never
         is_plain = all(map(_is_plain, self._parameters))
         if is_plain and sum(p.is_pointer for p in self._parameters) <= _MAX_POINTERS:
-            self.check = self._compile(device)
+            self.check = self._compile(device, definitions)
 
     def learn(self, values: Sequence[Any]) -> None:
         """Remember the dtypes of a launch that passed the full checks."""
@@ -93,7 +104,7 @@ class Shortcuts:
             if isinstance(dtype := getattr(value, "dtype", None), np.dtype):
                 dtypes.add(dtype)
 
-    def _compile(self, device: Device) -> Shortcut:
+    def _compile(self, device: Device, definitions: Sequence[Definition]) -> Shortcut:
         names: dict[str, Any] = {
             "BadArgument": BadArgument,
             "Storage": Storage,
@@ -108,7 +119,8 @@ class Shortcuts:
         }
         for i, parameter in enumerate(self._parameters):
             names[f"dtype{i}"], names[f"dtypes{i}"] = parameter.type.dtype, self._dtypes[i]
-        exec(_source(self._parameters), names)
+        names |= {f"definition{i}": definition for i, definition in enumerate(definitions)}
+        exec(_source(self._parameters, len(definitions)), names)
         check: Shortcut = names["check"]
         return check
 
@@ -130,7 +142,7 @@ def _is_plain(parameter: Parameter) -> bool:
     return parameter.type.dtype is not None or parameter.type.kind is Kind.LOCAL
 
 
-def _source(parameters: Sequence[Parameter]) -> str:
+def _source(parameters: Sequence[Parameter], definitions: int) -> str:
     variables = "(" + "".join(f"v{i}, " for i in range(len(parameters))) + ")"
     pointers = [(i, p) for i, p in enumerate(parameters) if p.is_pointer]
     overlaps = [
@@ -138,17 +150,18 @@ def _source(parameters: Sequence[Parameter]) -> str:
         for (i, first), (j, second) in itertools.combinations(pointers, 2)
         if not (first.is_const and second.is_const)
     ]
+    is_outdated = "".join(f" or definition{i}.outdated" for i in range(definitions))
     lines = [
         "def check(values):",
-        f"    if len(values) != {len(parameters)}:",
+        f"    if len(values) != {len(parameters)}{is_outdated}:",
         "        return None",
         f"    {variables} = values",
         "    borrowed = False",
-        *(_parameter_source(i, parameter) for i, parameter in enumerate(parameters)),
-        *(["    if borrowed:", *overlaps] if overlaps else []),
-        f"    return {variables}",
     ]
-    return "\n".join(lines)
+    lines += [_parameter_source(i, parameter) for i, parameter in enumerate(parameters)]
+    if overlaps:
+        lines += ["    if borrowed:", *overlaps]
+    return "\n".join([*lines, f"    return {variables}"])
 
 
 def _parameter_source(i: int, parameter: Parameter) -> str:

@@ -5,30 +5,31 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpu_notebook.errors import CompileError
+from gpu_notebook.support import dtypes
 
 _MAX_CHARACTERS = 4_000_000
 _OLD_STANDARD = re.compile(r"--?std=c\+\+(03|11|14)")
 _LITERAL = re.compile(r"\"(\\.|[^\"\\])*\"|'(\\.|[^'\\])*'")
-_C_TYPES = {
-    "bool": "bool",
-    "int8": "signed char",
-    "uint8": "unsigned char",
-    "int16": "short",
-    "uint16": "unsigned short",
-    "int32": "int",
-    "uint32": "unsigned int",
-    "int64": "long long",
-    "uint64": "unsigned long long",
-    "float16": "__half",
-    "bfloat16": "__nv_bfloat16",
-    "float32": "float",
-    "float64": "double",
-}
+
+
+class Settings(NamedTuple):
+    """The arguments of `gn.compile` that decide what a module does."""
+
+    text: str
+    defines: str = ""  # As `#define` lines.
+    options: tuple[str, ...] = ()
+    check: bool = False
+    output: Any = None  # The front end that takes these two checks them.
+    constants: Any = None
+
+    @property
+    def shown(self) -> str:
+        return self.defines + self.text
 
 
 def source_text(source: object) -> str:
@@ -101,8 +102,8 @@ def _cpp_text(value: object, what: str) -> str:
         return repr(float(value)) + ("f" if isinstance(value, np.float32) else "")
     if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
         name = value.name if isinstance(value, np.dtype) else value.__name__
-        if name in _C_TYPES:
-            return _C_TYPES[name]
+        if name in dtypes.TABLE:
+            return dtypes.of(name).cpp
     raise TypeError(
         f"{what} must be C++ text such as 'float', a number or a NumPy dtype, not {value!r}"
     )

@@ -1,110 +1,126 @@
-"""A compiled kernel with a launch shape: what `kernel[grid, block]` gives."""
+"""Kernels that have a signature and are launched as `kernel[grid, block](*args)`.
+
+A launch takes the fast path if it can. Any other is checked in full, and becomes a bound launch.
+"""
 
 from __future__ import annotations
 
-import functools
 import operator
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
 
-import numpy as np
-
-from gpu_notebook.backends.arrays import is_from, is_lazy, unlabeled
-from gpu_notebook.backends.interface import Argument, Buffer, Device, Function, LaunchShape
+from gpu_notebook.backends.interface import Device, Function, Launcher, LaunchShape
+from gpu_notebook.backends.selection import resolve
 from gpu_notebook.backends.signature import Signature
-from gpu_notebook.errors import CompileError, TapeError
-from gpu_notebook.frontends.cuda.variables import Variables
-from gpu_notebook.kernels import bound, effects, shapes
-from gpu_notebook.kernels.arguments import Call
-from gpu_notebook.kernels.fast_path import Shortcut, Shortcuts, never
-from gpu_notebook.kernels.timing import Timing, check_not_recording, measure
+from gpu_notebook.errors import DeviceError, TapeError
+from gpu_notebook.kernels import effects, shapes
+from gpu_notebook.kernels.arguments import Call, Memory, replace_arrays, spelled
+from gpu_notebook.kernels.bound import BoundLaunch
+from gpu_notebook.kernels.fast_path import FastPath, Shortcut, never
+from gpu_notebook.kernels.module import Kernel, Launch, Module
+from gpu_notebook.kernels.timing import Timing, check_not_recording
 from gpu_notebook.kernels.visits import Visit
 from gpu_notebook.support.tracebacks import drop_frames, public
 from gpu_notebook.tape.recording import Recording
+from gpu_notebook.tensors import dispatch
+from gpu_notebook.tensors.arrays import TensorArray, copy_of
 from gpu_notebook.tensors.state import state
+from gpu_notebook.tensors.storage import Storage
 from gpu_notebook.tensors.tensor import Tensor
 from gpu_notebook.tutor import profiling
 from gpu_notebook.tutor.profile import Profile
 
-if TYPE_CHECKING:
-    from gpu_notebook.kernels.kernel import Kernel
-
-_USUAL = (np.ndarray, Tensor, int, float)
+_MAX_SHAPES = 1024  # A kernel keeps the launches of so many.
 
 
-class Compiled:
-    """A kernel on its device, and what all its launches share."""
+class GridKernel(Kernel):
+    """A compiled kernel. Launch it as `kernel[grid, block](*args)`."""
 
-    def __init__(
-        self,
-        device: Device,
-        function: Function,
-        signature: Signature,
-        variables: Variables,
-    ) -> None:
-        self.device = device
-        self.function = function
-        self.signature = signature
-        self.variables = variables
-        self.shortcut: Shortcut = never
-        self._shortcuts: Shortcuts | None = None
-        self._outdated: str | None = None
+    _wording = shapes.CUDA_WORDING
 
-    def check(self, values: Sequence[Any]) -> Call:
-        """The full checks, which also open the short cut to later launches like this one."""
-        self.check_current()
-        values = [_in_memory(self.signature.name, value) for value in values]
-        call = Call(self.device, self.signature, values)
-        if self._shortcuts is None:
-            self._shortcuts = Shortcuts(self.device, self.signature)
-            self.shortcut = self._shortcuts.check
-        self._shortcuts.learn(values)
+    def __init__(self, module: Module, function: Function, signature: Signature) -> None:
+        super().__init__(module, signature.name)
+        self._device, self._function, self._signature = module._build.device, function, signature
+        self._parameters = [parameter.name for parameter in signature.parameters]
+        self._launches: dict[object, GridLaunch] = {}
+        self._fast_path: FastPath | None = None
+        self._shortcut: Shortcut = never
+
+    def __getitem__(self, shape: Any) -> Launch:
+        if Visit.current is not None and (copy := Visit.current.copy_of(self)):
+            return copy[shape]
+        try:
+            return self._launches[shape]
+        except (KeyError, TypeError):
+            pass
+        try:
+            launch = GridLaunch(self, shapes.parse(self._name, shape))
+        except Exception as error:  # As `public` does, without the cost of its call.
+            drop_frames(error)
+            raise
+        if len(self._launches) >= _MAX_SHAPES:
+            self._launches.clear()
+        with suppress(TypeError):  # A list cannot be a key.
+            self._launches[shape] = launch
+        return launch
+
+    def _spelled(self) -> str:
+        return spelled(self._signature)
+
+    def _check_shape(self, shape: LaunchShape, device: Device, function: Function) -> None:
+        if found := shapes.violation(shape, device.limits, function):
+            problem = found.explain(self._wording, kernel=self._name, device=device.name)
+            raise ValueError(f"{self._name}: {problem}")
+
+    def _check_arguments(self, values: Sequence[Any]) -> Call:
+        """The full checks, which also open the fast path to later launches like this one."""
+        self._check_current()
+        call = Call(self._device, self._signature, values)
+        if self._fast_path is None:
+            self._fast_path = FastPath(self._device, self._signature, self._definitions())
+            self._shortcut = self._fast_path.check
+        self._fast_path.learn(call.values)
         return call
 
-    def check_current(self) -> None:
-        if self._outdated:
-            raise CompileError(self._outdated)
-
-    def retire(self, reason: str) -> None:
-        """Refuse all later launches."""
-        self._outdated = reason
-        self.shortcut = never
-
-
-def _in_memory(kernel: str, value: Any) -> Any:
-    if isinstance(value, _USUAL):
-        return value
-    if is_lazy(value):
-        raise TypeError(
-            f"{kernel} takes arrays in memory, but got one of Dask's. Launch it on each chunk with "
-            "`map_blocks` or `map_overlap`, or pass the result of `.compute()`."
+    def _rebuilt_for(self, cpu: Device) -> Function:
+        """For the profiler: the same kernel, compiled for `cpu`."""
+        raise DeviceError(
+            f"the profiler runs only on cpu, which cannot run {self._module._build.language.title}"
+            "; `.time(...)` does work"
         )
-    if is_from(value, "xarray", "Dataset"):
-        raise TypeError(f"{kernel} got a Dataset; pass one of its variables: {list(value)}")
-    return unlabeled(value)
+
+    def _bind(
+        self, shape: LaunchShape, arguments: Sequence[Any], written: Sequence[Any]
+    ) -> BoundLaunch:
+        saved = {"shape": shape, "arguments": arguments}
+        return BoundLaunch(self, self._function, shape, arguments, written, saved)
+
+    def _rebind(
+        self, saved: Mapping[str, Any], decode: Callable[[Any], Any], written: Sequence[Storage]
+    ) -> BoundLaunch:
+        shape = shapes.parse(self._name, tuple(saved["shape"]))
+        self._check_shape(shape, self._device, self._function)
+        self._check_count(len(saved["arguments"]), len(self._signature.parameters))
+        return self._bind(shape, [decode(argument) for argument in saved["arguments"]], written)
 
 
-class Launch:
+class GridLaunch(Launch):
     """A kernel with its launch shape. Call it with the kernel's arguments."""
 
-    __slots__ = ("_compiled", "_kernel", "_launcher", "_shape")
-    _kernel: Kernel  # Set by the kernel that makes it.
-
-    def __init__(self, compiled: Compiled, shape: LaunchShape) -> None:
-        shapes.check(compiled.signature.name, shape, compiled.device.limits, compiled.function)
-        self._compiled = compiled
-        self._shape = shape
-        self._launcher = (
-            compiled.function.launcher(shape)
-            if all(shape.grid)
-            else functools.partial(_launch_nothing, compiled.signature.name, shape)
+    def __init__(self, kernel: GridKernel, shape: LaunchShape) -> None:
+        kernel._check_shape(shape, kernel._device, kernel._function)
+        self._kernel, self._shape = kernel, shape
+        # None if the grid is empty.
+        self._launcher: Launcher | None = (
+            kernel._function.launcher(shape) if all(shape.grid) else None
         )
 
     def __call__(self, *args: Any) -> None:
         try:
             if state.recording is not None:
                 self._record(state.recording, args)
-            elif (arguments := self._compiled.shortcut(args)) is None:
+            elif self._launcher is None or (arguments := self._kernel._shortcut(args)) is None:
                 self._launch_with_copies(args)
             else:
                 self._launcher(arguments)
@@ -112,59 +128,20 @@ class Launch:
             drop_frames(error)  # As `public` does, without the cost of its call.
             raise
 
-    def _launch_with_copies(self, args: Sequence[Any]) -> None:
-        if Visit.current is not None and (copy := Visit.current.copy_of(self._kernel)):
-            copy[tuple(self._shape)](*args)
-            return
-        if call := self._checked(args):
-            arguments, torch_writes = call.stage(), effects.TorchWrites(call)
-            effects.before_launch(self._compiled.signature.name, call)
-            self._launch_staged(arguments)
-            torch_writes.report(self._compiled.device)
-            call.finish()
-
-    def _record(self, recording: Recording, args: Sequence[Any]) -> None:
-        if call := self._checked(args):
-            self._kernel._note_use(recording, [*args, *call.arrays])
-            bound.record(recording, self._compiled, self._shape, call)
-
-    def _checked(self, args: Sequence[Any]) -> Call | None:
-        """None if the grid is empty."""
-        call = self._compiled.check(args)
-        if all(self._shape.grid):
-            return call
-        sizes = [memory.array.nbytes for memory in call.memories.values()]
-        shapes.warn_of_empty_grid(self._compiled.signature.name, self._shape, sizes)
-        return None
-
-    def _launch_staged(self, arguments: Sequence[Argument]) -> None:
-        self._launcher(arguments)
-
     @public
     def time(self, *args: Any) -> Timing:
-        """Time the kernel alone, over several runs. Arrays and variables are left as they were."""
         check_not_recording()
-        compiled = self._compiled
-        if not (call := self._checked(args)):
-            return Timing(0.0, 0.0)
-        arguments = call.stage()
-        written = call.written() + compiled.variables.writable()
-        return measure(
-            compiled.device, lambda: compiled.function.time(self._shape, arguments), written
-        )
+        call = self._checked(args)
+        return self._staged(call).time() if call else Timing(0.0, 0.0)
 
     @public
     def profile(self, *args: Any, block: int | Sequence[int] = 0, warp: int = 0) -> Profile:
-        """Run once on `cpu`, counting each line's sectors, bank conflicts, branches and FLOPs.
-
-        `block` (a `blockIdx`) and `warp` choose whose requests are shown. Arrays and variables are
-        left as they were.
-        """
         if state.recording is not None:
             raise TapeError("a kernel cannot be profiled while a tape records; do that outside it")
-        return profiling.profile(
-            self._compiled, self._shape, self._compiled.check(args), block, warp
-        )
+        kernel, launch = self._kernel, self._on_cpu(args)
+        text = kernel.module._build.settings.text
+        with kernel._device.restoring(launch.overwritten()):
+            return profiling.profile(kernel.name, text, kernel.device, launch.bind(), block, warp)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return operator.getitem, (self._kernel, tuple(self._shape))
@@ -172,9 +149,67 @@ class Launch:
     def __repr__(self) -> str:
         grid, block, shared_bytes = self._shape
         shape = f"{grid}, {block}, {shared_bytes}" if shared_bytes else f"{grid}, {block}"
-        name = self._compiled.signature.name
+        name = self._kernel.name
         return f"<{name}[{shape}], not launched until it is called with its arguments>"
 
+    def _checked(self, args: Sequence[Any]) -> Call | None:
+        """None if the grid is empty."""
+        call = self._kernel._check_arguments(args)
+        if self._launcher is not None:
+            return call
+        sizes = [memory.array.nbytes for memory in call.memories.values()]
+        shapes.warn_of_empty_grid(self._kernel.name, self._shape, sizes)
+        return None
 
-def _launch_nothing(kernel: str, shape: LaunchShape, arguments: Sequence[Argument]) -> None:
-    shapes.warn_of_empty_grid(kernel, shape, [x.nbytes for x in arguments if isinstance(x, Buffer)])
+    def _staged(self, call: Call) -> BoundLaunch:
+        launch = self._kernel._bind(self._shape, call.stage(), call.written())
+        launch.launcher = self._launcher
+        return launch
+
+    def _on_cpu(self, args: Sequence[Any]) -> BoundLaunch:
+        """For the tutor, which needs the emulator. Another device's arrays are copied there."""
+        kernel, cpu = self._kernel, resolve("cpu")
+        call = kernel._check_arguments(args)
+        if kernel._device is cpu:
+            return self._staged(call)
+        function = kernel._rebuilt_for(cpu)
+        kernel._check_shape(self._shape, cpu, function)
+        return BoundLaunch(kernel, function, self._shape, call.stage_copies(cpu), [], {})
+
+    def _launch_with_copies(self, args: Sequence[Any]) -> None:
+        if Visit.current is not None and (copy := Visit.current.copy_of(self._kernel)):
+            copy[tuple(self._shape)](*args)
+        elif call := self._checked(args):
+            launch, torch_writes = self._staged(call), effects.TorchWrites(call)
+            effects.before_launch(launch.name, call)
+            launch.run()
+            torch_writes.report(self._kernel._device)
+            call.finish()
+
+    def _record(self, recording: Recording, args: Sequence[Any]) -> None:
+        """A launch takes whole storages, so it gets a copy of a view, which is written back."""
+        if not (call := self._checked(args)):
+            return
+        kernel = self._kernel
+        kernel._note_use(recording, [*args, *call.arrays])
+        storages = {memory: self._storage(memory) for memory in call.memories.values()}
+        written = {memory: storage for memory, storage in storages.items() if memory.is_written}
+        effects.before_launch(kernel.name, call)
+        arguments = replace_arrays(call.checked, Memory, storages.__getitem__)
+        kernel._bind(self._shape, arguments, list(written.values())).run()
+        for memory, storage in written.items():
+            if isinstance(memory.array, TensorArray) and memory.array.elements.base is not storage:
+                dispatch.overwrite(memory.array.elements, storage)
+        recording.note_views(*(x._storage for x in call.arrays if isinstance(x, Tensor)))
+
+    def _storage(self, memory: Memory) -> Storage:
+        """For a tape. Any array but a tensor is copied as it is now."""
+        if isinstance(memory.array, TensorArray):
+            elements = memory.array.elements
+            return elements.base if elements.is_whole else dispatch.copy(elements)
+        if memory.is_written:
+            raise TapeError(
+                f"{self._kernel.name}: in a tape, `{memory.name}` must be a tensor, because the "
+                "kernel may write it at each step. Pass `gn.tensor(array)`, or declare it `const`."
+            )
+        return copy_of(memory.array, self._kernel._device)

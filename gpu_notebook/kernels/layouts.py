@@ -120,8 +120,12 @@ def _struct_text(struct: ValueType) -> str:
 def type_name(found: ValueType) -> str:
     """A type in NumPy's words, for when the user's own are not known."""
     if found.target is not None:
-        return f"{'const ' if found.target.is_const else ''}{type_name(found.target)}*"
+        return pointer_name(found.target)
     return found.kind.name.lower() if found.dtype is None else str(found.dtype)
+
+
+def pointer_name(target: ValueType) -> str:
+    return f"{'const ' if target.is_const else ''}{type_name(target)}*"
 
 
 def dtype_of(found: ValueType) -> np.dtype[Any]:

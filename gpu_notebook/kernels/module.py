@@ -1,143 +1,111 @@
-"""`gn.compile`, and the Module that it returns."""
+"""The abstract Module, Kernel and Launch, which users see and each front end implements."""
 
 from __future__ import annotations
 
 import functools
-import sys
-import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
-from gpu_notebook.backends.interface import Device, Function, Program
-from gpu_notebook.backends.selection import family_of, for_kernels
-from gpu_notebook.backends.signature import Signature
-from gpu_notebook.errors import CompileWarning, DeviceError
-from gpu_notebook.frontends.cuda import ufuncs
-from gpu_notebook.frontends.cuda.unit import Built, Unit
-from gpu_notebook.frontends.cuda.variables import Variables
-from gpu_notebook.kernels import inputs, pickling, symbols
-from gpu_notebook.kernels.kernel import Definition, Kernel
-from gpu_notebook.kernels.launch import Compiled
-from gpu_notebook.support.tracebacks import level_of_user, public
+from gpu_notebook.backends.interface import Buffer, Device, Program
+from gpu_notebook.backends.selection import place_of, resolve
+from gpu_notebook.errors import CompileError, DeviceError
+from gpu_notebook.kernels import effects, symbols
+from gpu_notebook.kernels.inputs import Settings
+from gpu_notebook.kernels.pickling import Current, later
+from gpu_notebook.kernels.timing import Timing
+from gpu_notebook.support.memo import Memo
+from gpu_notebook.support.tracebacks import drop_frames, public
+from gpu_notebook.tape import recording
+from gpu_notebook.tensors import assumptions, autograd
+from gpu_notebook.tensors.ops import has_gradient
+from gpu_notebook.tensors.state import state
+from gpu_notebook.tensors.storage import Storage
 from gpu_notebook.tensors.tensor import Tensor
+from gpu_notebook.toolchain.diagnostics import show_warnings
 from gpu_notebook.toolchain.source import Source
-from gpu_notebook.ufuncs.functions import ScalarFunction
-from gpu_notebook.ufuncs.ufunc import Ufunc
+from gpu_notebook.tutor.profile import Profile
 
-_LANGUAGES = {"cuda": "cuda", "js": "js", "javascript": "js", "opencl": "opencl"}
-_MAX_WARNINGS = 10
+Values = Mapping[str, bytes]  # Of a module's variables, by name.
 
 
-@public
-def compile(
-    source: str,
-    language: str = "cuda",
-    *,
-    device: str | None = None,
-    check: bool = False,
-    defines: Mapping[str, Any] | None = None,
-    options: Iterable[str] = (),
-    output: Sequence[int] | None = None,
-    constants: Mapping[str, Any] | None = None,
-) -> Module:
-    """Compile "cuda" (C++), "js" (as for GPU.js) or "opencl" (OpenCL C) for a device.
+class Language(Protocol):
+    """What a module needs of its row in the table of `frontends.languages`."""
 
-    That is by default the current one, or `opencl` for OpenCL C. `defines` are macros for C and
-    C++, as `{"N": 4}`; `options` are spelled as for NVRTC, or for the OpenCL driver. JavaScript
-    takes `output`, the usual size of results, and `constants` for `this.constants`. With `check`,
-    launches run on `cpu` under the checker. Raises CompileError, whose lines count from 1 in
-    `source`, and shows the compiler's doubts as CompileWarning.
-    """
-    language = _language(language)
-    if language == "js":
-        if defines:
-            raise ValueError("JavaScript has no macros: use constants, as in `--constant N=4`")
-        from gpu_notebook.frontends.javascript.kernel import compile_js
+    name: str
+    title: str
 
-        return compile_js(source, device, check, options, output, constants)
-    if output is not None or constants is not None:
-        raise ValueError("`output` and `constants` are only for JavaScript, the language 'js'")
-    text = inputs.source_text(source)
-    macros, flags = inputs.define_lines(defines), inputs.compiler_options(options)
-    if language == "opencl":
-        from gpu_notebook.frontends.opencl.module import compile_opencl
-
-        return compile_opencl(text, macros, flags, device, bool(check))
-    return Module(Unit(_device(device, check), text, macros, flags, bool(check)), device)
+    def copy(
+        self, device: str | Current | None, named: str | None, settings: Settings, values: Values
+    ) -> Module: ...
 
 
-def _device(name: str | None, check: bool) -> Device:
-    if (found := for_kernels(name, check)).name == "browser":
-        found.build(Source(""))  # It refuses. A Unit would first need tree-sitter.
-    if family_of(found.name) in ("opencl", "webgpu"):
-        raise DeviceError(
-            f"CUDA C++ runs on cuda or cpu, not on {found.name}: name one of those as its device, "
-            "or write the kernel in JavaScript (`js`) or OpenCL C (`opencl`)"
-        )
-    return found
+class Build(NamedTuple):
+    """What a module is made from. Copies of one source share their `memo`, and so compile once."""
+
+    language: Language
+    device: Device
+    named: str | None  # The device as the user named it, if they did.
+    settings: Settings
+    memo: Memo
 
 
-def _rebuild(
-    device: str | None,
-    text: str,
-    macros: str,
-    flags: tuple[str, ...],
-    check: bool,
-    values: Mapping[str, bytes],
-) -> Module:
-    settings = _device(device, check), text, macros, flags, check
-    return Module(pickling.received.get(settings, lambda: Unit(*settings)), device, values)
+class Definition:
+    """Stands for the text of a cell. Running the same text again gives the same one."""
+
+    replacements = 0  # A tape that launches its kernels stops running when this changes.
+    outdated: str | None = None  # Why they may not run at all: what follows a kernel's name.
+
+    def replace(self) -> None:
+        self.replacements += 1
+        assumptions.note_change()
+
+    def retire(self, reason: str) -> None:
+        self.outdated = reason
+        self.replace()
 
 
-def _finished(
-    built: Built, shown: str | None = None
-) -> tuple[Program, list[tuple[Signature, Function]]]:
-    program, signatures = built
-    named = {symbol: Signature(shown or x.name, x.parameters) for symbol, x in signatures.items()}
-    functions = program.functions(named) if named else {}
-    return program, [(signatures[symbol], function) for symbol, function in functions.items()]
+class Variables:
+    """A module's device variables. This class is for a language that has none."""
+
+    def names(self) -> list[str]:
+        """Those that Python can reach."""
+        return []
+
+    def tensor(self, name: str) -> Tensor:
+        """A tensor over a variable's own memory."""
+        raise KeyError(name)
+
+    def assignable(self) -> dict[str, Tensor]:
+        """Those that Python can set."""
+        return {}
+
+    def writable(self) -> list[Buffer]:
+        """The memory of each that can change."""
+        return []
+
+    def values(self) -> Values:
+        """The bytes of each that can change."""
+        return {}
 
 
-def _language(given: object) -> str:
-    spelled = given.strip().lower() if isinstance(given, str) else None
-    if spelled not in _LANGUAGES:
-        listed = "'cuda', 'js' and 'opencl'"
-        raise ValueError(f"there is no language {given!r}; the languages are {listed}")
-    return _LANGUAGES[spelled]
-
-
-class Module:
+class Module(ABC):
     """Compiled source. `module["name"]` is a Kernel, or a Tensor over a device variable.
 
     Iterating gives the names of its kernels. Make one with `gn.compile`.
     """
 
     __module__ = "gpu_notebook"
-    _outdated: str | None = None  # Why its ufuncs may no longer run.
-    _loops: tuple[str, ...] = ()  # The instances that its ufuncs have made.
 
-    def __init__(
-        self, unit: Unit, named: str | None = None, values: Mapping[str, bytes] | None = None
-    ) -> None:
-        program, built = unit.memo.get("kernels", lambda: _finished(unit.build()))
-        self._unit, self._named_device = unit, named
-        self._variables = Variables(unit, program, values)
-        self._warned: set[str] = unit.memo.get("warnings", set)
-        kernels = [
-            Kernel(self, name, None, found) for name, found in unit.templates(program).items()
-        ]
-        for signature, function in built:
-            shared = self._variables.share(program, function)
-            compiled = Compiled(unit.device, shared, signature, self._variables)
-            kernels.append(Kernel(self, signature.name, compiled))
-        kernels.sort(key=lambda kernel: unit.line_of(kernel.name) or sys.maxsize)
-        self._kernels = {kernel.name: kernel for kernel in kernels}
-        self._warn(program)
+    def __init__(self, build: Build, values: Values | None = None) -> None:
+        self._build = build
+        self._variables = Variables()
+        self._kernels = self._compile(values)
 
     @property
     def device(self) -> str:
         """The name of the device that it was compiled for."""
-        return self._unit.device.name
+        return self._build.device.name
 
     @public
     def __getitem__(self, name: str) -> Any:
@@ -152,56 +120,71 @@ class Module:
         return iter(self._kernels)
 
     @public
-    def ufunc(self, name: str, *, keep_nan: bool = True) -> Ufunc:
-        """A scalar `__device__` or JavaScript function of the source, as a function of arrays.
+    def ufunc(self, name: str, *, keep_nan: bool = True) -> Any:
+        """A scalar `__device__` or JavaScript function of the source, as a `gn.Ufunc` of arrays.
 
         Where any argument is NaN the result is NaN, so an integer result becomes floating point.
         With `keep_nan=False` the function is called there too, and its result keeps its type.
         """
-        if not isinstance(name, str):
-            raise TypeError(f"ufunc takes the name of a function, not {type(name).__name__}")
-        made = Ufunc(self, name, bool(keep_nan))
-        made._check()
-        return made
+        raise DeviceError("a ufunc is written in CUDA C++, or in JavaScript, which runs on opencl")
 
     @public
     def ptx(self) -> str:
         """The PTX of its kernels, and of what its templates and ufuncs have compiled so far."""
-        made = [list(kernel._instances.values()) for kernel in self._kernels.values()]
-        names = [instance.name for instances in made for instance in instances]
-        return self._unit.ptx(list(dict.fromkeys([*names, *self._loops])))
+        title = self._build.language.title
+        raise DeviceError(f"{title} has no PTX; `.source()` gives what was compiled")
 
     def source(self) -> str:
         """The source, after the `#define` lines of its `defines`."""
-        return self._unit.shown
+        return self._build.settings.shown
 
     def __repr__(self) -> str:
         return f"<module on {self._place()}: {self._summary()}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return pickling.later, (type(self), pickling.Recipe.follow, self._recipe())
+        destination = self._destination()
+        named = None if isinstance(destination, Current) else destination
+        return later, (type(self), self._build.language.copy, destination, named, *self._snapshot())
 
-    def _recipe(self) -> pickling.Recipe:
-        unit, source = self._unit, self._unit.source
-        settings = source.text, unit.defines, source.options, source.check, self._variables.values()
-        device = pickling.destination(self._named_device, self.device, source.check)
-        return pickling.Recipe(_rebuild, device, settings)
+    @abstractmethod
+    def _compile(self, values: Values | None) -> dict[str, Kernel]:
+        """Its kernels by name, in the order of the source. What is slow goes in the build's memo.
+
+        A copy is given `values`, and must share no variable with any other module.
+        """
+
+    @staticmethod
+    def _prepared(settings: Settings) -> Settings:
+        """The language's own checks and conversions, before a device is chosen."""
+        return settings
+
+    def _snapshot(self) -> tuple[Settings, Values]:
+        """All that decides its results, as it is now. The settings can be hashed."""
+        return self._build.settings, self._variables.values()
+
+    def _destination(self) -> str | Current | None:
+        """Where a pickle goes. A module that merely took the current device takes the loader's."""
+        is_chosen = self._build.named is not None or self._build.settings.check
+        return self.device if is_chosen or self.device != resolve().name else Current()
+
+    def _copy(self, device: str) -> Module:
+        """With the values that its variables have now."""
+        return self._build.language.copy(device, self._build.named, *self._snapshot())
+
+    def _find(self, name: str) -> Kernel:
+        """The kernel that a pickle or a tape file names."""
+        return self._kernels[name]
 
     @functools.cached_property
     def _definition(self) -> Definition:
+        """A property, so that reading it does not compile an unpickled module."""
         return Definition()
 
     def _is_same(self, other: Module) -> bool:
         """Whether a tape would run the same with either."""
         if type(self) is not type(other) or self._can_change() or other._can_change():
             return False
-        return (self.device, self._recipe().settings) == (other.device, other._recipe().settings)
-
-    def _copy(self, device: str) -> Module:
-        """With the values that its variables have now."""
-        copy = self._recipe()._replace(device=device).follow()
-        copy._named_device = self._named_device
-        return copy
+        return (self.device, self._snapshot()) == (other.device, other._snapshot())
 
     def _live_constants(self) -> list[Tensor]:
         """The user's tensors that its kernels read at each call."""
@@ -209,17 +192,10 @@ class Module:
 
     def _can_change(self) -> bool:
         """Whether its functions read anything that Python can set."""
-        return bool(self._variables.writable())
-
-    def _scalar_names(self) -> list[str]:
-        """The functions that might be ufuncs."""
-        return list(dict.fromkeys(found.name for found in self._unit.functions()))
-
-    def _scalar_function(self, name: str, keeps_nan: bool) -> ScalarFunction:
-        return ufuncs.CppFunction(self, name, keeps_nan)
+        return bool(self._variables.writable() or self._live_constants())
 
     def _place(self) -> str:
-        return self.device
+        return place_of(self._build.device)
 
     def _names(self) -> list[str]:
         return [*self._kernels, *self._variables.names()]
@@ -227,22 +203,156 @@ class Module:
     def _summary(self) -> str:
         return ", ".join(kernel._spelled() for kernel in self._kernels.values()) or "no kernels"
 
-    def _instantiate(self, name: str, arguments: str, shown: str | None = None) -> Compiled:
-        """Its faults name it as `shown`, if given."""
-        unit = self._unit
-        program, ((signature, function),) = unit.memo.get(
-            name + arguments, lambda: _finished(unit.instantiate(name, arguments), shown)
-        )
-        function = self._variables.share(program, function)
-        self._warn(program)
-        return Compiled(self._unit.device, function, signature, self._variables)
-
-    def _warn(self, program: Program) -> None:
+    def _warn(self, program: Program, source: Source) -> None:
         """Show each warning about the user's own lines once."""
-        texts = [w.render(self._unit.source) for w in program.warnings if w.line is not None]
-        new = [text for text in dict.fromkeys(texts) if text not in self._warned]
-        self._warned.update(new)
-        if len(new) > _MAX_WARNINGS:
-            new[_MAX_WARNINGS:] = [f"{len(new) - _MAX_WARNINGS} more warnings are not shown"]
-        for text in new:
-            warnings.warn(text, CompileWarning, stacklevel=level_of_user())
+        show_warnings(program.warnings, source, self._build.memo.get("warnings", set))
+
+
+class Launch(ABC):
+    """A kernel with its launch shape. Call it with the kernel's arguments."""
+
+    @abstractmethod
+    def __call__(self, *args: Any) -> None:
+        """Launch the kernel, or inside a tape record the launch."""
+
+    @abstractmethod
+    def time(self, *args: Any) -> Timing:
+        """Time the kernel alone, over several runs. Arrays and variables are left as they were."""
+
+    @abstractmethod
+    def profile(self, *args: Any, block: int | Sequence[int] = 0, warp: int = 0) -> Profile:
+        """Run once on `cpu`, counting each line's sectors, bank conflicts, branches and FLOPs.
+
+        `block` (a `blockIdx`) and `warp` choose whose requests are shown. Arrays and variables are
+        left as they were.
+        """
+
+
+class Kernel(ABC):
+    """A kernel of a Module. Launch it as `kernel[grid, block](*args)`."""
+
+    __module__ = "gpu_notebook"
+    __iter__ = None  # Or Python would iterate by indexing.
+    _noun = "kernel"
+    _parameters: Sequence[str] | None = None  # Their names, if it knows them.
+    _is_frozen = False  # Whether it runs on, whatever becomes of its cell.
+
+    def __init__(self, module: Module, name: str) -> None:
+        self._module, self._name = module, name
+        self._definition = Definition()
+
+    @property
+    def name(self) -> str:
+        """Its name in the source, such as `saxpy` or `ns::sum<float, 256>`."""
+        return self._name
+
+    @property
+    def module(self) -> Module:
+        """The module that it belongs to, which also has its variables."""
+        return self._module
+
+    @property
+    def device(self) -> str:
+        """The name of the device that it runs on."""
+        return self._module.device
+
+    @abstractmethod
+    def __getitem__(self, shape: Any) -> Launch:
+        """`[grid, block]` or `[grid, block, shared_bytes]`, with ints or tuples of ints."""
+
+    def __call__(self, *launch: Any, **keywords: Any) -> None:
+        """CuPy's spelling: `kernel(grid, block, args, shared_mem=0)`."""
+        try:
+            if keywords or len(launch) != 3 or type(launch[2]) is not tuple:
+                shape, args = self._cupy_spelling(launch, keywords)
+            else:
+                shape, args = launch[:2], launch[2]
+            self[shape](*args)
+        except Exception as error:  # As `public` does, without the cost of its call.
+            drop_frames(error)
+            raise
+
+    @public
+    def specialize(self, *arguments: Any) -> Kernel:
+        """An instance of a template, from C++ text, numbers or NumPy dtypes: `("float", 256)`."""
+        raise TypeError(f"{self._name} is not a template; launch it as it is")
+
+    def __repr__(self) -> str:
+        return f"<{self._noun} {self._spelled()} on {self._module._place()}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        self._check_current()
+        return later, (type(self), _find, self._module, self._name)
+
+    @abstractmethod
+    def _spelled(self) -> str:
+        """Its name and its parameters, as its language writes them."""
+
+    def _rebind(
+        self, saved: Mapping[str, Any], decode: Callable[[Any], Any], written: Sequence[Storage]
+    ) -> recording.Launch:
+        """A bound launch again, from its `saved`. Raises ValueError if that does not fit."""
+        raise ValueError(f"{self._name} cannot be launched")
+
+    def _in(self, module: Module) -> Kernel:
+        """The same kernel in a copy of its module."""
+        self._check_current()
+        return module._find(self._name)
+
+    def _definitions(self) -> tuple[Definition, ...]:
+        """A cell binds either a kernel or its module."""
+        return () if self._is_frozen else (self._definition, self._module._definition)
+
+    def _check_current(self) -> None:
+        for definition in self._definitions():
+            if definition.outdated:
+                raise CompileError(f"{self._name} {definition.outdated}")
+
+    def _check_count(self, given: int, wanted: int) -> None:
+        if given != wanted:
+            noun = "argument" if wanted == 1 else "arguments"
+            raise TypeError(f"{self._spelled()} takes {wanted} {noun}, not {given}")
+
+    def _has_gradient(self, arguments: Sequence[Any]) -> bool:
+        """Whether a call's result must be a tensor, so that `_track` can mark it."""
+        inputs = [*arguments, *self._module._live_constants()]
+        return state.tracks_gradients and has_gradient(inputs)
+
+    def _track(self, result: Tensor, arguments: Sequence[Any]) -> Tensor:
+        """Make a backward pass through the result raise, rather than miss a gradient."""
+        if result.dtype.kind == "f" and self._has_gradient(arguments):
+            refusal = effects.no_gradient(f"{self._noun} {self._name}")
+            autograd.block(self._name, result, refusal, arguments)
+        return result
+
+    def _note_use(self, tape: recording.Recording, arguments: Sequence[Any]) -> None:
+        """A tape is out of date once this cell, or an array that it copies, has changed."""
+
+        def read() -> list[int]:
+            return [definition.replacements for definition in self._definitions()]
+
+        def explain(old: object, new: object) -> str:
+            return f"the cell of the {self._noun} {self._name} has changed or failed since"
+
+        tape.assumptions.settings[self] = assumptions.Setting(read, explain)
+        for argument in {id(x): x for x in arguments}.values():
+            tape.assumptions.note_operand(self._name, argument)
+
+    def _cupy_spelling(
+        self, launch: Sequence[Any], keywords: dict[str, Any]
+    ) -> tuple[tuple[Any, ...], Sequence[Any]]:
+        names = ("grid", "block", "args", "shared_mem")
+        given = {"shared_mem": 0} | dict(zip(names, launch, strict=False)) | keywords
+        fits = len(launch) <= len(names) and keywords.keys() <= set(names[len(launch) :])
+        if fits and len(given) == len(names) and isinstance(given["args"], tuple | list):
+            return (given["grid"], given["block"], given["shared_mem"]), given["args"]
+        listed = "..." if self._parameters is None else ", ".join(self._parameters)
+        packed = f"({listed},)" if len(self._parameters or ()) == 1 else f"({listed})"
+        raise TypeError(
+            f"{self._name} needs a launch shape: write {self._name}[grid, block]({listed}), "
+            f"or {self._name}(grid, block, {packed}, shared_mem=0)"
+        )
+
+
+def _find(module: Module, name: str) -> Kernel:
+    return module._find(name)

@@ -10,14 +10,11 @@ import functools
 import sys
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 from gpu_notebook.backends.selection import resolve
 from gpu_notebook.support.locks import new_lock
 from gpu_notebook.support.memo import Memo
-
-if TYPE_CHECKING:
-    from gpu_notebook.kernels.module import Module
 
 _MAX_KEPT = 64
 _becoming = new_lock()
@@ -41,26 +38,6 @@ class Current:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Current, ()
-
-
-class Recipe(NamedTuple):
-    """`make(device, *settings)` gives a module that shares no variable with any other."""
-
-    make: Callable[..., Module]
-    device: str | Current | None
-    settings: tuple[Any, ...]
-
-    def follow(self) -> Module:
-        if not isinstance(self.device, Current):
-            return self.make(self.device, *self.settings)
-        module = self.make(self.device.name, *self.settings)
-        module._named_device = None
-        return module
-
-
-def destination(named: str | None, device: str, check: bool) -> str | Current:
-    """A module that merely took the current device takes the receiver's."""
-    return Current() if named is None and not check and device == resolve().name else device
 
 
 def later(kind: type, make: Callable[..., Any], *arguments: Any) -> Any:

@@ -1,19 +1,49 @@
-"""Launch shapes, checked as a GPU would check them."""
+"""Launch shapes, and the limits that a GPU sets them. Each language words them its own way."""
 
 from __future__ import annotations
 
 import math
 import numbers
 import reprlib
-import warnings
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpu_notebook.backends.interface import Dim3, Function, LaunchShape, Limits
 from gpu_notebook.errors import KernelWarning
-from gpu_notebook.support.tracebacks import level_of_user
+from gpu_notebook.support.tracebacks import warn_user
+
+
+class Wording(NamedTuple):
+    """A message for each rule, into which `violation`'s facts and the kernel's name are put."""
+
+    threads: str
+    block: str
+    grid: str
+    kernel_threads: str
+    shared: str
+
+
+class Violation(NamedTuple):
+    rule: str  # A field of Wording.
+    facts: Mapping[str, object]
+
+    def explain(self, wording: Wording, **names: str) -> str:
+        template: str = getattr(wording, self.rule)
+        return template.format(**self.facts, **names)
+
+
+CUDA_WORDING = Wording(
+    threads="a block of {block} has {threads} threads, and must have from 1 to {limit}. "
+    "The order is {kernel}[grid, block].",
+    block="the block's {axis} is {size}; the limit is {limit}.",
+    grid="the grid's {axis} is {size}; the limit is {limit}.",
+    kernel_threads="a block of {block} has {threads} threads, but this kernel's "
+    "`__launch_bounds__` or registers allow at most {kernel_limit}.",
+    shared="{dynamic} bytes of dynamic shared memory and {static} of static are over the limit "
+    "of {limit}.",
+)
 
 
 def parse(kernel: str, key: object) -> LaunchShape:
@@ -27,41 +57,39 @@ def parse(kernel: str, key: object) -> LaunchShape:
     return LaunchShape(_dim3(kernel, "grid", key[0]), _dim3(kernel, "block", key[1]), shared_bytes)
 
 
-def check(kernel: str, shape: LaunchShape, limits: Limits, function: Function) -> None:
-    """Raise ValueError for a shape that the device or the kernel does not allow."""
-    threads = math.prod(shape.block)
+def violation(
+    shape: LaunchShape, limits: Limits, function: Function, min_blocks: int = 0
+) -> Violation | None:
+    """The first limit of the device or of the kernel that a shape breaks."""
+    threads, static = math.prod(shape.block), function.static_shared_bytes
+    kernel_limit = min(function.most_threads, limits.threads_per_block)
+    block = {"block": shape.block, "threads": threads, "kernel_limit": kernel_limit}
     if not 1 <= threads <= limits.threads_per_block:
-        raise ValueError(
-            f"{kernel}: a block of {shape.block} has {threads} threads, and must have from 1 to "
-            f"{limits.threads_per_block}. The order is {kernel}[grid, block]."
-        )
-    if threads > function.most_threads:
-        raise ValueError(
-            f"{kernel}: a block of {shape.block} has {threads} threads, but this kernel's "
-            f"`__launch_bounds__` or registers allow at most {function.most_threads}."
-        )
-    for what, sizes, most in (
+        return Violation("threads", block | {"limit": limits.threads_per_block})
+    for rule, sizes, max_sizes in (
         ("block", shape.block, limits.block),
         ("grid", shape.grid, limits.grid),
     ):
-        for axis, size, limit in zip("xyz", sizes, most, strict=True):
-            if size > limit:
-                raise ValueError(f"{kernel}: the {what}'s {axis} is {size}; the limit is {limit}.")
-    if shape.shared_bytes + function.static_shared_bytes > limits.shared_bytes:
-        raise ValueError(
-            f"{kernel}: {shape.shared_bytes} bytes of dynamic shared memory and "
-            f"{function.static_shared_bytes} of static are over the limit of {limits.shared_bytes}."
-        )
+        for dimension, (size, limit) in enumerate(zip(sizes, max_sizes, strict=True)):
+            if not min_blocks <= size <= limit:
+                axis = "xyz"[dimension]
+                facts = {"dimension": dimension, "axis": axis, "size": size, "limit": limit}
+                return Violation(rule, facts)
+    if threads > kernel_limit:
+        return Violation("kernel_threads", block)
+    if (spare := limits.shared_bytes - static) < shape.shared_bytes:
+        facts = {"dynamic": shape.shared_bytes, "static": static, "spare": spare}
+        return Violation("shared", facts | {"limit": limits.shared_bytes})
+    return None
 
 
 def warn_of_empty_grid(kernel: str, shape: LaunchShape, sizes: Sequence[int]) -> None:
     """`sizes` are those of the launch's arrays. An empty one explains an empty grid."""
     if sizes and all(sizes):
-        warnings.warn(
+        warn_user(
             f"{kernel}: the grid {shape.grid} has no blocks, so nothing ran, though its arrays "
             "have elements. To round up, write `(n + block - 1) // block`.",
             KernelWarning,
-            stacklevel=level_of_user(),
         )
 
 
@@ -77,10 +105,10 @@ def _dim3(kernel: str, what: str, value: Any) -> Dim3:
 
 def _count(kernel: str, what: str, value: Any) -> int:
     # 4.0, as from `np.ceil`, is as good as 4; shapes are cached by equality.
-    is_whole = isinstance(value, numbers.Integral) or (
+    is_integer = isinstance(value, numbers.Integral) or (
         isinstance(value, float | np.floating) and float(value).is_integer()
     )
-    if not is_whole:
+    if not is_integer:
         cure = " To round up, write `(n + block - 1) // block`." if isinstance(value, float) else ""
         raise TypeError(f"{kernel}: the {what} takes integers, not {reprlib.repr(value)}.{cure}")
     count = int(value)

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
+from typing import TypeVar, cast
 
+from gpu_notebook.kernels.module import Kernel
 from gpu_notebook.support.interrupts import Cleanup
 from gpu_notebook.support.memo import Memo
+
+_K = TypeVar("_K", bound=Kernel)
 
 
 class Visit:
@@ -24,10 +27,10 @@ class Visit:
         Visit.current = self
         return Cleanup(leave, self)
 
-    def copy_of(self, kernel: Any) -> Any:
+    def copy_of(self, kernel: _K) -> _K | None:
         """None for a kernel that is on the device already."""
         self.is_used = True
         if kernel.device == self.device:
             return None
         module = self._copies.get(kernel.module, lambda: kernel.module._copy(self.device))
-        return self._copies.get(kernel, lambda: kernel._in(module))
+        return cast(_K, self._copies.get(kernel, lambda: kernel._in(module)))

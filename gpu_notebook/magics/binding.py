@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import keyword
-import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from IPython.core.error import UsageError
 
-from gpu_notebook.kernels.kernel import Kernel
-from gpu_notebook.kernels.module import Module
+from gpu_notebook.frontends import languages
+from gpu_notebook.kernels.module import Kernel, Module
 
 Kernels = Module | dict[str, Kernel]
 
@@ -20,12 +19,6 @@ CELL_FAILED = (
     "Fix that cell and run it again."
 )
 
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.S)
-_ATTRIBUTE = re.compile(r"\b__attribute__\s*\(\([^;{}]*?\)\)+|\b__\w+__\s*\([^;{}()]*\)")
-_MACRO_CALL = re.compile(r"^[A-Z][A-Z0-9_]*\((.*)\)[ \t;]*$", re.M)
-_JS_FUNCTION = re.compile(
-    r"\bfunction\b\s*(\w*)|\b(?:const|let|var)\s+(\w+)\s*=\s*(?:function\b|[\w\s,()]*=>)"
-)
 _HINT = "Rename it, or add `--name module` and launch it as module[{name!r}]."
 
 
@@ -60,7 +53,8 @@ def _bind(namespace: dict[str, Any], bound: Mapping[str, Kernel | Module]) -> No
     for variable, new in bound.items():
         if isinstance(old := namespace.get(variable), Kernel | Module):
             modules = [x.module if isinstance(x, Kernel) else x for x in (old, new)]
-            if type(old) is type(new) and Module._is_same(*modules):
+            is_same = type(old) is type(new) and Module._is_same(*modules)
+            if is_same and not old._definition.outdated:
                 new._definition = old._definition
             else:
                 old._definition.replace()
@@ -69,29 +63,15 @@ def _bind(namespace: dict[str, Any], bound: Mapping[str, Kernel | Module]) -> No
 
 def retire(namespace: dict[str, Any], cell: str, name: str | None) -> None:
     """After a cell has failed, stop the kernels that it was meant to replace from running."""
-    for kernel in _replaced(namespace, cell, name):
-        kernel._retire(f"{kernel.name} {CELL_FAILED}")
-
-
-def _replaced(namespace: dict[str, Any], cell: str, name: str | None) -> Iterator[Kernel]:
-    for variable in _defined_names(cell) if name is None else [name]:
-        old = namespace.get(_variable(variable))
-        if isinstance(old, Kernel):
-            yield old
-        elif isinstance(old, Module) and name is not None:
-            yield from (old[kernel] for kernel in old)
-
-
-def _defined_names(cell: str) -> set[str]:
-    """The words that may name a cell's kernels. The cell is broken, so no parser can be trusted."""
-    code = _ATTRIBUTE.sub(" ", _COMMENT.sub(" ", cell))
-    places = _MACRO_CALL.findall(code)
-    places += [named or bound or "kernel" for named, bound in _JS_FUNCTION.findall(code)]
-    for statement in re.split(r"[;{}]|\)", code):
-        head = statement.partition("(")[0]
-        if "__global" in head or (re.search(r"\bvoid\b", head) and "__device__" not in head):
-            places.append(head)
-    return {word for place in places for word in re.findall(r"\w+", place)}
+    if name is not None:
+        if isinstance(old := namespace.get(_variable(name)), Kernel | Module):
+            old._definition.retire(CELL_FAILED)
+        return
+    # The cell's first line may be what is wrong, so its language is not known.
+    for language in languages.TABLE.values():
+        for variable in language.guess_kernels(cell):
+            if isinstance(old := namespace.get(_variable(variable)), Kernel):
+                old._definition.retire(CELL_FAILED)
 
 
 def _variable(name: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import Any, cast
 
 import traitlets
 from IPython.core.error import UsageError
@@ -11,23 +11,23 @@ from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_
 
 from gpu_notebook.backends import selection
 from gpu_notebook.backends.report import Capabilities, capabilities
-from gpu_notebook.kernels.module import Module, compile
+from gpu_notebook.frontends import languages
+from gpu_notebook.kernels.module import Module
 from gpu_notebook.magics import binding, hints, programs, tapes, ufuncs
 from gpu_notebook.magics.options import (
     as_usage_errors,
     kernel_options,
+    language_of,
     module_name,
     split,
     tape_options,
 )
 from gpu_notebook.programs.running import plain_warnings
 from gpu_notebook.programs.text import has_main
+from gpu_notebook.ufuncs.ufunc import UfuncModule
 from gpu_notebook.widgets import displays
 from gpu_notebook.xarray_dask import interrupts
 
-_FUNCTION = re.compile(r"^function\b", re.M)
-_OPENCL = re.compile(r"^[ \t]*(__)?kernel\s+void\b", re.M)
-_OTHER_LANGUAGE = re.compile(r"\s*(js|javascript|opencl)\b", re.I)
 _MAX_SUMMARY = 400
 
 
@@ -66,19 +66,19 @@ class GpuMagics(Magics):
         and call js as result = kernel(arguments).
         C++ with a main() is a whole program: the cell runs it, and binds nothing.
         """
-        # Guesses, in case the line cannot be parsed.
-        name, is_program = module_name(line), has_main(cell) and not _OTHER_LANGUAGE.match(line)
+        name = module_name(line)  # Guesses, in case the line cannot be parsed.
+        is_program = has_main(cell) and language_of(line).has_programs
         try:
             options = kernel_options(line)
-            name, is_program = options.name, is_program and options.language == "cuda"
-            is_opencl = options.language == "opencl"  # It has no checker.
-            options.check |= self.check and options.device is None and not is_opencl
+            language = options.language
+            name, is_program = options.name, is_program and language.has_programs
+            options.check |= self.check and options.device is None and language.has_checker
             if is_program:
                 return programs.run(self._as_in_editor(cell), options)
             if name is not None:
                 binding.check_module_name(self._namespace, name)
             module = self._compile(cell, options)
-            bound = ufuncs.with_ufuncs(module) if options.ufunc else module
+            bound = ufuncs.with_ufuncs(cast(UfuncModule, module)) if options.ufunc else module
             if name is None:
                 binding.bind_kernels(self._namespace, bound)
             else:
@@ -86,14 +86,14 @@ class GpuMagics(Magics):
         except BaseException:
             if not is_program:
                 binding.retire(self._namespace, cell, name)
-                if name is not None or "--ufunc" in line:  # Else it may only copy a function.
-                    ufuncs.retire(self._namespace, cell, name)
+                if name is None and "--ufunc" in line:  # Else it may only copy a function.
+                    ufuncs.retire(self._namespace, cell)
             raise
-        if name is None and (options.ufunc or not list(module)):
+        if name is None and isinstance(module, UfuncModule) and (options.ufunc or not list(module)):
             ufuncs.retire_unbound(self._namespace, module, bound)
         print(_summary(module, bound, name, options.check))
-        if options.language == "cuda" and name is None and not list(bound):
-            print("A kernel starts with `__global__`. For a `__device__` function, add `--ufunc`.")
+        if language.kernel_hint and name is None and not list(bound):
+            print(language.kernel_hint)
         if options.show:
             print(module.ptx() if options.show == "ptx" else module.source().lstrip("\n"))
 
@@ -150,21 +150,23 @@ class GpuMagics(Magics):
             raise UsageError(f"{option}: cannot evaluate `{expression}`: {error}") from None
 
     def _compile(self, cell: str, options: Any) -> Module:
-        if options.language == "cuda" and _FUNCTION.search(cell) and "__global" not in cell:
-            raise UsageError("this looks like JavaScript: start the cell with `%%gpukernel js`")
-        if options.language == "cuda" and _OPENCL.search(cell) and "__global__" not in cell:
-            raise UsageError("this looks like OpenCL C: start the cell with `%%gpukernel opencl`")
-        if options.language == "opencl" and options.show == "ptx":
-            raise UsageError("OpenCL C has no PTX; `--show source` prints what was compiled")
-        if options.language == "opencl" and options.ufunc:
+        language = options.language
+        if language.name == languages.DEFAULT and not language.is_shown_by(cell):
+            for other in languages.TABLE.values():
+                if other.is_shown_by(cell):
+                    cure = f"start the cell with `%%gpukernel {other.name}`"
+                    raise UsageError(f"this looks like {other.title}: {cure}")
+        if options.show == "ptx" and not language.has_ptx:
+            cure = "`--show source` prints what was compiled"
+            raise UsageError(f"{language.title} has no PTX; {cure}")
+        if options.ufunc and not issubclass(language.module, UfuncModule):
             raise UsageError("--ufunc takes CUDA C++, or JavaScript, which also runs on opencl")
-        source = self._as_in_editor(cell)
         constants = {name: self._value("--constant", text) for name, text in options.constants}
         # Python would show warnings at a line of IPython's own.
         with plain_warnings(), as_usage_errors():
-            return compile(
-                source,
-                options.language,
+            return languages.compile(
+                self._as_in_editor(cell),
+                language.name,
                 device=options.device,
                 check=options.check,
                 defines=options.defines,
@@ -177,7 +179,7 @@ def _summary(module: Module, bound: binding.Kernels, name: str | None, check: bo
     kernels = module._summary() if isinstance(bound, Module) else ufuncs.summary(bound)
     if len(kernels) > _MAX_SUMMARY:
         kernels = ", ".join(bound)
-    place = module._place() + " with the checker" * check
+    place = f"{module._place()} with the checker" if check else module._place()
     return f"Compiled for {place}{f' as {name}' if name else ''}: {kernels}"
 
 

@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from IPython.core.error import UsageError
 
+from gpu_notebook.frontends import languages
 from gpu_notebook.support.tracebacks import hides_frames
 
 # Everything up to a `#` that starts a word outside quotes.
@@ -48,16 +49,24 @@ def module_name(line: str) -> str | None:
     return found[1] if found else None
 
 
+def language_of(line: str) -> languages.Language:
+    """As far as it can be read from a line that may be wrong."""
+    try:
+        return languages.find(line.split()[0])
+    except (IndexError, ValueError):
+        return languages.find(languages.DEFAULT)
+
+
 def kernel_options(line: str) -> argparse.Namespace:
-    """The options of `%%gpukernel`, with `defines` as a dict and `constants` as pairs."""
+    """Those of `%%gpukernel`: `language` is a row, `defines` a dict and `constants` pairs."""
     parser = _Parser(
         prog="%%gpukernel",
-        usage="[cuda|js|opencl] [--device D] [--check] [-D NAME=VALUE] [--output X,Y,Z] "
-        "[--constant NAME=EXPR] [--ufunc] [--show ptx|source] [--name MODULE]",
+        usage=f"[{'|'.join(languages.TABLE)}] [--device D] [--check] [-D NAME=VALUE] "
+        "[--output X,Y,Z] [--constant NAME=EXPR] [--ufunc] [--show ptx|source] [--name MODULE]",
         add_help=False,
         allow_abbrev=False,
     )
-    parser.add_argument("language", nargs="?", default="cuda", type=str.lower)
+    parser.add_argument("language", nargs="?", default=languages.DEFAULT, type=str.lower)
     parser.add_argument("--device")
     parser.add_argument("-D", action="append", default=[], dest="defines")
     parser.add_argument("--show", choices=["ptx", "source"])
@@ -67,6 +76,8 @@ def kernel_options(line: str) -> argparse.Namespace:
     parser.add_argument("--constant", action="append", default=[], dest="constants")
     parser.add_argument("--ufunc", action="store_true")
     options = parser.parse_args(_with_values_attached(split(line)))
+    with as_usage_errors():
+        options.language = languages.find(options.language)
     # A bare name stands for the Python variable of that name.
     named = (constant.partition("=") for constant in options.constants)
     options.constants = [(name.strip(), text if equals else name) for name, equals, text in named]

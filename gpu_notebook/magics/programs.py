@@ -26,7 +26,8 @@ def run(text: str, options: argparse.Namespace) -> None:
     with as_usage_errors():
         source = running.program_source(text, options.check, Path.cwd(), options.defines)
     device = running.device_for(options.device, options.check)
-    print(f"Running on {device}{' with the checker' * options.check}", flush=True)
+    checker = " with the checker" if options.check else ""
+    print(f"Running on {device}{checker}", flush=True)
     with running.plain_warnings():
         result = running.run(source, device, Command())
     if result.returncode:

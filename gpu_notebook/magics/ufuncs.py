@@ -8,16 +8,15 @@ from typing import Any
 
 from IPython.core.error import UsageError
 
-from gpu_notebook.kernels.kernel import Kernel
-from gpu_notebook.kernels.module import Module
+from gpu_notebook.kernels.module import Kernel
 from gpu_notebook.magics.binding import CELL_FAILED, Kernels
 from gpu_notebook.ufuncs.functions import NotScalar
-from gpu_notebook.ufuncs.ufunc import Ufunc
+from gpu_notebook.ufuncs.ufunc import Ufunc, UfuncModule
 
 _DEFINED = re.compile(r"(\w+)\s*\([^;{}]*\)\s*(?:noexcept\s*)?\{|__device__[^;{}(]*?(\w+)\s*\(")
 
 
-def with_ufuncs(module: Module) -> dict[str, Kernel]:
+def with_ufuncs(module: UfuncModule) -> dict[str, Kernel]:
     """Its kernels, and a ufunc for each function that can be one."""
     made, reasons = dict[str, Kernel](), dict[str, NotScalar]()
     for name in module._scalar_names():
@@ -38,27 +37,24 @@ def with_ufuncs(module: Module) -> dict[str, Kernel]:
 
 
 def summary(bound: dict[str, Kernel]) -> str:
-    return ", ".join("ufunc " * isinstance(x, Ufunc) + x._spelled() for x in bound.values())
+    return ", ".join(
+        f"ufunc {x._spelled()}" if isinstance(x, Ufunc) else x._spelled() for x in bound.values()
+    )
 
 
-def retire_unbound(namespace: dict[str, Any], module: Module, bound: Kernels) -> None:
+def retire_unbound(namespace: dict[str, Any], module: UfuncModule, bound: Kernels) -> None:
     """The cell defines these functions anew, but has no `--ufunc` or cannot bind them."""
     for name in module._scalar_names():
         old = namespace.get(name.split("::")[-1])
         if isinstance(old, Ufunc) and name not in bound:
-            old._retire(
-                f"{old.name} is out of date: a later cell defined it again, but not as a ufunc. "
+            old._definition.retire(
+                "is out of date: a later cell defined it again, but not as a ufunc. "
                 "Run it as a scalar function in a `%%gpukernel --ufunc` cell."
             )
 
 
-def retire(namespace: dict[str, Any], cell: str, name: str | None) -> None:
+def retire(namespace: dict[str, Any], cell: str) -> None:
     """After a cell has failed, stop the ufuncs that it was meant to replace from running."""
-    if name is not None:
-        if isinstance(module := namespace.get(name), Module):
-            module._outdated = CELL_FAILED
-            module._definition.replace()
-        return
     for names in _DEFINED.findall(cell):
         if isinstance(ufunc := namespace.get("".join(names)), Ufunc):
-            ufunc._retire(f"{ufunc.name} {CELL_FAILED}")
+            ufunc._definition.retire(CELL_FAILED)

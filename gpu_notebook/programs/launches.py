@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import dataclasses
 from collections.abc import Callable
 
 from gpu_notebook.backends.interface import (
@@ -17,6 +17,7 @@ from gpu_notebook.backends.interface import (
 )
 from gpu_notebook.backends.signature import Parameter
 from gpu_notebook.cpu_runtime import abi
+from gpu_notebook.kernels import shapes
 from gpu_notebook.programs.kernels import Kernel
 from gpu_notebook.programs.link import Code, Failed
 from gpu_notebook.programs.memory import Allocation, Memory
@@ -24,6 +25,14 @@ from gpu_notebook.programs.memory import Allocation, Memory
 LIMITS = Limits()
 _MAX_ARRAYS = abi.MAX_REGIONS // 2  # The kernel's own regions may take the other half.
 _MAX_REMEMBERED = 256
+_WORDING = shapes.Wording(
+    threads=shapes.CUDA_WORDING.threads.replace("[grid, block]", "<<<grid, block>>>"),
+    block="the block's {axis} is {size}, and must be from 1 to {limit}.",
+    grid="the grid's {axis} is {size}, and must be from 1 to {limit}.",
+    kernel_threads="a block has {threads} threads, but `__launch_bounds__` allows {kernel_limit}.",
+    shared="it asks for {dynamic:,} bytes of dynamic shared memory and may have {spare:,}. "
+    "cudaFuncSetAttribute raises that limit.",
+)
 
 # For a pointer from host code: its allocation and its address there, or what it is instead.
 Resolve = Callable[[int], tuple[Allocation, int] | Stray]
@@ -42,24 +51,14 @@ class Plan:
         self.check()
 
     def check(self) -> None:
-        kernel, (grid, block, shared_bytes) = self.kernel, self._shape
-        threads, bad_shape = math.prod(block), Code.cudaErrorInvalidConfiguration
-        if not 1 <= threads <= LIMITS.threads_per_block:
-            most = LIMITS.threads_per_block
-            why = f"a block of {block} has {threads} threads, and must have from 1 to {most}."
-            raise Failed(f"{why} The order is {kernel.name}<<<grid, block>>>.", bad_shape)
-        for what, sizes, limits in ("block", block, LIMITS.block), ("grid", grid, LIMITS.grid):
-            for axis, size, limit in zip("xyz", sizes, limits, strict=True):
-                if not 1 <= size <= limit:
-                    why = f"the {what}'s {axis} is {size}, and must be from 1 to {limit}."
-                    raise Failed(why, bad_shape)
-        if threads > (most := kernel.function().most_threads):
-            raise Failed(f"a block has {threads} threads, but `__launch_bounds__` allows {most}.")
-        if shared_bytes > (most := kernel.most_dynamic_shared_bytes):
-            raise Failed(
-                f"it asks for {shared_bytes:,} bytes of dynamic shared memory and may have "
-                f"{most:,}. cudaFuncSetAttribute raises that limit."
-            )
+        function = self.kernel.function()
+        shared_bytes = function.static_shared_bytes + self.kernel.most_dynamic_shared_bytes
+        limits = dataclasses.replace(LIMITS, shared_bytes=shared_bytes)
+        if found := shapes.violation(self._shape, limits, function, min_blocks=1):
+            why = found.explain(_WORDING, kernel=self.kernel.name)
+            if found.rule in ("threads", "block", "grid"):
+                raise Failed(why, Code.cudaErrorInvalidConfiguration)
+            raise Failed(why)
 
     def bind(self, data: bytes) -> tuple[Launcher, list[Argument]]:
         """For the bytes of a launch's arguments. Loops repeat those, so the work is remembered."""

@@ -9,22 +9,18 @@ from typing import Any
 import numpy as np
 
 from gpu_notebook.backends.arrays import HostArray
-from gpu_notebook.backends.interface import Device, LaunchShape
-from gpu_notebook.backends.selection import family_of, for_opencl, resolve
+from gpu_notebook.backends.interface import Device, PointerField, Struct
+from gpu_notebook.backends.selection import resolve
 from gpu_notebook.backends.structured import bfloat16
 from gpu_notebook.codegen.ir import Constant
 from gpu_notebook.errors import DeviceError, Error, FileError
-from gpu_notebook.frontends.cuda.unit import Unit
-from gpu_notebook.frontends.opencl.launch import OpenClCompiled
-from gpu_notebook.frontends.opencl.module import compile_opencl
+from gpu_notebook.frontends import languages
 from gpu_notebook.graph.inference import infer
 from gpu_notebook.graph.primitives import BOOL, DTYPES, MAX_ELEMENTS, Node
-from gpu_notebook.kernels import shapes
-from gpu_notebook.kernels.bound import Packed, Pointer, Recorded, RecordedLaunch
+from gpu_notebook.kernels.inputs import Settings
 from gpu_notebook.kernels.module import Module
 from gpu_notebook.saving import container
 from gpu_notebook.saving.encoding import FORMAT, VERSION
-from gpu_notebook.saving.scripts import SavedScript
 from gpu_notebook.tape.recording import MAX_NODES, Launch, Recording, Section
 from gpu_notebook.tensors.arrays import copy_of
 from gpu_notebook.tensors.conversion import storage_dtype
@@ -53,8 +49,9 @@ def decode(data: bytes, what: str, named: str | None, trust: bool) -> tuple[Reco
                 f"{what} holds the source of kernels, which would run as native code on this "
                 "computer. If you trust where it came from, load it with `trust=True`."
             )
-        if named is None and any("opencl" in module for module in graph["modules"]):
-            device = for_opencl(None)
+        for language in map(_language, graph["modules"]):
+            if named is None and language.target not in device.user_languages:
+                device = language.choose_device(None)
         return _Decoder(graph, arrays, device).recording, graph["tf32"] is True
     except Error:
         raise
@@ -67,11 +64,10 @@ class _Decoder:
         self._device = device
         entries = list(enumerate(graph["tensors"]))
         self._storages = {n: self._storage(entry, arrays.get(str(n))) for n, entry in entries}
-        modules = dict(enumerate(graph["modules"]))
-        self._scripts = {
-            n: SavedScript(entry) for n, entry in modules.items() if "javascript" in entry
+        self._modules = {
+            n: self._module(entry, [part for part in graph["parts"] if part.get("module") == n])
+            for n, entry in enumerate(graph["modules"])
         }
-        self._modules = {n: self._module(x) for n, x in modules.items() if n not in self._scripts}
         held = [(self._storages[number], entry) for number, entry in entries]
         views = [(self._view(entry), entry) for entry in graph.get("views", ())]
         gradients = {number: Gradient(storage) for number, storage in self._storages.items()}
@@ -156,60 +152,52 @@ class _Decoder:
             section.values[storage] = node
         return section
 
-    def _module(self, entry: dict[str, Any]) -> Module:
-        options, check = tuple(entry["options"]), entry.get("check") is True
-        here = self._device.name
-        if "opencl" in entry:
-            if family_of(here) != "opencl":
-                raise DeviceError(
-                    f"this tape launches OpenCL C, which runs on opencl, not on {here}"
-                )
-            return compile_opencl(entry["opencl"], entry["defines"], options, here)
-        if family_of(here) in ("opencl", "webgpu"):
+    def _module(self, entry: dict[str, Any], launches: list[dict[str, Any]]) -> Module:
+        language = _language(entry)
+        if language.target not in self._device.user_languages:
             raise DeviceError(
-                f"this tape launches CUDA C++, which runs on cuda or cpu, not on {here}"
+                f"this tape launches {language.title}, which runs on {language.devices}, "
+                f"not on {self._device.name}"
             )
-        module = Module(Unit(self._device, entry["source"], entry["defines"], options, check))
-        for name, number in entry["variables"].items():
+        constants = {}
+        for name, given in (launches[0].get("constants", {}) if launches else {}).items():
+            value = self._argument(given)
+            constants[name] = over(value) if isinstance(value, Storage) else value
+        text, options = entry[language.source_key], tuple(entry["options"])
+        check = entry.get("check") is True
+        settings = Settings(text, entry.get("defines", ""), options, check, None, constants or None)
+        module = language.module(language.build(self._device, None, settings))
+        for name, number in entry.get("variables", {}).items():
             if name in module:  # Another device's compiler may drop one that is not used.
                 module[name].assign(over(self._storages[number]))
                 self._storages[number] = module[name]._storage
         return module
 
     def _launch(self, part: dict[str, Any]) -> Launch:
-        launch = self._call(part) if part["module"] in self._scripts else self._kernel_launch(part)
+        kernel = self._modules[part["module"]]._find(part["kernel"])
+        launch = kernel._rebind(part, self._argument, [self._storages[n] for n in part["written"]])
         launch.phase, launch.scope = str(part["phase"]), tuple(map(str, part["scope"]))
         return launch
 
-    def _call(self, part: dict[str, Any]) -> Launch:
-        written = [self._storages[n] for n in part["written"]]
-        return self._scripts[part["module"]].launch(self._device, part, self._argument, written)
-
-    def _kernel_launch(self, part: dict[str, Any]) -> Launch:
-        module, (name, bracket, rest) = self._modules[part["module"]], part["kernel"].partition("<")
-        compiled = module._instantiate(name, bracket + rest) if bracket else module[name]._compiled
-        shape = LaunchShape(*_tuples(part["shape"]))
-        if isinstance(compiled, OpenClCompiled):
-            compiled.check_shape(shape)
-        shapes.check(part["kernel"], shape, self._device.limits, compiled.function)
-        arguments = [self._argument(argument) for argument in part["arguments"]]
-        _need(len(arguments) == len(compiled.signature.parameters), "a launch")
-        return RecordedLaunch(
-            compiled, shape, arguments, [self._storages[n] for n in part["written"]]
-        )
-
-    def _argument(self, given: Any) -> Recorded:
+    def _argument(self, given: Any) -> Any:
         if not isinstance(given, dict):
             _need(isinstance(given, int | None), "an argument")
-            return given  # type: ignore[no-any-return]
+            return given
         if "float" in given:
             return float(given["float"])
         if "tensor" in given:
             return self._storages[given["tensor"]]
-        pointers = [
-            Pointer(at, name, self._storages[n], size) for at, name, n, size in given["pointers"]
-        ]
-        return Packed(bytes.fromhex(given["bytes"]), pointers)
+        storages: Any = self._storages
+        pointers = (
+            PointerField(at, name, storages[n], size) for at, name, n, size in given["pointers"]
+        )
+        return Struct(bytes.fromhex(given["bytes"]), tuple(pointers))
+
+
+def _language(entry: dict[str, Any]) -> languages.Language:
+    found = [language for language in languages.TABLE.values() if language.source_key in entry]
+    _need(len(found) == 1, "a module")
+    return found[0]
 
 
 def _number(dtype: str, text: str) -> np.generic:

@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_notebook.backends.selection import family_of
+from gpu_notebook.backends.interface import Struct
 from gpu_notebook.backends.structured import is_bfloat16
 from gpu_notebook.codegen.ir import constant
-from gpu_notebook.frontends.cuda.variables import Variables
+from gpu_notebook.frontends import languages
 from gpu_notebook.graph.primitives import Node
-from gpu_notebook.kernels.bound import Packed, Recorded, RecordedLaunch
+from gpu_notebook.kernels.arguments import replace_arrays
+from gpu_notebook.kernels.bound import BoundLaunch
+from gpu_notebook.kernels.module import Module
 from gpu_notebook.saving import container
 from gpu_notebook.tape.recording import Launch, Recording, Section
 from gpu_notebook.tensors.gradients import RecordedGradients
@@ -46,11 +48,10 @@ class _Encoder:
     def part(self, part: Section | Launch) -> dict[str, Any]:
         if isinstance(part, Section):
             return self._section(part)
+        assert isinstance(part, BoundLaunch)
         written = [self._numbers[storage] for storage in part.written]
         common = {"kernel": part.name, "written": written, "phase": part.phase, "scope": part.scope}
-        return common | (
-            self._launch(part) if isinstance(part, RecordedLaunch) else self._call(part)
-        )
+        return {**common, "module": self._module(part.kernel.module), **self._value(part.saved)}
 
     def _section(self, section: Section) -> dict[str, Any]:
         ids = {node: number for number, node in enumerate(section.nodes)}
@@ -70,28 +71,6 @@ class _Encoder:
             [self._numbers[storage], ids[node]] for storage, node in section.outputs().items()
         ]
         return {"nodes": nodes, "stores": stores}
-
-    def _launch(self, launch: RecordedLaunch) -> dict[str, Any]:
-        return {
-            "module": self._module(launch.compiled.variables),
-            "shape": launch.shape,
-            "arguments": [self._argument(argument) for argument in launch.arguments],
-        }
-
-    def _call(self, launch: Any) -> dict[str, Any]:
-        """Of a JavaScript kernel."""
-        if launch.script not in self._module_numbers:
-            self._module_numbers[launch.script] = len(self.modules)
-            text, _, check, options = launch.script.settings
-            self.modules.append({"javascript": text, "check": check, "options": options})
-        return {
-            "module": self._module_numbers[launch.script],
-            "output": launch.output,
-            "maps": list(launch.kernel.widths)[1:],
-            "arguments": [self._argument(argument) for argument in launch.arguments],
-            "constants": {name: self._argument(x) for name, x in launch.constants.items()},
-            "key": self._argument(launch.key),
-        }
 
     def view(self, view: View) -> dict[str, Any]:
         steps = [[step.op, step.attributes] for step in view.steps()]
@@ -140,27 +119,27 @@ class _Encoder:
     def _number(self, storage: Storage) -> int:
         return self._numbers.setdefault(storage, len(self._numbers))
 
-    def _argument(self, argument: Recorded) -> Any:
-        if isinstance(argument, Storage):
-            return {"tensor": self._numbers[argument]}
-        if isinstance(argument, Packed):
-            pointers = [
-                [at, name, self._numbers[s], size] for at, name, s, size in argument.pointers
-            ]
-            return {"bytes": argument.data.hex(), "pointers": pointers}
-        return {"float": repr(argument)} if isinstance(argument, float) else argument
+    def _value(self, value: Any) -> Any:
+        """Part of a launch's `saved`."""
+        if isinstance(value, Storage):
+            return {"tensor": self._numbers[value]}
+        if isinstance(value, Struct):
+            pointers = replace_arrays([value], Storage, self._numbers.__getitem__)[0].pointers
+            return {"bytes": value.data.hex(), "pointers": pointers}
+        if isinstance(value, dict):
+            return {key: self._value(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._value(item) for item in value]
+        return {"float": repr(value)} if isinstance(value, float) else value
 
-    def _module(self, variables: Variables) -> int:
+    def _module(self, module: Module) -> int:
+        # An unpickled module has two objects, which share this.
+        variables = module._variables
         if variables not in self._module_numbers:
             self._module_numbers[variables] = len(self.modules)
-            source, values = variables.unit.source, variables.assignable()
-            entry: dict[str, Any] = {"defines": variables.unit.defines, "options": source.options}
-            if family_of(variables.unit.device.name) == "opencl":
-                entry["opencl"] = source.text
-            else:
-                entry |= {"source": source.text, "check": source.check}
-                entry["variables"] = {
-                    name: self._number(x._storage.base) for name, x in values.items()
-                }
-            self.modules.append(entry)
+            language, settings = languages.find(module._build.language.name), module._build.settings
+            tensors = variables.assignable()
+            known = settings._asdict() | {language.source_key: settings.text}
+            known["variables"] = {n: self._number(x._storage.base) for n, x in tensors.items()}
+            self.modules.append({key: known[key] for key in language.file_keys})
         return self._module_numbers[variables]

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from gpu_notebook.backends.counts import Choice, Counted, Counts, Request
 from gpu_notebook.backends.interface import LaunchShape
-from gpu_notebook.tutor import profile_text
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,6 +29,7 @@ class Profile:
     _compiled_for: str
     _chosen: Choice
     _counted: Counted
+    _as_text: Callable[[Profile], str]
 
     @property
     def flops(self) -> int:
@@ -66,4 +67,4 @@ class Profile:
         return found
 
     def __repr__(self) -> str:
-        return profile_text.text(self)
+        return self._as_text(self)

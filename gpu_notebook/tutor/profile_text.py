@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import textwrap
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from gpu_notebook.backends.counts import KINDS, Counts, GlobalCounts, SharedCounts
 from gpu_notebook.emulator.profiler.library import SECTOR_BYTES
-
-if TYPE_CHECKING:
-    from gpu_notebook.tutor.profile import Profile
+from gpu_notebook.tutor.profile import Profile
 
 MODEL = (
     "These counts are a model, not a measurement: it has no caches, and takes the source as "

@@ -1,61 +1,34 @@
-"""Profiling a launch on `cpu`, whichever device the kernel is for, without changing its data."""
+"""Profiling a launch on `cpu`."""
 
 from __future__ import annotations
 
 import math
 import numbers
 import reprlib
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gpu_notebook.backends.counts import Choice, Counted, Counts
-from gpu_notebook.backends.interface import Device, Function, LaunchShape
-from gpu_notebook.backends.selection import resolve
+from gpu_notebook.backends.interface import LaunchShape, UserLaunch
 from gpu_notebook.cpu_runtime.abi import WARP
-from gpu_notebook.errors import CompileError
-from gpu_notebook.frontends.cuda.unit import Unit
-from gpu_notebook.kernels import shapes
-from gpu_notebook.kernels.arguments import Call
+from gpu_notebook.support.integers import ceil_divide
+from gpu_notebook.tutor import profile_text
 from gpu_notebook.tutor.profile import Profile
 
-if TYPE_CHECKING:
-    from gpu_notebook.kernels.launch import Compiled
 
-
-def profile(compiled: Compiled, shape: LaunchShape, call: Call, block: Any, warp: Any) -> Profile:
-    name, cpu = compiled.signature.name, resolve("cpu")
+def profile(
+    name: str, source: str, compiled_for: str, launch: UserLaunch, block: Any, warp: Any
+) -> Profile:
+    """The caller restores what the launch writes."""
+    function, shape, arguments = launch
     chosen, counted = Choice(0, 0), Counted({}, [], {}, {})
     if all(shape.grid):
         chosen = Choice(_block_number(name, block, shape), _warp_number(name, warp, shape))
-        if compiled.device is cpu:
-            arguments = call.stage()
-            with cpu.restoring(call.written() + compiled.variables.writable()):
-                counted = compiled.function.profile(shape, arguments, chosen)
-        else:
-            function = _rebuilt(compiled, cpu)
-            shapes.check(name, shape, cpu.limits, function)
-            counted = function.profile(shape, call.stage_copies(cpu), chosen)
+        counted = function.profile(shape, arguments, chosen)
     busy = {line: counts for line, counts in counted.lines.items() if line and counts != Counts()}
     lines, total = dict(sorted(busy.items())), sum(counted.lines.values(), Counts())
-    source, device = compiled.variables.unit.source.text, compiled.device.name
-    return Profile(name, cpu.name, lines, total, source, shape, device, chosen, counted)
-
-
-def _rebuilt(compiled: Compiled, cpu: Device) -> Function:
-    """Another device's kernel, with copies of its variables as they are now."""
-    name, original = compiled.signature.name, compiled.variables.unit
-    unit = Unit(cpu, original.source.text, original.defines, original.source.options)
-    template, bracket, rest = name.partition("<")
-    try:
-        program, found = unit.instantiate(template, bracket + rest) if bracket else unit.build()
-        wanted = {symbol: found[symbol] for symbol in found if found[symbol].name == name}
-        if not wanted:
-            raise CompileError(f"there the source has no kernel `{name}`")
-        (function,) = program.functions(wanted).values()
-    except CompileError as error:
-        problem = f"the profiler runs on cpu, for which {name} does not compile:\n{error}"
-        raise CompileError(problem, error.line) from None
-    compiled.variables.copy_to(program, cpu)
-    return function
+    return Profile(
+        name, "cpu", lines, total, source, shape, compiled_for, chosen, counted, profile_text.text
+    )
 
 
 def _block_number(kernel: str, block: Any, shape: LaunchShape) -> int:
@@ -73,7 +46,7 @@ def _block_number(kernel: str, block: Any, shape: LaunchShape) -> int:
 
 def _warp_number(kernel: str, warp: Any, shape: LaunchShape) -> int:
     threads = math.prod(shape.block)
-    return _index(kernel, "warp", warp, math.ceil(threads / WARP), f"a block of {threads} threads")
+    return _index(kernel, "warp", warp, ceil_divide(threads, WARP), f"a block of {threads} threads")
 
 
 def _index(kernel: str, what: str, value: Any, count: int, whole: str) -> int:

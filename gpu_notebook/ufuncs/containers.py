@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -12,10 +12,21 @@ from gpu_notebook.backends.arrays import is_from
 from gpu_notebook.tensors.tensor import Tensor
 from gpu_notebook.ufuncs.operands import is_cupy, is_number
 
-if TYPE_CHECKING:
-    from gpu_notebook.ufuncs.ufunc import Ufunc
+_PLAIN = frozenset({Tensor, np.ndarray, float, int})
 
-Handler = Callable[["Ufunc", Sequence[Any]], Any]
+
+class Ufunc(Protocol):
+    """What is needed here of a `gn.Ufunc`."""
+
+    __name__: str
+    _name: str
+
+    def __call__(self, *arguments: Any) -> Any: ...
+    def _broadcast(self, given: Sequence[Any], broadcast: Any = ...) -> tuple[int, ...]: ...
+    def _frozen(self) -> Ufunc: ...
+
+
+Handler = Callable[[Ufunc, Sequence[Any]], Any]
 
 
 def handler(arguments: Sequence[Any]) -> Handler | None:
@@ -30,9 +41,6 @@ def handler(arguments: Sequence[Any]) -> Handler | None:
     return _masked if any(map(_is_masked, others)) else None
 
 
-_PLAIN = frozenset({Tensor, np.ndarray, float, int})
-
-
 def _is_masked(value: object) -> bool:
     return is_from(value, "numpy.ma", "MaskedArray")
 
@@ -40,7 +48,7 @@ def _is_masked(value: object) -> bool:
 def _refuse_tensors(ufunc: Ufunc, arguments: Sequence[Any], others: str) -> None:
     if any(isinstance(x, Tensor) for x in arguments):
         raise TypeError(
-            f"{ufunc.name} cannot mix tensors with {others}: `gn.to_device(tensor)` gives an array"
+            f"{ufunc._name} cannot mix tensors with {others}: `gn.to_device(tensor)` gives an array"
         )
 
 
@@ -91,7 +99,7 @@ def _masked(ufunc: Ufunc, arguments: Sequence[Any]) -> Any:
     """The function never sees what lies under a mask."""
     _refuse_tensors(ufunc, arguments, "masked arrays")
     if any(map(is_cupy, arguments)):
-        raise TypeError(f"{ufunc.name}: CuPy has no masks; `gn.to_device` turns them into NaN")
+        raise TypeError(f"{ufunc._name}: CuPy has no masks; `gn.to_device` turns them into NaN")
     arguments = [x if is_number(x) else np.asanyarray(x) for x in arguments]
     shape = ufunc._broadcast(arguments)
     mask = np.zeros(shape, bool)

@@ -13,6 +13,7 @@ from gpu_notebook.backends.interface import Device
 from gpu_notebook.backends.interop import as_array
 from gpu_notebook.backends.structured import is_bfloat16
 from gpu_notebook.graph.primitives import DTYPES
+from gpu_notebook.kernels.arguments import check_device
 from gpu_notebook.kernels.scalars import BadArgument, bounds, described, to_number
 from gpu_notebook.tensors import ops
 from gpu_notebook.tensors.arrays import copy_of
@@ -33,11 +34,7 @@ def is_cupy(value: object) -> bool:
 def accepted(value: Any, device: Device) -> Any:
     """A number, or an array of NumPy, of CuPy or of ours."""
     if isinstance(value, Tensor):
-        if value._storage.device is not device:
-            raise BadArgument(
-                f"is a tensor on {value.device}, and the ufunc is on {device.name}. "
-                f"Move it with `.to({device.name!r})`."
-            )
+        check_device(value, device, "is", "ufunc")
         return value
     if is_cupy(value):
         return _on_gpu(value, device)
@@ -64,7 +61,7 @@ def accepted(value: Any, device: Device) -> Any:
 
 
 def _on_gpu(array: Any, device: Device) -> Any:
-    if device.name != "cuda":
+    if device.array_library != "cupy":
         raise BadArgument(
             f"is on cuda, and the ufunc is on {device.name}. Compile it for cuda, or move the data "
             "with `gn.to_host`."

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import functools
+from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import numpy as np
 
-from gpu_notebook.errors import CompileError, TapeError
-from gpu_notebook.frontends.javascript import values
+from gpu_notebook.errors import TapeError
 from gpu_notebook.kernels.effects import no_gradient
-from gpu_notebook.kernels.kernel import Kernel
+from gpu_notebook.kernels.module import Kernel, Module
+from gpu_notebook.kernels.results import like
 from gpu_notebook.kernels.scalars import BadArgument
 from gpu_notebook.kernels.visits import Visit
 from gpu_notebook.support.tracebacks import public
@@ -23,8 +24,24 @@ from gpu_notebook.tensors.tensor import Tensor
 from gpu_notebook.ufuncs import blocks, containers, operands
 from gpu_notebook.ufuncs.functions import DType, ScalarFunction, Types
 
-if TYPE_CHECKING:
-    from gpu_notebook.kernels.module import Module
+
+class UfuncModule(Module):
+    """The Module of a language whose scalar functions can be ufuncs."""
+
+    @public
+    def ufunc(self, name: str, *, keep_nan: bool = True) -> Ufunc:
+        if not isinstance(name, str):
+            raise TypeError(f"ufunc takes the name of a function, not {type(name).__name__}")
+        made = Ufunc(self, name, bool(keep_nan))
+        made._spelled()  # It raises now what an unpickled one raises at its first call.
+        return made
+
+    @abstractmethod
+    def _scalar_names(self) -> list[str]:
+        """The functions that might be ufuncs."""
+
+    @abstractmethod
+    def _scalar_function(self, name: str, keeps_nan: bool) -> ScalarFunction: ...
 
 
 class Ufunc(Kernel):
@@ -32,10 +49,10 @@ class Ufunc(Kernel):
 
     __module__ = "gpu_notebook"
     _noun = "ufunc"
-    _is_frozen = False
+    _module: UfuncModule
 
-    def __init__(self, module: Module, name: str, keeps_nan: bool) -> None:
-        super().__init__(module, name, None)
+    def __init__(self, module: UfuncModule, name: str, keeps_nan: bool) -> None:
+        super().__init__(module, name)
         self.__name__ = name.partition("<")[0].split("::")[-1]  # Dask names its tasks by it.
         self._keeps_nan = keeps_nan
         self._known: dict[tuple[object, ...], Types] = {}
@@ -63,7 +80,7 @@ class Ufunc(Kernel):
         shape = self._broadcast(given)
         if is_tracked or any(isinstance(x, Tensor) or operands.is_cupy(x) for x in given):
             return self._on_device(arguments, given, types, shape)
-        result = values.like(blocks.apply(self._function, types, given, shape), arguments)
+        result = like(blocks.apply(self._function, types, given, shape), arguments)
         return result[()] if isinstance(result, np.ndarray) and not shape else result
 
     @public
@@ -84,20 +101,11 @@ class Ufunc(Kernel):
     def _function(self) -> ScalarFunction:
         return self._module._scalar_function(self._name, self._keeps_nan)
 
-    def _check(self) -> None:
-        """Raise now what an unpickled one raises at its first call."""
-        self._spelled()
-
-    def _check_current(self) -> None:
-        super()._check_current()
-        if self._module._outdated and not self._is_frozen:
-            raise CompileError(f"{self._name} {self._module._outdated}")
-
     def _spelled(self) -> str:
         return self._function.spelled
 
     def _in(self, module: Module) -> Ufunc:
-        return Ufunc(module, self._name, self._keeps_nan)
+        return Ufunc(cast(UfuncModule, module), self._name, self._keeps_nan)
 
     def _frozen(self) -> Ufunc:
         """For work that is done later, whatever becomes of its variables and its cell."""
@@ -113,9 +121,7 @@ class Ufunc(Kernel):
         if unknown := [name for name in named if name not in rest]:
             fault = "got two values for" if unknown[0] in names else "has no parameter"
             raise TypeError(f"{self._spelled()} {fault} `{unknown[0]}`")
-        if (count := len(arguments) + len(named)) != len(names):
-            wanted = f"{len(names)} argument{'s' * (len(names) != 1)}"
-            raise TypeError(f"{self._spelled()} takes {wanted}, not {count}")
+        self._check_count(len(arguments) + len(named), len(names))
         return *arguments, *(named[name] for name in rest)
 
     def _each(self, step: Callable[..., Any], *columns: Sequence[Any]) -> list[Any]:
@@ -131,7 +137,7 @@ class Ufunc(Kernel):
 
     def _types(self, given: Sequence[Any]) -> Types:
         dtypes = tuple(getattr(x, "dtype", None) for x in given)
-        key = tuple(x is None or x.str for x in dtypes)  # To NumPy, None equals float64.
+        key = tuple(None if x is None else x.str for x in dtypes)  # To NumPy, None equals float64.
         if (types := self._known.get(key)) is None:
             self._each(_check_dtype, dtypes, [np.dtype(float)] * len(dtypes))
             types = self._function.types(dtypes)
@@ -174,7 +180,7 @@ class Ufunc(Kernel):
             return self._track(result, arguments)
         if any(map(operands.is_cupy, arguments)):
             return result._storage.view()
-        return values.like(result, arguments)
+        return like(result, arguments)
 
 
 def _check_dtype(given: DType | None, wanted: DType) -> None:

@@ -17,10 +17,13 @@ if TYPE_CHECKING:  # JupyterLite imports this module, and has no tree-sitter.
 _CONDITIONALS = {"preproc_if", "preproc_ifdef", "preproc_else", "preproc_elif", "preproc_elifdef"}
 _CONTAINERS = {"translation_unit", "declaration_list", "namespace_definition", "ERROR"}
 _PREFIXES = {"template_declaration", "linkage_specification"}
-_NOISE = re.compile(r"/\*.*?\*/|//[^\n]*|\b(__restrict__|__restrict|__grid_constant__)\b", re.S)
+_COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.S)
+_NOISE = re.compile(_COMMENT.pattern + r"|\b(__restrict__|__restrict|__grid_constant__)\b", re.S)
 # What hides the next function from the parser: a line that only calls a macro, and attributes.
 _MACRO_CALL = re.compile(rb"^[ \t]*[A-Z][A-Z0-9_]*\(.*\)[ \t;]*$", re.M)
 _ATTRIBUTE = re.compile(rb"\b__(cluster_dims|maxnreg|block_size)__\s*\([^()\n]*\)")
+_ANY_ATTRIBUTE = re.compile(r"\b__attribute__\s*\(\([^;{}]*?\)\)+|\b__\w+__\s*\([^;{}()]*\)")
+_MACRO_ARGUMENTS = re.compile(r"^[A-Z][A-Z0-9_]*\((.*)\)[ \t;]*$", re.M)
 
 
 class DeclaredParameter(NamedTuple):
@@ -48,6 +51,21 @@ def find(text: str) -> list[Declaration]:
             data = pattern.sub(lambda match: re.sub(rb"[^\n]", b" ", match[0]), data)
         root = parser().parse(data).root_node
     return list(_walk(root))
+
+
+def guess_kernels(text: str) -> set[str]:
+    """The words that may name kernels, in C or C++ so broken that no parser can be trusted."""
+    code = _ANY_ATTRIBUTE.sub(" ", without_comments(text))
+    places = _MACRO_ARGUMENTS.findall(code)
+    for statement in re.split(r"[;{}]|\)", code):
+        head = statement.partition("(")[0]
+        if "__global" in head or (re.search(r"\bvoid\b", head) and "__device__" not in head):
+            places.append(head)
+    return {word for place in places for word in re.findall(r"\w+", place)}
+
+
+def without_comments(text: str) -> str:
+    return _COMMENT.sub(" ", text)
 
 
 def parser() -> Parser:

@@ -5,28 +5,26 @@ from __future__ import annotations
 import functools
 import math
 import re
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpu_notebook.errors import CompileError
 from gpu_notebook.frontends.cuda import traits
-from gpu_notebook.frontends.cuda.unit import UFUNC_SCOPE
+from gpu_notebook.frontends.cuda.unit import UFUNC_SCOPE, Unit
 from gpu_notebook.kernels import inputs
 from gpu_notebook.kernels.arguments import declarator
-from gpu_notebook.kernels.kernel import Kernel
 from gpu_notebook.kernels.layouts import type_name
+from gpu_notebook.kernels.module import Kernel
 from gpu_notebook.kernels.symbols import full_name
 from gpu_notebook.support.integers import ceil_divide
 from gpu_notebook.tensors.storage import Shape, Storage
 from gpu_notebook.tensors.tensor import Tensor, over
 from gpu_notebook.ufuncs import functions
 from gpu_notebook.ufuncs.functions import Axis, DType, Operand, ScalarFunction, Types
-
-if TYPE_CHECKING:
-    from gpu_notebook.kernels.module import Module
+from gpu_notebook.ufuncs.ufunc import UfuncModule
 
 _THREADS = 256
 _MAX_FOR_32_BITS = 2**31 - _THREADS
@@ -34,9 +32,18 @@ _ONE_TYPE = re.compile(r"<(?:class|typename) (\w+)(?: ?=[^,]*)?>")
 
 
 class CppFunction(ScalarFunction):
-    def __init__(self, module: Module, name: str, keeps_nan: bool) -> None:
-        self._module, self._unit, self._keeps_nan = module, module._unit, keeps_nan
-        self.device = self._unit.device
+    """`instantiate(template, arguments, shown)` compiles a kernel of the module."""
+
+    def __init__(
+        self,
+        module: UfuncModule,
+        unit: Unit,
+        instantiate: Callable[[str, str, str], Kernel],
+        name: str,
+        keeps_nan: bool,
+    ) -> None:
+        self._unit, self._instantiate, self._keeps_nan = unit, instantiate, keeps_nan
+        self.device, self._memo = unit.device, module._build.memo
         if name in module._kernels:
             reason = "it is a kernel. Write a `__device__` function that returns one number"
             raise functions.refusal(name, reason, self._unit.line_of(name))
@@ -96,11 +103,11 @@ class CppFunction(ScalarFunction):
             name = f"{UFUNC_SCOPE}::{'__strided' if layout else '__flat'}"
             arguments = inputs.template_arguments(given, self._name)
             try:
-                compiled = self._module._instantiate(name, arguments, self._name)
+                kernel = self._instantiate(name, arguments, self._name)
             except CompileError as error:  # Without the line that names our kernel.
                 raise CompileError(str(error).split(f"{arguments}:\n")[-1], error.line) from None
-            self._module._loops += (name + arguments,)
-            kernel = self._kernels[key] = Kernel(self._module, self._name, compiled)
+            kernel._is_frozen = True  # The ufunc checks whether it may run.
+            self._kernels[key] = kernel
         return kernel
 
     def _generic_parameters(self) -> list[int]:
@@ -115,7 +122,7 @@ class CppFunction(ScalarFunction):
 
     def _types(self, instance: str) -> Types:
         key = "ufunc", self._name + instance, self._keeps_nan
-        return self._unit.memo.get(key, lambda: self._learn(f"::{self._name}{instance}"))
+        return self._memo.get(key, lambda: self._learn(f"::{self._name}{instance}"))
 
     def _learn(self, function: str) -> Types:
         function, (result, *parameters) = self._ask(function)

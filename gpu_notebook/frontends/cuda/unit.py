@@ -16,7 +16,6 @@ from gpu_notebook.frontends.cuda import declarations, fields, traits
 from gpu_notebook.frontends.cuda.declarations import Declaration, DeclaredParameter
 from gpu_notebook.kernels.layouts import type_name
 from gpu_notebook.kernels.symbols import demangle
-from gpu_notebook.support.memo import Memo
 from gpu_notebook.toolchain.source import Source
 
 UFUNC_SCOPE = "__gn_ufunc"  # The namespace of loops.h, which is added where it is named.
@@ -34,10 +33,9 @@ class Unit:
         self, device: Device, text: str, defines: str, options: tuple[str, ...], check: bool = False
     ) -> None:
         self.device = device
-        self.defines, self.shown = defines, defines + text
+        self._defines = defines
         self.source = Source(text, before=traits.header() + defines, options=options, check=check)
         self._declarations = self._compiled(declarations.find(text))
-        self.memo = Memo()  # What its modules share: unpickled ones of one source have one unit.
 
     def build(self) -> Built:
         """Compile the kernels that are not templates. It takes one pass unless macros hide some."""
@@ -121,7 +119,7 @@ class Unit:
 
     def _source_for(self, expressions: Sequence[str]) -> Source:
         if any(UFUNC_SCOPE in expression for expression in expressions):
-            return dataclasses.replace(self.source, before=_with_loops() + self.defines)
+            return dataclasses.replace(self.source, before=_with_loops() + self._defines)
         return self.source
 
     def _build_instance(self, instance: str) -> Program:

@@ -10,7 +10,7 @@ from __future__ import annotations
 import functools
 import re
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,15 +24,17 @@ from gpu_notebook.backends.interface import (
     Launcher,
     LaunchShape,
     Program,
-    Struct,
 )
 from gpu_notebook.backends.signature import ValueType
 from gpu_notebook.errors import CompileError
 from gpu_notebook.frontends.cuda import traits
 from gpu_notebook.frontends.cuda.unit import Unit
+from gpu_notebook.kernels.arguments import replace_arrays
 from gpu_notebook.kernels.layouts import dtype_of, order_mismatch
+from gpu_notebook.kernels.module import Values, Variables
 from gpu_notebook.kernels.symbols import demangle
 from gpu_notebook.support.locks import new_lock
+from gpu_notebook.support.memo import Memo
 from gpu_notebook.tensors.storage import Storage
 from gpu_notebook.tensors.tensor import Tensor, over
 
@@ -42,22 +44,19 @@ _NOT_THE_USERS = re.compile(
 )
 
 
-class Variables:
+class CudaVariables(Variables):
     """With `values`, the bytes of some by name, it keeps homes of its own."""
 
-    def __init__(
-        self, unit: Unit, program: Program, values: Mapping[str, bytes] | None = None
-    ) -> None:
-        self.unit = unit
-        self._lock = unit.memo.get("lock", new_lock)
+    def __init__(self, unit: Unit, memo: Memo, program: Program, values: Values | None) -> None:
+        self._unit = unit
+        self._lock = memo.get("lock", new_lock)
         self._homes = {name: (program, symbol) for name, symbol in _named(program).items()}
         self._storages: dict[str, Storage] = {}
-        self._types: dict[str, traits.Shaped | None] = unit.memo.get("variables", dict)
+        self._types: dict[str, traits.Shaped | None] = memo.get("variables", dict)
         self._values = values
         self._own: dict[str, Buffer] = {}
 
     def values(self) -> dict[str, bytes]:
-        """The bytes of each that can change."""
         found = dict(self._values or {})
         with self._lock:
             for name in filter(self._is_writable, self._homes):
@@ -71,12 +70,10 @@ class Variables:
         return dict(sorted(found.items()))
 
     def names(self) -> list[str]:
-        """Those that Python can reach."""
         with self._lock:
             return [name for name in self._homes if not name.startswith("_Z")]
 
     def tensor(self, name: str) -> Tensor:
-        """A tensor over a variable's own memory."""
         shaped = self._type(name)
         if shaped is None:
             raise KeyError(f"the variable `{name}` cannot be named outside its own scope")
@@ -84,14 +81,13 @@ class Variables:
         if found.lane:
             shape += (len(found.members),)
         dtype = dtype_of(found.lane or found)
-        storage = Storage(self.unit.device, shape, dtype, self._home(name))
+        storage = Storage(self._unit.device, shape, dtype, self._home(name))
         storage.name, storage.writable = name, not found.is_const
         storage.misordered = functools.partial(order_mismatch, found)
         storage.is_exposed = storage.writable  # Kernels write it without naming it.
         return over(self._storages.setdefault(name, storage))  # A tape must see it as one.
 
     def assignable(self) -> dict[str, Tensor]:
-        """Those that Python can set."""
         shaped = {name: self._type(name) for name in self.names()}
         return {
             n: self.tensor(n) for n, found in shaped.items() if found and not found.type.is_const
@@ -110,7 +106,7 @@ class Variables:
                 is_apart = owner is not program or self._values is not None
                 if is_apart and self._is_writable(name):
                     pairs.append((self._home(name), program.variable(symbol)))
-        return _Borrower(function, self.unit.device, pairs, self._lock) if pairs else function
+        return _Borrower(function, self._unit.device, pairs, self._lock) if pairs else function
 
     def copy_to(self, program: Program, device: Device) -> None:
         """Give the variables' values to the same source's program on another device."""
@@ -121,7 +117,7 @@ class Variables:
 
     def _download(self, name: str) -> NDArray[np.uint8]:
         data = np.empty(self._home(name).nbytes, np.uint8)
-        self.unit.device.download(self._home(name), data)
+        self._unit.device.download(self._home(name), data)
         return data
 
     def _home(self, name: str) -> Buffer:
@@ -131,8 +127,8 @@ class Variables:
         with self._lock:
             if name not in self._own:
                 data = self._values.get(name) or program.initial_value(symbol)
-                buffer = self.unit.device.allocate(len(data))
-                self.unit.device.upload(buffer, np.frombuffer(data, np.uint8))
+                buffer = self._unit.device.allocate(len(data))
+                self._unit.device.upload(buffer, np.frombuffer(data, np.uint8))
                 self._own[name] = buffer
             return self._own[name]
 
@@ -152,11 +148,11 @@ class Variables:
     def _learn(self, names: Sequence[str]) -> None:
         questions = [traits.type_of(f"::{name}") for name in names]
         try:
-            program = self.unit.ask(questions)
+            program = self._unit.ask(questions)
         except CompileError:
             return
         for index, name in enumerate(names):
-            self._types[name] = self.unit.answer(program, index, questions[index])[0]
+            self._types[name] = self._unit.answer(program, index, questions[index])[0]
 
 
 def _has_pointer(found: ValueType) -> bool:
@@ -211,18 +207,8 @@ class _Borrower(Function):
     def _borrow(self, arguments: Sequence[Argument]) -> list[Argument]:
         for home, own in self._pairs:
             self._device.copy(own, home)
-        return [self._redirected(argument) for argument in arguments]
-
-    def _redirected(self, argument: Argument) -> Argument:
-        """A variable that is passed as an argument too must be the same memory both ways."""
-        if isinstance(argument, Buffer):
-            return self._own(argument)
-        if isinstance(argument, Struct):
-            pointers = [
-                field._replace(buffer=self._own(field.buffer)) for field in argument.pointers
-            ]
-            return Struct(argument.data, tuple(pointers))
-        return argument
+        # A variable that is passed as an argument too must be the same memory both ways.
+        return replace_arrays(arguments, Buffer, self._own)
 
     def _own(self, buffer: Buffer) -> Buffer:
         for home, own in self._pairs:

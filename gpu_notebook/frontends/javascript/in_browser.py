@@ -18,14 +18,9 @@ from gpu_notebook.backends.browser.device import place_of
 from gpu_notebook.backends.interface import Device
 from gpu_notebook.errors import CompileError, DeviceError, KernelError
 from gpu_notebook.frontends.javascript import values
-from gpu_notebook.frontends.javascript.script import (
-    RESULT,
-    Request,
-    Results,
-    Script,
-    Settings,
-    Value,
-)
+from gpu_notebook.frontends.javascript.script import RESULT, Request, Results, Script, Value
+from gpu_notebook.kernels.inputs import Settings
+from gpu_notebook.kernels.module import Kernel
 from gpu_notebook.kernels.timing import Timing
 from gpu_notebook.tensors.state import state
 from gpu_notebook.toolchain.diagnostics import Diagnostic
@@ -49,18 +44,18 @@ class BrowserScript(Script):
     def place(self) -> str:
         return f"{self.device.name} ({self._place})"
 
-    def run(self, request: Request) -> Results:
+    def run(self, owner: Kernel, request: Request) -> Results:
         if state.recording is not None:
             raise DeviceError("a tape cannot record a kernel of the browser device")
         reply, data = self._call("run", request)
         numbers, arrays = np.frombuffer(data, np.float32), {}
         for name, width in zip([RESULT, *request.maps], reply["widths"], strict=True):
-            shape = request.output[::-1] + (width,) * (width > 1)
+            shape = (*request.output[::-1], width) if width > 1 else request.output[::-1]
             part, numbers = np.split(numbers, [math.prod(shape)])
             arrays[name] = part.reshape(shape)
         return Results(arrays, reply["isImage"])
 
-    def time(self, request: Request) -> Timing:
+    def time(self, owner: Kernel, request: Request) -> Timing:
         seconds = self._call("time", request)[0]["seconds"]
         return Timing(min(seconds), statistics.median(seconds))
 

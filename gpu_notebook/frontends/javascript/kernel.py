@@ -2,92 +2,55 @@
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NoReturn
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from gpu_notebook.backends.arrays import unlabeled
-from gpu_notebook.backends.selection import for_kernels
-from gpu_notebook.frontends.javascript import values
+from gpu_notebook.frontends.cuda.declarations import without_comments
+from gpu_notebook.frontends.javascript import ufuncs, values
 from gpu_notebook.frontends.javascript.image import Image
-from gpu_notebook.frontends.javascript.script import RESULT, Request, Script, Settings
-from gpu_notebook.kernels import inputs, pickling
-from gpu_notebook.kernels.kernel import Kernel
-from gpu_notebook.kernels.module import Module
+from gpu_notebook.frontends.javascript.script import RESULT, Request, Script
+from gpu_notebook.kernels.inputs import Settings
+from gpu_notebook.kernels.module import Kernel, Module, Values
+from gpu_notebook.kernels.pickling import Current
+from gpu_notebook.kernels.results import like
 from gpu_notebook.kernels.timing import Timing, check_not_recording
 from gpu_notebook.kernels.visits import Visit
-from gpu_notebook.support.locks import new_lock
 from gpu_notebook.support.memo import Memo
 from gpu_notebook.support.tracebacks import public
+from gpu_notebook.tape.recording import Launch
 from gpu_notebook.tensors import ops
 from gpu_notebook.tensors.arrays import TensorArray
 from gpu_notebook.tensors.ops.operands import stacked
 from gpu_notebook.tensors.state import state
+from gpu_notebook.tensors.storage import Storage
 from gpu_notebook.tensors.tensor import Tensor
-from gpu_notebook.ufuncs.functions import ScalarFunction
+from gpu_notebook.ufuncs.ufunc import UfuncModule
+
+_FUNCTION = re.compile(
+    r"\bfunction\b\s*(\w*)|\b(?:const|let|var)\s+(\w+)\s*=\s*(?:function\b|[\w\s,()]*=>)"
+)
 
 
-def compile_js(
-    source: str,
-    device: str | None,
-    check: bool,
-    options: Iterable[str],
-    output: Sequence[int] | None,
-    constants: Mapping[str, Any] | None,
-) -> JsModule:
-    text, flags = inputs.source_text(source), inputs.compiler_options(options)
-    settings = Settings(text, values.constants(constants), bool(check), flags)
-    sizes = None if output is None else values.output(output)
-    return JsModule(_script(device, settings), sizes, device)
+def guess_kernels(text: str) -> list[str]:
+    """The names of functions, in text so broken that no parser can be trusted."""
+    found = _FUNCTION.findall(without_comments(text))
+    return [named or bound or "kernel" for named, bound in found]
 
 
-def _script(name: str | None, settings: Settings) -> Script:
-    device = for_kernels(name, settings.check)
-    if device.name == "browser":
-        from gpu_notebook.frontends.javascript.in_browser import BrowserScript
-
-        return BrowserScript(device, settings)
-    from gpu_notebook.frontends.javascript.native import NativeScript
-
-    return NativeScript(device, settings)
+class _FrozenConstants(NamedTuple):
+    arrays: tuple[tuple[Any, ...], ...]  # Name, shape, dtype and bytes.
 
 
-def _rebuild(
-    device: str | None,
-    text: str,
-    check: bool,
-    options: tuple[str, ...],
-    output: tuple[int, ...] | None,
-    constants: tuple[tuple[Any, ...], ...],  # Name, shape, dtype and bytes.
-) -> JsModule:
-    def build() -> JsModule:
-        given: Any = {name: np.ndarray(*layout) for name, *layout in constants}
-        return compile_js(text, device, check, options, None, given)
-
-    key = for_kernels(device, check), text, check, options, constants
-    first = pickling.received.get(key, build)
-    script = copy.copy(first._script)  # It shares what has been compiled.
-    script.outdated = {}
-    module = JsModule(script, output, device)
-    module._memo, module._lock = first._memo, first._lock
-    return module
-
-
-class JsModule(Module):
+class JsModule(UfuncModule):
     """Compiled JavaScript. `module["name"]` is a kernel, and iterating gives their names."""
 
-    def __init__(self, script: Script, output: tuple[int, ...] | None, named: str | None) -> None:
-        self._script, self._output, self._named_device = script, output, named
-        self._kernels = {name: JsKernel(self, name) for name in script.kernels}
-        self._memo = Memo()
-        self._lock = new_lock()  # A call may compile, which threads must not do twice.
-
-    @property
-    def device(self) -> str:
-        """The name of the device that it was compiled for."""
-        return self._script.device.name
+    def _compile(self, values: Values | None) -> dict[str, Kernel]:
+        self._script = self._build.memo.get("script", self._new_script)
+        return {name: JsKernel(self, name) for name in self._script.kernels}
 
     @public
     def ptx(self) -> str:
@@ -99,51 +62,67 @@ class JsModule(Module):
         """The generated code: for the calls so far, or before any for small arrays and floats."""
         return self._script.source()
 
-    def _recipe(self) -> pickling.Recipe:
-        text, constants, check, options = self._script.settings
-        arrays = {name: np.asarray(values.plain(x)) for name, x in sorted(constants.items())}
-        given = tuple((name, x.shape, x.dtype.str, x.tobytes()) for name, x in arrays.items())
-        device = self.device if check or self._named_device else pickling.Current()
-        return pickling.Recipe(_rebuild, device, (text, check, options, self._output, given))
+    @staticmethod
+    def _prepared(settings: Settings) -> Settings:
+        if settings.defines:
+            raise ValueError("JavaScript has no macros: use constants, as in `--constant N=4`")
+        constants = settings.constants
+        if isinstance(constants, _FrozenConstants):
+            constants = {name: np.ndarray(*layout) for name, *layout in constants.arrays}
+        output = None if settings.output is None else values.output(settings.output)
+        return settings._replace(output=output, constants=values.constants(constants))
 
-    def _extended(self, text: str) -> JsModule:
+    def _new_script(self) -> Script:
+        if self._build.device.runs_in_page:
+            from gpu_notebook.frontends.javascript.in_browser import BrowserScript
+
+            return BrowserScript(self._build.device, self._build.settings)
+        from gpu_notebook.frontends.javascript.native import NativeScript  # It needs tree-sitter.
+
+        return NativeScript(self._build.device, self._build.settings)
+
+    def _snapshot(self) -> tuple[Settings, Values]:
+        settings = self._build.settings
+        arrays = {name: np.asarray(values.plain(x)) for name, x in settings.constants.items()}
+        frozen = sorted((name, x.shape, x.dtype.str, x.tobytes()) for name, x in arrays.items())
+        return settings._replace(constants=_FrozenConstants(tuple(frozen))), {}
+
+    def _destination(self) -> str | Current:
+        """Every device runs JavaScript, so it need not be on the current one to follow that."""
+        return self.device if self._build.named or self._build.settings.check else Current()
+
+    def _extended(self, text: str) -> Module:
         """Its source and some more, with the same constants."""
-        settings = self._script.settings
-        extended = settings._replace(text=settings.text + text)
-        return self._memo.get(text, lambda: JsModule(_script(self.device, extended), None, None))
+        build = self._build
 
-    def _can_change(self) -> bool:
-        return bool(self._live_constants())
+        def extend() -> Module:
+            settings = build.settings._replace(text=build.settings.text + text)
+            return JsModule(build._replace(settings=settings, memo=Memo()))
+
+        return build.memo.get(text, extend)
 
     def _live_constants(self) -> list[Tensor]:
-        constants = self._script.settings.constants.values()
+        constants = self._build.settings.constants.values()
         return [x.tensor for x in constants if isinstance(x, TensorArray)]
 
     def _scalar_names(self) -> list[str]:
-        from gpu_notebook.frontends.javascript import ufuncs
-
         return list(ufuncs.functions(self))
 
-    def _scalar_function(self, name: str, keeps_nan: bool) -> ScalarFunction:
-        from gpu_notebook.frontends.javascript import ufuncs
-
-        return ufuncs.JsFunction(self, name, keeps_nan)
+    def _scalar_function(self, name: str, keeps_nan: bool) -> ufuncs.JsFunction:
+        return ufuncs.JsFunction(self, self._extended, name, keeps_nan)
 
     def _place(self) -> str:
         return self._script.place
-
-    def _names(self) -> list[str]:
-        return list(self._kernels)
 
 
 class JsKernel(Kernel):
     """A JavaScript function that gives one element of its result in each thread."""
 
-    _module: JsModule
+    _parameters: Sequence[str]
 
     def __init__(self, module: JsModule, name: str) -> None:
-        super().__init__(module, name, None)
-        self._script = module._script
+        super().__init__(module, name)
+        self._script, self._parameters = module._script, module._script.kernels[name]
 
     @public
     def __call__(
@@ -165,17 +144,18 @@ class JsKernel(Kernel):
         request = self._request(arguments, output, maps)
         if state.recording is not None:
             self._note_use(state.recording, arguments)
-        with self._module._lock:
-            arrays, is_image = self._script.run(request)
+        with self._script.lock:
+            arrays, is_image = self._script.run(self, request)
         found = {}
         for name, array in arrays.items():
+            is_picture = is_image and name == RESULT
             if pipeline or state.recording is not None or self._has_gradient(()):
                 array = array if isinstance(array, Tensor) else ops.tensor(array)
             else:
-                array = values.like(array, [] if is_image and name == RESULT else arguments)
+                array = like(array, [] if is_picture else [values.unwrapped(x) for x in arguments])
             if isinstance(array, Tensor):
                 self._track(array, arguments)
-            found[name] = Image(array) if is_image and name == RESULT else array
+            found[name] = Image(array) if is_picture else array
         return found[RESULT] if maps is None else found
 
     @public
@@ -183,12 +163,12 @@ class JsKernel(Kernel):
         """Time the kernel alone, over several runs."""
         check_not_recording()
         request = self._request(tuple(map(unlabeled, arguments)), output, None)
-        with self._module._lock:
-            return self._script.time(request)
+        with self._script.lock:
+            return self._script.time(self, request)
 
     @public
     def __getitem__(self, shape: Any) -> NoReturn:
-        listed = "".join(f"{name}, " for name in self._script.kernels[self._name])
+        listed = "".join(f"{name}, " for name in self._parameters)
         raise TypeError(
             f"{self._name} is a JavaScript kernel, which has no grid or block: "
             f"write result = {self._name}({listed}output=[x, y])"
@@ -199,16 +179,17 @@ class JsKernel(Kernel):
         """Only C++ has templates."""
         raise TypeError(f"{self._name} is not a template; call it as it is")
 
-    def _check_current(self) -> None:
-        self._script.check_current(self._name)
+    def _rebind(
+        self, saved: Mapping[str, Any], decode: Callable[[Any], Any], written: Sequence[Storage]
+    ) -> Launch:
+        self._check_count(len(saved["arguments"]), len(self._parameters))
+        return self._script.rebind(self, saved, decode, written)
 
     def _request(self, arguments: Sequence[Any], output: Any, maps: Any) -> Request:
-        name, parameters = self._name, self._script.kernels[self._name]
+        name, parameters = self._name, self._parameters
         self._check_current()
-        if len(arguments) != len(parameters):
-            count = f"{len(parameters)} argument{'s' * (len(parameters) != 1)}"
-            raise TypeError(f"{self._spelled()} takes {count}, not {len(arguments)}")
-        sizes = self._module._output if output is None else values.output(output)
+        self._check_count(len(arguments), len(parameters))
+        sizes = self._module._build.settings.output if output is None else values.output(output)
         if sizes is None:
             raise TypeError(
                 f"{name} needs the size of its result: call {name}(..., output=[x, y]), "
@@ -222,8 +203,4 @@ class JsKernel(Kernel):
         return Request(name, given, sizes, () if maps is None else tuple(dict.fromkeys(helpers)))
 
     def _spelled(self) -> str:
-        return f"{self._name}({', '.join(self._script.kernels[self._name])})"
-
-    def _retire(self, reason: str) -> None:
-        self._script.outdated[self._name] = reason
-        self._definition.replace()
+        return f"{self._name}({', '.join(self._parameters)})"

@@ -1,51 +1,48 @@
-"""One call of a JavaScript kernel on tensors, to be done now or recorded."""
+"""One call of a JavaScript kernel on tensors, from its checks to a bound launch."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from gpu_notebook.backends.interface import Argument, Buffer, LaunchShape, UserLaunch
+from gpu_notebook.backends.interface import LaunchShape
 from gpu_notebook.codegen import ir
 from gpu_notebook.errors import Error
 from gpu_notebook.frontends.javascript import faults, values
 from gpu_notebook.frontends.javascript.passes import float32_fallback, ranges
 from gpu_notebook.frontends.javascript.passes.pipeline import class_of
 from gpu_notebook.frontends.javascript.passes.ranges import Range
+from gpu_notebook.frontends.javascript.syntax import Syntax
 from gpu_notebook.frontends.javascript.translation.kernel import Translation
-from gpu_notebook.frontends.javascript.variants import Same, geometry
-from gpu_notebook.tape.recording import Launch
-from gpu_notebook.tensors.state import state
+from gpu_notebook.frontends.javascript.variants import Same, Variant, geometry
+from gpu_notebook.kernels.bound import BoundLaunch
+from gpu_notebook.kernels.module import Kernel
 from gpu_notebook.tensors.storage import Shape, Storage
-
-if TYPE_CHECKING:
-    from gpu_notebook.frontends.javascript.native import NativeScript
 
 Resident = Storage | bool | int | float  # A storage has a dtype of `values.ELEMENTS`.
 
 
-class JsLaunch(Launch):
-    """It is ready once `complete` has been called. `known` has ranges of integer arrays."""
+class JsCall:
+    """`known` has ranges of integer arrays, and `variant` compiles for a class of calls."""
 
     def __init__(
         self,
-        script: NativeScript,
+        owner: Kernel,
         kernel: Translation,
         output: Shape,
         arguments: Sequence[Resident],
         constants: Mapping[str, Resident],
-        known: Mapping[Resident, Range] | None = None,
+        known: Mapping[Resident, Range],
+        variant: Callable[..., Variant],
     ) -> None:
-        self.script, self.kernel, self.output = script, kernel, output
-        self.arguments, self.constants = arguments, constants
-        self.name, self.phase, self.scope = kernel.name, state.phase, state.scope
+        self._owner, self._device, self._output = owner, owner.module._build.device, output
+        self.kernel, self._arguments, self._constants = kernel, arguments, constants
         self._inputs = [*arguments, *(x for x in constants.values() if isinstance(x, Storage))]
         x, y, z = sizes = (*output, 1, 1)[:3]
-        device = script.device
-        layout, grid, block = geometry(device, (x, y, z))
+        layout, grid, block = geometry(self._device, (x, y, z))
         self._shape = LaunchShape(grid, block, 0)
         self._numbers = dict[int, Any](zip(kernel.sizes, sizes, strict=True))
         self._numbers[kernel.threads] = x * y * z
@@ -55,52 +52,38 @@ class JsLaunch(Launch):
         elements = tuple(
             (
                 values.ELEMENTS[x.dtype] if isinstance(x, Storage) else "float32",
-                (known or {}).get(x, ranges.ANY),
+                known.get(x, ranges.ANY),
             )
             for x in self._inputs
         )
-        self.variant = script.variant(kernel, classes, elements, layout)
+        self.variant = variant(kernel, classes, elements, layout)
+        rows = output[::-1]
+        self.result_shapes = [(*rows, n) if n else rows for n in kernel.widths.values()]
 
-    @property
-    def result_shapes(self) -> list[Shape]:
-        return [
-            (*self.output[::-1], *([width] if width else []))
-            for width in self.kernel.widths.values()
-        ]
-
-    @property
-    def is_empty(self) -> bool:
-        return not math.prod(self.output)
-
-    def complete(self, results: Sequence[Storage], key: Storage | None) -> None:
-        self.written = self.made = results
-        self.key = key
-        found = [x for x in (*self._inputs, key, *results) if isinstance(x, Storage)]
-        self.storages = list(dict.fromkeys(found))
-
-    def bind(self, repeats: bool = True) -> UserLaunch:
-        routine, device = self.variant.routine, self.script.device
-        places: list[Any] = [*self._inputs, *self.written, self.key]
-        buffers = {n: places[n].memory() for n in routine.buffers if n != routine.fault}
-        same = _without_repeats(buffers) if device.dialect.forbids_aliases else ()
+    def bind(
+        self, tree: Syntax, results: Sequence[Storage], key: Storage | None, repeats: bool
+    ) -> BoundLaunch:
+        """`key` seeds `Math.random`. A launch that `repeats` has its sizes compiled in."""
+        routine = self.variant.routine
+        places: list[Any] = [*self._inputs, *results, key]
+        arrays = {n: places[n] for n in routine.buffers if n != routine.fault}
+        same = _without_repeats(arrays) if self._device.dialect.forbids_aliases else ()
         function = self.variant.function(self._numbers, repeats, same)
-        arguments = list[Argument](buffers.values())
+        arguments = list(arrays.values())
         if routine.fault is not None:
-            function = faults.Watched(device, function, self._explain)
+            function = faults.Watched(self._device, function, partial(self._explain, tree))
             arguments.append(function.fault)
-        for name, dtype in routine.numbers.items():
-            with np.errstate(over="ignore"):
+        with np.errstate(over="ignore"):
+            for name, dtype in routine.numbers.items():
                 arguments.append(np.dtype(dtype).type(self._numbers[name]).item())
-        return UserLaunch(function, self._shape, arguments)
-
-    def check(self) -> None:
-        self.script.check_current(self.name)
-
-    def source(self) -> str:
-        return self.script.settings.text
-
-    def variables(self) -> list[Buffer]:
-        return []
+        saved = {
+            "output": self._output,
+            "maps": list(self.kernel.widths)[1:],
+            "arguments": self._arguments,
+            "constants": self._constants,
+            "key": key,
+        }
+        return BoundLaunch(self._owner, function, self._shape, arguments, results, saved, results)
 
     def _take(self, position: int) -> None:
         """Check an input against its uses, and note its numbers."""
@@ -113,31 +96,33 @@ class JsLaunch(Launch):
             use = f"reads `{element}`" if wanted.is_read else f"needs {rank} of its axes"
             found = f"has the shape {shape}" if shape else "is a number"
             raise TypeError(
-                f"{self.name}: `{wanted.name}` {found}, but the kernel "
+                f"{self.kernel.name}: `{wanted.name}` {found}, but the kernel "
                 + (f"{use}, so it must be {rank}D" if rank else "uses it as a number")
             )
         self._numbers.update(zip(wanted.lengths, shape, strict=False))
         if scalar is not None:
             self._numbers[scalar] = given if is_read else 0.0
 
-    def _explain(self, thread: int, number: int, indices: list[int]) -> Error:
+    def _explain(self, tree: Syntax, thread: int, number: int, indices: list[int]) -> Error:
         if number == ir.CUT_SHORT:
-            return faults.cut_short(self.name, self.script.device)
+            return faults.cut_short(self.kernel.name, self._device)
         if number == float32_fallback.TOO_LARGE:
-            return faults.needs_float64(self.name, self.variant.long_names, self.script.device)
+            return faults.needs_float64(self.kernel.name, self.variant.long_names, self._device)
         site = self.kernel.builder.sites[number - 1]
         shape = (
             (site.length,) if site.array is None else getattr(self._inputs[site.array], "shape", ())
         )
-        place = [int(at) for at in np.unravel_index(thread, self.output, order="F")]
-        return faults.out_of_bounds(self.script.tree, self.name, site, place, indices, shape)
+        place = [int(at) for at in np.unravel_index(thread, self._output, order="F")]
+        return faults.out_of_bounds(tree, self.kernel.name, site, place, indices, shape)
 
 
-def _without_repeats(buffers: dict[int, Buffer]) -> Same:
-    """Removes those that are the same as an earlier one, since WebGPU binds each only once."""
-    first: dict[tuple[int, int], int] = {}
-    found = [(n, first.setdefault((x.address, x.nbytes), n)) for n, x in buffers.items()]
-    same = tuple((n, earlier) for n, earlier in found if n != earlier)
-    for n, _ in same:
-        del buffers[n]
-    return same
+def _without_repeats(arrays: dict[int, Storage]) -> Same:
+    """Removes those that are the same memory as an earlier one: WebGPU binds each only once."""
+    first: dict[object, int] = {}
+    same = []
+    for n, array in list(arrays.items()):
+        memory = array if array.buffer is None else (array.buffer.address, array.buffer.nbytes)
+        if first.setdefault(memory, n) != n:
+            same.append((n, first[memory]))
+            del arrays[n]
+    return tuple(same)

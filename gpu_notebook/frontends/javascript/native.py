@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from gpu_notebook.backends.selection import checks_everything
 from gpu_notebook.codegen.dialects import CUDA
 from gpu_notebook.errors import DeviceError
 from gpu_notebook.frontends.javascript import syntax, values
-from gpu_notebook.frontends.javascript.launch import JsLaunch, Resident
+from gpu_notebook.frontends.javascript.launch import JsCall, Resident
 from gpu_notebook.frontends.javascript.passes import ranges
 from gpu_notebook.frontends.javascript.passes.pipeline import (
     Class,
@@ -22,24 +22,20 @@ from gpu_notebook.frontends.javascript.passes.pipeline import (
     check_strict_equality,
     class_of,
 )
-from gpu_notebook.frontends.javascript.script import (
-    RESULT,
-    Request,
-    Results,
-    Script,
-    Settings,
-    Value,
-)
+from gpu_notebook.frontends.javascript.script import RESULT, Request, Results, Script, Value
 from gpu_notebook.frontends.javascript.translation.kernel import Translation, translate
 from gpu_notebook.frontends.javascript.variants import Layout, Variant, geometry, unit
 from gpu_notebook.graph.primitives import DTYPES, FLOAT32, INT32, INT64
-from gpu_notebook.kernels.timing import Timing, measure
+from gpu_notebook.kernels.bound import BoundLaunch
+from gpu_notebook.kernels.inputs import Settings
+from gpu_notebook.kernels.module import Kernel
+from gpu_notebook.kernels.timing import Timing
 from gpu_notebook.support import debugging
 from gpu_notebook.tensors import dispatch, ops
 from gpu_notebook.tensors.arrays import TensorArray, copy_of
 from gpu_notebook.tensors.ops.random import next_key
 from gpu_notebook.tensors.state import state
-from gpu_notebook.tensors.storage import Shape, Storage
+from gpu_notebook.tensors.storage import Storage
 from gpu_notebook.tensors.tensor import over
 from gpu_notebook.toolchain.source import Source
 
@@ -65,21 +61,41 @@ class NativeScript(Script):
             if not isinstance(x, TensorArray)
         }
 
-    def run(self, request: Request) -> Results:
-        launch = self._prepared(request)
-        if state.recording is not None and not launch.is_empty:
-            state.recording.launch(launch, self.device)
-        elif not launch.is_empty:
-            function, shape, arguments = launch.bind(repeats=False)
-            function.launcher(shape)(arguments)
-        arrays = dict(zip(launch.kernel.widths, map(over, launch.written), strict=True))
-        return Results(arrays, launch.kernel.is_image)
+    def run(self, owner: Kernel, request: Request) -> Results:
+        call, results, key = self._prepared(owner, request)
+        if all(request.output):
+            call.bind(self.tree, results, key, repeats=state.recording is not None).run()
+        arrays = dict(zip(call.kernel.widths, map(over, results), strict=True))
+        return Results(arrays, call.kernel.is_image)
 
-    def time(self, request: Request) -> Timing:
-        if (launch := self._prepared(request)).is_empty:
+    def time(self, owner: Kernel, request: Request) -> Timing:
+        call, results, key = self._prepared(owner, request)
+        if not all(request.output):
             return Timing(0.0, 0.0)
-        function, shape, arguments = launch.bind()
-        return measure(self.device, lambda: function.time(shape, arguments), [])
+        return call.bind(self.tree, results, key, repeats=True).time()
+
+    def rebind(
+        self,
+        owner: Kernel,
+        saved: Mapping[str, Any],
+        decode: Callable[[Any], Any],
+        results: Sequence[Storage],
+    ) -> BoundLaunch:
+        """All that it touches must have the shape and dtype that it needs."""
+        misfit = ValueError(f"a call of {owner.name} does not fit")
+        arguments, key = [decode(x) for x in saved["arguments"]], decode(saved["key"])
+        constants = {name: decode(x) for name, x in saved["constants"].items()}
+        arrays = [x for x in (*arguments, *constants.values()) if isinstance(x, Storage)]
+        if not all(array.dtype in values.ELEMENTS for array in arrays):
+            raise misfit
+        kernel = self.translation(owner.name, tuple(saved["maps"]))
+        output = values.output(saved["output"])
+        call = JsCall(owner, kernel, output, arguments, constants, {}, self.variant)
+        if [(x.shape, x.dtype) for x in results] != [(x, FLOAT32) for x in call.result_shapes]:
+            raise misfit
+        if call.variant.is_random and (key.shape, key.dtype) != ((), INT64):
+            raise misfit
+        return call.bind(self.tree, results, key, repeats=True)
 
     def source(self) -> str:
         return self._unit().text
@@ -93,7 +109,7 @@ class NativeScript(Script):
         return self.device.build(self._unit()).ptx()
 
     def translation(self, name: str, maps: tuple[str, ...]) -> Translation:
-        check = self.settings.check or (checks_everything.get() and self.device.name == "cpu")
+        check = self.settings.check or (checks_everything.get() and self.device.has_checker)
         if (name, maps, check) not in self._translations:
             helpers = sorted(self.translation(name, ()).helpers - {RESULT}) if maps else []
             if unknown := [helper for helper in maps if helper not in helpers]:
@@ -135,12 +151,15 @@ class NativeScript(Script):
             variants += made or [Variant(device, options, {}, kernel, guess, elements, layout)]
         return unit(device, [x.text(n) for n, x in enumerate(variants)], options)
 
-    def _prepared(self, request: Request) -> JsLaunch:
+    def _prepared(
+        self, owner: Kernel, request: Request
+    ) -> tuple[JsCall, list[Storage], Storage | None]:
+        """The call, its results and its random key."""
         kernel = self.translation(request.kernel, request.maps)
         if kernel.is_image and len(request.output) != 2:
             raise ValueError(f"{kernel.name} draws an image, so its output must be [width, height]")
         known = dict(self._known)
-        # Float32 is read fastest. But a saved tape has only the dtype to show that they are whole.
+        # Float32 is read fastest. But a saved tape has only the dtype to mark integers.
         small = FLOAT32 if state.recording is None else INT32
         pairs = zip(self.kernels[kernel.name], request.arguments, strict=True)
         arguments = [
@@ -152,17 +171,14 @@ class NativeScript(Script):
             else self._constants[name]
             for name, x in self.settings.constants.items()
         }
-        launch = JsLaunch(self, kernel, request.output, arguments, constants, known)
-        key = next_key(self.device)._storage.base if launch.variant.is_random else None
-        launch.complete(self._results(launch.result_shapes), key)
-        return launch
-
-    def _results(self, shapes: Sequence[Shape]) -> list[Storage]:
-        results = [Storage(self.device, shape, FLOAT32, None) for shape in shapes]
+        call = JsCall(owner, kernel, request.output, arguments, constants, known, self.variant)
+        key = next_key(self.device)._storage.base if call.variant.is_random else None
+        results = [Storage(self.device, shape, FLOAT32, None) for shape in call.result_shapes]
         for result in results:
-            if not (nbytes := 4 * math.prod(result.shape)) or state.recording is None:
+            nbytes = math.prod(result.shape) * FLOAT32.itemsize
+            if state.recording is None or not nbytes:  # A tape allocates what it computes.
                 result.buffer = self.device.allocate(nbytes)
-        return results
+        return call, results, key
 
     def _resident(
         self, what: str, given: Value, known: dict[Resident, ranges.Range], small: np.dtype[Any]

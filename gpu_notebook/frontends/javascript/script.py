@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -11,23 +11,18 @@ from numpy.typing import NDArray
 from gpu_notebook.backends.arrays import Array
 from gpu_notebook.backends.interface import Device
 from gpu_notebook.backends.selection import place_of
-from gpu_notebook.errors import CompileError
+from gpu_notebook.kernels.bound import BoundLaunch
+from gpu_notebook.kernels.inputs import Settings
+from gpu_notebook.kernels.module import Kernel
 from gpu_notebook.kernels.timing import Timing
+from gpu_notebook.support.locks import new_lock
+from gpu_notebook.tensors.storage import Storage
 from gpu_notebook.tensors.tensor import Tensor
 
 RESULT = "result"  # Its key among kernel maps.
 
 # An array has at least one axis, and holds bools or numbers of any dtype.
 Value = bool | int | float | Array
-
-
-class Settings(NamedTuple):
-    """The checked arguments of `gn.compile`."""
-
-    text: str
-    constants: Mapping[str, Value]
-    check: bool = False
-    options: tuple[str, ...] = ()
 
 
 class Request(NamedTuple):
@@ -57,23 +52,29 @@ class Script(ABC):
 
     def __init__(self, device: Device, settings: Settings) -> None:
         self.device, self.settings = device, settings
-        self.outdated: dict[str, str] = {}  # Why some kernels may no longer run.
+        self.lock = new_lock()  # A call may compile, which threads must not do twice.
 
     @property
     def place(self) -> str:
         """Where its kernels run, for people."""
         return place_of(self.device)
 
-    def check_current(self, kernel: str) -> None:
-        if kernel in self.outdated:
-            raise CompileError(self.outdated[kernel])
-
     @abstractmethod
-    def run(self, request: Request) -> Results:
+    def run(self, owner: Kernel, request: Request) -> Results:
         """The number of arguments is right. Their ranks and the maps are still to be checked."""
 
     @abstractmethod
-    def time(self, request: Request) -> Timing: ...
+    def time(self, owner: Kernel, request: Request) -> Timing: ...
+
+    def rebind(
+        self,
+        owner: Kernel,
+        saved: Mapping[str, Any],
+        decode: Callable[[Any], Any],
+        results: Sequence[Storage],
+    ) -> BoundLaunch:
+        """For a tape file, which only a device that has tensors can load."""
+        raise NotImplementedError
 
     @abstractmethod
     def source(self) -> str:

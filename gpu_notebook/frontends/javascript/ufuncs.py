@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from gpu_notebook.errors import CompileError
 from gpu_notebook.frontends.javascript import values
 from gpu_notebook.graph.primitives import FLOAT32
+from gpu_notebook.kernels.module import Module
 from gpu_notebook.kernels.symbols import full_name
 from gpu_notebook.tensors import ops
 from gpu_notebook.tensors.ops.shapes import shaped_result
@@ -27,9 +28,6 @@ from gpu_notebook.ufuncs.functions import (
     refusal,
 )
 
-if TYPE_CHECKING:
-    from gpu_notebook.frontends.javascript.kernel import JsModule
-
 _AXES = "zyx"
 
 
@@ -39,11 +37,11 @@ class Found(NamedTuple):
     problem: str | None = None
 
 
-def functions(module: JsModule) -> dict[str, Found]:
+def functions(module: Module) -> dict[str, Found]:
     """The functions outside any other."""
     if sys.platform == "emscripten":  # It has no tree-sitter, and gpu.js lists only kernels.
-        return {name: Found(names) for name, names in module._script.kernels.items()}
-    return module._memo.get(None, lambda: _read(module._script.settings.text))
+        return {name: Found(kernel._parameters or ()) for name, kernel in module._kernels.items()}
+    return module._build.memo.get("functions", lambda: _read(module._build.settings.text))
 
 
 def _read(text: str) -> dict[str, Found]:
@@ -69,23 +67,26 @@ def _read(text: str) -> dict[str, Found]:
 
 
 class JsFunction(ScalarFunction):
-    def __init__(self, module: JsModule, name: str, keeps_nan: bool) -> None:
-        self._module, self._keeps_nan, self.device = module, keeps_nan, module._script.device
-        self._name = full_name(name, module._scalar_names(), "scalar function")
+    """`extended(text)` gives the module with some more text."""
+
+    def __init__(
+        self, module: Module, extended: Callable[[str], Module], name: str, keeps_nan: bool
+    ) -> None:
+        self._extended, self._keeps_nan, self.device = extended, keeps_nan, module._build.device
+        self._name = full_name(name, list(functions(module)), "scalar function")
         self.names, line, problem = functions(module)[self._name]
         if problem:
             raise refusal(name, problem, line)
         check_count(name, len(self.names), line)
         self.spelled = f"{name}({', '.join(self.names)})"
-        self._is_in_browser = self.device.name == "browser"
         self._own = "ufunc"  # What our names end with, which none of the user's do.
-        while self._own in module._script.settings.text:
+        while self._own in module._build.settings.text:
             self._own += "0"
         try:
             self._kernel(("x",) * len(self.names))
         except CompileError as error:
-            is_ours = (error.line or 0) > module._script.settings.text.count("\n") + 1
-            reason = "it must take numbers and return one" + f"\n{error}" * (not is_ours)
+            is_ours = (error.line or 0) > module._build.settings.text.count("\n") + 1
+            reason = "it must take numbers and return one" + ("" if is_ours else f"\n{error}")
             raise refusal(name, reason, line) from None
 
     def types(self, given: tuple[DType | None, ...]) -> Types:
@@ -108,13 +109,15 @@ class JsFunction(ScalarFunction):
                 arguments.append(_shaped(operand, tuple(own.values()) or (1,)))
                 reads.append("".join(own) or "0")
             else:
-                is_whole = 0 < abs(operand) <= 2**53 and operand == int(operand)
-                arguments.append(int(operand) if is_whole else operand)
+                is_integer = 0 < abs(operand) <= values.LARGEST_EXACT and operand == int(operand)
+                arguments.append(int(operand) if is_integer else operand)
                 reads.append("")
         output = [axis.length for axis in reversed(axes)]
         kernel = self._kernel(tuple(reads))
-        result = _shaped(kernel(*arguments, output=output, pipeline=not self._is_in_browser), shape)
-        if self._is_in_browser and self._keeps_nan:  # GLSL need not know NaN.
+        result = _shaped(
+            kernel(*arguments, output=output, pipeline=not self.device.runs_in_page), shape
+        )
+        if self.device.runs_in_page and self._keeps_nan:  # GLSL need not know NaN.
             for operand in operands:
                 result = np.where(np.isnan(operand), np.float32("nan"), result)
         return result
@@ -128,10 +131,10 @@ class JsFunction(ScalarFunction):
         for value, argument, axes in zip(numbers, given, reads, strict=True):
             index = "".join("[0]" if axis == "0" else f"[this.thread.{axis}]" for axis in axes)
             lines.append(f"const {value} = {argument}{index} * 1;")  # So it cannot be an array.
-        if self._keeps_nan and not self._is_in_browser:
+        if self._keeps_nan and not self.device.runs_in_page:
             lines.append(f"if ({' | '.join(f'{x} != {x}' for x in numbers)}) return NaN;")
         lines.append(f"return {self._name}({', '.join(numbers)}) * 1; }}")
-        return self._module._extended("\n".join(lines))[name]
+        return self._extended("\n".join(lines))[name]
 
 
 def _shaped(array: Tensor | NDArray[Any], shape: Shape) -> Tensor | NDArray[Any]:

@@ -1,11 +1,10 @@
-"""Python's values as those of a JavaScript kernel, and its results as the caller's arrays."""
+"""Python's values as those of a JavaScript kernel."""
 
 from __future__ import annotations
 
 import math
 import operator
-import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,25 +15,23 @@ from gpu_notebook.backends.structured import is_bfloat16
 from gpu_notebook.frontends.javascript.image import Image
 from gpu_notebook.frontends.javascript.script import Value
 from gpu_notebook.graph.primitives import FLOAT32, INT32, INT64
-from gpu_notebook.tensors import ops
 from gpu_notebook.tensors.arrays import TensorArray, source_of
 from gpu_notebook.tensors.conversion import cast
-from gpu_notebook.tensors.tensor import Tensor
 
 MAX_ELEMENTS = 2**31 - 1
 ELEMENTS = {dtype: dtype.name for dtype in (FLOAT32, INT32, INT64)}  # What a kernel can read.
-_LARGEST_EXACT = 2**53
+LARGEST_EXACT = 2**53
 
 
 def value(what: str, given: Any) -> Value:
     """`what` names it in errors."""
-    given = given._colors if isinstance(given, Image) else given
+    given = unwrapped(given)
     if isinstance(given, np.generic | np.ndarray) and not given.ndim:
         if getattr(given, "_mask", False):
             raise TypeError(f"{what} is masked, so it has no value; pass `np.nan` for it")
         given = given.item()
     if isinstance(given, int | float):
-        if isinstance(given, int) and abs(given) > _LARGEST_EXACT:
+        if isinstance(given, int) and abs(given) > LARGEST_EXACT:
             raise OverflowError(f"{what} is {given}, and JavaScript's integers end at 2**53")
         return given
     try:
@@ -50,6 +47,11 @@ def value(what: str, given: Any) -> Value:
     if max(math.prod(array.shape), *array.shape) > MAX_ELEMENTS:
         raise ValueError(f"{what} has more than {MAX_ELEMENTS:,} elements")
     return array
+
+
+def unwrapped(given: Any) -> Any:
+    """An image's colours. Any other value stays as it is."""
+    return given._colors if isinstance(given, Image) else given
 
 
 def _from_lists(what: str, given: Any) -> Array:
@@ -82,7 +84,8 @@ def constants(given: Mapping[str, Any] | None) -> dict[str, Value]:
         raise TypeError(f"constants must be a dict such as {{'size': 4}}, not {given!r:.80}")
     found = {}
     for name, item in (given or {}).items():
-        found[name] = made = value(what := f"the constant `{name}`", item)
+        what = f"the constant `{name}`"
+        found[name] = made = value(what, item)
         if isinstance(made, Array) and not isinstance(made, TensorArray):
             found[name] = HostArray(elements(what, made).copy())
     return found
@@ -107,7 +110,7 @@ def elements(what: str, array: Array, dtype: np.dtype[Any] | None = None) -> NDA
     found, dtype = array.to_host(), element_dtype(array.dtype) if dtype is None else dtype
     if dtype == INT64 and found.size:
         for number in found.min().item(), found.max().item():
-            if abs(number) > _LARGEST_EXACT:
+            if abs(number) > LARGEST_EXACT:
                 raise OverflowError(
                     f"{what} holds {number}, and JavaScript's integers end at 2**53: "
                     "if it may be rounded, pass floats"
@@ -131,22 +134,3 @@ def output(given: Any) -> tuple[int, ...]:
     if max(math.prod(sizes), *sizes) > MAX_ELEMENTS // 4:
         raise ValueError(f"output {list(sizes)} has more than {MAX_ELEMENTS // 4:,} threads")
     return sizes
-
-
-def like(result: Tensor | NDArray[Any], arguments: Sequence[Any]) -> Any:
-    """A Tensor if any argument is one, else the first other library's array, else NumPy's."""
-    for given in arguments:
-        given = given._colors if isinstance(given, Image) else given
-        if isinstance(given, Tensor):
-            return result if isinstance(result, Tensor) else ops.tensor(result, device=given.device)
-    for given in arguments:
-        library: Any = sys.modules.get(type(given).__module__.partition(".")[0])
-        if library is not np and hasattr(given, "__dlpack_device__"):
-            if (
-                isinstance(result, Tensor)
-                and result.__dlpack_device__() == given.__dlpack_device__()
-            ):
-                return getattr(library, "from_dlpack", np.asarray)(result)
-            where = {"device": given.device} if library.__name__ == "torch" else {}
-            return getattr(library, "asarray", np.asarray)(np.asarray(result), **where)
-    return np.asarray(result)

@@ -1,79 +1,88 @@
-"""The Module of OpenCL C source, and its kernels."""
+"""The Module of OpenCL C source, and its kernels, whose limits are told in OpenCL's own words."""
 
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, NoReturn, cast
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, cast
 
-from gpu_notebook.backends.interface import LaunchShape
-from gpu_notebook.backends.opencl.device import OpenClDevice
-from gpu_notebook.backends.selection import for_opencl, place_of
-from gpu_notebook.errors import DeviceError
-from gpu_notebook.frontends.cuda.variables import Variables
-from gpu_notebook.frontends.opencl.launch import OpenClCompiled, OpenClLaunch
-from gpu_notebook.kernels import pickling
-from gpu_notebook.kernels.kernel import Kernel
-from gpu_notebook.kernels.launch import Launch
-from gpu_notebook.kernels.module import Module
+from gpu_notebook.backends.interface import Device, Function, LaunchShape, Struct
+from gpu_notebook.kernels.arguments import Call, Memory
+from gpu_notebook.kernels.inputs import Settings
+from gpu_notebook.kernels.launch import GridKernel
+from gpu_notebook.kernels.module import Kernel, Module, Values
+from gpu_notebook.kernels.shapes import Wording
 
 if TYPE_CHECKING:
-    from gpu_notebook.frontends.opencl.unit import OpenClUnit
+    from gpu_notebook.backends.opencl.device import OpenClDevice
+    from gpu_notebook.backends.opencl.function import OpenClFunction
 
 # What `defines` makes of NumPy's dtypes, where OpenCL C has another word.
 _CUDA_TYPE = re.compile(r"(?<= )(?:long (long)|__(half))$", re.M)
-
-
-def compile_opencl(
-    text: str, macros: str, options: tuple[str, ...], device: str | None, check: bool = False
-) -> OpenClModule:
-    if check:
-        raise DeviceError("the checker runs only on cpu, which cannot run OpenCL C")
-    found = cast(OpenClDevice, for_opencl(device))
-    from gpu_notebook.frontends.opencl.unit import OpenClUnit  # PyOpenCL is now known to work.
-
-    return OpenClModule(OpenClUnit(found, text, _CUDA_TYPE.sub(r"\1\2", macros), options), device)
-
-
-def _rebuild(device: str | None, text: str, macros: str, options: tuple[str, ...]) -> OpenClModule:
-    settings = cast(OpenClDevice, for_opencl(device)), text, macros, options
-    from gpu_notebook.frontends.opencl.unit import OpenClUnit
-
-    return OpenClModule(pickling.received.get(settings, lambda: OpenClUnit(*settings)), device)
+_WORK_ITEMS = (
+    "a group of {block} has {threads} work-items, and on {device} must have from 1 to "
+    "{kernel_limit}. The order is {kernel}[groups, group_size]."
+)
 
 
 class OpenClModule(Module):
     """Compiled OpenCL C. `module["name"]` is a kernel, and iterating gives their names."""
 
-    def __init__(self, unit: OpenClUnit, named: str | None) -> None:
-        program, signatures = unit.memo.get("program", unit.compile)
-        self._unit, self._named_device = unit, named
-        self._variables, self._warned, self._kernels = Variables(unit, program), set(), {}
-        functions = unit.memo.get("kernels", lambda: program.functions(signatures))
-        for symbol, function in functions.items():
-            name = signatures[symbol].name
-            compiled = OpenClCompiled(unit.device, function, signatures[symbol], self._variables)
-            self._kernels[name] = OpenClKernel(self, name, compiled)
-        self._warn(program)
+    def _compile(self, values: Values | None) -> dict[str, Kernel]:
+        from gpu_notebook.frontends.opencl.unit import OpenClUnit  # It imports PyOpenCL.
 
-    def _recipe(self) -> pickling.Recipe:
-        source = self._unit.source
-        settings = source.text, source.before, source.options
-        return pickling.Recipe(_rebuild, self._named_device, settings)
+        _, device, _, settings, memo = self._build
+        unit = OpenClUnit(
+            cast("OpenClDevice", device), settings.text, settings.defines, settings.options
+        )
+        program, signatures = memo.get("program", unit.compile)
+        functions = memo.get("kernels", lambda: program.functions(signatures))
+        self._warn(program, unit.source)
+        kernels = [OpenClKernel(self, x, signatures[symbol]) for symbol, x in functions.items()]
+        return {kernel.name: kernel for kernel in kernels}
 
-    def _scalar_names(self) -> list[str]:
-        return []
+    @staticmethod
+    def _prepared(settings: Settings) -> Settings:
+        return settings._replace(defines=_CUDA_TYPE.sub(r"\1\2", settings.defines))
 
-    def _scalar_function(self, name: str, keeps_nan: bool) -> NoReturn:
-        raise DeviceError("a ufunc is written in CUDA C++, or in JavaScript, which runs on opencl")
-
-    def _place(self) -> str:
-        return place_of(self._unit.device)
+    def _destination(self) -> str | None:
+        return self._build.named
 
 
-class OpenClKernel(Kernel):
+class OpenClKernel(GridKernel):
     """An OpenCL kernel. Launch it as `kernel[groups, group_size](*args)`."""
 
-    _compiled: OpenClCompiled
+    _function: OpenClFunction
+    _wording = Wording(
+        threads=_WORK_ITEMS,
+        block="the group size in dimension {dimension} is {size}; the limit is {limit}.",
+        grid="the number of groups in dimension {dimension} is {size}; the limit is {limit}.",
+        kernel_threads=_WORK_ITEMS,
+        shared="its `__local` variables take {static:,} bytes, and a group on {device} has "
+        "{limit:,}.",
+    )
 
-    def _new_launch(self, shape: LaunchShape) -> Launch:
-        return OpenClLaunch(self._compiled, shape)
+    def _check_shape(self, shape: LaunchShape, device: Device, function: Function) -> None:
+        if shape.shared_bytes:
+            raise ValueError(
+                f"{self._name}: OpenCL takes no third number. Declare a `__local` pointer as a "
+                f"parameter, and pass `gn.LocalMemory({shape.shared_bytes})` for it."
+            )
+        required = self._function.required_block
+        if any(required) and shape.block != required:
+            raise ValueError(
+                f"{self._name}: `reqd_work_group_size` asks for groups of {required}, "
+                f"not {shape.block}."
+            )
+        super()._check_shape(shape, device, function)
+
+    def _check_arguments(self, values: Sequence[object]) -> Call:
+        call = super()._check_arguments(values)
+        for checked in call.checked:
+            if isinstance(checked, Struct) and checked.pointers:
+                raise TypeError(
+                    f"{self._name}: `{checked.pointers[0].name}` is an array, but a struct "
+                    "cannot hold a pointer in OpenCL. Make it a parameter of its own."
+                )
+        self._function.check_sizes([x.array if isinstance(x, Memory) else x for x in call.checked])
+        return call

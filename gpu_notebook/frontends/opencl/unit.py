@@ -13,10 +13,8 @@ from gpu_notebook.backends import streams
 from gpu_notebook.backends.opencl.device import OpenClDevice
 from gpu_notebook.backends.opencl.program import OpenClProgram
 from gpu_notebook.backends.signature import Parameter, Signature, ValueType
-from gpu_notebook.errors import CompileError, DeviceError
-from gpu_notebook.frontends.cuda.unit import Unit
+from gpu_notebook.errors import CompileError
 from gpu_notebook.frontends.opencl import types
-from gpu_notebook.support.memo import Memo
 from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error
 from gpu_notebook.toolchain.source import Source
 
@@ -43,18 +41,14 @@ class _Declared(NamedTuple):
         return _POINTER.sub("", self.spelled)
 
 
-class OpenClUnit(Unit):
+class OpenClUnit:
     """It takes one build, and a second if a parameter's type is a typedef or a struct."""
-
-    device: OpenClDevice
 
     def __init__(
         self, device: OpenClDevice, text: str, defines: str, options: tuple[str, ...]
     ) -> None:
-        self.device = device
-        self.defines, self.shown = defines, defines + text
+        self.device, self.shown = device, defines + text
         self.source = Source(text, before=defines, options=options)
-        self.memo = Memo()
 
     def compile(self) -> tuple[OpenClProgram, dict[str, Signature]]:
         """The signatures are by symbol, in the order of the source."""
@@ -78,9 +72,6 @@ class OpenClUnit(Unit):
         word, text = re.escape(name), self.source.text
         found = re.search(rf"\bvoid\s+({word})\s*\(", text) or re.search(rf"\b({word})\b", text)
         return text.count("\n", 0, found.start(1)) + 1 if found else None
-
-    def ptx(self, instances: Sequence[str]) -> NoReturn:
-        raise DeviceError("OpenCL C has no PTX; `.source()` gives what was compiled")
 
     def _compile(self, after: str) -> OpenClProgram:
         options = (*self.source.options, "-w" if after else "-cl-kernel-arg-info")
@@ -136,6 +127,6 @@ def _parameter(declared: _Declared, known: Mapping[str, ValueType]) -> Parameter
         return Parameter(name, spelled, found)
     if space == "__local":
         return Parameter(name, f"__local {spelled}", types.local(found))
-    shown = f"{space} {'const ' * (is_const and space == '__global')}{spelled}"
+    shown = f"{space} const {spelled}" if is_const and space == "__global" else f"{space} {spelled}"
     found = dataclasses.replace(found, is_const=is_const or space == "__constant")
     return Parameter(name, shown, found, True, found.is_const, space == "__constant")

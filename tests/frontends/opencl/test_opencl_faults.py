@@ -106,7 +106,7 @@ def test_a_kernel_that_needs_aligned_arrays_still_gets_trials(module):
 
 
 def test_without_a_trial_the_canary_finds_each_value(module, monkeypatch):
-    monkeypatch.setattr(module["add"]._compiled.function._program, "has_trials", False)
+    monkeypatch.setattr(module["add"]._function._program, "has_trials", False)
     x = gn.zeros(6)
     for value in 1.0, -7.0, 1e-9, 1e30, np.nan, 0.0, -0.0:
         with pytest.raises(gn.KernelError, match=r"wrote x\[6\].*\n.*2 groups of 4 there are 8"):
@@ -152,7 +152,7 @@ def test_arrays_are_aligned_as_opencl_promises(module):
 
 
 def test_a_part_of_a_buffer_has_its_own_bounds(module, software):
-    launch = module["add"]._compiled.function.launcher(module["add"][1, 4]._shape)
+    launch = module["add"]._function.launcher(module["add"][1, 4]._shape)
     whole = gn.zeros(3 * 64)
     part = software.part(whole._storage.memory(), 256, 256 + 16)
     launch([part, 0, 1.0])

@@ -107,7 +107,7 @@ def test_sizes_are_checked_on_the_short_cut_too(module):
     ]:
         with pytest.raises(error, match=told):
             launch(out, table, local)
-    limit = module["flip"]._compiled.device.adapter.handle.max_constant_buffer_size
+    limit = module["flip"]._device.adapter.handle.max_constant_buffer_size
     with pytest.raises(ValueError, match="`table` is `__constant`"):
         launch(out, gn.empty(limit // 8 + 1, np.int64, device="opencl"), gn.LocalMemory(64))
     assert out.tolist() == list(range(8))[::-1]

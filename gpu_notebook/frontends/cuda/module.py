@@ -1,0 +1,146 @@
+"""The Module of CUDA C++ source, with its kernels and templates."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any, cast
+
+from gpu_notebook.backends.interface import Device, Function, Program
+from gpu_notebook.backends.signature import Signature
+from gpu_notebook.errors import CompileError
+from gpu_notebook.frontends.cuda.declarations import Declaration
+from gpu_notebook.frontends.cuda.ufuncs import CppFunction
+from gpu_notebook.frontends.cuda.unit import UFUNC_SCOPE, Built, Unit
+from gpu_notebook.frontends.cuda.variables import CudaVariables
+from gpu_notebook.kernels.arguments import declarator
+from gpu_notebook.kernels.inputs import template_arguments
+from gpu_notebook.kernels.launch import GridKernel
+from gpu_notebook.kernels.module import Kernel, Launch, Values
+from gpu_notebook.support.locks import new_lock
+from gpu_notebook.support.tracebacks import public
+from gpu_notebook.ufuncs.ufunc import UfuncModule
+
+
+class CudaModule(UfuncModule):
+    """Compiled CUDA C++. `module["name"]` is a Kernel, or a Tensor over a device variable."""
+
+    _variables: CudaVariables
+
+    def _compile(self, values: Values | None) -> dict[str, Kernel]:
+        memo = self._build.memo
+        self._unit = unit = memo.get("unit", lambda: self._unit_for(self._build.device))
+        program, functions = memo.get("kernels", lambda: _finished(unit.build()))
+        self._variables = CudaVariables(unit, memo, program, values)
+        self._instantiated: dict[str, None] = {}  # The names of instances, in order.
+        kernels: list[Kernel] = [Template(self, *x) for x in unit.templates(program).items()]
+        kernels += [self._kernel(program, *pair) for pair in functions]
+        kernels.sort(key=lambda kernel: unit.line_of(kernel.name) or sys.maxsize)
+        self._warn(program, unit.source)
+        return {kernel.name: kernel for kernel in kernels}
+
+    @public
+    def ptx(self) -> str:
+        return self._unit.ptx(list(self._instantiated))
+
+    def _unit_for(self, device: Device) -> Unit:
+        settings = self._build.settings
+        return Unit(device, settings.text, settings.defines, settings.options, settings.check)
+
+    def _kernel(self, program: Program, signature: Signature, function: Function) -> CudaKernel:
+        return CudaKernel(self, self._variables.share(program, function), signature)
+
+    def _instantiate(self, name: str, arguments: str, shown: str | None = None) -> CudaKernel:
+        """Its faults name it as `shown`, if given."""
+        program, (pair,) = self._build.memo.get(
+            name + arguments, lambda: _finished(self._unit.instantiate(name, arguments), shown)
+        )
+        self._instantiated[name + arguments] = None
+        kernel = self._kernel(program, *pair)
+        self._warn(program, self._unit.source)
+        return kernel
+
+    def _find(self, name: str) -> Kernel:
+        plain, bracket, rest = name.partition("<")
+        if plain.startswith(UFUNC_SCOPE):
+            return self._instantiate(plain, bracket + rest)
+        kernel = self._kernels[plain]
+        return cast(Template, kernel)._instance(bracket + rest) if bracket else kernel
+
+    def _scalar_names(self) -> list[str]:
+        return list(dict.fromkeys(found.name for found in self._unit.functions()))
+
+    def _scalar_function(self, name: str, keeps_nan: bool) -> CppFunction:
+        return CppFunction(self, self._unit, self._instantiate, name, keeps_nan)
+
+
+class CudaKernel(GridKernel):
+    """A `__global__` function. Launch it as `kernel[grid, block](*args)`."""
+
+    _module: CudaModule
+
+    def _rebuilt_for(self, cpu: Device) -> Function:
+        """It gets copies of its variables as they are now. The other kernels are not compiled."""
+        name, unit = self._name, self._module._unit_for(cpu)
+        template, bracket, rest = name.partition("<")
+        try:
+            program, found = unit.instantiate(template, bracket + rest) if bracket else unit.build()
+            wanted = {symbol: found[symbol] for symbol in found if found[symbol].name == name}
+            if not wanted:
+                raise CompileError(f"there the source has no kernel `{name}`")
+            (function,) = program.functions(wanted).values()
+        except CompileError as error:
+            problem = f"the profiler runs on cpu, for which {name} does not compile:\n{error}"
+            raise CompileError(problem, error.line) from None
+        self._module._variables.copy_to(program, cpu)
+        return function
+
+
+class Template(Kernel):
+    """A template of kernels. Launch it as `kernel.specialize(...)[grid, block](*args)`."""
+
+    _module: CudaModule
+
+    def __init__(self, module: CudaModule, name: str, declaration: Declaration | None) -> None:
+        super().__init__(module, name)
+        self._declaration = declaration  # None if a macro made it.
+        self._instances: dict[str, Kernel] = {}
+        self._lock = new_lock()
+
+    @public
+    def __getitem__(self, shape: Any) -> Launch:
+        """A template whose parameters all have defaults needs no `specialize`."""
+        declared = self._declaration.template if self._declaration else None
+        if declared is not None and "=" not in declared.split(",")[0]:
+            raise TypeError(
+                f"{self._name} is a template: give its {declared} first, as in "
+                f"{self._name}.specialize(...)[grid, block](...)"
+            )
+        return self._instance("<>")[shape]
+
+    @public
+    def specialize(self, *arguments: Any) -> Kernel:
+        return self._instance(template_arguments(arguments, self._name))
+
+    def _instance(self, arguments: str) -> Kernel:
+        with self._lock:
+            self._check_current()
+            if arguments not in self._instances:
+                instance = self._module._instantiate(self._name, arguments)
+                instance._definition = self._definition
+                self._instances[arguments] = instance
+            return self._instances[arguments]
+
+    def _spelled(self) -> str:
+        if self._declaration is None:
+            return f"{self._name}<...>(...)"
+        parameters = ", ".join(declarator(p.type, p.name) for p in self._declaration.parameters)
+        return f"{self._name}{self._declaration.template}({parameters})"
+
+
+def _finished(
+    built: Built, shown: str | None = None
+) -> tuple[Program, list[tuple[Signature, Function]]]:
+    program, signatures = built
+    named = {symbol: Signature(shown or x.name, x.parameters) for symbol, x in signatures.items()}
+    functions = program.functions(named) if named else {}
+    return program, [(signatures[symbol], function) for symbol, function in functions.items()]
