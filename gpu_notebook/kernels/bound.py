@@ -18,7 +18,7 @@ from gpu_notebook.backends.interface import (
 from gpu_notebook.kernels.arguments import replace_arrays
 from gpu_notebook.kernels.module import Kernel
 from gpu_notebook.kernels.timing import Timing, measure
-from gpu_notebook.tape import recording
+from gpu_notebook.tensors import recording
 from gpu_notebook.tensors.state import state
 from gpu_notebook.tensors.storage import Storage
 

@@ -13,7 +13,7 @@ from gpu_notebook.errors import TapeError
 from gpu_notebook.kernels.arguments import Call, Memory
 from gpu_notebook.tensors import autograd, dispatch
 from gpu_notebook.tensors.arrays import TensorArray
-from gpu_notebook.tensors.ops import has_gradient
+from gpu_notebook.tensors.ops.operands import has_gradient
 from gpu_notebook.tensors.state import state
 from gpu_notebook.tensors.tensor import Tensor
 

@@ -22,9 +22,9 @@ from gpu_notebook.kernels.module import Kernel, Launch, Module
 from gpu_notebook.kernels.timing import Timing, check_not_recording
 from gpu_notebook.kernels.visits import Visit
 from gpu_notebook.support.tracebacks import drop_frames, public
-from gpu_notebook.tape.recording import Recording
 from gpu_notebook.tensors import dispatch
 from gpu_notebook.tensors.arrays import TensorArray, copy_of
+from gpu_notebook.tensors.recording import Recording
 from gpu_notebook.tensors.state import state
 from gpu_notebook.tensors.storage import Storage
 from gpu_notebook.tensors.tensor import Tensor

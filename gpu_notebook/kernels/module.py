@@ -16,9 +16,8 @@ from gpu_notebook.kernels.pickling import Current, later
 from gpu_notebook.kernels.timing import Timing
 from gpu_notebook.support.memo import Memo
 from gpu_notebook.support.tracebacks import drop_frames, public
-from gpu_notebook.tape import recording
-from gpu_notebook.tensors import assumptions, autograd
-from gpu_notebook.tensors.ops import has_gradient
+from gpu_notebook.tensors import assumptions, autograd, recording
+from gpu_notebook.tensors.ops.operands import has_gradient
 from gpu_notebook.tensors.state import state
 from gpu_notebook.tensors.storage import Storage
 from gpu_notebook.tensors.tensor import Tensor

@@ -16,8 +16,8 @@ from gpu_notebook.optim import Optimizer
 from gpu_notebook.saving.tapes import Tape
 from gpu_notebook.support import debugging
 from gpu_notebook.support.tracebacks import public
-from gpu_notebook.tape.recording import Section
 from gpu_notebook.tape.variables import lost_updates, tensors_among, tensors_near
+from gpu_notebook.tensors.recording import Section
 from gpu_notebook.tensors.tensor import Tensor
 from gpu_notebook.widgets.curve import LossCurve
 from gpu_notebook.widgets.view import keep_for_a_while

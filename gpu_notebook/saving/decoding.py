@@ -21,11 +21,10 @@ from gpu_notebook.kernels.inputs import Settings
 from gpu_notebook.kernels.module import Module
 from gpu_notebook.saving import container
 from gpu_notebook.saving.encoding import FORMAT, VERSION
-from gpu_notebook.tape.recording import MAX_NODES, Launch, Recording, Section
 from gpu_notebook.tensors.arrays import copy_of
 from gpu_notebook.tensors.conversion import storage_dtype
-from gpu_notebook.tensors.gradients import Gradient, Mask, Use
-from gpu_notebook.tensors.storage import VIEWS, Elements, Storage, view_through
+from gpu_notebook.tensors.recording import MAX_NODES, Launch, Mask, Recording, Section, Use
+from gpu_notebook.tensors.storage import VIEWS, Elements, Gradient, Storage, view_through
 from gpu_notebook.tensors.tensor import over
 
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)

@@ -18,8 +18,7 @@ from gpu_notebook.kernels.arguments import replace_arrays
 from gpu_notebook.kernels.bound import BoundLaunch
 from gpu_notebook.kernels.module import Module
 from gpu_notebook.saving import container
-from gpu_notebook.tape.recording import Launch, Recording, Section
-from gpu_notebook.tensors.gradients import RecordedGradients
+from gpu_notebook.tensors.recording import Launch, RecordedGradients, Recording, Section
 from gpu_notebook.tensors.storage import Elements, Storage, View
 from gpu_notebook.tensors.tensor import over
 

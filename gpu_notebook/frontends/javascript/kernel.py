@@ -21,10 +21,10 @@ from gpu_notebook.kernels.timing import Timing, check_not_recording
 from gpu_notebook.kernels.visits import Visit
 from gpu_notebook.support.memo import Memo
 from gpu_notebook.support.tracebacks import public
-from gpu_notebook.tape.recording import Launch
 from gpu_notebook.tensors import ops
 from gpu_notebook.tensors.arrays import TensorArray
 from gpu_notebook.tensors.ops.operands import stacked
+from gpu_notebook.tensors.recording import Launch
 from gpu_notebook.tensors.state import state
 from gpu_notebook.tensors.storage import Storage
 from gpu_notebook.tensors.tensor import Tensor
