@@ -8,9 +8,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpu_notebook.codegen.windows import Geometry
-from gpu_notebook.cpu_kernels import jobs
-from gpu_notebook.cpu_kernels.jobs import Axis, Code, Job, Stage
+from gpu_notebook.cpu_kernels import windows
 from gpu_notebook.cpu_kernels.matmul import even_share, panel_bytes
+from gpu_notebook.cpu_kernels.windows import Axis, Code, Job, Stage
 from gpu_notebook.support.integers import ceil_divide
 from gpu_notebook.toolchain import clang
 
@@ -27,7 +27,7 @@ _PARTS_BYTES = 16 << 20
 
 def code(dtype: str, parts: int, target: clang.Target) -> Code:
     """`parts` of an int8 signal share a word: two as int16, or four as bytes."""
-    element = jobs.TYPES[dtype]
+    element = windows.TYPES[dtype]
     word, part = (element, element) if parts == 1 else ("int", "short" if parts == 2 else element)
     declarations = (
         f"#define PARTS {parts}",
@@ -37,7 +37,7 @@ def code(dtype: str, parts: int, target: clang.Target) -> Code:
         f"constexpr int DEPTHWISE_ROWS = {_DEPTHWISE_ROWS};",
     )
     for_floats = ("depthwise", "filter_gradient") if parts == 1 else ()
-    return jobs.code(declarations, ("tiles", "convolution", *for_floats), target)
+    return windows.code(declarations, ("tiles", "convolution", *for_floats), target)
 
 
 def multiplies_bytes(target: clang.Target) -> bool:
@@ -49,7 +49,7 @@ def multiplies_bytes(target: clang.Target) -> bool:
 def stages(
     op: str, geometry: Geometry, dtype: str, target: clang.Target, cores: int
 ) -> list[Stage]:
-    job = jobs.job_of(geometry)
+    job = windows.job_of(geometry)
     if geometry.quantization:
         for name, value in geometry.quantization._asdict().items():
             setattr(job, name, value)
@@ -62,7 +62,7 @@ def stages(
     found = [stage for phase in phases for stage in _Planner(phase, dtype, target).forward(cores)]
     if sum(phase.y.outputs * phase.x.outputs for phase in phases) < job.y.length * job.x.length:
         size = job.cleared = job.batch * job.signal.image * np.dtype(dtype).itemsize
-        pages = ceil_divide(size, jobs.PAGE)
+        pages = ceil_divide(size, windows.PAGE)
         found.insert(0, Stage(code(dtype, 1, target), "clear", job, pages, size))
     return found
 
@@ -70,7 +70,7 @@ def stages(
 def _phases(geometry: Geometry, job: Job) -> Iterator[Job]:
     """The signal's gradient, as convolutions in which filters and channels change places."""
     for down, across in itertools.product(geometry.y.phases(), geometry.x.phases()):
-        phase = jobs.job_of(geometry._replace(y=down.axis, x=across.axis))
+        phase = windows.job_of(geometry._replace(y=down.axis, x=across.axis))
         phase.channels, phase.filters = job.filters, job.channels
         phase.signal, phase.out, phase.filter = job.out, job.signal, job.filter
         phase.group_step = job.group_step
@@ -102,7 +102,7 @@ class _Planner:
         self._code = code(dtype, self._parts, target)
         self._is_last = job.lanes == _GROUPS or (job.lanes == _FILTERS and job.signal.channel == 1)
         words = ceil_divide(job.channels, self._parts)
-        job.order = jobs.dense(job.y.taps, job.x.taps, words, self._is_last)
+        job.order = windows.dense(job.y.taps, job.x.taps, words, self._is_last)
         job.depth = job.order.image
         self._band_channels = self._width if job.lanes == _GROUPS else words
         self._piece = self._width if job.lanes == _PIXELS else 1  # The pixels in a row of a tile.
@@ -199,7 +199,9 @@ class _Planner:
         job.phases = job.x.stride if job.lanes == _PIXELS else 1
         job.phase_step = ceil_divide(_reach(job.x, job.x.block), job.phases)
         width = job.phase_step * job.phases
-        job.band = jobs.dense(_reach(job.y, job.y.block), width, self._band_channels, self._is_last)
+        job.band = windows.dense(
+            _reach(job.y, job.y.block), width, self._band_channels, self._is_last
+        )
         job.band_words = job.band.image * job.images
         # Their results are dropped, but what scratch held before could be slow to multiply.
         counts = {_FILTERS: 0, _PIXELS: job.x.outputs, _GROUPS: job.filters}

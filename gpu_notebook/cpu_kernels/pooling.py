@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from gpu_notebook.codegen.windows import Geometry
-from gpu_notebook.cpu_kernels import jobs
-from gpu_notebook.cpu_kernels.jobs import Code, Stage
+from gpu_notebook.cpu_kernels import windows
+from gpu_notebook.cpu_kernels.windows import Code, Stage
 from gpu_notebook.support.integers import ceil_divide
 from gpu_notebook.toolchain import clang
 
@@ -20,18 +20,18 @@ def code(dtype: str, is_vast: bool, target: clang.Target) -> Code:
     lowest = "-__builtin_inf()" if is_float else f"{np.iinfo(dtype).min + 1} - 1"
     declarations = (
         f"#define IS_FLOAT {int(is_float)}",
-        f"using Element = {jobs.TYPES[dtype]}; using Index = {'i64' if is_vast else 'int'};",
+        f"using Element = {windows.TYPES[dtype]}; using Index = {'i64' if is_vast else 'int'};",
         f"constexpr Element LOWEST = {lowest};",
         f"constexpr int PLANES = {_planes(target)};",
     )
-    return jobs.code(declarations, ("pooling",), target)
+    return windows.code(declarations, ("pooling",), target)
 
 
 def stages(op: str, geometry: Geometry, dtype: str, target: clang.Target) -> list[Stage]:
     y, x = geometry.y, geometry.x
     if not geometry.is_channels_last:  # The planes of all images lie in a row.
         geometry = geometry._replace(batch=1, groups=geometry.batch * geometry.groups)
-    job, row = jobs.job_of(geometry), x.outputs * geometry.depth
+    job, row = windows.job_of(geometry), x.outputs * geometry.depth
     job.y.block = y.outputs if op.endswith("gradient") else ceil_divide(_UNIT_WORK, row)
     vectors = job.batch * ceil_divide(job.groups, _planes(target))
     units, work = vectors * ceil_divide(y.outputs, job.y.block), vectors * y.outputs * row * 8

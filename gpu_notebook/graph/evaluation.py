@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_notebook.codegen.windows import Composite
-from gpu_notebook.cpu_kernels import windowed
+from gpu_notebook.cpu_kernels import composites
 from gpu_notebook.errors import TapeError
-from gpu_notebook.graph import elementwise, windows
+from gpu_notebook.graph import elementwise
+from gpu_notebook.graph.composites import windows
 from gpu_notebook.graph.layout import Shape, window
 from gpu_notebook.graph.primitives import INT32, INT64, index_error
 
@@ -40,7 +41,7 @@ def evaluate(op: str, operands: Sequence[Any], attributes: tuple[Any, ...], out:
 def _slide(op: str, operands: Sequence[Array], attributes: tuple[Any, ...], out: Array) -> None:
     geometry = windows.geometry(attributes)
     if geometry.batch:
-        windowed.run(Composite(op, geometry), [*map(np.ascontiguousarray, operands), out])
+        composites.run(Composite(op, geometry), [*map(np.ascontiguousarray, operands), out])
     else:
         out[...] = 0
 

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from gpu_notebook.errors import TapeError
-from gpu_notebook.graph import elementwise, windows
+from gpu_notebook.graph import elementwise
+from gpu_notebook.graph.composites import windows
 from gpu_notebook.graph.layout import Layout, Shape
 from gpu_notebook.support import dtypes
 

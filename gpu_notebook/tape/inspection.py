@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from gpu_notebook.codegen import ir
-from gpu_notebook.graph import windows
 from gpu_notebook.graph.compiler.plan import Step
+from gpu_notebook.graph.composites import windows
 from gpu_notebook.graph.primitives import Node
 from gpu_notebook.tape.program import Program
 from gpu_notebook.tape.recording import Launch, Recording, Section

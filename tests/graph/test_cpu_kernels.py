@@ -5,7 +5,7 @@ import re
 import pytest
 
 import gpu_notebook as gn
-from gpu_notebook.cpu_kernels import convolution, jobs, matmul, pooling, windowed
+from gpu_notebook.cpu_kernels import composites, convolution, matmul, pooling, windows
 from gpu_notebook.toolchain import clang
 from gpu_notebook.toolchain.clang import Target
 from tests.tape import random_windows
@@ -30,7 +30,7 @@ def test_matmuls_use_whole_vectors_on_intel():
 def test_convolution_links(target, parts):
     codes = [convolution.code("int8" if n > 1 else "float32", n, target) for n in parts]
     codes += [pooling.code("float32", False, target)] * (target.system == "win32")
-    assert all(is_library(jobs.build(code), target.system) for code in codes)
+    assert all(is_library(windows.build(code), target.system) for code in codes)
 
 
 def test_convolution_without_the_newest_instructions(monkeypatch):
@@ -38,7 +38,7 @@ def test_convolution_without_the_newest_instructions(monkeypatch):
     older = ("haswell", ("+avx2", "+fma")) if host.has("avx2") else ("generic", ())
     target = Target(host.architecture, host.system, *older)
     monkeypatch.setattr(clang, "host_target", lambda: target)
-    monkeypatch.setattr(windowed, "_eager_calls", windowed._eager_calls.__wrapped__)
+    monkeypatch.setattr(composites, "_eager_calls", composites._eager_calls.__wrapped__)
     with gn.use("cpu"):
         for seed in range(1000, 1015):
             random_windows.check_conv2d(seed, modes=["eager"])

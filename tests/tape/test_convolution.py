@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import gpu_notebook as gn
-from gpu_notebook.graph.compiler import named
+from gpu_notebook.graph.composites import named_axes
 from gpu_notebook.saving import container
 from tests.conftest import widest_float
 from tests.tape import random_windows
@@ -87,7 +87,7 @@ def test_int8_is_exact_past_32_bits_and_at_the_border(engine):
 
 
 def test_only_the_border_of_a_large_padded_copy_is_filled(engine, monkeypatch):
-    monkeypatch.setattr(named, "_MIN_FOR_BORDERS", 0)
+    monkeypatch.setattr(named_axes, "_MIN_FOR_BORDERS", 0)
     x, w = data(2, 3, 4, 5), data(3, 1, 2, 3)
     keywords = {"padding": (1, 2, 1, 2), "groups": 3}
     (out,) = random_windows.run(lambda: [gn.conv2d(gn.tensor(x), w, **keywords)], "tape")

@@ -12,7 +12,7 @@ from gpu_notebook.backends.interface import Call, Device, Log, Replay, UserLaunc
 from gpu_notebook.backends.stepping import run_steps
 from gpu_notebook.codegen import host, ir
 from gpu_notebook.codegen.tuning import Tuning
-from gpu_notebook.cpu_kernels import jobs, matmul, replay, windowed
+from gpu_notebook.cpu_kernels import composites, matmul, replay, windows
 from gpu_notebook.cpu_runtime import library, worker_main
 from gpu_notebook.cpu_runtime.worker import core_count
 from gpu_notebook.support.integers import ceil_divide
@@ -79,7 +79,7 @@ class CpuReplay(Replay):
         entries = [self._entries(number, call) for number, call in enumerate(calls)]
         self._starts = [0, *itertools.accumulate(map(len, entries))]  # Of each call, in the table.
         self._table = (replay.Call * self._starts[-1])(*itertools.chain.from_iterable(entries))
-        stride = self._scratch_bytes + -self._scratch_bytes % jobs.PAGE
+        stride = self._scratch_bytes + -self._scratch_bytes % windows.PAGE
         scratch = device.allocate(stride * core_count())
         self._kept += [self._table, scratch.owner]
         native.calls, native.count = ctypes.addressof(self._table), len(self._table)
@@ -139,7 +139,7 @@ class CpuReplay(Replay):
             for dtype in {kernel.matmul.dtype for kernel in kernels if kernel.matmul}:
                 pool.submit(matmul.function, dtype, self._target)
             for wanted in self._sliding_codes(kernels):
-                pool.submit(jobs.load, wanted)
+                pool.submit(windows.load, wanted)
             shares = [[text for _, text in texts[first::count]] for first in range(count)]
             codes = pool.map(functools.partial(build, target=self._target), shares)
             pool.submit(replay.with_pool)
@@ -150,9 +150,11 @@ class CpuReplay(Replay):
             for number, (kernel, _) in enumerate(texts)
         }
 
-    def _sliding_codes(self, kernels: Sequence[ir.Kernel]) -> set[jobs.Code]:
+    def _sliding_codes(self, kernels: Sequence[ir.Kernel]) -> set[windows.Code]:
         found = (
-            windowed.stages(k.composite, k.buffers[0], self._target) for k in kernels if k.composite
+            composites.stages(k.composite, k.buffers[0], self._target)
+            for k in kernels
+            if k.composite
         )
         return {stage.code for stages in found for stage in stages}
 
@@ -164,11 +166,11 @@ class CpuReplay(Replay):
         self._kept.append(Finalizer(worker_main.unloader(), loaded._handle))
         return loaded
 
-    def _bind_sliding(self, calls: Sequence[Call | UserLaunch]) -> dict[int, windowed.Calls]:
+    def _bind_sliding(self, calls: Sequence[Call | UserLaunch]) -> dict[int, composites.Calls]:
         """Convolutions run one after another, so they share the memory for their filters."""
         found = {
             number: (
-                windowed.Calls(call.kernel.composite, call.kernel.buffers[0], self._target),
+                composites.Calls(call.kernel.composite, call.kernel.buffers[0], self._target),
                 call,
             )
             for number, call in enumerate(calls)

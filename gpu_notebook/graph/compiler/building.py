@@ -10,7 +10,7 @@ import numpy as np
 
 from gpu_notebook.codegen import ir
 from gpu_notebook.graph.compiler.fusion import Group
-from gpu_notebook.graph.compiler.layouts import Layout, dense
+from gpu_notebook.graph.compiler.index_maps import Layout, dense
 from gpu_notebook.graph.compiler.statements import Statement, Value, View
 
 _ALIGNMENT = 4  # Elements. A device may load so many at once.

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from gpu_notebook.codegen.tuning import Tuning
-from gpu_notebook.graph.compiler.layouts import dense, layout, nest
+from gpu_notebook.graph.compiler.index_maps import dense, layout, nest
 from gpu_notebook.graph.compiler.statements import Folding, Statement, Value
 
 _MAX_STATEMENTS = 64  # Compilers slow down on longer functions.

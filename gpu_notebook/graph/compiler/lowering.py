@@ -12,11 +12,11 @@ import numpy as np
 from gpu_notebook.codegen.ir import Matmul
 from gpu_notebook.codegen.tuning import Tuning
 from gpu_notebook.codegen.windows import Composite
-from gpu_notebook.graph import windows
-from gpu_notebook.graph.compiler import convolution, matmul
-from gpu_notebook.graph.compiler.layouts import Run, dense, joined, layout, nest, window
+from gpu_notebook.graph.compiler import matmul
+from gpu_notebook.graph.compiler.index_maps import Run, dense, joined, layout, nest, window
 from gpu_notebook.graph.compiler.matmul import Side
 from gpu_notebook.graph.compiler.statements import Folding, Statement, Value, View
+from gpu_notebook.graph.composites import window_expansion, windows
 from gpu_notebook.graph.evaluation import evaluate
 from gpu_notebook.graph.layout import Shape
 from gpu_notebook.graph.primitives import INT64, REDUCTIONS, Check, Node
@@ -174,7 +174,7 @@ class _Lowering:
         if sliding.geometry.batch == 0:
             return _constant(node.dtype.type(0), size)
         if not self._tuning.has_sliding:
-            for part in convolution.expanded(node):
+            for part in window_expansion.expanded(node):
                 self.add(part, node)
             return self._views[part]
         reads = [self._contiguous(x) for x in node.operands]

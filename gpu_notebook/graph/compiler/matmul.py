@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from gpu_notebook.codegen.ir import Matrices
-from gpu_notebook.graph.compiler.layouts import Run, joined, layout
+from gpu_notebook.graph.compiler.index_maps import Run, joined, layout
 from gpu_notebook.graph.compiler.statements import Value, View
 from gpu_notebook.support.integers import ceil_divide
 

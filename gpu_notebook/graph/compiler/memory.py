@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from gpu_notebook.graph.compiler.building import passes
 from gpu_notebook.graph.compiler.fusion import Group
-from gpu_notebook.graph.compiler.layouts import dense
+from gpu_notebook.graph.compiler.index_maps import dense
 from gpu_notebook.graph.compiler.statements import Statement, Value, View
 from gpu_notebook.support.free_list import FreeList
 

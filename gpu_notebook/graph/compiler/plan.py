@@ -12,9 +12,9 @@ import numpy as np
 from gpu_notebook.backends.interface import Buffer, Device
 from gpu_notebook.codegen import ir
 from gpu_notebook.codegen.tuning import Tuning
-from gpu_notebook.graph import windows
 from gpu_notebook.graph.compiler import building, fusion, lowering, memory
 from gpu_notebook.graph.compiler.statements import Value
+from gpu_notebook.graph.composites import windows
 from gpu_notebook.graph.primitives import Check, Node
 
 ARENA, FAULT = -1, -2

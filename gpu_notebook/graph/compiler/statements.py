@@ -9,7 +9,7 @@ import numpy as np
 
 from gpu_notebook.codegen.ir import Matmul
 from gpu_notebook.codegen.windows import Composite
-from gpu_notebook.graph.compiler.layouts import Layout
+from gpu_notebook.graph.compiler.index_maps import Layout
 from gpu_notebook.graph.primitives import Check, Node
 
 

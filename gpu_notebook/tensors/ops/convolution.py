@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gpu_notebook.backends.selection import resolve
-from gpu_notebook.graph import windows
+from gpu_notebook.graph.composites import windows
 from gpu_notebook.graph.primitives import FLOAT32, FLOAT64, INT8, INT64
 from gpu_notebook.support.tracebacks import public
 from gpu_notebook.tensors import autograd

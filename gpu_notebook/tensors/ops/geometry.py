@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpu_notebook.codegen.windows import Geometry
-from gpu_notebook.graph import windows
+from gpu_notebook.graph.composites import windows
 from gpu_notebook.tensors.ops.operands import integer
 from gpu_notebook.tensors.storage import Shape
 

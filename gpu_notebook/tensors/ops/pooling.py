@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_notebook.codegen.windows import Axis
-from gpu_notebook.graph import windows
+from gpu_notebook.graph.composites import windows
 from gpu_notebook.graph.primitives import BOOL
 from gpu_notebook.support.tracebacks import public
 from gpu_notebook.tensors import autograd

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_notebook.codegen.windows import Composite
-from gpu_notebook.cpu_kernels import convolution, jobs, pooling, replay
+from gpu_notebook.cpu_kernels import convolution, pooling, replay, windows
 from gpu_notebook.cpu_runtime import heap
 from gpu_notebook.cpu_runtime.worker import core_count
 from gpu_notebook.cpu_runtime.worker_main import function_address
@@ -24,7 +24,7 @@ _kept = threading.local()
 
 
 @functools.lru_cache(maxsize=1024)
-def stages(sliding: Composite, dtype: str, target: clang.Target) -> list[jobs.Stage]:
+def stages(sliding: Composite, dtype: str, target: clang.Target) -> list[windows.Stage]:
     op, geometry = sliding
     if "pool" in op:
         return pooling.stages(op, geometry, dtype, target)
@@ -36,8 +36,8 @@ class Calls:
 
     def __init__(self, sliding: Composite, dtype: str, target: clang.Target) -> None:
         self._stages, self.cores = stages(sliding, dtype, target), core_count()
-        self._buffers = (ctypes.c_uint64 * len(jobs.BUFFERS))()
-        self._shares: list[jobs.Share] = []
+        self._buffers = (ctypes.c_uint64 * len(windows.BUFFERS))()
+        self._shares: list[windows.Share] = []
         self.table = (replay.Call * len(self._stages))(*map(self._call, self._stages))
         self.scratch_bytes = _whole_pages(max(stage.scratch_bytes for stage in self._stages))
         self.shared_bytes = _whole_pages(max(stage.shared_bytes for stage in self._stages))
@@ -47,15 +47,15 @@ class Calls:
         *operands, out = addresses
         self._buffers[:] = [
             *operands,
-            *[0] * (jobs.BUFFERS.index("OUT") - len(operands)),
+            *[0] * (windows.BUFFERS.index("OUT") - len(operands)),
             out,
             shared,
         ]
 
-    def _call(self, stage: jobs.Stage) -> replay.Call:
+    def _call(self, stage: windows.Stage) -> replay.Call:
         places = ctypes.addressof(stage.job), ctypes.addressof(self._buffers)
-        self._shares.append(share := jobs.Share(*places, stage.units, stage.tasks(self.cores)))
-        function = function_address(jobs.load(stage.code), f"gn_{stage.function}")
+        self._shares.append(share := windows.Share(*places, stage.units, stage.tasks(self.cores)))
+        function = function_address(windows.load(stage.code), f"gn_{stage.function}")
         return replay.Call(function, ctypes.addressof(share), share.tasks)
 
 
@@ -78,9 +78,9 @@ def _eager_calls(sliding: Composite, dtype: np.dtype[Any], thread: int) -> Calls
 def _memory(nbytes: int) -> tuple[NDArray[np.uint8], int]:
     """An array, and an aligned address in it with so many bytes after that."""
     found: tuple[NDArray[np.uint8], int] | None = getattr(_kept, "memory", None)
-    if found is None or found[0].size < nbytes + jobs.PAGE:
+    if found is None or found[0].size < nbytes + windows.PAGE:
         heap.check_free_memory(nbytes)
-        array = np.empty(nbytes + jobs.PAGE, np.uint8)
+        array = np.empty(nbytes + windows.PAGE, np.uint8)
         found = array, _whole_pages(array.ctypes.data)
         if nbytes <= _MAX_KEPT_BYTES:
             _kept.memory = found
@@ -88,4 +88,4 @@ def _memory(nbytes: int) -> tuple[NDArray[np.uint8], int]:
 
 
 def _whole_pages(size: int) -> int:
-    return size + -size % jobs.PAGE
+    return size + -size % windows.PAGE

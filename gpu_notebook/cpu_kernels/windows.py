@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from ctypes import c_int64 as i64
 from typing import NamedTuple
 
-from gpu_notebook.codegen import windows
+from gpu_notebook.codegen.windows import Geometry
 from gpu_notebook.cpu_kernels import headers
 from gpu_notebook.cpu_runtime import abi, library
 from gpu_notebook.toolchain import clang
@@ -89,7 +89,7 @@ class Stage(NamedTuple):
         return max(1, min(self.units, self.work // _TASK_WORK, most))
 
 
-def job_of(geometry: windows.Geometry) -> Job:
+def job_of(geometry: Geometry) -> Job:
     """For dense arrays."""
     batch, groups, channels, filters, y, x, is_last, is_filter_last, _ = geometry
     job = Job(batch, groups, channels, filters, *(Axis(*a[:5], a.outputs) for a in (y, x)))
@@ -112,7 +112,7 @@ def code(declarations: Sequence[str], parts: Sequence[str], target: clang.Target
         f"enum {{ {', '.join(BUFFERS)} }};",
         f"constexpr i64 PAGE = {PAGE}, VECTOR_BYTES = {target.vector_bytes};",
     )
-    return Code("\n".join([*common, *declarations]), ("boxes", *parts), target)
+    return Code("\n".join([*common, *declarations]), ("copies", *parts), target)
 
 
 def build(wanted: Code) -> bytes:

@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 
 from gpu_notebook.codegen.windows import Axis, Geometry
-from gpu_notebook.graph import windows
-from gpu_notebook.graph.compiler.named import Builder, Named, without
+from gpu_notebook.graph.composites import windows
+from gpu_notebook.graph.composites.named_axes import Builder, Named, without
 from gpu_notebook.graph.layout import Shape
 from gpu_notebook.graph.primitives import INT32, INT64, Node
 
