@@ -1,10 +1,14 @@
-"""Windows that slide over images: the sizes of a convolution or a pooling."""
+"""The sizes of a convolution or a pooling, which its expansion and its tuned kernels share."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
+
+from gpu_notebook.codegen.tuning import CompositeCall
+
+Composite = CompositeCall
 
 
 class Axis(NamedTuple):
@@ -80,27 +84,19 @@ class Geometry(NamedTuple):
     @property
     def terms(self) -> int:
         """Those of all outputs."""
-        return (
-            self.batch * self.groups * self.filters * self.y.outputs * self.x.outputs * self.depth
-        )
+        outputs = self.batch * self.groups * self.filters * self.y.outputs * self.x.outputs
+        return outputs * self.depth
 
     @property
-    def most_total(self) -> int:
+    def max_total(self) -> int:
         """No sum of int8 products is further from zero."""
         assert self.quantization is not None
         _, _, signal, weight, _ = self.quantization
         return self.depth * max(128 - signal, 127 + signal) * max(128 - weight, 127 + weight)
 
     @property
-    def most_bias(self) -> int:
+    def max_bias(self) -> int:
         """A bias this far from zero saturates every int8 output, so larger ones can be clipped."""
         assert self.quantization is not None
         scale, shift, _, _, output_bias = self.quantization
-        return self.most_total * abs(scale) + (abs(output_bias) + 129 << shift)
-
-
-class Composite(NamedTuple):
-    """A primitive that a device does with code of its own. Its result is the last buffer."""
-
-    op: str
-    geometry: Geometry
+        return self.max_total * abs(scale) + ((abs(output_bias) + 129) << shift)

@@ -1,98 +1,98 @@
-"""Building the matrix product, and cutting one into tasks that fit the caches."""
+"""Partitioning a matmul into tasks that fit the caches, for `native/matmul.h`.
+
+The innermost tile is `STRIP` rows by one panel of columns. With 32 vector registers a panel is 4
+vectors, so the tile's sums take 24, a row of the panel 4, and a number of the left operand 1. With
+16 registers a panel is 2 vectors, and they take 15.
+"""
 
 from __future__ import annotations
 
 import ctypes
 import functools
-from ctypes import c_int64 as i64
-from typing import NamedTuple
 
 import numpy as np
 
 from gpu_notebook.cpu_kernels import headers
 from gpu_notebook.cpu_runtime import abi, library
 from gpu_notebook.cpu_runtime.worker_main import function_address
-from gpu_notebook.support.integers import ceil_divide
+from gpu_notebook.support import dtypes
+from gpu_notebook.support.integers import ceil_divide, round_up
 from gpu_notebook.toolchain import clang
 
-_STRIP = 6
-_PACKED_ROWS = 8 * _STRIP
+STRIP = 6
+_PACKED_ROWS = 8 * STRIP  # Of a transposed left operand: three cache lines of float32.
 _PANELS_BYTES = 256 << 10  # Half of a small L2 cache.
-_MAX_COLUMNS = 256
-_MAX_ROWS = 1032
-_MAX_SLAB = 512
-_TASK_WORK = 1 << 19  # Multiplications; fewer are not worth another core.
+_MAX_COLUMNS = 256  # Of a block. Its panels of float32 then have a depth of 256.
+_MAX_ROWS = 172 * STRIP  # More rows share each packing of the panels, but their sums need scratch.
+_MAX_SLAB = 512  # Of the depth. A strip of float32 is then 12 KB, and stays in L1.
+_SLAB_MULTIPLE = 4  # As the innermost loop is unrolled.
+_MIN_TASK_WORK = 1 << 19  # Multiplications; fewer are not worth another core.
 
 
-class Product(ctypes.Structure):
+class Matmul(ctypes.Structure):
     _fields_ = (
-        *((name, i64) for name in ("buffers", "epilogue", "rows", "columns", "depth")),
-        *((name, i64 * 3) for name in ("left", "right")),
-        *((name, i64) for name in ("block_rows", "block_columns", "slab", "bundle")),
-        *((name, i64) for name in ("strips", "sums")),  # In scratch, which the panels start.
+        *headers.fields("buffers epilogue rows columns depth"),
+        *headers.fields("left right", ctypes.c_int64 * 3),  # Strides of batch, row and column.
+        *headers.fields("block_rows block_columns slab blocks_per_task"),
+        *headers.fields("strips sums"),  # In scratch, which the panels start.
     )
-
-
-class Cut(NamedTuple):
-    tasks: int
-    scratch_bytes: int
 
 
 def build(dtype: str, target: clang.Target) -> bytes:
     declarations = (
-        f"{abi.structures(Product)}\n"
-        f"using Element = {'float' if dtype == 'float32' else 'double'};\n"
-        f"constexpr int VECTOR_BYTES = {target.vector_bytes};\n"
-        f"constexpr int PANEL_BYTES = {panel_bytes(target)};\n"
-        f"constexpr int STRIP = {_STRIP}, PACKED_ROWS = {_PACKED_ROWS};"
+        f"{abi.structures(Matmul)}\nusing Element = {dtypes.of(dtype).cpp};\n"
+        f"constexpr int PANEL_BYTES = {panel_vectors(target) * target.vector_bytes};\n"
+        f"constexpr int STRIP = {STRIP}, PACKED_ROWS = {_PACKED_ROWS};"
     )
-    flags = ("-ffp-contract=fast", "-Wno-unused")
-    return headers.build(declarations, ["matmul"], target, flags)
+    return headers.build(declarations, ["matmul"], target, ("-ffp-contract=fast", "-Wno-unused"))
 
 
 @functools.cache
 def function(dtype: str, target: clang.Target) -> int:
-    return function_address(library.open_library(build(dtype, target)), "gn_product")
+    return function_address(library.open_library(build(dtype, target)), "gn_matmul")
 
 
-def cut(product: Product, dtype: str, batch: int, cores: int, target: clang.Target) -> Cut:
-    """Fill in the sizes of blocks. The order of additions does not depend on `cores`."""
+def partition(
+    job: Matmul, dtype: str, batch: int, cores: int, target: clang.Target
+) -> tuple[int, int]:
+    """Fill in the sizes of blocks. Gives the tasks, and the bytes of scratch that each needs.
+
+    The order of additions does not depend on `cores`.
+    """
     item = np.dtype(dtype).itemsize
-    panel = panel_bytes(target) // item
-    columns = even_share(product.columns, _MAX_COLUMNS, panel)
-    product.slab = even_share(product.depth, min(_MAX_SLAB, _PANELS_BYTES // item // columns), 4)
-    rows = even_share(product.rows, _MAX_ROWS, _STRIP)
+    panel = panel_vectors(target) * target.vector_bytes // item
+    columns = block_size(job.columns, _MAX_COLUMNS, panel)
+    slab = min(_MAX_SLAB, _PANELS_BYTES // item // columns)
+    job.slab = block_size(job.depth, slab, _SLAB_MULTIPLE)
+    rows = block_size(job.rows, _MAX_ROWS, STRIP)
 
-    def tasks() -> int:
-        return batch * ceil_divide(product.rows, rows) * ceil_divide(product.columns, columns)
+    def blocks() -> int:
+        return batch * ceil_divide(job.rows, rows) * ceil_divide(job.columns, columns)
 
-    work = batch * product.rows * product.columns * product.depth
-    wanted = min(2 * cores, work // _TASK_WORK) if cores > 1 else 1
-    # Each block of rows packs the same panels again, so columns are split first if rows are few.
-    while tasks() < wanted or (tasks() % cores and cores <= wanted and tasks() < 4 * cores):
-        if rows >= columns and rows > _PACKED_ROWS:
-            rows = even_share(product.rows, rows - _STRIP, _STRIP)
-        elif columns > panel:
-            columns = even_share(product.columns, columns - panel, panel)
-        elif rows > 2 * _STRIP:
-            rows = even_share(product.rows, rows - _STRIP, _STRIP)
+    work = batch * job.rows * job.columns * job.depth
+    wanted = min(2 * cores, work // _MIN_TASK_WORK) if cores > 1 else 1
+    # Two blocks for each core, and then, up to four each, a number that the cores share equally.
+    while blocks() < wanted or (blocks() % cores and cores <= wanted and blocks() < 4 * cores):
+        # Each block of rows packs the same panels again, so columns go first if rows are few.
+        if columns > panel and (rows < columns or rows <= _PACKED_ROWS):
+            columns = block_size(job.columns, columns - panel, panel)
+        elif rows > 2 * STRIP:
+            rows = block_size(job.rows, rows - STRIP, STRIP)
         else:
             break
-    product.block_rows, product.block_columns = rows, columns
-    product.strips = product.slab * columns * item
-    product.sums = product.strips + _PACKED_ROWS * product.slab * item
-    held_rows = rows if product.slab < product.depth else _STRIP
-    product.bundle = tasks() if work < _TASK_WORK else 1  # The blocks that one task does.
-    return Cut(tasks() // product.bundle, product.sums + held_rows * columns * item)
+    job.block_rows, job.block_columns = rows, columns
+    job.strips = job.slab * columns * item
+    job.sums = job.strips + _PACKED_ROWS * job.slab * item
+    held_rows = rows if job.slab < job.depth else STRIP
+    job.blocks_per_task = blocks() if work < _MIN_TASK_WORK else 1
+    return blocks() // job.blocks_per_task, job.sums + held_rows * columns * item
 
 
-def panel_bytes(target: clang.Target) -> int:
-    """With 32 vector registers, four vectors by six rows fit."""
-    has_many = target.has("avx512f") or target.architecture == "aarch64"
-    return target.vector_bytes * (4 if has_many else 2)
+def panel_vectors(target: clang.Target) -> int:
+    has_32_registers = target.has("avx512f") or target.architecture == "aarch64"
+    return 4 if has_32_registers else 2
 
 
-def even_share(length: int, most: int, multiple: int = 1) -> int:
-    """The size of the fewest equal blocks of at most `most`, rounded up to a multiple."""
-    share = ceil_divide(length, ceil_divide(length, max(most, 1)))
-    return share + -share % multiple
+def block_size(length: int, limit: int, multiple: int = 1) -> int:
+    """The size of the fewest equal blocks of at most `limit`, rounded up to a multiple."""
+    return round_up(ceil_divide(length, ceil_divide(length, max(limit, 1))), multiple)

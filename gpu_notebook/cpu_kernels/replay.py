@@ -23,22 +23,21 @@ _pooled: dict[int, ctypes.CDLL] = {}  # By process, since a fork does not inheri
 class Call(ctypes.Structure):
     """`function(argument, task, scratch)` for each task. Then `fault`, if any, must hold 0."""
 
-    _fields_ = tuple((name, u64) for name in ("function", "argument", "tasks", "fault"))
+    _fields_ = headers.fields("function argument tasks fault", u64)
 
 
 class Replay(ctypes.Structure):
-    _fields_ = tuple(
-        (name, u64) for name in ("calls", "count", "scratch", "scratch_stride", "is_running")
-    )
+    _fields_ = headers.fields("calls count scratch scratch_stride is_running", u64)
 
 
 class Log(ctypes.Structure):
-    _fields_ = tuple((name, u64) for name in ("source", "target", "bytes"))
+    _fields_ = headers.fields("source target bytes", u64)
 
 
 def build(target: clang.Target) -> bytes:
+    """Idle helpers spin for a while, which burns a core but saves waking them for the next call."""
     declarations = f"{abi.structures(Call, Replay, Log)}\n#define HELPER_SPIN_MICROSECONDS 250"
-    return headers.build(declarations, ["replay"], target, runtime=("system", "pool"))
+    return headers.build(declarations, ["replay"], target, ("-Wno-unused",), ("system", "pool"))
 
 
 def _load() -> ctypes.CDLL:

@@ -1,9 +1,10 @@
-"""Where the elements of a view lie in its storage."""
+"""Where the elements of a tensor's view lie in its storage, by a stride for each axis."""
 
 from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,9 +37,19 @@ class Layout(NamedTuple):
         """The first element of the storage that it touches, and the one after the last."""
         if 0 in self.shape:
             return 0, 0
-        reaches = [(n - 1) * stride for n, stride in zip(self.shape, self.strides, strict=True)]
-        first = self.offset + sum(reach for reach in reaches if reach < 0)
-        return first, first + sum(map(abs, reaches)) + 1
+        return span(self.offset, zip(self.shape, self.strides, strict=True))
+
+    def sliced(self, starts: Shape, steps: Shape, shape: Shape) -> Layout:
+        skipped = sum(start * stride for start, stride in zip(starts, self.strides, strict=True))
+        strides = [step * stride for step, stride in zip(steps, self.strides, strict=True)]
+        return _layout(shape, strides, self.offset + skipped)
+
+
+def span(offset: int, axes: Iterable[tuple[int, int]]) -> tuple[int, int]:
+    """The first element that some lengths and strides reach, and the one after the last."""
+    reaches = [(length - 1) * stride for length, stride in axes]
+    first = offset + sum(reach for reach in reaches if reach < 0)
+    return first, first + sum(map(abs, reaches)) + 1
 
 
 def _layout(shape: Shape, strides: Any, offset: int) -> Layout:
@@ -61,21 +72,16 @@ def after(old: Layout, op: str, attributes: tuple[Any, ...]) -> Layout | None:
         (order,) = attributes
         shape = tuple(old.shape[axis] for axis in order)
         return Layout(shape, tuple(old.strides[axis] for axis in order), old.offset)
-    shape = attributes[-1]
     if op == "slice":
-        starts, steps, _ = attributes
-        skipped = sum(start * stride for start, stride in zip(starts, old.strides, strict=True))
-        strides = [step * stride for step, stride in zip(steps, old.strides, strict=True)]
-        return _layout(shape, strides, old.offset + skipped)
+        return old.sliced(*attributes)
+    (shape,) = attributes
     if op == "broadcast":
         return _layout(shape, (0,) * (len(shape) - len(old.shape)) + old.strides, old.offset)
-    try:  # NumPy decides, with an array that is never read.
-        reshaped = as_strided(np.empty(1, np.uint8), old.shape, old.strides).reshape(
-            shape, copy=False
-        )
+    unread = as_strided(np.empty(1, np.uint8), old.shape, old.strides)
+    try:  # NumPy decides.
+        return _layout(shape, unread.reshape(shape, copy=False).strides, old.offset)
     except ValueError:
         return None
-    return _layout(shape, reshaped.strides, old.offset)
 
 
 def in_numpy(memory: Any, layout: Layout, dtype: np.dtype[Any]) -> np.ndarray[Any, Any]:
@@ -87,8 +93,17 @@ def in_numpy(memory: Any, layout: Layout, dtype: np.dtype[Any]) -> np.ndarray[An
 
 def window(starts: Shape, steps: Shape, shape: Shape) -> tuple[Any, ...]:
     """The attributes of a slice as an index of NumPy's."""
-    ends = (start + step * count for start, step, count in zip(starts, steps, shape, strict=True))
-    slices = (
-        slice(a, None if b < 0 else b, c) for a, b, c in zip(starts, ends, steps, strict=True)
-    )
+    slices = []
+    for start, step, count in zip(starts, steps, shape, strict=True):
+        end = start + step * count
+        slices.append(slice(start, None if end < 0 else end, step))
     return (*slices, ...)
+
+
+# The primitives that give a tensor's views, on arrays of NumPy or CuPy.
+VIEWS: dict[str, Callable[..., Any]] = {
+    "reshape": lambda x, shape: x.reshape(shape),
+    "transpose": lambda x, axes: x.transpose(axes),
+    "slice": lambda x, *attributes: x[window(*attributes)],
+    "broadcast": np.broadcast_to,
+}

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import collections
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from gpu_notebook.codegen import ir
+from gpu_notebook.graph import composites, text
 from gpu_notebook.graph.compiler.plan import Step
-from gpu_notebook.graph.composites import windows
 from gpu_notebook.graph.primitives import Node
 from gpu_notebook.tape.program import Program
-from gpu_notebook.tape.recording import Launch, Recording, Section
 from gpu_notebook.tensors.graphs import Graph, add_node, equation
+from gpu_notebook.tensors.recording import Launch, Recording, Section
 from gpu_notebook.tensors.storage import Elements, Storage, View
 
 
@@ -47,7 +47,7 @@ def graph(recording: Recording, program: Program, names: dict[Elements, str]) ->
                     ids[node] = read(part.inputs[node], node)
                     continue
                 operands = [ids[x] if isinstance(x, Node) else str(x) for x in node.operands]
-                ids[node] = add(node.op, operands, node, node, attributes=_attributes(node))
+                ids[node] = add(node.op, operands, node, node, attributes=text.attributes(node))
             for storage, node in part.outputs().items():
                 if storage in program.written:
                     nodes[ids[node]]["stores"].append(names[storage])
@@ -61,24 +61,22 @@ def graph(recording: Recording, program: Program, names: dict[Elements, str]) ->
         recorded = view.recorded if isinstance(view, View) else None
         if recorded and recorded[1] in ids and label != names[view.base]:
             nodes[ids[recorded[1]]]["stores"].append(label)
-    kernels = [
-        {
-            "name": _name(step),
-            "nodes": [ids[n] for n in (step.nodes if isinstance(step, Step) else [step])],
-        }
-        | {"shape": list(step.kernel.shape) if isinstance(step, Step) else None}
-        for step in program.steps
-    ]
+    kernels = []
+    for step in program.steps:
+        inside = [ids[node] for node in step.nodes] if isinstance(step, Step) else [ids[step]]
+        shape = list(step.kernel.shape) if isinstance(step, Step) else None
+        kernels.append({"name": _name(step), "nodes": inside, "shape": shape})
     return Graph(nodes=nodes, kernels=kernels)
 
 
 def listing(found: Graph, program: Program) -> Text:
     nodes, kernels = found["nodes"], found["kernels"]
     count = sum(node["op"] != "input" for node in nodes)
-    lines, place = [f"Recorded: {counted(count, 'operation')}"], None
+    lines, place = [f"Recorded: {counted(count, 'operation')}"], ""
     for node in nodes:
-        if place != (place := [node["phase"], *node["scope"]]):
-            lines.append(f"  # {' > '.join(place)}")
+        place, previous = " > ".join([node["phase"], *node["scope"]]), place
+        if place != previous:
+            lines.append(f"  # {place}")
         lines.append(f"  {equation(node)}")
     scratch = f"{program.plan.arena_bytes:,} bytes of scratch"
     lines += ["", f"Fused: {counted(len(kernels), 'kernel')} on {program.device.name}, {scratch}"]
@@ -118,7 +116,9 @@ class TapeProfile(list[KernelProfile]):
             f"{'kernel':>7} {'time (us)':>11} {'share':>6} {'GB/s':>8} {'GFLOP/s':>8}  operations"
         ]
         for row in self:
-            numbers = f"{row.kernels[0]}" + f"-{row.kernels[-1]}" * (len(row.kernels) > 1)
+            numbers = (
+                f"{row.kernels[0]}-{row.kernels[-1]}" if len(row.kernels) > 1 else row.kernels[0]
+            )
             flops = f"{row.gflop_per_second:8.1f}" if row.flops else f"{'':8}"
             share = f"{row.seconds * 1e6:11.1f} {row.seconds / max(total, 1e-9):6.0%}"
             lines.append(f"{numbers:>7} {share} {row.gb_per_second:8.1f} {flops}  {row.name}")
@@ -140,7 +140,7 @@ def profile(program: Program, times: Iterable[tuple[range, float]]) -> TapeProfi
 
 def _name(*steps: Step | Launch) -> str:
     ops = collections.Counter(op for step in steps for op in _ops(step))
-    return ", ".join(op + f" x{count}" * (count > 1) for op, count in ops.items())
+    return ", ".join(f"{op} x{count}" if count > 1 else op for op, count in ops.items())
 
 
 def _ops(step: Step | Launch) -> list[str]:
@@ -150,28 +150,9 @@ def _ops(step: Step | Launch) -> list[str]:
     kernel = step.kernel
     work = {s.op for s in kernel.statements() if isinstance(s, ir.Compute | ir.Reduce)}
     only_copies = work == {"copy"} and not kernel.matmul
-    return [
-        "copy for " * (only_copies and (n.op == "matmul" or n.op in windows.OPERANDS)) + n.op
-        for n in step.nodes
-    ]
-
-
-def _attributes(node: Node) -> str:
-    if node.op in windows.OPERANDS:
-        return windows.described(node.attributes)
-    labels: Sequence[str | None] = {
-        "transpose": ["axes"],
-        "slice": ["starts", "steps"],
-        "insert": ["strides", "offset"],
-        "take": ["axis"],
-        "scatter": ["axis"],
-        "index": ["length"],
-        "matmul": ["transpose_a", "transpose_b"],
-        **{op: ["axes"] for op in ("sum", "max", "min")},
-    }.get(node.op, [])
-    pairs = zip(labels, node.attributes, strict=False)
-    return ", ".join(f"{label}={value}" for label, value in pairs if value is not False)
+    rearranged = {"matmul", *composites.TABLE} if only_copies else set()
+    return [f"copy for {n.op}" if n.op in rearranged else n.op for n in step.nodes]
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

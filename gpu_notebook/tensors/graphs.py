@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 import re
-from collections.abc import Callable, MutableMapping, Sequence
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from typing import Any
 
 from gpu_notebook.tensors.storage import Elements
@@ -45,13 +45,15 @@ class Graph(dict[str, Any]):
                     continue
                 node = nodes[number]
                 if node["op"] != "input" and (number in shown or len(indent) >= 3 * _DEEPEST):
-                    lines += [
-                        f"{branch}%{number} ({'above' if number in shown else 'below'})"
-                    ] * bool(branch)
-                    roots += [number] * (number not in shown)
+                    if branch:
+                        lines.append(
+                            f"{branch}%{number} ({'above' if number in shown else 'below'})"
+                        )
+                    if number not in shown:
+                        roots.append(number)
                     continue
                 shown.add(number)
-                lines.append(f"{branch}%{number} {_title(node)}  {_type(node)}{_stores(node)}")
+                lines.append(f"{branch}%{number} {_title(node)}  {type_text(node)}{_stores(node)}")
                 for place, operand in enumerate(reversed(node["operands"])):
                     first, rest = ("├─ ", "│  ") if place else ("└─ ", "   ")
                     stack.append((operand, indent + first, indent + rest))
@@ -79,7 +81,7 @@ def _title(node: dict[str, Any]) -> str:
     return f"{node['op']} {node['name']}" if node["name"] else str(node["op"])
 
 
-def _type(node: dict[str, Any]) -> str:
+def type_text(node: Mapping[str, Any]) -> str:
     return f"{node['dtype']}{node['shape']}" if node["dtype"] else ""
 
 
@@ -91,4 +93,4 @@ def equation(node: dict[str, Any]) -> str:
     arguments = [f"%{x}" if type(x) is int else x for x in node["operands"]]
     listed = ", ".join(filter(None, [*arguments, node["attributes"]]))
     call = _title(node) + (f"({listed})" if listed else "")
-    return f"%{node['id']} = {call}  {_type(node)}".rstrip() + _stores(node)
+    return f"%{node['id']} = {call}  {type_text(node)}".rstrip() + _stores(node)

@@ -20,8 +20,10 @@ from gpu_notebook.widgets.graph_values import FoundGradient
 Section = dict[str, Any]
 
 _MAX_SECTIONS = 8
+_FIRST_VALUES = 4
 _KEEP = "To see it, give the tensor a `name` or a variable when you record the tape."
 _FREED = "Its memory has been freed, as nothing refers to it. To see it, keep it in a variable."
+_STALE = "The tape has been fused differently since. Show it again."
 _NEXT = "The last one has been zeroed, so this is the one that the next step will compute."
 
 
@@ -81,12 +83,9 @@ class Facts:
             self._profile = tape.profile()
         program, number = tape._program(), self._graph._kernel_numbers[shown]
         if number >= len(program.steps) or len(program.steps) != self._graph._kernel_count:
-            return {
-                "title": title,
-                "text": "The tape has been fused differently since. Show it again.",
-            }
+            return {"title": title, "text": _STALE}
         row, step = next(r for r in self._profile if number in r.kernels), program.steps[number]
-        shared = f", with {len(row.kernels) - 1} others" * (len(row.kernels) > 1)
+        shared = f", with {len(row.kernels) - 1} others" if len(row.kernels) > 1 else ""
         rates = f"{row.gb_per_second:.3g} GB/s, {row.gflop_per_second:.3g} GFLOP/s"
         section = {
             "title": title,
@@ -98,7 +97,7 @@ class Facts:
         code = re.sub(r"\b(kernel|launch)0\b", rf"\g<1>{shown}", code)  # It was printed alone.
         is_tuned = step.kernel.matmul and not step.kernel.matmul.is_tiled
         note = "A tuned routine does the matrix product." if is_tuned else None
-        note = "A tuned routine slides the window." if step.kernel.composite else note
+        note = "A tuned routine does this operation." if step.kernel.composite else note
         return {**section, "text": note, "code": code}
 
 
@@ -121,12 +120,13 @@ def _values(label: str, storage: Elements, gradient: FoundGradient | None) -> It
 @np.errstate(all="ignore")
 def _statistics(title: str, array: NDArray[Any]) -> Section:
     numbers = array[np.isfinite(array)].astype(float)
-    rows = [["first", ", ".join(f"{x:.4g}" for x in array.flat[:4]) + ", …" * (array.size > 4)]]
+    first = ", ".join(f"{x:.4g}" for x in array.flat[:_FIRST_VALUES])
+    rows = [["first", f"{first}, …" if array.size > _FIRST_VALUES else first]]
     if array.size > 1 and numbers.size:
         rows.append(["range", f"{numbers.min():.4g} to {numbers.max():.4g}"])
         rows.append(["mean ± std", f"{numbers.mean():.4g} ± {numbers.std():.4g}"])
         rows.append(["zeros", f"{(array == 0).mean():.0%}"])
-    section = {"title": title, "rows": rows if array.size != 1 else [["is", rows[0][1]]]}
+    section = {"title": title, "rows": rows if array.size != 1 else [["is", first]]}
     if bad := array.size - numbers.size:
         section["warning"] = f"{bad:,} of {array.size:,} are NaN or infinite"
     return section

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from gpu_notebook.support.integers import ceil_divide
-from gpu_notebook.tensors.graphs import is_name
+from gpu_notebook.tensors.graphs import is_name, type_text
 from gpu_notebook.widgets import svg
 from gpu_notebook.widgets.graph_marks import Marks
 
@@ -32,7 +32,7 @@ def draw(graph: Mapping[str, Any], marks: Marks) -> str:
         for place, (title, nodes) in enumerate(rows):
             kinds = {flags[str(node["id"])]["kind"] for node in nodes if str(node["id"]) in flags}
             hue = next((colour for kind, colour in _FLAGGED.items() if kind in kinds), _HUES[phase])
-            note = f"{len(nodes)} nodes" if len(nodes) > 1 else _type(nodes[0])
+            note = f"{len(nodes)} nodes" if len(nodes) > 1 else type_text(nodes[0])
             parts += _box(left, _TOP + place * _PITCH, title, note, hue, bool(kinds))
     height = _TOP + _PITCH * max(map(len, columns.values()), default=0)
     width = max(len(columns), 1) * (_WIDTH + _MARGIN) + 12
@@ -72,9 +72,8 @@ def _edges(rows: Sequence[tuple[str, list[Node]]], left: int) -> Iterator[str]:
     for a, b in sorted({(row_of[x], row_of[y]) for x, y in reads if x in row_of}):
         start, end = _TOP + a * _PITCH, _TOP + b * _PITCH
         if b == a + 1:
-            yield svg.path(
-                f"M{left + _WIDTH // 2} {start + _HEIGHT}V{end}m-3 -5l3 5l3 -5", svg.GREY
-            )
+            line = f"M{left + _WIDTH // 2} {start + _HEIGHT}V{end}"
+            yield svg.path(f"{line}m-3 -5l3 5l3 -5", svg.GREY)
         elif a != b:
             bend = left - min(14 + 5 * abs(b - a), 58)
             start, end = start + _HEIGHT // 2, end + _HEIGHT // 2
@@ -94,10 +93,6 @@ def _box(x: int, y: int, title: str, note: str, hue: str, is_flagged: bool) -> l
 
 def _title(node: Node) -> str:
     names = [name for name in (node["name"], *node["stores"]) if is_name(name)]
-    return str(
-        node["op"] if not names else names[0] if node["name"] else f"{node['op']} → {names[0]}"
-    )
-
-
-def _type(node: Node) -> str:
-    return f"{node['dtype']}{node['shape']}" if node["dtype"] else ""
+    if not names:
+        return str(node["op"])
+    return str(names[0]) if node["name"] else f"{node['op']} → {names[0]}"

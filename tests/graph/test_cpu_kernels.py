@@ -5,7 +5,7 @@ import re
 import pytest
 
 import gpu_notebook as gn
-from gpu_notebook.cpu_kernels import composites, convolution, matmul, pooling, windows
+from gpu_notebook.cpu_kernels import composites, convolution, matmul, pooling, stages
 from gpu_notebook.toolchain import clang
 from gpu_notebook.toolchain.clang import Target
 from tests.tape import random_windows
@@ -29,8 +29,9 @@ def test_matmuls_use_whole_vectors_on_intel():
 )
 def test_convolution_links(target, parts):
     codes = [convolution.code("int8" if n > 1 else "float32", n, target) for n in parts]
-    codes += [pooling.code("float32", False, target)] * (target.system == "win32")
-    assert all(is_library(windows.build(code), target.system) for code in codes)
+    if target.system == "win32":
+        codes.append(pooling.code("float32", False, target))
+    assert all(is_library(stages.build(code), target.system) for code in codes)
 
 
 def test_convolution_without_the_newest_instructions(monkeypatch):

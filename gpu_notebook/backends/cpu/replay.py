@@ -1,4 +1,4 @@
-"""A tape on `cpu`: a table of generated functions that native code walks."""
+"""A tape on `cpu`: a table of generated functions and tuned kernels, which native code walks."""
 
 from __future__ import annotations
 
@@ -12,25 +12,29 @@ from gpu_notebook.backends.interface import Call, Device, Log, Replay, UserLaunc
 from gpu_notebook.backends.stepping import run_steps
 from gpu_notebook.codegen import host, ir
 from gpu_notebook.codegen.tuning import Tuning
-from gpu_notebook.cpu_kernels import composites, matmul, replay, windows
+from gpu_notebook.cpu_kernels import composites, matmul, replay, stages
 from gpu_notebook.cpu_runtime import library, worker_main
 from gpu_notebook.cpu_runtime.worker import core_count
-from gpu_notebook.support.integers import ceil_divide
+from gpu_notebook.support import debugging
+from gpu_notebook.support.integers import ceil_divide, round_up
 from gpu_notebook.support.interrupts import Finalizer
 from gpu_notebook.toolchain import clang
 from gpu_notebook.toolchain.pools import build_pool
 
+TUNING = Tuning(
+    longest_row=4096,  # 16 KB of float32, which stays in L1.
+    longest_column=256,  # A column is added up in order, so a longer one would lose digits.
+    min_matmul_work=2048,  # Less does not repay packing the operands.
+    fuses_matmuls=True,
+    composites=composites.KERNELS,
+)
 _FLAGS = (
     *("-std=c++20", "-O2", "-fgnuc-version=4.2.1", "-ffreestanding", "-fno-rtti", "-w"),
     *("-relaxed-aliasing", "-fwrapv", "-fvisibility=hidden", "-mno-stack-arg-probe"),
     "-ffp-contract=on",  # Only inside one expression, so never across two operations.
 )
-_MIN_PER_LIBRARY = 6
-_MAX_PER_LIBRARY = 200
-
-TUNING = Tuning(
-    longest_row=4096, longest_column=256, min_matmul_work=2048, fuses_matmuls=True, has_sliding=True
-)
+_MIN_PER_LIBRARY = 6  # Kernels. Each library parses the prelude again.
+_MAX_PER_LIBRARY = 200  # So that no one build takes long, or much memory.
 
 
 def source(kernels: Sequence[ir.Kernel | None], target: clang.Target) -> str:
@@ -52,47 +56,50 @@ def _functions(kernels: Sequence[ir.Kernel | None], target: clang.Target) -> dic
     return {kernel: kernel_source(kernel, n, target) for n, kernel in enumerate(distinct)}
 
 
-def _step_by_stretches(stretches: Sequence[Callable[[], object]], faults: set[int]) -> None:
-    for stretch in stretches:
-        stretch()
+def _step_by_segments(segments: Sequence[Callable[[], object]], faults: set[int]) -> None:
+    for segment in segments:
+        segment()
         if any(ctypes.c_int64.from_address(fault).value for fault in faults):
             return
 
 
 class CpuReplay(Replay):
-    """Users' kernels run in the worker, so they cut the table into stretches."""
+    """Users' kernels run in the worker, so they split the table into segments."""
 
     def __init__(
         self, device: Device, calls: Sequence[Call | UserLaunch], target: clang.Target
     ) -> None:
-        self._device, self._target = device, target
+        self._device, self._target, self._count = device, target, len(calls)
+        generated = [call for call in calls if isinstance(call, Call)]
         # It owns all that native code points at, so a step in progress survives `close`.
         native = replay.Replay()
         # Holding the arrays themselves also tells a fork that it must copy them.
-        arrays = [b.owner for call in calls if isinstance(call, Call) for b in call.buffers]
-        self._kept: list[object] = [calls, arrays]
+        self._kept: list[object] = [calls, [b.owner for call in generated for b in call.buffers]]
         native.kept = self._kept
-        self._scratch_bytes = 0
-        self._addresses = self._compile([call.kernel for call in calls if isinstance(call, Call)])
+        self._addresses = self._compile([call.kernel for call in generated])
         self._runtime = replay.with_pool()
-        self._sliding = self._bind_sliding(calls)
-        entries = [self._entries(number, call) for number, call in enumerate(calls)]
+        self._scratch_bytes = 0  # For each core.
+        self._composites: list[tuple[composites.Calls, Call]] = []
+        entries = [self._entries(c) if isinstance(c, Call) else [replay.Call()] for c in calls]
         self._starts = [0, *itertools.accumulate(map(len, entries))]  # Of each call, in the table.
-        self._table = (replay.Call * self._starts[-1])(*itertools.chain.from_iterable(entries))
-        stride = self._scratch_bytes + -self._scratch_bytes % windows.PAGE
-        scratch = device.allocate(stride * core_count())
-        self._kept += [self._table, scratch.owner]
-        native.calls, native.count = ctypes.addressof(self._table), len(self._table)
-        native.scratch, native.scratch_stride = scratch.address, stride
-        self._native = ctypes.byref(native)
+        table = (replay.Call * self._starts[-1])(*itertools.chain.from_iterable(entries))
+        # Composites run one after another, so they all have the same shared memory.
+        shared = max((tuned.shared_bytes for tuned, _ in self._composites), default=0)
+        native.scratch_stride = round_up(self._scratch_bytes, stages.PAGE)
+        memory = device.allocate(shared + native.scratch_stride * core_count())
+        for tuned, call in self._composites:
+            tuned.point_at([buffer.address for buffer in call.buffers], memory.address)
+        self._kept += [table, memory.owner, self._composites]
+        native.calls, native.count = ctypes.addressof(table), len(table)
+        native.scratch, self._native = memory.address + shared, ctypes.byref(native)
         self._launches = {
             number: functools.partial(call.function.launcher(call.shape), call.arguments)
             for number, call in enumerate(calls)
             if isinstance(call, UserLaunch)
         }
         if self._launches:
-            faults = {call.fault for call in self._table if call.fault}
-            self.step = functools.partial(_step_by_stretches, self._cut(), faults)
+            faults = {entry.fault for entry in table if entry.fault}
+            self.step = functools.partial(_step_by_segments, self._segments(), faults)
         else:
             self.step = functools.partial(self._runtime.gn_step, self._native)
 
@@ -100,63 +107,55 @@ class CpuReplay(Replay):
         if self._launches:
             run_steps(self._device, self.step, steps, logs, guards_interrupts=True)
             return
-        table = (replay.Log * len(logs))(
-            *(replay.Log(log.source.address, log.target.address, log.source.nbytes) for log in logs)
+        rows = (
+            replay.Log(source.address, target.address, source.nbytes) for source, target in logs
         )
-        self._runtime.gn_replay(self._native, 0, len(self._table), steps, table, len(logs))
+        table = (replay.Log * len(logs))(*rows)
+        self._runtime.gn_replay(self._native, 0, self._starts[-1], steps, table, len(logs))
 
     def times(self) -> list[tuple[range, float]]:
         times = []
-        for number in range(len(self._starts) - 1):
-            run = self._launches.get(number) or self._stretch(number, number + 1)
+        for number in range(self._count):
+            run = self._launches.get(number) or self._segment(number, number + 1)
             start = time.perf_counter()
             run()
             times.append((range(number, number + 1), time.perf_counter() - start))
         return times
 
-    def _cut(self) -> list[Callable[[], object]]:
-        stretches: list[Callable[[], object]] = []
-        for is_launch, run in itertools.groupby(
-            range(len(self._starts) - 1), self._launches.__contains__
-        ):
-            numbers = list(run)
-            if is_launch:
-                stretches += [self._launches[number] for number in numbers]
-            else:
-                stretches.append(self._stretch(numbers[0], numbers[-1] + 1))
-        return stretches
+    def _segments(self) -> list[Callable[[], object]]:
+        """Each user's launch, and each run of calls between two of them."""
+        bounds = {0, self._count, *self._launches, *(number + 1 for number in self._launches)}
+        pairs = itertools.pairwise(sorted(bounds))
+        return [self._launches.get(start) or self._segment(start, end) for start, end in pairs]
 
-    def _stretch(self, start: int, end: int) -> Callable[[], object]:
+    def _segment(self, start: int, end: int) -> Callable[[], object]:
         span = self._starts[start], self._starts[end]
         return functools.partial(self._runtime.gn_replay, self._native, *span, 1, None, 0)
 
     def _compile(self, kernels: Sequence[ir.Kernel]) -> dict[ir.Kernel, int]:
-        """Build on all cores, the runtime too if this is its first use."""
-        texts = list(_functions(kernels, self._target).items())
+        """Build on all cores, with any tuned kernels and the runtime if this is their first use."""
+        functions, target = _functions(kernels, self._target), self._target
+        for kernel, text in functions.items():
+            debugging.dump("loop IR", functools.partial(ir.kernel_text, kernel))
+            debugging.dump("host C++", functools.partial(str, text))
+        texts = list(functions.values())
         count = min(core_count(), len(texts) // _MIN_PER_LIBRARY)
         count = max(count, ceil_divide(len(texts), _MAX_PER_LIBRARY))
+        tuned = (composites.stages(k.composite, k.buffers, target) for k in kernels if k.composite)
         with build_pool(core_count()) as pool:
             for dtype in {kernel.matmul.dtype for kernel in kernels if kernel.matmul}:
-                pool.submit(matmul.function, dtype, self._target)
-            for wanted in self._sliding_codes(kernels):
-                pool.submit(windows.load, wanted)
-            shares = [[text for _, text in texts[first::count]] for first in range(count)]
-            codes = pool.map(functools.partial(build, target=self._target), shares)
+                pool.submit(matmul.function, dtype, target)
+            for code in {stage.code for found in tuned for stage in found}:
+                pool.submit(stages.load, code)
+            shares = [texts[first::count] for first in range(count)]
+            built = pool.map(functools.partial(build, target=target), shares)
             pool.submit(replay.with_pool)
-            libraries = [self._load(code) for code in codes]
+            libraries = list(map(self._load, built))
             pool.wait()
         return {
             kernel: worker_main.function_address(libraries[number % count], f"kernel{number}")
-            for number, (kernel, _) in enumerate(texts)
+            for number, kernel in enumerate(functions)
         }
-
-    def _sliding_codes(self, kernels: Sequence[ir.Kernel]) -> set[windows.Code]:
-        found = (
-            composites.stages(k.composite, k.buffers[0], self._target)
-            for k in kernels
-            if k.composite
-        )
-        return {stage.code for stages in found for stage in stages}
 
     def _load(self, code: bytes) -> ctypes.CDLL:
         loaded = library.open_library(code)
@@ -166,46 +165,25 @@ class CpuReplay(Replay):
         self._kept.append(Finalizer(worker_main.unloader(), loaded._handle))
         return loaded
 
-    def _bind_sliding(self, calls: Sequence[Call | UserLaunch]) -> dict[int, composites.Calls]:
-        """Convolutions run one after another, so they share the memory for their filters."""
-        found = {
-            number: (
-                composites.Calls(call.kernel.composite, call.kernel.buffers[0], self._target),
-                call,
-            )
-            for number, call in enumerate(calls)
-            if isinstance(call, Call) and call.kernel.composite
-        }
-        if found:
-            shared = self._device.allocate(max(one.shared_bytes for one, _ in found.values()))
-            self._kept += [found, shared.owner]
-        for one, call in found.values():
-            one.point_at([buffer.address for buffer in call.buffers], shared.address)
-            self._scratch_bytes = max(self._scratch_bytes, one.scratch_bytes)
-        return {number: one for number, (one, _) in found.items()}
-
-    def _entries(self, number: int, call: Call | UserLaunch) -> list[replay.Call]:
-        if number in self._sliding:
-            return list(self._sliding[number].table)
-        return [self._entry(call) if isinstance(call, Call) else replay.Call()]
-
-    def _entry(self, call: Call) -> replay.Call:
+    def _entries(self, call: Call) -> list[replay.Call]:
         kernel = call.kernel
+        if kernel.composite:
+            tuned = composites.Calls(kernel.composite, kernel.buffers, self._target)
+            self._composites.append((tuned, call))
+            self._scratch_bytes = max(self._scratch_bytes, tuned.scratch_bytes)
+            return list(tuned.table)
         pointers = (ctypes.c_uint64 * len(call.buffers))(*(b.address for b in call.buffers))
         self._kept.append(pointers)
+        function, buffers = self._addresses.get(kernel, 0), ctypes.addressof(pointers)
         if kernel.matmul:
-            return self._product_entry(kernel, kernel.matmul, ctypes.addressof(pointers))
-        faults = [pointers[s.buffer] for s in kernel.body if isinstance(s, ir.Check)]
-        function = self._addresses[kernel]
-        return replay.Call(function, ctypes.addressof(pointers), host.tasks(kernel), *faults[:1])
+            return [self._matmul_entry(kernel.matmul, buffers, epilogue=function)]
+        fault = next((pointers[s.buffer] for s in kernel.body if isinstance(s, ir.Check)), 0)
+        return [replay.Call(function, buffers, host.tasks(kernel), fault)]
 
-    def _product_entry(self, kernel: ir.Kernel, wanted: ir.Matmul, buffers: int) -> replay.Call:
-        sizes = wanted.rows, wanted.columns, wanted.depth
-        epilogue = self._addresses.get(kernel, 0)
-        strides = wanted.left.strides, wanted.right.strides
-        product = matmul.Product(buffers, epilogue, *sizes, *strides)
-        cut = matmul.cut(product, wanted.dtype, wanted.batch, core_count(), self._target)
-        self._kept.append(product)
-        self._scratch_bytes = max(self._scratch_bytes, cut.scratch_bytes)
-        function = matmul.function(wanted.dtype, self._target)
-        return replay.Call(function, ctypes.addressof(product), cut.tasks)
+    def _matmul_entry(self, wanted: ir.Matmul, buffers: int, epilogue: int) -> replay.Call:
+        dtype, sizes = wanted.dtype, (wanted.rows, wanted.columns, wanted.depth)
+        job = matmul.Matmul(buffers, epilogue, *sizes, wanted.left.strides, wanted.right.strides)
+        tasks, scratch = matmul.partition(job, dtype, wanted.batch, core_count(), self._target)
+        self._kept.append(job)
+        self._scratch_bytes = max(self._scratch_bytes, scratch)
+        return replay.Call(matmul.function(dtype, self._target), ctypes.addressof(job), tasks)

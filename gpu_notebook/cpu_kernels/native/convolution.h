@@ -8,7 +8,7 @@ struct Block {
   i64 image, images, y, rows, x, columns;
 
   Block(const Job& job, i64 number) {
-    const i64 across = ceiling(job.x.outputs, job.x.block), down = ceiling(job.y.outputs, job.y.block);
+    const i64 across = ceil_divide(job.x.outputs, job.x.block), down = ceil_divide(job.y.outputs, job.y.block);
     image = number / across / down * job.images, images = smaller(job.images, job.batch - image);
     y = number / across % down * job.y.block, rows = smaller(job.y.block, job.y.outputs - y);
     x = number % across * job.x.block, columns = smaller(job.x.block, job.x.outputs - x);
@@ -22,7 +22,7 @@ struct Panel {
   i64 number, group, first, count;
 
   Panel(const Job& job, i64 number) : number(number) {
-    const i64 each = ceiling(job.filters, job.panel);
+    const i64 each = ceil_divide(job.filters, job.panel);
     group = number / each, first = number % each * job.panel;
     count = smaller(job.panel, job.filters - first);
   }
@@ -36,7 +36,7 @@ struct Panel {
     return (i64*)(buffers[SHARED_MEMORY] + number * job.panel_bytes);
   }
   Word* words(const Job& job, u8* const* buffers) const {
-    return (Word*)(biases(job, buffers) + (PACK > 1) * job.panel);
+    return (Word*)(biases(job, buffers) + (PACK > 1 ? job.panel : 0));
   }
 };
 
@@ -62,7 +62,7 @@ static void fill_band(const Job& job, const Element* signal, Block block, Panel 
   const bool is_flat = to.channel == 1 && !is_depthwise;  // The parts of a pixel are in order.
   const i64 parts = is_flat || is_depthwise ? 1 : PACK;
   ROLLED for (i64 phase = 0; phase < smaller(job.phases, width); phase++) {
-    const Inside across(left + phase, job.phases, ceiling(width - phase, job.phases), job.x.length);
+    const Inside across(left + phase, job.phases, ceil_divide(width - phase, job.phases), job.x.length);
     Part* first = (Part*)(band + phase * job.phase_step + down.first * to.y + across.first * to.x);
     const Element* source = signal + (left + phase + across.first * job.phases) * from.x;
     ROLLED for (i64 part = 0; part < parts; part++)
@@ -70,7 +70,7 @@ static void fill_band(const Job& job, const Element* signal, Block block, Panel 
            {{block.images, to.image * PACK, from.image},
             {down.count(), to.y * PACK, from.y},
             {across.count(), to.x * PACK, from.x * job.phases},
-            {ceiling(channels - part, parts), is_flat ? 1 : to.channel * PACK, from.channel * parts}},
+            {ceil_divide(channels - part, parts), is_flat ? 1 : to.channel * PACK, from.channel * parts}},
            added);
   }
 }
@@ -78,7 +78,7 @@ static void fill_band(const Job& job, const Element* signal, Block block, Panel 
 // Where each term of a sum lies in the band, from its pixel.
 static i64* list_taps(const Job& job, u8* scratch) {
   i64* taps = (i64*)(scratch + job.taps_at);
-  const i64 words = ceiling(job.channels, PACK);
+  const i64 words = ceil_divide(job.channels, PACK);
   ROLLED for (i64 j = 0; j < job.x.taps; j++) {
     const i64 x = j * job.x.dilation, at = x % job.phases * job.phase_step + x / job.phases * job.band.x;
     ROLLED for (i64 i = 0; i < job.y.taps; i++)
@@ -109,7 +109,7 @@ static void pack(const Job& job, u8* const* buffers, i64 unit, u8*) {
   const Element* filter = (const Element*)buffers[FILTER] + panel.start(job);
   Word *start = panel.words(job, buffers), *taps = start + job.panel;
   const bool has_gaps = panel.count < job.panel || job.channels % PACK;
-  fill<Word>(start, job.panel * (1 + has_gaps * job.depth), 0);
+  fill<Word>(start, job.panel * (has_gaps ? 1 + job.depth : 1), 0);
   if (PACK == 4 && from.channel == 1 && job.channels % 4 == 0) {  // Whole words, as they are.
     copy(taps, (const Word*)filter,
          {{panel.count, 1, from.image / 4},
@@ -123,17 +123,17 @@ static void pack(const Job& job, u8* const* buffers, i64 unit, u8*) {
            {{panel.count, PACK, from.image},
             {job.y.taps, to.y * step, from.y},
             {job.x.taps, to.x * step, from.x},
-            {ceiling(job.channels - part, PACK), to.channel * step, from.channel * PACK}},
+            {ceil_divide(job.channels - part, PACK), to.channel * step, from.channel * PACK}},
            job.filter_bias);
   }
-#if PARTS == 1
+#if PACK == 1
   const Element* bias = (const Element*)buffers[BIAS];
   ROLLED for (i64 k = 0; bias && k < panel.count; k++) start[k] = bias[panel.output(job) + k];
 #else
   const i64* bias = (const i64*)buffers[BIAS];
   ROLLED for (i64 k = 0; k < job.panel; k++) {
     const i64 given = bias && k < panel.count ? bias[panel.output(job) + k] : 0;
-    panel.biases(job, buffers)[k] = larger(-job.most_bias, smaller(given, job.most_bias));
+    panel.biases(job, buffers)[k] = larger(-job.max_bias, smaller(given, job.max_bias));
   }
   // The band's bytes lack some of the signal's bias, which adds the same to each sum of a filter.
   ROLLED for (i64 k = 0; PACK == 4 && k < job.panel; k += WIDTH) {
@@ -144,9 +144,9 @@ static void pack(const Job& job, u8* const* buffers, i64 unit, u8*) {
   }
 #endif
 }
-SHARED(gn_pack, pack)
+STAGE(gn_pack, pack)
 
-#if PARTS > 1
+#if PACK > 1
 static void requantize(const Job& job, const Tiles& t, i64 columns, const i64* biases, i8* bytes) {
   using Wide = V<i64, WIDTH>;
   const i64 scale = job.scale, shift = job.bit_shift, odd = shift > 0, output_bias = job.output_bias;
@@ -167,7 +167,7 @@ static void requantize(const Job& job, const Tiles& t, i64 columns, const i64* b
 
 // A unit is a block, for some panels of one group.
 static void convolve(const Job& job, u8* const* buffers, i64 unit, u8* scratch) {
-  const i64 panels = ceiling(job.filters, job.panel), shares = ceiling(panels, job.panels_at_once);
+  const i64 panels = ceil_divide(job.filters, job.panel), shares = ceil_divide(panels, job.panels_at_once);
   const i64 group = unit / shares % job.groups, first = unit % shares * job.panels_at_once;
   const Block block(job, unit / shares / job.groups);
   Word *band = (Word*)scratch, *sums = (Word*)(scratch + job.sums_at);
@@ -175,24 +175,24 @@ static void convolve(const Job& job, u8* const* buffers, i64 unit, u8* scratch) 
   const bool is_planar = job.lanes == PIXELS;
   i64 *taps = list_taps(job, scratch), *pixels = (i64*)(scratch + job.pixels_at);
   const i64 count = list_pixels(job, block, 0, block.columns, is_planar ? WIDTH : 1, pixels);
-  const i64 plane = ceiling(count, STRIP) * STRIP * WIDTH;
+  const i64 plane = ceil_divide(count, STRIP) * STRIP * WIDTH;
   ROLLED for (i64 n = first; n < smaller(first + job.panels_at_once, panels); n++) {
     const Panel panel(job, group * panels + n);
     const Word* start = panel.words(job, buffers);
-    const i64 columns = is_planar ? panel.count : ceiling(panel.count, WIDTH);
+    const i64 columns = is_planar ? panel.count : ceil_divide(panel.count, WIDTH);
     const Tiles tiles{band, pixels, count, taps, job.depth, start + job.panel, job.panel, start, sums,
                       is_planar ? WIDTH : columns * WIDTH, is_planar ? plane : WIDTH};
     if (is_planar) multiply<WIDTH, 1>(tiles, columns);
     else if (job.lanes == FILTERS) multiply<1, WIDTH>(tiles, columns);
     else multiply<WIDTH, WIDTH, 1>(tiles, 1);
-#if PARTS > 1
+#if PACK > 1
     i8* results = (i8*)(scratch + job.spare_at);
     requantize(job, tiles, columns, panel.biases(job, buffers), results);
 #else
     const Word* results = sums;
 #endif
     const i64 x = is_planar ? 1 : tiles.row_step;
-    const i64 y = is_planar ? ceiling(block.columns, WIDTH) * WIDTH : block.columns * x;
+    const i64 y = is_planar ? ceil_divide(block.columns, WIDTH) * WIDTH : block.columns * x;
     copy((Element*)buffers[OUT] + block.start(job.out) + panel.output(job) * job.out.channel, results,
          {{block.images, job.out.image, block.rows * y},
           {block.rows, job.out.y, y},
@@ -200,4 +200,4 @@ static void convolve(const Job& job, u8* const* buffers, i64 unit, u8* scratch) 
           {panel.count, job.out.channel, is_planar ? plane : 1}});
   }
 }
-SHARED(gn_convolve, convolve)
+STAGE(gn_convolve, convolve)

@@ -1,31 +1,14 @@
-// Copies between boxes of four axes with any strides, and the sharing out of units of work.
-
-#define INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("unroll")
-#define ROLLED _Pragma("clang loop unroll(disable) vectorize(disable)")
-
-template <class T, int N> using V = T __attribute__((ext_vector_type(N)));
-
-INLINE i64 ceiling(i64 a, i64 b) { return (a + b - 1) / b; }
+// Copies between boxes of four axes with any strides.
 
 // The `i` in [0, count) for which `start + i * step` is in [0, length).
 struct Inside {
   i64 first, end;
   Inside(i64 start, i64 step, i64 count, i64 length) : first(0), end(count) {
-    if (start < 0) first = smaller(count, ceiling(-start, step));
-    if (start + (count - 1) * step >= length) end = larger(first, ceiling(length - start, step));
+    if (start < 0) first = smaller(count, ceil_divide(-start, step));
+    if (start + (count - 1) * step >= length) end = larger(first, ceil_divide(length - start, step));
   }
   i64 count() const { return end - first; }
 };
-
-// Exports a function that does one task's share of some units.
-#define SHARED(name, function)                                                          \
-  EXPORT void name(const Share& share, u64 task, u8* scratch) {                         \
-    const i64 each = share.units / share.tasks, more = share.units % share.tasks;       \
-    const i64 first = task * each + smaller<i64>(task, more);                           \
-    ROLLED for (i64 unit = first; unit < first + each + (i64(task) < more); unit++)     \
-      function(*(const Job*)share.job, (u8* const*)share.buffers, unit, scratch);       \
-  }
 
 template <class T> __attribute__((noinline)) static void fill(T* to, i64 count, T value) {
   constexpr int N = VECTOR_BYTES / sizeof(T);
@@ -34,7 +17,7 @@ template <class T> __attribute__((noinline)) static void fill(T* to, i64 count, 
   ROLLED for (; i < count; i++) to[i] = value;
 }
 
-struct Edge {
+struct BoxAxis {
   i64 length, to, from;
 };
 
@@ -59,7 +42,7 @@ template <class To, class From> struct Copier {
   }
 
   // Rows that are contiguous on both sides. The last vector of each overlaps the one before it.
-  template <int N> void rows(To* to, const From* from, Edge a, i64 length) const {
+  template <int N> void rows(To* to, const From* from, BoxAxis a, i64 length) const {
     if constexpr (N > 1)
       if (length < N) return rows<N / 2>(to, from, a, length);
     ROLLED for (i64 row = 0; row < a.length; row++, to += a.to, from += a.from) {
@@ -69,7 +52,7 @@ template <class To, class From> struct Copier {
   }
 
   // The source is contiguous along `a`, and the target along `b`. The last squares overlap.
-  template <int N> void transposed(To* to, const From* from, Edge a, Edge b) const {
+  template <int N> void transposed(To* to, const From* from, BoxAxis a, BoxAxis b) const {
     if constexpr (N > 4)
       if (smaller(a.length, b.length) < N) return transposed<N / 2>(to, from, a, b);
     ROLLED for (i64 down = 0; down < a.length; down += N)
@@ -88,12 +71,12 @@ template <class To, class From> struct Copier {
       }
   }
 
-  void plane(To* to, const From* from, Edge a, Edge b) const {
+  void plane(To* to, const From* from, BoxAxis a, BoxAxis b) const {
     if (b.to == 1 && b.from == 1) return rows<WIDEST>(to, from, a, b.length);
     if (b.to == 1 && a.from == 1 && smaller(a.length, b.length) >= 4)
       return transposed<(WIDEST < 4 ? 4 : WIDEST > 16 ? 16 : WIDEST)>(to, from, a, b);
     if (b.length < 4 && a.length > b.length) {
-      const Edge shorter = b;
+      const BoxAxis shorter = b;
       b = a, a = shorter;
     }
     ROLLED for (i64 i = 0; i < a.length; i++, to += a.to, from += a.from)
@@ -102,34 +85,34 @@ template <class To, class From> struct Copier {
   }
 };
 
-// Orders the edges by the target's strides and joins those that it can. The one before the last
+// Orders the axes by the target's strides and joins those that it can. The one before the last
 // is where the source is contiguous, if that is anywhere else than the last.
-static void simplify(const Edge (&given)[4], Edge (&edges)[4]) {
-  Edge sorted[4];
+static void simplify(const BoxAxis (&given)[4], BoxAxis (&axes)[4]) {
+  BoxAxis sorted[4];
   int count = 0, first = 4;
-  ROLLED for (const Edge& edge : given) {
-    if (edge.length == 1) continue;
+  ROLLED for (const BoxAxis& axis : given) {
+    if (axis.length == 1) continue;
     int at = count++;
-    ROLLED for (; at && sorted[at - 1].to > edge.to; at--) sorted[at] = sorted[at - 1];
-    sorted[at] = edge;
+    ROLLED for (; at && sorted[at - 1].to > axis.to; at--) sorted[at] = sorted[at - 1];
+    sorted[at] = axis;
   }
-  for (Edge& edge : edges) edge = {1, 0, 0};
+  for (BoxAxis& axis : axes) axis = {1, 0, 0};
   ROLLED for (int n = 0; n < count; n++) {
-    Edge& inner = edges[smaller(first, 3)];
+    BoxAxis& inner = axes[smaller(first, 3)];
     if (n && sorted[n].to == inner.to * inner.length && sorted[n].from == inner.from * inner.length)
       inner.length *= sorted[n].length;
-    else edges[--first] = sorted[n];
+    else axes[--first] = sorted[n];
   }
   for (int n = 0; n < 2; n++)
-    if (const Edge edge = edges[n]; edge.from == 1) edges[n] = edges[2], edges[2] = edge;
+    if (const BoxAxis axis = axes[n]; axis.from == 1) axes[n] = axes[2], axes[2] = axis;
 }
 
 template <class To, class From>
-__attribute__((noinline)) static void copy(To* to, const From* from, const Edge (&given)[4],
+__attribute__((noinline)) static void copy(To* to, const From* from, const BoxAxis (&given)[4],
                                            i64 added = 0) {
-  for (const Edge& edge : given)
-    if (edge.length <= 0) return;
-  Edge e[4];
+  for (const BoxAxis& axis : given)
+    if (axis.length <= 0) return;
+  BoxAxis e[4];
   simplify(given, e);
   ROLLED for (i64 i = 0; i < e[0].length; i++)
     ROLLED for (i64 j = 0; j < e[1].length; j++)
@@ -141,4 +124,4 @@ __attribute__((noinline)) static void copy(To* to, const From* from, const Edge 
 static void clear(const Job& job, u8* const* buffers, i64 unit, u8*) {
   fill<u8>(buffers[OUT] + unit * PAGE, smaller(PAGE, job.cleared - unit * PAGE), 0);
 }
-SHARED(gn_clear, clear)
+STAGE(gn_clear, clear)

@@ -60,7 +60,7 @@ struct Rows {
 // A unit is DEPTHWISE_ROWS of the output.
 static void depthwise(const Job& job, u8* const* buffers, i64 unit, u8*) {
   const Axis &y = job.y, &x = job.x;
-  const i64 blocks = ceiling(y.outputs, DEPTHWISE_ROWS);
+  const i64 blocks = ceil_divide(y.outputs, DEPTHWISE_ROWS);
   const i64 image = unit / blocks, first = unit % blocks * DEPTHWISE_ROWS;
   const Element* signal = (const Element*)buffers[SIGNAL] + job.signal.start + image * job.signal.image;
   Element* out = (Element*)buffers[OUT] + job.out.start + image * job.out.image + first * job.out.y;
@@ -70,12 +70,12 @@ static void depthwise(const Job& job, u8* const* buffers, i64 unit, u8*) {
     const Inside down(top, y.dilation, y.taps, y.length);
     rows.rows[n] = {signal + (top + down.first * y.dilation) * job.signal.y, down.first * x.taps, down.count()};
   }
-  Inside whole(-x.before, x.stride, x.outputs, x.length - (x.taps - 1) * x.dilation);
-  if (whole.count() < 4) whole.end = whole.first;
-  rows.border(0, whole.first);
-  if (whole.count() < 8) rows.middle<4, 0>(whole.first, whole.end);
-  else if (x.taps == 3 && x.stride == x.dilation) rows.middle<8, 3>(whole.first, whole.end);
-  else rows.middle<8, 0>(whole.first, whole.end);
-  rows.border(whole.end, x.outputs);
+  Inside inner(-x.before, x.stride, x.outputs, x.length - (x.taps - 1) * x.dilation);
+  if (inner.count() < 4) inner.end = inner.first;
+  rows.border(0, inner.first);
+  if (inner.count() < 8) rows.middle<4, 0>(inner.first, inner.end);
+  else if (x.taps == 3 && x.stride == x.dilation) rows.middle<8, 3>(inner.first, inner.end);
+  else rows.middle<8, 0>(inner.first, inner.end);
+  rows.border(inner.end, x.outputs);
 }
-SHARED(gn_depthwise, depthwise)
+STAGE(gn_depthwise, depthwise)

@@ -2,18 +2,18 @@
 // The blocks are dealt into parts, whose sums are added at the end in a fixed order.
 
 // Across pixels, a panel is one filter. Spare lanes may hold anything, so the pieces at the ends
-// of rows are summed apart from the whole ones.
+// of rows are summed apart from the full ones.
 static void add_planar(const Job& job, Block block, const Element* gradient, Tiles tiles, u8* scratch) {
   Word *totals = tiles.sums, *panel = (Word*)tiles.panel, zeros[WIDTH] = {};
   tiles.sums = (Word*)(scratch + job.spare_at), tiles.start = zeros;
   tiles.panel_step = tiles.row_step = WIDTH;
-  const i64 whole = block.columns / WIDTH * WIDTH, cuts[] = {0, whole, block.columns};
+  const i64 bounds[] = {0, block.columns / WIDTH * WIDTH, block.columns};
   ROLLED for (int n = 0; n < 2; n++) {
-    const i64 columns = cuts[n + 1] - cuts[n], row = larger<i64>(columns, WIDTH);
+    const i64 columns = bounds[n + 1] - bounds[n], row = larger<i64>(columns, WIDTH);
     if (!columns) continue;
-    tiles.depth = list_pixels(job, block, cuts[n], cuts[n + 1], WIDTH, (i64*)tiles.offsets);
+    tiles.depth = list_pixels(job, block, bounds[n], bounds[n + 1], WIDTH, (i64*)tiles.offsets);
     if (columns < WIDTH) fill<Word>(panel, tiles.depth * WIDTH, 0);
-    copy(panel, gradient + cuts[n] * job.out.x,
+    copy(panel, gradient + bounds[n] * job.out.x,
          {{block.images, block.rows * row, job.out.image},
           {block.rows, row, job.out.y},
           {columns, 1, job.out.x},
@@ -36,7 +36,7 @@ static Word* totals_of(const Job& job, u8* const* buffers, i64 panel, i64 part) 
 
 // A unit is one part of the sums of a panel.
 static void correlate(const Job& job, u8* const* buffers, i64 unit, u8* scratch) {
-  const i64 panels = job.groups * ceiling(job.filters, job.panel), part = unit / panels;
+  const i64 panels = job.groups * ceil_divide(job.filters, job.panel), part = unit / panels;
   const Panel panel(job, unit % panels);
   Word *band = (Word*)scratch, *packed = (Word*)(scratch + job.sums_at);
   Word* totals = totals_of(job, buffers, panel.number, part);
@@ -59,17 +59,17 @@ static void correlate(const Job& job, u8* const* buffers, i64 unit, u8* scratch)
           {block.rows, block.columns * job.panel, job.out.y},
           {block.columns, job.panel, job.out.x},
           {panel.count, 1, job.out.channel}});
-    if (job.lanes == FILTERS) multiply<1, WIDTH>(tiles, ceiling(panel.count, WIDTH));
+    if (job.lanes == FILTERS) multiply<1, WIDTH>(tiles, ceil_divide(panel.count, WIDTH));
     else multiply<WIDTH, WIDTH, 1>(tiles, 1);
   }
 }
-SHARED(gn_correlate, correlate)
+STAGE(gn_correlate, correlate)
 
 // A unit is a panel.
 static void unpack(const Job& job, u8* const* buffers, i64 unit, u8*) {
   const Panel panel(job, unit);
   Word* totals = totals_of(job, buffers, unit, 0);
-  const i64 count = ceiling(job.depth * job.panel, WIDTH);
+  const i64 count = ceil_divide(job.depth * job.panel, WIDTH);
   ROLLED for (i64 part = 1; part < job.parts; part++) {
     const Vector* more = (Vector*)totals_of(job, buffers, unit, part);
     ROLLED for (i64 i = 0; i < count; i++) ((Vector*)totals)[i] += more[i];
@@ -80,4 +80,4 @@ static void unpack(const Job& job, u8* const* buffers, i64 unit, u8*) {
         {job.x.taps, job.filter.x, job.order.x * job.panel},
         {job.channels, job.filter.channel, job.order.channel * job.panel}});
 }
-SHARED(gn_unpack, unpack)
+STAGE(gn_unpack, unpack)

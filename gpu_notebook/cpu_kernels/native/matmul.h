@@ -1,10 +1,7 @@
-// Matrix products of any strides. A task is a block of rows by a block of columns of one matrix.
+// Matmuls of any strides. A task is a block of rows by a block of columns of one matrix.
 //
 // For each slab of the depth, the right operand is packed into panels that stay in L2. Strips of
 // six rows, which stay in L1, then pass over the panels. A finished strip goes to the epilogue.
-
-#define INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("unroll")
 
 struct Strip {
   const void* data;
@@ -125,9 +122,9 @@ template <class T> struct Multiplier {
     }
   }
 
-  static void run(const Product& p, u64 task, u8* scratch) {
-    const i64 across = (p.columns + p.block_columns - 1) / p.block_columns;
-    const i64 down = (p.rows + p.block_rows - 1) / p.block_rows, matrix = task / across / down;
+  static void run(const Matmul& p, u64 task, u8* scratch) {
+    const i64 across = ceil_divide(p.columns, p.block_columns);
+    const i64 down = ceil_divide(p.rows, p.block_rows), matrix = task / across / down;
     const i64 top = task / across % down * p.block_rows, left = task % across * p.block_columns;
     const i64 rows = smaller(p.block_rows, p.rows - top), columns = smaller(p.block_columns, p.columns - left);
     T** buffers = (T**)p.buffers;
@@ -169,7 +166,7 @@ template <class T> struct Multiplier {
   }
 };
 
-EXPORT void gn_product(const Product& product, u64 task, u8* scratch) {
-  for (i64 block = 0; block < product.bundle; block++)
-    Multiplier<Element>::run(product, task * product.bundle + block, scratch);
+EXPORT void gn_matmul(const Matmul& job, u64 task, u8* scratch) {
+  for (i64 block = 0; block < job.blocks_per_task; block++)
+    Multiplier<Element>::run(job, task * job.blocks_per_task + block, scratch);
 }

@@ -34,7 +34,7 @@ struct Window {
   }
 
   // The first maximum or the last NaN, and its position, which is `none` if no tap is inside.
-  __attribute__((always_inline)) Vector most(Planes<Element> signal, Indices& winners, i64 none) const {
+  __attribute__((always_inline)) Vector maximum(Planes<Element> signal, Indices& winners, i64 none) const {
     const i64 first = corner + down.first * below + across.first * right;
     Vector best = LOWEST;
     winners = Index(down.count() && across.count() ? first : none);
@@ -78,7 +78,7 @@ struct Unit {
   i64 image, plane, top, bottom;
 
   Unit(const Job& job, i64 number, u8* scratch) : y(job.y), x(job.x), job(job), scratch(scratch) {
-    const i64 vectors = ceiling(job.groups, PLANES), parts = ceiling(y.outputs, y.block);
+    const i64 vectors = ceil_divide(job.groups, PLANES), parts = ceil_divide(y.outputs, y.block);
     image = number / vectors / parts, plane = number % vectors * PLANES;
     top = number / vectors % parts * y.block, bottom = smaller(top + y.block, y.outputs);
   }
@@ -118,10 +118,10 @@ static void max_pool(const Job& job, u8* const* buffers, i64 number, u8* scratch
   const auto signal = unit.signal(buffers[SIGNAL]).read();
   const auto out = unit.output(buffers[OUT]);
   Indices unused;
-  unit.each([&](const Window& window, i64 at) { out.planes.set(at, window.most(signal, unused, 0)); });
+  unit.each([&](const Window& window, i64 at) { out.planes.set(at, window.maximum(signal, unused, 0)); });
   out.finish();
 }
-SHARED(gn_max_pool2d, max_pool)
+STAGE(gn_max_pool2d, max_pool)
 
 static void argmax_pool(const Job& job, u8* const* buffers, i64 number, u8* scratch) {
   Unit unit(job, number, scratch);
@@ -129,12 +129,12 @@ static void argmax_pool(const Job& job, u8* const* buffers, i64 number, u8* scra
   const auto out = unit.output<i64>(buffers[OUT]);
   unit.each([&](const Window& window, i64 at) {
     Indices winners;
-    window.most(signal, winners, job.y.length * job.x.length);
+    window.maximum(signal, winners, job.y.length * job.x.length);
     out.planes.set(at, __builtin_convertvector(winners, V<i64, PLANES>));
   });
   out.finish();
 }
-SHARED(gn_argmax_pool2d, argmax_pool)
+STAGE(gn_argmax_pool2d, argmax_pool)
 
 #if IS_FLOAT
 static void max_pool_gradient(const Job& job, u8* const* buffers, i64 number, u8* scratch) {
@@ -144,7 +144,7 @@ static void max_pool_gradient(const Job& job, u8* const* buffers, i64 number, u8
   const auto totals = out.zeroed();
   unit.each([&](const Window& window, i64 at) {
     Indices winners;
-    window.most(signal, winners, 0);
+    window.maximum(signal, winners, 0);
     const Vector g = given.get(at);
     window.each([&](i64 position) {
       const auto has_won = __builtin_convertvector(winners == Index(position), V<bool, PLANES>);
@@ -153,7 +153,7 @@ static void max_pool_gradient(const Job& job, u8* const* buffers, i64 number, u8
   });
   out.finish();
 }
-SHARED(gn_max_pool2d_gradient, max_pool_gradient)
+STAGE(gn_max_pool2d_gradient, max_pool_gradient)
 
 // Sums are in float64, since a window may be a whole image.
 static void sum_pool(const Job& job, u8* const* buffers, i64 number, u8* scratch) {
@@ -168,7 +168,7 @@ static void sum_pool(const Job& job, u8* const* buffers, i64 number, u8* scratch
   });
   out.finish();
 }
-SHARED(gn_sum_pool2d, sum_pool)
+STAGE(gn_sum_pool2d, sum_pool)
 
 static void sum_pool_gradient(const Job& job, u8* const* buffers, i64 number, u8* scratch) {
   Unit unit(job, number, scratch);
@@ -181,5 +181,5 @@ static void sum_pool_gradient(const Job& job, u8* const* buffers, i64 number, u8
   });
   out.finish();
 }
-SHARED(gn_sum_pool2d_gradient, sum_pool_gradient)
+STAGE(gn_sum_pool2d_gradient, sum_pool_gradient)
 #endif

@@ -39,7 +39,7 @@ static void run_shared(const Replay& replay, const Call& call) {
 
 // Whether it reached the end. It stops as soon as an index is found to be out of range.
 static bool run_calls(const Replay& replay, u64 start, u64 end) {
-  for (const Call* call = (Call*)replay.calls + start; start++ < end; call++) {
+  for (const Call* call = (Call*)replay.calls + start; call < (Call*)replay.calls + end; call++) {
     if (call->tasks > 1) run_shared(replay, *call);
     else ((void (*)(u64, u64, u64))call->function)(call->argument, 0, replay.scratch);
     if (call->fault && *(u64*)call->fault) return false;

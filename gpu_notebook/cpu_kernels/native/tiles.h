@@ -1,9 +1,8 @@
 // The arithmetic of convolutions. A word is a float, or PACK integers of neighbouring channels.
 
 using i8 = signed char;
-using i32 = int;
 
-constexpr int WIDTH = VECTOR_BYTES / sizeof(Word), PACK = sizeof(Word) / sizeof(Part);
+constexpr int WIDTH = VECTOR_BYTES / sizeof(Word);
 using Vector = V<Word, WIDTH>;
 
 #ifdef __AVX512VNNI__
@@ -14,11 +13,11 @@ using Vector = V<Word, WIDTH>;
 
 // Adds the products of each word's parts. On x86, the bytes of `a` are unsigned.
 INLINE Vector multiply_add(Vector total, Vector a, Vector b) {
-#if PARTS == 1
+#if PACK == 1
   total += a * b;
-#elif PARTS == 4 && defined(__aarch64__)
+#elif PACK == 4 && defined(__aarch64__)
   asm("sdot %0.4s, %1.16b, %2.16b" : "+w"(total) : "w"(a), "w"(b));
-#elif PARTS == 4
+#elif PACK == 4
   VNNI("vpdpbusd");
 #elif defined(__AVX512VNNI__) || (defined(__AVXVNNI__) && !defined(__AVX512F__))
   VNNI("vpdpwssd");
@@ -99,7 +98,7 @@ template <int A, int B, int C> INLINE void strips_of(const Tiles& tiles, i64 col
 
 // In slabs, each of which stays in the cache. That also keeps a long sum accurate.
 template <int A, int B, int C = COLUMNS> static void multiply(Tiles tiles, i64 columns) {
-  const i64 depth = tiles.depth, slab = ceiling(depth, ceiling(depth, MAX_SLAB));
+  const i64 depth = tiles.depth, slab = ceil_divide(depth, ceil_divide(depth, MAX_SLAB));
   ROLLED for (i64 k = 0; k < depth; k += slab) {
     tiles.depth = smaller(slab, depth - k);
     strips_of<A, B, C>(tiles, columns);

@@ -1,149 +1,158 @@
-"""Statements to groups, each of which becomes one kernel.
+"""Fusion: from statements to groups, each of which becomes one kernel.
 
 Going backwards, a statement joins the first group that reads its result, if that group needs each
 element only at the position, or in the row, where it is computed. All other readers come later,
-so the order of the groups stays valid.
+so the order of the groups stays valid. A group has one loop nest, with at most one way of reducing
+or one matmul. Nothing is computed twice. Whether a value is stored is left to the memory pass.
+
+Dividing rows by their sums, and then adding up the columns,
+
+    v0 = add(t0) reducing 3 x 4 x 1  float32[3]
+    v1 = divide(t0, v0[3:1, 4:0])  float32[12]
+    v2 = add(v1) reducing 1 x 3 x 4  float32[4]
+
+becomes this, since the two sums cannot share a loop nest:
+
+    FUSED
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 from gpu_notebook.codegen.tuning import Tuning
-from gpu_notebook.graph.compiler.index_maps import dense, layout, nest
-from gpu_notebook.graph.compiler.statements import Folding, Statement, Value
+from gpu_notebook.graph.compiler.index_maps import are_nested, index_map
+from gpu_notebook.graph.compiler.statements import Reduction, Statement, Value
 
 _MAX_STATEMENTS = 64  # Compilers slow down on longer functions.
-_SPARE_BUFFERS = 2  # For the record of faults, and for a product's terms, which always join.
+_SPARE_BUFFERS = 2  # For the record of faults, and for a matmul's terms, which always join.
 _LONGEST_KEPT_ROW = 4096  # A row that is passed over twice stays in registers or L1.
 
 
-@dataclass(eq=False)
 class Group:
-    """Statements over `size` positions. With a folding, some have one for each fold."""
+    """Statements over `size` positions. With a reduction, some have one for each of its results."""
 
-    size: int
-    cuts: set[int]
-    folding: Folding | None
-    product: Statement | None
-    number: int
-    statements: list[Statement] = field(default_factory=list)
+    def __init__(self, statement: Statement, number: int) -> None:
+        self.statements, self.number = [statement], number
+        self.size, self.splits = statement.size, _splits(statement)
+        self.reduction, self.matmul = statement.reduction, statement.matmul
+
+    def passes(self) -> dict[Statement, int]:
+        """How many passes over the reduced axes must end before each statement can run."""
+        found: dict[Statement, int] = {}
+        ready: dict[object, int] = {}
+        for statement in self.statements:
+            sources = [read.source for read in statement.reads if isinstance(read.source, Value)]
+            number = found[statement] = max((ready.get(x, 0) for x in sources), default=0)
+            ready[statement.result] = number + 1 if statement.reduction else number
+        return found
+
+    def __str__(self) -> str:
+        return "\n  ".join([f"group {self.number}:", *map(str, self.statements)])
 
 
 def fuse(statements: Sequence[Statement], tuning: Tuning, fuses: bool) -> list[Group]:
-    groups: list[Group] = []
+    """Unless it `fuses`, only terms that are too many to store join their sum: a matmul's."""
+    groups: list[Group] = []  # The last to run comes first, and so do their statements.
     group_of: dict[Statement, Group] = {}
     for statement in reversed(statements):
         readers = [group_of[reader] for reader in statement.result.readers]
         group = max(readers, key=lambda found: found.number, default=None)
-        # The terms of a product are too many to store, so they always join their sum.
         may_join = fuses or (statement.node.op == "matmul" and statement.op == "multiply")
         if not (group and may_join and _join(group, statement, tuning)):
-            group = _start(statement, len(groups))
+            group = Group(statement, len(groups))
             groups.append(group)
-        group.statements.append(statement)
         group_of[statement] = group
-    for number, group in enumerate(reversed(groups)):
+    groups.reverse()
+    for number, group in enumerate(groups):
         group.number = number
         group.statements.reverse()
-    return groups[::-1]
+    return groups
 
 
-def _start(statement: Statement, number: int) -> Group:
-    product = statement if statement.product else None
-    return Group(statement.size, _cuts(statement), statement.folding, product, number)
-
-
-def _cuts(statement: Statement) -> set[int]:
-    cuts = {1, statement.size}
-    if statement.product:
-        return cuts | {statement.product.columns}
-    if statement.folding:
-        cuts |= {statement.folding.inner, statement.folding.inner * statement.folding.length}
-    if statement.write:
-        cuts |= statement.write.cuts()
-    return cuts.union(*(read.layout.cuts() for read in statement.reads))
+def _splits(statement: Statement) -> set[int]:
+    reads = () if statement.matmul or statement.composite else statement.reads
+    return {1, statement.size}.union(statement.splits(), *(read.map.splits() for read in reads))
 
 
 def _join(group: Group, statement: Statement, tuning: Tuning) -> bool:
-    """Widen the group to take the statement, if it can."""
-    is_terms = group.statements[-1].folding and statement.node is group.statements[-1].node
+    """Add the statement to the group, if it can take it."""
+    last, first = group.statements[0], group.statements[-1]
+    is_terms = first.reduction and statement.node is first.node
     if not is_terms and _is_full(group, statement, tuning):
         return False
-    if statement.write or statement.check or group.statements[0].check:
+    if statement.write or statement.composite or statement.check or last.check:
         return False
-    if statement.folding and statement.folding.parts > 1:
+    if statement.reduction and statement.reduction.parts > 1:
         return False
-    folding = group.folding or statement.folding or _rows(group, statement)
-    product = group.product or (statement if statement.product else None)
-    if statement.folding not in (None, folding) or not _reads_in_step(group, statement, folding):
+    reduction = group.reduction or statement.reduction or _rows(group, statement)
+    if statement.reduction not in (None, reduction) or (reduction and last.op == "scatter"):
         return False
-    if folding and group.statements[0].op == "scatter":
+    if not _reads_in_step(group, statement.result, reduction):
         return False
-    size = folding.outer * folding.length * folding.inner if folding else group.size
-    cuts = _widened(group.cuts, group.size, folding) | _widened(
-        _cuts(statement), statement.size, folding
-    )
-    if product is not None and product.product:
-        is_second = group.product is not None and statement.product is not None
-        splits_columns = any(1 < cut < product.product.columns for cut in cuts)
-        if folding or is_second or splits_columns or not tuning.fuses_matmuls:
+    splits = _shared_splits(group, statement, reduction)
+    if splits is None:
+        return False
+    if matmul := group.matmul or statement.matmul:
+        is_second = group.matmul and statement.matmul
+        splits_columns = any(1 < split < matmul.columns for split in splits)
+        if reduction or is_second or splits_columns or not tuning.fuses_matmuls:
             return False
-    if not nest(cuts):
-        return False
-    group.size, group.cuts, group.folding, group.product = size, cuts, folding, product
+    if reduction:
+        group.size = reduction.outer * reduction.length * reduction.inner
+    group.splits, group.reduction, group.matmul = splits, reduction, matmul
+    group.statements.append(statement)
     return True
 
 
 def _is_full(group: Group, statement: Statement, tuning: Tuning) -> bool:
-    limit = min(tuning.most_buffers, tuning.max_buffers)
-    if len(group.statements) >= _MAX_STATEMENTS or limit == math.inf:
-        return len(group.statements) >= _MAX_STATEMENTS
+    if len(group.statements) >= _MAX_STATEMENTS:
+        return True
+    if tuning.max_buffers == math.inf:
+        return False
     inside = {*group.statements, statement}
     results = {one.result for one in inside}
     reads = {read for one in inside for read in one.reads if isinstance(read.source, Value)}
     loaded = sum(read.source not in results for read in reads)
     stored = sum(value.is_output or not inside.issuperset(value.readers) for value in results)
-    return loaded + stored + _SPARE_BUFFERS > limit
+    return loaded + stored + _SPARE_BUFFERS > tuning.max_buffers
 
 
-def _rows(group: Group, statement: Statement) -> Folding | None:
-    """The folding at which a smaller statement would have one position for each row."""
+def _rows(group: Group, statement: Statement) -> Reduction | None:
+    """The reduction for which a smaller statement would have one position for each row."""
     if 1 < statement.size < group.size and group.size % statement.size == 0:
-        return Folding(statement.size, group.size // statement.size, 1)
+        return Reduction(statement.size, group.size // statement.size, 1)
     return None
 
 
-def _reads_in_step(group: Group, statement: Statement, folding: Folding | None) -> bool:
-    result = statement.result
-    for reader in group.statements:
-        for position, read in enumerate(reader.reads):
-            if read.source is not result:
-                continue
-            if not reader.reads_directly(position):
-                return False
-            if reader.size == result.size and read.layout == dense(result.size):
-                continue
-            if not (folding and folding.inner == folding.parts == 1):
-                return False
-            by_row = layout(0, [(folding.outer, 1), (folding.length, 0)])
-            if folding.length > _LONGEST_KEPT_ROW or (read.layout, result.size) != (
-                by_row,
-                folding.outer,
-            ):
-                return False
-    return True
+def _reads_in_step(group: Group, value: Value, reduction: Reduction | None) -> bool:
+    """Whether the group reads each element only at its own position, or all along its own row."""
+    by_row = None
+    if reduction and reduction.inner == reduction.parts == 1 and reduction.outer == value.size:
+        outer, length, *_ = reduction
+        by_row = index_map(0, [(outer, 1), (length, 0)]) if length <= _LONGEST_KEPT_ROW else None
+    return all(
+        reader.reads_directly(position)
+        and (read.map == by_row or (reader.size == value.size and read.is_full))
+        for reader in group.statements
+        for position, read in enumerate(reader.reads)
+        if read.source is value
+    )
 
 
-def _widened(cuts: set[int], size: int, folding: Folding | None) -> set[int]:
-    """Cuts as positions of the whole group, given those of a statement of some size."""
-    if folding is None:
-        return cuts
-    inner, length = folding.inner, folding.length
-    if size < folding.outer * length * inner:
-        if not nest(cuts | {inner}):
-            return {2, 3}  # Which do not nest either.
-        cuts = {cut if cut <= inner else cut * length for cut in cuts}
-    return cuts | {inner, inner * length}
+def _shared_splits(
+    group: Group, statement: Statement, reduction: Reduction | None
+) -> set[int] | None:
+    """Those of a loop nest for both. None if there is no such nest."""
+    shared = set()
+    for splits, size in (group.splits, group.size), (_splits(statement), statement.size):
+        if reduction:
+            outer, length, inner, _ = reduction
+            if size < outer * length * inner:  # Its positions lack the reduced axis.
+                if not are_nested(splits | {inner}):
+                    return None
+                splits = {split if split <= inner else split * length for split in splits}
+            shared |= {inner, inner * length}
+        shared |= splits
+    return shared if are_nested(shared) else None

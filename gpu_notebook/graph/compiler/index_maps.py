@@ -1,54 +1,69 @@
-"""Where the elements of a view lie, as a function of their number in C order.
+"""Which element of a flat array each position of a statement touches.
 
-A layout has no shape of its own, so reshaping is free. Its *cuts* are the sizes at which its
-strides change. Layouts can share one loop nest if each of their cuts divides the next.
+Positions are numbered in C order. Unlike a tensor's `Layout`, an index map has no shape of its own,
+so any reshape is free. It is made of *runs*, each a length and a stride: the transpose of a 3 x 4
+array is `[4:1, 3:4]`, and a row of 4 that is broadcast over 3 rows is `[3:0, 4:1]`.
+
+The *splits* of a map are the numbers of positions at which its stride changes, which are 1, 3 and
+12 for that transpose. Maps can share one loop nest if each of their splits divides the next.
 """
 
 from __future__ import annotations
 
 import itertools
 import math
+import operator
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
+
+from gpu_notebook.graph.layout import Layout, span
 
 Run = tuple[int, int]  # A length and a stride.
 
 
-class Layout(NamedTuple):
+class IndexMap(NamedTuple):
     offset: int
     runs: tuple[Run, ...]  # Outermost first. None has length 1, and no two could be one.
 
-    def cuts(self) -> set[int]:
-        return _cuts([length for length, _ in self.runs])
+    @property
+    def size_without_broadcasts(self) -> int:
+        return math.prod(length for length, stride in self.runs if stride)
 
-    def stride_at(self, cut: int) -> int:
-        """How far apart elements are whose numbers are `cut` apart."""
+    def splits(self) -> set[int]:
+        return _splits([length for length, _ in self.runs])
+
+    def stride_at(self, split: int) -> int:
+        """How far apart the elements are of positions that are `split` apart."""
         for length, stride in reversed(self.runs):
-            if cut < length:
-                return stride * cut
-            cut //= length
+            if split < length:
+                return stride * split
+            split //= length
         return 0
 
-    def split(self, shape: Sequence[int]) -> list[list[Run]] | None:
-        """The runs of each axis of a shape, unless the axes cut across them."""
-        if not nest(cuts := self.cuts() | _cuts(shape)):
+    def by_axis(self, shape: Sequence[int]) -> list[list[Run]] | None:
+        """The runs of each axis of a shape, unless its axes and the runs do not nest."""
+        splits = self.splits() | _splits(shape)
+        if not are_nested(splits):
             return None
-        pieces = list(itertools.pairwise(sorted(cuts)))[::-1]
-        axes, end = [], math.prod(shape)
+        pieces, axes, end = loops(splits), [], math.prod(shape)
         for length in shape:
-            inside = [(b // a, self.stride_at(a)) for a, b in pieces if end // length <= a < end]
+            inside = [
+                (n, self.stride_at(step)) for n, step in pieces if end // length <= step < end
+            ]
             axes.append(inside)
             end //= length
         return axes
 
     def span(self) -> tuple[int, int]:
-        """The first element that it touches, and the one after the last."""
-        reaches = [(length - 1) * stride for length, stride in self.runs]
-        low = self.offset + sum(reach for reach in reaches if reach < 0)
-        return low, low + sum(map(abs, reaches)) + 1
+        return span(self.offset, self.runs)
+
+    def __str__(self) -> str:
+        runs = ", ".join(f"{length}:{stride}" for length, stride in self.runs)
+        return f"[{runs}]+{self.offset}" if self.offset else f"[{runs}]"
 
 
-def layout(offset: int, runs: Iterable[Run]) -> Layout:
+def index_map(offset: int, runs: Iterable[Run]) -> IndexMap:
+    """In the one form that equal maps have."""
     merged: list[Run] = []
     for length, stride in runs:
         if length == 1:
@@ -56,32 +71,30 @@ def layout(offset: int, runs: Iterable[Run]) -> Layout:
         if merged and merged[-1][1] == length * stride:
             length *= merged.pop()[0]
         merged.append((length, stride))
-    return Layout(offset, tuple(merged))
+    return IndexMap(offset, tuple(merged))
 
 
-def joined(offset: int, axes: Iterable[Iterable[Run]]) -> Layout:
-    return layout(offset, itertools.chain.from_iterable(axes))
+def from_layout(layout: Layout) -> IndexMap:
+    return index_map(layout.offset, zip(layout.shape, layout.strides, strict=True))
 
 
-def dense(size: int) -> Layout:
-    return Layout(0, ((size, 1),) if size != 1 else ())
+def dense(size: int) -> IndexMap:
+    return IndexMap(0, ((size, 1),) if size != 1 else ())
 
 
-def window(
-    shape: Sequence[int], starts: Sequence[int], steps: Sequence[int], part: Sequence[int]
-) -> Layout:
-    """A slice of a dense array."""
-    strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
-    runs = [(n, step * stride) for n, step, stride in zip(part, steps, strides, strict=True)]
-    return layout(sum(a * b for a, b in zip(starts, strides, strict=True)), runs)
+def size_of(runs: Iterable[Run]) -> int:
+    return math.prod(length for length, _ in runs)
 
 
-def nest(cuts: Iterable[int]) -> bool:
-    return all(larger % smaller == 0 for smaller, larger in itertools.pairwise(sorted(cuts)))
+def are_nested(splits: Iterable[int]) -> bool:
+    return all(larger % smaller == 0 for smaller, larger in itertools.pairwise(sorted(splits)))
 
 
-def _cuts(lengths: Sequence[int]) -> set[int]:
-    cuts, size = {1}, 1
-    for length in reversed(lengths):
-        cuts.add(size := size * length)
-    return cuts
+def loops(splits: Iterable[int]) -> list[Run]:
+    """The nest for some splits, outermost first: each loop's length, and its step in positions."""
+    pairs = itertools.pairwise(sorted(splits, reverse=True))
+    return [(around // inside, inside) for around, inside in pairs]
+
+
+def _splits(lengths: Sequence[int]) -> set[int]:
+    return set(itertools.accumulate(reversed(lengths), operator.mul, initial=1))

@@ -1,61 +1,74 @@
-"""The operands of a matrix product, as BLAS or a tiled kernel takes them."""
+"""The operands of a matmul, as BLAS or a tiled kernel takes them.
+
+Lowering knows an operand as a view, with some runs for each of its batch, rows and columns. A tiled
+kernel reads any such view in place. BLAS takes only one stride for each of the three, of which the
+rows' or the columns' must be 1, so lowering copies other views first. Either way the statement then
+reads one contiguous span, and `Matrices` says where the elements lie in it.
+
+For an 8 x 8 tensor `x`, BLAS takes `x.T` as it is, and the statement reads all of `x`:
+
+    rows [(8, 1)], columns [(8, 8)]
+
+But `x[:, ::2]` must be copied:
+
+    rows [(8, 8)], columns [(4, 2)]    becomes    rows [(8, 4)], columns [(4, 1)]
+"""
 
 from __future__ import annotations
 
-import math
+from typing import NamedTuple
 
 from gpu_notebook.codegen.ir import Matrices
-from gpu_notebook.graph.compiler.index_maps import Run, joined, layout
+from gpu_notebook.graph.compiler.index_maps import Run, index_map, size_of
 from gpu_notebook.graph.compiler.statements import Value, View
 from gpu_notebook.support.integers import ceil_divide
 
-Side = tuple[View, list[list[Run]]]  # An operand, with the runs of its batch, rows and columns.
-
-_RESULTS_TO_FILL = 1 << 18
-_SHORTEST_PART, _LONGEST_PART = 512, 16384
-
-
-def in_order(side: Side) -> View:
-    view, axes = side
-    return View(view.source, joined(view.layout.offset, axes))
+_RESULTS_TO_FILL = 1 << 18  # About as many as a large GPU runs threads at once.
+_MIN_PART_DEPTH = 512  # A shallower part would not repay storing and adding its results.
+_MAX_PART_DEPTH = 16384  # A tile adds its terms in order, so a deeper one would lose digits.
 
 
-def like(side: Side, copy: View) -> Side:
-    """The side, in a dense copy of it."""
-    batch, rows, columns = (math.prod(length for length, _ in runs) for runs in side[1])
-    return copy, [[(batch, rows * columns)], [(rows, columns)], [(columns, 1)]]
+class Operand(NamedTuple):
+    view: View  # Only its source and its offset count.
+    batch: list[Run]
+    rows: list[Run]
+    columns: list[Run]
 
+    def in_order(self) -> View:
+        return self.view.along([self.batch, self.rows, self.columns])
 
-def overlaps(side: Side) -> bool:
-    """Whether it reads elements several times, other than by broadcasting."""
-    found = in_order(side).layout
-    start, end = found.span()
-    return math.prod(length for length, stride in found.runs if stride) > end - start
+    def in_copy(self, copy: View) -> Operand:
+        """The same matrices, in a dense copy of `in_order`."""
+        batch, rows, columns = size_of(self.batch), size_of(self.rows), size_of(self.columns)
+        return Operand(copy, [(batch, rows * columns)], [(rows, columns)], [(columns, 1)])
 
+    def overlaps(self) -> bool:
+        """Whether it reads elements several times, other than by broadcasting."""
+        found = self.in_order().map
+        start, end = found.span()
+        return found.size_without_broadcasts > end - start
 
-def is_usable(side: Side, is_tiled: bool) -> bool:
-    """BLAS needs contiguous rows or columns, in evenly spaced matrices."""
-    view, (outer, down, right) = side
-    if not isinstance(view.source, Value):
-        return False
-    if is_tiled or not len(outer) <= len(down) == len(right) == 1:
-        return is_tiled
-    (rows, row_stride), (columns, column_stride) = down[0], right[0]
-    by_rows = column_stride == 1 and row_stride >= columns
-    by_columns = row_stride == 1 and column_stride >= rows
-    return (by_rows or by_columns) and all(stride >= 0 for _, stride in outer)
+    def needs_copy(self, is_tiled: bool) -> bool:
+        return not (isinstance(self.view.source, Value) and (is_tiled or self._suits_blas()))
 
+    def _suits_blas(self) -> bool:
+        """It needs contiguous rows or columns, in evenly spaced matrices."""
+        if not len(self.batch) <= len(self.rows) == len(self.columns) == 1:
+            return False
+        (rows, row_stride), (columns, column_stride) = self.rows[0], self.columns[0]
+        by_rows = column_stride == 1 and row_stride >= columns
+        by_columns = row_stride == 1 and column_stride >= rows
+        return (by_rows or by_columns) and all(stride >= 0 for _, stride in self.batch)
 
-def operand(side: Side) -> tuple[View, Matrices]:
-    """The stretch of memory that it reads, and where its elements are in that."""
-    view, axes = side
-    start, end = in_order(side).layout.span()
-    batch, rows, columns = (layout(0, runs).runs for runs in axes)
-    stretch = View(view.source, layout(start, [(end - start, 1)]))
-    return stretch, Matrices(batch, rows, columns, view.layout.offset - start)
+    def located(self) -> tuple[View, Matrices]:
+        """The span of memory that it reads, and where its elements are in that."""
+        start, end = self.in_order().map.span()
+        batch, rows, columns = (index_map(0, x).runs for x in (self.batch, self.rows, self.columns))
+        read = View(self.view.source, index_map(start, [(end - start, 1)]))
+        return read, Matrices(batch, rows, columns, self.view.map.offset - start)
 
 
 def parts(size: int, depth: int) -> int:
-    """A tiled product's depth is split to fill the device, and to keep its sums accurate."""
-    to_fill = min(depth // _SHORTEST_PART, _RESULTS_TO_FILL // size)
-    return max(to_fill, ceil_divide(depth, _LONGEST_PART))
+    """A tiled matmul's depth is split to fill the device, and to keep its sums accurate."""
+    to_fill = min(depth // _MIN_PART_DEPTH, _RESULTS_TO_FILL // size)
+    return max(to_fill, ceil_divide(depth, _MAX_PART_DEPTH))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,16 +11,18 @@ import numpy as np
 from gpu_notebook.backends.interface import Buffer, Device
 from gpu_notebook.codegen import ir
 from gpu_notebook.codegen.tuning import Tuning
+from gpu_notebook.graph import composites, text
 from gpu_notebook.graph.compiler import building, fusion, lowering, memory
-from gpu_notebook.graph.compiler.statements import Value
-from gpu_notebook.graph.composites import windows
+from gpu_notebook.graph.compiler.statements import Statement, Value
 from gpu_notebook.graph.primitives import Check, Node
+from gpu_notebook.support import debugging
 
 ARENA, FAULT = -1, -2
+_FAULT_BYTES = 16  # Two int64: the site of the check that failed, and its index.
 
 
 class Place(NamedTuple):
-    home: int  # A tensor's number, ARENA or FAULT.
+    buffer: int  # A tensor's number, ARENA or FAULT.
     start: int  # In bytes.
     end: int
 
@@ -50,59 +51,60 @@ def make_plan(
     earlier: Plan | None = None,
 ) -> Plan:
     """Tensors go by numbers. With `earlier`, the steps are added to that plan."""
+    debugging.dump("graph", lambda: text.graph(nodes, inputs, outputs))
     statements, values = lowering.lower(nodes, inputs, outputs, tuning)
-    # The terms of windows are too many to store, even outside a tape.
-    fuses = fuses or nodes[-1].op in windows.OPERANDS
-    groups = fusion.fuse(statements, tuning, fuses)
-    memory.settle_outputs(groups, values)
-    stored, arena_bytes = memory.lay_out(groups)
+    debugging.dump("statements", lambda: "\n".join(map(str, statements)))
+    # The terms of an expansion may be too many to store, even outside a tape.
+    groups = fusion.fuse(statements, tuning, fuses or nodes[-1].op in composites.TABLE)
+    debugging.dump("groups", lambda: "\n".join(map(str, groups)))
+    memory.place_outputs(groups, values)
+    arena = memory.allocate(groups)
+    debugging.dump("memory plan", lambda: memory.text(groups, arena))
     plan = earlier or Plan([], 0, {})
-    plan.arena_bytes = max(plan.arena_bytes, arena_bytes)
+    plan.arena_bytes = max(plan.arena_bytes, arena.nbytes)
     has_checks = bool(plan.checks) or any(statement.check for statement in statements)
     for group in groups:
         site = len(plan.checks) + 1
         if check := group.statements[0].check:
             plan.checks[site] = check
-        is_guarded = has_checks and any(s.result.home is not None for s in group.statements)
-        kernel, arguments = building.build(group, stored, site, is_guarded)
-        places = [_place(argument, stored) for argument in arguments]
-        nodes = list(dict.fromkeys(statement.node for statement in group.statements))
-        plan.steps.append(Step(kernel, places, nodes, _traffic(group, stored), _flops(group)))
+        is_guarded = has_checks and any(s.result.tensor is not None for s in group.statements)
+        kernel, arguments = building.build(group, arena, site, is_guarded)
+        places = [_place(argument, arena) for argument in arguments]
+        origins = list(dict.fromkeys(statement.node for statement in group.statements))
+        flops = sum(map(_flops, group.statements))
+        plan.steps.append(Step(kernel, places, origins, _traffic(group, arena), flops))
     return plan
 
 
-def _place(argument: building.Argument, stored: Mapping[Value, int | None]) -> Place:
+def _place(argument: building.Argument, arena: memory.Arena) -> Place:
     value, first = argument
     if value is None:
-        return Place(FAULT, 0, 16)
-    home, start = (ARENA, stored[value] or 0) if value.home is None else (value.home, 0)
-    return Place(
-        home, start + first * value.dtype.itemsize, start + value.size * value.dtype.itemsize
-    )
+        return Place(FAULT, 0, _FAULT_BYTES)
+    buffer, start = (ARENA, arena.offsets[value]) if value.tensor is None else (value.tensor, 0)
+    itemsize = value.dtype.itemsize
+    return Place(buffer, start + first * itemsize, start + value.size * itemsize)
 
 
-def _traffic(group: fusion.Group, stored: Mapping[Value, int | None]) -> int:
+def _traffic(group: fusion.Group, arena: memory.Arena) -> int:
     results = {statement.result for statement in group.statements}
     touched: dict[Value, int] = {}
     for statement in group.statements:
-        for position, (source, layout) in enumerate(statement.reads):
+        for position, (source, elements) in enumerate(statement.reads):
             if isinstance(source, Value) and source not in results:
-                count = math.prod(length for length, stride in layout.runs if stride)
-                count = statement.size if statement.op == "take" and position == 0 else count
+                is_gathered = statement.op == "take" and position == 0
+                count = statement.size if is_gathered else elements.size_without_broadcasts
                 touched[source] = max(touched.get(source, 0), min(count, source.size))
-        if statement.result in stored:
+        if arena.is_stored(statement.result):
             touched[statement.result] = min(statement.result.size, statement.size)
     return sum(count * value.dtype.itemsize for value, count in touched.items())
 
 
-def _flops(group: fusion.Group) -> int:
-    if (sliding := group.statements[0].sliding) and group.statements[0].result.dtype.kind == "f":
-        return sliding.geometry.terms * (1 if "pool" in sliding.op else 2)
-    return sum(
-        statement.size * (2 * p.depth // p.parts if (p := statement.product) else 1)
-        for statement in group.statements
-        if statement.result.dtype.kind == "f" and statement.op not in ("copy", "take", "astype")
-    )
+def _flops(statement: Statement) -> int:
+    if statement.result.dtype.kind != "f" or statement.op in ("copy", "take", "astype"):
+        return 0
+    if statement.matmul:
+        return statement.size * (2 * statement.matmul.depth // statement.matmul.parts)
+    return statement.flops if statement.composite else statement.size
 
 
 class Memory:
@@ -110,23 +112,21 @@ class Memory:
 
     def __init__(self, device: Device, plan: Plan, tensors: Sequence[Buffer]) -> None:
         self._device, self._checks = device, plan.checks
-        self._homes = dict(enumerate(tensors))
+        self._buffers = dict(enumerate(tensors))
         if plan.arena_bytes:
-            self._homes[ARENA] = device.allocate(plan.arena_bytes)
+            self._buffers[ARENA] = device.allocate(plan.arena_bytes)
         if plan.checks:
-            self._homes[FAULT] = device.allocate(16)
-            device.zero(self._homes[FAULT])
+            self._buffers[FAULT] = device.allocate(_FAULT_BYTES)
+            device.zero(self._buffers[FAULT])
 
     def buffers(self, step: Step) -> list[Buffer]:
-        return [
-            self._device.part(self._homes[home], start, end) for home, start, end in step.places
-        ]
+        return [self._device.part(self._buffers[n], start, end) for n, start, end in step.places]
 
     def raise_fault(self) -> None:
         """Waits for the device if the plan has any index to check."""
         if self._checks:
             fault = np.empty(2, np.int64)
-            self._device.download(self._homes[FAULT], fault)
+            self._device.download(self._buffers[FAULT], fault)
             if fault[0]:
-                self._device.zero(self._homes[FAULT])
+                self._device.zero(self._buffers[FAULT])
                 raise self._checks[int(fault[0])].error(int(fault[1]))

@@ -1,4 +1,4 @@
-"""The primitives that slide a window over images, and what their attributes must satisfy.
+"""Convolution and pooling as composite primitives, and what their attributes must satisfy.
 
 All have the same attributes, `Attributes`, so a gradient takes those of its forward operation.
 A pooling has the size of its window in place of a filter's shape, and 0 for `groups`.
@@ -8,24 +8,20 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from gpu_notebook.codegen.windows import Axis, Geometry, Quantization
+from gpu_notebook.graph.composites import window_expansion
 from gpu_notebook.graph.layout import Shape
-
-if TYPE_CHECKING:
-    from gpu_notebook.graph.primitives import Result, Typed
+from gpu_notebook.graph.primitives import INT8, INT64, MAX_ELEMENTS, Apply, Composite, Result, Typed
 
 _MAX_STEP = 1 << 24  # Of a stride, a dilation, or the padding on one side.
-_MAX_ZERO_POINT = 1 << 14
-_MAX_PADDED = 1 << 48  # Elements. Native code counts their bytes in int64.
-MAX_SHIFT = 48
+_MAX_ZERO_POINT = 1 << 14  # So that an int8 with one added fits int16.
+MAX_SHIFT = 48  # So that an output and its zero point fit int64 when shifted.
 
 # The operands and the result of each: x is the signal, w the filter, b a bias that may be left
 # out, and y the output.
-OPERANDS = {
+ROLES = {
     "conv2d": ("xwb", "y"),
     "conv2d_signal_gradient": ("yw", "x"),
     "conv2d_filter_gradient": ("xy", "w"),
@@ -39,7 +35,6 @@ OPERANDS = {
 _LAYOUTS = ("NCHW", "NHWC", "CHW", "HWC", "HW")
 _FILTER_LAYOUTS = ("OIHW", "OHWI", "HW")
 _PLAIN_ADVICE = ". To filter each channel, give a 4D filter and as many `groups` as channels."
-_INT64 = np.dtype(np.int64)
 
 
 class Attributes(NamedTuple):
@@ -54,22 +49,53 @@ class Attributes(NamedTuple):
     quantization: Shape = ()
 
 
-def infer(op: str, operands: Sequence[Typed], attributes: tuple[Any, ...]) -> Result:
-    """Raises ValueError."""
-    found, shapes = _checked(*attributes)
-    (given, result), dtype = OPERANDS[op], operands[0].dtype
-    is_quantized = op == "quantized_conv2d"
-    kinds = "uif" if op in ("max_pool2d", "argmax_pool2d") else "f"
-    given = given if len(operands) == len(given) else given.removesuffix("b")
-    wanted = [(shapes[x], _INT64 if x == "b" and is_quantized else dtype) for x in given]
-    if not (
-        [(x.shape, x.dtype) for x in operands] == wanted
-        and (dtype == np.int8 if is_quantized else dtype.kind in kinds)
-        and is_quantized == (found.quantization is not None)
-        and ("pool" in op) == (attributes[3] == 0)
-    ):
-        raise ValueError(f"{op} cannot take these operands")
-    return shapes[result], _INT64 if op == "argmax_pool2d" else dtype
+class WindowOp(Composite):
+    """One of the primitives of `ROLES`."""
+
+    def __init__(self, op: str) -> None:
+        self._op, self._is_pooling = op, "pool" in op
+
+    def infer(self, operands: Sequence[Typed], attributes: tuple[Any, ...]) -> Result:
+        found, shapes = _checked(*attributes)
+        (given, result), dtype = ROLES[self._op], operands[0].dtype
+        is_quantized = self._op == "quantized_conv2d"
+        kinds = "uif" if self._op in ("max_pool2d", "argmax_pool2d") else "f"
+        given = given if len(operands) == len(given) else given.removesuffix("b")
+        wanted = [(shapes[x], INT64 if x == "b" and is_quantized else dtype) for x in given]
+        if not (
+            [(x.shape, x.dtype) for x in operands] == wanted
+            and (dtype == INT8 if is_quantized else dtype.kind in kinds)
+            and is_quantized == (found.quantization is not None)
+            and self._is_pooling == (Attributes(*attributes).groups == 0)
+        ):
+            raise ValueError(f"{self._op} cannot take these operands")
+        return shapes[result], INT64 if self._op == "argmax_pool2d" else dtype
+
+    def expand(self, apply: Apply, operands: Sequence[Typed], attributes: tuple[Any, ...]) -> Typed:
+        found, shapes = _checked(*attributes)
+        given, result = ROLES[self._op]
+        expansion = window_expansion.Expansion(apply, found)
+        value = getattr(expansion, self._op)(*map(expansion.named, operands, given))
+        return apply("reshape", [expansion.arranged(value, expansion.axes[result])], shapes[result])
+
+    def flops(self, operands: Sequence[Typed], attributes: tuple[Any, ...]) -> int:
+        terms = geometry(attributes).terms
+        return terms if self._is_pooling else 2 * terms
+
+    def parameters(self, operands: Sequence[Typed], attributes: tuple[Any, ...]) -> Geometry:
+        return geometry(attributes)
+
+    def describe(self, attributes: tuple[Any, ...]) -> str:
+        """Those that its operands' shapes do not show, unless they have their plainest values."""
+        given, numbers = Attributes(*attributes), geometry(attributes).quantization
+        shown: dict[str, object] = {"window": given.filter_shape} if self._is_pooling else {}
+        for name, plain in ("stride", 1), ("padding", 0), ("dilation", 1):
+            if set(getattr(given, name)) != {plain}:
+                shown[name] = getattr(given, name)
+        if given.groups > 1:
+            shown["groups"] = given.groups
+        shown |= {"layout": given.layout} | (numbers._asdict() if numbers else {})
+        return ", ".join(f"{name}={value}" for name, value in shown.items() if value)
 
 
 def geometry(attributes: tuple[Any, ...]) -> Geometry:
@@ -77,32 +103,22 @@ def geometry(attributes: tuple[Any, ...]) -> Geometry:
     return _checked(*attributes)[0]
 
 
-def described(attributes: tuple[Any, ...]) -> str:
-    """Those that its operands' shapes do not show, unless they have their plainest values."""
-    given, numbers = Attributes(*attributes), geometry(attributes).quantization
-    shown = {"window": given.filter_shape} if given.groups == 0 else {}
-    for name, plain in ("stride", 1), ("padding", 0), ("dilation", 1):
-        shown |= {name: value} if set(value := getattr(given, name)) != {plain} else {}
-    more = {"groups": given.groups} if given.groups > 1 else {}
-    pairs = {**shown, **more, "layout": given.layout, **(numbers._asdict() if numbers else {})}
-    return ", ".join(f"{name}={value}" for name, value in pairs.items() if value)
-
-
 @functools.lru_cache(maxsize=1024)
 def _checked(*attributes: Any) -> tuple[Geometry, dict[str, Shape]]:
+    """The geometry, and the shape of the array in each role."""
     given = Attributes(*attributes)
     _check_types(given)
     signal = {"N": 1, "C": 1} | dict(zip(given.layout, given.signal_shape, strict=True))
     taps = {"O": 1, "I": 1} | dict(zip(given.filter_layout, given.filter_shape, strict=True))
     window = f"the {'filter' if given.groups else 'window'} of shape {given.filter_shape}"
-    window += f" ({given.filter_layout})" * (given.filter_layout != "HW")
+    window += "" if given.filter_layout == "HW" else f" ({given.filter_layout})"
     both = f"the signal of shape {given.signal_shape} ({given.layout}) and {window}"
     if 0 in (signal["C"], signal["H"], signal["W"], *given.filter_shape):
         raise ValueError(f"only the batch may be empty, in {both}")
-    for name, least in ("stride", 1), ("dilation", 1), ("padding", 0):
-        if not all(least <= n <= _MAX_STEP for n in getattr(given, name)):
+    for name, low in ("stride", 1), ("dilation", 1), ("padding", 0):
+        if not all(low <= n <= _MAX_STEP for n in getattr(given, name)):
             raise ValueError(
-                f"{name} must be from {least} to 2**24, not {getattr(given, name)}, for {both}"
+                f"{name} must be from {low} to 2**24, not {getattr(given, name)}, for {both}"
             )
     y, x = (
         Axis(signal[a], taps[a], given.stride[n], given.dilation[n], *given.padding[n::2])
@@ -115,9 +131,10 @@ def _checked(*attributes: Any) -> tuple[Geometry, dict[str, Shape]]:
             f"{_layout_advice(given)}"
         )
     groups, filters = (given.groups, taps["O"]) if given.groups else (signal["C"], signal["C"])
-    advice = _layout_advice(given) + _PLAIN_ADVICE * (given.filter_layout == "HW")
-    _check_channels(signal["C"], taps["I"], filters, groups, both, advice)
-    if signal["N"] * max(signal["C"], filters) * y.padded * x.padded > _MAX_PADDED:
+    if problem := _channel_mismatch(signal["C"], taps["I"], filters, groups, both):
+        advice = _PLAIN_ADVICE if given.filter_layout == "HW" else ""
+        raise ValueError(problem + _layout_advice(given) + advice)
+    if signal["N"] * max(signal["C"], filters) * y.padded * x.padded > MAX_ELEMENTS:
         raise ValueError(f"the padding {given.padding} gives over 2**48 elements, with {both}")
     if "C" not in given.layout and filters > 1:
         raise ValueError(f"the result has no axis for {filters} filters, with {both}")
@@ -148,7 +165,7 @@ def _layout_advice(given: Attributes) -> str:
     """Names other layouts in which the channels would match."""
     if "HW" in (given.layout, given.filter_layout):
         is_picture = given.layout.endswith("CHW") and given.signal_shape[-1] in (1, 3, 4)
-        return '. If its channels are last, give layout="NHWC"' * is_picture
+        return '. If its channels are last, give layout="NHWC"' if is_picture else ""
     taken = {"OIHW": given.filter_shape[1], "OHWI": given.filter_shape[-1]}
     fitting = {
         layout: [order for order, each in taken.items() if each * given.groups == channels]
@@ -163,20 +180,15 @@ def _layout_advice(given: Attributes) -> str:
     )
 
 
-def _check_channels(
-    channels: int, each: int, filters: int, groups: int, both: str, advice: str
-) -> None:
+def _channel_mismatch(channels: int, each: int, filters: int, groups: int, both: str) -> str | None:
     for count, what in (channels, "channels"), (filters, "filters"):
         if count % groups:
-            raise ValueError(
-                f"{groups} groups do not divide the {count} {what}, with {both}{advice}"
-            )
-    if each * groups != channels:
-        has = f"each of its {groups} groups has" if groups > 1 else "it has"
-        raise ValueError(
-            f"{both} do not match: a filter takes {each} of the signal's channels, "
-            f"but {has} {channels // groups}{advice}"
-        )
+            return f"{groups} groups do not divide the {count} {what}, with {both}"
+    if each * groups == channels:
+        return None
+    has = f"each of its {groups} groups has" if groups > 1 else "it has"
+    takes = f"a filter takes {each} of the signal's channels"
+    return f"{both} do not match: {takes}, but {has} {channels // groups}"
 
 
 def _check_quantization(found: Geometry, numbers: Quantization, window: str) -> None:
@@ -185,12 +197,12 @@ def _check_quantization(found: Geometry, numbers: Quantization, window: str) -> 
     for name in "signal_bias", "filter_bias", "output_bias":
         if abs(value := getattr(numbers, name)) > _MAX_ZERO_POINT:
             raise ValueError(f"{name} must be within {_MAX_ZERO_POINT} of zero, not {value}")
-    if found.most_total >= 1 << 31:
+    if found.max_total >= 1 << 31:
         raise ValueError(
             f"a sum of {found.depth:,} products could overflow int32, with {window}, "
             f"signal_bias={numbers.signal_bias} and filter_bias={numbers.filter_bias}"
         )
-    if found.most_bias >= 1 << 62:
+    if found.max_bias >= 1 << 62:
         raise ValueError(
             f"scale={numbers.scale} with bit_shift={numbers.bit_shift} could overflow int64, with "
             f"{window}. Use fewer bits for the scale."

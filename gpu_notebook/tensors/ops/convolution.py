@@ -13,22 +13,22 @@ import numpy as np
 from gpu_notebook.backends.selection import resolve
 from gpu_notebook.graph.composites import windows
 from gpu_notebook.graph.primitives import FLOAT32, FLOAT64, INT8, INT64
-from gpu_notebook.support.tracebacks import public
 from gpu_notebook.tensors import autograd
 from gpu_notebook.tensors.ops import creation, reductions
 from gpu_notebook.tensors.ops.geometry import Padding, Pair, checked, layout_of, padding_of, pair
-from gpu_notebook.tensors.ops.operands import apply, converted, gathered, integer, stacked
+from gpu_notebook.tensors.ops.operands import converted, gathered, integer, stacked
+from gpu_notebook.tensors.ops.primitive import apply
 from gpu_notebook.tensors.ops.shapes import expand_dims, shaped
 from gpu_notebook.tensors.state import changed, state
 from gpu_notebook.tensors.storage import Shape
-from gpu_notebook.tensors.tensor import Tensor
+from gpu_notebook.tensors.tensor import Tensor, operation
 
 _FILTER_LAYOUTS = {"NCHW": "OIHW", "NHWC": "OHWI"}
 _MIN_SPANNED = 4
 _ON_HOST = (np.ndarray, np.generic, list, tuple, int, float, type(None))
 
 
-@public
+@operation
 def conv2d(
     x: Any,
     w: Any,
@@ -68,7 +68,7 @@ def conv2d(
     return _like_operands(compute, x, w, bias)
 
 
-@public
+@operation
 def quantized_conv2d(
     x: Any,
     w: Any,
@@ -121,7 +121,7 @@ def quantized_conv2d(
     return _like_operands(compute, x, w, bias)
 
 
-@public
+@operation
 def fixed_point(value: float, bit_shift: int) -> int:
     """`value * 2**bit_shift`, rounded with ties away from zero: a scale for `quantized_conv2d`."""
     shift = integer("fixed_point", bit_shift, "bit_shift")

@@ -13,7 +13,8 @@ from gpu_notebook.graph.primitives import BOOL
 from gpu_notebook.support.tracebacks import public
 from gpu_notebook.tensors import autograd
 from gpu_notebook.tensors.ops.geometry import Pair, checked, layout_of, pair, sides
-from gpu_notebook.tensors.ops.operands import apply, as_float, as_tensor, integer
+from gpu_notebook.tensors.ops.operands import as_float, as_tensor, integer
+from gpu_notebook.tensors.ops.primitive import apply
 from gpu_notebook.tensors.tensor import Tensor
 
 

@@ -1,0 +1,18 @@
+// What all tuned kernels use.
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("unroll")
+#define ROLLED _Pragma("clang loop unroll(disable) vectorize(disable)")
+
+template <class T, int N> using V = T __attribute__((ext_vector_type(N)));
+
+INLINE i64 ceil_divide(i64 a, i64 b) { return (a + b - 1) / b; }
+
+// Exports a stage, as a function that does one task's units. The first tasks get one more each.
+#define STAGE(name, function)                                                               \
+  EXPORT void name(const Partition& all, u64 task, u8* scratch) {                           \
+    const i64 each = all.units / all.tasks, more = all.units % all.tasks;                   \
+    const i64 first = task * each + smaller<i64>(task, more);                               \
+    ROLLED for (i64 unit = first; unit < first + each + (i64(task) < more ? 1 : 0); unit++) \
+      function(*(const Job*)all.job, (u8* const*)all.buffers, unit, scratch);               \
+  }
