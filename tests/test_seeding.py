@@ -12,6 +12,8 @@ import pytest
 
 from tests import seeding
 
+pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="these tests need git")
+
 FUZZER = """
 import pytest
 
