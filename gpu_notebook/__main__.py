@@ -14,6 +14,7 @@ from gpu_notebook.errors import Error
 from gpu_notebook.lite import site
 from gpu_notebook.programs import running
 from gpu_notebook.programs.process import Command, describe_end, has_crashed
+from gpu_notebook.support.debugging import debug
 from gpu_notebook.toolchain.files import read_source
 
 _SIGNALLED = 128  # A shell adds the signal's number to it.
@@ -21,6 +22,7 @@ _SIGNALLED = 128  # A shell adds the signal's number to it.
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m gpu_notebook")
+    parser.add_argument("--debug", action="store_true", help="show all frames and compiler stages")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("info", help="show which devices work here, and how to get the others")
     run = commands.add_parser("run", help="compile and run a CUDA C++ file that has a main()")
@@ -34,6 +36,7 @@ def main() -> None:
     lite.add_argument("folder", type=Path, help="where the site goes")
     lite.add_argument("contents", type=Path, nargs="*", help="your own notebooks, or folders")
     options = parser.parse_args()
+    debug(options.debug)
     try:
         if options.command == "info":
             print(capabilities())
@@ -46,6 +49,8 @@ def main() -> None:
             serve = f'python -m http.server --bind 127.0.0.1 --directory "{options.folder}"'
             print(f"Built. To try it: {serve}")
     except Error as error:
+        if options.debug:
+            raise
         sys.exit(f"{type(error).__name__}: {error}" if options.command == "run" else str(error))
     except KeyboardInterrupt:
         sys.exit(_SIGNALLED + signal.SIGINT)

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from gpu_notebook.backends.arrays import as_array, is_from
+from gpu_notebook.backends.arrays import is_from
+from gpu_notebook.backends.interop import as_array
 from gpu_notebook.backends.structured import is_bfloat16
 from gpu_notebook.frontends.javascript import png
 from gpu_notebook.support.tracebacks import public

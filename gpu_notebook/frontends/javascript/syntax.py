@@ -1,4 +1,11 @@
-"""JavaScript source as a tree-sitter tree: its errors, names, numbers and kernels."""
+"""Parsing: JavaScript source as a tree-sitter tree, with its errors, names, numbers and kernels.
+
+It refuses what is not JavaScript, and finds the kernels, which are the top-level functions that no
+other calls. What is JavaScript but outside the dialect is left for `translation/` to refuse.
+
+    function twice(v) { return 2 * v; }                  a helper, since `k` calls it
+    function k(a) { return twice(a[this.thread.x]); }    a kernel
+"""
 
 from __future__ import annotations
 
@@ -21,9 +28,10 @@ NAMES = ("identifier", "shorthand_property_identifier_pattern")
 ANONYMOUS = "kernel"
 
 _MAX_CHARACTERS = 200_000
+_MAX_QUOTED = 40  # Characters of source in a message.
 _ESCAPE = re.compile(r"\\u(?:\{(\w+)\}|(\w{4}))")
 _GPU_METHODS = ("createKernel", "createKernelMap", "addFunction")
-_CURES = {
+_DESCRIPTIONS = {
     "object": "an object",
     "string": "a string",
     "template_string": "a string",
@@ -48,7 +56,7 @@ class SourceError(Exception):
 
 
 def unsupported(node: Node) -> SourceError:
-    what = _CURES.get(node.type) or f"this {node.type.replace('_', ' ')}"
+    what = _DESCRIPTIONS.get(node.type) or f"this {node.type.replace('_', ' ')}"
     return SourceError(node, f"a kernel cannot have {what}")
 
 
@@ -73,9 +81,9 @@ def text(node: Node) -> str:
     return (node.text or b"").decode()
 
 
-def shown(node: Node) -> str:
+def quoted(node: Node) -> str:
     words = " ".join(text(node).split())
-    return f"`{words[:40]}{'...' * (len(words) > 40)}`"
+    return f"`{words}`" if len(words) <= _MAX_QUOTED else f"`{words[:_MAX_QUOTED]}...`"
 
 
 def name(node: Node) -> str:
@@ -90,9 +98,7 @@ def number(node: Node) -> float:
     if re.match(r"0[\d_]", digits) or digits.endswith("n"):
         raise SourceError(node, "a kernel's numbers cannot start with 0 or end in n")
     try:
-        return float(
-            int(digits, 0) if re.match("0[a-zA-DF-Z]", digits.replace("e", "E")) else digits
-        )
+        return float(int(digits, 0) if digits.lower().startswith(("0x", "0o", "0b")) else digits)
     except OverflowError:
         return math.inf
     except ValueError:
@@ -101,23 +107,28 @@ def number(node: Node) -> float:
 
 def walk(node: Node, enters_functions: bool = True) -> Iterator[Node]:
     """What is inside a node, in the order of the source."""
-    stack = node.children[::-1]
+    stack = list(reversed(node.children))
     while stack:
-        yield (inner := stack.pop())
+        inner = stack.pop()
+        yield inner
         if enters_functions or inner.type not in FUNCTIONS:
-            stack += inner.children[::-1]
+            stack += reversed(inner.children)
 
 
-def bound(pattern: Node) -> list[Node]:
+def find_own(node: Node, kind: str) -> list[Node]:
+    """The nodes of one kind inside it, but not inside its inner functions."""
+    return [inner for inner in walk(node, enters_functions=False) if inner.type == kind]
+
+
+def bound_names(pattern: Node) -> list[Node]:
     """The names in a pattern such as `[a, b]` or `{x, y: row}`."""
     pattern = unwrapped(pattern)
-    if pattern.type.endswith("_pattern") and pattern.type not in NAMES:
-        return [node for node in walk(pattern) if node.type in NAMES]
-    return [pattern] * (pattern.type in NAMES)
+    inside = walk(pattern) if pattern.type.endswith("_pattern") else ()
+    return [node for node in (pattern, *inside) if node.type in NAMES]
 
 
-def declared(declaration: Node) -> list[Node]:
-    return [node for one in children(declaration) for node in bound(field(one, "name"))]
+def declared_names(declaration: Node) -> list[Node]:
+    return [node for one in children(declaration) for node in bound_names(field(one, "name"))]
 
 
 def parameters(function: Node) -> list[Node]:
@@ -146,38 +157,37 @@ class Syntax:
             self._check_grammar()
             self._check_not_a_program()
             self.kernels = self._find_kernels()
-        except SourceError as refusal:
-            raise self.error(refusal) from None
+        except SourceError as error:
+            raise self.error(error) from None
 
     def place(self, node: Node) -> tuple[int, int]:
         """Its line, and its column in characters."""
         before = self._bytes[: node.start_byte].decode(errors="replace")
         return before.count("\n") + 1, len(before.rpartition("\n")[2]) + 1
 
-    def error(self, refusal: SourceError) -> CompileError:
-        return compile_error([Diagnostic(str(refusal), *self.place(refusal.node))], self.source)
+    def error(self, error: SourceError) -> CompileError:
+        return compile_error([Diagnostic(str(error), *self.place(error.node))], self.source)
 
     def _check_grammar(self) -> None:
         node = self.root
         while inner := next((x for x in node.children if x.has_error or x.is_missing), None):
             node = inner
         if node.is_missing:
-            raise SourceError(
-                node, f"expected {node.type if node.is_named else f'`{node.type}`'} here"
-            )
+            expected = node.type if node.is_named else f"`{node.type}`"
+            raise SourceError(node, f"expected {expected} here")
         if node.is_error and sum(x.type == "{" for x in node.children) > text(node).count("}"):
             raise SourceError(
                 node, "this is not valid JavaScript: is a `}` or `)` missing after it?"
             )
         if node.has_error:
-            raise SourceError(node, f"this is not valid JavaScript: {shown(node)}")
+            raise SourceError(node, f"this is not valid JavaScript: {quoted(node)}")
 
     def _check_not_a_program(self) -> None:
-        for node in walk(self.root, enters_functions=False):
-            if node.type == "property_identifier" and text(node) in _GPU_METHODS:
+        for node in find_own(self.root, "property_identifier"):
+            if text(node) in _GPU_METHODS:
                 raise SourceError(
                     node,
-                    f"write only the functions, without `new GPU()` and {shown(node)}; "
+                    f"write only the functions, without `new GPU()` and {quoted(node)}; "
                     "`--output X,Y` and `--constant NAME=VALUE` give the settings",
                 )
 
@@ -200,6 +210,7 @@ class Syntax:
 
 
 def functions_of(statement: Node) -> Iterator[tuple[str, Node]]:
+    """Those that a top-level statement defines, with their names."""
     if statement.type == "function_declaration":
         yield name(field(statement, "name")), statement
     elif statement.type in DECLARATIONS:
@@ -226,7 +237,7 @@ def calls(node: Node, enters_functions: bool = True) -> set[str]:
         if inner.type == "call_expression":
             called += [field(inner, "function"), *children(field(inner, "arguments"))]
         if inner.type in ("function_declaration", "variable_declarator") and enters_functions:
-            own += bound(field(inner, "name"))
+            own += bound_names(field(inner, "name"))
         if inner.type in FUNCTIONS and enters_functions:
-            own += [x for pattern in parameters(inner) for x in bound(pattern)]
+            own += [x for pattern in parameters(inner) for x in bound_names(pattern)]
     return {name(x) for x in map(unwrapped, called) if x.type == "identifier"} - {*map(name, own)}

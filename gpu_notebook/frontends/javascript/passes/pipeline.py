@@ -14,55 +14,72 @@ all calls with similar arguments.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from gpu_notebook.codegen import ir
 from gpu_notebook.frontends.javascript.passes import ranges
-from gpu_notebook.frontends.javascript.passes.ranges import Range, Ranges
-from gpu_notebook.frontends.javascript.passes.type_inference import Kind, Kinds
-from gpu_notebook.frontends.javascript.passes.type_lowering import Narrowing
+from gpu_notebook.frontends.javascript.passes.dataflow import Dataflow
+from gpu_notebook.frontends.javascript.passes.precision import Precision
+from gpu_notebook.frontends.javascript.passes.range_analysis import RangeAnalysis
+from gpu_notebook.frontends.javascript.passes.type_inference import Type, TypeInference
+from gpu_notebook.frontends.javascript.passes.type_lowering import TypeLowering
 from gpu_notebook.frontends.javascript.syntax import SourceError
 from gpu_notebook.frontends.javascript.translation.kernel import Translation
+from gpu_notebook.support import debugging
 
-Class = tuple[Kind, Range]
-Element = tuple[str, Range]  # The dtype of an input, and the range of its integers.
+Class = tuple[Type, ranges.Range]
+Element = tuple[str, ranges.Range]  # The dtype of an input, and the range of its integers.
 
 
 def class_of(number: float) -> Class:
     if isinstance(number, bool):
-        return Kind.BOOL, (0, 1)
+        return Type.BOOL, (0, 1)
     if isinstance(number, int):
-        return Kind.WHOLE, ranges.around(number)
-    if number.is_integer() and abs(number) <= ranges.LIMITS[-1]:
-        return Kind.PLAIN, ranges.around(int(number))
-    return Kind.FRACTION, ranges.ANY
+        return Type.INTEGER, ranges.of_argument(number)
+    if number.is_integer() and abs(number) <= ranges.FLOAT64_LIMIT:
+        return Type.SIMPLE_FRACTION, ranges.of_argument(int(number))
+    return Type.FRACTION, ranges.ANY
 
 
 def assign_types(
     kernel: Translation, classes: Sequence[Class], elements: Sequence[Element]
-) -> Narrowing:
+) -> TypeLowering:
     """`classes` are those of the kernel's `numbers`, and `elements` those of its inputs."""
-    given = dict(zip(kernel.numbers, classes, strict=True))
+
+    def dump(stage: str, note: Callable[[int], str]) -> None:
+        debugging.dump(f"JavaScript {kernel.name}: {stage}", lambda: kernel.text(note))
+
+    given_types, given_ranges = {}, {}
+    for name, (given_type, given_range) in zip(kernel.numbers, classes, strict=True):
+        given_types[name], given_ranges[name] = given_type, given_range
     for position, size in zip(kernel.position, (*kernel.sizes, kernel.threads), strict=True):
-        given[position] = Kind.WHOLE, (0, max(given[size][1][1] - 1, 0))
-    integers = {
-        n: found
-        for n, (dtype, found) in enumerate(elements)
-        if dtype != "float32" or found != ranges.ANY
-    }
-    body = kernel.builder.body
-    kinds = Kinds(body, {name: kind for name, (kind, _) in given.items()}, integers)
-    bounds = Ranges(body, kinds, {name: found for name, (_, found) in given.items()}, integers)
-    key = len(kernel.inputs) + len(kernel.widths)
-    return Narrowing(kernel, kinds, bounds, [dtype for dtype, _ in elements], key)
+        _, max_size = given_ranges[size]
+        given_types[position], given_ranges[position] = Type.INTEGER, (0, max(max_size - 1, 0))
+    floats = "float32", ranges.ANY  # With a range, a float32 array holds integers.
+    integers = {buffer: x[1] for buffer, x in enumerate(elements) if x != floats}
+
+    types = TypeInference(Dataflow(kernel.builder.body), given_types, integers)
+    dump("type inference", lambda name: str(types.of(name)))
+    bounds = RangeAnalysis(types, given_ranges, integers)
+    dump("range analysis", bounds.describe)
+    precision = Precision(bounds, kernel.is_image)
+    dump("precision", lambda name: precision.dtype(name) if types.is_real(name) else "")
+    typed = TypeLowering(kernel, precision, [dtype for dtype, _ in elements])
+    debugging.dump(
+        f"JavaScript {kernel.name}: type lowering",
+        lambda: ir.body_text(typed.body, typed.names, typed.variables),
+    )
+    return typed
 
 
-def check_strict_equality(kernel: Translation, types: Kinds | None = None) -> None:
+def check_strict_equality(kernel: Translation, types: TypeInference | None = None) -> None:
     """Booleans are numbers here, so `true === 1` would hold. Before a call there are no `types`."""
-    if types is None:
-        integers = {*kernel.numbers, *kernel.position} - {*kernel.scalars.values()}
-        types = Kinds(kernel.builder.body, dict.fromkeys(integers, Kind.WHOLE))
-    for name, node in kernel.builder.strict.items():
-        found = {types.of(operand) for operand in types.made[name].operands} - {Kind(0)}
-        if any(Kind.BOOL in kind for kind in found) and found != {Kind.BOOL}:
+    for name, node in kernel.builder.strict_equalities.items():
+        if types is None:
+            integers = {*kernel.numbers, *kernel.position} - {*kernel.scalars.values()}
+            given = dict.fromkeys(integers, Type.INTEGER)
+            types = TypeInference(Dataflow(kernel.builder.body), given)
+        compared = types.of(*types.flow.definitions[name].operands)
+        if Type.BOOL in compared and compared != Type.BOOL:
             message = "this may compare a boolean with a number: use `==` or `!=`"
             raise kernel.tree.error(SourceError(node, message))

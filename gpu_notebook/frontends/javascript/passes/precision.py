@@ -1,9 +1,15 @@
-"""Which numbers that may not be whole need more than float32.
+"""Precision analysis: which real numbers need float64. The others are float32.
 
-In `n = n / 2` nothing shows that `n` stays whole. So what is made from whole numbers alone is
-float64, as in JavaScript, wherever it is tested, rounded or returned. Float32 is enough where it
-only goes on into arithmetic with floats, as in `a[i] * (n / 2)`, and where it is plainly meant as a
-fraction, as in `this.thread.x / width * 3 - 2`.
+In `n = n / 2` nothing shows that `n` stays an integer. So what is made from integers alone is
+float64, as in JavaScript, wherever it is tested, rounded or returned; and so is all that an index
+depends on. Float32 is enough where a number only goes on into arithmetic with floats, and where it
+is plainly meant as a fraction. The analysis finds the uses that need float64, and follows them back
+along the use-def chains. The manual's section on numbers states its rules for users.
+
+    (n / 2) % 1 === 0                   float64: it asks whether n is even
+    a[i * 0.1]                          float64: an index
+    a[i] * (n / 2)                      float32: it only scales a float
+    return x / width * 3 - 2            float32: a coordinate
 """
 
 from __future__ import annotations
@@ -12,184 +18,187 @@ import itertools
 import math
 from collections.abc import Sequence
 
-from gpu_notebook.codegen import control, ir
-from gpu_notebook.frontends.javascript.passes.ranges import Ranges
-from gpu_notebook.frontends.javascript.passes.type_inference import (
-    ALWAYS_FLOAT32,
-    TESTS,
-    Kind,
-    Kinds,
-)
-from gpu_notebook.frontends.javascript.translation.builder import UNDEFINED
-from gpu_notebook.frontends.javascript.translation.library import (
-    BITS,
-    COMPARISONS,
-    ROUNDINGS,
-    SMOOTH,
-)
+from gpu_notebook.codegen import ir
+from gpu_notebook.frontends.javascript import untyped
+from gpu_notebook.frontends.javascript.passes.range_analysis import RangeAnalysis
+from gpu_notebook.frontends.javascript.passes.ranges import FLOAT32_LIMIT
+from gpu_notebook.frontends.javascript.passes.type_inference import ALWAYS_FLOAT32, Type
 
-MAX_WHOLE = 2.0**24  # Up to which float32 has all whole numbers.
-MAX_DIVIDEND = 2.0**22  # Up to which a quotient in float32 is on the right side of every half.
+# If a / b is no multiple of 1/2, it is at least 1/(2b) away from one. Up to this size of a, float32
+# moves it by at most half of that, so it rounds and compares with integers as it does in float64.
+MAX_DIVIDEND = 2.0**22
 
-# A quotient scales if its divisor is at least the first, and it is at most the second.
-_MIN_SCALE, _MAX_SCALED = 16, 256
-_MAX_FRACTION = 2.0**16
-_PASSING = ("copy", "where", "number")
+# Heuristics that tell coordinates and colours from work on integers. Wider ones would make more
+# kernels fast, and fewer exact. The tests hold programs of both sorts.
+_MIN_SCALE, _MAX_SCALED = 16, 256  # A quotient scales if it has such a divisor and such a result.
+_MAX_FRACTION = 2.0**16  # A larger real is not taken for a coordinate.
+_MAX_GUESSED_BITS = 64  # Of a power, so that the guess cannot overflow.
+
+_FORWARDING = ("copy", "where", "number")  # They give an operand as it is.
+_EQUALITIES = ("equal", "not_equal", "truth")
+_DECISIONS = (*untyped.ROUNDINGS, *ir.COMPARISONS)  # The last bit of an operand can change these.
 
 
 class Precision:
     """`indexing` has what an index or a bit operator depends on."""
 
-    def __init__(
-        self, body: Sequence[control.Statement], kinds: Kinds, ranges: Ranges, is_image: bool
-    ) -> None:
-        self._kinds, self._ranges, self._sources = kinds, ranges, control.sources(body)
+    def __init__(self, ranges: RangeAnalysis, is_image: bool) -> None:
+        self.ranges, self.types, self._flow = ranges, ranges.types, ranges.types.flow
+        # The use-def chains of the reals. They end at the first integer.
         self._reals: dict[int | None, list[ir.Operand]] = {
-            k: v for k, v in self._sources.items() if k is not None and kinds.is_real(k)
+            name: self._flow.sources[name]
+            for name, _ in self._flow.setters
+            if self.types.is_real(name)
         }
         self._sizes: dict[ir.Operand, float] = {}
-        self._carried: set[int] = set()  # Variables that are assigned after they have been read.
-        self._estimate(body)
-        self._returned = set[int]() if is_image else self._find_returned(body)
-        self.indexing = self._find_indexing(body)
-        self._exact = self.indexing | self._find_ratios() | self._find_from_wholes()
+        self._loop_carried: set[int] = set()  # Variables that are assigned after they are read.
+        self._estimate_sizes()
+        self._returned = set[int]() if is_image else self._find_returned()
+        self.indexing = self._find_indexing()
+        self._float64 = self.indexing | self._find_ratios() | self._find_from_integers()
 
-    def is_exact(self, name: int) -> bool:
-        """Whether a real number must be float64."""
-        kinds = self._kinds
-        if kinds.source(name) in self._exact:
-            return True
+    def dtype(self, x: ir.Operand) -> str:
+        """Of a real number."""
+        if self._flow.copy_of.get(x, x) in self._float64:
+            return "float64"
+        if x not in self._returned:
+            return "float32"
         # One division or root of numbers that float32 holds rounds as it does by way of float64.
-        return name in self._returned and not (
-            kinds.is_ratio(name) and self._ranges.size(*kinds.made[name].operands) <= MAX_WHOLE
-        )
+        return "float32" if self._is_ratio_up_to(x, FLOAT32_LIMIT) else "float64"
 
-    def _find_indexing(self, body: Sequence[control.Statement]) -> set[int]:
-        """Also what is compared with that: it may be a copy, and a tie must stay a tie."""
-        kinds, edges, wanted = self._kinds, control.sources(body), list[ir.Operand]()
-        floats = {s.name for s in control.walk(body) if isinstance(s, control.Read)}
-        for name, made in kinds.made.items():
-            if made.op in (*SMOOTH, *ALWAYS_FLOAT32) and Kind.FROM_FRACTION in kinds.of(name):
+    def _is_ratio_up_to(self, x: ir.Operand, limit: float) -> bool:
+        definitions = self._flow.definitions
+        return self.types.is_ratio(x) and self.ranges.size(*definitions[x].operands) <= limit
+
+    def _find_indexing(self) -> set[int]:
+        """Back to the floats that it starts from.
+
+        Also what is compared with that: it may be a copy, and a tie must stay a tie.
+        """
+        edges, wanted = ir.sources(self._flow.body), list[ir.Operand]()
+        floats = {x.name for x in self._flow.instructions if isinstance(x, ir.Read)}
+        for compute in self._flow.definitions.values():
+            op, name = compute.op, compute.name
+            is_inexact = op in ALWAYS_FLOAT32 or op in untyped.ROOTS_AND_LOGARITHMS
+            if is_inexact and Type.FROM_FRACTION in self.types.of(name):
                 floats.add(name)
-            if made.op in TESTS:
+            if op in untyped.PREDICATES:
                 edges[name] = []
-            reals = [x for x in made.operands if isinstance(x, int) and kinds.is_real(x)]
-            if made.op in COMPARISONS:
-                for x, other in itertools.permutations(reals, 2):
-                    edges[kinds.source(x)].append(other)
-            if made.op in (*BITS, "index"):
-                wanted += made.operands
+            if op in ir.COMPARISONS:
+                for x, other in itertools.permutations(self._real_values(compute), 2):
+                    edges[self._flow.copy_of.get(x, x)].append(other)
+            if op in (*untyped.BITWISE, "index"):
+                wanted += compute.operands
         edges |= {name: [] for name in floats}
-        return control.reached(wanted, edges) - floats
+        return ir.reached(wanted, edges) - floats
 
     def _find_ratios(self) -> set[int]:
         """Those that are rounded or compared."""
-        kinds = self._kinds
-        uses = (x for x in kinds.made.values() if x.op in (*ROUNDINGS, *COMPARISONS))
-        wanting = (use for use in uses if not self._takes_small_ratio(use))
-        return {x for u in wanting for x in u.operands if isinstance(x, int) and kinds.is_ratio(x)}
+        found = set[int]()
+        for use in self._flow.definitions.values():
+            if use.op in _DECISIONS and not self._has_small_ratio(use):
+                found.update(filter(self.types.is_ratio, self._real_values(use)))
+        return found
 
-    def _find_returned(self, body: Sequence[control.Statement]) -> set[int]:
-        """What whole numbers alone make, and a result then holds unchanged."""
-        kinds = self._kinds
-        passing = {x for x in self._sources if x not in kinds.made or kinds.made[x].op in _PASSING}
-        stored = [s.value for s in control.walk(body) if isinstance(s, ir.Store)]
-        found = control.reached(stored, {k: v for k, v in self._reals.items() if k in passing})
-        return {x for x in found - passing if kinds.is_real(x) and self._is_whole_work([x])}
+    def _find_returned(self) -> set[int]:
+        """What integers alone make, and a result then holds unchanged."""
+        definitions = self._flow.definitions
+        forwarding = {
+            name: sources
+            for name, sources in self._reals.items()
+            if name not in definitions or definitions[name].op in _FORWARDING
+        }
+        stored = [x.value for x in self._flow.instructions if isinstance(x, ir.Store)]
+        found = ir.reached(stored, forwarding) - forwarding.keys()
+        return {x for x in found if self.types.is_real(x) and self._is_integer_work([x])}
 
-    def _find_from_wholes(self) -> set[int]:
-        """What whole numbers alone make, on its way to a test, a rounding or a result."""
-        wanted = [x for name in self._returned for x in self._sources[name]]
-        for name, made in self._kinds.made.items():
-            given = self._kinds.of_all(made.operands)
-            if self._takes_small_ratio(made):
+    def _find_from_integers(self) -> set[int]:
+        """What integers alone make, on its way to a test, a rounding or a result."""
+        wanted = [x for name in self._returned for x in self._reals.get(name, ())]
+        for use in self._flow.definitions.values():
+            given = self.types.of(*use.operands)
+            if self._has_small_ratio(use):
                 continue
-            if made.op in ("remainder", *ROUNDINGS) and Kind.FROM_FRACTION not in given:
-                wanted += [name, *made.operands]
-            elif made.op in (*TESTS, "sign") and Kind.REAL in given:
-                is_equality = made.op in ("equal", "not_equal", "truth")
-                if (
-                    Kind.FROM_FLOAT not in given
-                    if is_equality
-                    else self._is_whole_work(made.operands)
-                ):
-                    wanted += made.operands
-        return control.reached(wanted, self._reals)
+            if use.op in ("remainder", *untyped.ROUNDINGS) and Type.FROM_FRACTION not in given:
+                wanted += [use.name, *use.operands]
+            elif use.op in (*untyped.PREDICATES, "sign") and Type.REAL in given:
+                is_exact_test = use.op in _EQUALITIES and Type.FROM_FLOAT not in given
+                if is_exact_test or self._is_integer_work(use.operands):
+                    wanted += use.operands
+        return ir.reached(wanted, self._reals)
 
-    def _takes_small_ratio(self, use: ir.Compute) -> bool:
-        """Whether it rounds a quotient of small elements, or compares one with a whole number."""
-        kinds, reals = self._kinds, [x for x in use.operands if self._kinds.is_real(x)]
-        if use.op not in (*ROUNDINGS, *COMPARISONS) or len(reals) != 1:
+    def _has_small_ratio(self, use: ir.Compute) -> bool:
+        """Whether it rounds a quotient of small elements, or compares one with an integer."""
+        reals = [x for x in use.operands if self.types.is_real(x)]
+        if use.op not in _DECISIONS or len(reals) != 1:
             return False
-        made = kinds.made.get(x) if isinstance(x := kinds.origin(reals[0]), int) else None
-        return bool(
-            made
-            and made.op == "divide"
-            and kinds.is_ratio(made.name)
-            and made.name in self._ranges.from_elements
-            and self._ranges.size(*made.operands) <= MAX_DIVIDEND
-        )
+        x = self._flow.origin(reals[0])
+        is_small = x in self.ranges.from_elements and self._is_ratio_up_to(x, MAX_DIVIDEND)
+        return is_small and self._flow.definitions[x].op == "divide"
 
-    def _is_whole_work(self, operands: Sequence[ir.Operand]) -> bool:
-        """Of what is returned, or put in order by `<`. Programs of both sorts do that."""
-        kinds = self._kinds
-        if Kind.FROM_FLOAT in (given := kinds.of_all(operands)):
+    def _is_integer_work(self, operands: Sequence[ir.Operand]) -> bool:
+        """A guess for what is returned, or put in order by `<`: programs of both sorts do that."""
+        types, definitions = self.types, self._flow.definitions
+        given = types.of(*operands)
+        if Type.FROM_FLOAT in given:
             return False
-        found = control.reached(operands, self._reals)
-        leaves = [*operands, *(x for name in found for x in self._reals.get(name, ()))]
-        if any(self._size(x) > MAX_WHOLE for x in leaves if x != UNDEFINED):
+        found = ir.reached(operands, self._reals)
+        inputs = [*operands, *(x for name in found for x in self._reals.get(name, ()))]
+        if any(self._size(x) > FLOAT32_LIMIT for x in inputs):
             return True
-        made = [kinds.made[x] for x in found if x in kinds.made and kinds.is_real(x)]
-        if Kind.FROM_PLAIN in given and not found & self._carried:
-            return any(self._size(x.name) > MAX_DIVIDEND for x in made)
-        if any(self._size(x.name) > _MAX_FRACTION for x in made):
+        steps = [definitions[x] for x in found if x in definitions and types.is_real(x)]
+        largest = max((self._size(step.name) for step in steps), default=0)
+        is_in_loop = bool(found & self._loop_carried)
+        if Type.FROM_SIMPLE in given and not is_in_loop:  # As `j * 0.25`.
+            return largest > MAX_DIVIDEND
+        if largest > _MAX_FRACTION:
             return True
-        if not any(map(self._scales, made)):
-            return Kind.FROM_PLAIN not in given or not any(map(self._is_product, made))
-        if any(map(self._is_square, made)):
+        if not any(map(self._scales, steps)):  # As `d <= n / d`.
+            return Type.FROM_SIMPLE not in given or not any(map(self._multiplies_reals, steps))
+        if any(map(self._squares, steps)):  # As `x * x + y * y < 4`, of coordinates.
             return False
-        has_count = any(isinstance(x, int) and not kinds.is_real(x) for x in operands)
-        return has_count or bool(found & self._carried)
+        return is_in_loop or any(isinstance(x, int) and not types.is_real(x) for x in operands)
 
-    def _scales(self, made: ir.Compute) -> bool:
+    def _real_values(self, compute: ir.Compute) -> list[int]:
+        """Its operands that are real and no constants."""
+        return [x for x in compute.operands if isinstance(x, int) and self.types.is_real(x)]
+
+    def _scales(self, step: ir.Compute) -> bool:
         """As `x / width` and `pixel / 255` do."""
         return (
-            made.op == "divide"
-            and self._size(made.operands[1]) >= _MIN_SCALE
-            and self._size(made.name) <= _MAX_SCALED
+            step.op == "divide"
+            and self._size(step.operands[1]) >= _MIN_SCALE
+            and self._size(step.name) <= _MAX_SCALED
         )
 
-    def _is_product(self, made: ir.Compute) -> bool:
-        """Of two variables that may hold fractions."""
-        return made.op == "multiply" and all(
-            isinstance(x, int) and self._kinds.is_real(x) for x in made.operands
-        )
+    def _multiplies_reals(self, step: ir.Compute) -> bool:
+        return step.op == "multiply" and len(self._real_values(step)) == 2
 
-    def _is_square(self, made: ir.Compute) -> bool:
-        return self._is_product(made) and len(set(map(self._kinds.origin, made.operands))) == 1
+    def _squares(self, step: ir.Compute) -> bool:
+        return self._multiplies_reals(step) and len(set(map(self._flow.origin, step.operands))) == 1
 
     def _size(self, x: ir.Operand) -> float:
-        """For a real number it is a guess, from large operands and the first turn of each loop."""
+        """For a real number it is a guess, from large operands and the first trip of each loop."""
         if isinstance(x, ir.Constant):
-            return abs(number) if math.isfinite(number := float(x.text)) else 0
-        return self._sizes[x] if x in self._sizes else self._ranges.size(x)
+            return abs(float(x.text)) if math.isfinite(float(x.text)) else 0
+        return self._sizes[x] if x in self._sizes else self.ranges.size(x)
 
-    def _estimate(self, body: Sequence[control.Statement]) -> None:
+    def _estimate_sizes(self) -> None:
         read = set[ir.Operand]()
-        for statement in control.walk(body):
-            name, operands = control.target(statement), control.operands(statement)
+        for instruction in self._flow.instructions:
+            name, operands = ir.target(instruction), ir.operands(instruction)
             read.update(operands)
             if name is None or name not in self._reals:
                 continue
             sizes = [self._size(x) for x in operands]
-            if isinstance(statement, control.Assign):
-                self._carried |= {name} & read
+            if isinstance(instruction, ir.Assign):
+                self._loop_carried |= {name} & read
                 self._sizes[name] = max(self._sizes.get(name, 0), *sizes)
-            elif isinstance(statement, ir.Compute):
-                self._sizes[name] = _guess(statement.op, sizes)
+            elif isinstance(instruction, ir.Compute):
+                self._sizes[name] = _guess_size(instruction.op, sizes)
 
 
-def _guess(op: str, sizes: Sequence[float]) -> float:
+def _guess_size(op: str, sizes: Sequence[float]) -> float:
     if op in ("add", "subtract"):
         return sum(sizes)
     if op == "multiply":
@@ -197,6 +206,6 @@ def _guess(op: str, sizes: Sequence[float]) -> float:
     if op == "divide":
         return sizes[0] / sizes[1] if 0 < sizes[1] < math.inf else sizes[0]
     if op == "power":
-        exponent = sizes[1] * math.log2(sizes[0]) if sizes[0] > 1 and sizes[1] else 0
-        return math.exp2(min(exponent, 64))
+        bits = sizes[1] * math.log2(sizes[0]) if sizes[0] > 1 and sizes[1] else 0
+        return math.exp2(min(bits, _MAX_GUESSED_BITS))
     return math.sqrt(sizes[0]) if op == "sqrt" else max(sizes, default=1)

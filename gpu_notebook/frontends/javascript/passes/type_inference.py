@@ -1,145 +1,120 @@
-"""Which numbers are whole, and what the others are made from."""
+"""Type inference: which numbers are booleans, integers or reals, and what went into the reals.
+
+It does not follow the order of the code: a variable's type is the union of all that it is ever
+given. Types spread from the arguments and constants along the def-use chains, until none grows.
+How large an integer is, and how precise a real must be, is left to the next two analyses.
+
+    let n = this.thread.x * 2;      integer
+    const half = n / 2;             real, though only integers went into it
+    const v = a[n] + half;          real, from a float that may have any fraction
+    Math.floor(v)                   integer, from a float
+"""
 
 from __future__ import annotations
 
 import collections
 import enum
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping
 
-from gpu_notebook.codegen import control, ir
-from gpu_notebook.frontends.javascript.translation.builder import UNDEFINED, constant
-from gpu_notebook.frontends.javascript.translation.library import (
-    BITS,
-    COMPARISONS,
-    CONSTANTS,
-    ROUNDINGS,
-    SMOOTH,
-)
+from gpu_notebook.codegen import ir
+from gpu_notebook.frontends.javascript import untyped
+from gpu_notebook.frontends.javascript.passes.dataflow import Dataflow
 
-TESTS = (*COMPARISONS, "truth", "not", "inside")
-# Of whole numbers, these give a whole number.
-CLOSED = (
-    "add",
-    "subtract",
-    "multiply",
-    "remainder",
-    "negative",
-    "abs",
-    "minimum",
-    "maximum",
-    "number",
-)
-# Programs about whole numbers use these of the smooth functions, so they exist in float64 too.
-ROOTS_AND_LOGARITHMS = ("cbrt", "hypot", "log", "log2", "log10")
-ALWAYS_FLOAT32 = {*SMOOTH, "fround", "random"} - {*ROOTS_AND_LOGARITHMS}
-# And these fractions, as in `Math.log(n) / Math.LN2`, and those such as 0.5 and 1.25.
-_PLAIN_FRACTIONS = {CONSTANTS[name] for name in ("LN2", "LN10", "LOG2E", "LOG10E")}
-_FINEST_PLAIN = 2.0**-10
+# Of integers, these give an integer.
+INTEGER_ARITHMETIC = {"add", "subtract", "multiply", "remainder", "negative", "abs", "number"}
+INTEGER_ARITHMETIC |= {"minimum", "maximum"}
+ALWAYS_FLOAT32 = (*untyped.TRANSCENDENTAL, "fround", "random")
+_SIMPLE_STEP = 2.0**-10
 
 
-class Kind(enum.Flag):
-    """A variable's is all that it is ever given. NaN and infinity count as whole."""
+class Type(enum.Flag):
+    """NaN and infinity count as integers.
 
+    A simple fraction is one that programs about integers use too: a multiple of `_SIMPLE_STEP`
+    such as 0.5 or the float 2.0, a power of two, or a constant such as `Math.LN2`.
+    """
+
+    UNDEFINED = 0
     BOOL = enum.auto()
-    WHOLE = enum.auto()
+    INTEGER = enum.auto()
     REAL = enum.auto()
-    FROM_PLAIN = enum.auto()  # A float such as 2.0 or 0.5 went into it, and was not rounded since.
+    FROM_SIMPLE = enum.auto()  # A simple fraction went into it, and was not rounded since.
     FROM_FLOAT = enum.auto()  # Another float did, if only as `Math.floor(0.3)`.
     FROM_FRACTION = enum.auto()  # And has not been rounded since.
-    PLAIN = REAL | FROM_PLAIN
+    SIMPLE_FRACTION = REAL | FROM_SIMPLE
     FRACTION = REAL | FROM_FLOAT | FROM_FRACTION
 
+    def __str__(self) -> str:
+        flags = self & ~(Type.BOOL | Type.INTEGER) if Type.REAL in self else self
+        return ", ".join(str(flag.name).lower().replace("_", " ") for flag in flags)
 
-class Kinds:
-    """`integers` are the buffers that hold whole numbers."""
+
+class TypeInference:
+    """`given` are the types of what a launch gives. `integer_buffers` hold integers."""
 
     def __init__(
-        self,
-        body: Sequence[control.Statement],
-        given: Mapping[int, Kind],
-        integers: Collection[int] = (),
+        self, flow: Dataflow, given: Mapping[int, Type], integer_buffers: Collection[int] = ()
     ) -> None:
-        self._kinds, self._integers = collections.defaultdict(lambda: Kind(0), given), integers
-        statements = [s for s in control.walk(body) if control.target(s) is not None]
-        self.made = {s.name: s for s in statements if isinstance(s, ir.Compute)}
-        self._sources = control.sources(body)
-        self._spread(statements)
+        self.flow, self._integer_buffers = flow, integer_buffers
+        self._types = collections.defaultdict(lambda: Type.UNDEFINED, given)
+        worklist = list(reversed(flow.setters))
+        while worklist:
+            name, instruction = worklist.pop()
+            joined = self._types[name] | self._result(instruction)
+            if joined != self._types[name]:
+                self._types[name] = joined
+                worklist += flow.users[name]
 
-    def of(self, operand: ir.Operand) -> Kind:
-        if isinstance(operand, int):
-            return self._kinds[operand]
-        if operand == UNDEFINED or operand.dtype == "bool":
-            return Kind(0) if operand == UNDEFINED else Kind.BOOL
-        if not math.isfinite(number := float(operand.text)) or number.is_integer():
-            return Kind.WHOLE
-        is_binary = number % _FINEST_PLAIN == 0 or abs(math.frexp(number)[0]) == 0.5
-        return Kind.PLAIN if is_binary or abs(number) in _PLAIN_FRACTIONS else Kind.FRACTION
+    def of(self, *operands: ir.Operand) -> Type:
+        """The union of their types."""
+        found = Type.UNDEFINED
+        for x in operands:
+            found |= self._types[x] if isinstance(x, int) else _type_of_constant(x)
+        return found
 
     def is_real(self, *operands: ir.Operand) -> bool:
-        return Kind.REAL in self.of_all(operands)
+        return Type.REAL in self.of(*operands)
 
-    def source(self, name: int) -> int:
-        """The variable that it is a copy of, or else itself."""
-        made = self.made.get(name)
-        source = made.operands[0] if made and made.op == "copy" else name
-        return source if isinstance(source, int) else name
+    def is_ratio(self, x: ir.Operand) -> bool:
+        """Whether it is one division or square root of integers."""
+        definition = self.flow.definitions.get(x)
+        if definition is None or definition.op not in ("divide", "sqrt"):
+            return False
+        return not self.is_real(*definition.operands)
 
-    def origin(self, x: ir.Operand) -> ir.Operand:
-        """Followed back through copies, and through variables that are given only one value."""
-        seen = set()
-        while isinstance(x, int) and x not in seen:
-            seen.add(x)
-            given = [y for y in self._sources.get(x, ()) if y != UNDEFINED]
-            if len(given) == 1 and (x not in self.made or self.made[x].op == "copy"):
-                x = given[0]
-        return x
-
-    def is_ratio(self, name: int) -> bool:
-        """Whether it is one division or square root of whole numbers."""
-        made = self.made.get(name)
-        return bool(made and made.op in ("divide", "sqrt") and not self.is_real(*made.operands))
-
-    def of_all(self, operands: Iterable[ir.Operand]) -> Kind:
-        kind = Kind(0)
-        for operand in operands:
-            kind |= self.of(operand)
-        return kind
-
-    def _spread(self, statements: Sequence[control.Statement]) -> None:
-        users = collections.defaultdict(list)
-        for statement in statements:
-            for operand in control.operands(statement):
-                users[operand].append(statement)
-        waiting = list(reversed(statements))
-        while waiting:
-            name = control.target(statement := waiting.pop())
-            assert name is not None
-            kind = self._kinds[name] | self._result(statement)
-            if kind != self._kinds[name]:
-                self._kinds[name] = kind
-                waiting += users[name]
-
-    def _result(self, statement: control.Statement) -> Kind:
-        if isinstance(statement, control.Assign):
-            return self.of(statement.value)
-        if isinstance(statement, control.Read) and statement.buffer in self._integers:
-            return Kind.WHOLE
-        if not isinstance(statement, ir.Compute) or statement.op in ALWAYS_FLOAT32:
-            return Kind.FRACTION
-        op, operands = statement.op, statement.operands
-        if op in TESTS:
-            return Kind.BOOL
+    def _result(self, instruction: ir.Instruction) -> Type:
+        if isinstance(instruction, ir.Assign):
+            return self.of(instruction.value)
+        if isinstance(instruction, ir.Read) and instruction.buffer in self._integer_buffers:
+            return Type.INTEGER
+        if not isinstance(instruction, ir.Compute) or instruction.op in ALWAYS_FLOAT32:
+            return Type.FRACTION
+        op, operands = instruction.op, instruction.operands
+        if op in untyped.PREDICATES:
+            return Type.BOOL
         if op in ("copy", "where"):
-            return self.of_all(operands[op == "where" :])
-        is_root = op == "power" and operands[1] == constant(0.5)
-        given = self.of_all(operands[:1] if is_root else operands)
-        if op in (*BITS, *ROUNDINGS, "sign", "index"):
-            return Kind.WHOLE | given & Kind.FROM_FLOAT
-        is_closed = op in CLOSED or (op == "power" and _is_count(operands[1]))
-        kind = Kind.WHOLE if is_closed and Kind.REAL not in given else Kind.REAL
-        return kind | given & (Kind.FRACTION | Kind.FROM_PLAIN)
+            return self.of(*operands[1:]) if op == "where" else self.of(*operands)
+        is_square_root = op == "power" and operands[1] == untyped.constant(0.5)
+        given = self.of(operands[0]) if is_square_root else self.of(*operands)
+        if op in (*untyped.BITWISE, *untyped.ROUNDINGS, "sign", "index"):
+            return Type.INTEGER | (given & Type.FROM_FLOAT)
+        keeps_integers = op in INTEGER_ARITHMETIC or (op == "power" and _is_natural(operands[1]))
+        result = Type.INTEGER if keeps_integers and Type.REAL not in given else Type.REAL
+        return result | (given & (Type.FRACTION | Type.FROM_SIMPLE))
 
 
-def _is_count(operand: ir.Operand) -> bool:
-    return isinstance(operand, ir.Constant) and (n := float(operand.text)) >= 0 and n.is_integer()
+def _type_of_constant(constant: ir.Constant) -> Type:
+    if constant.dtype != untyped.NUMBER:
+        return Type.BOOL if constant.dtype == "bool" else Type.UNDEFINED
+    size = abs(float(constant.text))
+    if not math.isfinite(size) or size.is_integer():
+        return Type.INTEGER
+    is_power_of_two = math.frexp(size)[0] == 0.5
+    if size % _SIMPLE_STEP == 0 or is_power_of_two or size in untyped.LOG_CONSTANTS.values():
+        return Type.SIMPLE_FRACTION
+    return Type.FRACTION
+
+
+def _is_natural(x: ir.Operand) -> bool:
+    return isinstance(x, ir.Constant) and float(x.text) >= 0 and float(x.text).is_integer()

@@ -1,283 +1,256 @@
-"""Giving each number the narrowest type in which it means what JavaScript means.
+"""Type lowering: each number gets the narrowest dtype in which it means what JavaScript means.
 
-A whole number is int32 or int64 if its range fits, or float32 if it is small but may be NaN; and
-else float64, as in JavaScript. Any other is float32, unless `Precision` finds that it needs more.
+An integer is int32 or int64 if its range fits, or float32 if it is small but may be NaN; and else
+float64, as in JavaScript. A real is what `precision.py` says. The pass rewrites each operation for
+those dtypes, puts casts between them, and drops dead code. It decides nothing from the device:
+adapters without float64 are left to `float32_fallback.py`.
+
+    number = divide (x, 3)              int32 = divide (x, 3)       x is an int32 from 0 up
+    number = floor (that)
+    number = multiply (v, x)            float32 = cast (x)          v is a float32
+                                        float32 = multiply (v, that)
 """
 
 from __future__ import annotations
 
+import dataclasses
 import functools
-import itertools
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from gpu_notebook.codegen import control, ir
+from gpu_notebook.codegen import ir
+from gpu_notebook.frontends.javascript import untyped
 from gpu_notebook.frontends.javascript.passes import exact_roots, ranges
-from gpu_notebook.frontends.javascript.passes.precision import MAX_WHOLE, Precision
-from gpu_notebook.frontends.javascript.passes.ranges import ANY, Ranges, within
-from gpu_notebook.frontends.javascript.passes.type_inference import (
-    CLOSED,
-    ROOTS_AND_LOGARITHMS,
-    Kind,
-    Kinds,
-)
+from gpu_notebook.frontends.javascript.passes.precision import Precision
+from gpu_notebook.frontends.javascript.passes.type_inference import INTEGER_ARITHMETIC, Type
 from gpu_notebook.frontends.javascript.translation.kernel import Translation
-from gpu_notebook.frontends.javascript.translation.library import BITS, COMPARISONS, ROUNDINGS
+from gpu_notebook.support import dtypes
 
-_WHOLE_TYPES = ["bool", "int32", "int64", "float64"]
+_INTEGER_DTYPES = ["bool", "int32", "int64", "float64"]  # Each holds the values of those before it.
 
 
-class Narrowing:
-    """`elements` has each input's dtype. `key` is the number of the buffer of the random key."""
+class TypeLowering:
+    """`elements` has each input's dtype. The random key is in the buffer after the results."""
 
-    def __init__(
-        self,
-        kernel: Translation,
-        kinds: Kinds,
-        found: Ranges,
-        elements: Sequence[str],
-        key: int,
-    ) -> None:
-        builder, threads, position = kernel.builder, kernel.threads, kernel.position[3]
-        self._kinds, self._ranges = kinds, found
-        self.types = kinds
-        self._precision = Precision(builder.body, kinds, found, kernel.is_image)
-        self._numbers = itertools.count(builder.count)
-        self._made: dict[int, int] = {}
-        self._dtypes: dict[int, str] = {}
-        self._elements = elements
+    def __init__(self, kernel: Translation, precision: Precision, elements: Sequence[str]) -> None:
+        self._precision, self._ranges, self.types = precision, precision.ranges, precision.types
+        self._kernel, self._elements = kernel, elements
+        self._out = out = ir.Builder(kernel.builder.count)
+        self._lowered: dict[ir.Operand, int] = {}  # The typed value that replaces an untyped one.
         # Each element of an integer array: whether it exists, and it as an integer or else 0.
         self._integers: dict[ir.Operand, tuple[int, int]] = {}
-        self._out: list[control.Statement] = []
-        self.names, self._given_names = dict(builder.names), builder.names
-        self._threads, self._key, self._draws = threads, next(self._numbers), next(self._numbers)
-        self._dtypes |= {self._key: "int64", self._draws: "int64"}
-        self.names |= {self._key: "key", self._draws: "draws"}
-        self._out.append(ir.Load(self._key, "int64", key, ir.Access(0, ())))
-        self._out.append(control.Assign(self._draws, self._as("int64", position)))
-        self._all(builder.body)
-        self.needed = control.needed(self._out)
-        self.body = control.pruned(self._out, self.needed)
-        fractions = (self._made.get(x, x) for x in self._precision.indexing if kinds.is_real(x))
-        self.exact_for_indices = {x for x in fractions if x in self.needed}
+        self._key, self._draws = out.new("int64"), out.new("int64")
+        self.names = kernel.builder.names | {self._key: "key", self._draws: "draws"}
+        key_buffer = len(kernel.inputs) + len(kernel.widths)
+        out.add(ir.Load(self._key, "int64", key_buffer, ir.Access(0, ())))
+        out.add(ir.Assign(self._draws, self._as("int64", kernel.position[-1])))
+        body = out.body + out.rewrite(kernel.builder.body, self._lower)
+        self.needed = ir.needed(body)
+        self.body = ir.pruned(body, self.needed)
+        fractions = {self._lowered.get(x, x) for x in precision.indexing if self.types.is_real(x)}
+        self.exact_for_indices = fractions & self.needed
         self.is_random = self._key in self.needed
-        kept = [name for name in (*builder.variables, self._draws) if name in self.needed]
-        self.variables = {name: self.dtype(name) for name in kept}
+        variables = (*kernel.builder.variables, self._draws)
+        self.variables = {name: self.dtype(name) for name in variables if name in self.needed}
 
-    def dtype(self, operand: ir.Operand) -> str:
-        """Of a value before or after narrowing."""
-        if isinstance(operand, int) and operand in self._dtypes:
-            return self._dtypes[operand]
-        kind, found = self._kinds.of(operand), self._ranges.of(operand)
-        if Kind.REAL in kind:
-            is_exact = isinstance(operand, int) and self._precision.is_exact(operand)
-            return "float64" if is_exact else "float32"
-        if found == ANY:
-            return "float32" if self._fits_float32(operand) else "float64"
-        return "bool" if kind is Kind.BOOL else "int32" if within(found, ranges.INT32) else "int64"
+    def dtype(self, x: ir.Operand) -> str:
+        """Of an untyped value or a typed one."""
+        if x in self._out.dtypes:
+            return self._out.dtype(x)
+        if self.types.is_real(x):
+            return self._precision.dtype(x)
+        if self._ranges.of(x) == ranges.ANY:
+            return self._float_holding(x)
+        if self.types.of(x) is Type.BOOL:
+            return "bool"
+        return "int32" if ranges.within(self._ranges.of(x), ranges.INT32) else "int64"
 
-    def _fits_float32(self, *wholes: ir.Operand) -> bool:
-        return self._ranges.size(*wholes) <= MAX_WHOLE
+    def _float_holding(self, *integers: ir.Operand) -> str:
+        return "float32" if self._ranges.size(*integers) <= ranges.FLOAT32_LIMIT else "float64"
 
-    def _holding(self, *wholes: ir.Operand) -> str:
-        """A type that holds them all."""
-        if "float32" in (dtypes := [*map(self.dtype, wholes)]):
-            return "float32" if self._fits_float32(*wholes) else "float64"
-        return max("int32", *dtypes, key=_WHOLE_TYPES.index)
+    def _dtype_holding(self, *integers: ir.Operand) -> str:
+        """One that holds them all, and is no bool."""
+        given = [self.dtype(x) for x in integers]
+        if "float32" in given:
+            return self._float_holding(*integers)
+        return max("int32", *given, key=_INTEGER_DTYPES.index)
 
-    def _emit(self, dtype: str, op: str, *operands: ir.Operand) -> int:
-        self._out.append(ir.Compute(name := next(self._numbers), dtype, op, operands))
-        self._dtypes[name] = dtype
-        return name
+    def _as(self, dtype: str, x: ir.Operand) -> ir.Operand:
+        if dtype == "float32" and x in self._integers:
+            return self._element(dtype, x, math.nan)
+        x = self._lowered.get(x, x)
+        if isinstance(x, ir.Constant):
+            return _constant(dtype, float(x.text))
+        return x if self.dtype(x) == dtype else self._out.emit(dtype, "cast", x)
 
-    def _as(self, dtype: str, operand: ir.Operand) -> ir.Operand:
-        if dtype == "float32" and operand in self._integers:
-            return self._element(dtype, operand, math.nan)
-        operand = self._made.get(operand, operand) if isinstance(operand, int) else operand
-        if isinstance(operand, ir.Constant):
-            return _constant(dtype, float(operand.text))
-        return operand if self.dtype(operand) == dtype else self._emit(dtype, "cast", operand)
+    def _apply(self, dtype: str, op: str, operand_dtype: str, *operands: ir.Operand) -> int:
+        return self._out.emit(dtype, op, *(self._as(operand_dtype, x) for x in operands))
 
-    def _apply(self, dtype: str, op: str, work: str, operands: Sequence[ir.Operand]) -> int:
-        return self._emit(dtype, op, *(self._as(work, operand) for operand in operands))
+    def _lower(self, instruction: ir.Instruction) -> ir.Instruction | None:
+        match instruction:
+            case ir.Compute():
+                self._lower_compute(instruction)
+            case ir.Read():
+                self._lower_read(instruction)
+            case ir.Store(buffer, access, value):
+                return ir.Store(buffer, access, self._as("float32", value))
+            case ir.Assign(variable, value):
+                return ir.Assign(variable, self._as(self.dtype(variable), value))
+            case ir.Require(condition, site, values):
+                return ir.Require(self._as("bool", condition), site, self._indices(values))
+            case ir.If(condition):
+                return dataclasses.replace(instruction, condition=self._as("bool", condition))
+            case _:
+                return instruction
+        return None
 
-    def _nested(self, body: Sequence[control.Statement]) -> list[control.Statement]:
-        outer, self._out = self._out, []
-        self._all(body)
-        inner, self._out = self._out, outer
-        return inner
-
-    def _all(self, body: Sequence[control.Statement]) -> None:
-        for statement in body:
-            if isinstance(statement, ir.Compute):
-                self._define(statement)
-            elif isinstance(statement, control.Read):
-                self._read(statement)
-            else:
-                typed = self._typed(statement)
-                self._out.append(typed)
-
-    def _define(self, made: ir.Compute) -> None:
-        value = self._value(made)
-        if made.op != "index":  # An index keeps the integer type that it has.
-            value = self._as(self.dtype(made.name), value)
+    def _lower_compute(self, compute: ir.Compute) -> None:
+        value = self._value(compute)
+        if compute.op != "index":  # An index keeps the integer dtype that it has.
+            value = self._as(self.dtype(compute.name), value)
         if isinstance(value, ir.Constant):
-            value = self._emit(value.dtype, "copy", value)
-        self._made[made.name] = value
-        if made.name in self._given_names:
-            self.names.setdefault(value, self._given_names[made.name])
+            value = self._out.emit(value.dtype, "copy", value)
+        self._lowered[compute.name] = value
+        if compute.name in self._kernel.builder.names:
+            self.names.setdefault(value, self._kernel.builder.names[compute.name])
 
-    def _read(self, read: control.Read) -> None:
+    def _lower_read(self, read: ir.Read) -> None:
         """An integer becomes a float, since it is NaN if it does not exist."""
-        dtype = self._elements[read.buffer]
-        axes = tuple(map(self._index, read.indices)), tuple(map(self._index, read.lengths))
-        name = read.name if dtype == "float32" else next(self._numbers)
-        self._out.append(control.Read(name, dtype, read.buffer, *axes))
+        out, dtype = self._out, self._elements[read.buffer]
+        indices, lengths = self._indices(read.indices), self._indices(read.lengths)
+        name = read.name if dtype == "float32" else out.new(dtype)
+        out.add(ir.Read(name, dtype, read.buffer, indices, lengths))
         if dtype != "float32":
-            self._dtypes[name] = dtype
-            tests = [self._emit("bool", "inside", *axis) for axis in zip(*axes, strict=True)]
-            exists = functools.reduce(functools.partial(self._emit, "bool", "and"), tests)
+            tests = [out.emit("bool", "inside", *x) for x in zip(indices, lengths, strict=True)]
+            exists = functools.reduce(functools.partial(out.emit, "bool", "and"), tests)
             self._integers[read.name] = exists, name
-            self._made[read.name] = self._element(self.dtype(read.name), read.name, math.nan)
+            self._lowered[read.name] = self._element(self.dtype(read.name), read.name, math.nan)
 
     def _element(self, dtype: str, x: ir.Operand, missing: float) -> int:
         exists, integer = self._integers[x]
-        return self._emit(
-            dtype, "where", exists, self._as(dtype, integer), _constant(dtype, missing)
-        )
+        converted = self._as(dtype, integer)
+        return self._out.emit(dtype, "where", exists, converted, _constant(dtype, missing))
 
-    def _typed(self, statement: control.Statement) -> control.Statement:
-        match statement:
-            case ir.Store(buffer, access, value):
-                return ir.Store(buffer, access, self._as("float32", value))
-            case control.Assign(variable, value):
-                return control.Assign(variable, self._as(self.dtype(variable), value))
-            case control.Require(condition, site, values):
-                return control.Require(
-                    self._as("bool", condition), site, (*map(self._index, values),)
-                )
-            case control.If(condition, then, otherwise):
-                return control.If(
-                    self._as("bool", condition), self._nested(then), self._nested(otherwise)
-                )
-            case control.Block(label, body):
-                return control.Block(label, self._nested(body))
-            case control.Repeat(body):
-                return control.Repeat(self._nested(body))
-        return statement
-
-    def _value(self, made: ir.Compute) -> ir.Operand:
-        """In any type that holds it."""
-        op, operands, dtype = made.op, made.operands, self.dtype(made.name)
-        if op == "copy":
-            return self._emit(self.dtype(operands[0]), op, *operands)
-        if op in ("number", "fround"):
-            return self._as(dtype, operands[0])
-        if op == "truth" and self.dtype(operands[0]) == "bool":
-            return operands[0]
-        if op in ("truth", "not", *COMPARISONS):
-            return self._apply(
-                "bool", op, "bool" if op == "not" else self._common(operands), operands
-            )
-        if op == "inside":
-            return self._emit("bool", op, *map(self._index, operands))
-        if op == "where":
-            chosen = (self._as(dtype, operand) for operand in operands[1:])
-            return self._emit(dtype, op, self._as("bool", operands[0]), *chosen)
-        if op in BITS:
+    def _value(self, compute: ir.Compute) -> ir.Operand:
+        """In any dtype that holds it."""
+        op, operands, dtype = compute.op, compute.operands, self.dtype(compute.name)
+        emit = self._out.emit
+        match op, operands:
+            case "copy", [variable]:
+                return emit(self.dtype(variable), op, variable)
+            case "number" | "fround", [x]:
+                return self._as(dtype, x)
+            case "truth", [x] if self.dtype(x) == "bool":
+                return x
+            case "not", [x]:
+                return self._apply("bool", op, "bool", x)
+            case "index", [x]:
+                return self._index(x)
+            case "inside", _:
+                return emit("bool", op, *self._indices(operands))
+            case "where", [condition, a, b]:
+                condition = self._as("bool", condition)
+                return emit(dtype, op, condition, self._as(dtype, a), self._as(dtype, b))
+            case "random", _:
+                return self._random()
+        if op in untyped.PREDICATES:
+            return self._apply("bool", op, self._comparison_dtype(operands), *operands)
+        if op in untyped.BITWISE:
             result = "int64" if op == "shift_unsigned" else "int32"
-            return self._emit(result, op, *map(self._bits, operands))
-        if op in ("index", "sign", *ROUNDINGS):
-            return self._index(operands[0]) if op == "index" else self._rounded(op, operands[0])
-        if op == "random":
-            return self._random()
-        if op in ROOTS_AND_LOGARITHMS and dtype == "float64":
-            return exact_roots.in_float64(self._emit, op, [self._as(dtype, x) for x in operands])
-        if op in CLOSED and not self._kinds.is_real(made.name):
-            dtype = self._holding(made.name, *operands)
-        return self._apply(dtype, op, dtype, operands)
+            return emit(result, op, *map(self._to_int32, operands))
+        if op in ("sign", *untyped.ROUNDINGS):
+            return self._rounded(op, operands[0])
+        if op in untyped.ROOTS_AND_LOGARITHMS and dtype == "float64":
+            return exact_roots.expand(self._out, op, [self._as(dtype, x) for x in operands])
+        if op in INTEGER_ARITHMETIC and not self.types.is_real(compute.name):
+            dtype = self._dtype_holding(compute.name, *operands)
+        return self._apply(dtype, op, dtype, *operands)
 
-    def _common(self, operands: Sequence[ir.Operand]) -> str:
-        """The type of a comparison. Beside a float32, a literal or a quotient is one too."""
-        kinds, others = self._kinds, [x for x in operands if x not in self._integers]
-        if not kinds.is_real(*operands):
-            is_small = all(self._ranges.size(x) < MAX_WHOLE for x in others)
+    def _comparison_dtype(self, operands: Sequence[ir.Operand]) -> str:
+        """Beside a float32, a literal or a quotient is one too."""
+        types, others = self.types, [x for x in operands if x not in self._integers]
+        if not types.is_real(*operands):
+            is_small = all(self._ranges.size(x) < ranges.FLOAT32_LIMIT for x in others)
             if len(operands) - len(others) == 1 and is_small:
                 return "float32"  # Rounding the element cannot take it past the other.
-            return self._holding(*operands)
+            return self._dtype_holding(*operands)
         values = [x for x in operands if isinstance(x, int)]
-        has_float32 = any(kinds.is_real(x) and self.dtype(x) == "float32" for x in values)
+        has_float32 = any(types.is_real(x) and self.dtype(x) == "float32" for x in values)
         for x in values:
-            yields = kinds.is_ratio(x) or (
-                kinds.is_real(x) and kinds.source(x) not in self._precision.indexing
-            )
-            if self.dtype(x) == "float32" or (has_float32 and yields):
+            is_indexing = types.flow.copy_of.get(x, x) in self._precision.indexing
+            may_round = types.is_ratio(x) or (types.is_real(x) and not is_indexing)
+            if self.dtype(x) == "float32" or (has_float32 and may_round):
                 continue
-            if self.dtype(x) == "float64" or not self._fits_float32(x):
+            if "float64" in (self.dtype(x), self._float_holding(x)):
                 return "float64"
         return "float32"
 
     def _rounded(self, op: str, x: ir.Operand) -> ir.Operand:
-        if op in ("floor", "trunc") and (quotient := self._quotient(x)) is not None:
+        if op in ("floor", "trunc") and (quotient := self._integer_division(x)) is not None:
             return quotient
-        if op != "sign" and not self._kinds.is_real(x):
+        if op != "sign" and not self.types.is_real(x):
             return x
-        work = "float64" if isinstance(x, ir.Constant) else self.dtype(x).replace("bool", "int32")
-        return self._apply(work, op, work, [x])
+        dtype = "float64" if isinstance(x, ir.Constant) else _not_bool(self.dtype(x))
+        return self._apply(dtype, op, dtype, x)
 
-    def _quotient(self, x: ir.Operand) -> int | None:
-        """Its whole part by an integer division, if it is a ratio that is not negative."""
-        made = self._kinds.made.get(x) if isinstance(x, int) else None
-        if made is None or made.op != "divide" or not self._kinds.is_ratio(made.name):
+    def _integer_division(self, x: ir.Operand) -> int | None:
+        """Its integer part, if it is a quotient of int32 that is defined and not negative."""
+        quotient = self.types.flow.definitions.get(x)
+        if quotient is None or quotient.op != "divide" or not self.types.is_ratio(x):
             return None
-        if not all(
-            within(self._ranges.of(y), (n, ranges.INT32[1])) for n, y in enumerate(made.operands)
-        ):
+        dividend, divisor = map(self._ranges.of, quotient.operands)
+        if dividend[0] < 0 or divisor[0] < 1 or max(dividend[1], divisor[1]) > ranges.INT32_MAX:
             return None
-        return self._apply("int32", "divide", "int32", made.operands)
+        return self._apply("int32", "divide", "int32", *quotient.operands)
+
+    def _indices(self, operands: Sequence[ir.Operand]) -> tuple[ir.Operand, ...]:
+        return tuple(map(self._index, operands))
 
     def _index(self, x: ir.Operand) -> ir.Operand:
-        if (quotient := self._quotient(x)) is not None:
+        """Truncated to an integer dtype. NaN becomes an index that is out of range."""
+        if (quotient := self._integer_division(x)) is not None:
             return quotient
         if x in self._integers:
-            return self._element(self.dtype(self._integers[x][1]), x, ranges.INT32[0])
-        x = self._made.get(x, x) if isinstance(x, int) else x
-        if (dtype := self.dtype(x)).startswith("float"):
-            return self._apply(
-                "int32", "index", "float64" if isinstance(x, ir.Constant) else dtype, [x]
-            )
-        return self._as(dtype.replace("bool", "int32"), x)
+            _, integer = self._integers[x]
+            return self._element(self.dtype(integer), x, ranges.INT32_MIN)
+        x = self._lowered.get(x, x)
+        dtype = self.dtype(x)
+        if not dtypes.of(dtype).is_float:
+            return self._as(_not_bool(dtype), x)
+        return self._apply("int32", "index", "float64" if isinstance(x, ir.Constant) else dtype, x)
 
-    def _bits(self, x: ir.Operand) -> ir.Operand:
-        if (quotient := self._quotient(x)) is not None:
+    def _to_int32(self, x: ir.Operand) -> ir.Operand:
+        """JavaScript's ToInt32, for a bit operator: it truncates and wraps, and NaN becomes 0."""
+        if (quotient := self._integer_division(x)) is not None:
             return quotient
         if x in self._integers:
-            return self._as("int32", self._integers[x][1])
-        if self.dtype(x) == "float32" and not self._kinds.is_real(x):
-            exists = self._apply("bool", "equal", "float32", [x, x])
-            x = self._emit(
-                "float32", "where", exists, self._as("float32", x), _constant("float32", 0)
-            )
-            return self._as("int32", x)
-        if self.dtype(x).startswith("float"):
-            return self._apply("int32", "wrap", "float64", [x])
+            _, x = self._integers[x]
+        elif self.dtype(x) == "float32" and not self.types.is_real(x):
+            exists = self._apply("bool", "equal", "float32", x, x)
+            zero = _constant("float32", 0)
+            x = self._out.emit("float32", "where", exists, self._as("float32", x), zero)
+        elif dtypes.of(self.dtype(x)).is_float:
+            return self._apply("int32", "wrap", "float64", x)
         return self._as("int32", x)
 
     def _random(self) -> int:
         """A thread's draws are as far apart as there are threads."""
-        draws = self._emit("int64", "copy", self._draws)
-        later = self._emit("int64", "add", draws, self._as("int64", self._threads))
-        self._out.append(control.Assign(self._draws, later))
-        return self._emit("float32", "random", self._key, draws)
+        draws = self._out.emit("int64", "copy", self._draws)
+        later = self._apply("int64", "add", "int64", draws, self._kernel.threads)
+        self._out.add(ir.Assign(self._draws, later))
+        return self._out.emit("float32", "random", self._key, draws)
+
+
+def _not_bool(dtype: str) -> str:
+    return "int32" if dtype == "bool" else dtype
 
 
 def _constant(dtype: str, number: float) -> ir.Constant:
     """Integers wrap. One is made of NaN only for a variable that is assigned before it is read."""
-    if not dtype.startswith("float"):
-        return ir.constant(
-            np.uint64(int(number) % 2**64 if math.isfinite(number) else 0).astype(dtype)
-        )
+    if not dtypes.of(dtype).is_float:
+        bits = int(number) % 2**64 if math.isfinite(number) else 0
+        return ir.constant(np.uint64(bits).astype(dtype))
     with np.errstate(over="ignore"):
         return ir.constant(np.dtype(dtype).type(number))

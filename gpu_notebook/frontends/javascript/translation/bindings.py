@@ -1,7 +1,8 @@
-"""What an expression stands for while a kernel is translated, and the variables that hold that.
+"""Symbolic values, and the variables, bindings and scopes that hold them.
 
-Only numbers exist when the kernel runs. A small array is one variable for each element, a part of
-an argument is its indices, and a function is translated anew at each call.
+A symbolic value is what an expression stands for while a kernel is translated. Only numbers exist
+when the kernel runs. A small array is one IR variable, a cell, for each element; a part of an
+argument is its indices; and a function is translated anew at each call.
 """
 
 from __future__ import annotations
@@ -11,10 +12,13 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
-from gpu_notebook.codegen.ir import Operand
+from gpu_notebook.codegen import ir
 from gpu_notebook.frontends.javascript import syntax
-from gpu_notebook.frontends.javascript.syntax import SourceError
-from gpu_notebook.frontends.javascript.translation.builder import UNDEFINED, Builder
+from gpu_notebook.frontends.javascript.syntax import SourceError, quoted
+from gpu_notebook.frontends.javascript.translation.builder import Builder
+from gpu_notebook.frontends.javascript.untyped import UNDEFINED
+
+_DECLARE_IT = "declare it with `let`"
 
 
 @dataclass(eq=False)
@@ -23,29 +27,35 @@ class Input:
 
     name: str
     buffer: int
-    lengths: list[int]
+    lengths: tuple[int, ...]
     position: int | None  # Among the parameters.
     is_read: bool = False
 
 
 @dataclass(frozen=True)
 class Number:
-    operand: Operand
+    operand: ir.Operand
     origin: Input | None = None  # If it is indexed after all, that has more axes than was thought.
 
 
 @dataclass(frozen=True)
-class View:
+class Subarray:
+    """An input with fewer indices than it has axes, such as a row of a matrix."""
+
     array: Input
-    indices: tuple[Operand, ...] = ()
+    indices: tuple[ir.Operand, ...] = ()
+
+    def is_like(self, other: Subarray) -> bool:
+        return self.array is other.array and len(self.indices) == len(other.indices)
 
 
 @dataclass(eq=False)
-class Small:
-    """JavaScript shares an array where we may have to copy it. That is the same until a write."""
+class SmallArray:
+    """An array literal. JavaScript would share it where we have to copy it, which is the same
+    until a write. So a write to one that `is_shared` is refused."""
 
     cells: list[int]  # The number of the first tells when it, or its variable, was made.
-    is_named: bool = False
+    is_named: bool = False  # Whether a name that is still in scope refers to it.
     is_variable: bool = False  # Whether assignments replace all its elements.
     is_shared: bool = False
     assignments: int = 0
@@ -65,27 +75,31 @@ class Builtin:
 
 @dataclass(frozen=True)
 class Namespace:
-    members: Mapping[str, Thing]
+    members: Mapping[str, Value]
 
 
-class Nothing:
+class Void:
     """What a function with no result returns."""
 
 
-Thing = Number | View | Small | Function | Builtin | Namespace | Nothing
+Value = Number | Subarray | SmallArray | Function | Builtin | Namespace | Void
 
 
 def axes(count: int) -> str:
     return f"{count} {'axis' if count == 1 else 'axes'}"
 
 
-def described(thing: Thing | None) -> str:
-    match thing:
+def is_from_input(value: Value) -> bool:
+    return isinstance(value, Subarray) or (isinstance(value, Number) and value.origin is not None)
+
+
+def described(value: Value) -> str:
+    match value:
         case Number():
             return "a number"
-        case Small(cells):
+        case SmallArray(cells):
             return f"an array of {len(cells)}"
-        case View(array):
+        case Subarray(array):
             return f"an array, as `{array.name}` has {axes(len(array.lengths))}"
         case Function() | Builtin():
             return "a function"
@@ -95,93 +109,90 @@ def described(thing: Thing | None) -> str:
 
 
 class Variable:
-    """It holds one kind of thing: the first that it is given."""
+    """A name that is assigned to. It holds one kind of value: the first that it is given."""
 
     def __init__(self, builder: Builder, name: str) -> None:
         self._builder, self.name = builder, name
-        self._cell = builder.variable(name)
-        self.held: Number | View | Small | None = None  # With variables for operands.
-        with builder.block(name):  # Cells that come later start undefined here too.
-            self._start = builder.body
-            builder.assign(self._cell, UNDEFINED)
+        self.content: Number | Subarray | SmallArray | None = None  # With cells for operands.
+        self._start: list[ir.Instruction] = []  # Cells that come later start undefined here too.
+        self._cell = self._new_cell()
+        builder.add(ir.Block(builder.named(name), self._start))
 
-    def read(self) -> Thing:
-        held = self.held = self.held or Number(self._cell)
-        if isinstance(held, View):
-            return View(held.array, tuple(self._builder.op("copy", x) for x in held.indices))
-        if isinstance(held, Number):
-            return Number(self._builder.op("copy", self._cell), held.origin)
-        return held
+    def read(self) -> Value:
+        content = self.content = self.content or Number(self._cell)
+        if isinstance(content, Subarray):
+            indices = tuple(self._builder.op("copy", cell) for cell in content.indices)
+            return Subarray(content.array, indices)
+        if isinstance(content, Number):
+            return Number(self._builder.op("copy", self._cell), content.origin)
+        return content
 
-    def taken(self) -> Thing:
+    def last_read(self) -> Value:
         """What it holds, when nothing will use the variable again."""
-        if isinstance(self.held, Small):
-            self.held.is_named = self.held.is_variable = False
+        if isinstance(self.content, SmallArray):
+            self.content.is_named = self.content.is_variable = False
         return self.read()
 
-    def write(self, thing: Thing, node: Node) -> None:
-        held = self.held = self.held or self._room_for(thing, node)
-        match held, thing:
+    def write(self, value: Value, node: Node) -> None:
+        content = self.content = self.content or self._allocate(value, node)
+        match content, value:
             case Number(), Number(operand):
                 self._builder.assign(self._cell, operand)
-            case Small(), Small() if len(held.cells) == len(thing.cells):
-                copy(self._builder, held, thing)
-            case View(), View() if held.array is thing.array and len(held.indices) == len(
-                thing.indices
-            ):
-                for cell, index in zip(held.indices, thing.indices, strict=True):
+            case SmallArray(), SmallArray() if len(content.cells) == len(value.cells):
+                copy_array(self._builder, content, value)
+            case Subarray(_, cells), Subarray(_, indices) if content.is_like(value):
+                for cell, index in zip(cells, indices, strict=True):
                     assert isinstance(cell, int)
                     self._builder.assign(cell, index)
             case _:
-                raise SourceError(node, _mismatch(self.name, held, thing))
+                raise SourceError(node, _mismatch(self.name, content, value))
 
     def never_undefined(self) -> None:
         """For one that has been written on every path since it was made."""
         self._start.clear()
 
     def _new_cell(self) -> int:
-        with self._builder.into(self._start):
-            self._builder.assign(cell := self._builder.variable(self.name), UNDEFINED)
+        cell = self._builder.variable(self.name)
+        self._start.append(ir.Assign(cell, UNDEFINED))
         return cell
 
-    def _room_for(self, thing: Thing, node: Node) -> Number | View | Small:
-        match thing:
+    def _allocate(self, value: Value, node: Node) -> Number | Subarray | SmallArray:
+        match value:
             case Number():
-                return Number(self._cell, thing.origin)
-            case Small(cells):
-                return Small([self._cell, *(self._new_cell() for _ in cells[1:])], True, True)
-            case View(array, indices):
-                return View(array, tuple(self._new_cell() for _ in indices))
+                return Number(self._cell, value.origin)
+            case SmallArray(cells):
+                others = [self._new_cell() for _ in cells[1:]]
+                return SmallArray([self._cell, *others], is_named=True, is_variable=True)
+            case Subarray(array, indices):
+                return Subarray(array, tuple(self._new_cell() for _ in indices))
             case Function():
                 raise SourceError(
                     node, "a function can only be called, passed, or named with `const`"
                 )
-        raise SourceError(node, f"this is {described(thing)}, where a number or an array is needed")
+        raise SourceError(node, f"this is {described(value)}, where a number or an array is needed")
 
 
-def _mismatch(name: str, held: Thing, given: Thing) -> str:
-    if any(isinstance(x, View) or (isinstance(x, Number) and x.origin) for x in (held, given)):
+def _mismatch(name: str, content: Value, given: Value) -> str:
+    if is_from_input(content) or is_from_input(given):
         return (
             f"`{name}` cannot be a part of an argument in one place and something else in "
             "another. Copy the elements instead, as in `[p[0], p[1]]`"
         )
-    return f"`{name}` is {described(held)} elsewhere, so it cannot be {described(given)}"
+    return f"`{name}` is {described(content)} elsewhere, so it cannot be {described(given)}"
 
 
-def watch(thing: Thing, node: Node) -> Callable[[], None]:
-    """A check that the variable which holds an array has not been given another since."""
-    before = thing.assignments if isinstance(thing, Small) else 0
+def reassignment_check(value: Value, node: Node) -> Callable[[], None]:
+    """A check, for later, that the variable which holds an array has not been given another."""
+    before = value.assignments if isinstance(value, SmallArray) else 0
 
     def check() -> None:
-        if isinstance(thing, Small) and thing.assignments != before:
-            raise SourceError(
-                node, f"{syntax.shown(node)} is assigned to while its array is in use"
-            )
+        if isinstance(value, SmallArray) and value.assignments != before:
+            raise SourceError(node, f"{quoted(node)} is assigned to while its array is in use")
 
     return check
 
 
-def copy(builder: Builder, target: Small, source: Small) -> None:
+def copy_array(builder: Builder, target: SmallArray, source: SmallArray) -> None:
     if target is source:
         return
     for cell, old in zip(target.cells, source.cells, strict=True):
@@ -194,7 +205,7 @@ def copy(builder: Builder, target: Small, source: Small) -> None:
 @dataclass
 class Binding:
     kind: str  # const, let, var, parameter or function
-    value: Thing | Variable | None = None  # None before its declaration.
+    value: Value | Variable | None = None  # None before its declaration.
 
 
 @dataclass(eq=False)
@@ -208,10 +219,15 @@ class Scope:
             raise SourceError(node, f"`{name}` is already declared")
         return self.bindings.setdefault(name, Binding(kind))
 
-    def find(self, node: Node, cure: str = "declare it with `let`") -> Binding:
+    def find(self, node: Node, hint: str = _DECLARE_IT) -> Binding:
         name, scope = syntax.name(node), self
         while name not in scope.bindings:
             if scope.outer is None:
-                raise SourceError(node, f"`{name}` is not defined; {cure}")
+                raise SourceError(node, f"`{name}` is not defined; {hint}")
             scope = scope.outer
         return scope.bindings[name]
+
+    def value_of(self, node: Node, hint: str = _DECLARE_IT) -> Value | Variable:
+        if (value := self.find(node, hint).value) is None:
+            raise SourceError(node, f"{quoted(node)} is used before its declaration")
+        return value

@@ -1,27 +1,21 @@
-"""Collects the loop IR of a kernel, in which every value is still just a JavaScript number."""
+"""Writing the untyped IR of a kernel, within limits on its size and depth."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from tree_sitter import Node
 
-from gpu_notebook.codegen import control, ir
+from gpu_notebook.codegen import ir
 from gpu_notebook.frontends.javascript.syntax import SourceError
+from gpu_notebook.frontends.javascript.untyped import NUMBER
 
-NUMBER = "number"
-UNDEFINED = ir.Constant("undefined", "nan")
-
-_MAX_STATEMENTS = 20_000
-_MAX_DEPTH = 120
-
-
-def constant(number: float | bool) -> ir.Constant:
-    if isinstance(number, bool):
-        return ir.Constant("bool", str(int(number)))
-    return ir.Constant(NUMBER, repr(float(number)))
+# Inlining can make code grow exponentially, even code that gives no operation.
+_MAX_OPERATIONS = 20_000
+_MAX_VISITS = 5 * _MAX_OPERATIONS
+_MAX_DEPTH = 120  # Each level takes several frames of Python's stack.
 
 
 class Site(NamedTuple):
@@ -34,83 +28,69 @@ class Site(NamedTuple):
     verb: str = "read"
 
 
-class Builder:
-    def __init__(self, node: Node) -> None:
-        self.body: list[control.Statement] = []
+class Builder(ir.Builder):
+    def __init__(self, kernel: Node) -> None:
+        super().__init__()
         self.variables: list[int] = []
-        self.names: dict[int, str] = {}
         self.sites: list[Site] = []
-        self.strict: dict[int, Node] = {}  # The uses of `===` and `!==`.
-        self.count = 0  # Of values, variables and labels.
-        self._nodes = [node]  # Those that are being translated.
-        self._work = 0
+        self.strict_equalities: dict[int, Node] = {}  # The uses of `===` and `!==`.
+        self._kernel, self._depth, self._visits = kernel, 1, 0
 
-    def new(self, name: str | None = None) -> int:
-        number, self.count = self.count, self.count + 1
-        if number > _MAX_STATEMENTS:
-            self._refuse_size()
-        if name is not None:
-            self.names[number] = name
+    @property
+    def count(self) -> int:
+        """How many values, variables and labels there are, and so the number of the next."""
+        return len(self.dtypes)
+
+    def new(self, dtype: str = NUMBER) -> int:
+        self._check_size()
+        return super().new(dtype)
+
+    def named(self, name: str) -> int:
+        number = self.new()
+        self.names[number] = name
         return number
 
     def variable(self, name: str) -> int:
-        self.variables.append(self.new(name))
+        self.variables.append(self.named(name))
         return self.variables[-1]
 
-    def add(self, statement: control.Statement) -> None:
-        self.body.append(statement)
-
     def op(self, op: str, *operands: ir.Operand) -> int:
-        self.add(ir.Compute(name := self.new(), NUMBER, op, operands))
-        return name
+        return self.emit(NUMBER, op, *operands)
 
     def assign(self, variable: int, value: ir.Operand) -> None:
-        self.add(control.Assign(variable, value))
+        self.add(ir.Assign(variable, value))
 
-    def require(self, site: Site, indices: list[ir.Operand], lengths: list[ir.Operand]) -> None:
+    def check_bounds(
+        self, site: Site, indices: Sequence[ir.Operand], lengths: Sequence[ir.Operand]
+    ) -> None:
         self.sites.append(site)
         for index, length in zip(indices, lengths, strict=True):
-            self.add(
-                control.Require(self.op("inside", index, length), len(self.sites), (*indices,))
-            )
+            self.add(ir.Require(self.op("inside", index, length), len(self.sites), tuple(indices)))
 
     def leave_unless(self, condition: ir.Operand, label: int) -> None:
-        self.add(control.If(self.op("not", condition), [control.Leave(label)]))
-
-    @contextmanager
-    def into(self, body: list[control.Statement]) -> Iterator[None]:
-        outer, self.body = self.body, body
-        yield
-        self.body = outer
+        self.add(ir.If(self.op("not", condition), [ir.Leave(label)]))
 
     @contextmanager
     def block(self, name: str) -> Iterator[int]:
-        body: list[control.Statement] = []
-        self.add(control.Block(label := self.new(name), body))
+        """Gives the label by which the code inside can leave it."""
+        label, body = self.named(name), list[ir.Instruction]()
+        self.add(ir.Block(label, body))
         with self.into(body):
             yield label
 
-    def branch(self, condition: ir.Operand) -> tuple[list[control.Statement], ...]:
-        """The two arms, to be filled."""
-        arms: tuple[list[control.Statement], ...] = [], []
-        self.add(control.If(condition, *arms))
-        return arms
-
     @contextmanager
-    def at(self, node: Node) -> Iterator[None]:
-        self._nodes.append(node)
-        self._work += 1
-        if len(self._nodes) > _MAX_DEPTH:
-            raise SourceError(
-                node, f"code can nest {_MAX_DEPTH} deep, counting the helpers it calls"
-            )
-        if self._work > 5 * _MAX_STATEMENTS:
-            self._refuse_size()
+    def visiting(self, node: Node) -> Iterator[None]:
+        self._depth, self._visits = self._depth + 1, self._visits + 1
+        if self._depth > _MAX_DEPTH:
+            message = f"code can nest {_MAX_DEPTH} deep, counting the helpers it calls"
+            raise SourceError(node, message)
+        self._check_size()
         yield
-        self._nodes.pop()
+        self._depth -= 1
 
-    def _refuse_size(self) -> None:
-        raise SourceError(
-            self._nodes[0],
-            f"a kernel can have {_MAX_STATEMENTS:,} operations, counting each call of a helper",
-        )
+    def _check_size(self) -> None:
+        if self.count > _MAX_OPERATIONS or self._visits > _MAX_VISITS:
+            raise SourceError(
+                self._kernel,
+                f"a kernel can have {_MAX_OPERATIONS:,} operations, counting each call of a helper",
+            )

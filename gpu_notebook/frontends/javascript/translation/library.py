@@ -1,4 +1,4 @@
-"""JavaScript's operators and `Math`, as operations on numbers."""
+"""JavaScript's operators and standard library, as operations of the untyped IR."""
 
 from __future__ import annotations
 
@@ -9,48 +9,36 @@ from collections.abc import Sequence
 from tree_sitter import Node
 
 from gpu_notebook.codegen import ir
+from gpu_notebook.frontends.javascript import untyped
 from gpu_notebook.frontends.javascript.syntax import SourceError
-from gpu_notebook.frontends.javascript.translation.bindings import Builtin, Namespace, Number, Thing
-from gpu_notebook.frontends.javascript.translation.builder import Builder, constant
+from gpu_notebook.frontends.javascript.translation.bindings import Builtin, Namespace, Number
+from gpu_notebook.frontends.javascript.translation.builder import Builder
+from gpu_notebook.frontends.javascript.untyped import constant
 
-ROUNDINGS = ("floor", "ceil", "trunc", "round")
-BITS = ("and", "or", "xor", "shift_left", "shift_right", "shift_unsigned", "imul", "clz32")
-COMPARISONS = ("less", "less_equal", "equal", "not_equal")
-# Of fractions these are float32, wherever their results go.
-SMOOTH = (
-    *("exp", "expm1", "log", "log1p", "log2", "log10", "cbrt", "hypot", "atan2"),
-    *(f"{a}{name}{h}" for name in ("sin", "cos", "tan") for a in ("", "a") for h in ("", "h")),
-)
+_BINARY = {sign: op for op, sign in ir.OPERATORS.items()}
+_BINARY |= {"%": "remainder", "===": "equal", "!==": "not_equal"}
+_BINARY |= {"<<": "shift_left", ">>": "shift_right", ">>>": "shift_unsigned"}
+_MIRRORED = {">": "less", ">=": "less_equal"}  # With their operands swapped.
 
-_BINARY = {
-    **{"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "%": "remainder"},
-    **{"&": "and", "|": "or", "^": "xor", "<<": "shift_left", ">>": "shift_right"},
-    **{">>>": "shift_unsigned", "<": "less", "<=": "less_equal", "==": "equal", "===": "equal"},
-    **{"!=": "not_equal", "!==": "not_equal"},
-}
-CONSTANTS = {
-    **{"E": math.e, "PI": math.pi, "SQRT2": math.sqrt(2), "SQRT1_2": math.sqrt(0.5)},
-    **{"LN2": math.log(2), "LN10": math.log(10), "LOG2E": 1 / math.log(2)},
-    "LOG10E": math.log10(math.e),
-}
-_FOLDS = {"min": ("minimum", math.inf), "max": ("maximum", -math.inf), "hypot": ("hypot", 0)}
-_ARITY = {
-    **dict.fromkeys((*ROUNDINGS, *SMOOTH, "abs", "sign", "sqrt", "fround", "clz32"), 1),
-    **dict.fromkeys(("pow", "atan2", "imul"), 2),
-    "random": 0,
-}
+# The functions of any number of arguments, each with its operation and that one's identity.
+_VARIADIC = {"min": ("minimum", math.inf), "max": ("maximum", -math.inf), "hypot": ("hypot", 0)}
+_FUNCTIONS = ["abs", "sign", "sqrt", "pow", "fround", "clz32", "imul", "random", *_VARIADIC]
+_FUNCTIONS += [*untyped.ROUNDINGS, *untyped.ROOTS_AND_LOGARITHMS, *untyped.TRANSCENDENTAL]
+_ARITY = {"random": 0, "pow": 2, "atan2": 2, "imul": 2}  # The others take one argument.
+_CONSTANTS = {"E": math.e, "PI": math.pi, "SQRT2": math.sqrt(2), "SQRT1_2": math.sqrt(0.5)}
+
 MATH = Namespace(
-    {
-        **{name: Builtin(f"Math.{name}") for name in (*_ARITY, *_FOLDS)},
-        **{name: Number(constant(value)) for name, value in CONSTANTS.items()},
-    }
+    {name: Builtin(f"Math.{name}") for name in _FUNCTIONS}
+    | {name: Number(constant(x)) for name, x in (_CONSTANTS | untyped.LOG_CONSTANTS).items()}
 )
-
-
-def global_names() -> dict[str, Thing]:
-    numbers = {"Infinity": Number(constant(math.inf)), "NaN": Number(constant(math.nan))}
-    tests = {name: Builtin(name) for name in ("isNaN", "isFinite")}
-    return {"Math": MATH, **numbers, **tests}
+COLOR = Builtin("this.color")
+GLOBALS: dict[str, Builtin | Namespace | Number] = {
+    "Math": MATH,
+    "Infinity": Number(constant(math.inf)),
+    "NaN": Number(constant(math.nan)),
+    "isNaN": Builtin("isNaN"),
+    "isFinite": Builtin("isFinite"),
+}
 
 
 def unary(builder: Builder, sign: str, x: ir.Operand) -> ir.Operand:
@@ -62,38 +50,36 @@ def unary(builder: Builder, sign: str, x: ir.Operand) -> ir.Operand:
 
 
 def binary(builder: Builder, sign: str, a: ir.Operand, b: ir.Operand, node: Node) -> ir.Operand:
-    if sign in (">", ">="):
-        return builder.op(_BINARY[sign.replace(">", "<")], b, a)
+    if sign in _MIRRORED:
+        return builder.op(_MIRRORED[sign], b, a)
     if sign == "**":
         return builder.op("multiply", a, a) if b == constant(2) else builder.op("power", a, b)
     if sign not in _BINARY:
         raise SourceError(node, f"a kernel cannot have the operator `{sign}`")
     result = builder.op(_BINARY[sign], a, b)
     if sign in ("===", "!=="):
-        builder.strict[result] = node
+        builder.strict_equalities[result] = node
     return result
 
 
 def call(builder: Builder, function: str, values: Sequence[ir.Operand], node: Node) -> ir.Operand:
     name = function.removeprefix("Math.")
-    if name in _FOLDS:
-        op, start = _FOLDS[name]
-        values = [*values, *[constant(start)] * (2 - len(values))]
+    if name in _VARIADIC:
+        op, identity = _VARIADIC[name]
+        while len(values) < 2:
+            values = [*values, constant(identity)]
         return functools.reduce(functools.partial(builder.op, op), values)
-    if len(values) != (count := _ARITY.get(name, 1)):
-        raise wrong_count(node, function, count, len(values))
+    check_arity(node, function, _ARITY.get(name, 1), len(values))
     if name == "isNaN":
         return builder.op("not_equal", values[0], values[0])
     if name == "isFinite":
         return builder.op("less", builder.op("abs", values[0]), constant(math.inf))
-    return (
-        binary(builder, "**", values[0], values[1], node)
-        if name == "pow"
-        else builder.op(name, *values)
-    )
+    if name == "pow":
+        return binary(builder, "**", values[0], values[1], node)
+    return builder.op(name, *values)
 
 
-def wrong_count(node: Node, function: str, wanted: int, given: int) -> SourceError:
-    return SourceError(
-        node, f"`{function}` takes {wanted} argument{'s' * (wanted != 1)}, not {given}"
-    )
+def check_arity(node: Node, function: str, wanted: int, given: int) -> None:
+    if given != wanted:
+        noun = "argument" if wanted == 1 else "arguments"
+        raise SourceError(node, f"`{function}` takes {wanted} {noun}, not {given}")
