@@ -1,6 +1,6 @@
 """Seeded programs that must give exactly what Node gives: `python -m ... FIRST COUNT`.
 
-Each operation on fractions stands in `Math.fround`, and no divisor is a whole number's -0. Odd
+Each operation on fractions stands in `Math.fround`, and no divisor is an integer's -0. Odd
 seeds have no floats at all, so their quotients and roots can go anywhere.
 """
 
@@ -12,16 +12,21 @@ import numpy as np
 import gpu_notebook as gn
 from tests.frontends.javascript import node
 
-_WHOLES = [0, 1, 2, 3, 5, 7, 31, 32, 100, 255, 4097, 65536, 16777217, 2**31 - 1, 2**31, 2**32 + 5]
+_INTEGERS = [0, 1, 2, 3, 5, 7, 31, 32, 100, 255, 4097, 65536, 16777217, 2**31 - 1, 2**31, 2**32 + 5]
 _PARAMETERS = "a, b, i32, u32, i64, u8, n, m, f"
-_INTEGERS = [("i4", -(2**31), 2**31), ("u4", 0, 2**32), ("i8", -(2**53), 2**53), ("u1", 0, 256)]
+_INTEGER_ARRAYS = [
+    ("i4", -(2**31), 2**31),
+    ("u4", 0, 2**32),
+    ("i8", -(2**53), 2**53),
+    ("u1", 0, 256),
+]
 _OUTPUTS = [[37], [19, 9], [3, 4, 2]]
 
 
 class Generator:
     def __init__(self, seed):
         self.random, self.count = random.Random(seed), 0
-        self.scope = {"whole": ["n", "m"], "real": [], "small": [], "fixed": [], "helper": []}
+        self.scope = {"integer": ["n", "m"], "real": [], "small": [], "fixed": [], "helper": []}
         self.loops, self.result, self.has_floats = [], None, seed % 2 == 0
 
     def pick(self, *choices):
@@ -32,15 +37,15 @@ class Generator:
         self.count += 1
         return f"{self.pick('v', 'int', 'é', '$', '_')}{self.count}"
 
-    def whole(self, depth=3):
+    def integer(self, depth=3):
         def w():
-            return self.whole(depth - 1)
+            return self.integer(depth - 1)
 
         if depth <= 0 or self.random.random() < 0.15:
             return self.pick(
-                lambda: self.pick(*self.scope["whole"], *self.scope["fixed"]),
-                lambda: self.pick(*self.scope["whole"], *self.scope["fixed"]),
-                lambda: f"({self.pick('', '', '-')}{self.pick(*_WHOLES, *range(1, 9))})",
+                lambda: self.pick(*self.scope["integer"], *self.scope["fixed"]),
+                lambda: self.pick(*self.scope["integer"], *self.scope["fixed"]),
+                lambda: f"({self.pick('', '', '-')}{self.pick(*_INTEGERS, *range(1, 9))})",
                 lambda: self.pick("t.x", "t.x", "t.y", "t.z", "width", "a.length", "b[0].length"),
             )
         return self.pick(
@@ -64,7 +69,7 @@ class Generator:
 
     def quotient(self, depth):
         """Powers stay below 2^53, and logarithms are rounded, since the last bits are open."""
-        a, b, smooth = self.whole(depth), self.whole(depth), self.pick("log2", "log10", "cbrt")
+        a, b, smooth = self.integer(depth), self.integer(depth), self.pick("log2", "log10", "cbrt")
         return self.pick(
             f"({a} / ({b} + 0))",
             f"({a} / {self.pick(2, 3, 7)})",
@@ -79,14 +84,16 @@ class Generator:
     def rounding(self):
         return self.pick("Math.floor", "Math.ceil", "Math.trunc", "Math.round", "~~")
 
-    def element(self, whole):
-        return f"{self.pick(*self.scope['small'])}[{self.pick('0', '2', lambda: whole() + ' & 1')}]"
+    def element(self, integer):
+        return (
+            f"{self.pick(*self.scope['small'])}[{self.pick('0', '2', lambda: integer() + ' & 1')}]"
+        )
 
     def change(self, depth):
-        name, sign = self.pick(*self.scope["whole"]), self.pick("++", "--")
+        name, sign = self.pick(*self.scope["integer"]), self.pick("++", "--")
         operator = self.pick("=", "+=", "-=", "*=", "%=", "^=", ">>=", "|=", "&&=", "||=")
         return self.pick(
-            f"({name}{sign})", f"({sign}{name})", f"({name} {operator} {self.whole(depth)})"
+            f"({name}{sign})", f"({sign}{name})", f"({name} {operator} {self.integer(depth)})"
         )
 
     def real(self, depth=3):
@@ -94,32 +101,32 @@ class Generator:
             return self.real(depth - 1)
 
         if not self.has_floats:
-            return self.whole(depth)
+            return self.integer(depth)
         if depth <= 0:
             return self.pick(*self.scope["real"], "f", "0.375", "a[t.x]", "Math.fround(0.1)")
         return self.pick(
             *[lambda: f"Math.fround({r()} {self.pick('+', '-', '*', '/', '%')} {r()})"] * 3,
-            lambda: f"Math.fround({self.whole(depth - 1)} + 0)",
+            lambda: f"Math.fround({self.integer(depth - 1)} + 0)",
             lambda: f"Math.fround(Math.{self.pick('sqrt', 'abs')}({r()}))",
-            lambda: f"a[{self.pick(self.whole(depth - 1) + ' % 40', self.whole(1), r)}]",
-            lambda: f"b[{self.whole(depth - 1)} & 7][{self.whole(1)} / 2]",
+            lambda: f"a[{self.pick(self.integer(depth - 1) + ' % 40', self.integer(1), r)}]",
+            lambda: f"b[{self.integer(depth - 1)} & 7][{self.integer(1)} / 2]",
             lambda: f"({self.test(depth - 1)} ? {r()} : {r()})",
         )
 
     def test(self, depth=2):
-        side = self.pick(*[lambda: self.whole] * 3, lambda: self.real)
+        side = self.pick(*[lambda: self.integer] * 3, lambda: self.real)
         sign = self.pick("<", "<=", ">", ">=", "===", "!==", "==", "!=", "<", ">")
         if depth > 0 and self.random.random() < 0.3:
             return (
                 f"({self.pick('!', '')}{self.test(depth - 1)} {self.pick('&&', '||')} !{side(1)})"
             )
-        return f"({side(depth)} {sign} {self.pick(side(depth), self.whole(0))})"
+        return f"({side(depth)} {sign} {self.pick(side(depth), self.integer(0))})"
 
     def block(self, depth, **added):
         outer = self.scope
         self.scope = {kind: [*names, *added.get(kind, [])] for kind, names in outer.items()}
         text = "\n".join(self.statement(depth - 1) for _ in range(self.random.randint(1, 4)))
-        text += f"\nsum = (Math.imul(sum, 31) + ({self.whole(1)} | 0)) | 0;"
+        text += f"\nsum = (Math.imul(sum, 31) + ({self.integer(1)} | 0)) | 0;"
         self.scope = outer
         return f"{{\n{text}\n}}"
 
@@ -135,19 +142,19 @@ class Generator:
         return self.pick(*simple, *nested * (depth > 0))
 
     def declaration(self):
-        kind, name = self.pick("whole", "whole", "real", "small", "fixed"), self.name()
-        value = self.real() if kind == "real" else self.whole()
-        value = f"[{value}, {self.whole(1)}, {self.whole(1)}]" if kind == "small" else value
+        kind, name = self.pick("integer", "integer", "real", "small", "fixed"), self.name()
+        value = self.real() if kind == "real" else self.integer()
+        value = f"[{value}, {self.integer(1)}, {self.integer(1)}]" if kind == "small" else value
         self.scope[kind].append(name)
         return f"{'const' if kind == 'fixed' else self.pick('let', 'var')} {name} = {value};"
 
     def assignment(self):
-        one, other = (self.pick(*self.scope["whole"]) for _ in range(2))
-        choices = [f"{self.change(3)};", f"[{one}, {other}] = [{self.whole(1)}, {one}];"]
+        one, other = (self.pick(*self.scope["integer"]) for _ in range(2))
+        choices = [f"{self.change(3)};", f"[{one}, {other}] = [{self.integer(1)}, {one}];"]
         choices += [f"{name} = {self.real()};" for name in self.scope["real"][-2:]]
         for name in self.scope["small"][-1:]:
-            choices += [f"{self.element(lambda: self.whole(1))} += {self.whole(2)};"]
-            choices += [f"{name} = [{name}[1], {self.whole(1)}, {name}[0]];"]
+            choices += [f"{self.element(lambda: self.integer(1))} += {self.integer(2)};"]
+            choices += [f"{name} = [{name}[1], {self.integer(1)}, {name}[0]];"]
         return self.pick(*choices)
 
     def jump(self):
@@ -158,7 +165,7 @@ class Generator:
     def loop(self, depth):
         i, label = self.name(), self.name()
         fraction = "2.5" if self.has_floats else "(5 / 2)"
-        end = self.pick("3", f"({self.whole(1)} & 7)", "t.x % 5", "Math.min(m, 4)", fraction)
+        end = self.pick("3", f"({self.integer(1)} & 7)", "t.x % 5", "Math.min(m, 4)", fraction)
         self.loops.append(label)
         body = self.block(depth, fixed=[i])
         self.loops.pop()
@@ -171,16 +178,16 @@ class Generator:
         )
 
     def switch(self, depth):
-        heads = [f"case {self.pick(n, lambda: self.whole(0))}:" for n in range(3)] + ["default:"]
+        heads = [f"case {self.pick(n, lambda: self.integer(0))}:" for n in range(3)] + ["default:"]
         self.random.shuffle(heads)
         cases = (f"{head} {self.block(depth - 1)} {self.pick('break;', '')}" for head in heads[1:])
-        return f"switch ({self.whole(2)} % 4) {{ {' '.join(cases)} }}"
+        return f"switch ({self.integer(2)} % 4) {{ {' '.join(cases)} }}"
 
     def helper(self, depth):
         name, parameters = self.name(), [self.name(), self.name()]
-        outer, self.loops, self.result = (self.loops, self.result), [], lambda: self.whole(1)
+        outer, self.loops, self.result = (self.loops, self.result), [], lambda: self.integer(1)
         known, self.scope = self.scope, {**self.scope, "small": [], "helper": []}
-        body = f"{{ {self.block(depth - 1, whole=parameters)} return {parameters[0]}; }}"
+        body = f"{{ {self.block(depth - 1, integer=parameters)} return {parameters[0]}; }}"
         (self.loops, self.result), self.scope = outer, known
         self.scope["helper"].append(name)
         listed = ", ".join(parameters)
@@ -190,7 +197,7 @@ class Generator:
 
     def program(self):
         self.result = lambda: (
-            f"[sum % 1000003, {self.whole(1)} % 65521, {self.whole()}, {self.real()}]"
+            f"[sum % 1000003, {self.integer(1)} % 65521, {self.integer()}, {self.real()}]"
         )
         body = "\n".join(self.statement(3) for _ in range(8))
         start = "const t = this.thread, {x: width} = this.output; let sum = 0;"
@@ -200,12 +207,12 @@ class Generator:
 def case(seed):
     rng = np.random.default_rng(seed)
     arrays = [(rng.normal(size=shape) * 9).astype(np.float32) for shape in (37, (6, 5))]
-    for dtype, low, high in _INTEGERS:
+    for dtype, low, high in _INTEGER_ARRAYS:
         arrays.append((rng.integers(low, high, 30) >> rng.choice([0, 0, 5, 29], 30)).astype(dtype))
     if seed % 5 < 2:  # Small elements have ranges, and are float32.
         arrays[2:] = (np.fmod(x, 99) for x in arrays[2:])
-    wholes = [int(rng.choice(_WHOLES)) * int(rng.choice([1, 1, -1])) for _ in range(2)]
-    return Generator(seed).program(), [*arrays, *wholes, 2.75], _OUTPUTS[seed % 3]
+    integers = [int(rng.choice(_INTEGERS)) * int(rng.choice([1, 1, -1])) for _ in range(2)]
+    return Generator(seed).program(), [*arrays, *integers, 2.75], _OUTPUTS[seed % 3]
 
 
 def check(seeds, compile=lambda source: gn.compile(source, "js")):

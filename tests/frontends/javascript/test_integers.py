@@ -1,4 +1,4 @@
-"""JavaScript that computes only with whole numbers gives exactly what Node gives."""
+"""JavaScript that computes only with integers gives exactly what Node gives."""
 
 import pickle
 from pathlib import Path
@@ -74,7 +74,7 @@ def test_against_node(js, name):
 
 
 @pytest.mark.parametrize("given", [1e9, 50001.0, 33554433.0])
-def test_a_whole_float_argument_against_node(js, given):
+def test_an_integer_valued_float_against_node(js, given):
     source = """function k(n) { const m = n + this.thread.x;
         return [m + 1 > m, m * (m + 1) / 2 === 1250075002,
                 m * (m + 1) / 2 - 1250075000, m % 10]; }"""
@@ -110,7 +110,7 @@ def test_sums_of_small_integers(js, name):
             np.testing.assert_array_equal(np.ravel(kernel(given)), wanted)
 
 
-def test_a_float_argument_that_is_whole(js):
+def test_a_float_argument_that_is_an_integer(js):
     kernel = js(f"function k(n) {{ {COLLATZ} }}", output=1)
     assert [kernel(n).item() for n in (477031, 477031.0, np.uint32(477031))] == [213] * 3
 

@@ -193,9 +193,9 @@ def test_fusing_can_be_asked_for(js):
 
 
 @pytest.mark.parametrize("first", [0, 8])
-def test_random_programs(js, first, device):
+def test_random_programs(js, first, device, seeds):
     count = 2 if device in ("opencl", "webgpu") else 4  # Their compilers are slow.
-    random_programs.check(range(first, first + count), lambda source: js(source).module)
+    random_programs.check(seeds(range(first, first + count)), lambda source: js(source).module)
 
 
 ORDINARY = [

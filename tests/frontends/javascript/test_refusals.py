@@ -109,5 +109,6 @@ def test_refused_sources(source, told):
     assert told in str(refusal(source))
 
 
-def test_damaged_programs_give_only_compile_errors():
-    assert 20 < fuzzing.accepted(range(1000)) < 900
+def test_damaged_programs_give_only_compile_errors(seeds):
+    chosen = seeds(range(1000))
+    assert 0.02 < fuzzing.accepted(chosen) / len(chosen) < 0.9
