@@ -34,10 +34,10 @@ class FaultReport:
     kind: str  # A KernelError's.
     title: str
     kernel: str = ""
-    lines: tuple[int | None, ...] = ()  # The first is the one at fault. None is one not known.
-    who: Thread | str = ""  # Words, where threads have no blocks or cannot be told apart.
+    lines: Sequence[int | None] = ()  # The first is the one at fault. None is one not known.
+    who: Thread | str = ""  # Words, where threads have no blocks or cannot be sentence apart.
     what: str = ""  # It follows `who`.
-    advice: tuple[str, ...] = ()  # Rows of text.
+    advice: Sequence[str] = ()  # Rows of text.
     source: Source = Source("")  # noqa: RUF009
     column: int | None = None
     launch_line: int | None = None  # In a whole program.
@@ -53,8 +53,8 @@ class FaultReport:
 
     def __str__(self) -> str:
         quotes = "".join(self.source.quote(line, self.column) for line in self._known_lines())
-        story = f"{self.who} {self.what}" if self.who else self.what
-        rows = [self.headline + quotes, *story.splitlines(), *self.advice]
+        sentence = f"{self.who} {self.what}" if self.who else self.what
+        rows = [self.headline + quotes, *sentence.splitlines(), *self.advice]
         if line := self.launch_line:
             rows.append(f"It was launched on line {line}.{self.source.quote(line)}")
         text = "\n  ".join(rows)

@@ -29,7 +29,8 @@ from gpu_notebook.toolchain.source import Source
 
 _MAX_WARNINGS = 10
 _GRACE_SECONDS = 2  # For a program to reach its next CUDA call after a fault.
-_FIRST_HANDLE = 0x100
+_FIRST_HANDLE = 0x100  # Above those of CUDA's own streams.
+_UNTIMED = "was made without timing"
 _MAX_HELD = 1 << 16  # Characters that kernels have printed, beyond which a launch brings them out.
 # Whether each `cudaMemcpyKind` says that its target, and its source, is on the device.
 _DIRECTIONS = ((False, False), (True, False), (False, True), (True, True), (None, None))
@@ -133,8 +134,8 @@ class Driver:
 
     def _on_finish(self, _: Request) -> Answer:
         if self._machine.printed.tell():
-            story = "A GPU may lose what it printed: call cudaDeviceSynchronize() before the end."
-            self._warn("the program ended without waiting for a kernel", None, story)
+            what = "A GPU may lose what it printed: call cudaDeviceSynchronize() before the end."
+            self._warn("the program ended without waiting for a kernel", None, what)
         return self._flush()
 
     def _on_crash(self, request: Request) -> None:
@@ -207,7 +208,7 @@ class Driver:
             address = variables.address(symbol, self._machine.worker())
         is_managed = variable.section == "managed"
         self._pointers.add_variable(symbol, request.values[0], address, is_managed)
-        return Answer((address * is_managed,))
+        return Answer((address if is_managed else 0,))
 
     def _on_symbol(self, request: Request) -> Answer:
         return Answer(self._pointers.symbol(request.values[0]))
@@ -220,8 +221,8 @@ class Driver:
 
     def _on_attributes(self, request: Request) -> Answer:
         kernel = self._kernel(request.values[0])
-        function, most = kernel.function(), kernel.most_dynamic_shared_bytes
-        return Answer((function.static_shared_bytes, function.most_threads, most))
+        function, dynamic = kernel.function(), kernel.most_dynamic_shared_bytes
+        return Answer((function.static_shared_bytes, function.most_threads, dynamic))
 
     def _on_allow_shared(self, request: Request) -> Answer:
         kernel, wanted = self._kernel(request.values[0]), request.values[1]
@@ -249,15 +250,13 @@ class Driver:
         try:
             launcher(arguments)
         except KernelError as error:
-            if error._report is None:
-                raise
             report = replace(error._report, launch_line=request.line, source=self._source)
             raise report.error() from None
 
     def _on_create(self, request: Request) -> Answer:
         handle = next(self._handles)
         is_timed = request.values[0]
-        self._events[handle] = "has not been recorded" if is_timed else "was made without timing"
+        self._events[handle] = "has not been recorded" if is_timed else _UNTIMED
         return Answer((handle,))
 
     def _event(self, handle: int) -> int | str:
@@ -272,7 +271,7 @@ class Driver:
         return Answer()
 
     def _on_record(self, request: Request) -> Answer:
-        if self._event(request.values[0]) != "was made without timing":
+        if self._event(request.values[0]) != _UNTIMED:
             self._events[request.values[0]] = time.perf_counter_ns() - self._idle_nanoseconds
         return Answer()
 

@@ -57,5 +57,5 @@ def test_a_launchs_error_keeps_its_report_through_pickling(cpu):
     with pytest.raises(gn.KernelError) as caught:
         gn.compile(source)["k"][2, 4](gn.zeros(7))
     report = pickle.loads(pickle.dumps(caught.value))._report
-    assert (report.kernel, report.lines, report.who) == ("k", (2,), ((3, 0, 0), (1, 0, 0)))
+    assert (report.kernel, report.lines, report.who) == ("k", [2], ((3, 0, 0), (1, 0, 0)))
     assert str(report) == str(caught.value)

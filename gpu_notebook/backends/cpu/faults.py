@@ -73,7 +73,7 @@ class FinishedLaunch:
         if not what.endswith((".", "?")):
             what += "."
         who, kernel = self.thread(fault.thread, fault.block), self.signature.name
-        return FaultReport(kind, title, kernel, (site.line,), who, what, tuple(advice), self.source)
+        return FaultReport(kind, title, kernel, [site.line], who, what, advice, self.source)
 
     def thread(self, thread: int, block: int | None = None) -> Thread:
         block_index = None if block is None else _index(block, self.shape.grid)
@@ -189,18 +189,6 @@ class FinishedLaunch:
         name = self._subscript(self.tables.sites[fault.site], array)
         test = f"`if ({name} < n)`" if name else "an `if`"
         return f"{launch} {blocks * threads} threads: guard the access with {test}."
-
-
-class Report(NamedTuple):
-    signature: Signature
-    source: Source
-    tables: Tables
-    shape: LaunchShape
-
-    def error(
-        self, fault: abi.Fault, arguments: Sequence[Argument], fields: Sequence[PointerField]
-    ) -> Exception:
-        return FinishedLaunch(*self, arguments, fields, 0).report(fault).error()
 
 
 def _index(number: int, size: Dim3) -> Dim3:

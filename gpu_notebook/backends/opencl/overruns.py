@@ -75,7 +75,7 @@ def out_of_bounds(
         if group > 1 and groups == length:
             advice.append(f"The first number in {kernel}[...] counts groups, not work-items.")
     title, what = f"out-of-bounds {noun}", f"{verb} {name}[{index}], but {name} {problem}."
-    return FaultReport("out-of-bounds", title, kernel, who="it", what=what, advice=tuple(advice))
+    return FaultReport("out-of-bounds", title, kernel, who="it", what=what, advice=advice)
 
 
 def null_pointer(kernel: str, parameters: Sequence[Parameter]) -> FaultReport:
