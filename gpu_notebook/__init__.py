@@ -18,14 +18,7 @@ from gpu_notebook.errors import KernelWarning as KernelWarning
 from gpu_notebook.errors import TapeError as TapeError
 from gpu_notebook.support.debugging import debug as debug
 
-_EAGER = [name for name in globals() if name[0].isupper()] + [
-    "adapters",
-    "debug",
-    "device",
-    "devices",
-    "synchronize",
-    "use",
-]
+_EAGER = [name for name, value in globals().items() if name[0] != "_" and callable(value)]
 _HOOKS = ("load_ipython_extension", "unload_ipython_extension")
 # Apart from the rest, because they load IPython.
 _WIDGETS = {

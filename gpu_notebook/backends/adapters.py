@@ -45,13 +45,8 @@ class AdapterInfo:
 
 
 def load_library(family: str, module: str, title: str) -> Any:
-    try:
-        return optional.load(module)
-    except optional.Unavailable as reason:
-        raise DeviceError(
-            f"the {family} device needs {title}, which {reason}. "
-            f'Install this package with its "{family}" extra, or `pip install {module}`.'
-        ) from None
+    cure = f'Install this package with its "{family}" extra, or `pip install {module}`.'
+    return optional.load(module, f"the {family} device needs {title}", cure)
 
 
 def after_fork(name: str, lose: Callable[[str], object]) -> None:

@@ -22,13 +22,13 @@ _NOTICE = (
 
 
 @dataclass
-class _Room:
+class _Budget:
     """What a stream of a cell may still show."""
 
     lines: int = MAX_LINES
     characters: int = MAX_CHARACTERS
     endings: int = _MAX_ENDINGS
-    is_cut: bool = False
+    is_truncated: bool = False
 
     def take(self, text: str) -> str:
         """The start of `text` that fits."""
@@ -40,18 +40,19 @@ class _Room:
         return start
 
 
-_rooms: collections.OrderedDict[tuple[str, str], _Room] = collections.OrderedDict()
+_budgets: collections.OrderedDict[tuple[str, str], _Budget] = collections.OrderedDict()
 _lock = new_lock()
 
 
 def show(text: str, stream: TextIO) -> str:
     """Write as much of `text` as there is room for. Gives the rest."""
     with _lock:
-        room = _room(stream)
-        shown = text if room is None else room.take(text)
+        budget = _budget(stream)
+        shown = text if budget is None else budget.take(text)
         notice = ""
-        if room and len(shown) < len(text) and not room.is_cut:
-            room.is_cut, notice = True, _NOTICE if room.lines == 0 else f"\n{_NOTICE}"
+        if budget and len(shown) < len(text) and not budget.is_truncated:
+            budget.is_truncated = True
+            notice = _NOTICE if budget.lines == 0 else f"\n{_NOTICE}"
     if shown or notice:
         _write(shown + notice, stream)
     return text[len(shown) :]
@@ -70,9 +71,9 @@ class Echo:
 
     def finish(self) -> None:
         with _lock:
-            room = _room(self._stream)
-        if room and room.endings and self._hidden:
-            room.endings -= 1
+            budget = _budget(self._stream)
+        if budget and budget.endings and self._hidden:
+            budget.endings -= 1
             lines = self._hidden.removesuffix("\n").split("\n")[-_ENDING_LINES:]
             _write("\n".join(["[The program's output ends:]", *lines, ""]), self._stream)
         self._stream.flush()
@@ -89,11 +90,12 @@ def _cell(stream: TextIO) -> str | None:
     return request.get("msg_id")
 
 
-def _room(stream: TextIO) -> _Room | None:
+def _budget(stream: TextIO) -> _Budget | None:
     if not (cell := _cell(stream)):
         return None
-    room = _rooms.setdefault(key := (cell, stream.name), _Room())
-    _rooms.move_to_end(key)
-    if len(_rooms) > _MAX_REMEMBERED:
-        _rooms.popitem(last=False)
-    return room
+    key = cell, stream.name
+    budget = _budgets.setdefault(key, _Budget())
+    _budgets.move_to_end(key)
+    if len(_budgets) > _MAX_REMEMBERED:
+        _budgets.popitem(last=False)
+    return budget

@@ -7,6 +7,8 @@ import importlib.util
 from importlib.machinery import PathFinder
 from typing import Any
 
+from gpu_notebook.errors import DeviceError, Error
+
 # A module inside each, by which it is known before any of it runs.
 _PARTS = {
     "cryptography": "x509",
@@ -17,10 +19,6 @@ _PARTS = {
     "pyopencl": "tools",
     "wgpu": "backends",
 }
-
-
-class Unavailable(Exception):
-    """Its text follows "which", as in "CuPy, which is not installed"."""
 
 
 def is_installed(name: str) -> bool:
@@ -37,10 +35,12 @@ def _absence(name: str) -> str | None:
     return None
 
 
-def load(name: str) -> Any:
-    if reason := _absence(name):
-        raise Unavailable(reason)
-    try:
-        return importlib.import_module(name)
-    except Exception as error:  # Whatever a driver, or a user's `cuda.py`, makes it raise.
-        raise Unavailable(f"cannot be loaded ({' '.join(str(error).split())})") from None
+def load(name: str, need: str = "", cure: str = "", kind: type[Error] = DeviceError) -> Any:
+    """Or raise `kind`, as "`need`, which is not installed. `cure`"."""
+    reason = _absence(name)
+    if reason is None:
+        try:
+            return importlib.import_module(name)
+        except Exception as error:  # Whatever a driver, or a user's `cuda.py`, makes it raise.
+            reason = f"cannot be loaded ({' '.join(str(error).split())})"
+    raise kind(f"{need}, which {reason}. {cure}")

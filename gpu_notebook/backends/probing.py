@@ -9,10 +9,10 @@ import numpy as np
 from gpu_notebook.backends.interface import Device, LaunchShape
 from gpu_notebook.backends.signature import Parameter, Signature, ValueType
 from gpu_notebook.errors import Error
+from gpu_notebook.support import dtypes
 from gpu_notebook.toolchain.source import Source
 
-# The C++ type of each dtype, and the header that it needs.
-_TYPES = {"float64": ("double", ""), "float16": ("__half", "#include <cuda_fp16.h>\n")}
+_HEADERS = {"float64": "", "float16": "#include <cuda_fp16.h>\n"}  # Of the dtypes to try.
 _KERNEL = '{}extern "C" __global__ void probe({}* x) {{ x[0] = x[0] + x[1]; }}'
 
 
@@ -22,7 +22,7 @@ def facts(device: Device) -> dict[str, str]:
         "threads per block": f"{limits.threads_per_block}",
         "largest grid": " x ".join(map(str, limits.grid)),
         "shared memory per block": f"{limits.shared_bytes // 1024} KiB",
-        **{dtype: _adds(device, dtype) for dtype in _TYPES},
+        **{dtype: _adds(device, dtype) for dtype in _HEADERS},
     }
 
 
@@ -35,7 +35,7 @@ def _adds(device: Device, dtype: str) -> str:
 
 @functools.cache
 def _keeps_the_last_bit(device: Device, dtype: str) -> bool:
-    name, header = _TYPES[dtype]
+    name, header = dtypes.of(dtype).cpp, _HEADERS[dtype]
     given = np.array([1, np.finfo(dtype).eps], dtype)
     pointer = Parameter("x", name, ValueType(given.itemsize, given.itemsize, given.dtype), True)
     program = device.build(Source(_KERNEL.format(header, name)))

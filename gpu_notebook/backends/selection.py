@@ -26,47 +26,31 @@ class Family(NamedTuple):
     All else is on its class, which is a `Device`.
     """
 
-    module: str
+    module: str  # Relative to this package, or absolute.
     class_name: str
     is_default: bool = False  # Whether it may be chosen when no device is named.
     # If so, the module has `adapters()`, and the class takes a name and one of those.
     has_adapters: bool = False
     survives_fork: bool = False  # A driver's threads do not.
-    not_in_page: str = ""  # Why not, for a Python that is in a browser. It follows "it can".
+    in_page: str = ""  # Why it cannot work if Python is in a browser. It follows "it can".
 
 
 # The one table of devices, in order of preference.
 FAMILIES = {
-    "cuda": Family(
-        "gpu_notebook.backends.cuda.device",
-        "CudaDevice",
-        is_default=True,
-        not_in_page="reach no CUDA driver",
-    ),
+    "cuda": Family(".cuda.device", "CudaDevice", is_default=True, in_page="reach no CUDA driver"),
     "cpu": Family(
-        "gpu_notebook.backends.cpu.device",
+        ".cpu.device",
         "CpuDevice",
         is_default=True,
         survives_fork=True,
-        not_in_page="start no compiler for the cpu device",
+        in_page="start no compiler for the cpu device",
     ),
     "opencl": Family(
-        "gpu_notebook.backends.opencl.device",
-        "OpenClDevice",
-        has_adapters=True,
-        not_in_page="reach no OpenCL driver",
+        ".opencl.device", "OpenClDevice", has_adapters=True, in_page="reach no OpenCL driver"
     ),
-    "webgpu": Family(
-        "gpu_notebook.backends.webgpu.device",
-        "WebGpuDevice",
-        has_adapters=True,
-        not_in_page="load no wgpu",
-    ),
-    "browser": Family(
-        "gpu_notebook.backends.browser.device", "BrowserDevice", is_default=True, survives_fork=True
-    ),
+    "webgpu": Family(".webgpu.device", "WebGpuDevice", has_adapters=True, in_page="load no wgpu"),
+    "browser": Family(".browser.device", "BrowserDevice", is_default=True, survives_fork=True),
 }
-NAMES = tuple(FAMILIES)
 _VARIABLE = "GPU_NOTEBOOK_DEVICE"
 
 # While it is set, every launch on `cpu` is checked, however its kernel was compiled.
@@ -171,12 +155,12 @@ def _open(name: str) -> Device:
 
 
 def _module(family: str) -> Any:
-    if sys.platform == "emscripten" and FAMILIES[family].not_in_page:
+    if sys.platform == "emscripten" and FAMILIES[family].in_page:
         raise DeviceError(
-            f"this Python runs inside the browser, where it can {FAMILIES[family].not_in_page}. "
+            f"this Python runs inside the browser, where it can {FAMILIES[family].in_page}. "
             "Use the browser device, or install gpu_notebook on a computer."
         )
-    return importlib.import_module(FAMILIES[family].module)
+    return importlib.import_module(FAMILIES[family].module, __package__)
 
 
 @functools.cache

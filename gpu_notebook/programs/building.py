@@ -20,12 +20,12 @@ from gpu_notebook.toolchain.source import USER_FILE, Source
 _INCLUDE = Path(__file__).with_name("include")
 _NATIVE = Path(__file__).with_name("native")
 _FOR_HOST = ("-aux-triple", "nvptx64-nvidia-cuda", "-S", "-fno-verbose-asm")
-_HOST_FLAGS = (
-    *("-fcuda-include-gpubinary", "no_kernels", "-O2", "-vectorize-loops"),
-    *("-debug-info-kind=line-tables-only", "-dwarf-version=4", "-fdebug-compilation-dir=."),
+_HOST_FLAGS = clang.flags("""
+    -fcuda-include-gpubinary no_kernels -O2 -vectorize-loops
+    -debug-info-kind=line-tables-only -dwarf-version=4 -fdebug-compilation-dir=.
     # nvcc does not optimise host code by default, and so forgives what these allow.
-    *("-fno-strict-return", "-fwrapv", "-fno-finite-loops", "-fno-delete-null-pointer-checks"),
-)
+    -fno-strict-return -fwrapv -fno-finite-loops -fno-delete-null-pointer-checks
+""")
 
 
 class Built(NamedTuple):

@@ -14,7 +14,8 @@ from gpu_notebook.cpu_runtime.processes import socket_pair
 from gpu_notebook.cpu_runtime.segments import Segment
 
 _REQUEST = struct.Struct("<16s8QII")
-_REPLY = struct.Struct("<II4QQ")
+_REPLY_VALUES = 4
+_REPLY = struct.Struct(f"<II{_REPLY_VALUES}QQ")
 _ANSWER, _TEXT, _SEGMENT = range(3)
 _POLL_SECONDS = 0.1  # Lets interrupts through on Windows.
 
@@ -120,5 +121,5 @@ class Link:
 
 
 def _packed(kind: int, answer: Answer) -> bytes:
-    values = (*answer.values, 0, 0, 0, 0)[:4]
+    values = [*answer.values] + [0] * (_REPLY_VALUES - len(answer.values))
     return _REPLY.pack(kind, answer.code, *values, len(answer.data)) + answer.data

@@ -47,8 +47,9 @@ class Allocation:
         size = f"the {self.buffer.nbytes:,} bytes"
         if not self.call:
             return f"{size} of `{self.name}`"
-        named = f" for `{self.name}`" * bool(self.name)
-        return f"{size} that {self.call} gave{named}" + f" on line {self.line}" * bool(self.line)
+        named = f" for `{self.name}`" if self.name else ""
+        place = f" on line {self.line}" if self.line else ""
+        return f"{size} that {self.call} gave{named}{place}"
 
 
 class Memory:

@@ -15,14 +15,14 @@ from gpu_notebook.errors import CompileError, DeviceError, KernelWarning
 from gpu_notebook.programs import building, process
 from gpu_notebook.programs.process import Command, ProgramResult
 from gpu_notebook.support.tracebacks import warn_user
-from gpu_notebook.toolchain import cache, files
+from gpu_notebook.toolchain import cache, clang, files
 from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error, show_warnings
 from gpu_notebook.toolchain.source import USER_FILE, Source
 
-_FLAGS = (
-    *("-arch=native", "-std=c++17", "--extended-lambda", "--expt-relaxed-constexpr"),
-    "-DcudaDeviceReset=gn_device_reset",  # See native/gpu.h.
-)
+_FLAGS = clang.flags("""
+    -arch=native -std=c++17 --extended-lambda --expt-relaxed-constexpr
+    -DcudaDeviceReset=gn_device_reset  # See native/gpu.h.
+""")
 _LIBRARY = re.compile(r'#\s*include\s*[<"](cublasLt|cublas|curand|cufft|cusparse|cusolver)(?!_k)')
 # NVIDIA's front end and MSVC write `file(3)`, and the other host compilers `file:3:7`.
 _MESSAGE = re.compile(

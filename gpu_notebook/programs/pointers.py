@@ -1,4 +1,4 @@
-"""What a pointer from host code is to, and the words for one that is to the wrong thing."""
+"""What a pointer from host code is to, and the words for one that may not be used."""
 
 from __future__ import annotations
 
@@ -77,7 +77,7 @@ class Pointers:
         if found is None and not on_device and address and not self._memory.before(address):
             return
         if found is None or found.is_freed:
-            needed = ", and must be on the device" * bool(on_device)
+            needed = ", and must be on the device" if on_device else ""
             raise Failed(f"the {role} is {self._what(address)}{needed}.")
         if on_device is False and found.type is Type.DEVICE and place == address:
             raise Failed(
@@ -85,7 +85,7 @@ class Pointers:
                 "The order is destination, source."
             )
         if place + span > found.end:
-            start = f" from byte {place - found.address:,}" * (place > found.address)
+            start = f" from byte {place - found.address:,}" if place > found.address else ""
             raise Failed(f"{span:,} bytes{start} do not fit the {role}, which is {found}.")
 
     def device_memory_at(self, address: int) -> str | None:

@@ -89,8 +89,8 @@ class Process:
 
     def result(self) -> ProgramResult:
         stdout, stderr = self._stdout.kept, self._stderr.kept
-        is_cut = bool(stdout.left_out or stderr.left_out)
-        return ProgramResult(str(stdout), str(stderr), self._popen.returncode, is_cut)
+        is_truncated = bool(stdout.left_out or stderr.left_out)
+        return ProgramResult(str(stdout), str(stderr), self._popen.returncode, is_truncated)
 
 
 @contextmanager

@@ -17,7 +17,10 @@ class FreeList:
     def take(self, size: int) -> int | None:
         for index, (start, end) in enumerate(self._free):
             if end - start >= size:
-                self._free[index : index + 1] = [(start + size, end)] if end - start > size else []
+                if end - start > size:
+                    self._free[index] = start + size, end
+                else:
+                    del self._free[index]
                 return start
         return None
 
@@ -39,7 +42,7 @@ class FreeList:
         edges = [0, *(edge for gap in self._free for edge in gap), self.size]
         return list(zip(edges[::2], edges[1::2], strict=True))
 
-    def books(self) -> FreeList:
+    def snapshot(self) -> FreeList:
         """A copy of the bookkeeping alone."""
         copy = FreeList(self.size)
         copy._free = list(self._free)

@@ -1,4 +1,4 @@
-"""Rounding whole numbers up."""
+"""Rounding integers up."""
 
 
 def ceil_divide(number: int, divisor: int) -> int:

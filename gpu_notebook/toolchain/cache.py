@@ -90,7 +90,8 @@ def _where_code_runs(make: Callable[[Path], _Made], *folders: Callable[[], Path]
     reasons = []
     for find in folders:
         try:
-            (folder := find()).mkdir(parents=True, exist_ok=True, mode=0o700)
+            folder = find()
+            folder.mkdir(parents=True, exist_ok=True, mode=0o700)
             if sys.platform == "linux" and os.statvfs(folder).f_flag & os.ST_NOEXEC:
                 raise PermissionError(f"{folder} is mounted noexec")
             return make(folder)

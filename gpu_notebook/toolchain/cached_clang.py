@@ -25,7 +25,8 @@ def run_clang(
     """
 
     def build() -> bytes:
-        (listing := Path(folder, uuid.uuid4().hex)).touch()
+        listing = Path(folder, uuid.uuid4().hex)
+        listing.touch()
         listed = ["-sys-header-deps", "-header-include-file", str(listing)]
         result = clang.run(["clang", "-cc1", *flags, *listed, "-o", "-", "-"], text, folder)
         headers = _digests(files.listed_headers(listing))

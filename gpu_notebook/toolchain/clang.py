@@ -46,7 +46,14 @@ class Target:
 
     @property
     def vector_bytes(self) -> int:
-        return 64 if self.has("avx512f") else 32 if self.has("avx2") else 16
+        if self.has("avx512f"):
+            return 64
+        return 32 if self.has("avx2") else 16
+
+
+def flags(text: str) -> tuple[str, ...]:
+    """A compiler's flags as they are typed, with comments."""
+    return tuple(shlex.split(text, comments=True))
 
 
 @functools.cache
@@ -150,7 +157,8 @@ def _link_command(target: Target) -> list[str]:
 def checked(
     arguments: Sequence[str], text: str = "", folder: str | None = None
 ) -> subprocess.CompletedProcess[str]:
-    check(result := run(arguments, text, folder))
+    result = run(arguments, text, folder)
+    check(result)
     return result
 
 

@@ -1,4 +1,4 @@
-"""Hints for the errors that habits from Python cause in CUDA C++."""
+"""Hints for the errors of people who write CUDA C++ as if it were Python."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from gpu_notebook.toolchain.diagnostics import Diagnostic
 from gpu_notebook.toolchain.source import Source
 
 # What clang or NVRTC says, what the line holds, and the hint.
-_HABITS = (
+_HINTS = (
     (
         r"indirection requires pointer|must be a pointer",
         r"[\w)\]]\s*\*\*",
@@ -58,7 +58,7 @@ def with_hints(errors: Iterable[Diagnostic], source: Source) -> list[Diagnostic]
 
 def _hint(error: Diagnostic, source: Source) -> str:
     text = source.line(error.line)
-    for said, written, hint in _HABITS:
+    for said, written, hint in _HINTS:
         if re.search(said, error.message) and re.search(written, text):
             return hint
     return ""

@@ -9,21 +9,17 @@ from pathlib import Path
 
 from gpu_notebook.toolchain import cache, clang
 
-_ABI_FLAGS = (
-    *("-funwind-tables", "-exception-model", "-fno-use-", "-fno-sized-deallocation"),
-    *("-fregister-global-dtors", "-fdefine-target-os-macros", "-fblocks", "-fmax-type-align"),
-    *("-fno-signed-char", "-mms-bitfields"),
-)
+_ABI_FLAGS = clang.flags("""
+    -funwind-tables -exception-model -fno-use- -fno-sized-deallocation
+    -fregister-global-dtors -fdefine-target-os-macros -fblocks -fmax-type-align
+    -fno-signed-char -mms-bitfields
+""")
 
 
 def header_flags(target: clang.Target) -> list[str]:
     """For `clang -cc1`: the standard headers, and the macros that configure them."""
-    return [word for pair in _pairs(target) if pair[0] in ("-isystem", "-D") for word in pair] + [
-        "-nostdsysteminc",
-        "-nobuiltininc",
-        "-fcxx-exceptions",
-        "-fexceptions",
-    ]
+    flags = [word for pair in _pairs(target) if pair[0] in ("-isystem", "-D") for word in pair]
+    return [*flags, "-nostdsysteminc", "-nobuiltininc", "-fcxx-exceptions", "-fexceptions"]
 
 
 def code_flags(target: clang.Target) -> list[str]:

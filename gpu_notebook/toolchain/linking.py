@@ -1,7 +1,7 @@
 """Linking executables with the standard libraries, which are built from source at first need.
 
 Zig takes minutes to build all of libc++. So a link tries the C library alone, then with the parts
-of libc++ that most programs use, and only then with the whole.
+of libc++ that most programs use, and only then with all of it.
 """
 
 from __future__ import annotations
@@ -45,11 +45,11 @@ _FOR_WINDOWS = (
     "libcxx",
     "support/win32/locale_win32 support/win32/support support/win32/thread_win32",
 )
-_FLAGS = (
-    *("-x", "c++", "-std=c++23", "-fgnuc-version=4.2.1", "-O1", "-w", "-ffunction-sections"),
-    *("-DNDEBUG", "-D_LIBCPP_BUILDING_LIBRARY", "-D_LIBCXXABI_BUILDING_LIBRARY"),
-    *("-DLIBCXX_BUILDING_LIBCXXABI", "-DLIBCXXABI_NON_DEMANGLING_TERMINATE", "-D_CRT_RAND_S"),
-)
+_FLAGS = clang.flags("""
+    -x c++ -std=c++23 -fgnuc-version=4.2.1 -O1 -w -ffunction-sections
+    -DNDEBUG -D_LIBCPP_BUILDING_LIBRARY -D_LIBCXXABI_BUILDING_LIBRARY
+    -DLIBCXX_BUILDING_LIBCXXABI -DLIBCXXABI_NON_DEMANGLING_TERMINATE -D_CRT_RAND_S
+""")
 _UNDEFINED = re.compile(r"undefined symbol: (.+)")
 # As lld spells them, and then as zig's own linker for macOS does.
 _FROM_LIBCXX = re.compile(
@@ -82,7 +82,9 @@ def _link(
     driver: str, objects: Sequence[str], name: str, folder: str, target: clang.Target
 ) -> list[str]:
     command = [driver, "-target", target.zig_triple, "-O2", "-s", "-w", "-o", name]
-    command += [*objects, "-lunwind", *["-lws2_32"] * (target.system == "win32")]
+    command += [*objects, "-lunwind"]
+    if target.system == "win32":
+        command.append("-lws2_32")
     libraries = library_folder()
     try:
         libraries.mkdir(parents=True, exist_ok=True)
@@ -103,7 +105,7 @@ def _link(
 
 def _common_parts(folder: str, target: clang.Target) -> list[str]:
     """Puts their object files in `folder`."""
-    units = [*_UNITS, *[_FOR_WINDOWS] * (target.system == "win32")]
+    units = [*_UNITS, _FOR_WINDOWS] if target.system == "win32" else list(_UNITS)
     names = [f"libcxx{number}.o" for number in range(len(units))]
     sources = clang.executable().with_name("lib")
     command = ["clang", "-cc1", *hosted.code_flags(target), *hosted.header_flags(target), *_FLAGS]
@@ -117,7 +119,8 @@ def _common_parts(folder: str, target: clang.Target) -> list[str]:
     def build() -> bytes:
         with _progress("the C++ library"), build_pool(os.cpu_count()) as pool:
             list(pool.map(compile, names, units))
-        with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w") as archive:
             for name in names:
                 archive.write(Path(folder, name), name)
         return packed.getvalue()

@@ -25,7 +25,7 @@ _ADDRESSES = (
     "scheduler_kwargs",
     "listen_address",
 )
-_CLOSE_HTTP = "gpu_notebook.xarray_dask.closing"
+_CLOSE_HTTP = "gpu_notebook.xarray_dask.workers"
 
 _started: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()  # By address.
 
@@ -56,13 +56,8 @@ def cluster(address: Any = None, **options: Any) -> Any:
 
 
 def _needed(library: str, title: str) -> Any:
-    try:
-        return optional.load(library)
-    except optional.Unavailable as reason:
-        raise Error(
-            f"a cluster needs {title}, which {reason}. "
-            'Install this package with its "xarray" extra.'
-        ) from None
+    cure = 'Install this package with its "xarray" extra.'
+    return optional.load(library, f"a cluster needs {title}", cure, Error)
 
 
 def _start(distributed: Any, options: dict[str, Any]) -> Any:
@@ -122,6 +117,8 @@ def _private(kind: Any, options: dict[str, Any]) -> Any:
         Path(parent).mkdir(parents=True, exist_ok=True)
     folder = str(Path(tempfile.mkdtemp(prefix="gpu_notebook-dask-", dir=parent)).absolute())
     theirs = options.pop("preload", None) or config.get("distributed.worker.preload")
+    if isinstance(theirs, str):
+        theirs = [theirs]
     scheduler = {"local_directory": folder, "dashboard": has_dashboard}
     if not has_dashboard:
         scheduler["preload"] = [*config.get("distributed.scheduler.preload"), _CLOSE_HTTP]
@@ -131,7 +128,7 @@ def _private(kind: Any, options: dict[str, Any]) -> Any:
             dashboard_address=f"{_LOOPBACK}:0",
             scheduler_kwargs=scheduler,
             local_directory=folder,
-            preload=[*([theirs] if isinstance(theirs, str) else theirs), _CLOSE_HTTP],
+            preload=[*theirs, _CLOSE_HTTP],
             **options,
         )
     except BaseException:

@@ -49,7 +49,7 @@ def to_device(obj: Any, device: str | None = None) -> Any:
     """
     on_gpu = array_module(device) is not np
     if on_gpu and "xarray" in sys.modules:
-        with suppress(optional.Unavailable):
+        with suppress(DeviceError):
             optional.load("cupy_xarray")  # It registers its accessors.
         with suppress(ImportError):
             private.patch_where()
@@ -167,14 +167,6 @@ def _is_bare(item: Any) -> bool:
     return isinstance(item, np.generic) or not hasattr(item, "shape")
 
 
-def _plain(array: Any) -> Any:
-    """What CuPy can hold. `cpu` takes the same, so that a notebook behaves alike on both."""
-    if array.dtype.kind not in NUMBERS:
-        raise TypeError(f"a device holds only numbers, not {array.dtype}")
-    array = filled(array)
-    return np.asarray(array, array.dtype.newbyteorder("="))
-
-
 def filled(array: Any) -> Any:
     """With NaN for its masked elements, if it is a masked array."""
     if is_from(array, "numpy.ma", "MaskedArray"):
@@ -184,21 +176,23 @@ def filled(array: Any) -> Any:
 
 def _to_gpu(array: Any) -> Any:
     array = _array(array)
-    if is_cupy(array):
-        return array.copy("K")
-    array = _plain(array)
-    moved = array_module(_GPU).asarray(array)
-    transfers.note("to_device", array.nbytes)
-    return moved
+    return array.copy("K") if is_cupy(array) else _from_host(array, array_module(_GPU))
 
 
 def _to_cpu(array: Any) -> Any:
     array = _array(array)
-    if is_cupy(array):
-        return _to_host(array)
-    array = _plain(array)
+    return _to_host(array) if is_cupy(array) else _from_host(array, np)
+
+
+def _from_host(array: Any, library: ModuleType) -> Any:
+    """`cpu` takes only what CuPy can hold, so that a notebook behaves alike on both."""
+    if array.dtype.kind not in NUMBERS:
+        raise TypeError(f"a device holds only numbers, not {array.dtype}")
+    array = filled(array)
+    array = np.asarray(array, array.dtype.newbyteorder("="))
+    moved = array.copy("K") if library is np else library.asarray(array)
     transfers.note("to_device", array.nbytes)
-    return array.copy("K")
+    return moved
 
 
 def _to_host(array: Any) -> Any:

@@ -13,6 +13,15 @@ from gpu_notebook.backends.selection import use
 from gpu_notebook.xarray_dask.interrupts import stop_launches
 
 
+async def dask_setup(server: Any) -> None:
+    """This module is a preload for the scheduler and the workers, which closes their HTTP servers.
+
+    Each starts one even with no dashboard. It asks for no credentials, and tells of tasks and logs.
+    """
+    server.services.pop("dashboard").stop()
+    await server.http_server.close_all_connections()
+
+
 class Client(distributed.Client):
     """One that closes its cluster too, as a client does that Dask has started a cluster for."""
 

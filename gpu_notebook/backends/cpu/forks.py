@@ -64,10 +64,11 @@ class Forks:
         if _starts_a_program():
             return
         self._heap.collect()
-        wanted = {segment: segment.books() for segment in self._heap.segments}
-        nbytes = sum(end - start for books in wanted.values() for start, end in books.taken())
+        wanted = {segment: segment.snapshot() for segment in self._heap.segments}
+        nbytes = sum(end - start for gaps in wanted.values() for start, end in gaps.taken())
         free, total = free_memory.memory()
-        budget = max(free - total // 8, free // 16)  # The processes need some for their own work.
+        # The processes need some for their own work: an eighth of all, or nearly all that is left.
+        budget = max(free - total // 8, free // 16)
         candidates = _cpu_buffers() if nbytes > budget else []
         for buffer in sorted(candidates, key=lambda buffer: -buffer.nbytes):
             if nbytes > budget and buffer.nbytes > _SMALL_BYTES and _is_only_way_in(buffer):
@@ -100,13 +101,13 @@ class Forks:
 
 
 def _copies(wanted: dict[Segment, FreeList]) -> dict[Segment, Segment]:
-    return {s: s.copy(books.taken()) for s, books in wanted.items() if not s.is_empty}
+    return {s: s.copy(gaps.taken()) for s, gaps in wanted.items() if not s.is_empty}
 
 
 def _is_only_way_in(buffer: Buffer) -> bool:
     """Whether its memory has no NumPy view, DLPack export or tape, which could not be refused."""
-    is_whole = hasattr(buffer.owner.base, "claim")
-    return is_whole and sys.getrefcount(buffer.owner) == 2  # With this call's own.
+    is_allocation = hasattr(buffer.owner.base, "claim")
+    return is_allocation and sys.getrefcount(buffer.owner) == 2  # With this call's own.
 
 
 def _cpu_buffers() -> list[Buffer]:

@@ -151,12 +151,7 @@ class CudaDevice(Device):
 def _load_cupy() -> Any:
     """CuPy, if it has a GPU to work with."""
     with streams.loading_driver():
-        try:
-            cupy = optional.load("cupy")
-        except optional.Unavailable as reason:
-            raise DeviceError(
-                f"the cuda device needs an NVIDIA GPU and CuPy, which {reason}. {nvrtc.INSTALL}"
-            ) from None
+        cupy = optional.load("cupy", "the cuda device needs an NVIDIA GPU and CuPy", nvrtc.INSTALL)
         try:
             cupy.cuda.runtime.getDeviceCount()
         except cupy.cuda.runtime.CUDARuntimeError as error:

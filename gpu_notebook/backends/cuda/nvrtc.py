@@ -15,6 +15,7 @@ from typing import Any
 from gpu_notebook.backends.cuda import headers, spelling
 from gpu_notebook.backends.cuda.cubin import Cubin
 from gpu_notebook.errors import DeviceError
+from gpu_notebook.support import debugging
 from gpu_notebook.toolchain.cache import cached
 from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error
 from gpu_notebook.toolchain.hints import with_hints
@@ -59,6 +60,7 @@ def compile_source(source: Source, architecture: int) -> Compilation:
     stored = build() if _may_read_own_files(source) else cached(key, build)
     head, _, cubin = stored.partition(b"\n")
     ptx, symbols, log = json.loads(head)
+    debugging.dump(f"NVRTC's PTX for sm_{architecture}", lambda: str(ptx))
     return Compilation(Cubin(cubin), ptx, symbols, tuple(_diagnostics(log, source, "warning")))
 
 
@@ -155,13 +157,8 @@ def _place(match: re.Match[str], source: Source) -> tuple[int | None, int | None
         return (int(user[1]) if user else None), None
     line = int(match["line"])
     quoted = match["rest"].split("\n")[1:3]
-    own = source.text.split("\n")[line - 1 : line]
+    own = source.line(line)
     # NVRTC indents the line by two. The caret helps only if the line is still the user's own.
-    if (
-        len(quoted) == 2
-        and quoted[1].strip() == "^"
-        and own == [quoted[0][2:]]
-        and own[0].isascii()
-    ):
+    if len(quoted) == 2 and quoted[1].strip() == "^" and own == quoted[0][2:] and own.isascii():
         return line, quoted[1].index("^") - 1
     return line, None

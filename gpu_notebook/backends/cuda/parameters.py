@@ -16,15 +16,6 @@ from gpu_notebook.backends.structured import struct_code
 _SLOT = 16  # Every value starts at a multiple of this.
 
 
-class _Block:
-    """Room for one launch's values, and the pointers into it."""
-
-    def __init__(self, layout: struct.Struct, offsets: Sequence[int]) -> None:
-        self.values = ctypes.create_string_buffer(layout.size + 1)
-        start = ctypes.addressof(self.values)
-        self.pointers = (ctypes.c_void_p * (len(offsets) + 1))(*(start + at for at in offsets))
-
-
 class Parameters:
     """`pack(arguments)` gives the address of the pointers, valid until this thread packs again."""
 
@@ -40,8 +31,10 @@ class Parameters:
 
     def _start_thread(self) -> tuple[Any, int]:
         # The driver reads the values without the GIL, so each thread has its own.
-        block = self._local.block = _Block(self._layout, self._offsets)
-        place = self._local.place = memoryview(block.values), ctypes.addressof(block.pointers)
+        values = ctypes.create_string_buffer(self._layout.size + 1)
+        pointers = self._local.pointers = (ctypes.c_void_p * (len(self._offsets) + 1))()
+        pointers[:-1] = [ctypes.addressof(values) + offset for offset in self._offsets]
+        self._local.place = place = memoryview(values), ctypes.addressof(pointers)
         return place
 
     def _compile(self, parameters: Sequence[Parameter]) -> Callable[[Sequence[Argument]], int]:

@@ -21,7 +21,11 @@ from gpu_notebook.frontends.javascript.syntax import Syntax
 from gpu_notebook.frontends.javascript.translation.builder import Site
 from gpu_notebook.frontends.javascript.translation.kernel import MAX_AXES
 
-_CLEAR = np.array([-1, -1, *[0] * (1 + MAX_AXES)], np.int64)
+_NO_THREAD = -1
+# A kernel's record of a fault: the lowest thread that failed, the one whose details are wanted,
+# and those details, which are a site and the indices.
+_WANTED, _DETAILS = 1, 2
+_CLEAR = np.array([_NO_THREAD, _NO_THREAD, 0] + [0] * MAX_AXES, np.int64)
 _SPECIAL = {-(2**31): "NaN", -(2**31) + 1: "a huge negative index", 2**31 - 1: "a huge index"}
 
 
@@ -40,13 +44,14 @@ class Watched(Function):
     def launcher(self, shape: LaunchShape) -> Launcher:
         launch, device = self._inner.launcher(shape), self._device
 
-        def run(arguments: Sequence[Argument], wanted: int = -1) -> None:
+        def run(arguments: Sequence[Argument], wanted: int = _NO_THREAD) -> None:
             fault = _CLEAR.copy()
-            fault[1] = wanted
+            fault[_WANTED] = wanted
             device.upload(self.fault, fault)
             launch(arguments)
             device.download(self.fault, fault)
-            thread, (site, *indices) = int(fault.view(np.int32)[0]), fault[2:].tolist()
+            thread = int(fault.view(np.int32)[0])
+            site, *indices = fault[_DETAILS:].tolist()
             if wanted >= 0 or site == ir.CUT_SHORT:
                 raise self._explain(thread, site, indices)
             if thread >= 0:
@@ -68,8 +73,9 @@ def cut_short(kernel: str, device: Device) -> DeviceError:
 
 def needs_float64(kernel: str, names: Sequence[str], device: Device) -> DeviceError:
     listed = ", ".join(f"`{name}`" for name in names[:4])
+    users = f" for {listed}" if names else ""
     return DeviceError(
-        f"{kernel} needs float64{' for ' * bool(names)}{listed}, which {device.name} lacks. It "
+        f"{kernel} needs float64{users}, which {device.name} lacks. It "
         "holds large whole numbers, their quotients, and fractions that an index depends on. Use "
         "the webgpu or cpu device. Or, where 32 bits are enough, pass arrays as float32, and write "
         "`Math.fround(x)` for a fraction and `n | 0` for a whole number."

@@ -44,7 +44,9 @@ static unsigned current_line() {
   auto visit = [](_Unwind_Context* frame, void* found) {
     int is_exact = 0;
     const word address = _Unwind_GetIPInfo(frame, &is_exact);
-    return (*(unsigned*)found = line_at(address - !is_exact)) ? _URC_END_OF_STACK : _URC_NO_REASON;
+    unsigned& line = *(unsigned*)found;
+    line = line_at(is_exact ? address : address - 1);  // A caller's is the one after its call.
+    return line ? _URC_END_OF_STACK : _URC_NO_REASON;
   };
   return _Unwind_Backtrace(visit, &line), line;
 }

@@ -37,7 +37,7 @@ static unsigned line_in(CONTEXT frame) {
   int guesses = 0;
   for (bool is_caller = false; guesses < MAX_GUESSES; is_caller = true) {
     const word address = address_in(frame);
-    if (const unsigned line = line_at(address - is_caller)) return line;
+    if (const unsigned line = line_at(is_caller ? address - 1 : address)) return line;
     word image, base;
     void* data;
     if (const auto function = RtlLookupFunctionEntry(address, &image, nullptr))
