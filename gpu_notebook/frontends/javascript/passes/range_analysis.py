@@ -27,6 +27,7 @@ from gpu_notebook.frontends.javascript.untyped import BITWISE, PREDICATES
 State = dict[int, Range]  # Of the variables, at one point.
 
 _LIMITS = [*ranges.ARGUMENT_LIMITS, math.inf]
+# The ends of the arguments' classes and of 32 bits, and small ones for flags and short loops.
 _THRESHOLDS = sorted([0, 1, 256, ranges.INT32_MIN, 2.0**32, *_LIMITS, *(-x for x in _LIMITS)])
 # These trade time to compile for tighter ranges. After so many runs, a range that grows is ANY.
 _MAX_WIDENINGS = 24
