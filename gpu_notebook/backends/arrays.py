@@ -1,4 +1,4 @@
-"""Other libraries' arrays behind one interface: NumPy, CuPy and DLPack producers."""
+"""Other libraries' arrays behind one interface. `interop.as_array` chooses the class for one."""
 
 from __future__ import annotations
 
@@ -13,10 +13,8 @@ from numpy.typing import NDArray
 
 from gpu_notebook.backends import transfers
 from gpu_notebook.backends.interface import Buffer, Device
-from gpu_notebook.backends.structured import bfloat16
 
 _FAR = 1 << 51  # No array is so long.
-_DLPACK_CUDA = (2, 13)  # Device and managed memory.
 _MAX_OVERLAP_WORK: Any = 1_000_000  # NumPy's annotations allow only its own constants.
 
 
@@ -148,37 +146,3 @@ def unlabeled(value: Any) -> Any:
     if is_from(variable, "xarray", "IndexVariable"):
         return np.broadcast_to(variable.values, variable.shape)  # Read-only, as an index is.
     return variable.load().data  # Or what is read from a file might not be kept.
-
-
-def as_array(value: Any) -> Array | None:
-    """`value` as an Array, or None if it is not one. TypeError if it cannot be shared."""
-    if not isinstance(value, np.ndarray):
-        value = unlabeled(value)
-    if isinstance(value, np.ndarray):
-        if hasattr(value, "_mask"):
-            raise TypeError("a masked array would lose its mask; pass `.filled(value)`")
-        return HostArray(np.asarray(value))
-    if isinstance(value, type) or not hasattr(value, "__dlpack_device__"):
-        return None
-    try:
-        return _from_dlpack(value)
-    except (BufferError, RuntimeError, ValueError, ImportError) as error:
-        raise TypeError(f"this {type(value).__name__} cannot be shared: {error}") from None
-
-
-def _from_dlpack(value: Any) -> Array:
-    torch = sys.modules.get("torch")
-    if torch is not None and isinstance(value, torch.Tensor):
-        if value.requires_grad and not torch.is_grad_enabled():  # As in an `autograd.Function`.
-            value = value.detach()
-        if value.is_neg():  # DLPack would drop the sign.
-            raise BufferError("its negation is pending; pass `.resolve_neg()`")
-        if value.dtype == torch.bfloat16 and not value.requires_grad:
-            bits = _from_dlpack(value.view(torch.uint16))  # NumPy cannot import bfloat16.
-            bits.dtype = bfloat16()
-            return bits
-    if value.__dlpack_device__()[0] in _DLPACK_CUDA:
-        from gpu_notebook.backends.cuda.arrays import CudaArray
-
-        return CudaArray(value)
-    return HostArray(np.from_dlpack(value))
