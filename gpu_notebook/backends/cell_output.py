@@ -13,8 +13,8 @@ from gpu_notebook.support.locks import new_lock
 
 MAX_LINES, MAX_CHARACTERS = 10_000, 500_000  # Of each stream, in one run of a cell.
 _ENDING_LINES, _ENDING_CHARACTERS = 20, 2000
-_MAX_ENDINGS = 10
-_MAX_REMEMBERED = 64
+_MAX_ENDINGS = 10  # A loop may run many programs in a cell.
+_MAX_REMEMBERED = 64  # Streams of cells whose threads may still print.
 _NOTICE = (
     f"[Output is cut here: a cell shows {MAX_LINES:,} lines or {MAX_CHARACTERS:,} characters. "
     "The code runs on.]\n"

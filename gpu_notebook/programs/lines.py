@@ -1,4 +1,15 @@
-"""A table of where each of the user's lines is in the host code, so that a crash can name one."""
+"""A table of where each of the user's lines is in the host code, so that a crash can name one.
+
+This pass over clang's assembly puts a label before each `.loc` of the user's file, and lists the
+labels in data. It changes no instruction. `native/life.h` searches the list. With the user's file
+as number 1:
+
+    .loc 1 7 3        becomes     .Lgn_mark0:
+                                      .loc 1 7 3
+                                  ...
+                                  gn_marks:
+                                      .quad .Lgn_mark0, 7
+"""
 
 from __future__ import annotations
 

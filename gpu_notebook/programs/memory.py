@@ -17,7 +17,7 @@ from gpu_notebook.cpu_runtime.segments import FIRST_PLACE, Segment
 from gpu_notebook.programs.link import Code, Failed
 from gpu_notebook.support.integers import round_up
 
-_MIN_SEGMENT = 32 << 20
+_MIN_SEGMENT = 32 << 20  # Each costs a file and a message, and its pages nothing until used.
 
 
 class Type(IntEnum):

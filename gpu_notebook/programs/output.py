@@ -18,7 +18,7 @@ MAX_KEPT = 16_000_000  # Characters of each stream: half from its start, and hal
 # Reading many small pieces takes a whole core. But a pipe on Windows holds too little to wait.
 _GATHER_SECONDS = 0 if sys.platform == "win32" else 0.005
 _MIN_PIECE = 1024  # Or the strings' own overhead would outweigh their text.
-_DRAIN_SECONDS = 5
+_DRAIN_SECONDS = 5  # A process that has left its group may hold the pipe open.
 
 
 class Excerpt:

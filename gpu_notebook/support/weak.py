@@ -12,7 +12,7 @@ from weakref import ref
 _K = TypeVar("_K")
 _V = TypeVar("_V")
 
-_MIN_LIMIT = 64
+_MIN_LIMIT = 64  # Fewer entries are not worth searching for dead ones.
 
 
 class WeakKeys(MutableMapping[_K, _V]):

@@ -18,8 +18,8 @@ import platformdirs
 from gpu_notebook.errors import DeviceError
 
 _MAX_BYTES = 256 << 20
-_MAX_FILES = 2000
-_ABANDONED_SECONDS = 24 * 3600
+_MAX_FILES = 2000  # Each new build lists them all.
+_ABANDONED_SECONDS = 24 * 3600  # No build takes so long.
 _SUFFIX = ".built"
 _PREFIX = "gpu_notebook-"
 _TEMPORARY = ".temporary"

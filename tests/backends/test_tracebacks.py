@@ -1,5 +1,8 @@
 """The frames that a user's mistake shows, that a bug shows, and that `gn.debug` shows."""
 
+import subprocess
+import sys
+
 import pytest
 
 import gpu_notebook as gn
@@ -85,3 +88,13 @@ def test_in_a_notebook(tmp_path):
                 assert (file in shown, ".py" in shown) == (switch, switch), shown
         assert "selection.py" in notebook.run("with gn.debug():\n    gn.use('tpu')")[1]
         assert notebook.run("gn.use('tpu')")[1].startswith("DeviceError: there is no device")
+
+
+@pytest.mark.parametrize("switch", [[], ["--debug"]])
+def test_on_the_command_line(tmp_path, switch):
+    (file := tmp_path / "broken.cu").write_text(f"{BROKEN}\nint main() {{}}")
+    command = [sys.executable, "-m", "gpu_notebook", *switch, "run", "--device", "cpu", str(file)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "CompileError: line 1: " in done.stderr
+    assert ("building.py" in done.stderr) == bool(switch)

@@ -133,3 +133,13 @@ def test_nvcc_gives_lines_and_no_silent_success():
     for end in "}", "cudaDeviceReset(); }":
         with pytest.raises(expected, match=r"illegal memory access|found no GPU"):
             gn.run_program(faulty + end, device="cuda")
+
+
+def test_debugging_shows_both_halves_of_a_program(capsys):
+    with gn.debug():
+        gn.run_program("__global__ void shown() {}\nint main() {}", device="cpu")
+    host, kernels = capsys.readouterr().out.split("==== the program's ")[1:3]
+    assert host.startswith("host code, as assembly")
+    assert "main:" in host
+    assert kernels.startswith("kernels, as LLVM IR")
+    assert "@_Z5shownv" in kernels

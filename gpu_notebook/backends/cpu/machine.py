@@ -17,7 +17,7 @@ from gpu_notebook.support.locks import new_lock
 from gpu_notebook.toolchain import clang
 
 _PAUSE_SECONDS = 0.1  # For the next thread in line to start its launch.
-_MAX_ROUNDS = 100
+_MAX_ROUNDS = 100  # Each ends one launch, so threads that keep launching cannot hold it for ever.
 
 
 class Machine:

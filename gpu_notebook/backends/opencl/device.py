@@ -26,7 +26,7 @@ _NO_DRIVER = (
     '(`pip install "pyopencl[pocl]"`, or Debian\'s pocl-opencl-icd), and restart Python.'
 )
 _SOFTWARE = ("llvmpipe", "Emulation", "Basic Render")  # Which may not call themselves CPUs.
-_LARGE_BYTES = 1 << 20
+_LARGE_BYTES = 1 << 20  # Only a larger allocation is worth a wait to empty the pool.
 _MAX_FILL_BYTES = 1 << 30  # NVIDIA's driver hangs or fails from 2 GiB.
 _MAX_HELD_BYTES = 1 << 30  # Of free memory in the pool.
 

@@ -11,7 +11,7 @@ from enum import IntEnum
 from typing import Any
 
 _REACH = 1 << 36  # Of a 32-bit index into `float4`s.
-_MIN_REACH = 1 << 20
+_MIN_REACH = 1 << 20  # With less, it would catch too little to be worth running.
 _word = ctypes.c_void_p
 
 

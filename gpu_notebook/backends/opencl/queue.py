@@ -19,7 +19,7 @@ from gpu_notebook.errors import DeviceError
 from gpu_notebook.support.locks import new_lock
 
 _SPIN_SECONDS = 2e-4  # A wait that is shorter would be doubled by a sleep.
-_MAX_SLEEP = 0.01
+_MAX_SLEEP = 0.01  # Between polls. Longer would delay the end of a wait, shorter wake the CPU.
 _SUSPECT_SECONDS = 1.0  # After so long, an interrupt says that the kernel may never end.
 _MAX_AHEAD = 256  # Python runs from one to two times so many commands ahead of the device.
 _STATUS = cl.event_info.COMMAND_EXECUTION_STATUS

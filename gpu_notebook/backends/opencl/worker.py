@@ -26,7 +26,7 @@ from gpu_notebook.cpu_runtime.worker_main import WAKE, receive, send
 from gpu_notebook.errors import DeviceError
 from gpu_notebook.support.integers import round_up
 
-_MIN_SLOT = 1 << 20
+_MIN_SLOT = 1 << 20  # So that small arrays of any size can share a mapping.
 _MAX_IDLE_BYTES = 512 << 20  # Slots are kept, as fresh pages are slow to touch.
 _PACKAGE_ROOT = str(Path(__file__).parents[3])
 _START = (

@@ -21,7 +21,7 @@ from gpu_notebook.backends.opencl.guards import Access, Guarded
 from gpu_notebook.cpu_runtime.worker_main import connect, end_with, receive, send
 from gpu_notebook.support.integers import round_up
 
-_MAX_FAULTS = 128
+_MAX_FAULTS = 128  # Each opens a page, so that the kernel may finish and its output appear.
 _MAX_FILE_BYTES = 256 << 20  # Or a kernel that prints for ever would fill the disk.
 _flush_c_streams = functools.partial(
     ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush, None

@@ -39,13 +39,13 @@ def test_every_supplied_header_compiles():
 def test_constants_need_no_include_and_have_the_right_values():
     cubin = compiled("""
     __device__ double reals[] = {INFINITY, NAN, FLT_MAX, FLT_MIN, FLT_EPSILON, DBL_MAX, M_PI, M_E};
-    __device__ int64_t whole[] = {INT_MIN, UINT32_MAX, INT64_MIN, uint(-1), offsetof(int2, y)};
+    __device__ int64_t ints[] = {INT_MIN, UINT32_MAX, INT64_MIN, uint(-1), offsetof(int2, y)};
     """).cubin
     single, double = np.finfo("f4"), np.finfo("f8")
     reals = [np.inf, np.nan, single.max, single.tiny, single.eps, double.max, np.pi, np.e]
     np.testing.assert_array_equal(np.frombuffer(cubin.initial_value("reals")), reals)
-    whole = np.frombuffer(cubin.initial_value("whole"), np.int64)
-    assert whole.tolist() == [-(2**31), 2**32 - 1, -(2**63), 2**32 - 1, 4]
+    integers = np.frombuffer(cubin.initial_value("ints"), np.int64)
+    assert integers.tolist() == [-(2**31), 2**32 - 1, -(2**63), 2**32 - 1, 4]
 
 
 def test_users_may_declare_what_the_prelude_does():
@@ -103,3 +103,12 @@ def test_signatures():
     assert [offset for offset, _ in members] == [0, 16, 20, 24, 28, 32]
     assert type_name(members[-1].type) == "const float32*"
     assert [type_name(p.type) for p in found["max"]] == ["bool", "void"]
+
+
+def test_debugging_shows_the_ptx_also_from_the_cache(capsys):
+    compiled(text := "__global__ void shown() {}")
+    with gn.debug():
+        compiled(text)
+    title, _, ptx = capsys.readouterr().out.partition("\n")
+    assert title == "==== NVRTC's PTX for sm_90 ===="
+    assert ".entry _Z5shownv" in ptx
