@@ -18,8 +18,8 @@ from gpu_notebook.backends.interface import (
 from gpu_notebook.codegen import ir
 from gpu_notebook.errors import DeviceError, Error, KernelError
 from gpu_notebook.frontends.javascript.syntax import Syntax
+from gpu_notebook.frontends.javascript.translation.arrays import MAX_AXES
 from gpu_notebook.frontends.javascript.translation.builder import Site
-from gpu_notebook.frontends.javascript.translation.kernel import MAX_AXES
 
 _NO_THREAD = -1
 # A kernel's record of a fault: the lowest thread that failed, the one whose details are wanted,
