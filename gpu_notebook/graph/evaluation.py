@@ -67,7 +67,7 @@ def _astype(x: Array, dtype: str) -> Any:
 
 
 def _scramble(z: Array) -> Any:
-    """SplitMix64's finaliser, as in `codegen/include/random.h`."""
+    """SplitMix64's finaliser, as in the generated code of every device."""
     z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9
     z = (z ^ z >> 27) * 0x94D049BB133111EB
     return z ^ z >> 31

@@ -3,6 +3,7 @@
 python -m tests.tape.random_windows FIRST_SEED COUNT [DEVICE]
 """
 
+import functools
 import sys
 from fractions import Fraction
 
@@ -14,7 +15,7 @@ from tests.tape.oracle import assert_close, data, torch
 F = torch.nn.functional
 
 
-def geometry(rng, most=13):
+def geometry(rng, spare=13):
     """No two axes are alike. Returns the shapes for NCHW and OIHW, and the keywords."""
     taps, stride, dilation = (rng.choice(n, 2, replace=False) + 1 for n in (4, 3, 3))
     if rng.random() < 0.3:
@@ -23,7 +24,7 @@ def geometry(rng, most=13):
         taps[1], stride[1], dilation[1] = 3, 1, 1
     padding = rng.choice(5, 4, replace=False) * (rng.random() < 0.8)
     least = np.maximum((taps - 1) * dilation + 1 - padding[:2] - padding[2:], 1)
-    size = least + rng.choice(most * rng.choice([1, 1, 3]), 2, replace=False)
+    size = least + rng.choice(spare * rng.choice([1, 1, 3]), 2, replace=False)
     groups, channels, filters = [
         (1, rng.integers(2, 20), rng.integers(5, 90)),
         (1, rng.integers(1, 4), rng.integers(1, 6)),
@@ -108,6 +109,19 @@ def compare_conv2d(signal, filters, keywords, orders, dtype=np.float32, bias=Tru
     )
 
 
+def names_its_seed(check):
+    @functools.wraps(check)
+    def checked(seed, *arguments, **keywords):
+        try:
+            check(seed, *arguments, **keywords)
+        except Exception as error:
+            error.add_note(f"in {check.__name__}, seed {seed}")
+            raise
+
+    return checked
+
+
+@names_its_seed
 def check_conv2d(seed, dtype=np.float32, **more):
     rng = np.random.default_rng(seed)
     compare_conv2d(*geometry(rng), layouts(rng), dtype, bias=rng.random() < 0.7, **more)
@@ -124,9 +138,10 @@ def compare_quantized(x, w, bias, keywords, orders, modes=("eager", "tape")):
         assert_close(*run(compute, mode), expected, label=mode)
 
 
+@names_its_seed
 def check_quantized(seed, **more):
     rng = np.random.default_rng(seed)
-    *shapes, keywords = geometry(rng, most=6)
+    *shapes, keywords = geometry(rng, spare=6)
     x, w = (rng.integers(-128, 128, shape, np.int8) for shape in shapes)
     shift = int(rng.choice([12, 20, 31, 40]))
     keywords |= {
@@ -140,6 +155,7 @@ def check_quantized(seed, **more):
     compare_quantized(x, w, bias, keywords, layouts(rng), **more)
 
 
+@names_its_seed
 def check_pooling(seed, dtype=np.float32, **more):
     """Few distinct values, so that many windows have ties."""
     rng = np.random.default_rng(seed)

@@ -95,13 +95,13 @@ def test_only_the_border_of_a_large_padded_copy_is_filled(engine, monkeypatch):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_random_geometry(cpu, dtype):
-    for seed in range(120 if dtype == np.float32 else 30):
+def test_random_geometry(cpu, dtype, seeds):
+    for seed in seeds(range(120 if dtype == np.float32 else 30)):
         random_windows.check_conv2d(seed, dtype, modes=["eager"])
 
 
-def test_random_geometry_in_int8(cpu):
-    for seed in range(30):
+def test_random_geometry_in_int8(cpu, seeds):
+    for seed in seeds(range(30)):
         random_windows.check_quantized(seed, modes=["eager"])
 
 

@@ -34,13 +34,13 @@ def test_ties_nans_and_infinities_in_a_tape_from_cpu(engine, name, window, layou
     )
 
 
-def test_random_geometry(cpu):
-    for seed in range(120):
+def test_random_geometry(cpu, seeds):
+    for seed in seeds(range(120)):
         random_windows.check_pooling(seed, modes=["eager"])
 
 
 @pytest.mark.parametrize("layout", ["NCHW", "NHWC"])
-def test_indices_of_images_that_are_cut_into_rows(cpu, layout):
+def test_indices_of_images_that_are_split_into_rows(cpu, layout):
     x = data(2, 9, 70, 131).round()
     expected = F.max_pool2d(torch.tensor(x), (3, 4), (2, 3), 1, 1, True, True)
     found = nn.max_pool2d(laid_out(x, layout), (3, 4), (2, 3), 1, 1, True, True, layout=layout)

@@ -13,7 +13,11 @@ Dividing rows by their sums, and then adding up the columns,
 
 becomes this, since the two sums cannot share a loop nest:
 
-    FUSED
+    group 0:
+      v0 = add(t0) reducing 3 x 4 x 1  float32[3]
+    group 1:
+      v1 = divide(t0, v0[3:1, 4:0])  float32[12]
+      v2 = add(v1) reducing 1 x 3 x 4  float32[4]
 """
 
 from __future__ import annotations
