@@ -124,7 +124,7 @@ class _Planner:
         panels, work = self._choose_panels(self._columns)
         # Before each filter's taps are two words for an int64 bias, and one for its first sum.
         job.panel_bytes = _aligned((job.depth + 3) * job.panel * self._word)
-        size = job.groups * panels * job.panel_bytes
+        size = job.groups * panels * job.panel_bytes  # Packing takes about a cycle for 4 bytes.
         pack = Stage(self._code, "pack", job, job.groups * panels, size // 4, shared_bytes=size)
         is_in_place = job.filters % self._width == 0 and job.signal.channel == job.out.channel == 1
         if job.lanes == _GROUPS and is_in_place and self._per_word == 1:
@@ -200,8 +200,8 @@ class _Planner:
             )
             self._lay_out_band()
             # A smaller block saves little once most of the band is the reach of one window.
-            one = _reach(job.y, 1) * _reach(job.x, 1) * self._band_channels
-            if job.band_words <= max(_BAND_BYTES // self._word, 16 * one) or max_rows <= 4:
+            window = _reach(job.y, 1) * _reach(job.x, 1) * self._band_channels
+            if job.band_words <= max(_BAND_BYTES // self._word, 16 * window) or max_rows <= 4:
                 break
             max_rows //= 2
         down, right = (ceil_divide(axis.outputs, axis.block) for axis in (job.y, job.x))

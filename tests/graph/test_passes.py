@@ -43,7 +43,7 @@ class Graph:
         return found
 
     def groups(self, tensor=9):
-        return fusion.fuse(self.statements(tensor), self.tuning, fuses=True)
+        return fusion.fuse(self.statements(tensor), self.tuning)
 
     def placed(self, tensor=9):
         groups = self.groups(tensor)

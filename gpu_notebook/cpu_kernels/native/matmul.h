@@ -133,6 +133,7 @@ template <class T> struct Multiplier {
     T *panels = (T*)scratch, *strips = (T*)(scratch + p.strips);
     const Matrix sums{(T*)(scratch + p.sums), p.block_columns, 1};
     const i64 first_row = matrix * p.rows + top;
+    // Past a stride of 16 elements, each step of a transposed left operand is a new cache line.
     const bool packs_left = a.down == 1 && a.right > 16, is_direct = !p.epilogue && columns % WIDTH == 0;
     for (i64 k = 0; k < p.depth; k += p.slab) {
       const i64 depth = smaller(p.slab, p.depth - k);

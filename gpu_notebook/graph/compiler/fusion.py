@@ -56,15 +56,13 @@ class Group:
         return "\n  ".join([f"group {self.number}:", *map(str, self.statements)])
 
 
-def fuse(statements: Sequence[Statement], tuning: Tuning, fuses: bool) -> list[Group]:
-    """Unless it `fuses`, only terms that are too many to store join their sum: a matmul's."""
+def fuse(statements: Sequence[Statement], tuning: Tuning) -> list[Group]:
     groups: list[Group] = []  # The last to run comes first, and so do their statements.
     group_of: dict[Statement, Group] = {}
     for statement in reversed(statements):
         readers = [group_of[reader] for reader in statement.result.readers]
         group = max(readers, key=lambda found: found.number, default=None)
-        may_join = fuses or (statement.node.op == "matmul" and statement.op == "multiply")
-        if not (group and may_join and _join(group, statement, tuning)):
+        if not (group and _join(group, statement, tuning)):
             group = Group(statement, len(groups))
             groups.append(group)
         group_of[statement] = group
@@ -83,6 +81,7 @@ def _splits(statement: Statement) -> set[int]:
 def _join(group: Group, statement: Statement, tuning: Tuning) -> bool:
     """Add the statement to the group, if it can take it."""
     last, first = group.statements[0], group.statements[-1]
+    # The terms of a matmul or an expansion are too many to store, so they join even a full group.
     is_terms = first.reduction and statement.node is first.node
     if not is_terms and _is_full(group, statement, tuning):
         return False

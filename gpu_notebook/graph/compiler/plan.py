@@ -11,7 +11,7 @@ import numpy as np
 from gpu_notebook.backends.interface import Buffer, Device
 from gpu_notebook.codegen import ir
 from gpu_notebook.codegen.tuning import Tuning
-from gpu_notebook.graph import composites, text
+from gpu_notebook.graph import text
 from gpu_notebook.graph.compiler import building, fusion, lowering, memory
 from gpu_notebook.graph.compiler.statements import Statement, Value
 from gpu_notebook.graph.primitives import Check, Node
@@ -54,8 +54,7 @@ def make_plan(
     debugging.dump("graph", lambda: text.graph(nodes, inputs, outputs))
     statements, values = lowering.lower(nodes, inputs, outputs, tuning)
     debugging.dump("statements", lambda: "\n".join(map(str, statements)))
-    # The terms of an expansion may be too many to store, even outside a tape.
-    groups = fusion.fuse(statements, tuning, fuses or nodes[-1].op in composites.TABLE)
+    groups = fusion.fuse(statements, tuning)
     debugging.dump("groups", lambda: "\n".join(map(str, groups)))
     memory.place_outputs(groups, values)
     arena = memory.allocate(groups)

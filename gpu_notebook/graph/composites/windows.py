@@ -120,10 +120,9 @@ def _checked(*attributes: Any) -> tuple[Geometry, dict[str, Shape]]:
             raise ValueError(
                 f"{name} must be from {low} to 2**24, not {getattr(given, name)}, for {both}"
             )
-    y, x = (
-        Axis(signal[a], taps[a], given.stride[n], given.dilation[n], *given.padding[n::2])
-        for n, a in enumerate("HW")
-    )
+    top, left, bottom, right = given.padding
+    y = Axis(signal["H"], taps["H"], given.stride[0], given.dilation[0], top, bottom)
+    x = Axis(signal["W"], taps["W"], given.stride[1], given.dilation[1], left, right)
     if y.extent > y.padded or x.extent > x.padded:
         raise ValueError(
             f"{window} spans {y.extent} x {x.extent}, but with its padding the signal of shape "

@@ -15,7 +15,15 @@ from gpu_notebook.graph.composites import windows
 from gpu_notebook.graph.primitives import FLOAT32, FLOAT64, INT8, INT64
 from gpu_notebook.tensors import autograd
 from gpu_notebook.tensors.ops import creation, reductions
-from gpu_notebook.tensors.ops.geometry import Padding, Pair, checked, layout_of, padding_of, pair
+from gpu_notebook.tensors.ops.geometry import (
+    Padding,
+    Pair,
+    checked,
+    layout_of,
+    padding_of,
+    pair,
+    plane_of,
+)
 from gpu_notebook.tensors.ops.operands import converted, gathered, integer, stacked
 from gpu_notebook.tensors.ops.primitive import apply
 from gpu_notebook.tensors.ops.shapes import expand_dims, shaped
@@ -24,7 +32,7 @@ from gpu_notebook.tensors.storage import Shape
 from gpu_notebook.tensors.tensor import Tensor, operation
 
 _FILTER_LAYOUTS = {"NCHW": "OIHW", "NHWC": "OHWI"}
-_MIN_SPANNED = 4
+_MIN_SPANNED = 4  # Taps. With fewer, transposing the operands costs more than the padding does.
 _ON_HOST = (np.ndarray, np.generic, list, tuple, int, float, type(None))
 
 
@@ -152,8 +160,8 @@ def _floats(*operands: Any) -> Sequence[Any]:
     if any(x.dtype.kind == "f" for x in tensors):
         return operands
     device = resolve(tensors[0].device if tensors else None)
-    sizes = [x.itemsize * (x.dtype.kind == "f") if type(x) is np.ndarray else 0 for x in operands]
-    dtype = FLOAT64 if 8 in sizes[:2] and "float64" not in device.lacks else FLOAT32
+    sizes = [x.itemsize if type(x) is np.ndarray and x.dtype.kind == "f" else 0 for x in operands]
+    dtype = FLOAT64 if FLOAT64.itemsize in sizes[:2] and "float64" not in device.lacks else FLOAT32
     return [
         creation.tensor(x, dtype, device.name) if size or isinstance(x, list | tuple) else x
         for x, size in zip(operands, sizes, strict=True)
@@ -163,7 +171,7 @@ def _floats(*operands: Any) -> Sequence[Any]:
 def _tensors(name: str, x: Any, w: Any, bias: Any) -> list[Tensor]:
     if isinstance(bias, bool):
         raise TypeError(f"{name}: the bias is a number for each filter, or None, not {bias}")
-    found = gathered(name, x, w, *(() if bias is None else [bias]))
+    found = gathered(name, x, w) if bias is None else gathered(name, x, w, bias)
     for what, operand in zip(("signal", "filter"), found, strict=False):
         if not isinstance(operand, Tensor):
             raise TypeError(f"{name}: the {what} must be an array, not the number {operand}")
@@ -206,15 +214,15 @@ def _attributes(
     quantization: Shape = (),
 ) -> tuple[Tensor, windows.Attributes]:
     """A plain signal gains an axis of channels if the filters have theirs."""
-    whole = layout_of(name, layout)
+    batched = layout_of(name, layout)
     if (x.ndim, w.ndim) == (2, 4):
-        x = expand_dims(x, 0 if whole == "NCHW" else -1)
-    letters = layout_of(name, whole, x.shape)
-    order = _filter_layout(name, filter_layout, whole, w.shape)
+        x = expand_dims(x, 0 if batched == "NCHW" else -1)
+    letters = layout_of(name, batched, x.shape)
+    order = _filter_layout(name, filter_layout, batched, w.shape)
     if (count := integer(name, groups, "groups")) < 1:
         raise ValueError(f"{name}: groups must be at least 1, not {groups}")
     steps, gaps = pair(name, stride, "stride"), pair(name, dilation, "dilation")
-    lengths, taps = x.shape[letters.index("H") :][:2], w.shape[order.index("H") :][:2]
+    lengths, taps = plane_of(x.shape, letters), plane_of(w.shape, order)
     around = padding_of(name, padding, lengths, taps, steps, gaps)
     attributes = windows.Attributes(
         steps, around, gaps, count, letters, order, x.shape, w.shape, quantization
@@ -239,7 +247,8 @@ def _without_spanned_axes(
         return x, w, given
 
     def joined(value: Tensor, letters: str, channels: str) -> Tensor:
-        groups = [a + spanned if a == channels else "" if a in spanned else a for a in letters]
+        merged = {channels: channels + spanned} | dict.fromkeys(spanned, "")
+        groups = [merged.get(axis, axis) for axis in letters]
         lengths = dict(zip(letters, value.shape, strict=True))
         moved = value.transpose([letters.index(a) for a in "".join(groups)])
         return moved.reshape([math.prod(lengths[a] for a in group) for group in groups])

@@ -62,6 +62,10 @@ def layout_of(name: str, layout: Any, shape: Shape | None = None) -> str:
     return letters[-len(shape) :] if len(shape) > 2 else "HW"
 
 
+def plane_of(shape: Shape, letters: str) -> tuple[int, int]:
+    return shape[letters.index("H")], shape[letters.index("W")]
+
+
 def checked(name: str, attributes: windows.Attributes) -> Geometry:
     try:
         return windows.geometry(attributes)

@@ -12,7 +12,7 @@ from gpu_notebook.graph.composites import windows
 from gpu_notebook.graph.primitives import BOOL
 from gpu_notebook.support.tracebacks import public
 from gpu_notebook.tensors import autograd
-from gpu_notebook.tensors.ops.geometry import Pair, checked, layout_of, pair, sides
+from gpu_notebook.tensors.ops.geometry import Pair, checked, layout_of, pair, plane_of, sides
 from gpu_notebook.tensors.ops.operands import as_float, as_tensor, integer
 from gpu_notebook.tensors.ops.primitive import apply
 from gpu_notebook.tensors.tensor import Tensor
@@ -74,8 +74,8 @@ def avg_pool2d(
     if divisor_override is not None:
         return total / divisor_override
     found = windows.geometry(attributes)
-    counted = sides(name, padding if count_include_pad else 0)
-    rows, columns = _counts(found.y, *counted[::2]), _counts(found.x, *counted[1::2])
+    top, left, bottom, right = sides(name, padding if count_include_pad else 0)
+    rows, columns = _counts(found.y, top, bottom), _counts(found.x, left, right)
     if np.ptp(rows) == np.ptp(columns) == 0:
         return total / int(rows[0] * columns[0])
     counts = np.outer(rows, columns).astype(x.dtype)
@@ -106,7 +106,7 @@ def _attributes(
     if any(2 * side > size for side, size in zip(around, taps * 2, strict=True)):
         raise ValueError(f"{name}: the padding {padding} is over half of the kernel_size {taps}")
     if ceil_mode and min(steps) > 0 and min(around) >= 0:
-        for n, length in enumerate(x.shape[letters.index("H") :][:2]):
+        for n, length in enumerate(plane_of(x.shape, letters)):
             around[n + 2] += _overhang(Axis(length, taps[n], steps[n], gaps[n], *around[n::2]))
     attributes = windows.Attributes(steps, tuple(around), gaps, 0, letters, "HW", x.shape, taps)
     checked(name, attributes)
