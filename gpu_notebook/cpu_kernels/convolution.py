@@ -37,7 +37,7 @@ _PARTS_BYTES = 16 << 20  # The memory that all parts may take.
 
 def code(dtype: str, per_word: int, target: clang.Target) -> Code:
     """`per_word` elements of an int8 signal share a word: two as int16, or four as bytes."""
-    word, part = "Element" if per_word == 1 else "int", "short" if per_word == 2 else "Element"
+    word, part = {1: ("Element", "Element"), 2: ("int", "short"), 4: ("int", "Element")}[per_word]
     declarations = (
         f"#define PACK {per_word}\nusing Word = {word}; using Part = {part};\n"
         "enum { FILTERS, PIXELS, GROUPS };\n"
@@ -100,16 +100,11 @@ class _Planner:
         job.lanes = self._lanes()
         if job.lanes == _GROUPS:
             job.groups, job.filters, job.filter.image = 1, job.groups, job.group_step
-        self._per_word = 1 if np.dtype(dtype).kind == "f" else 2
         # Bytes have no room for a filter's bias, and padding is the byte that cancels the signal's.
         fits_bytes = job.filter_bias == 0 and -127 <= job.signal_bias <= 128
-        if (
-            self._per_word > 1
-            and fits_bytes
-            and job.lanes == _FILTERS
-            and _multiplies_bytes(target)
-        ):
-            self._per_word = 4
+        takes_bytes = fits_bytes and job.lanes == _FILTERS and _multiplies_bytes(target)
+        int8_per_word = 4 if takes_bytes else 2
+        self._per_word = 1 if np.dtype(dtype).kind == "f" else int8_per_word
         self._code = code(dtype, self._per_word, target)
         self._is_last = job.lanes == _GROUPS or (job.lanes == _FILTERS and job.signal.channel == 1)
         words = ceil_divide(job.channels, self._per_word)
@@ -195,9 +190,8 @@ class _Planner:
             job.x.block = across * self._piece
             job.y.block = block_size(job.y.outputs, max_rows // across)
             has_image = (across, job.y.block) == (pieces, job.y.outputs)
-            job.images = block_size(
-                job.batch, max_rows // (across * job.y.block) if has_image else 1
-            )
+            max_images = max_rows // (across * job.y.block) if has_image else 1
+            job.images = block_size(job.batch, max_images)
             self._lay_out_band()
             # A smaller block saves little once most of the band is the reach of one window.
             window = _reach(job.y, 1) * _reach(job.x, 1) * self._band_channels
@@ -219,10 +213,8 @@ class _Planner:
         job = self._job
         job.phases = job.x.stride if job.lanes == _PIXELS else 1
         job.phase_step = ceil_divide(_reach(job.x, job.x.block), job.phases)
-        width = job.phase_step * job.phases
-        job.band = windows.dense(
-            _reach(job.y, job.y.block), width, self._band_channels, self._is_last
-        )
+        height, width = _reach(job.y, job.y.block), job.phase_step * job.phases
+        job.band = windows.dense(height, width, self._band_channels, self._is_last)
         job.band_words = job.band.image * job.images
         # Their results are dropped, but what scratch held before could be slow to multiply.
         counts = {_FILTERS: 0, _PIXELS: job.x.outputs, _GROUPS: job.filters}

@@ -96,8 +96,8 @@ class Facts:
         code = program.device.kernel_source(step.kernel).strip()
         code = re.sub(r"\b(kernel|launch)0\b", rf"\g<1>{shown}", code)  # It was printed alone.
         is_tuned = step.kernel.matmul and not step.kernel.matmul.is_tiled
-        note = "A tuned routine does the matrix product." if is_tuned else None
-        note = "A tuned routine does this operation." if step.kernel.composite else note
+        note = "A tuned kernel does the matmul." if is_tuned else None
+        note = "A tuned kernel does this operation." if step.kernel.composite else note
         return {**section, "text": note, "code": code}
 
 

@@ -284,3 +284,12 @@ def test_the_debug_switch_dumps_each_stage_of_a_tape(cpu, capsys):
     assert stages == ["graph", "statements", "groups", "memory plan", "loop IR", "host C++"]
     assert "%1 = exp(%0)  float32[1, 2]" in out
     assert "group 0: v0 in registers, v1 in t1" in out
+
+
+@pytest.mark.grids
+def test_the_debug_switch_dumps_an_eager_operation_that_is_already_compiled(engine, capsys):
+    x = gn.ones(3)
+    x.exp()
+    with gn.debug():
+        x.exp()
+    assert "==== statements ====\nv0 = exp(t1)  float32[3]\n" in capsys.readouterr().out

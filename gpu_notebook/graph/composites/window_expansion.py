@@ -50,9 +50,8 @@ class Expansion(Builder):
         self._filter = "gkijc" if is_filter_last else "gkcij"
         self.axes = {"x": self._signal, "w": self._filter, "b": "gk", "y": self._out}
         # Neighbouring threads take neighbouring windows, or else the taps of one.
-        self._pool = (
-            "ij" + self._out if is_last or x.stride <= _MAX_NEAR_STRIDE else self._out + "ij"
-        )
+        are_near = is_last or x.stride <= _MAX_NEAR_STRIDE
+        self._pool = "ij" + self._out if are_near else self._out + "ij"
         self._overlaps = y.extent > y.stride or x.extent > x.stride
         self._tiles = self._signal.replace("hw", "piqj")  # Its axes if no windows overlap.
         self._area = y.length * x.length
