@@ -1,5 +1,10 @@
 """Layers, activations and losses, with PyTorch's names."""
 
+# mypy: implicit-reexport
+# ruff: noqa: F401
+
+import typing as _typing
+
 from gpu_notebook.nn.activations import gelu, leaky_relu, log_softmax, relu, sigmoid, softmax
 from gpu_notebook.nn.attention import MultiheadAttention, TransformerEncoderLayer
 from gpu_notebook.nn.convolution import AvgPool2d, Conv2d, MaxPool2d
@@ -32,48 +37,9 @@ from gpu_notebook.nn.module import Module, ModuleList, Parameter, Sequential
 from gpu_notebook.tensors.ops import tanh
 from gpu_notebook.tensors.ops.pooling import avg_pool2d, max_pool2d
 
-__all__ = [
-    "GELU",
-    "AvgPool2d",
-    "Conv2d",
-    "Dropout",
-    "Embedding",
-    "Flatten",
-    "Identity",
-    "LayerNorm",
-    "LeakyReLU",
-    "Linear",
-    "LogSoftmax",
-    "MaxPool2d",
-    "Module",
-    "ModuleList",
-    "MultiheadAttention",
-    "Parameter",
-    "ReLU",
-    "Sequential",
-    "Sigmoid",
-    "Softmax",
-    "Tanh",
-    "TransformerEncoderLayer",
-    "avg_pool2d",
-    "binary_cross_entropy",
-    "binary_cross_entropy_with_logits",
-    "cross_entropy",
-    "dropout",
-    "gelu",
-    "l1_loss",
-    "layer_norm",
-    "leaky_relu",
-    "linear",
-    "log_softmax",
-    "max_pool2d",
-    "mse_loss",
-    "relu",
-    "sigmoid",
-    "softmax",
-    "tanh",
-]
+if not _typing.TYPE_CHECKING:  # A type checker reads the imports.
+    __all__ = [name for name, value in globals().items() if callable(value)]
 
 
 def __dir__() -> list[str]:
-    return sorted(__all__)
+    return sorted(globals()["__all__"])

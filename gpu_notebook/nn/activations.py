@@ -11,6 +11,7 @@ from gpu_notebook.tensors.ops.axes import axis_of
 from gpu_notebook.tensors.ops.operands import as_float, as_tensor
 from gpu_notebook.tensors.tensor import Tensor
 
+# The tanh approximation in Hendrycks and Gimpel's paper on GELU, which PyTorch uses too.
 _GELU_SLOPE, _GELU_CUBIC = math.sqrt(2 / math.pi), 0.044715
 
 

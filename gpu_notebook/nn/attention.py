@@ -9,17 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gpu_notebook.nn import activations
-from gpu_notebook.nn.layers import (
-    Dropout,
-    LayerNorm,
-    Linear,
-    dropout,
-    linear,
-    parameter,
-    probability,
-    size,
-)
+from gpu_notebook.nn import activations, layers
+from gpu_notebook.nn.layers import Dropout, LayerNorm, Linear, linear, parameter, probability, size
 from gpu_notebook.nn.module import Module
 from gpu_notebook.support.tracebacks import public
 from gpu_notebook.tensors import ops
@@ -56,10 +47,9 @@ class MultiheadAttention(Module):
                 f"{_NAME}: a width of {embed_dim} cannot be split among {num_heads} heads"
             )
         self.dropout, self.batch_first = probability(dropout), batch_first
-        bound = math.sqrt(6 / (4 * embed_dim))
-        self.in_proj_weight = parameter(
-            ops.uniform, (3 * embed_dim, embed_dim), -bound, bound, dtype, device
-        )
+        shape = 3 * embed_dim, embed_dim
+        bound = math.sqrt(6 / sum(shape))  # Xavier's uniform distribution.
+        self.in_proj_weight = parameter(ops.uniform, shape, -bound, bound, dtype, device)
         self.in_proj_bias = parameter(ops.zeros, 3 * embed_dim, dtype, device) if bias else None
         out_proj = Linear(embed_dim, embed_dim, False, device, dtype)
         out_proj.bias = parameter(ops.zeros, embed_dim, dtype, device) if bias else None
@@ -89,7 +79,7 @@ class MultiheadAttention(Module):
         scores = self._masked(scores, attn_mask, key_padding_mask, is_causal)
         may_hide_all = attn_mask is not None or key_padding_mask is not None
         weights = _softmax_or_zeros(scores) if may_hide_all else activations.softmax(scores)
-        weights = dropout(weights, self.dropout, self.training)
+        weights = layers.dropout(weights, self.dropout, self.training)
         is_batched = inputs[0].ndim == 3
         order = (0, 2, 1, 3) if self.batch_first or not is_batched else (2, 0, 1, 3)
         out = self.out_proj(matmul_matrices(weights, v).transpose(order).reshape(inputs[0].shape))
@@ -99,7 +89,7 @@ class MultiheadAttention(Module):
         return out, weights if is_batched else weights[0]
 
     def _check(self, inputs: list[Any]) -> None:
-        query, key, value = (np.shape(x) for x in (inputs * 3)[:3])
+        query, key, value = map(np.shape, inputs * 3 if len(inputs) == 1 else inputs)
         batch = slice(0, len(query) - 2) if self.batch_first else slice(1, -1)
         fits = len(query) == len(key) in (2, 3) and key == value and query[batch] == key[batch]
         if not (fits and query[-1] == key[-1] == self.embed_dim):
@@ -123,19 +113,14 @@ class MultiheadAttention(Module):
             ]
         split = self.num_heads, width // self.num_heads
         order = (0, 2, 1, 3) if self.batch_first or inputs[0].ndim == 2 else (1, 2, 0, 3)
-        return [
-            x.reshape(*[1] * (x.ndim == 2), *x.shape[:-1], *split).transpose(order)
-            for x in projected
-        ]
+        new_batch = (1,) if inputs[0].ndim == 2 else ()
+        return [x.reshape(new_batch + x.shape[:-1] + split).transpose(order) for x in projected]
 
     def _masked(self, scores: Tensor, mask: Any, padding: Any, is_causal: bool) -> Tensor:
         batch, heads, queries, keys = scores.shape
         if is_causal:
-            later = (
-                ops.arange(keys, device=scores.device)
-                > ops.arange(queries, device=scores.device)[:, None]
-            )
-            scores = ops.where(later, -math.inf, scores)
+            key, query = (ops.arange(count, device=scores.device) for count in (keys, queries))
+            scores = ops.where(key > query[:, None], -math.inf, scores)
         if mask is not None:
             shapes = {
                 (queries, keys): (queries, keys),
@@ -143,26 +128,23 @@ class MultiheadAttention(Module):
             }
             scores = _apply_mask(scores, "attn_mask", mask, shapes)
         if padding is not None:
-            given = [(batch, keys), *[(keys,)] * (batch == 1)]
-            scores = _apply_mask(
-                scores, "key_padding_mask", padding, dict.fromkeys(given, (batch, 1, 1, keys))
-            )
+            given = [(batch, keys), (keys,)] if batch == 1 else [(batch, keys)]
+            lined_up = dict.fromkeys(given, (batch, 1, 1, keys))
+            scores = _apply_mask(scores, "key_padding_mask", padding, lined_up)
         return scores
 
 
 def _softmax_or_zeros(scores: Tensor) -> Tensor:
-    is_blind = (scores == -math.inf).all(-1, keepdims=True)
-    return ops.where(is_blind, 0, activations.softmax(ops.where(is_blind, 0, scores)))
+    sees_none = (scores == -math.inf).all(-1, keepdims=True)
+    return ops.where(sees_none, 0, activations.softmax(ops.where(sees_none, 0, scores)))
 
 
 def _apply_mask(scores: Tensor, name: str, mask: Any, shapes: dict[Any, Any]) -> Tensor:
     """`shapes` maps each shape that the mask may have to how it lines up with the scores."""
     mask = gathered(_NAME, scores, mask)[1]
-    if getattr(mask, "shape", ()) not in shapes:
+    if np.shape(mask) not in shapes:
         wanted = " or ".join(map(str, shapes))
-        raise ValueError(
-            f"{_NAME}: {name} has the shape {getattr(mask, 'shape', ())}, not {wanted}"
-        )
+        raise ValueError(f"{_NAME}: {name} has the shape {np.shape(mask)}, not {wanted}")
     if mask.dtype.kind not in "bf":
         raise TypeError(f"{_NAME}: {name} holds bools or floats, not {mask.dtype}")
     mask = mask.reshape(shapes[mask.shape])

@@ -59,15 +59,17 @@ class Conv2d(Module):
                 f"Conv2d: {groups} groups do not divide both in_channels={in_channels} and "
                 f"out_channels={out_channels}"
             )
-        if padding_mode not in (modes := ("zeros", *_PADDING_MODES)):
+        modes = "zeros", *_PADDING_MODES
+        if padding_mode not in modes:
             raise ValueError(f"Conv2d: padding_mode is one of {modes}, not {padding_mode!r}")
         if min(self._sides(self.kernel_size)) < 0:
             raise ValueError(f"Conv2d: padding must not be negative, as {padding} is")
         shape = self.out_channels, self.in_channels // self.groups, *self.kernel_size
         bound = math.prod(shape[1:]) ** -0.5
-        drawn = -bound, bound, dtype, device
-        self.weight = parameter(ops.uniform, shape, *drawn)
-        self.bias = parameter(ops.uniform, out_channels, *drawn) if bias else None
+        self.weight = parameter(ops.uniform, shape, -bound, bound, dtype, device)
+        self.bias = (
+            parameter(ops.uniform, out_channels, -bound, bound, dtype, device) if bias else None
+        )
 
     def forward(self, input: Any) -> Tensor:
         x, padding = input, self.padding
@@ -84,11 +86,9 @@ class Conv2d(Module):
     def _extended(self, x: Tensor) -> Tensor:
         """Padded with its own elements."""
         first = layout_of("Conv2d", self.layout, np.shape(x)).index("H")
-        around = self._sides(x.shape[first : first + 2])
-        for n, axis in enumerate((first, first + 1)):
-            index = np.pad(
-                np.arange(x.shape[axis]), around[n::2], _PADDING_MODES[self.padding_mode]
-            )
+        top, left, bottom, right = self._sides(x.shape[first : first + 2])
+        for axis, widths in (first, (top, bottom)), (first + 1, (left, right)):
+            index = np.pad(np.arange(x.shape[axis]), widths, _PADDING_MODES[self.padding_mode])
             x = take(x, ops.tensor(index, np.int64, x.device), axis)
         return x
 

@@ -45,11 +45,8 @@ def size(layer: str, name: str, value: int) -> int:
 def linear(input: Any, weight: Any, bias: Any = None) -> Tensor:
     """`input @ weight.T + bias`."""
     x, weight = promoted("linear", input, weight, floats=True)
-    if not (
-        isinstance(x, Tensor)
-        and isinstance(weight, Tensor)
-        and x.shape[-1:] == weight.shape[1:] != ()
-    ):
+    fits = weight.ndim == 2 and x.shape[-1:] == weight.shape[1:]
+    if not (fits and isinstance(x, Tensor) and isinstance(weight, Tensor)):
         raise ValueError(
             f"linear: an input of shape {x.shape} does not match a weight of shape {weight.shape}, "
             "which is (out_features, in_features)"
@@ -73,9 +70,11 @@ class Linear(Module):
     ) -> None:
         self.in_features = size("Linear", "in_features", in_features)
         self.out_features = size("Linear", "out_features", out_features)
-        drawn = -(in_features**-0.5), in_features**-0.5, dtype, device
-        self.weight = parameter(ops.uniform, (out_features, in_features), *drawn)
-        self.bias = parameter(ops.uniform, out_features, *drawn) if bias else None
+        shape, bound = (out_features, in_features), in_features**-0.5
+        self.weight = parameter(ops.uniform, shape, -bound, bound, dtype, device)
+        self.bias = (
+            parameter(ops.uniform, out_features, -bound, bound, dtype, device) if bias else None
+        )
 
     def forward(self, input: Any) -> Tensor:
         return linear(input, self.weight, self.bias)
@@ -152,9 +151,9 @@ class LayerNorm(Module):
         dtype: DTypeLike | None = None,
     ) -> None:
         self.normalized_shape, self.eps = lengths_of(normalized_shape), eps
-        made = self.normalized_shape, dtype, device
-        self.weight = parameter(ops.ones, *made) if elementwise_affine else None
-        self.bias = parameter(ops.zeros, *made) if elementwise_affine and bias else None
+        shape, has_bias = self.normalized_shape, elementwise_affine and bias
+        self.weight = parameter(ops.ones, shape, dtype, device) if elementwise_affine else None
+        self.bias = parameter(ops.zeros, shape, dtype, device) if has_bias else None
 
     def forward(self, input: Any) -> Tensor:
         x = input if self.weight is None else gathered("LayerNorm", self.weight, input)[1]
@@ -201,9 +200,8 @@ class Flatten(Module):
             raise ValueError(
                 f"Flatten: axis {start} comes after axis {last} in the shape {x.shape}"
             )
-        return x.reshape(
-            *x.shape[:start], math.prod(x.shape[start : last + 1]), *x.shape[last + 1 :]
-        )
+        joined = math.prod(x.shape[start : last + 1])
+        return x.reshape(*x.shape[:start], joined, *x.shape[last + 1 :])
 
 
 class Identity(Module):

@@ -11,6 +11,8 @@ from gpu_notebook.tensors.ops.indexing import checked
 from gpu_notebook.tensors.ops.operands import as_float, as_tensor, gathered, promoted
 from gpu_notebook.tensors.tensor import Tensor
 
+_MIN_LOG, _MIN_VARIANCE = -100, 1e-12  # PyTorch's limits, which keep probabilities 0 and 1 finite.
+
 
 @public
 def mse_loss(input: Any, target: Any, *, reduction: str = "mean") -> Tensor:
@@ -31,20 +33,15 @@ def binary_cross_entropy(input: Any, target: Any, *, reduction: str = "mean") ->
     """Of probabilities. Logarithms stop at -100, and an input outside [0, 1] gives NaN."""
     input, target = _pair("binary_cross_entropy", input, target)
     p, y = input.detach(), target.detach()
-    out = (y - 1) * _floored(ops.log1p(-p)) - y * _floored(ops.log(p))
-    return _reduced(
-        autograd.track(
-            "binary_cross_entropy",
-            out,
-            (input, lambda g, p, y: g * (p - y) / ops.maximum((1 - p) * p, 1e-12), p, y),
-            (target, lambda g, p: g * (ops.log1p(-p) - ops.log(p)), p),
-        ),
-        reduction,
+    log_p, log_q = ops.log(p), ops.log1p(-p)
+    out = (y - 1) * ops.maximum(log_q, _MIN_LOG) - y * ops.maximum(log_p, _MIN_LOG)
+    out = autograd.track(
+        "binary_cross_entropy",
+        out,
+        (input, lambda g, p, y: g * (p - y) / ops.maximum((1 - p) * p, _MIN_VARIANCE), p, y),
+        (target, lambda g, p: g * (ops.log1p(-p) - ops.log(p)), p),
     )
-
-
-def _floored(logarithm: Tensor) -> Tensor:
-    return ops.maximum(logarithm, -100)
+    return _reduced(out, reduction)
 
 
 @public
@@ -53,15 +50,13 @@ def binary_cross_entropy_with_logits(input: Any, target: Any, *, reduction: str 
     input, target = _pair("binary_cross_entropy_with_logits", input, target)
     z, y = input.detach(), target.detach()
     out = ops.maximum(z, 0) - z * y + ops.log1p(ops.exp(-ops.abs(z)))
-    return _reduced(
-        autograd.track(
-            "binary_cross_entropy_with_logits",
-            out,
-            (input, lambda g, z, y: g * (sigmoid(z) - y), z, y),
-            (target, lambda g, z: -g * z, z),
-        ),
-        reduction,
+    out = autograd.track(
+        "binary_cross_entropy_with_logits",
+        out,
+        (input, lambda g, z, y: g * (sigmoid(z) - y), z, y),
+        (target, lambda g, z: -g * z, z),
     )
+    return _reduced(out, reduction)
 
 
 @public
@@ -83,12 +78,11 @@ def cross_entropy(
         target = ops.full((), target, device=input.device)
     if not 0 <= label_smoothing <= 1:
         raise ValueError(f"{name}: label_smoothing must be between 0 and 1, not {label_smoothing}")
-    axis = int(input.ndim > 1)
+    axis = 1 if input.ndim > 1 else 0
     logs = log_softmax(input, axis)
     if target.dtype.kind == "f" and target.shape == input.shape:
-        return _reduced(
-            _smoothed(-(target * logs).sum(axis), logs, axis, label_smoothing), reduction
-        )
+        losses = -(target * logs).sum(axis)
+        return _reduced(_smoothed(losses, logs, axis, label_smoothing), reduction)
     wanted = (*input.shape[:axis], *input.shape[axis + 1 :])
     if target.shape != wanted or target.dtype.kind not in "iu":
         raise (ValueError if target.shape != wanted else TypeError)(
@@ -96,13 +90,10 @@ def cross_entropy(
             f"probabilities of their own shape, not {target.dtype} of shape {target.shape}"
         )
     counts, classes = ops.not_equal(target, ignore_index), input.shape[axis]
-    labels = ops.expand_dims(
-        checked(name, ops.where(counts, target, 0), classes, wraps=False), axis
-    )
-    numbers = ops.arange(classes, device=input.device).reshape(
-        classes, *[1] * (input.ndim - axis - 1)
-    )
-    losses = -ops.where(labels == numbers, logs, 0).sum(axis)
+    labels = checked(name, ops.where(counts, target, 0), classes, wraps=False)
+    later_axes = (1,) * (input.ndim - axis - 1)
+    numbers = ops.arange(classes, device=input.device).reshape(classes, *later_axes)
+    losses = -ops.where(ops.expand_dims(labels, axis) == numbers, logs, 0).sum(axis)
     losses = ops.where(counts, _smoothed(losses, logs, axis, label_smoothing), 0)
     if reduction == "mean":
         return losses.sum() / counts.astype(losses.dtype).sum()
@@ -116,8 +107,7 @@ def _smoothed(losses: Tensor, logs: Tensor, axis: int, smoothing: float) -> Tens
 def _pair(name: str, input: Any, target: Any) -> tuple[Tensor, Tensor]:
     """PyTorch would broadcast (n, 1) against (n,), and train on the wrong n x n errors."""
     input, target = promoted(name, input, target, floats=True)
-    if not isinstance(input, Tensor):
-        input = as_tensor(name, input)
+    input = as_tensor(name, input)
     if not isinstance(target, Tensor):
         target = ops.full((), target, device=input.device)
     if target.shape not in (input.shape, ()):

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import itertools
+import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
-from gpu_notebook.nn.recorded import note_call
 from gpu_notebook.support.tracebacks import drop_frames, public, user_error
 from gpu_notebook.tensors import assumptions, gradients, ops, pickling
+from gpu_notebook.tensors.assumptions import Setting
 from gpu_notebook.tensors.ops import views, writing
+from gpu_notebook.tensors.recording import Recording
 from gpu_notebook.tensors.state import changed, state
 from gpu_notebook.tensors.storage import Storage, tick
 from gpu_notebook.tensors.tensor import Tensor, over
+
+_Members = dict[str, tuple[int, Any]]  # Each with its id, since tensors do not compare by identity.
 
 
 class Parameter(Tensor):
@@ -64,12 +68,12 @@ class Module:
     def __call__(self, *inputs: Any, **keywords: Any) -> Any:
         outer, kind = state.scope, type(self).__name__
         if state.recording is not None:
-            note_call(self, state.recording)
+            _note_call(self, state.recording)
         state.scope = (*outer, f"{self._label} ({kind})" if self._label else kind)
         try:
             return self.forward(*inputs, **keywords)
         except Exception as error:
-            if type(self).forward.__module__.startswith("gpu_notebook."):
+            if _is_ours(type(self).forward):
                 drop_frames(error)
             raise
         finally:
@@ -84,7 +88,7 @@ class Module:
                 f"`{name}` is a parameter, and this {type(value).__name__} would not be trained or "
                 f"saved. Write `{name}.assign(...)`, or wrap the value in `gn.nn.Parameter`."
             )
-        if name == "requires_grad" and type(self).__module__.startswith("gpu_notebook."):
+        if name == "requires_grad" and _is_ours(type(self)):
             raise AttributeError(
                 "a layer has no `requires_grad`. To freeze it, write "
                 "`for p in layer.parameters(): p.requires_grad = False`."
@@ -138,17 +142,15 @@ class Module:
     def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True) -> UnmatchedKeys:
         """Overwrite its tensors in place, from ours, PyTorch's or NumPy's: all or none."""
         own = self.state_dict()
-        keys = UnmatchedKeys(
-            [k for k in own if k not in state_dict], [k for k in state_dict if k not in own]
-        )
+        missing = [key for key in own if key not in state_dict]
+        keys = UnmatchedKeys(missing, [key for key in state_dict if key not in own])
         if strict and any(keys):
             raise ValueError(
                 f"load_state_dict: the keys do not match. Missing: {keys.missing_keys}. "
                 f"Unexpected: {keys.unexpected_keys}."
             )
-        writing.assign_all(
-            "load_state_dict", {k: (x, state_dict[k]) for k, x in own.items() if k in state_dict}
-        )
+        writes = {key: (x, state_dict[key]) for key, x in own.items() if key in state_dict}
+        writing.assign_all("load_state_dict", writes)
         return keys
 
     def train(self, mode: bool = True) -> Self:
@@ -172,19 +174,15 @@ class Module:
 
         Gradients and optimisers follow. A tape that uses them must be recorded again.
         """
-        is_dtype = not isinstance(target, str) or target.lower().startswith("float")
-        moved = {}
+        is_dtype = not isinstance(target, str) or "float" in target.lower()
+        device, moved = None if is_dtype else target, {}
         for _, x in self._tensors():
             dtype = target if is_dtype and x.dtype.kind == "f" else None
-            new = ops.tensor(
-                x.detach(), dtype, None if is_dtype else target, x.requires_grad, x.name
-            )
+            new = ops.tensor(x.detach(), dtype, device, x.requires_grad, x.name)
             if (new.dtype, new.device) != (x.dtype, x.device):
                 moved[x] = new._storage
-        members = (x for module in self.modules() for _, x in module._members())
-        taken = {
-            x for x in members if isinstance(x, Tensor) and isinstance(x._root()._storage, Storage)
-        }
+        members = (x for m in self.modules() for _, x in m._members() if isinstance(x, Tensor))
+        taken = {x for x in members if isinstance(x._root()._storage, Storage)}
         for tensor, storage in moved.items():
             tensor._storage.base.moved = tick()
             assumptions.note_change()
@@ -196,10 +194,8 @@ class Module:
         return self
 
     def __repr__(self) -> str:
-        lines = [
-            f"({name}): {child!r}".replace("\n", "\n  ") for name, child in self.named_children()
-        ]
-        inside = "".join(f"\n  {line}" for line in lines) + "\n" if lines else self.extra_repr()
+        lines = "".join(f"\n({name}): {child!r}" for name, child in self.named_children())
+        inside = lines.replace("\n", "\n  ") + "\n" if lines else self.extra_repr()
         return f"{type(self).__name__}({inside})"
 
     def extra_repr(self) -> str:
@@ -223,9 +219,8 @@ class Module:
     def _tensors(self) -> Iterator[tuple[str, Tensor]]:
         for prefix, module in self._walk("", ()):
             for name, member in module._members():
-                if isinstance(member, Tensor) and (
-                    _is_parameter(member) or name in module._buffers
-                ):
+                is_buffer = name in module._buffers
+                if isinstance(member, Tensor) and (is_buffer or _is_parameter(member)):
                     yield prefix + name, member
 
 
@@ -295,3 +290,67 @@ def _members(name: str, value: Any) -> Iterator[tuple[str, Module | Tensor]]:
     elif isinstance(value, list | tuple | dict):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _members(f"{name}.{key}", item)
+
+
+def _is_ours(definition: Any) -> bool:
+    """Whether a class or function is this package's, and not a user's."""
+    return bool(definition.__module__.startswith("gpu_notebook."))
+
+
+def _note_call(module: Module, recording: Recording) -> None:
+    """A tape takes the members and options of the modules that it calls to be fixed."""
+    settings = recording.assumptions.settings
+    if ("members", id(module)) not in settings:
+        for inner in module.modules():  # Their tensors may be used with no call.
+            settings["members", id(inner)] = _same_members(inner, weakref.ref(recording))
+    settings["options", id(module)] = _same_options(module)
+
+
+def _same_options(module: Module) -> Setting:
+    """Only of our own layers. Users' modules keep all sorts of numbers."""
+
+    def explain(old: dict[str, object], new: dict[str, object]) -> str | None:
+        return next((_was_set(key, module) for key in old if old[key] != new.get(key)), None)
+
+    is_container = hasattr(module, "__len__")
+    return Setting(
+        module._options if _is_ours(type(module)) and not is_container else dict, explain
+    )
+
+
+def _same_members(module: Module, weak: weakref.ref[Recording]) -> Setting:
+    def read() -> _Members:
+        """Without the results that `forward` keeps."""
+        found = (item for item in module._members() if not getattr(item[1], "_is_recorded", False))
+        return {path: (id(x), x) for path, x in found}
+
+    def explain(old: _Members, new: _Members) -> str | None:
+        if (recording := weak()) is None:
+            return None
+        used, settings = set(recording.storages()), recording.assumptions.settings
+
+        def is_used(x: Any) -> bool:
+            if isinstance(x, Tensor):
+                return x._storage.base in used
+            is_called = any(("options", id(inner)) in settings for inner in x.modules())
+            return is_called or any(is_used(tensor) for _, tensor in x._tensors())
+
+        for path, (identity, member) in old.items():
+            if (path not in new or new[path][0] != identity) and is_used(member):
+                return _was_set(path, module)
+        for path in new.keys() - old.keys():  # As the next of a list, or a bias that was None.
+            siblings = [x for key, (_, x) in old.items() if _list_of(key) == _list_of(path)]
+            if (_is_ours(type(module)) or "." in path) and any(map(is_used, siblings)):
+                return _was_set(path, module)
+        return None
+
+    return Setting(read, explain)
+
+
+def _list_of(path: str) -> str:
+    return path.rpartition(".")[0]
+
+
+def _was_set(name: str, module: Module) -> str:
+    owner = f"`{module._label}`" if module._label else type(module).__name__
+    return f"`{name}` of {owner} has been set"

@@ -27,7 +27,7 @@ class SGD(Optimizer):
         nesterov: bool = False,
     ) -> None:
         options = {"lr": lr, "momentum": momentum, "dampening": dampening}
-        super().__init__(params, {**options, "weight_decay": weight_decay, "nesterov": nesterov})
+        super().__init__(params, options | {"weight_decay": weight_decay, "nesterov": nesterov})
 
     def _slot_names(self, options: Mapping[str, Any]) -> Sequence[str]:
         return ["momentum_buffer"] if options["momentum"] else []
@@ -38,12 +38,9 @@ class SGD(Optimizer):
             direction = _decayed(parameter, group["weight_decay"])
             if momentum:
                 velocity = self._slots(group, parameter)["momentum_buffer"]
-                # The first step is not damped.
-                push = (
-                    ops.where(group._counts[number] == 1, direction, direction * (1 - dampening))
-                    if dampening
-                    else direction
-                )
+                push = direction
+                if dampening:  # The first step is not damped.
+                    push = ops.where(group._counts[number] == 1, push, push * (1 - dampening))
                 velocity.assign(momentum * velocity + push)
                 direction = direction + momentum * velocity if group["nesterov"] else velocity
             parameter -= group._rate * direction
@@ -63,9 +60,8 @@ class Adam(Optimizer):
         eps: float = 1e-8,
         weight_decay: float = 0,
     ) -> None:
-        super().__init__(
-            params, {"lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay}
-        )
+        options = {"lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay}
+        super().__init__(params, options)
 
     def _slot_names(self, options: Mapping[str, Any]) -> Sequence[str]:
         return ["exp_avg", "exp_avg_sq"]
@@ -80,14 +76,11 @@ class Adam(Optimizer):
             mean, square = self._slots(group, parameter).values()
             mean.assign(beta1 * mean + (1 - beta1) * g)
             square.assign(beta2 * square + (1 - beta2) * g * g)
-            start = (
-                parameter * (1 - group._rate * decay)
-                if decay and self._decouples_decay
-                else parameter
-            )
-            parameter.assign(
-                start - rates[number] * mean / (ops.sqrt(square) * scales[number] + group["eps"])
-            )
+            start = parameter
+            if decay and self._decouples_decay:
+                start = parameter * (1 - group._rate * decay)
+            step = rates[number] * mean / (ops.sqrt(square) * scales[number] + group["eps"])
+            parameter.assign(start - step)
 
 
 class AdamW(Adam):

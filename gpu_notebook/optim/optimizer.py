@@ -40,7 +40,8 @@ class Group(dict[str, Any]):
                 raise TapeError(
                     "set the learning rate between runs: a tape's Python runs only once"
                 )
-            self._rate.assign(value := _checked_rate(value))
+            value = _checked_rate(value)
+            self._rate.assign(value)
         else:
             _check_options({key: value})
             assumptions.note_change()
@@ -94,12 +95,8 @@ class Optimizer:
         for group in groups:
             if unknown := group.keys() - {"params", *defaults}:
                 raise TypeError(f"{name} has no option {min(unknown)!r}")
-            members = group["params"]
-            options = {
-                **defaults,
-                **group,
-                "params": [members] if isinstance(members, Tensor) else list(members),
-            }
+            options, members = {**defaults, **group}, group["params"]
+            options["params"] = [members] if isinstance(members, Tensor) else list(members)
             self._add_parameters(options["params"])
             _check_options(options)
             self.param_groups.append(Group(options))
@@ -143,9 +140,8 @@ class Optimizer:
                 if None in moves:
                     self._step_where_set(group, moves)
                 elif any(moves):
-                    group._counts += (
-                        1 if all(moves) else ops.tensor(moves, device=group._rate.device)
-                    )
+                    device = group._rate.device
+                    group._counts += 1 if all(moves) else ops.tensor(moves, device=device)
                     self._update(group, [number for number, does in enumerate(moves) if does])
 
     def _step_where_set(self, group: Group, moves: Sequence[bool | None]) -> None:
@@ -178,31 +174,27 @@ class Optimizer:
 
     def state_dict(self) -> dict[str, Any]:
         """Its state and options in PyTorch's layout."""
-        groups, found = [], dict[int, Any]()
+        groups, entries = [], list[dict[str, Any]]()
         for group in self.param_groups:
-            numbers = range(len(found), len(found) + len(group["params"]))
-            for number, parameter, count in zip(
-                numbers, group["params"], group._counts.tolist(), strict=True
-            ):
-                found[number] = {"step": count, **self._slots(group, parameter)}
-            groups.append({**group, "params": list(numbers)})
-        return {"state": found, "param_groups": groups}
+            first = len(entries)
+            for parameter, count in zip(group["params"], group._counts.tolist(), strict=True):
+                entries.append({"step": count, **self._slots(group, parameter)})
+            groups.append({**group, "params": list(range(first, len(entries)))})
+        return {"state": dict(enumerate(entries)), "param_groups": groups}
 
     @public
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Overwrite its state in place, from ours or PyTorch's."""
         saved_groups = state_dict["param_groups"]
-        sizes = [
-            [len(group["params"]) for group in groups]
-            for groups in (saved_groups, self.param_groups)
-        ]
-        if sizes[0] != sizes[1]:
-            raise ValueError(f"load_state_dict: groups of {sizes[0]} parameters, not {sizes[1]}")
+        sizes = [len(group["params"]) for group in saved_groups]
+        wanted = [len(group["params"]) for group in self.param_groups]
+        if sizes != wanted:
+            raise ValueError(f"load_state_dict: groups of {sizes} parameters, not {wanted}")
         options = list(map(self._loaded_options, self.param_groups, saved_groups))
         writes: dict[str, tuple[Tensor, Any]] = {}
         for place, (group, saved) in enumerate(zip(self.param_groups, saved_groups, strict=True)):
             entries = [state_dict["state"].get(number, {}) for number in saved["params"]]
-            steps = [int(entry.get("step", bool(entry))) for entry in entries]
+            steps = [int(entry.get("step", 1 if entry else 0)) for entry in entries]
             writes[f"steps of group {place}"] = group._counts, steps
             for number, parameter, entry in zip(
                 saved["params"], group["params"], entries, strict=True
@@ -246,10 +238,9 @@ class Optimizer:
         slots = self.state[parameter]
         for name in self._slot_names(options):
             if name not in slots:
+                label = parameter.name and f"{parameter.name}.{name}"
                 with changed(recording=None):
-                    slots[name] = ops.zeros_like(
-                        parameter, name=parameter.name and f"{parameter.name}.{name}"
-                    )
+                    slots[name] = ops.zeros_like(parameter, name=label)
             slots[name] = _moved(slots[name], parameter)
         return slots
 

@@ -63,7 +63,8 @@ class History:
             f"{name}: {rows[0]:.4g} to {rows[-1]:.4g}" if rows.ndim == 1 and len(rows) else name
             for name, rows in self.items()
         ]
-        return f"<history of {self._count} rows{'; ' * bool(parts)}{', '.join(parts)}>"
+        series = f"; {', '.join(parts)}" if parts else ""
+        return f"<history of {self._count} rows{series}>"
 
     def _find(self, key: object) -> int | None:
         for number, (name, example) in enumerate(zip(self._names, self._examples, strict=True)):
@@ -76,9 +77,8 @@ class History:
         end = self._count + count
         for number, rows in enumerate(self._rows):
             if end > len(rows):
-                self._rows[number] = np.empty(
-                    (max(end, 2 * len(rows)), *rows.shape[1:]), rows.dtype
-                )
+                capacity = max(end, 2 * len(rows))
+                self._rows[number] = np.empty((capacity, *rows.shape[1:]), rows.dtype)
                 self._rows[number][: len(rows)] = rows
         return [rows[self._count : end] for rows in self._rows]
 

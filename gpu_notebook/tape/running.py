@@ -19,11 +19,13 @@ from gpu_notebook.tape.program import Program
 from gpu_notebook.tensors.storage import Clock, Elements, Storage, View, tick
 from gpu_notebook.tensors.tensor import Tensor, over
 
-_BATCH_SECONDS = 0.025
+_BATCH_SECONDS = 0.025  # Longer batches wait for the device less often, but delay an interrupt.
+_MAX_BATCH_GROWTH = 16  # From one to the next, since the time of a short one says little.
 _CALLBACK_SECONDS = 0.1
-_LOG_BYTES = 1 << 20
-_MAX_PASSES = 20
-_PROFILE_SECONDS = 0.3
+_LOG_BYTES = 1 << 20  # Of watched values that the device holds for one batch.
+_MIN_LOGGED_STEPS = 4  # Where fewer fit, a log saves too few downloads.
+_MAX_PASSES = 20  # A profile takes the best of so many steps,
+_PROFILE_SECONDS = 0.3  # or of those that fit in this time.
 
 _lock = new_lock()
 _clocks: WeakKeys[Runner, Clock] = WeakKeys()  # Of those that may still run.
@@ -74,19 +76,17 @@ class Runner:
         found = [x.in_original() if isinstance(x, View) else x for x in found]
         sources = [elements.span() for elements in found]
         nbytes = sum(source.nbytes for source in sources)
-        most = min(steps, max(_LOG_BYTES // nbytes, 1)) if nbytes else steps
-        if nbytes > _LOG_BYTES // 4:  # Steps go singly, and a view is read without its gaps.
-            most, sources = 1, []
-        logs = [Log(source, self._device.allocate(source.nbytes * most)) for source in sources]
+        max_batch = min(steps, max(_LOG_BYTES // nbytes, 1)) if nbytes else steps
+        if nbytes > _LOG_BYTES // _MIN_LOGGED_STEPS:  # A view is then read without its gaps.
+            max_batch, sources = 1, []
+        logs = [Log(source, self._device.allocate(source.nbytes * max_batch)) for source in sources]
         called = time.perf_counter()
         while left := steps - history.steps:
             until_call = every - history.steps % every if every else left
-            count = min(self._batch, most, left, until_call)
+            count = min(self._batch, max_batch, left, until_call)
             self._run_batch(count, found, logs, history, is_last=count == left)
-            is_due = count in (until_call, left)
-            if callback and (
-                is_due or (not every and time.perf_counter() > called + _CALLBACK_SECONDS)
-            ):
+            is_late = not every and time.perf_counter() > called + _CALLBACK_SECONDS
+            if callback and (is_late or count in (until_call, left)):
                 if asks_to_stop(callback(history)):
                     break
                 called = time.perf_counter()
@@ -101,10 +101,7 @@ class Runner:
     ) -> None:
         start = time.perf_counter()
         self._clock.time = tick()
-        try:
-            self.replay.run(count, logs)
-        finally:
-            self._memory.raise_fault()
+        self._replay(count, logs)
         for number, rows in enumerate(history._extend(count)):
             if logs:
                 self._download(logs[number], watched[number].layout, rows)
@@ -114,14 +111,15 @@ class Runner:
         if not is_last:
             self._device.synchronize()
             fitting = count * _BATCH_SECONDS / max(time.perf_counter() - start, 1e-9)
-            self._batch = max(1, int(min(fitting, 16 * self._batch)))
+            self._batch = max(1, int(min(fitting, _MAX_BATCH_GROWTH * self._batch)))
 
     def _download(self, log: Log, layout: Layout, rows: NDArray[Any]) -> None:
         """The log of a view with gaps holds those too."""
         if layout.is_contiguous:
             return self._device.download(log.target, rows)
         start, end = layout.span()
-        self._device.download(log.target, spans := np.empty((len(rows), end - start), rows.dtype))
+        spans = np.empty((len(rows), end - start), rows.dtype)
+        self._device.download(log.target, spans)
         steps = Layout(rows.shape, (end - start, *layout.strides), layout.offset - start)
         rows[...] = in_numpy(spans, steps, rows.dtype)
 
@@ -129,8 +127,11 @@ class Runner:
         """One that no tensor counts as a write."""
         for launch in self.program.launches:
             launch.check()
+        self._replay(1, [])
+
+    def _replay(self, steps: int, logs: Sequence[Log]) -> None:
         try:
-            self.replay.run(1, [])
+            self.replay.run(steps, logs)
         finally:
             self._memory.raise_fault()
 

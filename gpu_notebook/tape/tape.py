@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import functools
+import re
 import weakref
 from collections.abc import Callable, Iterable
 from typing import Any, Self, SupportsIndex
@@ -144,8 +145,9 @@ class BaseTape:
         self._checked = -1 if looks_again or _open else latest
 
     def _watched(self, watch: Any) -> list[Tensor]:
+        watch = [] if watch is None else watch
         several = isinstance(watch, Iterable) and not isinstance(watch, Tensor | str)
-        given = list(watch) if several else [watch] * (watch is not None)
+        given = watch if several else [watch]
         tensors = [self[x] if isinstance(x, str) else x for x in given]
         device = self._recording.device
         for tensor in tensors:
@@ -186,8 +188,8 @@ class BaseTape:
         graph = inspection.graph(self._recording, self._program(), names)
         graph._tape = weakref.ref(self)
         graph._storages = WeakValues({label: s for s, label in names.items()})
-        graph._kernel_numbers = range(count := len(graph["kernels"]))
-        graph._kernel_count = count
+        graph._kernel_count = len(graph["kernels"])
+        graph._kernel_numbers = range(graph._kernel_count)
         return graph
 
     @public
@@ -229,7 +231,8 @@ class BaseTape:
 
     def __repr__(self) -> str:
         if self._problem:
-            return f"<tape that {self._problem.split(':')[0].split(';')[0].split(',')[0]}>"
+            first_clause = re.split("[:;,]", self._problem)[0]
+            return f"<tape that {first_clause}>"
         where = f" on {self._recording.device.name}" if self._recording.device else ""
         return f"<tape of {inspection.counted(self._recording.operations(), 'operation')}{where}>"
 
@@ -258,10 +261,9 @@ class BaseTape:
         """
         self._check_usable(may_be_recording=True)
         views = self._recording.named_views()
-        given: dict[Elements, str | None] = {
-            x: x.name for x in (*self._recording.storages(), *views)
-        }
-        for x in list(given):
+        found: list[Elements] = [*self._recording.storages(), *views]
+        given = {x: x.name for x in found}
+        for x in found:
             if x.grad and x.grad.storage and x.name and not x.grad.storage.name:
                 given[x.grad.storage] = f"{x.name}.grad"
         totals = collections.Counter(given.values())
@@ -269,9 +271,10 @@ class BaseTape:
         labels = {}
         for x, name in given.items():
             counts[name] += 1
-            labels[x] = (
-                f"<{counts[name]}>" if not name else name + f"#{counts[name]}" * (totals[name] > 1)
-            )
+            if not name:
+                labels[x] = f"<{counts[name]}>"
+            else:
+                labels[x] = f"{name}#{counts[name]}" if totals[name] > 1 else name
         for view in views:
             if view.is_whole and not given[view.base]:
                 labels[view.base] = labels[view]

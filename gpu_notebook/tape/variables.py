@@ -1,4 +1,4 @@
-"""The variables of the Python that a tape records, and a slip that they reveal."""
+"""The variables of the Python that a tape records, and a mistake that they reveal."""
 
 from __future__ import annotations
 

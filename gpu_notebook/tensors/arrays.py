@@ -17,6 +17,8 @@ from gpu_notebook.tensors.conversion import cast, from_python, storage_dtype
 from gpu_notebook.tensors.storage import Elements, Storage
 from gpu_notebook.tensors.tensor import Tensor
 
+_APART = 52  # Made-up addresses differ by 2**52 or more, so no two storages seem to overlap.
+
 
 class TensorArray(Array):
     """One whose tape has not run has a made-up address, which serves to check a recorded launch."""
@@ -24,7 +26,7 @@ class TensorArray(Array):
     def __init__(self, tensor: Tensor) -> None:
         elements = self.elements = tensor._storage
         base, layout, size = elements.base, elements.layout, elements.dtype.itemsize
-        address = -(id(base) << 52) if base.buffer is None else base.buffer.address
+        address = -(id(base) << _APART) if base.buffer is None else base.buffer.address
         strides = None if layout.is_contiguous else tuple(size * n for n in layout.strides)
         address += size * layout.offset
         super().__init__(address, elements.shape, strides, elements.dtype, base.writable)

@@ -38,7 +38,8 @@ def track(name: str, out: Tensor, *rules: tuple[Any, ...]) -> Tensor:
             edges.append(Edge(x._origin or x, x.shape, rule, needs))
             kept += [need for need in needs if type(need) is Saved]
             if x._origin and x._origin.recording and x._origin.recording is not recording:
-                kept.append(saved.last_run(x._origin.recording))
+                # The history of a tape's result is that of its latest step.
+                kept.append(saved.save(x._origin.recording.results()))
     if edges:
         operands = [trace_of(x) if isinstance(x, Tensor) else str(x) for x, *_ in rules]
         origin = Origin(edges, Trace(name, out._storage, operands), recording)

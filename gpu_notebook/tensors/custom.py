@@ -59,7 +59,7 @@ class CustomOp:
             )
             autograd.block(self._name, out, refusal, given)
             return out
-        found: dict[int, Tensor | None] = {}
+        found: dict[int | str, Any] = {}  # The inputs' gradients, and the one that they are "for".
         keywords = {k: x.copy() if isinstance(x, np.ndarray) else x for k, x in keywords.items()}
         rules = [
             (x, functools.partial(self._rule, found, number, keywords), out, *given)
@@ -69,11 +69,13 @@ class CustomOp:
             return autograd.track(self._name, out, *rules)
 
     def _rule(
-        self, found: dict[int, Any], number: int, keywords: dict[str, Any], g: Tensor, *rest: Any
+        self, found: dict[Any, Any], number: int, keywords: dict[str, Any], g: Tensor, *saved: Any
     ) -> Tensor | None:
         """One call of the user's function serves all the inputs."""
-        if found.get(-1) is not g:
-            found.update({**self._gradients(g, rest[0], rest[1:], keywords), -1: g})
+        out, *inputs = saved
+        if found.get("for") is not g:
+            found.update(self._gradients(g, out, inputs, keywords))
+            found["for"] = g
         gradient: Tensor | None = found.pop(number, None)
         return gradient
 

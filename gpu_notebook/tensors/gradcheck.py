@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,8 @@ from gpu_notebook.tensors.state import changed
 from gpu_notebook.tensors.tensor import Tensor
 
 _MAX_ELEMENTS = 200  # Of each input. The others are tested together, along a random direction.
-_DEFAULTS = {4: (2e-3, 1e-2, 1e-3), 8: (1e-6, 1e-4, 1e-7)}  # By item size: eps, rtol and atol.
+# eps, rtol and atol. A smaller step follows the curve better, but suffers more from rounding.
+_FOR_DOUBLES, _FOR_OTHERS = (1e-6, 1e-4, 1e-7), (2e-3, 1e-2, 1e-3)
 
 
 @public
@@ -51,7 +52,8 @@ def gradcheck(
     for number in chosen:
         x = values[number]
         precision = min(x.dtype, out.dtype)
-        defaults = zip((eps, rtol, atol), _DEFAULTS[precision.itemsize], strict=True)
+        usual = _FOR_DOUBLES if precision.itemsize >= 8 else _FOR_OTHERS
+        defaults = zip((eps, rtol, atol), usual, strict=True)
         tolerances = [default if given is None else given for given, default in defaults]
         computed = gradients[x].numpy() if x in gradients else np.zeros(x.shape)
         probe = _Probe(function, values, x, weights, np.finfo(precision).eps)
@@ -77,12 +79,10 @@ class _Probe:
         self, computed: NDArray[Any], rng: np.random.Generator, eps: float, rtol: float, atol: float
     ) -> str | None:
         size, shape = self._start.size, self._start.shape
-        picked = (
-            range(size)
-            if size <= _MAX_ELEMENTS
-            else {0, size - 1, *rng.choice(size, _MAX_ELEMENTS)}
-        )
-        for flat in [*sorted(picked), *[None] * (size > _MAX_ELEMENTS)]:
+        picked: Iterable[int | None] = range(size)
+        if size > _MAX_ELEMENTS:
+            picked = [*sorted({0, size - 1, *rng.choice(size, _MAX_ELEMENTS)}), None]
+        for flat in picked:
             if flat is None:
                 direction, place = rng.choice([-1.0, 1.0], shape), "along a random direction"
             else:
@@ -98,9 +98,7 @@ class _Probe:
     def _slope(self, direction: NDArray[Any], eps: float) -> tuple[float, NDArray[Any], float]:
         """The slope, the direction after rounding, and what the results' rounding may add."""
         eps *= max(1.0, float(np.abs(self._start[direction != 0]).mean()))
-        points = [
-            (self._start + sign * eps * direction).astype(self._start.dtype) for sign in (1, -1)
-        ]
+        points = [(self._start + step * direction).astype(self._x.dtype) for step in (eps, -eps)]
         results = []
         for point in points:
             self._x.assign(point)

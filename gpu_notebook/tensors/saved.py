@@ -64,11 +64,6 @@ def save(elements: Elements) -> Saved:
     return Saved(elements, state.recording, tick())
 
 
-def last_run(recording: Recording) -> Saved:
-    """For an operation on a tape's result, whose history is that of the tape's latest step."""
-    return save(recording.results())
-
-
 def expose(storage: Storage) -> None:
     """From now on it may change unseen. So what was saved is compared, and the rest is copied."""
     if not storage.is_exposed:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -25,6 +25,7 @@ from gpu_notebook.tensors.storage import Elements, Gradient, Shape, TensorBase
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
+_Method = Callable[..., "Tensor"]
 
 _MAX_SHOWN_BYTES = 64 << 20  # `repr` copies no more than this from a device.
 _DLPACK_HOST = (1, 0)
@@ -37,7 +38,7 @@ class MethodTable:
     that file before it gives out any module of the package, so no entry is ever missing.
     """
 
-    operations: dict[str, Callable[..., Any]]  # The public ones, by name.
+    operations: dict[str, _Method]  # The public ones, by name.
     getitem: Callable[[Tensor, Any], Tensor]
     setitem: Callable[[Tensor, Any, Any], None]
     assign: Callable[[Tensor, Any], None]
@@ -63,28 +64,25 @@ table.operations = {}
 
 def operation(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """Make a function `gn.<name>`, which a method or NumPy's ufunc of that name can find."""
-    table.operations[function.__name__] = function
+    table.operations[function.__name__] = cast(Any, function)  # A few give no tensor.
     return public(function)
 
 
-def _method(name: str) -> Callable[..., Tensor]:
+def _method(name: str) -> _Method:
     """It does the work of `public` itself, which saves a call."""
 
     def call(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         try:
-            out: Tensor = table.operations[name](self, *args, **kwargs)
+            return table.operations[name](self, *args, **kwargs)
         except (Exception, KeyboardInterrupt) as error:
             drop_frames(error)
             raise
-        return out
 
     call.__name__, call.__doc__ = name, f"`gn.{name}` of this tensor."
     return call
 
 
-def _operator(
-    name: str,
-) -> tuple[Callable[..., Tensor], Callable[..., Tensor], Callable[..., Tensor]]:
+def _operator(name: str) -> tuple[_Method, _Method, _Method]:
     """The methods for `x + y`, `y + x` and `x += y`, or the like."""
     reflected = public(lambda self, other: table.operations[name](other, self))
     in_place = public(lambda self, other: table.update(self, table.operations[name], other))
@@ -95,9 +93,8 @@ def _equality(name: str) -> Callable[[Any, object], Any]:
     """`tensor == None` and `tensor in ["a"]` are just false."""
 
     def compare(self: Tensor, other: object) -> Any:
-        return (
-            NotImplemented if isinstance(other, str | None) else table.operations[name](self, other)
-        )
+        is_comparable = not isinstance(other, str | None)
+        return table.operations[name](self, other) if is_comparable else NotImplemented
 
     return public(compare)
 
@@ -274,8 +271,7 @@ class Tensor(TensorBase):
     @public
     def reshape(self, *shape: Any) -> Tensor:
         """`gn.reshape` of this tensor. The lengths may be given one by one."""
-        out: Tensor = table.operations["reshape"](self, shape[0] if len(shape) == 1 else shape)
-        return out
+        return table.operations["reshape"](self, shape[0] if len(shape) == 1 else shape)
 
     @public
     def transpose(self, *axes: Any) -> Tensor:
@@ -298,8 +294,7 @@ class Tensor(TensorBase):
                 "`x.where(mask, y)` chooses from `x` in PyTorch, but here `x` is the condition. "
                 "Write `gn.where(mask, x, y)` for PyTorch's meaning, or `gn.where(x, mask, y)`."
             )
-        out: Tensor = table.operations["where"](self, a, b)
-        return out
+        return table.operations["where"](self, a, b)
 
     def flatten(self) -> Tensor:
         """A copy of the elements along one axis, as in NumPy. `reshape(-1)` gives a view."""
@@ -399,8 +394,7 @@ class Tensor(TensorBase):
         return kind, index
 
     def __copy__(self) -> Tensor:
-        out: Tensor = table.operations["tensor"](self, None, None, self._is_variable(), self.name)
-        return out
+        return table.operations["tensor"](self, requires_grad=self._is_variable(), name=self.name)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Tensor:
         return table.deep_copy(self, memo)

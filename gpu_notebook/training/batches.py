@@ -36,15 +36,10 @@ def _copied(name: str, data: Any, like: Tensor) -> Tensor:
     kind = getattr(source_of(data), "dtype", np.dtype(object)).kind
     if kind not in "biuf":
         raise TypeError(f"fit: {name} must hold numbers")
-    if (
-        isinstance(data, Tensor)
-        and data.device == like.device
-        and (kind != "f" or data.dtype == like.dtype)
-    ):
-        return data
-    return ops.tensor(
-        data, like.dtype if kind == "f" else bool if kind == "b" else np.int64, like.device
-    )
+    dtype = {"f": like.dtype, "b": np.dtype(bool)}.get(kind, np.dtype(np.int64))
+    is_there = isinstance(data, Tensor) and data.device == like.device
+    is_ready = is_there and (kind != "f" or data.dtype == dtype)
+    return data if is_ready else ops.tensor(data, dtype, like.device)
 
 
 class _Listener:
@@ -58,7 +53,7 @@ class _Listener:
 
 
 class Batches:
-    """One tape serves the whole batches, and another the shorter last one."""
+    """One tape serves the full batches, and another the shorter last one."""
 
     def __init__(
         self, x: Tensor, y: Tensor, batch_size: int, step: Callable[[Tensor, Tensor], Tensor]
@@ -70,17 +65,14 @@ class Batches:
         self.rows = len(x)
         self._order = ops.tensor(np.arange(len(x)), device=x.device)
         self._cursor = ops.tensor(0, device=x.device)
-        self._is_whole = batch_size >= len(x)
-        whole, rest = divmod(len(x), batch_size)
+        self._is_one_batch = batch_size >= len(x)
+        full, rest = divmod(len(x), batch_size)
         self._tapes = [
             (*self._record(x, y, size, step), size, count)
-            for size, count in ((batch_size, whole), (rest, 1))
+            for size, count in ((batch_size, full), (rest, 1))
             if size and count
         ]
-
-    @property
-    def steps(self) -> int:
-        return sum(count for *_, count in self._tapes)
+        self.steps = sum(count for *_, count in self._tapes)
 
     def is_outdated(self) -> bool:
         return any(tape._recording.assumptions.change() for tape, *_ in self._tapes)
@@ -91,7 +83,7 @@ class Batches:
 
     def run(self, rng: np.random.Generator | None, report: Report) -> float | None:
         """The mean loss. `report` hears the steps' losses, and may end it early with None."""
-        if not self._is_whole:
+        if not self._is_one_batch:
             self._cursor.assign(0)
             if rng is not None:
                 self._order.assign(rng.permutation(self.rows))
@@ -111,7 +103,7 @@ class Batches:
         self, x: Tensor, y: Tensor, size: int, step: Callable[[Tensor, Tensor], Tensor]
     ) -> tuple[BaseTape, Tensor]:
         with BaseTape() as tape:
-            if not self._is_whole:
+            if not self._is_one_batch:
                 rows = self._order[self._cursor + ops.arange(size, device=x.device)]
                 self._cursor += size
                 x, y = x[rows], y[rows]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
 from typing import Any
@@ -48,11 +49,10 @@ def fit(
         raise TypeError(f"fit: loss is a function such as gn.nn.cross_entropy, not {loss!r:.80}")
     if integer("fit", epochs, "epochs") < 0:
         raise ValueError(f"fit: epochs cannot be {epochs}")
-    if validation_data is not None and not (
-        isinstance(validation_data, tuple | list) and len(validation_data) == 2
-    ):
+    is_pair = isinstance(validation_data, tuple | list) and len(validation_data) == 2
+    if not (is_pair or validation_data is None):
         raise TypeError("fit: validation_data is a pair (x, y)")
-    rows = 2**62 if batch_size is None else size("fit", "batch_size", batch_size)
+    rows = sys.maxsize if batch_size is None else size("fit", "batch_size", batch_size)
     listeners = [callbacks] if callable(callbacks) else list(callbacks)
 
     def evaluate(inputs: Tensor, targets: Tensor) -> Tensor:
@@ -63,16 +63,15 @@ def fit(
 
     def train(inputs: Tensor, targets: Tensor) -> Tensor:
         optimizer.zero_grad()
-        (value := evaluate(inputs, targets)).backward()
+        value = evaluate(inputs, targets)
+        value.backward()
         optimizer.step()
         return value
 
     sets = {"loss": (resident("x", x, like), resident("y", y, like))}
     if validation_data is not None:
-        sets["val_loss"] = (
-            resident("the validation data's x", validation_data[0], like),
-            resident("the validation data's y", validation_data[1], like),
-        )
+        other_x = resident("the validation data's x", validation_data[0], like)
+        sets["val_loss"] = other_x, resident("the validation data's y", validation_data[1], like)
     passes: dict[str, Batches] = {}
 
     def record() -> None:
@@ -141,4 +140,5 @@ def _checked_optimizer(model: Module, optimizer: Optimizer | None) -> tuple[Opti
 
 def _shuffler(like: Tensor) -> np.random.Generator:
     """Seeded from the device's numbers, so that `manual_seed` governs it."""
-    return np.random.default_rng((ops.uniform(4, device=like.device).numpy() * 2**24).astype(int))
+    fractions = ops.uniform(4, device=like.device).numpy()
+    return np.random.default_rng((fractions * 2**24).astype(int))  # All 24 bits of each float32.

@@ -10,31 +10,27 @@ from numpy.typing import NDArray
 
 from gpu_notebook.tape.history import History
 
-_SECONDS = 0.25
+_SECONDS = 0.25  # Between two updates of the line.
 
 
 class Monitor(Protocol):
     def batches(self, losses: NDArray[Any]) -> bool:
         """Hears the losses of the steps just done. True stops the training."""
-
-    def epoch(self) -> None:
-        """The history has a new row."""
-
-    def finish(self) -> None: ...
-
-
-class Silence:
-    def batches(self, losses: NDArray[Any]) -> bool:
         return False
 
     def epoch(self) -> None:
-        pass
+        """The history has a new row."""
+        return
 
     def finish(self) -> None:
-        pass
+        return
 
 
-class Line(Silence):
+class Silence(Monitor):
+    """Shows nothing."""
+
+
+class Line:
     """A line of text that rewrites itself."""
 
     def __init__(self, history: History, steps_per_epoch: int, optimizer: object) -> None:
@@ -61,7 +57,7 @@ class Line(Silence):
             f"  {name} {rows[-1]:.4g}" for name, rows in self._history.items() if len(rows)
         )
         line = f"{place}{losses}  {self._last - self._start:.1f} s"
-        print("\r" * bool(self._width) + line.ljust(self._width), end=end, flush=True)
+        print(f"\r{line:{self._width}}" if self._width else line, end=end, flush=True)
         self._width = len(line)
 
 

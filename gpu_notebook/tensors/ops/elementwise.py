@@ -143,16 +143,14 @@ def exp(x: Any) -> Tensor:
 def log(x: Any) -> Tensor:
     """The natural logarithm."""
     x = as_float("log", x)
-    out = apply("log", [x])
-    return autograd.track("log", out, (x, divide, x))
+    return autograd.track("log", apply("log", [x]), (x, divide, x))
 
 
 @operation
 def log1p(x: Any) -> Tensor:
     """`log(1 + x)`, accurate for small `x`."""
     x = as_float("log1p", x)
-    out = apply("log1p", [x])
-    return autograd.track("log1p", out, (x, lambda g, x: g / (1 + x), x))
+    return autograd.track("log1p", apply("log1p", [x]), (x, lambda g, x: g / (1 + x), x))
 
 
 @operation
@@ -167,16 +165,14 @@ def sqrt(x: Any) -> Tensor:
 def sin(x: Any) -> Tensor:
     """The sine of radians."""
     x = as_float("sin", x)
-    out = apply("sin", [x])
-    return autograd.track("sin", out, (x, lambda g, x: g * cos(x), x))
+    return autograd.track("sin", apply("sin", [x]), (x, lambda g, x: g * cos(x), x))
 
 
 @operation
 def cos(x: Any) -> Tensor:
     """The cosine of radians."""
     x = as_float("cos", x)
-    out = apply("cos", [x])
-    return autograd.track("cos", out, (x, lambda g, x: -g * sin(x), x))
+    return autograd.track("cos", apply("cos", [x]), (x, lambda g, x: -g * sin(x), x))
 
 
 @operation

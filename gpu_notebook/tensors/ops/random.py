@@ -11,7 +11,6 @@ import math
 import os
 import secrets
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -95,15 +94,6 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_before_fork, after_in_child=_in_child)
 
 
-def _draw(device: Device, count: int, dtype: np.dtype[Any], streams: int) -> list[Tensor]:
-    key = next_key(device)
-    starts = (stream * count for stream in range(streams))
-    return [
-        apply("random", [key, arange(start, start + count, device=device.name)], dtype.name)
-        for start in starts
-    ]
-
-
 def _sample(
     name: str,
     shape: Shape,
@@ -113,12 +103,15 @@ def _sample(
     streams: int,
     transform: Callable[..., Tensor],
 ) -> Tensor:
+    """`transform` gets so many independent `streams` of uniform numbers in [0, 1)."""
     lengths, wanted = checked_shape(shape), computable(name, FLOAT32 if dtype is None else dtype)
     if wanted not in promotion.FLOATS:
         raise TypeError(f"{name} gives {promotion.listed(promotion.FLOATS, 'or')}, not {wanted}")
     # A variable is a leaf, which is made once.
     with changed(recording=None if requires_grad else state.recording):
-        drawn = _draw(resolve(device), math.prod(lengths), wanted, streams)
+        key, count = next_key(resolve(device)), math.prod(lengths)
+        positions = (arange(n * count, (n + 1) * count, device=key.device) for n in range(streams))
+        drawn = [apply("random", [key, each], wanted.name) for each in positions]
         return transform(*drawn).reshape(lengths)
 
 
@@ -138,9 +131,8 @@ def uniform(
         return u if (low, high) == (0, 1) else u * (high - low) + low
 
     _check_numbers("uniform", low=low, high=high)
-    return leaf(
-        _sample("uniform", shape, dtype, device, requires_grad, 1, scaled), requires_grad, name
-    )
+    sample = _sample("uniform", shape, dtype, device, requires_grad, 1, scaled)
+    return leaf(sample, requires_grad, name)
 
 
 @operation
@@ -159,9 +151,8 @@ def normal(
         return sqrt(-2 * log(1 - u)) * cos(2 * math.pi * v) * std + mean
 
     _check_numbers("normal", mean=mean, std=std)
-    return leaf(
-        _sample("normal", shape, dtype, device, requires_grad, 2, box_muller), requires_grad, name
-    )
+    sample = _sample("normal", shape, dtype, device, requires_grad, 2, box_muller)
+    return leaf(sample, requires_grad, name)
 
 
 def _check_numbers(name: str, **values: object) -> None:
