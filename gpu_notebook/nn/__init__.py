@@ -40,6 +40,5 @@ from gpu_notebook.tensors.ops.pooling import avg_pool2d, max_pool2d
 if not _typing.TYPE_CHECKING:  # A type checker reads the imports.
     __all__ = [name for name, value in globals().items() if callable(value)]
 
-
-def __dir__() -> list[str]:
-    return sorted(globals()["__all__"])
+    def __dir__() -> list[str]:
+        return sorted(__all__)

@@ -33,8 +33,7 @@ def binary_cross_entropy(input: Any, target: Any, *, reduction: str = "mean") ->
     """Of probabilities. Logarithms stop at -100, and an input outside [0, 1] gives NaN."""
     input, target = _pair("binary_cross_entropy", input, target)
     p, y = input.detach(), target.detach()
-    log_p, log_q = ops.log(p), ops.log1p(-p)
-    out = (y - 1) * ops.maximum(log_q, _MIN_LOG) - y * ops.maximum(log_p, _MIN_LOG)
+    out = (y - 1) * ops.maximum(ops.log1p(-p), _MIN_LOG) - y * ops.maximum(ops.log(p), _MIN_LOG)
     out = autograd.track(
         "binary_cross_entropy",
         out,

@@ -77,7 +77,7 @@ class Runner:
         sources = [elements.span() for elements in found]
         nbytes = sum(source.nbytes for source in sources)
         max_batch = min(steps, max(_LOG_BYTES // nbytes, 1)) if nbytes else steps
-        if nbytes > _LOG_BYTES // _MIN_LOGGED_STEPS:  # A view is then read without its gaps.
+        if nbytes > _LOG_BYTES // _MIN_LOGGED_STEPS:  # Steps go singly. Views leave out their gaps.
             max_batch, sources = 1, []
         logs = [Log(source, self._device.allocate(source.nbytes * max_batch)) for source in sources]
         called = time.perf_counter()

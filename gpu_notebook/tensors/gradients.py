@@ -13,12 +13,9 @@ from typing import Any
 import numpy as np
 
 from gpu_notebook.tensors import assumptions, dispatch, ops, saved
-from gpu_notebook.tensors.recording import Mask as Mask
-from gpu_notebook.tensors.recording import RecordedGradients as RecordedGradients
-from gpu_notebook.tensors.recording import Use as Use
+from gpu_notebook.tensors.recording import Mask, RecordedGradients, Use
 from gpu_notebook.tensors.state import changed, state
-from gpu_notebook.tensors.storage import Anchor, Storage, View
-from gpu_notebook.tensors.storage import Gradient as Gradient
+from gpu_notebook.tensors.storage import Anchor, Gradient, Storage, View
 from gpu_notebook.tensors.tensor import Tensor, over
 
 

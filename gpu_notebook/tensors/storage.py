@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from gpu_notebook.backends.interface import Buffer, Device
 from gpu_notebook.errors import DeviceError, TapeError
 from gpu_notebook.graph import layout as layouts
+from gpu_notebook.graph.layout import VIEWS as VIEWS
 from gpu_notebook.graph.layout import Layout
 from gpu_notebook.graph.layout import Shape as Shape
 from gpu_notebook.graph.primitives import Node
@@ -231,7 +232,7 @@ class View(Elements):
         if isinstance(array, np.ndarray):
             return layouts.in_numpy(array, self.layout, self.dtype)
         for step in self.steps():
-            array = VIEWS[step.op](array, *step.attributes)
+            array = layouts.VIEWS[step.op](array, *step.attributes)
         return array
 
     def viewed(self, op: str, attributes: tuple[Any, ...]) -> View | None:
@@ -272,15 +273,6 @@ class Gradient:
 
     def mark(self, is_set: bool) -> None:
         self.is_marked, self._marked_at, self.is_awaited = is_set, tick(), False
-
-
-# The primitives that give views, on arrays of NumPy or CuPy.
-VIEWS: dict[str, Any] = {
-    "reshape": lambda x, shape: x.reshape(shape),
-    "transpose": lambda x, axes: x.transpose(axes),
-    "slice": lambda x, *attributes: x[layouts.window(*attributes)],
-    "broadcast": np.broadcast_to,
-}
 
 
 def view_through(elements: Elements, steps: Iterable[tuple[str, tuple[Any, ...]]]) -> Elements:

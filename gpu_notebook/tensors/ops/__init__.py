@@ -24,7 +24,6 @@ from gpu_notebook.tensors.ops.creation import (
 )
 from gpu_notebook.tensors.ops.elementwise import *
 from gpu_notebook.tensors.ops.linear_algebra import cosine_similarity, distance, dot, matmul, norm
-from gpu_notebook.tensors.ops.operands import has_gradient
 from gpu_notebook.tensors.ops.random import manual_seed, normal, uniform
 from gpu_notebook.tensors.ops.reductions import *
 from gpu_notebook.tensors.ops.shapes import (
@@ -41,4 +40,4 @@ from gpu_notebook.tensors.ops.shapes import (
 from gpu_notebook.tensors.ops.writing import fill
 
 if not _typing.TYPE_CHECKING:  # A type checker reads the imports.
-    __all__ = sorted({*_tensor.table.operations, "conv2d", "fixed_point", "quantized_conv2d"})
+    __all__ = sorted(_tensor.table.operations)

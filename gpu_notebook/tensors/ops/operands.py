@@ -14,8 +14,7 @@ from gpu_notebook.tensors import autograd
 from gpu_notebook.tensors.arrays import source_of, stored
 from gpu_notebook.tensors.conversion import from_python
 from gpu_notebook.tensors.ops import views
-from gpu_notebook.tensors.ops.primitive import Operand
-from gpu_notebook.tensors.ops.primitive import apply as apply
+from gpu_notebook.tensors.ops.primitive import Operand, apply
 from gpu_notebook.tensors.promotion import COMPUTABLE, FLOATS, NUMBERS, common_dtype, computable
 from gpu_notebook.tensors.state import state
 from gpu_notebook.tensors.storage import Shape

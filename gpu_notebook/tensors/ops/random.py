@@ -29,7 +29,7 @@ from gpu_notebook.tensors.promotion import computable
 from gpu_notebook.tensors.state import changed, state
 from gpu_notebook.tensors.tensor import Tensor, operation
 
-# 2**64 * (1 - 1 / the golden ratio), which spreads the keys. Odd, so the counter takes every value.
+# 2**64 * (1 - 1 / the golden ratio), rounded up. It is odd, so the counter takes every value.
 _STRIDE = 0x61C8864680B583EB
 
 _lock = new_lock()
