@@ -154,5 +154,5 @@ def _prepared(
             nodes.append(Node("strided", nodes[-1:], tuple(place), (shape, x.stored[1])))
         operands.append(nodes[-1])
     nodes.append(Node(op, operands, attributes, result))
-    plan = make_plan(nodes, homes, {0: nodes[-1]}, device.tuning, fuses=False)
+    plan = make_plan(nodes, homes, {0: nodes[-1]}, device.tuning)
     return plan, [device.launcher(step.kernel) for step in plan.steps]
