@@ -47,7 +47,6 @@ def make_plan(
     inputs: Mapping[Node, int],
     outputs: Mapping[int, Node],
     tuning: Tuning,
-    fuses: bool = True,
     earlier: Plan | None = None,
 ) -> Plan:
     """Tensors go by numbers. With `earlier`, the steps are added to that plan."""
