@@ -24,7 +24,6 @@ from gpu_notebook.frontends.javascript import syntax
 from gpu_notebook.frontends.javascript.script import RESULT
 from gpu_notebook.frontends.javascript.syntax import SourceError, Syntax
 from gpu_notebook.frontends.javascript.translation import bindings, library
-from gpu_notebook.frontends.javascript.translation.arrays import MAX_AXES as MAX_AXES
 from gpu_notebook.frontends.javascript.translation.arrays import RankTooLow
 from gpu_notebook.frontends.javascript.translation.bindings import Number, SmallArray, Value
 from gpu_notebook.frontends.javascript.translation.statements import Statements
