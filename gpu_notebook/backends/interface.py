@@ -34,6 +34,8 @@ class LaunchShape(NamedTuple):
 
 @dataclass(frozen=True)
 class Limits:
+    """By default CUDA's, with the shared memory of compute capability 9.0."""
+
     threads_per_block: int = 1024
     block: Dim3 = (1024, 1024, 64)
     grid: Dim3 = (2**31 - 1, 65535, 65535)
@@ -224,9 +226,9 @@ class Device(ABC):
     @abstractmethod
     def replay(self, calls: Sequence[Call | UserLaunch], tf32: bool) -> Replay: ...
 
-    def kernel_source(self, kernel: Kernel) -> str:
-        """One kernel's code, without the library."""
-        return self.source([kernel]).removeprefix(self.source([]))
+    @abstractmethod
+    def kernel_source(self, kernel: Kernel, number: int = 0) -> str:
+        """The code of a tape's nth kernel, without the library."""
 
     def restoring(self, buffers: Sequence[Buffer]) -> Cleanup[None]:
         """For any number of `with` blocks, each of which leaves some buffers as they are now."""
@@ -274,6 +276,6 @@ class Device(ABC):
     def borrow(self, value: object, dtypes: Container[np.dtype[Any]]) -> Buffer | None:
         """The memory of a contiguous array of the device's own library that has one of `dtypes`.
 
-        None for any other value. This is a short cut for launches, so it must be quick.
+        None for any other value. This is a shortcut for launches, so it must be quick.
         """
         return None

@@ -102,7 +102,8 @@ def places(fields: Sequence[Field], start: int = 0) -> Iterator[tuple[range, Fie
     """Each field at any depth, with the offsets of its elements."""
     for field in fields:
         first, step = start + field.offset, field.size or 1
-        yield (elements := range(first, first + field.length * step, step)), field
+        elements = range(first, first + field.length * step, step)
+        yield elements, field
         if field.fields and not field.is_pointer:
             for offset in elements:
                 yield from places(field.fields, offset)
@@ -113,12 +114,12 @@ def misordered(given: Sequence[Field], wanted: Sequence[Field]) -> str | None:
 
     Other names claim nothing, so those fields go by position.
     """
-    exact, folded = dict[str, set[int]](), dict[str, set[int]]()
+    exact, lowercase = dict[str, set[int]](), dict[str, set[int]]()
     for offsets, field in places(wanted):
         exact.setdefault(field.name, set()).add(offsets.start)
-        folded.setdefault(field.name.lower(), set()).add(offsets.start)
+        lowercase.setdefault(field.name.lower(), set()).add(offsets.start)
     for offsets, field in places(given):
-        known = exact.get(field.name) or folded.get(field.name.lower())
+        known = exact.get(field.name) or lowercase.get(field.name.lower())
         if known and offsets.start not in known:
             return (
                 f"Its fields are in the order {_listed(given)}, and they must be in the order "

@@ -17,6 +17,7 @@ from gpu_notebook.frontends.opencl.module import OpenClModule
 from gpu_notebook.kernels import inputs, pickling
 from gpu_notebook.kernels.inputs import Settings
 from gpu_notebook.kernels.module import Build, Module, Values
+from gpu_notebook.support import debugging
 from gpu_notebook.support.memo import Memo
 from gpu_notebook.support.tracebacks import public
 from gpu_notebook.toolchain.source import Source
@@ -24,6 +25,8 @@ from gpu_notebook.toolchain.source import Source
 
 @dataclass(eq=False)
 class Language:
+    """A row of the table."""
+
     name: str  # For `gn.compile` and `%%gpukernel`.
     title: str  # For messages.
     module: type[Module]
@@ -54,8 +57,8 @@ class Language:
         """A module with variables of its own, which shares its code with other copies."""
         name = device.name if isinstance(device, pickling.Current) else device
         found = self.device_for(name, settings.check)
-        key = self, found, settings
-        shared = pickling.received.get(key, lambda: self.build(found, None, settings))
+        builds = Memo() if debugging.is_on() else pickling.received  # Which shows each stage.
+        shared = builds.get((self, found, settings), lambda: self.build(found, None, settings))
         return self.module(shared._replace(named=named), values)
 
     def device_for(self, name: str | None, check: bool) -> Device:

@@ -1,4 +1,13 @@
-"""The bound launch: what every front end makes of a call, and all that is done with one."""
+"""The bound launch: what every front end makes of a call, and all that is done with one.
+
+A front end checks a call by the rules of its language, and chooses or compiles a function for it.
+Running, timing, recording and saving then know no language. `scale[4, 256](2.0, x)` becomes:
+
+    function   the device's function for `scale`
+    shape      grid (4, 1, 1), block (256, 1, 1), no dynamic shared memory
+    arguments  [2.0, the memory of x]
+    written    [the memory of x]
+"""
 
 from __future__ import annotations
 
@@ -28,8 +37,9 @@ class BoundLaunch(recording.Launch):
     """A function with a shape that is valid and not empty, and with checked arguments.
 
     An array is a Buffer or a Storage. On a tape it is a Storage, whose memory may come later.
-    `saved` is what a tape file keeps of the call, and gives back to the kernel's `_rebind`: lists
-    and dicts of numbers, text, structs and storages.
+    `saved` is what a tape file keeps of the call, and gives back to the kernel's `_rebind`.
+    Numbers, structs and storages may be in its list "arguments", its dict "constants" and its
+    "key". All else in it must be plain JSON.
     """
 
     kernel: Kernel
@@ -46,7 +56,8 @@ class BoundLaunch(recording.Launch):
 
     @functools.cached_property
     def storages(self) -> list[Storage]:  # type: ignore[override]
-        values = _leaves(self.saved)
+        saved = self.saved
+        values = [*saved["arguments"], *saved.get("constants", {}).values(), saved.get("key")]
         pointed_at = [p.buffer for x in values if isinstance(x, Struct) for p in x.pointers]
         found = [x for x in (*values, *pointed_at, *self.written) if isinstance(x, Storage)]
         return list(dict.fromkeys(found))
@@ -81,9 +92,3 @@ class BoundLaunch(recording.Launch):
 
     def variables(self) -> list[Buffer]:
         return self.kernel.module._variables.writable()
-
-
-def _leaves(value: Any) -> list[Any]:
-    if isinstance(value, dict):
-        value = list(value.values())
-    return [x for item in value for x in _leaves(item)] if isinstance(value, list) else [value]

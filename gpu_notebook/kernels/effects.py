@@ -86,5 +86,6 @@ def _is_unchanged(device: Device, memory: Memory, count: int | None = None) -> b
     """Whether the first elements of a staged copy still have the bits of its array's."""
     assert memory.buffer is not None
     old = np.ravel(memory.array.to_host())[:count].view(np.uint8)
-    device.download(memory.buffer, new := np.empty_like(old))
+    new = np.empty_like(old)
+    device.download(memory.buffer, new)
     return np.array_equal(old, new)

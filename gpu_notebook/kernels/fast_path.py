@@ -82,7 +82,7 @@ _OVERLAP = """
 
 
 def never(values: Sequence[Any]) -> None:
-    """The short cut that is never taken."""
+    """The shortcut that is never taken."""
 
 
 class FastPath:
@@ -101,7 +101,8 @@ class FastPath:
     def learn(self, values: Sequence[Any]) -> None:
         """Remember the dtypes of a launch that passed the full checks."""
         for dtypes, value in zip(self._dtypes, values, strict=True):
-            if isinstance(dtype := getattr(value, "dtype", None), np.dtype):
+            dtype = getattr(value, "dtype", None)
+            if isinstance(dtype, np.dtype):
                 dtypes.add(dtype)
 
     def _compile(self, device: Device, definitions: Sequence[Definition]) -> Shortcut:

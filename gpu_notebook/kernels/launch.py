@@ -6,11 +6,11 @@ A launch takes the fast path if it can. Any other is checked in full, and become
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from gpu_notebook.backends.interface import Device, Function, Launcher, LaunchShape
+from gpu_notebook.backends.interface import Device, Function, LaunchShape
 from gpu_notebook.backends.selection import resolve
 from gpu_notebook.backends.signature import Signature
 from gpu_notebook.errors import DeviceError, TapeError
@@ -18,9 +18,11 @@ from gpu_notebook.kernels import effects, shapes
 from gpu_notebook.kernels.arguments import Call, Memory, replace_arrays, spelled
 from gpu_notebook.kernels.bound import BoundLaunch
 from gpu_notebook.kernels.fast_path import FastPath, Shortcut, never
+from gpu_notebook.kernels.layouts import signature_text
 from gpu_notebook.kernels.module import Kernel, Launch, Module
 from gpu_notebook.kernels.timing import Timing, check_not_recording
 from gpu_notebook.kernels.visits import Visit
+from gpu_notebook.support import debugging
 from gpu_notebook.support.tracebacks import drop_frames, public
 from gpu_notebook.tensors import dispatch
 from gpu_notebook.tensors.arrays import TensorArray, copy_of
@@ -40,12 +42,12 @@ class GridKernel(Kernel):
     _wording = shapes.CUDA_WORDING
 
     def __init__(self, module: Module, function: Function, signature: Signature) -> None:
-        super().__init__(module, signature.name)
+        super().__init__(module, signature.name, [p.name for p in signature.parameters])
         self._device, self._function, self._signature = module._build.device, function, signature
-        self._parameters = [parameter.name for parameter in signature.parameters]
         self._launches: dict[object, GridLaunch] = {}
         self._fast_path: FastPath | None = None
         self._shortcut: Shortcut = never
+        debugging.dump(f"signature of {self._name}", lambda: signature_text(signature))
 
     def __getitem__(self, shape: Any) -> Launch:
         if Visit.current is not None and (copy := Visit.current.copy_of(self)):
@@ -96,13 +98,11 @@ class GridKernel(Kernel):
         saved = {"shape": shape, "arguments": arguments}
         return BoundLaunch(self, self._function, shape, arguments, written, saved)
 
-    def _rebind(
-        self, saved: Mapping[str, Any], decode: Callable[[Any], Any], written: Sequence[Storage]
-    ) -> BoundLaunch:
+    def _rebind(self, saved: Mapping[str, Any], written: Sequence[Storage]) -> BoundLaunch:
         shape = shapes.parse(self._name, tuple(saved["shape"]))
         self._check_shape(shape, self._device, self._function)
         self._check_count(len(saved["arguments"]), len(self._signature.parameters))
-        return self._bind(shape, [decode(argument) for argument in saved["arguments"]], written)
+        return self._bind(shape, saved["arguments"], written)
 
 
 class GridLaunch(Launch):
@@ -111,10 +111,7 @@ class GridLaunch(Launch):
     def __init__(self, kernel: GridKernel, shape: LaunchShape) -> None:
         kernel._check_shape(shape, kernel._device, kernel._function)
         self._kernel, self._shape = kernel, shape
-        # None if the grid is empty.
-        self._launcher: Launcher | None = (
-            kernel._function.launcher(shape) if all(shape.grid) else None
-        )
+        self._launcher = kernel._function.launcher(shape) if all(shape.grid) else None
 
     def __call__(self, *args: Any) -> None:
         try:

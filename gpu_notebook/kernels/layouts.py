@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gpu_notebook.backends.signature import Kind, ValueType
+from gpu_notebook.backends.signature import Kind, Signature, ValueType
 from gpu_notebook.backends.structured import (
     bfloat16,
     fields_of,
@@ -126,6 +126,14 @@ def type_name(found: ValueType) -> str:
 
 def pointer_name(target: ValueType) -> str:
     return f"{'const ' if target.is_const else ''}{type_name(target)}*"
+
+
+def signature_text(signature: Signature) -> str:
+    """A line for each parameter, with the type that the compiler found: `x: const float32*`."""
+    return "\n".join(
+        f"{p.name}: {pointer_name(p.type) if p.is_pointer else type_name(p.type)}"
+        for p in signature.parameters
+    )
 
 
 def dtype_of(found: ValueType) -> np.dtype[Any]:

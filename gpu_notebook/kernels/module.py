@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from gpu_notebook.backends.interface import Buffer, Device, Program
@@ -233,11 +233,11 @@ class Kernel(ABC):
     __module__ = "gpu_notebook"
     __iter__ = None  # Or Python would iterate by indexing.
     _noun = "kernel"
-    _parameters: Sequence[str] | None = None  # Their names, if it knows them.
     _is_frozen = False  # Whether it runs on, whatever becomes of its cell.
 
-    def __init__(self, module: Module, name: str) -> None:
+    def __init__(self, module: Module, name: str, parameters: Sequence[str] | None = None) -> None:
         self._module, self._name = module, name
+        self._parameters = parameters  # Their names, if it knows them.
         self._definition = Definition()
 
     @property
@@ -287,9 +287,7 @@ class Kernel(ABC):
     def _spelled(self) -> str:
         """Its name and its parameters, as its language writes them."""
 
-    def _rebind(
-        self, saved: Mapping[str, Any], decode: Callable[[Any], Any], written: Sequence[Storage]
-    ) -> recording.Launch:
+    def _rebind(self, saved: Mapping[str, Any], written: Sequence[Storage]) -> recording.Launch:
         """A bound launch again, from its `saved`. Raises ValueError if that does not fit."""
         raise ValueError(f"{self._name} cannot be launched")
 

@@ -53,7 +53,8 @@ def _waiting(kind: type) -> type[Any]:
         if not name.startswith("_") or name.endswith("_"):
             raise AttributeError(f"{kind.__name__!r} object has no attribute {name!r}")
         if plan := self.__dict__.get("_plan"):
-            made = plan[1](*plan[2:])
+            _, make, *arguments = plan
+            made = make(*arguments)
             with _becoming:  # Another thread may have been quicker.
                 if "_plan" in self.__dict__:
                     self.__dict__, self.__class__ = made.__dict__, kind

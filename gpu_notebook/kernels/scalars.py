@@ -14,8 +14,10 @@ import numpy as np
 from gpu_notebook.backends.signature import ValueType
 from gpu_notebook.backends.structured import is_bfloat16
 
-_BFLOAT16_DIGITS = 8
-_BFLOAT16_MIN_EXPONENT = -133
+_BFLOAT16_DIGITS = 8  # Bits of the significand.
+_BFLOAT16_MIN_EXPONENT = -133  # Of the smallest subnormal.
+_BFLOAT16_OVERFLOW = 2.0**128
+_MAX_BITS_SHOWN = 128
 
 
 class BadArgument(Exception):
@@ -50,11 +52,13 @@ def to_number(value: Any, dtype: np.dtype[Any]) -> bool | int | float:
     if not isinstance(value, numbers.Integral) or isinstance(value, np.timedelta64):
         cure = " Use `//` or `int()` for a whole number." if isinstance(value, numbers.Real) else ""
         raise BadArgument(f"got {described(value)}.{cure or _cure(value)}")
-    whole = operator.index(value)
+    integer = operator.index(value)
     low, high = bounds(dtype)
-    if not low <= whole <= high:
-        raise BadArgument(f"got {_short(whole)}, which is outside {low} to {high}.", OverflowError)
-    return bool(whole) if dtype.kind == "b" else whole
+    if not low <= integer <= high:
+        raise BadArgument(
+            f"got {_short(integer)}, which is outside {low} to {high}.", OverflowError
+        )
+    return bool(integer) if dtype.kind == "b" else integer
 
 
 def to_bytes(value: Any, wanted: ValueType) -> bytes:
@@ -68,7 +72,7 @@ def to_bytes(value: Any, wanted: ValueType) -> bytes:
 
 
 def bounds(dtype: np.dtype[Any]) -> tuple[float, float]:
-    """The least and the greatest finite value."""
+    """The minimum and maximum finite value."""
     if dtype.kind == "f":
         return float(np.finfo(dtype).min), float(np.finfo(dtype).max)
     return (0, 1) if dtype.kind == "b" else (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max))
@@ -77,8 +81,8 @@ def bounds(dtype: np.dtype[Any]) -> tuple[float, float]:
 def _unwrapped(value: Any) -> Any:
     if type(value) is np.ndarray and value.ndim == 0:
         value = value[()]
-    is_brain_float = isinstance(value, np.generic) and is_bfloat16(value.dtype)
-    return float(value) if is_brain_float and not isinstance(value, np.void) else value
+    is_bfloat = isinstance(value, np.generic) and is_bfloat16(value.dtype)
+    return float(value) if is_bfloat and not isinstance(value, np.void) else value
 
 
 def _to_float(value: Any, dtype: np.dtype[Any]) -> float:
@@ -101,20 +105,19 @@ def _to_bfloat16(number: float) -> bytes:
     if math.isfinite(number):
         step = 2.0 ** max(math.frexp(number)[1] - _BFLOAT16_DIGITS, _BFLOAT16_MIN_EXPONENT)
         rounded = math.copysign(round(number / step) * step, number)
-        if abs(rounded) >= 2.0**128:
+        if abs(rounded) >= _BFLOAT16_OVERFLOW:
             raise BadArgument(f"got {number}, which is too large for it.", OverflowError)
         number = rounded
-    return struct.pack("<f", number)[2:]
+    return struct.pack("<f", number)[2:]  # The upper half of a float32.
 
 
 def _cure(value: object) -> str:
-    is_array = hasattr(value, "__dlpack__")
-    return (
-        " Pass a number (`.item()` reads one), or check the arguments' order." if is_array else ""
-    )
+    if hasattr(value, "__dlpack__"):
+        return " Pass a number (`.item()` reads one), or check the arguments' order."
+    return ""
 
 
 def _short(value: object) -> str:
-    if isinstance(value, int) and value.bit_length() > 128:
+    if isinstance(value, int) and value.bit_length() > _MAX_BITS_SHOWN:
         return f"an integer of {value.bit_length()} bits"
     return reprlib.repr(value.item() if isinstance(value, np.generic) else value)

@@ -11,9 +11,11 @@ from gpu_notebook.backends.interface import Buffer, Device
 from gpu_notebook.errors import TapeError
 from gpu_notebook.tensors.state import state
 
+# More runs steady the best and the median, and fewer keep a cell quick.
 _MIN_RUNS = 3
 _MAX_RUNS = 200
 _ENOUGH_SECONDS = 0.2
+_ROUNDS_TO_ONE = 0.9995  # In three digits.
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,6 +54,8 @@ def measure(device: Device, run: Callable[[], float], written: Sequence[Buffer])
 
 
 def with_unit(seconds: float) -> str:
-    if seconds >= 0.9995:
+    if seconds >= _ROUNDS_TO_ONE:
         return f"{seconds:.3g} s"
-    return f"{seconds * 1e3:.3g} ms" if seconds >= 0.9995e-3 else f"{seconds * 1e6:.3g} us"
+    if seconds * 1e3 >= _ROUNDS_TO_ONE:
+        return f"{seconds * 1e3:.3g} ms"
+    return f"{seconds * 1e6:.3g} us"

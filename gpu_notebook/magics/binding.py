@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import keyword
+import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from IPython.core.error import UsageError
 
 from gpu_notebook.frontends import languages
 from gpu_notebook.kernels.module import Kernel, Module
+from gpu_notebook.ufuncs.ufunc import Ufunc
 
 Kernels = Module | dict[str, Kernel]
 
-CELL_FAILED = (
+_CELL_FAILED = (
     "is out of date: the cell that defines it failed the last time it ran. "
     "Fix that cell and run it again."
 )
-
+_DEFINED = re.compile(r"(\w+)\s*\([^;{}]*\)\s*(?:noexcept\s*)?\{|__device__[^;{}(]*?(\w+)\s*\(")
 _HINT = "Rename it, or add `--name module` and launch it as module[{name!r}]."
 
 
@@ -61,17 +63,20 @@ def _bind(namespace: dict[str, Any], bound: Mapping[str, Kernel | Module]) -> No
     namespace.update(bound)
 
 
-def retire(namespace: dict[str, Any], cell: str, name: str | None) -> None:
+def retire(namespace: dict[str, Any], cell: str, name: str | None, has_ufuncs: bool) -> None:
     """After a cell has failed, stop the kernels that it was meant to replace from running."""
+
+    def retire_each(names: Iterable[str], kind: Any) -> None:
+        for variable in map(_variable, names):
+            if isinstance(namespace.get(variable), kind):
+                namespace[variable]._definition.retire(_CELL_FAILED)
+
     if name is not None:
-        if isinstance(old := namespace.get(_variable(name)), Kernel | Module):
-            old._definition.retire(CELL_FAILED)
-        return
-    # The cell's first line may be what is wrong, so its language is not known.
-    for language in languages.TABLE.values():
-        for variable in language.guess_kernels(cell):
-            if isinstance(old := namespace.get(_variable(variable)), Kernel):
-                old._definition.retire(CELL_FAILED)
+        return retire_each([name], Kernel | Module)
+    for language in languages.TABLE.values():  # The line that names its own may be what is wrong.
+        retire_each(language.guess_kernels(cell), Kernel)
+    if has_ufuncs:  # Else it may only have a copy of a function.
+        retire_each(map("".join, _DEFINED.findall(cell)), Ufunc)
 
 
 def _variable(name: str) -> str:

@@ -85,9 +85,7 @@ class GpuMagics(Magics):
                 binding.bind_module(self._namespace, module, name)
         except BaseException:
             if not is_program:
-                binding.retire(self._namespace, cell, name)
-                if name is None and "--ufunc" in line:  # Else it may only copy a function.
-                    ufuncs.retire(self._namespace, cell)
+                binding.retire(self._namespace, cell, name, "--ufunc" in line)
             raise
         if name is None and isinstance(module, UfuncModule) and (options.ufunc or not list(module)):
             ufuncs.retire_unbound(self._namespace, module, bound)

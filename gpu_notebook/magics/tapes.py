@@ -50,7 +50,7 @@ def run(shell: Any, tape: Tape, watched: list[Tensor], options: argparse.Namespa
     if curve is not None:
         keep_for_a_while(curve)
     history = tape.run(options.steps, watched, curve)
-    steps = f"{history.steps:,} step{'s' * (history.steps != 1)}"
+    steps = "1 step" if history.steps == 1 else f"{history.steps:,} steps"
     print(f"{options.name}: {repr(tape)[1:-1]}, ran {steps}")
     if options.graph:
         display(tape.graph())  # type: ignore[no-untyped-call]
@@ -131,8 +131,8 @@ def _plotted(shell: Any, expression: str) -> list[Tensor]:
     tensors = list(value) if isinstance(value, tuple | list) else [value]
     if not all(isinstance(tensor, Tensor) and tensor.size == 1 for tensor in tensors):
         raise UsageError(f"--plot {expression}: only tensors of one element can be plotted")
-    whole = ast.parse(expression.strip(), mode="eval").body
-    parts = getattr(whole, "elts", [whole])
+    tree = ast.parse(expression.strip(), mode="eval").body
+    parts = getattr(tree, "elts", [tree])
     for tensor, part in zip(tensors, parts, strict=True) if len(parts) == len(tensors) else ():
         if not isinstance(part, ast.Name):  # Variables give their names later.
             tensor.name = tensor.name or ast.unparse(part)

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from typing import Any
 
 from IPython.core.error import UsageError
 
 from gpu_notebook.kernels.module import Kernel
-from gpu_notebook.magics.binding import CELL_FAILED, Kernels
+from gpu_notebook.magics.binding import Kernels
 from gpu_notebook.ufuncs.functions import NotScalar
 from gpu_notebook.ufuncs.ufunc import Ufunc, UfuncModule
-
-_DEFINED = re.compile(r"(\w+)\s*\([^;{}]*\)\s*(?:noexcept\s*)?\{|__device__[^;{}(]*?(\w+)\s*\(")
 
 
 def with_ufuncs(module: UfuncModule) -> dict[str, Kernel]:
@@ -51,10 +48,3 @@ def retire_unbound(namespace: dict[str, Any], module: UfuncModule, bound: Kernel
                 "is out of date: a later cell defined it again, but not as a ufunc. "
                 "Run it as a scalar function in a `%%gpukernel --ufunc` cell."
             )
-
-
-def retire(namespace: dict[str, Any], cell: str) -> None:
-    """After a cell has failed, stop the ufuncs that it was meant to replace from running."""
-    for names in _DEFINED.findall(cell):
-        if isinstance(ufunc := namespace.get("".join(names)), Ufunc):
-            ufunc._definition.retire(CELL_FAILED)

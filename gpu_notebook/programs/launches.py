@@ -81,7 +81,7 @@ class Plan:
                 array, offset = self._pointer(int.from_bytes(value, "little"))
                 offsets.append(Struct(offset.to_bytes(8, "little")))
                 arguments.append(array)
-                names.append(_whole(parameter, offset if isinstance(array, Buffer) else 0))
+                names.append(_array_name(parameter, offset if isinstance(array, Buffer) else 0))
             else:
                 arguments.append(Struct(value))
                 names.append(parameter.name)
@@ -96,7 +96,7 @@ class Plan:
         return allocation.buffer, address - allocation.address
 
 
-def _whole(parameter: Parameter, offset: int) -> str:
+def _array_name(parameter: Parameter, offset: int) -> str:
     """What to call the array that a pointer is some way into."""
     count = offset // (parameter.type.size or 1)
     return f"({parameter.name} - {count})" if offset else parameter.name
@@ -106,5 +106,5 @@ def _every_array(memory: Memory) -> tuple[PointerField, ...]:
     live = memory.live()
     if len(live) <= _MAX_ARRAYS:
         return tuple(PointerField(0, each.name or f"({each})", each.buffer, 0) for each in live)
-    wholes = (Buffer(s.address, s.size, s) for s in memory.heap.segments)
-    return tuple(PointerField(0, "(memory)", whole, 0) for whole in wholes)
+    segments = (Buffer(s.address, s.size, s) for s in memory.heap.segments)
+    return tuple(PointerField(0, "(memory)", segment, 0) for segment in segments)

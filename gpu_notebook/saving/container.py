@@ -14,14 +14,17 @@ from numpy.typing import NDArray
 
 from gpu_notebook.errors import FileError
 from gpu_notebook.saving import replacing
+from gpu_notebook.support import dtypes
 
 Arrays = Mapping[str, NDArray[Any]]
 PathLike = str | os.PathLike[str]
 
+_LENGTH_BYTES = 8  # A file starts with the length of its JSON header.
+# By safetensors' names, such as F32. NumPy has no bfloat16.
 _DTYPES = {
-    "BOOL": "?",
-    **{f"{kind.upper()}{8 * size}": f"<{kind}{size}" for kind in "iu" for size in (1, 2, 4, 8)},
-    **{f"F{8 * size}": f"<f{size}" for size in (2, 4, 8)},
+    row.short.upper(): np.dtype(name).newbyteorder("<")
+    for name, row in dtypes.TABLE.items()
+    if name != "bfloat16"
 }
 
 
@@ -35,10 +38,10 @@ def encode(arrays: Arrays, metadata: Mapping[str, str]) -> bytes:
     dense = {name: np.asarray(x, x.dtype.newbyteorder("<"), "C") for name, x in arrays.items()}
     data = safetensors.numpy.save(dense, {**metadata, "sha256": _digest(dense, metadata)})
     # It orders the metadata at random, and Dask needs equal tapes to pickle alike.
-    length = int.from_bytes(data[:8], "little")
-    header = json.loads(data[8 : 8 + length])
+    header, length = _header(data)
     text = json.dumps(header, ensure_ascii=False, separators=(",", ":"), sort_keys=True)
-    return b"".join([data[:8], text.encode().ljust(length), memoryview(data)[8 + length :]])
+    body = memoryview(data)[_LENGTH_BYTES + length :]
+    return b"".join([data[:_LENGTH_BYTES], text.encode().ljust(length), body])
 
 
 def decode(data: bytes, what: str) -> tuple[dict[str, NDArray[Any]], dict[str, str]]:
@@ -51,7 +54,7 @@ def decode(data: bytes, what: str) -> tuple[dict[str, NDArray[Any]], dict[str, s
         raise FileError(
             f"{what} is truncated, damaged or not a safetensors file: {error}"
         ) from None
-    header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+    header, _ = _header(data)
     metadata = header.get("__metadata__") or {}
     arrays = {
         name: _array(name, entry, what) for name, entry in sorted(entries, key=lambda e: e[0])
@@ -71,6 +74,11 @@ def write(path: PathLike, data: bytes) -> None:
 
 def read(path: PathLike) -> bytes:
     return Path(path).expanduser().read_bytes()
+
+
+def _header(data: bytes) -> tuple[Any, int]:
+    length = int.from_bytes(data[:_LENGTH_BYTES], "little")
+    return json.loads(data[_LENGTH_BYTES : _LENGTH_BYTES + length]), length
 
 
 def _array(name: str, entry: dict[str, Any], what: str) -> NDArray[Any]:

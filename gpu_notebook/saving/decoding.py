@@ -158,10 +158,9 @@ class _Decoder:
                 f"this tape launches {language.title}, which runs on {language.devices}, "
                 f"not on {self._device.name}"
             )
-        constants = {}
-        for name, given in (launches[0].get("constants", {}) if launches else {}).items():
-            value = self._argument(given)
-            constants[name] = over(value) if isinstance(value, Storage) else value
+        # Constants are kept with each launch.
+        given = self._saved(launches[0]).get("constants", {}) if launches else {}
+        constants = {name: over(x) if isinstance(x, Storage) else x for name, x in given.items()}
         text, options = entry[language.source_key], tuple(entry["options"])
         check = entry.get("check") is True
         settings = Settings(text, entry.get("defines", ""), options, check, None, constants or None)
@@ -174,9 +173,18 @@ class _Decoder:
 
     def _launch(self, part: dict[str, Any]) -> Launch:
         kernel = self._modules[part["module"]]._find(part["kernel"])
-        launch = kernel._rebind(part, self._argument, [self._storages[n] for n in part["written"]])
+        launch = kernel._rebind(self._saved(part), [self._storages[n] for n in part["written"]])
         launch.phase, launch.scope = str(part["phase"]), tuple(map(str, part["scope"]))
         return launch
+
+    def _saved(self, part: dict[str, Any]) -> dict[str, Any]:
+        """A launch, with the keys that hold arguments decoded."""
+        saved = part | {"arguments": [self._argument(x) for x in part["arguments"]]}
+        if "constants" in part:
+            saved["constants"] = {name: self._argument(x) for name, x in part["constants"].items()}
+        if "key" in part:
+            saved["key"] = self._argument(part["key"])
+        return saved
 
     def _argument(self, given: Any) -> Any:
         if not isinstance(given, dict):

@@ -12,10 +12,10 @@ _T = TypeVar("_T")
 
 
 class Memo:
-    """Makes each thing once, however many threads ask. It forgets the least recently used."""
+    """Makes each value once, however many threads ask. It forgets the least recently used."""
 
-    def __init__(self, most: int | None = None) -> None:
-        self._most = most
+    def __init__(self, max_size: int | None = None) -> None:
+        self._max_size = max_size
         self._made: OrderedDict[Hashable, Any] = OrderedDict()
         self._lock = new_lock()
 
@@ -24,6 +24,6 @@ class Memo:
             made: _T = self._made[key] if key in self._made else make()
             self._made[key] = made
             self._made.move_to_end(key)  # An interrupt must not find it taken out.
-            if self._most is not None and len(self._made) > self._most:
+            if self._max_size is not None and len(self._made) > self._max_size:
                 self._made.popitem(last=False)
             return made

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from gpu_notebook.backends.arrays import is_from
 from gpu_notebook.backends.selection import checks_everything
+from gpu_notebook.cpu_runtime.abi import WARP
 from gpu_notebook.errors import KernelError
 from gpu_notebook.support.tracebacks import public, user_error
 
@@ -20,6 +21,8 @@ from gpu_notebook.support.tracebacks import public, user_error
 _SIZES = (1, 2, 3, 7, 31, 32, 33, 100, 255, 256, 257, 1000, 1025, 4099, 10_007)
 _ENOUGH_ELEMENTS = 10_000  # For matrices, whose elements outgrow n.
 _MAX_ELEMENTS = 1_000_000
+_LARGEST_BLOCK = 1024
+_ROW = 16  # With more elements than this for each n, and growing, the data is a matrix.
 _MAX_SHOWN = 5
 _NARROW = (np.float16, np.float32)
 _TOLERANCES = {2: 1e-2, 4: 1e-4}  # By the bytes of a float.
@@ -55,7 +58,7 @@ def verify(
             raise
         print(f"Not yet: {failure}")
     else:
-        count = f"{len(tried)} size{'s' * (len(tried) > 1)}"
+        count = "1 size" if len(tried) == 1 else f"{len(tried)} sizes"
         print(f"Passed at {count}, from n = {tried[0]} to {tried[-1]:,}.")
 
 
@@ -74,7 +77,7 @@ def _try_sizes(
         made = _call("inputs", inputs, (np.random.default_rng(n), n), RuntimeError, _blame(n))
         arguments = made if isinstance(made, tuple) else (made,)
         copies = copy.deepcopy(arguments)  # Only the originals know what is unwritten.
-        before = f" It passed at n = {', '.join(map(str, tried))}." * bool(tried)
+        before = f" It passed at n = {', '.join(map(str, tried))}." if tried else ""
         failed = f"failed at n = {n}.{before}\n"
         # `run` goes first, or its `np.empty` could get memory that holds the reference's answer.
         result = _checked(run, arguments, n, failed)
@@ -111,9 +114,9 @@ def _checked_sizes(sizes: Any) -> list[int]:
 
 def _is_enough(n: int, elements: int, last_density: float) -> bool:
     """A large table or long rows are no reason to stop before n fills several blocks."""
-    if n > 1024 and elements > _MAX_ELEMENTS:
+    if n > _LARGEST_BLOCK and elements > _MAX_ELEMENTS:
         return True
-    return n > 32 and elements > _ENOUGH_ELEMENTS and elements / n > max(16, last_density)
+    return n > WARP and elements > _ENOUGH_ELEMENTS and elements / n > max(_ROW, last_density)
 
 
 def _blame(n: int) -> str:
@@ -223,7 +226,7 @@ class _Judge:
 
     def problem(self, found: list[NDArray[Any]], expected: list[NDArray[Any]]) -> str | None:
         for number, (ours, theirs) in enumerate(zip(found, expected, strict=True)):
-            name = _place_in_tuple(number) if found[1:] else "result"
+            name = _place_in_tuple(number) if len(found) > 1 else "result"
             if difference := self._difference(name, ours, theirs):
                 return difference
         return None
@@ -239,7 +242,7 @@ class _Judge:
             return f"The {name} {_contrast(ours[()], theirs[()])}."
         shown = wrong[:_MAX_SHOWN].tolist()
         lines = [f"  result{at} {_contrast(ours[*at], theirs[*at])}" for at in shown]
-        where = f" in the {name}" * (name != "result")
+        where = "" if name == "result" else f" in the {name}"
         return "\n".join([f"Wrong elements{where}: {len(wrong):,} of {ours.size:,}.", *lines])
 
     def _is_right(self, name: str, ours: NDArray[Any], theirs: NDArray[Any]) -> NDArray[np.bool_]:
@@ -247,10 +250,10 @@ class _Judge:
             we_lack, they_lack = _is_missing(ours), _is_missing(theirs)
             rest = (np.where(they_lack, np.zeros((), x.dtype), x) for x in (ours, theirs))
             return np.asarray((we_lack == they_lack) & self._is_right(name, *rest))
-        is_whole = theirs.dtype.kind in "biu"
-        if theirs.dtype.names or (is_whole and not self._atol):
+        is_integer = theirs.dtype.kind in "biu"
+        if theirs.dtype.names or (is_integer and not self._atol):
             return np.asarray(ours == theirs)
-        if is_whole:  # As Python's numbers, which neither wrap nor round.
+        if is_integer:  # As Python's numbers, which neither wrap nor round.
             return np.asarray(abs(ours.astype(object) - theirs.astype(object)) <= self._atol, bool)
         widths = [x.real.itemsize for x in (ours, theirs) if x.dtype.kind in "fcV"]
         rtol = _TOLERANCES.get(min(widths, default=8), 1e-10) if self._rtol is None else self._rtol

@@ -14,6 +14,10 @@ MODEL = (
     "written, before a compiler's optimisations."
 )
 _LEGEND = "`4 x 32` is 32 requests that average 4. ! marks waste, and !! much waste."
+# Where a figure earns one mark, and two. Lower ones would show more waste, and more noise.
+_SECTOR_LEVELS = 1.2, 2  # Times the sectors that would do.
+_CONFLICT_LEVELS = 0.2, 1  # For each request.
+_DIVERGENCE_LEVELS = 0.2, 0.5  # The share of branches.
 _MAX_CODE = 60
 _MARKS = {"": "", "warning": " !", "bad": " !!"}
 
@@ -38,7 +42,9 @@ def title(profile: Profile) -> str:
 
 def place(profile: Profile) -> str:
     elsewhere = f", though compiled for {profile._compiled_for}"
-    return f"run on {profile.device}" + elsewhere * (profile._compiled_for != profile.device)
+    return f"run on {profile.device}" + (
+        "" if profile._compiled_for == profile.device else elsewhere
+    )
 
 
 def totals(profile: Profile) -> list[tuple[str, str]]:
@@ -110,14 +116,15 @@ def _in_words(cell: Cell) -> str:
 def _global(part: GlobalCounts) -> Cell:
     enough = part.sectors - part.excess_sectors
     note = f"{part.sectors:,} sectors in {part.requests:,} requests"
-    note += f"; adjacent, aligned elements would take {enough:,}" * bool(part.excess_sectors)
-    level = _level(part.sectors / enough, 1.2, 2)
+    if part.excess_sectors:
+        note += f"; adjacent, aligned elements would take {enough:,}"
+    level = _level(part.sectors / enough, *_SECTOR_LEVELS)
     return Cell(f"{part.sectors_per_request:.3g}", f"x {_scaled(part.requests)}", level, note)
 
 
 def _shared(part: SharedCounts) -> Cell:
     note = f"{part.bank_conflicts:,} bank conflicts in {part.requests:,} requests"
-    level = _level(part.conflicts_per_request, 0.2, 1)
+    level = _level(part.conflicts_per_request, *_CONFLICT_LEVELS)
     return Cell(f"{part.conflicts_per_request:.3g}", f"x {_scaled(part.requests)}", level, note)
 
 
@@ -125,7 +132,7 @@ def _branch(counts: Counts) -> Cell:
     share = counts.divergent_branches / counts.branches
     figure = "<0.1%" if 0 < share < 0.001 else f"{100 * share:.3g}%"
     note = f"a warp's threads parted in {counts.divergent_branches:,} of {counts.branches:,}"
-    return Cell(figure, f"of {_scaled(counts.branches)}", _level(share, 0.2, 0.5), note)
+    return Cell(figure, f"of {_scaled(counts.branches)}", _level(share, *_DIVERGENCE_LEVELS), note)
 
 
 def _level(figure: float, warning: float, bad: float) -> str:
@@ -137,10 +144,11 @@ def _scaled(number: float, unit: str = "") -> str:
     prefix = ""
     if number >= 10_000:
         for prefix in "kMGTP":  # noqa: B007
-            if (number := number / 1000) < 999.5:
+            number /= 1000
+            if number < 999.5:  # It rounds to three digits.
                 break
     figure = f"{number:.3g}" if prefix else f"{number:,}"
-    return f"{figure}{' ' * bool(unit)}{prefix}{unit}"
+    return f"{figure} {prefix}{unit}" if unit else figure + prefix
 
 
 def _spelled(sizes: tuple[int, int, int]) -> str:

@@ -25,6 +25,7 @@ from gpu_notebook.ufuncs.functions import Operand, ScalarFunction, Types
 Index = tuple[Any, ...]
 Found = Tensor | NDArray[Any]
 
+# In a block. Larger ones take fewer launches, and smaller ones less memory and cache.
 _ELEMENTS_ON_CPU = 1 << 21
 _ELEMENTS = 1 << 22
 
@@ -35,11 +36,11 @@ def apply(
     result, device = np.empty(shape, types.result), function.device
     if not result.size:
         return result
-    whole = [np.broadcast_to(x, shape) if isinstance(x, np.ndarray) else x for x in operands]
+    expanded = [np.broadcast_to(x, shape) if isinstance(x, np.ndarray) else x for x in operands]
     indices = list(_blocks(shape, _ELEMENTS_ON_CPU if device.uses_numpy else _ELEMENTS))
 
     def parts(index: Index) -> list[Operand]:
-        pairs = zip(whole, types.parameters, strict=True)
+        pairs = zip(expanded, types.parameters, strict=True)
         return [
             np.ascontiguousarray(x[index], wanted).reshape(-1) if isinstance(x, np.ndarray) else x
             for x, wanted in pairs
@@ -90,13 +91,13 @@ def _overlapped(
         leaving.result()
 
 
-def _blocks(shape: Shape, most: int) -> Iterator[Index]:
+def _blocks(shape: Shape, max_elements: int) -> Iterator[Index]:
     """Indices of runs of at most so many elements, which cover an array in C order."""
-    if math.prod(shape) <= most:
+    if math.prod(shape) <= max_elements:
         yield (...,)
         return
-    axis = next(n for n in range(len(shape)) if math.prod(shape[n + 1 :]) <= most)
-    step = most // math.prod(shape[axis + 1 :])
+    axis = next(n for n in range(len(shape)) if math.prod(shape[n + 1 :]) <= max_elements)
+    step = max_elements // math.prod(shape[axis + 1 :])
     for outer in np.ndindex(shape[:axis]):
         for start in range(0, shape[axis], step):
             yield *outer, slice(start, start + step)

@@ -69,8 +69,10 @@ def _on_gpu(array: Any, device: Device) -> Any:
     return array
 
 
-def check_dtype(given: DType, wanted: DType) -> None:
+def check_dtype(given: DType | None, wanted: DType) -> None:
     """Numbers may be rounded to a float, but lose no fraction, sign or NaN."""
+    if given is None:
+        return
     if given.kind not in "biuf" and not (is_bfloat16(given) and given.names is None):
         raise BadArgument(f"must hold real numbers, not {given}.")
     if given.kind not in "biu" and wanted.kind != "f":
@@ -80,14 +82,13 @@ def check_dtype(given: DType, wanted: DType) -> None:
         )
 
 
-def number(value: Any, wanted: DType) -> Number:
-    try:
-        return to_number(value, wanted)
-    except BadArgument as refusal:
-        raise BadArgument(f"is {wanted}, but {refusal}", refusal.kind) from None
-
-
-def check_range(array: Any, wanted: DType) -> None:
+def checked(array: Any, wanted: DType) -> Any:
+    """An array whose values fit a parameter, or a number converted for it."""
+    if not isinstance(array, Tensor) and is_number(array):
+        try:
+            return to_number(array, wanted)
+        except BadArgument as refusal:
+            raise BadArgument(f"is {wanted}, but {refusal}", refusal.kind) from None
     if wanted.kind != "f" and array.size and not np.can_cast(array.dtype, wanted):
         if isinstance(array, Tensor) and state.recording is not None:
             raise BadArgument(
@@ -100,10 +101,13 @@ def check_range(array: Any, wanted: DType) -> None:
                 raise BadArgument(
                     f"is {wanted}, but got {value}, which does not fit.", OverflowError
                 )
+    return array
 
 
-def resident(array: Any, wanted: DType, function: ScalarFunction) -> Tensor:
+def resident(function: ScalarFunction, array: Any, wanted: DType) -> Tensor | Number:
     """A tensor that broadcasts as `array` does, over the same memory if that can be."""
+    if isinstance(array, int | float):
+        return array
     device = function.device
     if isinstance(array, Tensor):
         if array.dtype == wanted or function.reads(array.dtype):

@@ -22,7 +22,7 @@ from gpu_notebook.tensors.state import changed, state
 from gpu_notebook.tensors.storage import Shape
 from gpu_notebook.tensors.tensor import Tensor
 from gpu_notebook.ufuncs import blocks, containers, operands
-from gpu_notebook.ufuncs.functions import DType, ScalarFunction, Types
+from gpu_notebook.ufuncs.functions import ScalarFunction, Types
 
 
 class UfuncModule(Module):
@@ -76,7 +76,7 @@ class Ufunc(Kernel):
             arguments = tuple(map(stacked, arguments))
         given = self._each(lambda x: operands.accepted(x, device), arguments)
         types = self._types(given)
-        given = self._each(_checked, given, types.parameters)
+        given = self._each(operands.checked, given, types.parameters)
         shape = self._broadcast(given)
         if is_tracked or any(isinstance(x, Tensor) or operands.is_cupy(x) for x in given):
             return self._on_device(arguments, given, types, shape)
@@ -139,9 +139,9 @@ class Ufunc(Kernel):
         dtypes = tuple(getattr(x, "dtype", None) for x in given)
         key = tuple(None if x is None else x.str for x in dtypes)  # To NumPy, None equals float64.
         if (types := self._known.get(key)) is None:
-            self._each(_check_dtype, dtypes, [np.dtype(float)] * len(dtypes))
+            self._each(operands.check_dtype, dtypes, [np.dtype(float)] * len(dtypes))
             types = self._function.types(dtypes)
-            self._each(_check_dtype, dtypes, types.parameters)
+            self._each(operands.check_dtype, dtypes, types.parameters)
             self._known[key] = types
         return types
 
@@ -166,10 +166,7 @@ class Ufunc(Kernel):
             with changed(recording=None):
                 return self._on_device(arguments, given, types, shape)
         function = self._function
-
-        def resident(x: Any, wanted: DType) -> Any:
-            return x if isinstance(x, int | float) else operands.resident(x, wanted, function)
-
+        resident = functools.partial(operands.resident, function)
         result: Any
         if 0 in shape:
             result = ops.empty(shape, types.result, self.device)
@@ -181,15 +178,3 @@ class Ufunc(Kernel):
         if any(map(operands.is_cupy, arguments)):
             return result._storage.view()
         return like(result, arguments)
-
-
-def _check_dtype(given: DType | None, wanted: DType) -> None:
-    if given is not None:
-        operands.check_dtype(given, wanted)
-
-
-def _checked(value: Any, wanted: DType) -> Any:
-    if not isinstance(value, Tensor) and operands.is_number(value):
-        return operands.number(value, wanted)
-    operands.check_range(value, wanted)
-    return value

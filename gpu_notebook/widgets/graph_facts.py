@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -93,8 +92,7 @@ class Facts:
         }
         if not isinstance(step, Step):
             return {**section, "code": step.source().strip("\n")}
-        code = program.device.kernel_source(step.kernel).strip()
-        code = re.sub(r"\b(kernel|launch)0\b", rf"\g<1>{shown}", code)  # It was printed alone.
+        code = program.device.kernel_source(step.kernel, shown).strip()
         is_tuned = step.kernel.matmul and not step.kernel.matmul.is_tiled
         note = "A tuned kernel does the matmul." if is_tuned else None
         note = "A tuned kernel does this operation." if step.kernel.composite else note

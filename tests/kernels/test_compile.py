@@ -1,5 +1,7 @@
 """`gn.compile`: finding kernels and their signatures, macros, errors and warnings."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -192,3 +194,14 @@ class TestTemplates:
             fill.specialize(3)
         with pytest.raises(ValueError, match="template argument 1 of fill"):
             fill.specialize("int>); int x = (0", 1)
+
+
+def test_the_debug_switch_shows_signatures_of_copies_too(cpu, capsys):
+    source = "typedef float real; __global__ void scale(real a, const real* x) {}"
+    data = pickle.dumps(gn.compile(source))
+    assert list(pickle.loads(data)) == ["scale"]
+    with gn.debug():
+        assert list(pickle.loads(data)) == ["scale"]
+    shown = capsys.readouterr().out
+    assert "==== signature of scale ====\na: float32\nx: const float32*\n" in shown
+    assert shown.count("\n==== ") > 1  # The stages of the device's compiler.

@@ -334,3 +334,19 @@ def test_a_tape_stops_when_its_kernels_cell_changes(run, head, source, call):
         assert run("step.run()").error is None
         define(edited)
         assert "out of date" in run("step.run()").traceback
+
+
+def test_a_failed_cell_retires_its_modules_ufuncs_and_instances_but_not_lazy_work(run):
+    pytest.importorskip("dask.array")
+    cell = "%%gpukernel --name m -D VALUE=3\n__device__ float half_of(float x) { return x / 2; }\n"
+    cell += f"template <int N> {KERNEL}"
+    run(cell)
+    run("import dask.array as da; f = m.ufunc('half_of'); f(1); lazy = f(da.ones(1))")
+    run("import gpu_notebook as gn; kept = m['fill'].specialize(1)[1, 1]; t = gn.zeros(1, 'i4')")
+    assert run("kept(t); kept(t)").error is None
+    assert run(cell + "!").error == "CompileError"
+    for call in "kept(t)", "f(1)", "m.ufunc('half_of')(1)", "m['fill'].specialize(2)":
+        assert "is out of date" in run(call).traceback
+    assert run("print(lazy.compute())").stdout == "[0.5]\n"
+    run(cell)
+    assert run("print(m.ufunc('half_of')(1))").stdout == "0.5\n"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from typing import Any, cast
 
@@ -108,6 +109,10 @@ class Template(Kernel):
 
     @public
     def __getitem__(self, shape: Any) -> Launch:
+        return self._default_instance[shape]
+
+    @functools.cached_property
+    def _default_instance(self) -> Kernel:
         """A template whose parameters all have defaults needs no `specialize`."""
         declared = self._declaration.template if self._declaration else None
         if declared is not None and "=" not in declared.split(",")[0]:
@@ -115,7 +120,7 @@ class Template(Kernel):
                 f"{self._name} is a template: give its {declared} first, as in "
                 f"{self._name}.specialize(...)[grid, block](...)"
             )
-        return self._instance("<>")[shape]
+        return self._instance("<>")
 
     @public
     def specialize(self, *arguments: Any) -> Kernel:

@@ -19,8 +19,8 @@ enum : unsigned {
   __k_pointer, __k_array, __k_struct, __k_opaque
 };
 enum : unsigned { __f_const = 1, __f_char = 2, __f_sampled = 4 };
-enum : unsigned { __most_scalars = 128, __most_depth = 2 };
-enum : unsigned { __sample_alignment = 64, __most_sample_bytes = 32768 };
+enum : unsigned { __max_scalars = 128, __max_depth = 2 };
+enum : unsigned { __sample_alignment = 64, __max_sample_bytes = 32768 };
 
 template <bool, class _Tp = void> struct __if_ {};
 template <class _Tp> struct __if_<true, _Tp> { using __type = _Tp; };
@@ -102,11 +102,11 @@ __GN_CONSTEXPR auto __fill(__writer* __out, __indices<_Is...>)
 
 template <class _Tp, unsigned _Np, class = void> struct __takes { enum : bool { __value = false }; };
 template <class _Tp, unsigned _Np>
-struct __takes<_Tp, _Np, decltype(void(__fill<_Tp, __most_depth>(nullptr, typename __up_to<_Np>::__type{})))> {
+struct __takes<_Tp, _Np, decltype(void(__fill<_Tp, __max_depth>(nullptr, typename __up_to<_Np>::__type{})))> {
   enum : bool { __value = true };
 };
 
-// The most initialisers that a struct takes, by bisection.
+// The maximum number of initialisers that a struct takes, by bisection.
 template <class _Tp, unsigned _Low, unsigned _High> __GN_CONSTEXPR unsigned __count_scalars() {
   constexpr unsigned __middle = (_Low + _High + 1) / 2;
   if constexpr (_Low == _High) return _Low;
@@ -115,26 +115,26 @@ template <class _Tp, unsigned _Low, unsigned _High> __GN_CONSTEXPR unsigned __co
 }
 
 template <class _Tp> using __scalars_of = typename __up_to<
-    __count_scalars<_Tp, 0, (sizeof(_Tp) < __most_scalars ? sizeof(_Tp) : __most_scalars)>()>::__type;
+    __count_scalars<_Tp, 0, (sizeof(_Tp) < __max_scalars ? sizeof(_Tp) : __max_scalars)>()>::__type;
 
 // Whether a struct can be filled at compile time, which a member's constructor may prevent.
 template <class _Tp, class = void> struct __is_open { enum : bool { __value = false }; };
 template <class _Tp>
-struct __is_open<_Tp, typename __if_<(void(__fill<_Tp, __most_depth>(nullptr, __scalars_of<_Tp>{})), true)>::__type> {
+struct __is_open<_Tp, typename __if_<(void(__fill<_Tp, __max_depth>(nullptr, __scalars_of<_Tp>{})), true)>::__type> {
   enum : bool { __value = true };
 };
 
 template <class _Tp, unsigned _Depth> __GN_CONSTEXPR unsigned __code_of() {
   if constexpr (!__is_complete<_Tp>::__value) return __k_void;
   else if constexpr (unsigned(__class_of<_Tp>::__code) != unsigned(__k_struct)) return __class_of<_Tp>::__code;
-  else if constexpr (_Depth >= __most_depth) return __k_opaque;
+  else if constexpr (_Depth >= __max_depth) return __k_opaque;
   else return __is_open<_Tp>::__value ? __k_struct : __k_opaque;
 }
 
 template <class _Tp, unsigned _Depth> __GN_CONSTEXPR bool __is_sampled() {
   if constexpr (__code_of<_Tp, _Depth>() != __k_struct) return false;
   else return _Depth == 0 && __is_trivially_copyable(_Tp) && alignof(_Tp) <= __sample_alignment &&
-              sizeof(_Tp) <= __most_sample_bytes;
+              sizeof(_Tp) <= __max_sample_bytes;
 }
 
 template <unsigned... _Is> __GN_CONSTEXPR unsigned __length(__indices<_Is...>) { return sizeof...(_Is); }
@@ -165,7 +165,7 @@ template <class _Qualified, unsigned _Depth> __GN_CONSTEXPR auto __sample() {
   using _Tp = typename __bare<_Qualified>::__type;
   constexpr unsigned __code = __code_of<_Tp, _Depth>();
   if constexpr (__code == __k_pointer || __code == __k_array) return __sample<typename __class_of<_Tp>::__inner, _Depth>();
-  else if constexpr (__is_sampled<_Tp, _Depth>()) return __fill<_Tp, __most_depth>(nullptr, __scalars_of<_Tp>{});
+  else if constexpr (__is_sampled<_Tp, _Depth>()) return __fill<_Tp, __max_depth>(nullptr, __scalars_of<_Tp>{});
   else return char(0);
 }
 

@@ -1,4 +1,8 @@
-"""A `__device__` function, applied by instances of the kernels in loops.h."""
+"""A `__device__` function, applied by instances of the kernels in loops.h.
+
+The compiler is asked for the function's types. Each mix of the arguments' dtypes then gets an
+instance of `__flat`, or of `__strided` if they broadcast, with the function as a template argument.
+"""
 
 from __future__ import annotations
 
@@ -26,7 +30,7 @@ from gpu_notebook.ufuncs import functions
 from gpu_notebook.ufuncs.functions import Axis, DType, Operand, ScalarFunction, Types
 from gpu_notebook.ufuncs.ufunc import UfuncModule
 
-_THREADS = 256
+_THREADS = 256  # A block. Any GPU runs several such at once.
 _MAX_FOR_32_BITS = 2**31 - _THREADS
 _ONE_TYPE = re.compile(r"<(?:class|typename) (\w+)(?: ?=[^,]*)?>")
 
@@ -70,7 +74,9 @@ class CppFunction(ScalarFunction):
     def types(self, given: tuple[DType | None, ...]) -> Types:
         if self._generic is None:
             return self._types("")
-        dtypes = [found for n in self._generic if (found := given[n]) is not None]
+        dtypes = [
+            found for n, found in enumerate(given) if n in self._generic and found is not None
+        ]
         common = np.result_type(*dtypes) if dtypes else np.dtype(float)
         return self._types("<float>" if common.kind == "f" and common.itemsize < 8 else "<double>")
 
@@ -97,7 +103,8 @@ class CppFunction(ScalarFunction):
         return result
 
     def _kernel(self, types: Types, dtypes: tuple[DType, ...], layout: tuple[Any, ...]) -> Kernel:
-        if (kernel := self._kernels.get(key := (types, dtypes, layout))) is None:
+        key = types, dtypes, layout
+        if (kernel := self._kernels.get(key)) is None:
             keeps_nan = self._keeps_nan and any(x.kind == "f" for x in types.parameters)
             given = [types.function, keeps_nan, types.result, *layout, *dtypes]
             name = f"{UFUNC_SCOPE}::{'__strided' if layout else '__flat'}"
@@ -169,8 +176,9 @@ class CppFunction(ScalarFunction):
 
 @functools.lru_cache(1024)
 def _layout(axes: tuple[Axis, ...], index: DType) -> NDArray[Any]:
+    """A row for each axis: its length, and then each operand's stride along it."""
     rows, strides = [], np.ones(len(axes[0].varies), np.int64)
     for length, varies in reversed(axes):
-        rows.append([length, *(strides * varies)])
+        rows.append([length, *np.where(varies, strides, 0)])
         strides = np.where(varies, strides * length, strides)
     return np.array(rows[::-1], index)

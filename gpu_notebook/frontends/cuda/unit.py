@@ -1,4 +1,14 @@
-"""A user's CUDA C++ on one device: building it, and learning what kernels it really has."""
+"""A user's CUDA C++ on one device: building it, and learning what kernels it really has.
+
+`declarations` guesses the kernels' names from the text. For each, a question is appended that the
+device's own compiler answers in the initial value of a variable, which `traits` reads. So macros,
+typedefs and templates need no parser of ours. Launching is left to `kernels`.
+
+    typedef float real;
+    __global__ void scale(real a, real* x) { ... }
+
+gives the signature `a: float32, x: float32*`, with `real` and `real*` kept for messages.
+"""
 
 from __future__ import annotations
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, NoReturn
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, cast
 
 import numpy as np
 
@@ -29,6 +29,9 @@ from gpu_notebook.tensors.state import state
 from gpu_notebook.tensors.storage import Storage
 from gpu_notebook.tensors.tensor import Tensor
 from gpu_notebook.ufuncs.ufunc import UfuncModule
+
+if TYPE_CHECKING:
+    from gpu_notebook.frontends.javascript.native import NativeScript
 
 _FUNCTION = re.compile(
     r"\bfunction\b\s*(\w*)|\b(?:const|let|var)\s+(\w+)\s*=\s*(?:function\b|[\w\s,()]*=>)"
@@ -121,8 +124,8 @@ class JsKernel(Kernel):
     _parameters: Sequence[str]
 
     def __init__(self, module: JsModule, name: str) -> None:
-        super().__init__(module, name)
-        self._script, self._parameters = module._script, module._script.kernels[name]
+        super().__init__(module, name, module._script.kernels[name])
+        self._script = module._script
 
     @public
     def __call__(
@@ -179,11 +182,10 @@ class JsKernel(Kernel):
         """Only C++ has templates."""
         raise TypeError(f"{self._name} is not a template; call it as it is")
 
-    def _rebind(
-        self, saved: Mapping[str, Any], decode: Callable[[Any], Any], written: Sequence[Storage]
-    ) -> Launch:
+    def _rebind(self, saved: Mapping[str, Any], written: Sequence[Storage]) -> Launch:
         self._check_count(len(saved["arguments"]), len(self._parameters))
-        return self._script.rebind(self, saved, decode, written)
+        # Only a device that has tensors can load a tape.
+        return cast("NativeScript", self._script).rebind(self, saved, written)
 
     def _request(self, arguments: Sequence[Any], output: Any, maps: Any) -> Request:
         name, parameters = self._name, self._parameters

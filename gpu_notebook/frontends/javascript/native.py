@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -75,16 +75,11 @@ class NativeScript(Script):
         return call.bind(self.tree, results, key, repeats=True).time()
 
     def rebind(
-        self,
-        owner: Kernel,
-        saved: Mapping[str, Any],
-        decode: Callable[[Any], Any],
-        results: Sequence[Storage],
+        self, owner: Kernel, saved: Mapping[str, Any], results: Sequence[Storage]
     ) -> BoundLaunch:
         """All that it touches must have the shape and dtype that it needs."""
         misfit = ValueError(f"a call of {owner.name} does not fit")
-        arguments, key = [decode(x) for x in saved["arguments"]], decode(saved["key"])
-        constants = {name: decode(x) for name, x in saved["constants"].items()}
+        arguments, constants, key = saved["arguments"], saved["constants"], saved["key"]
         arrays = [x for x in (*arguments, *constants.values()) if isinstance(x, Storage)]
         if not all(array.dtype in values.ELEMENTS for array in arrays):
             raise misfit
@@ -144,6 +139,7 @@ class NativeScript(Script):
         layout, _, _ = geometry(device, (1, 1, 1))
         for name in self.kernels:
             kernel = self.translation(name, ())
+            # For a kernel that has not been called: fractions, small arrays and many threads.
             guess = [class_of(0.1 if x in kernel.scalars.values() else 1) for x in kernel.numbers]
             guess[kernel.numbers.index(kernel.threads)] = class_of(2**24)
             made = [x for x in self._variants.values() if x.kernel.name == name]
@@ -188,7 +184,8 @@ class NativeScript(Script):
             return given
         found = _element_range(given)
         dtype = values.element_dtype(given.dtype) if found == ranges.ANY else small
-        known[storage := self._stored(what, given, dtype)] = found
+        storage = self._stored(what, given, dtype)
+        known[storage] = found
         return storage
 
     def _stored(self, what: str, given: Array, dtype: np.dtype[Any]) -> Storage:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -11,12 +11,10 @@ from numpy.typing import NDArray
 from gpu_notebook.backends.arrays import Array
 from gpu_notebook.backends.interface import Device
 from gpu_notebook.backends.selection import place_of
-from gpu_notebook.kernels.bound import BoundLaunch
 from gpu_notebook.kernels.inputs import Settings
 from gpu_notebook.kernels.module import Kernel
 from gpu_notebook.kernels.timing import Timing
 from gpu_notebook.support.locks import new_lock
-from gpu_notebook.tensors.storage import Storage
 from gpu_notebook.tensors.tensor import Tensor
 
 RESULT = "result"  # Its key among kernel maps.
@@ -65,16 +63,6 @@ class Script(ABC):
 
     @abstractmethod
     def time(self, owner: Kernel, request: Request) -> Timing: ...
-
-    def rebind(
-        self,
-        owner: Kernel,
-        saved: Mapping[str, Any],
-        decode: Callable[[Any], Any],
-        results: Sequence[Storage],
-    ) -> BoundLaunch:
-        """For a tape file, which only a device that has tensors can load."""
-        raise NotImplementedError
 
     @abstractmethod
     def source(self) -> str:

@@ -1,4 +1,13 @@
-"""A JavaScript function, applied by ordinary kernels that are added to its source."""
+"""A JavaScript function, applied by ordinary kernels that are added to its source.
+
+For `f(a, b)` with an array and a number, the kernel is in outline:
+
+    function f_ufunc(given0, given1) {
+      const value0 = given0[this.thread.x], value1 = given1;
+      if (value0 != value0 | value1 != value1) return NaN;
+      return f(value0, value1);
+    }
+"""
 
 from __future__ import annotations
 
@@ -99,8 +108,10 @@ class JsFunction(ScalarFunction):
     def run(self, types: Types, operands: Sequence[Operand], shape: Shape) -> Tensor | NDArray[Any]:
         axes = merged_axes(shape, tuple(getattr(x, "shape", ()) for x in operands))
         if len(axes) > len(_AXES):
-            whole = [ops.broadcast_to(x, shape) if isinstance(x, Tensor) else x for x in operands]
-            return self.run(types, whole, shape)
+            expanded = [
+                ops.broadcast_to(x, shape) if isinstance(x, Tensor) else x for x in operands
+            ]
+            return self.run(types, expanded, shape)
         arguments, reads = list[Any](), []
         for number, operand in enumerate(operands):
             letters = zip(_AXES[-len(axes) :], axes, strict=True)

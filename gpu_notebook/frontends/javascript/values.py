@@ -21,6 +21,8 @@ from gpu_notebook.tensors.conversion import cast
 MAX_ELEMENTS = 2**31 - 1
 ELEMENTS = {dtype: dtype.name for dtype in (FLOAT32, INT32, INT64)}  # What a kernel can read.
 LARGEST_EXACT = 2**53
+_MAX_THREADS = MAX_ELEMENTS // 4  # A thread may return four numbers.
+_MAX_DEPTH = 8  # Of nested lists that are searched for a ragged row.
 
 
 def value(what: str, given: Any) -> Value:
@@ -68,12 +70,13 @@ def _raggedness(given: Any) -> str:
         return f"has length {len(list(item))}" if np.iterable(item) else "is a number"
 
     level = [("", given)]
-    for _ in range(8):
+    for _ in range(_MAX_DEPTH):
         level = [
             (f"{at}[{n}]", x) for at, row in level if np.iterable(row) for n, x in enumerate(row)
         ]
         for place, item in level:
-            if described(item) != (first := described(level[0][1])):
+            first = described(level[0][1])
+            if described(item) != first:
                 return f"its element {level[0][0]} {first}, but {place} {described(item)}"
     return "its rows must have equal lengths"
 
@@ -131,6 +134,6 @@ def output(given: Any) -> tuple[int, ...]:
         ) from None
     if not 1 <= len(sizes) <= 3 or min(sizes) < 0:
         raise ValueError(f"output must be one to three sizes, none negative, not {list(sizes)}")
-    if max(math.prod(sizes), *sizes) > MAX_ELEMENTS // 4:
-        raise ValueError(f"output {list(sizes)} has more than {MAX_ELEMENTS // 4:,} threads")
+    if max(math.prod(sizes), *sizes) > _MAX_THREADS:
+        raise ValueError(f"output {list(sizes)} has more than {_MAX_THREADS:,} threads")
     return sizes

@@ -1,4 +1,9 @@
-"""OpenCL C's types by name. For typedefs and structs, a kernel on the device tells the rest."""
+"""OpenCL C's types by name. For typedefs and structs, a kernel on the device tells the rest.
+
+The driver gives a parameter's type only as text, such as `Point*`. So a probe kernel is appended to
+the source and run. It writes five numbers for the type and for each member that `structs` finds:
+offset, size, the element's size and alignment, and which built-in type that is.
+"""
 
 from __future__ import annotations
 
@@ -13,10 +18,10 @@ from gpu_notebook.backends.signature import Kind, Member, Parameter, Signature, 
 from gpu_notebook.errors import CompileError
 from gpu_notebook.frontends.opencl.structs import Field, Structs
 
-_SCALARS = {
-    **{"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4"},
-    **{"long": "i8", "ulong": "u8", "half": "f2", "float": "f4", "double": "f8"},
-}
+_INTEGERS = {"char": 1, "short": 2, "int": 4, "long": 8}  # Their bytes.
+_SCALARS = {name: f"i{size}" for name, size in _INTEGERS.items()}
+_SCALARS |= {f"u{name}": f"u{size}" for name, size in _INTEGERS.items()}
+_SCALARS |= {"half": "f2", "float": "f4", "double": "f8"}
 _EXTENSIONS = {"half": "cl_khr_fp16", "double": "cl_khr_fp64"}
 _WIDTHS = (2, 3, 4, 8, 16)
 _MAX_MEMBERS = 128
@@ -34,10 +39,11 @@ def _built_in() -> Iterator[tuple[str, ValueType]]:
         scalar = ValueType(size, size, np.dtype(code), Kind.CHAR if name == "char" else Kind.NUMBER)
         yield name, scalar
         for width in _WIDTHS:
-            lanes = tuple(Member(size * lane, scalar) for lane in range(width + (width == 3)))
-            whole = size * len(lanes)
-            vector = ValueType(whole, whole, None, Kind.STRUCT, members=lanes, is_padded=width == 3)
-            names = [*enumerate("xyzw"[:width] * (width <= 4))]
+            padded_width = 4 if width == 3 else width
+            lanes = tuple(Member(size * lane, scalar) for lane in range(padded_width))
+            total = size * padded_width
+            vector = ValueType(total, total, None, Kind.STRUCT, members=lanes, is_padded=width == 3)
+            names = list(enumerate("xyzw"[:width])) if width <= 4 else []
             names += [(lane, f"s{lane:x}") for lane in range(width)]
             fields = [structured.Field(text, size * lane, 1, size) for lane, text in sorted(names)]
             yield f"{name}{width}", _with_fields(vector, fields)
@@ -90,11 +96,13 @@ def _numbering() -> Iterator[str]:
             for name in (scalar, *(f"{scalar}{width}" for width in _WIDTHS))
         ]
         macro = f"#define __gn_{scalar}(T) "
-        if scalar in _EXTENSIONS:
+        if scalar not in _EXTENSIONS:
+            yield macro + " + ".join(tests)
+        else:
             yield f"#ifndef {_EXTENSIONS[scalar]}"
             yield macro + (tests[0] if scalar == "half" else "0")  # Any device can store a half.
             yield f"#else\n#pragma OPENCL EXTENSION {_EXTENSIONS[scalar]} : enable"
-        yield macro + " + ".join(tests) + "\n#endif" * (scalar in _EXTENSIONS)
+            yield macro + " + ".join(tests) + "\n#endif"
     terms = "".join(f" + __gn_{scalar}(T)" for scalar in _SCALARS)
     yield f"#define __gn_number(T) __builtin_types_compatible_p(T, bool){terms}"
 
@@ -114,7 +122,7 @@ def _questions(name: str, field: Field) -> Iterator[str]:
 
 def _answer(field: Field, told: Iterator[int], start: int) -> tuple[Member, structured.Field]:
     """A field of the struct that is at `start` in the outermost. An array is a struct too."""
-    offset, whole, size, alignment, number = (next(told) for _ in range(5))
+    offset, total, size, alignment, number = (next(told) for _ in range(5))
     inner = {member: _answer(member, told, offset) for member in field.fields}
     if number:
         element = list(BUILT_IN.values())[number]
@@ -122,12 +130,12 @@ def _answer(field: Field, told: Iterator[int], start: int) -> tuple[Member, stru
         members = _flattened([member for x, (member, _) in inner.items() if not x.overlaps])
         element = ValueType(size, alignment, None, Kind.STRUCT, members=members)
         element = _with_fields(element, [named for _, named in inner.values()])
-    starts, name = range(0, whole, size or 1), field.path.rpartition(".")[2]
+    starts, name = range(0, total, size or 1), field.path.rpartition(".")[2]
     fields = tuple(element.find_fields(())) if element.find_fields else ()
     named = structured.Field(name, offset - start, len(starts), size, fields)
     if field.rank:
         members = _flattened([Member(at, element) for at in starts[: _MAX_MEMBERS + 1]])
-        element = ValueType(whole, alignment, None, Kind.STRUCT, members=members)
+        element = ValueType(total, alignment, None, Kind.STRUCT, members=members)
         element = _with_fields(element, [named])
     return Member(offset - start, element), named
 
