@@ -226,9 +226,9 @@ class Device(ABC):
     @abstractmethod
     def replay(self, calls: Sequence[Call | UserLaunch], tf32: bool) -> Replay: ...
 
-    @abstractmethod
     def kernel_source(self, kernel: Kernel, number: int = 0) -> str:
-        """The code of a tape's nth kernel, without the library."""
+        """The code of a tape's nth kernel, without the library. Only a device with tapes has it."""
+        raise NotImplementedError
 
     def restoring(self, buffers: Sequence[Buffer]) -> Cleanup[None]:
         """For any number of `with` blocks, each of which leaves some buffers as they are now."""

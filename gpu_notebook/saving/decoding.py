@@ -16,6 +16,7 @@ from gpu_notebook.codegen.ir import Constant
 from gpu_notebook.errors import DeviceError, Error, FileError
 from gpu_notebook.frontends import languages
 from gpu_notebook.graph.inference import infer
+from gpu_notebook.graph.layout import VIEWS
 from gpu_notebook.graph.primitives import BOOL, DTYPES, MAX_ELEMENTS, Node
 from gpu_notebook.kernels.inputs import Settings
 from gpu_notebook.kernels.module import Module
@@ -24,7 +25,7 @@ from gpu_notebook.saving.encoding import FORMAT, VERSION
 from gpu_notebook.tensors.arrays import copy_of
 from gpu_notebook.tensors.conversion import storage_dtype
 from gpu_notebook.tensors.recording import MAX_NODES, Launch, Mask, Recording, Section, Use
-from gpu_notebook.tensors.storage import VIEWS, Elements, Gradient, Storage, view_through
+from gpu_notebook.tensors.storage import Elements, Gradient, Storage, view_through
 from gpu_notebook.tensors.tensor import over
 
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)

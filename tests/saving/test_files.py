@@ -13,7 +13,7 @@ import safetensors.numpy
 import gpu_notebook as gn
 from gpu_notebook import nn
 from gpu_notebook.saving import container
-from tests.conftest import PORTABLE
+from tests.conftest import PORTABLE, using
 
 FIXTURES = Path(__file__).with_name("fixtures")
 
@@ -88,6 +88,20 @@ def test_files_of_format_2_still_open(device):
     tape["column"][0] = 7
     assert tape["m"].tolist() == [[0, 12, 0], [0, 7, 0]]
     assert (tape["a"].item(), tape["b"].item(), tape["b"].grad) == (0, 1, None)
+
+
+@pytest.mark.parametrize(
+    ("language", "place", "expected"),
+    [("cuda", "cpu", [711, 1133]), ("js", "cpu", [291, 727]), ("opencl", "opencl", [10, 10])],
+)
+def test_launches_of_format_2_open_and_are_written_back_unchanged(language, place, expected):
+    """With structs, variables, templates, ufuncs, constants, maps, random keys and local memory."""
+    with using(place):
+        data = (FIXTURES / f"launches-{language}-2.safetensors").read_bytes()
+        tape = gn.Tape.from_bytes(data, trust=True)
+        assert tape.to_bytes() == data
+        tape.run()
+        assert tape["y"].tolist() == expected
 
 
 def test_pickles_that_hold_plain_arrays_still_open(cpu):
