@@ -1,16 +1,19 @@
 // A notebook and its worker signal each other through the mailbox, spinning for a moment first.
 // One that gives up marks itself asleep, and is woken through their socket.
 
+// A spin saves the wake through the socket, but takes a core from others. The worker's must span
+// the Python between two launches, and the notebook's only a short kernel.
 constexpr u64 WORKER_SPIN_MICROSECONDS = 200, NOTEBOOK_SPIN_MICROSECONDS = 60;
 
 // Waits for a signal and clears it, or gives ASLEEP. With no core to spare, spinning only keeps
-// the other side from running. So once it has failed several times, it is seldom tried.
+// the other side from running, which made a launch on a busy machine three times as slow.
 static u32 receive(u32& place, u64 microseconds) {
+  constexpr u32 MAX_MISSES = 8, RETRY_EVERY = 32;
   static u32 misses;
   auto has_come = [&] { return load(place) != Signal::NONE; };
   if (!has_come()) {
     const u32 missed = load(misses);
-    const bool tries = missed < 8 || missed % 32 == 0;
+    const bool tries = missed < MAX_MISSES || missed % RETRY_EVERY == 0;
     store(misses, tries && spin(microseconds, has_come) ? 0 : missed + 1);
   }
   if (replace(place, Signal::NONE, Signal::ASLEEP)) return Signal::ASLEEP;

@@ -5,7 +5,7 @@
 #ifndef HELPER_SPIN_MICROSECONDS
 #define HELPER_SPIN_MICROSECONDS 50
 #endif
-constexpr u64 FRAME_BYTES = 512 << 10;
+constexpr u64 FRAME_BYTES = 512 << 10;  // The stack that a thread commits for large frames.
 
 struct alignas(64) Helper {
   void* lock;  // Held, except to wake the helper.
@@ -25,19 +25,19 @@ struct Pool {
 
   // Runs `job` here and on each helper that turns up before it ends here. So the job must share
   // its work out as it goes, and a helper that is slow to wake delays nobody.
-  void run(Job next_job, void* next_argument, u64 most_cores) {
-    if (smaller<u64>(cores, most_cores) == 1) return next_job(next_argument, 0);
+  void run(Job next_job, void* next_argument, u64 max_cores) {
+    if (smaller<u64>(cores, max_cores) == 1) return next_job(next_argument, 0);
     job = next_job;
     argument = next_argument;
     fetch_add(ticket, 1);
-    for (u32 core = 1; core < smaller<u64>(cores, most_cores); core++)
+    for (u32 core = 1; core < smaller<u64>(cores, max_cores); core++)
       if (load(helpers[core].asleep) && exchange(helpers[core].asleep, 0))
         lent.wake(helpers[core].lock);
     job(argument, 0);
     fetch_add(ticket, 1);
     auto finished = [&] { return load(busy) == 0; };
-    if (spin(1000, finished)) return;
-    while (!finished()) lent.wait(helpers[0].lock, 100, 0);
+    if (spin(/*microseconds=*/1000, finished)) return;  // After that, naps add little.
+    while (!finished()) lent.wait(helpers[0].lock, /*microseconds=*/100, 0);
   }
 
   [[noreturn]] void help(u32 core) {

@@ -31,7 +31,7 @@ template <class T, class U, class V> bool replace(T& place, U expected, V value)
 template <class T> T smaller(T a, T b) { return a < b ? a : b; }
 template <class T> T larger(T a, T b) { return a < b ? b : a; }
 
-// Roughly. It only bounds spinning, and feeds a kernel's clock().
+// Roughly: x86's counter is taken to run at 3 GHz. It bounds spinning, and feeds clock().
 static u64 nanoseconds() {
 #ifdef __x86_64__
   return __builtin_ia32_rdtsc() / 3;
@@ -61,7 +61,8 @@ template <class Ready> bool spin(u64 microseconds, Ready ready) {
 static inline void commit_stack([[maybe_unused]] u64 bytes) {
 #ifdef _WIN32
   auto* top = (volatile u8*)__builtin_frame_address(0);
-  for (u64 below = 4096; below <= bytes; below += 4096) (void)top[-i64(below)];
+  constexpr u64 PAGE_BYTES = 4096;
+  for (u64 below = PAGE_BYTES; below <= bytes; below += PAGE_BYTES) (void)top[-i64(below)];
 #endif
 }
 

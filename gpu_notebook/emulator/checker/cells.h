@@ -8,7 +8,7 @@ static_assert(sizeof(Cell) == CELL_BYTES);
 
 static bool is_write(u32 role) { return role == Role::WRITE || role == Role::VOLATILE_WRITE; }
 static bool is_signal(u32 role) { return role >= Role::POLL; }
-static bool is_look(u32 role) { return role == Role::POLL || role == Role::TICKET; }
+static bool acquires(u32 role) { return role == Role::POLL || role == Role::TICKET; }
 static bool is_volatile(u32 role) {
   return role == Role::VOLATILE_READ || role == Role::VOLATILE_WRITE;
 }
@@ -19,13 +19,13 @@ struct Visit {
   const u32 since;             // Shared memory has no history from before its block.
   const bool changes_nothing;  // It stores the value that is there.
 
-  bool is_spent(Stamp old) const { return old.time < since || order.precedes(old, next.thread); }
+  bool is_ordered(Stamp old) const { return old.time < since || order.precedes(old, next.thread); }
   bool is_blank(const Cell& cell) const {
     return cell.write.time < since && cell.atomic.time < since;
   }
 
   bool races(Stamp old) const {
-    if (is_spent(old)) return false;
+    if (is_ordered(old)) return false;
     if (is_signal(old.role)) return !is_signal(next.role) && !is_volatile(next.role);
     if (!is_volatile(old.role)) return true;
     // Volatile code may count on a warp that runs in step.
@@ -36,8 +36,8 @@ struct Visit {
   void remember(Cell& cell, Stamp stamp) const {
     auto& [one, two] = cell.others;
     auto is_near = [&](Stamp other) { return other.thread / WARP == one.thread / WARP; };
-    if (is_spent(one)) one = stamp;
-    else if (is_spent(two) || (is_near(two) && !is_near(stamp))) two = stamp;
+    if (is_ordered(one)) one = stamp;
+    else if (is_ordered(two) || (is_near(two) && !is_near(stamp))) two = stamp;
   }
 
   // Gives an earlier access that it races with, or null.
@@ -45,7 +45,8 @@ struct Visit {
     if (races(cell.atomic)) return &cell.atomic;
     if (races(cell.write)) return &cell.write;
     // A volatile write that has been waited for is a signal, which the next one may replace.
-    if (cell.write.role == Role::VOLATILE_WRITE && is_look(next.role)) cell.write.role = Role::POLL;
+    if (acquires(next.role) && cell.write.role == Role::VOLATILE_WRITE)
+      cell.write.role = Role::POLL;
     if (!is_write(next.role) && next.role < Role::ATOMIC) return read(cell);
     // Whoever draws the last ticket may reset the counter.
     for (const Stamp& old : cell.others)
@@ -54,27 +55,31 @@ struct Visit {
     if (next.role == Role::WRITE && !changes_nothing) cell = {};
     if (next.role == Role::VOLATILE_WRITE) forget_own_reads(cell);
     if (is_write(next.role)) cell.write = next;
-    else if (is_spent(cell.atomic)) cell.atomic = next;
-    else if (next.role == Role::TICKET) remember(cell, cell.atomic), cell.atomic = next;
+    else if (is_ordered(cell.atomic)) cell.atomic = next;
+    else if (next.role == Role::TICKET) {
+      remember(cell, cell.atomic);
+      cell.atomic = next;
+    }
     return nullptr;
   }
 
   // Whoever waits for the write in `*turn += 1` comes after its read too.
   void forget_own_reads(Cell& cell) const {
     for (Stamp& old : cell.others)
-      if (old.role == Role::VOLATILE_READ && is_spent(old)) old = {};
+      if (old.role == Role::VOLATILE_READ && is_ordered(old)) old = {};
   }
 
   // Lanes in step that update one element store equal values, but all updates except one are lost.
   const Stamp* lost_update(const Cell& cell) const {
     for (const Stamp& old : cell.others)
-      if (old.role == Role::VOLATILE_READ && !is_spent(old)) return &old;
+      if (old.role == Role::VOLATILE_READ && !is_ordered(old)) return &old;
     return nullptr;
   }
 
   const Stamp* read(Cell& cell) const {
     for (const Stamp& old : cell.others)
       if (old.role >= Role::ATOMIC && races(old)) return &old;
-    return remember(cell, next), nullptr;
+    remember(cell, next);
+    return nullptr;
   }
 };

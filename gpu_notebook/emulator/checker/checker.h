@@ -1,9 +1,10 @@
-// The checker. Threads run one at a time, and it hears of each access, barrier and warp operation.
+// The checker. Threads run one at a time, and it sees each access, barrier and warp operation.
 
 struct Checker {
   Order order;
   u32 last_sites[Order::THREADS], last_times[Order::THREADS];
-  u32 found[256];  // By site: the region that it last touched.
+  static constexpr u32 GUESSES = 256;
+  u32 guesses[GUESSES];  // By site: the region that it last touched.
 
   static Checks& checks_of(Context& context) { return mailbox_of(context).checks; }
   static Checker& of(Context& context) { return *(Checker*)checks_of(context).memory; }
@@ -18,7 +19,7 @@ struct Checker {
 
   void begin_block(Context& context) {
     order.begin_block(context.block_number);
-    const Extent* regions = (const Extent*)context.regions;
+    const Extent* regions = regions_of(context);
     for (u32 i = 1; i < mailbox_of(context).launch.own_regions; i++)  // So that runs are alike.
       memset((u8*)regions[i].base, 0, regions[i].size);
   }
@@ -34,13 +35,13 @@ struct Checker {
           (old.trouble < Trouble::EXITED || old.other_site == finding.other_site)) return;
     }
     const bool is_warning = finding.trouble >= Trouble::SAME_VALUE;
-    const u32 room = is_warning ? MAX_FINDINGS * 3 / 4 : MAX_FINDINGS - !stops;
+    const u32 room = is_warning ? MAX_FINDINGS * 3 / 4 : stops ? MAX_FINDINGS : MAX_FINDINGS - 1;
     if (checks.count < room) checks.findings[checks.count++] = finding;
   }
 
   u32 region_of(Context& context, const Site& site, u64 address) {
-    const Extent* regions = (const Extent*)context.regions;
-    u32& guess = found[site.index % 256];
+    const Extent* regions = regions_of(context);
+    u32& guess = guesses[site.index % GUESSES];
     if (address - regions[guess].base >= regions[guess].size)
       guess = find_region(context, address, 1) - regions;
     return guess;
@@ -53,26 +54,27 @@ struct Checker {
   }
 
   // Before an access that is within bounds. Whether the launch may go on.
-  template <class T> bool see(Context& context, const Site& site, u64 address) {
+  template <class T> bool check(Context& context, const Site& site, u64 address) {
     const u32 thread = context.first, region = region_of(context, site, address), role = site.role;
-    last_sites[thread] = site.index + 1, last_times[thread] = order.now;
+    last_sites[thread] = site.index + 1;
+    last_times[thread] = order.now;
     if (region == 0) return true;  // Local memory.
     const Shadow& shadow = checks_of(context).shadows[region];
-    const u64 base = ((const Extent*)context.regions)[region].base, offset = address - base;
-    auto tell = [&](u32 trouble, bool stops, Stamp other = {}) {
+    const u64 base = regions_of(context)[region].base, offset = address - base;
+    auto report = [&](u32 trouble, bool stops, Stamp other = {}) {
       const u64 block = order.block_of(other);
       note(context, {trouble, site.index, thread, other.site, other.thread, region, offset,
                      site.alignment, 0, block}, stops);
       return !stops;
     };
-    if (address & (site.alignment - 1)) return tell(Trouble::MISALIGNED, true);
+    if (address & (site.alignment - 1)) return report(Trouble::MISALIGNED, true);
 
     const bool reads = !is_write(role) && (site.atomic != Atomic::XCHG || role == Role::TICKET);
     auto is_poison = [&](u64 at) { return *(u32*)(base + at / 4 * 4) == POISON; };
     if (shadow.is_poisoned && reads && is_unwritten(site, offset, is_poison))
-      tell(Trouble::UNINITIALIZED, false);
+      report(Trouble::UNINITIALIZED, false);
     if (role == Role::VOLATILE_WRITE || role >= Role::ATOMIC) order.signal(thread);
-    if (is_look(role)) order.acquire(thread);
+    if (acquires(role)) order.acquire(thread);
     if (!shadow.cells) return true;
 
     const bool is_shared = region < mailbox_of(context).launch.own_regions;
@@ -83,13 +85,13 @@ struct Checker {
     auto is_blank = [&](u64 at) { return visit.is_blank(cells[at >> shadow.shift]); };
     for (u64 at = offset >> shadow.shift; at <= (offset + sizeof(T) - 1) >> shadow.shift; at++) {
       if (is_shared && reads && is_unwritten(site, at << shadow.shift, is_blank))
-        tell(Trouble::UNINITIALIZED, false);
+        report(Trouble::UNINITIALIZED, false);
       Cell& cell = cells[at];
       const Stamp* other = visit.update(cell);
       if (!other) continue;
-      if (other != &cell.write || !is_same) return tell(Trouble::RACE, true, *other);
-      if (const Stamp* read = visit.lost_update(cell)) return tell(Trouble::RACE, true, *read);
-      tell(Trouble::SAME_VALUE, false, *other);
+      if (other != &cell.write || !is_same) return report(Trouble::RACE, true, *other);
+      if (const Stamp* read = visit.lost_update(cell)) return report(Trouble::RACE, true, *read);
+      report(Trouble::SAME_VALUE, false, *other);
       visit.remember(cell, cell.write);  // A later change still races with it.
       cell.write = next;
     }
@@ -121,34 +123,28 @@ struct Checker {
     auto lowest = [&](u32 lanes) { return first + __builtin_ctz(lanes); };
     const u32 leader = lowest(group);
     const Thread& offer = block.thread(leader);
-    if (offer.wait == Wait::STEP) return void(order.steps[first / WARP] = ++order.now);
+    if (offer.wait == Wait::STEP) return order.step(first / WARP);
     const u32 alive = block.lanes_where(first, [](Thread& t) { return t.wait != Wait::DONE; });
-    auto tell = [&](u32 trouble, u32 thread, u32 other, u32 elsewhere = 0) {
+    auto report = [&](u32 trouble, u32 thread, u32 other, u32 elsewhere = 0) {
       const u32 pause = block.thread(thread).resume;
       const bool stops = trouble < Trouble::SAME_VALUE;
       note(context, {trouble, pause, thread, elsewhere, other, 0, 0, offer.mask}, stops);
     };
-    if (const u32 unnamed = group & ~offer.mask) return tell(Trouble::UNNAMED, lowest(unnamed), 0);
-    if (const u32 absent = offer.mask & alive & ~group; forced && absent)
-      return tell(Trouble::ABSENT, leader, lowest(absent), block.thread(lowest(absent)).resume);
+    const u32 unnamed = group & ~offer.mask, absent = offer.mask & alive & ~group;
+    if (unnamed) return report(Trouble::UNNAMED, lowest(unnamed), 0);
+    if (forced && absent)
+      return report(Trouble::ABSENT, leader, lowest(absent), block.thread(lowest(absent)).resume);
     EACH_LANE(lane, offer.mask & ~alive)
-      if (const u32 site = last_site(first + lane)) tell(Trouble::GONE, leader, first + lane, site);
-    EACH_LANE(lane, group == ~0u ? 0 : group) {
+      if (u32 site = last_site(first + lane)) report(Trouble::GONE, leader, first + lane, site);
+    const bool is_shuffle = offer.operation >= Warp::IDX && offer.operation <= Warp::BFLY;
+    const u32 readers = is_shuffle && group != ALL_LANES ? group : 0;
+    EACH_LANE(lane, readers) {
       const Thread& own = block.thread(first + lane);
-      const u32 source = source_of(own.operation, lane, own.b, own.c);
-      if (!(group >> source & 1)) tell(Trouble::IDLE_SOURCE, first + lane, first + source);
+      const u32 source = source_lane(own.operation, lane, own.b, own.c);
+      if (!(group >> source & 1)) report(Trouble::IDLE_SOURCE, first + lane, first + source);
     }
-    order.meet(first, (group | ~alive) == ~0u ? ~0u : group, offer.operation == Warp::SYNC);
-  }
-
-  static u32 source_of(u32 operation, u32 lane, u32 b, u32 c) {
-    switch (operation) {
-      case Warp::IDX: return source_lane<Warp::IDX>(lane, b, c);
-      case Warp::UP: return source_lane<Warp::UP>(lane, b, c);
-      case Warp::DOWN: return source_lane<Warp::DOWN>(lane, b, c);
-      case Warp::BFLY: return source_lane<Warp::BFLY>(lane, b, c);
-      default: return lane;
-    }
+    const bool is_everyone = (group | ~alive) == ALL_LANES;
+    order.meet(first, is_everyone ? ALL_LANES : group, offer.operation == Warp::SYNC);
   }
 };
 static_assert(sizeof(Checker) <= CHECKER_BYTES);
@@ -161,7 +157,7 @@ static bool checked_access(Context& context, const Site& site, u32 mask, u64 bas
     return false;
   }
   return with_width(site.bytes, [&]<class T>(T) {
-    if (!Checker::of(context).see<T>(context, site, address)) return false;
+    if (!Checker::of(context).check<T>(context, site, address)) return false;
     if (site.atomic) return atomic(context, site, mask, base, size);
     T& value = lanes<T>(context.values)[0];
     if (is_write(site.role)) *(Unaligned<T>*)address = value;

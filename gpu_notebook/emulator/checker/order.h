@@ -16,12 +16,13 @@ struct Order {
   u32 *released, *released_by_block;    // Accesses before these times are visible to other blocks.
   u32 warps[THREADS / WARP], steps[THREADS / WARP];  // The last whole __syncwarp; the last step.
   u32 met[THREADS][WARP];               // When a thread last heard of each lane of its warp.
-  u32 released_here[THREADS], acquired[THREADS], acquired_by_block, fences;
+  u32 released_here[THREADS], acquired[THREADS], acquired_by_block, has_fences;
   struct Fence { u32 time, barrier, thread, is_global; } unsent[THREADS];
   u32 unsent_count;
 
   void begin_block(u64 number) {
-    starts[block = number] = start = barrier = ++now;
+    block = number;
+    starts[block] = start = barrier = ++now;
     unsent_count = acquired_by_block = 0;
   }
 
@@ -49,11 +50,11 @@ struct Order {
     return stamp.time >= start && stamp.thread / WARP == warp && stamp.time < steps[warp];
   }
 
-  // Or by a fence and a signal, and a later look at any signal.
+  // Or by a fence and a signal, and a later read of any signal.
   bool precedes(Stamp stamp, u32 thread) const {
     if (!stamp.time || precedes_in_block(stamp.time, stamp.thread, thread)) return true;
     const u32 own = acquired[thread] < start ? 0 : acquired[thread];
-    if (!fences || larger(own, acquired_by_block) <= stamp.time) return false;
+    if (!has_fences || larger(own, acquired_by_block) <= stamp.time) return false;
     if (stamp.time >= start) return stamp.time < released_here[stamp.thread];
     const u64 other = block_of(stamp);
     return stamp.time < larger(released_by_block[other], released[other * threads + stamp.thread]);
@@ -61,7 +62,7 @@ struct Order {
 
   void pass_barrier() {
     barrier = ++now;
-    for (u32 thread = 0; fences && thread < threads; thread++)
+    for (u32 thread = 0; has_fences && thread < threads; thread++)
       if (acquired[thread] >= larger(start, acquired_by_block))
         acquired_by_block = acquired[thread];
   }
@@ -69,30 +70,43 @@ struct Order {
   // Any warp operation passes on what its lanes have acquired. Only __syncwarp orders memory.
   void meet(u32 first, u32 group, bool orders) {
     u32 latest = 0, known[WARP] = {};
-    EACH_LANE(lane, fences ? group : 0) latest = larger(latest, acquired[first + lane]);
-    EACH_LANE(lane, fences ? group : 0) acquired[first + lane] = latest;
+    if (has_fences) {
+      EACH_LANE(lane, group) latest = larger(latest, acquired[first + lane]);
+      EACH_LANE(lane, group) acquired[first + lane] = latest;
+    }
     if (!orders) return;
-    if (++now, group == ~0u) return void(warps[first / WARP] = now);
+    now++;
+    if (group == ALL_LANES) {
+      warps[first / WARP] = now;
+      return;
+    }
     EACH_LANE(lane, group) {
-      EACH_LANE(other, ~0u) known[other] = larger(known[other], met[first + lane][other]);
+      EACH_LANE(other, ALL_LANES) known[other] = larger(known[other], met[first + lane][other]);
       known[lane] = now;
     }
     EACH_LANE(lane, group) memcpy(met[first + lane], known, sizeof(known));
   }
+
+  void step(u32 warp) { steps[warp] = ++now; }
 
   void fence(u32 thread, bool is_global) {
     u32 at = 0;
     while (at < unsent_count && unsent[at].thread != thread) at++;
     if (at < unsent_count && unsent[at].is_global && !is_global) return;
     unsent[at] = {++now, barrier, thread, is_global};
-    unsent_count = larger(unsent_count, at + 1), fences = 1;
+    unsent_count = larger(unsent_count, at + 1);
+    has_fences = true;
   }
 
   // An atomic or volatile write publishes what the fences before it have made visible.
   void signal(u32 thread) {
     for (u32 at = 0; at < unsent_count;) {
-      if (!precedes_in_block(unsent[at].time, unsent[at].thread, thread)) at++;
-      else publish(unsent[at]), unsent[at] = unsent[--unsent_count];
+      if (precedes_in_block(unsent[at].time, unsent[at].thread, thread)) {
+        publish(unsent[at]);
+        unsent[at] = unsent[--unsent_count];
+      } else {
+        at++;
+      }
     }
   }
 
@@ -109,6 +123,6 @@ struct Order {
   }
 
   void acquire(u32 thread) {
-    if (fences) acquired[thread] = ++now;
+    if (has_fences) acquired[thread] = ++now;
   }
 };

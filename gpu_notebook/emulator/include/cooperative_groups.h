@@ -27,6 +27,9 @@ __GN_FN unsigned __gn_block_size() { return blockDim.x * blockDim.y * blockDim.z
 __GN_FN unsigned __gn_block_rank() {
   return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
 }
+__GN_FN unsigned __gn_count_below(unsigned __lanes, unsigned __lane) {
+  return __popc(__lanes & ~(~0u << __lane));
+}
 
 namespace cooperative_groups {
 
@@ -42,7 +45,7 @@ class thread_group {
   }
   __GN_FN unsigned long long size() const { return num_threads(); }
   __GN_FN unsigned long long thread_rank() const {
-    return __mask ? __popc(__mask & ~(~0u << __gn_lane())) : __gn_block_rank();
+    return __mask ? __gn_count_below(__mask, __gn_lane()) : __gn_block_rank();
   }
 };
 
@@ -130,7 +133,7 @@ class coalesced_group : public __gn_lanes<coalesced_group> {
       : __gn_lanes(__lanes, __position, __count) {}
   __GN_FN unsigned num_threads() const { return __popc(__mask); }
   __GN_FN unsigned size() const { return __popc(__mask); }
-  __GN_FN unsigned thread_rank() const { return __popc(__mask & ~(~0u << __gn_lane())); }
+  __GN_FN unsigned thread_rank() const { return __gn_count_below(__mask, __gn_lane()); }
   template <class _Tp> __GN_FN _Tp shfl(_Tp __v, unsigned __rank) const {
     return __from_rank(__v, __rank);
   }
@@ -232,14 +235,14 @@ __GN_FN coalesced_group labeled_partition(const __gn_lanes<_Group>& __parent, _L
   unsigned __lanes = __match_any_sync(__parent.__mask, (uint64_t)__label),
            __first = __ffs(__lanes) - 1;
   unsigned __leaders = __ballot_sync(__parent.__mask, __first == __gn_lane());
-  return coalesced_group(__lanes, __popc(__leaders & ~(~0u << __first)), __popc(__leaders));
+  return coalesced_group(__lanes, __gn_count_below(__leaders, __first), __popc(__leaders));
 }
 template <class _Group>
 __GN_FN coalesced_group binary_partition(const __gn_lanes<_Group>& __parent, bool __p) {
   unsigned __chosen = __ballot_sync(__parent.__mask, __p),
            __lanes = __p ? __chosen : __parent.__mask ^ __chosen;
   bool __split = __lanes != __parent.__mask;
-  return coalesced_group(__lanes, __split & __p, 1 + __split);
+  return coalesced_group(__lanes, __split && __p ? 1 : 0, __split ? 2 : 1);
 }
 
 template <class _Group> __GN_FN void sync(const _Group& __group) { __group.sync(); }

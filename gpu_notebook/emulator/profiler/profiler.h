@@ -33,25 +33,28 @@ static u32 sectors(const u64* places, u32 mask, u32 bytes) {
 static u32 passes(const u64* places, u32 mask, u32 bytes, bool shares) {
   u64 words[BANKS][WARP];
   u8 counts[BANKS] = {};
-  u32 most = 1;
+  u32 max_count = 1;
   EACH_LANE(lane, mask) {
     const u64 last = (places[lane] + bytes - 1) / BANK_BYTES;
     for (u64 word = places[lane] / BANK_BYTES; word <= last; word++) {
       const u32 bank = word % BANKS;
       u32 i = shares ? 0 : counts[bank];
       while (i < counts[bank] && words[bank][i] != word) i++;
-      if (i == counts[bank]) words[bank][i] = word, most = larger<u32>(most, ++counts[bank]);
+      if (i < counts[bank]) continue;
+      words[bank][i] = word;
+      max_count = larger<u32>(max_count, ++counts[bank]);
     }
   }
-  return most;
+  return max_count;
 }
 
 // Accesses of 8 and 16 bytes are served by half and quarter warps.
 static u32 conflicts(const u64* places, u32 mask, u32 bytes, bool shares) {
   const u32 together = BANKS * BANK_BYTES / larger(bytes, BANK_BYTES);
+  const u32 first_part = ALL_LANES >> (WARP - together);
   u32 total = 0;
   for (u32 first = 0; first < WARP; first += together)
-    total += passes(places, mask & (~0u >> (WARP - together) << first), bytes, shares) - 1;
+    total += passes(places, mask & (first_part << first), bytes, shares) - 1;
   return total;
 }
 
@@ -85,7 +88,8 @@ struct Counter {
   // Where the running warp's next Record goes, if anywhere.
   Record* record() {
     if (core.next_block != context.block_number + 1) {
-      core.next_block = context.block_number + 1, core.trace = 0;
+      core.next_block = context.block_number + 1;
+      core.trace = 0;
       while (core.trace < profiler.trace_count &&
              profiler.traces[core.trace].block != context.block_number)
         core.trace++;
@@ -105,16 +109,19 @@ struct Counter {
     if (!known) known = 1 + conflicts(places, mask, probe.amount, shares);
     const u32 cost = known - 1, enough = is_global ? (bytes + SECTOR_BYTES - 1) / SECTOR_BYTES : 0;
     const u32 excess = cost - smaller(cost, enough);
-    tally.count++, tally.cost += cost, tally.excess += excess, tally.bytes += bytes;
+    tally.count++;
+    tally.cost += cost;
+    tally.excess += excess;
+    tally.bytes += bytes;
     if (Record* next = record()) {
-      next->probe = number, next->mask = mask, next->cost = cost, next->excess = excess;
+      *next = {number, mask, cost, excess};
       EACH_LANE(lane, mask) next->places[lane] = places[lane];
     }
   }
 
   // Offsets count from the start of each array, which is thereby aligned.
   void access(const u64* addresses, u32 mask) {
-    const Extent* regions = (const Extent*)context.regions;
+    const Extent* regions = regions_of(context);
     u64 places[WARP];
     if (probe.region) {
       const u64 shift = (u64(probe.region) << OFFSET_BITS) - regions[probe.region].base;
@@ -137,11 +144,16 @@ struct Counter {
   void branch(const u64* ways, u32 mask) {
     Tally* tally = tallies(probe.event == Event::BRANCH ? number : probe.amount);
     u64& seen = tally[1].excess;
-    if (probe.event == Event::BRANCH) tally->count++, seen = 0;
+    if (probe.event == Event::BRANCH) {
+      tally->count++;
+      seen = 0;
+    }
     const u32 decided = mask & LANES_WHERE(row(ways) != 0);
     if (seen == DIVERGED || !decided) return;
     if (!seen) seen = ways[__builtin_ctz(decided)];
-    if (decided & LANES_WHERE(row(ways) != seen)) tally->cost++, seen = DIVERGED;
+    if (!(decided & LANES_WHERE(row(ways) != seen))) return;
+    tally->cost++;
+    seen = DIVERGED;
   }
 
   void count(u32 mask) {
@@ -152,12 +164,13 @@ struct Counter {
     const u64* values = context.offsets;
     if (!mailbox_of(context).launch.in_lockstep) {  // The lanes come one by one, the lowest first.
       const u32 lane = context.first % WARP;
-      core.gathered[lane] = values[0], values = core.gathered;
-      if (mask >> lane > 1) return;
+      core.gathered[lane] = values[0];
+      values = core.gathered;
+      if (mask >> lane > 1) return;  // A higher lane is still to come.
     }
     if (probe.event <= Event::ATOMIC) access(values, mask);
     else if (probe.event != Event::BARRIER) branch(values, mask);
-    else if (Record* next = record()) next->probe = number, next->mask = 0;
+    else if (Record* next = record()) *next = {number};
   }
 };
 

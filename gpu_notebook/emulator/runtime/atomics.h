@@ -51,7 +51,10 @@ static bool atomic(Context& context, const Site& site, u32 mask, u64 base, u64 s
     const u32 operation = site.atomic;
     u64 run_address = 0;
     u32 run = 0;  // Successive lanes that name one address.
-    auto flush = [&] { if (run) update_together(context, operation, run, (T*)run_address); };
+    auto flush = [&] {
+      if (run) update_together(context, operation, run, (T*)run_address);
+      run = 0;
+    };
     bool ok = each_address(context, site, mask, base, size, [&](u32 lane, u64 address) {
       if (address - scratch < scratch_bytes) {  // Shared memory: no other core can see it.
         T old = *(Unaligned<T>*)address;
@@ -59,7 +62,8 @@ static bool atomic(Context& context, const Site& site, u32 mask, u64 base, u64 s
         values[lane] = old;
         return;
       }
-      if (address != run_address) flush(), run = 0, run_address = address;
+      if (address != run_address) flush();
+      run_address = address;
       run |= 1u << lane;
     });
     flush();

@@ -2,6 +2,8 @@
 
 // Half of what each thread is started with.
 constexpr u64 MACHINE_STACK_BYTES = 8 << 20;
+// Cores take blocks in chunks. Larger ones contend less for the counter, and end less evenly.
+constexpr u64 CHUNKS_PER_CORE = 32, MAX_CHUNK = 1024;
 
 struct Grid {
   Mailbox& mailbox;
@@ -13,28 +15,37 @@ struct Grid {
     const Launch& launch = mailbox.launch;
     const u64 start = scratch + core * scratch_stride;
     Context& context = *(Context*)start;
-    context.gather = u64(gather), context.scatter = u64(scatter), context.atomic = u64(atomic);
-    context.locate = u64(locate), context.warp = u64(warp), context.apply = u64(apply);
-    context.print = u64(print), context.fail = u64(fail), context.clock = u64(nanoseconds);
-    context.mailbox = u64(&mailbox), context.parameters = u64(mailbox.parameters);
-    context.libm = launch.libm, context.regions = start + sizeof(Context);
-    context.caches = start + launch.caches, context.frames = start + launch.frames;
-    context.locals = start + launch.locals, context.stack = start + launch.stack;
+    context.gather = launch.is_checked ? u64(checked_access) : u64(gather);
+    context.scatter = launch.is_checked ? u64(checked_access) : u64(scatter);
+    context.atomic = launch.is_checked ? u64(checked_access) : u64(atomic);
+    context.fence = u64(checked_fence);
+    context.index = u64(checked_index);
+    context.locate = u64(locate);
+    context.warp = u64(warp);
+    context.apply = u64(apply);
+    context.print = u64(print);
+    context.fail = u64(fail);
+    context.clock = u64(nanoseconds);
+    context.mailbox = u64(&mailbox);
+    context.parameters = u64(mailbox.parameters);
+    context.libm = launch.libm;
+    context.regions = start + sizeof(Context);
+    context.caches = start + launch.caches;
+    context.frames = start + launch.frames;
+    context.locals = start + launch.locals;
+    context.stack = start + launch.stack;
     context.stack_end = start + launch.end;
     context.machine_stack_end = u64(__builtin_frame_address(0)) - MACHINE_STACK_BYTES;
-    context.tally = context.failed = 0, context.core = core;
-    for (u32 axis = 0; axis < 3; axis++)
-      context.ntid[axis] = launch.block[axis], context.nctaid[axis] = launch.grid[axis];
+    context.tally = context.failed = 0;
+    context.core = core;
+    memcpy(context.ntid, launch.block, sizeof launch.block);
+    memcpy(context.nctaid, launch.grid, sizeof launch.grid);
     for (u32 i = 0; i < launch.region_count; i++) {
       auto [base, size] = mailbox.regions[i];
-      ((Extent*)context.regions)[i] = {i < launch.own_regions ? start + base : base, size};
+      regions_of(context)[i] = {i < launch.own_regions ? start + base : base, size};
     }
     for (u32 i = 0; i < launch.cache_count; i++) ((Extent*)context.caches)[i] = {};
-    if (launch.is_checked) {
-      context.gather = context.scatter = context.atomic = u64(checked_access);
-      context.fence = u64(checked_fence), context.index = u64(checked_index);
-      Checker::of(context).begin(context);
-    }
+    if (launch.is_checked) Checker::of(context).begin(context);
     return context;
   }
 
@@ -44,7 +55,7 @@ struct Grid {
     Context& context = prepare(core);
     Scheduler scheduler{context, launch, context.frames, context.locals};
     u32* place = context.ctaid;
-    for (u64 first; (first = fetch_add(next, chunk)) < blocks;) {
+    for (u64 first = fetch_add(next, chunk); first < blocks; first = fetch_add(next, chunk)) {
       place[0] = first % launch.grid[0];
       place[1] = first / launch.grid[0] % launch.grid[1];
       place[2] = first / launch.grid[0] / launch.grid[1];
@@ -56,7 +67,9 @@ struct Grid {
         if (context.failed) return;
         if (++place[0] < launch.grid[0]) continue;
         place[0] = 0;
-        if (++place[1] == launch.grid[1]) place[1] = 0, place[2]++;
+        if (++place[1] < launch.grid[1]) continue;
+        place[1] = 0;
+        place[2]++;
       }
     }
   }
@@ -65,7 +78,7 @@ struct Grid {
 static void run_grid(Pool& pool, Mailbox& mailbox, u64 scratch, u64 scratch_stride) {
   const u32* size = mailbox.launch.grid;
   const u64 blocks = u64(size[0]) * size[1] * size[2];
-  const u64 chunk = larger<u64>(smaller<u64>(blocks / (32 * pool.cores), 1024), 1);
+  const u64 chunk = larger<u64>(smaller(blocks / (CHUNKS_PER_CORE * pool.cores), MAX_CHUNK), 1);
   mailbox.fault.block = ~u64(0);
   Grid grid{mailbox, scratch, scratch_stride, blocks, chunk};
   pool.run([](void* grid, u32 core) { ((Grid*)grid)->work(core); }, &grid,

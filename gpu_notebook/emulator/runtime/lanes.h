@@ -1,7 +1,8 @@
 // Warp operations, and calls into the C library, for the lanes of a mask.
 
-// The lane that a shuffle reads, by PTX's rules for its operands b and c.
-template <u32 operation> u32 source_lane(u32 lane, u32 b, u32 c) {
+// The lane that a shuffle reads, by PTX's rules for its operands b and c. The second byte of c
+// masks the bits that choose a segment of the warp, and its first bounds the lane.
+static inline u32 source_lane(u32 operation, u32 lane, u32 b, u32 c) {
   const u32 segment = c >> 8 & 31;
   const int first = lane & segment, last = first | (c & 31 & ~segment);
   b &= 31;
@@ -18,7 +19,7 @@ template <u32 operation> void shuffle(Context& context, u32 active) {
   u32 *c = lanes<u32>(context.thirds), offered[WARP], sources[WARP];
   for (u32 lane = 0; lane < WARP; lane++) {
     offered[lane] = active >> lane & 1 ? values[lane] : 0;
-    sources[lane] = source_lane<operation>(lane, b[lane], c[lane]);
+    sources[lane] = source_lane(operation, lane, b[lane], c[lane]);
   }
 #ifdef __AVX512F__
   using Half = int __attribute__((vector_size(64), aligned(4), may_alias));
@@ -65,5 +66,6 @@ template <class T> void apply_to(Context& context, u64 function, u32 mask) {
 }
 
 static void apply(Context& context, u64 function, u32 bytes, u32 mask) {
-  bytes == 4 ? apply_to<float>(context, function, mask) : apply_to<double>(context, function, mask);
+  if (bytes == sizeof(float)) apply_to<float>(context, function, mask);
+  else apply_to<double>(context, function, mask);
 }

@@ -1,12 +1,16 @@
 // Checked memory accesses, lane by lane. Generated code calls these where no vector access will do.
 
+// In the body, `rest` is the mask of this lane and those still to come.
 #define EACH_LANE(lane, mask) \
   for (u32 rest = (mask), lane; rest && (lane = __builtin_ctz(rest), true); rest &= rest - 1)
+
+constexpr u32 ALL_LANES = ~0u, NO_REGION = ~0u;
 
 template <class T> using Unaligned __attribute__((aligned(1), may_alias)) = T;
 template <class T> T* lanes(u64* row) { return reinterpret_cast<T*>(row); }
 
 static Mailbox& mailbox_of(Context& context) { return *(Mailbox*)context.mailbox; }
+static Extent* regions_of(Context& context) { return (Extent*)context.regions; }
 
 // Of all the faults in a launch, the lowest block's is reported.
 static void record_fault(Context& context, u32 site, u32 lane, u64 offset, u64 size, u32 region) {
@@ -14,8 +18,11 @@ static void record_fault(Context& context, u32 site, u32 lane, u64 offset, u64 s
   Fault& fault = mailbox.fault;
   while (exchange(fault.lock, 1)) relax();
   if (context.block_number < fault.block) {
-    fault.offset = offset, fault.size = size, fault.region = region;
-    fault.site = site, fault.thread = context.first + lane;
+    fault.offset = offset;
+    fault.size = size;
+    fault.region = region;
+    fault.site = site;
+    fault.thread = context.first + lane;
     store(fault.block, context.block_number);
   }
   store(fault.lock, 0);
@@ -24,29 +31,32 @@ static void record_fault(Context& context, u32 site, u32 lane, u64 offset, u64 s
 }
 
 static void fail(Context& context, u32 site, u32 mask, u64 offset, u64 size) {
-  record_fault(context, site, __builtin_ctz(mask), offset, size, ~0u);
+  record_fault(context, site, __builtin_ctz(mask), offset, size, NO_REGION);
 }
 
-static bool holds(u64 size, u64 offset, u64 bytes) { return offset < size && size - offset >= bytes; }
+static bool holds(u64 size, u64 start, u64 bytes) { return start < size && size - start >= bytes; }
 
 static const Extent* find_region(Context& context, u64 address, u64 bytes) {
-  const Extent* regions = (const Extent*)context.regions;
+  const Extent* regions = regions_of(context);
   for (u32 i = 0; i < mailbox_of(context).launch.region_count; i++)
     if (holds(regions[i].size, address - regions[i].base, bytes)) return regions + i;
   return nullptr;
 }
 
 static void fail_search(Context& context, u32 site, u32 lane, u64 address) {
-  const Extent* regions = (const Extent*)context.regions;
-  u32 nearest = ~0u;
-  u64 least = 1 << 20;
+  const Extent* regions = regions_of(context);
+  u32 nearest = NO_REGION;
+  u64 min_distance = 1 << 20;  // A region that is further off is unlikely to have been meant.
   for (u32 i = 0; i < mailbox_of(context).launch.region_count; i++) {
     auto [base, size] = regions[i];
     u64 distance = address < base ? base - address : larger(address - base, size) - size;
-    if (base && distance < least) nearest = i, least = distance;
+    if (base == 0 || distance >= min_distance) continue;
+    nearest = i;
+    min_distance = distance;
   }
-  if (nearest == ~0u) return record_fault(context, site, lane, address, 0, nearest);
-  record_fault(context, site, lane, address - regions[nearest].base, regions[nearest].size, nearest);
+  if (nearest == NO_REGION) return record_fault(context, site, lane, address, 0, nearest);
+  auto [base, size] = regions[nearest];
+  record_fault(context, site, lane, address - base, size, nearest);
 }
 
 // Checks an address that may lie in any region, and remembers that region for the site.
@@ -73,7 +83,10 @@ bool each_address(Context& context, const Site& site, u32 mask, u64 base, u64 si
   const u64 scale = site.scale, lane_step = site.lane_step;
   EACH_LANE(lane, mask) {
     u64 offset = context.offsets[lane];
-    if (offset >= limit) return fail(context, site.index, rest, offset, size), false;
+    if (offset >= limit) {
+      fail(context, site.index, rest, offset, size);
+      return false;
+    }
     touch(lane, base + offset * scale + lane * lane_step);
   }
   return true;

@@ -16,7 +16,8 @@ struct Printer {
   template <class T> T read(u64 address) {
     if (context.failed) return 0;
     if (find_region(context, address, sizeof(T))) return *(Unaligned<T>*)address;
-    return fail_search(context, site, lane, address), 0;
+    fail_search(context, site, lane, address);
+    return 0;
   }
 
   template <class T> T next_argument() {
@@ -26,7 +27,11 @@ struct Printer {
   }
 
   char peek() { return read<char>(format); }
-  bool accept(char wanted) { return peek() == wanted && ++format; }
+  bool accept(char wanted) {
+    if (peek() != wanted) return false;
+    format++;
+    return true;
+  }
   void put(char letter) { if (used < MAX_BYTES - 1) text[used++] = letter; }
 
   static bool among(char letter, const char* set) {
@@ -55,12 +60,15 @@ struct Printer {
     return is_signed ? i64(high) >> spare : high >> spare;
   }
 
-  void next_string(char* string, int precision) {
+  char* next_string(char* string, int precision) {
     const u64 address = next_argument<u64>();
     u32 size = 0;
-    for (; size < smaller(u32(precision), MAX_BYTES - 1); size++)
-      if (!(string[size] = address ? read<char>(address + size) : "(null)"[size])) break;
+    for (; size < smaller(u32(precision), MAX_BYTES - 1); size++) {
+      string[size] = address ? read<char>(address + size) : "(null)"[size];
+      if (string[size] == 0) break;
+    }
     string[size] = 0;
+    return string;
   }
 
   // What follows a `%`.
@@ -80,11 +88,15 @@ struct Printer {
       used = smaller(used + larger(size, 0), MAX_BYTES - 1);
     };
     if (kind) format++;
+    if (kind == 'p') {
+      put('0');
+      put('x');
+    }
     if (among(kind, "diouxX")) emit("ll", kind, next_integer(bytes, among(kind, "di")));
     else if (among(kind, "fFeEgGaA")) emit("", kind, next_argument<double>());
     else if (kind == 'c') emit("", kind, next_argument<int>());
-    else if (kind == 'p') put('0'), put('x'), emit("ll", 'x', next_argument<u64>());
-    else if (kind == 's') next_string(string, precision), emit("", kind, string);
+    else if (kind == 'p') emit("ll", 'x', next_argument<u64>());
+    else if (kind == 's') emit("", kind, next_string(string, precision));
     else for (u64 address = start; address < format; address++) put(read<char>(address));
   }
 

@@ -7,6 +7,7 @@ struct Scheduler {
   Checker* const checker = launch.is_checked ? &Checker::of(context) : nullptr;
   const u32 count = launch.block[0] * launch.block[1] * launch.block[2];
 
+  static u32 bit(u32 wait) { return 1u << wait; }
   Thread& thread(u32 number) { return *(Thread*)(frames + number * launch.frame_bytes); }
 
   void resume(u32 number) {
@@ -53,7 +54,11 @@ struct Scheduler {
       const u32 group = waiting & lanes_where(first, [&](Thread& t) {
         return t.operation == leader.operation && t.mask == leader.mask;
       });
-      if (force || !(leader.mask & alive & ~group)) return answer(first, group, force), true;
+      const u32 missing = leader.mask & alive & ~group;
+      if (force || !missing) {
+        answer(first, group, force);
+        return true;
+      }
       waiting &= ~group;
     }
     return false;
@@ -76,10 +81,10 @@ struct Scheduler {
       for (u32 number = first; number < smaller(first + WARP, count); number++) {
         if (thread(number).wait == Wait::READY && !context.failed) resume(number);
         if (context.failed) return 0;
-        waits |= 1 << thread(number).wait;
+        waits |= bit(thread(number).wait);
       }
-      if (waits >> Wait::COLLECTIVE & 1 && answer_collective(first, false)) continue;
-      if (!(waits >> Wait::STEP & 1 && answer_step(first))) return waits;
+      if ((waits & bit(Wait::COLLECTIVE)) && answer_collective(first, false)) continue;
+      if (!(waits & bit(Wait::STEP)) || !answer_step(first)) return waits;
     }
   }
 
@@ -95,15 +100,16 @@ struct Scheduler {
       u32 waits = 0;
       for (u32 first = 0; first < count && !context.failed; first += WARP) waits |= advance(first);
       if (context.failed) return;
-      if (waits >> Wait::POLL & 1) {
+      if (waits & bit(Wait::POLL)) {
         if (load(mailbox_of(context).failed)) return;  // What it waits for may never come.
         release(Wait::POLL);
-      } else if (waits >> Wait::COLLECTIVE & 1) {  // A mask names lanes that wait elsewhere.
+      } else if (waits & bit(Wait::COLLECTIVE)) {  // A mask names lanes that wait elsewhere.
         for (u32 first = 0; first < count && !context.failed; first += WARP)
           answer_collective(first, true);
-      } else if (waits >> Wait::BLOCK & 1) {
+      } else if (waits & bit(Wait::BLOCK)) {
         if (checker) checker->barrier(context, *this);
-        context.tallied = context.tally, context.tally = 0;
+        context.tallied = context.tally;
+        context.tally = 0;
         release(Wait::BLOCK);
       } else {
         return;

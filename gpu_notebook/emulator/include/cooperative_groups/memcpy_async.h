@@ -7,11 +7,11 @@ namespace cooperative_groups {
 
 template <class _Group, class _Tp>
 __GN_FN void memcpy_async(const _Group& __group, _Tp* __to, const _Tp* __from, size_t __bytes) {
-  size_t __whole = __bytes / sizeof(_Tp);
-  for (size_t __i = __group.thread_rank(); __i < __whole; __i += __group.size()) {
+  size_t __count = __bytes / sizeof(_Tp);
+  for (size_t __i = __group.thread_rank(); __i < __count; __i += __group.size()) {
     __to[__i] = __from[__i];
   }
-  for (size_t __i = __whole * sizeof(_Tp) + __group.thread_rank(); __i < __bytes;
+  for (size_t __i = __count * sizeof(_Tp) + __group.thread_rank(); __i < __bytes;
        __i += __group.size()) {
     ((char*)__to)[__i] = ((const char*)__from)[__i];
   }

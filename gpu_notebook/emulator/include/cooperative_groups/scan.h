@@ -12,7 +12,7 @@ namespace cooperative_groups {
 __GN_GROUP_OPERATOR(plus, __a + __b)
 __GN_GROUP_OPERATOR(less, __b < __a ? __b : __a)
 __GN_GROUP_OPERATOR(greater, __a < __b ? __b : __a)
-__GN_GROUP_OPERATOR(bit_and, __a& __b)
+__GN_GROUP_OPERATOR(bit_and, __a & __b)
 __GN_GROUP_OPERATOR(bit_or, __a | __b)
 __GN_GROUP_OPERATOR(bit_xor, __a ^ __b)
 

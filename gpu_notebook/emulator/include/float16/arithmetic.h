@@ -95,7 +95,8 @@ __GN_UNARY_OPERATORS(__GN_H2, __hneg2, __GN_H2(1.0f, 1.0f))
     return {(float)__h##__name(__a.x, __b.x), (float)__h##__name(__a.y, __b.y)};          \
   }                                                                                       \
   __GN_LAZY unsigned __h##__name##2_mask(__GN_ARG(__GN_H2) __a, __GN_ARG(__GN_H2) __b) {  \
-    return __h##__name(__a.x, __b.x) * 0xffffu | __h##__name(__a.y, __b.y) * 0xffff0000u; \
+    unsigned __low = __h##__name(__a.x, __b.x) ? 0xffffu : 0;                             \
+    return __low | (__h##__name(__a.y, __b.y) ? 0xffff0000u : 0);                         \
   }                                                                                       \
   __GN_LAZY bool __hb##__name##2(__GN_ARG(__GN_H2) __a, __GN_ARG(__GN_H2) __b) {          \
     return __h##__name##2_mask(__a, __b) == ~0u;                                          \

@@ -14,7 +14,7 @@ __GN_FN unsigned char __GN_NAME(__, 2uchar_rz)(__GN_H __x) { return __x; }
 __GN_FN __GN_H __GN_NAME(__gn_direct_, )(__gn_mode __mode, float __x) {
   __GN_H __nearest = __x;
   float __value = __nearest;
-  return __GN_TYPE(_raw){__gn_step(__mode, __nearest.__bits, __x<__value, __x> __value)};
+  return __GN_TYPE(_raw){__gn_step(__mode, __nearest.__bits, __x < __value, __x > __value)};
 }
 
 #define __GN_ROUNDINGS_FROM(_Tp, __prefix, __as_float)             \

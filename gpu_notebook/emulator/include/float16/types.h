@@ -7,8 +7,8 @@
 
 // A float that is exact or has its last bit set, and so rounds to 16 bits as the argument would.
 __GN_FN float __gn_sticky_float(double __x) {
-  float __cut = __double2float_rz(__x);
-  return __uint_as_float(__float_as_uint(__cut) | (__cut != __x));
+  float __truncated = __double2float_rz(__x);
+  return __uint_as_float(__float_as_uint(__truncated) | (__truncated != __x));
 }
 template <class _Tp> __GN_FN float __gn_sticky_float(_Tp __n) {
   if (sizeof(_Tp) < 4) return __n;

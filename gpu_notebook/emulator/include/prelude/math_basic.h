@@ -97,8 +97,8 @@ __GN_FN int ilogbf(float __x) { return ilogb(__x); }
   __GN_FN _Tp scalbln##__f(_Tp __x, long __n) {                              \
     return ldexp##__f(__x, min(max(__n, -4000L), 4000L));                    \
   }                                                                          \
-  __GN_FN _Tp modf##__f(_Tp __x, _Tp* __whole) {                             \
-    *__whole = trunc##__f(__x);                                              \
+  __GN_FN _Tp modf##__f(_Tp __x, _Tp* __integer) {                           \
+    *__integer = trunc##__f(__x);                                            \
     return copysign##__f(isinf(__x) ? 0 : __x - trunc##__f(__x), __x);       \
   }                                                                          \
   __GN_FN _Tp nextafter##__f(_Tp __x, _Tp __y) {                             \

@@ -10,18 +10,22 @@ template <class _Left, class _Right>
 using __gn_real =
     typename __gn_real_of<decltype(__gn_number<_Left>() + __gn_number<_Right>())>::__type;
 
-#define __GN_UNARY_AS(_Float, _Double, __name)                                        \
+#define __GN_IN_STD(__name) namespace std { using ::__name, ::__name##f; }
+#define __GN_OVERLOADS(_Float, _Double, __name)                                       \
   __GN_FN _Float __name(float __x) { return __name##f(__x); }                         \
   template <class _Tp> __GN_FN __gn_if<__is_integral(_Tp), _Double> __name(_Tp __x) { \
     return __name((double)__x);                                                       \
   }
-#define __GN_UNARY(__name) __GN_UNARY_AS(float, double, __name)
+#define __GN_CUDA_ONLY(__name) __GN_OVERLOADS(float, double, __name)
+#define __GN_UNARY(__name) __GN_OVERLOADS(float, double, __name) __GN_IN_STD(__name)
+#define __GN_INTEGRAL(_Tp, __name) __GN_OVERLOADS(_Tp, _Tp, __name) __GN_IN_STD(__name)
 #define __GN_BINARY(__name)                                                    \
   __GN_FN float __name(float __x, float __y) { return __name##f(__x, __y); }   \
   template <class _Left, class _Right, class _Real = __gn_real<_Left, _Right>> \
   __GN_FN _Real __name(_Left __x, _Right __y) {                                \
     return __name((_Real)__x, (_Real)__y);                                     \
-  }
+  }                                                                            \
+  __GN_IN_STD(__name)
 
 __GN_UNARY(fabs)
 __GN_UNARY(sqrt)
@@ -56,21 +60,21 @@ __GN_UNARY(erf)
 __GN_UNARY(erfc)
 __GN_UNARY(tgamma)
 __GN_UNARY(lgamma)
-__GN_UNARY(rsqrt)
-__GN_UNARY(rcbrt)
-__GN_UNARY(exp10)
-__GN_UNARY(sinpi)
-__GN_UNARY(cospi)
-__GN_UNARY(erfinv)
-__GN_UNARY(erfcinv)
-__GN_UNARY(erfcx)
-__GN_UNARY(normcdf)
-__GN_UNARY(normcdfinv)
-__GN_UNARY_AS(long, long, lround)
-__GN_UNARY_AS(long, long, lrint)
-__GN_UNARY_AS(long long, long long, llround)
-__GN_UNARY_AS(long long, long long, llrint)
-__GN_UNARY_AS(int, int, ilogb)
+__GN_CUDA_ONLY(rsqrt)
+__GN_CUDA_ONLY(rcbrt)
+__GN_CUDA_ONLY(exp10)
+__GN_CUDA_ONLY(sinpi)
+__GN_CUDA_ONLY(cospi)
+__GN_CUDA_ONLY(erfinv)
+__GN_CUDA_ONLY(erfcinv)
+__GN_CUDA_ONLY(erfcx)
+__GN_CUDA_ONLY(normcdf)
+__GN_CUDA_ONLY(normcdfinv)
+__GN_INTEGRAL(long, lround)
+__GN_INTEGRAL(long, lrint)
+__GN_INTEGRAL(long long, llround)
+__GN_INTEGRAL(long long, llrint)
+__GN_INTEGRAL(int, ilogb)
 __GN_BINARY(fmin)
 __GN_BINARY(fmax)
 __GN_BINARY(fdim)
@@ -93,7 +97,7 @@ __GN_FN float ldexp(float __x, int __n) { return ldexpf(__x, __n); }
 __GN_FN float scalbn(float __x, int __n) { return scalbnf(__x, __n); }
 __GN_FN float scalbln(float __x, long __n) { return scalblnf(__x, __n); }
 __GN_FN float frexp(float __x, int* __exponent) { return frexpf(__x, __exponent); }
-__GN_FN float modf(float __x, float* __whole) { return modff(__x, __whole); }
+__GN_FN float modf(float __x, float* __integer) { return modff(__x, __integer); }
 __GN_FN float remquo(float __x, float __y, int* __quotient) {
   return remquof(__x, __y, __quotient);
 }
@@ -104,20 +108,6 @@ __GN_FN void sincospi(float __x, float* __sine, float* __cosine) {
 
 namespace std {
 using ::abs, ::labs, ::llabs, ::isnan, ::isinf, ::isfinite, ::signbit;
-using ::fabs, ::fabsf, ::sqrt, ::sqrtf, ::cbrt, ::cbrtf, ::floor;
-using ::floorf, ::ceil, ::ceilf, ::trunc, ::truncf, ::round, ::roundf;
-using ::rint, ::rintf, ::nearbyint, ::nearbyintf, ::lround, ::lroundf, ::lrint;
-using ::lrintf, ::llround, ::llroundf, ::llrint, ::llrintf, ::exp, ::expf;
-using ::exp2, ::exp2f, ::expm1, ::expm1f, ::log, ::logf, ::log2;
-using ::log2f, ::log10, ::log10f, ::log1p, ::log1pf, ::logb, ::logbf;
-using ::ilogb, ::ilogbf, ::sin, ::sinf, ::cos, ::cosf, ::tan;
-using ::tanf, ::asin, ::asinf, ::acos, ::acosf, ::atan, ::atanf;
-using ::sinh, ::sinhf, ::cosh, ::coshf, ::tanh, ::tanhf, ::asinh;
-using ::asinhf, ::acosh, ::acoshf, ::atanh, ::atanhf, ::erf, ::erff;
-using ::erfc, ::erfcf, ::tgamma, ::tgammaf, ::lgamma, ::lgammaf, ::fmin;
-using ::fminf, ::fmax, ::fmaxf, ::fdim, ::fdimf, ::copysign, ::copysignf;
-using ::nextafter, ::nextafterf, ::pow, ::powf, ::atan2, ::atan2f, ::hypot;
-using ::hypotf, ::fmod, ::fmodf, ::remainder, ::remainderf, ::ldexp, ::ldexpf;
-using ::scalbn, ::scalbnf, ::scalbln, ::scalblnf, ::frexp, ::frexpf, ::modf;
-using ::modff, ::remquo, ::remquof, ::fma, ::fmaf, ::nan, ::nanf;
+using ::ldexp, ::ldexpf, ::scalbn, ::scalbnf, ::scalbln, ::scalblnf, ::frexp, ::frexpf;
+using ::modf, ::modff, ::remquo, ::remquof, ::fma, ::fmaf, ::nan, ::nanf;
 }  // namespace std

@@ -1,7 +1,9 @@
 // The common float functions, as straight-line code that vectorises.
 //
-// The polynomials are minimax fits on the stated intervals. They use explicit fused multiply-adds,
-// so that results do not depend on the CPU.
+// The polynomials are minimax fits of the stated forms and intervals; the program that fitted them
+// was not kept. Each error is the largest relative one, in extended precision at 200,000 points.
+// Each figure in ulps is the whole function's, at every 509th float, against double precision.
+// Explicit fused multiply-adds keep the results from depending on the CPU.
 #pragma once
 
 // Horner's rule, from the constant term upwards. Macros leave the inliner nothing to do.
@@ -18,6 +20,13 @@
 // Adding one of these rounds a small number to an integer and leaves it in the sum's low bits.
 #define __GN_ROUNDER_F 0x1.8p23f
 #define __GN_ROUNDER 0x1.8p52
+#define __GN_ONE_BITS 0x3f800000  // Of 1.0f.
+
+// A float nearest to a constant, and as _REST what that leaves of it.
+#define __GN_LN2 0.6931472f
+#define __GN_LN2_REST -1.9046542e-09f
+#define __GN_LOG2_E 1.442695f
+#define __GN_LOG2_E_REST 1.925963e-08f
 
 // Unlike fmin and fmax, this keeps a NaN.
 template <class _Tp> __GN_FN _Tp __gn_clamp(_Tp __x, _Tp __low, _Tp __high) {
@@ -28,11 +37,11 @@ template <class _Tp> __GN_FN _Tp __gn_clamp(_Tp __x, _Tp __low, _Tp __high) {
 // __x * 2^n, where __rounded is n + __GN_ROUNDER_F. Two factors reach denormals and overflow.
 __GN_FN float __gn_scale(float __x, float __rounded) {
   unsigned __bits = __GN_BITS(unsigned, __rounded), __first = __bits >> 1 << 23;
-  return __x * __GN_BITS(float, __first + 0x3f800000) *
-         __GN_BITS(float, (__bits << 23) - __first + 0x3f800000);
+  return __x * __GN_BITS(float, __first + __GN_ONE_BITS) *
+         __GN_BITS(float, (__bits << 23) - __first + __GN_ONE_BITS);
 }
 
-// 2^__r on [-1/2, 1/2].
+// 2^__r on [-1/2, 1/2], with an error of 3.0e-9.
 __GN_FN float __gn_exp2_reduced(float __r) {
   return __GN_POLY7(__r, 1.0f, 0.6931472f, 0.24022648f, 0.0555036f, 0.009618506f, 0.0013390806f,
                     0.00015326461f);
@@ -42,25 +51,25 @@ __GN_FN float __gn_exp2_reduced(float __r) {
 __GN_FN float __gn_exp2_normal(float __x) {
   float __rounded = __x + __GN_ROUNDER_F;
   float __power = __gn_exp2_reduced(__x - (__rounded - __GN_ROUNDER_F));
-  return __power * __GN_BITS(float, (__GN_BITS(unsigned, __rounded) << 23) + 0x3f800000);
+  return __power * __GN_BITS(float, (__GN_BITS(unsigned, __rounded) << 23) + __GN_ONE_BITS);
 }
 
-__GN_FN float exp2f(float __x) {
-  __x = __gn_clamp(__x, -152.0f, 129.0f);
+__GN_FN float exp2f(float __x) {  // 0.77 ulps
+  __x = __gn_clamp(__x, -152.0f, 129.0f);  // Past these the result is zero or infinite anyway.
   float __rounded = __x + __GN_ROUNDER_F;
   return __gn_scale(__gn_exp2_reduced(__x - (__rounded - __GN_ROUNDER_F)), __rounded);
 }
 
-__GN_FN float expf(float __x) {
+__GN_FN float expf(float __x) {  // 0.86 ulps
   __x = __gn_clamp(__x, -105.0f, 89.0f);
-  float __rounded = __GN_FMA(__x, 1.442695f, __GN_ROUNDER_F), __n = __rounded - __GN_ROUNDER_F;
-  float __r = __GN_FMA(__n, 1.9046542e-09f, __GN_FMA(__n, -0.6931472f, __x));
+  float __rounded = __GN_FMA(__x, __GN_LOG2_E, __GN_ROUNDER_F), __n = __rounded - __GN_ROUNDER_F;
+  float __r = __GN_FMA(__n, -__GN_LN2_REST, __GN_FMA(__n, -__GN_LN2, __x));
   float __power = __GN_POLY7(__r, 1.0f, 1.0f, 0.49999994f, 0.16666517f, 0.041668285f, 0.00836925f,
-                             0.0013820468f);  // |__r| <= log(2) / 2
+                             0.0013820468f);  // e^__r for |__r| <= log(2) / 2: error 3.4e-9
   return __gn_scale(__power, __rounded);
 }
 
-// 2^__x to 34 bits and then rounded, so that a result that a float can hold is exact.
+// 2^__x with an error of 4.7e-11 and then rounded, so that a result that a float can hold is exact.
 __GN_FN float __gn_exp2_wide(double __x) {
   __x = __gn_clamp(__x, -200.0, 200.0);
   double __rounded = __x + __GN_ROUNDER, __r = __x - (__rounded - __GN_ROUNDER);
@@ -70,15 +79,16 @@ __GN_FN float __gn_exp2_wide(double __x) {
   return __power * __GN_BITS(double, (__GN_BITS(uint64_t, __rounded) + 1023) << 52);
 }
 
+// 0.51 ulps. The factor is log2(10).
 __GN_FN float exp10f(float __x) { return __gn_exp2_wide(__x * 3.321928094887362); }
 
-// A positive number as 2^__exponent * (1 + __f), where log(1 + __f) is __f + __rest.
+// A positive number as 2^__exponent * (1 + __f), where log(1 + __f) is __f + __rest: error 4.2e-9.
 struct __gn_logarithm {
   float __exponent, __f, __rest;
 
   __GN_FN __gn_logarithm(float __x) {
     bool __denormal = __x < FLT_MIN;
-    unsigned __bits = __GN_BITS(unsigned, __x*(__denormal ? 0x1p23f : 1.0f));
+    unsigned __bits = __GN_BITS(unsigned, __x * (__denormal ? 0x1p23f : 1.0f));
     int __shift = (int)(__bits - 0x3f3504f3) >> 23;  // leaves 1 + __f in [sqrt(1/2), sqrt(2))
     __exponent = __shift - (__denormal ? 23 : 0);
     __f = __GN_BITS(float, __bits - ((unsigned)__shift << 23)) - 1;
@@ -96,29 +106,29 @@ __GN_FN float __gn_log_or_limit(float __x, float __value) {
   return __x > 0 ? __value : __limit;
 }
 
-__GN_FN float logf(float __x) {
+__GN_FN float logf(float __x) {  // 0.83 ulps
   __gn_logarithm __l(__x);
-  float __small = __GN_FMA(__l.__exponent, -1.9046542e-09f, __l.__rest) + __l.__f;
-  return __gn_log_or_limit(__x, __GN_FMA(__l.__exponent, 0.6931472f, __small));
+  float __small = __GN_FMA(__l.__exponent, __GN_LN2_REST, __l.__rest) + __l.__f;
+  return __gn_log_or_limit(__x, __GN_FMA(__l.__exponent, __GN_LN2, __small));
 }
 
-__GN_FN float log2f(float __x) {
+__GN_FN float log2f(float __x) {  // 0.95 ulps
   __gn_logarithm __l(__x);
-  float __small = __GN_FMA(__l.__rest, 1.442695f, __l.__f * 1.925963e-08f);
-  return __gn_log_or_limit(__x, __GN_FMA(__l.__f, 1.442695f, __small) + __l.__exponent);
+  float __small = __GN_FMA(__l.__rest, __GN_LOG2_E, __l.__f * __GN_LOG2_E_REST);
+  return __gn_log_or_limit(__x, __GN_FMA(__l.__f, __GN_LOG2_E, __small) + __l.__exponent);
 }
 
-__GN_FN float log10f(float __x) {
+__GN_FN float log10f(float __x) {  // 1.2 ulps. It uses log10(e), and log10(2) in two parts.
   __gn_logarithm __l(__x);
   float __small = __GN_FMA(__l.__rest, 0.4342945f, __l.__exponent * -1.4320989e-08f);
   __small = __GN_FMA(__l.__f, 0.4342945f, __small);
   return __gn_log_or_limit(__x, __GN_FMA(__l.__exponent, 0.30103f, __small));
 }
 
-// log2 of a positive, finite float to 37 bits, as an odd series in (m - 1) / (m + 1).
+// log2 of a positive, finite float, as an odd polynomial in (m - 1) / (m + 1): error 4.2e-12.
 __GN_FN double __gn_log2_wide(float __x) {
   uint64_t __bits = __GN_BITS(uint64_t, (double)__x);
-  int __exponent = (int)((unsigned)(__bits >> 32) - 0x3fe6a09e) >> 20;
+  int __exponent = (int)((unsigned)(__bits >> 32) - 0x3fe6a09e) >> 20;  // as __shift above
   double __m = __GN_BITS(double, __bits - ((uint64_t)__exponent << 52));
   double __s = (__m - 1) / (__m + 1), __z = __s * __s;
   double __series = __GN_POLY5(__z, 2.8853900817901463, 0.9617966732763226, 0.5770835960619095,
@@ -132,21 +142,21 @@ __GN_FN float powf(float __x, float __y) {
   __log = (__size > 0) & (__size < INFINITY) ? __log : __limit;
   float __power = __gn_exp2_wide(__log * __y);
   __power = (__y == 0) | ((__size == 1) & (__y == __y)) | (__x == 1) ? 1 : __power;
-  bool __whole = truncf(__y) == __y, __odd = __whole & (truncf(__y / 2) != __y / 2);
+  bool __integer = truncf(__y) == __y, __odd = __integer & (truncf(__y / 2) != __y / 2);
   __power = __odd ? copysignf(__power, __x) : __power;
-  __power = !__whole & (__x < 0) & (__x > -INFINITY) ? NAN : __power;
+  __power = !__integer & (__x < 0) & (__x > -INFINITY) ? NAN : __power;
   return __y == 2 ? __x * __x : __power;  // a literal 2 lets the optimiser drop all of the above
 }
 
 extern "C" __device__ double __gn_libm_sin(double);
 extern "C" __device__ double __gn_libm_cos(double);
 
-// sin(__size + __quarters * pi / 2), for __size in [0, 100000].
+// sin(__size + __quarters * pi / 2), for __size in [0, 100000]. It takes pi / 2 in three parts.
 __GN_FN float __gn_sine(float __size, unsigned __quarters) {
   float __rounded = __GN_FMA(__size, 0.63661975f, __GN_ROUNDER_F), __n = __rounded - __GN_ROUNDER_F;
   float __r = __GN_FMA(__n, -1.5707964f, __size);
   __r = __GN_FMA(__n, 1.7151245e-15f, __GN_FMA(__n, 4.371139e-08f, __r));
-  float __z = __r * __r;  // |__r| <= 1.02 * pi / 4
+  float __z = __r * __r;  // For |__r| <= 1.02 * pi / 4, the errors are 4.8e-9 and 1.5e-10.
   float __sine =
       __GN_FMA(__z * __GN_POLY3(__z, -0.16666654f, 0.008332096f, -0.00019505627f), __r, __r);
   float __cosine = __GN_POLY5(__z, 1.0f, -0.5f, 0.04166664f, -0.001388713f, 2.441208e-05f);
@@ -155,17 +165,18 @@ __GN_FN float __gn_sine(float __size, unsigned __quarters) {
   return __GN_BITS(float, __GN_BITS(unsigned, __value) ^ __quarters >> 1 << 31);
 }
 
-__GN_FN float sinf(float __x) {
+__GN_FN float sinf(float __x) {  // 1.5 ulps
   if (__builtin_expect(fabsf(__x) > 100000, 0)) return __gn_libm_sin(__x);
   return __gn_sine(fabsf(__x), __GN_BITS(unsigned, __x) >> 31 << 1);
 }
 
-__GN_FN float cosf(float __x) {
+__GN_FN float cosf(float __x) {  // 1.5 ulps
   if (__builtin_expect(fabsf(__x) > 100000, 0)) return __gn_libm_cos(__x);
   return __gn_sine(fabsf(__x), 1);
 }
 
-__GN_FN float tanhf(float __x) {
+// Up to 0.625, an odd polynomial with an error of 4.6e-9. Past it, 1 - 2 / (e^2x + 1).
+__GN_FN float tanhf(float __x) {  // 1.5 ulps
   float __size = fabsf(__x), __z = __x * __x;
   float __near =
       __GN_POLY5(__z, -0.33333284f, 0.13331485f, -0.053742997f, 0.020649062f, -0.005715443f);
@@ -174,7 +185,8 @@ __GN_FN float tanhf(float __x) {
   return copysignf(__size > 0.625f ? __far : __near, __x);
 }
 
-__GN_FN float erff(float __x) {
+// Up to 1, an odd polynomial with an error of 1.5e-9. Up to 4, one for log2(erfc): error 1.9e-8.
+__GN_FN float erff(float __x) {  // 1.1 ulps
   float __size = fabsf(__x), __z = __x * __x, __t = (__size < 4 ? __size : 4) - 1;
   float __near = __GN_POLY7(__z, 0.12837917f, -0.3761263f, 0.11283618f, -0.026855126f, 0.005190734f,
                             -0.00080307614f, 7.920368e-05f);

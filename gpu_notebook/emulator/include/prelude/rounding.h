@@ -63,8 +63,8 @@ template <class _Tp> __GN_FN _Tp __gn_root(__gn_mode __mode, _Tp __x) {
 __GN_FN double __gn_sticky_fma(float __x, float __y, float __z) {
   double __product = (double)__x * __y, __sum = __product + __z;
   double __error = __gn_sum_error<double>(__product, __z, __sum);
-  uint64_t __cut = __gn_step(__gn_rz, __GN_BITS(uint64_t, __sum), __error < 0, __error > 0);
-  return __GN_BITS(double, __cut | (fabs(__error) > 0));
+  uint64_t __truncated = __gn_step(__gn_rz, __GN_BITS(uint64_t, __sum), __error < 0, __error > 0);
+  return __GN_BITS(double, __truncated | (fabs(__error) > 0));
 }
 
 // The same for integers: bits past a double's 53 are folded into one.
@@ -77,7 +77,7 @@ __GN_FN double __gn_sticky(long long __n) {
 
 __GN_FN float __gn_narrow(__gn_mode __mode, double __x) {
   float __nearest = __x;
-  return __gn_direct(__mode, __nearest, __x<__nearest, __x> __nearest);
+  return __gn_direct(__mode, __nearest, __x < __nearest, __x > __nearest);
 }
 
 template <class _Tp> __GN_FN double __gn_widen(__gn_mode __mode, _Tp __n) {

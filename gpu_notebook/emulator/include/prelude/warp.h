@@ -78,7 +78,7 @@ template <class _Tp> __GN_FN unsigned __match_all_sync(unsigned __mask, _Tp __v,
 // reach at every step, so that the first lane ends with the total. A link of -1 ends the list.
 template <class _Tp, class _Op> __GN_FN _Tp __gn_warp_reduce(unsigned __mask, _Tp __v, _Op __op) {
   unsigned __present = __ballot_sync(__mask, 1);
-  int __self = __gn_lane(), __next = __ffs(__present & ~1u << __self) - 1;
+  int __self = __gn_lane(), __next = __ffs(__present & (~1u << __self)) - 1;
 #pragma nounroll
   for (int __step = 0; __step < 5; ++__step) {
     int __from = __next < 0 ? __self : __next;
@@ -96,7 +96,7 @@ template <class _Tp, class _Op> __GN_FN _Tp __gn_warp_reduce(unsigned __mask, _T
 __GN_REDUCE(add, unsigned, __a + __b)
 __GN_REDUCE(min, unsigned, min(__a, __b))
 __GN_REDUCE(max, unsigned, max(__a, __b))
-__GN_REDUCE(and, unsigned, __a& __b)
+__GN_REDUCE(and, unsigned, __a & __b)
 __GN_REDUCE(or, unsigned, __a | __b)
 __GN_REDUCE(xor, unsigned, __a ^ __b)
 __GN_REDUCE(add, int, (int)((unsigned)__a + __b))
