@@ -117,7 +117,7 @@ class Step(NamedTuple):
 class Trace:
     """The first requests and barriers of one warp."""
 
-    records: NDArray[Any]  # Of runtime.profiler.Record.
+    records: NDArray[Any]  # Of the profiler's Record.
     is_whole: bool
 
     def steps(self, sites: Sequence[Site]) -> Iterator[Step]:

@@ -1,6 +1,6 @@
 """Memory that the notebook and its worker both map. `cpu` tensors live here.
 
-An interrupt may come at any line, so each change to the books is a single assignment. Freeing an
+An interrupt may come at any line, so each change to its state is a single assignment. Freeing an
 array runs no Python code: it only joins a queue, which the next allocation works off.
 """
 
@@ -17,18 +17,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_notebook.cpu_runtime.segments import FIRST_PLACE, Segment
+from gpu_notebook.support.integers import ceil_divide, round_up
 from gpu_notebook.support.interrupts import Finalizer
 from gpu_notebook.support.locks import new_lock
 
-ALIGNMENT = 256
-_MIN_SEGMENT = 16 << 20
+ALIGNMENT = 256  # As cudaMalloc gives.
+_MIN_SEGMENT = 16 << 20  # Each segment costs a descriptor, and a message to the worker.
 _MAX_IDLE_BYTES = 512 << 20  # Empty segments are kept, as fresh pages are slow to touch.
 _TRIM_SECONDS = 0.05
 
 
 def padded(nbytes: int) -> int:
     """The gap after each array keeps a near miss out of the next one."""
-    return nbytes + -nbytes % ALIGNMENT + ALIGNMENT
+    return (ceil_divide(nbytes, ALIGNMENT) + 1) * ALIGNMENT
 
 
 def check_free_memory(size: int) -> None:
@@ -123,7 +124,7 @@ class Heap:
         check_free_memory(size)
         # Growing in proportion keeps the number of open files small.
         wanted = max(size, _MIN_SEGMENT, self._total_bytes() // 8)
-        wanted += -wanted % mmap.ALLOCATIONGRANULARITY
+        wanted = round_up(wanted, mmap.ALLOCATIONGRANULARITY)
         try:
             segment = Segment(wanted, self._free_place(wanted))
         except OSError as error:

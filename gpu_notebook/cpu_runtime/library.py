@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import ctypes
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from gpu_notebook.toolchain import cache, clang, permission
 
-_FLAGS = (
-    *("-std=c++20", "-O2", "-vectorize-loops", "-vectorize-slp", "-fgnuc-version=4.2.1"),
-    *("-ffreestanding", "-fno-builtin", "-fno-rtti", "-relaxed-aliasing", "-fvisibility=hidden"),
-    *("-mno-stack-arg-probe", "-Wall", "-Werror"),
+_FLAGS = shlex.split(
+    "-std=c++20 -O2 -vectorize-loops -vectorize-slp -fgnuc-version=4.2.1 -ffreestanding "
+    "-fno-builtin -fno-rtti -relaxed-aliasing -fvisibility=hidden -mno-stack-arg-probe "
+    "-Wall -Werror"
 )
 
 
@@ -25,9 +26,8 @@ def build_parts(
 ) -> bytes:
     """A library of some headers in `native/`, with C++ text before and `after` them."""
     parts = as_one_file(Path(__file__).with_name("native"), names)
-    return clang.shared_library(
-        f"{declarations}\n{parts}\n{after}", "c++", [*_FLAGS, *flags], target
-    )
+    text = f"{declarations}\n{parts}\n{after}"
+    return clang.shared_library(text, "c++", [*_FLAGS, *flags], target)
 
 
 def as_one_file(folder: Path, names: Sequence[str]) -> str:

@@ -67,11 +67,11 @@ def _memory_file(name: str) -> int:
     """A descriptor of memory that lies in no folder, since a full folder would be a SIGBUS."""
     if sys.platform == "linux":  # Its POSIX shared memory is /dev/shm: 64 MB in a container.
         # The Python that conda builds has no `os.memfd_create`.
-        descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(
-            b"gpu_notebook", _MFD_CLOEXEC
-        )
+        system = ctypes.CDLL(None, use_errno=True)
+        descriptor: int = system.memfd_create(b"gpu_notebook", _MFD_CLOEXEC)
         if descriptor < 0:
-            raise OSError(number := ctypes.get_errno(), os.strerror(number))
+            number = ctypes.get_errno()
+            raise OSError(number, os.strerror(number))
         return descriptor
     return _posix_shared_memory(name)
 

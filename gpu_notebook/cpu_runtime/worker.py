@@ -10,7 +10,7 @@ import subprocess
 import sys
 import weakref
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, NoReturn
 
@@ -83,7 +83,7 @@ class Worker:
     def close(self) -> None:
         self._close()
 
-    def load(self, code: bytes, functions: Sequence[str]) -> Loaded:
+    def load(self, code: bytes, functions: Iterable[str]) -> Loaded:
         """Load a kernel, for as long as the result is kept."""
         while self._unused:
             self._ask(["unload", self._unused.popleft()])

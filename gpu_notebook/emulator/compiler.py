@@ -1,4 +1,13 @@
-"""One kernel's way from LLVM IR to a library for this CPU."""
+"""One kernel's way from clang's LLVM IR to a library for this CPU.
+
+It is lowered to the scalar IR and simplified, and its mode's passes run. Its threads then form
+gangs that run in lockstep or, where that would be wrong, go one at a time. Under `gn.debug()` each
+stage is printed and verified. Only the last step, clang's, goes through the build cache.
+
+The examples in the passes' docstrings are the body of this kernel, and the tests run them:
+
+    __global__ void k(int* a, float* x, int n) { int t = threadIdx.x; ... }
+"""
 
 from __future__ import annotations
 

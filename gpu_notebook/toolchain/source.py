@@ -35,7 +35,8 @@ class Source:
 
     def line(self, number: int | None) -> str:
         """Of `text`; empty if there is no such line."""
-        return "".join(self.text.split("\n")[number - 1 : number]) if number else ""
+        lines = self.text.split("\n")
+        return lines[number - 1] if number and number <= len(lines) else ""
 
     def column(self, line: int, byte: int) -> int:
         """In characters, for clang's column in bytes. All count from 1."""

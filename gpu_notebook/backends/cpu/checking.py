@@ -9,10 +9,12 @@ from typing import NamedTuple
 from gpu_notebook.backends.interface import Buffer, LaunchShape
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.cpu_runtime.worker import Worker
+from gpu_notebook.emulator.emission.places import CACHE_LINE_BYTES
 from gpu_notebook.emulator.emission.tables import Tables
 from gpu_notebook.support.integers import round_up
 from gpu_notebook.support.weak import WeakKeys
 
+_TIME_BYTES = 4
 _poisoned: WeakKeys[Buffer, None] = WeakKeys()
 
 
@@ -35,12 +37,14 @@ def prepare(worker: Worker, tables: Tables, shape: LaunchShape, buffers: Iterabl
 
     def take(size: int) -> int:
         nonlocal end
-        start, end = end, round_up(end + size, 64)
+        start, end = end, round_up(end + size, CACHE_LINE_BYTES)
         return start
 
     blocks = math.prod(shape.grid)
-    checks.starts, checks.released_by_block = take(4 * blocks), take(4 * blocks * tables.has_fences)
-    checks.released = take(4 * blocks * math.prod(shape.block) * tables.has_fences)
+    checks.starts = take(_TIME_BYTES * blocks)
+    if tables.has_fences:
+        checks.released_by_block = take(_TIME_BYTES * blocks)
+        checks.released = take(_TIME_BYTES * blocks * math.prod(shape.block))
     poisoned = {worker.translate(buffer.address) for buffer in buffers if buffer in _poisoned}
     for array in _arrays(worker):
         uses = [tables.uses[min(part.number, len(tables.regions))] for part in array]
@@ -50,7 +54,7 @@ def prepare(worker: Worker, tables: Tables, shape: LaunchShape, buffers: Iterabl
         count = (max(part.end for part in array) - start) // width + 1
         cells = take(abi.CELL_BYTES * count) if has_cells else 0
         for part in array:
-            own = cells and cells + abi.CELL_BYTES * ((part.start - start) // width)
+            own = cells + abi.CELL_BYTES * ((part.start - start) // width) if has_cells else 0
             is_poisoned = not is_shared and part.start in poisoned
             checks.shadows[part.number] = own, width.bit_length() - 1, is_poisoned
     checks.count, checks.memory = 0, worker.shadow(end)
@@ -63,7 +67,8 @@ def _arrays(worker: Worker) -> list[list[_Part]]:
         _Part(number < launch.own_regions, extent.base, extent.base + extent.size, number)
         for number, extent in enumerate(regions[1 : launch.region_count], 1)
     ]
-    arrays, reach = list[list[_Part]](), (False, 0)
+    arrays: list[list[_Part]] = []
+    reach = False, 0
     for part in sorted(parts):
         if (part.is_shared, part.start) >= reach:
             arrays.append([])

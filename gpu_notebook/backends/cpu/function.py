@@ -154,11 +154,11 @@ class _Launch:
         self, worker: Worker, arguments: Sequence[Argument], fields: Sequence[PointerField]
     ) -> None:
         function, tables, mailbox = self._function, self.tables, worker.mailbox
-        given = self._shape, arguments, fields, self._launch.own_regions
-        launch = FinishedLaunch(function.signature, function.source, tables, *given)
+        signature, source, own = function.signature, function.source, self._launch.own_regions
+        launch = FinishedLaunch(signature, source, tables, self._shape, arguments, fields, own)
         found = mailbox.checks.findings[: mailbox.checks.count] if tables.is_checked else []
         if tables.is_checked:
-            worker.shadow(1)
+            worker.shadow(1)  # This frees the history.
         if report := findings.first_error(launch, found, bool(mailbox.failed)):
             raise report.error()
         if mailbox.failed:

@@ -22,14 +22,14 @@ from gpu_notebook.emulator.emission.tables import Tables
 from gpu_notebook.emulator.ir.nodes import Region, Space
 from gpu_notebook.emulator.ir.ops import Event, Probe
 from gpu_notebook.emulator.profiler import library
-from gpu_notebook.emulator.profiler.library import Memory
-from gpu_notebook.emulator.profiler.requests import MEMORIES
+from gpu_notebook.emulator.profiler.library import Memory, memory_of
 from gpu_notebook.emulator.types import Scalar, dimensions
-from gpu_notebook.support.integers import round_up
+from gpu_notebook.support.integers import ceil_divide, round_up
 from gpu_notebook.toolchain import clang
 
 # The most Records of the chosen warp, and of each other one. Together they take under 10 MB.
 MAX_CHOSEN, MAX_OTHER = 2048, 256
+_APART_BYTES = 128  # So that no two cores count in one cache line, on any CPU.
 
 
 class Counter:
@@ -48,12 +48,12 @@ class Counter:
         """For the launch that is in the mailbox."""
         probes = self._tables.probes
         tallies = Memory.UNCOUNTED * len(probes) * ctypes.sizeof(library.Tally)
-        core_bytes = round_up(ctypes.sizeof(library.Core) + tallies, 128)
+        core_bytes = round_up(ctypes.sizeof(library.Core) + tallies, _APART_BYTES)
         state = library.Profiler(core_bytes=core_bytes, trace_count=len(self._capacities))
         self._loaded = worker.load(library.build(clang.host_target()), [])
         state.entry = self._loaded.entry
         for number, region in enumerate(self._tables.regions):
-            state.memories[number] = MEMORIES[region.space] if region else Memory.UNCOUNTED
+            state.memories[number] = memory_of(region)
         end = 0
         for index, (warp, capacity) in enumerate(self._capacities.items()):
             state.traces[index] = warp.block, end, capacity, 0
@@ -98,17 +98,18 @@ class Counter:
         written = self._arrays["state"]["traces"][0].tolist()
         records = self._arrays["records"]
         return {
-            warp: counts.Trace(records[first : first + min(count, most)].copy(), count <= most)
-            for warp, (_, first, most, count) in zip(self._capacities, written, strict=False)
+            warp: counts.Trace(records[first : first + min(count, room)].copy(), count <= room)
+            for warp, (_, first, room, count) in zip(self._capacities, written, strict=False)
         }
 
 
 def _traced(shape: LaunchShape, chosen: Choice) -> list[Choice]:
     """The warps of the chosen block, of the last, and of as many of the first as fit."""
-    blocks, warps = math.prod(shape.grid), math.ceil(math.prod(shape.block) / abi.WARP)
-    most = library.MAX_TRACES // warps
-    wanted = dict.fromkeys([chosen.block, blocks - 1, *range(min(blocks, most))])
-    return [Choice(block, warp) for block in sorted(list(wanted)[:most]) for warp in range(warps)]
+    blocks, warps = math.prod(shape.grid), ceil_divide(math.prod(shape.block), abi.WARP)
+    max_blocks = library.MAX_TRACES // warps
+    wanted = dict.fromkeys([chosen.block, blocks - 1, *range(min(blocks, max_blocks))])
+    traced = sorted(list(wanted)[:max_blocks])
+    return [Choice(block, warp) for block in traced for warp in range(warps)]
 
 
 def _counts(event: Event, first: list[int], shared: list[int]) -> Counts:
@@ -126,7 +127,7 @@ def _counts(event: Event, first: list[int], shared: list[int]) -> Counts:
 
 
 def _layout(region: Region, signature: Signature) -> Layout:
-    memory = MEMORIES[region.space].name.lower()
+    memory = memory_of(region).name.lower()
     if region.space is Space.BUFFER:
         parameter = signature.parameters[int(region.key)]
         return Layout(parameter.name, memory, parameter.type.size)

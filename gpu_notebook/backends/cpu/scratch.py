@@ -9,7 +9,7 @@ from gpu_notebook.backends.interface import LaunchShape
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator.compiler import Compiled
 from gpu_notebook.emulator.ir.nodes import SHARED_SPACES, Space
-from gpu_notebook.support.integers import round_up
+from gpu_notebook.support.integers import ceil_divide, round_up
 
 _GAP = 256  # Between regions, so that a near miss does not land in the next.
 _STACK_BYTES = 4 << 20  # For the locals of recursive functions.
@@ -27,7 +27,7 @@ def lay_out(compiled: Compiled, shape: LaunchShape) -> tuple[abi.Launch, list[tu
         return start
 
     row = shape.block[0] if compiled.gang.in_rows else math.prod(shape.block)
-    gangs = math.ceil(row / lanes) * (math.prod(shape.block) // row) if tables.keeps_gangs else 1
+    gangs = ceil_divide(row, lanes) * (math.prod(shape.block) // row) if tables.keeps_gangs else 1
     launch = abi.Launch(grid=shape.grid, block=shape.block, in_lockstep=lanes > 1)
     launch.is_checked = tables.is_checked
     launch.frame_bytes, launch.local_bytes = tables.frame_bytes, tables.local_bytes
@@ -40,7 +40,7 @@ def lay_out(compiled: Compiled, shape: LaunchShape) -> tuple[abi.Launch, list[tu
         for region in tables.regions
         if region is not None and region.space in SHARED_SPACES
     ]
-    launch.locals = take(gangs * tables.local_bytes + _STACK_BYTES * compiled.has_stack)
+    launch.locals = take(gangs * tables.local_bytes + (_STACK_BYTES if compiled.has_stack else 0))
     launch.stack, launch.end = launch.locals + gangs * tables.local_bytes, end
     launch.own_regions = 1 + len(shared)
     return launch, [(launch.locals, end - launch.locals), *shared]

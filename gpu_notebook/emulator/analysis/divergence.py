@@ -1,4 +1,18 @@
-"""The shape of every value in a function, and the schedule that goes with those."""
+"""The shape of every value in a function, and the schedule that goes with those.
+
+Each depends on the other: a branch on a varying value parts the lanes, and a phi at which parted
+lanes meet is varying. So both are refined until neither changes.
+
+For `int v = 0; if (t < n) v = *a; a[1] = v;` it finds
+
+      %3: i1 = compare slt %2, %1          ; varying
+      branch %3, b1, b2                    ; divergent
+    b1:
+      %4: i32 = load %0 [alignment=4]      ; in a
+      jump b2
+    b2:
+      %5: i32 = phi %4 from b1, 0 from b0  ; varying
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,10 @@
-"""Whether threads in lockstep do what a GPU's threads do, which may each wait on their own."""
+"""Whether threads in lockstep do what a GPU's threads do, which may each wait on their own.
+
+A gang runs one way at a time, so it would hang where a lane waits for one that is parked. This
+looks for such places and says why; the compiler then lets threads go one at a time, which is slower
+and always right. `if (t < n) __syncthreads(); a[t] = 1;` has one, since the other lanes are parked
+at the store. `if (t >= n) return; __syncthreads();` has none, since they have finished.
+"""
 
 from __future__ import annotations
 

@@ -42,6 +42,10 @@ class Loops:
 
 
 def find_loops(function: Function) -> Loops:
+    """The natural loops: each is a header, and the blocks that lead back to it. It changes nothing.
+
+    In `while (a[n]) n++;` the test is the header, and the block that counts is the latch.
+    """
     entry = function.blocks[0]
     order = graph.reverse_postorder(entry, graph.successors)
     position = {block: index for index, block in enumerate(order)}
@@ -65,7 +69,33 @@ def _body(header: Block, latches: list[Block], before: dict[Block, list[Block]])
 
 
 def regularise(kernel: Kernel) -> None:
-    """Give each loop one block before it, one that only goes back, and exits of its own."""
+    """Give each loop one block before it, one that only goes back, and exits of its own.
+
+    Lanes that took different ways through a round then all meet at the one latch, before any starts
+    the next. This pass and the two below need a reducible graph.
+
+    For `while (a[n]) n++; *a = n;`
+
+        b1:
+          %2: i32 = phi %1 from b0, %8 from b2
+          ...
+        b2:
+          %8: i32 = add %2, 1
+          jump b1
+
+    becomes
+
+        b1:
+          jump b2
+        b2:
+          %2: i32 = phi %1 from b1, %8 from b4
+          ...
+        b3:
+          %8: i32 = add %2, 1
+          jump b4
+        b4:
+          jump b2
+    """
     function, loops = kernel.entry, find_loops(kernel.entry)
     before = graph.predecessors(function.blocks)
     for loop in reversed(loops.all):
@@ -109,8 +139,24 @@ def _interpose(
 def order_blocks(kernel: Kernel) -> None:
     """Put blocks after their predecessors, and each loop's together, ending in its latch.
 
-    Where there is a choice, blocks that lead to no barrier go first: threads that take such a way
-    have then finished by the time that the others wait.
+    Lanes that have parted run in this order. Where there is a choice, blocks that lead to no
+    barrier go first: threads that take such a way have then finished when the others wait.
+
+    For `if (t < n) __syncthreads(); else *a = 1;`
+
+        b1:
+          pause block b2
+          ...
+        b3:
+          store %0, 1 [alignment=4]
+
+    becomes
+
+        b1:
+          store %0, 1 [alignment=4]
+          ...
+        b2:
+          pause block b3
     """
     function, loops = kernel.entry, find_loops(kernel.entry)
     before = graph.predecessors(function.blocks)
@@ -145,6 +191,22 @@ def keep_results(kernel: Kernel) -> None:
     """Make each use of a value after its loop a use of a `keep` beside the value.
 
     Threads may leave a loop at different times, and each needs the value from its own last round.
+    So only the `keep` varies between lanes, and a counter can stay uniform inside the loop.
+
+    For `while (a[t]) t++; *a = t;`
+
+          branch %7, b3, b5
+          ...
+        b5:
+          store %0, %2 [alignment=4]
+
+    becomes
+
+          %8: i32 = keep %2, b2
+          branch %7, b3, b5
+          ...
+        b5:
+          store %0, %8 [alignment=4]
     """
     loops = find_loops(kernel.entry)
     keeps: dict[tuple[Instruction, Block], ops.Keep] = {}

@@ -12,7 +12,22 @@ from gpu_notebook.emulator.ir.nodes import Block, Function, Instruction, Kernel,
 
 
 def add_pauses(kernel: Kernel) -> None:
-    """For threads that run one at a time: pause wherever lockstep would have been relied on."""
+    """For threads that run one at a time: pause wherever lockstep would have been relied on.
+
+    That is in each warp operation, before each volatile access, and at the end of a round of a loop
+    that spins or has those steps. `runtime/threads.h` decides which thread goes on.
+
+    For `*a = __ballot_sync(~0u, t);`
+
+          %4: i32 = warp ballot -1, %3
+
+    becomes
+
+          offer ballot -1, %3
+          pause collective b1
+        b1:
+          %4: i32 = answer
+    """
     function, loops = kernel.entry, find_loops(kernel.entry)
     spinning = spin_loops(loops)
     stepping = {block for block in function.blocks if any(map(_needs_step, block.body))}
@@ -63,6 +78,10 @@ class State(NamedTuple):
 
 
 def states_at_pauses(function: Function) -> dict[Block, State]:
+    """For each block that pauses, in order. Emission gives the values their places in a frame.
+
+    In `int v = a[t]; __syncthreads(); a[t] = v;` only `v` is live, as `a` and `t` are invariant.
+    """
     blocks = [block for block in function.blocks if block.pauses]
     if not blocks:
         return {}

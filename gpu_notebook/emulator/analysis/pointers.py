@@ -1,4 +1,13 @@
-"""Which region each pointer was made from."""
+"""Which region each pointer was made from.
+
+An address keeps its region through offsets, and through selects and phis whose choices agree. An
+access to a known region is checked by one comparison; any other is looked up as it runs.
+
+For `int* p = n ? a : (int*)x; *p = a[1];` it finds
+
+    %6: i32 = load %5 [alignment=4]  ; in a
+    store %4, %6 [alignment=4]       ; in a region that is looked up
+"""
 
 from __future__ import annotations
 

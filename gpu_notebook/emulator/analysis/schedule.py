@@ -4,6 +4,9 @@ Blocks run in their order, each for the lanes of a mask. When lanes part at a br
 parked at their targets, and the earliest block that may have lanes runs next. A block that turns
 out to have none passes control on in the same way. A branch on which all lanes agree stays a
 branch, so code that never diverges pays nothing.
+
+In `if (t < n) A; else B; C;`, lanes may be parked at B while A runs, and at C while B runs. All
+three are guarded by a test for lanes. With `n < 9` for the condition, none is parked or guarded.
 """
 
 from __future__ import annotations

@@ -1,7 +1,16 @@
 """How a value differs from lane to lane.
 
 A value that is the same in all lanes, or that steps evenly, is computed once, for lane 0. That
-keeps loop counters and addresses scalar, and shows which accesses are one vector in memory.
+keeps loop counters and addresses scalar, and shows which accesses are one vector in memory. Here
+are the rules for single instructions; `divergence.py` applies them to a function.
+
+For `a[t + n] = t / 32;` it finds
+
+    %2: i32 = special tid.x  ; linear, stride 1
+    %3: i32 = sdiv %2, 32    ; uniform
+    %4: i32 = add %2, %1     ; linear, stride 1
+    %5: i64 = sext %4        ; widened, stride 1
+    %6: i64 = mul %5, 4      ; widened, stride 4
 """
 
 from __future__ import annotations

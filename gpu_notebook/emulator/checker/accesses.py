@@ -18,7 +18,23 @@ from gpu_notebook.emulator.ir.nodes import (
 
 
 def assign_roles(kernel: Kernel) -> None:
-    """Some loads are meant to meet other threads' writes: a spin loop's, and a CAS loop's first."""
+    """Tell the checker what each access means, which decides what it races with.
+
+    Some loads are meant to meet other threads' writes: a spin loop's, and a CAS loop's first. They
+    are polls. An atomic whose result is used is a ticket. `cells.h` has the rules for each role.
+
+    For `while (!*(volatile int*)a) {} *x = 1;`
+
+        %2: i32 = load %0 [alignment=4, is_volatile]
+        ...
+        store %1, 1.0 [alignment=4]
+
+    becomes
+
+        %2: i32 = load %0 [alignment=4, is_volatile, role=poll]
+        ...
+        store %1, 1.0 [alignment=4, role=write]
+    """
     values = [value for function in kernel.functions for value in function.instructions()]
     used = {operand for value in values for operand in value.operands}
     loops = spin_loops(find_loops(kernel.entry))

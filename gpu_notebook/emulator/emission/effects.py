@@ -134,7 +134,8 @@ class Effects:
         return self._writer.once(f"getelementptr i8, ptr {frame}, i64 {offset}")
 
     def _libm(self, name: str) -> str:
-        return self._writer.given_in("ptr", "libm", POINTER.size * self._tables.libm_index(name))
+        number = self._tables.libm.setdefault(name, len(self._tables.libm))
+        return self._writer.given_in("ptr", "libm", POINTER.size * number)
 
     def _call(self, callee: Function, operands: list[Lanes]) -> str:
         writer, name = self._writer, function_name(callee, self._functions)

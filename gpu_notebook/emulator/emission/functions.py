@@ -1,4 +1,11 @@
-"""Whole functions: what surrounds the blocks of a kernel in lockstep, of a thread, of a callee."""
+"""From the scalar IR to LLVM IR for the host: what surrounds the blocks of each kind of function.
+
+A kernel in lockstep loops over a block's gangs; a thread that runs alone returns at each pause; a
+callee takes its locals from a stack. `blocks.py` emits what is inside. Values that outlive a block
+go in slots, and LLVM makes registers of those.
+
+A varying `%3: float = fadd %1, %2` becomes one `fadd <16 x float>`, and a uniform one `fadd float`.
+"""
 
 from __future__ import annotations
 

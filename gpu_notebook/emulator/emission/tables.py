@@ -24,10 +24,6 @@ class Site:
     failure: Failure | None = None
 
     @property
-    def is_access(self) -> bool:
-        return self.op in ("load", "store", "atomic")
-
-    @property
     def may_touch_any_region(self) -> bool:
         """As a pointer of unknown origin may, or the string of a `%s`."""
         return bool(self.op) and self.region is None
@@ -50,7 +46,7 @@ class Tables:
     # In the order of the launch's table. None is all of a core's local memory.
     regions: list[Region | None]
     sites: list[Site] = field(default_factory=list)
-    libm: list[str] = field(default_factory=list)
+    libm: dict[str, int] = field(default_factory=dict)  # Functions, with their numbers.
     cache_count: int = 0
     frame_bytes: int = 0  # For each gang.
     local_bytes: int = 0
@@ -64,9 +60,9 @@ class Tables:
     @functools.cached_property
     def uses(self) -> list[Use]:
         """For each region, and last for any array that a struct points to. It needs all sites."""
-        found = collections.defaultdict[Region | None, Use](Use)
+        found: dict[Region | None, Use] = collections.defaultdict(Use)
         for site in self.sites:
-            if site.is_access:
+            if site.op in ("load", "store", "atomic"):
                 width, writes = found[site.region]
                 found[site.region] = Use(min(width, site.bytes), writes or site.op != "load")
         anywhere = found[None]
@@ -76,8 +72,3 @@ class Tables:
     def add_site(self, site: Site) -> int:
         self.sites.append(site)
         return len(self.sites) - 1
-
-    def libm_index(self, name: str) -> int:
-        if name not in self.libm:
-            self.libm.append(name)
-        return self.libm.index(name)

@@ -20,8 +20,10 @@ def _line(value: Instruction) -> str:
 
 
 def print_function(function: Function, comment: Callable[[Instruction], str] = _line) -> str:
-    used = {operand for value in function.instructions() for operand in value.operands}
-    named = [value for value in function.instructions() if value in used]
+    values = list(function.instructions())
+    mentions = (item for v in values for item in (*v.operands, *v.attributes().values()))
+    used = {item for item in mentions if isinstance(item, Instruction)}
+    named = [value for value in values if value in used]
     names: dict[object, str] = {value: f"%{number}" for number, value in enumerate(named)}
     names |= {block: f"b{number}" for number, block in enumerate(function.blocks)}
     rows = [f"function {function.symbol}"]

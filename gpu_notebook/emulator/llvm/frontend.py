@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -34,26 +35,19 @@ DISABLED_PASSES = (
     "recompute-globalsaa,rel-lookup-table-converter,rpo-function-attrs,sccp,simple-loop-unswitch,"
     "simplifycfg,tailcallelim,transform-warning,vector-combine"
 )
-IR_FLAGS = (
-    *("-O1", "-emit-llvm", "-debug-info-kind=line-tables-only", "-fno-finite-loops"),
-    *("-disable-lifetime-markers", "-disable-llvm-verifier"),
-    *("-mllvm", "-force-remove-attribute=noinline", "-mllvm", "-force-attribute=alwaysinline"),
-    *("-mllvm", f"-opt-disable={DISABLED_PASSES}"),
+IR_FLAGS = shlex.split(
+    "-O1 -emit-llvm -debug-info-kind=line-tables-only -fno-finite-loops -disable-lifetime-markers "
+    "-disable-llvm-verifier -mllvm -force-remove-attribute=noinline "
+    f"-mllvm -force-attribute=alwaysinline -mllvm -opt-disable={DISABLED_PASSES}"
 )
 # Each index of a declared array is checked before SROA can drop the access.
-_INDEX_CHECKS = (
-    *("-fsanitize=array-bounds", "-fsanitize-recover=array-bounds", "-fsanitize-minimal-runtime"),
+_INDEX_CHECKS = "-fsanitize=array-bounds -fsanitize-recover=array-bounds -fsanitize-minimal-runtime"
+LANGUAGE_FLAGS = shlex.split(
+    "-x cuda -std=c++17 -fgnuc-version=4.2.1 -relaxed-aliasing -fno-caret-diagnostics "
+    # nvcc accepts the three that are turned off, and warns of the last.
+    "-ferror-limit 20 -Wno-c++11-narrowing -Wno-register -Wno-pass-failed -Wuninitialized"
 )
-LANGUAGE_FLAGS = (
-    *("-x", "cuda", "-std=c++17", "-fgnuc-version=4.2.1", "-relaxed-aliasing"),
-    *("-fno-caret-diagnostics", "-ferror-limit", "20"),
-    # nvcc accepts the first three, and warns of the other.
-    *("-Wno-c++11-narrowing", "-Wno-register", "-Wno-pass-failed", "-Wuninitialized"),
-)
-_KERNELS_ONLY_FLAGS = (
-    *("-nostdsysteminc", "-nobuiltininc", "-internal-isystem", str(INCLUDE)),
-    "-Werror=vla-cxx-extension",
-)
+_KERNELS_ONLY_FLAGS = ("-nostdsysteminc", "-nobuiltininc", "-Werror=vla-cxx-extension")
 _PASSED_OPTION = re.compile(r"-[DUI].+|-std=c\+\+(14|17|20)|-w", re.DOTALL)
 _LONG_OPTIONS = {"--std=": "-std=", "--include-path=": "-I", "--define-macro=": "-D"}
 # These only tune GPU code, or allow less accuracy than we give anyway.
@@ -72,20 +66,20 @@ def emit_ptx(source: Source) -> str:
     return run_clang(source, ("-O2", "-S"))[0]
 
 
-def ir_flags(check: bool) -> tuple[str, ...]:
-    return *IR_FLAGS, *_INDEX_CHECKS * check
+def ir_flags(check: bool) -> list[str]:
+    return IR_FLAGS + _INDEX_CHECKS.split() if check else IR_FLAGS
 
 
-def device_flags(host: clang.Target) -> tuple[str, ...]:
-    return (
-        *("-triple", "nvptx64-nvidia-cuda", "-aux-triple", host.triple, "-fcuda-is-device"),
-        *("-target-cpu", "sm_75", "-target-feature", "+ptx88", "-ffp-contract=fast-honor-pragmas"),
+def device_flags(host: clang.Target) -> list[str]:
+    return shlex.split(
+        f"-triple nvptx64-nvidia-cuda -aux-triple {host.triple} -fcuda-is-device "
+        "-target-cpu sm_75 -target-feature +ptx88 -ffp-contract=fast-honor-pragmas"
     )
 
 
 def run_clang(source: Source, flags: Sequence[str]) -> tuple[str, list[Diagnostic]]:
     command = ["clang", "-cc1", *device_flags(clang.host_target()), *LANGUAGE_FLAGS]
-    command += [*_KERNELS_ONLY_FLAGS, *flags, *_options(source)]
+    command += [*_KERNELS_ONLY_FLAGS, "-internal-isystem", str(INCLUDE), *flags, *_options(source)]
     covered = overlay(INCLUDE / "empty_headers.txt", _PRELUDE)
     with (
         cache.temporary_file(covered) as headers,

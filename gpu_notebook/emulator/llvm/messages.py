@@ -44,23 +44,12 @@ _WITHOUT_MAIN = {
         r"`\1` is host code: leave it out, and pass NumPy arrays or tensors from Python"
     ),
 }
-_LIBRARIES = {
-    **{"cublas": "cuBLAS", "cufft": "cuFFT", "curand": "cuRAND", "cusparse": "cuSPARSE"},
-    **{
-        "cusolver": "cuSOLVER",
-        "cudnn": "cuDNN",
-        "nccl": "NCCL",
-        "thrust/": "Thrust",
-        "cub/": "CUB",
-    },
-}
+_LIBRARIES = ("cuBLAS", "cuFFT", "cuRAND", "cuSPARSE", "cuSOLVER", "cuDNN", "NCCL")
+_HEADER_STARTS = {name.lower(): name for name in _LIBRARIES} | {"thrust/": "Thrust", "cub/": "CUB"}
 _IN_PROGRAMS = {
-    **{
-        rf"^'{start}[\w/.]*' file not found.*": (
-            f"{name} is not supported on cpu: use the cuda device"
-        )
-        for start, name in _LIBRARIES.items()
-    },
+    rf"^'{start}[\w/.]*' file not found.*": f"{name} is not supported on cpu: use the cuda device"
+    for start, name in _HEADER_STARTS.items()
+} | {
     r"^(?:use of undeclared identifier|unknown type name) '(cu(?:da)?[A-Z]\w*|CU[a-z]\w*)'$": (
         r"the cpu device's CUDA runtime has no `\1`: if CUDA has, use the cuda device"
     ),
@@ -79,10 +68,8 @@ def read_messages(log: str, source: Source) -> Iterator[tuple[str, Diagnostic]]:
             text = f"in {Path(first['file']).name}, line {first['line']}: {text}"
         own = next((match for match in (first, *notes) if match["file"] == USER_FILE), None)
         if own is None or (level == "warning" and own is not first):
-            yield (
-                level,
-                Diagnostic(text, includer if level != "warning" and first["file"] else None),
-            )
+            is_included = level != "warning" and first["file"]
+            yield level, Diagnostic(text, includer if is_included else None)
             continue
         # A missing brace may be found just past the user's text.
         line = min(int(own["line"]), source.text.count("\n") + 1)
@@ -91,7 +78,7 @@ def read_messages(log: str, source: Source) -> Iterator[tuple[str, Diagnostic]]:
 
 def _is_users_header(file: str, source: Source) -> bool:
     """In a folder that `-I` names, which may hold this package too."""
-    folders = tuple(option[2:] for option in source.options if option.startswith("-I"))
+    folders = tuple(x.removeprefix("-I") for x in source.options if x.startswith("-I"))
     ours = str(Path(__file__).parents[2]), str(clang.executable().parent)
     return file.startswith(folders) and not file.startswith(ours)
 

@@ -40,7 +40,9 @@ def _comparison(tokens: Tokens, statement: Statement) -> None:
 
 def _cast(tokens: Tokens, statement: Statement) -> None:
     tokens.words()
-    statement.operands, _, statement.type = [tokens.operand()], tokens.take(), tokens.type()
+    statement.operands = [tokens.operand()]
+    tokens.accept("to")
+    statement.type = tokens.type()
 
 
 def _operands(tokens: Tokens, statement: Statement) -> None:
@@ -51,16 +53,18 @@ def _operands(tokens: Tokens, statement: Statement) -> None:
 
 def _plain(tokens: Tokens, statement: Statement) -> None:
     """Flags, then typed operands, of which the last has the result's type."""
-    statement.alignment = int(tokens.after("align") or 1)
+    statement.alignment = tokens.alignment()
     statement.flags = tokens.words()
     _operands(tokens, statement)
     statement.type = statement.operands[-1].type
 
 
 def _load(tokens: Tokens, statement: Statement) -> None:
-    statement.alignment = int(tokens.after("align") or 1)
+    statement.alignment = tokens.alignment()
     statement.flags = tokens.words()
-    statement.type, _, statement.operands = tokens.type(), tokens.take(), [tokens.operand()]
+    statement.type = tokens.type()
+    tokens.accept(",")
+    statement.operands = [tokens.operand()]
 
 
 def _atomicrmw(tokens: Tokens, statement: Statement) -> None:
@@ -74,7 +78,7 @@ def _cmpxchg(tokens: Tokens, statement: Statement) -> None:
 
 
 def _about_a_type(tokens: Tokens, statement: Statement) -> None:
-    statement.alignment = int(tokens.after("align") or 1)
+    statement.alignment = tokens.alignment()
     tokens.words()
     statement.type, statement.detail = POINTER, tokens.type()
     if tokens.another():
@@ -96,9 +100,10 @@ def _phi(tokens: Tokens, statement: Statement) -> None:
     tokens.words()
     statement.type = tokens.type()
     while tokens.accept("["):
-        value, _, label, _ = tokens.value(statement.type), *(tokens.take() for _ in range(3))
-        statement.operands.append(value)
-        statement.labels.append(identifier(label))
+        statement.operands.append(tokens.value(statement.type))
+        tokens.accept(",")
+        statement.labels.append(identifier(tokens.take()))
+        tokens.accept("]")
         tokens.accept(",")
 
 
@@ -109,7 +114,8 @@ def _call(tokens: Tokens, statement: Statement) -> None:
     tokens.skip_parentheses()
     if tokens.peek() == "asm":
         raise unsupported("inline PTX (`asm`)")
-    statement.operands, _ = [tokens.value(POINTER)], tokens.take()
+    statement.operands = [tokens.value(POINTER)]
+    tokens.accept("(")
     alignments = []
     for _item in tokens.items(")"):
         type = tokens.type()

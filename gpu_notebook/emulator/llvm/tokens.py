@@ -71,6 +71,9 @@ class Tokens:
         rest = self._rest
         return next((rest[i - 1] for i in range(len(rest) - 1, 0, -1) if rest[i] == token), None)
 
+    def alignment(self) -> int:
+        return int(self.after("align") or 1)
+
     def another(self) -> bool:
         """Step over a comma, unless only an alignment or metadata follows it."""
         return self.accept(",") and self.peek() != "align" and self.peek()[0] != "!"
@@ -82,10 +85,11 @@ class Tokens:
             self.accept(",")
 
     def skip_parentheses(self) -> None:
-        depth = int(self.accept("("))
-        while depth:
-            token = self.take()
-            depth += (token == "(") - (token == ")")
+        if self.accept("("):
+            while not self.accept(")"):
+                if self.peek() != "(":
+                    self.take()
+                self.skip_parentheses()
 
     def words(self) -> frozenset[str]:
         """Take the flags and attributes that stand before a type."""

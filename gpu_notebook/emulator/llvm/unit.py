@@ -11,7 +11,7 @@ from gpu_notebook.emulator.llvm.tokens import Tokens, identifier
 from gpu_notebook.emulator.types import VOID, Type
 from gpu_notebook.toolchain.source import USER_FILE
 
-MAX_INSTRUCTIONS = 100_000
+MAX_INSTRUCTIONS = 100_000  # Bounds the time of a compilation, as inlining can multiply code.
 
 _NAME = r'(?:"[^"]*"|[-\w.$]+)'
 _ENTITY = re.compile(rf"^(?:attributes )?([%@!#]{_NAME}) = (.*)$", re.MULTILINE)
@@ -65,7 +65,7 @@ class Unit:
         if rest is None:
             return None
         tokens = self._tokens(rest)
-        alignment = int(tokens.after("align") or 1)
+        alignment = tokens.alignment()
         section = (tokens.after("section") or "").strip('"')
         is_extern = tokens.words() & {"external", "extern_weak"}
         type = tokens.type()

@@ -13,19 +13,16 @@ from gpu_notebook.emulator.lowering.builder import Builder
 from gpu_notebook.emulator.types import BOOL, FLOAT, I32, I64, NO_VALUE, Scalar
 
 _IGNORED = ("lifetime", "assume", "experimental", "invariant", "prefetch", "donothing", "var")
-_MATH = (
-    *("fabs", "sqrt", "fma", "fmuladd", "copysign", "minnum", "maxnum", "is"),
-    *("floor", "ceil", "trunc", "rint", "nearbyint", "round", "roundeven"),
-    *("smin", "smax", "umin", "umax", "abs", "ctpop", "ctlz", "cttz"),
-    *("bitreverse", "bswap", "fshl", "fshr"),
-)
+_FLOAT_MATH = ("fabs", "sqrt", "fma", "fmuladd", "copysign", "minnum", "maxnum", "is")
+_ROUNDINGS = ("floor", "ceil", "trunc", "rint", "nearbyint", "round", "roundeven")
+_INTEGER_MATH = ("smin", "smax", "umin", "umax", "abs")
+_BIT_MATH = ("ctpop", "ctlz", "cttz", "bitreverse", "bswap", "fshl", "fshr")
+_MATH = _FLOAT_MATH + _ROUNDINGS + _INTEGER_MATH + _BIT_MATH
 _HAS_POISON_FLAG = ("abs", "ctlz", "cttz")
 _AXES = tuple(f"{name}.{axis}" for name in ("tid", "ntid", "ctaid", "nctaid") for axis in "xyz")
 _TRAP = Failure("crash", "trap", "called __trap()")
-_REFUSED = {
-    **dict.fromkeys(("malloc", "free", "_Znwm", "_Znam", "_Znwy", "_Znay"), "`malloc` or `new`"),
-    **dict.fromkeys(("_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm"), "`delete`"),
-}
+_NEW = ("malloc", "free", "_Znwm", "_Znam", "_Znwy", "_Znay")
+_DELETE = ("_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm")
 
 
 def call_builtin(builder: Builder, name: str, call: Statement, values: list[Value]) -> list[Value]:
@@ -43,8 +40,9 @@ def call_builtin(builder: Builder, name: str, call: Statement, values: list[Valu
         return [builder.add(ops.Print(), I32, *values)]
     if name.startswith("__gn_unsupported_"):
         raise unsupported(name.removeprefix("__gn_unsupported_").replace("_", " "), call.line)
-    if name in _REFUSED:
-        raise unsupported(f"{_REFUSED[name]} in a kernel", call.line)
+    if name in _NEW + _DELETE:
+        what = "`delete`" if name in _DELETE else "`malloc` or `new`"
+        raise unsupported(f"{what} in a kernel", call.line)
     raise CannotCompile(f"`{function_name(name)}` is declared but never defined", call.line)
 
 

@@ -1,4 +1,20 @@
-"""Lowering a kernel, and gathering the functions and memory that it can reach."""
+"""Lowering a kernel to the scalar IR, with the functions and memory that it can reach.
+
+Structs become their scalars, pointers become integers that start at a region's address, and what
+C++ leaves undefined gets a GPU's result. Clang's blocks stay as they are, for `simplify`.
+
+For `*a = n << t;` clang's
+
+    %shl = shl i32 %n, %0
+    store i32 %shl, ptr %a, align 4
+
+becomes
+
+    %3: i1 = compare ult %2, 32
+    %4: i32 = shl %1, %2
+    %5: i32 = select %3, %4, 0
+    store %0, %5 [alignment=4]
+"""
 
 from __future__ import annotations
 

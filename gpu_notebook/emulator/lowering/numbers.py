@@ -81,9 +81,13 @@ def use_libm(kernel: Kernel) -> None:
     LLVM would import these from a library that we do not link, so they become calls of the C
     library that Python lends us. It comes after `simplify`, which would not speculate a call.
 
-        %1: float = intrinsic floor %0
+    For `*x = floorf(*x);`
+
+        %2: float = intrinsic floor %1
+
     becomes
-        %1: float = libm floorf %0
+
+        %2: float = libm floorf %1
     """
     for function in kernel.functions:
         calls: dict[Instruction, Value] = {}

@@ -1,4 +1,24 @@
-"""Fewer blocks and branches. No memory access moves, appears or goes."""
+"""Fewer blocks and branches, so that lanes part less often.
+
+It joins blocks that follow each other, and drops empty ones and phis of one value. A condition with
+only arithmetic inside becomes a select, `&&` and `||` one branch, and a side that only fails a
+`require`. No memory access moves, appears or goes. All other optimisation is left to LLVM, which
+runs once the bounds checks are in.
+
+For `if (t < n) n = 2 * n; *a = n;`
+
+      branch %3, b2, b3
+    b2:
+      %4: i32 = mul %1, 2
+      jump b3
+    b3:
+      %5: i32 = phi %4 from b2, %1 from b1
+
+becomes
+
+      %4: i32 = mul %1, 2
+      %5: i32 = select %3, %4, %1
+"""
 
 from __future__ import annotations
 

@@ -1,7 +1,17 @@
 """Counting the user's `if`, loop and `switch` conditions, which clang's labels show.
 
 An `if` with `&&` or `||` is several jumps and one branch. It starts in the last block that all of
-them come after.
+them come after. Each jump reports the way that it decides on, or 0 if a later one decides.
+
+For `if (t < n && n < 9) *a = 1;` it gives
+
+      %4: i64 = select %3, 0, 2
+      %5: void = probe branch %4
+      branch %3, b1, b3
+    b1:
+      %6: i1 = compare slt %1, 9
+      %7: i64 = select %6, 1, 2
+      probe outcome %7 [branch=%5]
 """
 
 from __future__ import annotations

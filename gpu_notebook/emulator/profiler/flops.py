@@ -1,6 +1,14 @@
 """Counting floating-point operations as the source writes them.
 
-A mathematical function counts as one, however our library computes it.
+A mathematical function counts as one, however our library computes it. Each block ends in one probe
+for each of its lines.
+
+For `*x = *x * 2 + 1;` it gives
+
+    %2: float = fmul %1, 2.0 [may_fuse]
+    %3: float = fadd %2, 1.0 [may_fuse]
+    store %0, %3 [alignment=4]
+    probe flops [amount=2]
 """
 
 from __future__ import annotations

@@ -13,6 +13,7 @@ from ctypes import c_uint64 as u64
 from enum import IntEnum, auto
 
 from gpu_notebook.cpu_runtime import abi, library
+from gpu_notebook.emulator.ir.nodes import SHARED_SPACES, Region, Space
 from gpu_notebook.emulator.ir.ops import Event
 from gpu_notebook.emulator.runtime.library import headers
 from gpu_notebook.toolchain import clang
@@ -26,6 +27,12 @@ class Memory(IntEnum):
     GLOBAL = 0
     SHARED = auto()
     UNCOUNTED = auto()
+
+
+def memory_of(region: Region | None) -> Memory:
+    if region and region.space in (Space.BUFFER, Space.VARIABLE):
+        return Memory.GLOBAL
+    return Memory.SHARED if region and region.space in SHARED_SPACES else Memory.UNCOUNTED
 
 
 class Probe(ctypes.Structure):

@@ -9,20 +9,28 @@ from gpu_notebook.emulator.analysis.loops import find_loops
 from gpu_notebook.emulator.analysis.pointers import Pointers
 from gpu_notebook.emulator.errors import CannotCompile
 from gpu_notebook.emulator.ir import ops
-from gpu_notebook.emulator.ir.nodes import Block, Constant, Kernel, Space, Value
+from gpu_notebook.emulator.ir.nodes import Block, Constant, Kernel, Value
 from gpu_notebook.emulator.ir.ops import Access, Event, Probe
-from gpu_notebook.emulator.profiler.library import Memory
+from gpu_notebook.emulator.profiler.library import Memory, memory_of
 from gpu_notebook.emulator.types import I32
 
-MEMORIES = {
-    **dict.fromkeys(Space, Memory.UNCOUNTED),
-    **dict.fromkeys((Space.BUFFER, Space.VARIABLE), Memory.GLOBAL),
-    **dict.fromkeys((Space.SHARED, Space.DYNAMIC_SHARED), Memory.SHARED),
-}
-_WIDTHS = (16, 8, 4, 2)
+_WIDTHS = (16, 8, 4, 2)  # In bytes, of a GPU's loads and stores.
 
 
 def add_probes(kernel: Kernel) -> None:
+    """Put a probe before each request to global or shared memory, and after each barrier.
+
+    The scalars of a vector type are one request again, as on a GPU. `profiler.h` does the counting.
+
+    For `*(float4*)a = make_float4(0, 0, 0, 0);`
+
+        store %0, 0.0 [alignment=16]
+
+    becomes
+
+        probe store %0 [amount=16, region=a]
+        store %0, 0.0 [alignment=16]
+    """
     _check(kernel)
     pointers = Pointers(kernel.entry)
     for block in kernel.entry.blocks:
@@ -30,7 +38,7 @@ def add_probes(kernel: Kernel) -> None:
         for value in body:
             if isinstance(value, Access) and value in widths:
                 event, region = Event[value.mnemonic.upper()], pointers.region(value)
-                if region is None or MEMORIES[region.space] is not Memory.UNCOUNTED:
+                if region is None or memory_of(region) is not Memory.UNCOUNTED:
                     address, line = value.operands[0], value.line
                     probe = Probe(event, widths[value], region, operands=[address], line=line)
                     block.body.append(probe)
@@ -41,7 +49,19 @@ def add_probes(kernel: Kernel) -> None:
 
 
 def add_steps(kernel: Kernel) -> None:
-    """For threads that run one at a time: each probe first waits for its warp's active mask."""
+    """For threads that run one at a time: each probe first waits for its warp's active mask.
+
+    `add_pauses` then makes a step of that, so the lanes of one request report together.
+
+    For `*a = 1;`
+
+        probe store %0 [amount=4, region=a]
+
+    becomes
+
+        %1: i32 = warp active
+        probe store %0, %1 [amount=4, region=a]
+    """
     for block in kernel.entry.blocks:
         body, block.body = block.body, []
         for value in body:

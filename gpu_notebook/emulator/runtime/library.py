@@ -9,10 +9,9 @@ from gpu_notebook.cpu_runtime.worker_main import Signal
 from gpu_notebook.toolchain import clang
 
 # They are compiled as one file, in this order.
-_HEADERS = (
-    *("runtime/memory", "runtime/atomics", "runtime/lanes", "runtime/print"),
-    *("checker/order", "checker/cells", "checker/checker", "runtime/threads", "runtime/grid"),
-)
+_ACCESSES = ("runtime/memory", "runtime/atomics", "runtime/lanes", "runtime/print")
+_CHECKER = ("checker/order", "checker/cells", "checker/checker")
+_HEADERS = (*_ACCESSES, *_CHECKER, "runtime/threads", "runtime/grid")
 
 
 def build(target: clang.Target) -> bytes:
