@@ -1,7 +1,16 @@
-// The macros of limits.h, stdint.h, float.h and math.h.
-#pragma once
+// The macros of limits.h, stdint.h, float.h and math.h. NVRTC reads this file too.
 
+#ifdef __clang__  // NVRTC has these from backends/cuda/prelude.h.
+#pragma once
 #define NULL __null
+#define LONG_MAX __LONG_MAX__
+#define PTRDIFF_MAX __PTRDIFF_MAX__
+#define SIZE_MAX __SIZE_MAX__
+#define INFINITY __builtin_inff()
+#define NAN __builtin_nanf("")
+#define HUGE_VAL __builtin_inf()
+#endif
+
 #define EXIT_SUCCESS 0
 #define EXIT_FAILURE 1
 
@@ -9,17 +18,21 @@
 #define SCHAR_MIN (-128)
 #define SCHAR_MAX 127
 #define UCHAR_MAX 255
+#ifdef __CHAR_UNSIGNED__
+#define CHAR_MIN 0
+#define CHAR_MAX UCHAR_MAX
+#else
 #define CHAR_MIN SCHAR_MIN
 #define CHAR_MAX SCHAR_MAX
+#endif
 #define SHRT_MIN (-32768)
 #define SHRT_MAX 32767
 #define USHRT_MAX 65535
 #define INT_MIN (-2147483647 - 1)
 #define INT_MAX 2147483647
 #define UINT_MAX 4294967295U
-#define LONG_MIN (-__LONG_MAX__ - 1L)
-#define LONG_MAX __LONG_MAX__
-#define ULONG_MAX (__LONG_MAX__ * 2UL + 1UL)
+#define LONG_MIN (-LONG_MAX - 1L)
+#define ULONG_MAX (LONG_MAX * 2UL + 1UL)
 #define LLONG_MIN (-9223372036854775807LL - 1LL)
 #define LLONG_MAX 9223372036854775807LL
 #define ULLONG_MAX 18446744073709551615ULL
@@ -39,9 +52,7 @@
 #define INTPTR_MIN INT64_MIN
 #define INTPTR_MAX INT64_MAX
 #define UINTPTR_MAX UINT64_MAX
-#define PTRDIFF_MIN (-__PTRDIFF_MAX__ - 1)
-#define PTRDIFF_MAX __PTRDIFF_MAX__
-#define SIZE_MAX __SIZE_MAX__
+#define PTRDIFF_MIN (-PTRDIFF_MAX - 1)
 #define INT8_C(__value) __value
 #define UINT8_C(__value) __value
 #define INT16_C(__value) __value
@@ -58,31 +69,28 @@
 #define PRIx64 "llx"
 
 #define FLT_RADIX 2
-#define FLT_DIG __FLT_DIG__
-#define FLT_MANT_DIG __FLT_MANT_DIG__
-#define FLT_MIN_EXP __FLT_MIN_EXP__
-#define FLT_MAX_EXP __FLT_MAX_EXP__
-#define FLT_MIN_10_EXP __FLT_MIN_10_EXP__
-#define FLT_MAX_10_EXP __FLT_MAX_10_EXP__
-#define FLT_EPSILON __FLT_EPSILON__
-#define FLT_TRUE_MIN __FLT_DENORM_MIN__
-#define FLT_MIN __FLT_MIN__
-#define FLT_MAX __FLT_MAX__
-#define DBL_DIG __DBL_DIG__
-#define DBL_MANT_DIG __DBL_MANT_DIG__
-#define DBL_MIN_EXP __DBL_MIN_EXP__
-#define DBL_MAX_EXP __DBL_MAX_EXP__
-#define DBL_MIN_10_EXP __DBL_MIN_10_EXP__
-#define DBL_MAX_10_EXP __DBL_MAX_10_EXP__
-#define DBL_EPSILON __DBL_EPSILON__
-#define DBL_TRUE_MIN __DBL_DENORM_MIN__
-#define DBL_MIN __DBL_MIN__
-#define DBL_MAX __DBL_MAX__
+#define FLT_DIG 6
+#define FLT_MANT_DIG 24
+#define FLT_MIN_EXP (-125)
+#define FLT_MAX_EXP 128
+#define FLT_MIN_10_EXP (-37)
+#define FLT_MAX_10_EXP 38
+#define FLT_EPSILON 1.1920929e-07f
+#define FLT_TRUE_MIN 1.40129846e-45f
+#define FLT_MIN 1.17549435e-38f
+#define FLT_MAX 3.40282347e+38f
+#define DBL_DIG 15
+#define DBL_MANT_DIG 53
+#define DBL_MIN_EXP (-1021)
+#define DBL_MAX_EXP 1024
+#define DBL_MIN_10_EXP (-307)
+#define DBL_MAX_10_EXP 308
+#define DBL_EPSILON 2.2204460492503131e-16
+#define DBL_TRUE_MIN 4.9406564584124654e-324
+#define DBL_MIN 2.2250738585072014e-308
+#define DBL_MAX 1.7976931348623157e+308
 
-#define INFINITY __builtin_inff()
-#define NAN __builtin_nanf("")
-#define HUGE_VALF __builtin_inff()
-#define HUGE_VAL __builtin_inf()
+#define HUGE_VALF INFINITY
 
 #ifndef M_PI
 #define M_PI 3.141592653589793
