@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import ctypes
-import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from gpu_notebook.toolchain import cache, clang, permission
 
-_FLAGS = shlex.split(
-    "-std=c++20 -O2 -vectorize-loops -vectorize-slp -fgnuc-version=4.2.1 -ffreestanding "
-    "-fno-builtin -fno-rtti -relaxed-aliasing -fvisibility=hidden -mno-stack-arg-probe "
-    "-Wall -Werror"
-)
+_FLAGS = clang.flags("""
+    -std=c++20 -O2 -vectorize-loops -vectorize-slp -fgnuc-version=4.2.1 -ffreestanding -fno-builtin
+    -fno-rtti -relaxed-aliasing -fvisibility=hidden -mno-stack-arg-probe -Wall -Werror
+""")
 
 
 def build_parts(

@@ -105,7 +105,7 @@ class Atomic(Access):
 
 @dataclass(eq=False, repr=False)
 class Fence(Instruction):
-    is_global: bool  # Whether other blocks can tell.
+    is_global: bool = False  # Whether other blocks can tell.
 
 
 @dataclass(eq=False, repr=False)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,18 +34,18 @@ DISABLED_PASSES = (
     "recompute-globalsaa,rel-lookup-table-converter,rpo-function-attrs,sccp,simple-loop-unswitch,"
     "simplifycfg,tailcallelim,transform-warning,vector-combine"
 )
-IR_FLAGS = shlex.split(
-    "-O1 -emit-llvm -debug-info-kind=line-tables-only -fno-finite-loops -disable-lifetime-markers "
-    "-disable-llvm-verifier -mllvm -force-remove-attribute=noinline "
-    f"-mllvm -force-attribute=alwaysinline -mllvm -opt-disable={DISABLED_PASSES}"
-)
+IR_FLAGS = clang.flags(f"""
+    -O1 -emit-llvm -debug-info-kind=line-tables-only -fno-finite-loops -disable-lifetime-markers
+    -disable-llvm-verifier -mllvm -force-remove-attribute=noinline
+    -mllvm -force-attribute=alwaysinline -mllvm -opt-disable={DISABLED_PASSES}
+""")
 # Each index of a declared array is checked before SROA can drop the access.
 _INDEX_CHECKS = "-fsanitize=array-bounds -fsanitize-recover=array-bounds -fsanitize-minimal-runtime"
-LANGUAGE_FLAGS = shlex.split(
-    "-x cuda -std=c++17 -fgnuc-version=4.2.1 -relaxed-aliasing -fno-caret-diagnostics "
-    # nvcc accepts the three that are turned off, and warns of the last.
-    "-ferror-limit 20 -Wno-c++11-narrowing -Wno-register -Wno-pass-failed -Wuninitialized"
-)
+LANGUAGE_FLAGS = clang.flags("""
+    -x cuda -std=c++17 -fgnuc-version=4.2.1 -relaxed-aliasing -fno-caret-diagnostics
+    -ferror-limit 20 -Wno-c++11-narrowing -Wno-register -Wno-pass-failed  # nvcc accepts these,
+    -Wuninitialized  # and warns of this.
+""")
 _KERNELS_ONLY_FLAGS = ("-nostdsysteminc", "-nobuiltininc", "-Werror=vla-cxx-extension")
 _PASSED_OPTION = re.compile(r"-[DUI].+|-std=c\+\+(14|17|20)|-w", re.DOTALL)
 _LONG_OPTIONS = {"--std=": "-std=", "--include-path=": "-I", "--define-macro=": "-D"}
@@ -66,12 +65,12 @@ def emit_ptx(source: Source) -> str:
     return run_clang(source, ("-O2", "-S"))[0]
 
 
-def ir_flags(check: bool) -> list[str]:
-    return IR_FLAGS + _INDEX_CHECKS.split() if check else IR_FLAGS
+def ir_flags(check: bool) -> tuple[str, ...]:
+    return IR_FLAGS + clang.flags(_INDEX_CHECKS) if check else IR_FLAGS
 
 
-def device_flags(host: clang.Target) -> list[str]:
-    return shlex.split(
+def device_flags(host: clang.Target) -> tuple[str, ...]:
+    return clang.flags(
         f"-triple nvptx64-nvidia-cuda -aux-triple {host.triple} -fcuda-is-device "
         "-target-cpu sm_75 -target-feature +ptx88 -ffp-contract=fast-honor-pragmas"
     )
