@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import gpu_notebook as gn
+from tests.emulator.conftest import verify_each_pass  # noqa: F401
 
 
 @pytest.fixture

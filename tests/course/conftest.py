@@ -11,6 +11,7 @@ import pytest
 
 import gpu_notebook as gn
 from tests.conftest import using
+from tests.emulator.conftest import verify_each_pass  # noqa: F401
 
 KERNELS = Path(__file__).parent / "kernels"
 

@@ -6,8 +6,12 @@ from tests.emulator.random_kernels.case import Case
 
 
 @pytest.mark.filterwarnings("ignore::gpu_notebook.errors.CompileWarning")
-@pytest.mark.parametrize("seed", range(20))
-def test_kernel_agrees_with_the_model(build, seed):
-    case = Case(seed)
-    print(case.source)  # Shown on failure.
-    assert case.differences(build(case.source)) == []
+@pytest.mark.parametrize("first", range(0, 20, 4))
+def test_kernels_agree_with_the_model(build, seeds, first):
+    for seed in seeds(range(first, first + 4)):
+        case = Case(seed)
+        try:
+            assert case.differences(build(case.source)) == []
+        except Exception as error:
+            error.add_note(case.source)  # It starts with the seed.
+            raise

@@ -62,11 +62,11 @@ def parts(flags, mask):
 
 
 @pytest.mark.parametrize("spins", [0, 1], ids=["in lockstep", "one thread at a time"])
-def test_counts_equal_the_models(spins):
+def test_counts_equal_the_models(seeds, spins):
     kernel = gn.compile(SOURCE, device="cpu", defines={"SPINS": spins})["scatter"]
     data, lock = np.zeros(16 * ELEMENTS, np.uint8), np.zeros(1, np.int32)
     blocks = [(32,), (96,), (64, 2), (16, 16), (1,), (45,), (7, 5, 3)]
-    for seed in range(28):
+    for seed in seeds(range(28)):
         rng, block = np.random.default_rng(seed), blocks[seed % len(blocks)]
         indices, rounds = pattern(rng, 3 * math.prod(block))
         lines = kernel[3, block].profile(data, indices, rounds, lock).lines

@@ -1,0 +1,36 @@
+"""A kernel that falls out of lockstep is still right, but many times slower."""
+
+from pathlib import Path
+
+import pytest
+
+from gpu_notebook.emulator.compiler import compile_kernel
+from gpu_notebook.emulator.modes import RUN
+from gpu_notebook.toolchain import clang
+from gpu_notebook.toolchain.source import Source
+
+LESSONS = sorted(Path(__file__).with_name("kernels").glob("*.cu"))
+# Templates are compiled only for given arguments.
+INSTANCES = {
+    "flash_attention": "attention<16, 32, true>",
+    "matmul_1d_registers": "matmul<32, 32, 4, 8>",
+    "reduce_6_unrolled": "reduce<256>",
+    "reduce_7_cascading": "reduce<float, 256>",
+    "reverse_in_place": "reverse<int>",
+}
+# The compiler's reason for each lesson that cannot be in lockstep.
+ONE_AT_A_TIME = {
+    # It spins until the block before it has published its sum.
+    "scan_look_back": ["the loop on line 14 may wait for another thread"],
+}
+
+
+@pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
+def test_lessons_run_in_lockstep(path):
+    name = INSTANCES.get(path.stem)
+    instance = f"__device__ auto instance = &{name};" if name else ""
+    unit = RUN.read(Source(path.read_text(encoding="utf-8"), after=instance))
+    builds = [compile_kernel(unit, symbol, clang.host_target(), RUN) for symbol in unit.kernels]
+    assert builds
+    obstacles = [build.obstacle for build in builds if build.gang.lanes == 1]
+    assert obstacles == ONE_AT_A_TIME.get(path.stem, [])

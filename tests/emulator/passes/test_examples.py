@@ -1,0 +1,68 @@
+"""The examples in the passes' docstrings are what the passes do."""
+
+import inspect
+import re
+
+import pytest
+
+from gpu_notebook.emulator.analysis import divergence, pauses, pointers, shapes
+from gpu_notebook.emulator.checker.accesses import assign_roles
+from gpu_notebook.emulator.lowering import kernel, numbers
+from gpu_notebook.emulator.lowering import simplify as simplify_module
+from gpu_notebook.emulator.lowering.simplify import simplify
+from gpu_notebook.emulator.modes import PROFILE
+from gpu_notebook.emulator.profiler import branches, flops, requests
+from tests.emulator.passes.kernels import FOR_LOCKSTEP, analysed, rows, text, unit_of
+
+# Each pass, with those that come before it.
+PIPELINES = [
+    FOR_LOCKSTEP[:1],
+    FOR_LOCKSTEP[:2],
+    FOR_LOCKSTEP[:3],
+    FOR_LOCKSTEP,
+    (simplify, numbers.use_libm),
+    (simplify, pauses.add_pauses),
+    (simplify, assign_roles),
+    (simplify, requests.add_probes),
+    (simplify, requests.add_probes, requests.add_steps),
+]
+
+
+def example(documented):
+    """The kernel's body, and then each listing."""
+    body, listings = re.search(r"For `(.*?)`(.*)", inspect.getdoc(documented), re.DOTALL).groups()
+    return body, *re.findall(r"(?:^    .*\n?)+", listings, re.MULTILINE)
+
+
+def assert_shown(listing, printed):
+    """The listing's rows stand together in the printed text, except where it has dots."""
+    wanted = (" ".join(row.split()) for row in listing.splitlines())
+    pattern = r"\n".join("(?s:.*)" if row == "..." else re.escape(row) for row in wanted)
+    assert re.search(f"^{pattern}$", printed, re.MULTILINE), f"{listing}\nis not in\n{printed}"
+
+
+@pytest.mark.parametrize("passes", PIPELINES, ids=lambda passes: passes[-1].__name__)
+def test_a_pass(passes):
+    body, before, after = example(simplify_module if passes[-1] is simplify else passes[-1])
+    assert_shown(before, text(body, *passes[:-1]))
+    assert_shown(after, text(body, *passes))
+
+
+def test_lowering():
+    body, before, after = example(kernel)
+    llvm = re.sub(r"^ +|, !.*", "", unit_of(body).text_of("k"), flags=re.MULTILINE)
+    assert_shown(before, llvm)
+    assert_shown(after, text(body))
+
+
+@pytest.mark.parametrize("module", [divergence, pointers, shapes], ids=lambda m: m.__name__)
+def test_an_analysis(module):
+    body, found = example(module)
+    facts = analysed(body)
+    assert_shown(found, "\n".join(rows(facts.function, facts.describe)))
+
+
+@pytest.mark.parametrize("module", [branches, flops], ids=lambda m: m.__name__)
+def test_probes_in_clangs_ir(module):
+    body, probed = example(module)
+    assert_shown(probed, text(body, simplify, mode=PROFILE))

@@ -1,0 +1,1 @@
+from tests.emulator.conftest import verify_each_pass  # noqa: F401
