@@ -77,5 +77,5 @@ def prelude(text: str) -> str:
 
 @functools.cache
 def _prelude() -> str:
-    folder = resources.files("gpu_notebook.backends.cuda")
-    return folder.joinpath("prelude.h").read_text("utf-8")
+    parts = "backends/cuda/prelude.h", "emulator/include/prelude/constants.h"
+    return "".join(resources.files("gpu_notebook").joinpath(p).read_text("utf-8") for p in parts)

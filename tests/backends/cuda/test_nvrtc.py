@@ -36,11 +36,13 @@ def test_every_supplied_header_compiles():
     assert compiled(f"{includes}__global__ void k(float* o) {{ {body} }}").cubin.kernels
 
 
-def test_constants_need_no_include_and_have_the_right_values():
-    cubin = compiled("""
+@pytest.mark.parametrize("options", [(), ("--std=c++14",)])
+def test_constants_need_no_include_and_have_the_right_values(options):
+    text = """
     __device__ double reals[] = {INFINITY, NAN, FLT_MAX, FLT_MIN, FLT_EPSILON, DBL_MAX, M_PI, M_E};
     __device__ int64_t ints[] = {INT_MIN, UINT32_MAX, INT64_MIN, uint(-1), offsetof(int2, y)};
-    """).cubin
+    """
+    cubin = compiled(text, options=options).cubin
     single, double = np.finfo("f4"), np.finfo("f8")
     reals = [np.inf, np.nan, single.max, single.tiny, single.eps, double.max, np.pi, np.e]
     np.testing.assert_array_equal(np.frombuffer(cubin.initial_value("reals")), reals)
