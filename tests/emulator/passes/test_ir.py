@@ -105,10 +105,8 @@ def test_debugging_shows_each_stage_though_the_build_is_cached(capsys):
     assert not capsys.readouterr().out
     with gn.debug():
         gn.compile(SOURCE, device="cpu")
-    shown = {
-        title.removeprefix("twice (run): "): x
-        for title, x in stages(capsys.readouterr().out).items()
-    }
+    printed, start = stages(capsys.readouterr().out), "twice (run): "
+    shown = {title.removeprefix(start): x for title, x in printed.items() if start in title}
     passes = ["lowering", "simplify", "regularise", "order_blocks", "keep_results"]
     middle = [f"after {name}" for name in passes]
     assert list(shown) == ["clang's LLVM IR", *middle, "analyses", "vector LLVM IR"]
