@@ -1,5 +1,6 @@
 """Tape files and weight files."""
 
+import functools
 import importlib.util
 import json
 import pickle
@@ -134,10 +135,10 @@ def test_bad_files_are_refused_with_the_cause(device, tmp_path):
             gn.load_tape(tmp_path / "bad")
 
 
-def test_a_mutated_graph_is_refused_or_generates_sound_code():
+def test_a_mutated_graph_is_refused_or_generates_sound_code(seeds):
     """No text of the file may reach the code, and no access may leave its array."""
     with gn.use("cpu"):
-        data, choices, accepted = training_tape().to_bytes(), random.Random(0), 0
+        data, tried, accepted = training_tape().to_bytes(), seeds(range(400)), 0
         strange = [
             -1,
             0,
@@ -157,7 +158,7 @@ def test_a_mutated_graph_is_refused_or_generates_sound_code():
             {},
         ]
 
-        def mutate(graph):
+        def mutate(choices, graph):
             holder, key = graph, choices.choice(["parts", "parts", "parts", "tensors", "views"])
             while isinstance(holder[key], list | dict) and holder[key] and choices.random() < 0.93:
                 holder = holder[key]
@@ -166,15 +167,19 @@ def test_a_mutated_graph_is_refused_or_generates_sound_code():
                 )
             holder[key] = choices.choice(strange)
 
-        for _ in range(400):
+        for seed in tried:
             try:
-                tape = gn.Tape.from_bytes(rewritten(data, mutate))
+                mutated = rewritten(data, functools.partial(mutate, random.Random(seed)))
+                tape = gn.Tape.from_bytes(mutated)
+                accepted += 1
+                assert "evil" not in tape.source()
+                assert_in_bounds(tape._program())
             except gn.FileError:
                 continue
-            accepted += 1
-            assert "evil" not in tape.source()
-            assert_in_bounds(tape._program())
-    assert 20 < accepted < 300
+            except Exception as error:
+                error.add_note(f"seed {seed}")
+                raise
+    assert 0.05 < accepted / len(tried) < 0.75
 
 
 def assert_in_bounds(program):
