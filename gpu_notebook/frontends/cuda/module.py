@@ -142,6 +142,11 @@ class Template(Kernel):
         return f"{self._name}{self._declaration.template}({parameters})"
 
 
+# Messages about a value of the wrong type name its class, which users know by its public name.
+CudaModule.__name__ = "Module"
+CudaKernel.__name__ = Template.__name__ = "Kernel"
+
+
 def _finished(
     built: Built, shown: str | None = None
 ) -> tuple[Program, list[tuple[Signature, Function]]]:
