@@ -23,8 +23,8 @@ from gpu_notebook.support.integers import round_up
 from gpu_notebook.support.interrupts import Finalizer
 from gpu_notebook.toolchain import cache
 
-_MAX_CORES = 1024
-_SCRATCH_STEP = 1 << 20
+_MAX_CORES = 1024  # As in native/pool.h.
+_SCRATCH_STEP = 1 << 20  # So that a slightly larger launch needs no new mapping.
 
 
 @functools.cache

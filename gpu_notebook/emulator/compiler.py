@@ -20,15 +20,8 @@ from gpu_notebook.emulator.analysis.pauses import add_pauses
 from gpu_notebook.emulator.emission.functions import emit_library
 from gpu_notebook.emulator.emission.tables import Tables
 from gpu_notebook.emulator.errors import CannotCompile
-from gpu_notebook.emulator.ir import ops, verifier
-from gpu_notebook.emulator.ir.nodes import (
-    SHARED_SPACES,
-    Function,
-    Instruction,
-    Kernel,
-    Pause,
-    Space,
-)
+from gpu_notebook.emulator.ir import nodes, ops, verifier
+from gpu_notebook.emulator.ir.nodes import Function, Instruction, Kernel, Space
 from gpu_notebook.emulator.ir.printer import print_function
 from gpu_notebook.emulator.llvm.names import function_name
 from gpu_notebook.emulator.llvm.unit import Unit
@@ -66,7 +59,7 @@ def compile_kernel(unit: Unit, symbol: str, target: clang.Target, mode: Mode) ->
     shared_bytes = sum(r.size or 0 for r in kernel.regions if r.space is Space.SHARED)
     _check_limits(kernel, shared_bytes)
     # The regions in a core's scratch come first.
-    regions = sorted(kernel.regions, key=lambda region: region.space not in SHARED_SPACES)
+    regions = sorted(kernel.regions, key=lambda region: region.space not in nodes.SHARED_SPACES)
     has_meetings = bool(_meetings(kernel.entry))
     tables = Tables([None, *regions], has_meetings=has_meetings, is_checked=mode.is_checked)
     _run(kernel, title, *mode.passes)
@@ -127,7 +120,9 @@ def _findings(all_facts: list[Divergence], obstacle: str | None) -> str:
 
 
 def _meetings(function: Function) -> list[Instruction]:
-    return [value for value in function.instructions() if isinstance(value, (Pause, ops.Warp))]
+    return [
+        value for value in function.instructions() if isinstance(value, (nodes.Pause, ops.Warp))
+    ]
 
 
 def _check_limits(kernel: Kernel, shared_bytes: int) -> None:
@@ -147,7 +142,7 @@ def _check_limits(kernel: Kernel, shared_bytes: int) -> None:
         raise CannotCompile(message, line)
     for function in kernel.callees:
         for value in _meetings(function):
-            what = "a barrier" if isinstance(value, Pause) else "a warp operation"
+            what = "a barrier" if isinstance(value, nodes.Pause) else "a warp operation"
             raise CannotCompile(
                 f"the cpu device cannot run {what} in a function that is recursive, virtual or "
                 "called through a pointer",

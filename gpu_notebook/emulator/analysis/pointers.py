@@ -12,16 +12,8 @@ For `int* p = n ? a : (int*)x; *p = a[1];` it finds
 from __future__ import annotations
 
 from gpu_notebook.emulator.errors import CannotCompile
-from gpu_notebook.emulator.ir import ops
-from gpu_notebook.emulator.ir.nodes import (
-    Constant,
-    Function,
-    Instruction,
-    Phi,
-    Region,
-    Space,
-    Value,
-)
+from gpu_notebook.emulator.ir import nodes, ops
+from gpu_notebook.emulator.ir.nodes import Constant, Function, Instruction, Region, Value
 
 
 class Pointers:
@@ -40,7 +32,7 @@ class Pointers:
         escaped = set()
         for user in function.instructions():
             region = self.region(user) if isinstance(user, (ops.Store, ops.Atomic)) else None
-            if region and region.space is Space.CONSTANT:
+            if region and region.space is nodes.Space.CONSTANT:
                 message = f"a kernel cannot write to the constant `{region.name}`"
                 raise CannotCompile(message, user.line)
             for position, value in enumerate(user.operands):
@@ -68,7 +60,7 @@ def _carried(value: Instruction) -> list[Value]:
         return value.operands[:1]
     if isinstance(value, ops.Select):
         return value.operands[1:]
-    return value.operands if isinstance(value, Phi) else []
+    return value.operands if isinstance(value, nodes.Phi) else []
 
 
 def _origins(function: Function) -> dict[Value, Region | None]:

@@ -5,19 +5,11 @@ from __future__ import annotations
 from gpu_notebook.cpu_runtime.abi import Atomic, Role
 from gpu_notebook.emulator.analysis.lockstep import spin_loops
 from gpu_notebook.emulator.analysis.loops import find_loops
-from gpu_notebook.emulator.ir import graph, ops
-from gpu_notebook.emulator.ir.nodes import (
-    Block,
-    Function,
-    Instruction,
-    Invariant,
-    Kernel,
-    Phi,
-    Value,
-)
+from gpu_notebook.emulator.ir import graph, nodes, ops
+from gpu_notebook.emulator.ir.nodes import Block, Function, Instruction, Value
 
 
-def assign_roles(kernel: Kernel) -> None:
+def assign_roles(kernel: nodes.Kernel) -> None:
     """Tell the checker what each access means, which decides what it races with.
 
     Some loads are meant to meet other threads' writes: a spin loop's, and a CAS loop's first. They
@@ -56,7 +48,7 @@ def assign_roles(kernel: Kernel) -> None:
 
 def _copied_from(value: Value) -> list[Value]:
     match value:
-        case Phi() | ops.Cast("bitcast") | ops.Keep():
+        case nodes.Phi() | ops.Cast("bitcast") | ops.Keep():
             return value.operands
     return []
 
@@ -67,8 +59,8 @@ def formulas(function: Function) -> dict[Value, int]:
     known: dict[object, int] = {}
     for value in function.instructions():
         operands = (numbers.get(operand, operand) for operand in value.operands)
-        inputs = value.attributes().values() if isinstance(value, Invariant) else operands
-        formula = value if isinstance(value, Phi) else (value.mnemonic, *inputs)
+        inputs = value.attributes().values() if isinstance(value, nodes.Invariant) else operands
+        formula = value if isinstance(value, nodes.Phi) else (value.mnemonic, *inputs)
         numbers[value] = known.setdefault(formula, len(known))
     return numbers
 

@@ -46,7 +46,8 @@ def _operation(value: Instruction, names: dict[object, str]) -> str:
         elif isinstance(item, list):
             operands += [_text(block, names) for block in item]
         elif not hasattr(value.__class__, name):  # A dataclass keeps defaults on the class.
-            words += [] if item == value.mnemonic else [_text(item, names)]
+            if name != "opcode":  # That is the mnemonic.
+                words.append(_text(item, names))
         elif item != getattr(value.__class__, name):
             options.append(name if item is True else f"{name}={_text(item, names)}")
     text = " ".join([*words, ", ".join(operands)]).rstrip()

@@ -21,8 +21,9 @@ _TARGET_COUNTS = {nodes.Jump: 1, nodes.Pause: 1, nodes.Branch: 2, nodes.Return: 
 
 def verify(function: Function, stage: str) -> None:
     """Raises AssertionError, with the function printed and the first faulty instruction marked."""
-    for faulty, problem in _problems(function):
-        text = print_function(function, lambda value: "<- here" if value is faulty else "")  # noqa: B023
+    faulty, problem = next(_problems(function), (None, ""))
+    if problem:
+        text = print_function(function, lambda value: "<- here" if value is faulty else "")
         raise AssertionError(f"invalid IR {stage}: {problem}\n{text}")
 
 

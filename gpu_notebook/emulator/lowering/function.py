@@ -11,16 +11,7 @@ from gpu_notebook.emulator import opcodes, types
 from gpu_notebook.emulator.errors import CannotCompile, unsupported
 from gpu_notebook.emulator.ir import nodes, ops
 from gpu_notebook.emulator.ir.graph import reverse_postorder
-from gpu_notebook.emulator.ir.nodes import (
-    Block,
-    Constant,
-    Failure,
-    Function,
-    Phi,
-    Region,
-    Space,
-    Value,
-)
+from gpu_notebook.emulator.ir.nodes import Block, Constant, Failure, Function, Value
 from gpu_notebook.emulator.llvm import model, names, statements
 from gpu_notebook.emulator.llvm.model import Definition, Statement
 from gpu_notebook.emulator.llvm.tokens import element_offset
@@ -56,12 +47,14 @@ class FunctionLowering:
         self._starts = {label: self.builder.new_block() for label in definition.blocks}
         # For each edge between labels, the blocks that it leaves from.
         self._sources: dict[tuple[str, str], list[Block]] = defaultdict(list)
-        self._phis: list[tuple[str, Statement, list[Phi]]] = []
+        self._phis: list[tuple[str, Statement, list[nodes.Phi]]] = []
         self._label = ""
 
     def local(self, name: str, type: Type, alignment: int) -> Value:
         function = self.builder.function
-        region = Region(names.local_name(name), Space.LOCAL, len(function.locals), type, alignment)
+        region = nodes.Region(
+            names.local_name(name), nodes.Space.LOCAL, len(function.locals), type, alignment
+        )
         function.locals.append(region)
         return self.builder.add(ops.Address(region), I64)
 
@@ -77,7 +70,7 @@ class FunctionLowering:
         for label, statement, phis in self._phis:
             self._connect(label, statement, phis)
 
-    def _connect(self, label: str, statement: Statement, phis: list[Phi]) -> None:
+    def _connect(self, label: str, statement: Statement, phis: list[nodes.Phi]) -> None:
         for source, operand in dict(zip(statement.labels, statement.operands, strict=True)).items():
             for block in dict.fromkeys(self._sources[source, label]):
                 self.builder.block = block
@@ -220,7 +213,7 @@ class FunctionLowering:
             return []
         values = [value for argument in arguments for value in self._scalars(argument)]
         if not isinstance(target, model.Address):
-            return self._call_pointer(self._scalars(target)[0], values, scalars(call.type))
+            return self._call_pointer(self._scalars(target)[0], values, call.type)
         callee = self._linker.callee(target.symbol)
         if callee is None:
             return builtins.call_builtin(self.builder, target.symbol, call, values)
@@ -233,13 +226,11 @@ class FunctionLowering:
         results = enumerate(callee.results)
         return [self.builder.add(ops.Result(index), type, call) for index, type in results]
 
-    def _call_pointer(
-        self, pointer: Value, values: list[Value], results: list[Scalar]
-    ) -> list[Value]:
+    def _call_pointer(self, pointer: Value, values: list[Value], result: Type) -> list[Value]:
         """Try each function that it could be, so that a wild pointer never runs."""
-        builder = self.builder
+        builder, results = self.builder, scalars(result)
         after = builder.new_block()
-        after.phis = [Phi(type=type, line=builder.line) for type in results]
+        after.phis = [nodes.Phi(type=type, line=builder.line) for type in results]
         for callee in self._linker.candidates([value.type for value in values], results):
             is_it = builder.compare("eq", pointer, self._linker.address(builder, callee.symbol))
             yes, no = builder.new_block(), builder.new_block()

@@ -3,21 +3,13 @@
 from __future__ import annotations
 
 from gpu_notebook.emulator.errors import unsupported
-from gpu_notebook.emulator.ir import ops
-from gpu_notebook.emulator.ir.nodes import (
-    TRUE,
-    Constant,
-    Failure,
-    Instruction,
-    Kernel,
-    Value,
-    constant,
-)
+from gpu_notebook.emulator.ir import nodes, ops
+from gpu_notebook.emulator.ir.nodes import Constant, Instruction, Value, constant
 from gpu_notebook.emulator.lowering.builder import Builder
 from gpu_notebook.emulator.opcodes import DivisionOpcode, ShiftOpcode
 from gpu_notebook.emulator.types import DOUBLE, FLOAT, I32, NO_VALUE, Scalar, double_bits
 
-DIVISION_BY_ZERO = Failure("crash", "division by zero", "divided an integer by zero")
+DIVISION_BY_ZERO = nodes.Failure("crash", "division by zero", "divided an integer by zero")
 _LIBM_NAMES = {name: name for name in ("floor", "ceil", "trunc", "round", "rint", "fma")}
 _LIBM_NAMES |= {"nearbyint": "rint", "roundeven": "rint"}
 
@@ -43,7 +35,7 @@ def divide(builder: Builder, opcode: DivisionOpcode, dividend: Value, divisor: V
     if isinstance(divisor, Constant) and divisor.signed not in (0, -1):
         return builder.binary(opcode, dividend, divisor)
     is_usable = builder.compare("ne", divisor, 0)
-    if is_usable != TRUE:
+    if is_usable != nodes.TRUE:
         builder.add(ops.Require(DIVISION_BY_ZERO), NO_VALUE, is_usable)
     safe = builder.select(is_usable, divisor, 1)
     if opcode in ("udiv", "urem"):
@@ -75,7 +67,7 @@ def libm(name: str, type: Scalar) -> ops.Libm:
     return ops.Libm(f"{name}f" if type == FLOAT else name)
 
 
-def use_libm(kernel: Kernel) -> None:
+def use_libm(kernel: nodes.Kernel) -> None:
     """The pass for x86 CPUs that have no instructions for rounding and fused multiply-adds.
 
     LLVM would import these from a library that we do not link, so they become calls of the C

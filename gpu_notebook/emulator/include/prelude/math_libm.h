@@ -70,7 +70,7 @@ __GN_FN double normcdf(double __x) {
 }
 __GN_FN float normcdff(float __x) { return erfc(__x * -M_SQRT1_2) / 2; }
 
-// Past 25, where erfc nears underflow, the asymptotic series has converged.
+// Past 25, where erfc nears underflow, the asymptotic series has converged. Term n has (2n - 1)!!.
 __GN_FN double erfcx(double __x) {
   if (__x > 25) {
     double __z = -0.5 / __x / __x;
