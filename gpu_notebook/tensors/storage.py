@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 from gpu_notebook.backends.interface import Buffer, Device
 from gpu_notebook.errors import DeviceError, TapeError
 from gpu_notebook.graph import layout as layouts
-from gpu_notebook.graph.layout import VIEWS as VIEWS
 from gpu_notebook.graph.layout import Layout
 from gpu_notebook.graph.layout import Shape as Shape
 from gpu_notebook.graph.primitives import Node

@@ -15,6 +15,7 @@ import gpu_notebook as gn
 from tests.tape.oracle import torch
 
 LENGTHS = [1, 2, 3, 4, 6, 17]
+TOLERANCE = 2e-3
 
 
 class Ours:
@@ -26,7 +27,7 @@ class Ours:
     def result(self, x):
         return x
 
-    def operand(self, x):
+    def operand(self, x, target):
         return x
 
     def fill(self, x, number):
@@ -43,9 +44,10 @@ class Theirs:
         """Its results keep their operands' order of axes, which would change what is a view."""
         return x.contiguous()
 
-    def operand(self, x):
+    def operand(self, x, target):
         """It refuses operands that overlap the target."""
-        return x.clone()
+        is_shared = x.untyped_storage().data_ptr() == target.untyped_storage().data_ptr()
+        return x.clone() if is_shared else x
 
     def fill(self, x, number):
         x.fill_(number)
@@ -54,10 +56,11 @@ class Theirs:
 class Program:
     """The same seed makes the same calls in either library."""
 
-    def __init__(self, seed, library):
+    def __init__(self, seed, library, dtype=np.float32):
         self.seed, self.library, choices = seed, library, random.Random(seed)
         shape = [choices.choice(LENGTHS) for _ in range(choices.randint(1, 3))]
         data = np.random.default_rng(seed).uniform(-1, 1, (4, *shape)).astype(np.float32)
+        data = data.astype(dtype)
         self.leaves = [library.tensor(x, requires_grad=True) for x in data[:2]]
         self.plain = [library.tensor(x) for x in data[2:]]
 
@@ -145,10 +148,10 @@ class Program:
         self.pool.append((x, False))
         y = self.partner(x)
         self.pool.pop()
-        return self.choices.choice([0.5, self.library.operand(y), y.cos()])
+        return self.choices.choice([0.5, self.library.operand(y, x), y.cos()])
 
 
-def expected(seed, differentiates, steps):
+def expected(seed, differentiates, steps, dtype=np.float32):
     """PyTorch's values, right whatever is overwritten, and whether it would have refused."""
     try:
         Program(seed, Theirs()).step(differentiates)
@@ -157,10 +160,26 @@ def expected(seed, differentiates, steps):
         if "modified by an inplace operation" not in str(error):
             raise
         refuses = True
-    program = Program(seed, Theirs())
+    program = Program(seed, Theirs(), dtype)
     with torch.autograd.graph.saved_tensors_hooks(torch.clone, lambda x: x):
         found = [program.step(differentiates) for _ in range(steps)][-1]
     return [x.detach().numpy() for x in found], refuses
+
+
+def is_comparable(seed):
+    """Whether PyTorch can judge a program. After sines of huge numbers its float32 is far off."""
+    for differentiates in False, True:
+        try:
+            single, _ = expected(seed, differentiates, 2)
+            double, _ = expected(seed, differentiates, 2, np.float64)
+        except RuntimeError as error:  # It refuses a few writes, although none is to a leaf.
+            if "a leaf Variable" not in str(error):
+                raise
+            return False
+        for pair in zip(single, double, strict=True):
+            if not np.allclose(*pair, TOLERANCE / 20, TOLERANCE / 20):
+                return False
+    return True
 
 
 def eagerly(program, differentiates):
@@ -196,7 +215,7 @@ def check(seed, modes=(eagerly, in_a_tape)):
                 return False
             for number, pair in enumerate(zip(ours, theirs, strict=True)):
                 label = f"seed {seed}, {mode.__name__}, {differentiates=}, tensor {number}"
-                np.testing.assert_allclose(*pair, 2e-3, 2e-3, err_msg=label, strict=True)
+                np.testing.assert_allclose(*pair, TOLERANCE, TOLERANCE, err_msg=label, strict=True)
     return True
 
 
@@ -204,5 +223,6 @@ if __name__ == "__main__":
     first, count = map(int, sys.argv[1:3])
     gn.use(sys.argv[3] if sys.argv[3:] else None)
     modes = eagerly, in_a_tape, through_a_file
-    compared = sum(check(seed, modes) for seed in range(first, first + count))
+    seeds = list(filter(is_comparable, range(first, first + count)))
+    count, compared = len(seeds), sum(check(seed, modes) for seed in seeds)
     print(f"{count} programs agree; in {count - compared} both libraries refuse the backward pass")

@@ -29,8 +29,10 @@ def test_replay_equals_eager(engine, batch, kind, seeds):
 def test_views_and_writes_equal_pytorchs(engine, batch, seeds):
     count = 15 if engine == "cpu" else 2
     modes = random_views.eagerly, random_views.in_a_tape, random_views.through_a_file
-    chosen = seeds(range(batch * count, (batch + 1) * count))
-    assert any(each_checked(random_views.check, chosen, modes)[:count])
+    fixed = range(batch * count, (batch + 1) * count)
+    assert any(each_checked(random_views.check, fixed, modes))
+    fresh = filter(random_views.is_comparable, seeds(fixed)[count:])
+    each_checked(random_views.check, fresh, modes)
 
 
 @pytest.mark.parametrize("batch", range(3))
