@@ -96,7 +96,7 @@ def note_write(target: Elements) -> None:
     elif state.recording is not None:
         state.recording.note_write(base, layout)
     else:
-        base.note_write(layout)
+        base.note_write(base, layout)
 
 
 @functools.lru_cache(maxsize=4096)

@@ -15,7 +15,7 @@ import numpy as np
 from gpu_notebook.tensors import assumptions, dispatch, ops, saved
 from gpu_notebook.tensors.recording import Mask, RecordedGradients, Use
 from gpu_notebook.tensors.state import changed, state
-from gpu_notebook.tensors.storage import Anchor, Gradient, Storage, View
+from gpu_notebook.tensors.storage import Anchor, Gradient, Storage, View, tick
 from gpu_notebook.tensors.tensor import Tensor, over
 
 
@@ -144,7 +144,7 @@ def accumulate(leaf: Tensor, part: Tensor) -> None:
     gradient = _of(leaf)
     if state.recording is None and gradient.storage is None:
         gradient.storage = dispatch.copy(part._storage)  # Other leaves may get the same tensor.
-        gradient.storage.note_write()
+        gradient.storage.written = tick()
     else:
         old = total(leaf)
         is_first = state.recording is None and not gradient.is_set

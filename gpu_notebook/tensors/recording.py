@@ -172,7 +172,7 @@ class Recording:
             self._label_update(node)
 
     def note_write(self, storage: Storage, layout: Layout | None = None) -> None:
-        self.writes.setdefault(storage, Writes()).note(storage, layout)
+        self.writes.setdefault(storage, Writes()).note_write(storage, layout)
         if self.fills.pop(storage, None) is None and storage.buffer is not None:
             self.held[storage] = None
 

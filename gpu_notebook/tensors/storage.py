@@ -43,8 +43,8 @@ class Writes:
         self.written = 0  # All of them.
         self.written_each: NDArray[np.int64] | None = None  # Each one, through views.
 
-    def note(self, storage: Storage, layout: Layout | None) -> None:
-        """Elements are told apart only where a backward pass may need the others."""
+    def note_write(self, storage: Storage, layout: Layout | None) -> None:
+        """Of a view, or of all. Elements are told apart only if a backward pass may need some."""
         if layout is None or not storage.is_saved:
             self.written = tick()
             return
@@ -127,7 +127,7 @@ class Storage(Elements, Writes):
 
     __slots__ = (
         "buffer", "checksum", "clocks", "is_exposed", "is_saved", "misordered", "moved",
-        "replayed", "writable", "written", "written_each",
+        "replayed", "taken", "writable", "written", "written_each",
     )  # fmt: skip
     last_step = None
 
@@ -147,6 +147,7 @@ class Storage(Elements, Writes):
         self.written, self.written_each = 0, None  # Outside tapes.
         self.replayed = 0  # By tapes that are gone.
         self.clocks: tuple[Clock, ...] = ()  # Of the tapes that overwrite it.
+        self.taken: Any = None  # For `ops/elements.py`: the single elements that are in use.
         self.moved = 0  # When `Module.to` gave its tensor another storage.
         self.is_saved = False  # Whether a backward pass has ever needed it.
         self.is_exposed = False  # Whether it can change unseen, as when another library shares it.
@@ -176,10 +177,6 @@ class Storage(Elements, Writes):
     def viewed(self, op: str, attributes: tuple[Any, ...]) -> View | None:
         layout = layouts.after(self.layout, op, attributes)
         return layout and View(Anchor(self), layout, Step(None, op, attributes, self.shape))
-
-    def note_write(self, layout: Layout | None = None) -> None:
-        """Outside a tape. With a layout, the other elements stay good for a backward pass."""
-        self.note(self, layout)
 
     def last_write(self) -> int:
         """Of all of it."""

@@ -8,10 +8,8 @@ from __future__ import annotations
 
 import weakref
 
-from gpu_notebook.support.weak import WeakKeys
 from gpu_notebook.tensors import dispatch
 from gpu_notebook.tensors.state import state
-from gpu_notebook.tensors.storage import Storage
 from gpu_notebook.tensors.tensor import Tensor
 
 _MIN_LIMIT = 64  # Elements that are taken between two sweeps for those that have gone.
@@ -35,19 +33,15 @@ class _Taken:
             self._room = _MIN_LIMIT + sum(map(len, self.places.values()))
 
 
-_taken: WeakKeys[Storage, _Taken] = WeakKeys()
-
-
 def note_taken(element: Tensor) -> None:
     storage = element._storage.base
-    if (taken := _taken.get(storage)) is None:
-        taken = _taken[storage] = _Taken()
-    taken.add(element)
+    storage.taken = storage.taken or _Taken()
+    storage.taken.add(element)
 
 
 def keep_old_values(target: Tensor, value: Tensor) -> None:
     """Before `value` is assigned to the element that `target` views."""
-    taken = _taken.get(target._storage.base)
+    taken: _Taken | None = target._storage.base.taken
     for weak in taken.places.pop(_place(target), ()) if taken else ():
         if (element := weak()) is value:  # As at the end of `x[i] += 1`.
             note_taken(value)

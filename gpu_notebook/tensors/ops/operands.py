@@ -17,7 +17,7 @@ from gpu_notebook.tensors.ops import views
 from gpu_notebook.tensors.ops.primitive import Operand, apply
 from gpu_notebook.tensors.promotion import COMPUTABLE, FLOATS, NUMBERS, common_dtype, computable
 from gpu_notebook.tensors.state import state
-from gpu_notebook.tensors.storage import Shape
+from gpu_notebook.tensors.storage import Elements, Shape
 from gpu_notebook.tensors.tensor import Tensor, over
 
 
@@ -33,20 +33,18 @@ def gathered(name: str, *values: Any) -> list[Any]:
                 f"{name}: one tensor is on {here} and another on {there}. "
                 f"Move one with `.to({here!r})`."
             )
-    floats = [storage.dtype for storage in tensors if storage.dtype.kind == "f"]
     return [
-        value
-        if isinstance(value, Tensor) or type(value) in NUMBERS
-        else _imported(
-            name, value, tensors[0].device.name if tensors else None, max(floats, default=None)
-        )
-        for value in values
+        x if isinstance(x, Tensor) or type(x) in NUMBERS else _imported(name, x, tensors)
+        for x in values
     ]
 
 
-def _imported(name: str, value: Any, device: str | None, floats: np.dtype[Any] | None) -> Any:
+def _imported(name: str, value: Any, beside: list[Elements]) -> Any:
+    """On the device of the tensors beside it. Its floats take the widest of their dtypes."""
     if isinstance(value, np.generic) and value.dtype.kind in "biuf":
         return value.item()
+    device = beside[0].device.name if beside else None
+    floats = max((x.dtype for x in beside if x.dtype.kind == "f"), default=None)
     value = stacked(value)
     if isinstance(value, Tensor):
         if device not in (None, value.device):
@@ -129,7 +127,7 @@ def promoted(name: str, *values: Any, floats: bool = False) -> list[Operand]:
 
 
 def _alike(name: str, a: Any, b: Any) -> list[Operand] | None:
-    """A short cut for the usual operands: a float tensor, and a number or another like it."""
+    """A fast path for the usual operands: a float tensor, and a number or another like it."""
     if not isinstance(a, Tensor) or (dtype := a._storage.dtype) not in FLOATS:
         return None
     if type(b) in NUMBERS:
