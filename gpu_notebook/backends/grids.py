@@ -8,8 +8,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import math
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -18,21 +17,28 @@ from gpu_notebook.backends.interface import (
     Call,
     Device,
     Function,
+    Launcher,
     LaunchShape,
+    Program,
     Struct,
     UserLaunch,
 )
 from gpu_notebook.backends.signature import Kind, Parameter, Signature, ValueType
 from gpu_notebook.backends.stepping import LaunchReplay
-from gpu_notebook.codegen import cuda, ir, teams, tiles
-from gpu_notebook.codegen.shells.base import ENTRY, Printed
-from gpu_notebook.codegen.shells.c import CudaShell
+from gpu_notebook.codegen import ir, pipeline
+from gpu_notebook.codegen.dialects import CUDA
+from gpu_notebook.codegen.passes import chaining
+from gpu_notebook.codegen.passes.chaining import Chain
+from gpu_notebook.codegen.passes.teams import THREADS
+from gpu_notebook.codegen.pipeline import ENTRY
 from gpu_notebook.codegen.tuning import Tuning
+from gpu_notebook.support import dtypes
 from gpu_notebook.toolchain.source import Source
 
-_MAX_CHAINED = 32
-_MAX_CHAINED_BUFFERS = 400  # A launch takes 4 KB of parameters.
-_BLOCKS_TO_FILL = 128
+Run = Callable[[Sequence[Buffer]], None]
+
+_BLOCKS_TO_FILL = 128  # About as many as a large GPU has multiprocessors.
+_WIDEST_LOAD = 16  # Bytes.
 
 
 def tuning(has_blas: bool, max_buffers: float = math.inf) -> Tuning:
@@ -47,153 +53,114 @@ def tuning(has_blas: bool, max_buffers: float = math.inf) -> Tuning:
     )
 
 
-class _Entry(NamedTuple):
-    """A `__global__` function. Its buffers are those of its kernels, one after another."""
-
-    name: str
-    kernels: tuple[ir.Kernel, ...]
-
-    @property
-    def buffers(self) -> list[str]:
-        return [dtype for kernel in self.kernels for dtype in kernel.buffers]
-
-    @property
-    def blocks(self) -> int:
-        return teams.geometry(self.kernels[0]).blocks if len(self.kernels) == 1 else 1
-
-
 def source(kernels: Sequence[ir.Kernel | None]) -> str:
-    """Each tiled product is compiled on its own."""
-    products = dict.fromkeys(k for k in kernels if k and k.matmul and k.matmul.is_tiled)
-    return "\n".join([_entries(kernels), *(_tiles(kernel, False).text for kernel in products)])
+    """For people. Each tiled matmul is in fact compiled on its own."""
+    chains = _distinct(chain for _, chain in chaining.chains(kernels))
+    chains += _distinct((k,) for k in kernels if k and k.matmul and k.matmul.is_tiled)
+    return CUDA.unit([_print(f"kernel{n}", chain).text for n, chain in enumerate(chains)])
 
 
 def kernel_source(kernel: ir.Kernel, number: int = 0) -> str:
-    text = source([kernel]).removeprefix(source([]))
-    return text.replace("kernel0", f"kernel{number}").replace("launch0", f"launch{number}")
+    """Without the library. It is empty for a call of cuBLAS."""
+    is_blas = kernel.matmul and not kernel.matmul.is_tiled
+    return "" if is_blas else _print(f"kernel{number}", (kernel,)).text
 
 
-def _entries(kernels: Sequence[ir.Kernel | None]) -> str:
-    entries = list(dict.fromkeys(entry for _, entry in _launches(kernels) if entry))
-    distinct = dict.fromkeys(kernel for entry in entries for kernel in entry.kernels)
-    names = {kernel: f"kernel{number}" for number, kernel in enumerate(distinct)}
-    texts = [cuda.function(name, kernel) for kernel, name in names.items()]
-    for entry in entries:
-        calls, first = [], 0
-        for kernel in entry.kernels:
-            numbers = range(first, first := first + len(kernel.buffers))
-            calls.append((names[kernel], teams.geometry(kernel).blocks, numbers))
-        texts.append(cuda.entry(entry.name, entry.buffers, calls))
-    return "\n".join([cuda.prelude(), *texts])
+def _distinct(chains: Iterable[Chain]) -> list[Chain]:
+    return [chain for chain in dict.fromkeys(chains) if chain]
 
 
-def _launches(kernels: Sequence[ir.Kernel | None]) -> Iterator[tuple[range, _Entry | None]]:
-    """The calls that each launch makes. Small kernels in a row share one, which saves its cost."""
-    entries: dict[tuple[ir.Kernel, ...], _Entry] = {}
-    start = 0
-    while start < len(kernels):
-        first = kernels[start]
-        if first is None or first.matmul:
-            yield range(start, start := start + 1), None
-            continue
-        chain = _chain(kernels[start : start + _MAX_CHAINED]) or (first,)
-        entry = entries.setdefault(chain, _Entry(f"launch{len(entries)}", chain))
-        yield range(start, start := start + len(chain)), entry
-
-
-def _chain(kernels: Sequence[ir.Kernel | None]) -> tuple[ir.Kernel, ...]:
-    chain, buffers = [], 0
-    for kernel in kernels:
-        if kernel is None or kernel.matmul or not teams.is_small(kernel):
-            break
-        if (buffers := buffers + len(kernel.buffers)) > _MAX_CHAINED_BUFFERS:
-            break
-        chain.append(kernel)
-    return tuple(chain)
+def _print(name: str, chain: Chain, lifts: bool = False) -> pipeline.Printed:
+    return pipeline.print_kernels(CUDA, name, chain, lifts, _BLOCKS_TO_FILL)
 
 
 class GridReplay(LaunchReplay):
     def __init__(self, device: Device, calls: Sequence[Call | UserLaunch]) -> None:
         kernels = [_fitted(*call) if isinstance(call, Call) else None for call in calls]
-        entries = list(_launches(kernels))
-        signatures = {e.name: signature(e.name, e.buffers) for _, e in entries if e}
-        functions = _compile(device, _entries(kernels), signatures) if signatures else {}
+        chains = list(chaining.chains(kernels))
+        launchers = _compile_together(device, _distinct(chain for _, chain in chains))
         launches: list[tuple[range, Callable[[], object]]] = []
-        for numbers, entry in entries:
+        for numbers, chain in chains:
             call = calls[numbers[0]]
             if isinstance(call, UserLaunch):
                 launch = call.function.bound(call.shape, call.arguments)
-            elif entry is None:
-                launch = functools.partial(self._multiplier(device, call.kernel), call.buffers)
-            else:
+            elif chain:
                 made = [calls[number] for number in numbers]
                 buffers = [b for one in made if isinstance(one, Call) for b in one.buffers]
-                launch = functools.partial(_launcher(functions[entry.name], entry.blocks), buffers)
+                launch = functools.partial(launchers[chain], buffers)
+            else:
+                launch = functools.partial(self._multiplier(device, call.kernel), call.buffers)
             launches.append((numbers, launch))
         super().__init__(device, calls, launches)
 
-    def _multiplier(self, device: Device, kernel: ir.Kernel) -> Callable[[Sequence[Buffer]], None]:
-        return _tiled_launcher(device, kernel, lifts=False)
+    def _multiplier(self, device: Device, kernel: ir.Kernel) -> Run:
+        return _compile_alone(device, kernel, lifts=False)
 
 
-def launcher(device: Device, kernel: ir.Kernel) -> Callable[[Sequence[Buffer]], None]:
+def launcher(device: Device, kernel: ir.Kernel) -> Run:
     """Runs one kernel, with code that serves other sizes too."""
-    if kernel.matmul:
-        return _tiled_launcher(device, kernel, lifts=True)
+    alignments = _alignments(kernel)
 
-    @functools.cache
-    def prepared(is_aligned: bool) -> tuple[Callable[[Sequence[Buffer | Struct]], None], Struct]:
+    @pipeline.cached
+    def compiled(is_aligned: bool) -> Run:
         fitted = dataclasses.replace(kernel, is_aligned=is_aligned)
-        text, numbers = cuda.for_any_size(fitted)
-        function = _function_of(device, text, kernel.buffers, len(numbers))
-        return _launcher(function, teams.geometry(fitted).blocks), Struct(numbers)
+        return _compile_alone(device, fitted, lifts=True)
 
-    def run(buffers: Sequence[Buffer]) -> None:
-        launch, numbers = prepared(_fitted(kernel, buffers).is_aligned)
-        launch([*buffers, numbers])
-
-    return run
+    return lambda buffers: compiled(_are_aligned(buffers, alignments))(buffers)
 
 
-def _tiles(kernel: ir.Kernel, lifts: bool) -> Printed:
-    shell = CudaShell(kernel, range(len(kernel.buffers)), lifts)
-    return tiles.print_product(shell, _BLOCKS_TO_FILL)
+def _alignments(kernel: ir.Kernel) -> list[int]:
+    """What the loads of vectors need."""
+    return [min(ir.LANES * dtypes.of(dtype).size, _WIDEST_LOAD) for dtype in kernel.buffers]
 
 
-def _tiled_launcher(
-    device: Device, kernel: ir.Kernel, lifts: bool
-) -> Callable[[Sequence[Buffer]], None]:
-    text, numbers, blocks = _tiles(kernel, lifts)
-    struct = Struct(bytes(8 * len(kernel.buffers)) + numbers)
-    launch = _launcher(_function_of(device, text, kernel.buffers, len(struct.data)), blocks)
-    return lambda buffers: launch([*buffers, struct])
+def _are_aligned(buffers: Sequence[Buffer], alignments: Sequence[int]) -> bool:
+    """A `__device__` variable may be aligned to no more than one of its elements."""
+    return not any(buffer.address % n for buffer, n in zip(buffers, alignments, strict=True))
 
 
 def _fitted(kernel: ir.Kernel, buffers: Sequence[Buffer]) -> ir.Kernel:
-    """A `__device__` variable may be aligned to no more than one of its elements."""
-    for dtype, buffer in zip(kernel.buffers, buffers, strict=True):
-        if buffer.address % (16 if dtype.endswith(("32", "64")) else 4):
-            return dataclasses.replace(kernel, is_aligned=False)
-    return kernel
+    is_aligned = _are_aligned(buffers, _alignments(kernel))
+    return kernel if is_aligned else dataclasses.replace(kernel, is_aligned=False)
+
+
+def _compile_together(device: Device, chains: Sequence[Chain]) -> dict[Chain, Run]:
+    if not chains:
+        return {}
+    named = {f"kernel{number}": chain for number, chain in enumerate(chains)}
+    printed = {name: _print(name, chain) for name, chain in named.items()}
+    signatures = {
+        name: signature(name, [dtype for kernel in chain for dtype in kernel.buffers])
+        for name, chain in named.items()
+    }
+    functions = _build(device, [each.text for each in printed.values()]).functions(signatures)
+    return {chain: _launcher(functions[name], printed[name]) for name, chain in named.items()}
+
+
+def _compile_alone(device: Device, kernel: ir.Kernel, lifts: bool) -> Run:
+    printed = _print(ENTRY, (kernel,), lifts)
+    function = _function_of(device, printed.text, kernel.buffers, len(printed.numbers))
+    launch, numbers = _launcher(function, printed), Struct(printed.numbers)
+    return (lambda buffers: launch([*buffers, numbers])) if printed.numbers else launch
 
 
 @functools.lru_cache(maxsize=2048)
 def _function_of(device: Device, text: str, buffers: tuple[str, ...], nbytes: int) -> Function:
-    signatures = {ENTRY: signature(ENTRY, buffers, nbytes)}
-    return _compile(device, f"{cuda.prelude()}\n{text}", signatures)[ENTRY]
+    return _build(device, [text]).functions({ENTRY: signature(ENTRY, buffers, nbytes)})[ENTRY]
 
 
-def _compile(device: Device, text: str, signatures: dict[str, Signature]) -> dict[str, Function]:
-    return device.build(Source(text, options=cuda.OPTIONS)).functions(signatures)
+def _build(device: Device, functions: Sequence[str]) -> Program:
+    return device.build(Source(CUDA.unit(functions), options=CUDA.options))
 
 
 def signature(name: str, buffers: Sequence[str], struct_bytes: int = 0) -> Signature:
-    """Of a generated entry, which may take a struct of numbers after its buffers."""
+    """Of a generated function, which may take a struct of numbers after its buffers."""
     types = [ValueType(d.itemsize, d.itemsize, d) for d in map(np.dtype, buffers)]
-    pointers = (Parameter(f"b{n}", "", type, True) for n, type in enumerate(types))
-    numbers = Parameter("n", "", ValueType(struct_bytes, 8, None, Kind.STRUCT))
-    return Signature(name, (*pointers, *[numbers] * bool(struct_bytes)))
+    parameters = [Parameter(f"b{n}", "", type, True) for n, type in enumerate(types)]
+    if struct_bytes:
+        parameters.append(Parameter("n", "", ValueType(struct_bytes, 8, None, Kind.STRUCT)))
+    return Signature(name, tuple(parameters))
 
 
-def _launcher(function: Function, blocks: int) -> Callable[[Sequence[Buffer | Struct]], None]:
-    return function.launcher(LaunchShape((blocks, 1, 1), (teams.THREADS, 1, 1), 0))
+def _launcher(function: Function, printed: pipeline.Printed) -> Launcher:
+    return function.launcher(LaunchShape((printed.blocks, 1, 1), (THREADS, 1, 1), 0))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -25,13 +25,9 @@ from gpu_notebook.backends.interface import (
 )
 from gpu_notebook.backends.signature import Signature
 from gpu_notebook.backends.stepping import LaunchReplay
-from gpu_notebook.codegen import ir, portable, tiles
-from gpu_notebook.codegen.dialects import Dialect
-from gpu_notebook.codegen.languages import OPENCL, WGSL, Language
-from gpu_notebook.codegen.shells.base import ENTRY, FullShell, Printed
-from gpu_notebook.codegen.shells.c import OpenClShell
-from gpu_notebook.codegen.shells.wgsl import WgslShell
-from gpu_notebook.codegen.teams import THREADS
+from gpu_notebook.codegen import ir, pipeline
+from gpu_notebook.codegen.passes.teams import THREADS
+from gpu_notebook.codegen.pipeline import ENTRY, Printed
 from gpu_notebook.errors import DeviceError
 from gpu_notebook.support.integers import ceil_divide
 from gpu_notebook.support.locks import new_lock
@@ -40,7 +36,8 @@ from gpu_notebook.toolchain.source import Source
 MAX_BUFFERS = 28  # Metal has 31 for all purposes, and wgpu takes some.
 
 _MAX_PARAMETER_BYTES = 1024  # That OpenCL promises.
-_POSITION_WORK = 256  # Work counts the multiplications of a product.
+_BYTES_PER_BUFFER = 16  # Its pointer and its start.
+_POSITION_WORK = 256  # Work counts the multiplications of a matmul.
 _MIN_FIXED_WORK = 1 << 26  # A smaller kernel is better shared than compiled for its sizes.
 _MAX_SUBMITTED_WORK = 1 << 32  # 40 ms at 100 billion a second. Metal allows a few hundred.
 _MAX_FUNCTIONS = 2048
@@ -71,18 +68,16 @@ class PortableProgram(Program):
 
 
 class PortableDevice(Device):
-    dialect: Dialect
     shares_programs: bool  # Whether one source may hold several entries.
 
     def __init__(self, name: str, adapter: Adapter, max_buffers: int) -> None:
         self.name, self.adapter = name, adapter
-        is_wgsl = name.startswith("webgpu")
-        self.language: Language = WGSL if is_wgsl else OPENCL
-        self.shell: type[FullShell] = WgslShell if is_wgsl else OpenClShell
         self.tuning = grids.tuning(has_blas=False, max_buffers=min(max_buffers, MAX_BUFFERS))
+        # Rough counts of compute units, which WebGPU does not tell.
         self._blocks_to_fill = 96 if adapter.kind == "discrete" else 32
         self._work = self._unstarted_work = 0
-        self._most_work = 1 << (31 if adapter.kind == "software" else 35)
+        # Work that may be queued: well under a second's, so that an interrupt is answered soon.
+        self._max_work = 1 << (31 if adapter.kind == "software" else 35)
         self._functions: dict[str, Function] = {}
         self._compiling = new_lock()
 
@@ -94,7 +89,7 @@ class PortableDevice(Device):
 
     def source(self, kernels: Sequence[ir.Kernel | None]) -> str:
         texts = dict.fromkeys(self.kernel_source(kernel) for kernel in kernels if kernel)
-        return self.language.with_helpers("\n".join(map(_numbered, range(len(texts)), texts)))
+        return self._unit(texts)
 
     def kernel_source(self, kernel: ir.Kernel, number: int = 0) -> str:
         return self._print(kernel, tuple(range(len(kernel.buffers))), _is_small(kernel)).text
@@ -121,7 +116,7 @@ class PortableDevice(Device):
         return LaunchReplay(self, calls, steps)
 
     def launcher(self, kernel: ir.Kernel) -> Callable[[Sequence[Buffer]], None]:
-        printed = functools.cache(functools.partial(self._print, kernel, lifts=True))
+        printed = pipeline.cached(functools.partial(self._print, kernel, lifts=True))
         work = _work(kernel)
 
         def run(buffers: Sequence[Buffer]) -> None:
@@ -134,7 +129,7 @@ class PortableDevice(Device):
 
     def _pace(self, work: int) -> None:
         """Queued work outlasts an interrupt, and a driver may time a submission as a whole."""
-        if self._work > self._most_work:
+        if self._work > self._max_work:
             self.synchronize()
             self._work = self._unstarted_work = 0
         elif self._unstarted_work + work > _MAX_SUBMITTED_WORK:
@@ -148,13 +143,18 @@ class PortableDevice(Device):
         launch()
 
     def _print(self, kernel: ir.Kernel, bindings: tuple[int, ...], lifts: bool) -> Printed:
-        shell = self.shell(kernel, bindings, lifts)
-        if kernel.matmul:
-            printed = tiles.print_product(shell, self._blocks_to_fill)
-        else:
-            printed = portable.print_kernel(shell)
-        is_too_long = len(printed.numbers) + 16 * len(bindings) > _MAX_PARAMETER_BYTES
-        return self._print(kernel, bindings, False) if is_too_long else printed
+        aliases = {n: bindings.index(binding) for n, binding in enumerate(bindings)}
+        printed = pipeline.print_kernels(
+            self.dialect, ENTRY, [kernel], lifts, self._blocks_to_fill, aliases
+        )
+        nbytes = len(printed.numbers) + _BYTES_PER_BUFFER * len(bindings)
+        return self._print(kernel, bindings, False) if nbytes > _MAX_PARAMETER_BYTES else printed
+
+    def _unit(self, texts: Iterable[str]) -> str:
+        """Functions are printed under one name, so that equal ones have equal texts."""
+        return self.dialect.unit(
+            [text.replace(f" {ENTRY}", f" {ENTRY}{n}") for n, text in enumerate(texts)]
+        )
 
     def _launches(self, prepared: Sequence[tuple[Printed, Bound]]) -> list[UserLaunch]:
         launches = []
@@ -170,16 +170,15 @@ class PortableDevice(Device):
 
     def _compile(self, new: dict[str, tuple[Printed, Bound]]) -> None:
         """Together where that can be, since each build has a large fixed cost."""
-        texts = list(new)
-        for group in filter(None, [texts] if self.shares_programs else [[text] for text in texts]):
+        for group in [list(new)] if self.shares_programs and new else [[text] for text in new]:
             signatures = {
                 f"{ENTRY}{n}": _signature(f"{ENTRY}{n}", *new[text]) for n, text in enumerate(group)
             }
-            joined = "\n".join(map(_numbered, range(len(group)), group))
-            functions = self.build(Source(self.language.with_helpers(joined))).functions(signatures)
-            if (most := min(function.most_threads for function in functions.values())) < THREADS:
+            functions = self.build(Source(self._unit(group))).functions(signatures)
+            limit = min(function.most_threads for function in functions.values())
+            if limit < THREADS:
                 raise DeviceError(
-                    f"tensors need groups of {THREADS} threads, and {self.name} allows only {most}"
+                    f"tensors need groups of {THREADS} threads, and {self.name} allows only {limit}"
                 )
             self._functions.update(zip(group, functions.values(), strict=True))
 
@@ -189,8 +188,8 @@ class PortableDevice(Device):
 
 
 def _work(kernel: ir.Kernel) -> int:
-    if product := kernel.matmul:
-        return math.prod(kernel.shape) * product.depth // product.parts
+    if matmul := kernel.matmul:
+        return math.prod(kernel.shape) * matmul.depth // matmul.parts
     return math.prod(kernel.shape) // kernel.parts * _POSITION_WORK
 
 
@@ -206,10 +205,6 @@ def _batches(works: Sequence[int]) -> dict[int, int]:
 
 def _is_small(kernel: ir.Kernel) -> bool:
     return _work(kernel) < _MIN_FIXED_WORK
-
-
-def _numbered(number: int, text: str) -> str:
-    return text.replace(f" {ENTRY}", f" {ENTRY}{number}")
 
 
 def _signature(name: str, printed: Printed, bound: Bound) -> Signature:

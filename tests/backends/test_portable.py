@@ -116,7 +116,7 @@ def test_an_interrupt_waits_for_a_slow_step_of_generated_kernels(webgpu, monkeyp
 
 def test_python_does_not_run_far_ahead_of_heavy_operations(portable, monkeypatch):
     x, waits, wait = gn.ones(1000), [], portable.synchronize
-    monkeypatch.setattr(portable, "_most_work", 1_000_000)
+    monkeypatch.setattr(portable, "_max_work", 1_000_000)
     monkeypatch.setattr(portable, "synchronize", lambda: waits.append(wait()))
     for _ in range(20):
         x = x + 1
@@ -130,7 +130,7 @@ def test_a_tape_is_paced_within_a_step_and_across_steps(portable, monkeypatch):
         x.assign(x @ y @ y @ y @ y @ y @ y)
     monkeypatch.setattr(sys.modules[PortableDevice.__module__], "_MAX_SUBMITTED_WORK", 2 * 64**3)
     tape.run()
-    monkeypatch.setattr(portable, "_most_work", 12 * 64**3)
+    monkeypatch.setattr(portable, "_max_work", 12 * 64**3)
     for name in "start", "synchronize":
         method = getattr(portable, name)
         monkeypatch.setattr(portable, name, lambda n=name, m=method: calls.append(n) or m())

@@ -5,7 +5,8 @@ import numpy as np
 from gpu_notebook.backends.interface import LaunchShape
 from gpu_notebook.backends.selection import resolve
 from gpu_notebook.backends.signature import Parameter, Signature, ValueType
-from gpu_notebook.codegen.languages import OPENCL, WGSL
+from gpu_notebook.codegen.dialects import OPENCL, WGSL
+from gpu_notebook.support.integers import round_up
 from gpu_notebook.toolchain.source import Source
 from tests.conftest import using
 
@@ -43,12 +44,12 @@ def _opencl(expressions, dtype, count):
 
 def run(name, expressions, a, b):
     """An array for each pair of a dtype and an expression."""
-    count = -(-len(a) // GROUP) * GROUP
+    count = round_up(len(a), GROUP)
     data = np.zeros((2 + len(expressions), count), np.int64)
     pairs = np.stack([a, b], axis=1).ravel()
     data.ravel()[: len(pairs)] = pairs.view(f"i{a.itemsize}") if a.dtype.kind == "f" else pairs
     language, printer = (OPENCL, _opencl) if name == "opencl" else (WGSL, _wgsl)
-    _launch(name, language.with_helpers(printer(expressions, a.dtype.name, count)), data)
+    _launch(name, language.unit([printer(expressions, a.dtype.name, count)]), data)
     return [
         row[: len(a)].astype(f"u{np.dtype(dtype).itemsize}").view(dtype)
         for row, (dtype, _) in zip(data[2:], expressions, strict=True)

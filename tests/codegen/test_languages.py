@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from gpu_notebook.codegen import ir
-from gpu_notebook.codegen.languages import OPENCL, WGSL
+from gpu_notebook.codegen.dialects import OPENCL, WGSL
 from gpu_notebook.graph import evaluation
 from gpu_notebook.graph.elementwise import TABLE
 from gpu_notebook.graph.primitives import DTYPES
@@ -175,7 +175,7 @@ def test_nan_less_itself_is_nan(name):
 
 def test_only_the_needed_helpers_are_added(name):
     language = LANGUAGES[name]
-    text = language.with_helpers(language.compute("maximum", "float32", "ab", ["float32"] * 2))
+    text = language.unit([language.compute("maximum", "float32", "ab", ["float32"] * 2)])
     assert text.count("op_maximum_f32(") == 2
     assert text.count("return") < 8
     assert "double" not in text

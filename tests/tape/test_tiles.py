@@ -1,10 +1,10 @@
-"""The tiled product, in every shape of tile, against NumPy."""
+"""The tiled matmul, in every shape of tile, against NumPy."""
 
 import numpy as np
 import pytest
 
 import gpu_notebook as gn
-from gpu_notebook.codegen import tiles
+from gpu_notebook.codegen.passes import tiling
 from tests.tape.oracle import data
 
 pytestmark = pytest.mark.grids
@@ -14,9 +14,9 @@ def whole(*shape, dtype=np.float32):
     return (data(*shape) * 4).round().astype(dtype)
 
 
-@pytest.mark.parametrize("tile", tiles._TILES, ids=str)
+@pytest.mark.parametrize("tile", tiling._TILES, ids=str)
 def test_every_tile_at_ragged_edges(engine, tile, monkeypatch):
-    monkeypatch.setattr(tiles, "_TILES", [tile])
+    monkeypatch.setattr(tiling, "_TILES", [tile])
     a, b = whole(2, tile.rows + 3, 21), whole(2, 21, tile.columns + 29)
     dtype = np.int32 if engine == "cuda" else np.float32  # cuBLAS would take floats.
     with gn.Tape() as tape:

@@ -13,6 +13,7 @@ from gpu_notebook.backends import streams
 from gpu_notebook.backends.adapters import Adapter, AdapterKind, load_library, locate, new_address
 from gpu_notebook.backends.interface import Buffer, Description, Limits, Program
 from gpu_notebook.backends.portable import Bound, PortableDevice
+from gpu_notebook.backends.webgpu.sizes import in_words
 from gpu_notebook.codegen import ir
 from gpu_notebook.codegen.dialects import WGSL
 from gpu_notebook.errors import DeviceError
@@ -28,11 +29,6 @@ _NO_ADAPTER = (
     "wgpu finds no Metal, Vulkan or Direct3D adapter. Install your GPU maker's driver, or on Linux "
     "Mesa's Vulkan drivers (Debian's mesa-vulkan-drivers), and restart Python."
 )
-
-
-def in_words(nbytes: int) -> int:
-    """WebGPU's sizes are multiples of 4. An empty array still needs room for one int64."""
-    return nbytes + -nbytes % 4 or 8
 
 
 def adapters() -> list[Adapter]:
@@ -87,10 +83,11 @@ class WebGpuDevice(PortableDevice):
         return Description(self.adapter.label, facts)
 
     def allocate(self, nbytes: int) -> Buffer:
-        if (size := in_words(nbytes)) > (most := self._found["max-buffer-size"]):
+        size, limit = in_words(nbytes), self._found["max-buffer-size"]
+        if size > limit:
             raise MemoryError(
                 f"{nbytes:,} bytes are too many for {self.name}, where one buffer holds at most "
-                f"{most:,}. Split the data."
+                f"{limit:,}. Split the data."
             )
         self.queue.hold(size)
         usage = self._wgpu.BufferUsage
@@ -104,7 +101,8 @@ class WebGpuDevice(PortableDevice):
         data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
         whole, offset = locate(buffer)
         if not self._is_in_words(buffer, data.nbytes):
-            self.upload(staged := self.allocate(data.nbytes), data)
+            staged = self.allocate(data.nbytes)
+            self.upload(staged, data)
             self.copy(buffer, staged)
         elif data.nbytes:
             padded = np.pad(data, (0, -data.nbytes % 4)) if data.nbytes % 4 else data

@@ -26,9 +26,9 @@ from gpu_notebook.backends.interface import (
 )
 from gpu_notebook.backends.portable import PortableProgram
 from gpu_notebook.backends.signature import Signature
-from gpu_notebook.backends.webgpu.device import in_words
 from gpu_notebook.backends.webgpu.queue import MAX_PENDING_GROUPS, Dispatch, Queue
-from gpu_notebook.codegen.shells.base import ENTRY
+from gpu_notebook.backends.webgpu.sizes import in_words
+from gpu_notebook.codegen.pipeline import ENTRY
 from gpu_notebook.errors import CompileError, DeviceError
 from gpu_notebook.toolchain.source import Source
 
@@ -40,7 +40,7 @@ class WebGpuProgram(PortableProgram):
     def __init__(self, queue: Queue, source: Source) -> None:
         super().__init__(queue.name)
         self._queue = queue
-        self._may_be_long = _OPEN_LOOP in source.text and f" {ENTRY}" not in source.text
+        self._may_be_long = _OPEN_LOOP in source.text and f"fn {ENTRY}0(" not in source.text
         with queue.translated():
             try:
                 self._module = queue.device.create_shader_module(code=source.text)
@@ -67,15 +67,16 @@ class WebGpuFunction(Function):
         self._may_be_long = may_be_long
         self.most_threads = device.limits["max-compute-invocations-per-workgroup"]
         count = sum(parameter.is_pointer for parameter in signature.parameters)
-        if count > (most := device.limits["max-storage-buffers-per-shader-stage"]):
+        limit = device.limits["max-storage-buffers-per-shader-stage"]
+        if count > limit:
             raise DeviceError(
                 f"{signature.name} uses {count} arrays, its results included, and {queue.name} "
-                f"allows a kernel {most}. Stack some into one, or split the kernel."
+                f"allows a kernel {limit}. Stack some into one, or split the kernel."
             )
         self._uniform = functools.lru_cache(_MAX_UNIFORMS)(functools.partial(_uniform, device))
         entries = [
             {"binding": n, "visibility": wgpu.ShaderStage.COMPUTE, "buffer": {"type": kind}}
-            for n, kind in enumerate([*["storage"] * count, "uniform"])
+            for n, kind in enumerate(["storage"] * count + ["uniform"])
         ]
         with queue.translated():
             self._layout = device.create_bind_group_layout(entries=entries)
@@ -118,10 +119,11 @@ class WebGpuFunction(Function):
         return Dispatch(self._pipeline, group, shape.grid, groups)
 
     def _resource(self, buffer: Buffer) -> dict[str, Any]:
-        if buffer.nbytes > (most := self._queue.device.limits["max-storage-buffer-binding-size"]):
+        limit = self._queue.device.limits["max-storage-buffer-binding-size"]
+        if buffer.nbytes > limit:
             raise DeviceError(
                 f"an array of {buffer.nbytes:,} bytes is too large for a kernel on "
-                f"{self._queue.name}, which takes at most {most:,}. Work on smaller pieces."
+                f"{self._queue.name}, which takes at most {limit:,}. Work on smaller pieces."
             )
         whole, offset = locate(buffer)
         return {"buffer": whole.owner, "offset": offset, "size": in_words(buffer.nbytes)}

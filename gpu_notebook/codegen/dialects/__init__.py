@@ -1,11 +1,8 @@
-"""The languages that devices compile."""
+"""The languages that devices compile. Each is one class of spellings, with a library."""
 
-from typing import NamedTuple
+from gpu_notebook.codegen.dialects.cuda import CUDA
+from gpu_notebook.codegen.dialects.dialect import Dialect
+from gpu_notebook.codegen.dialects.opencl import OPENCL
+from gpu_notebook.codegen.dialects.wgsl import WGSL
 
-
-class Dialect(NamedTuple):
-    name: str
-    forbids_aliases: bool = False
-
-
-CUDA, OPENCL, WGSL = Dialect("CUDA C++"), Dialect("OpenCL C"), Dialect("WGSL", True)
+__all__ = ["CUDA", "OPENCL", "WGSL", "Dialect"]

@@ -1,13 +1,6 @@
 // Vectors of L lanes, of which the first N are in use, for generated host code.
+// `host.prelude` names the types, such as f32, before this.
 
-using i8 = signed char;
-using u8 = unsigned char;
-using i32 = int;
-using u32 = unsigned;
-using i64 = long long;
-using u64 = unsigned long long;
-using f32 = float;
-using f64 = double;
 template <class T, int L> using V = T __attribute__((ext_vector_type(L)));
 
 #define INFINITY __builtin_inff()
@@ -20,7 +13,7 @@ template <class T, int L> using V = T __attribute__((ext_vector_type(L)));
 #define EXPORT extern "C" __attribute__((visibility("default")))
 #endif
 
-// Columns [start, end) of some rows of a matrix product. Rows count on through the batch.
+// Columns [start, end) of some rows of a matmul. Rows count on through the batch.
 struct Strip {
   const void* data;
   i64 step, row, rows, start, end;
@@ -61,7 +54,8 @@ template <int L, int N, i64 STRIDE, class T> INLINE void store(T* p, V<T, L> x) 
 }
 
 template <int L, class T> INLINE void prefetch(const T* p) {
-  EACH(int(L * sizeof(T) + 63) / 64) __builtin_prefetch((const u8*)p + 2048 + 64 * lane);
+  constexpr int LINE = 64, AHEAD = 2048;  // Bytes. Far enough to arrive in time, and still in L1.
+  EACH(int(L * sizeof(T) + LINE - 1) / LINE) __builtin_prefetch((const u8*)p + AHEAD + LINE * lane);
 }
 
 // An index is the same in all lanes unless the axis that it picks from is the last.
@@ -91,9 +85,8 @@ INLINE V<i64, L> check(V<i64, L> index, i64 lowest, i64 length, i64* fault, i64 
 
 template <class T, int L> INLINE V<T, L> op_copy(V<T, L> x) { return x; }
 template <class T, int L> INLINE V<T, L> op_negative(V<T, L> x) { return -x; }
-template <class T, int L> INLINE V<T, L> op_sqrt(V<T, L> x) { return __builtin_elementwise_sqrt(x); }
 template <class T, int L> INLINE V<T, L> op_abs(V<T, L> x) {
-  if constexpr (__is_same(T, u8)) return x;
+  if constexpr (__is_unsigned(T)) return x;
   else return __builtin_elementwise_abs(x);
 }
 template <class T, int L> INLINE V<T, L> op_maximum(V<T, L> a, V<T, L> b) {
@@ -107,14 +100,14 @@ template <class T, int L> INLINE V<T, L> op_minimum(V<T, L> a, V<T, L> b) {
 template <class U, class T, int L> INLINE V<U, L> op_astype(V<T, L> x) {
   if constexpr (!is_float<T> || is_float<U> || __is_same(U, bool)) {
     return cast<U>(x);
-  } else if constexpr (sizeof(U) == 1) {
+  } else if constexpr (sizeof(U) < 4) {
     return cast<U>(op_astype<i32>(x));
   } else {
-    constexpr U most = ~u64(0) >> (65 - 8 * sizeof(U));
-    constexpr T limit = -T(-most - 1);
-    V<U, L> whole = cast<U>(op_abs(x) < limit ? x : splat<T, L>(0));
-    whole = cast<bool>(x >= limit) ? splat<U, L>(most) : whole;
-    return cast<bool>(x <= -limit) ? splat<U, L>(-most - 1) : whole;
+    constexpr U highest = sizeof(U) == 8 ? __LONG_LONG_MAX__ : __INT_MAX__, lowest = -highest - 1;
+    constexpr T limit = -T(lowest);
+    V<U, L> integer = cast<U>(op_abs(x) < limit ? x : splat<T, L>(0));
+    integer = cast<bool>(x >= limit) ? splat<U, L>(highest) : integer;
+    return cast<bool>(x <= -limit) ? splat<U, L>(lowest) : integer;
   }
 }
 

@@ -1,8 +1,11 @@
 // The operations on integers in WGSL, apart from its own operators, and those that all types share.
-// They mean what cuda.h, random.h and routines.h say. See languages/language.py for `T`.
+// They mean what scalars.h and cuda.h say. `dialects/dialect.py` explains T.
 
 // Its result is not a constant expression.
 fn same_T(x: T) -> T { return x; }
+
+// A driver cannot see through this, so it cannot fuse or reorder the operations on either side.
+fn opaque(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x) ^ zero); }
 
 fn op_maximum_T(a: T, b: T) -> T { return select(b, a, op_less_T(b, a) | is_nan_T(a)); }
 fn op_minimum_T(a: T, b: T) -> T { return select(b, a, op_less_T(a, b) | is_nan_T(a)); }
@@ -13,7 +16,6 @@ fn op_truth_T(x: T) -> bool { return bool_from_T(x); }
 
 fn op_maximum_i32(a: i32, b: i32) -> i32 { return max(a, b); }
 fn op_minimum_i32(a: i32, b: i32) -> i32 { return min(a, b); }
-fn op_abs_i32(x: i32) -> i32 { return abs(x); }
 fn op_sign_i32(x: i32) -> i32 { return clamp(x, -1, 1); }
 fn op_divide_i32(a: i32, b: i32) -> i32 { return a / b; }
 
@@ -41,8 +43,6 @@ fn op_shift_unsigned_i32(x: i32, places: i32) -> vec2<u32> {
 fn op_imul_i32(a: i32, b: i32) -> i32 { return a * b; }
 fn op_clz32_i32(x: i32) -> i32 { return i32(countLeadingZeros(u32(x))); }
 fn bool_from_i32(x: i32) -> bool { return x != 0; }
-fn i8_from_i32(x: i32) -> i32 { return i32(u32(x) << 24) >> 24; }
-fn u8_from_i32(x: i32) -> u32 { return u32(x) & 255; }
 fn f32_from_i32(x: i32) -> f32 { return f32(x); }
 
 // 64 bits, the low word first.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from typing import Self
 
 from gpu_notebook.codegen.ir.routine import If, Instruction, Routine, dtypes, rewritten
 from gpu_notebook.codegen.ir.values import Compute, Operand
@@ -19,11 +20,11 @@ class Builder:
         self.names: dict[int, str] = {}
         self._numbers = itertools.count(first)
 
-    @staticmethod
-    def after(routine: Routine) -> Builder:
+    @classmethod
+    def after(cls, routine: Routine) -> Self:
         """One that knows a routine's values and names, and has an empty body."""
         known = dtypes(routine)
-        builder = Builder(max([*known, *routine.names]) + 1)
+        builder = cls(max([*known, *routine.names]) + 1)
         builder.dtypes, builder.names = known, dict(routine.names)
         return builder
 

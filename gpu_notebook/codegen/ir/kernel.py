@@ -6,11 +6,11 @@ It says nothing of threads. `passes` make a Routine of it, and `host.py` prints 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from gpu_notebook.codegen.ir.values import Access, Compute, Load, Operand, Store
-from gpu_notebook.codegen.windows import Composite
+from gpu_notebook.codegen.tuning import CompositeCall
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +77,7 @@ Runs = tuple[tuple[int, int], ...]  # One axis as lengths and strides, outermost
 
 @dataclass(frozen=True, slots=True)
 class Matrices:
-    """Where the elements of a product's operand lie. They may overlap, as windows do."""
+    """Where the elements of a matmul's operand lie. They may overlap, as windows do."""
 
     batch: Runs
     rows: Runs
@@ -95,7 +95,7 @@ class Matmul:
     """Matrices in buffer 0 times those in buffer 1.
 
     Unless it `is_tiled`, both are floats with contiguous rows or columns, as BLAS takes them. A
-    tiled one may have `parts`: whole results in a row, each of a share of the depth.
+    tiled one may have `parts`: complete results in a row, each of a share of the depth.
     """
 
     dtype: str
@@ -114,7 +114,7 @@ class Kernel:
     """`body` runs at every position of the axes that are not reduced, in any order.
 
     With `parts` over 1, the axis before the reduced ones has that length, and each of its positions
-    loops over a share of the reduced axes. With a product, the last axis is its columns; an empty
+    loops over a share of the reduced axes. With a matmul, the last axis is its columns; an empty
     body then means that it is stored as it is in buffer 2.
     """
 
@@ -126,7 +126,7 @@ class Kernel:
     matmul: Matmul | None = None
     guard: int | None = None  # The buffer of Checks: once one has failed, do nothing.
     is_aligned: bool = True  # Whether four elements of each buffer can be loaded at once.
-    composite: Composite | None = None  # In place of a body.
+    composite: CompositeCall | None = None  # In place of a body.
 
     @property
     def free(self) -> list[int]:
@@ -138,7 +138,7 @@ class Kernel:
         """Whether the last axis is reduced."""
         return len(self.shape) - 1 in self.reduced
 
-    def count(self, axes: range | list[int]) -> int:
+    def count(self, axes: Iterable[int]) -> int:
         return math.prod(self.shape[axis] for axis in axes)
 
     def statements(self) -> Iterator[Statement]:

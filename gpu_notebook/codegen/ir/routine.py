@@ -199,7 +199,15 @@ def rewritten(
 def dtypes(routine: Routine) -> dict[int, str]:
     """Of all its values and variables."""
     found = dict.fromkeys(routine.position, "int32") | {**routine.numbers, **routine.variables}
-    return found | {x.name: x.dtype for x in walk(routine.body) if isinstance(x, Definition)}
+    found |= {name: dtype for name, (dtype, _) in routine.shared.items()}
+    for instruction in walk(routine.body):
+        if isinstance(instruction, Definition):
+            found[instruction.name] = instruction.dtype
+        elif isinstance(instruction, For):
+            found[instruction.counter] = "int32"
+        elif isinstance(instruction, Atomic) and instruction.name is not None:
+            found[instruction.name] = "bool"
+    return found
 
 
 def target(instruction: Instruction) -> int | None:

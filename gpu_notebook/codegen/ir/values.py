@@ -10,6 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gpu_notebook.support import dtypes as table
+
 # The operations that C and its kin write as operators.
 ARITHMETIC = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/"}
 BITWISE = {"and": "&", "or": "|", "xor": "^"}
@@ -23,7 +25,7 @@ class Constant:
     text: str  # So that NaN equals itself and -0.0 differs from 0.0.
 
     def number(self) -> np.generic:
-        given = self.text == "True" if self.dtype == "bool" else self.text
+        given = self.text in ("True", "1") if self.dtype == "bool" else self.text
         number: np.generic = np.dtype(self.dtype).type(given)
         return number
 
@@ -58,7 +60,7 @@ class Load:
 
 @dataclass(frozen=True, slots=True)
 class Compute:
-    """An elementwise operation. `product`, with no operands, is an element of Kernel.matmul."""
+    """An elementwise operation. `matmul`, with no operands, is an element of Kernel.matmul."""
 
     name: int
     dtype: str
@@ -72,3 +74,18 @@ class Store:
     access: Access
     value: Operand
     adds: bool = False  # Several positions may add to one element.
+
+
+def identity(op: str, dtype: str) -> Constant:
+    """Where a reduction starts."""
+    if op == "add":
+        return Constant(dtype, "0")
+    if table.of(dtype).is_float:
+        return Constant(dtype, "-inf" if op == "maximum" else "inf")
+    limits = np.iinfo(dtype)
+    return Constant(dtype, str(limits.min if op == "maximum" else limits.max))
+
+
+def is_normal_float32(number: float) -> bool:
+    """With a margin. A device may flush a smaller one to zero, or refuse a larger as a literal."""
+    return 1e-37 < abs(number) < 1e38

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import collections
-import functools
+import dataclasses
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from gpu_notebook.backends.interface import Device, Dim3, Function, Program
 from gpu_notebook.backends.signature import Parameter, Signature, ValueType
-from gpu_notebook.codegen import control, ir
-from gpu_notebook.codegen.languages import OPENCL, WGSL
-from gpu_notebook.codegen.routines import PRINTERS
-from gpu_notebook.codegen.routines.demotion import demoted
-from gpu_notebook.codegen.routines.printer import Layout as Layout
-from gpu_notebook.codegen.routines.printer import Style, identifier
+from gpu_notebook.codegen import ir, pipeline
+from gpu_notebook.codegen.dialects import CUDA, OPENCL, WGSL
+from gpu_notebook.codegen.passes import positions
+from gpu_notebook.codegen.passes.demotion import demoted
+from gpu_notebook.codegen.passes.positions import Layout as Layout
 from gpu_notebook.errors import CompileError
 from gpu_notebook.frontends.javascript import faults
 from gpu_notebook.frontends.javascript.passes.float32_fallback import guarded
@@ -29,24 +28,24 @@ from gpu_notebook.toolchain.source import Source
 Fixed = tuple[tuple[int, int], ...]  # Sizes, with their values.
 Same = tuple[tuple[int, int], ...]  # Buffers, each with an earlier one that is the same memory.
 
-_CALLS_TO_FIX, _MAX_SIZES = 20, 64
-_UNFUSED = "--fmad=false"  # Each operation rounds, so all devices give the same result.
+_CALLS_TO_FIX = 20  # Sizes that come so often are taken to be worth a compilation of their own.
+_MAX_SIZES = 64  # That a variant counts the calls of.
 _SHORT_LOOPS = ("remainder", "power", "log", "log2", "log10")  # In WGSL, of 128 turns at most.
 _MAX_SHORT_LOOPS = 256
 
 
 def geometry(device: Device, sizes: Dim3) -> tuple[Layout, Dim3, Dim3]:
     """How a kernel with this output is launched: its layout, grid and block."""
-    return PRINTERS[device.language].geometry(sizes, device.limits.grid)
+    return positions.geometry(device.dialect.features, sizes, device.limits.grid)
 
 
 def unit(device: Device, functions: Sequence[str], options: Sequence[str]) -> Source:
     """The options are NVRTC's, so only CUDA C++ passes them on."""
-    text = PRINTERS[device.language].unit(functions)
-    if device.language is not None:
+    text = device.dialect.unit(functions)
+    if device.dialect is not CUDA:
         return Source(text)
     is_chosen = any("fmad" in option for option in options)
-    return Source(text, options=(*options, *[_UNFUSED] * (not is_chosen)))
+    return Source(text, options=tuple(options) if is_chosen else (*options, *CUDA.options))
 
 
 class Variant:
@@ -73,16 +72,17 @@ class Variant:
         dtypes = [dtype for dtype, _ in elements]
         key = len(kernel.inputs) + len(kernel.widths)
         buffers = {x.buffer: (x.name, dtypes[x.buffer]) for x in kernel.inputs if x.lengths}
-        buffers |= {
-            n: (name, "float32") for n, name in enumerate(kernel.widths, len(kernel.inputs))
-        }
-        buffers |= {key: ("key", "int64")} if typed.is_random else {}
+        for n, name in enumerate(kernel.widths, len(kernel.inputs)):
+            buffers[n] = name, "float32"
+        if typed.is_random:
+            buffers[key] = "key", "int64"
         checks_loops = _caps_loops(device) and _may_loop_long(typed.body)
         fault = key + 1 if builder.sites or checks_loops else None
-        buffers |= {} if fault is None else {fault: ("fault", "int64")}
+        if fault is not None:
+            buffers[fault] = "fault", "int64"
         used = [x for x in kernel.numbers if x in typed.needed or x in kernel.sizes]
         self.is_random = typed.is_random
-        self.routine = control.Routine(
+        self.routine = ir.Routine(
             buffers,
             {name: typed.dtype(name) for name in used},
             kernel.position,
@@ -91,17 +91,18 @@ class Variant:
             typed.names,
             fault,
             checks_loops,
+            fuses=any(option.endswith("-fmad=true") for option in options),
         )
-        if device.language is not None:
+        if device.dialect is not CUDA:
             self.routine = demoted(self.routine)
         self.long_names: list[str] = []  # Of what is float64, if the adapter has none.
         self._is_refused = False
-        if device.language is OPENCL and "float64" in device.lacks:
+        if device.dialect is OPENCL and "float64" in device.lacks:
             self._do_without_float64(typed.exact_for_indices, key + 1)
         shapes = {*kernel.sizes, *(length for x in kernel.inputs for length in x.lengths)}
         self._sizes = [name for name in used if name in shapes]
         self._calls = collections.Counter[Fixed]()
-        self._compiled = functools.cache(self._compile)
+        self._compiled = pipeline.cached(self._compile)
 
     def function(self, numbers: Mapping[int, int], repeats: bool, same: Same) -> Function:
         """Sizes that repeat are compiled in, which removes most checks of indices.
@@ -111,33 +112,33 @@ class Variant:
         fixed = tuple((name, numbers[name]) for name in self._sizes)
         if fixed in self._calls or len(self._calls) < _MAX_SIZES:
             self._calls[fixed] += _CALLS_TO_FIX if repeats else 1
-        return self._compiled(fixed * (self._calls[fixed] >= _CALLS_TO_FIX), same)
+        return self._compiled(fixed if self._calls[fixed] >= _CALLS_TO_FIX else (), same)
 
     def text(self, number: int) -> str:
         return self._printed(self.routine, number, ())
 
     def _do_without_float64(self, indices: set[int], fault: int) -> None:
         routine = self.routine
-        if found := [n for n, dtype in control.dtypes(routine).items() if dtype == "float64"]:
+        if found := [n for n, dtype in ir.dtypes(routine).items() if dtype == "float64"]:
             self.long_names = [
                 *dict.fromkeys(routine.names[n] for n in found if n in routine.names)
             ]
             self._is_refused = not indices.isdisjoint(found)
             self.routine = guarded(routine, fault)
 
-    def _printed(self, routine: control.Routine, number: int, fixed: Fixed) -> str:
-        fuses = any(option.endswith("-fmad=true") for option in self._options)
-        printer = PRINTERS[self._device.language](routine, Style(self._layout, dict(fixed), fuses))
-        return printer.function(self._symbol(number))
+    def _printed(self, routine: ir.Routine, number: int, fixed: Fixed) -> str:
+        dialect, symbol = self._device.dialect, self._symbol(number)
+        return pipeline.print_routine(dialect, symbol, routine, self._layout, dict(fixed))
 
     def _symbol(self, number: int = 0) -> str:
-        return identifier(self.kernel.name, number) + "k"
+        return positions.identifier(self.kernel.name, number) + "k"
 
     def _compile(self, fixed: Fixed, same: Same) -> Function:
-        device, routine = self._device, control.merged(self.routine, dict(same))
+        device, routine = self._device, dataclasses.replace(self.routine, aliases=dict(same))
         if self._is_refused:
             raise faults.needs_float64(self.kernel.name, self.long_names, device)
-        parameters = [_parameter(*buffer, True) for buffer in routine.buffers.values()]
+        own = [buffer for n, buffer in routine.buffers.items() if n not in routine.aliases]
+        parameters = [_parameter(name, dtype, True) for name, dtype in own]
         parameters += [_parameter(routine.names[n], t, False) for n, t in routine.numbers.items()]
         signature = Signature(self.kernel.name, tuple(parameters))
         source = unit(device, [self._printed(routine, 0, fixed)], self._options)
@@ -153,13 +154,13 @@ class Variant:
 
 def _caps_loops(device: Device) -> bool:
     """Mesa's llvmpipe ends all loops without a word after 65,535 turns."""
-    return device.language is WGSL and "llvmpipe" in device.describe().hardware
+    return device.dialect is WGSL and "llvmpipe" in device.describe().hardware
 
 
-def _may_loop_long(body: Sequence[control.Statement]) -> bool:
-    statements = list(control.walk(body))
+def _may_loop_long(body: Sequence[ir.Instruction]) -> bool:
+    statements = list(ir.walk(body))
     short = sum(isinstance(s, ir.Compute) and s.op in _SHORT_LOOPS for s in statements)
-    return short > _MAX_SHORT_LOOPS or any(isinstance(s, control.Repeat) for s in statements)
+    return short > _MAX_SHORT_LOOPS or any(isinstance(s, ir.Repeat) for s in statements)
 
 
 def _parameter(name: str, dtype: str, is_pointer: bool) -> Parameter:

@@ -1,0 +1,125 @@
+"""What CUDA C++ and OpenCL C spell alike."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from gpu_notebook.codegen import ir
+from gpu_notebook.codegen.dialects.dialect import Dialect, Memory, bare, call
+from gpu_notebook.support import dtypes
+
+_NOT_FINITE = {"inf": "INFINITY", "-inf": "-INFINITY", "nan": "NAN"}
+_OF_FLOATS = {"abs": "fabs", "remainder": "fmod", "pow": "pow"}  # The library's are for integers.
+_MAY_OVERFLOW = ("add", "subtract", "multiply", "negative")
+
+
+class CDialect(Dialect):
+    """Its library may name any type as `dtypes` shortens it, such as `u64`."""
+
+    spellings: ClassVar[Mapping[str, str]] = {
+        "repeat": "while (true) {",
+        "begin": "{",
+        "end": "}",
+        "label": " {}:;",
+        "leave": "goto {};",
+        "return": "return;",
+        "check_loops": "",
+        "element": "{}[{}]",
+        "min": "min({}, {})",
+    }
+    long_suffix: str  # Of a literal int64.
+    float_suffix: str  # Of the functions of float32.
+
+    def literal(self, constant: ir.Constant) -> str:
+        dtype, type = dtypes.of(constant.dtype), self.type(constant.dtype)
+        if dtype.kind == "b":
+            return "true" if constant.number() else "false"
+        if dtype.is_float and constant.text in _NOT_FINITE:
+            return f"(({type}){_NOT_FINITE[constant.text]})"
+        if dtype.is_float:
+            text = repr(float(constant.text)) + ("f" if dtype.size == 4 else "")
+        elif dtype.is_narrow:
+            return f"(({type}){constant.text})"
+        else:
+            number, suffix = int(constant.text), self.long_suffix if dtype.size == 8 else ""
+            is_lowest = number < 0 and number == np.iinfo(dtype.name).min  # Which has no literal.
+            text = f"{number + 1}{suffix} - 1" if is_lowest else f"{number}{suffix}"
+        return f"({text})" if text.startswith("-") else text
+
+    def let(self, name: str, dtype: str, expression: str) -> str:
+        return f"const {self.declare(name, dtype, expression)}"
+
+    def declare(self, name: str, dtype: str, expression: str = "", length: int = 0) -> str:
+        if expression:
+            return f"{self.type(dtype)} {name} = {bare(expression)};"
+        return f"{self.type(dtype)} {name}[{length}];" if length else f"{self.type(dtype)} {name};"
+
+    def loop(self, counter: str, count: str, unroll: ir.Unroll) -> str:
+        hint = {ir.Unroll.PARTLY: "#pragma unroll 4\n", ir.Unroll.FULLY: "#pragma unroll\n"}
+        return f"{hint.get(unroll, '')}for (int {counter} = 0; {counter} < {count}; {counter}++)"
+
+    def compute(
+        self, op: str, dtype: str, operands: Sequence[str], types: Sequence[str], wraps: bool = True
+    ) -> str:
+        if op == "copy":
+            return operands[0]
+        if op == "where":
+            return "({} ? {} : {})".format(*operands)
+        if op in ("astype", "cast"):
+            return self._converted(dtypes.of(dtype), operands[0], dtypes.of(types[0]))
+        work = dtypes.of(dtype if op == "random" else types[0])
+        if not (wraps and work.is_integer and op in _MAY_OVERFLOW):
+            if op in ir.OPERATORS:
+                return f"({operands[0]} {ir.OPERATORS[op]} {operands[1]})"
+            if op in ("not", "negative"):
+                return f"({'!' if op == 'not' else '-'}{operands[0]})"
+        suffix = self.float_suffix if work.size == 4 else ""
+        if work.is_float and op in _OF_FLOATS:
+            return call(_OF_FLOATS[op] + suffix, *operands)
+        return call(self.function(op, work.name) or op + suffix, *operands)
+
+    def load(self, memory: Memory, index: str, dtype: str) -> str:
+        element = f"{memory.name}[{index}]"
+        return f"(*({self.type(dtype)}*)&{element})" if dtype.endswith(ir.VECTOR) else element
+
+    def load_if(self, condition: str, memory: Memory, index: str, otherwise: str) -> str:
+        return f"({condition} ? {memory.name}[{index}] : {otherwise})"
+
+    def store(self, memory: Memory, index: str, dtype: str, value: str) -> str:
+        return f"{bare(self.load(memory, index, dtype))} = {bare(value)};"
+
+    def add(self, memory: Memory, index: str, dtype: str, value: str) -> str:
+        return call(f"add_to_{dtypes.of(dtype).short}", f"&{memory.name}[{index}]", value) + ";"
+
+    def atomic(self, op: str, memory: Memory, value: str) -> str:
+        return call(f"atomic_{op}", memory.name, value)
+
+    def _converted(self, dtype: dtypes.DType, x: str, source: dtypes.DType) -> str:
+        """A float saturates at the limits of int32 or int64."""
+        if dtype.kind == "b":
+            return f"({x} != 0)"
+        if source.is_float and dtype.is_integer:
+            x = call(f"{'i64' if dtype.size == 8 else 'i32'}_from_{source.short}", x)
+            if not dtype.is_narrow:
+                return x
+        return f"(({self.type(dtype.name)}){x})"
+
+    def _members(self, routine: ir.Routine) -> str:
+        """Of the struct of numbers."""
+        return " ".join(self.declare(routine.names[n], t) for n, t in routine.numbers.items())
+
+    def _shared(self, qualifier: str, routine: ir.Routine) -> list[str]:
+        return [
+            f"{qualifier} {self.declare(routine.names[n], dtype, length=length)}"
+            for n, (dtype, length) in routine.shared.items()
+        ]
+
+    def _read(self, file: str) -> str:
+        def spelled(short: re.Match[str]) -> str:
+            return self.type(dtypes.BY_SHORT[short[0]].name)
+
+        return re.sub(r"\b[iuf](?:32|64)\b", spelled, super()._read(file))

@@ -1,0 +1,94 @@
+"""From the loop IR to source: the order of the passes, and the dumps of `gn.debug()`."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, ParamSpec, TypeVar
+
+from gpu_notebook.codegen import ir, printer
+from gpu_notebook.codegen.dialects import Dialect
+from gpu_notebook.codegen.passes import breaks, chaining, positions, rounding, spreading, tiling
+from gpu_notebook.codegen.passes.writing import Grid
+from gpu_notebook.support import debugging, dtypes
+
+ENTRY = "run"  # What the names of tapes' functions start with.
+
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+_STRUCT_ALIGNMENT = 8
+
+
+class Printed(NamedTuple):
+    """A function that takes its buffers and then, unless that would be empty, one struct.
+
+    In a dialect without pointers the struct starts with a uint64 for each buffer: the byte at
+    which it starts in its allocation. The rest is `numbers`.
+    """
+
+    text: str
+    numbers: bytes
+    blocks: int
+
+
+def print_kernels(
+    dialect: Dialect,
+    name: str,
+    kernels: Sequence[ir.Kernel],
+    lifts: bool,
+    blocks_to_fill: int,
+    aliases: Mapping[int, int] | None = None,
+) -> Printed:
+    """One kernel, or a chain of small ones. If it `lifts`, the text serves other sizes too."""
+    debugging.dump("loop IR", lambda: "\n".join(map(ir.kernel_text, kernels)))
+    first, buffers = kernels[0], [dtype for kernel in kernels for dtype in kernel.buffers]
+    code = Grid(dialect.features, buffers, lifts)
+    if first.matmul:
+        blocks = tiling.tile(code, first, blocks_to_fill)
+    elif len(kernels) == 1:
+        blocks = spreading.spread(code, first)
+    else:
+        chaining.in_turn(code, kernels)
+        blocks = 1
+    routine = dataclasses.replace(code.routine(), aliases=aliases or {})
+    if first.matmul:  # Two blocks hide each other's barriers, if their sums fit the registers.
+        resident = 2 if dtypes.of(first.matmul.dtype).size <= 4 else 1
+        routine = dataclasses.replace(
+            routine, fuses=True, may_overlap=False, resident_blocks=resident
+        )
+    padding = bytes(-len(code.lifted) % _STRUCT_ALIGNMENT)
+    return Printed(_finish(dialect, name, routine), bytes(code.lifted) + padding, blocks)
+
+
+def print_routine(
+    dialect: Dialect,
+    name: str,
+    routine: ir.Routine,
+    layout: positions.Layout,
+    fixed: Mapping[int, int],
+) -> str:
+    """One from a front end. The `fixed` numbers are compiled in."""
+    debugging.dump("loop IR", lambda: ir.routine_text(routine))
+    return _finish(dialect, name, positions.on_threads(routine, layout, fixed))
+
+
+def _finish(dialect: Dialect, name: str, routine: ir.Routine) -> str:
+    if dialect.features.reorders_floats and not routine.fuses:
+        routine = rounding.rounded_apart(routine)
+    if not dialect.features.has_goto and not routine.packs_numbers:  # Tapes have no Leave.
+        routine = breaks.with_breaks(routine)
+    debugging.dump("loop IR after its passes", lambda: ir.routine_text(routine))
+    text = printer.function(dialect, name, routine)
+    debugging.dump(dialect.name, lambda: text)
+    return text
+
+
+def cached(function: Callable[_P, _T]) -> Callable[_P, _T]:
+    """Like `functools.cache`. While debugging is on it always calls, so that stages are dumped."""
+    remembering: Callable[..., _T] = functools.cache(function)
+
+    def call(*arguments: _P.args, **keywords: _P.kwargs) -> _T:
+        return (function if debugging.is_on() else remembering)(*arguments, **keywords)
+
+    return call

@@ -1,1 +1,0 @@
-"""What surrounds a grid kernel's arithmetic in each language: its entry, memory and numbers."""
