@@ -27,6 +27,7 @@ from gpu_notebook.backends.signature import Kind, Parameter, Signature, ValueTyp
 from gpu_notebook.backends.stepping import LaunchReplay
 from gpu_notebook.codegen import ir, pipeline
 from gpu_notebook.codegen.dialects import CUDA
+from gpu_notebook.codegen.dialects.cuda import OPTIONS
 from gpu_notebook.codegen.passes import chaining
 from gpu_notebook.codegen.passes.chaining import Chain
 from gpu_notebook.codegen.passes.teams import THREADS
@@ -42,6 +43,7 @@ _WIDEST_LOAD = 16  # Bytes.
 
 
 def tuning(has_blas: bool, max_buffers: float = math.inf) -> Tuning:
+    """Shorter parts of a reduction fill more blocks, but leave more for a second kernel."""
     return Tuning(
         longest_row=8192,
         longest_column=128,
@@ -150,7 +152,7 @@ def _function_of(device: Device, text: str, buffers: tuple[str, ...], nbytes: in
 
 
 def _build(device: Device, functions: Sequence[str]) -> Program:
-    return device.build(Source(CUDA.unit(functions), options=CUDA.options))
+    return device.build(Source(CUDA.unit(functions), options=OPTIONS))
 
 
 def signature(name: str, buffers: Sequence[str], struct_bytes: int = 0) -> Signature:

@@ -189,7 +189,6 @@ class Device(ABC):
     program_compiler: Literal["clang", "nvcc"] | None = None  # For programs with a main().
     dlpack_type: int  # DLPack's number for this kind of device.
     dialect: Dialect = CUDA  # What `build` takes.
-    language: Any = None
     lacks: frozenset[str] = frozenset()  # The dtypes that its tensors cannot have.
 
     @abstractmethod

@@ -76,7 +76,7 @@ class PortableDevice(Device):
         # Rough counts of compute units, which WebGPU does not tell.
         self._blocks_to_fill = 96 if adapter.kind == "discrete" else 32
         self._work = self._unstarted_work = 0
-        # Work that may be queued: well under a second's, so that an interrupt is answered soon.
+        # Work that may be queued: more keeps the device busier, but delays an interrupt.
         self._max_work = 1 << (31 if adapter.kind == "software" else 35)
         self._functions: dict[str, Function] = {}
         self._compiling = new_lock()

@@ -1,1 +1,1 @@
-"""The loop IR, and a printer for each language that devices compile."""
+"""The loop IR, its passes, and the printer that spells it in each device's language."""

@@ -20,7 +20,7 @@ from contextlib import AbstractContextManager
 
 from gpu_notebook.codegen import ir
 from gpu_notebook.codegen.dialects import CUDA
-from gpu_notebook.codegen.dialects.dialect import header
+from gpu_notebook.codegen.dialects.library import header
 from gpu_notebook.codegen.lines import Lines
 from gpu_notebook.support import dtypes
 from gpu_notebook.support.integers import ceil_divide, next_power_of_two
@@ -28,7 +28,7 @@ from gpu_notebook.support.integers import ceil_divide, next_power_of_two
 # The C library's functions that whoever loads the code must put in `gn_libm_table()`.
 LIBM = ("exp", "log", "log1p", "sin", "cos", "tanh", "erf", "pow")
 
-# These are round numbers for the trade-offs that they name, and not the results of a search.
+# Round numbers, with what each trades off. No measurement that chose them is recorded.
 _PIECE = 2048  # A long last axis is shared out in pieces of so many elements,
 _COLUMN_PIECE = 128  # or of so many if each is a column to reduce.
 _TASK_WORK = 100_000  # Simple operations on elements; less is not worth another core.

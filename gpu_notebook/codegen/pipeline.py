@@ -18,6 +18,7 @@ ENTRY = "run"  # What the names of tapes' functions start with.
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 _STRUCT_ALIGNMENT = 8
+_MAX_SHARED = 256
 
 
 class Printed(NamedTuple):
@@ -58,7 +59,8 @@ def print_kernels(
             routine, fuses=True, may_overlap=False, resident_blocks=resident
         )
     padding = bytes(-len(code.lifted) % _STRUCT_ALIGNMENT)
-    return Printed(_finish(dialect, name, routine), bytes(code.lifted) + padding, blocks)
+    finish = _finish_shared if lifts else _finish  # Sizes that it serves give equal routines.
+    return Printed(finish(dialect, name, routine), bytes(code.lifted) + padding, blocks)
 
 
 def print_routine(
@@ -84,11 +86,14 @@ def _finish(dialect: Dialect, name: str, routine: ir.Routine) -> str:
     return text
 
 
-def cached(function: Callable[_P, _T]) -> Callable[_P, _T]:
-    """Like `functools.cache`. While debugging is on it always calls, so that stages are dumped."""
-    remembering: Callable[..., _T] = functools.cache(function)
+def cached(function: Callable[_P, _T], size: int | None = None) -> Callable[_P, _T]:
+    """Like `functools.lru_cache`. While debugging is on it always calls, so stages are dumped."""
+    remembering: Callable[..., _T] = functools.lru_cache(size)(function)
 
     def call(*arguments: _P.args, **keywords: _P.kwargs) -> _T:
         return (function if debugging.is_on() else remembering)(*arguments, **keywords)
 
     return call
+
+
+_finish_shared = cached(_finish, _MAX_SHARED)

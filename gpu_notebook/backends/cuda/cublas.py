@@ -1,4 +1,4 @@
-"""Matrix products through cuBLAS itself, since CuPy's bindings refuse to be captured in a graph."""
+"""Matmuls through cuBLAS itself, since CuPy's bindings refuse to be captured in a graph."""
 
 from __future__ import annotations
 
@@ -20,9 +20,8 @@ from gpu_notebook.support.locks import new_lock
 _WORKSPACE_BYTES, _LARGE_WORKSPACE_BYTES = 8 << 20, 32 << 20
 _HOPPER = 90  # From this compute capability on, cuBLAS asks for the large one.
 _MAX_LENGTH = 2**31 - 1
-_DATA_TYPES = {"float32": 0, "float64": 1}
-_COMPUTE_TYPES = {"float32": 68, "float64": 70}
-_COMPUTE_TF32 = 77
+# Each one's C type, its cudaDataType, and its cublasComputeType with and without TF32.
+_FLOATS = {"float32": (ctypes.c_float, 0, 77, 68), "float64": (ctypes.c_double, 1, 70, 70)}
 _ANY_ALGORITHM = -1
 _ALLOCATION_FAILED = 3
 _MATRIX = (c_void_p, c_int, c_int)  # Its address, type and leading dimension.
@@ -64,7 +63,7 @@ _handle = functools.cache(_Handle)
 
 
 def new_workspace() -> cupy.cuda.MemoryPointer:
-    """Products that may run at once cannot share one. With none, cuBLAS allocates inside graphs."""
+    """Matmuls that may run at once cannot share one. With none, cuBLAS allocates inside graphs."""
     return cupy.cuda.alloc(_handle().workspace_bytes)
 
 
@@ -72,28 +71,30 @@ _default_streams_workspace = functools.cache(new_workspace)
 
 
 def launcher(
-    context: Context, product: ir.Matmul, tf32: bool, workspace: Any = None
+    context: Context, matmul: ir.Matmul, tf32: bool, workspace: Any = None
 ) -> Callable[[Sequence[Buffer]], None]:
     """cuBLAS counts by columns, so it is asked for the transpose: right' times left'.
 
     A graph must give a `workspace`, which it keeps.
     """
-    rows, columns, depth, batch = product.rows, product.columns, product.depth, product.batch
-    left_strides, right_strides = product.left.strides, product.right.strides
+    rows, columns, depth, batch = matmul.rows, matmul.columns, matmul.depth, matmul.batch
+    left_strides, right_strides = matmul.left.strides, matmul.right.strides
     left_flag, left_step = _orientation(left_strides, depth)
     right_flag, right_step = _orientation(right_strides, columns)
     if max(rows, columns, depth, batch, left_step, right_step) > _MAX_LENGTH:
         raise DeviceError(f"on cuda, the axes of a matrix product are limited to {_MAX_LENGTH:,}")
     with context.entered():
         handle = _handle()
-    kind = _DATA_TYPES[product.dtype]
-    compute = (
-        _COMPUTE_TF32 if tf32 and product.dtype == "float32" else _COMPUTE_TYPES[product.dtype]
-    )
-    number = ctypes.c_float if product.dtype == "float32" else ctypes.c_double
+    number, kind, with_tf32, without_tf32 = _FLOATS[matmul.dtype]
+    compute = with_tf32 if tf32 else without_tf32
     one, zero = ctypes.byref(number(1)), ctypes.byref(number(0))
-    # Only a batch has strides and a count.
-    function, extra = (handle.batched, 1) if batch > 1 else (handle.single, 0)
+    function, sizes = handle.single, (right_flag, left_flag, columns, rows, depth)
+    of_right, of_left, of_out = [kind, right_step], [kind, left_step], [kind, columns]
+    if batch > 1:  # Only a batch has strides and a count.
+        function = handle.batched
+        of_right.append(right_strides[0])
+        of_left.append(left_strides[0])
+        of_out += rows * columns, batch
 
     def multiply(buffers: Sequence[Buffer]) -> None:
         left, right, out = buffers
@@ -102,12 +103,10 @@ def launcher(
             if memory is None:  # CuPy's pool reuses memory only on the stream that took it.
                 memory = new_workspace() if stream else _default_streams_workspace()
             handle.use(stream, memory.ptr)
+            operands = right.address, *of_right, left.address, *of_left
+            result = out.address, *of_out
             status = function(
-                *(handle.pointer, right_flag, left_flag, columns, rows, depth, one),
-                *(right.address, kind, right_step, *[right_strides[0]] * extra),
-                *(left.address, kind, left_step, *[left_strides[0]] * extra, zero),
-                *(out.address, kind, columns, *[rows * columns, batch] * extra),
-                *(compute, _ANY_ALGORITHM),
+                handle.pointer, *sizes, one, *operands, zero, *result, compute, _ANY_ALGORITHM
             )
         if status:
             context.synchronize()  # An earlier kernel's fault may be the cause.

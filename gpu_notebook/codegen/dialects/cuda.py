@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from gpu_notebook.codegen import ir
-from gpu_notebook.codegen.dialects.c import CDialect
-from gpu_notebook.codegen.dialects.dialect import Memory
+from gpu_notebook.codegen.dialects.dialect import Dialect, Memory
 from gpu_notebook.codegen.passes.features import Features
 from gpu_notebook.support import dtypes
+
+OPTIONS = ("--fmad=false",)  # Each operation rounds, so all devices give the same result.
 
 _VECTORS = """#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < count; i++)
 
@@ -22,7 +23,7 @@ template <class T> struct alignas(sizeof(T) < 4 ? 4 * sizeof(T) : 16) Four {
 """
 
 
-class _Cuda(CDialect):
+class _Cuda(Dialect):
     """Whether operations fuse is up to the compiler's options."""
 
     name = "CUDA C++"
@@ -37,7 +38,7 @@ class _Cuda(CDialect):
     )
     files = ("scalars.h", "cuda.h")
     spellings: ClassVar[Mapping[str, str]] = {
-        **CDialect.spellings,
+        **Dialect.spellings,
         "thread": "threadIdx.x",
         "block": "blockIdx.x",
         "x": "(blockIdx.x * blockDim.x + threadIdx.x)",
@@ -50,10 +51,8 @@ class _Cuda(CDialect):
         "shuffle": "(({type})__shfl_xor_sync(~0u, {}, {}))",
         "assume": "__builtin_assume({});",
         "vector": "{type}{{{}, {}, {}, {}}}",
-        "lane": "{}[{}]",
         "multiply_add": "multiply_add({}, {}, {})",
     }
-    options = ("--fmad=false",)
     has_read_function = True
     long_suffix, float_suffix = "LL", "f"
 
@@ -96,8 +95,8 @@ class _Cuda(CDialect):
         text = super().unit(functions)
         return _VECTORS + text if "EACH(" in text or "Four<" in text else text
 
-    def _read(self, file: str) -> str:
-        return super()._read(file).replace("static ", "static __device__ __forceinline__ ")
+    def _spelled(self, library: str) -> str:
+        return super()._spelled(library).replace("static ", "static __device__ __forceinline__ ")
 
 
-CUDA: CDialect = _Cuda()
+CUDA: Dialect = _Cuda()

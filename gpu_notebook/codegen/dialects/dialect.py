@@ -1,4 +1,4 @@
-"""What the printer asks of a language, and the library of functions behind the answers."""
+"""What the printer asks of a language. The answers here are C's, and a dialect changes some."""
 
 from __future__ import annotations
 
@@ -6,16 +6,18 @@ import functools
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from importlib import resources
 from typing import ClassVar, NamedTuple
 
+import numpy as np
+
 from gpu_notebook.codegen import ir
+from gpu_notebook.codegen.dialects.library import Library, header
 from gpu_notebook.codegen.passes.features import Features
 from gpu_notebook.support import dtypes
 
-# Comments, a line at the margin, and the lines that continue it.
-_DEFINITION = re.compile(r"^(?://.*\n)*\w[^(\n]*?(\w+)\(.*\n(?:[ }#].*\n)*", re.MULTILINE)
-_CALL = re.compile(r"\b(\w+)\(")
+_NOT_FINITE = {"inf": "INFINITY", "-inf": "-INFINITY", "nan": "NAN"}
+_OF_FLOATS = {"abs": "fabs", "remainder": "fmod", "pow": "pow"}  # The library's are for integers.
+_MAY_OVERFLOW = ("add", "subtract", "multiply", "negative")
 
 
 class Memory(NamedTuple):
@@ -31,55 +33,34 @@ class Memory(NamedTuple):
 class Dialect(ABC):
     """An expression is a name, a call, or in parentheses. An `index` may be any text.
 
-    An operation is the library's `op_NAME_f32` (or another dtype), else its `op_NAME_T`, in which T
-    stands for any dtype, else the language's own function NAME.
+    An operation that is no operator is the library's `op_NAME`, or else the language's own NAME.
     """
 
     name: str  # For people.
     features: Features
     files: Sequence[str]  # Its library, in `include/`.
-    spellings: ClassVar[Mapping[str, str]]  # Of Effects, control flow, and threads' operations.
-    options: tuple[str, ...] = ()  # With which its compiler rounds each operation.
+    # Of control flow, Effects, and the operations of threads, arrays and vectors.
+    spellings: ClassVar[Mapping[str, str]] = {
+        "repeat": "while (true) {",
+        "begin": "{",
+        "end": "}",
+        "label": " {}:;",
+        "leave": "goto {};",
+        "return": "return;",
+        "assume": "",
+        "element": "{}[{}]",
+        "lane": "{}[{}]",
+        "min": "min({}, {})",
+        "multiply_add": "({} + {} * {})",
+    }
+    long_suffix = "L"  # Of a literal int64.
+    float_suffix = ""  # Of the functions of float32.
     has_read_function = False  # Whether `op_read` does a Read.
     forbids_aliases = False  # Whether two parameters may not be the same memory.
 
     @abstractmethod
     def type(self, dtype: str) -> str:
         """Of a value, which may be wider than an element in memory, or of a vector."""
-
-    @abstractmethod
-    def literal(self, constant: ir.Constant) -> str: ...
-
-    @abstractmethod
-    def let(self, name: str, dtype: str, expression: str) -> str: ...
-
-    @abstractmethod
-    def declare(self, name: str, dtype: str, expression: str = "", length: int = 0) -> str: ...
-
-    @abstractmethod
-    def loop(self, counter: str, count: str, unroll: ir.Unroll) -> str: ...
-
-    @abstractmethod
-    def compute(
-        self, op: str, dtype: str, operands: Sequence[str], types: Sequence[str], wraps: bool = True
-    ) -> str:
-        """`types` has the operands' dtypes. Unless it `wraps`, no integer overflows."""
-
-    @abstractmethod
-    def load(self, memory: Memory, index: str, dtype: str) -> str: ...
-
-    @abstractmethod
-    def load_if(self, condition: str, memory: Memory, index: str, otherwise: str) -> str: ...
-
-    @abstractmethod
-    def store(self, memory: Memory, index: str, dtype: str, value: str) -> str: ...
-
-    @abstractmethod
-    def add(self, memory: Memory, index: str, dtype: str, value: str) -> str:
-        """An atomic addition of floats."""
-
-    @abstractmethod
-    def atomic(self, op: str, memory: Memory, value: str) -> str: ...
 
     @abstractmethod
     def opening(self, name: str, routine: ir.Routine, memories: Mapping[int, Memory]) -> str:
@@ -90,48 +71,102 @@ class Dialect(ABC):
         """The function's first lines."""
 
     def unit(self, functions: Sequence[str]) -> str:
-        """Some functions, after those of the library that they need, and no others."""
-        text, needed = "\n".join(functions), dict[str, str]()
-        self._gather(text, needed)
-        return "\n".join([*needed.values(), text])
-
-    def function(self, op: str, dtype: str) -> str | None:
-        """The name of the library's function for an operation, if it has one."""
-        name = f"op_{op}_{dtypes.of(dtype).short}"
-        return name if name in self._library or f"op_{op}_T" in self._library else None
-
-    def _gather(self, text: str, needed: dict[str, str]) -> None:
-        """Each function comes after those that it calls."""
-        for name in dict.fromkeys(_CALL.findall(text)):
-            if name not in needed and (definition := self._definition(name)):
-                needed[name] = ""  # It may call itself.
-                self._gather(definition, needed)
-                del needed[name]
-                needed[name] = definition
-
-    def _definition(self, name: str) -> str | None:
-        stem, _, suffix = name.rpartition("_")
-        if name in self._library or suffix not in dtypes.BY_SHORT:
-            return self._library.get(name)
-        template = re.sub(r"_T\b", f"_{suffix}", self._library.get(f"{stem}_T", ""))
-        return re.sub(r"\bT\b", self.type(dtypes.BY_SHORT[suffix].name), template)
-
-    def _read(self, file: str) -> str:
-        return header(file)
+        """Some functions, as a program."""
+        return self.library.link("\n".join(functions))
 
     @functools.cached_property
-    def _library(self) -> dict[str, str]:
-        """Overloads come together."""
-        library: dict[str, str] = {}
-        for file in self.files:
-            for match in _DEFINITION.finditer(self._read(file)):
-                library[match[1]] = library.get(match[1], "") + match[0]
-        return library
+    def library(self) -> Library:
+        return Library(self._spelled("".join(map(header, self.files))), self.type)
 
+    def literal(self, constant: ir.Constant) -> str:
+        dtype, type = dtypes.of(constant.dtype), self.type(constant.dtype)
+        if dtype.kind == "b":
+            return "true" if constant.number() else "false"
+        if dtype.is_float and constant.text in _NOT_FINITE:
+            return f"(({type}){_NOT_FINITE[constant.text]})"
+        if dtype.is_float:
+            text = repr(float(constant.text)) + ("f" if dtype.size == 4 else "")
+        elif dtype.is_narrow:
+            return f"(({type}){constant.text})"
+        else:
+            number, suffix = int(constant.text), self.long_suffix if dtype.size == 8 else ""
+            is_lowest = number < 0 and number == np.iinfo(dtype.name).min  # Which has no literal.
+            text = f"{number + 1}{suffix} - 1" if is_lowest else f"{number}{suffix}"
+        return f"({text})" if text.startswith("-") else text
 
-@functools.cache
-def header(name: str) -> str:
-    return resources.files("gpu_notebook.codegen").joinpath("include", name).read_text("utf-8")
+    def let(self, name: str, dtype: str, expression: str) -> str:
+        return f"const {self.declare(name, dtype, expression)}"
+
+    def declare(self, name: str, dtype: str, expression: str = "", length: int = 0) -> str:
+        if expression:
+            return f"{self.type(dtype)} {name} = {bare(expression)};"
+        return f"{self.type(dtype)} {name}[{length}];" if length else f"{self.type(dtype)} {name};"
+
+    def loop(self, counter: str, count: str, unroll: ir.Unroll) -> str:
+        hint = {ir.Unroll.PARTLY: "#pragma unroll 4\n", ir.Unroll.FULLY: "#pragma unroll\n"}
+        return f"{hint.get(unroll, '')}for (int {counter} = 0; {counter} < {count}; {counter}++)"
+
+    def compute(
+        self, op: str, dtype: str, operands: Sequence[str], types: Sequence[str], wraps: bool = True
+    ) -> str:
+        """`types` has the operands' dtypes. Unless it `wraps`, no integer overflows."""
+        if op == "copy":
+            return operands[0]
+        if op == "where":
+            return "({} ? {} : {})".format(*operands)
+        if op in ("astype", "cast"):
+            return self._converted(dtypes.of(dtype), operands[0], dtypes.of(types[0]))
+        work = dtypes.of(dtype if op == "random" else types[0])
+        if not (wraps and work.is_integer and op in _MAY_OVERFLOW):
+            if op in ir.OPERATORS:
+                return f"({operands[0]} {ir.OPERATORS[op]} {operands[1]})"
+            if op in ("not", "negative"):
+                return f"({'!' if op == 'not' else '-'}{operands[0]})"
+        suffix = self.float_suffix if work.size == 4 else ""
+        if work.is_float and op in _OF_FLOATS:
+            return call(_OF_FLOATS[op] + suffix, *operands)
+        return call(self.library.function(op, work) or op + suffix, *operands)
+
+    def load(self, memory: Memory, index: str, dtype: str) -> str:
+        element = f"{memory.name}[{index}]"
+        return f"(*({self.type(dtype)}*)&{element})" if dtype.endswith(ir.VECTOR) else element
+
+    def load_if(self, condition: str, memory: Memory, index: str, otherwise: str) -> str:
+        return f"({condition} ? {memory.name}[{index}] : {otherwise})"
+
+    def store(self, memory: Memory, index: str, dtype: str, value: str) -> str:
+        return f"{bare(self.load(memory, index, dtype))} = {bare(value)};"
+
+    def add(self, memory: Memory, index: str, dtype: str, value: str) -> str:
+        """An atomic addition of floats."""
+        return call(f"add_to_{dtypes.of(dtype).short}", f"&{memory.name}[{index}]", value) + ";"
+
+    def atomic(self, op: str, memory: Memory, value: str) -> str:
+        return call(f"atomic_{op}", memory.name, value)
+
+    def _converted(self, dtype: dtypes.DType, x: str, source: dtypes.DType) -> str:
+        """A float saturates at the limits of int32 or int64."""
+        if dtype.kind == "b":
+            return f"({x} != 0)"
+        if source.is_float and dtype.is_integer:
+            x = call(f"{'i64' if dtype.size == 8 else 'i32'}_from_{source.short}", x)
+            if not dtype.is_narrow:
+                return x
+        return f"(({self.type(dtype.name)}){x})"
+
+    def _members(self, routine: ir.Routine) -> str:
+        """Of the struct of numbers."""
+        return " ".join(self.declare(routine.names[n], t) for n, t in routine.numbers.items())
+
+    def _shared(self, qualifier: str, routine: ir.Routine) -> list[str]:
+        return [
+            f"{qualifier} {self.declare(routine.names[n], dtype, length=length)}"
+            for n, (dtype, length) in routine.shared.items()
+        ]
+
+    def _spelled(self, library: str) -> str:
+        """It may name types as `dtypes` shortens them, such as `u64`."""
+        return re.sub(r"\b[iuf](32|64)\b", lambda x: self.type(dtypes.BY_SHORT[x[0]].name), library)
 
 
 def call(function: str, *arguments: str) -> str:

@@ -7,8 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from gpu_notebook.codegen import ir
-from gpu_notebook.codegen.dialects.c import CDialect
-from gpu_notebook.codegen.dialects.dialect import Memory
+from gpu_notebook.codegen.dialects.dialect import Dialect, Memory
 from gpu_notebook.codegen.passes.features import Features
 from gpu_notebook.support import dtypes
 
@@ -16,12 +15,12 @@ _BARRIER = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);"
 _EXTENSIONS = {"double": "cl_khr_fp64", "atom_cmpxchg": "cl_khr_int64_base_atomics"}
 
 
-class _OpenCl(CDialect):
+class _OpenCl(Dialect):
     name = "OpenCL C"
     features = Features()
     files = ("scalars.h", "opencl.cl")
     spellings: ClassVar[Mapping[str, str]] = {
-        **CDialect.spellings,
+        **Dialect.spellings,
         "thread": "get_local_id(0)",
         "block": "get_group_id(0)",
         "x": "get_global_id(0)",
@@ -30,12 +29,9 @@ class _OpenCl(CDialect):
         "line": "(get_global_id(1) * get_global_size(0) + get_global_id(0))",
         "barrier": _BARRIER,
         "shared_barrier": _BARRIER,
-        "assume": "",
         "vector": "({type})({}, {}, {}, {})",
         "lane": "{}.s{}",
-        "multiply_add": "({} + {} * {})",
     }
-    long_suffix, float_suffix = "L", ""
 
     def type(self, dtype: str) -> str:
         """A vector of integers is unsigned, so that it wraps."""
@@ -84,4 +80,4 @@ def _stored(dtype: str) -> str:
     return "uchar" if found.kind == "b" else found.opencl
 
 
-OPENCL: CDialect = _OpenCl()
+OPENCL: Dialect = _OpenCl()

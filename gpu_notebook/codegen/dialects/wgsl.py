@@ -56,15 +56,13 @@ class _Wgsl(Dialect):
     )
     files = ("scalars.wgsl", "float32.wgsl", "float32_more.wgsl", "float64.wgsl")
     spellings: ClassVar[Mapping[str, str]] = {
+        **Dialect.spellings,
         "repeat": "loop {",
         "begin": "switch 0 { default {",
         "end": "}}",
         "label": "",
         "leave": "break;",
-        "return": "return;",
         "check_loops": "check_loops();",
-        "element": "{}[{}]",
-        "min": "min({}, {})",
         "thread": "i32(local)",
         "block": "i32(group.y * groups.x + group.x)",
         "x": "i32(id.x)",
@@ -73,10 +71,7 @@ class _Wgsl(Dialect):
         "line": f"i32(id.y * groups.x * {features.threads} + id.x)",
         "barrier": "storageBarrier(); workgroupBarrier();",
         "shared_barrier": "workgroupBarrier();",
-        "assume": "",
         "vector": "{type}({}, {}, {}, {})",
-        "lane": "{}[{}]",
-        "multiply_add": "({} + {} * {})",
         "opaque": "opaque({})",
     }
     forbids_aliases = True
@@ -141,7 +136,7 @@ class _Wgsl(Dialect):
             return f"(-{operands[0]})"
         # The language's own function would take the two words for two numbers.
         own = f"op_{op}_{dtype.short}" if is_wide else op
-        return call(self.function(op, dtype.name) or own, *operands)
+        return call(self.library.function(op, dtype) or own, *operands)
 
     def load(self, memory: Memory, index: str, dtype: str) -> str:
         found, words = dtypes.of(dtype), _words(memory, index)
@@ -210,7 +205,7 @@ class _Wgsl(Dialect):
 
     def unit(self, functions: Sequence[str]) -> str:
         """Each has bindings of its own, so each is a whole shader."""
-        return "\n// Another shader.\n\n".join(Dialect.unit(self, [text]) for text in functions)
+        return "\n// Another shader.\n\n".join(map(self.library.link, functions))
 
 
 def _place(memory: Memory, index: str) -> str:

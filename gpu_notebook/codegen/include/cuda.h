@@ -48,21 +48,7 @@ template <class T, class... Axes> static T op_read(const T* array, Axes... axes)
   return read_at(array, true, 0, axes...);
 }
 
-// Halves go up.
-static T op_round_T(T x) {
-  const T up = ceil(x);
-  return up - 0.5f > x ? up - 1 : up;
-}
-
-// Small integer powers, and square roots in float64, are exact where they can be.
-// 1 to the power of NaN or infinity is NaN.
-static T op_power_T(T x, T y) {
-  if (sizeof(T) == 8 && y == 0.5f && x > 0) return sqrt(x);
-  if (!(y >= 0 && y < 64 && y == floor(y))) return y - y != 0 && fabs(x) == 1 ? (T)NAN : pow(x, y);
-  f64 power = 1, square = x;
-  for (int n = (int)y; n; n >>= 1, square *= square) power *= n & 1 ? square : 1;
-  return (T)power;
-}
+static T op_ceil_T(T x) { return ceil(x); }
 
 // The low 32 bits of the integer part; 0 for NaN and infinity.
 static i32 op_wrap_f64(f64 x) {

@@ -2,6 +2,8 @@
 //
 // A driver may assume that no number is NaN or infinite, so those are told by their bits. It may
 // also reorder sums, so where the order matters a `min` or `max` that changes nothing is in the way.
+//
+// erf, log, sin and cos have the polynomials of lanes_math.h, which explains the errors given here.
 
 // Its result is not a constant expression, so it may be NaN or infinite.
 fn float_of(bits: u32) -> f32 { return bitcast<f32>(bits); }
@@ -64,8 +66,8 @@ fn i32_from_f32(x: f32) -> i32 {
 fn i64_from_f32(x: f32) -> vec2<u32> {
   let size = scaled(vec2(mantissa_f32(x), 0), exponent_f32(x));
   let limit = select(vec2(0xffffffffu, 0x7fffffffu), vec2(0, 0x80000000u), sign_bit(x) != 0);
-  let whole = select(limit, negated_if(size, sign_bit(x) != 0), size_bits(x) < 0x5f000000);
-  return select(whole, vec2(0u), is_nan_f32(x));
+  let integer = select(limit, negated_if(size, sign_bit(x) != 0), size_bits(x) < 0x5f000000);
+  return select(integer, vec2(0u), is_nan_f32(x));
 }
 
 // Correctly rounded. WGSL's own may make 91 / 7 less than 13.
@@ -102,7 +104,7 @@ fn op_sqrt_f32(x: f32) -> f32 {
 
 fn two_to_the(n: i32) -> f32 { return bitcast<f32>(u32(n + 127) << 23); }
 
-// n and e^r - 1, where x = n ln 2 + r.
+// n and e^r - 1, where x = n ln 2 + r. The Taylor series to r^7: error 1.8e-8.
 fn exp_parts(x: f32) -> vec2<f32> {
   let n = round(x * 1.442695);
   let r = min(x - n * 0.693359375, 1) + n * 2.1219444e-4;
@@ -174,7 +176,7 @@ fn op_log1p_f32(x: f32) -> f32 {
   return select(op_log_f32(sum) * ratio, x, (sum == 1) | is_nan_f32(x));
 }
 
-// Word `n` of 2 / pi, where word 0 is its whole part.
+// Word `n` of 2 / pi, where word 0 is its integer part.
 fn two_over_pi(n: u32) -> u32 {
   let first = select(vec2(0u, 0xa2f9836eu), vec2(0x4e441529u, 0xfc2757d1u), (n & 2) != 0);
   let later = select(vec2(0xf534ddc0u, 0xdb629599u), vec2(0x3c439041u, 0xfe5163abu), (n & 2) != 0);
@@ -188,7 +190,7 @@ fn two_over_pi_from(start: u32) -> u32 {
   return (two_over_pi(start >> 5) << n) | ((two_over_pi((start >> 5) + 1) >> 1) >> (31 - n));
 }
 
-// sin |x| and cos |x|. The angle is reduced in integers, as a fraction of a whole turn.
+// sin |x| and cos |x|. The angle is reduced in integers, as a fraction of a full turn.
 fn sine_and_cosine(x: f32) -> vec2<f32> {
   let mantissa = (size_bits(x) & 0x7fffff) | 0x800000;
   let start = max(size_bits(x) >> 23, 120) - 120;
@@ -212,6 +214,7 @@ fn op_sin_f32(x: f32) -> f32 { return times_sign(sine_and_cosine(x).x, x); }
 fn op_cos_f32(x: f32) -> f32 { return sine_and_cosine(x).y; }
 
 // log2 |x| * 2^55 as an int64, good to 29 bits, from the series in s = (m - 1) / (m + 1).
+// That is atanh's Taylor series, with 0.093 for 1 / 11 to cover the later terms: error 2.9e-10.
 fn fixed_log2(x: f32) -> vec2<u32> {
   let parts = log_parts(x);
   let gap = u32(abs(parts.x - 0x1000000));
@@ -229,6 +232,7 @@ fn fixed_log2(x: f32) -> vec2<u32> {
 }
 
 // The bits of 2^(t / 2^32) for an int64, good to 28 bits before they are rounded.
+// A fit of 2^f on [0, 1], whose first two coefficients are in fixed point: error 9.7e-10.
 fn fixed_exp2(t: vec2<u32>) -> u32 {
   let f = f32(t.x >> 8) * 0x1p-24f;
   let tail = 0.00961616 + f * (0.0013389053 + f * (0.00014609632 + f * 2.0731864e-05));
@@ -251,9 +255,9 @@ fn op_pow_f32(x: f32, y: f32) -> f32 {
   let is_extreme = ((drop < 22) & !is_one) | is_zero(x) | is_infinite(x);
   let t = select(shifted_right(product, drop), vec2(0, 1024u), is_extreme);
   let size = fixed_exp2(negated_if(t, has_sign(level) != (sign_bit(y) != 0)));
-  let is_whole = (floor(y) == y) & (size_bits(y) >= 0x3f800000);
-  let is_odd = is_whole & (floor(y * 0.5) != y * 0.5);
-  let has_no_root = is_positive_finite(-x) & !is_whole;
+  let is_integer = (floor(y) == y) & (size_bits(y) >= 0x3f800000);
+  let is_odd = is_integer & (floor(y * 0.5) != y * 0.5);
+  let has_no_root = is_positive_finite(-x) & !is_integer;
   let bits = select(size | select(0, sign_bit(x), is_odd), 0x7fc00000u, has_no_root | !are_ordered(x, y));
   return select(bitcast<f32>(bits), 1, is_zero(y) | (bitcast<u32>(x) == 0x3f800000));
 }

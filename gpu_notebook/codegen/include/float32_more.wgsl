@@ -1,4 +1,4 @@
-// The operations on float32 that only routines have. See float32.wgsl.
+// The operations on float32 that only JavaScript has. See float32.wgsl.
 
 fn op_truth_f32(x: f32) -> bool { return !is_zero(x) & !is_nan_f32(x); }
 fn op_sign_f32(x: f32) -> f32 { return select(x, times_sign(1, x), op_truth_f32(x)); }
@@ -8,13 +8,7 @@ fn op_round_f32(x: f32) -> f32 {
   return select(ceil(x), floor(x), (abs(x) < 0x1p23f) & (max(ceil(x) - 0.5, -0x1p24f) > x));
 }
 
-// Truncates. NaN gives the lowest int, and what is too large the limits above that.
-fn op_index_f32(x: f32) -> i32 {
-  let limit = select(0x7fffffffi, -0x7fffffffi, sign_bit(x) != 0);
-  return select(select(limit, i32(-0x80000000), is_nan_f32(x)), i32(x), size_bits(x) < 0x4f000000);
-}
-
-// The low 32 bits of the whole part; 0 for NaN and infinity.
+// The low 32 bits of the integer part; 0 for NaN and infinity.
 fn op_wrap_f32(x: f32) -> i32 {
   let low = i32(scaled(vec2(mantissa_f32(x), 0), exponent_f32(x)).x);
   return select(low, -low, sign_bit(x) != 0);
@@ -70,6 +64,7 @@ fn op_tan_f32(x: f32) -> f32 {
   return select(not_a_number(), times_sign(both.x / both.y, x), is_finite(x));
 }
 
+// A fit of atan on [0, 1]: error 2.5e-8.
 fn op_atan2_f32(y: f32, x: f32) -> f32 {
   let low = min(size_bits(x), size_bits(y));
   let high = max(size_bits(x), size_bits(y));

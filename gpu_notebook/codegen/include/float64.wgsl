@@ -1,4 +1,4 @@
-// float64 in integer arithmetic, for JavaScript's whole numbers and indices. All is exact but
+// float64 in integer arithmetic, for JavaScript's integers and indices. All is exact but
 // powers and logarithms.
 
 fn nan_f64() -> vec2<u32> { return vec2(0u, 0x7ff80000u); }
@@ -74,10 +74,10 @@ fn f32_from_f64(x: vec2<u32>) -> f32 {
   return bitcast<f32>(select(bits, 0x7fc00000u, is_nan_f64(x)) | sign_of(x).y);
 }
 
-// The low 64 bits of the whole part; 0 for NaN and infinity.
-fn whole_bits(x: vec2<u32>) -> vec2<u32> { return negated_if(scaled(digits_of(x), place_of(x)), has_sign(x)); }
+// The low 64 bits of the integer part; 0 for NaN and infinity.
+fn integer_bits(x: vec2<u32>) -> vec2<u32> { return negated_if(scaled(digits_of(x), place_of(x)), has_sign(x)); }
 
-fn op_wrap_f64(x: vec2<u32>) -> i32 { return i32(whole_bits(x).x); }
+fn op_wrap_f64(x: vec2<u32>) -> i32 { return i32(integer_bits(x).x); }
 
 // Saturates, and NaN gives 0.
 fn i32_from_f64(x: vec2<u32>) -> i32 {
@@ -88,12 +88,7 @@ fn i32_from_f64(x: vec2<u32>) -> i32 {
 // Saturates, and NaN gives 0.
 fn i64_from_f64(x: vec2<u32>) -> vec2<u32> {
   let limit = select(vec2(0xffffffffu, 0x7fffffffu), vec2(0, 0x80000000u), has_sign(x));
-  return select(select(limit, vec2(0u), is_nan_f64(x)), whole_bits(x), field_of(x) < 1023 + 63);
-}
-
-// Truncates. NaN gives the lowest int, and what is too large the limits above that.
-fn op_index_f64(x: vec2<u32>) -> i32 {
-  return select(max(i32_from_f64(x), -0x7fffffff), i32(-0x80000000), is_nan_f64(x));
+  return select(select(limit, vec2(0u), is_nan_f64(x)), integer_bits(x), field_of(x) < 1023 + 63);
 }
 
 // The bits that are after the point, in a number of at least 1.
@@ -209,11 +204,11 @@ fn fraction_exp2(f: vec2<u32>) -> vec2<u32> {
 
 // |log2 |x|| as 64 bits, and how many of them are before the point.
 fn log2_size(x: vec2<u32>) -> vec3<u32> {
-  let whole = exponent_f64(x) + 52;
+  let integer = exponent_f64(x) + 52;
   let fraction = fraction_log2(shifted_left(mantissa_f64(x), 11));
-  let high = vec2(u32(select(whole, -whole - i32(bool_from_i64(fraction)), whole < 0)), 0);
+  let high = vec2(u32(select(integer, -integer - i32(bool_from_i64(fraction)), integer < 0)), 0);
   let places = 64 - leading_zeros(high);
-  return vec3(shifted_left(high, 64 - places) | shifted_right(negated_if(fraction, whole < 0), places), u32(places));
+  return vec3(shifted_left(high, 64 - places) | shifted_right(negated_if(fraction, integer < 0), places), u32(places));
 }
 
 // log2(1 + d) by its series, for a d so small that 64 bits after the point are too few.
@@ -252,7 +247,7 @@ fn size_power(x: vec2<u32>, y: vec2<u32>) -> vec2<u32> {
   return nearest_f64(fraction_exp2(negated_if(f, shrinks)), select(n, -n - i32(bool_from_i64(f)), shrinks) - 62);
 }
 
-fn whole_power_f64(x: vec2<u32>, count: i32) -> vec2<u32> {
+fn integer_power_f64(x: vec2<u32>, count: i32) -> vec2<u32> {
   var power = one_f64();
   var square = x;
   for (var n = count; n != 0; n >>= 1) {
@@ -262,12 +257,12 @@ fn whole_power_f64(x: vec2<u32>, count: i32) -> vec2<u32> {
   return power;
 }
 
-// Small whole powers are exact where they can be. 1 to the power of NaN or infinity is NaN.
+// Small integer powers are exact where they can be. 1 to the power of NaN or infinity is NaN.
 fn op_power_f64(x: vec2<u32>, y: vec2<u32>) -> vec2<u32> {
-  let is_whole = op_equal_f64(op_trunc_f64(y), y);
-  if is_whole & (u32(i32_from_f64(y)) < 64) { return whole_power_f64(x, i32_from_f64(y)); }
-  let has_no_root = has_sign(x) & bool_from_f64(x) & is_finite_f64(x) & !is_whole;
+  let is_integer = op_equal_f64(op_trunc_f64(y), y);
+  if is_integer & (u32(i32_from_f64(y)) < 64) { return integer_power_f64(x, i32_from_f64(y)); }
+  let has_no_root = has_sign(x) & bool_from_f64(x) & is_finite_f64(x) & !is_integer;
   let is_open = op_equal_i64(op_abs_f64(x), one_f64()) & !is_finite_f64(y);
   if has_no_root | is_open | is_nan_f64(x) | is_nan_f64(y) { return nan_f64(); }
-  return size_power(x, y) | select(vec2(0u), sign_of(x), is_whole & ((op_wrap_f64(y) & 1) != 0));
+  return size_power(x, y) | select(vec2(0u), sign_of(x), is_integer & ((op_wrap_f64(y) & 1) != 0));
 }

@@ -1,5 +1,11 @@
-// The functions of float32 as branch-free vector code, accurate to a few units in the last place.
-// float64 goes through the C library, lane by lane.
+// The functions of float32 as branch-free vector code. float64 goes through the C library, lane by
+// lane.
+//
+// The polynomials are fits: their coefficients are near those of the Taylor series, and how they
+// were fitted is not recorded. Each "error" is the largest relative error of the result over the
+// stated range, in exact arithmetic; rounding to float32 adds up to 6e-8. On every 4099th float32,
+// the largest errors in units in the last place are: exp 0.8, log 0.9, erf 0.9, sin and cos 1.8,
+// log1p 2.3, tanh 3.1.
 
 static void* gn_libm[8];
 EXPORT void** gn_libm_table() { return gn_libm; }
@@ -37,18 +43,21 @@ template <int L> INLINE F<L> times_sign(F<L> size, F<L> x) {
 
 // Adding this rounds a small number to an integer, and leaves that in the sum's low bits.
 constexpr f32 ROUNDER = 0x1.8p23f;
+constexpr f32 LOG2_E = 1.442695f;
+constexpr f32 LN2_HIGH = 0.693359375f, LN2_LOW = -2.1219444e-4f;  // n * LN2_HIGH is exact.
 template <int L> INLINE F<L> two_to_the(V<u32, L> n) { return bits<f32>((n << 23) + 0x3f800000); }
 
-// (2^r - 1) / r on [-1/2, 1/2].
+// (2^r - 1) / r on [-1/2, 1/2]. Error 1.9e-8.
 template <int L> INLINE F<L> exp2_slope(F<L> r) {
   return polynomial(r, 0.6931472f, 0.24022648f, 0.0555036f, 0.009618506f, 0.0013390806f,
                     0.00015326461f);
 }
 
+// 2^n e^r, with r in [-ln 2 / 2, ln 2 / 2]. Error 3.4e-9. Beyond the limits it is 0 or infinite.
 template <int L> INLINE F<L> op_exp(F<L> x) {
   x = at_most(at_least(x, -105.0f), 89.0f);
-  F<L> rounded = x * 1.442695f + ROUNDER, n = rounded - ROUNDER;
-  F<L> r = n * 2.1219444e-4f + (n * -0.693359375f + x);
+  F<L> rounded = x * LOG2_E + ROUNDER, n = rounded - ROUNDER;
+  F<L> r = n * -LN2_LOW + (n * -LN2_HIGH + x);
   F<L> power = polynomial(r, 1.0f, 1.0f, 0.49999994f, 0.16666517f, 0.041668285f, 0.00836925f,
                           0.0013820468f);
   V<u32, L> half = bits<u32>(rounded) >> 1;  // Two factors reach denormals and infinity.
@@ -62,10 +71,11 @@ template <int L> INLINE F<L> exp2_minus_one(F<L> t) {
 }
 
 template <int L> INLINE F<L> op_tanh(F<L> x) {
-  F<L> grown = exp2_minus_one(at_most(op_abs(x), 10.0f) * 2.88539f);
+  F<L> grown = exp2_minus_one(at_most(op_abs(x), 10.0f) * (2 * LOG2_E));
   return times_sign(grown / (grown + 2.0f), x);
 }
 
+// Up to 1, from erf(x) / x - 1 in x^2: error 1.5e-9. Then from log2 erfc on [1, 4]: error 1.9e-8.
 template <int L> INLINE F<L> op_erf(F<L> x) {
   F<L> size = op_abs(x);
   F<L> near = polynomial(x * x, 0.12837917f, -0.3761263f, 0.11283618f, -0.026855126f, 0.005190734f,
@@ -75,6 +85,7 @@ template <int L> INLINE F<L> op_erf(F<L> x) {
   return times_sign(size > 1.0f ? -exp2_minus_one(log2_erfc) : near * size + size, x);
 }
 
+// n ln 2 + log(1 + f). Error 4.2e-9.
 template <int L> INLINE F<L> op_log(F<L> x) {
   auto is_tiny = x < 0x1p-126f;
   V<u32, L> pattern = bits<u32>(is_tiny ? x * 0x1p23f : x);
@@ -82,7 +93,7 @@ template <int L> INLINE F<L> op_log(F<L> x) {
   F<L> n = cast<f32>(shift - (is_tiny & 23)), f = bits<f32>(pattern - (bits<u32>(shift) << 23)) - 1;
   F<L> rest = polynomial(f, -0.49999988f, 0.33333325f, -0.2500161f, 0.20002013f, -0.1660843f,
                          0.14180596f, -0.132475f, 0.12914729f, -0.0762317f);
-  F<L> value = n * 0.693359375f + (n * -2.1219444e-4f + (rest * (f * f) + f));
+  F<L> value = n * LN2_HIGH + (n * LN2_LOW + (rest * (f * f) + f));
   return x > 0.0f ? (x < INFINITY ? value : x) : (x == 0.0f ? F<L>(-INFINITY) : F<L>(NAN));
 }
 
@@ -92,7 +103,8 @@ template <int L> INLINE F<L> op_log1p(F<L> x) {
   return sum == 1.0f || x == INFINITY ? x : op_log(sum) * (x / (sum - 1.0f));
 }
 
-// sin(x + QUARTERS * pi / 2)
+// sin(x + QUARTERS * pi / 2). It takes off n times pi / 2, in two parts, and leaves r in
+// [-pi / 4, pi / 4]. Errors: 4.7e-9 for the sine of r, and 1.5e-10 for the cosine.
 template <int QUARTERS, int L> INLINE F<L> sine(F<L> x) {
   if (__builtin_expect(__builtin_reduce_or(cast<bool>(op_abs(x) > 1e5f)), 0))
     return cast<f32>(libm(QUARTERS ? COS : SIN, cast<f64>(x)));

@@ -44,15 +44,6 @@ static void add_to_f64(__global double* total, double x) {
 
 // The rest is for JavaScript.
 
-// Halves go up.
-static T op_round_T(T x) {
-  const T up = op_ceil_T(x);
-  return up - 0.5f > x ? up - 1 : up;
-}
-
-// 1 to the power of NaN or infinity is NaN.
-static T any_power_T(T x, T y) { return y - y != 0 && fabs(x) == 1 ? NAN : pow(x, y); }
-
 // The product of two numbers that are each a float and its error.
 static float2 pair_product(float2 a, float2 b) {
   const float high = a.x * b.x, low = fma(a.x, b.x, -high) + (a.x * b.y + a.y * b.x);
@@ -60,22 +51,13 @@ static float2 pair_product(float2 a, float2 b) {
   return high != 0 && isfinite(sum) ? (float2)(sum, low - (sum - high)) : (float2)(high, 0);
 }
 
-// Small integer powers are exact where they can be.
+// As op_power_T, for adapters without float64 too.
 static float op_power_f32(float x, float y) {
-  if (!(y >= 0 && y < 64 && y == floor(y))) return any_power_f32(x, y);
+  if (!(y >= 0 && y < 64 && y == floor(y))) return y - y != 0 && fabs(x) == 1 ? NAN : pow(x, y);
   float2 power = (float2)(1, 0), square = (float2)(x, 0);
   for (int n = (int)y; n; n >>= 1, square = pair_product(square, square))
     if (n & 1) power = pair_product(power, square);
   return power.x;
-}
-
-// Small integer powers and square roots are exact where they can be.
-static double op_power_f64(double x, double y) {
-  if (y == 0.5 && x > 0) return sqrt(x);
-  if (!(y >= 0 && y < 64 && y == floor(y))) return any_power_f64(x, y);
-  double power = 1, square = x;
-  for (int n = (int)y; n; n >>= 1, square *= square) power *= n & 1 ? square : 1;
-  return power;
 }
 
 // The low 32 bits of the integer part; 0 for NaN and infinity.

@@ -1,5 +1,4 @@
-// The operations that CUDA C++ and OpenCL C do alike. `dialects/dialect.py` explains T, and a
-// program gets only the functions that it calls.
+// The operations that CUDA C++ and OpenCL C do alike. `dialects/library.py` explains T.
 
 // Integers wrap. Where NumPy passes a NaN on, so do these.
 
@@ -56,3 +55,19 @@ static i32 op_shift_left_i32(i32 x, i32 by) { return (i32)((u32)x << (by & 31));
 static i32 op_shift_right_i32(i32 x, i32 by) { return x >> (by & 31); }
 static i64 op_shift_unsigned_i32(i32 x, i32 by) { return (u32)x >> (by & 31); }
 static i32 op_imul_i32(i32 a, i32 b) { return (i32)((u32)a * (u32)b); }
+
+// Halves go up.
+static T op_round_T(T x) {
+  const T up = op_ceil_T(x);
+  return up - 0.5f > x ? up - 1 : up;
+}
+
+// Small integer powers, and square roots in float64, are exact where they can be.
+// 1 to the power of NaN or infinity is NaN.
+static T op_power_T(T x, T y) {
+  if (sizeof(T) == 8 && y == 0.5f && x > 0) return sqrt(x);
+  if (!(y >= 0 && y < 64 && y == floor(y))) return y - y != 0 && fabs(x) == 1 ? (T)NAN : pow(x, y);
+  f64 power = 1, square = x;
+  for (int n = (int)y; n; n >>= 1, square *= square) power *= n & 1 ? square : 1;
+  return (T)power;
+}

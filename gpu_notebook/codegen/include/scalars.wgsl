@@ -1,5 +1,5 @@
 // The operations on integers in WGSL, apart from its own operators, and those that all types share.
-// They mean what scalars.h and cuda.h say. `dialects/dialect.py` explains T.
+// They mean what scalars.h and cuda.h say. `dialects/library.py` explains T.
 
 // Its result is not a constant expression.
 fn same_T(x: T) -> T { return x; }
@@ -11,6 +11,9 @@ fn op_maximum_T(a: T, b: T) -> T { return select(b, a, op_less_T(b, a) | is_nan_
 fn op_minimum_T(a: T, b: T) -> T { return select(b, a, op_less_T(a, b) | is_nan_T(a)); }
 fn op_not_equal_T(a: T, b: T) -> bool { return !op_equal_T(a, b); }
 fn op_truth_T(x: T) -> bool { return bool_from_T(x); }
+
+// Truncates. NaN gives the lowest int, and what is too large the limits above that.
+fn op_index_T(x: T) -> i32 { return select(max(i32_from_T(x), -0x7fffffff), i32(-0x80000000), is_nan_T(x)); }
 
 // 32 bits.
 

@@ -169,6 +169,10 @@ class Routine:
     # The number that tells at which byte of its parameter a buffer starts.
     starts: Mapping[int, int] = field(default_factory=dict)
 
+    def __hash__(self) -> int:
+        """From a few parts, which is much quicker than from its body."""
+        return hash((*self.buffers.values(), *self.names))
+
 
 def walk(body: Sequence[Instruction]) -> Iterator[Instruction]:
     stack = list(reversed(body))

@@ -17,7 +17,7 @@ from gpu_notebook.support.integers import ceil_divide, next_power_of_two
 
 THREADS = 256  # In a block: WebGPU's default limit.
 
-# These are round numbers for the trade-offs that they name, and not the results of a search.
+# Round numbers, with what each trades off. No measurement that chose them is recorded.
 _MIN_FOR_LANES = 1 << 14  # A smaller kernel gains more from threads than from wide loads.
 _THREADS_TO_FILL = 1 << 16  # With fewer, a large GPU has idle multiprocessors.
 _STEPS_PER_THREAD = 4  # Of a long row. With fewer, combining the team costs more than it saves.

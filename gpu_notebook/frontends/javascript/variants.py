@@ -12,16 +12,14 @@ from gpu_notebook.backends.interface import Device, Dim3, Function, Program
 from gpu_notebook.backends.signature import Parameter, Signature, ValueType
 from gpu_notebook.codegen import ir, pipeline
 from gpu_notebook.codegen.dialects import CUDA, OPENCL, WGSL
+from gpu_notebook.codegen.dialects.cuda import OPTIONS
 from gpu_notebook.codegen.passes import positions
 from gpu_notebook.codegen.passes.demotion import demoted
 from gpu_notebook.codegen.passes.positions import Layout as Layout
 from gpu_notebook.errors import CompileError
 from gpu_notebook.frontends.javascript import faults
 from gpu_notebook.frontends.javascript.passes.float32_fallback import guarded
-from gpu_notebook.frontends.javascript.passes.pipeline import Class as Class
-from gpu_notebook.frontends.javascript.passes.pipeline import Element as Element
-from gpu_notebook.frontends.javascript.passes.pipeline import assign_types
-from gpu_notebook.frontends.javascript.passes.pipeline import class_of as class_of
+from gpu_notebook.frontends.javascript.passes.pipeline import Class, Element, assign_types
 from gpu_notebook.frontends.javascript.translation.kernel import Translation
 from gpu_notebook.toolchain.source import Source
 
@@ -45,7 +43,7 @@ def unit(device: Device, functions: Sequence[str], options: Sequence[str]) -> So
     if device.dialect is not CUDA:
         return Source(text)
     is_chosen = any("fmad" in option for option in options)
-    return Source(text, options=tuple(options) if is_chosen else (*options, *CUDA.options))
+    return Source(text, options=tuple(options) if is_chosen else (*options, *OPTIONS))
 
 
 class Variant:
@@ -68,7 +66,7 @@ class Variant:
         self._programs = programs  # Shared, since different classes often give the same code.
         self.kernel, builder = kernel, kernel.builder
         typed = assign_types(kernel, classes, elements)
-        self.types = self.kinds = typed.types
+        self.types = typed.types
         dtypes = [dtype for dtype, _ in elements]
         key = len(kernel.inputs) + len(kernel.widths)
         buffers = {x.buffer: (x.name, dtypes[x.buffer]) for x in kernel.inputs if x.lengths}
