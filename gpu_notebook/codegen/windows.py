@@ -6,10 +6,6 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gpu_notebook.codegen.tuning import CompositeCall
-
-Composite = CompositeCall
-
 
 class Axis(NamedTuple):
     """Tap `t` of output `o` reads position `o * stride + t * dilation - before` of the signal."""

@@ -3,9 +3,13 @@
 import numpy as np
 import pytest
 
+import gpu_notebook as gn
 from gpu_notebook.graph import elementwise
 from gpu_notebook.graph.inference import infer
 from gpu_notebook.graph.primitives import DTYPES
+from gpu_notebook.tensors.ops.primitive import apply
+from tests.tape.oracle import assert_close, data
+from tests.tape.random_windows import run
 
 
 @pytest.mark.parametrize("op", elementwise.TABLE)
@@ -19,3 +23,12 @@ def test_a_row_says_what_its_primitive_takes_and_gives(op):
             shape, result = infer(op, operands, ())
             found = row.evaluate(*operands)
             assert (found.shape, found.dtype.kind) == (shape, result.kind)
+
+
+@pytest.mark.parametrize("mode", ["eager", "file"])
+def test_a_new_row_runs_and_fuses(engine, mode, monkeypatch):
+    """Every dialect has a function called `floor`, so it needs no spelling."""
+    monkeypatch.setitem(elementwise.TABLE, "floor", elementwise.Elementwise(1, "f", np.floor))
+    x = data(3, 5)
+    (out,) = run(lambda: [apply("floor", [gn.tensor(x)]) + 1], mode)
+    assert_close(out, np.floor(x) + 1)
