@@ -92,7 +92,7 @@ class Function(ABC):
     """A kernel that is ready to launch."""
 
     static_shared_bytes: int
-    most_threads: int  # In one block: `__launch_bounds__` or registers may lower the limit.
+    max_threads: int  # In one block: `__launch_bounds__` or registers may lower the limit.
     only_enqueues = False  # Whether a launch needs nothing of the host, so a graph can hold it.
 
     @abstractmethod

@@ -175,7 +175,7 @@ class PortableDevice(Device):
                 f"{ENTRY}{n}": _signature(f"{ENTRY}{n}", *new[text]) for n, text in enumerate(group)
             }
             functions = self.build(Source(self._unit(group))).functions(signatures)
-            limit = min(function.most_threads for function in functions.values())
+            limit = min(function.max_threads for function in functions.values())
             if limit < THREADS:
                 raise DeviceError(
                     f"tensors need groups of {THREADS} threads, and {self.name} allows only {limit}"

@@ -62,7 +62,7 @@ def violation(
 ) -> Violation | None:
     """The first limit of the device or of the kernel that a shape breaks."""
     threads, static = math.prod(shape.block), function.static_shared_bytes
-    kernel_limit = min(function.most_threads, limits.threads_per_block)
+    kernel_limit = min(function.max_threads, limits.threads_per_block)
     block = {"block": shape.block, "threads": threads, "kernel_limit": kernel_limit}
     if not 1 <= threads <= limits.threads_per_block:
         return Violation("threads", block | {"limit": limits.threads_per_block})

@@ -221,14 +221,14 @@ class Driver:
 
     def _on_attributes(self, request: Request) -> Answer:
         kernel = self._kernel(request.values[0])
-        function, dynamic = kernel.function(), kernel.most_dynamic_shared_bytes
-        return Answer((function.static_shared_bytes, function.most_threads, dynamic))
+        function, dynamic = kernel.function(), kernel.max_dynamic_shared_bytes
+        return Answer((function.static_shared_bytes, function.max_threads, dynamic))
 
     def _on_allow_shared(self, request: Request) -> Answer:
         kernel, wanted = self._kernel(request.values[0]), request.values[1]
         if wanted + kernel.function().static_shared_bytes > LIMITS.shared_bytes:
             raise Failed(f"a block can have at most {LIMITS.shared_bytes:,} bytes in all.")
-        kernel.most_dynamic_shared_bytes = wanted
+        kernel.max_dynamic_shared_bytes = wanted
         return Answer()
 
     def _on_plan(self, request: Request) -> Answer:

@@ -64,7 +64,7 @@ class Kernel:
         compiled = self._build(default_mode(kernels.source))
         self.follows_pointers = any(site.may_touch_any_region for site in compiled.tables.sites)
         self.prints = any(site.op == "print" for site in compiled.tables.sites)
-        self.most_dynamic_shared_bytes = DEFAULT_SHARED_BYTES - compiled.static_shared_bytes
+        self.max_dynamic_shared_bytes = DEFAULT_SHARED_BYTES - compiled.static_shared_bytes
         self._functions: dict[tuple[str, ...], CpuFunction] = {}
 
     def function(self, names: tuple[str, ...] = ()) -> CpuFunction:

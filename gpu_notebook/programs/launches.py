@@ -52,7 +52,7 @@ class Plan:
 
     def check(self) -> None:
         function = self.kernel.function()
-        shared_bytes = function.static_shared_bytes + self.kernel.most_dynamic_shared_bytes
+        shared_bytes = function.static_shared_bytes + self.kernel.max_dynamic_shared_bytes
         limits = dataclasses.replace(LIMITS, shared_bytes=shared_bytes)
         if found := shapes.violation(self._shape, limits, function, min_blocks=1):
             why = found.explain(_WORDING, kernel=self.kernel.name)

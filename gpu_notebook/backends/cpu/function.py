@@ -58,7 +58,7 @@ class CpuFunction(Function):
         self._builds = {self._mode: _Build(compiled)}
         self.warned: set[str] = set()
         self.static_shared_bytes = compiled.static_shared_bytes
-        self.most_threads = min(compiled.max_threads or MAX_THREADS, MAX_THREADS)
+        self.max_threads = min(compiled.max_threads or MAX_THREADS, MAX_THREADS)
 
     def launcher(self, shape: LaunchShape) -> _Launch:
         return self.launch_in(self._mode, shape)

@@ -91,7 +91,7 @@ class CudaFunction(Function):
         self._parameters = Parameters(signature)
         self._lock = new_lock()
         self.static_shared_bytes = self._attribute(driver.CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)
-        self.most_threads = self._attribute(driver.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)
+        self.max_threads = self._attribute(driver.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)
 
     def launcher(self, shape: LaunchShape) -> Launcher:
         launch = self._enqueuer(shape)

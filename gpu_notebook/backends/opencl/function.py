@@ -51,7 +51,7 @@ class OpenClFunction(Function):
         self._local_bytes = queue.device.local_mem_size
         with queue.translated():
             self.static_shared_bytes = self._fact(asked.LOCAL_MEM_SIZE)
-            self.most_threads = self._fact(asked.WORK_GROUP_SIZE)
+            self.max_threads = self._fact(asked.WORK_GROUP_SIZE)
             self.required_block = tuple(self._fact(asked.COMPILE_WORK_GROUP_SIZE))  # Or zeros.
 
     def launcher(self, shape: LaunchShape) -> Launcher:

@@ -65,7 +65,7 @@ class WebGpuFunction(Function):
     ) -> None:
         self._queue, self._signature, device = queue, signature, queue.device
         self._may_be_long = may_be_long
-        self.most_threads = device.limits["max-compute-invocations-per-workgroup"]
+        self.max_threads = device.limits["max-compute-invocations-per-workgroup"]
         count = sum(parameter.is_pointer for parameter in signature.parameters)
         limit = device.limits["max-storage-buffers-per-shader-stage"]
         if count > limit:

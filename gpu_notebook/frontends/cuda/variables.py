@@ -181,7 +181,7 @@ class _Borrower(Function):
         lock: threading.RLock,
     ) -> None:
         self.static_shared_bytes = function.static_shared_bytes
-        self.most_threads = function.most_threads
+        self.max_threads = function.max_threads
         self.only_enqueues = function.only_enqueues
         self._function, self._device, self._pairs, self._lock = function, device, pairs, lock
 
