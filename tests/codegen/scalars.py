@@ -11,14 +11,15 @@ from gpu_notebook.toolchain.source import Source
 from tests.conftest import using
 
 GROUP = 64
-_FROM_BITS = {"bool": "{}.x != 0", "float32": "bitcast<f32>({}.x)", "uint8": "{}.x"}
-_FROM_BITS |= {"int8": "i32({}.x)", "int32": "i32({}.x)"}
+_FROM_BITS = {"bool": "{}.x != 0", "f32": "bitcast<f32>({}.x)", "u32": "{}.x", "i32": "i32({}.x)"}
 _TO_BITS = {"float32": "vec2(bitcast<u32>({}), 0)", "int64": "{}", "float64": "{}"}
 
 
 def _wgsl(expressions, dtype, count):
     lines = [
-        WGSL.let(name, dtype, _FROM_BITS.get(dtype, "{}").format(f"data[2 * id.x + {n}]"))
+        WGSL.let(
+            name, dtype, _FROM_BITS.get(WGSL.type(dtype), "{}").format(f"data[2 * id.x + {n}]")
+        )
         for n, name in enumerate("ab")
     ]
     for n, (result, text) in enumerate(expressions, 2):
