@@ -34,9 +34,9 @@ class LaunchReplay(Replay):
     def times(self) -> list[tuple[range, float]]:
         return [(numbers, self._time(launch)) for numbers, launch in self._launches]
 
-    def _run_by(self, stretches: Sequence[Callable[[], object]]) -> None:
+    def _run_by(self, segments: Sequence[Callable[[], object]]) -> None:
         """`step` does not refer to the replay, since a cycle would delay freeing its memory."""
-        self._run = functools.partial(_run, self._device, stretches, self._may_hang)
+        self._run = functools.partial(_run, self._device, segments, self._may_hang)
         self.step = functools.partial(self._run, 1, ())
 
     def _time(self, launch: Callable[[], object]) -> float:
@@ -49,16 +49,16 @@ class LaunchReplay(Replay):
 
 def _run(
     device: Device,
-    stretches: Sequence[Callable[[], object]],
+    segments: Sequence[Callable[[], object]],
     may_hang: bool,
     steps: int,
     logs: Sequence[Log],
 ) -> None:
     def step() -> None:
-        for stretch in stretches:
-            stretch()
+        for segment in segments:
+            segment()
 
-    run_steps(device, step, steps, logs, guards_interrupts=len(stretches) > 1, may_hang=may_hang)
+    run_steps(device, step, steps, logs, guards_interrupts=len(segments) > 1, may_hang=may_hang)
     device.start()
 
 

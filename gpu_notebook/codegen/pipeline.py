@@ -72,14 +72,15 @@ def print_routine(
 ) -> str:
     """One from a front end. The `fixed` numbers are compiled in."""
     debugging.dump("loop IR", lambda: ir.routine_text(routine))
-    return _finish(dialect, name, positions.on_threads(routine, layout, fixed))
+    routine = positions.on_threads(routine, layout, fixed)
+    if not dialect.features.has_goto:
+        routine = breaks.with_breaks(routine)
+    return _finish(dialect, name, routine)
 
 
 def _finish(dialect: Dialect, name: str, routine: ir.Routine) -> str:
     if dialect.features.reorders_floats and not routine.fuses:
         routine = rounding.rounded_apart(routine)
-    if not dialect.features.has_goto and not routine.packs_numbers:  # Tapes have no Leave.
-        routine = breaks.with_breaks(routine)
     debugging.dump("loop IR after its passes", lambda: ir.routine_text(routine))
     text = printer.function(dialect, name, routine)
     debugging.dump(dialect.name, lambda: text)

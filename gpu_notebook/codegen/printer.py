@@ -198,9 +198,9 @@ class _Printer(Lines):
         return bare(self._term(operand, 0))
 
     def _term(self, operand: ir.Operand, precedence: int) -> str:
-        """Beside an operator that binds so tightly. An integer takes the type of its neighbour."""
+        """Beside an operator that binds so tightly. An int32 needs no suffix there."""
         if isinstance(operand, ir.Constant):
-            return operand.text if dtypes.of(operand.dtype).is_integer else self._text(operand)
+            return operand.text if operand.dtype == "int32" else self._text(operand)
         waiting, text = self._waiting.get(operand), self._text(operand)
         return text[1:-1] if waiting and waiting.precedence >= precedence > 0 else text
 

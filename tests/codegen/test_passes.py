@@ -186,3 +186,10 @@ def test_debugging_dumps_javascript_that_was_compiled_before(device, capsys):
     with gn.debug():
         assert kernel([1.5], output=[1])[0] == 2.5
     assert has_all_stages(stages(capsys))
+
+
+def test_a_lane_times_a_long_stride_does_not_overflow():
+    length = 1 << 30
+    body = ir.Load(0, "uint8", 0, ir.Access(0, (1, length))), ir.Store(1, ir.Access(0, (4, 1)), 0)
+    kernel = ir.Kernel(("uint8",) * 2, (length, 4), body)
+    assert f"lane * {length}LL" in pipeline.print_kernels(CUDA, "k", [kernel], False, 1).text

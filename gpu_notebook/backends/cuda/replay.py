@@ -31,13 +31,13 @@ class GraphReplay(GridReplay):
             call = calls[launch[0][0]]
             return isinstance(call, Call) or call.function.only_enqueues
 
-        stretches: list[Callable[[], object]] = []
+        segments: list[Callable[[], object]] = []
         for fits, run in itertools.groupby(self._launches, fits_a_graph):
             launches = [launch for _, launch in run]
-            stretches += [self._captured(launches)] if fits else launches
-        self._run_by(stretches)
-        if len(stretches) == 1:
-            self.step = stretches[0]
+            segments += [self._captured(launches)] if fits else launches
+        self._run_by(segments)
+        if len(segments) == 1:
+            self.step = segments[0]
 
     def _captured(self, launches: Sequence[Callable[[], object]]) -> Callable[[], None]:
         context = self._context

@@ -99,21 +99,21 @@ class WebGpuDevice(PortableDevice):
 
     def upload(self, buffer: Buffer, array: NDArray[Any]) -> None:
         data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
-        whole, offset = locate(buffer)
+        allocation, offset = locate(buffer)
         if not self._is_in_words(buffer, data.nbytes):
             staged = self.allocate(data.nbytes)
             self.upload(staged, data)
             self.copy(buffer, staged)
         elif data.nbytes:
             padded = np.pad(data, (0, -data.nbytes % 4)) if data.nbytes % 4 else data
-            self.queue.write(whole.owner, offset, padded)
+            self.queue.write(allocation.owner, offset, padded)
 
     def download(self, buffer: Buffer, array: NDArray[Any]) -> None:
-        whole, offset = locate(buffer)
+        allocation, offset = locate(buffer)
         if not array.nbytes:
             return self.synchronize()
         before = offset % 4
-        data = self.queue.read(whole.owner, offset - before, in_words(before + array.nbytes))
+        data = self.queue.read(allocation.owner, offset - before, in_words(before + array.nbytes))
         array[...] = np.ndarray(array.shape, array.dtype, data, before)
 
     def copy(self, target: Buffer, source: Buffer) -> None:
@@ -127,11 +127,11 @@ class WebGpuDevice(PortableDevice):
             self.queue.transfer("copy_buffer_to_buffer", *places, in_words(nbytes))
 
     def zero(self, buffer: Buffer) -> None:
-        whole, offset = locate(buffer)
+        allocation, offset = locate(buffer)
         if not self._is_in_words(buffer, buffer.nbytes):
             super().zero(buffer)
         elif buffer.nbytes:
-            self.queue.transfer("clear_buffer", whole.owner, offset, in_words(buffer.nbytes))
+            self.queue.transfer("clear_buffer", allocation.owner, offset, in_words(buffer.nbytes))
 
     def build(self, source: Source) -> Program:
         """Generated WGSL."""
@@ -142,18 +142,18 @@ class WebGpuDevice(PortableDevice):
     def bind(self, buffers: Sequence[Buffer]) -> Bound:
         """A binding must be aligned, and may not overlap another."""
         alignment = self._found["min-storage-buffer-offset-alignment"]
-        stretches: list[tuple[Buffer, int, int]] = []
+        spans: list[tuple[Buffer, int, int]] = []
         bindings, starts = [0] * len(buffers), [0] * len(buffers)
         for number, buffer in sorted(enumerate(buffers), key=lambda pair: pair[1].address):
-            whole, offset = locate(buffer)
+            allocation, offset = locate(buffer)
             start, end = offset - offset % alignment, offset + buffer.nbytes
-            if stretches and stretches[-1][0] is whole and start < stretches[-1][2]:
-                _, start, other_end = stretches.pop()
+            if spans and spans[-1][0] is allocation and start < spans[-1][2]:
+                _, start, other_end = spans.pop()
                 end = max(end, other_end)
-            bindings[number], starts[number] = len(stretches), offset - start
-            stretches.append((whole, start, end))
+            bindings[number], starts[number] = len(spans), offset - start
+            spans.append((allocation, start, end))
         order = list(dict.fromkeys(bindings))  # By first use, so that equal kernels stay equal.
-        memories = [self.part(*stretches[binding]) for binding in order]
+        memories = [self.part(*spans[binding]) for binding in order]
         return Bound(memories, tuple(map(order.index, bindings)), starts)
 
     def start(self) -> None:
@@ -164,8 +164,8 @@ class WebGpuDevice(PortableDevice):
 
     def _is_in_words(self, buffer: Buffer, nbytes: int) -> bool:
         """Whether the words that hold its first bytes hold nothing else."""
-        whole, offset = locate(buffer)
-        return offset % 4 == 0 and (nbytes % 4 == 0 or offset + nbytes == whole.nbytes)
+        allocation, offset = locate(buffer)
+        return offset % 4 == 0 and (nbytes % 4 == 0 or offset + nbytes == allocation.nbytes)
 
     def _make_byte_copier(self, nbytes: int) -> Callable[[Sequence[Buffer]], None]:
         each = ir.Access(0, (1,))

@@ -125,8 +125,8 @@ class WebGpuFunction(Function):
                 f"an array of {buffer.nbytes:,} bytes is too large for a kernel on "
                 f"{self._queue.name}, which takes at most {limit:,}. Work on smaller pieces."
             )
-        whole, offset = locate(buffer)
-        return {"buffer": whole.owner, "offset": offset, "size": in_words(buffer.nbytes)}
+        allocation, offset = locate(buffer)
+        return {"buffer": allocation.owner, "offset": offset, "size": in_words(buffer.nbytes)}
 
 
 def _uniform(device: Any, data: bytes) -> Any:

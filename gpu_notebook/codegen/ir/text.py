@@ -26,8 +26,8 @@ def kernel_text(kernel: Kernel) -> str:
     if kernel.guard is not None:
         facts.append(f"unless b{kernel.guard} holds a fault")
     lines = [", ".join(facts)]
-    if whole := kernel.matmul or kernel.composite:
-        lines.append(f"  {whole}")
+    if call := kernel.matmul or kernel.composite:
+        lines.append(f"  {call}")
     return "\n".join([*lines, *_Text({}, {}).lines(kernel.body, "  ")])
 
 

@@ -182,11 +182,11 @@ class _Spreader:
 
     def _store(self, store: ir.Store) -> None:
         code, buffer = self._code, self._buffer(store.buffer)
-        whole = self._values[store.value] if isinstance(store.value, int) else None
+        stored = self._values[store.value] if isinstance(store.value, int) else None
         live = self._unless_spare
         with code.only_if(live, self._member.equals(0) if live else None):
-            if self._is_vector(store.access) and whole and whole.dtype.endswith(ir.VECTOR):
-                code.store(buffer, self._element(store.access), whole)
+            if self._is_vector(store.access) and stored and stored.dtype.endswith(ir.VECTOR):
+                code.store(buffer, self._element(store.access), stored)
                 return
             with self._each_lane():
                 element = self._element(store.access)
