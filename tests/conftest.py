@@ -13,6 +13,7 @@ import pytest
 
 import gpu_notebook as gn
 from gpu_notebook.backends import selection
+from gpu_notebook.frontends.cuda.module import Template
 from gpu_notebook.toolchain.source import Source
 from tests import manual
 
@@ -160,8 +161,8 @@ def build(device):
 
     yield compile_for_device
     for module, unit in built:
-        templates = (getattr(module[name], "_instances", {}) for name in module)
-        made = [instance for instances in templates for instance in instances.values()]
+        templates = [module[name] for name in module if isinstance(module[name], Template)]
+        made = [instance for template in templates for instance in template._instances.values()]
         if made:
             _nvrtc(replace(unit, expressions=tuple(instance.name for instance in made)))
 
