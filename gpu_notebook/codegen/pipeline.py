@@ -43,6 +43,8 @@ def print_kernels(
 ) -> Printed:
     """One kernel, or a chain of small ones. If it `lifts`, the text serves other sizes too."""
     debugging.dump("loop IR", lambda: "\n".join(map(ir.kernel_text, kernels)))
+    if tuned := [kernel.composite.op for kernel in kernels if kernel.composite]:
+        raise NotImplementedError(f"{tuned[0]} is in Tuning.composites, but has no tuned kernel")
     first, buffers = kernels[0], [dtype for kernel in kernels for dtype in kernel.buffers]
     code = Grid(dialect.features, buffers, lifts)
     if first.matmul:

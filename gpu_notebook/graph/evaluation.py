@@ -17,7 +17,7 @@ from gpu_notebook.codegen.tuning import CompositeCall
 from gpu_notebook.cpu_kernels import composites as tuned
 from gpu_notebook.errors import TapeError
 from gpu_notebook.graph import composites, elementwise
-from gpu_notebook.graph.inference import infer
+from gpu_notebook.graph.inference import infer_step
 from gpu_notebook.graph.layout import VIEWS, Layout, Shape, in_numpy
 from gpu_notebook.graph.primitives import INT32, INT64, index_error
 
@@ -48,7 +48,7 @@ def evaluate(op: str, operands: Sequence[Any], attributes: tuple[Any, ...], out:
 
 def _apply(op: str, operands: Sequence[Any], *attributes: Any) -> Any:
     """One step of a composite's expansion."""
-    result = infer(op, operands, attributes)
+    result = infer_step(op, operands, attributes)
     if op in VIEWS:
         return VIEWS[op](*operands, *attributes)
     out = np.empty(*result)

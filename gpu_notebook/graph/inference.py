@@ -43,6 +43,11 @@ def infer(op: str, operands: Sequence[Typed], attributes: tuple[Any, ...]) -> Re
     return shape, dtype
 
 
+def infer_step(op: str, operands: Sequence[Typed], attributes: tuple[Any, ...]) -> Result:
+    """For a step of an expansion, which may also be `windows`. Tapes and files never hold that."""
+    return _windows(operands[0], attributes) if op == "windows" else infer(op, operands, attributes)
+
+
 def _need(condition: bool, op: str) -> None:
     if not condition:
         raise ValueError(f"{op} cannot take these operands")
@@ -125,8 +130,9 @@ def _slice(x: Typed, starts: Shape, steps: Shape, shape: Shape) -> Result:
     return shape, x.dtype
 
 
-def _windows(x: Typed, axis: int, taps: int, stride: int, dilation: int) -> Result:
+def _windows(x: Typed, attributes: tuple[Any, ...]) -> Result:
     """One axis as two, which overlap: the windows along it, and the taps of each."""
+    axis, taps, stride, dilation = attributes
     _need(_are_counts(axis, taps, stride, dilation) and axis < len(x.shape), "windows")
     along = Axis(x.shape[axis], taps, stride, dilation, 0, 0)
     _need(min(taps, stride, dilation) > 0 and along.extent <= along.length, "windows")
@@ -199,7 +205,6 @@ _RULES: dict[str, Callable[..., Result]] = {
     "transpose": _transpose,
     "broadcast": _broadcast,
     "slice": _slice,
-    "windows": _windows,
     "place": _place,
     "insert": _insert,
     "take": _take,

@@ -4,7 +4,7 @@ A primitive goes by its name. It has operands, which are arrays, and attributes,
 strings and tuples of them. Tape files store the names and attributes, so neither may change.
 
     elementwise   the rows of `elementwise.TABLE`, and where, astype and random
-    views         reshape, transpose, broadcast, slice and windows
+    views         reshape, transpose, broadcast and slice, and in expansions also windows
     assembling    arange, place and insert
     indexing      index, require, take and scatter
     reducing      sum, max, min and matmul

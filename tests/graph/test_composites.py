@@ -1,6 +1,7 @@
 """A new composite primitive needs only its definition, and a tuned kernel where one is wanted."""
 
 import ctypes
+import dataclasses
 import math
 from pathlib import Path
 
@@ -8,12 +9,15 @@ import numpy as np
 import pytest
 
 import gpu_notebook as gn
+from gpu_notebook.backends.selection import resolve
 from gpu_notebook.cpu_kernels import composites as tuned
 from gpu_notebook.cpu_kernels.headers import fields
 from gpu_notebook.cpu_kernels.stages import Code, Stage
 from gpu_notebook.graph import composites
+from gpu_notebook.graph.inference import infer_step
 from gpu_notebook.graph.primitives import FLOAT32, Composite
 from gpu_notebook.tensors.ops.primitive import apply
+from tests.saving.test_files import rewritten
 from tests.tape import random_windows
 from tests.tape.oracle import assert_close, data
 from tests.tape.random_windows import run
@@ -152,3 +156,27 @@ def test_convolution_and_pooling_need_no_tuned_kernel_on_cpu(cpu, monkeypatch, s
         random_windows.check_conv2d(seed, modes=modes)
         random_windows.check_quantized(seed, modes=modes)
         random_windows.check_pooling(seed, modes=modes)
+
+
+@pytest.mark.parametrize("mode", ["eager", "tape"])
+def test_a_device_cannot_name_a_tuned_kernel_that_it_lacks(engine, mode, monkeypatch):
+    device = resolve(engine)
+    if device.uses_numpy:
+        pytest.skip("its tuning is its table of kernels")
+    tuning = dataclasses.replace(device.tuning, composites={"rms_norm"})
+    monkeypatch.setattr(device, "tuning", tuning)
+    with pytest.raises(NotImplementedError, match=r"rms_norm is in Tuning\.composites"):
+        run(lambda: [rms_norm(gn.ones((2, 7)).exp(), data(7))], mode)
+
+
+def test_a_file_cannot_hold_the_windows_of_an_expansion(cpu):
+    def as_windows(graph):
+        (node,) = (node for node in graph["parts"][0]["nodes"] if node[0] == "reshape")
+        node[0], node[2] = "windows", [0, 2, 2, 1]
+
+    x = gn.ones(4)
+    with gn.Tape() as tape:
+        x.reshape(2, 2).exp().name = "out"
+    assert infer_step("windows", [x], (0, 2, 2, 1)) == ((2, 2), FLOAT32)
+    with pytest.raises(gn.FileError, match=r"not valid.*windows"):
+        gn.Tape.from_bytes(rewritten(tape.to_bytes(), as_windows))

@@ -14,7 +14,7 @@ from gpu_notebook.graph.compiler import building, fusion, lowering, matmul, memo
 from gpu_notebook.graph.compiler.index_maps import are_nested, dense, index_map
 from gpu_notebook.graph.compiler.statements import Value, View
 from gpu_notebook.graph.composites import window_expansion, windows
-from gpu_notebook.graph.inference import infer
+from gpu_notebook.graph.inference import infer_step
 from gpu_notebook.graph.primitives import FLOAT32, INT64, Node
 
 ONE, TWO = np.float32(1), np.float32(2)
@@ -33,7 +33,7 @@ class Graph:
         return self.nodes[-1]
 
     def __call__(self, op, operands, *attributes):
-        self.nodes.append(Node(op, operands, attributes, infer(op, operands, attributes)))
+        self.nodes.append(Node(op, operands, attributes, infer_step(op, operands, attributes)))
         return self.nodes[-1]
 
     def statements(self, tensor=9):

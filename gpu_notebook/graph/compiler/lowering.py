@@ -42,7 +42,7 @@ from gpu_notebook.graph.compiler.index_maps import (
 )
 from gpu_notebook.graph.compiler.statements import Reduction, Statement, Value, View
 from gpu_notebook.graph.evaluation import evaluate
-from gpu_notebook.graph.inference import infer
+from gpu_notebook.graph.inference import infer_step
 from gpu_notebook.graph.layout import Layout, Shape, contiguous
 from gpu_notebook.graph.primitives import (
     FLOAT32,
@@ -183,7 +183,7 @@ class _Lowering:
 
     def _apply(self, op: str, operands: Sequence[Any], *attributes: Any) -> Typed:
         """One step of a composite's expansion."""
-        part = Node(op, operands, attributes, infer(op, operands, attributes))
+        part = Node(op, operands, attributes, infer_step(op, operands, attributes))
         self.add(part, self._origin)
         return part
 
