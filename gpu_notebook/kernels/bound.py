@@ -3,27 +3,20 @@
 A front end checks a call by the rules of its language, and chooses or compiles a function for it.
 Running, timing, recording and saving then know no language. `scale[4, 256](2.0, x)` becomes:
 
-    function   the device's function for `scale`
-    shape      grid (4, 1, 1), block (256, 1, 1), no dynamic shared memory
-    arguments  [2.0, the memory of x]
+    prepare()  the device's function for `scale`,
+               the shape: grid (4, 1, 1), block (256, 1, 1), no dynamic shared memory,
+               and the arguments [2.0, the memory of x]
     written    [the memory of x]
 """
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from gpu_notebook.backends.interface import (
-    Buffer,
-    Function,
-    Launcher,
-    LaunchShape,
-    Struct,
-    UserLaunch,
-)
+from gpu_notebook.backends.interface import Buffer, Launcher, Struct, UserLaunch
 from gpu_notebook.kernels.arguments import replace_arrays
 from gpu_notebook.kernels.module import Kernel
 from gpu_notebook.kernels.timing import Timing, measure
@@ -36,6 +29,7 @@ from gpu_notebook.tensors.storage import Storage
 class BoundLaunch(recording.Launch):
     """A function with a shape that is valid and not empty, and with checked arguments.
 
+    `prepare` gives those three. It may compile, so recording and loading a tape do not call it.
     An array is a Buffer or a Storage. On a tape it is a Storage, whose memory may come later.
     `saved` is what a tape file keeps of the call, and gives back to the kernel's `_rebind`.
     Numbers, structs and storages may be in its list "arguments", its dict "constants" and its
@@ -43,9 +37,7 @@ class BoundLaunch(recording.Launch):
     """
 
     kernel: Kernel
-    function: Function
-    shape: LaunchShape
-    arguments: Sequence[Any]
+    prepare: Callable[[], UserLaunch]
     written: Sequence[Any]
     saved: Mapping[str, Any]
     made: Sequence[Storage] = ()
@@ -67,8 +59,9 @@ class BoundLaunch(recording.Launch):
         if state.recording is not None:
             state.recording.launch(self, self.kernel.module._build.device)
         else:
-            launcher = self.launcher or self.function.launcher(self.shape)
-            launcher(self.bind().arguments)
+            function, shape, arguments = self.bind()
+            launcher = self.launcher or function.launcher(shape)
+            launcher(arguments)
 
     def time(self) -> Timing:
         function, shape, arguments = self.bind()
@@ -81,8 +74,8 @@ class BoundLaunch(recording.Launch):
         return replace_arrays(arrays, Storage, Storage.memory) + self.variables()
 
     def bind(self) -> UserLaunch:
-        arguments = replace_arrays(self.arguments, Storage, Storage.memory)
-        return UserLaunch(self.function, self.shape, arguments)
+        function, shape, arguments = self.prepare()
+        return UserLaunch(function, shape, replace_arrays(arguments, Storage, Storage.memory))
 
     def check(self) -> None:
         self.kernel._check_current()

@@ -8,9 +8,10 @@ from __future__ import annotations
 import operator
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
-from gpu_notebook.backends.interface import Device, Function, LaunchShape
+from gpu_notebook.backends.interface import Device, Function, LaunchShape, UserLaunch
 from gpu_notebook.backends.selection import resolve
 from gpu_notebook.backends.signature import Signature
 from gpu_notebook.errors import DeviceError, TapeError
@@ -95,8 +96,8 @@ class GridKernel(Kernel):
     def _bind(
         self, shape: LaunchShape, arguments: Sequence[Any], written: Sequence[Any]
     ) -> BoundLaunch:
-        saved = {"shape": shape, "arguments": arguments}
-        return BoundLaunch(self, self._function, shape, arguments, written, saved)
+        prepare = partial(UserLaunch, self._function, shape, arguments)
+        return BoundLaunch(self, prepare, written, {"shape": shape, "arguments": arguments})
 
     def _rebind(self, saved: Mapping[str, Any], written: Sequence[Storage]) -> BoundLaunch:
         shape = shapes.parse(self._name, tuple(saved["shape"]))
@@ -171,7 +172,8 @@ class GridLaunch(Launch):
             return self._staged(call)
         function = kernel._rebuilt_for(cpu)
         kernel._check_shape(self._shape, cpu, function)
-        return BoundLaunch(kernel, function, self._shape, call.stage_copies(cpu), [], {})
+        prepare = partial(UserLaunch, function, self._shape, call.stage_copies(cpu))
+        return BoundLaunch(kernel, prepare, [], {})
 
     def _launch_with_copies(self, args: Sequence[Any]) -> None:
         if Visit.current is not None and (copy := Visit.current.copy_of(self._kernel)):

@@ -40,7 +40,6 @@ class BrowserScript(Script):
         self._place = place_of(reply)
         self._sources: dict[str, str] = {}  # Of each kernel's last call.
 
-    @property
     def place(self) -> str:
         return f"{self.device.name} ({self._place})"
 
@@ -53,7 +52,7 @@ class BrowserScript(Script):
             shape = (*request.output[::-1], width) if width > 1 else request.output[::-1]
             part, numbers = np.split(numbers, [math.prod(shape)])
             arrays[name] = part.reshape(shape)
-        return Results(arrays, reply["isImage"])
+        return arrays, reply["isImage"]
 
     def time(self, owner: Kernel, request: Request) -> Timing:
         seconds = self._call("time", request)[0]["seconds"]

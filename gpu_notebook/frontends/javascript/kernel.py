@@ -115,7 +115,7 @@ class JsModule(UfuncModule):
         return ufuncs.JsFunction(self, self._extended, name, keeps_nan)
 
     def _place(self) -> str:
-        return self._script.place
+        return self._script.place()
 
 
 class JsKernel(Kernel):

@@ -1,30 +1,34 @@
-"""JavaScript on the devices that our own compiler serves."""
+"""JavaScript on the devices that our own compiler serves, from a call to a bound launch."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gpu_notebook.backends.arrays import Array, HostArray
-from gpu_notebook.backends.interface import Device, Program
-from gpu_notebook.backends.selection import checks_everything
-from gpu_notebook.codegen.dialects import CUDA
-from gpu_notebook.errors import DeviceError
-from gpu_notebook.frontends.javascript import syntax, values
-from gpu_notebook.frontends.javascript.launch import JsCall, Resident
-from gpu_notebook.frontends.javascript.passes import ranges
-from gpu_notebook.frontends.javascript.passes.pipeline import (
-    Class,
-    Element,
-    check_strict_equality,
-    class_of,
+from gpu_notebook.backends.interface import (
+    Argument,
+    Buffer,
+    Device,
+    LaunchShape,
+    Program,
+    UserLaunch,
 )
+from gpu_notebook.backends.selection import checks_everything
+from gpu_notebook.codegen import ir
+from gpu_notebook.codegen.dialects import CUDA
+from gpu_notebook.errors import DeviceError, Error
+from gpu_notebook.frontends.javascript import faults, syntax, values
+from gpu_notebook.frontends.javascript.passes import float32_fallback, pipeline, ranges
+from gpu_notebook.frontends.javascript.passes.pipeline import Class, Element, class_of
 from gpu_notebook.frontends.javascript.script import RESULT, Request, Results, Script, Value
 from gpu_notebook.frontends.javascript.translation.kernel import Translation, translate
-from gpu_notebook.frontends.javascript.variants import Layout, Variant, geometry, unit
+from gpu_notebook.frontends.javascript.variants import Layout, Same, Variant, geometry, unit
 from gpu_notebook.graph.primitives import DTYPES, FLOAT32, INT32, INT64
 from gpu_notebook.kernels.bound import BoundLaunch
 from gpu_notebook.kernels.inputs import Settings
@@ -35,9 +39,13 @@ from gpu_notebook.tensors import dispatch, ops
 from gpu_notebook.tensors.arrays import TensorArray, copy_of
 from gpu_notebook.tensors.ops.random import next_key
 from gpu_notebook.tensors.state import state
-from gpu_notebook.tensors.storage import Storage
+from gpu_notebook.tensors.storage import Shape, Storage
 from gpu_notebook.tensors.tensor import over
 from gpu_notebook.toolchain.source import Source
+
+Resident = Storage | bool | int | float  # A storage has a dtype of `values.ELEMENTS`.
+_Key = tuple[Translation, tuple[Class, ...], tuple[Element, ...], Layout]  # Of a variant.
+_FLOATS: Element = "float32", ranges.ANY
 
 
 class NativeScript(Script):
@@ -47,12 +55,12 @@ class NativeScript(Script):
         super().__init__(device, settings)
         self.tree = syntax.Syntax(settings.text)
         self._translations: dict[tuple[str, tuple[str, ...], bool], Translation] = {}
-        self._variants: dict[tuple[object, ...], Variant] = {}
+        self._variants: dict[_Key, Variant] = {}
         self._programs: dict[Source, Program] = {}
         self.kernels = {}
         for name in self.tree.kernels:
             kernel = self.translation(name, ())
-            check_strict_equality(kernel)
+            pipeline.check_strict_equality(kernel)
             self.kernels[name] = [x.name for x in kernel.inputs if x.position is not None]
         self._known: dict[Resident, ranges.Range] = {}
         self._constants = {
@@ -62,17 +70,15 @@ class NativeScript(Script):
         }
 
     def run(self, owner: Kernel, request: Request) -> Results:
-        call, results, key = self._prepared(owner, request)
+        kernel = self.translation(request.kernel, request.maps)
+        launch = self._bind(owner, kernel, request, repeats=state.recording is not None)
         if all(request.output):
-            call.bind(self.tree, results, key, repeats=state.recording is not None).run()
-        arrays = dict(zip(call.kernel.widths, map(over, results), strict=True))
-        return Results(arrays, call.kernel.is_image)
+            launch.run()
+        return dict(zip(kernel.widths, map(over, launch.made), strict=True)), kernel.is_image
 
     def time(self, owner: Kernel, request: Request) -> Timing:
-        call, results, key = self._prepared(owner, request)
-        if not all(request.output):
-            return Timing(0.0, 0.0)
-        return call.bind(self.tree, results, key, repeats=True).time()
+        launch = self._bind(owner, self.translation(request.kernel, ()), request, repeats=True)
+        return launch.time() if all(request.output) else Timing(0.0, 0.0)
 
     def rebind(
         self, owner: Kernel, saved: Mapping[str, Any], results: Sequence[Storage]
@@ -85,12 +91,12 @@ class NativeScript(Script):
             raise misfit
         kernel = self.translation(owner.name, tuple(saved["maps"]))
         output = values.output(saved["output"])
-        call = JsCall(owner, kernel, output, arguments, constants, {}, self.variant)
+        call = _Call(self, kernel, output, arguments, constants, {})
         if [(x.shape, x.dtype) for x in results] != [(x, FLOAT32) for x in call.result_shapes]:
             raise misfit
         if call.variant.is_random and (key.shape, key.dtype) != ((), INT64):
             raise misfit
-        return call.bind(self.tree, results, key, repeats=True)
+        return call.bind(owner, results, key, repeats=True)
 
     def source(self) -> str:
         return self._unit().text
@@ -120,17 +126,10 @@ class NativeScript(Script):
             self._translations[name, maps, check] = made
         return self._translations[name, maps, check]
 
-    def variant(
-        self,
-        kernel: Translation,
-        classes: tuple[Class, ...],
-        elements: tuple[Element, ...],
-        layout: Layout,
-    ) -> Variant:
-        key = kernel, classes, elements, layout
+    def variant(self, key: _Key) -> Variant:
         if key not in self._variants or debugging.is_on():  # Which shows each pass.
             made = Variant(self.device, self.settings.options, self._programs, *key)
-            check_strict_equality(kernel, made.types)
+            pipeline.check_strict_equality(made.kernel, made.types)
             self._variants[key] = made
         return self._variants[key]
 
@@ -143,15 +142,13 @@ class NativeScript(Script):
             guess = [class_of(0.1 if x in kernel.scalars.values() else 1) for x in kernel.numbers]
             guess[kernel.numbers.index(kernel.threads)] = class_of(2**24)
             made = [x for x in self._variants.values() if x.kernel.name == name]
-            elements = [("float32", ranges.ANY)] * len(kernel.inputs)
+            elements = [_FLOATS] * len(kernel.inputs)
             variants += made or [Variant(device, options, {}, kernel, guess, elements, layout)]
         return unit(device, [x.text(n) for n, x in enumerate(variants)], options)
 
-    def _prepared(
-        self, owner: Kernel, request: Request
-    ) -> tuple[JsCall, list[Storage], Storage | None]:
-        """The call, its results and its random key."""
-        kernel = self.translation(request.kernel, request.maps)
+    def _bind(
+        self, owner: Kernel, kernel: Translation, request: Request, repeats: bool
+    ) -> BoundLaunch:
         if kernel.is_image and len(request.output) != 2:
             raise ValueError(f"{kernel.name} draws an image, so its output must be [width, height]")
         known = dict(self._known)
@@ -167,14 +164,14 @@ class NativeScript(Script):
             else self._constants[name]
             for name, x in self.settings.constants.items()
         }
-        call = JsCall(owner, kernel, request.output, arguments, constants, known, self.variant)
+        call = _Call(self, kernel, request.output, arguments, constants, known)
         key = next_key(self.device)._storage.base if call.variant.is_random else None
         results = [Storage(self.device, shape, FLOAT32, None) for shape in call.result_shapes]
         for result in results:
             nbytes = math.prod(result.shape) * FLOAT32.itemsize
             if state.recording is None or not nbytes:  # A tape allocates what it computes.
                 result.buffer = self.device.allocate(nbytes)
-        return call, results, key
+        return call.bind(owner, results, key, repeats)
 
     def _resident(
         self, what: str, given: Value, known: dict[Resident, ranges.Range], small: np.dtype[Any]
@@ -201,6 +198,107 @@ class NativeScript(Script):
         if given.dtype != dtype or (dtype == INT64 and isinstance(given, HostArray)):
             given = HostArray(values.elements(what, given, dtype))
         return copy_of(given, self.device)
+
+
+@dataclass
+class _Call:
+    """Making one checks its inputs, and types the kernel. `known` has ranges of integer arrays."""
+
+    script: NativeScript
+    kernel: Translation
+    output: Shape
+    arguments: Sequence[Resident]
+    constants: Mapping[str, Resident]
+    known: Mapping[Resident, ranges.Range]
+
+    def __post_init__(self) -> None:
+        kernel, constants = self.kernel, self.constants.values()
+        self._inputs = [*self.arguments, *(x for x in constants if isinstance(x, Storage))]
+        x, y, z = sizes = (*self.output, 1, 1)[:3]
+        layout, grid, block = geometry(self.script.device, (x, y, z))
+        self._shape = LaunchShape(grid, block, 0)
+        self._numbers = dict[int, Any](zip(kernel.sizes, sizes, strict=True))
+        self._numbers[kernel.threads] = x * y * z
+        for position in range(len(kernel.inputs)):
+            self._take(position)
+        classes = tuple(class_of(self._numbers[name]) for name in kernel.numbers)
+        names, known = values.ELEMENTS, self.known
+        elements = tuple(
+            (names[x.dtype], known.get(x, ranges.ANY)) if isinstance(x, Storage) else _FLOATS
+            for x in self._inputs
+        )
+        self.variant = self.script.variant((kernel, classes, elements, layout))
+        rows = self.output[::-1]
+        self.result_shapes = [(*rows, n) if n else rows for n in kernel.widths.values()]
+
+    def bind(
+        self, owner: Kernel, results: Sequence[Storage], key: Storage | None, repeats: bool
+    ) -> BoundLaunch:
+        """`key` seeds `Math.random`. A launch that `repeats` has its sizes compiled in."""
+        saved = {
+            "output": self.output,
+            "maps": list(self.kernel.widths)[1:],
+            "arguments": self.arguments,
+            "constants": self.constants,
+            "key": key,
+        }
+        prepare = partial(self._compile, [*self._inputs, *results, key], repeats)
+        return BoundLaunch(owner, prepare, results, saved, results)
+
+    def _compile(self, places: Sequence[Any], repeats: bool) -> UserLaunch:
+        routine, device = self.variant.routine, self.script.device
+        buffers = {n: places[n].memory() for n in routine.buffers if n != routine.fault}
+        same = _without_repeats(buffers) if device.dialect.forbids_aliases else ()
+        function = self.variant.function(self._numbers, repeats, same)
+        arguments = list[Argument](buffers.values())
+        if routine.fault is not None:
+            function = faults.Watched(device, function, self._explain)
+            arguments.append(function.fault)
+        with np.errstate(over="ignore"):
+            for name, dtype in routine.numbers.items():
+                arguments.append(np.dtype(dtype).type(self._numbers[name]).item())
+        return UserLaunch(function, self._shape, arguments)
+
+    def _take(self, position: int) -> None:
+        """Check an input against its uses, and note its numbers."""
+        kernel, given = self.kernel, self._inputs[position]
+        wanted, shape = kernel.inputs[position], getattr(given, "shape", ())
+        rank, scalar = len(wanted.lengths), kernel.scalars.get(position)
+        is_read = wanted.is_read or scalar in kernel.needed
+        if len(shape) < rank or (is_read and len(shape) > rank):
+            element = wanted.name + "".join(f"[{i}]" for i in "ijkl"[:rank])
+            use = f"reads `{element}`" if wanted.is_read else f"needs {rank} of its axes"
+            found = f"has the shape {shape}" if shape else "is a number"
+            raise TypeError(
+                f"{kernel.name}: `{wanted.name}` {found}, but the kernel "
+                + (f"{use}, so it must be {rank}D" if rank else "uses it as a number")
+            )
+        self._numbers.update(zip(wanted.lengths, shape, strict=False))
+        if scalar is not None:
+            self._numbers[scalar] = given if is_read else 0.0
+
+    def _explain(self, thread: int, number: int, indices: list[int]) -> Error:
+        if number == ir.CUT_SHORT:
+            return faults.cut_short(self.kernel.name, self.script.device)
+        if number == float32_fallback.TOO_LARGE:
+            return faults.needs_float64(
+                self.kernel.name, self.variant.long_names, self.script.device
+            )
+        site = self.kernel.builder.sites[number - 1]
+        inputs = self._inputs
+        shape = (site.length,) if site.array is None else getattr(inputs[site.array], "shape", ())
+        place = [int(at) for at in np.unravel_index(thread, self.output, order="F")]
+        return faults.out_of_bounds(self.script.tree, self.kernel.name, site, place, indices, shape)
+
+
+def _without_repeats(buffers: dict[int, Buffer]) -> Same:
+    """Removes those that are the same memory as an earlier one: WebGPU binds each only once."""
+    first: dict[tuple[int, int], int] = {}
+    found = [(n, first.setdefault((x.address, x.nbytes), n)) for n, x in buffers.items()]
+    same = tuple((n, earlier) for n, earlier in found if n != earlier)
+    for n, _ in same:
+        del buffers[n]
+    return same
 
 
 def _element_range(array: Array) -> ranges.Range:

@@ -21,6 +21,7 @@ RESULT = "result"  # Its key among kernel maps.
 
 # An array has at least one axis, and holds bools or numbers of any dtype.
 Value = bool | int | float | Array
+Results = tuple[Mapping[str, Tensor | NDArray[Any]], bool]
 
 
 class Request(NamedTuple):
@@ -32,17 +33,6 @@ class Request(NamedTuple):
     maps: tuple[str, ...] = ()
 
 
-class Results(NamedTuple):
-    """float32 arrays under RESULT and each map's name, shaped as the output reversed.
-
-    Small arrays add a last axis. So does an image, with red, green, blue and alpha from 0 to 1;
-    its row 0 is the bottom one.
-    """
-
-    arrays: Mapping[str, Tensor | NDArray[Any]]
-    is_image: bool = False
-
-
 class Script(ABC):
     """Making one raises CompileError."""
 
@@ -52,14 +42,18 @@ class Script(ABC):
         self.device, self.settings = device, settings
         self.lock = new_lock()  # A call may compile, which threads must not do twice.
 
-    @property
     def place(self) -> str:
         """Where its kernels run, for people."""
         return place_of(self.device)
 
     @abstractmethod
     def run(self, owner: Kernel, request: Request) -> Results:
-        """The number of arguments is right. Their ranks and the maps are still to be checked."""
+        """float32 arrays under RESULT and each map's name, and whether the first is an image.
+
+        They are shaped as the output reversed. Small arrays add a last axis. So does an image, with
+        red, green, blue and alpha from 0 to 1; its row 0 is the bottom one. The number of arguments
+        is right, but their ranks and the maps are still to be checked.
+        """
 
     @abstractmethod
     def time(self, owner: Kernel, request: Request) -> Timing: ...
