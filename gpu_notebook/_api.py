@@ -7,8 +7,8 @@ from gpu_notebook import nn, optim
 from gpu_notebook.backends.report import capabilities
 from gpu_notebook.frontends.javascript.image import Image
 from gpu_notebook.frontends.languages import compile
-from gpu_notebook.kernels.local_memory import LocalMemory
-from gpu_notebook.kernels.module import Kernel, Module
+from gpu_notebook.kernels.module import Kernel, Module, Ufunc
+from gpu_notebook.kernels.scalars import LocalMemory
 from gpu_notebook.kernels.timing import Timing
 from gpu_notebook.programs.running import run_program
 from gpu_notebook.saving.tapes import Tape, load_tape
@@ -22,7 +22,6 @@ from gpu_notebook.tensors.tensor import Tensor
 from gpu_notebook.training.fitting import fit
 from gpu_notebook.tutor.grading import verify
 from gpu_notebook.tutor.profile import Profile
-from gpu_notebook.ufuncs.ufunc import Ufunc
 from gpu_notebook.xarray_dask.clusters import cluster
 from gpu_notebook.xarray_dask.comparing import compare
 from gpu_notebook.xarray_dask.counting import count_transfers

@@ -13,7 +13,7 @@ import pytest
 
 import gpu_notebook as gn
 from gpu_notebook.backends import selection
-from gpu_notebook.frontends.cuda.module import Template
+from gpu_notebook.frontends.cuda.unit import UFUNC_SCOPE
 from gpu_notebook.toolchain.source import Source
 from tests import manual
 
@@ -161,10 +161,9 @@ def build(device):
 
     yield compile_for_device
     for module, unit in built:
-        templates = [module[name] for name in module if isinstance(module[name], Template)]
-        made = [instance for template in templates for instance in template._instances.values()]
+        made = [name for name in module._instances if not name.startswith(UFUNC_SCOPE)]
         if made:
-            _nvrtc(replace(unit, expressions=tuple(instance.name for instance in made)))
+            _nvrtc(replace(unit, expressions=tuple(made)))
 
 
 @functools.cache

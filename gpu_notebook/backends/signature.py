@@ -78,3 +78,12 @@ class Parameter:
 class Signature:
     name: str  # The kernel as the user knows it: `sum<float, 256>`.
     parameters: tuple[Parameter, ...]
+
+
+def flattened(members: Sequence[Member]) -> tuple[Member, ...]:
+    """With the members of each struct among them in its place."""
+    flat = []
+    for offset, found in members:
+        inner = found.members[:3] if found.is_padded else found.members
+        flat += [Member(offset + at, scalar) for at, scalar in inner] or [Member(offset, found)]
+    return tuple(flat)

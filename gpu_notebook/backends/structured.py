@@ -9,18 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+DType = np.dtype[Any]
+
 _MAX_DEPTH = 32
 _INTEGER_CODES = {1: "b", 2: "h", 4: "i", 8: "q"}
 _BFLOAT16_BITS = np.dtype([("bfloat16", np.uint16)])
-
-
-class Scalar(NamedTuple):
-    """`length` numbers in a row inside a structured dtype, and the fields that lead to them."""
-
-    offset: int
-    dtype: np.dtype[Any]
-    length: int
-    path: tuple[str | int, ...]
 
 
 class Field(NamedTuple):
@@ -34,22 +27,22 @@ class Field(NamedTuple):
     is_pointer: bool = False
 
 
-def bfloat16() -> np.dtype[Any]:
+def bfloat16() -> DType:
     """The bfloat16 of ml_dtypes if the user has imported that, else a record of its bits."""
     library = sys.modules.get("ml_dtypes")
     return _BFLOAT16_BITS if library is None else np.dtype(library.bfloat16)
 
 
-def is_bfloat16(dtype: np.dtype[Any]) -> bool:
+def is_bfloat16(dtype: DType) -> bool:
     return dtype.type.__name__ == "bfloat16" or dtype == _BFLOAT16_BITS
 
 
-def is_raw(dtype: np.dtype[Any]) -> bool:
+def is_raw(dtype: DType) -> bool:
     """Whether a dtype is structured, or just a number of bytes."""
     return issubclass(dtype.type, np.void) and not is_bfloat16(dtype)
 
 
-def struct_code(dtype: np.dtype[Any]) -> str:
+def struct_code(dtype: DType) -> str:
     """A number's format for `struct`, in standard sizes. NumPy's own letter may be a C `long`."""
     if dtype.kind not in "iu":
         return dtype.char
@@ -57,11 +50,12 @@ def struct_code(dtype: np.dtype[Any]) -> str:
     return code.upper() if dtype.kind == "u" else code
 
 
-def scalars(
-    dtype: np.dtype[Any], offset: int = 0, path: tuple[str | int, ...] = ()
-) -> Iterator[Scalar]:
-    """The runs of numbers in a dtype. A complex number is two floats, and a string its bytes."""
-    if len(path) > _MAX_DEPTH:
+def runs(dtype: DType, offset: int = 0, depth: int = 0) -> Iterator[tuple[int, DType, int]]:
+    """The offset, dtype and length of each row of numbers in a dtype.
+
+    A complex number is two floats, and a string its bytes.
+    """
+    if depth > _MAX_DEPTH:
         raise TypeError(f"a structured dtype may nest at most {_MAX_DEPTH} deep")
     base, count = dtype.base, math.prod(dtype.shape)
     if base.names is None or is_bfloat16(base):
@@ -69,27 +63,27 @@ def scalars(
             base, count = np.dtype(f"f{base.itemsize // 2}"), count * 2
         elif base.kind == "S":
             base, count = np.dtype("S1"), count * base.itemsize
-        yield Scalar(offset, base, count, path)
+        yield offset, base, count
     elif dtype.shape:
         for index in range(count):
-            yield from scalars(base, offset + index * base.itemsize, (*path, index))
+            yield from runs(base, offset + index * base.itemsize, depth + 1)
     else:
         fields: Any = base.fields
         for name in base.names:
             field, start = fields[name][:2]
-            yield from scalars(field, offset + start, (*path, name))
+            yield from runs(field, offset + start, depth + 1)
 
 
-def layout(dtype: np.dtype[Any]) -> dict[int, np.dtype[Any]]:
+def layout(dtype: DType) -> dict[int, DType]:
     """The dtype of the number at each offset."""
     return {
-        run.offset + index * run.dtype.itemsize: run.dtype
-        for run in scalars(dtype)
-        for index in range(run.length)
+        offset + index * number.itemsize: number
+        for offset, number, length in runs(dtype)
+        for index in range(length)
     }
 
 
-def fields_of(dtype: np.dtype[Any]) -> tuple[Field, ...]:
+def fields_of(dtype: DType) -> tuple[Field, ...]:
     found, fields = [], dict(dtype.fields or {})
     for name in dtype.names or ():
         inner, offset = fields[name][:2]

@@ -1,22 +1,24 @@
-"""Every rule about arguments, and the copies that some arrays need around a launch."""
+"""The rules for arguments, the copies that arrays need around a launch, and the kind of results."""
 
 from __future__ import annotations
 
 import itertools
 import math
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpu_notebook.backends.arrays import Array, is_from, is_lazy, unlabeled
 from gpu_notebook.backends.interface import Argument, Buffer, Device, PointerField, Struct
 from gpu_notebook.backends.signature import Kind, Parameter, Signature, ValueType
-from gpu_notebook.backends.structured import is_raw, scalars
+from gpu_notebook.backends.structured import is_raw
 from gpu_notebook.kernels.layouts import dtype_of, mismatch, order_mismatch, pointer_name
-from gpu_notebook.kernels.local_memory import local_bytes
-from gpu_notebook.kernels.scalars import BadArgument, described, to_bytes, to_number
+from gpu_notebook.kernels.scalars import BadArgument, described, local_bytes, to_bytes, to_number
+from gpu_notebook.tensors import ops
 from gpu_notebook.tensors.arrays import source_of
 from gpu_notebook.tensors.tensor import Tensor
 
@@ -51,7 +53,8 @@ class Call:
         self._must_wait = False
         self.values = [_in_memory(signature.name, value) for value in values]
         if len(values) != len(signature.parameters):
-            raise TypeError(_count_message(signature, len(values)))
+            takes = f"{signature.name} takes {argument_count(len(signature.parameters))}"
+            raise TypeError(f"{takes}, but got {len(values)}: {spelled(signature)}")
         self.checked = []  # With a Memory for each array, inside structs too.
         for parameter, value in zip(signature.parameters, self.values, strict=True):
             try:
@@ -146,7 +149,7 @@ class Call:
             raise BadArgument(f"got {record.size} elements of {record.dtype}, not {count}.")
         data = bytearray(record.tobytes())
         pointers = []
-        for offset, path, held in _objects(record):
+        for offset, path, held in _objects(record.reshape(-1)[0, ...]):
             data[offset : offset + _POINTER_BYTES] = bytes(_POINTER_BYTES)
             target = _target_at(wanted, offset)
             try:
@@ -243,24 +246,18 @@ def _check_writable(array: Array) -> None:
         raise BadArgument(f"got an array whose elements share memory. {cure}", ValueError)
 
 
-def _objects(record: np.ndarray[Any, Any]) -> Iterator[tuple[int, str, object]]:
+def _objects(part: NDArray[Any], offset: int = 0, path: str = "") -> Iterator[tuple[int, str, Any]]:
     """The offset, path and value of each object field."""
-    if not (is_raw(record.dtype) and record.dtype.hasobject):
+    if not part.dtype.hasobject:
         return
-    for run in scalars(record.dtype):
-        if run.dtype.hasobject:
-            part, path = record.reshape(()), ""
-            for step in run.path:
-                if isinstance(step, str):
-                    part, path = part[step], f"{path}.{step}"
-                else:
-                    part, path = part.reshape(-1)[step, ...], f"{path}[{step}]"
-            for index, held in enumerate(part.flat):
-                yield (
-                    run.offset + _POINTER_BYTES * index,
-                    path + (f"[{index}]" if part.ndim else ""),
-                    held,
-                )
+    if part.ndim:
+        for n, index in enumerate(np.ndindex(part.shape)):
+            yield from _objects(part[*index, ...], offset + n * part.itemsize, f"{path}[{n}]")
+    elif fields := part.dtype.fields:
+        for name in part.dtype.names or ():
+            yield from _objects(part[name], offset + fields[name][1], f"{path}.{name}")
+    else:
+        yield offset, path, part[()]
 
 
 def _target_at(struct: ValueType, offset: int) -> ValueType:
@@ -274,10 +271,8 @@ def _shown_type(parameter: Parameter) -> str:
     return f"`{parameter.declared}`" + ("" if dtype is None else f" ({dtype})")
 
 
-def _count_message(signature: Signature, given: int) -> str:
-    count = len(signature.parameters)
-    noun = "argument" if count == 1 else "arguments"
-    return f"{signature.name} takes {count} {noun}, but got {given}: {spelled(signature)}"
+def argument_count(count: int) -> str:
+    return "1 argument" if count == 1 else f"{count} arguments"
 
 
 def spelled(signature: Signature) -> str:
@@ -294,3 +289,21 @@ def declarator(declared: str, name: str) -> str:
         return declared.replace("(*)", f"(*{name})", 1)
     element, bracket, extents = declared.partition("[")
     return f"{element} {name}{bracket}{extents}"
+
+
+def like(result: Tensor | NDArray[Any], arguments: Sequence[Any]) -> Any:
+    """A Tensor if any argument is one, else the first other library's array, else NumPy's."""
+    for given in arguments:
+        if isinstance(given, Tensor):
+            return result if isinstance(result, Tensor) else ops.tensor(result, device=given.device)
+    for given in arguments:
+        library: Any = sys.modules.get(type(given).__module__.partition(".")[0])
+        if library is not np and hasattr(given, "__dlpack_device__"):
+            if (
+                isinstance(result, Tensor)
+                and result.__dlpack_device__() == given.__dlpack_device__()
+            ):
+                return getattr(library, "from_dlpack", np.asarray)(result)
+            where = {"device": given.device} if library.__name__ == "torch" else {}
+            return getattr(library, "asarray", np.asarray)(np.asarray(result), **where)
+    return np.asarray(result)

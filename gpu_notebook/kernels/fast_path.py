@@ -23,9 +23,8 @@ import numpy as np
 
 from gpu_notebook.backends.interface import Argument, Buffer, Device
 from gpu_notebook.backends.signature import Kind, Parameter, Signature
-from gpu_notebook.kernels.local_memory import local_bytes
 from gpu_notebook.kernels.module import Definition
-from gpu_notebook.kernels.scalars import BadArgument, bounds, to_number
+from gpu_notebook.kernels.scalars import BadArgument, bounds, local_bytes, to_number
 from gpu_notebook.tensors.arrays import buffer_of
 from gpu_notebook.tensors.state import state
 from gpu_notebook.tensors.storage import Storage, tick

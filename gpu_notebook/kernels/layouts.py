@@ -7,17 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from gpu_notebook.backends import structured
 from gpu_notebook.backends.signature import Kind, Signature, ValueType
-from gpu_notebook.backends.structured import (
-    bfloat16,
-    fields_of,
-    is_bfloat16,
-    is_raw,
-    layout,
-    misordered,
-    places,
-    scalars,
-)
+from gpu_notebook.backends.structured import bfloat16, is_bfloat16, is_raw
 
 _BYTES = (np.dtype(np.int8), np.dtype(np.uint8), np.dtype("S1"))
 _ADDRESSES = (np.dtype(np.uint64), np.dtype(np.int64), np.dtype(object))
@@ -55,7 +47,7 @@ def _is_scalar(wanted: ValueType, dtype: np.dtype[Any]) -> bool:
 
 
 def _struct_mismatch(wanted: ValueType, dtype: np.dtype[Any]) -> str | None:
-    if not all(run.dtype.isnative for run in scalars(dtype)):
+    if not all(number.isnative for _, number, _ in structured.runs(dtype)):
         return "Its byte order is not this computer's."
     if not (problem := _layout_mismatch(wanted, dtype)):
         return order_mismatch(wanted, dtype)
@@ -74,9 +66,9 @@ def order_mismatch(wanted: ValueType, dtype: np.dtype[Any]) -> str | None:
     if wanted.find_fields is None or dtype.names is None:
         return None
     if dtype not in wanted.verdicts:
-        given = fields_of(dtype)
-        members = wanted.find_fields({field.name for _, field in places(given)})
-        wanted.verdicts[dtype] = misordered(given, members)
+        given = structured.fields_of(dtype)
+        members = wanted.find_fields({field.name for _, field in structured.places(given)})
+        wanted.verdicts[dtype] = structured.misordered(given, members)
     return wanted.verdicts[dtype]
 
 
@@ -93,7 +85,7 @@ def _layout_mismatch(wanted: ValueType, dtype: np.dtype[Any]) -> str | None:
         return f"The dtype has {dtype.itemsize} bytes."
     if is_raw(dtype) and dtype.names is None:
         return None  # Bare bytes claim nothing.
-    given = layout(dtype)
+    given = structured.layout(dtype)
     for offset, member in wanted.members:
         if member.kind is Kind.STRUCT:  # A union or a class, of which only the size is known.
             continue

@@ -1,16 +1,19 @@
-"""The abstract Module, Kernel and Launch, which users see and each front end implements."""
+"""The abstract Module, Kernel, Launch and Ufunc, which users see and the front ends implement."""
 
 from __future__ import annotations
 
 import functools
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from contextlib import suppress
+from typing import Any, NamedTuple, NoReturn, Protocol
 
 from gpu_notebook.backends.interface import Buffer, Device, Program
 from gpu_notebook.backends.selection import place_of, resolve
 from gpu_notebook.errors import CompileError, DeviceError
 from gpu_notebook.kernels import effects, symbols
+from gpu_notebook.kernels.arguments import argument_count
 from gpu_notebook.kernels.inputs import Settings
 from gpu_notebook.kernels.pickling import Current, later
 from gpu_notebook.kernels.timing import Timing
@@ -19,7 +22,7 @@ from gpu_notebook.support.tracebacks import drop_frames, public
 from gpu_notebook.tensors import assumptions, autograd, recording
 from gpu_notebook.tensors.ops.operands import has_gradient
 from gpu_notebook.tensors.state import state
-from gpu_notebook.tensors.storage import Storage
+from gpu_notebook.tensors.storage import Shape, Storage
 from gpu_notebook.tensors.tensor import Tensor
 from gpu_notebook.toolchain.diagnostics import show_warnings
 from gpu_notebook.toolchain.source import Source
@@ -119,8 +122,8 @@ class Module(ABC):
         return iter(self._kernels)
 
     @public
-    def ufunc(self, name: str, *, keep_nan: bool = True) -> Any:
-        """A scalar `__device__` or JavaScript function of the source, as a `gn.Ufunc` of arrays.
+    def ufunc(self, name: str, *, keep_nan: bool = True) -> Ufunc:
+        """A scalar `__device__` or JavaScript function of the source, as a function of arrays.
 
         Where any argument is NaN the result is NaN, so an integer result becomes floating point.
         With `keep_nan=False` the function is called there too, and its result keeps its type.
@@ -281,7 +284,7 @@ class Kernel(ABC):
 
     def __reduce__(self) -> tuple[Any, ...]:
         self._check_current()
-        return later, (type(self), _find, self._module, self._name)
+        return later, (type(self), operator.methodcaller("_find", self._name), self._module)
 
     @abstractmethod
     def _spelled(self) -> str:
@@ -307,8 +310,7 @@ class Kernel(ABC):
 
     def _check_count(self, given: int, wanted: int) -> None:
         if given != wanted:
-            noun = "argument" if wanted == 1 else "arguments"
-            raise TypeError(f"{self._spelled()} takes {wanted} {noun}, not {given}")
+            raise TypeError(f"{self._spelled()} takes {argument_count(wanted)}, not {given}")
 
     def _has_gradient(self, arguments: Sequence[Any]) -> bool:
         """Whether a call's result must be a tensor, so that `_track` can mark it."""
@@ -335,14 +337,14 @@ class Kernel(ABC):
         for argument in {id(x): x for x in arguments}.values():
             tape.assumptions.note_operand(self._name, argument)
 
-    def _cupy_spelling(
-        self, launch: Sequence[Any], keywords: dict[str, Any]
-    ) -> tuple[tuple[Any, ...], Sequence[Any]]:
-        names = ("grid", "block", "args", "shared_mem")
-        given = {"shared_mem": 0} | dict(zip(names, launch, strict=False)) | keywords
-        fits = len(launch) <= len(names) and keywords.keys() <= set(names[len(launch) :])
-        if fits and len(given) == len(names) and isinstance(given["args"], tuple | list):
-            return (given["grid"], given["block"], given["shared_mem"]), given["args"]
+    def _cupy_spelling(self, launch: Sequence[Any], keywords: dict[str, Any]) -> tuple[Any, Any]:
+        def bind(grid: Any, block: Any, args: Any, shared_mem: Any = 0) -> tuple[Any, Any]:
+            return (grid, block, shared_mem), args
+
+        with suppress(TypeError):
+            shape, args = bind(*launch, **keywords)
+            if isinstance(args, tuple | list):
+                return shape, args
         listed = "..." if self._parameters is None else ", ".join(self._parameters)
         packed = f"({listed},)" if len(self._parameters or ()) == 1 else f"({listed})"
         raise TypeError(
@@ -351,5 +353,26 @@ class Kernel(ABC):
         )
 
 
-def _find(module: Module, name: str) -> Kernel:
-    return module._find(name)
+class Ufunc(Kernel):
+    """A scalar function that broadcasts. Make one with `module.ufunc(name)` or `--ufunc`."""
+
+    __module__ = "gpu_notebook"
+    __name__: str
+    _noun = "ufunc"
+
+    @abstractmethod
+    def __call__(self, /, *arguments: Any, **named: Any) -> Any:
+        """Apply it to numbers and arrays, by position or by name. The result is of their kind."""
+
+    @public
+    def specialize(self, *arguments: Any) -> NoReturn:
+        """Only kernels are specialised so."""
+        raise TypeError(f'for an instance of a template, use module.ufunc("{self.__name__}<...>")')
+
+    @abstractmethod
+    def _broadcast(self, given: Sequence[Any], broadcast: Any = ...) -> Shape:
+        """The shape of its result. `broadcast` takes the place of NumPy's `broadcast_shapes`."""
+
+    @abstractmethod
+    def _frozen(self) -> Ufunc:
+        """For work that is done later, whatever becomes of its variables and its cell."""

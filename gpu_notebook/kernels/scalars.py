@@ -1,4 +1,4 @@
-"""Python and NumPy numbers as the scalars that a kernel declares."""
+"""Python and NumPy numbers as the scalars that a kernel declares, and sizes of local memory."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ import numbers
 import operator
 import reprlib
 import struct
+import sys
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -26,6 +28,21 @@ class BadArgument(Exception):
     def __init__(self, text: str, kind: type[Exception] = TypeError) -> None:
         super().__init__(text)
         self.kind = kind
+
+
+@dataclass(frozen=True)
+class LocalMemory:
+    """For a `__local` pointer of an OpenCL kernel: so many bytes, which each work-group gets."""
+
+    __module__ = "gpu_notebook"
+
+    nbytes: int
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.nbytes, numbers.Integral) or isinstance(self.nbytes, bool):
+            raise TypeError(f"LocalMemory takes a number of bytes, not {described(self.nbytes)}")
+        if self.nbytes < 1:
+            raise ValueError(f"LocalMemory needs at least one byte, not {self.nbytes}")
 
 
 def described(value: object) -> str:
@@ -69,6 +86,24 @@ def to_bytes(value: Any, wanted: ValueType) -> bytes:
     if isinstance(value, np.uint16):
         return value.tobytes()
     return _to_bfloat16(_to_float(value, np.dtype(np.float32)))
+
+
+def local_bytes(value: object, element_bytes: int) -> int:
+    """Takes PyOpenCL's LocalMemory too."""
+    pyopencl = sys.modules.get("pyopencl")
+    if isinstance(value, LocalMemory):
+        nbytes = int(value.nbytes)
+    elif pyopencl is not None and isinstance(value, pyopencl.LocalMemory):
+        nbytes = value.size
+    else:
+        raise BadArgument(f"got {described(value)}. Pass `gn.LocalMemory(nbytes)`.")
+    if not nbytes or nbytes % element_bytes:
+        raise BadArgument(
+            f"got {nbytes} bytes, and each element takes {element_bytes}. "
+            f"For n elements, pass `gn.LocalMemory(n * {element_bytes})`.",
+            ValueError,
+        )
+    return nbytes
 
 
 def bounds(dtype: np.dtype[Any]) -> tuple[float, float]:

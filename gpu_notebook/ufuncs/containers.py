@@ -4,26 +4,16 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from gpu_notebook.backends.arrays import is_from
+from gpu_notebook.kernels.module import Ufunc
 from gpu_notebook.tensors.tensor import Tensor
 from gpu_notebook.ufuncs.operands import is_cupy, is_number
 
 _PLAIN = frozenset({Tensor, np.ndarray, float, int})
-
-
-class Ufunc(Protocol):
-    """What is needed here of a `gn.Ufunc`."""
-
-    __name__: str
-    _name: str
-
-    def __call__(self, *arguments: Any) -> Any: ...
-    def _broadcast(self, given: Sequence[Any], broadcast: Any = ...) -> tuple[int, ...]: ...
-    def _frozen(self) -> Ufunc: ...
 
 
 Handler = Callable[[Ufunc, Sequence[Any]], Any]

@@ -10,9 +10,10 @@ from typing import Any, NoReturn, cast
 import numpy as np
 
 from gpu_notebook.errors import TapeError
+from gpu_notebook.kernels.arguments import like
 from gpu_notebook.kernels.effects import no_gradient
-from gpu_notebook.kernels.module import Kernel, Module
-from gpu_notebook.kernels.results import like
+from gpu_notebook.kernels.module import Module
+from gpu_notebook.kernels.module import Ufunc as AbstractUfunc
 from gpu_notebook.kernels.scalars import BadArgument
 from gpu_notebook.kernels.visits import Visit
 from gpu_notebook.support.tracebacks import public
@@ -44,11 +45,9 @@ class UfuncModule(Module):
     def _scalar_function(self, name: str, keeps_nan: bool) -> ScalarFunction: ...
 
 
-class Ufunc(Kernel):
-    """A scalar function that broadcasts. Make one with `module.ufunc(name)` or `--ufunc`."""
+class Ufunc(AbstractUfunc):
+    """The `gn.Ufunc` of every language, which gives it only a ScalarFunction."""
 
-    __module__ = "gpu_notebook"
-    _noun = "ufunc"
     _module: UfuncModule
 
     def __init__(self, module: UfuncModule, name: str, keeps_nan: bool) -> None:
@@ -59,7 +58,6 @@ class Ufunc(Kernel):
 
     @public
     def __call__(self, /, *arguments: Any, **named: Any) -> Any:
-        """Apply it to numbers and arrays, by position or by name. The result is of their kind."""
         self._check_current()
         if Visit.current is not None and (copy := Visit.current.copy_of(self)):
             return copy(*arguments, **named)
@@ -88,11 +86,6 @@ class Ufunc(Kernel):
         listed = ", ".join(self._function.names)
         raise TypeError(f"{self._name} is a ufunc, with no grid: write {self.__name__}({listed})")
 
-    @public
-    def specialize(self, *arguments: Any) -> NoReturn:
-        """Only kernels are specialised so."""
-        raise TypeError(f'for an instance of a template, use module.ufunc("{self.__name__}<...>")')
-
     def __reduce__(self) -> tuple[Any, ...]:
         self._check_current()
         return Ufunc, (self._module, self._name, self._keeps_nan)
@@ -108,7 +101,6 @@ class Ufunc(Kernel):
         return Ufunc(cast(UfuncModule, module), self._name, self._keeps_nan)
 
     def _frozen(self) -> Ufunc:
-        """For work that is done later, whatever becomes of its variables and its cell."""
         if self._module._can_change():
             return self._in(self._module._copy(self.device))
         frozen = self._in(self._module)
@@ -145,14 +137,12 @@ class Ufunc(Kernel):
             self._known[key] = types
         return types
 
-    def _broadcast(
-        self, given: Sequence[Any], broadcast: Callable[..., Shape] = np.broadcast_shapes
-    ) -> Shape:
+    def _broadcast(self, given: Sequence[Any], broadcast: Any = np.broadcast_shapes) -> Shape:
         shapes = [getattr(x, "shape", ()) for x in given]
         if len(distinct := {*shapes} - {()}) <= 1:
             return distinct.pop() if distinct else ()
         try:
-            return broadcast(*shapes)
+            return tuple(broadcast(*shapes))
         except ValueError:
             pairs = zip(self._function.names, shapes, strict=True)
             listed = ", ".join(f"`{name}` is {shape}" for name, shape in pairs)

@@ -203,7 +203,7 @@ def test_nvrtc_accepts_the_loops():
         module = sources.module("cuda", "cpu")
         module.ufunc("norm")(3, 4), module.ufunc("season")(1), module.ufunc("square")(1.0)
         module.ufunc("excess")(gn.ones((3, 1, 5)), gn.ones((4, 1), "float64"))
-    loops = tuple(module._instantiated)
+    loops = tuple(module._instances)
     questions = [*map(traits.parameters_of, loops), "decltype(__gn_ufunc::__types(::vapour))"]
     source = replace(
         module._unit._source_for(loops), after=traits.ask(questions), expressions=loops

@@ -5,14 +5,13 @@ This is before preprocessing, so it is a guess that the compiler has to confirm.
 
 from __future__ import annotations
 
-import functools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:  # JupyterLite imports this module, and has no tree-sitter.
-    from tree_sitter import Language, Node, Parser
+    from tree_sitter import Node, Parser
 
 _CONDITIONALS = {"preproc_if", "preproc_ifdef", "preproc_else", "preproc_elif", "preproc_elifdef"}
 _CONTAINERS = {"translation_unit", "declaration_list", "namespace_definition", "ERROR"}
@@ -69,17 +68,10 @@ def without_comments(text: str) -> str:
 
 
 def parser() -> Parser:
-    from tree_sitter import Parser
-
-    return Parser(_language())
-
-
-@functools.cache
-def _language() -> Language:
     import tree_sitter_cuda
-    from tree_sitter import Language
+    from tree_sitter import Language, Parser
 
-    return Language(tree_sitter_cuda.language())
+    return Parser(Language(tree_sitter_cuda.language()))
 
 
 class _Context(NamedTuple):
@@ -140,10 +132,8 @@ def _parameter(node: Node) -> DeclaredParameter:
     name = node.child_by_field_name("declarator")
     while name is not None and name.type != "identifier":
         inner = [n for n in name.named_children if n.type.endswith(("declarator", "identifier"))]
-        unnamed = name.type.startswith("abstract")
-        name = (
-            None if unnamed else name.child_by_field_name("declarator") or next(iter(inner), None)
-        )
+        following = name.child_by_field_name("declarator") or next(iter(inner), None)
+        name = None if name.type.startswith("abstract") else following
     if name is not None:
         data = data[: name.start_byte - node.start_byte] + data[name.end_byte - node.start_byte :]
     return DeclaredParameter(_text(name), _tidy(data.decode(errors="replace")))

@@ -9,7 +9,6 @@ from __future__ import annotations
 import dataclasses
 import re
 from collections.abc import Collection, Iterator, Sequence
-from importlib import resources
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from gpu_notebook.backends.interface import Device
 from gpu_notebook.backends.signature import Kind, ValueType
 from gpu_notebook.backends.structured import Field, places
 from gpu_notebook.errors import CompileError
+from gpu_notebook.frontends.cuda import traits
 from gpu_notebook.toolchain.source import Source
 
 _END = 2**32 - 1
@@ -72,9 +72,9 @@ def _ask(
     lines = [
         f"using __gn_asked = {question};",
         *(f"#undef {name}" for name in names),
-        resources.files("gpu_notebook.frontends.cuda").joinpath("fields.h").read_text("utf-8"),
+        traits.header("fields.h"),
         *(f"__GN_NAME({number}, {name})" for number, name in enumerate(names)),
-        f'extern "C" {{ __device__ decltype({report}) {_REPORT} = {report}; }}',
+        traits.variable(_REPORT, report),
     ]
     try:
         program = device.build(dataclasses.replace(source, after="\n".join(lines)))

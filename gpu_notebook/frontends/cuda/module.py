@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import sys
-from typing import Any, cast
+from typing import Any
 
 from gpu_notebook.backends.interface import Device, Function, Program
 from gpu_notebook.backends.signature import Signature
@@ -17,7 +17,6 @@ from gpu_notebook.kernels.arguments import declarator
 from gpu_notebook.kernels.inputs import template_arguments
 from gpu_notebook.kernels.launch import GridKernel
 from gpu_notebook.kernels.module import Kernel, Launch, Values
-from gpu_notebook.support.locks import new_lock
 from gpu_notebook.support.tracebacks import public
 from gpu_notebook.ufuncs.ufunc import UfuncModule
 
@@ -32,7 +31,7 @@ class CudaModule(UfuncModule):
         self._unit = unit = memo.get("unit", lambda: self._unit_for(self._build.device))
         program, functions = memo.get("kernels", lambda: _finished(unit.build()))
         self._variables = CudaVariables(unit, memo, program, values)
-        self._instantiated: dict[str, None] = {}  # The names of instances, in order.
+        self._instances: dict[str, Kernel] = {}  # Of templates and of ufuncs' loops.
         kernels: list[Kernel] = [Template(self, *x) for x in unit.templates(program).items()]
         kernels += [self._kernel(program, *pair) for pair in functions]
         kernels.sort(key=lambda kernel: unit.line_of(kernel.name) or sys.maxsize)
@@ -41,7 +40,7 @@ class CudaModule(UfuncModule):
 
     @public
     def ptx(self) -> str:
-        return self._unit.ptx(list(self._instantiated))
+        return self._unit.ptx(list(self._instances))
 
     def _unit_for(self, device: Device) -> Unit:
         settings = self._build.settings
@@ -50,28 +49,27 @@ class CudaModule(UfuncModule):
     def _kernel(self, program: Program, signature: Signature, function: Function) -> CudaKernel:
         return CudaKernel(self, self._variables.share(program, function), signature)
 
-    def _instantiate(self, name: str, arguments: str, shown: str | None = None) -> CudaKernel:
-        """Its faults name it as `shown`, if given."""
-        program, (pair,) = self._build.memo.get(
-            name + arguments, lambda: _finished(self._unit.instantiate(name, arguments), shown)
-        )
-        self._instantiated[name + arguments] = None
-        kernel = self._kernel(program, *pair)
-        self._warn(program, self._unit.source)
-        return kernel
-
-    def _find(self, name: str) -> Kernel:
-        plain, bracket, rest = name.partition("<")
-        if plain.startswith(UFUNC_SCOPE):
-            return self._instantiate(plain, bracket + rest)
-        kernel = self._kernels[plain]
-        return cast(Template, kernel)._instance(bracket + rest) if bracket else kernel
+    def _find(self, name: str, shown: str | None = None) -> Kernel:
+        """An instance is compiled at first need. Its faults call it `shown`, if given."""
+        if "<" not in name:
+            return self._kernels[name]
+        if name not in self._instances:
+            unit, memo = self._unit, self._build.memo
+            program, (pair,) = memo.get(name, lambda: _finished(unit.instantiate(name), shown))
+            instance = self._kernel(program, *pair)
+            if name.startswith(UFUNC_SCOPE):
+                instance._is_frozen = True  # The ufunc checks whether it may run.
+            else:
+                instance._definition = self._kernels[name.partition("<")[0]]._definition
+            self._instances.setdefault(name, instance)  # Another thread may have been quicker.
+            self._warn(program, unit.source)
+        return self._instances[name]
 
     def _scalar_names(self) -> list[str]:
         return list(dict.fromkeys(found.name for found in self._unit.functions()))
 
     def _scalar_function(self, name: str, keeps_nan: bool) -> CppFunction:
-        return CppFunction(self, self._unit, self._instantiate, name, keeps_nan)
+        return CppFunction(self, self._unit, self._find, name, keeps_nan)
 
 
 class CudaKernel(GridKernel):
@@ -82,9 +80,8 @@ class CudaKernel(GridKernel):
     def _rebuilt_for(self, cpu: Device) -> Function:
         """It gets copies of its variables as they are now. The other kernels are not compiled."""
         name, unit = self._name, self._module._unit_for(cpu)
-        template, bracket, rest = name.partition("<")
         try:
-            program, found = unit.instantiate(template, bracket + rest) if bracket else unit.build()
+            program, found = unit.instantiate(name) if "<" in name else unit.build()
             wanted = {symbol: found[symbol] for symbol in found if found[symbol].name == name}
             if not wanted:
                 raise CompileError(f"there the source has no kernel `{name}`")
@@ -99,13 +96,9 @@ class CudaKernel(GridKernel):
 class Template(Kernel):
     """A template of kernels. Launch it as `kernel.specialize(...)[grid, block](*args)`."""
 
-    _module: CudaModule
-
     def __init__(self, module: CudaModule, name: str, declaration: Declaration | None) -> None:
         super().__init__(module, name)
         self._declaration = declaration  # None if a macro made it.
-        self._instances: dict[str, Kernel] = {}
-        self._lock = new_lock()
 
     @public
     def __getitem__(self, shape: Any) -> Launch:
@@ -120,20 +113,12 @@ class Template(Kernel):
                 f"{self._name} is a template: give its {declared} first, as in "
                 f"{self._name}.specialize(...)[grid, block](...)"
             )
-        return self._instance("<>")
+        return self.specialize()
 
     @public
     def specialize(self, *arguments: Any) -> Kernel:
-        return self._instance(template_arguments(arguments, self._name))
-
-    def _instance(self, arguments: str) -> Kernel:
-        with self._lock:
-            self._check_current()
-            if arguments not in self._instances:
-                instance = self._module._instantiate(self._name, arguments)
-                instance._definition = self._definition
-                self._instances[arguments] = instance
-            return self._instances[arguments]
+        self._check_current()
+        return self._module._find(self._name + template_arguments(arguments, self._name))
 
     def _spelled(self) -> str:
         if self._declaration is None:

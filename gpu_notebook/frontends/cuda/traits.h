@@ -188,13 +188,14 @@ template <unsigned _Depth, class... _Ts> __GN_CONSTEXPR unsigned __write(unsigne
   return __out.__count;
 }
 
-template <unsigned _Depth, class... _Ts> __GN_CONSTEXPR auto __report_on() {
+template <class... _Ts> struct __list {};
+
+template <unsigned _Depth, class... _Ts> __GN_CONSTEXPR auto __report_on(__list<_Ts...>) {
   __report<__write<_Depth, _Ts...>(nullptr), __samples<_Depth, _Ts...>> __result{};
   __write<_Depth, _Ts...>(__result.__words);
   return __result;
 }
 
-template <class... _Ts> struct __list {};
 template <class _Fn> struct __function;
 template <class... _Ts> struct __function<void(_Ts...)> { using __type = __list<_Ts...>; };
 template <class... _Ts> struct __function<void(_Ts...) noexcept> : __function<void(_Ts...)> {};
@@ -202,16 +203,4 @@ template <class... _Ts> struct __function<void(_Ts...) noexcept> : __function<vo
 // Only named in decltype. Deducing the parameters here would quietly pick `f()` among overloads.
 template <class _Fn> __host__ __device__ typename __function<_Fn>::__type __parameters(_Fn*);
 
-template <unsigned _Depth, class _List> struct __reported;
-template <unsigned _Depth, class... _Ts> struct __reported<_Depth, __list<_Ts...>> {
-  using __type = decltype(__report_on<_Depth, _Ts...>());
-  static __GN_CONSTEXPR __type __make() { return __report_on<_Depth, _Ts...>(); }
-};
-
 }  // namespace __gn_types
-
-#define __GN_REPORT(_Name, _Depth, ...)                                        \
-  extern "C" {                                                                 \
-  __device__ ::__gn_types::__reported<_Depth, __VA_ARGS__>::__type _Name =     \
-      ::__gn_types::__reported<_Depth, __VA_ARGS__>::__make();                 \
-  }

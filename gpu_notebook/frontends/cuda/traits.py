@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import io
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from enum import IntEnum
 from importlib import resources
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpu_notebook.backends.interface import Program
-from gpu_notebook.backends.signature import Kind, Member, ValueType
+from gpu_notebook.backends.signature import Kind, Member, ValueType, flattened
 from gpu_notebook.support.integers import round_up
 
 _Code = IntEnum(
@@ -21,6 +22,7 @@ _Code = IntEnum(
     "VOID BOOL SIGNED UNSIGNED FLOAT BFLOAT HALF2 BFLOAT2 POINTER ARRAY STRUCT OPAQUE",
     start=0,
 )
+_HAVE_ELEMENTS = (_Code.POINTER, _Code.ARRAY)
 _CONST, _CHAR, _SAMPLED = 1, 2, 4
 _SAMPLE_ALIGNMENT = 64
 _SIZES_ONLY_DEPTH = 2
@@ -39,9 +41,9 @@ class Shaped(NamedTuple):
 
 
 @functools.cache
-def header() -> str:
-    """What must come before the user's text, where none of their macros can reach it."""
-    return resources.files("gpu_notebook.frontends.cuda").joinpath("traits.h").read_text("utf-8")
+def header(name: str) -> str:
+    """A file of this folder. traits.h comes before the user's text, out of their macros' reach."""
+    return resources.files("gpu_notebook.frontends.cuda").joinpath(name).read_text("utf-8")
 
 
 def parameters_of(function: str) -> str:
@@ -49,23 +51,27 @@ def parameters_of(function: str) -> str:
     return f"decltype(::__gn_types::__parameters({function}))"
 
 
-def type_of(variable: str) -> str:
+def type_of(name: str) -> str:
     """A question about the type of a variable."""
-    return f"::__gn_types::__list<decltype({variable})>"
+    return f"::__gn_types::__list<decltype({name})>"
 
 
 def ask(questions: Sequence[str], *, sizes_only: bool = False) -> str:
     """What to append to the user's text. With `sizes_only`, structs are not looked into."""
     depth = _SIZES_ONLY_DEPTH if sizes_only else 0
-    return "\n".join(
-        f"__GN_REPORT(__gn_report_{index}, {depth}, {question})"
-        for index, question in enumerate(questions)
-    )
+    reports = (f"::__gn_types::__report_on<{depth}>({question}{{}})" for question in questions)
+    return "\n".join(variable(f"__gn_report_{index}", x) for index, x in enumerate(reports))
+
+
+def variable(name: str, value: str) -> str:
+    """Defines one whose initial value can be read back."""
+    return f'extern "C" {{ __device__ decltype({value}) {name} = {value}; }}'
 
 
 def answer(program: Program, index: int) -> list[Shaped]:
     """The types that one question asked about."""
-    return _Reader(program.initial_value(f"__gn_report_{index}")).read()
+    report = io.BytesIO(program.initial_value(f"__gn_report_{index}"))
+    return [_shaped(record, _sample(report, record)) for record in _records(report)]
 
 
 class _Record(NamedTuple):
@@ -75,40 +81,30 @@ class _Record(NamedTuple):
     flags: int
     inner: tuple[_Record, ...]
 
-    def innermost(self) -> _Record:
-        return self.inner[0].innermost() if self.code in (_Code.POINTER, _Code.ARRAY) else self
+
+def _records(report: io.BytesIO) -> tuple[_Record, ...]:
+    """A count, and so many types."""
+    (count,) = struct.unpack("<I", report.read(4))
+    return tuple(_record(report) for _ in range(count))
 
 
-class _Reader:
-    def __init__(self, data: bytes) -> None:
-        self._data = data
-        self._at = 0
+def _record(report: io.BytesIO) -> _Record:
+    code, size, alignment, flags = struct.unpack("<4I", report.read(16))
+    record = _Record(_Code(code), size, alignment, flags, ())
+    if code in _HAVE_ELEMENTS:
+        return record._replace(inner=(_record(report),))
+    return record._replace(inner=_records(report)) if code == _Code.STRUCT else record
 
-    def read(self) -> list[Shaped]:
-        records = self._records(*self._words(1))
-        return [_shaped(record, self._sample(record.innermost())) for record in records]
 
-    def _words(self, count: int) -> tuple[int, ...]:
-        words = struct.unpack_from(f"<{count}I", self._data, self._at)
-        self._at += 4 * count
-        return words
-
-    def _records(self, count: int) -> tuple[_Record, ...]:
-        records = []
-        for _ in range(count):
-            code, size, alignment, flags = self._words(4)
-            if code == _Code.STRUCT:
-                inner = self._records(*self._words(1))
-            else:
-                inner = self._records(int(code in (_Code.POINTER, _Code.ARRAY)))
-            records.append(_Record(_Code(code), size, alignment, flags, inner))
-        return tuple(records)
-
-    def _sample(self, record: _Record) -> bytes | None:
-        start = round_up(self._at, _SAMPLE_ALIGNMENT)
-        sampled = record.flags & _SAMPLED
-        self._at = start + (record.size if sampled else 1)
-        return self._data[start : self._at] if sampled else None
+def _sample(report: io.BytesIO, record: _Record) -> bytes | None:
+    """The next one, which is of the struct that `record` is, points at or is an array of."""
+    while record.code in _HAVE_ELEMENTS:
+        (record,) = record.inner
+    report.seek(round_up(report.tell(), _SAMPLE_ALIGNMENT))
+    if record.flags & _SAMPLED:
+        return report.read(record.size)
+    report.read(1)
+    return None
 
 
 def _shaped(record: _Record, sample: bytes | None) -> Shaped:
@@ -135,7 +131,7 @@ def _type(record: _Record, sample: bytes | None) -> ValueType:
     if code in (_Code.VOID, _Code.BFLOAT):
         return ValueType(size, alignment, None, Kind.VOID if code == _Code.VOID else Kind.BFLOAT16)
     scalars = [_type(scalar, None) for scalar in inner]
-    members = tuple(_flattened(_placed(scalars, size, sample)))
+    members = flattened(_placed(scalars, size, sample))
     return ValueType(size, alignment, None, Kind.STRUCT, members=members)
 
 
@@ -162,9 +158,3 @@ def _locate(scalar: ValueType, sample: bytes, start: int) -> int | None:
         return None if any(sample[start : found + scalar.size]) else found
     found = sample.find(np.ones((), scalar.dtype).tobytes(), start)
     return None if found < 0 or any(sample[start:found]) else found
-
-
-def _flattened(members: Sequence[Member]) -> Iterator[Member]:
-    for offset, scalar in members:
-        parts = scalar.members or (Member(0, scalar),)
-        yield from (Member(offset + part.offset, part.type) for part in parts)

@@ -16,7 +16,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_notebook.errors import CompileError
-from gpu_notebook.frontends.cuda import traits
 from gpu_notebook.frontends.cuda.unit import UFUNC_SCOPE, Unit
 from gpu_notebook.kernels import inputs
 from gpu_notebook.kernels.arguments import declarator
@@ -36,13 +35,13 @@ _ONE_TYPE = re.compile(r"<(?:class|typename) (\w+)(?: ?=[^,]*)?>")
 
 
 class CppFunction(ScalarFunction):
-    """`instantiate(template, arguments, shown)` compiles a kernel of the module."""
+    """`instantiate(instance, shown)` compiles a kernel of the module."""
 
     def __init__(
         self,
         module: UfuncModule,
         unit: Unit,
-        instantiate: Callable[[str, str, str], Kernel],
+        instantiate: Callable[[str, str], Kernel],
         name: str,
         keeps_nan: bool,
     ) -> None:
@@ -74,9 +73,7 @@ class CppFunction(ScalarFunction):
     def types(self, given: tuple[DType | None, ...]) -> Types:
         if self._generic is None:
             return self._types("")
-        dtypes = [
-            found for n, found in enumerate(given) if n in self._generic and found is not None
-        ]
+        dtypes = [x for n, x in enumerate(given) if n in self._generic and x is not None]
         common = np.result_type(*dtypes) if dtypes else np.dtype(float)
         return self._types("<float>" if common.kind == "f" and common.itemsize < 8 else "<double>")
 
@@ -110,10 +107,9 @@ class CppFunction(ScalarFunction):
             name = f"{UFUNC_SCOPE}::{'__strided' if layout else '__flat'}"
             arguments = inputs.template_arguments(given, self._name)
             try:
-                kernel = self._instantiate(name, arguments, self._name)
+                kernel = self._instantiate(name + arguments, self._name)
             except CompileError as error:  # Without the line that names our kernel.
                 raise CompileError(str(error).split(f"{arguments}:\n")[-1], error.line) from None
-            kernel._is_frozen = True  # The ufunc checks whether it may run.
             self._kernels[key] = kernel
         return kernel
 
@@ -161,11 +157,10 @@ class CppFunction(ScalarFunction):
         errors = []
         for spelling in spellings:
             try:
-                program = self._unit.ask([f"decltype({UFUNC_SCOPE}::__types({spelling}))"])
+                (answer,) = self._unit.ask([f"decltype({UFUNC_SCOPE}::__types({spelling}))"])
+                return spelling, [shaped.type for shaped in answer]
             except CompileError as error:
                 errors.append(error)
-            else:
-                return spelling, [shaped.type for shaped in traits.answer(program, 0)]
         if errors[0].line is not None:  # In an instance of a template.
             raise errors[0]
         raise self._refusal("the compiler does not find one `__device__` function of that name")

@@ -13,10 +13,8 @@ gives the signature `a: float32, x: float32*`, with `real` and `real*` kept for 
 from __future__ import annotations
 
 import dataclasses
-import functools
 from collections.abc import Sequence
 from contextlib import suppress
-from importlib import resources
 from typing import NamedTuple
 
 from gpu_notebook.backends.interface import Device, Program
@@ -44,7 +42,9 @@ class Unit:
     ) -> None:
         self.device = device
         self._defines = defines
-        self.source = Source(text, before=traits.header() + defines, options=options, check=check)
+        self.source = Source(
+            text, before=traits.header("traits.h") + defines, options=options, check=check
+        )
         self._declarations = self._compiled(declarations.find(text))
 
     def build(self) -> Built:
@@ -60,13 +60,11 @@ class Unit:
             names = list(symbols)
             program, questions = self._build_with_care(names)
             symbols = self._kernel_symbols(program)
-        signatures = {
-            symbols[name]: _signature(
-                name, self._declaration(name), self.answer(program, index, questions[index])
-            )
-            for index, name in enumerate(names)
-            if name in symbols
-        }
+        signatures = {}
+        for index, name in enumerate(names):
+            if name in symbols:
+                types = self._answer(program, index, questions[index])
+                signatures[symbols[name]] = _signature(name, self._declaration(name), types)
         return Built(program, signatures)
 
     def functions(self) -> list[Declaration]:
@@ -84,33 +82,23 @@ class Unit:
                 found[declaration.name] = declaration
         return found
 
-    def instantiate(self, name: str, arguments: str) -> Built:
-        """Compile one instance of a template kernel."""
-        instance = name + arguments
+    def instantiate(self, instance: str) -> Built:
+        """Compile one instance of a template kernel, such as `sum<float, 256>`."""
+        name, question = instance.partition("<")[0], traits.parameters_of(instance)
         found = [d for d in self._declarations if d.name == name and d.template]
         try:
             program = self._build_instance(instance)
         except CompileError as error:
             declared = f", declared as {name}{found[0].template}" if found else ""
             raise CompileError(f"cannot make {instance}{declared}:\n{error}", error.line) from None
-        types = self.answer(program, 0, traits.parameters_of(instance))
+        types = self._answer(program, 0, question)
         signature = _signature(instance, found[0] if len(found) == 1 else None, types)
         return Built(program, {program.symbols[instance]: signature})
 
-    def ask(self, questions: Sequence[str], expressions: tuple[str, ...] = ()) -> Program:
-        """A build that answers questions, without structs' members if it must."""
-        try:
-            return self._build(questions, expressions)
-        except CompileError:
-            return self._build(questions, expressions, sizes_only=True)
-
-    def answer(self, program: Program, index: int, question: str) -> list[traits.Shaped]:
-        """The types that a program's question asked about, with a way to their members' names."""
-        source = self._source_for([question])
-        return [
-            shaped._replace(type=fields.named(shaped.type, self.device, source, question, position))
-            for position, shaped in enumerate(traits.answer(program, index))
-        ]
+    def ask(self, questions: Sequence[str]) -> list[list[traits.Shaped]]:
+        """The types that each question asks about. Raises CompileError."""
+        program = self._build_or_sizes(questions)
+        return [self._answer(program, index, asked) for index, asked in enumerate(questions)]
 
     def ptx(self, instances: Sequence[str]) -> str:
         """The user's text alone as PTX, with some instances of its templates."""
@@ -127,9 +115,25 @@ class Unit:
         source = self._source_for([*questions, *expressions])
         return self.device.build(dataclasses.replace(source, after=after, expressions=expressions))
 
+    def _answer(self, program: Program, index: int, question: str) -> list[traits.Shaped]:
+        """The types that a program's question asked about, with a way to their members' names."""
+        source = self._source_for([question])
+        return [
+            shaped._replace(type=fields.named(shaped.type, self.device, source, question, position))
+            for position, shaped in enumerate(traits.answer(program, index))
+        ]
+
+    def _build_or_sizes(self, questions: Sequence[str]) -> Program:
+        """Without structs' members, if it must."""
+        try:
+            return self._build(questions)
+        except CompileError:
+            return self._build(questions, sizes_only=True)
+
     def _source_for(self, expressions: Sequence[str]) -> Source:
         if any(UFUNC_SCOPE in expression for expression in expressions):
-            return dataclasses.replace(self.source, before=_with_loops() + self._defines)
+            before = traits.header("traits.h") + traits.header("loops.h") + self._defines
+            return dataclasses.replace(self.source, before=before)
         return self.source
 
     def _build_instance(self, instance: str) -> Program:
@@ -158,7 +162,7 @@ class Unit:
             with suppress(CompileError):
                 return self._build(questions), questions
         questions = [self._working_question(name) for name in names]
-        return self.ask(questions), questions
+        return self._build_or_sizes(questions), questions
 
     def _questions(self, name: str) -> list[str]:
         """By name, and by a cast, which tells a kernel called `max` from the function."""
@@ -232,12 +236,6 @@ def _signature(
     if len(declared) != len(types) or any("..." in parameter.type for parameter in declared):
         declared = tuple(DeclaredParameter("", type_name(found)) for found in types)
     return Signature(name, tuple(map(_parameter, range(len(types)), declared, types)))
-
-
-@functools.cache
-def _with_loops() -> str:
-    loops = resources.files("gpu_notebook.frontends.cuda").joinpath("loops.h")
-    return traits.header() + loops.read_text("utf-8")
 
 
 def _parameter(index: int, declared: DeclaredParameter, found: ValueType) -> Parameter:

@@ -11,6 +11,7 @@ import functools
 import re
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -89,9 +90,7 @@ class CudaVariables(Variables):
 
     def assignable(self) -> dict[str, Tensor]:
         shaped = {name: self._type(name) for name in self.names()}
-        return {
-            n: self.tensor(n) for n, found in shaped.items() if found and not found.type.is_const
-        }
+        return {n: self.tensor(n) for n, x in shaped.items() if x and not x.type.is_const}
 
     def writable(self) -> list[Buffer]:
         with self._lock:
@@ -146,13 +145,9 @@ class CudaVariables(Variables):
             return self._types.setdefault(name, None)
 
     def _learn(self, names: Sequence[str]) -> None:
-        questions = [traits.type_of(f"::{name}") for name in names]
-        try:
-            program = self._unit.ask(questions)
-        except CompileError:
-            return
-        for index, name in enumerate(names):
-            self._types[name] = self._unit.answer(program, index, questions[index])[0]
+        with suppress(CompileError):
+            answers = self._unit.ask([traits.type_of(f"::{name}") for name in names])
+            self._types |= {name: shaped for name, (shaped,) in zip(names, answers, strict=True)}
 
 
 def _has_pointer(found: ValueType) -> bool:

@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 from gpu_notebook.backends.arrays import Array, HostArray
 from gpu_notebook.backends.browser import transport
 from gpu_notebook.backends.browser.device import place_of
+from gpu_notebook.backends.faults import FaultReport
 from gpu_notebook.backends.interface import Device
-from gpu_notebook.errors import CompileError, DeviceError, KernelError
+from gpu_notebook.errors import CompileError, DeviceError
 from gpu_notebook.frontends.javascript import values
 from gpu_notebook.frontends.javascript.script import RESULT, Request, Results, Script, Value
 from gpu_notebook.kernels.inputs import Settings
@@ -103,7 +104,9 @@ class BrowserScript(Script):
         text = diagnostic.render(Source(self.settings.text))
         if kind == "compile":
             return CompileError(text, line)
-        return _EXCEPTIONS[kind](text) if kind in _EXCEPTIONS else KernelError(text, kind, line)
+        if kind in _EXCEPTIONS:
+            return _EXCEPTIONS[kind](text)
+        return FaultReport(kind, message, lines=(line,)).error()
 
 
 def _slot(value: Value) -> dict[str, Any]:

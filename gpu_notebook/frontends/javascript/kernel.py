@@ -13,10 +13,10 @@ from gpu_notebook.frontends.cuda.declarations import without_comments
 from gpu_notebook.frontends.javascript import ufuncs, values
 from gpu_notebook.frontends.javascript.image import Image
 from gpu_notebook.frontends.javascript.script import RESULT, Request, Script
+from gpu_notebook.kernels.arguments import like
 from gpu_notebook.kernels.inputs import Settings
 from gpu_notebook.kernels.module import Kernel, Module, Values
 from gpu_notebook.kernels.pickling import Current
-from gpu_notebook.kernels.results import like
 from gpu_notebook.kernels.timing import Timing, check_not_recording
 from gpu_notebook.kernels.visits import Visit
 from gpu_notebook.support.memo import Memo

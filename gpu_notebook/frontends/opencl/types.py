@@ -14,9 +14,11 @@ import numpy as np
 
 from gpu_notebook.backends import structured
 from gpu_notebook.backends.interface import Device, LaunchShape, Program
-from gpu_notebook.backends.signature import Kind, Member, Parameter, Signature, ValueType
+from gpu_notebook.backends.signature import Kind, Member, Parameter, Signature, ValueType, flattened
 from gpu_notebook.errors import CompileError
-from gpu_notebook.frontends.opencl.structs import Field, Structs
+from gpu_notebook.frontends.opencl.structs import Field
+
+Builder = Callable[[str], Program]  # Compiles the user's text with some of ours after it.
 
 _INTEGERS = {"char": 1, "short": 2, "int": 4, "long": 8}  # Their bytes.
 _SCALARS = {name: f"i{size}" for name, size in _INTEGERS.items()}
@@ -28,8 +30,11 @@ _MAX_MEMBERS = 128
 _PROBE = "__gn_probe"
 
 
-def _with_fields(found: ValueType, fields: Sequence[structured.Field]) -> ValueType:
-    return dataclasses.replace(found, find_fields=lambda hints: fields)
+def _struct(
+    size: int, alignment: int, members: Sequence[Member], fields: Sequence[structured.Field]
+) -> ValueType:
+    flat = flattened(members)[:_MAX_MEMBERS]
+    return ValueType(size, alignment, None, Kind.STRUCT, members=flat, find_fields=lambda _: fields)
 
 
 def _built_in() -> Iterator[tuple[str, ValueType]]:
@@ -41,39 +46,28 @@ def _built_in() -> Iterator[tuple[str, ValueType]]:
         for width in _WIDTHS:
             padded_width = 4 if width == 3 else width
             lanes = tuple(Member(size * lane, scalar) for lane in range(padded_width))
-            total = size * padded_width
-            vector = ValueType(total, total, None, Kind.STRUCT, members=lanes, is_padded=width == 3)
             names = list(enumerate("xyzw"[:width])) if width <= 4 else []
             names += [(lane, f"s{lane:x}") for lane in range(width)]
             fields = [structured.Field(text, size * lane, 1, size) for lane, text in sorted(names)]
-            yield f"{name}{width}", _with_fields(vector, fields)
+            vector = _struct(size * padded_width, size * padded_width, lanes, fields)
+            yield f"{name}{width}", dataclasses.replace(vector, is_padded=width == 3)
 
 
 BUILT_IN = {"void": ValueType(0, 1, None, Kind.VOID), **dict(_built_in())}
 BUILT_IN |= {f"atomic_{name}": BUILT_IN[name] for name in _SCALARS}
 
 
-def learn(
-    device: Device,
-    build: Callable[[str], Program],
-    text: str,
-    names: Sequence[str],
-    options: Sequence[str],
-) -> dict[str, ValueType]:
-    """`build` compiles the user's text with some of ours after it. Raises CompileError."""
-    structs = Structs(text, options)
-    outlines = {name: structs.outline(name) for name in names}
+def learn(device: Device, build: Builder, outlines: dict[str, Field]) -> dict[str, ValueType]:
+    """The types of those names, from the guesses at their members. Raises CompileError."""
     try:
         return _ask(device, build, outlines)
     except CompileError:  # The driver's own macros hide the members of one.
-        if len(names) > 1:
-            return {name: learn(device, build, text, [name], options)[name] for name in names}
-        return _ask(device, build, {names[0]: Field("", 0, ())})
+        if len(outlines) > 1:
+            return {name: learn(device, build, {name: x})[name] for name, x in outlines.items()}
+        return _ask(device, build, dict.fromkeys(outlines, Field("", 0, ())))
 
 
-def _ask(
-    device: Device, build: Callable[[str], Program], outlines: dict[str, Field]
-) -> dict[str, ValueType]:
+def _ask(device: Device, build: Builder, outlines: dict[str, Field]) -> dict[str, ValueType]:
     asked = [question for pair in outlines.items() for question in _questions(*pair)]
     lines = [f"  __gn_out[{number}] = {question};" for number, question in enumerate(asked)]
     head = f"__kernel void {_PROBE}(__global uint* __gn_out) {{"
@@ -127,27 +121,12 @@ def _answer(field: Field, told: Iterator[int], start: int) -> tuple[Member, stru
     if number:
         element = list(BUILT_IN.values())[number]
     else:
-        members = _flattened([member for x, (member, _) in inner.items() if not x.overlaps])
-        element = ValueType(size, alignment, None, Kind.STRUCT, members=members)
-        element = _with_fields(element, [named for _, named in inner.values()])
+        members = [member for x, (member, _) in inner.items() if not x.overlaps]
+        element = _struct(size, alignment, members, [named for _, named in inner.values()])
     starts, name = range(0, total, size or 1), field.path.rpartition(".")[2]
     fields = tuple(element.find_fields(())) if element.find_fields else ()
     named = structured.Field(name, offset - start, len(starts), size, fields)
     if field.rank:
-        members = _flattened([Member(at, element) for at in starts[: _MAX_MEMBERS + 1]])
-        element = ValueType(total, alignment, None, Kind.STRUCT, members=members)
-        element = _with_fields(element, [named])
+        members = [Member(at, element) for at in starts[:_MAX_MEMBERS]]
+        element = _struct(total, alignment, members, [named])
     return Member(offset - start, element), named
-
-
-def _flattened(members: Sequence[Member]) -> tuple[Member, ...]:
-    flat = []
-    for offset, found in members:
-        lanes = found.members[:3] if found.is_padded else found.members
-        flat += [Member(offset + at, lane) for at, lane in lanes] or [Member(offset, found)]
-    return tuple(flat[:_MAX_MEMBERS])
-
-
-def local(element: ValueType) -> ValueType:
-    """The type of a `__local` pointer to some type."""
-    return dataclasses.replace(element, kind=Kind.LOCAL, dtype=None, members=(), is_padded=False)

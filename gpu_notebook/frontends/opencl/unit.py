@@ -5,16 +5,17 @@ from __future__ import annotations
 import dataclasses
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 import pyopencl as cl
 
 from gpu_notebook.backends import streams
 from gpu_notebook.backends.opencl.device import OpenClDevice
 from gpu_notebook.backends.opencl.program import OpenClProgram
-from gpu_notebook.backends.signature import Parameter, Signature, ValueType
+from gpu_notebook.backends.signature import Kind, Parameter, Signature, ValueType
 from gpu_notebook.errors import CompileError
 from gpu_notebook.frontends.opencl import types
+from gpu_notebook.frontends.opencl.structs import Structs
 from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error
 from gpu_notebook.toolchain.source import Source
 
@@ -85,18 +86,19 @@ class OpenClUnit:
         return symbol if symbol in self.shown else symbol.removeprefix("_cl_")
 
     def _declared(self, program: OpenClProgram, symbol: str) -> list[_Declared]:
-        kernel, asked, found = program.kernel(symbol), cl.kernel_arg_info, []
+        kernel, title = program.kernel(symbol), self._name(symbol)
+        asked, found = cl.kernel_arg_info, []
         for index in range(kernel.num_args):
             name = self._name(kernel.get_arg_info(index, asked.NAME))
             spelled = kernel.get_arg_info(index, asked.TYPE_NAME).strip()
             spelled = _ROWS.sub(r"\1(*)\2", spelled)
             access = kernel.get_arg_info(index, asked.ACCESS_QUALIFIER)
             if _OPAQUE.fullmatch(spelled) or access != cl.kernel_arg_access_qualifier.NONE:
-                self._refuse(
-                    self._name(symbol),
-                    f"`{name}` is `{spelled}`, but images, samplers and pipes cannot be passed "
-                    "from Python here. Take a `__global` pointer and the sizes instead",
+                problem = (
+                    f"{title}: `{name}` is `{spelled}`, but images, samplers and pipes cannot be "
+                    "passed from Python here. Take a `__global` pointer and the sizes instead"
                 )
+                raise compile_error([Diagnostic(problem, self.line_of(title))], self.source)
             space = _SPACES.get(kernel.get_arg_info(index, asked.ADDRESS_QUALIFIER))
             qualifiers = kernel.get_arg_info(index, asked.TYPE_QUALIFIER)
             is_const = bool(qualifiers & cl.kernel_arg_type_qualifier.CONST)
@@ -108,16 +110,14 @@ class OpenClUnit:
         if not names:
             return {}
         try:
-            return types.learn(self.device, self._compile, self.shown, names, self.source.options)
+            structs = Structs(self.shown, self.source.options)
+            return types.learn(self.device, self._compile, {x: structs.outline(x) for x in names})
         except CompileError as error:
             listed = " or ".join(f"`{name}`" for name in names)
             raise CompileError(
                 f"cannot tell what the parameter type {listed} is. Give it a name with "
                 f"`typedef` and define it in full, or take a `__global void*`.\n{error}"
             ) from None
-
-    def _refuse(self, name: str, problem: str) -> NoReturn:
-        raise compile_error([Diagnostic(f"{name}: {problem}", self.line_of(name))], self.source)
 
 
 def _parameter(declared: _Declared, known: Mapping[str, ValueType]) -> Parameter:
@@ -126,7 +126,8 @@ def _parameter(declared: _Declared, known: Mapping[str, ValueType]) -> Parameter
     if space is None:
         return Parameter(name, spelled, found)
     if space == "__local":
-        return Parameter(name, f"__local {spelled}", types.local(found))
+        local = ValueType(found.size, found.alignment, None, Kind.LOCAL)
+        return Parameter(name, f"__local {spelled}", local)
     shown = f"{space} const {spelled}" if is_const and space == "__global" else f"{space} {spelled}"
     found = dataclasses.replace(found, is_const=is_const or space == "__constant")
     return Parameter(name, shown, found, True, found.is_const, space == "__constant")
