@@ -43,6 +43,11 @@ class Parameter(Tensor):
         return pickling.reduce(self, Parameter)
 
 
+def _as_parameter(data: Tensor, requires_grad: bool) -> Any:
+    """Pickles of earlier versions call it by this name."""
+    return pickling.unpickle(Parameter, "tensor", data._storage, [], data.name, requires_grad)
+
+
 class UnmatchedKeys(NamedTuple):
     """The keys that only the module has, and those that only the loaded dict has."""
 

@@ -22,6 +22,7 @@ from gpu_notebook.graph.layout import Shape as Shape
 from gpu_notebook.graph.primitives import Node
 
 tick = itertools.count(1).__next__  # The time, for telling whether a write came after a read.
+_ELEMENTS_SLOTS = ("__weakref__", "device", "dtype", "grad", "name", "shape")
 
 
 class Clock:
@@ -38,6 +39,8 @@ class Writes:
 
     A storage keeps this for eager work, and a recording keeps another for what its tape writes.
     """
+
+    __slots__ = ("written", "written_each")
 
     def __init__(self) -> None:
         self.written = 0  # All of them.
@@ -70,7 +73,7 @@ class Step(NamedTuple):
 class Elements(ABC):
     """`grad` is that of its first leaf, for names and files."""
 
-    __slots__ = ("__weakref__", "device", "dtype", "grad", "name", "shape")
+    __slots__ = ()  # Only one base of a class may have any, and `Writes` does.
 
     device: Device
     dtype: np.dtype[Any]
@@ -126,8 +129,8 @@ class Storage(Elements, Writes):
     """`buffer` is None for the result of a recorded operation until its tape runs."""
 
     __slots__ = (
-        "buffer", "checksum", "clocks", "is_exposed", "is_saved", "misordered", "moved",
-        "replayed", "taken", "writable", "written", "written_each",
+        *_ELEMENTS_SLOTS, "buffer", "checksum", "clocks", "is_exposed", "is_saved", "misordered",
+        "moved", "replayed", "taken", "writable",
     )  # fmt: skip
     last_step = None
 
@@ -198,7 +201,7 @@ class Anchor:
 class View(Elements):
     """Eager operations use its layout. A tape records its steps, which it can fuse."""
 
-    __slots__ = ("anchor", "last_step", "layout", "recorded")
+    __slots__ = (*_ELEMENTS_SLOTS, "anchor", "last_step", "layout", "recorded")
 
     def __init__(self, anchor: Anchor, layout: Layout, last_step: Step | None) -> None:
         self.anchor, self.layout, self.last_step = anchor, layout, last_step

@@ -6,6 +6,7 @@ import pickle
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -73,3 +74,29 @@ def test_debugging_dumps_an_eager_operation_that_is_cached(engine, capsys):
         x + x
     is_compiled = not x._storage.device.uses_numpy
     assert ("==== graph ====" in capsys.readouterr().out) == is_compiled
+
+
+def test_tensors_and_their_elements_have_no_dicts(cpu):
+    x = gn.ones(2)
+    for made in x, x._storage, x[1:]._storage:
+        assert not hasattr(made, "__dict__")
+
+
+def test_pickles_that_name_the_modules_of_tape_still_open():
+    """In a new process, where nothing has imported those modules' package."""
+    code = """
+import pickle, sys
+model, optimizer, m, column, untracked, row = pickle.load(sys.stdin.buffer)
+model([[1.0, 1.0]]).sum().backward()
+optimizer.step()
+assert model.weight.tolist() == [[0.375, 1.375]] and model.weight.name == "weight"
+column.sum().backward()
+assert m.grad.tolist() == [[0, 1, 0], [0, 1, 0]]
+assert (m.name, column.name) == ("m", "column")
+assert not (untracked.requires_grad or row.requires_grad)
+row.assign(0)
+untracked.assign(7)
+assert m.tolist() == [[7, 7, 7], [0, 0, 0]]
+"""
+    data = (Path(__file__).parents[1] / "saving/fixtures/training-2.pickle").read_bytes()
+    subprocess.run([sys.executable, "-c", code], input=data, check=True)
