@@ -1,21 +1,20 @@
-"""The graph of one tensor: from its tape if it has one, and else from its history."""
+"""The graph of one tensor, as the part of a tape's graph that leads to it."""
 
 from __future__ import annotations
 
 from gpu_notebook.tape.tape import recorded_tapes
-from gpu_notebook.tensors import lineage
 from gpu_notebook.tensors.graphs import Graph
 from gpu_notebook.tensors.tensor import Tensor
 
 
-def graph_of(tensor: Tensor) -> Graph:
+def graph_in_tape(tensor: Tensor) -> Graph | None:
     for tape in recorded_tapes():
         if not tensor._is_variable() and tensor._storage.base in tape._recording.storages():
             whole = tape.graph()
             for label in map(tape._names().get, (tensor._storage, tensor._storage.base)):
                 if ends := [node["id"] for node in whole["nodes"] if label in node["stores"]]:
                     return _ancestors(whole, ends[-1])
-    return lineage.graph_of(tensor)
+    return None
 
 
 def _ancestors(whole: Graph, end: int) -> Graph:

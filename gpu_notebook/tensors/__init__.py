@@ -3,7 +3,7 @@
 Each of these imports only from those before it:
 
 1. Elements and what is recorded of them: `storage`, `assumptions`, `recording`, `state`,
-   `dispatch`, `saved`, `origins`.
+   `dispatch`, `origins`, `graphs`.
 2. `tensor`, and then `autograd`, which gives a tensor its history.
 3. `ops`.
 4. What is written in operations: `gradients`, `backward`, `custom`, `numpy_functions`, `pickling`.
@@ -11,7 +11,7 @@ Each of these imports only from those before it:
 Only a tensor's methods call upwards, through the table that is filled here.
 """
 
-from gpu_notebook.tensors import backward, gradients, lineage, numpy_functions, pickling
+from gpu_notebook.tensors import backward, gradients, numpy_functions, pickling
 from gpu_notebook.tensors.ops import creation, indexing, shapes, views, writing
 from gpu_notebook.tensors.tensor import table
 
@@ -25,7 +25,7 @@ table.follow = views.follow
 table.get_grad = gradients.get
 table.set_grad = gradients.replace
 table.backward = backward.backward
-table.graph = lineage.graph_of
+table.graph_in_tape = lambda tensor: None  # Until `tape/` is imported, there are no tapes.
 table.numpy_ufunc = numpy_functions.ufunc
 table.numpy_function = numpy_functions.function
 table.check_conversion = numpy_functions.check_conversion

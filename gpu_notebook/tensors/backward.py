@@ -11,9 +11,8 @@ from gpu_notebook.tensors import gradients, ops
 from gpu_notebook.tensors.ops.operands import gathered
 from gpu_notebook.tensors.ops.primitive import spread
 from gpu_notebook.tensors.ops.views import unbroadcast
-from gpu_notebook.tensors.origins import Origin
+from gpu_notebook.tensors.origins import Origin, Saved
 from gpu_notebook.tensors.recording import Recording
-from gpu_notebook.tensors.saved import Saved
 from gpu_notebook.tensors.state import changed, state
 from gpu_notebook.tensors.tensor import Tensor, over
 

@@ -16,19 +16,20 @@ from gpu_notebook.graph.inference import infer
 from gpu_notebook.graph.layout import Layout
 from gpu_notebook.graph.primitives import Node, Result
 from gpu_notebook.support import debugging
+from gpu_notebook.tensors.recording import Operand
 from gpu_notebook.tensors.state import state
 from gpu_notebook.tensors.storage import Elements, Storage, View
-
-Operand = Elements | np.generic
 
 
 def apply(
     op: str, operands: Sequence[Operand], attributes: tuple[Any, ...], device: Device
 ) -> Storage:
-    shape, dtype = result = inferred(op, attributes, *[(x.shape, x.dtype) for x in operands])
+    shape, dtype = inferred(op, attributes, *[(x.shape, x.dtype) for x in operands])
+    out = Storage(device, shape, dtype, None)
     if state.recording is not None:
-        return state.recording.apply(op, operands, attributes, device, result)
-    out = Storage(device, shape, dtype, device.allocate(math.prod(shape) * dtype.itemsize))
+        state.recording.apply(op, operands, attributes, out)
+        return out
+    out.buffer = device.allocate(math.prod(shape) * dtype.itemsize)
     if device.uses_numpy:
         arrays = [x if isinstance(x, np.generic) else x.view() for x in operands]
         evaluate(op, arrays, attributes, out.view())

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from gpu_notebook.tensors import assumptions, dispatch, ops, saved
+from gpu_notebook.tensors import assumptions, dispatch, ops, origins
 from gpu_notebook.tensors.recording import Mask, RecordedGradients, Use
 from gpu_notebook.tensors.state import changed, state
 from gpu_notebook.tensors.storage import Anchor, Gradient, Storage, View, tick
@@ -32,7 +32,7 @@ def _take_back(lender: Gradient | Use) -> None:
     if lender.lent is not None and isinstance(lender.lent._storage, View):
         weak, lender.lent = weakref.ref(lender.lent._storage.anchor), None
         if (anchor := weak()) is not None:
-            anchor.storage = saved.stand_in(anchor.storage)
+            anchor.storage = origins.stand_in(anchor.storage)
 
 
 def _end_loan(gradient: Gradient) -> None:

@@ -7,9 +7,11 @@ import re
 from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from typing import Any
 
+from gpu_notebook.support.weak import WeakValues
+from gpu_notebook.tensors.origins import Trace
 from gpu_notebook.tensors.storage import Elements
 
-_DEEPEST = 16  # A tree goes on from the margin after so many levels.
+_MAX_DEPTH = 16  # A tree goes on from the margin after so many levels.
 
 
 def is_name(label: str | None) -> bool:
@@ -44,11 +46,10 @@ class Graph(dict[str, Any]):
                     lines.append(f"{branch}{number}")
                     continue
                 node = nodes[number]
-                if node["op"] != "input" and (number in shown or len(indent) >= 3 * _DEEPEST):
+                if node["op"] != "input" and (number in shown or len(indent) >= 3 * _MAX_DEPTH):
+                    where = "above" if number in shown else "below"
                     if branch:
-                        lines.append(
-                            f"{branch}%{number} ({'above' if number in shown else 'below'})"
-                        )
+                        lines.append(f"{branch}%{number} ({where})")
                     if number not in shown:
                         roots.append(number)
                     continue
@@ -69,6 +70,40 @@ def add_node(
     node |= {"shape": shape, "dtype": dtype, "phase": made.phase, "scope": list(made.scope)}
     nodes.append({**node, "stores": [], **more})
     return len(nodes) - 1
+
+
+def graph_of_history(end: Trace) -> Graph:
+    graph, ids = Graph(nodes=[], kernels=[]), dict[object, int]()
+    graph._storages, graph._tape = WeakValues({}), type(None)
+    for trace in _in_order(end):
+        if _identity(trace) in ids:
+            continue
+        number = ids[_identity(trace)] = len(ids)
+        storage, is_leaf = trace.storage(), trace.op == "input"
+        label = (storage and storage.name) or f"<{number}>"
+        if storage is not None:
+            if label in graph._storages:
+                label += f"#{number}"
+            graph._storages[label] = storage
+        operands = [x if isinstance(x, str) else ids[_identity(x)] for x in trace.operands]
+        stores = [label] if storage is not None and not is_leaf else []
+        name = label if is_leaf else None
+        add_node(graph["nodes"], trace.op, operands, trace, trace, name=name, stores=stores)
+    return graph
+
+
+def _identity(trace: Trace) -> object:
+    """Each use of a leaf has a trace of its own, but they share one weak reference."""
+    return id(trace.storage) if trace.op == "input" else trace
+
+
+def _in_order(end: Trace) -> Sequence[Trace]:
+    found, seen = [end], {end}
+    for trace in found:
+        fresh = [x for x in trace.operands if not isinstance(x, str) and x not in seen]
+        seen.update(fresh)
+        found += fresh
+    return sorted(found, key=lambda trace: trace.time)
 
 
 def _without_labels(node: dict[str, Any]) -> dict[str, Any]:

@@ -32,7 +32,9 @@ from gpu_notebook.tensors.storage import (
     Writes,
 )
 
-MAX_NODES = 2_000_000
+Operand = Elements | np.generic
+
+MAX_NODES = 2_000_000  # It ends a long loop that was recorded by mistake, before memory runs out.
 
 
 class Labels(threading.local):
@@ -111,6 +113,10 @@ class RecordedGradients(NamedTuple):
     masks: list[Mask]
 
 
+class _RecordedWrites(Writes):
+    """Those of a tape to one storage."""
+
+
 class _Results(Storage):
     """Stands for all that a tape computes."""
 
@@ -135,27 +141,18 @@ class Recording:
         self.gradients = RecordedGradients({}, [])
         # Each gradient as its last backward pass leaves it, which the graph view looks at.
         self.backward_results: WeakKeys[Storage, tuple[Section, Node]] = WeakKeys()
-        self.leaves: dict[
-            int, weakref.ref[TensorBase]
-        ] = {}  # Those that it differentiates, or could.
+        self.leaves: dict[int, weakref.ref[TensorBase]] = {}  # Those that it could differentiate.
         # Checks of what forward passes elsewhere have saved for it, given the number of steps.
         self.needs: list[Callable[[Recording, int], None]] = []
         self._count = 0
         self._after_backward: set[Node] | None = None  # Those still in the forward phase.
 
     def apply(
-        self,
-        op: str,
-        operands: Sequence[Elements | np.generic],
-        attributes: tuple[Any, ...],
-        device: Device,
-        result: Result,
-    ) -> Storage:
-        self._use(device, op)
+        self, op: str, operands: Sequence[Operand], attributes: tuple[Any, ...], out: Storage
+    ) -> None:
+        self._use(out.device, op)
         nodes = [x if isinstance(x, np.generic) else self._read(x) for x in operands]
-        storage = Storage(device, *result, None)
-        self.section.values[storage] = self._add(op, nodes, attributes, result)
-        return storage
+        self.section.values[out] = self._add(op, nodes, attributes, (out.shape, out.dtype))
 
     def overwrite(self, target: Elements, source: Elements) -> None:
         self._use(target.device, "assign")
@@ -164,15 +161,15 @@ class Recording:
             self.note_views(target)
             if not target.is_whole:
                 place = target.layout.strides, target.layout.offset
-                node = self._node("insert", [self._read(base), node], place)
+                node = self._add("insert", [self._read(base), node], place)
             elif node.shape != base.shape:
-                node = self._node("reshape", [node], (base.shape,))
+                node = self._add("reshape", [node], (base.shape,))
         self.section.values[base] = node
         if base.grad is not None:
             self._label_update(node)
 
     def note_write(self, storage: Storage, layout: Layout | None = None) -> None:
-        self.writes.setdefault(storage, Writes()).note_write(storage, layout)
+        self.writes.setdefault(storage, _RecordedWrites()).note_write(storage, layout)
         if self.fills.pop(storage, None) is None and storage.buffer is not None:
             self.held[storage] = None
 
@@ -277,19 +274,12 @@ class Recording:
             self.note_views(view)
             node = whole
             for step in view.steps():
-                node = self._node(step.op, [node], step.attributes)
+                node = self._add(step.op, [node], step.attributes)
             view.recorded = whole, node
         return view.recorded[1]
 
-    def _node(self, op: str, operands: list[Node], attributes: tuple[Any, ...]) -> Node:
-        return self._add(op, operands, attributes, infer(op, operands, attributes))
-
     def _add(
-        self,
-        op: str,
-        operands: Sequence[Node | np.generic],
-        attributes: tuple[Any, ...],
-        result: Result,
+        self, op: str, operands: Sequence[Any], attributes: Any, result: Result | None = None
     ) -> Node:
         self._count += 1
         if self._count > MAX_NODES:
@@ -297,6 +287,7 @@ class Recording:
                 f"a tape holds at most {MAX_NODES:,} operations. Record one step of the loop, "
                 "and repeat it with `run(steps)`."
             )
+        result = result or infer(op, operands, attributes)
         node = Node(op, operands, attributes, result, self._labels.phase, self._labels.scope)
         self.section.nodes.append(node)
         if self._after_backward is not None and node.phase == "forward":

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import itertools
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -22,7 +21,6 @@ from gpu_notebook.graph.layout import Shape as Shape
 from gpu_notebook.graph.primitives import Node
 
 tick = itertools.count(1).__next__  # The time, for telling whether a write came after a read.
-_ELEMENTS_SLOTS = ("__weakref__", "device", "dtype", "grad", "name", "shape")
 
 
 class Clock:
@@ -40,19 +38,18 @@ class Writes:
     A storage keeps this for eager work, and a recording keeps another for what its tape writes.
     """
 
-    __slots__ = ("written", "written_each")
+    __slots__ = ()  # Subclasses hold the attributes, since only one base may have slots.
 
-    def __init__(self) -> None:
-        self.written = 0  # All of them.
-        self.written_each: NDArray[np.int64] | None = None  # Each one, through views.
+    written = 0  # All of them.
+    written_each: NDArray[np.int64] | None = None  # Each one, through views.
 
     def note_write(self, storage: Storage, layout: Layout | None) -> None:
         """Of a view, or of all. Elements are told apart only if a backward pass may need some."""
         if layout is None or not storage.is_saved:
-            self.written = tick()
+            self.written = tick()  # type: ignore[misc]
             return
         if self.written_each is None:
-            self.written_each = np.zeros(math.prod(storage.shape), np.int64)
+            self.written_each = np.zeros(math.prod(storage.shape), np.int64)  # type: ignore[misc]
         layouts.in_numpy(self.written_each, layout, self.written_each.dtype)[...] = tick()
 
     def last(self, layout: Layout) -> int:
@@ -70,45 +67,37 @@ class Step(NamedTuple):
     operand_shape: Shape
 
 
-class Elements(ABC):
-    """`grad` is that of its first leaf, for names and files."""
+class Elements:
+    """What a storage and a view have in common."""
 
-    __slots__ = ()  # Only one base of a class may have any, and `Writes` does.
+    __slots__ = ("__weakref__", "device", "dtype", "grad", "name", "shape")
 
     device: Device
     dtype: np.dtype[Any]
     shape: Shape
     name: str | None
-    grad: Gradient | None
+    grad: Gradient | None  # That of its first leaf, for names and files.
     layout: Layout
     last_step: Step | None
-
-    @property
-    @abstractmethod
-    def base(self) -> Storage:
-        """The storage that they lie in."""
-
-    @abstractmethod
-    def view(self) -> Any:
-        """As an array of the device's own library, over the same memory."""
-
-    @abstractmethod
-    def viewed(self, op: str, attributes: tuple[Any, ...]) -> View | None:
-        """The result of a checked primitive. None for a reshape that has to copy."""
-
-    @abstractmethod
-    def span(self) -> Buffer:
-        """The memory from the first of them to the last."""
+    base: Storage  # The storage that they lie in.
+    view: Callable[[], Any]  # As an array of the device's own library, over the same memory.
+    span: Callable[[], Buffer]  # The memory from the first of them to the last.
 
     @property
     def is_gradient(self) -> bool:
-        """Whether they are what `grad` gave, and no view of that."""
-        return False
+        """Whether they are what `grad` gave: a view that no step leads to."""
+        return self.last_step is None and self.base is not self
 
     @property
     def is_whole(self) -> bool:
         """Whether they are all those of their storage, in its order."""
         return self.layout.is_contiguous and math.prod(self.shape) == math.prod(self.base.shape)
+
+    def viewed(self, op: str, attributes: tuple[Any, ...]) -> View | None:
+        """The result of a checked primitive. None for a reshape that has to copy."""
+        layout = layouts.after(self.layout, op, attributes)
+        anchor = self.anchor if isinstance(self, View) else Anchor(self.base)
+        return layout and View(anchor, layout, Step(self.last_step, op, attributes, self.shape))
 
     def steps(self, after: Step | None = None) -> list[Step]:
         """What leads to them from their storage, or from an earlier step."""
@@ -129,8 +118,8 @@ class Storage(Elements, Writes):
     """`buffer` is None for the result of a recorded operation until its tape runs."""
 
     __slots__ = (
-        *_ELEMENTS_SLOTS, "buffer", "checksum", "clocks", "is_exposed", "is_saved", "misordered",
-        "moved", "replayed", "taken", "writable",
+        "buffer", "checksum", "clocks", "is_exposed", "is_saved", "misordered", "moved",
+        "replayed", "taken", "writable", "written", "written_each",
     )  # fmt: skip
     last_step = None
 
@@ -157,7 +146,7 @@ class Storage(Elements, Writes):
         self.checksum: int | None = None  # From when it was exposed, if it had been saved by then.
 
     @property
-    def base(self) -> Storage:
+    def base(self) -> Storage:  # type: ignore[override]
         return self
 
     @property
@@ -177,16 +166,9 @@ class Storage(Elements, Writes):
     def view(self) -> Any:
         return self.device.view(self.memory(), self.shape, self.dtype)
 
-    def viewed(self, op: str, attributes: tuple[Any, ...]) -> View | None:
-        layout = layouts.after(self.layout, op, attributes)
-        return layout and View(Anchor(self), layout, Step(None, op, attributes, self.shape))
-
     def last_write(self) -> int:
         """Of all of it."""
         return max(self.written, self.replayed, *(clock.time for clock in self.clocks))
-
-    def is_written_since(self, time: int, layout: Layout) -> bool:
-        return max(self.last_write(), self.last(layout)) > time
 
 
 class Anchor:
@@ -201,7 +183,7 @@ class Anchor:
 class View(Elements):
     """Eager operations use its layout. A tape records its steps, which it can fuse."""
 
-    __slots__ = (*_ELEMENTS_SLOTS, "anchor", "last_step", "layout", "recorded")
+    __slots__ = ("anchor", "last_step", "layout", "recorded")
 
     def __init__(self, anchor: Anchor, layout: Layout, last_step: Step | None) -> None:
         self.anchor, self.layout, self.last_step = anchor, layout, last_step
@@ -210,12 +192,8 @@ class View(Elements):
         self.recorded: tuple[Node, Node] | None = None  # Its storage's node in a tape, and its own.
 
     @property
-    def base(self) -> Storage:
+    def base(self) -> Storage:  # type: ignore[override]
         return self.anchor.storage
-
-    @property
-    def is_gradient(self) -> bool:
-        return self.last_step is None
 
     def in_original(self) -> View:
         """The same view of where it was before it was moved."""
@@ -233,11 +211,6 @@ class View(Elements):
         for step in self.steps():
             array = layouts.VIEWS[step.op](array, *step.attributes)
         return array
-
-    def viewed(self, op: str, attributes: tuple[Any, ...]) -> View | None:
-        layout = layouts.after(self.layout, op, attributes)
-        step = Step(self.last_step, op, attributes, self.shape)
-        return layout and View(self.anchor, layout, step)
 
 
 class TensorBase:

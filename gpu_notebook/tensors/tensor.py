@@ -17,9 +17,8 @@ from numpy.typing import DTypeLike, NDArray
 from gpu_notebook.backends.arrays import HostArray
 from gpu_notebook.errors import Error, TapeError
 from gpu_notebook.support.tracebacks import drop_frames, public
-from gpu_notebook.tensors import assumptions, dispatch, promotion, saved
-from gpu_notebook.tensors.graphs import Graph
-from gpu_notebook.tensors.origins import Origin
+from gpu_notebook.tensors import assumptions, dispatch, origins, promotion
+from gpu_notebook.tensors.graphs import Graph, graph_of_history
 from gpu_notebook.tensors.state import state
 from gpu_notebook.tensors.storage import Elements, Gradient, Shape, TensorBase
 
@@ -49,7 +48,7 @@ class MethodTable:
     get_grad: Callable[[Tensor], Tensor | None]
     set_grad: Callable[[Tensor, Any], None]
     backward: Callable[[Tensor, Any, bool], None]
-    graph: Callable[[Tensor], Graph]
+    graph_in_tape: Callable[[Tensor], Graph | None]
     numpy_ufunc: Callable[[np.ufunc, str, Sequence[Any], dict[str, Any]], Any]
     numpy_function: Callable[[Any, Sequence[Any], dict[str, Any]], Any]
     check_conversion: Callable[[Tensor], None]
@@ -105,7 +104,7 @@ class Tensor(TensorBase):
     __module__ = "gpu_notebook"
     __slots__ = ("_base", "_followed", "_gradient", "_is_recorded")
 
-    _origin: Origin | None
+    _origin: origins.Origin | None
     _gradient: Gradient | None
     _is_recorded: bool  # Whether each step of a tape makes it anew.
     _base: Tensor | None  # The tensor whose history a view follows,
@@ -192,7 +191,7 @@ class Tensor(TensorBase):
 
         Outside a tape, only operations that track gradients are remembered.
         """
-        return table.graph(self)
+        return table.graph_in_tape(self) or graph_of_history(self._trace())
 
     def detach(self) -> Tensor:
         """The same elements in the same memory, with no history and no `grad`."""
@@ -281,10 +280,7 @@ class Tensor(TensorBase):
                 f"transpose{axes} swaps two axes in PyTorch, but gives the order of all axes in "
                 f"NumPy and here. Write `.swapaxes{axes}` or `.T`."
             )
-        out: Tensor = table.operations["transpose"](
-            self, axes[0] if len(axes) == 1 else axes or None
-        )
-        return out
+        return table.operations["transpose"](self, axes[0] if len(axes) == 1 else axes or None)
 
     @public
     def where(self, a: Any, b: Any) -> Tensor:
@@ -329,6 +325,10 @@ class Tensor(TensorBase):
         if self._base is not None:
             table.follow(self, self._base)
         return self._requires_grad
+
+    def _trace(self) -> origins.Trace:
+        self._tracks()
+        return origins.Trace("input", self._storage) if self._origin is None else self._origin.trace
 
     def _readable(self) -> Elements:
         if state.recording is not None:
@@ -384,7 +384,7 @@ class Tensor(TensorBase):
             raise BufferError(f"{elements.described()} is declared const; `.numpy()` gives a copy")
         if min(elements.layout.strides, default=0) < 0:  # PyTorch would end the process.
             raise BufferError("a reversed view cannot be shared; share its `.copy()`")
-        saved.expose(elements.base)
+        origins.expose(elements.base)
         return elements.view().__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:

@@ -42,16 +42,6 @@ def _copied(name: str, data: Any, like: Tensor) -> Tensor:
     return data if is_ready else ops.tensor(data, dtype, like.device)
 
 
-class _Listener:
-    def __init__(self, report: Report) -> None:
-        self._report, self._heard, self.has_stopped = report, 0, False
-
-    def __call__(self, history: History) -> bool:
-        self.has_stopped = self._report(history[0][self._heard :].reshape(-1))
-        self._heard = history.steps
-        return self.has_stopped
-
-
 class Batches:
     """One tape serves the full batches, and another the shorter last one."""
 
@@ -62,23 +52,26 @@ class Batches:
             raise ValueError(
                 f"fit: x and y need the same number of rows, at least one: {x.shape}, {y.shape}"
             )
-        self.rows = len(x)
+        self._x, self._y, self._step = x, y, step
         self._order = ops.tensor(np.arange(len(x)), device=x.device)
         self._cursor = ops.tensor(0, device=x.device)
         self._is_one_batch = batch_size >= len(x)
         full, rest = divmod(len(x), batch_size)
-        self._tapes = [
-            (*self._record(x, y, size, step), size, count)
-            for size, count in ((batch_size, full), (rest, 1))
-            if size and count
-        ]
-        self.steps = sum(count for *_, count in self._tapes)
+        self._counts = {size: n for size, n in ((batch_size, full), (rest, 1)) if size and n}
+        self._tapes: dict[int, tuple[BaseTape, Tensor]] = {}  # With their losses, by batch size.
+        self.steps = sum(self._counts.values())
 
-    def is_outdated(self) -> bool:
-        return any(tape._recording.assumptions.change() for tape, *_ in self._tapes)
+    def needs_recording(self) -> bool:
+        """At the start, and after a callback has frozen a layer or set an option."""
+        changes = (tape._recording.assumptions.change() for tape, _ in self._tapes.values())
+        return not self._tapes or any(changes)
+
+    def record(self) -> None:
+        self.close()
+        self._tapes = {size: self._record(size) for size in self._counts}
 
     def compile(self) -> None:
-        for tape, *_ in self._tapes:
+        for tape, _ in self._tapes.values():
             tape._started()
 
     def run(self, rng: np.random.Generator | None, report: Report) -> float | None:
@@ -86,25 +79,31 @@ class Batches:
         if not self._is_one_batch:
             self._cursor.assign(0)
             if rng is not None:
-                self._order.assign(rng.permutation(self.rows))
-        total = 0.0
-        for tape, loss, size, count in self._tapes:
-            listener = _Listener(report)
-            total += float(tape.run(count, [loss], listener)[0].sum(dtype=float)) * size
-            if listener.has_stopped:
+                self._order.assign(rng.permutation(len(self._x)))
+        total, heard, has_stopped = 0.0, 0, False
+
+        def listen(history: History) -> bool:
+            nonlocal heard, has_stopped
+            has_stopped, heard = report(history[0][heard:].reshape(-1)), history.steps
+            return has_stopped
+
+        for size, (tape, loss) in self._tapes.items():
+            heard = 0
+            (losses,) = tape.run(self._counts[size], [loss], listen)
+            if has_stopped:
                 return None
-        return total / self.rows
+            total += float(losses.sum(dtype=float)) * size
+        return total / len(self._x)
 
     def close(self) -> None:
-        for tape, *_ in self._tapes:
+        for tape, _ in self._tapes.values():
             tape.close()
 
-    def _record(
-        self, x: Tensor, y: Tensor, size: int, step: Callable[[Tensor, Tensor], Tensor]
-    ) -> tuple[BaseTape, Tensor]:
+    def _record(self, size: int) -> tuple[BaseTape, Tensor]:
+        x, y = self._x, self._y
         with BaseTape() as tape:
             if not self._is_one_batch:
                 rows = self._order[self._cursor + ops.arange(size, device=x.device)]
                 self._cursor += size
                 x, y = x[rows], y[rows]
-            return tape, step(x, y).detach()
+            return tape, self._step(x, y).detach()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -68,59 +68,48 @@ def fit(
         optimizer.step()
         return value
 
-    sets = {"loss": (resident("x", x, like), resident("y", y, like))}
+    passes = {"loss": Batches(resident("x", x, like), resident("y", y, like), rows, train)}
     if validation_data is not None:
         other_x = resident("the validation data's x", validation_data[0], like)
-        sets["val_loss"] = other_x, resident("the validation data's y", validation_data[1], like)
-    passes: dict[str, Batches] = {}
-
-    def record() -> None:
-        """At the start, and after a callback has frozen a layer or set an option."""
-        for name, pair in sets.items():
-            if name not in passes or passes[name].is_outdated():
-                if name in passes:
-                    passes[name].close()
-                model.train(name == "loss")
-                with changed(tracks_gradients=name == "loss"):
-                    batches = Batches(*pair, rows, train if name == "loss" else evaluate)
-                passes[name] = stack.enter_context(closing(batches))
-                model.eval()  # For callbacks. The tapes keep their modes.
+        other_y = resident("the validation data's y", validation_data[1], like)
+        passes["val_loss"] = Batches(other_x, other_y, rows, evaluate)
 
     with ExitStack() as stack:
         stack.callback(model.eval)
-        record()
+        for batches in passes.values():
+            stack.callback(batches.close)
+        _record(model, passes)
         for batches in passes.values() if epochs else ():
             batches.compile()  # Now, so that the speed that is shown leaves it out.
         history = History(list(passes), [np.float64(0)] * len(passes), epochs)
         steps = passes["loss"].steps
         monitor = monitors.monitor(history, steps, optimizer) if progress else monitors.Silence()
         stack.callback(monitor.finish)
-        _run(passes, record, history, _shuffler(like) if shuffle else None, listeners, monitor)
+        rng = _shuffler(like) if shuffle else None
+        for _ in range(epochs):
+            _record(model, passes)
+            if (mean := passes["loss"].run(rng, monitor.batches)) is None:
+                break
+            means = [mean]
+            if "val_loss" in passes:
+                means.append(passes["val_loss"].run(None, lambda losses: False) or 0.0)
+            for series, value in zip(history._extend(1), means, strict=True):
+                series[0] = value
+            history._commit(1)
+            monitor.epoch()
+            answers = [callback(history) for callback in listeners]
+            if any(map(asks_to_stop, answers)):
+                break
         return history
 
 
-def _run(
-    passes: dict[str, Batches],
-    record: Callable[[], None],
-    history: History,
-    rng: np.random.Generator | None,
-    callbacks: Sequence[Callback],
-    monitor: monitors.Monitor,
-) -> None:
-    for _ in range(history._planned):
-        record()
-        if (loss := passes["loss"].run(rng, monitor.batches)) is None:
-            return
-        losses = [loss]
-        if "val_loss" in passes:
-            losses.append(passes["val_loss"].run(None, lambda losses: False) or 0.0)
-        for series, value in zip(history._extend(1), losses, strict=True):
-            series[0] = value
-        history._commit(1)
-        monitor.epoch()
-        answers = [callback(history) for callback in callbacks]
-        if any(map(asks_to_stop, answers)):
-            return
+def _record(model: Module, passes: dict[str, Batches]) -> None:
+    for name, batches in passes.items():
+        if batches.needs_recording():
+            model.train(name == "loss")
+            with changed(tracks_gradients=name == "loss"):
+                batches.record()
+            model.eval()  # For callbacks. The tapes keep their modes.
 
 
 def _checked_optimizer(model: Module, optimizer: Optimizer | None) -> tuple[Optimizer, Tensor]:

@@ -186,8 +186,8 @@ def tanh(x: Any) -> Tensor:
 @operation
 def erf(x: Any) -> Tensor:
     """The error function."""
-    out = apply("erf", [x := as_float("erf", x)])
-    slope = 2 / math.sqrt(math.pi)
+    x, slope = as_float("erf", x), 2 / math.sqrt(math.pi)
+    out = apply("erf", [x])
     return autograd.track("erf", out, (x, lambda g, x: g * (slope * exp(-(x * x))), x))
 
 

@@ -10,7 +10,6 @@ import hashlib
 import math
 import os
 import secrets
-from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -20,12 +19,12 @@ from gpu_notebook.backends.selection import resolve
 from gpu_notebook.errors import DeviceError, TapeError
 from gpu_notebook.graph.primitives import FLOAT32, INT64
 from gpu_notebook.support.locks import new_lock
-from gpu_notebook.tensors import dispatch, promotion
+from gpu_notebook.tensors import dispatch
 from gpu_notebook.tensors.ops.creation import Shape, arange, checked_shape, leaf, tensor
 from gpu_notebook.tensors.ops.elementwise import cos, log, sqrt
 from gpu_notebook.tensors.ops.operands import integer
 from gpu_notebook.tensors.ops.primitive import apply
-from gpu_notebook.tensors.promotion import computable
+from gpu_notebook.tensors.promotion import FLOATS, computable, listed
 from gpu_notebook.tensors.state import changed, state
 from gpu_notebook.tensors.tensor import Tensor, operation
 
@@ -94,25 +93,16 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_before_fork, after_in_child=_in_child)
 
 
-def _sample(
-    name: str,
-    shape: Shape,
-    dtype: DTypeLike | None,
-    device: str | None,
-    requires_grad: bool,
-    streams: int,
-    transform: Callable[..., Tensor],
-) -> Tensor:
-    """`transform` gets so many independent `streams` of uniform numbers in [0, 1)."""
-    lengths, wanted = checked_shape(shape), computable(name, FLOAT32 if dtype is None else dtype)
-    if wanted not in promotion.FLOATS:
-        raise TypeError(f"{name} gives {promotion.listed(promotion.FLOATS, 'or')}, not {wanted}")
-    # A variable is a leaf, which is made once.
-    with changed(recording=None if requires_grad else state.recording):
-        key, count = next_key(resolve(device)), math.prod(lengths)
-        positions = (arange(n * count, (n + 1) * count, device=key.device) for n in range(streams))
-        drawn = [apply("random", [key, each], wanted.name) for each in positions]
-        return transform(*drawn).reshape(lengths)
+def _draw(
+    name: str, shape: tuple[int, ...], dtype: DTypeLike | None, device: str | None, streams: int
+) -> list[Tensor]:
+    """So many independent streams of uniform numbers in [0, 1), each enough for a shape."""
+    wanted = computable(name, FLOAT32 if dtype is None else dtype)
+    if wanted not in FLOATS:
+        raise TypeError(f"{name} gives {listed(FLOATS, 'or')}, not {wanted}")
+    key, count = next_key(resolve(device)), math.prod(shape)
+    positions = (arange(n * count, (n + 1) * count, device=key.device) for n in range(streams))
+    return [apply("random", [key, each], wanted.name) for each in positions]
 
 
 @operation
@@ -126,12 +116,12 @@ def uniform(
     name: str | None = None,
 ) -> Tensor:
     """Random numbers between `low` and `high`. By default they are below 1."""
-
-    def scaled(u: Tensor) -> Tensor:
-        return u if (low, high) == (0, 1) else u * (high - low) + low
-
     _check_numbers("uniform", low=low, high=high)
-    sample = _sample("uniform", shape, dtype, device, requires_grad, 1, scaled)
+    shape = checked_shape(shape)
+    with changed(recording=None if requires_grad else state.recording):  # A variable is made once.
+        (u,) = _draw("uniform", shape, dtype, device, streams=1)
+        sample = u if (low, high) == (0, 1) else u * (high - low) + low
+        sample = sample.reshape(shape)
     return leaf(sample, requires_grad, name)
 
 
@@ -146,12 +136,12 @@ def normal(
     name: str | None = None,
 ) -> Tensor:
     """Normally distributed random numbers."""
-
-    def box_muller(u: Tensor, v: Tensor) -> Tensor:
-        return sqrt(-2 * log(1 - u)) * cos(2 * math.pi * v) * std + mean
-
     _check_numbers("normal", mean=mean, std=std)
-    sample = _sample("normal", shape, dtype, device, requires_grad, 2, box_muller)
+    shape = checked_shape(shape)
+    with changed(recording=None if requires_grad else state.recording):  # A variable is made once.
+        u, v = _draw("normal", shape, dtype, device, streams=2)
+        sample = sqrt(-2 * log(1 - u)) * cos(2 * math.pi * v) * std + mean  # Box-Muller.
+        sample = sample.reshape(shape)
     return leaf(sample, requires_grad, name)
 
 
