@@ -57,6 +57,7 @@ def _multiplies_bytes(target: clang.Target) -> bool:
 def stages(call: CompositeCall, dtypes: tuple[str, ...], target: clang.Target) -> list[Stage]:
     (op, geometry), dtype = call, dtypes[0]
     job = windows.job_of(geometry)
+    job.has_bias = len(dtypes) == 4  # After the signal and the filter, and before the result.
     if geometry.quantization:
         for name, value in geometry.quantization._asdict().items():
             setattr(job, name, value)

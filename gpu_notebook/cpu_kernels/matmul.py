@@ -8,13 +8,10 @@ vectors, so the tile's sums take 24, a row of the panel 4, and a number of the l
 from __future__ import annotations
 
 import ctypes
-import functools
 
-import numpy as np
-
-from gpu_notebook.cpu_kernels import headers
-from gpu_notebook.cpu_runtime import abi, library
-from gpu_notebook.cpu_runtime.worker_main import function_address
+from gpu_notebook.codegen import ir
+from gpu_notebook.cpu_kernels.stages import Code, Stage, fields
+from gpu_notebook.cpu_runtime.worker import core_count
 from gpu_notebook.support import dtypes
 from gpu_notebook.support.integers import ceil_divide, round_up
 from gpu_notebook.toolchain import clang
@@ -29,37 +26,32 @@ _SLAB_MULTIPLE = 4  # As the innermost loop is unrolled.
 _MIN_TASK_WORK = 1 << 19  # Multiplications; fewer are not worth another core.
 
 
-class Matmul(ctypes.Structure):
+class Job(ctypes.Structure):
     _fields_ = (
-        *headers.fields("buffers epilogue rows columns depth"),
-        *headers.fields("left right", ctypes.c_int64 * 3),  # Strides of batch, row and column.
-        *headers.fields("block_rows block_columns slab blocks_per_task"),
-        *headers.fields("strips sums"),  # In scratch, which the panels start.
+        *fields("epilogue rows columns depth"),
+        *fields("left right", ctypes.c_int64 * 3),  # Strides of batch, row and column.
+        *fields("block_rows block_columns slab"),
+        *fields("strips sums"),  # In scratch, which the panels start.
     )
 
 
-def build(dtype: str, target: clang.Target) -> bytes:
+def code(dtype: str, target: clang.Target) -> Code:
     declarations = (
-        f"{abi.structures(Matmul)}\nusing Element = {dtypes.of(dtype).cpp};\n"
-        f"constexpr int PANEL_BYTES = {panel_vectors(target) * target.vector_bytes};\n"
+        f"using Element = {dtypes.of(dtype).cpp};\n"
+        f"constexpr int VECTORS = {panel_vectors(target)};\n"
         f"constexpr int STRIP = {STRIP}, PACKED_ROWS = {_PACKED_ROWS};"
     )
-    return headers.build(declarations, ["matmul"], target, ("-ffp-contract=fast", "-Wno-unused"))
+    return Code((Job,), declarations, ("matmul",), target, ("-ffp-contract=fast",))
 
 
-@functools.cache
-def function(dtype: str, target: clang.Target) -> int:
-    return function_address(library.open_library(build(dtype, target)), "gn_matmul")
+def stage(wanted: ir.Matmul, epilogue: int, target: clang.Target) -> Stage:
+    """`epilogue` is the address of the fused code, or 0.
 
-
-def partition(
-    job: Matmul, dtype: str, batch: int, cores: int, target: clang.Target
-) -> tuple[int, int]:
-    """Fill in the sizes of blocks. Gives the tasks, and the bytes of scratch that each needs.
-
-    The order of additions does not depend on `cores`.
+    The order of additions does not depend on the number of cores.
     """
-    item = np.dtype(dtype).itemsize
+    sizes, batch, cores = (wanted.rows, wanted.columns, wanted.depth), wanted.batch, core_count()
+    job = Job(epilogue, *sizes, wanted.left.strides, wanted.right.strides)
+    item = dtypes.of(wanted.dtype).size
     panel = panel_vectors(target) * target.vector_bytes // item
     columns = block_size(job.columns, _MAX_COLUMNS, panel)
     slab = min(_MAX_SLAB, _PANELS_BYTES // item // columns)
@@ -70,9 +62,9 @@ def partition(
         return batch * ceil_divide(job.rows, rows) * ceil_divide(job.columns, columns)
 
     work = batch * job.rows * job.columns * job.depth
-    wanted = min(2 * cores, work // _MIN_TASK_WORK) if cores > 1 else 1
+    enough = min(2 * cores, work // _MIN_TASK_WORK) if cores > 1 else 1
     # Two blocks for each core, and then, up to four each, a number that the cores share equally.
-    while blocks() < wanted or (blocks() % cores and cores <= wanted and blocks() < 4 * cores):
+    while blocks() < enough or (blocks() % cores and cores <= enough and blocks() < 4 * cores):
         # Each block of rows packs the same panels again, so columns go first if rows are few.
         if columns > panel and (rows < columns or rows <= _PACKED_ROWS):
             columns = block_size(job.columns, columns - panel, panel)
@@ -84,8 +76,8 @@ def partition(
     job.strips = job.slab * columns * item
     job.sums = job.strips + _PACKED_ROWS * job.slab * item
     held_rows = rows if job.slab < job.depth else STRIP
-    job.blocks_per_task = blocks() if work < _MIN_TASK_WORK else 1
-    return blocks() // job.blocks_per_task, job.sums + held_rows * columns * item
+    scratch, tasks = job.sums + held_rows * columns * item, 1 if work < _MIN_TASK_WORK else blocks()
+    return Stage(code(wanted.dtype, target), "matmul", job, blocks(), work, scratch, tasks=tasks)
 
 
 def panel_vectors(target: clang.Target) -> int:

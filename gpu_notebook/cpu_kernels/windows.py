@@ -5,8 +5,7 @@ from __future__ import annotations
 import ctypes
 
 from gpu_notebook.codegen.windows import Geometry
-from gpu_notebook.cpu_kernels.headers import fields
-from gpu_notebook.cpu_kernels.stages import Code
+from gpu_notebook.cpu_kernels.stages import Code, fields
 from gpu_notebook.support import dtypes
 from gpu_notebook.toolchain import clang
 
@@ -28,7 +27,7 @@ class Job(ctypes.Structure):
         *fields("batch groups channels filters"),
         *fields("y x", Axis),
         *fields("signal out filter", Steps),
-        *fields("group_step cleared is_staged"),
+        *fields("group_step has_bias cleared is_staged"),
         *fields("scale bit_shift signal_bias filter_bias output_bias max_bias"),
         *fields("lanes images blocks parts"),  # A block has so many images.
         *fields("band order", Steps),  # `order` numbers the terms of a sum.

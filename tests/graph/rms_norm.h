@@ -1,6 +1,6 @@
 // A tuned kernel for the composite of test_composites.py. A unit is a row.
 
-static void normalise(const Job& job, u8* const* buffers, i64 unit, u8*) {
+STAGE(normalise)(const Job& job, u8* const* buffers, i64 unit, u8*) {
   const float* x = (const float*)buffers[OPERANDS] + unit * job.length;
   const float* weight = (const float*)buffers[OPERANDS + 1];
   float *out = (float*)buffers[OUT] + unit * job.length, squares = 0;
@@ -8,4 +8,3 @@ static void normalise(const Job& job, u8* const* buffers, i64 unit, u8*) {
   const float size = __builtin_elementwise_sqrt(squares / job.length + EPSILON);
   for (i64 i = 0; i < job.length; i++) out[i] = x[i] / size * weight[i];
 }
-STAGE(gn_normalise, normalise)

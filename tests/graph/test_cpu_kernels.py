@@ -15,7 +15,7 @@ from tests.toolchain.test_targets import is_library
 def test_matmuls_use_whole_vectors_on_intel():
     target = Target("x86_64", "linux", "icelake-server", ("+avx512f", "+fma"))
     fused_512_bits = rb"(?s)\x62..[\x40\x48]\xb8"  # vfmadd231ps on zmm registers.
-    assert len(re.findall(fused_512_bits, matmul.build("float32", target))) > 100
+    assert len(re.findall(fused_512_bits, stages.build(matmul.code("float32", target)))) > 100
 
 
 @pytest.mark.parametrize(

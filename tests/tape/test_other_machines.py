@@ -6,7 +6,7 @@ import pytest
 import gpu_notebook as gn
 from gpu_notebook.backends.cpu import replay
 from gpu_notebook.backends.selection import resolve
-from gpu_notebook.cpu_kernels import matmul
+from gpu_notebook.cpu_kernels import matmul, stages
 from gpu_notebook.cpu_kernels import replay as runtime
 from gpu_notebook.toolchain import clang
 from gpu_notebook.toolchain.clang import Target
@@ -40,8 +40,8 @@ def kernels():
 def test_kernels_matmuls_and_the_runtime_link(kernels, target):
     codes = [
         replay.build(list(replay._functions(kernels, target).values()), target),
-        *(matmul.build(dtype, target) for dtype in ("float32", "float64")),
-        runtime.build(target),
+        *(stages.build(matmul.code(dtype, target)) for dtype in ("float32", "float64")),
+        stages.build(runtime.code(target)),
     ]
     assert all(is_library(code, target.system) for code in codes)
 

@@ -16,7 +16,7 @@ from gpu_notebook.cpu_kernels import composites, matmul, replay, stages
 from gpu_notebook.cpu_runtime import library, worker_main
 from gpu_notebook.cpu_runtime.worker import core_count
 from gpu_notebook.support import debugging
-from gpu_notebook.support.integers import ceil_divide, round_up
+from gpu_notebook.support.integers import ceil_divide
 from gpu_notebook.support.interrupts import Finalizer
 from gpu_notebook.toolchain import clang
 from gpu_notebook.toolchain.pools import build_pool
@@ -28,11 +28,11 @@ TUNING = Tuning(
     fuses_matmuls=True,
     composites=composites.KERNELS,
 )
-_FLAGS = (
-    *("-std=c++20", "-O2", "-fgnuc-version=4.2.1", "-ffreestanding", "-fno-rtti", "-w"),
-    *("-relaxed-aliasing", "-fwrapv", "-fvisibility=hidden", "-mno-stack-arg-probe"),
-    "-ffp-contract=on",  # Only inside one expression, so never across two operations.
-)
+_FLAGS = clang.flags("""
+    -std=c++20 -O2 -fgnuc-version=4.2.1 -ffreestanding -fno-rtti -w
+    -relaxed-aliasing -fwrapv -fvisibility=hidden -mno-stack-arg-probe
+    -ffp-contract=on  # Only inside one expression, so never across two operations.
+""")
 _MIN_PER_LIBRARY = 6  # Kernels. Each library parses the prelude again.
 _MAX_PER_LIBRARY = 200  # So that no one build takes long, or much memory.
 
@@ -78,18 +78,17 @@ class CpuReplay(Replay):
         native.kept = self._kept
         self._addresses = self._compile([call.kernel for call in generated])
         self._runtime = replay.with_pool()
-        self._scratch_bytes = 0  # For each core.
-        self._composites: list[tuple[composites.Calls, Call]] = []
+        self._tuned: list[tuple[replay.Calls, Call]] = []
         entries = [self._entries(c) if isinstance(c, Call) else [replay.Call()] for c in calls]
         self._starts = [0, *itertools.accumulate(map(len, entries))]  # Of each call, in the table.
         table = (replay.Call * self._starts[-1])(*itertools.chain.from_iterable(entries))
-        # Composites run one after another, so they all have the same shared memory.
-        shared = max((tuned.shared_bytes for tuned, _ in self._composites), default=0)
-        native.scratch_stride = round_up(self._scratch_bytes, stages.PAGE)
+        # Tuned kernels run one after another, so they all have the same memory.
+        shared = max((tuned.shared_bytes for tuned, _ in self._tuned), default=0)
+        native.scratch_stride = max((tuned.scratch_bytes for tuned, _ in self._tuned), default=0)
         memory = device.allocate(shared + native.scratch_stride * core_count())
-        for tuned, call in self._composites:
+        for tuned, call in self._tuned:
             tuned.point_at([buffer.address for buffer in call.buffers], memory.address)
-        self._kept += [table, memory.owner, self._composites]
+        self._kept += [table, memory.owner, self._tuned]
         native.calls, native.count = ctypes.addressof(table), len(table)
         native.scratch, self._native = memory.address + shared, ctypes.byref(native)
         self._launches = {
@@ -141,11 +140,8 @@ class CpuReplay(Replay):
         texts = list(functions.values())
         count = min(core_count(), len(texts) // _MIN_PER_LIBRARY)
         count = max(count, ceil_divide(len(texts), _MAX_PER_LIBRARY))
-        tuned = (composites.stages(k.composite, k.buffers, target) for k in kernels if k.composite)
         with build_pool(core_count()) as pool:
-            for dtype in {kernel.matmul.dtype for kernel in kernels if kernel.matmul}:
-                pool.submit(matmul.function, dtype, target)
-            for code in {stage.code for found in tuned for stage in found}:
+            for code in {stage.code for kernel in kernels for stage in self._stages(kernel)}:
                 pool.submit(stages.load, code)
             shares = [texts[first::count] for first in range(count)]
             built = pool.map(functools.partial(build, target=target), shares)
@@ -166,24 +162,18 @@ class CpuReplay(Replay):
         return loaded
 
     def _entries(self, call: Call) -> list[replay.Call]:
-        kernel = call.kernel
-        if kernel.composite:
-            tuned = composites.Calls(kernel.composite, kernel.buffers, self._target)
-            self._composites.append((tuned, call))
-            self._scratch_bytes = max(self._scratch_bytes, tuned.scratch_bytes)
+        kernel, function = call.kernel, self._addresses.get(call.kernel, 0)
+        if found := self._stages(kernel, epilogue=function):
+            tuned = replay.Calls(found, len(call.buffers))
+            self._tuned.append((tuned, call))
             return list(tuned.table)
         pointers = (ctypes.c_uint64 * len(call.buffers))(*(b.address for b in call.buffers))
         self._kept.append(pointers)
-        function, buffers = self._addresses.get(kernel, 0), ctypes.addressof(pointers)
-        if kernel.matmul:
-            return [self._matmul_entry(kernel.matmul, buffers, epilogue=function)]
         fault = next((pointers[s.buffer] for s in kernel.body if isinstance(s, ir.Check)), 0)
-        return [replay.Call(function, buffers, host.tasks(kernel), fault)]
+        return [replay.Call(function, ctypes.addressof(pointers), host.tasks(kernel), fault)]
 
-    def _matmul_entry(self, wanted: ir.Matmul, buffers: int, epilogue: int) -> replay.Call:
-        dtype, sizes = wanted.dtype, (wanted.rows, wanted.columns, wanted.depth)
-        job = matmul.Matmul(buffers, epilogue, *sizes, wanted.left.strides, wanted.right.strides)
-        tasks, scratch = matmul.partition(job, dtype, wanted.batch, core_count(), self._target)
-        self._kept.append(job)
-        self._scratch_bytes = max(self._scratch_bytes, scratch)
-        return replay.Call(matmul.function(dtype, self._target), ctypes.addressof(job), tasks)
+    def _stages(self, kernel: ir.Kernel, epilogue: int = 0) -> list[stages.Stage]:
+        """A kernel that is all generated code has none."""
+        if kernel.composite:
+            return composites.stages(kernel.composite, kernel.buffers, self._target)
+        return [matmul.stage(kernel.matmul, epilogue, self._target)] if kernel.matmul else []

@@ -8,11 +8,14 @@ template <class T, int N> using V = T __attribute__((ext_vector_type(N)));
 
 INLINE i64 ceil_divide(i64 a, i64 b) { return (a + b - 1) / b; }
 
-// Exports a stage, as a function that does one task's units. The first tasks get one more each.
-#define STAGE(name, function)                                                               \
-  EXPORT void name(const Partition& all, u64 task, u8* scratch) {                           \
+// Starts the function that does one unit of a stage, and exports one that does a task's units.
+// The first tasks get one more each.
+#define STAGE(name)                                                                         \
+  static void name(const Job&, u8* const*, i64, u8*);                                       \
+  EXPORT void gn_##name(const Partition& all, u64 task, u8* scratch) {                      \
     const i64 each = all.units / all.tasks, more = all.units % all.tasks;                   \
     const i64 first = task * each + smaller<i64>(task, more);                               \
     ROLLED for (i64 unit = first; unit < first + each + (i64(task) < more ? 1 : 0); unit++) \
-      function(*(const Job*)all.job, (u8* const*)all.buffers, unit, scratch);               \
-  }
+      name(*(const Job*)all.job, (u8* const*)all.buffers, unit, scratch);                   \
+  }                                                                                         \
+  static void name

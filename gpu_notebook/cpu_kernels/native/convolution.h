@@ -103,7 +103,7 @@ static i64 list_pixels(const Job& job, Block block, i64 first, i64 end, i64 step
 }
 
 // A unit is a panel.
-static void pack(const Job& job, u8* const* buffers, i64 unit, u8*) {
+STAGE(pack)(const Job& job, u8* const* buffers, i64 unit, u8*) {
   const Panel panel(job, unit);
   const Steps &from = job.filter, &to = job.order;
   const Element* filter = (const Element*)buffers[FILTER] + panel.start(job);
@@ -128,11 +128,11 @@ static void pack(const Job& job, u8* const* buffers, i64 unit, u8*) {
   }
 #if PACK == 1
   const Element* bias = (const Element*)buffers[BIAS];
-  ROLLED for (i64 k = 0; bias && k < panel.count; k++) start[k] = bias[panel.output(job) + k];
+  ROLLED for (i64 k = 0; job.has_bias && k < panel.count; k++) start[k] = bias[panel.output(job) + k];
 #else
   const i64* bias = (const i64*)buffers[BIAS];
   ROLLED for (i64 k = 0; k < job.panel; k++) {
-    const i64 given = bias && k < panel.count ? bias[panel.output(job) + k] : 0;
+    const i64 given = job.has_bias && k < panel.count ? bias[panel.output(job) + k] : 0;
     panel.biases(job, buffers)[k] = larger(-job.max_bias, smaller(given, job.max_bias));
   }
   // The band's bytes lack some of the signal's bias, which adds the same to each sum of a filter.
@@ -144,7 +144,6 @@ static void pack(const Job& job, u8* const* buffers, i64 unit, u8*) {
   }
 #endif
 }
-STAGE(gn_pack, pack)
 
 #if PACK > 1
 static void requantize(const Job& job, const Tiles& t, i64 columns, const i64* biases, i8* bytes) {
@@ -166,7 +165,7 @@ static void requantize(const Job& job, const Tiles& t, i64 columns, const i64* b
 #endif
 
 // A unit is a block, for some panels of one group.
-static void convolve(const Job& job, u8* const* buffers, i64 unit, u8* scratch) {
+STAGE(convolve)(const Job& job, u8* const* buffers, i64 unit, u8* scratch) {
   const i64 panels = ceil_divide(job.filters, job.panel), shares = ceil_divide(panels, job.panels_at_once);
   const i64 group = unit / shares % job.groups, first = unit % shares * job.panels_at_once;
   const Block block(job, unit / shares / job.groups);
@@ -200,4 +199,3 @@ static void convolve(const Job& job, u8* const* buffers, i64 unit, u8* scratch) 
           {panel.count, job.out.channel, is_planar ? plane : 1}});
   }
 }
-STAGE(gn_convolve, convolve)

@@ -121,7 +121,6 @@ __attribute__((noinline)) static void copy(To* to, const From* from, const BoxAx
 }
 
 // A unit is a page of the result.
-static void clear(const Job& job, u8* const* buffers, i64 unit, u8*) {
-  fill<u8>(buffers[OUT] + unit * PAGE, smaller(PAGE, job.cleared - unit * PAGE), 0);
+STAGE(clear)(const Job& job, u8* const* buffers, i64 unit, u8*) {
+  fill<u8>(buffers[OUT] + unit * PAGE, smaller<i64>(PAGE, job.cleared - unit * PAGE), 0);
 }
-STAGE(gn_clear, clear)

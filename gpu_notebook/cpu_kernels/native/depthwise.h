@@ -58,7 +58,7 @@ struct Rows {
 };
 
 // A unit is DEPTHWISE_ROWS of the output.
-static void depthwise(const Job& job, u8* const* buffers, i64 unit, u8*) {
+STAGE(depthwise)(const Job& job, u8* const* buffers, i64 unit, u8*) {
   const Axis &y = job.y, &x = job.x;
   const i64 blocks = ceil_divide(y.outputs, DEPTHWISE_ROWS);
   const i64 image = unit / blocks, first = unit % blocks * DEPTHWISE_ROWS;
@@ -78,4 +78,3 @@ static void depthwise(const Job& job, u8* const* buffers, i64 unit, u8*) {
   else rows.middle<8, 0>(inner.first, inner.end);
   rows.border(inner.end, x.outputs);
 }
-STAGE(gn_depthwise, depthwise)

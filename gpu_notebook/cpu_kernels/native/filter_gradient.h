@@ -35,7 +35,7 @@ static Word* totals_of(const Job& job, u8* const* buffers, i64 panel, i64 part) 
 }
 
 // A unit is one part of the sums of a panel.
-static void correlate(const Job& job, u8* const* buffers, i64 unit, u8* scratch) {
+STAGE(correlate)(const Job& job, u8* const* buffers, i64 unit, u8* scratch) {
   const i64 panels = job.groups * ceil_divide(job.filters, job.panel), part = unit / panels;
   const Panel panel(job, unit % panels);
   Word *band = (Word*)scratch, *packed = (Word*)(scratch + job.sums_at);
@@ -63,10 +63,9 @@ static void correlate(const Job& job, u8* const* buffers, i64 unit, u8* scratch)
     else multiply<WIDTH, WIDTH, 1>(tiles, 1);
   }
 }
-STAGE(gn_correlate, correlate)
 
 // A unit is a panel.
-static void unpack(const Job& job, u8* const* buffers, i64 unit, u8*) {
+STAGE(unpack)(const Job& job, u8* const* buffers, i64 unit, u8*) {
   const Panel panel(job, unit);
   Word* totals = totals_of(job, buffers, unit, 0);
   const i64 count = ceil_divide(job.depth * job.panel, WIDTH);
@@ -80,4 +79,3 @@ static void unpack(const Job& job, u8* const* buffers, i64 unit, u8*) {
         {job.x.taps, job.filter.x, job.order.x * job.panel},
         {job.channels, job.filter.channel, job.order.channel * job.panel}});
 }
-STAGE(gn_unpack, unpack)

@@ -113,7 +113,7 @@ struct Unit {
   }
 };
 
-static void max_pool(const Job& job, u8* const* buffers, i64 number, u8* scratch) {
+STAGE(max_pool2d)(const Job& job, u8* const* buffers, i64 number, u8* scratch) {
   Unit unit(job, number, scratch);
   const auto signal = unit.signal(buffers[SIGNAL]).read();
   const auto out = unit.output(buffers[OUT]);
@@ -121,9 +121,8 @@ static void max_pool(const Job& job, u8* const* buffers, i64 number, u8* scratch
   unit.each([&](const Window& window, i64 at) { out.planes.set(at, window.maximum(signal, unused, 0)); });
   out.finish();
 }
-STAGE(gn_max_pool2d, max_pool)
 
-static void argmax_pool(const Job& job, u8* const* buffers, i64 number, u8* scratch) {
+STAGE(argmax_pool2d)(const Job& job, u8* const* buffers, i64 number, u8* scratch) {
   Unit unit(job, number, scratch);
   const auto signal = unit.signal(buffers[SIGNAL]).read();
   const auto out = unit.output<i64>(buffers[OUT]);
@@ -134,10 +133,9 @@ static void argmax_pool(const Job& job, u8* const* buffers, i64 number, u8* scra
   });
   out.finish();
 }
-STAGE(gn_argmax_pool2d, argmax_pool)
 
 #if IS_FLOAT
-static void max_pool_gradient(const Job& job, u8* const* buffers, i64 number, u8* scratch) {
+STAGE(max_pool2d_gradient)(const Job& job, u8* const* buffers, i64 number, u8* scratch) {
   Unit unit(job, number, scratch);
   const auto signal = unit.signal(buffers[SIGNAL]).read(), given = unit.output(buffers[FILTER]).read();
   const auto out = unit.signal(buffers[OUT]);
@@ -153,10 +151,9 @@ static void max_pool_gradient(const Job& job, u8* const* buffers, i64 number, u8
   });
   out.finish();
 }
-STAGE(gn_max_pool2d_gradient, max_pool_gradient)
 
 // Sums are in float64, since a window may be a whole image.
-static void sum_pool(const Job& job, u8* const* buffers, i64 number, u8* scratch) {
+STAGE(sum_pool2d)(const Job& job, u8* const* buffers, i64 number, u8* scratch) {
   Unit unit(job, number, scratch);
   const auto signal = unit.signal(buffers[SIGNAL]).read();
   const auto out = unit.output(buffers[OUT]);
@@ -168,9 +165,8 @@ static void sum_pool(const Job& job, u8* const* buffers, i64 number, u8* scratch
   });
   out.finish();
 }
-STAGE(gn_sum_pool2d, sum_pool)
 
-static void sum_pool_gradient(const Job& job, u8* const* buffers, i64 number, u8* scratch) {
+STAGE(sum_pool2d_gradient)(const Job& job, u8* const* buffers, i64 number, u8* scratch) {
   Unit unit(job, number, scratch);
   const auto given = unit.output(buffers[SIGNAL]).read();
   const auto out = unit.signal(buffers[OUT]);
@@ -181,5 +177,4 @@ static void sum_pool_gradient(const Job& job, u8* const* buffers, i64 number, u8
   });
   out.finish();
 }
-STAGE(gn_sum_pool2d_gradient, sum_pool_gradient)
 #endif
