@@ -76,7 +76,8 @@ def stage(wanted: ir.Matmul, epilogue: int, target: clang.Target) -> Stage:
     job.strips = job.slab * columns * item
     job.sums = job.strips + _PACKED_ROWS * job.slab * item
     held_rows = rows if job.slab < job.depth else STRIP
-    scratch, tasks = job.sums + held_rows * columns * item, 1 if work < _MIN_TASK_WORK else blocks()
+    scratch = job.sums + held_rows * columns * item
+    tasks = 1 if work < _MIN_TASK_WORK else blocks()
     return Stage(code(wanted.dtype, target), "matmul", job, blocks(), work, scratch, tasks=tasks)
 
 

@@ -1,7 +1,8 @@
 """The primitives in NumPy, which is how `cpu` runs them outside a tape.
 
 Each rule takes a primitive's operands and then its attributes. Those of `_IN_PLACE` take the
-result's array first and fill it, which saves a copy.
+result's array first and fill it, which saves a copy. `insert` has no rule: it is how a tape
+records a write, and outside one NumPy writes through the view.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ from gpu_notebook.cpu_kernels import composites as tuned
 from gpu_notebook.errors import TapeError
 from gpu_notebook.graph import composites, elementwise
 from gpu_notebook.graph.inference import infer_step
-from gpu_notebook.graph.layout import VIEWS, Layout, Shape, in_numpy
+from gpu_notebook.graph.layout import VIEWS, Shape
 from gpu_notebook.graph.primitives import INT32, INT64, index_error
 
 Array = NDArray[Any]
@@ -108,11 +109,6 @@ def _place(out: Array, *arguments: Any) -> None:
         VIEWS["slice"](out, starts, steps, piece.shape)[...] = piece
 
 
-def _insert(out: Array, x: Array, piece: Array, strides: Shape, offset: int) -> None:
-    out[...] = x
-    in_numpy(out, Layout(piece.shape, strides, offset), out.dtype)[...] = piece
-
-
 def _windows(x: Array, axis: int, taps: int, stride: int, dilation: int) -> Any:
     every = sliding_window_view(x, (taps - 1) * dilation + 1, axis)
     return np.moveaxis(every[_along(axis, slice(0, None, stride))][..., ::dilation], -1, axis + 1)
@@ -162,7 +158,6 @@ def _matmul(out: Array, a: Array, b: Array, flips_a: bool, flips_b: bool) -> Non
 _IN_PLACE: dict[str, Callable[..., None]] = {
     "reshape": _reshape,
     "place": _place,
-    "insert": _insert,
     "scatter": _scatter,
     "matmul": _matmul,
     "random": _random,

@@ -13,19 +13,11 @@ from typing import Any
 import numpy as np
 
 from gpu_notebook.codegen.windows import Axis
-from gpu_notebook.graph import composites, elementwise
+from gpu_notebook.graph import composites, elementwise, primitives
 from gpu_notebook.graph.layout import Layout, Shape
-from gpu_notebook.graph.primitives import (
-    BOOL,
-    DTYPES,
-    INT64,
-    MAX_AXES,
-    MAX_ELEMENTS,
-    REDUCTIONS,
-    Result,
-    Typed,
-    broadcast,
-)
+from gpu_notebook.graph.primitives import BOOL, DTYPES, INT64, MAX_ELEMENTS, Result, Typed
+
+_MAX_AXES = 32
 
 
 def infer(op: str, operands: Sequence[Typed], attributes: tuple[Any, ...]) -> Result:
@@ -33,13 +25,13 @@ def infer(op: str, operands: Sequence[Typed], attributes: tuple[Any, ...]) -> Re
     if row := elementwise.TABLE.get(op):
         dtype = operands[0].dtype
         _need([x.dtype for x in operands] == [dtype] * row.operands and dtype.kind in row.kinds, op)
-        return broadcast(op, *operands), dtype if row.result is None else row.result
+        return primitives.broadcast(op, *operands), dtype if row.result is None else row.result
     if composite := composites.TABLE.get(op):
         shape, dtype = composite.infer(operands, attributes)
     else:
         shape, dtype = _RULES[op](*operands, *attributes)
-    if len(shape) > MAX_AXES or math.prod(filter(None, shape)) > MAX_ELEMENTS:
-        raise ValueError(f"{op}: the shape {shape} is past {MAX_AXES} axes or 2**48 elements")
+    if len(shape) > _MAX_AXES or math.prod(filter(None, shape)) > MAX_ELEMENTS:
+        raise ValueError(f"{op}: the shape {shape} is past {_MAX_AXES} axes or 2**48 elements")
     return shape, dtype
 
 
@@ -69,7 +61,7 @@ def _dtype(name: str) -> np.dtype[Any]:
 
 def _where(condition: Typed, a: Typed, b: Typed) -> Result:
     _need(condition.dtype == BOOL and a.dtype == b.dtype, "where")
-    return broadcast("where", condition, a, b), a.dtype
+    return primitives.broadcast("where", condition, a, b), a.dtype
 
 
 def _astype(x: Typed, dtype: str) -> Result:
@@ -79,7 +71,7 @@ def _astype(x: Typed, dtype: str) -> Result:
 def _random(key: Typed, index: Typed, dtype: str) -> Result:
     """Uniform in [0, 1): a hash of its operands."""
     _need(key.dtype == index.dtype == INT64 and _dtype(dtype).kind == "f", "random")
-    return broadcast("random", key, index), np.dtype(dtype)
+    return primitives.broadcast("random", key, index), np.dtype(dtype)
 
 
 def _arange(length: int) -> Result:
@@ -210,5 +202,5 @@ _RULES: dict[str, Callable[..., Result]] = {
     "take": _take,
     "scatter": _scatter,
     "matmul": _matmul,
-    **dict.fromkeys(REDUCTIONS, _reduce),
+    **dict.fromkeys(primitives.REDUCTIONS, _reduce),
 }

@@ -91,19 +91,18 @@ def in_numpy(memory: Any, layout: Layout, dtype: np.dtype[Any]) -> np.ndarray[An
     return np.ndarray(layout.shape, dtype, memory, layout.offset * size, strides)
 
 
-def window(starts: Shape, steps: Shape, shape: Shape) -> tuple[Any, ...]:
-    """The attributes of a slice as an index of NumPy's."""
+def _slice(x: Any, starts: Shape, steps: Shape, shape: Shape) -> Any:
     slices = []
     for start, step, count in zip(starts, steps, shape, strict=True):
         end = start + step * count
         slices.append(slice(start, None if end < 0 else end, step))
-    return (*slices, ...)
+    return x[(*slices, ...)]
 
 
 # The primitives that give a tensor's views, on arrays of NumPy or CuPy.
 VIEWS: dict[str, Callable[..., Any]] = {
     "reshape": lambda x, shape: x.reshape(shape),
     "transpose": lambda x, axes: x.transpose(axes),
-    "slice": lambda x, *attributes: x[window(*attributes)],
+    "slice": _slice,
     "broadcast": np.broadcast_to,
 }

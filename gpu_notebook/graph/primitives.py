@@ -29,7 +29,6 @@ DTYPES = dtypes.IN_TENSORS
 BOOL, UINT8, INT8, INT32, INT64, FLOAT32, FLOAT64 = map(
     np.dtype, ("bool", "uint8", "int8", "int32", "int64", "float32", "float64")
 )
-MAX_AXES = 32
 MAX_ELEMENTS = 1 << 48  # So that a count of bytes fits int64, with room to spare.
 REDUCTIONS = {"sum": "add", "max": "maximum", "min": "minimum"}  # And what combines two elements.
 

@@ -106,9 +106,7 @@ class CpuReplay(Replay):
         if self._launches:
             run_steps(self._device, self.step, steps, logs, guards_interrupts=True)
             return
-        rows = (
-            replay.Log(source.address, target.address, source.nbytes) for source, target in logs
-        )
+        rows = [replay.Log(x.source.address, x.target.address, x.source.nbytes) for x in logs]
         table = (replay.Log * len(logs))(*rows)
         self._runtime.gn_replay(self._native, 0, self._starts[-1], steps, table, len(logs))
 

@@ -47,11 +47,9 @@ class IndexMap(NamedTuple):
             return None
         pieces, axes, end = loops(splits), [], math.prod(shape)
         for length in shape:
-            inside = [
-                (n, self.stride_at(step)) for n, step in pieces if end // length <= step < end
-            ]
-            axes.append(inside)
-            end //= length
+            start = end // length
+            axes.append([(n, self.stride_at(step)) for n, step in pieces if start <= step < end])
+            end = start
         return axes
 
     def span(self) -> tuple[int, int]:

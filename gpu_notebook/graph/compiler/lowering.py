@@ -23,7 +23,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,35 +31,18 @@ import numpy as np
 from gpu_notebook.codegen.ir import Matmul, Matrices
 from gpu_notebook.codegen.tuning import CompositeCall, Tuning
 from gpu_notebook.graph import composites
-from gpu_notebook.graph.compiler import matmul
-from gpu_notebook.graph.compiler.index_maps import (
-    Run,
-    are_nested,
-    dense,
-    from_layout,
-    index_map,
-    size_of,
-)
+from gpu_notebook.graph.compiler import index_maps, matmul
+from gpu_notebook.graph.compiler.index_maps import Run, are_nested, dense, from_layout, index_map
 from gpu_notebook.graph.compiler.statements import Reduction, Statement, Value, View
 from gpu_notebook.graph.evaluation import evaluate
 from gpu_notebook.graph.inference import infer_step
 from gpu_notebook.graph.layout import Layout, Shape, contiguous
-from gpu_notebook.graph.primitives import (
-    FLOAT32,
-    FLOAT64,
-    INT32,
-    INT64,
-    REDUCTIONS,
-    Check,
-    Composite,
-    Node,
-    Typed,
-)
+from gpu_notebook.graph.primitives import INT64, REDUCTIONS, Check, Composite, Node
 from gpu_notebook.support.integers import ceil_divide
 
-_TILED_DTYPES = (FLOAT32, FLOAT64, INT32)
+Axes = list[list[Run]]
+
 _MANY_RESULTS = 1 << 16  # So many fill a device without the help of parts.
-_MIN_DOT_DEPTH = 8  # A shorter sum would leave most lanes of a vector idle.
 
 
 def lower(
@@ -105,7 +88,7 @@ class _Lowering:
         if self._size == 0:
             view = self._zeros()
         elif composite := composites.TABLE.get(node.op):
-            view = self._composite(composite, node.operands, node.attributes)
+            view = self._composite(composite, node)
         elif rule := getattr(self, f"_lower_{node.op}", None):
             view = rule(*node.operands, *node.attributes)
         else:
@@ -136,7 +119,7 @@ class _Lowering:
         return View(result, dense(result.size))
 
     def _copy(self, view: View) -> View:
-        size = size_of(view.map.runs)
+        size = index_maps.size_of(view.map.runs)
         return self._emit("copy", [view], self._new(size, view.dtype), size)
 
     def _zeros(self) -> View:
@@ -145,21 +128,17 @@ class _Lowering:
     def _view(self, x: Node | np.generic) -> View:
         return self._views[x] if isinstance(x, Node) else _constant(x, 1)
 
-    def _axes(
-        self, x: Node | np.generic, shape: Shape, max_runs: float = math.inf
-    ) -> tuple[View, list[list[Run]]]:
-        """The runs of each axis of a shape, in a copy if the view has no such runs."""
-        view = self._view(x)
+    def _axes(self, view: View, shape: Shape, even: Iterable[int] = ()) -> tuple[View, Axes]:
+        """The runs of each axis, in a copy if need be. The `even` axes have at most one run."""
         axes = view.map.by_axis(shape)
-        if axes is None or any(len(runs) > max_runs for runs in axes):
-            view = self._copy(view)
-            axes = view.map.by_axis(shape) or []
+        if axes is None or any(len(axes[axis]) > 1 for axis in even):
+            return self._axes(self._copy(view), shape)
         return view, axes
 
     def _broadcast(self, x: Node | np.generic, shape: Shape) -> View:
         if math.prod(x.shape) == math.prod(shape):
             return self._view(x)
-        view, axes = self._axes(x, x.shape)
+        view, axes = self._axes(self._view(x), x.shape)
         return view.along(_broadcast_runs(axes, shape))
 
     def _elementwise(self, node: Node) -> View:
@@ -170,10 +149,8 @@ class _Lowering:
             return _constant(number[()], self._size)
         return self._emit(node.op, reads, self._new(self._size), self._size)
 
-    def _composite(
-        self, composite: Composite, operands: Sequence[Any], attributes: tuple[Any, ...]
-    ) -> View:
-        op, size = self._node.op, self._size
+    def _composite(self, composite: Composite, node: Node) -> View:
+        op, operands, attributes, size = node.op, node.operands, node.attributes, self._size
         if op not in self._tuning.composites or any(0 in x.shape for x in operands):
             result: Any = composite.expand(self._apply, operands, attributes)
             return self._view(result)
@@ -181,7 +158,7 @@ class _Lowering:
         reads, flops = list(map(self._contiguous, operands)), composite.flops(operands, attributes)
         return self._emit(op, reads, self._new(size), size, composite=call, flops=flops)
 
-    def _apply(self, op: str, operands: Sequence[Any], *attributes: Any) -> Typed:
+    def _apply(self, op: str, operands: Sequence[Any], *attributes: Any) -> Node:
         """One step of a composite's expansion."""
         part = Node(op, operands, attributes, infer_step(op, operands, attributes))
         self.add(part, self._origin)
@@ -209,16 +186,16 @@ class _Lowering:
     _lower_broadcast = _broadcast
 
     def _lower_transpose(self, x: Node, order: Shape) -> View:
-        view, axes = self._axes(x, x.shape)
+        view, axes = self._axes(self._view(x), x.shape)
         return view.along(axes[axis] for axis in order)
 
     def _lower_slice(self, x: Node, starts: Shape, steps: Shape, shape: Shape) -> View:
-        view, axes = self._axes(x, x.shape, max_runs=1)
+        view, axes = self._axes(self._view(x), x.shape, even=range(len(x.shape)))
         layout = Layout(x.shape, tuple(map(_stride, axes)), view.map.offset)
         return View(view.source, from_layout(layout.sliced(starts, steps, shape)))
 
     def _lower_windows(self, x: Node, axis: int, taps: int, stride: int, dilation: int) -> View:
-        view, axes = self._axes(x, x.shape, max_runs=1)
+        view, axes = self._axes(self._view(x), x.shape, even=range(len(x.shape)))
         step = _stride(axes[axis])
         axes[axis] = [(self._node.shape[axis], stride * step), (taps, dilation * step)]
         return view.along(axes)
@@ -227,9 +204,8 @@ class _Lowering:
         background, *pieces, shape, places = arguments
         result, size = self._new(self._size), self._size
         if sum(math.prod(piece.shape) for piece in pieces) != size:
-            self._emit(
-                "copy", [self._broadcast(background, shape)], result, size, write=dense(size)
-            )
+            everywhere = self._broadcast(background, shape)
+            self._emit("copy", [everywhere], result, size, write=dense(size))
         for piece, (starts, steps) in zip(pieces, places, strict=True):
             if count := math.prod(piece.shape):
                 write = from_layout(contiguous(shape).sliced(starts, steps, piece.shape))
@@ -245,13 +221,10 @@ class _Lowering:
         return self._emit("copy", [self._view(piece)], result, count, write=write)
 
     def _lower_require(self, x: Node, message: str) -> View:
-        return self._checked(x, Check(1, False, message, is_index=False))
+        return self._lower_index(x, *Check(1, False, message, is_index=False))
 
-    def _lower_index(self, x: Node, length: int, wraps: bool, name: str) -> View:
-        return self._checked(x, Check(length, wraps, name))
-
-    def _checked(self, x: Node, check: Check) -> View:
-        size = math.prod(x.shape)
+    def _lower_index(self, x: Node, *attributes: Any) -> View:
+        size, check = math.prod(x.shape), Check(*attributes)
         return self._emit("index", [self._view(x)], self._new(size, INT64), size, check=check)
 
     def _indices(self, index: Node, length: int, outer: int, inner: int) -> View:
@@ -259,17 +232,14 @@ class _Lowering:
         if isinstance(index, Node) and index.op == "index" and index.attributes[0] == length:
             view = self._view(index)
         else:
-            view = self._checked(index, Check(length, True, "indexing"))
+            view = self._lower_index(index, length, True, "indexing")
         return view.along([[(outer, 0)], view.map.runs, [(inner, 0)]])
 
     def _lower_take(self, x: Node, index: Node, axis: int) -> View:
         outer, length, inner = shape = _around(x.shape, axis, axis + 1)
         view = self._view(x)
-        axes = view.map.by_axis(shape)
-        if axes is None or len(axes[1]) > 1 or not isinstance(view.source, Value):
-            view = self._copy(view)
-            axes = view.map.by_axis(shape) or []
-        before, indexed, after = axes
+        stored = view if isinstance(view.source, Value) else self._copy(view)
+        view, (before, indexed, after) = self._axes(stored, shape, even=[1])
         source = view.along([before, [(math.prod(index.shape), 0)], after])
         reads, size = [source, self._indices(index, length, outer, inner)], self._size
         return self._emit("take", reads, self._new(size), size, index_stride=_stride(indexed))
@@ -281,9 +251,8 @@ class _Lowering:
         if count:
             reads = [self._view(x), self._indices(index, length, outer, inner)]
             write = index_map(0, [(outer, length * inner), (count, 0), (inner, 1)])
-            self._emit(
-                "scatter", reads, result, math.prod(x.shape), write=write, index_stride=inner
-            )
+            terms = outer * count * inner
+            self._emit("scatter", reads, result, terms, write=write, index_stride=inner)
         return view
 
     def _lower_sum(self, x: Node, axes: Shape, keepdims: bool) -> View:
@@ -325,10 +294,12 @@ class _Lowering:
         left = self._matrices(a, a_shape, flips_a, batch)
         right = self._matrices(b, b.shape, flips_b, batch)
         has_blas = self._tuning.has_blas and a.dtype.kind == "f"
-        has_tiles = self._tuning.has_tiles and a.dtype in _TILED_DTYPES
+        has_tiles = self._tuning.has_tiles and a.dtype in matmul.TILED_DTYPES
         is_small = self._size * depth < self._tuning.min_matmul_work or 1 in (rows, columns, depth)
         if is_small or not (has_blas or has_tiles):
-            return self._multiply_and_sum(left, right)
+            (reads, inner), size = matmul.factors(left, right), self._size * depth
+            terms = self._emit("multiply", reads, self._new(size), size)
+            return self._reduce("add", terms, self._size // inner, depth, inner)
         # A copy for BLAS of overlapping windows would be many times their size.
         is_tiled = not has_blas or (has_tiles and (left.overlaps() or right.overlaps()))
         a_read, a_matrices = self._located(left, is_tiled)
@@ -341,7 +312,7 @@ class _Lowering:
         return self._reduce("add", view, 1, parts, self._size)
 
     def _matrices(self, x: Node, shape: Shape, flips: bool, batch: list[int]) -> matmul.Operand:
-        view, (*outer, rows, columns) = self._axes(x, shape)
+        view, (*outer, rows, columns) = self._axes(self._view(x), shape)
         if flips:
             rows, columns = columns, rows
         runs = view.along(_broadcast_runs(outer, batch)).map.runs
@@ -351,18 +322,6 @@ class _Lowering:
         if x.needs_copy(is_tiled):
             x = x.in_copy(self._copy(x.in_order()))
         return x.located()
-
-    def _multiply_and_sum(self, a: matmul.Operand, b: matmul.Operand) -> View:
-        rows, depth, columns = size_of(a.rows), size_of(b.rows), size_of(b.columns)
-        if depth >= _MIN_DOT_DEPTH and b.rows[-1][1] == 1:  # Read along the contiguous axis.
-            left = a.batch, a.rows, [(columns, 0)], a.columns
-            right, inner = (b.batch, [(rows, 0)], b.columns, b.rows), 1
-        else:
-            left = a.batch, a.rows, a.columns, [(columns, 0)]
-            right, inner = (b.batch, [(rows, 0)], b.rows, b.columns), columns
-        reads, size = [a.view.along(left), b.view.along(right)], self._size * depth
-        terms = self._emit("multiply", reads, self._new(size), size)
-        return self._reduce("add", terms, self._size // inner, depth, inner)
 
 
 def _constant(number: np.generic, size: int) -> View:
@@ -383,6 +342,6 @@ def _around(shape: Sequence[int], start: int, end: int) -> tuple[int, int, int]:
     return math.prod(shape[:start]), math.prod(shape[start:end]), math.prod(shape[end:])
 
 
-def _broadcast_runs(axes: list[list[Run]], shape: Sequence[int]) -> list[list[Run]]:
+def _broadcast_runs(axes: Axes, shape: Sequence[int]) -> Axes:
     padded = [list[Run]() for _ in range(len(shape) - len(axes))] + axes
     return [runs or [(length, 0)] for runs, length in zip(padded, shape, strict=True)]

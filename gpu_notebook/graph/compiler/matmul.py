@@ -21,8 +21,12 @@ from typing import NamedTuple
 from gpu_notebook.codegen.ir import Matrices
 from gpu_notebook.graph.compiler.index_maps import Run, index_map, size_of
 from gpu_notebook.graph.compiler.statements import Value, View
+from gpu_notebook.graph.primitives import FLOAT32, FLOAT64, INT32
 from gpu_notebook.support.integers import ceil_divide
 
+TILED_DTYPES = (FLOAT32, FLOAT64, INT32)
+
+_MIN_DOT_DEPTH = 8  # A shorter sum would leave most lanes of a vector idle.
 _RESULTS_TO_FILL = 1 << 18  # About as many as a large GPU runs threads at once.
 _MIN_PART_DEPTH = 512  # A shallower part would not repay storing and adding its results.
 _MAX_PART_DEPTH = 16384  # A tile adds its terms in order, so a deeper one would lose digits.
@@ -66,6 +70,16 @@ class Operand(NamedTuple):
         batch, rows, columns = (index_map(0, x).runs for x in (self.batch, self.rows, self.columns))
         read = View(self.view.source, index_map(start, [(end - start, 1)]))
         return read, Matrices(batch, rows, columns, self.view.map.offset - start)
+
+
+def factors(a: Operand, b: Operand) -> tuple[list[View], int]:
+    """The two factors of each term, for a plain sum. And the positions inside its summed axis."""
+    rows, depth, columns = size_of(a.rows), size_of(b.rows), size_of(b.columns)
+    if depth >= _MIN_DOT_DEPTH and b.rows[-1][1] == 1:  # Read along the contiguous axis.
+        left = a.view.along([a.batch, a.rows, [(columns, 0)], a.columns])
+        return [left, b.view.along([b.batch, [(rows, 0)], b.columns, b.rows])], 1
+    left = a.view.along([a.batch, a.rows, a.columns, [(columns, 0)]])
+    return [left, b.view.along([b.batch, [(rows, 0)], b.rows, b.columns])], columns
 
 
 def parts(size: int, depth: int) -> int:

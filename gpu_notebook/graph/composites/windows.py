@@ -194,7 +194,8 @@ def _check_quantization(found: Geometry, numbers: Quantization, window: str) -> 
     if not 0 <= numbers.bit_shift <= MAX_SHIFT:
         raise ValueError(f"bit_shift must be from 0 to {MAX_SHIFT}, not {numbers.bit_shift}")
     for name in "signal_bias", "filter_bias", "output_bias":
-        if abs(value := getattr(numbers, name)) > _MAX_ZERO_POINT:
+        value = getattr(numbers, name)
+        if abs(value) > _MAX_ZERO_POINT:
             raise ValueError(f"{name} must be within {_MAX_ZERO_POINT} of zero, not {value}")
     if found.max_total >= 1 << 31:
         raise ValueError(

@@ -14,16 +14,8 @@ from gpu_notebook.backends.selection import resolve
 from gpu_notebook.graph.composites import windows
 from gpu_notebook.graph.primitives import FLOAT32, FLOAT64, INT8, INT64
 from gpu_notebook.tensors import autograd
-from gpu_notebook.tensors.ops import creation, reductions
-from gpu_notebook.tensors.ops.geometry import (
-    Padding,
-    Pair,
-    checked,
-    layout_of,
-    padding_of,
-    pair,
-    plane_of,
-)
+from gpu_notebook.tensors.ops import creation, geometry, reductions
+from gpu_notebook.tensors.ops.geometry import Padding, Pair
 from gpu_notebook.tensors.ops.operands import converted, gathered, integer, stacked
 from gpu_notebook.tensors.ops.primitive import apply
 from gpu_notebook.tensors.ops.shapes import expand_dims, shaped
@@ -60,8 +52,8 @@ def conv2d(
         tensors = _tensors("conv2d", *_floats(*given))
         dtype = FLOAT64 if FLOAT64 in (tensors[0].dtype, tensors[1].dtype) else FLOAT32
         x, w, *bias = (t if t.dtype == dtype else t.astype(dtype) for t in tensors)
-        geometry = stride, padding, dilation, groups, layout, filter_layout
-        x, attributes = _attributes("conv2d", x, w, bias, *geometry)
+        options = stride, padding, dilation, groups, layout, filter_layout
+        x, attributes = _attributes("conv2d", [x, w, *bias], options)
         if x.requires_grad:
             x, w, attributes = _without_spanned_axes(x, w, attributes)
         summed = tuple(n for n, axis in enumerate(attributes.layout) if axis != "C")
@@ -122,8 +114,8 @@ def quantized_conv2d(
             _need_int8(what, operand.dtype == INT8, operand.dtype)
         if bias and bias[0].dtype.kind not in "iu":
             raise TypeError(f"{name}: the bias must hold integers, not {bias[0].dtype}")
-        geometry = stride, padding, dilation, groups, layout, filter_layout
-        x, attributes = _attributes(name, x, w, bias, *geometry, quantization)
+        options = stride, padding, dilation, groups, layout, filter_layout
+        x, attributes = _attributes(name, [x, w, *bias], options, quantization)
         return apply(name, [x, w, *(converted(name, b, INT64) for b in bias)], *attributes)
 
     return _like_operands(compute, x, w, bias)
@@ -201,33 +193,25 @@ def _need_int8(what: str, condition: bool, dtype: np.dtype[Any]) -> None:
 
 
 def _attributes(
-    name: str,
-    x: Tensor,
-    w: Tensor,
-    bias: Sequence[Tensor],
-    stride: Pair,
-    padding: Padding,
-    dilation: Pair,
-    groups: int,
-    layout: str,
-    filter_layout: str | None,
-    quantization: Shape = (),
+    name: str, operands: Sequence[Tensor], options: Sequence[Any], quantization: Shape = ()
 ) -> tuple[Tensor, windows.Attributes]:
     """A plain signal gains an axis of channels if the filters have theirs."""
-    batched = layout_of(name, layout)
+    x, w, *bias = operands
+    stride, padding, dilation, groups, layout, filter_layout = options
+    batched = geometry.layout_of(name, layout)
     if (x.ndim, w.ndim) == (2, 4):
         x = expand_dims(x, 0 if batched == "NCHW" else -1)
-    letters = layout_of(name, batched, x.shape)
+    letters = geometry.layout_of(name, batched, x.shape)
     order = _filter_layout(name, filter_layout, batched, w.shape)
     if (count := integer(name, groups, "groups")) < 1:
         raise ValueError(f"{name}: groups must be at least 1, not {groups}")
-    steps, gaps = pair(name, stride, "stride"), pair(name, dilation, "dilation")
-    lengths, taps = plane_of(x.shape, letters), plane_of(w.shape, order)
-    around = padding_of(name, padding, lengths, taps, steps, gaps)
+    steps, gaps = geometry.pair(name, stride, "stride"), geometry.pair(name, dilation, "dilation")
+    lengths, taps = geometry.plane_of(x.shape, letters), geometry.plane_of(w.shape, order)
+    around = geometry.padding_of(name, padding, lengths, taps, steps, gaps)
     attributes = windows.Attributes(
         steps, around, gaps, count, letters, order, x.shape, w.shape, quantization
     )
-    filters = checked(name, attributes).filters * count
+    filters = geometry.checked(name, attributes).filters * count
     if bias and bias[0].shape != (filters,):
         raise ValueError(
             f"{name}: the bias has the shape {bias[0].shape}, but the filter of shape {w.shape} "

@@ -107,7 +107,8 @@ def _attributes(
         raise ValueError(f"{name}: the padding {padding} is over half of the kernel_size {taps}")
     if ceil_mode and min(steps) > 0 and min(around) >= 0:
         for n, length in enumerate(plane_of(x.shape, letters)):
-            around[n + 2] += _overhang(Axis(length, taps[n], steps[n], gaps[n], *around[n::2]))
+            axis = Axis(length, taps[n], steps[n], gaps[n], around[n], after=around[n + 2])
+            around[n + 2] += _overhang(axis)
     attributes = windows.Attributes(steps, tuple(around), gaps, 0, letters, "HW", x.shape, taps)
     checked(name, attributes)
     return attributes
