@@ -72,8 +72,9 @@ class GridKernel(Kernel):
         return spelled(self._signature)
 
     def _check_shape(self, shape: LaunchShape, device: Device, function: Function) -> None:
-        if found := shapes.violation(shape, device.limits, function):
-            problem = found.explain(self._wording, kernel=self._name, device=device.name)
+        if found := shapes.violation(shape, device.limits, function, self._wording):
+            rule, facts = found
+            problem = rule.format(**facts, kernel=self._name, device=device.name)
             raise ValueError(f"{self._name}: {problem}")
 
     def _check_arguments(self, values: Sequence[Any]) -> Call:

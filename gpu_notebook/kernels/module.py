@@ -141,7 +141,8 @@ class Module(ABC):
         return self._build.settings.shown
 
     def __repr__(self) -> str:
-        return f"<module on {self._place()}: {self._summary()}>"
+        listed = ", ".join(kernel._spelled() for kernel in self._kernels.values())
+        return f"<module on {self._place()}: {listed or 'no kernels'}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         destination = self._destination()
@@ -201,9 +202,6 @@ class Module(ABC):
 
     def _names(self) -> list[str]:
         return [*self._kernels, *self._variables.names()]
-
-    def _summary(self) -> str:
-        return ", ".join(kernel._spelled() for kernel in self._kernels.values()) or "no kernels"
 
     def _warn(self, program: Program, source: Source) -> None:
         """Show each warning about the user's own lines once."""

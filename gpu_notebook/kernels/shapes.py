@@ -25,15 +25,6 @@ class Wording(NamedTuple):
     shared: str
 
 
-class Violation(NamedTuple):
-    rule: str  # A field of Wording.
-    facts: Mapping[str, object]
-
-    def explain(self, wording: Wording, **names: str) -> str:
-        template: str = getattr(wording, self.rule)
-        return template.format(**self.facts, **names)
-
-
 CUDA_WORDING = Wording(
     threads="a block of {block} has {threads} threads, and must have from 1 to {limit}. "
     "The order is {kernel}[grid, block].",
@@ -58,28 +49,27 @@ def parse(kernel: str, key: object) -> LaunchShape:
 
 
 def violation(
-    shape: LaunchShape, limits: Limits, function: Function, min_blocks: int = 0
-) -> Violation | None:
-    """The first limit of the device or of the kernel that a shape breaks."""
+    shape: LaunchShape, limits: Limits, function: Function, wording: Wording, min_blocks: int = 0
+) -> tuple[str, Mapping[str, object]] | None:
+    """The first limit of the device or of the kernel that a shape breaks.
+
+    It gives that rule's message in `wording`, and the facts to put into it.
+    """
     threads, static = math.prod(shape.block), function.static_shared_bytes
     kernel_limit = min(function.max_threads, limits.threads_per_block)
     block = {"block": shape.block, "threads": threads, "kernel_limit": kernel_limit}
     if not 1 <= threads <= limits.threads_per_block:
-        return Violation("threads", block | {"limit": limits.threads_per_block})
-    for rule, sizes, max_sizes in (
-        ("block", shape.block, limits.block),
-        ("grid", shape.grid, limits.grid),
-    ):
-        for dimension, (size, limit) in enumerate(zip(sizes, max_sizes, strict=True)):
+        return wording.threads, block | {"limit": limits.threads_per_block}
+    rules = (wording.block, shape.block, limits.block), (wording.grid, shape.grid, limits.grid)
+    for rule, sizes, max_sizes in rules:
+        for n, (size, limit) in enumerate(zip(sizes, max_sizes, strict=True)):
             if not min_blocks <= size <= limit:
-                axis = "xyz"[dimension]
-                facts = {"dimension": dimension, "axis": axis, "size": size, "limit": limit}
-                return Violation(rule, facts)
+                return rule, {"dimension": n, "axis": "xyz"[n], "size": size, "limit": limit}
     if threads > kernel_limit:
-        return Violation("kernel_threads", block)
+        return wording.kernel_threads, block
     if (spare := limits.shared_bytes - static) < shape.shared_bytes:
         facts = {"dynamic": shape.shared_bytes, "static": static, "spare": spare}
-        return Violation("shared", facts | {"limit": limits.shared_bytes})
+        return wording.shared, facts | {"limit": limits.shared_bytes}
     return None
 
 

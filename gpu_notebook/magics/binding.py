@@ -1,27 +1,26 @@
-"""Kernels as notebook variables: binding them safely, and retiring those of a failed cell."""
+"""Kernels and ufuncs as notebook variables: binding them safely, and retiring stale ones."""
 
 from __future__ import annotations
 
 import keyword
 import re
+import sys
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 from IPython.core.error import UsageError
 
 from gpu_notebook.frontends import languages
-from gpu_notebook.kernels.module import Kernel, Module
-from gpu_notebook.ufuncs.ufunc import Ufunc
-
-Kernels = Module | dict[str, Kernel]
+from gpu_notebook.kernels.module import Kernel, Module, Ufunc
+from gpu_notebook.ufuncs.functions import NotScalar
+from gpu_notebook.ufuncs.ufunc import UfuncModule
 
 _CELL_FAILED = (
     "is out of date: the cell that defines it failed the last time it ran. "
     "Fix that cell and run it again."
 )
 _DEFINED = re.compile(r"(\w+)\s*\([^;{}]*\)\s*(?:noexcept\s*)?\{|__device__[^;{}(]*?(\w+)\s*\(")
-_HINT = "Rename it, or add `--name module` and launch it as module[{name!r}]."
 
 
 def check_module_name(namespace: dict[str, Any], name: str) -> None:
@@ -29,38 +28,54 @@ def check_module_name(namespace: dict[str, Any], name: str) -> None:
         raise UsageError(f"--name {name}: {problem}")
 
 
-def bind_module(namespace: dict[str, Any], module: Module, name: str) -> None:
-    _bind(namespace, {_variable(name): module})
+def with_ufuncs(module: UfuncModule) -> dict[str, Kernel]:
+    """Its kernels, and a ufunc for each function that can be one."""
+    made, reasons = dict[str, Kernel](), dict[str, NotScalar]()
+    for name in module._scalar_names():
+        try:
+            made[name] = module.ufunc(name)
+        except NotScalar as refusal:
+            reasons[name] = refusal
+    if not made and reasons:
+        raise reasons.popitem()[1]
+    if not made:
+        raise UsageError(
+            "--ufunc needs a scalar function, such as `__device__ float f(float x) { ... }`"
+        )
+    for name, reason in reasons.items():
+        if name not in module:  # A JavaScript kernel is bound as that.
+            print(f"Not bound: {reason}", file=sys.stderr)
+    return made | {name: module[name] for name in module if name not in made}
 
 
-def bind_kernels(namespace: dict[str, Any], kernels: Kernels) -> None:
+def bind_kernels(namespace: dict[str, Any], kernels: Mapping[str, Kernel]) -> None:
     """Each under its own name, and all or none."""
     bound: dict[str, Kernel] = {}
-    for full in kernels:
+    for full, kernel in kernels.items():
         variable = _variable(full.split("::")[-1])
         problem = _why_not(namespace, variable)
         if variable in bound:
             problem = f"so is {bound[variable].name}"
         if problem:
-            hint = _HINT.format(name=full)
             raise UsageError(
-                f"the kernel {full} would be the variable `{variable}`, but {problem}. {hint}"
+                f"the kernel {full} would be the variable `{variable}`, but {problem}. Rename it, "
+                f"or add `--name module` and launch it as module[{full!r}]."
             )
-        bound[variable] = kernels[full]
-    _bind(namespace, bound)
+        bound[variable] = kernel
+    bind(namespace, bound)
 
 
-def _bind(namespace: dict[str, Any], bound: Mapping[str, Kernel | Module]) -> None:
+def bind(namespace: dict[str, Any], bound: Mapping[str, Kernel | Module]) -> None:
     """Tapes that launch what is replaced stop running, unless the new one is the same."""
-    for variable, new in bound.items():
-        if isinstance(old := namespace.get(variable), Kernel | Module):
+    for name, new in bound.items():
+        if isinstance(old := namespace.get(_variable(name)), Kernel | Module):
             modules = [x.module if isinstance(x, Kernel) else x for x in (old, new)]
             is_same = type(old) is type(new) and Module._is_same(*modules)
             if is_same and not old._definition.outdated:
                 new._definition = old._definition
             else:
                 old._definition.replace()
-    namespace.update(bound)
+        namespace[_variable(name)] = new
 
 
 def retire(namespace: dict[str, Any], cell: str, name: str | None, has_ufuncs: bool) -> None:
@@ -77,6 +92,17 @@ def retire(namespace: dict[str, Any], cell: str, name: str | None, has_ufuncs: b
         retire_each(language.guess_kernels(cell), Kernel)
     if has_ufuncs:  # Else it may only have a copy of a function.
         retire_each(map("".join, _DEFINED.findall(cell)), Ufunc)
+
+
+def retire_unbound(namespace: dict[str, Any], module: UfuncModule, bound: Container[str]) -> None:
+    """The cell defines these functions anew, but has no `--ufunc` or cannot bind them."""
+    for name in module._scalar_names():
+        old = namespace.get(name.split("::")[-1])
+        if isinstance(old, Ufunc) and name not in bound:
+            old._definition.retire(
+                "is out of date: a later cell defined it again, but not as a ufunc. "
+                "Run it as a scalar function in a `%%gpukernel --ufunc` cell."
+            )
 
 
 def _variable(name: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from pathlib import Path
 from typing import Any, cast
 
 import traitlets
@@ -11,24 +12,21 @@ from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, no_
 
 from gpu_notebook.backends import selection
 from gpu_notebook.backends.report import Capabilities, capabilities
+from gpu_notebook.errors import Error
 from gpu_notebook.frontends import languages
-from gpu_notebook.kernels.module import Module
-from gpu_notebook.magics import binding, hints, programs, tapes, ufuncs
-from gpu_notebook.magics.options import (
-    as_usage_errors,
-    kernel_options,
-    language_of,
-    module_name,
-    split,
-    tape_options,
-)
-from gpu_notebook.programs.running import plain_warnings
+from gpu_notebook.kernels.module import Kernel, Module, Ufunc
+from gpu_notebook.magics import binding, hints, tapes
+from gpu_notebook.magics.options import guesses, kernel_options, split, tape_options, usage_errors
+from gpu_notebook.programs import running
+from gpu_notebook.programs.process import Command, describe_end
 from gpu_notebook.programs.text import has_main
+from gpu_notebook.support.tracebacks import public
 from gpu_notebook.ufuncs.ufunc import UfuncModule
 from gpu_notebook.widgets import displays
 from gpu_notebook.xarray_dask import interrupts
 
 _MAX_SUMMARY = 400
+_FOR_KERNELS = ("name", "show", "output", "constants", "ufunc")  # And not for programs.
 
 
 @magics_class
@@ -66,31 +64,32 @@ class GpuMagics(Magics):
         and call js as result = kernel(arguments).
         C++ with a main() is a whole program: the cell runs it, and binds nothing.
         """
-        name = module_name(line)  # Guesses, in case the line cannot be parsed.
-        is_program = has_main(cell) and language_of(line).has_programs
+        language, name = guesses(line)  # In case the line cannot be parsed.
+        is_program = has_main(cell) and language.has_programs
         try:
             options = kernel_options(line)
             language = options.language
             name, is_program = options.name, is_program and language.has_programs
             options.check |= self.check and options.device is None and language.has_checker
             if is_program:
-                return programs.run(self._as_in_editor(cell), options)
+                return _run_program(self._as_in_editor(cell), options)
             if name is not None:
                 binding.check_module_name(self._namespace, name)
             module = self._compile(cell, options)
-            bound = ufuncs.with_ufuncs(cast(UfuncModule, module)) if options.ufunc else module
+            kernels = module._kernels
+            bound = binding.with_ufuncs(cast(UfuncModule, module)) if options.ufunc else kernels
             if name is None:
                 binding.bind_kernels(self._namespace, bound)
             else:
-                binding.bind_module(self._namespace, module, name)
+                binding.bind(self._namespace, {name: module})
         except BaseException:
             if not is_program:
                 binding.retire(self._namespace, cell, name, "--ufunc" in line)
             raise
-        if name is None and isinstance(module, UfuncModule) and (options.ufunc or not list(module)):
-            ufuncs.retire_unbound(self._namespace, module, bound)
+        if name is None and isinstance(module, UfuncModule) and (options.ufunc or not kernels):
+            binding.retire_unbound(self._namespace, module, bound)
         print(_summary(module, bound, name, options.check))
-        if language.kernel_hint and name is None and not list(bound):
+        if language.kernel_hint and name is None and not bound:
             print(language.kernel_hint)
         if options.show:
             print(module.ptx() if options.show == "ptx" else module.source().lstrip("\n"))
@@ -161,7 +160,7 @@ class GpuMagics(Magics):
             raise UsageError("--ufunc takes CUDA C++, or JavaScript, which also runs on opencl")
         constants = {name: self._value("--constant", text) for name, text in options.constants}
         # Python would show warnings at a line of IPython's own.
-        with plain_warnings(), as_usage_errors():
+        with running.plain_warnings(), usage_errors():
             return languages.compile(
                 self._as_in_editor(cell),
                 language.name,
@@ -173,8 +172,28 @@ class GpuMagics(Magics):
             )
 
 
-def _summary(module: Module, bound: binding.Kernels, name: str | None, check: bool) -> str:
-    kernels = module._summary() if isinstance(bound, Module) else ufuncs.summary(bound)
+@public
+def _run_program(text: str, options: Any) -> None:
+    """The cell fails if the program does, so that Run All stops there."""
+    for key in _FOR_KERNELS:
+        if getattr(options, key):
+            option = f"--{key.removesuffix('s')}"
+            raise UsageError(f"{option} is not for a cell with main(), which runs as a program")
+    with usage_errors():
+        source = running.program_source(text, options.check, Path.cwd(), options.defines)
+    device = running.device_for(options.device, options.check)
+    checker = " with the checker" if options.check else ""
+    print(f"Running on {device}{checker}", flush=True)
+    with running.plain_warnings():
+        result = running.run(source, device, Command())
+    if result.returncode:
+        raise Error(f"the program {describe_end(result.returncode)}")
+
+
+def _summary(module: Module, bound: dict[str, Kernel], name: str | None, check: bool) -> str:
+    found = bound.values()
+    spelled = (f"ufunc {x._spelled()}" if isinstance(x, Ufunc) else x._spelled() for x in found)
+    kernels = ", ".join(spelled) or "no kernels"
     if len(kernels) > _MAX_SUMMARY:
         kernels = ", ".join(bound)
     place = f"{module._place()} with the checker" if check else module._place()

@@ -6,7 +6,7 @@ import argparse
 import re
 import shlex
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 from IPython.core.error import UsageError
@@ -20,12 +20,23 @@ _TAKES_VALUE = ("-D", "--device", "--show", "--name", "--output", "--constant", 
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, magic: str, usage: str) -> None:
+        super().__init__(prog=magic, usage=usage, add_help=False, allow_abbrev=False)
+
+    def parse(self, line: str) -> argparse.Namespace:
+        """`--name -x` is passed on as `--name=-x`, since argparse would take `-x` for an option."""
+        joined, words = [], iter(split(line))
+        for word in words:
+            value = next(words, None) if word in _TAKES_VALUE else None
+            joined.append(word if value is None else f"{word}={value}")
+        return self.parse_args(joined)
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}\nusage: {self.prog} {self.usage}")
 
 
 @contextmanager
-def as_usage_errors() -> Iterator[None]:
+def usage_errors() -> Iterator[None]:
     """A ValueError from the user's options becomes IPython's one line. A bug keeps its frames."""
     try:
         yield
@@ -43,28 +54,21 @@ def split(line: str) -> list[str]:
         raise UsageError(f"cannot read the options: {str(error).lower()}") from None
 
 
-def module_name(line: str) -> str | None:
-    """The value of `--name`, as far as it can be read from a line that may be wrong."""
+def guesses(line: str) -> tuple[languages.Language, str | None]:
+    """The language and the value of `--name`, as far as a line that may be wrong tells them."""
     found = re.search(r"""--name[=\s]+["']?(\w+)""", line.partition(" #")[0])
-    return found[1] if found else None
-
-
-def language_of(line: str) -> languages.Language:
-    """As far as it can be read from a line that may be wrong."""
-    try:
-        return languages.find(line.split()[0])
-    except (IndexError, ValueError):
-        return languages.find(languages.DEFAULT)
+    language = languages.find(languages.DEFAULT)
+    with suppress(IndexError, ValueError):
+        language = languages.find(line.split()[0])
+    return language, found[1] if found else None
 
 
 def kernel_options(line: str) -> argparse.Namespace:
     """Those of `%%gpukernel`: `language` is a row, `defines` a dict and `constants` pairs."""
     parser = _Parser(
-        prog="%%gpukernel",
-        usage=f"[{'|'.join(languages.TABLE)}] [--device D] [--check] [-D NAME=VALUE] "
+        "%%gpukernel",
+        f"[{'|'.join(languages.TABLE)}] [--device D] [--check] [-D NAME=VALUE] "
         "[--output X,Y,Z] [--constant NAME=EXPR] [--ufunc] [--show ptx|source] [--name MODULE]",
-        add_help=False,
-        allow_abbrev=False,
     )
     parser.add_argument("language", nargs="?", default=languages.DEFAULT, type=str.lower)
     parser.add_argument("--device")
@@ -75,8 +79,8 @@ def kernel_options(line: str) -> argparse.Namespace:
     parser.add_argument("--output")
     parser.add_argument("--constant", action="append", default=[], dest="constants")
     parser.add_argument("--ufunc", action="store_true")
-    options = parser.parse_args(_with_values_attached(split(line)))
-    with as_usage_errors():
+    options = parser.parse(line)
+    with usage_errors():
         options.language = languages.find(options.language)
     # A bare name stands for the Python variable of that name.
     named = (constant.partition("=") for constant in options.constants)
@@ -88,23 +92,12 @@ def kernel_options(line: str) -> argparse.Namespace:
 
 def tape_options(line: str) -> argparse.Namespace:
     """The options of `%%gputape`."""
-    usage = "NAME [--steps N] [--plot EXPR] [--graph]"
-    parser = _Parser(prog="%%gputape", usage=usage, add_help=False, allow_abbrev=False)
+    parser = _Parser("%%gputape", "NAME [--steps N] [--plot EXPR] [--graph]")
     parser.add_argument("name", metavar="NAME")
     parser.add_argument("--steps", type=int, default=1)
     parser.add_argument("--plot")
     parser.add_argument("--graph", action="store_true")
-    options = parser.parse_args(_with_values_attached(split(line)))
+    options = parser.parse(line)
     if options.steps < 0:
         parser.error(f"--steps cannot be {options.steps}")
     return options
-
-
-def _with_values_attached(words: list[str]) -> list[str]:
-    """`--name=-x` for `--name -x`, since argparse would take that value for an option."""
-    joined = []
-    rest = iter(words)
-    for word in rest:
-        value = next(rest, None) if word in _TAKES_VALUE else None
-        joined.append(word if value is None else f"{word}={value}")
-    return joined

@@ -54,9 +54,10 @@ class Plan:
         function = self.kernel.function()
         shared_bytes = function.static_shared_bytes + self.kernel.max_dynamic_shared_bytes
         limits = dataclasses.replace(LIMITS, shared_bytes=shared_bytes)
-        if found := shapes.violation(self._shape, limits, function, min_blocks=1):
-            why = found.explain(_WORDING, kernel=self.kernel.name)
-            if found.rule in ("threads", "block", "grid"):
+        if found := shapes.violation(self._shape, limits, function, _WORDING, min_blocks=1):
+            rule, facts = found
+            why = rule.format(**facts, kernel=self.kernel.name)
+            if rule in (_WORDING.threads, _WORDING.block, _WORDING.grid):
                 raise Failed(why, Code.cudaErrorInvalidConfiguration)
             raise Failed(why)
 

@@ -104,9 +104,8 @@ class _Decoder:
             bfloat16() if described == "bfloat16" else np.lib.format.descr_to_dtype(described)
         )
         _need(all(type(n) is int and n >= 0 for n in shape), "a shape")
-        _need(
-            math.prod(shape) <= MAX_ELEMENTS and isinstance(entry["name"], str | None), "a tensor"
-        )
+        _need(math.prod(shape) <= MAX_ELEMENTS, "a tensor")
+        _need(isinstance(entry["name"], str | None), "a tensor")
         if array is None:
             storage = Storage(self._device, shape, dtype, None)
         else:
@@ -118,12 +117,9 @@ class _Decoder:
 
     def _view(self, entry: dict[str, Any]) -> Elements:
         view: Elements = self._storages[entry["tensor"]]
-        _need(
-            bool(entry["steps"]) and view.dtype in DTYPES and isinstance(entry["name"], str),
-            "a view",
-        )
+        _need(entry["steps"] and view.dtype in DTYPES and isinstance(entry["name"], str), "a view")
         for op, attributes in _tuples(entry["steps"]):
-            _need(op in VIEWS and bool(infer(op, [view], attributes)), "a view")
+            _need(op in VIEWS and infer(op, [view], attributes), "a view")
             view = view_through(view, [(op, attributes)])
         view.name = entry["name"]
         return view
@@ -137,10 +133,8 @@ class _Decoder:
             if op == "input":
                 storage = self._storages[attributes[0]]
                 _need(storage.dtype in DTYPES and storage not in section.values, "an input")
-                node = section.values[storage] = Node(
-                    op, (), (), (storage.shape, storage.dtype), *labels
-                )
-                section.inputs[node] = storage
+                node = Node(op, (), (), (storage.shape, storage.dtype), *labels)
+                section.values[storage], section.inputs[node] = node, storage
             else:
                 attributes = _tuples(attributes)
                 node = Node(op, operands, attributes, infer(op, operands, attributes), *labels)
@@ -222,6 +216,6 @@ def _tuples(value: Any, keeps_lists: bool = False) -> Any:
     return items if keeps_lists and all(isinstance(item, tuple) for item in items) else tuple(items)
 
 
-def _need(condition: bool, what: str) -> None:
+def _need(condition: object, what: str) -> None:
     if not condition:
         raise ValueError(f"{what} does not fit")

@@ -54,21 +54,13 @@ class _Encoder:
 
     def _section(self, section: Section) -> dict[str, Any]:
         ids = {node: number for number, node in enumerate(section.nodes)}
-        nodes = [
-            [
-                node.op,
-                [ids[x] if isinstance(x, Node) else astuple(constant(x)) for x in node.operands],
-                [self._numbers[section.inputs[node]]]
-                if node in section.inputs
-                else node.attributes,
-                node.phase,
-                node.scope,
-            ]
-            for node in section.nodes
-        ]
-        stores = [
-            [self._numbers[storage], ids[node]] for storage, node in section.outputs().items()
-        ]
+        nodes = []
+        for node in section.nodes:
+            given = [ids[x] if isinstance(x, Node) else astuple(constant(x)) for x in node.operands]
+            source = section.inputs.get(node)
+            attributes = node.attributes if source is None else [self._numbers[source]]
+            nodes.append([node.op, given, attributes, node.phase, node.scope])
+        stores = [[self._numbers[x], ids[node]] for x, node in section.outputs().items()]
         return {"nodes": nodes, "stores": stores}
 
     def view(self, view: View) -> dict[str, Any]:
@@ -78,33 +70,23 @@ class _Encoder:
 
     def gradients(self, recorded: RecordedGradients) -> dict[str, Any]:
         numbers = {x: self._number(x.storage) for x in recorded.uses if x.storage is not None}
-        uses = [
-            [n, x.is_set, (use := recorded.uses[x]).is_set, use.is_renewed]
-            for x, n in numbers.items()
-        ]
-        masks = [
-            [
-                self._number(mask.tensor._storage.base),
-                [x if isinstance(x, bool) else numbers[x] for x in mask.entries],
-                mask.is_written,
-            ]
-            for mask in recorded.masks
-        ]
+        uses, masks = [], []
+        for gradient, number in numbers.items():
+            use = recorded.uses[gradient]
+            uses.append([number, gradient.is_set, use.is_set, use.is_renewed])
+        for mask in recorded.masks:
+            entries = [x if isinstance(x, bool) else numbers[x] for x in mask.entries]
+            masks.append([self._number(mask.tensor._storage.base), entries, mask.is_written])
         return {"gradients": uses, "masks": masks}
 
     def tensors(self) -> tuple[list[dict[str, Any]], dict[str, NDArray[Any]]]:
         grads = {storage: self._gradient(storage) for storage in list(self._numbers)}
         entries, arrays = [], {}
         for storage, number in self._numbers.items():
-            grad = grads.get(storage)
-            dtype = (
-                "bfloat16"
-                if is_bfloat16(storage.dtype)
-                else np.lib.format.dtype_to_descr(storage.dtype)
-            )
-            entries.append(
-                {"name": storage.name, "shape": storage.shape, "dtype": dtype, "grad": grad}
-            )
+            dtype, grad = storage.dtype, grads.get(storage)
+            text = "bfloat16" if is_bfloat16(dtype) else np.lib.format.dtype_to_descr(dtype)
+            entry = {"name": storage.name, "shape": storage.shape, "dtype": text, "grad": grad}
+            entries.append(entry)
             if storage.buffer is not None:
                 array = over(storage).numpy()
                 is_plain = container.can_hold(array.dtype)

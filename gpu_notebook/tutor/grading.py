@@ -17,6 +17,8 @@ from gpu_notebook.cpu_runtime.abi import WARP
 from gpu_notebook.errors import KernelError
 from gpu_notebook.support.tracebacks import public, user_error
 
+Function = Callable[..., Any]
+
 # Around a warp and the usual blocks, and up to more blocks than a warp has lanes.
 _SIZES = (1, 2, 3, 7, 31, 32, 33, 100, 255, 256, 257, 1000, 1025, 4099, 10_007)
 _ENOUGH_ELEMENTS = 10_000  # For matrices, whose elements outgrow n.
@@ -31,8 +33,8 @@ _ORDINALS = ("first", "second", "third", "fourth", "fifth")
 
 @public
 def verify(
-    run: Callable[..., Any],
-    reference: Callable[..., Any],
+    run: Function,
+    reference: Function,
     inputs: Callable[[np.random.Generator, int], Any],
     *,
     sizes: Iterable[int] | None = None,
@@ -50,9 +52,16 @@ def verify(
     for name, given in ("run", run), ("reference", reference), ("inputs", inputs):
         if not callable(given):
             raise TypeError(f"verify: `{name}` must be a function, not {type(given).__name__}")
-    judge = _Judge(rtol, atol)
+    grader, tried, density = _Grader(run, reference, rtol, atol, raises), list[int](), math.inf
     try:
-        tried = _try_sizes(run, reference, inputs, sizes, judge, raises)
+        for n in _SIZES if sizes is None else _checked_sizes(sizes):
+            made = _call("inputs", inputs, (np.random.default_rng(n), n), f"verify: at n = {n}, ")
+            before = f" It passed at n = {', '.join(map(str, tried))}." if tried else ""
+            elements = grader.check(_as_tuple(made), n, f"failed at n = {n}.{before}\n")
+            tried.append(n)
+            if sizes is None and _is_enough(n, elements, density):
+                break
+            density = elements / max(n, 1)
     except AssertionError as failure:
         if raises:
             raise
@@ -60,43 +69,6 @@ def verify(
     else:
         count = "1 size" if len(tried) == 1 else f"{len(tried)} sizes"
         print(f"Passed at {count}, from n = {tried[0]} to {tried[-1]:,}.")
-
-
-def _try_sizes(
-    run: Callable[..., Any],
-    reference: Callable[..., Any],
-    inputs: Callable[..., Any],
-    sizes: Iterable[int] | None,
-    judge: _Judge,
-    raises: bool,
-) -> list[int]:
-    """The sizes that were tried. The first that fails raises AssertionError."""
-    tried, density = list[int](), math.inf
-    ours, theirs = _name(run, "run"), _name(reference, "reference")
-    for n in _SIZES if sizes is None else _checked_sizes(sizes):
-        made = _call("inputs", inputs, (np.random.default_rng(n), n), RuntimeError, _blame(n))
-        arguments = made if isinstance(made, tuple) else (made,)
-        copies = copy.deepcopy(arguments)  # Only the originals know what is unwritten.
-        before = f" It passed at n = {', '.join(map(str, tried))}." if tried else ""
-        failed = f"failed at n = {n}.{before}\n"
-        # `run` goes first, or its `np.empty` could get memory that holds the reference's answer.
-        result = _checked(run, arguments, n, failed)
-        if result is None and not raises:
-            raise _failure(f"{failed}`{ours}` returned nothing. Is `return` missing?")
-        found = _arrays(result, ours, arguments)
-        answer = _call("reference", reference, copies, RuntimeError, _blame(n))
-        expected = _arrays(answer, theirs, arguments)
-        if len(found) != len(expected):
-            counts = f"`{ours}` gave {len(found)} results, and `{theirs}` {len(expected)}."
-            raise _failure(failed + counts)
-        if problem := judge.problem(found, expected):
-            raise _failure(failed + problem)
-        tried.append(n)
-        elements = max(math.prod(getattr(x, "shape", ())) for x in (*arguments, *expected))
-        if sizes is None and _is_enough(n, elements, density):
-            break
-        density = elements / max(n, 1)
-    return tried
 
 
 def _failure(message: str) -> AssertionError:
@@ -119,24 +91,22 @@ def _is_enough(n: int, elements: int, last_density: float) -> bool:
     return n > WARP and elements > _ENOUGH_ELEMENTS and elements / n > max(_ROW, last_density)
 
 
-def _blame(n: int) -> str:
-    return f"verify: at n = {n}, "
+def _as_tuple(given: Any) -> tuple[Any, ...]:
+    return given if isinstance(given, tuple) else (given,)
 
 
-def _name(function: Callable[..., Any], role: str) -> str:
+def _name(function: Function, role: str) -> str:
     """Its own, or for a lambda that of its parameter in `verify`."""
     name = str(getattr(function, "__name__", ""))
     return name if name.isidentifier() else role
 
 
-def _call(
-    role: str,
-    function: Callable[..., Any],
-    arguments: tuple[Any, ...],
-    kind: type[Exception],
-    start: str,
-) -> Any:
-    """An exception becomes one of `kind`, whose cause shows only the user's frames."""
+def _call(role: str, function: Function, arguments: tuple[Any, ...], start: str) -> Any:
+    """An exception of `run` is a failure, and any other a RuntimeError.
+
+    Its cause shows only the user's frames.
+    """
+    kind = AssertionError if role == "run" else RuntimeError
     try:
         return function(*arguments)
     except KernelError as error:
@@ -150,20 +120,8 @@ def _call(
         raise user_error(kind(f"{start}{raised}: {error}".removesuffix(": "))) from error
 
 
-def _checked(run: Callable[..., Any], arguments: tuple[Any, ...], n: int, failed: str) -> Any:
-    token = checks_everything.set(True)
-    try:
-        return _call("run", run, arguments, AssertionError, failed)
-    except KeyboardInterrupt as error:
-        error.add_note(f"Stopped at n = {n}, in `{_name(run, 'run')}`. Does a loop never end?")
-        raise
-    finally:
-        checks_everything.reset(token)
-
-
 def _arrays(given: Any, who: str, arguments: tuple[Any, ...]) -> list[NDArray[Any]]:
-    parts = given if isinstance(given, tuple) else (given,)
-    arrays = [_array(part, arguments) for part in parts]
+    arrays = [_array(part, arguments) for part in _as_tuple(given)]
     if not arrays or any(x.dtype.kind in "SU" or _is_opaque(x) for x in arrays):
         raise TypeError(
             f"verify: `{who}` returned {given!r:.40}; it must return the result, as an array, a "
@@ -190,10 +148,6 @@ def _array(given: Any, arguments: tuple[Any, ...]) -> NDArray[Any]:
     return np.asarray(given.cpu() if hasattr(given, "cpu") and hasattr(given, "shape") else given)
 
 
-def _place_in_tuple(index: int) -> str:
-    return f"{_ORDINALS[index]} result" if index < len(_ORDINALS) else f"result number {index + 1}"
-
-
 def _contrast(ours: Any, theirs: Any) -> str:
     """The reference gets the result's digits, unless that would hide the difference."""
     if isinstance(ours, _NARROW) and isinstance(theirs, float | np.floating):
@@ -216,20 +170,43 @@ def check_tolerance(what: str, given: object) -> None:
         raise ValueError(f"{what} must be a number from 0 up, not {given!r:.60}")
 
 
-class _Judge:
-    def __init__(self, rtol: float | None, atol: float | None) -> None:
+class _Grader:
+    def __init__(
+        self, run: Function, reference: Function, rtol: Any, atol: Any, raises: bool
+    ) -> None:
         for name, given in ("rtol", rtol), ("atol", atol):
             if given is not None:
                 check_tolerance(f"verify: `{name}`", given)
+        self._run, self._reference, self._raises = run, reference, raises
         self._rtol, self._atol = rtol, atol
         self._scales: dict[str, float] = {}
 
-    def problem(self, found: list[NDArray[Any]], expected: list[NDArray[Any]]) -> str | None:
-        for number, (ours, theirs) in enumerate(zip(found, expected, strict=True)):
-            name = _place_in_tuple(number) if len(found) > 1 else "result"
-            if difference := self._difference(name, ours, theirs):
-                return difference
-        return None
+    def check(self, arguments: tuple[Any, ...], n: int, failed: str) -> int:
+        """The elements in the largest array. A failure's AssertionError starts with `failed`."""
+        ours, theirs = _name(self._run, "run"), _name(self._reference, "reference")
+        copies = copy.deepcopy(arguments)  # Only the originals know what is unwritten.
+        # `run` goes first, or its `np.empty` could get memory that holds the reference's answer.
+        token = checks_everything.set(True)
+        try:
+            result = _call("run", self._run, arguments, failed)
+        except KeyboardInterrupt as error:
+            error.add_note(f"Stopped at n = {n}, in `{ours}`. Does a loop never end?")
+            raise
+        finally:
+            checks_everything.reset(token)
+        if result is None and not self._raises:
+            raise _failure(f"{failed}`{ours}` returned nothing. Is `return` missing?")
+        found = _arrays(result, ours, arguments)
+        answer = _call("reference", self._reference, copies, f"verify: at n = {n}, ")
+        expected = _arrays(answer, theirs, arguments)
+        if len(found) != len(expected):
+            counts = f"`{ours}` gave {len(found)} results, and `{theirs}` {len(expected)}."
+            raise _failure(failed + counts)
+        for at, pair in enumerate(zip(found, expected, strict=True)):
+            name = f"{_ORDINALS[at]} result" if at < len(_ORDINALS) else f"result number {at + 1}"
+            if difference := self._difference(name if len(found) > 1 else "result", *pair):
+                raise _failure(failed + difference)
+        return max(math.prod(getattr(x, "shape", ())) for x in (*arguments, *expected))
 
     def _difference(self, name: str, ours: NDArray[Any], theirs: NDArray[Any]) -> str | None:
         if ours.size == theirs.size == 1:

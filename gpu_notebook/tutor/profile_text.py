@@ -41,10 +41,9 @@ def title(profile: Profile) -> str:
 
 
 def place(profile: Profile) -> str:
-    elsewhere = f", though compiled for {profile._compiled_for}"
-    return f"run on {profile.device}" + (
-        "" if profile._compiled_for == profile.device else elsewhere
-    )
+    if profile._compiled_for == profile.device:
+        return f"run on {profile.device}"
+    return f"run on {profile.device}, though compiled for {profile._compiled_for}"
 
 
 def totals(profile: Profile) -> list[tuple[str, str]]:

@@ -22,7 +22,9 @@ def profile(
     function, shape, arguments = launch
     chosen, counted = Choice(0, 0), Counted({}, [], {}, {})
     if all(shape.grid):
-        chosen = Choice(_block_number(name, block, shape), _warp_number(name, warp, shape))
+        threads, number = math.prod(shape.block), _block_number(name, block, shape)
+        warps = ceil_divide(threads, WARP)
+        chosen = Choice(number, _index(name, "warp", warp, warps, f"a block of {threads} threads"))
         counted = function.profile(shape, arguments, chosen)
     busy = {line: counts for line, counts in counted.lines.items() if line and counts != Counts()}
     lines, total = dict(sorted(busy.items())), sum(counted.lines.values(), Counts())
@@ -42,11 +44,6 @@ def _block_number(kernel: str, block: Any, shape: LaunchShape) -> int:
         for axis, index, size in zip("xyz", [*block, 0, 0], shape.grid, strict=False)
     )
     return (z * shape.grid[1] + y) * shape.grid[0] + x
-
-
-def _warp_number(kernel: str, warp: Any, shape: LaunchShape) -> int:
-    threads = math.prod(shape.block)
-    return _index(kernel, "warp", warp, ceil_divide(threads, WARP), f"a block of {threads} threads")
 
 
 def _index(kernel: str, what: str, value: Any, count: int, whole: str) -> int:

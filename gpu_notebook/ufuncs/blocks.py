@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,6 @@ from gpu_notebook.toolchain.pools import build_pool
 from gpu_notebook.ufuncs.functions import Operand, ScalarFunction, Types
 
 Index = tuple[Any, ...]
-Found = Tensor | NDArray[Any]
 
 # In a block. Larger ones take fewer launches, and smaller ones less memory and cache.
 _ELEMENTS_ON_CPU = 1 << 21
@@ -46,49 +45,37 @@ def apply(
             for x, wanted in pairs
         ]
 
-    def run(index: Index, given: Sequence[Operand]) -> Found:
-        return function.run(types, given, (result[index].size,))
-
-    def fetch(index: Index, found: Found) -> None:
-        target = result[index].reshape(-1)
-        if isinstance(found, Tensor):
-            HostArray(target).copy_from(device, found._storage.span())
-        else:
-            target[:] = found
-
     def upload(index: Index) -> list[Operand]:
         return [
             over(copy_of(HostArray(x), device)) if isinstance(x, np.ndarray) else x
             for x in parts(index)
         ]
 
-    with changed(recording=None):  # A tape freezes what is computed from host arrays alone.
-        if device.uses_numpy and len(indices) > 1:
-            _overlapped(indices, upload, run, fetch)
+    def fetch(index: Index, found: Tensor | NDArray[Any]) -> None:
+        target = result[index].reshape(-1)
+        if isinstance(found, Tensor):
+            HostArray(target).copy_from(device, found._storage.span())
         else:
+            target[:] = found
+
+    with changed(recording=None):  # A tape freezes what is computed from host arrays alone.
+        if not device.uses_numpy or len(indices) == 1:
             for index in indices:
-                fetch(index, run(index, parts(index)))
-    return result
-
-
-def _overlapped(
-    indices: Sequence[Index],
-    upload: Callable[[Index], list[Operand]],
-    run: Callable[[Index, Sequence[Operand]], Found],
-    fetch: Callable[[Index, Found], None],
-) -> None:
-    """The copies take longer than most functions. Launches stay here, where an interrupt comes."""
-    with build_pool(2) as copier:
-        coming = copier.submit(upload, indices[0])
-        leaving = copier.submit(lambda: None)
-        for index, following in itertools.zip_longest(indices, indices[1:]):
-            given = coming.result()
-            if following is not None:
-                coming = copier.submit(upload, following)
-            found = run(index, given)
+                fetch(index, function.run(types, parts(index), (result[index].size,)))
+            return result
+        # The copies take longer than most functions. Launches stay here, where an interrupt comes.
+        with build_pool(2) as copier:
+            coming = copier.submit(upload, indices[0])
+            leaving = copier.submit(lambda: None)
+            for index, following in itertools.zip_longest(indices, indices[1:]):
+                given = coming.result()
+                if following is not None:
+                    coming = copier.submit(upload, following)
+                found = function.run(types, given, (result[index].size,))
+                leaving.result()
+                leaving = copier.submit(fetch, index, found)
             leaving.result()
-            leaving = copier.submit(fetch, index, found)
-        leaving.result()
+    return result
 
 
 def _blocks(shape: Shape, max_elements: int) -> Iterator[Index]:

@@ -43,9 +43,9 @@ class ScalarFunction(ABC):
     def types(self, given: tuple[DType | None, ...]) -> Types:
         """For arrays of those dtypes. None stands for a Python number."""
 
-    @abstractmethod
     def reads(self, dtype: DType) -> bool:
         """Whether `run` takes arrays of that dtype for a parameter of another."""
+        return False
 
     @abstractmethod
     def run(self, types: Types, operands: Sequence[Operand], shape: Shape) -> Tensor | NDArray[Any]:

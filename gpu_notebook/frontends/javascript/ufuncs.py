@@ -102,9 +102,6 @@ class JsFunction(ScalarFunction):
         read = (FLOAT32 if dtype is None else values.element_dtype(dtype) for dtype in given)
         return Types(tuple(read), FLOAT32)
 
-    def reads(self, dtype: DType) -> bool:
-        return False
-
     def run(self, types: Types, operands: Sequence[Operand], shape: Shape) -> Tensor | NDArray[Any]:
         axes = merged_axes(shape, tuple(getattr(x, "shape", ()) for x in operands))
         if len(axes) > len(_AXES):
