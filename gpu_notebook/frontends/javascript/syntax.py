@@ -9,14 +9,12 @@ other calls. What is JavaScript but outside the dialect is left for `translation
 
 from __future__ import annotations
 
-import functools
 import math
 import re
 from collections.abc import Iterator
 
-import tree_sitter
 import tree_sitter_javascript
-from tree_sitter import Node
+from tree_sitter import Language, Node, Parser
 
 from gpu_notebook.errors import CompileError
 from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error
@@ -27,6 +25,7 @@ DECLARATIONS = ("lexical_declaration", "variable_declaration")
 NAMES = ("identifier", "shorthand_property_identifier_pattern")
 ANONYMOUS = "kernel"
 
+_LANGUAGE = Language(tree_sitter_javascript.language())
 _MAX_CHARACTERS = 200_000
 _MAX_QUOTED = 40  # Characters of source in a message.
 _ESCAPE = re.compile(r"\\u(?:\{(\w+)\}|(\w{4}))")
@@ -137,11 +136,6 @@ def parameters(function: Node) -> list[Node]:
     return children(field(function, "parameters"))
 
 
-@functools.cache
-def _language() -> tree_sitter.Language:
-    return tree_sitter.Language(tree_sitter_javascript.language())
-
-
 class Syntax:
     """`kernels` are the top-level functions that no other calls."""
 
@@ -152,7 +146,7 @@ class Syntax:
                 f"{_MAX_CHARACTERS:,}; pass large tables as constants"
             )
         self.source, self._bytes = Source(source), source.encode()
-        self.root = tree_sitter.Parser(_language()).parse(self._bytes).root_node
+        self.root = Parser(_LANGUAGE).parse(self._bytes).root_node
         try:
             self._check_grammar()
             self._check_not_a_program()

@@ -192,7 +192,8 @@ class Precision:
                 continue
             sizes = [self._size(x) for x in operands]
             if isinstance(instruction, ir.Assign):
-                self._loop_carried |= {name} & read
+                if name in read:
+                    self._loop_carried.add(name)
                 self._sizes[name] = max(self._sizes.get(name, 0), *sizes)
             elif isinstance(instruction, ir.Compute):
                 self._sizes[name] = _guess_size(instruction.op, sizes)

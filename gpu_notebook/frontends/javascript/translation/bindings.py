@@ -7,7 +7,7 @@ argument is its indices; and a function is translated anew at each call.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tree_sitter import Node
@@ -70,7 +70,10 @@ class Function:
 
 @dataclass(frozen=True)
 class Builtin:
+    """Unless it has its own way to `apply` it, it is a function of numbers in `library.py`."""
+
     name: str
+    apply: Callable[[Sequence[Value], Node], Value] | None = None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Translating expressions, in JavaScript's order of evaluation.
 
-Each gives a symbolic value, and writes the instructions that compute it. `&&`, `||` and `?:` become
-branches, since they may skip an operand:
+Each gives a symbolic value, and writes the instructions that compute it. Calls are left to
+`statements.py`. `&&`, `||` and `?:` become branches, since they may skip an operand:
 
     a && b      both = a
                 if truth(a):
@@ -11,9 +11,7 @@ branches, since they may skip an operand:
 from __future__ import annotations
 
 import itertools
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable
 
 from tree_sitter import Node
 
@@ -26,20 +24,14 @@ from gpu_notebook.frontends.javascript.translation.bindings import Number, Small
 from gpu_notebook.frontends.javascript.translation.builder import Builder
 from gpu_notebook.frontends.javascript.untyped import constant
 
+Load = Callable[[], Value]
 Store = Callable[[Value], None]
 
 _CHANNELS = {"r": 0, "g": 1, "b": 2, "a": 3}
 _MAX_LISTED = 9  # Members of an object, in a message.
 
 
-class _Lvalue(NamedTuple):
-    """The target of an assignment."""
-
-    load: Callable[[], Value]
-    store: Store
-
-
-class Expressions(ABC):
+class Expressions:
     """The method for a kind of node has that kind's name, as in `_ternary_expression`."""
 
     this: bindings.Namespace
@@ -49,14 +41,6 @@ class Expressions(ABC):
         self.arrays = Arrays(self.builder, checks)
         names = {name: bindings.Binding("const", x) for name, x in library.GLOBALS.items()}
         self.scope = bindings.Scope(None, names)
-
-    @abstractmethod
-    def inline(
-        self, function: bindings.Function, arguments: Sequence[Value], node: Node
-    ) -> Value: ...
-
-    @abstractmethod
-    def color(self, arguments: Sequence[Value], node: Node) -> Value: ...
 
     def evaluate(self, node: Node) -> Value:
         node = syntax.unwrapped(node)
@@ -228,33 +212,38 @@ class Expressions(ABC):
         left, right = field(node, "left"), field(node, "right")
         if left.type.endswith("_pattern"):
             value = self.evaluate(right)
-            self.destructure(left, value, lambda target, part: self._lvalue(target).store(part))
+            self.destructure(left, value, self._assign)
             return value
-        target, value = self._lvalue(left), self.evaluate(right)
-        target.store(value)
-        return target.load() if isinstance(value, SmallArray) else value
+        (load, store), value = self._lvalue(left), self.evaluate(right)
+        store(value)
+        return load() if isinstance(value, SmallArray) else value
 
     def _augmented_assignment_expression(self, node: Node) -> Operand:
         left, sign = field(node, "left"), field(node, "operator").type.removesuffix("=")
-        target = self._lvalue(left)
-        return self._apply_operator(self.as_number(target.load(), left), sign, node, target.store)
+        load, store = self._lvalue(left)
+        return self._apply_operator(self.as_number(load(), left), sign, node, store)
 
     def _update_expression(self, node: Node) -> Operand:
         argument, operator = field(node, "argument"), field(node, "operator")
-        target = self._lvalue(argument)
-        old = self.as_number(target.load(), argument)
+        load, store = self._lvalue(argument)
+        old = self.as_number(load(), argument)
         new = self.builder.op("add" if operator.type == "++" else "subtract", old, constant(1))
-        target.store(Number(new))
+        store(Number(new))
         is_prefix = operator.start_byte < argument.start_byte
         return new if is_prefix else self.builder.op("number", old)
 
-    def _lvalue(self, node: Node) -> _Lvalue:
+    def _assign(self, target: Node, value: Value) -> None:
+        _, store = self._lvalue(target)
+        store(value)
+
+    def _lvalue(self, node: Node) -> tuple[Load, Store]:
+        """The target of an assignment. Its array and index are evaluated once, here."""
         node = syntax.unwrapped(node)
         if node.type in syntax.NAMES:
             variable = self.scope.value_of(node)
             if not isinstance(variable, bindings.Variable):
                 raise SourceError(node, f"{quoted(node)} is constant, so it cannot be assigned to")
-            return _Lvalue(variable.read, lambda value: variable.write(value, node))
+            return variable.read, lambda value: variable.write(value, node)
         if node.type == "member_expression":
             raise SourceError(node, f"a kernel cannot assign to {quoted(node)}")
         if node.type != "subscript_expression":
@@ -266,28 +255,4 @@ class Expressions(ABC):
             check()
             self.arrays.write(array, index, self.as_number(value, node), owner)
 
-        return _Lvalue(lambda: self.arrays.read(array, index, owner), store)
-
-    def _call_expression(self, node: Node) -> Value | Operand:
-        callee, listed = field(node, "function"), field(node, "arguments")
-        function = self.evaluate(callee)
-        if listed.type != "arguments":
-            raise syntax.unsupported(listed)
-        nodes, arguments, checks = children(listed), [], []
-        for argument in nodes:
-            arguments.append(self.evaluate(argument))
-            checks.append(bindings.reassignment_check(arguments[-1], argument))
-        if function is library.COLOR:
-            result: Value | Operand = self.color(arguments, node)
-        elif isinstance(function, bindings.Builtin):
-            numbers = list(map(self.as_number, arguments, nodes))
-            result = library.call(self.builder, function.name, numbers, node)
-        elif isinstance(function, bindings.Function):
-            result = self.inline(function, arguments, node)
-        else:
-            raise SourceError(
-                callee, f"{quoted(callee)} is {bindings.described(function)}, not a function"
-            )
-        for check in checks:
-            check()
-        return result
+        return lambda: self.arrays.read(array, index, owner), store

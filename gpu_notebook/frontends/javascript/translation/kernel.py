@@ -23,7 +23,7 @@ from gpu_notebook.codegen import ir
 from gpu_notebook.frontends.javascript import syntax
 from gpu_notebook.frontends.javascript.script import RESULT
 from gpu_notebook.frontends.javascript.syntax import SourceError, Syntax
-from gpu_notebook.frontends.javascript.translation import bindings, library
+from gpu_notebook.frontends.javascript.translation import bindings
 from gpu_notebook.frontends.javascript.translation.arrays import RankTooLow
 from gpu_notebook.frontends.javascript.translation.bindings import Number, SmallArray, Value
 from gpu_notebook.frontends.javascript.translation.statements import Statements
@@ -102,17 +102,21 @@ class Translation(Statements):
         if isinstance(result, Number | SmallArray):
             self.helpers.add(function.name)
             if kept := self._maps.get(function.name):
-                kept.write(self._unshared(result, node), node)
+                unshared = result
+                if isinstance(result, SmallArray):
+                    unshared = self.arrays.new_small(self._numbers_in(result), node)
+                kept.write(unshared, node)
         return result
 
-    def color(self, arguments: Sequence[Value], node: Node) -> Value:
+    def _color(self, arguments: Sequence[Value], node: Node) -> Value:
         if len(arguments) == 1:
             arguments = self._channels(arguments[0], node)
         if len(arguments) not in (3, 4):
             message = "`this.color` takes red, green, blue and maybe alpha, from 0 to 1"
             raise SourceError(node, message)
         numbers = [self.as_number(value, node) for value in arguments]
-        for cell, number in zip(self._colors, [*numbers, constant(1)], strict=False):  # Opaque.
+        rgba = numbers if len(numbers) == 4 else [*numbers, constant(1)]
+        for cell, number in zip(self._colors, rgba, strict=True):
             self.builder.assign(cell, number)
         self.is_image = True
         return bindings.Void()
@@ -121,7 +125,7 @@ class Translation(Statements):
         """An argument's pixel is opaque unless it has a fourth element."""
         arrays, op = self.arrays, self.builder.op
         if isinstance(pixel, SmallArray):
-            return [arrays.read(pixel, constant(n), node) for n in range(len(pixel.cells))]
+            return [Number(x) for x in self._numbers_in(pixel)]
         if not bindings.is_from_input(pixel):
             return []
         colors = [arrays.read(pixel, constant(n), node) for n in range(3)]
@@ -129,10 +133,11 @@ class Translation(Statements):
         last = arrays.read(pixel, op("where", has_alpha, constant(3), constant(2)), node)
         return [*colors, Number(op("where", has_alpha, self.as_number(last, node), constant(1)))]
 
-    def _unshared(self, value: Number | SmallArray, node: Node) -> Value:
-        if isinstance(value, Number):
-            return value
-        return self.arrays.new_small([self.builder.op("copy", cell) for cell in value.cells], node)
+    def _numbers_in(self, value: Value) -> list[ir.Operand]:
+        if isinstance(value, SmallArray):
+            return [self.builder.op("copy", cell) for cell in value.cells]
+        assert isinstance(value, Number)
+        return [value.operand]
 
     def _arguments(self, kernel: Node, ranks: Mapping[int, int]) -> list[Value]:
         parameters = syntax.parameters(kernel)
@@ -157,7 +162,8 @@ class Translation(Statements):
             for name, x in constants.items()
         }
         members: dict[str, Value] = {"thread": xyz(self.position), "output": xyz(self.sizes)}
-        members |= {"constants": bindings.Namespace(given), "color": library.COLOR}
+        members["constants"] = bindings.Namespace(given)
+        members["color"] = bindings.Builtin("this.color", self._color)
         return bindings.Namespace(members)
 
     def _finish(self, result: Value, kernel: Node) -> None:
@@ -181,12 +187,7 @@ class Translation(Statements):
             self._store(name, kept.read())
 
     def _store(self, name: str, result: Value) -> None:
-        buffer = len(self.inputs) + len(self.widths)
-        if isinstance(result, SmallArray):
-            values: list[ir.Operand] = [self.builder.op("copy", cell) for cell in result.cells]
-        else:
-            assert isinstance(result, Number)
-            values = [result.operand]
+        buffer, values = len(self.inputs) + len(self.widths), self._numbers_in(result)
         self.widths[name] = len(values) if isinstance(result, SmallArray) else None
         for offset, value in enumerate(values):
             access = ir.Access(offset, (), index=self.position[-1], index_stride=len(values))

@@ -31,7 +31,6 @@ MATH = Namespace(
     {name: Builtin(f"Math.{name}") for name in _FUNCTIONS}
     | {name: Number(constant(x)) for name, x in (_CONSTANTS | untyped.LOG_CONSTANTS).items()}
 )
-COLOR = Builtin("this.color")
 GLOBALS: dict[str, Builtin | Namespace | Number] = {
     "Math": MATH,
     "Infinity": Number(constant(math.inf)),

@@ -17,7 +17,6 @@ import dataclasses
 import functools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from tree_sitter import Node
 
@@ -37,14 +36,6 @@ _TARGETS = {
 }
 
 
-class _Exit(NamedTuple):
-    """Where `break` or `continue` goes. The label None stands for a bare one."""
-
-    keyword: str
-    labels: tuple[str | None, ...]
-    block: int
-
-
 @dataclasses.dataclass
 class _Frame:
     """A call that is being inlined."""
@@ -55,7 +46,8 @@ class _Frame:
     end: int = -1  # The label that `return` leaves.
     result: Variable | None = None
     returned: list[SmallArray] = dataclasses.field(default_factory=list)
-    exits: list[_Exit] = dataclasses.field(default_factory=list)
+    # The block that `break` or `continue` leaves, by that keyword and its label, if it has one.
+    exits: dict[tuple[str, str | None], int] = dataclasses.field(default_factory=dict)
 
 
 class Statements(Expressions):
@@ -111,6 +103,30 @@ class Statements(Expressions):
             raise SourceError(node, f"`{function.name}` cannot return a function")
         if isinstance(result, SmallArray) and result.cells[0] >= first_cell:
             result.is_named = result.is_variable = False  # Its names have gone.
+        return result
+
+    def _call_expression(self, node: Node) -> Value | ir.Operand:
+        callee, listed = field(node, "function"), field(node, "arguments")
+        function = self.evaluate(callee)
+        if listed.type != "arguments":
+            raise syntax.unsupported(listed)
+        nodes, arguments, checks = children(listed), [], []
+        for argument in nodes:
+            arguments.append(self.evaluate(argument))
+            checks.append(bindings.reassignment_check(arguments[-1], argument))
+        if isinstance(function, bindings.Builtin) and function.apply:
+            result: Value | ir.Operand = function.apply(arguments, node)
+        elif isinstance(function, bindings.Builtin):
+            numbers = list(map(self.as_number, arguments, nodes))
+            result = library.call(self.builder, function.name, numbers, node)
+        elif isinstance(function, bindings.Function):
+            result = self.inline(function, arguments, node)
+        else:
+            raise SourceError(
+                callee, f"{quoted(callee)} is {bindings.described(function)}, not a function"
+            )
+        for check in checks:
+            check()
         return result
 
     def _body(self, body: Node, name: str) -> Value:
@@ -303,20 +319,19 @@ class Statements(Expressions):
 
     @contextmanager
     def _exit(self, keyword: str, labels: tuple[str | None, ...], name: str) -> Iterator[int]:
+        frame, outer = self._frames[-1], self._frames[-1].exits
         with self.builder.block(name) as block:
-            self._frames[-1].exits.append(_Exit(keyword, labels, block))
+            frame.exits = outer | {(keyword, label): block for label in labels}
             yield block
-            self._frames[-1].exits.pop()
+        frame.exits = outer
 
     def _jump(self, node: Node) -> None:
         keyword, label = node.children[0].type, node.child_by_field_name("label")
-        name = syntax.name(label) if label else None
-        for found in reversed(self._frames[-1].exits):
-            if found.keyword == keyword and name in found.labels:
-                self.builder.add(ir.Leave(found.block))
-                return
-        wanted = "loop with that label" if label else "loop"
-        raise SourceError(node, f"this `{keyword}` is in no {wanted}")
+        block = self._frames[-1].exits.get((keyword, syntax.name(label) if label else None))
+        if block is None:
+            wanted = "loop with that label" if label else "loop"
+            raise SourceError(node, f"this `{keyword}` is in no {wanted}")
+        self.builder.add(ir.Leave(block))
 
 
 def _mutable_names(function: Node) -> tuple[set[str], list[str]]:
