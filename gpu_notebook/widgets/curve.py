@@ -14,9 +14,8 @@ from numpy.typing import NDArray
 from gpu_notebook.support.tracebacks import drop_frames, public
 from gpu_notebook.support.weak import WeakKeys
 from gpu_notebook.tape.history import History
-from gpu_notebook.widgets import curve_picture, main_thread, pump, view
+from gpu_notebook.widgets import curve_picture, pump, view
 from gpu_notebook.widgets.live_output import UpdatingView
-from gpu_notebook.widgets.scalars import as_float
 from gpu_notebook.widgets.series import MAX_MESSAGE_BYTES, MAX_POINTS, Chunk, Series
 
 _UPDATE_SECONDS = 0.1  # A message for each point would trip the server's rate limit.
@@ -252,7 +251,7 @@ class LossCurve(UpdatingView):
     def _receive(self, message: Any) -> None:
         if message.get("stop") and self._state == "running":
             self._is_stopped = True
-        main_thread.call(lambda: self._answer(message))
+        view.in_main_thread(lambda: self._answer(message))
 
     def _answer(self, message: Any) -> None:
         """Between two steps, when no series or rate is in use."""
@@ -275,7 +274,7 @@ class LossCurve(UpdatingView):
 
 
 def _checked_number(name: str, value: Any) -> float:
-    if (number := as_float(value)) is None:
+    if (number := view.as_float(value)) is None:
         raise TypeError(f"log: `{name}` must be one number, not {value!r:.80}")
     return number
 

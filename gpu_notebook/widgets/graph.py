@@ -9,7 +9,7 @@ import traitlets
 from gpu_notebook.errors import Error
 from gpu_notebook.support.tracebacks import public
 from gpu_notebook.tensors.graphs import Graph
-from gpu_notebook.widgets import graph_marks, graph_picture, main_thread, view
+from gpu_notebook.widgets import graph_marks, graph_picture, view
 from gpu_notebook.widgets.graph_facts import Facts
 from gpu_notebook.widgets.graph_marks import Marks
 
@@ -47,7 +47,7 @@ class GraphView(view.View):
 
     def _receive(self, message: Any) -> None:
         # Timing a kernel runs the tape and puts its tensors back, which no cell may see.
-        main_thread.call(lambda: self._answer(message))
+        view.in_main_thread(lambda: self._answer(message))
 
     def _answer(self, message: Any) -> None:
         """The page gets an answer whatever happens, even an interrupt."""

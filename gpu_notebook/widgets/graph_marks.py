@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from typing import Any, TypedDict
 
@@ -54,12 +55,9 @@ def find(graph: Graph) -> Marks:
 
 def _within_limit(storages: list[Elements]) -> list[Elements]:
     """The smallest first, so that one large data set hides no weights."""
-    kept, total = [], 0
-    for storage in sorted(storages, key=_nbytes):
-        total += _nbytes(storage)
-        if total <= MAX_SCANNED_BYTES:
-            kept.append(storage)
-    return kept
+    ordered = sorted(storages, key=_nbytes)
+    totals = itertools.accumulate(map(_nbytes, ordered))
+    return [x for x, total in zip(ordered, totals, strict=True) if total <= MAX_SCANNED_BYTES]
 
 
 def _nbytes(storage: Elements) -> int:

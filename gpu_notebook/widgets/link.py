@@ -14,8 +14,6 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import traitlets
-
 from gpu_notebook.backends.browser import transport
 from gpu_notebook.errors import DeviceError
 from gpu_notebook.widgets import pump, view
@@ -35,14 +33,12 @@ class _PageLost(Exception):
 class _Link(view.Listener):
     """It is never shown."""
 
-    _esm = traitlets.Unicode().tag(sync=True)
-
     def __init__(self) -> None:
         self._inbox: collections.deque[_Message] = collections.deque()
         self._page: str | None = None
         self._call = 0
         super().__init__(_esm=view.built("link.js"))
-        self._listen(self._receive)
+        self.on_msg(self._receive)
 
     def exchange(
         self, request: Mapping[str, Any], data: memoryview, timeout: float
@@ -99,7 +95,7 @@ class _Link(view.Listener):
             return bool(content["type"] == "hello")
         return bool(content["page"] == self._page and content.get("call", self._call) == self._call)
 
-    def _receive(self, content: Any, buffers: Sequence[memoryview]) -> None:
+    def _receive(self, _: _Link, content: Any, buffers: Sequence[memoryview]) -> None:
         if self._is_wanted(content):
             self._inbox.append((content, buffers))
 

@@ -14,7 +14,7 @@ import json
 import sys
 import threading
 import time
-from collections.abc import Container
+from collections.abc import Callable
 from typing import Any
 
 from IPython.core.getipython import get_ipython
@@ -43,8 +43,8 @@ def problem() -> str | None:
     return None if _sockets() else "this kernel reads no message while a cell is busy"
 
 
-def serve(comms: Container[str], seconds: float = 0) -> None:
-    """Pass on each waiting message for one of these comms, after waiting so long for the first."""
+def serve(is_served: Callable[[Any], bool], seconds: float = 0) -> None:
+    """Pass on each waiting message for a comm that `is_served`, waiting so long for the first."""
     global _is_serving
     if _is_serving or problem():
         return
@@ -58,7 +58,7 @@ def serve(comms: Container[str], seconds: float = 0) -> None:
         while stream.socket.poll(1000 * seconds):
             frames = stream.socket.recv_multipart(copy=False)
             kind, content = _peek(frames)
-            is_ours = kind == "comm_msg" and content.get("comm_id") in comms
+            is_ours = kind == "comm_msg" and is_served(content.get("comm_id"))
             if is_ours and _method(content) == "custom":
                 if message := _read(frames)[1]:
                     _pass_to_comm(message)

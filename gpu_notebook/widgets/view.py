@@ -7,10 +7,10 @@ of that key if there is one, and everything else shows the picture.
 from __future__ import annotations
 
 import collections
-import contextlib
 import functools
+import threading
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -19,7 +19,8 @@ import ipywidgets
 import traitlets
 from ipywidgets.widgets import widget as base
 
-from gpu_notebook.widgets import main_thread, pump
+from gpu_notebook.errors import Error
+from gpu_notebook.widgets import pump
 
 MIME_TYPE = "application/vnd.gpu-notebook.view+json"
 WIDGET_TYPE = "application/vnd.jupyter.widget-view+json"
@@ -28,8 +29,9 @@ POLL_SECONDS = 0.02  # The longest wait in `serve`: a message that another threa
 _WIDGET_PROTOCOL = {"version_major": 2, "version_minor": 0}
 _STATIC = Path(__file__).with_name("static")
 _MAX_KEPT = 50
-_served: set[str] = set()  # The ids of the widgets whose messages do not wait for a cell to end.
 _kept: collections.deque[View] = collections.deque()
+_deferred: collections.deque[Callable[[], None]] = collections.deque()
+also_served: set[str] = set()  # The ids of ordinary widgets that `serve` updates too.
 
 
 def is_live() -> bool:
@@ -40,19 +42,27 @@ def is_live() -> bool:
 
 
 def serve(seconds: float = 0) -> None:
-    pump.serve(_served, seconds)
-    main_thread.run_waiting()
+    pump.serve(_is_served, seconds)
+    _run_deferred()
 
 
-@contextlib.contextmanager
-def serving(widget: Any) -> Iterator[None]:
-    """Lets `serve` update an ordinary widget too."""
-    key = widget.model_id
-    _served.add(key)
-    try:
-        yield
-    finally:
-        _served.discard(key)
+def _is_served(key: str) -> bool:
+    return key in also_served or isinstance(_widgets().get(key), Listener)
+
+
+def in_main_thread(work: Callable[[], None]) -> None:
+    """For work that must not overlap with a cell's: ipykernel 7 may deliver a message in another
+    thread. From there, it is done once the cell ends or calls `serve`."""
+    if threading.current_thread() is threading.main_thread():
+        work()
+    else:
+        _deferred.append(work)
+        pump.kernel().io_loop.add_callback(_run_deferred)
+
+
+def _run_deferred() -> None:
+    while _deferred and threading.current_thread() is threading.main_thread():
+        _deferred.popleft()()
 
 
 def keep_for_a_while(made: View) -> None:
@@ -69,13 +79,25 @@ def request() -> Any:
 
 def is_captured() -> bool:
     """Whether an `ipywidgets.Output` takes what is displayed now, as in `interact`."""
-    current = request().get("msg_id")
-    return any(isinstance(x, ipywidgets.Output) and x.msg_id == current for x in _all_widgets())
+    current, widgets = request().get("msg_id"), list(_widgets().values())
+    return any(isinstance(x, ipywidgets.Output) and x.msg_id == current for x in widgets)
 
 
-def _all_widgets() -> list[Any]:
-    """Colab has ipywidgets 7, which lists them elsewhere."""
-    return list((base._instances if hasattr(base, "_instances") else base.Widget.widgets).values())
+def _widgets() -> Any:
+    """All that are open, by their ids. Colab has ipywidgets 7, which keeps them elsewhere."""
+    return base._instances if hasattr(base, "_instances") else base.Widget.widgets
+
+
+def as_float(value: Any) -> float | None:
+    """Of a number, or of any library's array with one element. None for anything else."""
+    if isinstance(value, str | bytes):
+        return None
+    try:
+        return float(value.item() if hasattr(value, "item") else value)
+    except Error:  # It says why a tensor has no value yet.
+        raise
+    except (TypeError, ValueError, RuntimeError, OverflowError):
+        return None
 
 
 @functools.cache
@@ -103,21 +125,15 @@ class _Runtime(anywidget.AnyWidget):
 class Listener(anywidget.AnyWidget):
     """A widget that gets its messages whether ipykernel reads them or `serve` does."""
 
-    def close(self) -> None:
-        """End the live view. Its outputs keep their pictures."""
-        if getattr(self, "comm", None) is not None:
-            _served.discard(self.model_id)
-        super().close()
-
-    def _listen(self, receive: Callable[[Any, Sequence[memoryview]], None]) -> None:
-        _served.add(self.model_id)
-        self.on_msg(lambda _, content, buffers: receive(content, buffers))
+    _esm = traitlets.Unicode("export default {};").tag(sync=True)
 
 
 class View(Listener):
-    """A live view with a static picture. `kind` names its code in `js/src/runtime.ts`."""
+    """A live view with a static picture, which its outputs keep after `close`.
 
-    _esm = traitlets.Unicode("export default {};").tag(sync=True)
+    `kind` names its code in `js/src/runtime.ts`.
+    """
+
     _kind = traitlets.Unicode().tag(sync=True)
     _key = traitlets.Unicode().tag(sync=True)
     _runtime = traitlets.Unicode().tag(sync=True)
@@ -132,7 +148,7 @@ class View(Listener):
         key = uuid.uuid4().hex
         super().__init__(model_id=key, _kind=kind, _key=key, **traits)
         if self._is_live:
-            self._listen(self._on_message)
+            self.on_msg(self._on_message)
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         return self._bundle(as_widget=True), {}
@@ -155,14 +171,14 @@ class View(Listener):
             self._sent_picture = picture or self._picture()
             self.send({"_picture": self._sent_picture})
 
-    def _on_message(self, content: Any, buffers: Sequence[memoryview]) -> None:
+    def _on_message(self, _: View, content: Any, buffers: Sequence[memoryview]) -> None:
         if "_hello" not in content:
             self._receive(content)
         elif self._sent_picture:  # A page has loaded, or is back, and may have missed it.
             self._send_picture(self._sent_picture)
 
     def _is_in_a_layout(self) -> bool:
-        return any(self in getattr(widget, "children", ()) for widget in _all_widgets())
+        return any(self in getattr(widget, "children", ()) for widget in list(_widgets().values()))
 
     def _picture(self) -> dict[str, Any]:
         """Static forms, by MIME type."""

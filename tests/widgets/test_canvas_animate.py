@@ -142,7 +142,7 @@ class Wire:
         for _ in range(times):
             time.sleep(0.01)
             self.count += 1
-            self.stream.offer(Frame("show", EYE, Style.of(), 16, self.count))
+            self.stream.offer(Frame("show", EYE, Style(), 16, self.count))
             self.stream.send_if_room()
             for page in pages:
                 self.stream.acknowledge(page, self.frames()[-1]["number"])

@@ -77,7 +77,7 @@ class _Run:
         }
         path = self._options.pop("save", None)
         self._style = {name: x for name, x in self._options.items() if name != "size"}
-        Style.of(**self._style)
+        Style(**self._style)
         self._size = checked_size(self._options.get("size", SIZE))
         self._controls = Controls(self._signature, given, stack)
         self._movie = None if path is None else stack.enter_context(open_movie(path, self._fps))

@@ -93,7 +93,8 @@ class Controls:
                 for part in widget.layout, widget.style, widget:
                     stack.callback(part.close)
             elif _kind(widget):  # The user may have displayed it too.
-                stack.enter_context(view.serving(widget))
+                view.also_served.add(widget.model_id)
+                stack.callback(view.also_served.discard, widget.model_id)
 
     def ask(self, name: str, value: Any) -> None:
         """Any thread may call it. For a choice, `value` is the option's index."""

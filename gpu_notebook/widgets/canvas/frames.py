@@ -15,27 +15,22 @@ from gpu_notebook.frontends.javascript.image import Image, as_bytes, check_pixel
 from gpu_notebook.support.integers import ceil_divide
 from gpu_notebook.tensors.tensor import Tensor
 from gpu_notebook.widgets.canvas.colormaps import MAGENTA, Palette, palette
-from gpu_notebook.widgets.scalars import as_float
+from gpu_notebook.widgets.view import as_float
 
 MAX_PIXELS = 8192 * 8192
 MAX_SIDE = 1024  # Of what is sent: 4 MiB as RGBA. A message of 10 MiB would be lost.
 _MIN_SHOWN_SIDE = 16
 
 
-@dataclass(frozen=True)
 class Style:
     """How a 2D array becomes colours. None leaves the choice open."""
 
-    palette: Palette | None
-    vmin: float | None
-    vmax: float | None
-
-    @classmethod
-    def of(cls, cmap: Any = None, vmin: Any = None, vmax: Any = None) -> Style:
+    def __init__(self, cmap: Any = None, vmin: Any = None, vmax: Any = None) -> None:
         low, high = _checked_limit("vmin", vmin), _checked_limit("vmax", vmax)
         if low is not None and high is not None and low > high:
             raise ValueError(f"vmin must not be above vmax, but they are {low:g} and {high:g}")
-        return cls(None if cmap is None else palette(cmap), low, high)
+        self.vmin, self.vmax = low, high
+        self.palette = None if cmap is None else palette(cmap)
 
 
 @dataclass(frozen=True)

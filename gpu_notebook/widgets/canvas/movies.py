@@ -7,7 +7,8 @@ import mmap
 import os
 import struct
 import tempfile
-from abc import ABC, abstractmethod
+from abc import abstractmethod
+from contextlib import AbstractContextManager
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from gpu_notebook.saving.replacing import replace
 from gpu_notebook.widgets.canvas.frames import Frame, resized
 
 
-class Movie(ABC):
+class Movie(AbstractContextManager["Movie"]):
     """Use it in `with`. The file is written at the end, unless that comes by an error."""
 
     _max_fps: int  # Browsers play a faster one at 10 frames a second.
@@ -30,9 +31,6 @@ class Movie(ABC):
         self._shape: tuple[int, int] | None = None  # The first frame's, which all get.
         self._count = self._length = 0
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
-
-    def __enter__(self) -> Movie:
-        return self
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
         with self._file:

@@ -14,7 +14,6 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from gpu_notebook.support.locks import new_lock
@@ -26,20 +25,14 @@ _IDLE_SECONDS = 0.1
 _SILENCE_SECONDS = 2
 
 
-@dataclass
-class _Page:
-    drawn: int
-    heard_at: float
-
-
 class Stream:
     """Any thread may call it."""
 
     def __init__(self, send: Callable[[dict[str, Any], list[Any]], None]) -> None:
         self.frame: Frame | None = None  # The newest.
         self._send, self._lock = send, new_lock()
-        self._pages: dict[str, _Page] = {}
-        self._hovered: dict[str, tuple[int, int]] = {}  # It outlasts a page's leaving and joining.
+        self._pages: dict[str, tuple[int, float]] = {}  # The frame that each last drew, and when.
+        self._hovered: dict[str, tuple[int, int] | None] = {}  # It outlasts leaving and joining.
         self._sent = self._drawn = 0
         self._offered_at = self._sent_at = self._probed_at = -math.inf
         self._is_waiting = self._is_watched = False
@@ -81,7 +74,7 @@ class Stream:
     def join(self, page: str) -> None:
         """A page has appeared, and needs the newest frame."""
         with self._lock:
-            self._pages[page] = _Page(self._sent, time.perf_counter())
+            self._pages[page] = self._sent, time.perf_counter()
             self._drawn, self._is_waiting = self._sent, True
             self.send_now()
 
@@ -91,29 +84,25 @@ class Stream:
 
     def acknowledge(self, page: str, number: int) -> None:
         with self._lock:
-            known = self._pages.setdefault(page, _Page(0, 0))
-            known.drawn, known.heard_at = number, time.perf_counter()
+            self._pages[page] = number, time.perf_counter()
             self._drawn = max(self._drawn, number)
 
     def hover(self, page: str, place: tuple[int, int] | None) -> None:
         """Tell the page the value there, now and with each frame."""
         with self._lock:
-            if place:
-                self._hovered[page] = place
-            else:
-                self._hovered.pop(page, None)
+            self._hovered[page] = place
             self._send({"values": self._values()}, [])
 
     def _in_flight(self) -> int:
         since = time.perf_counter() - _SILENCE_SECONDS
-        drawn = (page.drawn for page in self._pages.values() if page.heard_at > since)
+        drawn = (number for number, heard_at in self._pages.values() if heard_at > since)
         return self._sent - min(drawn, default=self._drawn)
 
     def _values(self) -> dict[str, Any]:
         return {
             page: [*place, self.frame.text_at(*place)]
             for page, place in self._hovered.items()
-            if self.frame
+            if place and self.frame
         }
 
     def _send_when_idle(self) -> None:

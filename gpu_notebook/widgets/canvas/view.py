@@ -64,7 +64,7 @@ class Canvas(UpdatingView):
         vmax: float | None = None,
         size: int = SIZE,
     ) -> None:
-        Style.of(cmap, vmin, vmax)
+        Style(cmap, vmin, vmax)
         self.cmap, self.vmin, self.vmax, self.size = cmap, vmin, vmax, checked_size(size)
         self._stream, self._playback = Stream(self.send), Playback()
         self._events, self._lock = PointerEvents(), new_lock()
@@ -130,7 +130,8 @@ class Canvas(UpdatingView):
         if self._must_interrupt and not self._has_seen_stop and driver is None:
             raise KeyboardInterrupt("stopped by the canvas's button")
         given = {name: value for name, value in options.items() if value is not None}
-        style = Style.of(**{"cmap": self.cmap, "vmin": self.vmin, "vmax": self.vmax} | given)
+        chosen = {"cmap": self.cmap, "vmin": self.vmin, "vmax": self.vmax} | given
+        style = Style(**chosen)
         self._follow_interact()
         count = (driver.count if driver else self._count) + 1
         frame = Frame(caller, array, style, checked_size(self.size), count)
