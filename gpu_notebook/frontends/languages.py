@@ -14,9 +14,10 @@ from gpu_notebook.frontends.cuda import declarations
 from gpu_notebook.frontends.cuda.module import CudaModule
 from gpu_notebook.frontends.javascript import kernel as javascript
 from gpu_notebook.frontends.opencl.module import OpenClModule
-from gpu_notebook.kernels import inputs, pickling
+from gpu_notebook.kernels import inputs
 from gpu_notebook.kernels.inputs import Settings
 from gpu_notebook.kernels.module import Build, Module, Values
+from gpu_notebook.kernels.pickling import Current, received
 from gpu_notebook.support import debugging
 from gpu_notebook.support.memo import Memo
 from gpu_notebook.support.tracebacks import public
@@ -48,16 +49,12 @@ class Language:
         return Build(self, device, named, self.module._prepared(settings), Memo())
 
     def copy(
-        self,
-        device: str | pickling.Current | None,
-        named: str | None,
-        settings: Settings,
-        values: Values,
+        self, device: str | Current | None, named: str | None, settings: Settings, values: Values
     ) -> Module:
         """A module with variables of its own, which shares its code with other copies."""
-        name = device.name if isinstance(device, pickling.Current) else device
+        name = device.name if isinstance(device, Current) else device
         found = self.device_for(name, settings.check)
-        builds = Memo() if debugging.is_on() else pickling.received  # Which shows each stage.
+        builds = Memo() if debugging.is_on() else received  # Which shows each stage.
         shared = builds.get((self, found, settings), lambda: self.build(found, None, settings))
         return self.module(shared._replace(named=named), values)
 

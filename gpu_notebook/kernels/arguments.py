@@ -115,7 +115,14 @@ class Call:
     def _pointer(self, name: str, wanted: ValueType, value: Any) -> Memory | None:
         if value is None:
             return None
-        array = self._array(value)
+        if isinstance(value, Tensor):
+            check_device(value, self._device, "got", "kernel")
+        try:
+            array = source_of(value)
+        except TypeError as error:
+            raise BadArgument(str(error)) from None
+        if array is None:
+            raise BadArgument(f"got {described(value)}. Pass a NumPy array, a tensor or None.")
         _check_elements(wanted, array, value)
         memory = self.memories.setdefault(array.identity(), Memory(array, name))
         memory.alignment = max(memory.alignment, wanted.alignment)
@@ -126,17 +133,6 @@ class Call:
             memory.array, memory.name, memory.is_written = array, name, True
         self._must_wait |= array.needs_wait()
         return memory
-
-    def _array(self, value: Any) -> Array:
-        if isinstance(value, Tensor):
-            check_device(value, self._device, "got", "kernel")
-        try:
-            array = source_of(value)
-        except TypeError as error:
-            raise BadArgument(str(error)) from None
-        if array is None:
-            raise BadArgument(f"got {described(value)}. Pass a NumPy array, a tensor or None.")
-        return array
 
     def _struct(self, name: str, wanted: ValueType, value: Any) -> Struct:
         if not isinstance(value, np.ndarray | np.generic):

@@ -90,21 +90,12 @@ class FastPath:
     def __init__(
         self, device: Device, signature: Signature, definitions: Sequence[Definition]
     ) -> None:
-        self._parameters = signature.parameters
-        self._dtypes: list[set[np.dtype[Any]]] = [set() for _ in signature.parameters]
+        parameters = signature.parameters
+        self._dtypes: list[set[np.dtype[Any]]] = [set() for _ in parameters]
         self.check: Shortcut = never
-        is_plain = all(map(_is_plain, self._parameters))
-        if is_plain and sum(p.is_pointer for p in self._parameters) <= _MAX_POINTERS:
-            self.check = self._compile(device, definitions)
-
-    def learn(self, values: Sequence[Any]) -> None:
-        """Remember the dtypes of a launch that passed the full checks."""
-        for dtypes, value in zip(self._dtypes, values, strict=True):
-            dtype = getattr(value, "dtype", None)
-            if isinstance(dtype, np.dtype):
-                dtypes.add(dtype)
-
-    def _compile(self, device: Device, definitions: Sequence[Definition]) -> Shortcut:
+        pointers = sum(p.is_pointer for p in parameters)
+        if pointers > _MAX_POINTERS or not all(map(_is_plain, parameters)):
+            return
         names: dict[str, Any] = {
             "BadArgument": BadArgument,
             "Storage": Storage,
@@ -117,12 +108,18 @@ class FastPath:
             "tick": tick,
             "to_number": to_number,
         }
-        for i, parameter in enumerate(self._parameters):
+        for i, parameter in enumerate(parameters):
             names[f"dtype{i}"], names[f"dtypes{i}"] = parameter.type.dtype, self._dtypes[i]
         names |= {f"definition{i}": definition for i, definition in enumerate(definitions)}
-        exec(_source(self._parameters, len(definitions)), names)
-        check: Shortcut = names["check"]
-        return check
+        exec(_source(parameters, len(definitions)), names)
+        self.check = names["check"]
+
+    def learn(self, values: Sequence[Any]) -> None:
+        """Remember the dtypes of a launch that passed the full checks."""
+        for dtypes, value in zip(self._dtypes, values, strict=True):
+            dtype = getattr(value, "dtype", None)
+            if isinstance(dtype, np.dtype):
+                dtypes.add(dtype)
 
 
 def _part(view: Tensor, alignment: int, is_written: bool) -> Buffer | None:

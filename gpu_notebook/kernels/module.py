@@ -53,13 +53,17 @@ class Build(NamedTuple):
 
 
 class Definition:
-    """Stands for the text of a cell. Running the same text again gives the same one."""
+    """Stands for one run of a cell."""
 
     replacements = 0  # A tape that launches its kernels stops running when this changes.
     outdated: str | None = None  # Why they may not run at all: what follows a kernel's name.
+    repeats: Definition | None = None  # The run before, if its text was the same.
 
     def replace(self) -> None:
-        self.replacements += 1
+        definition: Definition | None = self
+        while definition is not None:
+            definition.replacements += 1
+            definition = definition.repeats
         assumptions.note_change()
 
     def retire(self, reason: str) -> None:

@@ -70,9 +70,8 @@ def bind(namespace: dict[str, Any], bound: Mapping[str, Kernel | Module]) -> Non
     for name, new in bound.items():
         if isinstance(old := namespace.get(_variable(name)), Kernel | Module):
             modules = [x.module if isinstance(x, Kernel) else x for x in (old, new)]
-            is_same = type(old) is type(new) and Module._is_same(*modules)
-            if is_same and not old._definition.outdated:
-                new._definition = old._definition
+            if type(old) is type(new) and Module._is_same(*modules):
+                new._definition.repeats = old._definition
             else:
                 old._definition.replace()
         namespace[_variable(name)] = new

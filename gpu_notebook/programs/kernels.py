@@ -71,7 +71,8 @@ class Kernel:
         """`names` are what reports call its parameters."""
         names = names or tuple(parameter.name for parameter in self.parameters)
         if names not in self._functions:
-            own = map(_renamed, self.parameters, names)
+            pairs = zip(self.parameters, names, strict=True)
+            own = [dataclasses.replace(parameter, name=name) for parameter, name in pairs]
             added = [_by_value("")] * (1 + sum(p.is_pointer for p in self.parameters))
             signature, kernels = Signature(self.name, (*own, *added)), self._kernels
             self._functions[names] = CpuFunction(
@@ -100,10 +101,6 @@ def _is_pointer(formal: Formal) -> bool:
 
 def _by_value(name: str) -> Parameter:
     return Parameter(name, "", ValueType(0, 1, None, Kind.STRUCT))
-
-
-def _renamed(parameter: Parameter, name: str) -> Parameter:
-    return dataclasses.replace(parameter, name=name)
 
 
 def _parameter(definition: Definition, formal: Formal) -> Parameter:

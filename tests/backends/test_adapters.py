@@ -114,11 +114,12 @@ def test_a_large_buffer_is_zeroed_in_pieces(opencl, monkeypatch):
 def test_users_kernels_as_on_a_gpu(opencl, times_events, capsys):
     """With no worker. Apple's driver is timed by the host's clock."""
     from gpu_notebook.frontends.opencl.unit import OpenClUnit
+    from gpu_notebook.kernels.inputs import Settings
 
     device = type(opencl)("opencl", opencl.adapter._replace(kind="integrated"))
     device.queue.times_events = times_events
     source = 'kernel void k(global int* x) { printf("%d\\n", x[0] += 2); }'
-    program, signatures = OpenClUnit(device, source, "", ()).compile()
+    program, signatures = OpenClUnit(device, Settings(source)).compile()
     buffer, found = device.allocate(2048), np.arange(512, dtype=np.int32)
     device.upload(buffer, found)
     shape, part = LaunchShape((1, 1, 1), (1, 1, 1), 0), device.part(buffer, 1024, 1028)

@@ -8,6 +8,7 @@ import pytest
 
 import gpu_notebook as gn
 from gpu_notebook.frontends.cuda.unit import Unit
+from gpu_notebook.kernels.inputs import Settings
 from gpu_notebook.kernels.layouts import mismatch
 from tests.conftest import _has_nvrtc, using
 
@@ -94,7 +95,7 @@ def test_nvrtc_finds_the_names_too(name):
         return CudaProgram(None, source, nvrtc.compile_source(source, 90), jit=False)
 
     definition, member, right, wrong = IN_CUDA[name]
-    built = Unit(SimpleNamespace(build=build), in_cuda(definition, member), "", ()).build()
+    built = Unit(SimpleNamespace(build=build), Settings(in_cuda(definition, member))).build()
     [signature] = built.signatures.values()
     assert mismatch(signature.parameters[1].type, np.dtype(right)) is None
     assert "in the order" in mismatch(signature.parameters[1].type, np.dtype(wrong))

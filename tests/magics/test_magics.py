@@ -113,6 +113,19 @@ def test_a_failed_cell_reports_the_editors_line_and_retires_its_kernel(run, abov
     assert run(LAUNCH).stdout == "4\n"
 
 
+def test_a_failed_cell_stops_the_tapes_but_not_the_kernels_of_an_earlier_run(run):
+    cell = f"%%gpukernel -D VALUE=3\n{KERNEL}"
+    run(cell)
+    run("import gpu_notebook as gn; kept = fill; t = gn.zeros(1, 'i4')")
+    run("%%gputape step\nfill[1, 1](t)")
+    run(cell)
+    run(cell)
+    assert run("step.run()").error is None
+    assert run(cell + "!").error == "CompileError"
+    assert "out of date" in run("step.run()").traceback
+    assert run("kept[1, 1](t)").error is None
+
+
 @pytest.mark.parametrize(
     "cell",
     [

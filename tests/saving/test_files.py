@@ -105,6 +105,20 @@ def test_launches_of_format_2_open_and_are_written_back_unchanged(language, plac
         assert tape["y"].tolist() == expected
 
 
+def test_javascript_is_not_compiled_until_its_tape_runs(cpu, capsys):
+    """Dask's scheduler unpickles tapes, and runs none."""
+    kernel = gn.compile("function inc(a) { return a[this.thread.x] + 1; }", "js")["inc"]
+    y = gn.zeros(2, name="y")
+    with gn.debug():
+        with gn.Tape() as tape:
+            y.assign(kernel(y, output=2))
+        loaded = pickle.loads(pickle.dumps(tape))
+        assert "__global__" not in "".join(capsys.readouterr())
+        loaded.run(2)
+        assert "__global__" in "".join(capsys.readouterr())
+    assert loaded["y"].tolist() == [2, 2]
+
+
 def test_pickles_that_hold_plain_arrays_still_open(cpu):
     model, optimizer, x = pickle.loads((FIXTURES / "training-1.pickle").read_bytes())
     model(gn.ones((1, 2))).sum().backward()

@@ -9,7 +9,7 @@ namespace __gn_types {
 constexpr unsigned __end = ~0u;
 
 template <class _Mp, class _Base> __host__ __device__ _Mp* __declared(_Mp _Base::*);
-template <class _Tp> struct __target;
+template <class _Tp> struct __target { using __type = _Tp; };
 template <class _Tp> struct __target<_Tp*> { using __type = typename __bare<_Tp>::__type; };
 
 template <class _Tp> struct __element { using __type = _Tp; };
@@ -46,16 +46,13 @@ __GN_CONSTEXPR void __write_field(__writer& __out, unsigned __name, unsigned __o
 }
 
 // Of a parameter that is a pointer, it is the target that counts.
-template <class _Tp> struct __subject { using __type = _Tp; };
-template <class _Tp> struct __subject<_Tp*> : __target<_Tp*> {};
-
 template <unsigned _Position, class _Names, class _Tp, class... _Ts>
 __GN_CONSTEXPR unsigned __write_fields(unsigned* __words, __list<_Tp, _Ts...>) {
   if constexpr (_Position > 0) {
     return __write_fields<_Position - 1, _Names>(__words, __list<_Ts...>{});
   } else {
     __writer __out{__words, 0};
-    __fields<typename __subject<typename __bare<_Tp>::__type>::__type, true>(__out, _Names{});
+    __fields<typename __target<typename __bare<_Tp>::__type>::__type, true>(__out, _Names{});
     return __out.__count;
   }
 }

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 import numpy as np
 
@@ -33,19 +33,13 @@ thread_local throw true try typedef typeid typename typeof union unsigned using 
 volatile wchar_t while xor xor_eq"""
 
 
-def named(
-    found: ValueType, device: Device, source: Source, question: str, position: int
-) -> ValueType:
-    """A type that `traits` answered a question with, made able to find its fields.
+def named(found: ValueType, find: Callable[[Collection[str]], Sequence[Field]]) -> ValueType:
+    """A type that `traits` has read, made able to find its fields.
 
-    That takes a build, so it waits until a structured dtype is given for the type.
+    `find` takes a build, so it waits until a structured dtype is given for the type.
     """
     if found.target is not None:
-        target = named(found.target, device, source, question, position)
-        return dataclasses.replace(found, target=target)
-
-    def find(hints: Collection[str]) -> Sequence[Field]:
-        return _ask(device, source, question, position, hints)
+        return dataclasses.replace(found, target=named(found.target, find))
 
     def with_target(offset: int, member: ValueType) -> ValueType:
         def find_in_target(hints: Collection[str]) -> Sequence[Field]:
@@ -63,9 +57,10 @@ def named(
     return dataclasses.replace(found, members=members, find_fields=find)
 
 
-def _ask(
+def ask(
     device: Device, source: Source, question: str, position: int, hints: Collection[str]
 ) -> tuple[Field, ...]:
+    """The fields of one of the types that a question of `traits` lists."""
     words = {*_WORD.findall(source.text), *filter(str.isidentifier, hints), *"xyzw"}
     names = sorted(word for word in words - {*_KEYWORDS.split()} if not _RESERVED.match(word))
     report = f"::__gn_types::__report_fields<__gn_asked, {position}, {len(names)}>()"

@@ -27,8 +27,8 @@ class CudaModule(UfuncModule):
     _variables: CudaVariables
 
     def _compile(self, values: Values | None) -> dict[str, Kernel]:
-        memo = self._build.memo
-        self._unit = unit = memo.get("unit", lambda: self._unit_for(self._build.device))
+        _, device, _, settings, memo = self._build
+        self._unit = unit = memo.get("unit", lambda: Unit(device, settings))
         program, functions = memo.get("kernels", lambda: _finished(unit.build()))
         self._variables = CudaVariables(unit, memo, program, values)
         self._instances: dict[str, Kernel] = {}  # Of templates and of ufuncs' loops.
@@ -41,10 +41,6 @@ class CudaModule(UfuncModule):
     @public
     def ptx(self) -> str:
         return self._unit.ptx(list(self._instances))
-
-    def _unit_for(self, device: Device) -> Unit:
-        settings = self._build.settings
-        return Unit(device, settings.text, settings.defines, settings.options, settings.check)
 
     def _kernel(self, program: Program, signature: Signature, function: Function) -> CudaKernel:
         return CudaKernel(self, self._variables.share(program, function), signature)
@@ -79,7 +75,7 @@ class CudaKernel(GridKernel):
 
     def _rebuilt_for(self, cpu: Device) -> Function:
         """It gets copies of its variables as they are now. The other kernels are not compiled."""
-        name, unit = self._name, self._module._unit_for(cpu)
+        name, unit = self._name, Unit(cpu, self._module._build.settings)
         try:
             program, found = unit.instantiate(name) if "<" in name else unit.build()
             wanted = {symbol: found[symbol] for symbol in found if found[symbol].name == name}

@@ -15,6 +15,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from gpu_notebook.backends.interface import Device, Program
@@ -22,6 +23,7 @@ from gpu_notebook.backends.signature import Parameter, Signature, ValueType
 from gpu_notebook.errors import CompileError
 from gpu_notebook.frontends.cuda import declarations, fields, traits
 from gpu_notebook.frontends.cuda.declarations import Declaration, DeclaredParameter
+from gpu_notebook.kernels.inputs import Settings
 from gpu_notebook.kernels.layouts import type_name
 from gpu_notebook.kernels.symbols import demangle
 from gpu_notebook.toolchain.source import Source
@@ -37,15 +39,11 @@ class Built(NamedTuple):
 class Unit:
     """Each build is the user's text with questions about its types appended."""
 
-    def __init__(
-        self, device: Device, text: str, defines: str, options: tuple[str, ...], check: bool = False
-    ) -> None:
-        self.device = device
-        self._defines = defines
-        self.source = Source(
-            text, before=traits.header("traits.h") + defines, options=options, check=check
-        )
-        self._declarations = self._compiled(declarations.find(text))
+    def __init__(self, device: Device, settings: Settings) -> None:
+        self.device, self._defines = device, settings.defines
+        before = traits.header("traits.h") + settings.defines
+        self.source = Source(settings.text, before, options=settings.options, check=settings.check)
+        self._declarations = self._compiled(declarations.find(settings.text))
 
     def build(self) -> Built:
         """Compile the kernels that are not templates. It takes one pass unless macros hide some."""
@@ -117,9 +115,9 @@ class Unit:
 
     def _answer(self, program: Program, index: int, question: str) -> list[traits.Shaped]:
         """The types that a program's question asked about, with a way to their members' names."""
-        source = self._source_for([question])
+        ask = partial(fields.ask, self.device, self._source_for([question]), question)
         return [
-            shaped._replace(type=fields.named(shaped.type, self.device, source, question, position))
+            shaped._replace(type=fields.named(shaped.type, partial(ask, position)))
             for position, shaped in enumerate(traits.answer(program, index))
         ]
 

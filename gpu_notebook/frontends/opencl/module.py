@@ -32,9 +32,7 @@ class OpenClModule(Module):
         from gpu_notebook.frontends.opencl.unit import OpenClUnit  # It imports PyOpenCL.
 
         _, device, _, settings, memo = self._build
-        unit = OpenClUnit(
-            cast("OpenClDevice", device), settings.text, settings.defines, settings.options
-        )
+        unit = OpenClUnit(cast("OpenClDevice", device), settings)
         program, signatures = memo.get("program", unit.compile)
         functions = memo.get("kernels", lambda: program.functions(signatures))
         self._warn(program, unit.source)

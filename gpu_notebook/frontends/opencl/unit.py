@@ -16,6 +16,7 @@ from gpu_notebook.backends.signature import Kind, Parameter, Signature, ValueTyp
 from gpu_notebook.errors import CompileError
 from gpu_notebook.frontends.opencl import types
 from gpu_notebook.frontends.opencl.structs import Structs
+from gpu_notebook.kernels.inputs import Settings
 from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error
 from gpu_notebook.toolchain.source import Source
 
@@ -45,11 +46,9 @@ class _Declared(NamedTuple):
 class OpenClUnit:
     """It takes one build, and a second if a parameter's type is a typedef or a struct."""
 
-    def __init__(
-        self, device: OpenClDevice, text: str, defines: str, options: tuple[str, ...]
-    ) -> None:
-        self.device, self.shown = device, defines + text
-        self.source = Source(text, before=defines, options=options)
+    def __init__(self, device: OpenClDevice, settings: Settings) -> None:
+        self.device, self.shown = device, settings.shown
+        self.source = Source(settings.text, before=settings.defines, options=settings.options)
 
     def compile(self) -> tuple[OpenClProgram, dict[str, Signature]]:
         """The signatures are by symbol, in the order of the source."""

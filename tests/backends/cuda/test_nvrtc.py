@@ -9,6 +9,7 @@ import gpu_notebook as gn
 from gpu_notebook.backends.cuda import nvrtc
 from gpu_notebook.backends.cuda.headers import headers
 from gpu_notebook.frontends.cuda.unit import Unit
+from gpu_notebook.kernels.inputs import Settings
 from gpu_notebook.kernels.layouts import type_name
 from gpu_notebook.toolchain.source import Source
 
@@ -26,7 +27,8 @@ def signatures(text):
     def build(source):
         return CudaProgram(None, source, nvrtc.compile_source(source, 90), jit=False)
 
-    built = Unit(SimpleNamespace(build=build), text, "#define T float\n#define N 4\n", ()).build()
+    settings = Settings(text, "#define T float\n#define N 4\n")
+    built = Unit(SimpleNamespace(build=build), settings).build()
     return {signature.name: signature.parameters for signature in built.signatures.values()}
 
 
