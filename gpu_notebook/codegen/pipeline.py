@@ -21,15 +21,21 @@ _STRUCT_ALIGNMENT = 8
 _MAX_SHARED = 256
 
 
-class Printed(NamedTuple):
-    """A function that takes its buffers and then, unless that would be empty, one struct.
+class Code(NamedTuple):
+    """A function that takes its pointers and then, unless that would be empty, one struct.
 
-    In a dialect without pointers the struct starts with a uint64 for each buffer: the byte at
-    which it starts in its allocation. The rest is `numbers`.
+    In a dialect without pointers it takes allocations, as bytes, and the struct starts with a
+    uint64 for each buffer: the byte at which it starts in its allocation.
     """
 
     text: str
-    numbers: bytes
+    pointers: tuple[str, ...]  # Their dtypes.
+    struct_bytes: int
+
+
+class Printed(NamedTuple):
+    code: Code
+    numbers: bytes  # The rest of the struct.
     blocks: int
 
 
@@ -60,9 +66,12 @@ def print_kernels(
         routine = dataclasses.replace(
             routine, fuses=True, may_overlap=False, resident_blocks=resident
         )
-    padding = bytes(-len(code.lifted) % _STRUCT_ALIGNMENT)
+    numbers = bytes(code.lifted) + bytes(-len(code.lifted) % _STRUCT_ALIGNMENT)
+    if routine.starts:
+        buffers = ["uint8"] * len({routine.aliases.get(n, n) for n in routine.buffers})
     finish = _finish_shared if lifts else _finish  # Sizes that it serves give equal routines.
-    return Printed(finish(dialect, name, routine), bytes(code.lifted) + padding, blocks)
+    text, struct_bytes = finish(dialect, name, routine), 8 * len(routine.starts) + len(numbers)
+    return Printed(Code(text, tuple(buffers), struct_bytes), numbers, blocks)
 
 
 def print_routine(

@@ -89,7 +89,7 @@ def test_small_kernels_in_a_row_share_a_launch():
         ([4], 1),
     ]
     printed = pipeline.print_kernels(CUDA, "k", found[0][1], False, 1)
-    assert (printed.blocks, printed.text.count("__syncthreads")) == (1, 3)
+    assert (printed.blocks, printed.code.text.count("__syncthreads")) == (1, 3)
 
 
 @DIALECTS
@@ -98,13 +98,13 @@ def test_lifted_kernels_differ_only_in_their_numbers(dialect):
         pipeline.print_kernels(dialect, "k", [kernel], True, 1)
         for kernel in (scaled(999, 2), scaled(5001, 0.5), row_sums(9, 9))
     )
-    assert first.text == second.text != other.text
+    assert first.code == second.code != other.code
     assert second.numbers == np.int32(5001).tobytes() + np.float32(0.5).tobytes()
 
 
 def test_positions_widen_where_the_dialect_can():
     kernel = scaled(3 << 30)
-    assert "const long item" in pipeline.print_kernels(OPENCL, "k", [kernel], False, 1).text
+    assert "const long item" in pipeline.print_kernels(OPENCL, "k", [kernel], False, 1).code.text
     with pytest.raises(DeviceError, match="counts only to 2,147,483,647"):
         pipeline.print_kernels(WGSL, "k", [kernel], False, 1)
 
@@ -192,4 +192,4 @@ def test_a_lane_times_a_long_stride_does_not_overflow():
     length = 1 << 30
     body = ir.Load(0, "uint8", 0, ir.Access(0, (1, length))), ir.Store(1, ir.Access(0, (4, 1)), 0)
     kernel = ir.Kernel(("uint8",) * 2, (length, 4), body)
-    assert f"lane * {length}LL" in pipeline.print_kernels(CUDA, "k", [kernel], False, 1).text
+    assert f"lane * {length}LL" in pipeline.print_kernels(CUDA, "k", [kernel], False, 1).code.text

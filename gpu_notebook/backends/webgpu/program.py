@@ -16,6 +16,7 @@ import numpy as np
 import wgpu
 
 from gpu_notebook.backends.adapters import locate
+from gpu_notebook.backends.grids import PortableProgram
 from gpu_notebook.backends.interface import (
     Argument,
     Buffer,
@@ -24,7 +25,6 @@ from gpu_notebook.backends.interface import (
     LaunchShape,
     Struct,
 )
-from gpu_notebook.backends.portable import PortableProgram
 from gpu_notebook.backends.signature import Signature
 from gpu_notebook.backends.webgpu.queue import MAX_PENDING_GROUPS, Dispatch, Queue
 from gpu_notebook.backends.webgpu.sizes import in_words

@@ -10,8 +10,6 @@ from gpu_notebook.codegen.dialects.dialect import Dialect, Memory
 from gpu_notebook.codegen.passes.features import Features
 from gpu_notebook.support import dtypes
 
-OPTIONS = ("--fmad=false",)  # Each operation rounds, so all devices give the same result.
-
 _VECTORS = """#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < count; i++)
 
 template <class T> struct alignas(sizeof(T) < 4 ? 4 * sizeof(T) : 16) Four {
@@ -36,6 +34,7 @@ class _Cuda(Dialect):
         has_exact_grid=True,
         has_pointers=True,
     )
+    options = ("--fmad=false",)  # Each operation rounds, so all devices give the same result.
     files = ("scalars.h", "cuda.h")
     spellings: ClassVar[Mapping[str, str]] = {
         **Dialect.spellings,

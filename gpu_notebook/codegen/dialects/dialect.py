@@ -39,6 +39,7 @@ class Dialect(ABC):
     name: str  # For people.
     features: Features
     files: Sequence[str]  # Its library, in `include/`.
+    options: tuple[str, ...] = ()  # For its compiler.
     # Of control flow, Effects, and the operations of threads, arrays and vectors.
     spellings: ClassVar[Mapping[str, str]] = {
         "repeat": "while (true) {",

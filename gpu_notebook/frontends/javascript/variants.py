@@ -12,7 +12,6 @@ from gpu_notebook.backends.interface import Device, Dim3, Function, Program
 from gpu_notebook.backends.signature import Parameter, Signature, ValueType
 from gpu_notebook.codegen import ir, pipeline
 from gpu_notebook.codegen.dialects import CUDA, OPENCL, WGSL
-from gpu_notebook.codegen.dialects.cuda import OPTIONS
 from gpu_notebook.codegen.passes import positions
 from gpu_notebook.codegen.passes.demotion import demoted
 from gpu_notebook.codegen.passes.positions import Layout as Layout
@@ -43,7 +42,7 @@ def unit(device: Device, functions: Sequence[str], options: Sequence[str]) -> So
     if device.dialect is not CUDA:
         return Source(text)
     is_chosen = any("fmad" in option for option in options)
-    return Source(text, options=tuple(options) if is_chosen else (*options, *OPTIONS))
+    return Source(text, options=tuple(options) if is_chosen else (*options, *CUDA.options))
 
 
 class Variant:
