@@ -42,6 +42,8 @@ nav:
   - Development:
       - CONTRIBUTING.md
       - architecture.md
+      - internals.md
+      - extending.md
 
 # With --strict, each of these fails the build.
 validation:

@@ -14,6 +14,7 @@ START = "%reset -f\n%reload_ext gpu_notebook\nimport gpu_notebook as gn\ngn.manu
 # What holds after a page's examples.
 HOLDS = {
     "README": "y[:3].tolist() == [1, 3, 5] and y[-1] == 1999",
+    "architecture": "values.tolist() == [0, 2, 0] and np.allclose(on_cpu, on_opencl)",
     "canvas": "repr(canvas) == '<canvas of 64 x 64 pixels, at frame 100>'",
     "checker": "run(np.ones(3, np.float32)).tolist() == [2, 2, 2]",
     "convolution": "edges[0, 1] == 4 and small[0, 1, 1, 0] == 6 and scores.shape == (5, 10)",
@@ -32,7 +33,13 @@ HOLDS = {
     "widgets": "(steps[-1], losses[-1]) == (1000, 0.001)",
 }
 ELSEWHERE = {"browser": "browser/test_device.py", "xarray": "xarray_dask/test_cluster.py"}
-ON_ONE_DEVICE = {"checker": "cpu", "cpu": "cpu", "opencl": "opencl", "programs": "cpu"}
+ON_ONE_DEVICE = {
+    "architecture": "opencl",
+    "checker": "cpu",
+    "cpu": "cpu",
+    "opencl": "opencl",
+    "programs": "cpu",
+}
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +86,7 @@ def test_no_example_is_left_out():
         assert f'manual.examples("{page}")' in (manual.ROOT / "tests" / file).read_text("utf-8")
     others = {(page, kind) for page in manual.PAGES for kind, _ in manual.blocks(page)}
     unrun = {pair for pair in others if pair[1] not in (*manual.CELLS, "text", "sh")}
+    unrun.remove(("extending", "py"))  # test_recipes.py runs those.
     # These need Colab, Slurm and JupyterLite.
     assert unrun == {("installing", "ipython"), ("xarray", "py"), ("browser", "ipython")}
 
