@@ -48,7 +48,7 @@ def test_a_new_primitive_and_a_new_dtype(extended, device):
 def try_floor():
     values = np.array([-1.5, -1, 0.25, 2.75], np.float32)
     x = gn.tensor(values, requires_grad=True)
-    np.floor(x).sum().backward()
+    gn.floor(x).sum().backward()
     assert (gn.floor(x).tolist(), x.grad.tolist()) == ([-2, -1, 0, 2], [0, 0, 0, 0])
     with gn.Tape() as tape:
         (gn.floor(x.detach() * 2) + 1).name = "y"
