@@ -31,6 +31,7 @@ _MAX_WARNINGS = 10
 _GRACE_SECONDS = 2  # For a program to reach its next CUDA call after a fault.
 _FIRST_HANDLE = 0x100  # Above those of CUDA's own streams.
 _UNTIMED = "was made without timing"
+_UNANSWERED = ("launch", "crash")  # The program does not wait for these.
 _MAX_HELD = 1 << 16  # Characters that kernels have printed, beyond which a launch brings them out.
 # Whether each `cudaMemcpyKind` says that its target, and its source, is on the device.
 _DIRECTIONS = ((False, False), (True, False), (False, True), (True, True), (None, None))
@@ -52,7 +53,10 @@ class _ProgramMachine(Machine):
 
 
 class Driver:
-    """`_on_NAME` serves the requests that `include/api` makes under that name."""
+    """`_on_NAME` serves the requests that `include/api` makes under that name.
+
+    It returns the `Answer` if that has values, and raises `Failed` if the call fails.
+    """
 
     def __init__(self, link: Link, device_code: str, source: Source, target: Target) -> None:
         self._link, self._source = link, source
@@ -92,14 +96,14 @@ class Driver:
 
     def _serve(self, request: Request) -> None:
         try:
-            answer = getattr(self, f"_on_{request.method}")(request)
+            answer = getattr(self, f"_on_{request.method}")(request) or Answer()
         except Failed as failure:
             answer = Answer(code=failure.code)
             call = request.text
             if request.method == "plan" and request.values[0] in self._stubs:
                 call = f"the launch of {self._stubs[request.values[0]].name}"
             self._warn(f"{call} failed with {failure.code.name}", request.line, str(failure))
-        if answer is not None:
+        if request.method not in _UNANSWERED:
             self._link.answer(answer)
 
     def _report(self, title: str, line: int | None, what: str, *advice: str) -> FaultReport:
@@ -110,33 +114,33 @@ class Driver:
         if len(self._warned) < _MAX_WARNINGS:
             self._report(title, line, what).warn(self._warned)
 
-    def _flush(self) -> Answer:
+    def _flush(self) -> None:
         """As on a GPU, what kernels print appears when the host waits for them."""
         if self._machine.printed.tell():
             self._link.print(self.take_printed())
-        return Answer()
 
-    def _on_wait(self, _: Request) -> Answer:
-        return Answer()
+    def _on_wait(self, _: Request) -> None:
+        """The answer itself says that all earlier launches have ended."""
 
-    def _on_make_room(self, _: Request) -> Answer:
+    def _on_make_room(self, _: Request) -> None:
         """Before the launch of a kernel that prints."""
-        return self._flush() if self._machine.printed.tell() > _MAX_HELD else Answer()
+        if self._machine.printed.tell() > _MAX_HELD:
+            self._flush()
 
-    def _on_synchronize(self, _: Request) -> Answer:
-        return self._flush()
+    def _on_synchronize(self, _: Request) -> None:
+        self._flush()
 
-    def _on_reset(self, _: Request) -> Answer:
+    def _on_reset(self, _: Request) -> None:
         for allocation in self._memory.live():
             if allocation.call:
                 self._memory.free(allocation)
-        return self._flush()
+        self._flush()
 
-    def _on_finish(self, _: Request) -> Answer:
+    def _on_finish(self, _: Request) -> None:
         if self._machine.printed.tell():
             what = "A GPU may lose what it printed: call cudaDeviceSynchronize() before the end."
             self._warn("the program ended without waiting for a kernel", None, what)
-        return self._flush()
+        self._flush()
 
     def _on_crash(self, request: Request) -> None:
         (address, is_division), line = request.values[:2], request.line
@@ -168,36 +172,33 @@ class Driver:
             checking.poison(made.buffer)
         return Answer((made.address,))
 
-    def _on_free(self, request: Request) -> Answer:
+    def _on_free(self, request: Request) -> None:
         address, is_pinned = request.values[:2]
         if address:
             self._memory.free(self._pointers.to_free(address, bool(is_pinned)))
-        return self._flush()
+        self._flush()
 
     def _on_classify(self, request: Request) -> Answer:
         return Answer((self._pointers.type_of(request.values[0]) or 0,))
 
-    def _on_map(self, request: Request) -> Answer:
+    def _on_map(self, request: Request) -> None:
         if self._pointers.type_of(request.values[0]) in (None, Type.DEVICE):
             raise Failed("on cpu, a kernel can reach only the host memory of cudaHostAlloc.")
-        return Answer()
 
-    def _on_copy(self, request: Request) -> Answer:
+    def _on_copy(self, request: Request) -> None:
         width, kind, *sides = request.values
         for side, role, on_device in zip(
             (sides[:3], sides[3:]), ("destination", "source"), _DIRECTIONS[kind], strict=True
         ):
             self._pointers.check_rows(role, on_device, width, *side)
-        return self._flush()
+        self._flush()
 
-    def _on_fill(self, request: Request) -> Answer:
+    def _on_fill(self, request: Request) -> None:
         self._pointers.check_rows("destination", True, *request.values[:4])
-        return Answer()
 
-    def _on_add_kernel(self, request: Request) -> Answer:
+    def _on_add_kernel(self, request: Request) -> None:
         if request.text in self._kernels.by_symbol:
             self._stubs[request.values[0]] = self._kernels.by_symbol[request.text]
-        return Answer()
 
     def _on_add_variable(self, request: Request) -> Answer:
         symbol, variables = request.text, self._kernels.variables
@@ -224,12 +225,11 @@ class Driver:
         function, dynamic = kernel.function(), kernel.max_dynamic_shared_bytes
         return Answer((function.static_shared_bytes, function.max_threads, dynamic))
 
-    def _on_allow_shared(self, request: Request) -> Answer:
+    def _on_allow_shared(self, request: Request) -> None:
         kernel, wanted = self._kernel(request.values[0]), request.values[1]
         if wanted + kernel.function().static_shared_bytes > LIMITS.shared_bytes:
             raise Failed(f"a block can have at most {LIMITS.shared_bytes:,} bytes in all.")
         kernel.max_dynamic_shared_bytes = wanted
-        return Answer()
 
     def _on_plan(self, request: Request) -> Answer:
         stub, gx, gy, gz, bx, by, bz, shared_bytes = key = tuple(request.values)
@@ -265,15 +265,13 @@ class Driver:
             raise Failed(why, Code.cudaErrorInvalidResourceHandle)
         return self._events[handle]
 
-    def _on_destroy(self, request: Request) -> Answer:
+    def _on_destroy(self, request: Request) -> None:
         self._event(request.values[0])
         del self._events[request.values[0]]
-        return Answer()
 
-    def _on_record(self, request: Request) -> Answer:
+    def _on_record(self, request: Request) -> None:
         if self._event(request.values[0]) != _UNTIMED:
             self._events[request.values[0]] = time.perf_counter_ns() - self._idle_nanoseconds
-        return Answer()
 
     def _on_times(self, request: Request) -> Answer:
         times = []

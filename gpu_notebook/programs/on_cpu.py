@@ -1,32 +1,115 @@
-"""Running a program on the cpu device."""
+"""A program on the cpu device. Clang reads it once for the host and once for kernels."""
 
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Sequence
 from contextlib import closing
+from pathlib import Path
+from subprocess import CompletedProcess
 
-from gpu_notebook.programs import building, process, text
+from gpu_notebook.emulator.llvm import frontend
+from gpu_notebook.errors import CompileError
+from gpu_notebook.programs import lines, text
 from gpu_notebook.programs.driver import Driver
 from gpu_notebook.programs.link import Link
-from gpu_notebook.programs.process import Command, ProgramResult
-from gpu_notebook.toolchain import cache, clang
-from gpu_notebook.toolchain.source import Source
+from gpu_notebook.programs.process import Command, Process, ProgramResult, native_text
+from gpu_notebook.support import debugging
+from gpu_notebook.toolchain import cache, cached_clang, clang, hosted
+from gpu_notebook.toolchain.diagnostics import Diagnostic, show_warnings
+from gpu_notebook.toolchain.pools import build_pool
+from gpu_notebook.toolchain.source import USER_FILE, Source
+
+_INCLUDE = Path(__file__).with_name("include")
+_FOR_HOST = ("-aux-triple", "nvptx64-nvidia-cuda", "-S", "-fno-verbose-asm")
+_HOST_FLAGS = clang.flags("""
+    -fcuda-include-gpubinary no_kernels -O2 -vectorize-loops
+    -debug-info-kind=line-tables-only -dwarf-version=4 -fdebug-compilation-dir=.
+    # nvcc does not optimise host code by default, and so forgives what these allow.
+    -fno-strict-return -fwrapv -fno-finite-loops -fno-delete-null-pointer-checks
+""")
 
 
 def run(source: Source, command: Command) -> ProgramResult:
     source = dataclasses.replace(source, text=text.with_brackets_joined(source.text))
     target = clang.host_target()
     with cache.program_directory() as folder, closing(Link()) as link:
-        built = building.build(source, folder, target)
+        executable, device_code = _build(source, folder, target)
         socket = link.far_end.fileno()
         environment = {"GPU_NOTEBOOK_LINK": str(socket)}
         with (
-            closing(Driver(link, built.device_code, source, target)) as driver,
-            process.started(
-                built.executable, command, environment, socket, driver.take_printed
-            ) as program,
+            closing(Driver(link, device_code, source, target)) as driver,
+            Process(executable, command, environment, [socket], driver.take_printed) as program,
         ):
             link.far_end.close()
             driver.serve(program.is_running)
             program.wait()
         return program.result()
+
+
+def _build(source: Source, folder: str, target: clang.Target) -> tuple[Path, str]:
+    """The executable, in `folder`, and the kernels as LLVM IR. Raises CompileError."""
+    Path(folder, "no_kernels").write_bytes(b"\0")  # Clang registers kernels only with this.
+    covered = frontend.overlay(_INCLUDE / "headers.txt", _INCLUDE / "program.h")
+    Path(folder, "headers.json").write_bytes(covered)
+    common = [*_language_flags(target), *_folder_flags(source)]
+    for_host = [*hosted.code_flags(target), *common, *_FOR_HOST, *_HOST_FLAGS]
+    for_device = [*frontend.device_flags(target), *common, *frontend.ir_flags(source.check)]
+    with build_pool(1) as pool:
+        pending = pool.submit(_run_clang, for_device, source, folder)
+        assembly, host_warnings = _run_clang(for_host, source, folder)
+        device_code, device_warnings = pending.result()
+    debugging.dump("the program's host code, as assembly", lambda: assembly)
+    debugging.dump("the program's kernels, as LLVM IR", lambda: device_code)
+    _assemble(lines.with_marks(assembly, target.system == "darwin"), folder, "host.o", target)
+    _assemble(_runtime(folder, target), folder, "runtime.o", target)
+    name = "program.exe" if target.system == "win32" else "program"
+    if missing := hosted.link(["runtime.o", "host.o"], name, folder, target):
+        raise CompileError("\n".join(map(_never_defined, missing)))
+    show_warnings(host_warnings + device_warnings, source, set())
+    return Path(folder, name), device_code
+
+
+def _never_defined(symbol: str) -> str:
+    if symbol.lstrip("_") in ("main", "WinMain"):
+        return "the program has no main(). To launch kernels from Python, use gn.compile."
+    return f"`{symbol}` is declared but never defined. A program is one file and its headers."
+
+
+def _language_flags(target: clang.Target) -> list[str]:
+    """The emulator's headers come last, so that its small standard library is never found."""
+    flags = [*frontend.LANGUAGE_FLAGS, "-target-sdk-version=12.0", "-Wno-vla-cxx-extension"]
+    flags += ["-Wno-writable-strings", "-Wno-reserved-user-defined-literal"]
+    flags += ["-isystem", str(_INCLUDE), *hosted.header_flags(target)]
+    flags += ["-isystem", str(frontend.INCLUDE), "-ivfsoverlay", "headers.json"]
+    return [*flags, f'-D__GN_USER_FILE="{USER_FILE}"', "-include", str(_INCLUDE / "program.h")]
+
+
+def _folder_flags(source: Source) -> list[str]:
+    """A file of the user's that is called `vector` or `math.h` must not hide the standard's."""
+    folders = [option.removeprefix("-I") for option in source.options]
+    return [word for folder in folders for word in ("-iquote", folder, "-idirafter", folder)]
+
+
+def _run_clang(flags: Sequence[str], source: Source, folder: str) -> tuple[str, list[Diagnostic]]:
+    def check(result: CompletedProcess[str]) -> None:
+        frontend.warnings_of(result.stderr, result.returncode, source)
+
+    output, log = cached_clang.run_clang(flags, source.joined(), folder, check)
+    return output, frontend.warnings_of(log, 0, source)
+
+
+def _assemble(assembly: str, folder: str, name: str, target: clang.Target) -> None:
+    command = ["clang", "-cc1as", "-triple", target.triple, "-filetype", "obj", "-o", name, "-"]
+    clang.checked(command, assembly, folder)
+
+
+def _runtime(folder: str, target: clang.Target) -> str:
+    """As assembly."""
+    system = "win32" if target.system == "win32" else "posix"
+    parts = native_text(system, "supervised", "link", "launches", "life")
+    code = f"#include <errno.h>\nusing namespace __gn;\n{parts}"
+    # Exceptions and guarded statics would need libc++.
+    flags = [flag for flag in _language_flags(target) if not flag.endswith("exceptions")]
+    flags += [*hosted.code_flags(target), *_FOR_HOST, "-O1", "-fno-threadsafe-statics"]
+    return cached_clang.run_clang(flags, code, folder)[0]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from gpu_notebook.backends.faults import FaultReport
 from gpu_notebook.errors import CompileError, DeviceError, KernelWarning
-from gpu_notebook.programs import building, process
+from gpu_notebook.programs import process
 from gpu_notebook.programs.process import Command, ProgramResult
 from gpu_notebook.support.tracebacks import warn_user
 from gpu_notebook.toolchain import cache, clang, files
@@ -42,7 +42,7 @@ def run(source: Source, command: Command) -> ProgramResult:
     with cache.program_directory() as folder:
         executable, verdict = _build(source, folder), Path(folder, "verdict")
         environment = {"GPU_NOTEBOOK_VERDICT": str(verdict)}
-        with process.started(executable, command, environment) as program:
+        with process.Process(executable, command, environment) as program:
             program.wait()
         if verdict.exists():
             _judge(*verdict.read_text(encoding="utf-8").split("\n"))
@@ -62,7 +62,7 @@ def _nvcc() -> str:
 
 def _build(source: Source, folder: str) -> Path:
     name = "program.exe" if sys.platform == "win32" else "program"
-    Path(folder, "start.cpp").write_text(building.native_text("supervised", "gpu"), "utf-8")
+    Path(folder, "start.cpp").write_text(process.native_text("supervised", "gpu"), "utf-8")
     Path(folder, "program.cu").write_text(source.joined(), "utf-8")
     libraries = [f"-l{library}" for library in dict.fromkeys(_LIBRARY.findall(source.text))]
     compiler = subprocess.Popen(

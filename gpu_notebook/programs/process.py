@@ -6,13 +6,14 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from gpu_notebook.backends.stepping import deferring
+from gpu_notebook.cpu_runtime.library import as_one_file
 from gpu_notebook.programs.output import Output
 from gpu_notebook.toolchain import permission
 
@@ -66,11 +67,36 @@ def describe_end(returncode: int) -> str:
     return f"exited with status {returncode}"
 
 
-class Process:
-    def __init__(self, popen: subprocess.Popen[bytes]) -> None:
-        self._popen = popen
-        self._stdout = Output(popen.stdout, sys.stdout)
-        self._stderr = Output(popen.stderr, sys.stderr)
+class Process(AbstractContextManager["Process"]):
+    """A program that has started, with the `inherited` descriptors. It ends with a `with` block.
+
+    Then `unprinted()` gives what its kernels printed and it never waited for.
+    """
+
+    def __init__(
+        self,
+        executable: Path,
+        command: Command,
+        environment: Mapping[str, str],
+        inherited: Sequence[int] = (),
+        unprinted: Callable[[], str] = str,
+    ) -> None:
+        if sys.platform == "win32":
+            Path(f"{executable}.manifest").write_text(_UTF8_MANIFEST, encoding="utf-8")
+        output = None if command.shares_streams else subprocess.PIPE
+        with permission.needed_to("start the program"):
+            self._popen = subprocess.Popen(
+                [str(executable), *command.arguments],
+                stdin=None if command.shares_streams else subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                bufsize=0,
+                env={**os.environ, **environment, "GPU_NOTEBOOK_PARENT": str(os.getpid())},
+                **apart(list(inherited)),
+            )
+        self._stdout = Output(self._popen.stdout, sys.stdout)
+        self._stderr = Output(self._popen.stderr, sys.stderr)
+        self._unprinted = unprinted
 
     def is_running(self) -> bool:
         with deferring():  # An interrupt inside Popen can leave its lock held.
@@ -81,10 +107,10 @@ class Process:
             with deferring(), suppress(subprocess.TimeoutExpired):
                 self._popen.wait(_POLL_SECONDS)
 
-    def end(self, unprinted: Callable[[], str]) -> None:
+    def __exit__(self, *exception: object) -> None:
         """Kill it and all that it started, and show the rest of its output."""
         kill(self._popen)
-        self._stdout.finish(unprinted())
+        self._stdout.finish(self._unprinted())
         self._stderr.finish()
 
     def result(self) -> ProgramResult:
@@ -93,36 +119,9 @@ class Process:
         return ProgramResult(str(stdout), str(stderr), self._popen.returncode, is_truncated)
 
 
-@contextmanager
-def started(
-    executable: Path,
-    command: Command,
-    environment: Mapping[str, str],
-    socket: int | None = None,
-    unprinted: Callable[[], str] = str,
-) -> Iterator[Process]:
-    """The program inherits `socket`, and ends with the block.
-
-    Then `unprinted()` gives what its kernels printed and it never waited for.
-    """
-    if sys.platform == "win32":
-        Path(f"{executable}.manifest").write_text(_UTF8_MANIFEST, encoding="utf-8")
-    output = None if command.shares_streams else subprocess.PIPE
-    with permission.needed_to("start the program"):
-        popen = subprocess.Popen(
-            [str(executable), *command.arguments],
-            stdin=None if command.shares_streams else subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            bufsize=0,
-            env={**os.environ, **environment, "GPU_NOTEBOOK_PARENT": str(os.getpid())},
-            **apart([] if socket is None else [socket]),
-        )
-    process = Process(popen)
-    try:
-        yield process
-    finally:
-        process.end(unprinted)
+def native_text(*names: str) -> str:
+    """Some parts of the C++ that is linked into a program, as one file."""
+    return as_one_file(Path(__file__).with_name("native"), names)
 
 
 def apart(inherited: list[int]) -> dict[str, Any]:

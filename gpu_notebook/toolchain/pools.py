@@ -8,7 +8,7 @@ from __future__ import annotations
 import _thread
 import functools
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
@@ -80,11 +80,6 @@ class Pool:
         self._queue.put(None)  # For the next thread.
 
 
-@contextmanager
-def build_pool(threads: int | None) -> Iterator[Pool]:
+def build_pool(threads: int | None) -> closing[Pool]:
     """Its end waits for nothing, so an error or an interrupt drops the builds not yet begun."""
-    pool = Pool(threads or 1)
-    try:
-        yield pool
-    finally:
-        pool.close()
+    return closing(Pool(threads or 1))

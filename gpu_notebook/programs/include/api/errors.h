@@ -53,9 +53,4 @@ inline cudaError_t noted(cudaError_t error) { return error ? last_error() = erro
 }  // namespace __gn
 
 inline cudaError_t cudaPeekAtLastError() { return __gn::last_error(); }
-
-inline cudaError_t cudaGetLastError() {
-  const cudaError_t error = __gn::last_error();
-  __gn::last_error() = cudaSuccess;
-  return error;
-}
+inline cudaError_t cudaGetLastError() { return std::exchange(__gn::last_error(), cudaSuccess); }
