@@ -21,15 +21,17 @@ class CudaArray(Array):
     def __init__(self, value: Any) -> None:
         # Through DLPack the producer makes CuPy's current stream wait for its own.
         if isinstance(value, cupy.ndarray):
-            array, writable = value, True
+            array, writable, shares_stream = value, True, True
         elif is_from(value, "torch", "Tensor"):  # Its older versions have no flag to say so.
             array, writable = cupy.from_dlpack(value), True
+            theirs = sys.modules["torch"].cuda.current_stream(value.device).cuda_stream
+            shares_stream = theirs == cupy.cuda.get_current_stream().ptr
         else:
-            array, writable = cupy.from_dlpack(export := Export(value)), export.is_writable
+            export = Export(value)
+            array, writable, shares_stream = cupy.from_dlpack(export), export.is_writable, False
         strides = None if array.flags.c_contiguous else array.strides
         super().__init__(array.data.ptr, array.shape, strides, array.dtype, writable)
-        self._array = array
-        self._shares_stream = array is value or _is_torch_on_our_stream(value)
+        self._array, self._shares_stream = array, shares_stream
 
     def in_place(self, device: Device) -> Buffer | None:
         if self.strides is None and self._is_on(device):
@@ -82,11 +84,3 @@ class CudaArray(Array):
         if not self._shares_stream:
             with translated():
                 cupy.cuda.get_current_stream().synchronize()
-
-
-def _is_torch_on_our_stream(value: Any) -> bool:
-    torch = sys.modules.get("torch")
-    if torch is None or not isinstance(value, torch.Tensor):
-        return False
-    theirs = torch.cuda.current_stream(value.device).cuda_stream
-    return bool(theirs == cupy.cuda.get_current_stream().ptr)

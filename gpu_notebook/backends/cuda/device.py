@@ -103,8 +103,7 @@ class CudaDevice(Device):
         return self._ndarray(shape, dtype, cuda.MemoryPointer(memory, 0))
 
     def borrow(self, value: Any, dtypes: Container[np.dtype[Any]]) -> Buffer | None:
-        # `flags.c_contiguous` would build an object for each call.
-        if type(value) is self._ndarray and value._c_contiguous and value.dtype in dtypes:
+        if type(value) is self._ndarray and value.flags.c_contiguous and value.dtype in dtypes:
             memory = value.data
             if memory.device_id == self.index:
                 return Buffer(memory.ptr, value.nbytes, value)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from cupy.cuda import driver, memory, runtime
 
@@ -78,7 +79,5 @@ def forwarding_output(kernel: str, source: Source) -> Iterator[None]:
         if error.kind != "assert" or failed is None:
             raise
         what = spelling.restore(failed[2].strip())
-        place = kernel, (int(failed[1]),)
-        raise FaultReport(
-            "assert", "assertion failed", *place, what=what, source=source, aftermath=_RESTART
-        ).error() from None
+        report = FaultReport("assert", "assertion failed", kernel, [int(failed[1])], what=what)
+        raise replace(report, source=source, aftermath=_RESTART).error() from None
