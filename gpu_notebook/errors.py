@@ -9,7 +9,6 @@ from typing import Any
 class Error(Exception):
     """Base class of this package's own exceptions."""
 
-    __module__ = "gpu_notebook"
     _shows_frames = False  # `gn.debug` sets it.
 
     @property
@@ -24,8 +23,6 @@ class Error(Exception):
 class CompileError(Error):
     """The source did not compile. `line` counts from 1, or is None when no line is at fault."""
 
-    __module__ = "gpu_notebook"
-
     def __init__(self, message: str, line: int | None = None) -> None:
         super().__init__(message)
         self.line = line
@@ -38,7 +35,6 @@ class KernelError(Error):
     "assert" or "crash". `line` counts from 1, or is None when the device cannot tell.
     """
 
-    __module__ = "gpu_notebook"
     _report: Any = None  # The `backends.faults.FaultReport` that it was made from.
 
     def __init__(self, message: str, kind: str = "crash", line: int | None = None) -> None:
@@ -50,29 +46,25 @@ class KernelError(Error):
 class DeviceError(Error):
     """A device is missing, broken or cannot do what was asked of it."""
 
-    __module__ = "gpu_notebook"
-
 
 class CompileWarning(UserWarning):
     """The compiler accepted the source but has doubts about it."""
-
-    __module__ = "gpu_notebook"
 
 
 class KernelWarning(UserWarning):
     """A doubt about a launch, such as what today's GPUs forgive or other data may make a fault."""
 
-    __module__ = "gpu_notebook"
-
 
 class TapeError(Error, RuntimeError):
     """A tape or a gradient was used in a way that cannot work, such as a read while recording."""
 
-    __module__ = "gpu_notebook"
     _shows_frames = True  # The user's line explains it.
 
 
 class FileError(Error, ValueError):
     """A file of a tape or of weights is damaged, of another kind, too new or not trusted."""
 
-    __module__ = "gpu_notebook"
+
+# Tracebacks and pickles name them as users do.
+for _public in [*Error.__subclasses__(), Error, CompileWarning, KernelWarning]:
+    _public.__module__ = "gpu_notebook"

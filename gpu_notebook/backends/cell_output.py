@@ -5,7 +5,7 @@ A terminal, a file or any other stream gets everything.
 
 from __future__ import annotations
 
-import collections
+import functools
 from dataclasses import dataclass
 from typing import TextIO
 
@@ -40,7 +40,6 @@ class _Budget:
         return start
 
 
-_budgets: collections.OrderedDict[tuple[str, str], _Budget] = collections.OrderedDict()
 _lock = new_lock()
 
 
@@ -91,11 +90,10 @@ def _cell(stream: TextIO) -> str | None:
 
 
 def _budget(stream: TextIO) -> _Budget | None:
-    if not (cell := _cell(stream)):
-        return None
-    key = cell, stream.name
-    budget = _budgets.setdefault(key, _Budget())
-    _budgets.move_to_end(key)
-    if len(_budgets) > _MAX_REMEMBERED:
-        _budgets.popitem(last=False)
-    return budget
+    cell = _cell(stream)
+    return _budget_in(cell, stream.name) if cell else None
+
+
+@functools.lru_cache(_MAX_REMEMBERED)
+def _budget_in(cell: str, stream_name: str) -> _Budget:
+    return _Budget()

@@ -35,7 +35,7 @@ class FaultReport:
     title: str
     kernel: str = ""
     lines: Sequence[int | None] = ()  # The first is the one at fault. None is one not known.
-    who: Thread | str = ""  # Words, where threads have no blocks or cannot be sentence apart.
+    who: Thread | str = ""  # Words, where threads have no blocks or cannot be told apart.
     what: str = ""  # It follows `who`.
     advice: Sequence[str] = ()  # Rows of text.
     source: Source = Source("")  # noqa: RUF009

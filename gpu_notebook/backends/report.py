@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+import functools
 import platform
 import re
 from dataclasses import dataclass, field
 from importlib import metadata
 
-from gpu_notebook.backends import probing
-from gpu_notebook.backends.selection import FAMILIES, adapters, family_of, resolve
-from gpu_notebook.errors import DeviceError
+import numpy as np
 
+from gpu_notebook.backends.interface import Device, LaunchShape
+from gpu_notebook.backends.selection import FAMILIES, adapters, family_of, resolve
+from gpu_notebook.backends.signature import Parameter, Signature, ValueType
+from gpu_notebook.errors import DeviceError, Error
+from gpu_notebook.support import dtypes
+from gpu_notebook.toolchain.source import Source
+
+_HEADERS = {"float64": "", "float16": "#include <cuda_fp16.h>\n"}  # Of the dtypes to try.
+_KERNEL = '{}extern "C" __global__ void probe({}* x) {{ x[0] = x[0] + x[1]; }}'
 _MARKUP = re.compile(
     r"""
       (?P<code> (?<!`) `[^`]+` (?!`) )   # A command in our own advice, which stays code.
@@ -116,16 +124,15 @@ class Capabilities:
 def capabilities() -> Capabilities:
     """Which devices work here and what they are; for the others, why not and how to get them."""
     versions = {"gpu_notebook": _own_version(), "Python": platform.python_version()}
-    names = sorted({*FAMILIES, *(adapter.name for adapter in adapters())}, key=_position)
-    devices = {name: _report(name) for name in names}
+    names = [adapter.name for adapter in adapters()]
+    devices: dict[str, DeviceReport] = {}
+    for family in FAMILIES:
+        members = [name for name in names if family_of(name) == family] or [family]
+        devices |= {name: _report(name) for name in members}
     try:
         return Capabilities(versions, devices, resolve().name, None, ask_browser())
     except DeviceError as error:
         return Capabilities(versions, devices, None, str(error), ask_browser())
-
-
-def _position(name: str) -> tuple[int, int]:
-    return list(FAMILIES).index(family_of(name)), int(name.partition(":")[2] or 0)
 
 
 def _own_version() -> str:
@@ -141,8 +148,40 @@ def _report(name: str) -> DeviceReport:
         description = device.describe()
     except DeviceError as error:
         return DeviceReport(False, str(error))
-    probed = probing.facts(device) if "cuda" in device.user_languages else {}
+    probed = _probed(device) if "cuda" in device.user_languages else {}
     return DeviceReport(True, description.hardware, {**description.facts, **probed})
+
+
+def _probed(device: Device) -> dict[str, str]:
+    """What a device's CUDA kernels can do. The dtypes are found out by running some."""
+    limits = device.limits
+    return {
+        "threads per block": f"{limits.threads_per_block}",
+        "largest grid": " x ".join(map(str, limits.grid)),
+        "shared memory per block": f"{limits.shared_bytes // 1024} KiB",
+        **{dtype: _adds(device, dtype) for dtype in _HEADERS},
+    }
+
+
+def _adds(device: Device, dtype: str) -> str:
+    try:
+        return "yes" if _keeps_the_last_bit(device, dtype) else "no: a test kernel added wrongly"
+    except Error as error:
+        return f"no: {' '.join(str(error).split())[:200]}"
+
+
+@functools.cache
+def _keeps_the_last_bit(device: Device, dtype: str) -> bool:
+    name, header = dtypes.of(dtype).cpp, _HEADERS[dtype]
+    given = np.array([1, np.finfo(dtype).eps], dtype)
+    pointer = Parameter("x", name, ValueType(given.itemsize, given.itemsize, given.dtype), True)
+    program = device.build(Source(_KERNEL.format(header, name)))
+    function = program.functions({"probe": Signature("probe", (pointer,))})["probe"]
+    buffer, result = device.allocate(given.nbytes), np.empty_like(given)
+    device.upload(buffer, given)
+    function.launcher(LaunchShape((1, 1, 1), (1, 1, 1), 0))([buffer])
+    device.download(buffer, result)
+    return bool(result[0] == given[0] + given[1])
 
 
 def _escape(text: str) -> str:

@@ -150,7 +150,8 @@ def _open(name: str) -> Device:
         if key not in _opened:
             resend_ignored()
             _opened[key] = class_of(family)(*arguments)
-            _note_driver_loaded(family)
+            if not FAMILIES[family].survives_fork:
+                after_fork(family, functools.partial(_refuse, family))
         return _opened[key]
 
 
@@ -166,13 +167,8 @@ def _module(family: str) -> Any:
 @functools.cache
 def _adapters(family: str) -> list[Adapter]:
     found = ranked(_module(family).adapters())
-    _note_driver_loaded(family)
+    after_fork(family, functools.partial(_refuse, family))  # Listing them loads the driver.
     return found
-
-
-def _note_driver_loaded(family: str) -> None:
-    if not FAMILIES[family].survives_fork:
-        after_fork(family, functools.partial(_refuse, family))
 
 
 def _refuse(family: str, reason: str) -> None:

@@ -23,6 +23,7 @@ _drivers_files: list[IO[bytes]] = []
 
 @contextmanager
 def captured(into: bytearray, descriptors: tuple[int, ...] = (1, 2)) -> Iterator[None]:
+    """What is written to some descriptors, and to the file of `loading_driver`."""
     flush = _c_library().fflush
     # An interrupt while they are swapped would leave the streams redirected for good.
     with deferring(may_hang=True), _lock, tempfile.TemporaryFile() as file:
@@ -37,8 +38,11 @@ def captured(into: bytearray, descriptors: tuple[int, ...] = (1, 2)) -> Iterator
             for descriptor, original in saved.items():
                 os.dup2(original, descriptor)
                 os.close(original)
-            file.seek(0)
-            into += file.read()
+            for each in file, *_drivers_files:
+                each.seek(0)
+                into += each.read()
+                each.seek(0)
+                each.truncate()
 
 
 @contextmanager
@@ -71,22 +75,11 @@ def loading_driver() -> Iterator[None]:
 
 @contextmanager
 def forwarded() -> Iterator[bytearray]:
-    """Send what drivers print, also to the file of `loading_driver`, on to `sys.stdout`.
-
-    It gives those bytes too, which are there after the block.
-    """
+    """Send what drivers print on to `sys.stdout`. After the block, what it gives has the bytes."""
     printed = bytearray()
     try:
-        with deferring(may_hang=True), _lock:
-            try:
-                with captured(printed):
-                    yield printed
-            finally:
-                for file in _drivers_files:
-                    file.seek(0)
-                    printed += file.read()
-                    file.seek(0)
-                    file.truncate()
+        with captured(printed):
+            yield printed
     finally:
         show(printed)
 

@@ -1,11 +1,14 @@
-"""`gn.compare`: the same work on several devices."""
+"""`gn.compare`: the same work on several devices, with the result as text and as a chart."""
 
 from __future__ import annotations
 
+import functools
+import io
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,7 +18,7 @@ from gpu_notebook.backends import selection, transfers
 from gpu_notebook.backends.arrays import is_from
 from gpu_notebook.errors import DeviceError, TapeError
 from gpu_notebook.frontends.javascript.image import Image
-from gpu_notebook.kernels.timing import Timing, measure
+from gpu_notebook.kernels.timing import Timing, measure, with_unit
 from gpu_notebook.kernels.visits import Visit
 from gpu_notebook.support.tracebacks import public, user_error
 from gpu_notebook.tensors import ops
@@ -23,13 +26,75 @@ from gpu_notebook.tensors.state import state
 from gpu_notebook.tensors.tensor import Tensor
 from gpu_notebook.tutor.grading import check_tolerance
 from gpu_notebook.ufuncs.operands import is_cupy
-from gpu_notebook.xarray_dask.comparison import Comparison
 from gpu_notebook.xarray_dask.moving import HOST, NUMBERS, device_of, filled, to_device, to_host
 
 Function = Callable[..., Any]
 Results = dict[str, NDArray[Any]]  # By their place in what a function returned.
 
 _LABELED = ("DataArray", "Dataset", "Variable")
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """`timings` has a Timing for each device, whose results all agreed. A notebook draws it.
+
+    `skipped` says why each other device was left out.
+    """
+
+    _name: str
+    timings: dict[str, Timing]
+    skipped: dict[str, str]
+    _places: dict[str, str]  # Each label with its hardware, for people.
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the median times as bars on matplotlib's axes, by default new ones. Returns them."""
+        if ax is None:
+            from matplotlib import pyplot
+
+            ax = pyplot.figure(**self._layout()).subplots()
+        medians = [timing.median for timing in self.timings.values()]
+        scale, unit = (1, "s") if max(medians) >= 1 else (1e3, "ms")
+        colors = ["#2f7ed8" if median == min(medians) else "#a9b8c9" for median in medians]
+        labels = [self._places[label].replace(" (", "\n(") for label in self.timings]
+        bars = ax.barh(labels, [median * scale for median in medians], 0.6, color=colors)
+        ax.bar_label(bars, [text.replace(", ", "\n") for text in self._figures()], padding=4)
+        ax.set(xlabel=f"median time ({unit})", xlim=(0, 1.3 * max(medians) * scale))
+        ax.set_ylim(len(labels) - 0.4, -0.6)
+        ax.set_title(self._title(), loc="left")
+        if self.skipped:
+            ax.set_title(f"{len(self.skipped)} skipped", loc="right", color="grey", size="small")
+        ax.spines[["top", "right"]].set_visible(False)
+        return ax
+
+    def __repr__(self) -> str:
+        width = max(len(self._places[label]) for label in self.timings)
+        rows = zip(self.timings, self._figures(), strict=True)
+        lines = [f"  {self._places[label]:{width}}  {figure}" for label, figure in rows]
+        lines += [f"  Skipped {label}: {reason}" for label, reason in self.skipped.items()]
+        return "\n".join([self._title(), *lines])
+
+    def _repr_png_(self) -> bytes:
+        from matplotlib.figure import Figure
+
+        figure, file = Figure(**self._layout()), io.BytesIO()
+        self.plot(figure.subplots())
+        figure.savefig(file, format="png")
+        return file.getvalue()
+
+    def _layout(self) -> dict[str, Any]:
+        return {"figsize": (8, 1.1 + 0.5 * len(self.timings)), "layout": "constrained"}
+
+    def _title(self) -> str:
+        verdict = "the results agree" if len(self.timings) > 1 else "nothing to compare with"
+        return f"{self._name}: {verdict}" if self._name.isidentifier() else verdict.capitalize()
+
+    def _figures(self) -> list[str]:
+        first, *others = (timing.median for timing in self.timings.values())
+        return [with_unit(first), *(f"{with_unit(x)}, {_ratio(first / x)}" for x in others)]
+
+
+def _ratio(speed: float) -> str:
+    return f"{speed:.3g}x as fast" if speed >= 1 else f"{1 / speed:.3g}x as long"
 
 
 @public
@@ -65,11 +130,12 @@ def compare(
             places[label] = label.removesuffix(device) + place
             try:
                 with selection.use(device), _in_this_process(), Visit(device).entered() as visit:
-                    run = _runner(work, [_copied(x, device) for x in arguments])
+                    run = functools.partial(_run, work, [_copied(x, device) for x in arguments])
                     results = _first_run(run, visit)
                     first = first or (label, results)
                     _check(label, results, *first, rtol, atol)
-                    timings[label] = measure(selection.resolve(), _timer(run), [])
+                    timed = functools.partial(_seconds, run)
+                    timings[label] = measure(selection.resolve(), timed, [])
             except DeviceError as error:
                 if devices is not None:
                     raise
@@ -112,24 +178,18 @@ def _copied(value: Any, device: str) -> Any:
     return value
 
 
-def _runner(function: Function, arguments: Sequence[Any]) -> Callable[[], Any]:
-    def run() -> Any:
-        result = function(*arguments)
-        if dask := sys.modules.get("dask"):
-            (result,) = dask.compute(result)
-        selection.synchronize()
-        return result
-
-    return run
+def _run(function: Function, arguments: Sequence[Any]) -> Any:
+    result = function(*arguments)
+    if dask := sys.modules.get("dask"):
+        (result,) = dask.compute(result)
+    selection.synchronize()
+    return result
 
 
-def _timer(run: Callable[[], Any]) -> Callable[[], float]:
-    def timed() -> float:
-        start = time.perf_counter()
-        run()
-        return time.perf_counter() - start
-
-    return timed
+def _seconds(run: Callable[[], Any]) -> float:
+    start = time.perf_counter()
+    run()
+    return time.perf_counter() - start
 
 
 def _first_run(run: Callable[[], Any], visit: Visit) -> Results:

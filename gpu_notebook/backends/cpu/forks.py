@@ -22,7 +22,6 @@ from gpu_notebook.cpu_runtime import free_memory
 from gpu_notebook.cpu_runtime.heap import Heap
 from gpu_notebook.cpu_runtime.segments import Segment
 from gpu_notebook.errors import DeviceError
-from gpu_notebook.support.free_list import FreeList
 
 _SMALL_BYTES = 1024  # Such a buffer is always copied. The random generator's state is one.
 _PROGRAM_STARTERS = ("subprocess", "ptyprocess.ptyprocess")  # The second serves IPython's `!`.
@@ -78,7 +77,8 @@ class Forks:
                 self._left_out.append(buffer)
         if nbytes <= max(budget, free // 2):
             with suppress(MemoryError, OSError):  # No hook can stop a fork. The child sees to it.
-                self._copies.update(_copies(wanted))
+                used = [segment for segment in wanted if not segment.is_empty]
+                self._copies.update({s: s.copy(wanted[s].taken()) for s in used})
 
     def _take_copies(self) -> None:
         if _starts_a_program():
@@ -98,10 +98,6 @@ class Forks:
             held.clear()
         for action in self.actions:
             action()
-
-
-def _copies(wanted: dict[Segment, FreeList]) -> dict[Segment, Segment]:
-    return {s: s.copy(gaps.taken()) for s, gaps in wanted.items() if not s.is_empty}
 
 
 def _is_only_way_in(buffer: Buffer) -> bool:

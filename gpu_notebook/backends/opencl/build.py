@@ -1,4 +1,4 @@
-"""OpenCL C built for one adapter."""
+"""OpenCL C built for one adapter, and the driver's log as diagnostics."""
 
 from __future__ import annotations
 
@@ -8,12 +8,30 @@ from typing import Any
 
 import pyopencl as cl
 
-from gpu_notebook.backends.opencl import messages, private
+from gpu_notebook.backends.opencl import private
 from gpu_notebook.backends.opencl.queue import Queue
-from gpu_notebook.toolchain.source import Source
+from gpu_notebook.errors import CompileError
+from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error
+from gpu_notebook.toolchain.source import APPENDED_FILE, USER_FILE, Source
 
 _COMMENT_OR_PRINTF = re.compile(r"//[^\n]*|/\*.*?\*/|(printf)", re.S)
 _LANGUAGE = re.compile(r"-cl-std=\S+")
+# Every current driver's compiler is a clang.
+_SEVERITY = r"(?:fatal )?(?P<severity>error|warning): "
+_PLACE = r"(?P<file>.+?):(?P<line>\d+):(?P<column>\d+)(?: <Spelling=[^>]*>)?: "
+_USUAL = re.compile(f"{_PLACE}{_SEVERITY}(?P<message>.*)")
+_POCL = re.compile(f"{_SEVERITY}{_PLACE}(?P<message>.*)")
+_UNDEFINED = re.compile(r"Cannot find symbol (\w+)")
+_MAX_LOG = 2000
+_FROM_CUDA = {
+    "threadIdx": "get_local_id(0)",
+    "blockIdx": "get_group_id(0)",
+    "blockDim": "get_local_size(0)",
+    "gridDim": "get_num_groups(0)",
+    "__global__": "__kernel",
+    "__shared__": "__local",
+    "__syncthreads": "barrier(CLK_LOCAL_MEM_FENCE)",
+}
 
 
 class Build:
@@ -29,11 +47,13 @@ class Build:
                 private.build(self._program, " ".join(source.options))
             except cl.Error as error:
                 if error.code == cl.status_code.INVALID_BUILD_OPTIONS:
-                    raise messages.bad_options(self._log(), source) from None
+                    said = self._log().strip()[:_MAX_LOG] or " ".join(source.options)
+                    message = f"the OpenCL driver does not accept the options: {said}"
+                    raise CompileError(message) from None
                 if error.code == cl.status_code.BUILD_PROGRAM_FAILURE:
-                    raise messages.failure(self._log(), source) from None
+                    raise _failure(self._log(), source) from None
                 raise
-            self.warnings = messages.warnings(self._log(), source)
+            self.warnings = _diagnostics(self._log(), source, "warning")
             if self._program.get_info(cl.program_info.NUM_KERNELS):  # Or Intel's driver raises.
                 names = self._program.get_info(cl.program_info.KERNEL_NAMES)
                 self.kernels = [name for name in names.split(";") if name]
@@ -67,3 +87,33 @@ class Build:
 
     def _log(self) -> str:
         return str(self._program.get_build_info(self.queue.device, cl.program_build_info.LOG))
+
+
+def _failure(log: str, source: Source) -> CompileError:
+    if errors := _diagnostics(log, source, "error"):
+        return compile_error(errors, source)
+    if found := _UNDEFINED.search(log):
+        uses = [use.start() for use in re.finditer(rf"\b{found[1]}\b", source.text)]
+        line = source.text.count("\n", 0, uses[-1]) + 1 if uses else None
+        return compile_error([Diagnostic(f"`{found[1]}` is used but never defined", line)], source)
+    return CompileError(f"the OpenCL driver could not build this:\n{log.strip()[:_MAX_LOG]}")
+
+
+def _diagnostics(log: str, source: Source, wanted: str) -> list[Diagnostic]:
+    found = []
+    for text in log.splitlines():
+        match = _POCL.match(text) or _USUAL.match(text)
+        if match is None or match["severity"] != wanted:
+            continue
+        file, line, column, message = match.group("file", "line", "column", "message")
+        for name, ours in _FROM_CUDA.items():
+            if f"'{name}'" in message:
+                message += f". That is CUDA; OpenCL C has `{ours}`"
+        if file == USER_FILE and 1 <= int(line) <= source.text.count("\n") + 1:
+            found.append(Diagnostic(message, int(line), source.column(int(line), int(column))))
+        elif file == APPENDED_FILE and not source.after:
+            last = source.text.rstrip().count("\n") + 1
+            found.append(Diagnostic(f"{message}, at the end of the source", last))
+        else:
+            found.append(Diagnostic(message))
+    return list(dict.fromkeys(found))

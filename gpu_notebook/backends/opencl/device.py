@@ -118,9 +118,8 @@ class OpenClDevice(PortableDevice):
     def upload(self, buffer: Buffer, array: NDArray[Any]) -> None:
         if array.nbytes:
             allocation, offset = locate(buffer)
-            self._transfer(
-                allocation.owner, _bytes_of(np.ascontiguousarray(array)), dst_offset=offset
-            )
+            dense = np.ascontiguousarray(array)
+            self._transfer(allocation.owner, _bytes_of(dense), dst_offset=offset)
 
     def download(self, buffer: Buffer, array: NDArray[Any]) -> None:
         if not array.nbytes:

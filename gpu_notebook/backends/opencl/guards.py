@@ -10,6 +10,8 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import Any
 
+from gpu_notebook.cpu_runtime.worker_main import map_at
+
 _REACH = 1 << 36  # Of a 32-bit index into `float4`s.
 _MIN_REACH = 1 << 20  # With less, it would catch too little to be worth running.
 _word = ctypes.c_void_p
@@ -60,9 +62,8 @@ def _checked(succeeded: object) -> None:
 
 if sys.platform == "win32":
     _system = ctypes.WinDLL("kernel32")
-    _system.VirtualAlloc.restype = _system.OpenFileMappingW.restype = _word
-    _system.MapViewOfFileEx.restype = _word
-    _COMMIT, _RESERVE, _RELEASE, _READ_AND_WRITE = 0x1000, 0x2000, 0x8000, 6
+    _system.VirtualAlloc.restype = _word
+    _COMMIT, _RESERVE, _RELEASE = 0x1000, 0x2000, 0x8000
     _PROTECTIONS = {Access.NONE: 1, Access.READ: 2, Access.WRITE: 4}
     _ACCESS_VIOLATION, _RESUME, _PASS_ON = 0xC0000005, -1, 0
 
@@ -76,10 +77,8 @@ if sys.platform == "win32":
     def _map(memory: int | str, address: int, size: int, reach: int) -> None:
         """A view cannot lie inside a reservation, so that is replaced by one on each side."""
         _system.VirtualFree(_word(address - reach), _word(), _RELEASE)
-        handle = _word(_system.OpenFileMappingW(_READ_AND_WRITE, False, memory))
-        view = _system.MapViewOfFileEx(handle, _READ_AND_WRITE, 0, 0, _word(size), _word(address))
-        _system.CloseHandle(handle)
-        _checked(view and _reserve(reach, address - reach) and _reserve(reach, address + size))
+        map_at(address, size, memory)
+        _checked(_reserve(reach, address - reach) and _reserve(reach, address + size))
 
     def _release(address: int, size: int, reach: int) -> None:
         _system.UnmapViewOfFile(_word(address))
@@ -108,7 +107,7 @@ if sys.platform == "win32":
 else:
     _system = ctypes.CDLL(None)
     _system.mmap.restype = _word
-    _FIXED, _FAILED = 0x10, _word(-1).value
+    _FAILED = _word(-1).value
     # Of `sigaction` and `siginfo_t`: the size of the mask, SA_SIGINFO, and the address's word.
     _MASK_BYTES, _WITH_INFO, _ADDRESS = (4, 0x40, 3) if sys.platform == "darwin" else (128, 4, 2)
     _Handler = ctypes.CFUNCTYPE(None, ctypes.c_int, ctypes.POINTER(ctypes.c_size_t), _word)
@@ -127,9 +126,7 @@ else:
         return None if found == _FAILED else found
 
     def _map(memory: int | str, address: int, size: int, reach: int) -> None:
-        flags = mmap.MAP_SHARED | _FIXED
-        found = _system.mmap(_word(address), _word(size), Access.WRITE, flags, memory, _word())
-        _checked(found == address)
+        map_at(address, size, memory, replaces=True)
 
     def _release(address: int, size: int, reach: int) -> None:
         _system.munmap(_word(address - reach), _word(2 * reach + size))

@@ -31,11 +31,6 @@ class _Array(NamedTuple):
     parameter: Parameter  # One that is not `const`, if there is any.
 
 
-class _Run(NamedTuple):
-    starts: list[int]  # How many bytes into its slot each array lies.
-    is_real: bool
-
-
 class _Launch(NamedTuple):
     shape: LaunchShape
     arrays: list[_Array]
@@ -108,9 +103,9 @@ class IsolatedFunction(OpenClFunction):
                 self._worker.trim()
                 return seconds
 
-    def _try_and_run(self, launch: _Launch, trial_starts: list[int]) -> float:
-        trial, real = _Run(trial_starts, False), _Run([0] * len(launch.arrays), True)
-        if not any(trial_starts):
+    def _try_and_run(self, launch: _Launch, trial: list[int]) -> float:
+        real = [0] * len(launch.arrays)
+        if not any(trial):
             return self._run(launch, [real])
         nbytes = sum(array.buffer.nbytes for array in launch.arrays)
         if nbytes <= _SMALL_BYTES and not self._program.prints:
@@ -119,11 +114,14 @@ class IsolatedFunction(OpenClFunction):
         launch.printed.clear()
         return self._run(launch, [real])
 
-    def _run(self, launch: _Launch, runs: Sequence[_Run]) -> float:
-        """In one message, each with slots of its own. Gives the seconds of the last."""
+    def _run(self, launch: _Launch, runs: Sequence[list[int]]) -> float:
+        """In one message, each with slots of its own. Gives the seconds of the last.
+
+        A run says how many bytes into its slot each array lies. The real one has only zeros.
+        """
         arrays, count = launch.arrays, len(launch.arrays)
         slots = self._worker.slots([array.buffer.nbytes for array in arrays] * len(runs))
-        starts = [start for run in runs for start in run.starts]
+        starts = [start for run in runs for start in run]
         copies, places, canaries = [], [], {}
         for number, (slot, start) in enumerate(zip(slots, starts, strict=True)):
             buffer, parameter = arrays[number % count]
@@ -147,7 +145,7 @@ class IsolatedFunction(OpenClFunction):
             if (found := slots[number][-len(canary) :].tobytes()) != canary:
                 changed = next(n for n, byte in enumerate(canary) if found[n] != byte)
                 raise Fault(number % count, copies[number].size + changed, is_write=True)
-        if runs[-1].is_real:
+        if not any(runs[-1]):
             results = zip(arrays, copies[-count:], strict=True)
             self.queue.write(
                 (buffer, copy) for (buffer, parameter), copy in results if not parameter.is_const

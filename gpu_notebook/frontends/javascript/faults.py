@@ -76,9 +76,9 @@ def needs_float64(kernel: str, names: Sequence[str], device: Device) -> DeviceEr
     users = f" for {listed}" if names else ""
     return DeviceError(
         f"{kernel} needs float64{users}, which {device.name} lacks. It "
-        "holds large whole numbers, their quotients, and fractions that an index depends on. Use "
+        "holds large integers, their quotients, and fractions that an index depends on. Use "
         "the webgpu or cpu device. Or, where 32 bits are enough, pass arrays as float32, and write "
-        "`Math.fround(x)` for a fraction and `n | 0` for a whole number."
+        "`Math.fround(x)` for a fraction and `n | 0` for an integer."
     )
 
 
