@@ -1,4 +1,4 @@
-"""Starting a worker process, and learning how it ended."""
+"""Starting a worker process, talking to it, and learning how it ended."""
 
 from __future__ import annotations
 
@@ -8,8 +8,71 @@ import signal
 import socket
 import subprocess
 import sys
-from collections.abc import Sequence
-from typing import IO, Any
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import IO, Any, NoReturn
+
+from gpu_notebook.cpu_runtime.segments import Segment
+from gpu_notebook.cpu_runtime.worker_main import WAKE, receive, send
+
+Stream = int | IO[bytes]  # As Popen takes one.
+
+
+class WorkerDied(Exception):
+    """The message says how: "SIGSEGV"."""
+
+
+class WorkerProcess:
+    """Once anything has gone wrong it is dead, and another is needed. It is not safe for threads.
+
+    `arguments` are Python's, and `setup` is for the worker's `main`.
+    """
+
+    def __init__(
+        self, arguments: Sequence[str], output: Stream, errors: Stream, **setup: object
+    ) -> None:
+        self._is_busy = False  # It stays set if an exchange is broken off, however that happens.
+        self._link, self.process = _spawn(arguments, output, errors, setup)
+        self.close = weakref.finalize(self, _close, self._link, self.process, os.getpid())
+
+    @property
+    def is_alive(self) -> bool:
+        return not self._is_busy and self.close.alive and not _has_ended(self.process)
+
+    def _exchange(self, message: list[Any], segment: Segment | None) -> Any:
+        """Send a message, and a segment's descriptor after it. Gives the reply."""
+        send(self._link, message)
+        if segment is not None and sys.platform != "win32":
+            socket.send_fds(self._link, [WAKE], [segment.descriptor])
+        return receive(self._link)
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        was_busy, self._is_busy = self._is_busy, True
+        try:
+            yield
+        except (Exception, KeyboardInterrupt, SystemExit) as error:
+            self._give_up(error)
+        self._is_busy = was_busy
+
+    def _give_up(self, error: BaseException) -> NoReturn:
+        """Whatever breaks an exchange off, an interrupt above all, ends the worker."""
+        cause = self._cause_of_death() if isinstance(error, ConnectionError) else None
+        self.close()
+        if cause is None:
+            raise error
+        raise WorkerDied(cause) from None
+
+    def _cause_of_death(self) -> str:
+        errors, status = self._last_errors(), self.process.returncode
+        if -status in signal.valid_signals():
+            return signal.strsignal(-status) or f"signal {-status}"
+        return errors.decode(errors="replace").strip()[-500:] or f"exit status {status:#x}"
+
+    def _last_errors(self) -> bytes:
+        """Wait for its end, and give what it wrote to `errors`."""
+        return self.process.communicate()[1]
 
 
 def socket_pair() -> tuple[socket.socket, socket.socket]:
@@ -20,8 +83,8 @@ def socket_pair() -> tuple[socket.socket, socket.socket]:
     return pair
 
 
-def spawn(
-    arguments: Sequence[str], output: int | IO[bytes], errors: int | IO[bytes], **setup: object
+def _spawn(
+    arguments: Sequence[str], output: Stream, errors: Stream, setup: dict[str, object]
 ) -> tuple[socket.socket, subprocess.Popen[bytes]]:
     """Start Python out of reach of the terminal's and Jupyter's interrupts.
 
@@ -56,7 +119,7 @@ def spawn(
     return ours, process
 
 
-def has_ended(process: subprocess.Popen[bytes]) -> bool:
+def _has_ended(process: subprocess.Popen[bytes]) -> bool:
     if sys.platform == "win32":
         return process.poll() is not None
     try:  # An interrupt in `poll` can leave a lock held, for which `wait` would wait for ever.
@@ -65,7 +128,8 @@ def has_ended(process: subprocess.Popen[bytes]) -> bool:
         return True
 
 
-def cause_of_death(status: int, errors: bytes) -> str:
-    if -status in signal.valid_signals():
-        return signal.strsignal(-status) or f"signal {-status}"
-    return errors.decode(errors="replace").strip()[-500:] or f"exit status {status:#x}"
+def _close(link: socket.socket, process: subprocess.Popen[bytes], parent: int) -> None:
+    link.close()
+    if os.getpid() == parent:  # A fork leaves its parent's worker alone.
+        with process:
+            process.kill()

@@ -5,17 +5,15 @@ from __future__ import annotations
 import ctypes
 import functools
 import os
-import socket
 import subprocess
-import sys
-import weakref
 from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import Any, NamedTuple, NoReturn
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
-from gpu_notebook.cpu_runtime import abi, library, processes, worker_main
+from gpu_notebook.cpu_runtime import abi, library, worker_main
 from gpu_notebook.cpu_runtime.heap import Heap
+from gpu_notebook.cpu_runtime.processes import WorkerDied as WorkerDied
+from gpu_notebook.cpu_runtime.processes import WorkerProcess
 from gpu_notebook.cpu_runtime.segments import Segment
 from gpu_notebook.cpu_runtime.worker_main import WAKE, Signal
 from gpu_notebook.errors import DeviceError
@@ -37,18 +35,14 @@ def core_count() -> int:
     return min(cores or 1, _MAX_CORES)
 
 
-class WorkerDied(Exception):
-    """The message says how: "SIGSEGV"."""
-
-
 class Loaded(NamedTuple):
     entry: int
     libm: int  # The address of its table of the C library's functions.
     unloader: Finalizer
 
 
-class Worker:
-    """One worker process. Once anything has gone wrong it is dead, and another is needed.
+class Worker(WorkerProcess):
+    """The cpu device's worker process.
 
     `runtime` is a library with `native/mailbox.h`, `native/pool.h` and a `gn_serve` that runs
     launches. A worker is not safe for threads: hold a lock around its use.
@@ -65,23 +59,12 @@ class Worker:
         self._scratch_bytes = 0
         self._seen: tuple[Segment, ...] = ()
         self._mapped: dict[str, tuple[int, int, int]] = {}  # Start, end, place in the worker.
-        self._is_busy = False  # It stays set if an exchange is broken off, however that happens.
         self._unused: deque[int] = deque()
-        self._link, self.process = processes.spawn(
-            ["-I", "-S", worker_main.__file__], subprocess.DEVNULL, subprocess.PIPE
-        )
-        self._close = weakref.finalize(self, _close, self._link, self.process, os.getpid())
+        super().__init__(["-I", "-S", worker_main.__file__], subprocess.DEVNULL, subprocess.PIPE)
         try:
             self._introduce(runtime)
         except WorkerDied as death:
             raise DeviceError(f"the cpu device's worker process did not start: {death}") from None
-
-    @property
-    def is_alive(self) -> bool:
-        return not self._is_busy and self._close.alive and not processes.has_ended(self.process)
-
-    def close(self) -> None:
-        self._close()
 
     def load(self, code: bytes, functions: Iterable[str]) -> Loaded:
         """Load a kernel, for as long as the result is kept."""
@@ -125,9 +108,8 @@ class Worker:
     def _introduce(self, runtime: bytes) -> None:
         mailbox = self._mailbox_memory
         with self._guarded(), cache.temporary_file(runtime) as path:
-            worker_main.send(self._link, [str(path), self.cores, mailbox.name, mailbox.size])
-            self._share(mailbox)
-            self.mailbox_address: int = worker_main.receive(self._link)["result"]
+            message = [str(path), self.cores, mailbox.name, mailbox.size]
+            self.mailbox_address: int = self._exchange(message, mailbox)["result"]
 
     def _map(self, segments: tuple[Segment, ...]) -> None:
         with self._guarded():
@@ -144,42 +126,14 @@ class Worker:
     def _ask(self, message: list[Any], segment: Segment | None = None) -> Any:
         with self._guarded():
             self._signal(Signal.MESSAGE)
-            worker_main.send(self._link, message)
-            if segment is not None:
-                self._share(segment)
-            reply = worker_main.receive(self._link)
+            reply = self._exchange(message, segment)
         if "error" in reply:
             raise DeviceError(f"the cpu device's worker could not {message[0]}: {reply['error']}")
         return reply["result"]
 
-    def _share(self, segment: Segment) -> None:
-        if sys.platform != "win32":
-            socket.send_fds(self._link, [WAKE], [segment.descriptor])
-
     def _signal(self, request: Signal) -> None:
         if self._runtime.gn_request(self._pointer, request):
             self._link.sendall(WAKE)
-
-    @contextmanager
-    def _guarded(self) -> Iterator[None]:
-        was_busy, self._is_busy = self._is_busy, True
-        try:
-            yield
-        except (Exception, KeyboardInterrupt, SystemExit) as error:
-            self._give_up(error)
-        self._is_busy = was_busy
-
-    def _give_up(self, error: BaseException) -> NoReturn:
-        """Whatever breaks an exchange off, an interrupt above all, ends the worker."""
-        cause = self._cause_of_death() if isinstance(error, ConnectionError) else None
-        self.close()
-        if cause is None:
-            raise error
-        raise WorkerDied(cause) from None
-
-    def _cause_of_death(self) -> str:
-        errors = self.process.communicate()[1]
-        return processes.cause_of_death(self.process.returncode, errors)
 
 
 @functools.cache
@@ -188,10 +142,3 @@ def _load(runtime: bytes) -> ctypes.CDLL:
     loaded = library.open_library(runtime)
     loaded.gn_request.restype = ctypes.c_bool
     return loaded
-
-
-def _close(link: socket.socket, process: subprocess.Popen[bytes], parent: int) -> None:
-    link.close()
-    if os.getpid() == parent:  # A fork leaves its parent's worker alone.
-        with process:
-            process.kill()

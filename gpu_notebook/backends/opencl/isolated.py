@@ -18,7 +18,7 @@ from gpu_notebook.backends.opencl.build import Build
 from gpu_notebook.backends.opencl.function import OpenClFunction, packer, work_sizes
 from gpu_notebook.backends.opencl.worker import Fault, Worker
 from gpu_notebook.backends.signature import Kind, Parameter, Signature
-from gpu_notebook.cpu_runtime.worker import WorkerDied
+from gpu_notebook.cpu_runtime.processes import WorkerDied
 
 _ALIGNMENTS = (16, 128)  # That of `float4`, and that of the widest type.
 _SMALL_BYTES = 1 << 20  # Up to here, a second set of copies costs less than a second message.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import mmap
-import socket
 import sys
 import tempfile
 import weakref
@@ -17,12 +16,10 @@ from numpy.typing import NDArray
 
 from gpu_notebook.backends.opencl.build import Build
 from gpu_notebook.backends.opencl.queue import Queue
-from gpu_notebook.cpu_runtime import processes
 from gpu_notebook.cpu_runtime.abi import OUTPUT_BYTES
 from gpu_notebook.cpu_runtime.heap import check_free_memory
+from gpu_notebook.cpu_runtime.processes import WorkerDied, WorkerProcess
 from gpu_notebook.cpu_runtime.segments import Segment
-from gpu_notebook.cpu_runtime.worker import WorkerDied
-from gpu_notebook.cpu_runtime.worker_main import WAKE, receive, send
 from gpu_notebook.errors import DeviceError
 from gpu_notebook.support.integers import round_up
 
@@ -72,7 +69,7 @@ class Worker:
         try:
             return float(process.ask(["run", number, *launch]))
         finally:
-            printed += process.take_output()
+            printed += _take(process.output)
 
     def trim(self) -> None:
         """After a launch."""
@@ -93,9 +90,9 @@ class Worker:
             ) from None
 
     def _ready(self) -> _Process:
-        if self._process is not None and not self._process.is_ready:
+        if self._process is not None and not self._process.is_alive:
             ended, self._process = self._process, None
-            ended.close()
+            ended.discard()
         if self._process is None:
             self._process = _Process(self._queue)
         return self._process
@@ -110,59 +107,42 @@ class Worker:
         return process.loaded[key]
 
 
-class _Process:
+class _Process(WorkerProcess):
     def __init__(self, queue: Queue) -> None:
         self._name = queue.name
         self.mapped: dict[int, str] = {}  # The name of the segment in each slot.
         self.loaded: dict[weakref.ref[Build], int] = {}
         # Files, since a full pipe would stop a kernel.
-        self._output = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self.output = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._errors = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-        self._link, self._child = processes.spawn(
-            ["-P", "-c", _START],
-            self._output,
-            self._errors,
-            path=[_PACKAGE_ROOT, *(str(folder) for folder in sys.path if folder)],
-            adapter=[queue.device.platform.name, queue.device.name],
-        )
-        self._is_in_step = True
+        setup = {
+            "path": [_PACKAGE_ROOT, *(str(folder) for folder in sys.path if folder)],
+            "adapter": [queue.device.platform.name, queue.device.name],
+        }
+        super().__init__(["-P", "-c", _START], self.output, self._errors, **setup)
         try:
             self.ask(["unmap_all"])
         except WorkerDied as death:
-            self.close()
+            self.discard()
             raise DeviceError(f"the worker of {self._name} did not start: {death}") from None
 
-    @property
-    def is_ready(self) -> bool:
-        return self._is_in_step and not processes.has_ended(self._child)
-
     def ask(self, message: list[Any], segment: Segment | None = None) -> Any:
-        """Whatever breaks an exchange off, an interrupt above all, ends the process."""
-        self._is_in_step = False
-        try:
-            send(self._link, message)
-            if segment is not None and sys.platform != "win32":
-                socket.send_fds(self._link, [WAKE], [segment.descriptor])
-            reply = receive(self._link)
-        except ConnectionError:
-            status = self._child.wait()
-            raise WorkerDied(processes.cause_of_death(status, _take(self._errors))) from None
-        except BaseException:
-            self._child.kill()
-            raise
-        if "fault" in reply:
-            raise Fault(*reply["fault"])
-        if "error" in reply:
-            raise DeviceError(f"{self._name} refused a command: {reply['error']}")
-        self._is_in_step = True
+        with self._guarded():
+            reply = self._exchange(message, segment)
+            if "fault" in reply:
+                raise Fault(*reply["fault"])
+            if "error" in reply:
+                raise DeviceError(f"{self._name} refused a command: {reply['error']}")
         return reply["result"]
 
-    def take_output(self) -> bytes:
-        return _take(self._output)
+    def discard(self) -> None:
+        """`close` leaves the files, since a failed launch's output is still to be read."""
+        with self.output, self._errors:
+            self.close()
 
-    def close(self) -> None:
-        with self._child, self._link, self._output, self._errors:
-            self._child.kill()
+    def _last_errors(self) -> bytes:
+        self.process.wait()
+        return _take(self._errors)
 
 
 def _take(file: IO[bytes]) -> bytes:
