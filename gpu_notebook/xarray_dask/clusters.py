@@ -61,7 +61,7 @@ def _needed(library: str, title: str) -> Any:
 
 
 def _start(distributed: Any, options: dict[str, Any]) -> Any:
-    from gpu_notebook.xarray_dask.workers import Client, LocalWorker
+    from gpu_notebook.xarray_dask.workers import Client, LocalWorker, without_http
 
     if refused := [name for name in _ADDRESSES if name in options]:
         raise ValueError(
@@ -81,6 +81,11 @@ def _start(distributed: Any, options: dict[str, Any]) -> Any:
     started = _private(kind, options)
     _started[started.scheduler_address] = started
     try:
+        if not (options.get("dashboard") or started.scheduler in without_http):
+            raise Error(
+                "this release of Dask keeps an HTTP server open, where any user of this computer "
+                "can see tasks and logs. If you trust them all, pass `dashboard=True`."
+            )
         client = Client(started)  # type: ignore[no-untyped-call]
         client.register_plugin(LocalWorker(device.name))
     except BaseException:

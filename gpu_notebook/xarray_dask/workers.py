@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import signal
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,8 @@ from distributed import SchedulerPlugin, WorkerPlugin
 from gpu_notebook.backends.selection import use
 from gpu_notebook.xarray_dask.interrupts import stop_launches
 
+without_http: weakref.WeakSet[Any] = weakref.WeakSet()  # Dask only logs a preload's failure.
+
 
 async def dask_setup(server: Any) -> None:
     """This module is a preload for the scheduler and the workers, which closes their HTTP servers.
@@ -20,6 +23,7 @@ async def dask_setup(server: Any) -> None:
     """
     server.services.pop("dashboard").stop()
     await server.http_server.close_all_connections()
+    without_http.add(server)
 
 
 class Client(distributed.Client):

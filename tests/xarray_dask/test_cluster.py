@@ -91,6 +91,28 @@ def test_nothing_else_listens_even_after_scaling_and_restarting(cpu):
         assert "Client" in client._repr_html_()
 
 
+def test_it_does_not_start_if_its_http_server_stays_open(cpu, monkeypatch, tmp_path):
+    def listening():
+        return {c.laddr.port for c in psutil.Process().net_connections() if c.status == "LISTEN"}
+
+    def renamed(server):
+        raise KeyError("dashboard")
+
+    before = listening()
+    monkeypatch.setattr("gpu_notebook.xarray_dask.workers.dask_setup", renamed)
+    with pytest.raises(gn.Error, match="keeps an HTTP server open"):
+        gn.cluster(n_workers=0, local_directory=tmp_path)
+    assert listening() == before
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_later_dask_leaves_no_folder_either(cpu, monkeypatch, tmp_path):
+    monkeypatch.setattr(distributed, "__version__", "2100.1.0")
+    gn.cluster(n_workers=0, local_directory=tmp_path).close()
+    assert not list(tmp_path.iterdir())
+    assert not [entry for entry in sys.path if str(tmp_path) in entry]
+
+
 def test_its_files_are_in_a_private_folder(cpu, tmp_path):
     with gn.cluster(n_workers=1, processes=False, local_directory=tmp_path / "new") as client:
         [folder] = (tmp_path / "new").iterdir()
