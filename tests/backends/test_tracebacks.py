@@ -97,4 +97,4 @@ def test_on_the_command_line(tmp_path, switch):
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1
     assert "CompileError: line 1: " in done.stderr
-    assert ("building.py" in done.stderr) == bool(switch)
+    assert ("on_cpu.py" in done.stderr) == bool(switch)

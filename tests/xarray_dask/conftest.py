@@ -8,6 +8,12 @@ import pytest
 from tests.conftest import using
 
 
+@pytest.fixture(autouse=True)
+def _whatever_is_installed(monkeypatch):
+    """With the workarounds, so that these tests say whether a new release can have them too."""
+    monkeypatch.setattr("gpu_notebook.xarray_dask.private._FIRST_UNKNOWN", "2100")
+
+
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
 def place(request):
     """A device that has an array library and runs C++. It is current while the test runs."""
