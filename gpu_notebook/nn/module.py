@@ -45,7 +45,7 @@ class Parameter(Tensor):
 
 def _as_parameter(data: Tensor, requires_grad: bool) -> Any:
     """Pickles of earlier versions call it by this name."""
-    return pickling.unpickle(Parameter, "tensor", data._storage, [], data.name, requires_grad)
+    return Parameter._unpickle(data._storage, [], data.name, requires_grad)
 
 
 class UnmatchedKeys(NamedTuple):

@@ -17,7 +17,7 @@ from gpu_notebook.support.weak import WeakKeys
 from gpu_notebook.tape.history import Callback, History, asks_to_stop
 from gpu_notebook.tape.program import Program
 from gpu_notebook.tensors.storage import Clock, Elements, Storage, View, tick
-from gpu_notebook.tensors.tensor import Tensor, over
+from gpu_notebook.tensors.tensor import over
 
 _BATCH_SECONDS = 0.025  # Longer batches wait for the device less often, but delay an interrupt.
 _MAX_BATCH_GROWTH = 16  # From one to the next, since the time of a short one says little.
@@ -61,18 +61,12 @@ class Runner:
         """Whether a step needs nothing but the device's own call."""
         return not (self.program.plan.checks or self.program.launches)
 
-    def run(
-        self,
-        steps: int,
-        watched: Sequence[Tensor],
-        history: History,
-        callback: Callback | None,
-        every: int | None,
-    ) -> None:
+    def run(self, history: History, callback: Callback | None, every: int | None) -> None:
+        """The steps that a history plans, with a row for each from the tensors that it watches."""
         for launch in self.program.launches:
             launch.check()
         # A gradient that the user has kept is watched where the tape writes it.
-        found = [x._storage for x in watched]
+        steps, found = history._planned, [x._storage for x in history._examples]
         found = [x.in_original() if isinstance(x, View) else x for x in found]
         sources = [elements.span() for elements in found]
         nbytes = sum(source.nbytes for source in sources)
@@ -84,7 +78,7 @@ class Runner:
         while left := steps - history.steps:
             until_call = every - history.steps % every if every else left
             count = min(self._batch, max_batch, left, until_call)
-            self._run_batch(count, found, logs, history, is_last=count == left)
+            self._run_batch(count, found, logs, history)
             is_late = not every and time.perf_counter() > called + _CALLBACK_SECONDS
             if callback and (is_late or count in (until_call, left)):
                 if asks_to_stop(callback(history)):
@@ -92,12 +86,7 @@ class Runner:
                 called = time.perf_counter()
 
     def _run_batch(
-        self,
-        count: int,
-        watched: Sequence[Elements],
-        logs: Sequence[Log],
-        history: History,
-        is_last: bool,
+        self, count: int, watched: Sequence[Elements], logs: Sequence[Log], history: History
     ) -> None:
         start = time.perf_counter()
         self._clock.time = tick()
@@ -108,7 +97,7 @@ class Runner:
             else:
                 rows[0] = over(watched[number]).numpy()
         history._commit(count)
-        if not is_last:
+        if history.steps < history._planned:
             self._device.synchronize()
             fitting = count * _BATCH_SECONDS / max(time.perf_counter() - start, 1e-9)
             self._batch = max(1, int(min(fitting, _MAX_BATCH_GROWTH * self._batch)))

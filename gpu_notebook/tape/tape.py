@@ -124,15 +124,14 @@ class BaseTape:
             self._recording.assumptions.check()  # Before the wait for a compiler.
             runner = self._started()
             self._catch_up(steps)
-            listener = callback and functools.partial(self._call_back, callback, steps)
-            runner.run(steps, watched, history, listener, every)
+            runner.run(history, callback and functools.partial(self._call_back, callback), every)
         return None if watch is None else history
 
-    def _call_back(self, callback: Callback, steps: int, history: History) -> bool:
+    def _call_back(self, callback: Callback, history: History) -> bool:
         """A callback may change anything."""
-        stops = asks_to_stop(callback(history))
-        if not stops and history.steps < steps and self._checked != assumptions.latest:
-            self._catch_up(steps - history.steps)
+        stops, left = asks_to_stop(callback(history)), history._planned - history.steps
+        if left and not stops and self._checked != assumptions.latest:
+            self._catch_up(left)
         return stops
 
     def _catch_up(self, steps: int) -> None:
@@ -196,9 +195,8 @@ class BaseTape:
     def listing(self) -> str:
         """Its operations as they were recorded, and then as they were fused into kernels."""
         program = self._program()
-        return inspection.listing(
-            inspection.graph(self._recording, program, self._names()), program
-        )
+        graph = inspection.graph(self._recording, program, self._names())
+        return inspection.listing(graph, program)
 
     @public
     def source(self) -> str:

@@ -6,6 +6,7 @@ way, the operations import this module, and the methods reach them through `tabl
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -28,6 +29,14 @@ _Method = Callable[..., "Tensor"]
 
 _MAX_SHOWN_BYTES = 64 << 20  # `repr` copies no more than this from a device.
 _DLPACK_HOST = (1, 0)
+# NumPy's keyword for each of PyTorch's.
+_KEYWORDS = {
+    "dim": "axis",
+    "keepdim": "keepdims",
+    "correction": "ddof",
+    "unbiased": "ddof",
+    "p": "ord",
+}
 
 
 class MethodTable:
@@ -63,8 +72,27 @@ table.operations = {}
 
 def operation(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """Make a function `gn.<name>`, which a method or NumPy's ufunc of that name can find."""
+    if "axis" in function.__annotations__:
+        function = _explaining_keywords(function)
     table.operations[function.__name__] = cast(Any, function)  # A few give no tensor.
     return public(function)
+
+
+def _explaining_keywords(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """An operation over axes answers PyTorch's keywords with its own."""
+
+    @functools.wraps(function)
+    def call(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+        if kwargs and not _KEYWORDS.keys().isdisjoint(kwargs):
+            own = function.__annotations__
+            if hints := [f"`{_KEYWORDS[k]}` for `{k}`" for k in kwargs if _KEYWORDS.get(k) in own]:
+                raise TypeError(
+                    f"{function.__name__} has NumPy's keywords, not PyTorch's: "
+                    f"write {' and '.join(hints)}"
+                )
+        return function(*args, **kwargs)
+
+    return call
 
 
 def _method(name: str) -> _Method:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import functools
-import inspect
-from collections.abc import Callable, Sequence
-from typing import Any, ParamSpec
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -14,33 +12,6 @@ from gpu_notebook.tensors.storage import Shape
 from gpu_notebook.tensors.tensor import Tensor
 
 Axes = int | Sequence[int] | None
-
-# NumPy's keyword for each of PyTorch's.
-_KEYWORDS = {
-    "dim": "axis",
-    "keepdim": "keepdims",
-    "correction": "ddof",
-    "unbiased": "ddof",
-    "p": "ord",
-}
-_P = ParamSpec("_P")
-
-
-def numpy_keywords(function: Callable[_P, Tensor]) -> Callable[_P, Tensor]:
-    """Decorate an operation over axes, so that it answers PyTorch's keywords with its own."""
-
-    @functools.wraps(function)
-    def call(*args: _P.args, **kwargs: _P.kwargs) -> Tensor:
-        if kwargs and not _KEYWORDS.keys().isdisjoint(kwargs):
-            own = inspect.signature(function).parameters
-            if hints := [f"`{_KEYWORDS[k]}` for `{k}`" for k in kwargs if _KEYWORDS.get(k) in own]:
-                raise TypeError(
-                    f"{function.__name__} has NumPy's keywords, not PyTorch's: "
-                    f"write {' and '.join(hints)}"
-                )
-        return function(*args, **kwargs)
-
-    return call
 
 
 def axis_of(name: str, axis: Any, shape: Shape, more: int = 0) -> int:

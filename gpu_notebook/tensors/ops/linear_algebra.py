@@ -10,7 +10,7 @@ import numpy as np
 from gpu_notebook.graph.primitives import BOOL, FLOAT32, FLOAT64, broadcast
 from gpu_notebook.tensors import autograd
 from gpu_notebook.tensors.ops import elementwise, reductions
-from gpu_notebook.tensors.ops.axes import Axes, kept_shape, numpy_keywords, sorted_axes
+from gpu_notebook.tensors.ops.axes import Axes, kept_shape, sorted_axes
 from gpu_notebook.tensors.ops.operands import as_float, promoted
 from gpu_notebook.tensors.ops.primitive import apply
 from gpu_notebook.tensors.ops.shapes import broadcast_to, shaped, shaped_result
@@ -81,7 +81,6 @@ def dot(a: Any, b: Any) -> Tensor:
 
 
 @operation
-@numpy_keywords
 def norm(x: Any, ord: float | None = None, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """The length of the elements along some axes, as one vector: Euclidean, or of order `ord`."""
     x = as_float("norm", x)
@@ -130,7 +129,6 @@ def _norm_gradient(g: Tensor, x: Tensor, out: Tensor, axes: Shape, order: float)
 
 
 @operation
-@numpy_keywords
 def distance(a: Any, b: Any, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """The Euclidean distance, `norm(a - b)`."""
     a, b = promoted("distance", a, b, floats=True)
@@ -139,7 +137,6 @@ def distance(a: Any, b: Any, axis: Axes = None, keepdims: bool = False) -> Tenso
 
 
 @operation
-@numpy_keywords
 def cosine_similarity(a: Any, b: Any, axis: Axes = -1, eps: float = 1e-8) -> Tensor:
     """The cosine of the angle between vectors. A length under `eps` counts as `eps`."""
     a, b = promoted("cosine_similarity", a, b, floats=True)

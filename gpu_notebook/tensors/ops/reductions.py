@@ -8,7 +8,7 @@ from typing import Any
 
 from gpu_notebook.graph.primitives import BOOL, INT64, UINT8
 from gpu_notebook.tensors import autograd
-from gpu_notebook.tensors.ops.axes import Axes, kept_shape, numpy_keywords, sorted_axes
+from gpu_notebook.tensors.ops.axes import Axes, kept_shape, sorted_axes
 from gpu_notebook.tensors.ops.creation import arange
 from gpu_notebook.tensors.ops.elementwise import equal, sqrt, where
 from gpu_notebook.tensors.ops.operands import as_float, as_tensor, converted
@@ -23,7 +23,6 @@ def _count(x: Tensor, axes: Shape) -> int:
 
 
 @operation
-@numpy_keywords
 def sum(x: Any, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """The sum. Integers and bools give int64."""
     x = as_tensor("sum", x)
@@ -39,7 +38,6 @@ def _spread(g: Tensor, shape: Shape, axes: Shape) -> Tensor:
 
 
 @operation
-@numpy_keywords
 def mean(x: Any, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """The mean. Integers and bools give float32."""
     x = as_tensor("mean", x)
@@ -50,7 +48,6 @@ def mean(x: Any, axis: Axes = None, keepdims: bool = False) -> Tensor:
 
 
 @operation
-@numpy_keywords
 def var(x: Any, axis: Axes = None, keepdims: bool = False, *, ddof: float = 0) -> Tensor:
     """The variance. As in NumPy, it divides by the count minus `ddof`."""
     x = as_float("var", x)
@@ -60,7 +57,6 @@ def var(x: Any, axis: Axes = None, keepdims: bool = False, *, ddof: float = 0) -
 
 
 @operation
-@numpy_keywords
 def std(x: Any, axis: Axes = None, keepdims: bool = False, *, ddof: float = 0) -> Tensor:
     """The square root of `var`. Where that is 0, so is the gradient."""
     variance = var(x, axis, keepdims, ddof=ddof)
@@ -71,14 +67,12 @@ def std(x: Any, axis: Axes = None, keepdims: bool = False, *, ddof: float = 0) -
 
 
 @operation
-@numpy_keywords
 def max(x: Any, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """The largest element, or NaN if there is one. Ties share the gradient."""
     return _extreme("max", "max", x, axis, keepdims)
 
 
 @operation
-@numpy_keywords
 def min(x: Any, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """The smallest element, or NaN if there is one. Ties share the gradient."""
     return _extreme("min", "min", x, axis, keepdims)
@@ -102,14 +96,12 @@ def _share_among_ties(g: Tensor, x: Tensor, out: Tensor, axes: Shape) -> Tensor:
 
 
 @operation
-@numpy_keywords
 def argmax(x: Any, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """The index of the first largest element, or NaN. Over several axes it counts in C order."""
     return _first_extreme("argmax", "max", x, axis, keepdims)
 
 
 @operation
-@numpy_keywords
 def argmin(x: Any, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """The index of the first smallest element, or NaN. Over several axes it counts in C order."""
     return _first_extreme("argmin", "min", x, axis, keepdims)
@@ -126,14 +118,12 @@ def _first_extreme(name: str, op: str, x: Any, axis: Axes, keepdims: bool) -> Te
 
 
 @operation
-@numpy_keywords
 def any(x: Any, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """Whether any element is not zero."""
     return sum(as_tensor("any", x) != 0, axis, keepdims) > 0
 
 
 @operation
-@numpy_keywords
 def all(x: Any, axis: Axes = None, keepdims: bool = False) -> Tensor:
     """Whether no element is zero."""
     return equal(sum(as_tensor("all", x) == 0, axis, keepdims), 0)

@@ -10,7 +10,7 @@ import numpy as np
 
 from gpu_notebook.tensors import autograd, dispatch
 from gpu_notebook.tensors.ops import views
-from gpu_notebook.tensors.ops.axes import Axes, axes_of, axis_of, numpy_keywords
+from gpu_notebook.tensors.ops.axes import Axes, axes_of, axis_of
 from gpu_notebook.tensors.ops.operands import as_tensor, converted, lengths_of, pieces
 from gpu_notebook.tensors.ops.primitive import apply
 from gpu_notebook.tensors.ops.views import view
@@ -74,7 +74,6 @@ def swapaxes(x: Any, axis1: int, axis2: int) -> Tensor:
 
 
 @operation
-@numpy_keywords
 def squeeze(x: Any, axis: Axes = None) -> Tensor:
     """Without some axes of length 1, or all of them."""
     x = as_tensor("squeeze", x)
@@ -85,7 +84,6 @@ def squeeze(x: Any, axis: Axes = None) -> Tensor:
 
 
 @operation
-@numpy_keywords
 def expand_dims(x: Any, axis: int) -> Tensor:
     """With a new axis of length 1."""
     x = as_tensor("expand_dims", x)
@@ -121,7 +119,6 @@ def pad(x: Any, pad_width: Any, mode: str = "constant", constant_values: float =
 
 
 @operation
-@numpy_keywords
 def concatenate(tensors: Iterable[Any], axis: int = 0) -> Tensor:
     """Joined along an axis that they have."""
     given = pieces("concatenate", tensors)
@@ -129,7 +126,6 @@ def concatenate(tensors: Iterable[Any], axis: int = 0) -> Tensor:
 
 
 @operation
-@numpy_keywords
 def stack(tensors: Iterable[Any], axis: int = 0) -> Tensor:
     """Joined along a new axis."""
     given = pieces("stack", tensors)
