@@ -53,6 +53,20 @@ def function(name: str, kernel: ir.Kernel, vector_bytes: int) -> str:
     return printer.text()
 
 
+def lanes(kernel: ir.Kernel, vector_bytes: int) -> int:
+    """The length of a kernel's vectors. A share of its last axis must start at a multiple of it."""
+    sizes = [dtypes.of(s.dtype).size for s in kernel.statements() if hasattr(s, "dtype")]
+    # Several registers for each value hide the latency of long chains of arithmetic.
+    registers = 8 if _is_costly(kernel) else 2
+    max_lanes = min(registers * vector_bytes // max([4, *sizes]), _MAX_LANES)
+    return min(max_lanes, next_power_of_two(kernel.shape[-1]))
+
+
+def _is_costly(kernel: ir.Kernel) -> bool:
+    ops = {s.op for s in kernel.statements() if isinstance(s, ir.Compute)}
+    return bool(ops & _COSTLY.keys()) and kernel.shape[-1] >= _MIN_COSTLY_ROW
+
+
 def tasks(kernel: ir.Kernel) -> int:
     statements = list(kernel.statements())
     if any(isinstance(s, ir.Store) and s.adds for s in statements):
@@ -95,14 +109,7 @@ class _HostPrinter(Lines):
     def __init__(self, kernel: ir.Kernel, vector_bytes: int) -> None:
         super().__init__()
         self._kernel, self._last = kernel, len(kernel.shape) - 1
-        sizes = [dtypes.of(s.dtype).size for s in kernel.statements() if hasattr(s, "dtype")]
-        widest = max([4, *sizes])
-        # Several registers for each value hide the latency of long chains of arithmetic.
-        ops = {s.op for s in kernel.statements() if isinstance(s, ir.Compute)}
-        self._is_costly = bool(ops & _COSTLY.keys()) and kernel.shape[-1] >= _MIN_COSTLY_ROW
-        registers = 8 if self._is_costly else 2
-        max_lanes = min(registers * vector_bytes // widest, _MAX_LANES)
-        self._lanes = min(max_lanes, next_power_of_two(kernel.shape[-1]))
+        self._is_costly, self._lanes = _is_costly(kernel), lanes(kernel, vector_bytes)
         self._count = self._lanes  # The lanes in use; fewer at the end of the last axis.
         steps = kernel.count(kernel.reduced) // kernel.parts
         self._sums_wide = steps // (self._lanes if kernel.reduces_rows else 1) > _MAX_FLOAT_STEPS

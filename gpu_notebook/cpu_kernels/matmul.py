@@ -44,16 +44,17 @@ def code(dtype: str, target: clang.Target) -> Code:
     return Code((Job,), declarations, ("matmul",), target, ("-ffp-contract=fast",))
 
 
-def stage(wanted: ir.Matmul, epilogue: int, target: clang.Target) -> Stage:
-    """`epilogue` is the address of the fused code, or 0.
+def stage(wanted: ir.Matmul, epilogue: int, lanes: int, target: clang.Target) -> Stage:
+    """`epilogue` is the address of the fused code, or 0, and `lanes` the length of its vectors.
 
     The order of additions does not depend on the number of cores.
     """
     sizes, batch, cores = (wanted.rows, wanted.columns, wanted.depth), wanted.batch, core_count()
     job = Job(epilogue, *sizes, wanted.left.strides, wanted.right.strides)
     item = dtypes.of(wanted.dtype).size
-    panel = panel_vectors(target) * target.vector_bytes // item
-    columns = block_size(job.columns, _MAX_COLUMNS, panel)
+    # Only the last block may end in part of a panel, or of one of the epilogue's vectors.
+    multiple = max(panel_vectors(target) * target.vector_bytes // item, lanes)
+    columns = block_size(job.columns, _MAX_COLUMNS, multiple)
     slab = min(_MAX_SLAB, _PANELS_BYTES // item // columns)
     job.slab = block_size(job.depth, slab, _SLAB_MULTIPLE)
     rows = block_size(job.rows, _MAX_ROWS, STRIP)
@@ -66,8 +67,8 @@ def stage(wanted: ir.Matmul, epilogue: int, target: clang.Target) -> Stage:
     # Two blocks for each core, and then, up to four each, a number that the cores share equally.
     while blocks() < enough or (blocks() % cores and cores <= enough and blocks() < 4 * cores):
         # Each block of rows packs the same panels again, so columns go first if rows are few.
-        if columns > panel and (rows < columns or rows <= _PACKED_ROWS):
-            columns = block_size(job.columns, columns - panel, panel)
+        if columns > multiple and (rows < columns or rows <= _PACKED_ROWS):
+            columns = block_size(job.columns, columns - multiple, multiple)
         elif rows > 2 * STRIP:
             rows = block_size(job.rows, rows - STRIP, STRIP)
         else:

@@ -174,4 +174,7 @@ class CpuReplay(Replay):
         """A kernel that is all generated code has none."""
         if kernel.composite:
             return composites.stages(kernel.composite, kernel.buffers, self._target)
-        return [matmul.stage(kernel.matmul, epilogue, self._target)] if kernel.matmul else []
+        if kernel.matmul is None:
+            return []
+        lanes = host.lanes(kernel, self._target.vector_bytes) if epilogue else 1
+        return [matmul.stage(kernel.matmul, epilogue, lanes, self._target)]
