@@ -31,10 +31,6 @@ class Scalar:
     def alignment(self) -> int:
         return self.size
 
-    def signed(self, bits: int) -> int:
-        """The integer that these bits are in two's complement."""
-        return bits - (1 << self.bits) if bits >> (self.bits - 1) else bits
-
 
 @dataclass(frozen=True)
 class Array:

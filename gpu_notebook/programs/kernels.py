@@ -43,7 +43,8 @@ class ProgramUnit(Unit):
                 offsets.append(Formal(offset, I64, None))
                 operands = [base, Local(I64, offset)]
                 entry.insert(
-                    0, Statement("getelementptr", POINTER, [*operands], detail=I8, name=formal.name)
+                    0,
+                    Statement("getelementptr", POINTER, [*operands], pointee=I8, name=formal.name),
                 )
         found.formals += [*offsets, Formal(" others", I64, None)]
         return found
@@ -108,7 +109,7 @@ def _parameter(definition: Definition, formal: Formal) -> Parameter:
     if not _is_pointer(formal):
         return _by_value(formal.name)
     sizes = (
-        statement.detail.size
+        statement.pointee.size
         for block in definition.blocks.values()
         for statement in block
         if statement.opcode == "getelementptr"

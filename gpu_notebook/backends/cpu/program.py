@@ -50,7 +50,7 @@ class CpuProgram(Program):
     def initial_value(self, symbol: str) -> bytes:
         with explained(self._source):
             image = self._variables.image(symbol)
-        return bytes(image.data).ljust(image.size, b"\0")
+        return image.data.ljust(image.size, b"\0")
 
     def variable(self, symbol: str) -> Buffer:
         with explained(self._source):

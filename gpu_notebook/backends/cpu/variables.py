@@ -2,29 +2,22 @@
 
 from __future__ import annotations
 
+import functools
 import struct
 
 from gpu_notebook.backends.cpu.machine import Machine
 from gpu_notebook.backends.interface import Buffer
 from gpu_notebook.cpu_runtime.worker import Worker
-from gpu_notebook.emulator.llvm import data
 from gpu_notebook.emulator.llvm.unit import Unit
 
 
 class Variables:
     def __init__(self, unit: Unit, machine: Machine) -> None:
-        self._unit, self._machine = unit, machine
+        self._machine = machine
         self._buffers: dict[str, Buffer] = {}
-        self._images: dict[str, data.Image] = {}
+        self.image = functools.cache(unit.image)
         self._linked: set[str] = set()
         self._views: list[object] = []  # So that a fork copies each: pointers may lead there.
-
-    def image(self, symbol: str) -> data.Image:
-        if symbol not in self._images:
-            variable = self._unit.variable(symbol)
-            assert variable is not None
-            self._images[symbol] = data.image(self._unit, variable)
-        return self._images[symbol]
 
     def buffer(self, symbol: str) -> Buffer:
         if symbol not in self._buffers:

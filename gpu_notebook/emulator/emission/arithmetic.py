@@ -8,7 +8,6 @@ from gpu_notebook.emulator.analysis.shapes import Kind, Shape
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors, varying
 from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.ir.nodes import Instruction
-from gpu_notebook.emulator.opcodes import DIVISIONS
 from gpu_notebook.emulator.types import DOUBLE, Scalar
 
 # Their last operand is a flag, and never a vector.
@@ -22,7 +21,7 @@ def compute(vectors: Vectors, value: ops.Pure, shape: Shape, operands: list[Lane
             return Lanes(value.type, shape, (first,))
         return Lanes(value.type, shape, (first, _narrow_part(vectors, value, operands)))
     names = [vectors.full(operand) for operand in operands]
-    is_division = isinstance(value, ops.Arithmetic) and value.opcode in DIVISIONS
+    is_division = isinstance(value, ops.Arithmetic) and value.opcode in ops.DIVISIONS
     if is_division and isinstance(value.operands[1], Instruction) and value.type.bits <= 32:
         result = vectors.quotient(value.type, DOUBLE, value.mnemonic in ("sdiv", "srem"), *names)
         if value.mnemonic in ("srem", "urem"):

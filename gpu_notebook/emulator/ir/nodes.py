@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import NamedTuple, dataclass_transform
 
 from gpu_notebook.cpu_runtime.abi import Wait
 from gpu_notebook.emulator.types import BOOL, NO_VALUE, Scalar, Type
@@ -57,20 +57,29 @@ class Constant:
 
     @property
     def signed(self) -> int:
-        return self.type.signed(self.bits)
+        """The integer that its bits are in two's complement."""
+        return self.bits - (1 << self.type.bits) if self.bits >> (self.type.bits - 1) else self.bits
 
 
+@dataclass_transform(eq_default=False, field_specifiers=(field,))
 @dataclass(eq=False, repr=False, kw_only=True)
 class Instruction:
-    """An operation, and the value that it gives. Each kind of operation is a subclass."""
+    """An operation, and the value that it gives.
+
+    Each kind of operation is a subclass, and so a dataclass that compares by identity.
+    """
 
     type: Scalar = NO_VALUE
     operands: list[Value] = field(default_factory=list)
     line: int | None = None
 
+    def __init_subclass__(cls, kw_only: bool = False) -> None:
+        dataclass(eq=False, repr=False, kw_only=kw_only)(cls)
+
     @property
     def mnemonic(self) -> str:
-        return self.__class__.__name__.lower()
+        """Its `opcode` if it has one, or else the name of its class."""
+        return getattr(self, "opcode", self.__class__.__name__.lower())
 
     def attributes(self) -> dict[str, object]:
         """The fields that its subclass adds."""
@@ -90,7 +99,6 @@ class Invariant(Instruction):
     """It has no operands and never changes for a thread, so any block can ask for it afresh."""
 
 
-@dataclass(eq=False, repr=False)
 class Phi(Instruction):
     """The operand that goes with the block which the thread came from."""
 
@@ -111,8 +119,7 @@ class Phi(Instruction):
         del self.sources[index], self.operands[index]
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
-class Terminator(Instruction):
+class Terminator(Instruction, kw_only=True):
     targets: list[Block] = field(default_factory=list)
 
 
@@ -128,14 +135,12 @@ class Return(Terminator):
     """(each scalar of the function's result)"""
 
 
-@dataclass(eq=False, repr=False)
 class Pause(Terminator):
     """Lets other threads run, as at a barrier, and then goes to its one target."""
 
     wait: Wait
 
 
-@dataclass(eq=False, repr=False)
 class Fail(Terminator):
     failure: Failure
 

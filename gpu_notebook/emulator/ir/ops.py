@@ -6,46 +6,50 @@ A new one is a class here, with a case in `verifier.py` if it has operands, and 
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from enum import IntEnum, auto
+from typing import Literal, get_args
 
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator.ir.nodes import Block, Failure, Function, Instruction, Invariant, Region
-from gpu_notebook.emulator.opcodes import ArithmeticOpcode, CastOpcode
+
+# The opcodes are LLVM's.
+IntegerOpcode = Literal["add", "sub", "mul", "and", "or", "xor"]
+ShiftOpcode = Literal["shl", "lshr", "ashr"]
+DivisionOpcode = Literal["udiv", "sdiv", "urem", "srem"]
+FloatOpcode = Literal["fadd", "fsub", "fmul", "fdiv", "fneg"]
+ArithmeticOpcode = IntegerOpcode | ShiftOpcode | DivisionOpcode | FloatOpcode
+CastOpcode = Literal[
+    "trunc", "zext", "sext", "fptrunc", "fpext", "uitofp", "sitofp", "fptoui", "fptosi", "bitcast"
+]
+
+INTEGER_OPCODES: tuple[IntegerOpcode, ...] = get_args(IntegerOpcode)
+SHIFTS: tuple[ShiftOpcode, ...] = get_args(ShiftOpcode)
+DIVISIONS: tuple[DivisionOpcode, ...] = get_args(DivisionOpcode)
+FLOAT_OPCODES: tuple[FloatOpcode, ...] = get_args(FloatOpcode)
+CASTS: tuple[CastOpcode, ...] = get_args(CastOpcode)
 
 
 class Pure(Instruction):
     """It only computes, so it may run for a thread that would have branched around it."""
 
 
-@dataclass(eq=False, repr=False)
 class Arithmetic(Pure):
     """(left, right), or (value) for `fneg`. Lowering keeps divisors and shifts in range."""
 
     opcode: ArithmeticOpcode
     may_fuse: bool = False  # Into a multiply-add.
 
-    @property
-    def mnemonic(self) -> str:
-        return self.opcode
-
 
 class Offset(Pure):
     """(pointer, bytes): an addition whose result stays with the pointer's region."""
 
 
-@dataclass(eq=False, repr=False)
 class Cast(Pure):
     """(value)"""
 
     opcode: CastOpcode
 
-    @property
-    def mnemonic(self) -> str:
-        return self.opcode
 
-
-@dataclass(eq=False, repr=False)
 class Compare(Pure):
     """(left, right), by one of LLVM's predicates for their type."""
 
@@ -56,30 +60,25 @@ class Select(Pure):
     """(flag, if true, if false)"""
 
 
-@dataclass(eq=False, repr=False)
 class Intrinsic(Pure):
     """(its arguments): one of LLVM's, such as `sqrt` or `ctpop`."""
 
     name: str
 
 
-@dataclass(eq=False, repr=False)
 class Special(Pure, Invariant):
     register: str  # As PTX names it: "tid.x", "nctaid.z", "laneid".
 
 
-@dataclass(eq=False, repr=False)
 class Parameter(Pure, Invariant):
     position: int  # For a kernel, the offset in bytes.
 
 
-@dataclass(eq=False, repr=False)
 class Address(Pure, Invariant):
     region: Region
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
-class Access(Instruction):
+class Access(Instruction, kw_only=True):
     """Moves 1, 2, 4 or 8 bytes of its `type`. Its first operand is the address."""
 
     alignment: int = 1  # What the compiler takes for granted.
@@ -96,26 +95,22 @@ class Store(Access):
     """(address, value)"""
 
 
-@dataclass(eq=False, repr=False)
 class Atomic(Access):
     """(address, value), and the expected value for a compare-and-swap. Gives the old value."""
 
     operation: abi.Atomic
 
 
-@dataclass(eq=False, repr=False)
 class Fence(Instruction):
     is_global: bool = False  # Whether other blocks can tell.
 
 
-@dataclass(eq=False, repr=False)
 class Warp(Instruction):
     """(mask, value, b, c), as far as the operation has them. `b` and `c` are as in PTX's `shfl`."""
 
     operation: abi.Warp
 
 
-@dataclass(eq=False, repr=False)
 class Offer(Instruction):
     """(as for Warp): the half of a warp operation before a pause, for a thread that runs alone."""
 
@@ -134,7 +129,6 @@ class Tallied(Instruction):
     """After the barrier, gives that count."""
 
 
-@dataclass(eq=False, repr=False)
 class Libm(Instruction):
     """(its arguments): a function of the host's C library."""
 
@@ -149,28 +143,24 @@ class Print(Instruction):
     """(address of the format, address of the arguments)"""
 
 
-@dataclass(eq=False, repr=False)
 class Require(Instruction):
     """(flag): stops the kernel if it is false."""
 
     failure: Failure
 
 
-@dataclass(eq=False, repr=False)
 class Call(Instruction):
     """(each scalar of the arguments)"""
 
     callee: Function
 
 
-@dataclass(eq=False, repr=False)
 class Result(Instruction):
     """(call): one scalar of its result."""
 
     position: int
 
 
-@dataclass(eq=False, repr=False)
 class Keep(Instruction):
     """(value): for each thread, that of its last round in some loops."""
 
@@ -191,7 +181,6 @@ class Event(IntEnum):
     BARRIER = auto()
 
 
-@dataclass(eq=False, repr=False)
 class Probe(Instruction):
     """(an address or a way, if the event has one): the profiler counts here.
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 
-from gpu_notebook.emulator.types import Scalar, Type
+from gpu_notebook.emulator.ir.nodes import Constant
+from gpu_notebook.emulator.ir.ops import Probe
+from gpu_notebook.emulator.types import VOID, Type
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,12 +16,6 @@ class Local:
 
     type: Type
     name: str
-
-
-@dataclass(frozen=True, slots=True)
-class Number:
-    type: Scalar
-    bits: int  # Unsigned. Any float is held as the bits of a double, as LLVM writes it.
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,19 +34,14 @@ class Aggregate:
 
 
 @dataclass(frozen=True, slots=True)
-class Text:
-    type: Type
-    data: bytes
-
-
-@dataclass(frozen=True, slots=True)
-class Zero:
-    """All zeros. We also read `undef` and `poison` so."""
+class Bytes:
+    """A string. With no `data`, any aggregate of zeros, which is also how we read `undef`."""
 
     type: Type
+    data: bytes = b""
 
 
-Operand = Local | Number | Address | Aggregate | Text | Zero
+Operand = Local | Constant | Address | Aggregate | Bytes
 
 
 @dataclass(frozen=True)
@@ -64,19 +55,18 @@ class LibraryCall:
 
 @dataclass(slots=True)
 class Statement:
-    """An instruction.
-
-    `detail` is the predicate of a comparison, the operation of an atomic, the path into an
-    aggregate, the type that an `alloca` or `getelementptr` is about, or for the opcode "unknown"
-    what it was that the reader did not know.
-    """
+    """An instruction, or with a `refusal` the reason why we cannot run it."""
 
     opcode: str
-    type: Type
+    type: Type = VOID
     operands: list[Operand] = field(default_factory=list)
     labels: list[str] = field(default_factory=list)
     flags: frozenset[str] = frozenset()
-    detail: Any = None
+    operation: str = ""  # The predicate of a comparison, or what an atomic does.
+    pointee: Type = VOID  # Of an `alloca` or a `getelementptr`.
+    path: tuple[int, ...] = ()  # Into an aggregate.
+    probe: Probe | None = None  # For the opcode "probe", which is the profiler's own.
+    refusal: str = ""
     alignment: int = 1
     alignments: tuple[int, ...] = ()  # Of each pointer that a call passes.
     name: str = ""
@@ -111,3 +101,11 @@ class Global:
     initial: Operand | None  # None if it is `extern`.
     alignment: int
     section: str = ""
+
+
+class Image(NamedTuple):
+    """What a variable starts as: its first bytes, and then zeros."""
+
+    size: int
+    data: bytes
+    pointers: dict[int, Address]  # By offset. They are filled in once their targets are placed.

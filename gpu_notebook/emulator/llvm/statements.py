@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from gpu_notebook.emulator import types
 from gpu_notebook.emulator.errors import unsupported
+from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.llvm.model import Statement
 from gpu_notebook.emulator.llvm.tokens import Tokens, identifier
-from gpu_notebook.emulator.opcodes import CASTS, DIVISIONS, FLOAT_OPCODES, INTEGER_OPCODES, SHIFTS
-from gpu_notebook.emulator.types import BOOL, POINTER, VOID, Record
+from gpu_notebook.emulator.types import BOOL, POINTER, VOID, Record, member
 
 POINTER_CASTS = ("ptrtoint", "inttoptr", "addrspacecast")
+_FLOAT = (*ops.FLOAT_OPCODES, "frem", "fcmp")
+_ARITHMETIC = (*ops.INTEGER_OPCODES, *ops.SHIFTS, *ops.DIVISIONS, "icmp", *_FLOAT)
+_MEMORY = ("load", "store", "atomicrmw", "cmpxchg", "alloca", "getelementptr")
+_OTHERS = ("select", "freeze", "extractvalue", "insertvalue", "phi", "call", "ret")
+# After these opcodes come some flags and a type.
+_TYPED = frozenset((*_ARITHMETIC, *ops.CASTS, *POINTER_CASTS, *_MEMORY, *_OTHERS))
 
 
 def read_statement(tokens: Tokens) -> Statement:
@@ -17,146 +22,84 @@ def read_statement(tokens: Tokens) -> Statement:
     opcode = tokens.take()
     if opcode in ("tail", "notail", "musttail"):
         opcode = tokens.take()
-    if opcode not in _READERS:
+    statement = Statement(opcode, alignment=tokens.alignment() if opcode in _MEMORY else 1)
+    if opcode in _TYPED:
+        statement.flags, statement.type = tokens.words(), tokens.type()
+        _read_operands(tokens, statement)
+    elif opcode in ("br", "switch"):
+        _read_branch(tokens, statement)
+    elif opcode not in ("unreachable", "fence"):
         raise unsupported(f"the LLVM instruction `{opcode}`")
-    statement = Statement(opcode, VOID)
-    _READERS[opcode](tokens, statement)
     return statement
 
 
-def _arithmetic(tokens: Tokens, statement: Statement) -> None:
-    statement.flags = tokens.words()
-    statement.type = tokens.type()
-    statement.operands = [tokens.value(statement.type)]
-    if tokens.another():
-        statement.operands.append(tokens.value(statement.type))
+def _read_operands(tokens: Tokens, statement: Statement) -> None:
+    """What follows the first type. That stays the statement's type, unless its result differs."""
+    opcode, type, operands = statement.opcode, statement.type, statement.operands
+    match opcode:
+        case _ if opcode in _ARITHMETIC:
+            operands.append(tokens.value(type))
+            if tokens.another():
+                operands.append(tokens.value(type))
+            if opcode in ("icmp", "fcmp"):
+                (statement.operation,) = statement.flags - {"contract", "samesign"}
+                statement.type = BOOL
+        case "load":
+            operands += tokens.more_operands()
+        case "alloca" | "getelementptr":
+            operands += tokens.more_operands()
+            statement.type, statement.pointee = POINTER, type
+        case "select" | "freeze" | "store" | "atomicrmw" | "cmpxchg":
+            operands += tokens.value(type), *tokens.more_operands()
+            statement.type = operands[-1].type
+            if opcode == "atomicrmw":
+                (statement.operation,) = statement.flags - {"volatile"}
+            elif opcode == "cmpxchg":
+                statement.operation, statement.type = opcode, Record((statement.type, BOOL))
+        case "extractvalue" | "insertvalue":
+            operands.append(tokens.value(type))
+            if opcode == "insertvalue" and tokens.another():
+                operands.append(tokens.operand())
+            while tokens.another():
+                statement.path += (int(tokens.take()),)
+                if opcode == "extractvalue":
+                    _, statement.type = member(statement.type, statement.path[-1])
+        case "phi":
+            while tokens.accept("["):
+                operands.append(tokens.value(type))
+                tokens.accept(",")
+                statement.labels.append(identifier(tokens.take()))
+                tokens.accept("]")
+                tokens.accept(",")
+        case "call":
+            _read_call(tokens, statement)
+        case "ret":
+            operands += [] if type is VOID else [tokens.value(type)]
+        case _:  # A cast.
+            operands.append(tokens.value(type))
+            tokens.accept("to")
+            statement.type = tokens.type()
 
 
-def _comparison(tokens: Tokens, statement: Statement) -> None:
-    _arithmetic(tokens, statement)
-    (statement.detail,) = statement.flags - {"contract", "samesign"}
-    statement.type = BOOL
-
-
-def _cast(tokens: Tokens, statement: Statement) -> None:
-    tokens.words()
-    statement.operands = [tokens.operand()]
-    tokens.accept("to")
-    statement.type = tokens.type()
-
-
-def _operands(tokens: Tokens, statement: Statement) -> None:
-    statement.operands.append(tokens.operand())
-    while tokens.another():
-        statement.operands.append(tokens.operand())
-
-
-def _plain(tokens: Tokens, statement: Statement) -> None:
-    """Flags, then typed operands, of which the last has the result's type."""
-    statement.alignment = tokens.alignment()
-    statement.flags = tokens.words()
-    _operands(tokens, statement)
-    statement.type = statement.operands[-1].type
-
-
-def _load(tokens: Tokens, statement: Statement) -> None:
-    statement.alignment = tokens.alignment()
-    statement.flags = tokens.words()
-    statement.type = tokens.type()
-    tokens.accept(",")
-    statement.operands = [tokens.operand()]
-
-
-def _atomicrmw(tokens: Tokens, statement: Statement) -> None:
-    _plain(tokens, statement)
-    (statement.detail,) = statement.flags - {"volatile"}
-
-
-def _cmpxchg(tokens: Tokens, statement: Statement) -> None:
-    _plain(tokens, statement)
-    statement.type = Record((statement.type, BOOL))
-
-
-def _about_a_type(tokens: Tokens, statement: Statement) -> None:
-    statement.alignment = tokens.alignment()
-    tokens.words()
-    statement.type, statement.detail = POINTER, tokens.type()
-    if tokens.another():
-        _operands(tokens, statement)
-
-
-def _aggregate_access(tokens: Tokens, statement: Statement) -> None:
-    statement.operands = [tokens.operand()]
-    if statement.opcode == "insertvalue" and tokens.another():
-        statement.operands.append(tokens.operand())
-    statement.type, statement.detail = statement.operands[0].type, []
-    while tokens.another():
-        statement.detail.append(int(tokens.take()))
-        if statement.opcode == "extractvalue":
-            _, statement.type = types.member(statement.type, statement.detail[-1])
-
-
-def _phi(tokens: Tokens, statement: Statement) -> None:
-    tokens.words()
-    statement.type = tokens.type()
-    while tokens.accept("["):
-        statement.operands.append(tokens.value(statement.type))
-        tokens.accept(",")
-        statement.labels.append(identifier(tokens.take()))
-        tokens.accept("]")
-        tokens.accept(",")
-
-
-def _call(tokens: Tokens, statement: Statement) -> None:
+def _read_call(tokens: Tokens, statement: Statement) -> None:
     """The callee is the first operand."""
-    statement.flags = tokens.words()
-    statement.type = tokens.type()
     tokens.skip_parentheses()
     if tokens.peek() == "asm":
         raise unsupported("inline PTX (`asm`)")
-    statement.operands = [tokens.value(POINTER)]
+    statement.operands.append(tokens.value(POINTER))
     tokens.accept("(")
-    alignments = []
     for _item in tokens.items(")"):
         type = tokens.type()
         _by_value, alignment = tokens.attributes()
         if type is POINTER:
-            alignments.append(alignment)
+            statement.alignments += (alignment,)
         statement.operands.append(tokens.value(type))
-    statement.alignments = tuple(alignments)
 
 
-def _branch(tokens: Tokens, statement: Statement) -> None:
+def _read_branch(tokens: Tokens, statement: Statement) -> None:
     """`br` and `switch`: operands and labels, each in their order."""
     while tokens.peek() and tokens.peek()[0] != "!":
         if tokens.accept("label"):
             statement.labels.append(identifier(tokens.take()))
         elif not (tokens.accept(",") or tokens.accept("[") or tokens.accept("]")):
             statement.operands.append(tokens.operand())
-
-
-def _return(tokens: Tokens, statement: Statement) -> None:
-    if not tokens.accept("void"):
-        statement.operands = [tokens.operand()]
-
-
-def _bare(tokens: Tokens, statement: Statement) -> None:
-    """Nothing matters but the opcode."""
-
-
-_READERS = {
-    **dict.fromkeys((*INTEGER_OPCODES, *SHIFTS, *DIVISIONS, *FLOAT_OPCODES, "frem"), _arithmetic),
-    **dict.fromkeys((*CASTS, *POINTER_CASTS), _cast),
-    **dict.fromkeys(("icmp", "fcmp"), _comparison),
-    **dict.fromkeys(("select", "freeze", "store"), _plain),
-    **dict.fromkeys(("alloca", "getelementptr"), _about_a_type),
-    **dict.fromkeys(("extractvalue", "insertvalue"), _aggregate_access),
-    **dict.fromkeys(("br", "switch"), _branch),
-    **dict.fromkeys(("unreachable", "fence"), _bare),
-    "load": _load,
-    "atomicrmw": _atomicrmw,
-    "cmpxchg": _cmpxchg,
-    "phi": _phi,
-    "call": _call,
-    "ret": _return,
-}

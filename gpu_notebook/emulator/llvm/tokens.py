@@ -7,15 +7,8 @@ from collections.abc import Callable, Iterator
 
 from gpu_notebook.emulator import types
 from gpu_notebook.emulator.errors import unsupported
-from gpu_notebook.emulator.llvm.model import (
-    Address,
-    Aggregate,
-    Local,
-    Number,
-    Operand,
-    Text,
-    Zero,
-)
+from gpu_notebook.emulator.ir.nodes import Constant, constant
+from gpu_notebook.emulator.llvm.model import Address, Aggregate, Bytes, Local, Operand
 from gpu_notebook.emulator.types import Array, Record, Scalar, Type
 
 _TOKEN = re.compile(r'[%@!c]?"[^"]*"|[%@!#]?[-\w.$+]+|\S')
@@ -150,6 +143,10 @@ class Tokens:
         """A type and a value."""
         return self.value(self.type())
 
+    def more_operands(self) -> Iterator[Operand]:
+        while self.another():
+            yield self.operand()
+
     def value(self, type: Type) -> Operand:
         token = self.take()
         if token[0] == "%":
@@ -157,20 +154,20 @@ class Tokens:
         if token[0] == "@":
             return Address(type, identifier(token))
         if token in _ZEROS:
-            return Number(type, 0) if isinstance(type, Scalar) else Zero(type)
+            return Constant(type, 0) if isinstance(type, Scalar) else Bytes(type)
         if not isinstance(type, Scalar):
             return self._aggregate(token, type)
         if token[0].isalpha() and token != "true":
             return self._expression(token, type)
         if not type.is_float:
-            return Number(type, (1 if token == "true" else int(token)) % (1 << type.bits))
+            return constant(type, 1 if token == "true" else int(token))
         if token.startswith("0x"):
-            return Number(type, int(token, 16))
-        return Number(type, types.double_bits(float(token)))
+            return Constant(type, int(token, 16))
+        return Constant(type, types.double_bits(float(token)))
 
     def _aggregate(self, opening: str, type: Type) -> Operand:
         if opening[0] == "c":
-            return Text(type, unescape(opening))
+            return Bytes(type, unescape(opening))
         if opening == "<":
             packed, _ = self._aggregate(self.take(), type), self.take()
             return packed
@@ -192,8 +189,8 @@ class Tokens:
             offset, _ = element_offset(source, indices)
         else:
             raise unsupported(f"the constant expression `{opcode}` on an address")
-        if isinstance(base, Number):
-            return Number(type, (base.bits + offset) % (1 << type.bits))
+        if isinstance(base, Constant):
+            return constant(type, base.bits + offset)
         if not isinstance(base, Address) or type.bits != 64:
             raise unsupported("a constant address that is cast to a narrower type")
         return Address(type, base.symbol, base.offset + offset)
@@ -205,8 +202,8 @@ def element_offset(source: Type, indices: list[Operand]) -> tuple[int, list[tupl
     scaled: list[tuple[Operand, int]] = []
     type: Type = Array(0, source)
     for index in indices:
-        if isinstance(index, Number):
-            step, type = types.member(type, index.type.signed(index.bits))
+        if isinstance(index, Constant):
+            step, type = types.member(type, index.signed)
             offset += step
         else:
             step, type = types.member(type, 1)

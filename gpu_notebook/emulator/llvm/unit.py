@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import re
+import struct
 
+from gpu_notebook.emulator import types
 from gpu_notebook.emulator.errors import CannotCompile
-from gpu_notebook.emulator.llvm.model import Address, Definition, Formal, Global, Statement
+from gpu_notebook.emulator.ir.nodes import Constant
+from gpu_notebook.emulator.llvm import model
+from gpu_notebook.emulator.llvm.model import Address, Definition, Formal, Global, Image, Statement
 from gpu_notebook.emulator.llvm.statements import read_statement
 from gpu_notebook.emulator.llvm.tokens import Tokens, identifier
-from gpu_notebook.emulator.types import VOID, Type
+from gpu_notebook.support.integers import ceil_divide
 from gpu_notebook.toolchain.source import USER_FILE
 
 MAX_INSTRUCTIONS = 100_000  # Bounds the time of a compilation, as inlining can multiply code.
@@ -35,7 +39,7 @@ class Unit:
         self._globals = {
             identifier(name): rest for name, rest in self._entities.items() if name[0] == "@"
         }
-        self._types: dict[str, Type] = {}
+        self._types: dict[str, types.Type] = {}
         self._lines: dict[str, int | None] = {}
         self.functions = list(self._bodies)
         self.kernels = [
@@ -71,6 +75,36 @@ class Unit:
         type = tokens.type()
         initial = None if is_extern else tokens.value(type)
         return Global(symbol, _space(rest), type, initial, alignment, section)
+
+    def function_address(self, symbol: str) -> int:
+        """A number that stands for a function. It is even, as C++ member pointers need."""
+        return 16 * (1 + self.functions.index(symbol)) if self.defines(symbol) else 0
+
+    def image(self, symbol: str) -> Image:
+        variable = self.variable(symbol)
+        assert variable is not None
+        data, pointers = bytearray(), {}
+        pending = [(0, variable.initial)]
+        while pending:
+            start, operand = pending.pop()
+            part = b""
+            match operand:
+                case model.Aggregate(type, items):
+                    places = (start + types.member(type, index)[0] for index in range(len(items)))
+                    pending += reversed(list(zip(places, items, strict=True)))
+                case Address(_, target) if target not in self._globals:
+                    part = self.function_address(target).to_bytes(8, "little")
+                case Address():
+                    pointers[start] = operand
+                case model.Bytes():
+                    part = operand.data
+                case Constant(types.FLOAT, bits):
+                    part = struct.pack("<f", types.double_from(bits))
+                case Constant(type, bits):
+                    part = bits.to_bytes(ceil_divide(type.bits, 8), "little")
+            if part:
+                data += bytes(start - len(data)) + part
+        return Image(variable.type.size, bytes(data), pointers)
 
     def target_of(self, pointer: str) -> str:
         """The symbol whose address a variable is initialised with."""
@@ -116,14 +150,14 @@ class Unit:
         try:
             statement = read_statement(tokens)
         except CannotCompile as refusal:  # It matters only if a kernel can reach it.
-            statement = Statement("unknown", VOID, detail=str(refusal))
+            statement = Statement("unknown", refusal=str(refusal))
         statement.name, statement.line = name, line
         return statement
 
     def _tokens(self, text: str) -> Tokens:
         return Tokens(text, self._named_type)
 
-    def _named_type(self, name: str) -> Type:
+    def _named_type(self, name: str) -> types.Type:
         if name not in self._types:
             self._types[name] = self._tokens(self._entities[name].removeprefix("type ")).type()
         return self._types[name]

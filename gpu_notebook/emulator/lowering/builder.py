@@ -7,7 +7,6 @@ from typing import TypeVar
 
 from gpu_notebook.emulator.ir import nodes, ops
 from gpu_notebook.emulator.ir.nodes import Block, Constant, Function, Instruction, Value, constant
-from gpu_notebook.emulator.opcodes import ArithmeticOpcode, CastOpcode
 from gpu_notebook.emulator.types import BOOL, NO_VALUE, Scalar
 
 _Operation = TypeVar("_Operation", bound=Instruction)
@@ -59,7 +58,7 @@ class Builder:
         else:
             self.end(nodes.Branch(operands=[condition], targets=[yes, no]))
 
-    def binary(self, opcode: ArithmeticOpcode, left: Value, right: Value | int) -> Value:
+    def binary(self, opcode: ops.ArithmeticOpcode, left: Value, right: Value | int) -> Value:
         """Integer arithmetic. A constant goes on the right where it can."""
         right = _like(left, right)
         if isinstance(left, Constant) and isinstance(right, Constant) and opcode in _EVALUATORS:
@@ -91,7 +90,7 @@ class Builder:
             return value
         if isinstance(value, Constant):
             return constant(type, value.signed if signed else value.bits)
-        widen: CastOpcode = "sext" if signed else "zext"
+        widen: ops.CastOpcode = "sext" if signed else "zext"
         return self.add(ops.Cast("trunc" if type.bits < value.type.bits else widen), type, value)
 
     def offset(self, pointer: Value, amount: Value | int) -> Value:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from typing import Protocol
 
 from gpu_notebook.cpu_runtime.abi import Atomic
-from gpu_notebook.emulator import opcodes, types
+from gpu_notebook.emulator import types
 from gpu_notebook.emulator.errors import CannotCompile, unsupported
 from gpu_notebook.emulator.ir import nodes, ops
 from gpu_notebook.emulator.ir.graph import reverse_postorder
@@ -81,21 +81,21 @@ class FunctionLowering:
         match operand:
             case model.Local(_, name):
                 return self.values[name]
-            case model.Number(type, bits):
-                return [Constant(type, bits)]
+            case Constant():
+                return [operand]
             case model.Address(_, symbol, offset):
                 return [self.builder.offset(self._linker.address(self.builder, symbol), offset)]
             case model.Aggregate(_, items):
                 return [value for item in items for value in self._scalars(item)]
-            case model.Text(_, data):
+            case model.Bytes(_, data) if data:
                 return [Constant(types.I8, byte) for byte in data]
         return [Constant(leaf, 0) for leaf in scalars(operand.type)]
 
     def _statement(self, statement: Statement) -> list[Value]:
         """Lower a statement, and give the scalars of its result."""
         opcode = statement.opcode
-        if opcode == "unknown":
-            raise CannotCompile(statement.detail, statement.line)
+        if statement.refusal:
+            raise CannotCompile(statement.refusal, statement.line)
         if opcode == "phi":
             phis = [self.builder.phi(leaf) for leaf in scalars(statement.type)]
             self._phis.append((self._label, statement, phis))
@@ -106,8 +106,8 @@ class FunctionLowering:
         if opcode in ("br", "switch", "ret", "unreachable"):
             self._terminate(statement, values)
             return []
-        if opcode == "probe":
-            return [self.builder.add(statement.detail, NO_VALUE, *values)]
+        if statement.probe:
+            return [self.builder.add(statement.probe, NO_VALUE, *values)]
         if opcode in ("load", "store", "atomicrmw", "cmpxchg", "fence"):
             return self._access(statement, values)
         if opcode in ("extractvalue", "insertvalue"):
@@ -123,7 +123,7 @@ class FunctionLowering:
         builder, opcode, type = self.builder, statement.opcode, statement.type
         assert isinstance(type, Scalar)
         if opcode == "getelementptr":
-            offset, scaled = element_offset(statement.detail, statement.operands[1:])
+            offset, scaled = element_offset(statement.pointee, statement.operands[1:])
             address = values[0]
             for index, scale in scaled:
                 wide = builder.resize(self._scalars(index)[0], I64, signed=True)
@@ -132,26 +132,26 @@ class FunctionLowering:
         if opcode == "alloca":
             if values and values != [Constant(values[0].type, 1)]:
                 raise CannotCompile("the size of a local array must be a constant", statement.line)
-            return self.local(statement.name, statement.detail, statement.alignment)
-        if opcode in opcodes.INTEGER_OPCODES:
+            return self.local(statement.name, statement.pointee, statement.alignment)
+        if opcode in ops.INTEGER_OPCODES:
             return builder.binary(opcode, *values)
-        if opcode in opcodes.SHIFTS:
+        if opcode in ops.SHIFTS:
             return numbers.shift(builder, opcode, *values)
-        if opcode in opcodes.DIVISIONS:
+        if opcode in ops.DIVISIONS:
             return numbers.divide(builder, opcode, *values)
         if opcode in ("trunc", "zext", "sext", *statements.POINTER_CASTS):
             return builder.resize(values[0], type, signed=opcode == "sext")
         if opcode in ("fptosi", "fptoui"):
             return numbers.to_integer(builder, values[0], type, signed=opcode == "fptosi")
         if opcode in ("icmp", "fcmp"):
-            return builder.compare(statement.detail, *values)
+            return builder.compare(statement.operation, *values)
         if opcode == "frem":
             return builder.add(numbers.libm("fmod", type), type, *values)
         if opcode in ("sitofp", "uitofp") and values[0].type.bits > 64:
             raise unsupported("conversion of a 128-bit integer", statement.line)
-        if opcode in opcodes.CASTS:
+        if opcode in ops.CASTS:
             return builder.add(ops.Cast(opcode), type, *values)
-        assert opcode in opcodes.FLOAT_OPCODES
+        assert opcode in ops.FLOAT_OPCODES
         return builder.add(ops.Arithmetic(opcode, "contract" in statement.flags), type, *values)
 
     def _access(self, statement: Statement, values: list[Value]) -> list[Value]:
@@ -174,7 +174,7 @@ class FunctionLowering:
         return loaded
 
     def _atomic(self, statement: Statement, values: list[Value]) -> list[Value]:
-        name = (statement.detail or "cmpxchg").upper()
+        name = statement.operation.upper()
         address, *operands = values
         type = operands[0].type
         if name not in Atomic.__members__ or type.bits > 64:
@@ -248,7 +248,7 @@ class FunctionLowering:
 def _aggregate_access(statement: Statement, values: list[Value]) -> list[Value]:
     aggregate = type = statement.operands[0].type
     first = 0
-    for index in statement.detail:
+    for index in statement.path:
         first += sum(len(scalars(types.member(type, before)[1])) for before in range(index))
         _, type = types.member(type, index)
     last, count = first + len(scalars(type)), len(scalars(aggregate))

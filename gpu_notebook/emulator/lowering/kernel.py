@@ -21,7 +21,7 @@ from __future__ import annotations
 from gpu_notebook.emulator.errors import CannotCompile, unsupported
 from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.ir.nodes import Function, Kernel, Region, Space, Value, constant
-from gpu_notebook.emulator.llvm import data, model, names
+from gpu_notebook.emulator.llvm import model, names
 from gpu_notebook.emulator.llvm.model import Definition, Formal, Statement
 from gpu_notebook.emulator.llvm.unit import Unit
 from gpu_notebook.emulator.lowering import memory
@@ -72,7 +72,7 @@ class _Linker:
             return constant(I64, 0)
         region = self._region(symbol, builder.line)
         if region is None:
-            return constant(I64, data.function_address(self._unit, symbol))
+            return constant(I64, self._unit.function_address(symbol))
         return builder.add(ops.Address(region), I64)
 
     def callee(self, symbol: str) -> Function | None:
@@ -90,10 +90,9 @@ class _Linker:
         return fitting
 
     def string(self, address: model.Operand) -> str:
-        variable = isinstance(address, model.Address) and self._unit.variable(address.symbol)
-        if not variable:
+        if not (isinstance(address, model.Address) and self._unit.variable(address.symbol)):
             return "its condition"
-        return data.image(self._unit, variable).data.rstrip(b"\0").decode(errors="replace")
+        return self._unit.image(address.symbol).data.rstrip(b"\0").decode(errors="replace")
 
     def _declare(self, symbol: str) -> Function:
         if symbol not in self._known:
@@ -113,7 +112,7 @@ class _Linker:
                 raise CannotCompile(f"`{name}` is declared `extern` but never defined", line)
             space = Space.DYNAMIC_SHARED if variable.initial is None else space
             self._regions[symbol] = Region(name, space, symbol, variable.type, variable.alignment)
-            for pointer in data.image(self._unit, variable).pointers.values():
+            for pointer in self._unit.image(symbol).pointers.values():
                 self._region(pointer.symbol, line)
         return self._regions[symbol]
 

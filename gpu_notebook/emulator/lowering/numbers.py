@@ -6,7 +6,6 @@ from gpu_notebook.emulator.errors import unsupported
 from gpu_notebook.emulator.ir import nodes, ops
 from gpu_notebook.emulator.ir.nodes import Constant, Instruction, Value, constant
 from gpu_notebook.emulator.lowering.builder import Builder
-from gpu_notebook.emulator.opcodes import DivisionOpcode, ShiftOpcode
 from gpu_notebook.emulator.types import DOUBLE, FLOAT, I32, NO_VALUE, Scalar, double_bits
 
 DIVISION_BY_ZERO = nodes.Failure("crash", "division by zero", "divided an integer by zero")
@@ -14,7 +13,7 @@ _LIBM_NAMES = {name: name for name in ("floor", "ceil", "trunc", "round", "rint"
 _LIBM_NAMES |= {"nearbyint": "rint", "roundeven": "rint"}
 
 
-def shift(builder: Builder, opcode: ShiftOpcode, value: Value, amount: Value) -> Value:
+def shift(builder: Builder, opcode: ops.ShiftOpcode, value: Value, amount: Value) -> Value:
     """Shifting by the width or more leaves zeros, or the sign."""
     bits = value.type.bits
     if isinstance(amount, Constant):
@@ -27,7 +26,7 @@ def shift(builder: Builder, opcode: ShiftOpcode, value: Value, amount: Value) ->
     return builder.select(fits, builder.binary(opcode, value, amount), 0)
 
 
-def divide(builder: Builder, opcode: DivisionOpcode, dividend: Value, divisor: Value) -> Value:
+def divide(builder: Builder, opcode: ops.DivisionOpcode, dividend: Value, divisor: Value) -> Value:
     """Never traps on the host, not even in a lane that is switched off."""
     type = dividend.type
     if type.bits > 64:

@@ -21,9 +21,10 @@ import itertools
 from collections.abc import Iterator
 
 from gpu_notebook.emulator.ir.graph import reverse_postorder
+from gpu_notebook.emulator.ir.nodes import Constant
 from gpu_notebook.emulator.ir.ops import Event, Probe
-from gpu_notebook.emulator.llvm.model import Local, Number, Operand, Statement
-from gpu_notebook.emulator.types import BOOL, I64, VOID
+from gpu_notebook.emulator.llvm.model import Local, Operand, Statement
+from gpu_notebook.emulator.types import BOOL, I64
 
 Blocks = dict[str, list[Statement]]
 
@@ -55,7 +56,7 @@ def add_probes(blocks: Blocks) -> None:
             probe = branch if label == head else Probe(Event.OUTCOME, branch=branch)
             end = blocks[label].pop()
             steps, way = _way_taken(end, ways, names)
-            report = Statement("probe", VOID, [way], detail=probe, line=branch.line)
+            report = Statement("probe", operands=[way], probe=probe, line=branch.line)
             blocks[label] += [*steps, report, end]
 
 
@@ -77,11 +78,11 @@ def _way_taken(
     added = []
 
     def add(opcode: str, *operands: Operand) -> Local:
-        type, detail = (BOOL, "eq") if opcode == "icmp" else (I64, None)
-        added.append(Statement(opcode, type, list(operands), detail=detail, name=next(names)))
+        type, predicate = (BOOL, "eq") if opcode == "icmp" else (I64, "")
+        added.append(Statement(opcode, type, list(operands), operation=predicate, name=next(names)))
         return Local(type, added[-1].name)
 
-    numbers = [Number(I64, ways.index(label) + 1 if label in ways else 0) for label in end.labels]
+    numbers = [Constant(I64, ways.index(to) + 1 if to in ways else 0) for to in end.labels]
     way: Operand = numbers[0]
     if end.opcode == "br":
         way = add("select", end.operands[0], *numbers)

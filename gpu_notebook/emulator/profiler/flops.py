@@ -18,7 +18,6 @@ import re
 
 from gpu_notebook.emulator.ir.ops import Event, Probe
 from gpu_notebook.emulator.llvm.model import Address, LibraryCall, Statement
-from gpu_notebook.emulator.types import VOID
 
 _OPERATIONS = ("fadd", "fsub", "fmul", "fdiv", "frem")
 _CALLS = {"llvm.fma.": 2, "llvm.fmuladd.": 2, "llvm.sqrt.": 1, "__gn_libm_": 1}
@@ -41,7 +40,7 @@ def add_probes(blocks: list[list[Statement]]) -> None:
                 counts[statement.line] += 2 if _FUSED.fullmatch(call.name) else 1
         for line, count in counts.items():
             if count:
-                probe = Statement("probe", VOID, detail=Probe(Event.FLOPS, count), line=line)
+                probe = Statement("probe", probe=Probe(Event.FLOPS, count), line=line)
                 statements.insert(-1, probe)
 
 
@@ -56,5 +55,5 @@ def _enclosing_call(statement: Statement) -> LibraryCall | None:
 def _flops(statement: Statement) -> int:
     if statement.opcode == "call" and isinstance(callee := statement.operands[0], Address):
         return next((n for start, n in _CALLS.items() if callee.symbol.startswith(start)), 0)
-    operation = statement.detail if statement.opcode == "atomicrmw" else statement.opcode
+    operation = statement.operation if statement.opcode == "atomicrmw" else statement.opcode
     return 1 if operation in _OPERATIONS else 0
