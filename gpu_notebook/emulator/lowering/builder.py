@@ -69,9 +69,6 @@ class Builder:
             return left
         return self.add(ops.Arithmetic(opcode), left.type, left, right)
 
-    def negate(self, flag: Value) -> Value:
-        return self.binary("xor", flag, nodes.TRUE)
-
     def compare(self, predicate: str, left: Value, right: Value | int) -> Value:
         right = _like(left, right)
         if isinstance(left, Constant) and isinstance(right, Constant) and predicate in ("eq", "ne"):

@@ -10,7 +10,7 @@ from gpu_notebook.emulator.llvm.model import Statement
 from gpu_notebook.emulator.llvm.names import function_name
 from gpu_notebook.emulator.lowering import memory
 from gpu_notebook.emulator.lowering.builder import Builder
-from gpu_notebook.emulator.types import BOOL, FLOAT, I32, I64, NO_VALUE, Scalar
+from gpu_notebook.emulator.types import BOOL, I32, I64, NO_VALUE, Scalar
 
 _IGNORED = ("lifetime", "assume", "experimental", "invariant", "prefetch", "donothing", "var")
 _FLOAT_MATH = ("fabs", "sqrt", "fma", "fmuladd", "copysign", "minnum", "maxnum", "is")
@@ -20,6 +20,18 @@ _BIT_MATH = ("ctpop", "ctlz", "cttz", "bitreverse", "bswap", "fshl", "fshr")
 _MATH = _FLOAT_MATH + _ROUNDINGS + _INTEGER_MATH + _BIT_MATH
 _HAS_POISON_FLAG = ("abs", "ctlz", "cttz")
 _AXES = tuple(f"{name}.{axis}" for name in ("tid", "ntid", "ctaid", "nctaid") for axis in "xyz")
+_BARRIER = Constant(I32, 0)  # That of `__syncthreads`. PTX has others.
+# Our headers build the other votes and shuffles from these.
+_WARP_OPERATIONS = {
+    "bar.warp.sync": Warp.SYNC,
+    "activemask": Warp.ACTIVE,
+    "vote.ballot.sync": Warp.BALLOT,
+    "match.any.sync.i32": Warp.MATCH,
+    "shfl.sync.idx.i32": Warp.IDX,
+    "shfl.sync.up.i32": Warp.UP,
+    "shfl.sync.down.i32": Warp.DOWN,
+    "shfl.sync.bfly.i32": Warp.BFLY,
+}
 _TRAP = Failure("crash", "trap", "called __trap()")
 _NEW = ("malloc", "free", "_Znwm", "_Znam", "_Znwy", "_Znay")
 _DELETE = ("_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm")
@@ -85,57 +97,21 @@ def _nvvm(builder: Builder, name: str, call: Statement, values: list[Value]) -> 
     if words[0] == "membar":
         builder.add(ops.Fence(is_global=words[1] != "cta"))
         return []
-    if name.startswith("barrier.cta.") and words[-1] == "all" and values[0] == Constant(I32, 0):
-        return _barrier(builder, words[3] if words[2] == "red" else None, values[-1])
-    if name == "bar.warp.sync":
-        _warp(builder, Warp.SYNC, *values)
+    if name.startswith("barrier.cta.sync.") and words[-1] == "all" and values[0] == _BARRIER:
+        _barrier(builder)
         return []
-    if name == "activemask":
-        return [_warp(builder, Warp.ACTIVE)]
-    if name == "match.any.sync.i32":
-        return [_warp(builder, Warp.MATCH, *values)]
-    if name.startswith("shfl.sync.") and words[-1] in ("i32", "f32"):
-        return [_shuffle(builder, Warp[words[2].upper()], *values)]
-    if words[0] == "vote" and words[-1] == "sync":
-        return [_vote(builder, words[1], *values)]
+    if name == "barrier.cta.red.popc.aligned.all" and values[0] == _BARRIER:
+        builder.add(ops.Tally(), NO_VALUE, values[1])
+        _barrier(builder)
+        return [builder.add(ops.Tallied(), I32)]
+    if name in _WARP_OPERATIONS:
+        if name == "vote.ballot.sync":
+            values[1] = builder.resize(values[1], I32)
+        return [builder.add(ops.Warp(_WARP_OPERATIONS[name]), I32, *values)]
     raise unsupported(f"the intrinsic `llvm.nvvm.{name}`", call.line)
 
 
-def _barrier(builder: Builder, reduction: str | None, flag: Value) -> list[Value]:
-    if reduction:
-        builder.add(ops.Tally(), NO_VALUE, builder.negate(flag) if reduction == "and" else flag)
+def _barrier(builder: Builder) -> None:
     after = builder.new_block()
     builder.end(Pause(Wait.BLOCK, targets=[after]))
     builder.block = after
-    if not reduction:
-        return []
-    count = builder.add(ops.Tallied(), I32)
-    if reduction == "popc":
-        return [count]
-    return [builder.compare("eq" if reduction == "and" else "ne", count, 0)]
-
-
-def _warp(builder: Builder, operation: Warp, *operands: Value) -> Value:
-    return builder.add(ops.Warp(operation), I32, *operands)
-
-
-def _shuffle(builder: Builder, operation: Warp, mask: Value, value: Value, *rest: Value) -> Value:
-    if value.type != FLOAT:
-        return _warp(builder, operation, mask, value, *rest)
-    bits = _warp(builder, operation, mask, builder.add(ops.Cast("bitcast"), I32, value), *rest)
-    return builder.add(ops.Cast("bitcast"), FLOAT, bits)
-
-
-def _vote(builder: Builder, kind: str, mask: Value, flag: Value) -> Value:
-    def ballot(wanted: bool) -> Value:
-        vote = builder.resize(flag if wanted else builder.negate(flag), I32)
-        return _warp(builder, Warp.BALLOT, mask, vote)
-
-    if kind == "ballot":
-        return ballot(True)
-    if kind == "any":
-        return builder.compare("ne", ballot(True), 0)
-    every = builder.compare("eq", ballot(False), 0)
-    if kind == "all":
-        return every
-    return builder.binary("or", every, builder.compare("eq", ballot(True), 0))

@@ -6,39 +6,42 @@
   __GN_FN double __name(double __x) { return __gn_libm_##__name(__x); }
 #define __GN_THROUGH_DOUBLE(__name) \
   __GN_FN float __name##f(float __x) { return __name(__x); }
-#define __GN_LIBM(__name)  \
-  __GN_LIBM_DOUBLE(__name) \
-  __GN_THROUGH_DOUBLE(__name)
 #define __GN_LIBM_BINARY(__name)                                                         \
   extern "C" __device__ double __gn_libm_##__name(double, double);                       \
   __GN_FN double __name(double __x, double __y) { return __gn_libm_##__name(__x, __y); } \
   __GN_FN float __name##f(float __x, float __y) { return __gn_libm_##__name(__x, __y); }
 
-__GN_LIBM_DOUBLE(exp)
-__GN_LIBM_DOUBLE(exp2)
-__GN_LIBM_DOUBLE(log)
-__GN_LIBM_DOUBLE(log2)
-__GN_LIBM_DOUBLE(log10)
-__GN_LIBM_DOUBLE(sin)
-__GN_LIBM_DOUBLE(cos)
-__GN_LIBM_DOUBLE(tanh)
-__GN_LIBM_DOUBLE(erf)
-__GN_LIBM(expm1)
-__GN_LIBM(log1p)
-__GN_LIBM(logb)
-__GN_LIBM(cbrt)
-__GN_LIBM(tan)
-__GN_LIBM(asin)
-__GN_LIBM(acos)
-__GN_LIBM(atan)
-__GN_LIBM(sinh)
-__GN_LIBM(cosh)
-__GN_LIBM(asinh)
-__GN_LIBM(acosh)
-__GN_LIBM(atanh)
-__GN_LIBM(erfc)
-__GN_LIBM(tgamma)
-__GN_LIBM(lgamma)
+// math_overloads.h uses these lists too. The first has its floats in math_simd.h.
+#define __GN_FOR_EACH_COMMON(__macro) \
+  __macro(exp)                        \
+  __macro(exp2)                       \
+  __macro(log)                        \
+  __macro(log2)                       \
+  __macro(log10)                      \
+  __macro(sin)                        \
+  __macro(cos)                        \
+  __macro(tanh)                       \
+  __macro(erf)
+#define __GN_FOR_EACH_RARE(__macro) \
+  __macro(expm1)                    \
+  __macro(log1p)                    \
+  __macro(logb)                     \
+  __macro(cbrt)                     \
+  __macro(tan)                      \
+  __macro(asin)                     \
+  __macro(acos)                     \
+  __macro(atan)                     \
+  __macro(sinh)                     \
+  __macro(cosh)                     \
+  __macro(asinh)                    \
+  __macro(acosh)                    \
+  __macro(atanh)                    \
+  __macro(erfc)                     \
+  __macro(tgamma)                   \
+  __macro(lgamma)
+__GN_FOR_EACH_COMMON(__GN_LIBM_DOUBLE)
+__GN_FOR_EACH_RARE(__GN_LIBM_DOUBLE)
+__GN_FOR_EACH_RARE(__GN_THROUGH_DOUBLE)
 __GN_LIBM_BINARY(atan2)
 __GN_LIBM_BINARY(hypot)
 __GN_LIBM_BINARY(fmod)
@@ -105,13 +108,15 @@ __GN_FN double erfcinv(double __x) {
 }
 __GN_FN double normcdfinv(double __x) { return 0 - M_SQRT2 * erfcinv(2 * __x); }
 
-__GN_THROUGH_DOUBLE(rcbrt)
-__GN_THROUGH_DOUBLE(sinpi)
-__GN_THROUGH_DOUBLE(cospi)
-__GN_THROUGH_DOUBLE(erfcx)
-__GN_THROUGH_DOUBLE(erfinv)
-__GN_THROUGH_DOUBLE(erfcinv)
-__GN_THROUGH_DOUBLE(normcdfinv)
+#define __GN_FOR_EACH_DERIVED(__macro) \
+  __macro(rcbrt)                       \
+  __macro(sinpi)                       \
+  __macro(cospi)                       \
+  __macro(erfcx)                       \
+  __macro(erfinv)                      \
+  __macro(erfcinv)                     \
+  __macro(normcdfinv)
+__GN_FOR_EACH_DERIVED(__GN_THROUGH_DOUBLE)
 
 // Gives the quotient's sign and its last three bits, as C requires.
 __GN_FN double remquo(double __x, double __y, int* __quotient) {

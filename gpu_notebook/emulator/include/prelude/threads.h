@@ -27,8 +27,8 @@ constexpr int warpSize = 32;
 
 // __syncthreads itself is built into clang.
 __GN_FN int __syncthreads_count(int __predicate) { return __nvvm_bar0_popc(__predicate); }
-__GN_FN int __syncthreads_and(int __predicate) { return __nvvm_bar0_and(__predicate); }
-__GN_FN int __syncthreads_or(int __predicate) { return __nvvm_bar0_or(__predicate); }
+__GN_FN int __syncthreads_and(int __predicate) { return __syncthreads_count(!__predicate) == 0; }
+__GN_FN int __syncthreads_or(int __predicate) { return __syncthreads_count(__predicate) != 0; }
 
 __GN_FN void __threadfence_block() { __nvvm_membar_cta(); }
 __GN_FN void __threadfence() { __nvvm_membar_gl(); }

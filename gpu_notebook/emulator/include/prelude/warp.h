@@ -5,11 +5,13 @@ __GN_FN void __syncwarp(unsigned __mask = 0xffffffff) { __nvvm_bar_warp_sync(__m
 __GN_FN unsigned __activemask() { return __nvvm_activemask(); }
 __GN_FN unsigned __gn_lane() { return __nvvm_read_ptx_sreg_laneid(); }
 
-__GN_FN int __all_sync(unsigned __mask, int __p) { return __nvvm_vote_all_sync(__mask, __p); }
-__GN_FN int __any_sync(unsigned __mask, int __p) { return __nvvm_vote_any_sync(__mask, __p); }
-__GN_FN int __uni_sync(unsigned __mask, int __p) { return __nvvm_vote_uni_sync(__mask, __p); }
 __GN_FN unsigned __ballot_sync(unsigned __mask, int __p) {
   return __nvvm_vote_ballot_sync(__mask, __p);
+}
+__GN_FN int __all_sync(unsigned __mask, int __p) { return __ballot_sync(__mask, !__p) == 0; }
+__GN_FN int __any_sync(unsigned __mask, int __p) { return __ballot_sync(__mask, __p) != 0; }
+__GN_FN int __uni_sync(unsigned __mask, int __p) {
+  return __all_sync(__mask, __p) | __all_sync(__mask, !__p);
 }
 
 // Defines a shuffle for a type by moving its bits as the integer type _Bits.
@@ -23,12 +25,8 @@ __GN_FN unsigned __ballot_sync(unsigned __mask, int __p) {
   __GN_FN int __name(unsigned __mask, int __v, _Lane __lane, int __width = 32) {               \
     return __nvvm_shfl_sync_##__mode##_i32(__mask, __v, __lane, (32 - __width) << 8 | __last); \
   }                                                                                            \
-  __GN_FN float __name(unsigned __mask, float __v, _Lane __lane, int __width = 32) {           \
-    return __nvvm_shfl_sync_##__mode##_f32(__mask, __v, __lane, (32 - __width) << 8 | __last); \
-  }                                                                                            \
-  __GN_FN unsigned __name(unsigned __mask, unsigned __v, _Lane __lane, int __width = 32) {     \
-    return __name(__mask, (int)__v, __lane, __width);                                          \
-  }                                                                                            \
+  __GN_SHUFFLE_AS(__name, _Lane, float, int)                                                   \
+  __GN_SHUFFLE_AS(__name, _Lane, unsigned, int)                                                \
   __GN_FN uint64_t __name(unsigned __mask, uint64_t __v, _Lane __lane, int __width = 32) {     \
     uint64_t __high = __name(__mask, (unsigned)(__v >> 32), __lane, __width);                  \
     return __high << 32 | __name(__mask, (unsigned)__v, __lane, __width);                      \
