@@ -31,8 +31,8 @@ def poison(buffer: Buffer) -> None:
     _poisoned[buffer] = None
 
 
-def prepare(worker: Worker, tables: Tables, shape: LaunchShape, buffers: Iterable[Buffer]) -> None:
-    """For the launch that is in the mailbox."""
+def prepare(worker: Worker, tables: Tables, shape: LaunchShape, values: Iterable[object]) -> None:
+    """For the launch that is in the mailbox, whose buffers are among the `values`."""
     checks, end = worker.mailbox.checks, abi.CHECKER_BYTES
 
     def take(size: int) -> int:
@@ -45,6 +45,7 @@ def prepare(worker: Worker, tables: Tables, shape: LaunchShape, buffers: Iterabl
     if tables.has_fences:
         checks.released_by_block = take(_TIME_BYTES * blocks)
         checks.released = take(_TIME_BYTES * blocks * math.prod(shape.block))
+    buffers = [value for value in values if isinstance(value, Buffer)]
     poisoned = {worker.translate(buffer.address) for buffer in buffers if buffer in _poisoned}
     for array in _arrays(worker):
         uses = [tables.uses[min(part.number, len(tables.regions))] for part in array]

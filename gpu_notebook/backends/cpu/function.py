@@ -126,7 +126,8 @@ class _Launch:
             try:
                 fields = self._write(worker, arguments)
                 if is_checked:
-                    self._prepare_checker(worker, [*arguments, *(f.buffer for f in fields)])
+                    values = [*arguments, *(field.buffer for field in fields)]
+                    checking.prepare(worker, self.tables, self._shape, values)
                 if counter:
                     counter.prepare(worker)
                 start = time.perf_counter()
@@ -145,10 +146,6 @@ class _Launch:
         launch = self._function.launch_in(modes.CHECK, self._shape)
         launch(arguments)
         self.seconds = launch.seconds
-
-    def _prepare_checker(self, worker: Worker, values: Sequence[Argument]) -> None:
-        buffers = [value for value in values if isinstance(value, Buffer)]
-        checking.prepare(worker, self.tables, self._shape, buffers)
 
     def _report(
         self, worker: Worker, arguments: Sequence[Argument], fields: Sequence[PointerField]

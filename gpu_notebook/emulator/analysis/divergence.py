@@ -86,10 +86,7 @@ class Divergence:
         changed = False
         for block in self.function.blocks:
             for value in (*block.phis, *block.body):
-                old = self._shapes.get(value)
-                new = (
-                    self._of_phi(value, block) if isinstance(value, nodes.Phi) else self._of(value)
-                )
+                old, new = self._shapes.get(value), self._of(value, block)
                 if old is not None and new != old:
                     new = shapes.meet([old, new])
                 changed |= new != old
@@ -105,15 +102,14 @@ class Divergence:
             self._divergent_headers |= {loop.header for loop in loops}
         return changed
 
-    def _of_phi(self, phi: nodes.Phi, block: Block) -> Shape:
-        if any(self.schedule.meets_others(source, block) for source in phi.sources):
-            return VARYING
-        known = [v for v in phi.operands if isinstance(v, Constant) or v in self._shapes]
-        return shapes.meet([self.shape(value) for value in known])
-
-    def _of(self, value: Instruction) -> Shape:
+    def _of(self, value: Instruction, block: Block) -> Shape:
         operands = [self.shape(operand) for operand in value.operands]
         match value:
+            case nodes.Phi(sources) if any(self.schedule.meets_others(s, block) for s in sources):
+                return VARYING
+            case nodes.Phi():
+                known = [v for v in value.operands if isinstance(v, Constant) or v in self._shapes]
+                return shapes.meet([self.shape(operand) for operand in known])
             case ops.Special(register):
                 return self._of_special(register)
             case ops.Address(region) if self._is_spread(region):

@@ -23,6 +23,9 @@ from typing import NamedTuple
 from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.ir.nodes import Constant, Instruction
 
+# For a maximum that is not known. What any rule makes of it is still beyond every type, or is true.
+_UNBOUNDED = 1 << 256
+
 
 class Kind(Enum):
     UNIFORM = auto()
@@ -35,7 +38,7 @@ class Shape(NamedTuple):
     kind: Kind
     stride: int = 0
     zeros: int = 0  # So many low bits of lane 0's value are zero.
-    maximum: int | None = None  # If known, no lane is negative or above this.
+    maximum: int = _UNBOUNDED  # If known, no lane is negative or above this.
     narrow_stride: int = 0  # For WIDENED: the 32-bit value's stride, and whether it is signed.
     is_signed: bool = False
 
@@ -54,16 +57,16 @@ def of_constant(value: Constant) -> Shape:
         return UNIFORM
     lowest_set_bit = value.bits & -value.bits
     zeros = lowest_set_bit.bit_length() - 1 if value.bits else 64
-    return Shape(Kind.UNIFORM, 0, zeros, value.bits if value.signed >= 0 else None)
+    return Shape(Kind.UNIFORM, 0, zeros, value.bits if value.signed >= 0 else _UNBOUNDED)
 
 
 def meet(shapes: Sequence[Shape]) -> Shape:
     """The shape of a value that all lanes take from the same one of several."""
 
     def both(one: Shape, other: Shape) -> Shape:
-        if one._replace(zeros=0, maximum=None) != other._replace(zeros=0, maximum=None):
-            return VARYING
-        return one._replace(zeros=min(one.zeros, other.zeros), maximum=None)
+        zeros = min(one.zeros, other.zeros)
+        common = one._replace(zeros=zeros, maximum=_UNBOUNDED)
+        return common if common == other._replace(zeros=zeros, maximum=_UNBOUNDED) else VARYING
 
     return reduce(both, shapes, shapes[0])
 
@@ -101,9 +104,9 @@ def _within(shape: Shape, value: Instruction) -> Shape:
         return VARYING
     if value.type.is_float:
         return UNIFORM
-    maximum = shape.maximum if shape.maximum is not None and shape.maximum < sign_bit else None
+    maximum = shape.maximum if shape.maximum < sign_bit else _UNBOUNDED
     if shape.kind is Kind.WIDENED and shape.stride:
-        return shape._replace(maximum=None)
+        return shape._replace(maximum=_UNBOUNDED)
     return Shape(Kind.LINEAR if shape.stride else Kind.UNIFORM, shape.stride, shape.zeros, maximum)
 
 
@@ -111,13 +114,8 @@ def _sum(left: Shape, right: Shape, subtracts: bool) -> Shape:
     widened = left if left.kind is Kind.WIDENED else right
     if widened.kind is Kind.WIDENED and left.stride and right.stride:
         return VARYING
-    if subtracts:
-        stride, maximum = left.stride - right.stride, None
-    else:
-        stride = left.stride + right.stride
-        maximum = (
-            None if left.maximum is None or right.maximum is None else left.maximum + right.maximum
-        )
+    stride = left.stride - right.stride if subtracts else left.stride + right.stride
+    maximum = _UNBOUNDED if subtracts else left.maximum + right.maximum
     return widened._replace(stride=stride, zeros=min(left.zeros, right.zeros), maximum=maximum)
 
 
@@ -126,13 +124,11 @@ def _product(value: ops.Arithmetic, left: Shape, right: Shape) -> Shape | None:
     if isinstance(amount, Constant):
         factor = amount.signed if value.opcode == "mul" else 1 << amount.bits
         zeros = left.zeros + (right.zeros if value.opcode == "mul" else amount.bits)
-        maximum = None if left.maximum is None or factor < 0 else left.maximum * factor
+        maximum = _UNBOUNDED if factor < 0 else left.maximum * factor
         return left._replace(stride=left.stride * factor, zeros=min(zeros, 64), maximum=maximum)
     if value.opcode == "mul" and left.kind is right.kind is Kind.UNIFORM:
-        maximum = (
-            None if left.maximum is None or right.maximum is None else left.maximum * right.maximum
-        )
-        return Shape(Kind.UNIFORM, 0, min(left.zeros + right.zeros, 64), maximum)
+        zeros = min(left.zeros + right.zeros, 64)
+        return Shape(Kind.UNIFORM, 0, zeros, left.maximum * right.maximum)
     return None
 
 
@@ -154,11 +150,12 @@ def _resized(value: ops.Cast, shape: Shape, lanes: int) -> Shape:
         return Shape(Kind.LINEAR, shape.stride, shape.zeros, shape.maximum)
     if shape.kind is Kind.UNIFORM:
         return shape
-    cannot_wrap = shape.maximum is not None or (_is_run(shape, lanes) and source.bits >= 8)
+    cannot_wrap = shape.maximum < _UNBOUNDED or (_is_run(shape, lanes) and source.bits >= 8)
     if shape.kind is Kind.LINEAR and cannot_wrap:
         return shape
     if shape.kind is Kind.LINEAR and (source.bits, value.type.bits) == (32, 64):
-        return Shape(Kind.WIDENED, shape.stride, 0, None, shape.stride, value.opcode == "sext")
+        is_signed = value.opcode == "sext"
+        return Shape(Kind.WIDENED, shape.stride, narrow_stride=shape.stride, is_signed=is_signed)
     return VARYING
 
 
@@ -169,16 +166,15 @@ def _of_run(opcode: str, left: Shape, right: Shape, amount: int, lanes: int) -> 
         return None
     is_multiple = is_uniform or _is_multiple(right, lanes)
     if opcode == "and" and (is_multiple or amount % lanes == lanes - 1):
-        return Shape(
-            Kind.LINEAR, 0 if is_multiple else 1, max(left.zeros, right.zeros), right.maximum
-        )
+        stride = 0 if is_multiple else 1
+        return Shape(Kind.LINEAR, stride, max(left.zeros, right.zeros), right.maximum)
     if opcode in ("lshr", "ashr") and (is_uniform or 1 << amount >= lanes):
-        return Shape(Kind.UNIFORM, maximum=None if left.maximum is None else left.maximum >> amount)
-    is_unsigned = opcode in ("udiv", "urem") or left.maximum is not None
-    if opcode in ("udiv", "sdiv") and is_multiple and is_unsigned and right.maximum:
-        return Shape(
-            Kind.UNIFORM, maximum=None if left.maximum is None else left.maximum // right.maximum
-        )
-    if opcode in ("urem", "srem") and is_multiple and is_unsigned and right.maximum:
-        return Shape(Kind.LINEAR, left.stride, min(left.zeros, right.zeros), right.maximum - 1)
+        return Shape(Kind.UNIFORM, maximum=left.maximum >> amount)
+    is_unsigned = opcode in ("udiv", "urem") or left.maximum < _UNBOUNDED
+    if not (is_multiple and is_unsigned and 0 < right.maximum < _UNBOUNDED):
+        return None
+    if opcode in ("udiv", "sdiv"):
+        return Shape(Kind.UNIFORM, maximum=left.maximum // amount)
+    if opcode in ("urem", "srem"):
+        return Shape(Kind.LINEAR, left.stride, min(left.zeros, right.zeros), amount - 1)
     return None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gpu_notebook.cpu_runtime.abi import Atomic, Role
+from gpu_notebook.cpu_runtime.abi import Atomic, Role, Wait
 from gpu_notebook.emulator.analysis.lockstep import spin_loops
 from gpu_notebook.emulator.analysis.loops import find_loops
 from gpu_notebook.emulator.ir import graph, nodes, ops
@@ -66,7 +66,13 @@ def formulas(function: Function) -> dict[Value, int]:
 
 
 def accesses_past(function: Function, barrier: Block) -> set[Instruction]:
-    """A thread that makes one of these has either passed the barrier or gone round it."""
+    """A thread that makes one of these has either passed the barrier or gone round it.
+
+    A pause that is neither a barrier nor a warp operation has none.
+    """
+    assert isinstance(barrier.end, nodes.Pause)
+    if barrier.end.wait not in (Wait.BLOCK, Wait.COLLECTIVE):
+        return set()
     after = graph.reachable(barrier.successors, graph.successors)
     before = graph.reachable([barrier], graph.predecessors(function.blocks).__getitem__)
     return {v for block in after - before for v in block.body if isinstance(v, ops.Access)}

@@ -50,6 +50,7 @@ class _Access:
         self._type, self._bytes = value.type, value.type.size
         self._volatile = "volatile " if value.is_volatile else ""
         self._region = outer.facts.pointers.region(value)
+        self._is_core_private = self._region is not None and self._region.space in _CORE_PRIVATE
         formula = outer.formulas.get(value.operands[0])
         site = Site(value.line, value.mnemonic, self._bytes, self._region, value.is_unused, formula)
         self._site = outer.sites[value] = outer.tables.add_site(site)
@@ -70,13 +71,10 @@ class _Access:
         if self._stride == 0:
             return self._as_scalar()
         spacing, rest = divmod(self._stride, self._bytes)
-        can_store = spacing == 1 or self._outer.has_masked_stores or self._is_core_private()
+        can_store = spacing == 1 or self._outer.has_masked_stores or self._is_core_private
         if rest or not 1 <= spacing <= _MAX_SPACING or (self._data and not can_store):
             return self._by_lane()
         return self._as_vector(spacing, self._stride * self._vectors.count)
-
-    def _is_core_private(self) -> bool:
-        return self._region is not None and self._region.space in _CORE_PRIVATE
 
     def _cached_extent(self) -> Extent:
         """For a pointer of unknown origin: the region that the runtime last found it in."""
@@ -136,7 +134,7 @@ class _Access:
         fits = self._fits(offset, span)
         if self._address.kind is Kind.WIDENED:
             fits = writer.value(f"and i1 {fits}, {vectors.is_linear(self._address)}")
-        if self._data and not (self._outer.has_masked_stores or self._is_core_private()):
+        if self._data and not (self._outer.has_masked_stores or self._is_core_private):
             is_full = writer.value(f"icmp eq {vectors.mask_type} {self._mask}, -1")
             fits = writer.value(f"and i1 {fits}, {is_full}")
 
@@ -201,7 +199,7 @@ class _Access:
             spread = [lanes if at % spacing else at // spacing for at in range(lanes * spacing)]
             vector = self._shuffled(vectors.type(self._type), vector, spread)
             flags = self._shuffled(vectors.type("i1"), flags, spread)
-        if self._is_core_private():  # Quicker to read back than a masked store.
+        if self._is_core_private:  # Quicker to read back than a masked store.
             old = writer.load(wide, pointer)
             vector = writer.value(f"select {wide_flags} {flags}, {wide} {vector}, {wide} {old}")
         elif self._outer.has_masked_stores:

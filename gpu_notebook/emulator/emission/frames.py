@@ -19,12 +19,16 @@ ENDED = -1  # In place of a pause's number.
 
 
 class Frames:
+    """Making it tells the tables how much memory a launch needs for each gang."""
+
     def __init__(self, blocks: Blocks) -> None:
         self._blocks, self._writer = blocks, blocks.writer
         self.pauses = states_at_pauses(blocks.facts.function)
         self._numbers = {block: number for number, block in enumerate(self.pauses, 1)}
         self._offsets: dict[Slot, int] = {}
-        self.size = self._lay_out()
+        tables = blocks.tables
+        tables.frame_bytes, tables.local_bytes = self._lay_out(), blocks.places.local_bytes
+        tables.keeps_gangs = bool(self.pauses) or blocks.facts.gang.lanes == 1
         self.frame = ""  # The running gang's, which starts with the number to resume at.
 
     def _lay_out(self) -> int:

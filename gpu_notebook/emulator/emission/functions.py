@@ -56,26 +56,15 @@ def _start_alone(blocks: Blocks) -> None:
     writer.store("i1", "true", blocks.active[1])
 
 
-def _plan_frames(blocks: Blocks) -> Frames:
-    frames, tables = Frames(blocks), blocks.tables
-    tables.frame_bytes, tables.local_bytes = frames.size, blocks.places.local_bytes
-    tables.keeps_gangs = bool(frames.pauses) or blocks.facts.gang.lanes == 1
-    return frames
-
-
 def _thread(blocks: Blocks) -> None:
     """Runs one thread up to its next pause, and returns an abi.Wait."""
-    writer, frames = blocks.writer, _plan_frames(blocks)
+    writer, frames, function = blocks.writer, Frames(blocks), blocks.facts.function
     frames.frame = writer.given("ptr", "frames")
     blocks.places.locals = writer.given("i64", "locals")
     _start_alone(blocks)
-    entry = blocks.label(blocks.facts.function.blocks[0])
-    frames.dispatch(writer.load("i32", frames.frame), entry, FINISHED)
-
-    waits = {}
+    frames.dispatch(writer.load("i32", frames.frame), blocks.label(function.blocks[0]), FINISHED)
 
     def pause(block: Block, wait: Wait) -> None:
-        waits[block] = wait
         frames.save(block)
         writer.do(f"ret i32 {wait.value}")
 
@@ -84,13 +73,9 @@ def _thread(blocks: Blocks) -> None:
         writer.start(label)
         writer.do(f"ret i32 {Wait.DONE.value}")
     if blocks.tables.is_checked:
-        blocks.tables.pauses = [_described(blocks, block, wait) for block, wait in waits.items()]
-
-
-def _described(blocks: Blocks, pause: Block, wait: Wait) -> Pause:
-    is_meeting = wait in (Wait.BLOCK, Wait.COLLECTIVE)
-    past = accesses_past(blocks.facts.function, pause) if is_meeting else ()
-    return Pause(pause.end.line, frozenset(blocks.accesses.sites[value] for value in past))
+        for block in frames.pauses:
+            sites = (blocks.accesses.sites[value] for value in accesses_past(function, block))
+            blocks.tables.pauses.append(Pause(block.end.line, frozenset(sites)))
 
 
 def _callee(blocks: Blocks, functions: list[Function]) -> str:
@@ -133,7 +118,7 @@ class _Lockstep:
 
     def __init__(self, blocks: Blocks) -> None:
         self._blocks, self._writer, self._gang = blocks, blocks.writer, blocks.facts.gang
-        self._frames = _plan_frames(blocks)
+        self._frames = Frames(blocks)
         names = ("x", "y", "z", "first", "number", "is_waiting", "has_begun")
         self._slots = {name: self._writer.slot("i32") for name in names}
         self._width, self._height, depth = map(blocks.places.size, ("ntid.x", "ntid.y", "ntid.z"))
@@ -180,7 +165,7 @@ class _Lockstep:
         number = emit(f"zext i32 {self._get('number')} to i64") if frames.pauses else "0"
         own_locals = emit(f"mul i64 {number}, {blocks.places.local_bytes}")
         blocks.places.locals = emit(f"add i64 {writer.given('i64', 'locals')}, {own_locals}")
-        own_frame = emit(f"mul i64 {number}, {frames.size}")
+        own_frame = emit(f"mul i64 {number}, {blocks.tables.frame_bytes}")
         all_frames = writer.given("ptr", "frames")
         frames.frame = emit(f"getelementptr i8, ptr {all_frames}, i64 {own_frame}")
         blocks.forget()

@@ -76,19 +76,17 @@ class Places:
         return self._writer.given("i32", name, 4 * "xyz".index(axis))
 
     def extent(self, region: Region) -> Extent:
-        writer, lanes = self._writer, self._facts.gang.lanes
+        writer, lanes, size = self._writer, self._facts.gang.lanes, str(region.size)
         if region.space is not Space.LOCAL:
             entry = EXTENT_BYTES * self._tables.regions.index(region)
             base = writer.given_in("i64", "regions", entry)
             if region.size is None:
-                return Extent(
-                    base, writer.given_in("i64", "regions", entry + abi.Extent.size.offset), base
-                )
-            return Extent(base, str(region.size), base)
+                size = writer.given_in("i64", "regions", entry + abi.Extent.size.offset)
+            return Extent(base, size, base)
         base = writer.value(f"add i64 {self.locals}, {self._offsets[region]}")
         if lanes == 1:
-            return Extent(base, str(region.size), base)
+            return Extent(base, size, base)
         if width := self._facts.pointers.interleaved.get(region):
             origin = str(_INTERLEAVED_ORIGIN + self._offsets[region])
-            return Extent(base, str(region.size), origin, 0, lanes, width)
-        return Extent(base, str(region.size), base, lane_bytes(region), 1, lane_bytes(region))
+            return Extent(base, size, origin, 0, lanes, width)
+        return Extent(base, size, base, lane_bytes(region), 1, lane_bytes(region))

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from gpu_notebook.emulator.analysis.divergence import Divergence
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors, literal
 from gpu_notebook.emulator.emission.places import Places
@@ -19,21 +17,13 @@ class Values:
         self._vectors, self._facts, self._places = vectors, facts, places
         self._writer = vectors.writer
         self._in_block: dict[Instruction, Lanes] = {}
-        self.slots = {
-            value: [
-                (type, self._writer.slot(type))
-                for type in vectors.part_types(value.type, facts.shape(value))
-            ]
-            for value in self._lasting()
-        }
-
-    def _lasting(self) -> Iterable[Instruction]:
-        function = self._facts.function
-        phis = [phi for block in function.blocks for phi in block.phis]
-        distant = [use.value for use in function.distant_uses()]
-        return dict.fromkeys(
-            value for value in (*phis, *distant) if not isinstance(value, Invariant)
-        )
+        phis = [phi for block in facts.function.blocks for phi in block.phis]
+        distant = [use.value for use in facts.function.distant_uses()]
+        self.slots: dict[Instruction, list[Slot]] = {}
+        for value in (*phis, *distant):
+            if value not in self.slots and not isinstance(value, Invariant):
+                types = vectors.part_types(value.type, facts.shape(value))
+                self.slots[value] = [(type, self._writer.slot(type)) for type in types]
 
     def start_block(self) -> None:
         self._in_block = {}

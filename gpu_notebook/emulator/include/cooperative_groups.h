@@ -1,23 +1,15 @@
 // Cooperative groups: the grid, the block, and groups of lanes within one warp.
 #pragma once
 
-// Moves a value of any type between lanes, one word at a time.
-template <int __count> struct __gn_words {
-  int __first;
-  __gn_words<__count - 1> __rest;
-  template <class _Move> __GN_FN void __apply(_Move __move) {
-    __first = __move(__first);
-    __rest.__apply(__move);
-  }
-};
-template <> struct __gn_words<0> {
-  template <class _Move> __GN_FN void __apply(_Move) {}
-};
-template <class _Tp, class _Move> __GN_FN _Tp __gn_move_words(_Tp __v, _Move __move) {
-  __gn_words<(sizeof(_Tp) + 3) / 4> __words = {};
-  __builtin_memcpy(&__words, &__v, sizeof(_Tp));
-  __words.__apply(__move);
-  __builtin_memcpy(&__v, &__words, sizeof(_Tp));
+// Moves a value of any type between lanes, one word at a time from the byte __start on.
+template <size_t __start = 0, class _Tp, class _Move>
+__GN_FN _Tp __gn_move_words(_Tp __v, _Move __move) {
+  constexpr size_t __left = sizeof(_Tp) - __start, __bytes = __left < 4 ? __left : 4;
+  int __word = 0;
+  __builtin_memcpy(&__word, (char*)&__v + __start, __bytes);
+  __word = __move(__word);
+  __builtin_memcpy((char*)&__v + __start, &__word, __bytes);
+  if constexpr (__left > 4) return __gn_move_words<__start + 4>(__v, __move);
   return __v;
 }
 

@@ -4,10 +4,8 @@
 // branches. Every internal name is reserved, because users define macros such as N and T.
 #pragma once
 
-// NVIDIA's compilers accept these with at most a warning.
-#pragma clang diagnostic ignored "-Wc++11-narrowing"
+// NVIDIA's compilers accept this with at most a warning.
 #pragma clang diagnostic ignored "-Wmacro-redefined"
-#pragma clang diagnostic ignored "-Wregister"
 
 #include <prelude/qualifiers.h>
 #include <prelude/traits.h>

@@ -5,21 +5,20 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from gpu_notebook.emulator.ir.graph import reverse_postorder
 from gpu_notebook.emulator.ir.nodes import Constant
 from gpu_notebook.emulator.ir.ops import Probe
 from gpu_notebook.emulator.types import VOID, Type
 
 
-@dataclass(frozen=True, slots=True)
-class Local:
+class Local(NamedTuple):
     """The result of an instruction, or a parameter."""
 
     type: Type
     name: str
 
 
-@dataclass(frozen=True, slots=True)
-class Address:
+class Address(NamedTuple):
     """The address of a variable or function, plus some bytes."""
 
     type: Type
@@ -27,14 +26,12 @@ class Address:
     offset: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Aggregate:
+class Aggregate(NamedTuple):
     type: Type
     items: tuple[Operand, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Bytes:
+class Bytes(NamedTuple):
     """A string. With no `data`, any aggregate of zeros, which is also how we read `undef`."""
 
     type: Type
@@ -44,8 +41,7 @@ class Bytes:
 Operand = Local | Constant | Address | Aggregate | Bytes
 
 
-@dataclass(frozen=True)
-class LibraryCall:
+class LibraryCall(NamedTuple):
     """One inlined call of a function in our headers."""
 
     key: str
@@ -74,6 +70,9 @@ class Statement:
     calls: tuple[LibraryCall, ...] = ()  # Those that it is inside, outermost first, if known.
 
 
+Blocks = dict[str, list[Statement]]  # By label.
+
+
 @dataclass(frozen=True)
 class Formal:
     name: str
@@ -88,13 +87,18 @@ class Definition:
     symbol: str
     result: Type
     formals: list[Formal]
-    blocks: dict[str, list[Statement]]
+    blocks: Blocks
     max_threads: int | None  # From `__launch_bounds__`.
     line: int | None
 
+    def in_order(self) -> Blocks:
+        """The blocks that can be reached, each after those that lead to it."""
+        blocks = self.blocks
+        order = reverse_postorder(next(iter(blocks)), lambda label: blocks[label][-1].labels)
+        return {label: blocks[label] for label in order}
 
-@dataclass(frozen=True)
-class Global:
+
+class Global(NamedTuple):
     symbol: str
     space: int  # 1 is `__device__`, 3 `__shared__`, 4 `__constant__`, 0 the compiler's own data.
     type: Type

@@ -34,8 +34,3 @@ def function_name(symbol: str) -> str:
     if match is None:
         return symbol
     return symbol.encode()[match.end() :][: int(match[1])].decode(errors="replace")
-
-
-def local_name(name: str) -> str:
-    """`sums` from `sums.i12`, which is what inlining makes of it."""
-    return name.split(".")[0]

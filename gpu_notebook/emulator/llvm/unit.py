@@ -131,8 +131,8 @@ class Unit:
         blocks = self._blocks(body, line)
         return Definition(symbol, result, formals, blocks, int(bound[1]) if bound else None, line)
 
-    def _blocks(self, body: str, line: int | None) -> dict[str, list[Statement]]:
-        blocks: dict[str, list[Statement]] = {}
+    def _blocks(self, body: str, line: int | None) -> model.Blocks:
+        blocks: model.Blocks = {}
         # A switch is the one instruction that takes several rows.
         for row in body.replace("\n    ", " ").replace("\n  ]", " ]").splitlines():
             if label := _LABEL.match(row):

@@ -10,9 +10,8 @@ from gpu_notebook.cpu_runtime.abi import Atomic
 from gpu_notebook.emulator import types
 from gpu_notebook.emulator.errors import CannotCompile, unsupported
 from gpu_notebook.emulator.ir import nodes, ops
-from gpu_notebook.emulator.ir.graph import reverse_postorder
 from gpu_notebook.emulator.ir.nodes import Block, Constant, Failure, Function, Value
-from gpu_notebook.emulator.llvm import model, names, statements
+from gpu_notebook.emulator.llvm import model, statements
 from gpu_notebook.emulator.llvm.model import Definition, Statement
 from gpu_notebook.emulator.llvm.tokens import element_offset
 from gpu_notebook.emulator.lowering import builtins, memory, numbers
@@ -52,19 +51,16 @@ class FunctionLowering:
 
     def local(self, name: str, type: Type, alignment: int) -> Value:
         function = self.builder.function
-        region = nodes.Region(
-            names.local_name(name), nodes.Space.LOCAL, len(function.locals), type, alignment
-        )
+        name = name.split(".")[0]  # Inlining makes `sums.i12` of `sums`.
+        region = nodes.Region(name, nodes.Space.LOCAL, len(function.locals), type, alignment)
         function.locals.append(region)
         return self.builder.add(ops.Address(region), I64)
 
     def run(self) -> None:
-        blocks = self._definition.blocks
-        entry = next(iter(blocks))
-        self.builder.jump(self._starts[entry])
-        for label in reverse_postorder(entry, lambda label: blocks[label][-1].labels):
+        self.builder.jump(next(iter(self._starts.values())))
+        for label, block in self._definition.in_order().items():
             self._label, self.builder.block = label, self._starts[label]
-            for statement in blocks[label]:
+            for statement in block:
                 self.builder.line = statement.line
                 self.values[statement.name] = self._statement(statement)
         for label, statement, phis in self._phis:
@@ -93,31 +89,50 @@ class FunctionLowering:
 
     def _statement(self, statement: Statement) -> list[Value]:
         """Lower a statement, and give the scalars of its result."""
-        opcode = statement.opcode
+        builder, labels = self.builder, statement.labels
         if statement.refusal:
             raise CannotCompile(statement.refusal, statement.line)
-        if opcode == "phi":
-            phis = [self.builder.phi(leaf) for leaf in scalars(statement.type)]
+        if statement.opcode == "phi":
+            phis = [builder.phi(leaf) for leaf in scalars(statement.type)]
             self._phis.append((self._label, statement, phis))
             return list(phis)
-        if opcode == "call":
+        if statement.opcode == "call":
             return self._call(statement)
         values = [value for operand in statement.operands for value in self._scalars(operand)]
-        if opcode in ("br", "switch", "ret", "unreachable"):
-            self._terminate(statement, values)
-            return []
-        if statement.probe:
-            return [self.builder.add(statement.probe, NO_VALUE, *values)]
-        if opcode in ("load", "store", "atomicrmw", "cmpxchg", "fence"):
-            return self._access(statement, values)
-        if opcode in ("extractvalue", "insertvalue"):
-            return _aggregate_access(statement, values)
-        if opcode == "select":
-            condition, *choices = values
-            half = len(choices) // 2
-            pairs = zip(choices[:half], choices[half:], strict=True)
-            return [self.builder.select(condition, yes, no) for yes, no in pairs]
-        return values if opcode == "freeze" else [self._compute(statement, values)]
+        match statement.opcode:
+            case "ret":
+                builder.end(nodes.Return(operands=values))
+            case "unreachable":
+                builder.end(nodes.Fail(_UNREACHABLE))
+            case "br" if values:
+                builder.branch(values[0], self._leave(labels[0]), self._leave(labels[1]))
+            case "br" | "switch":  # The first label is the default, and the others have cases.
+                for case, label in zip(values[1:], labels[1:], strict=True):
+                    otherwise = builder.new_block()
+                    is_case = builder.compare("eq", values[0], case)
+                    builder.branch(is_case, self._leave(label), otherwise)
+                    builder.block = otherwise
+                builder.jump(self._leave(labels[0]))
+            case "probe" if statement.probe:
+                builder.add(statement.probe, NO_VALUE, *values)
+            case "fence":
+                builder.add(ops.Fence(is_global=True))
+            case "load" | "store":
+                return self._access(statement, values)
+            case "atomicrmw" | "cmpxchg":
+                return self._atomic(statement, values)
+            case "extractvalue" | "insertvalue":
+                return _aggregate_access(statement, values)
+            case "select":
+                condition, *choices = values
+                half = len(choices) // 2
+                pairs = zip(choices[:half], choices[half:], strict=True)
+                return [builder.select(condition, yes, no) for yes, no in pairs]
+            case "freeze":
+                return values
+            case _:
+                return [self._compute(statement, values)]
+        return []
 
     def _compute(self, statement: Statement, values: list[Value]) -> Value:
         builder, opcode, type = self.builder, statement.opcode, statement.type
@@ -156,11 +171,6 @@ class FunctionLowering:
 
     def _access(self, statement: Statement, values: list[Value]) -> list[Value]:
         builder, opcode = self.builder, statement.opcode
-        if opcode == "fence":
-            builder.add(ops.Fence(is_global=True))
-            return []
-        if opcode in ("atomicrmw", "cmpxchg"):
-            return self._atomic(statement, values)
         volatile = bool(statement.flags & {"volatile", "atomic"})
         type = statement.type if opcode == "load" else statement.operands[0].type
         loaded = []
@@ -182,24 +192,6 @@ class FunctionLowering:
         atomic = ops.Atomic(Atomic[name], alignment=type.size)
         old = self.builder.add(atomic, type, address, *reversed(operands))
         return [old, self.builder.compare("eq", old, operands[0])] if name == "CMPXCHG" else [old]
-
-    def _terminate(self, statement: Statement, values: list[Value]) -> None:
-        builder, labels = self.builder, statement.labels
-        if statement.opcode == "ret":
-            builder.end(nodes.Return(operands=values))
-        elif statement.opcode == "unreachable":
-            builder.end(nodes.Fail(_UNREACHABLE))
-        elif statement.opcode == "switch":
-            for case, label in zip(values[1:], labels[1:], strict=True):
-                otherwise = builder.new_block()
-                is_case = builder.compare("eq", values[0], case)
-                builder.branch(is_case, self._leave(label), otherwise)
-                builder.block = otherwise
-            builder.jump(self._leave(labels[0]))
-        elif values:
-            builder.branch(values[0], self._leave(labels[0]), self._leave(labels[1]))
-        else:
-            builder.jump(self._leave(labels[0]))
 
     def _leave(self, label: str) -> Block:
         self._sources[self._label, label].append(self.builder.block)

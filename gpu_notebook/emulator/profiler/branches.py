@@ -20,24 +20,16 @@ import functools
 import itertools
 from collections.abc import Iterator
 
-from gpu_notebook.emulator.ir.graph import reverse_postorder
 from gpu_notebook.emulator.ir.nodes import Constant
 from gpu_notebook.emulator.ir.ops import Event, Probe
-from gpu_notebook.emulator.llvm.model import Local, Operand, Statement
+from gpu_notebook.emulator.llvm.model import Blocks, Local, Operand, Statement
 from gpu_notebook.emulator.types import BOOL, I64
-
-Blocks = dict[str, list[Statement]]
 
 _BODIES = ("if.then", "for.body", "while.body", "do.body")
 
 
-def in_order(blocks: Blocks) -> list[str]:
-    """The labels that can be reached, each after those that lead to it."""
-    return reverse_postorder(next(iter(blocks)), lambda label: blocks[label][-1].labels)
-
-
 def add_probes(blocks: Blocks) -> None:
-    """`blocks` are `in_order`."""
+    """`blocks` come after those that lead to them."""
     choices = {
         label: statements[-1]
         for label, statements in blocks.items()

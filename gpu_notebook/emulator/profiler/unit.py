@@ -26,10 +26,9 @@ class ProfiledUnit(Unit):
 
     def definition(self, symbol: str) -> Definition:
         definition = super().definition(symbol)
-        blocks = definition.blocks
-        order = branches.in_order(blocks)
-        flops.add_probes([blocks[label] for label in order])
-        branches.add_probes({label: blocks[label] for label in order})
+        blocks = definition.in_order()
+        flops.add_probes(list(blocks.values()))
+        branches.add_probes(blocks)
         return definition
 
     def _statement(self, row: str, line: int | None) -> Statement:
