@@ -67,6 +67,18 @@ def test_tiles(build):
     check(build, expected, np.int64, header=HEADER, setup=setup, block=64, x=X)
 
 
+def test_shuffles_of_types_that_end_inside_a_word(build):
+    header = f"{HEADER} struct Triple {{ short a, b, c; }};"
+    setup = f"{WARP} Triple own = {{(short)x, (short)(x + 1), (short)(x + 2)}};"
+    other = X[np.arange(64) ^ 1]
+    expected = {
+        "warp.shfl_xor((char)x, 1)": other,
+        "warp.shfl_xor(own, 1).b": other + 1,
+        "warp.shfl_xor(own, 1).c": other + 2,
+    }
+    check(build, expected, np.int64, header=header, setup=setup, block=64, x=X)
+
+
 def test_partitions_by_value(build):
     warp = np.arange(64) // 32
     expected = collectives("fifth", warp * 5 + X % 5) | collectives("side", warp * 2 + (X < 20))
