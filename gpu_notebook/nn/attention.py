@@ -91,8 +91,8 @@ class MultiheadAttention(Module):
     def _check(self, inputs: list[Any]) -> None:
         query, key, value = map(np.shape, inputs * 3 if len(inputs) == 1 else inputs)
         batch = slice(0, len(query) - 2) if self.batch_first else slice(1, -1)
-        fits = len(query) == len(key) in (2, 3) and key == value and query[batch] == key[batch]
-        if not (fits and query[-1] == key[-1] == self.embed_dim):
+        fits = len(query) in (2, 3) and len(query) == len(key) and key == value
+        if not (fits and query[batch] == key[batch] and query[-1] == key[-1] == self.embed_dim):
             wanted = "batch, sequence" if self.batch_first else "sequence, batch"
             raise ValueError(
                 f"{_NAME}: query {query}, key {key} and value {value} do not match "

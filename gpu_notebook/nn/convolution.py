@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gpu_notebook.nn.layers import parameter, size
+from gpu_notebook.nn.layers import size, uniform_parameter
 from gpu_notebook.nn.module import Module
 from gpu_notebook.support.tracebacks import public
 from gpu_notebook.tensors import ops
@@ -65,11 +65,9 @@ class Conv2d(Module):
         if min(self._sides(self.kernel_size)) < 0:
             raise ValueError(f"Conv2d: padding must not be negative, as {padding} is")
         shape = self.out_channels, self.in_channels // self.groups, *self.kernel_size
-        bound = math.prod(shape[1:]) ** -0.5
-        self.weight = parameter(ops.uniform, shape, -bound, bound, dtype, device)
-        self.bias = (
-            parameter(ops.uniform, out_channels, -bound, bound, dtype, device) if bias else None
-        )
+        fan_in = math.prod(shape[1:])
+        self.weight = uniform_parameter(shape, fan_in, dtype, device)
+        self.bias = uniform_parameter(out_channels, fan_in, dtype, device) if bias else None
 
     def forward(self, input: Any) -> Tensor:
         x, padding = input, self.padding

@@ -35,6 +35,11 @@ def parameter(make: Callable[..., Tensor], *arguments: Any) -> Parameter:
         return Parameter(make(*arguments))
 
 
+def uniform_parameter(shape: Any, fan_in: int, dtype: Any, device: str | None) -> Parameter:
+    """As PyTorch starts a layer in which each output has `fan_in` inputs."""
+    return parameter(ops.uniform, shape, -(fan_in**-0.5), fan_in**-0.5, dtype, device)
+
+
 def size(layer: str, name: str, value: int) -> int:
     if integer(layer, value, name) < 1:
         raise ValueError(f"{layer}: {name} must be at least 1, not {value}")
@@ -70,11 +75,8 @@ class Linear(Module):
     ) -> None:
         self.in_features = size("Linear", "in_features", in_features)
         self.out_features = size("Linear", "out_features", out_features)
-        shape, bound = (out_features, in_features), in_features**-0.5
-        self.weight = parameter(ops.uniform, shape, -bound, bound, dtype, device)
-        self.bias = (
-            parameter(ops.uniform, out_features, -bound, bound, dtype, device) if bias else None
-        )
+        self.weight = uniform_parameter((out_features, in_features), in_features, dtype, device)
+        self.bias = uniform_parameter(out_features, in_features, dtype, device) if bias else None
 
     def forward(self, input: Any) -> Tensor:
         return linear(input, self.weight, self.bias)

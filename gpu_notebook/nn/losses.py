@@ -118,6 +118,8 @@ def _pair(name: str, input: Any, target: Any) -> tuple[Tensor, Tensor]:
 
 
 def _reduced(losses: Tensor, reduction: str) -> Tensor:
-    if reduction not in ("mean", "sum", "none"):
+    if reduction == "none":
+        return losses
+    if reduction not in ("mean", "sum"):
         raise ValueError(f"reduction is 'mean', 'sum' or 'none', not {reduction!r}")
-    return losses if reduction == "none" else losses.mean() if reduction == "mean" else losses.sum()
+    return losses.mean() if reduction == "mean" else losses.sum()

@@ -317,10 +317,8 @@ def _same_options(module: Module) -> Setting:
     def explain(old: dict[str, object], new: dict[str, object]) -> str | None:
         return next((_was_set(key, module) for key in old if old[key] != new.get(key)), None)
 
-    is_container = hasattr(module, "__len__")
-    return Setting(
-        module._options if _is_ours(type(module)) and not is_container else dict, explain
-    )
+    has_options = _is_ours(type(module)) and not isinstance(module, ModuleList)
+    return Setting(module._options if has_options else lambda: {}, explain)
 
 
 def _same_members(module: Module, weak: weakref.ref[Recording]) -> Setting:

@@ -196,9 +196,8 @@ class Optimizer:
             entries = [state_dict["state"].get(number, {}) for number in saved["params"]]
             steps = [int(entry.get("step", 1 if entry else 0)) for entry in entries]
             writes[f"steps of group {place}"] = group._counts, steps
-            for number, parameter, entry in zip(
-                saved["params"], group["params"], entries, strict=True
-            ):
+            for number, parameter in zip(saved["params"], group["params"], strict=True):
+                entry = state_dict["state"].get(number, {})
                 for key, slot in self._slots(options[place], parameter).items():
                     label = f"{key} of parameter {number}"
                     if entry and key not in entry:

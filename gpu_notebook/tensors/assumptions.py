@@ -42,9 +42,9 @@ class _Operand:
     """An array of another library, which the tape has copied."""
 
     def __init__(self, op: str, value: Any, array: Array) -> None:
-        self._op, self._array = op, array
+        self.op, self._array = op, array
         self._values = array.to_host().tobytes()
-        self._what = f"an array of shape {array.shape}"
+        self.what = f"an array of shape {array.shape}"
         # Most are temporaries. One that owns its memory is held weakly, and goes as usual.
         owner = value
         while isinstance(owner, np.ndarray) and owner.base is not None:
@@ -60,7 +60,7 @@ class _Operand:
         for name, value in variables.items():
             is_view = isinstance(value, np.ndarray) and value.base is owner
             if (value is owner or is_view) and name[0] != "_":
-                self._what = f"the array `{name}`"
+                self.what = f"the array `{name}`"
 
     def has_changed(self) -> bool:
         owner = self.owner()  # It keeps the memory alive meanwhile.
@@ -70,12 +70,6 @@ class _Operand:
         is_raw = array.flags.c_contiguous and array.dtype.kind == "V"
         # Unlike `==`, `startswith` compares with an array's own memory.
         return not self._values.startswith(array.data if is_raw else array.tobytes())
-
-    def explain(self) -> str:
-        return (
-            f"{self._what} has changed, and the tape has a copy of it for {self._op}. To feed a "
-            "tape, give it a `gn.tensor` and `assign` to that between runs"
-        )
 
 
 class Assumptions:
@@ -103,12 +97,19 @@ class Assumptions:
 
     def change(self) -> str | None:
         """One that the tape cannot follow, with its cure."""
-        if self._checked != (now := _latest_setting):
+        now = _latest_setting
+        if self._checked != now:
             for (read, explain), old in self._recorded:
                 if (new := read()) != old and (change := explain(old, new)):
                     return f"{change}. Record it again"
             self._checked = now
-        return next((operand.explain() for operand in self.operands if operand.has_changed()), None)
+        for x in self.operands:
+            if x.has_changed():
+                return (
+                    f"{x.what} has changed, and the tape has a copy of it for {x.op}. To feed a "
+                    "tape, give it a `gn.tensor` and `assign` to that between runs"
+                )
+        return None
 
     def check(self) -> None:
         if change := self.change():

@@ -59,25 +59,20 @@ class CustomOp:
             )
             autograd.block(self._name, out, refusal, given)
             return out
-        found: dict[int | str, Any] = {}  # The inputs' gradients, and the one that they are "for".
         keywords = {k: x.copy() if isinstance(x, np.ndarray) else x for k, x in keywords.items()}
-        rules = [
-            (x, functools.partial(self._rule, found, number, keywords), out, *given)
-            for number, x in enumerate(given)
-        ]
+        found: dict[int, Tensor | None] = {}
+        served: Tensor | None = None
+
+        def rule(g: Tensor, number: int, out: Tensor, *inputs: Any) -> Tensor | None:
+            """One call of the user's function serves all the inputs."""
+            nonlocal found, served
+            if served is not g:
+                found, served = self._gradients(g, out, inputs, keywords), g
+            return found.pop(number, None)
+
+        rules = [(x, rule, number, out, *given) for number, x in enumerate(given)]
         with changed(scope=(*state.scope, self._name)):
             return autograd.track(self._name, out, *rules)
-
-    def _rule(
-        self, found: dict[Any, Any], number: int, keywords: dict[str, Any], g: Tensor, *saved: Any
-    ) -> Tensor | None:
-        """One call of the user's function serves all the inputs."""
-        out, *inputs = saved
-        if found.get("for") is not g:
-            found.update(self._gradients(g, out, inputs, keywords))
-            found["for"] = g
-        gradient: Tensor | None = found.pop(number, None)
-        return gradient
 
     def _gradients(
         self, g: Tensor, out: Tensor, inputs: Sequence[Any], keywords: dict[str, Any]

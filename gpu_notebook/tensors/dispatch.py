@@ -123,8 +123,8 @@ def _launch(
         if isinstance(x, np.generic):
             key.append((x.dtype, x.tobytes()))
             continue
-        home, layout = 0 if x is out else len(storages), x.layout if isinstance(x, View) else None
-        key.append(_Input(home, (x.base.shape, x.dtype), layout))
+        home = 0 if x is out else len(storages)
+        key.append(_Input(home, (x.base.shape, x.dtype), x.layout if isinstance(x, View) else None))
         storages.append(x.base)
     prepare = _prepared.__wrapped__ if debugging.is_on() else _prepared  # Which dumps each stage.
     plan, launchers = prepare(out.device, op, tuple(key), attributes, (out.shape, out.dtype))

@@ -161,7 +161,8 @@ def replace(leaf: Tensor, value: Any) -> None:
     if value is get(leaf):  # As after `leaf.grad += 1`.
         return _mark(leaf, True)
     with changed(tracks_gradients=False):
-        (new := ops.zeros_like(leaf)).assign(value)
+        new = ops.zeros_like(leaf)
+        new.assign(value)
         clear(leaf)
         accumulate(leaf, new)
 

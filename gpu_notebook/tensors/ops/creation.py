@@ -85,7 +85,7 @@ def empty(
 
 def _allocated(shape: Shape, dtype: DTypeLike | None, device: str | None) -> Storage:
     lengths = checked_shape(shape)
-    wanted = storage_dtype(np.float32 if dtype is None else dtype)
+    wanted = storage_dtype(FLOAT32 if dtype is None else dtype)
     if math.prod(filter(None, lengths)) * wanted.itemsize > sys.maxsize // 2:
         raise MemoryError(f"no device can hold a tensor of shape {lengths}")
     target = resolve(device)
@@ -187,9 +187,9 @@ def arange(
     if count and wanted.kind in "iu":
         for end in (start, start + (count - 1) * step):
             converted("arange", end, wanted)
-    values = apply("arange", [], count, device=(found := resolve(device)))
+    values = apply("arange", [], count, device=resolve(device))
     if not is_integer:
-        values = values.astype(FLOAT32 if FLOAT64.name in found.lacks else FLOAT64)
+        values = values.astype(FLOAT32 if FLOAT64.name in values._storage.device.lacks else FLOAT64)
     if (start, step) != (0, 1):
         values = values * step + start
     return values if values.dtype == wanted else values.astype(wanted)

@@ -98,7 +98,8 @@ def _fitted(x: Tensor, array: np.ndarray[Any, Any]) -> Any:
 def _check_fit(x: Tensor, data: Any) -> None:
     source, target = data.dtype, x.dtype
     is_fraction = source.kind == "f" or is_bfloat16(source)
-    if data.size and target.kind in "biu" and (is_fraction or target.kind == "b" != source.kind):
+    is_lossy = source.kind != "b" if target.kind == "b" else target.kind in "iu" and is_fraction
+    if data.size and is_lossy:
         raise TypeError(
             f"assigning {source} data to a tensor of {target} would lose information; "
             f"convert it first with `.astype(np.{target})`"
