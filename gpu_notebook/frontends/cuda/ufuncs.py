@@ -32,20 +32,14 @@ from gpu_notebook.ufuncs.ufunc import UfuncModule
 _THREADS = 256  # A block. Any GPU runs several such at once.
 _MAX_FOR_32_BITS = 2**31 - _THREADS
 _ONE_TYPE = re.compile(r"<(?:class|typename) (\w+)(?: ?=[^,]*)?>")
+Find = Callable[[str, str], Kernel]  # Compiles an instance, whose faults get the second name.
 
 
 class CppFunction(ScalarFunction):
-    """`instantiate(instance, shown)` compiles a kernel of the module."""
-
     def __init__(
-        self,
-        module: UfuncModule,
-        unit: Unit,
-        instantiate: Callable[[str, str], Kernel],
-        name: str,
-        keeps_nan: bool,
+        self, module: UfuncModule, unit: Unit, find: Find, name: str, keeps_nan: bool
     ) -> None:
-        self._unit, self._instantiate, self._keeps_nan = unit, instantiate, keeps_nan
+        self._unit, self._find, self._keeps_nan = unit, find, keeps_nan
         self.device, self._memo = unit.device, module._build.memo
         if name in module._kernels:
             reason = "it is a kernel. Write a `__device__` function that returns one number"
@@ -107,7 +101,7 @@ class CppFunction(ScalarFunction):
             name = f"{UFUNC_SCOPE}::{'__strided' if layout else '__flat'}"
             arguments = inputs.template_arguments(given, self._name)
             try:
-                kernel = self._instantiate(name + arguments, self._name)
+                kernel = self._find(name + arguments, self._name)
             except CompileError as error:  # Without the line that names our kernel.
                 raise CompileError(str(error).split(f"{arguments}:\n")[-1], error.line) from None
             self._kernels[key] = kernel

@@ -85,7 +85,7 @@ class Unit:
         name, question = instance.partition("<")[0], traits.parameters_of(instance)
         found = [d for d in self._declarations if d.name == name and d.template]
         try:
-            program = self._build_instance(instance)
+            program = self._build_or_sizes([question], (instance,))
         except CompileError as error:
             declared = f", declared as {name}{found[0].template}" if found else ""
             raise CompileError(f"cannot make {instance}{declared}:\n{error}", error.line) from None
@@ -121,26 +121,20 @@ class Unit:
             for position, shaped in enumerate(traits.answer(program, index))
         ]
 
-    def _build_or_sizes(self, questions: Sequence[str]) -> Program:
+    def _build_or_sizes(self, questions: Sequence[str], instances: tuple[str, ...] = ()) -> Program:
         """Without structs' members, if it must."""
         try:
-            return self._build(questions)
+            return self._build(questions, instances)
         except CompileError:
-            return self._build(questions, sizes_only=True)
+            if instances:
+                self._build([], instances)  # Raises the user's own error, with none of our names.
+            return self._build(questions, instances, sizes_only=True)
 
     def _source_for(self, expressions: Sequence[str]) -> Source:
         if any(UFUNC_SCOPE in expression for expression in expressions):
             before = traits.header("traits.h") + traits.header("loops.h") + self._defines
             return dataclasses.replace(self.source, before=before)
         return self.source
-
-    def _build_instance(self, instance: str) -> Program:
-        question = [traits.parameters_of(instance)]
-        try:
-            return self._build(question, (instance,))
-        except CompileError:
-            self._build([], (instance,))  # Raises the user's own error, with none of our names.
-            return self._build(question, (instance,), sizes_only=True)
 
     def _build_alone(self) -> Program:
         """With nothing appended, so that any error is the user's own."""

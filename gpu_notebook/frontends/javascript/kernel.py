@@ -109,7 +109,7 @@ class JsModule(UfuncModule):
         return [x.tensor for x in constants if isinstance(x, TensorArray)]
 
     def _scalar_names(self) -> list[str]:
-        return list(ufuncs.functions(self))
+        return list(ufuncs.declared(self))
 
     def _scalar_function(self, name: str, keeps_nan: bool) -> ufuncs.JsFunction:
         return ufuncs.JsFunction(self, self._extended, name, keeps_nan)

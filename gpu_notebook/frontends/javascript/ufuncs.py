@@ -27,15 +27,8 @@ from gpu_notebook.tensors import ops
 from gpu_notebook.tensors.ops.shapes import shaped_result
 from gpu_notebook.tensors.storage import Shape
 from gpu_notebook.tensors.tensor import Tensor
-from gpu_notebook.ufuncs.functions import (
-    DType,
-    Operand,
-    ScalarFunction,
-    Types,
-    check_count,
-    merged_axes,
-    refusal,
-)
+from gpu_notebook.ufuncs import functions
+from gpu_notebook.ufuncs.functions import DType, Operand, ScalarFunction, Types
 
 _AXES = "zyx"
 
@@ -46,7 +39,7 @@ class Found(NamedTuple):
     problem: str | None = None
 
 
-def functions(module: Module) -> dict[str, Found]:
+def declared(module: Module) -> dict[str, Found]:
     """The functions outside any other."""
     if sys.platform == "emscripten":  # It has no tree-sitter, and gpu.js lists only kernels.
         return {name: Found(kernel._parameters or ()) for name, kernel in module._kernels.items()}
@@ -82,11 +75,11 @@ class JsFunction(ScalarFunction):
         self, module: Module, extended: Callable[[str], Module], name: str, keeps_nan: bool
     ) -> None:
         self._extended, self._keeps_nan, self.device = extended, keeps_nan, module._build.device
-        self._name = full_name(name, list(functions(module)), "scalar function")
-        self.names, line, problem = functions(module)[self._name]
+        self._name = full_name(name, list(declared(module)), "scalar function")
+        self.names, line, problem = declared(module)[self._name]
         if problem:
-            raise refusal(name, problem, line)
-        check_count(name, len(self.names), line)
+            raise functions.refusal(name, problem, line)
+        functions.check_count(name, len(self.names), line)
         self.spelled = f"{name}({', '.join(self.names)})"
         self._own = "ufunc"  # What our names end with, which none of the user's do.
         while self._own in module._build.settings.text:
@@ -96,14 +89,14 @@ class JsFunction(ScalarFunction):
         except CompileError as error:
             is_ours = (error.line or 0) > module._build.settings.text.count("\n") + 1
             reason = "it must take numbers and return one" + ("" if is_ours else f"\n{error}")
-            raise refusal(name, reason, line) from None
+            raise functions.refusal(name, reason, line) from None
 
     def types(self, given: tuple[DType | None, ...]) -> Types:
         read = (FLOAT32 if dtype is None else values.element_dtype(dtype) for dtype in given)
         return Types(tuple(read), FLOAT32)
 
     def run(self, types: Types, operands: Sequence[Operand], shape: Shape) -> Tensor | NDArray[Any]:
-        axes = merged_axes(shape, tuple(getattr(x, "shape", ()) for x in operands))
+        axes = functions.merged_axes(shape, tuple(getattr(x, "shape", ()) for x in operands))
         if len(axes) > len(_AXES):
             expanded = [
                 ops.broadcast_to(x, shape) if isinstance(x, Tensor) else x for x in operands
@@ -122,9 +115,8 @@ class JsFunction(ScalarFunction):
                 reads.append("")
         output = [axis.length for axis in reversed(axes)]
         kernel = self._kernel(tuple(reads))
-        result = _shaped(
-            kernel(*arguments, output=output, pipeline=not self.device.runs_in_page), shape
-        )
+        flat = kernel(*arguments, output=output, pipeline=not self.device.runs_in_page)
+        result = _shaped(flat, shape)
         if self.device.runs_in_page and self._keeps_nan:  # GLSL need not know NaN.
             for operand in operands:
                 result = np.where(np.isnan(operand), np.float32("nan"), result)
