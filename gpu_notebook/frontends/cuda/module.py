@@ -17,7 +17,7 @@ from gpu_notebook.kernels.arguments import declarator
 from gpu_notebook.kernels.inputs import template_arguments
 from gpu_notebook.kernels.launch import GridKernel
 from gpu_notebook.kernels.module import Kernel, Launch, Values
-from gpu_notebook.support.tracebacks import public
+from gpu_notebook.support.tracebacks import drop_frames, public
 from gpu_notebook.ufuncs.ufunc import UfuncModule
 
 
@@ -96,9 +96,12 @@ class Template(Kernel):
         super().__init__(module, name)
         self._declaration = declaration  # None if a macro made it.
 
-    @public
     def __getitem__(self, shape: Any) -> Launch:
-        return self._default_instance[shape]
+        try:
+            return self._default_instance[shape]
+        except (Exception, KeyboardInterrupt) as error:
+            drop_frames(error)  # As `public` does, without the cost of its call.
+            raise
 
     @functools.cached_property
     def _default_instance(self) -> Kernel:
