@@ -15,7 +15,7 @@ from gpu_notebook.programs.driver import Driver
 from gpu_notebook.programs.link import Link
 from gpu_notebook.programs.process import Command, Process, ProgramResult, native_text
 from gpu_notebook.support import debugging
-from gpu_notebook.toolchain import cache, cached_clang, clang, hosted
+from gpu_notebook.toolchain import cache, clang, hosted
 from gpu_notebook.toolchain.diagnostics import Diagnostic, show_warnings
 from gpu_notebook.toolchain.pools import build_pool
 from gpu_notebook.toolchain.source import USER_FILE, Source
@@ -95,7 +95,7 @@ def _run_clang(flags: Sequence[str], source: Source, folder: str) -> tuple[str, 
     def check(result: CompletedProcess[str]) -> None:
         frontend.warnings_of(result.stderr, result.returncode, source)
 
-    output, log = cached_clang.run_clang(flags, source.joined(), folder, check)
+    output, log = clang.run_cached(flags, source.joined(), folder, check)
     return output, frontend.warnings_of(log, 0, source)
 
 
@@ -112,4 +112,4 @@ def _runtime(folder: str, target: clang.Target) -> str:
     # Exceptions and guarded statics would need libc++.
     flags = [flag for flag in _language_flags(target) if not flag.endswith("exceptions")]
     flags += [*hosted.code_flags(target), *_FOR_HOST, "-O1", "-fno-threadsafe-statics"]
-    return cached_clang.run_clang(flags, code, folder)[0]
+    return clang.run_cached(flags, code, folder)[0]

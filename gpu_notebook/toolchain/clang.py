@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import functools
+import hashlib
 import importlib.util
+import json
 import os
 import platform
 import shlex
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Sequence
+import uuid
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
 from gpu_notebook.errors import DeviceError
-from gpu_notebook.toolchain import cache, permission
+from gpu_notebook.toolchain import cache, files, permission
 
 _ARCHITECTURES = {"x86_64": "x86_64", "amd64": "x86_64", "arm64": "aarch64", "aarch64": "aarch64"}
 _TRIPLES = {"linux": "unknown-linux-gnu", "darwin": "apple-macosx11.0", "win32": "w64-windows-gnu"}
@@ -146,12 +149,12 @@ def shared_library(text: str, language: str, flags: Sequence[str], target: Targe
 
 
 def _link_command(target: Target) -> list[str]:
-    files = ["-shared", "-o", "code.library", "code.o"]
+    names = ["-shared", "-o", "code.library", "code.o"]
     if target.system == "linux":
-        return ["ld.lld", "--no-undefined", "--threads=1", "-z", "noexecstack", *files]
+        return ["ld.lld", "--no-undefined", "--threads=1", "-z", "noexecstack", *names]
     if target.system == "win32":
         return ["lld-link", "-dll", "-noentry", "-nodefaultlib", "-out:code.library", "code.o"]
-    return ["cc", "-target", target.zig_triple, "-nostdlib", *files]
+    return ["cc", "-target", target.zig_triple, "-nostdlib", *names]
 
 
 def checked(
@@ -169,3 +172,45 @@ def check(result: subprocess.CompletedProcess[str]) -> None:
             f"the compiler failed on generated code, with status {result.returncode}:\n"
             f"{result.stderr[-2000:]}"
         )
+
+
+def run_cached(
+    flags: Sequence[str],
+    text: str,
+    folder: str,
+    check: Callable[[subprocess.CompletedProcess[str]], None] = check,
+) -> tuple[str, str]:
+    """The output and log of `clang -cc1`, on text whose headers may change.
+
+    An entry holds the digests of the headers that it was made from. If they have changed, the new
+    digests are the key of the next entry to try. `check` raises if clang failed.
+    """
+
+    def build() -> bytes:
+        listing = Path(folder, uuid.uuid4().hex)
+        listing.touch()
+        listed = ["-sys-header-deps", "-header-include-file", str(listing)]
+        result = run(["clang", "-cc1", *flags, *listed, "-o", "-", "-"], text, folder)
+        headers = _digests(files.listed_headers(listing))
+        files.check_headers(headers)
+        check(result)
+        return json.dumps([result.stdout, result.stderr, headers]).encode()
+
+    key = [identity(), *flags, text]
+    while True:
+        output, log, headers = json.loads(cache.cached(key, build))
+        if (now := _digests(headers)) == headers:
+            return output, log
+        key.append(repr(now))
+
+
+def _digests(paths: Iterable[str]) -> dict[str, str]:
+    """Of the headers that are not the compiler's own."""
+    digests, standard = {}, str(executable().resolve().parent)
+    for path in paths:
+        if not path.startswith(standard):
+            try:
+                digests[path] = hashlib.sha256(Path(path).read_bytes()).hexdigest()
+            except OSError:
+                digests[path] = ""
+    return digests

@@ -16,21 +16,20 @@ _T = TypeVar("_T")
 
 
 class Job(Generic[_T]):
+    is_done = False
+    _error: BaseException | None = None
+
     def __init__(self, call: Callable[[], _T]) -> None:
         self._call = call
-        self._outcome: tuple[Any, BaseException | None] | None = None
         self._done: SimpleQueue[None] = SimpleQueue()
 
     def run(self) -> None:
         try:
-            self._outcome = self._call(), None
+            self._value = self._call()
         except BaseException as error:
-            self._outcome = None, error
+            self._error = error
+        self.is_done = True
         self._done.put(None)
-
-    @property
-    def is_done(self) -> bool:
-        return self._outcome is not None
 
     def wait(self) -> None:
         if not self.is_done:
@@ -38,11 +37,9 @@ class Job(Generic[_T]):
 
     def result(self) -> _T:
         self.wait()
-        assert self._outcome is not None
-        value: _T = self._outcome[0]
-        if (error := self._outcome[1]) is not None:
-            raise error
-        return value
+        if self._error is not None:
+            raise self._error
+        return self._value
 
 
 class Pool:

@@ -20,8 +20,7 @@ _ENGINE = Path(__file__).parents[2] / "widgets" / "static" / "engine.js"
 class Transport(ABC):
     is_direct = False  # Whether gpu.js runs in Python's own thread, so that asking it is free.
 
-    @abstractmethod
-    def check(self) -> None:
+    def check(self) -> None:  # noqa: B027
         """Raises DeviceError if no page can be there. It does not wait."""
 
     @abstractmethod
@@ -52,9 +51,6 @@ class _Pyodide(Transport):
     """Python is in the browser itself. No widget's message would arrive during a cell there."""
 
     is_direct = True
-
-    def check(self) -> None:
-        """The page is there as long as Python is."""
 
     def exchange(self, request: Mapping[str, Any], data: memoryview) -> Exchanged:
         def fill(array: Any) -> None:
