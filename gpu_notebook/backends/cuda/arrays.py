@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from gpu_notebook.backends import transfers
 from gpu_notebook.backends.arrays import Array, is_from
+from gpu_notebook.backends.cuda.context import translated
 from gpu_notebook.backends.cuda.device import CudaDevice
 from gpu_notebook.backends.cuda.dlpack import Export
-from gpu_notebook.backends.cuda.failures import translated
 from gpu_notebook.backends.interface import Buffer, Device
 
 

@@ -11,8 +11,7 @@ import cupy
 from cupy.cuda import driver
 
 from gpu_notebook.backends.cuda import spelling
-from gpu_notebook.backends.cuda.context import Context
-from gpu_notebook.backends.cuda.failures import CUDA_ERRORS, forwarding_output, translate
+from gpu_notebook.backends.cuda.context import CUDA_ERRORS, Context, forwarding_output, translate
 from gpu_notebook.backends.cuda.nvrtc import Compilation
 from gpu_notebook.backends.cuda.parameters import Parameters
 from gpu_notebook.backends.interface import (

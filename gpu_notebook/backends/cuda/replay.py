@@ -11,8 +11,7 @@ import cupy
 from cupy.cuda import runtime
 
 from gpu_notebook.backends.cuda import cublas
-from gpu_notebook.backends.cuda.context import Context
-from gpu_notebook.backends.cuda.failures import CUDA_ERRORS, translate
+from gpu_notebook.backends.cuda.context import CUDA_ERRORS, Context, translate
 from gpu_notebook.backends.grids import GridReplay
 from gpu_notebook.backends.interface import Buffer, Call, Device, UserLaunch
 from gpu_notebook.codegen import ir
