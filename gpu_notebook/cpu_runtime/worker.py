@@ -12,8 +12,7 @@ from typing import Any, NamedTuple
 
 from gpu_notebook.cpu_runtime import abi, library, worker_main
 from gpu_notebook.cpu_runtime.heap import Heap
-from gpu_notebook.cpu_runtime.processes import WorkerDied as WorkerDied
-from gpu_notebook.cpu_runtime.processes import WorkerProcess
+from gpu_notebook.cpu_runtime.processes import WorkerDied, WorkerProcess
 from gpu_notebook.cpu_runtime.segments import Segment
 from gpu_notebook.cpu_runtime.worker_main import WAKE, Signal
 from gpu_notebook.errors import DeviceError

@@ -27,7 +27,8 @@ from gpu_notebook.backends.selection import checks_everything
 from gpu_notebook.backends.signature import Signature
 from gpu_notebook.backends.structured import struct_code
 from gpu_notebook.cpu_runtime import abi
-from gpu_notebook.cpu_runtime.worker import Worker, WorkerDied
+from gpu_notebook.cpu_runtime.processes import WorkerDied
+from gpu_notebook.cpu_runtime.worker import Worker
 from gpu_notebook.emulator import modes
 from gpu_notebook.emulator.analysis.divergence import MAX_THREADS
 from gpu_notebook.emulator.compiler import Compiled

@@ -65,7 +65,6 @@ __GN_FN float __fdividef(float __x, float __y) { return __x / __y; }
 __GN_FN float __saturatef(float __x) { return __x > 0 ? fminf(__x, 1) : 0; }
 
 // 2^__n, for the exponents of normal numbers.
-__GN_FN float __gn_two_to_f(int __n) { return __uint_as_float((__n + 127u) << 23); }
 __GN_FN double __gn_two_to(int __n) { return __longlong_as_double((__n + 1023ull) << 52); }
 
 __GN_FN double frexp(double __x, int* __exponent) {
