@@ -97,8 +97,7 @@ _build_once = functools.lru_cache(_MAX_FUNCTIONS)(_build)
 
 
 def _shape(device: Device, blocks: int) -> LaunchShape:
-    is_exact = device.dialect.features.has_exact_grid
-    rows = 1 if is_exact else ceil_divide(blocks, device.limits.grid[0])
+    rows = 1 if device.dialect.has_exact_grid else ceil_divide(blocks, device.limits.grid[0])
     return LaunchShape((ceil_divide(blocks, rows), rows, 1), (THREADS, 1, 1), 0)
 
 
@@ -123,7 +122,7 @@ def _print(chain: Sequence[ir.Kernel], lifts: bool = False, name: str = ENTRY) -
 class GridReplay(LaunchReplay):
     def __init__(self, device: Device, calls: Sequence[Call | UserLaunch]) -> None:
         kernels = [_fitted(*call) if isinstance(call, Call) else None for call in calls]
-        chains = list(chaining.chains(kernels))
+        chains = chaining.chains(kernels)
         printed = {chain: _print(chain) for chain in dict.fromkeys(x for _, x in chains if x)}
         built = _build(device, *(each.code for each in printed.values())) if printed else []
         functions = dict(zip(printed, built, strict=True))

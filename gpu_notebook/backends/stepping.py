@@ -36,8 +36,17 @@ class LaunchReplay(Replay):
 
     def _run_by(self, segments: Sequence[Callable[[], object]]) -> None:
         """`step` does not refer to the replay, since a cycle would delay freeing its memory."""
-        self._run = functools.partial(_run, self._device, segments, self._may_hang)
-        self.step = functools.partial(self._run, 1, ())
+        device, may_hang, has_several = self._device, self._may_hang, len(segments) > 1
+
+        def step() -> None:
+            for segment in segments:
+                segment()
+
+        def run(steps: int, logs: Sequence[Log]) -> None:
+            run_steps(device, step, steps, logs, guards_interrupts=has_several, may_hang=may_hang)
+            device.start()
+
+        self._run, self.step = run, functools.partial(run, 1, ())
 
     def _time(self, launch: Callable[[], object]) -> float:
         self._device.synchronize()
@@ -45,21 +54,6 @@ class LaunchReplay(Replay):
         launch()
         self._device.synchronize()
         return time.perf_counter() - start
-
-
-def _run(
-    device: Device,
-    segments: Sequence[Callable[[], object]],
-    may_hang: bool,
-    steps: int,
-    logs: Sequence[Log],
-) -> None:
-    def step() -> None:
-        for segment in segments:
-            segment()
-
-    run_steps(device, step, steps, logs, guards_interrupts=len(segments) > 1, may_hang=may_hang)
-    device.start()
 
 
 def run_steps(

@@ -136,9 +136,8 @@ class _HostPrinter(Lines):
         for place, axis in enumerate(axes, 1):
             inside = self._kernel.count(axes[place:])
             text = flat if inside == 1 else f"{flat} / {inside}"
-            self.line(
-                f"i64 i{axis} = {text}{f' % {self._kernel.shape[axis]}' if place > 1 else ''};"
-            )
+            wrap = f" % {self._kernel.shape[axis]}" if place > 1 else ""
+            self.line(f"i64 i{axis} = {text}{wrap};")
 
     def _print_strip(self) -> None:
         """The body for some rows of a matmul, which are fresh in the cache."""
@@ -190,17 +189,17 @@ class _HostPrinter(Lines):
 
     def _print(self, statement: ir.Statement) -> None:
         match statement:
-            case ir.Load(buffer=buffer, access=access):
+            case ir.Load(name, dtype, buffer, access):
                 if self._streams(access):
                     self.line(f"prefetch<L>(b{buffer} + {_element(access)});")
-                self._define(statement, self._touch("load", buffer, access))
-            case ir.Position(access=access):
-                self._define(statement, f"{_element(access)} + iota<L>() * {access.strides[-1]}")
-            case ir.Compute():
-                self._define(statement, self._expression(statement))
-            case ir.Check(_, _, value, lowest, length, buffer, site):
+                self._define(name, dtype, self._touch("load", buffer, access))
+            case ir.Position(name, dtype, access):
+                self._define(name, dtype, f"{_element(access)} + iota<L>() * {access.strides[-1]}")
+            case ir.Compute(name, dtype):
+                self._define(name, dtype, self._expression(statement))
+            case ir.Check(name, dtype, value, lowest, length, buffer, site):
                 arguments = f"{self._operand(value)}, {lowest}, {length}, b{buffer}, {site}"
-                self._define(statement, f"check<{self._count}>({arguments})")
+                self._define(name, dtype, f"check<{self._count}>({arguments})")
             case ir.Store(buffer, access, value, adds):
                 verb = "add_to" if adds else "store"
                 self.line(f"{self._touch(verb, buffer, access, self._operand(value))};")
@@ -208,8 +207,8 @@ class _HostPrinter(Lines):
                 self._print_reduction(statement)
             case ir.Keep(name):
                 self.line(f"kept{name}[slot] = v{name};")
-            case ir.Recall(name):
-                self._define(statement, f"kept{name}[slot]")
+            case ir.Recall(name, dtype):
+                self._define(name, dtype, f"kept{name}[slot]")
             case ir.Loop(body):
                 self._print_loop(body)
 
@@ -232,20 +231,17 @@ class _HostPrinter(Lines):
 
         with self._block("if (i64 slot = 0; true)" if has_slots else ""):
             self._print_share(kernel.reduced, f"i{kernel.reduced[0] - 1}", kernel.parts, print_body)
-        for reduction in reductions:
-            total = f"total{reduction.name}"
-            total = f"{reduction.op}_across({total})" if kernel.reduces_rows else total
-            self._define(reduction, f"cast<{_type(reduction.dtype)}>({total})")
+        for each in reductions:
+            total = f"total{each.name}"
+            total = f"{each.op}_across({total})" if kernel.reduces_rows else total
+            self._define(each.name, each.dtype, f"cast<{_type(each.dtype)}>({total})")
 
     def _print_reduction(self, reduction: ir.Reduce) -> None:
         total, value = f"total{reduction.name}", self._operand(reduction.value)
         if self._total_dtype(reduction) != reduction.dtype:
             value = f"cast<f64>({value})"
-        combined = (
-            f"{total} + {value}"
-            if reduction.op == "add"
-            else f"op_{reduction.op}({total}, {value})"
-        )
+        op = reduction.op
+        combined = f"{total} + {value}" if op == "add" else f"op_{op}({total}, {value})"
         if self._count < self._lanes and self._kernel.reduces_rows:
             combined = f"first<{self._count}, L>() ? {combined} : {total}"
         self.line(f"{total} = {combined};")
@@ -284,9 +280,5 @@ class _HostPrinter(Lines):
             return f"v{operand}"
         return f"splat<{_type(operand.dtype)}, L>({CUDA.literal(operand)})"
 
-    def _define(
-        self,
-        value: ir.Load | ir.Position | ir.Compute | ir.Check | ir.Reduce | ir.Recall,
-        expression: str,
-    ) -> None:
-        self.line(f"V<{_type(value.dtype)}, L> v{value.name} = {expression};")
+    def _define(self, name: int, dtype: str, expression: str) -> None:
+        self.line(f"V<{_type(dtype)}, L> v{name} = {expression};")

@@ -52,7 +52,7 @@ def print_kernels(
     if tuned := [kernel.composite.op for kernel in kernels if kernel.composite]:
         raise NotImplementedError(f"{tuned[0]} is in Tuning.composites, but has no tuned kernel")
     first, buffers = kernels[0], [dtype for kernel in kernels for dtype in kernel.buffers]
-    code = Grid(dialect.features, buffers, lifts)
+    code = Grid(dialect, buffers, lifts)
     if first.matmul:
         blocks = tiling.tile(code, first, blocks_to_fill)
     elif len(kernels) == 1:
@@ -60,7 +60,7 @@ def print_kernels(
     else:
         chaining.in_turn(code, kernels)
         blocks = 1
-    routine = dataclasses.replace(code.routine(), aliases=aliases or {})
+    routine = code.routine(aliases or {})
     if first.matmul:  # Two blocks hide each other's barriers, if their sums fit the registers.
         resident = 2 if dtypes.of(first.matmul.dtype).size <= 4 else 1
         routine = dataclasses.replace(
@@ -84,13 +84,13 @@ def print_routine(
     """One from a front end. The `fixed` numbers are compiled in."""
     debugging.dump("loop IR", lambda: ir.routine_text(routine))
     routine = positions.on_threads(routine, layout, fixed)
-    if not dialect.features.has_goto:
+    if not dialect.has_goto:
         routine = breaks.with_breaks(routine)
     return _finish(dialect, name, routine)
 
 
 def _finish(dialect: Dialect, name: str, routine: ir.Routine) -> str:
-    if dialect.features.reorders_floats and not routine.fuses:
+    if dialect.reorders_floats and not routine.fuses:
         routine = rounding.rounded_apart(routine)
     debugging.dump("loop IR after its passes", lambda: ir.routine_text(routine))
     text = printer.function(dialect, name, routine)

@@ -70,7 +70,7 @@ class _Printer(Lines):
         self._flush()
 
     def _print(self, instruction: ir.Instruction) -> None:
-        dialect = self._dialect
+        dialect, spellings = self._dialect, self._dialect.spellings
         match instruction:
             case ir.Compute(name, dtype, op):
                 self._define(name, dtype, self._compute(instruction), _PRECEDENCE.get(op, 0))
@@ -95,15 +95,9 @@ class _Printer(Lines):
                 text = dialect.atomic(op, self._memories[buffer], self._text(value))
                 self._effect(dialect.let(self._name(name), "bool", text))
             case ir.Effect(op, operands):
-                self._effect(dialect.spellings[op].format(*map(bare, map(self._text, operands))))
+                self._effect(spellings[op].format(*map(bare, map(self._text, operands))))
             case ir.Leave(label):
-                self._effect(dialect.spellings["leave"].format(self._name(label)))
-            case _:
-                self._print_nest(instruction)
-
-    def _print_nest(self, nest: ir.Instruction) -> None:
-        spellings = self._dialect.spellings
-        match nest:
+                self._effect(spellings["leave"].format(self._name(label)))
             case ir.If(condition, body, []):
                 self._nest(f"if ({bare(self._text(condition))}) {{", body)
             case ir.If(condition, body, otherwise):
@@ -122,10 +116,10 @@ class _Printer(Lines):
             case ir.For(counter, ir.Constant(_, count), body, ir.Unroll.IN_TEXT):
                 self._print_copies(self._name(counter), int(count), body)
             case ir.For(counter, count, body, unroll):
-                head = self._dialect.loop(self._name(counter), self._index(count), unroll)
+                head = dialect.loop(self._name(counter), self._index(count), unroll)
                 self._nest(f"{head} {{", body)
             case _:
-                raise AssertionError(f"a pass should have removed {nest}")
+                raise AssertionError(f"a pass should have removed {instruction}")
 
     def _print_copies(self, counter: str, count: int, body: Sequence[ir.Instruction]) -> None:
         self._flush()

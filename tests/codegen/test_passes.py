@@ -32,7 +32,7 @@ def scaled(length, factor=2):
 
 
 def spread(dialect, kernel):
-    code = Grid(dialect.features, kernel.buffers, lifts=False)
+    code = Grid(dialect, kernel.buffers, lifts=False)
     spreading.spread(code, kernel)
     return list(ir.walk(code.body))
 
@@ -193,3 +193,11 @@ def test_a_lane_times_a_long_stride_does_not_overflow():
     body = ir.Load(0, "uint8", 0, ir.Access(0, (1, length))), ir.Store(1, ir.Access(0, (4, 1)), 0)
     kernel = ir.Kernel(("uint8",) * 2, (length, 4), body)
     assert f"lane * {length}LL" in pipeline.print_kernels(CUDA, "k", [kernel], False, 1).code.text
+
+
+def test_a_chain_fits_the_parameters_of_a_launch():
+    def lengths(kernel, count):
+        return [len(chain) for _, chain in chaining.chains([kernel] * count)]
+
+    assert lengths(scaled(9), 70) == [32, 32, 6]
+    assert lengths(dataclasses.replace(scaled(9), buffers=("float32",) * 150), 5) == [2, 2, 1]

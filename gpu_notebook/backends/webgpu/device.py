@@ -13,9 +13,9 @@ from gpu_notebook.backends import streams
 from gpu_notebook.backends.adapters import Adapter, AdapterKind, load_library, locate, new_address
 from gpu_notebook.backends.grids import Bound, PortableDevice
 from gpu_notebook.backends.interface import Buffer, Description, Limits, Program
-from gpu_notebook.backends.webgpu.sizes import in_words
 from gpu_notebook.codegen import ir
 from gpu_notebook.codegen.dialects import WGSL
+from gpu_notebook.codegen.dialects.wgsl import in_words
 from gpu_notebook.errors import DeviceError
 from gpu_notebook.toolchain.source import Source
 

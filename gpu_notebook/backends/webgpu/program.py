@@ -27,7 +27,7 @@ from gpu_notebook.backends.interface import (
 )
 from gpu_notebook.backends.signature import Signature
 from gpu_notebook.backends.webgpu.queue import MAX_PENDING_GROUPS, Dispatch, Queue
-from gpu_notebook.backends.webgpu.sizes import in_words
+from gpu_notebook.codegen.dialects.wgsl import in_words
 from gpu_notebook.codegen.pipeline import ENTRY
 from gpu_notebook.errors import CompileError, DeviceError
 from gpu_notebook.toolchain.source import Source

@@ -7,7 +7,6 @@ from typing import ClassVar
 
 from gpu_notebook.codegen import ir
 from gpu_notebook.codegen.dialects.dialect import Dialect, Memory
-from gpu_notebook.codegen.passes.features import Features
 from gpu_notebook.support import dtypes
 
 _VECTORS = """#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < count; i++)
@@ -25,15 +24,8 @@ class _Cuda(Dialect):
     """Whether operations fuse is up to the compiler's options."""
 
     name = "CUDA C++"
-    features = Features(
-        threads=256,
-        warp=32,
-        has_vector_loads=True,
-        wants_unrolling=True,
-        may_skip_barriers=True,
-        has_exact_grid=True,
-        has_pointers=True,
-    )
+    threads, warp = 256, 32
+    has_vector_loads = wants_unrolling = may_skip_barriers = has_exact_grid = has_pointers = True
     options = ("--fmad=false",)  # Each operation rounds, so all devices give the same result.
     files = ("scalars.h", "cuda.h")
     spellings: ClassVar[Mapping[str, str]] = {
@@ -44,6 +36,7 @@ class _Cuda(Dialect):
         "y": "(blockIdx.y * blockDim.y + threadIdx.y)",
         "z": "blockIdx.z",
         "line": "(blockIdx.x * blockDim.x + threadIdx.x)",
+        "shared": "__shared__ {}",
         "barrier": "__syncthreads();",
         "shared_barrier": "__syncthreads();",
         "warp_barrier": "__syncwarp();",
@@ -86,9 +79,6 @@ class _Cuda(Dialect):
             bounds = f"__launch_bounds__({routine.block[0]}{resident}) "
         listed = ",\n    ".join(parameters)
         return f'{struct}extern "C" __global__ void {bounds}{name}(\n    {listed}) {{'
-
-    def preamble(self, routine: ir.Routine, memories: Mapping[int, Memory]) -> list[str]:
-        return self._shared("__shared__", routine)
 
     def unit(self, functions: Sequence[str]) -> str:
         text = super().unit(functions)

@@ -1,4 +1,7 @@
-"""What the printer asks of a language. The answers here are C's, and a dialect changes some."""
+"""What passes and the printer ask of a language.
+
+The answers here are C's spellings and what OpenCL promises. A dialect changes some.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,6 @@ import numpy as np
 
 from gpu_notebook.codegen import ir
 from gpu_notebook.codegen.dialects.library import Library, header
-from gpu_notebook.codegen.passes.features import Features
 from gpu_notebook.support import dtypes
 
 _NOT_FINITE = {"inf": "INFINITY", "-inf": "-INFINITY", "nan": "NAN"}
@@ -37,7 +39,6 @@ class Dialect(ABC):
     """
 
     name: str  # For people.
-    features: Features
     files: Sequence[str]  # Its library, in `include/`.
     options: tuple[str, ...] = ()  # For its compiler.
     # Of control flow, Effects, and the operations of threads, arrays and vectors.
@@ -57,6 +58,19 @@ class Dialect(ABC):
     long_suffix = "L"  # Of a literal int64.
     float_suffix = ""  # Of the functions of float32.
     has_read_function = False  # Whether `op_read` does a Read.
+
+    # Its features, which choose and steer the passes.
+    threads = 128  # In a block of a front end's routine. Every adapter allows as many.
+    warp = 0  # The threads that can shuffle values among themselves.
+    has_vector_loads = False
+    wants_unrolling = False  # Whether the loops of reductions get hints.
+    may_skip_barriers = False  # Whether a thread may end while others wait at one.
+    has_exact_grid = False  # If not, rounding up to a rectangle may add blocks.
+    has_pointers = False  # If not, a buffer comes as an allocation and a start in it.
+    has_int64_positions = True
+    has_goto = True
+    states_block = False  # Whether all code must state the size of its block.
+    reorders_floats = False  # Whether drivers may apply the rules of real numbers.
     forbids_aliases = False  # Whether two parameters may not be the same memory.
 
     @abstractmethod
@@ -67,9 +81,12 @@ class Dialect(ABC):
     def opening(self, name: str, routine: ir.Routine, memories: Mapping[int, Memory]) -> str:
         """All up to the function's first brace."""
 
-    @abstractmethod
     def preamble(self, routine: ir.Routine, memories: Mapping[int, Memory]) -> list[str]:
         """The function's first lines."""
+        return [
+            self.spellings["shared"].format(self.declare(routine.names[n], dtype, length=length))
+            for n, (dtype, length) in routine.shared.items()
+        ]
 
     def unit(self, functions: Sequence[str]) -> str:
         """Some functions, as a program."""
@@ -158,12 +175,6 @@ class Dialect(ABC):
     def _members(self, routine: ir.Routine) -> str:
         """Of the struct of numbers."""
         return " ".join(self.declare(routine.names[n], t) for n, t in routine.numbers.items())
-
-    def _shared(self, qualifier: str, routine: ir.Routine) -> list[str]:
-        return [
-            f"{qualifier} {self.declare(routine.names[n], dtype, length=length)}"
-            for n, (dtype, length) in routine.shared.items()
-        ]
 
     def _spelled(self, library: str) -> str:
         """It may name types as `dtypes` shortens them, such as `u64`."""

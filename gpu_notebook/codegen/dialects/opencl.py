@@ -8,7 +8,6 @@ from typing import ClassVar
 
 from gpu_notebook.codegen import ir
 from gpu_notebook.codegen.dialects.dialect import Dialect, Memory
-from gpu_notebook.codegen.passes.features import Features
 from gpu_notebook.support import dtypes
 
 _BARRIER = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);"
@@ -17,7 +16,6 @@ _EXTENSIONS = {"double": "cl_khr_fp64", "atom_cmpxchg": "cl_khr_int64_base_atomi
 
 class _OpenCl(Dialect):
     name = "OpenCL C"
-    features = Features()
     files = ("scalars.h", "opencl.cl")
     spellings: ClassVar[Mapping[str, str]] = {
         **Dialect.spellings,
@@ -27,6 +25,7 @@ class _OpenCl(Dialect):
         "y": "get_global_id(1)",
         "z": "get_global_id(2)",
         "line": "(get_global_id(1) * get_global_size(0) + get_global_id(0))",
+        "shared": "__local {}",
         "barrier": _BARRIER,
         "shared_barrier": _BARRIER,
         "vector": "({type})({}, {}, {}, {})",
@@ -57,7 +56,7 @@ class _OpenCl(Dialect):
 
     def preamble(self, routine: ir.Routine, memories: Mapping[int, Memory]) -> list[str]:
         lines = ["#pragma OPENCL FP_CONTRACT ON"] if routine.fuses else []
-        lines += self._shared("__local", routine)
+        lines += super().preamble(routine, memories)
         for each in memories.values():
             if each.start:
                 type = self._pointer(each)

@@ -13,9 +13,9 @@ import numpy as np
 
 from gpu_notebook.codegen import ir
 from gpu_notebook.codegen.dialects.dialect import Dialect, Memory, bare, call
-from gpu_notebook.codegen.passes.features import Features
 from gpu_notebook.support import dtypes
 from gpu_notebook.support.dtypes import DType
+from gpu_notebook.support.integers import round_up
 
 _INT32 = dtypes.of("int32")
 _NAME = re.compile(r"(?<![\w.])(?!(?:vec2|[uif]32|true|false)\b)[A-Za-z_]")
@@ -51,9 +51,8 @@ fn check_loops() {{
 
 class _Wgsl(Dialect):
     name = "WGSL"
-    features = Features(
-        has_int64_positions=False, has_goto=False, states_block=True, reorders_floats=True
-    )
+    has_int64_positions = has_goto = False
+    states_block = reorders_floats = forbids_aliases = True
     files = ("scalars.wgsl", "float32.wgsl", "float32_more.wgsl", "float64.wgsl")
     spellings: ClassVar[Mapping[str, str]] = {
         **Dialect.spellings,
@@ -68,13 +67,12 @@ class _Wgsl(Dialect):
         "x": "i32(id.x)",
         "y": "i32(id.y)",
         "z": "i32(id.z)",
-        "line": f"i32(id.y * groups.x * {features.threads} + id.x)",
+        "line": f"i32(id.y * groups.x * {Dialect.threads} + id.x)",
         "barrier": "storageBarrier(); workgroupBarrier();",
         "shared_barrier": "workgroupBarrier();",
         "vector": "{type}({}, {}, {}, {})",
         "opaque": "opaque({})",
     }
-    forbids_aliases = True
 
     def type(self, dtype: str) -> str:
         scalar = dtypes.of(dtype.removesuffix(ir.VECTOR)).wgsl
@@ -183,9 +181,8 @@ class _Wgsl(Dialect):
         lines.append("var<private> zero: u32;  // No compiler can tell that it is 0.")
         if routine.checks_loops and routine.fault is not None:
             site = self.literal(ir.Constant("int64", str(ir.CUT_SHORT)))
-            lines.append(
-                _CHECK_LOOPS.format(self.store(memories[routine.fault], "2", "int64", site))
-            )
+            report = self.store(memories[routine.fault], "2", "int64", site)
+            lines.append(_CHECK_LOOPS.format(report))
         lines.append(f"@compute @workgroup_size{routine.block}")
         return "\n".join([*lines, f"fn {name}({_BUILTINS}) {{"])
 
@@ -206,6 +203,11 @@ class _Wgsl(Dialect):
     def unit(self, functions: Sequence[str]) -> str:
         """Each has bindings of its own, so each is a whole shader."""
         return "\n// Another shader.\n\n".join(map(self.library.link, functions))
+
+
+def in_words(nbytes: int) -> int:
+    """The size of a buffer that holds so many bytes. An empty one needs room for one int64."""
+    return round_up(nbytes, 4) if nbytes else 8
 
 
 def _place(memory: Memory, index: str) -> str:

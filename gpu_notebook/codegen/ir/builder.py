@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Self
 
-from gpu_notebook.codegen.ir.routine import If, Instruction, Routine, dtypes, rewritten
+from gpu_notebook.codegen.ir.routine import If, Instruction, Nest, Routine, dtypes, target
 from gpu_notebook.codegen.ir.values import Compute, Operand
 
 
@@ -64,12 +65,25 @@ class Builder:
     def rewrite(
         self, body: Sequence[Instruction], rule: Callable[[Instruction], Instruction | None]
     ) -> list[Instruction]:
-        """In each instruction's place comes what `rule` writes here, and then what it returns."""
+        """In each instruction's place comes what `rule` writes here, and then what it returns.
 
-        def replace(old: Instruction) -> list[Instruction]:
-            written: list[Instruction] = []
-            with self.into(written):
+        It sees a Nest before what is inside.
+        """
+        found: list[Instruction] = []
+        with self.into(found):
+            for old in body:
                 new = rule(old)
-            return written if new is None else [*written, new]
+                if isinstance(new, If):
+                    arms = self.rewrite(new.body, rule), self.rewrite(new.otherwise, rule)
+                    new = If(new.condition, *arms)
+                elif isinstance(new, Nest):
+                    new = dataclasses.replace(new, body=self.rewrite(new.body, rule))
+                if new is not None:
+                    found.append(new)
+        return found
 
-        return rewritten(body, replace)
+
+def pruned(body: Sequence[Instruction], live: set[int]) -> list[Instruction]:
+    """Without what sets anything else."""
+    kept = {None, *live}
+    return Builder().rewrite(body, lambda x: x if target(x) in kept else None)

@@ -12,9 +12,8 @@ Besides the operations on numbers, a Compute may be:
 from __future__ import annotations
 
 import collections
-import dataclasses
 import enum
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gpu_notebook.codegen.ir.values import Compute, Load, Operand, Store
@@ -185,21 +184,6 @@ def walk(body: Sequence[Instruction]) -> Iterator[Instruction]:
             stack += reversed(instruction.body)
 
 
-def rewritten(
-    body: Sequence[Instruction], rule: Callable[[Instruction], Iterable[Instruction]]
-) -> list[Instruction]:
-    """With what `rule` gives in each instruction's place. It sees a Nest before what is inside."""
-    found = []
-    for old in body:
-        for new in rule(old):
-            if isinstance(new, If):
-                new = If(new.condition, rewritten(new.body, rule), rewritten(new.otherwise, rule))
-            elif isinstance(new, Nest):
-                new = dataclasses.replace(new, body=rewritten(new.body, rule))
-            found.append(new)
-    return found
-
-
 def dtypes(routine: Routine) -> dict[int, str]:
     """Of all its values and variables."""
     found = dict.fromkeys(routine.position, "int32") | {**routine.numbers, **routine.variables}
@@ -264,9 +248,3 @@ def reached(start: Sequence[Operand], edges: Mapping[int | None, Sequence[Operan
 def needed(body: Sequence[Instruction]) -> set[int]:
     edges = sources(body)
     return reached(edges[None], edges)
-
-
-def pruned(body: Sequence[Instruction], live: set[int]) -> list[Instruction]:
-    """Without what sets anything else."""
-    kept = {None, *live}
-    return rewritten(body, lambda x: [x] if target(x) in kept else [])

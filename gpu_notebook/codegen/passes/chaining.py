@@ -9,7 +9,7 @@ buffers of all its kernels, one after another. `teams.py` decides what is small.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from gpu_notebook.codegen import ir
 from gpu_notebook.codegen.passes import teams
@@ -22,34 +22,29 @@ _MAX_KERNELS = 32  # A longer chain saves little more, and is slow to compile.
 _MAX_BUFFERS = 400  # A launch takes 4 KB of parameters.
 
 
-def chains(kernels: Sequence[ir.Kernel | None]) -> Iterator[tuple[range, Chain]]:
+def chains(kernels: Sequence[ir.Kernel | None]) -> list[tuple[range, Chain]]:
     """The numbers of the kernels in each launch, and them. A matmul or None has an empty chain."""
-    start = 0
-    while start < len(kernels):
-        first, chain = kernels[start], Chain()
-        if first and not first.matmul:
-            chain = _leading_small(kernels[start : start + _MAX_KERNELS]) or (first,)
-        end = start + max(len(chain), 1)
-        yield range(start, end), chain
-        start = end
+    found: list[tuple[range, Chain]] = []
+    for number, kernel in enumerate(kernels):
+        start, chain = number, (kernel,) if kernel and not kernel.matmul else Chain()
+        if found and _may_join(found[-1][1], chain):
+            numbers, earlier = found.pop()
+            start, chain = numbers.start, earlier + chain
+        found.append((range(start, number + 1), chain))
+    return found
 
 
-def _leading_small(kernels: Sequence[ir.Kernel | None]) -> Chain:
-    chain, buffers = [], 0
-    for kernel in kernels:
-        if kernel is None or kernel.matmul or not teams.is_small(kernel):
-            break
-        buffers += len(kernel.buffers)
-        if buffers > _MAX_BUFFERS:
-            break
-        chain.append(kernel)
-    return tuple(chain)
+def _may_join(earlier: Chain, later: Chain) -> bool:
+    if not (earlier and later and teams.is_small(earlier[-1]) and teams.is_small(later[0])):
+        return False
+    both = earlier + later
+    return len(both) <= _MAX_KERNELS and sum(len(x.buffers) for x in both) <= _MAX_BUFFERS
 
 
 def in_turn(code: Grid, chain: Sequence[ir.Kernel]) -> None:
     first_buffer = 0
     for kernel in chain:
-        for block in range(teams.geometry(kernel, code.features.has_vector_loads).blocks):
+        for block in range(teams.geometry(kernel, code.dialect.has_vector_loads).blocks):
             if first_buffer or block:
                 code.effect("barrier")
             spread(code, kernel, block, first_buffer)

@@ -22,8 +22,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from gpu_notebook.codegen import ir
+from gpu_notebook.codegen.dialects import Dialect
 from gpu_notebook.codegen.ir import Dim3
-from gpu_notebook.codegen.passes.features import Features
 from gpu_notebook.codegen.passes.writing import Value, Writer
 from gpu_notebook.support.integers import ceil_divide
 
@@ -39,9 +39,9 @@ class Layout(NamedTuple):
     block: Dim3 | None = None  # If the code states it.
 
 
-def geometry(features: Features, sizes: Dim3, max_grid: Dim3) -> tuple[Layout, Dim3, Dim3]:
+def geometry(dialect: Dialect, sizes: Dim3, max_grid: Dim3) -> tuple[Layout, Dim3, Dim3]:
     """With the grid and the block. A line that is too long for a grid has several rows."""
-    (x, y, z), threads = sizes, features.threads
+    (x, y, z), threads = sizes, dialect.threads
     width = _WARP if y >= threads // _WARP else threads
     block = width, threads // width, 1
     grid = ceil_divide(x, width), ceil_divide(y, block[1]), z
@@ -51,7 +51,7 @@ def geometry(features: Features, sizes: Dim3, max_grid: Dim3) -> tuple[Layout, D
         blocks = ceil_divide(x * y * z, threads)
         rows = ceil_divide(blocks, max_grid[0]) or 1
         grid, block = (ceil_divide(blocks, rows), rows, 1), (threads, 1, 1)
-    return Layout(is_in_a_line, block if features.states_block else None), grid, block
+    return Layout(is_in_a_line, block if dialect.states_block else None), grid, block
 
 
 def identifier(text: str, number: int) -> str:
@@ -87,8 +87,8 @@ def on_threads(routine: ir.Routine, layout: Layout, fixed: Mapping[int, int]) ->
 
 
 def _place(code: Writer, routine: ir.Routine, layout: Layout) -> None:
-    x, y, z, number = (Value(code, name) for name in routine.position)
-    width, height, depth = (Value(code, name) for name in list(routine.numbers)[:3])
+    x, y, z, number = (Value(code, name, "int32") for name in routine.position)
+    width, height, depth = (Value(code, name, "int32") for name in list(routine.numbers)[:3])
 
     def define(position: Value, value: Value) -> None:
         code.names.setdefault(position.name, "")
@@ -123,7 +123,7 @@ def _reported(code: Writer, routine: ir.Routine, require: ir.Instruction) -> ir.
         with code.when(code.emit("bool", "equal", wanted, code.cast("int64", position))):
             details = ir.Constant("int64", str(require.site)), *require.values
             for place, detail in enumerate(details, _DETAILS):
-                code.store(fault, place, Value(code, code.cast("int64", detail)))
+                code.store(fault, place, Value(code, code.cast("int64", detail), "int64"))
         if routine.checks_loops:
             code.effect("check_loops")
         code.effect("return")

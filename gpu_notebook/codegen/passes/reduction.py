@@ -29,12 +29,13 @@ def combined(op: str, total: Value, value: Value) -> Value:
 def across_team(code: Grid, op: str, value: Value, team: int, apart: int) -> Value:
     """The numbers of a team's threads are `apart` apart. All threads of the block must get here."""
     total, thread = code.variable("total", value.dtype, value), code.thread
-    span, warp = team * apart, code.features.warp
+    span, warp = team * apart, code.dialect.warp
     if warp:
         code.effect("warp_barrier")
         bits = apart
         while bits < min(span, warp):
-            total.set(combined(op, total, code.op(total.dtype, "shuffle", total, bits)))
+            shuffled = code.op(total.dtype, "shuffle", total, code.value(bits))
+            total.set(combined(op, total, shuffled))
             bits *= 2
         if span <= warp:
             return total
@@ -42,7 +43,7 @@ def across_team(code: Grid, op: str, value: Value, team: int, apart: int) -> Val
 
     def gather(first: Value, count: int, spacing: int) -> None:
         total.set(partials.at(first))
-        unroll = ir.Unroll.FULLY if code.features.wants_unrolling else ir.Unroll.NO
+        unroll = ir.Unroll.FULLY if code.dialect.wants_unrolling else ir.Unroll.NO
         with code.loop("other", count - 1, unroll) as other:
             total.set(combined(op, total, partials.at(first + (other + 1) * spacing)))
 

@@ -42,7 +42,7 @@ def _max_element(kernel: ir.Kernel) -> int:
 class _Spreader:
     def __init__(self, code: Grid, kernel: ir.Kernel, first_buffer: int) -> None:
         self._code, self._kernel, self._first_buffer = code, kernel, first_buffer
-        self._geometry = geometry(kernel, code.features.has_vector_loads)
+        self._geometry = geometry(kernel, code.dialect.has_vector_loads)
         self._team, self._lanes = self._geometry.team, self._geometry.lanes
         self._apart = 1 if kernel.reduces_rows else THREADS // self._team  # A team's threads.
         self._values: dict[int, Value] = {}
@@ -54,14 +54,14 @@ class _Spreader:
 
     def write(self, block: int | None) -> int:
         code, kernel, found = self._code, self._kernel, self._geometry
-        if code.features.has_exact_grid:  # A team's slots cover less than twice its steps.
+        if code.dialect.has_exact_grid:  # A team's slots cover less than twice its steps.
             counted = 2 * math.prod(kernel.shape) // kernel.parts + THREADS
         else:
             counted = max(found.items * found.team, found.steps) + SPARE_THREADS
         code.reach(max(counted, _max_element(kernel)))
         code.assume_natural(code.thread)
         guard = None if kernel.guard is None else code.has_no_fault(self._buffer(kernel.guard))
-        may_skip = self._team == 1 or code.features.may_skip_barriers
+        may_skip = self._team == 1 or code.dialect.may_skip_barriers
         with code.only_if(guard if may_skip else None):
             teams, thread = THREADS // self._team, code.thread
             start = code.block() * teams if block is None else code.value(block * teams)
@@ -69,9 +69,8 @@ class _Spreader:
             item = code.position("item", start + in_block)
             has_item = item < code.number(found.items)
             if self._team > 1:  # Spare threads must still reach the barriers.
-                self._live = code.let(
-                    "live", has_item & guard if guard and not may_skip else has_item
-                )
+                live = has_item & guard if guard and not may_skip else has_item
+                self._live = code.let("live", live)
                 member = thread % self._team if kernel.reduces_rows else thread // teams
                 self._member = code.let("member", member)
             with code.only_if(None if self._live else has_item):
@@ -127,7 +126,7 @@ class _Spreader:
         code, kernel, found = self._code, self._kernel, self._geometry
         reductions = [statement for statement in body if isinstance(statement, ir.Reduce)]
         for each in reductions:
-            start = Value(code, ir.identity(each.op, each.dtype))
+            start = Value(code, ir.identity(each.op, each.dtype), each.dtype)
             if self._has_lanes:
                 start = code.op(each.dtype + ir.VECTOR, "vector", *[start] * ir.LANES)
             self._values[each.name] = code.variable("", start.dtype, start)
@@ -143,7 +142,7 @@ class _Spreader:
                 step = part * code.number(slots * self._team) + step
             step = code.position("term", step)  # OpenCL has a function `step`.
             # Leaving out a test that cannot fail lets the compiler overlap the steps' loads.
-            is_exact = code.features.has_exact_grid and not code.lifts
+            is_exact = code.dialect.has_exact_grid and not code.lifts
             is_full = is_exact and found.items * self._team % THREADS == 0
             is_even = is_exact and slots * self._team * kernel.parts == found.steps
             is_step = None if is_even else step < code.number(found.steps)
@@ -158,7 +157,7 @@ class _Spreader:
 
     def _unrolling(self, body: Sequence[ir.Statement]) -> ir.Unroll:
         """Kept values stay in registers only if their slots are constants."""
-        if not self._code.features.wants_unrolling:
+        if not self._code.dialect.wants_unrolling:
             return ir.Unroll.NO
         keeps = any(isinstance(statement, ir.Keep | ir.Recall) for statement in body)
         return ir.Unroll.FULLY if keeps else ir.Unroll.PARTLY
@@ -228,7 +227,7 @@ class _Spreader:
             terms.append(self._lane * code.number(access.strides[-1]))
         if access.index is not None:
             index = self._operand(access.index)
-            if not code.features.has_int64_positions:
+            if not code.dialect.has_int64_positions:
                 index = code.op("int32", "cast", index)
             terms.append(index * code.number(access.index_stride))
         return code.total(terms)

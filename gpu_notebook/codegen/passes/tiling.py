@@ -174,9 +174,8 @@ class _Operand:
         first = code.position(f"line{self._buffer}", self.first + self._vector_of(turn) * LANES)
         for lane in range(LANES):
             line = code.op(code.index, "min", first + lane, self.count - 1)
-            found.append(
-                code.position(f"at{self._buffer}", base + _offset(code, line, self._lines))
-            )
+            start = base + _offset(code, line, self._lines)
+            found.append(code.position(f"at{self._buffer}", start))
         return found
 
     def _fetches(self) -> Value | None:

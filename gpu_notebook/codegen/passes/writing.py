@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import collections
-from collections.abc import Callable, Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 
 import numpy as np
 
 from gpu_notebook.codegen import ir
-from gpu_notebook.codegen.passes.features import Features
+from gpu_notebook.codegen.dialects import Dialect
 from gpu_notebook.codegen.passes.teams import THREADS
 from gpu_notebook.errors import DeviceError
 from gpu_notebook.support import dtypes
@@ -20,24 +21,35 @@ _INT32_LIMIT = 2**31
 _NEUTRAL = {"+": "0", "-": "0", "*": "1", "/": "1"}
 
 
+@functools.cache
+def _int32(number: int) -> ir.Constant:
+    return ir.Constant("int32", str(number))
+
+
 def _operator(sign: str, is_test: bool = False) -> Callable[[Value, Value | int], Value]:
-    def apply(left: Value, other: Value | int) -> Value:
-        right = left.code.value(other)
-        if isinstance(right.operand, ir.Constant) and right.operand.text == _NEUTRAL.get(sign):
+    """Each eager operation of a new shape comes through here many times, so it makes few calls."""
+    neutral = _NEUTRAL.get(sign)
+
+    def apply(left: Value, right: Value | int) -> Value:
+        code = left.code
+        if isinstance(right, int):
+            right = Value(code, _int32(right), "int32")
+        if neutral and isinstance(right.operand, ir.Constant) and right.operand.text == neutral:
             return left
         wider = "int64" if right.dtype == "int64" else left.dtype
-        return left.code.op("bool" if is_test else wider, sign, left, right)
+        dtype = "bool" if is_test else wider
+        return Value(code, code.emit(dtype, sign, left.operand, right.operand), dtype)
 
     return apply
 
 
+@dataclass(slots=True, eq=False)
 class Value:
     """An operand. Its operators write the arithmetic of positions; `&` and `|` join conditions."""
 
-    __slots__ = ("code", "dtype", "operand")
-
-    def __init__(self, code: Writer, operand: ir.Operand) -> None:
-        self.code, self.operand, self.dtype = code, operand, code.dtype(operand)
+    code: Writer
+    operand: ir.Operand
+    dtype: str
 
     __add__, __sub__, __mul__ = _operator("+"), _operator("-"), _operator("*")
     __floordiv__, __mod__ = _operator("/"), _operator("%")
@@ -53,10 +65,11 @@ class Value:
 
     def at(self, index: Value | int) -> Value:
         """An element of this local array."""
-        return self.code.op(self.dtype, "element", self, index)
+        return self.code.op(self.dtype, "element", self, self.code.value(index))
 
     def lane(self, index: Value | int) -> Value:
-        return self.code.op(self.dtype.removesuffix(ir.VECTOR), "lane", self, index)
+        scalar = self.dtype.removesuffix(ir.VECTOR)
+        return self.code.op(scalar, "lane", self, self.code.value(index))
 
     def set(self, value: Value, index: Value | int | None = None) -> None:
         """Assign to this variable, or to one of its elements or lanes."""
@@ -65,20 +78,20 @@ class Value:
 
 
 class Writer(ir.Builder):
-    """Where it takes a Value, a Python int is an int32 constant."""
+    """Where it takes a Value or an int, the int is an int32 constant."""
 
     def __init__(self, first: int = 0) -> None:
         super().__init__(first)
-        self._taken = collections.Counter[str]()
+        self._taken: dict[str, int] = {}  # How often each name is.
 
     def value(self, given: Value | int) -> Value:
-        return given if isinstance(given, Value) else self.literal("int32", given)
+        return given if isinstance(given, Value) else Value(self, _int32(given), "int32")
 
     def literal(self, dtype: str, number: int) -> Value:
-        return Value(self, ir.Constant(dtype, str(number)))
+        return Value(self, ir.Constant(dtype, str(number)), dtype)
 
-    def op(self, dtype: str, op: str, *operands: Value | int) -> Value:
-        return Value(self, self.emit(dtype, op, *[self.value(x).operand for x in operands]))
+    def op(self, dtype: str, op: str, *operands: Value) -> Value:
+        return Value(self, self.emit(dtype, op, *[x.operand for x in operands]), dtype)
 
     def total(self, terms: Sequence[Value]) -> Value:
         return sum(terms[1:], terms[0]) if terms else self.value(0)
@@ -95,17 +108,17 @@ class Writer(ir.Builder):
             return value
         if not isinstance(operand, int) or operand in self.names or dtype != value.dtype:
             operand = self.emit(dtype, "copy", operand)
-        return self._named(name, operand)
+        return self._named(name, operand, dtype)
 
     def variable(self, name: str, dtype: str, value: Value | None = None, length: int = 0) -> Value:
-        made = self._named(name, self.new(dtype))
-        self.add(ir.Declare(made.name, dtype, value.operand if value else None, length))
-        return made
+        number = self.new(dtype)
+        self.add(ir.Declare(number, dtype, value.operand if value else None, length))
+        return self._named(name, number, dtype)
 
     def load(self, dtype: str, buffer: int, index: Value | int) -> Value:
         name = self.new(dtype)
         self.add(ir.Load(name, dtype, buffer, self._access(index)))
-        return Value(self, name)
+        return Value(self, name, dtype)
 
     def store(self, buffer: int, index: Value | int, value: Value, adds: bool = False) -> None:
         self.add(ir.Store(buffer, self._access(index), value.operand, adds))
@@ -132,16 +145,16 @@ class Writer(ir.Builder):
         self.names[counter] = name
         self.add(ir.For(counter, self.value(count).operand, body, unroll))
         with self.into(body):
-            yield Value(self, counter)
+            yield Value(self, counter, "int32")
 
     def _access(self, index: Value | int) -> ir.Access:
         return ir.Access(0, (), self.value(index).operand, 1)
 
-    def _named(self, name: str, number: int) -> Value:
-        self._taken[name] += 1
-        unique = name if self._taken[name] == 1 else f"{name}_{self._taken[name]}"
-        self.names[number] = unique if name else f"v{number}"
-        return Value(self, number)
+    def _named(self, name: str, number: int, dtype: str) -> Value:
+        name = name or f"v{number}"
+        self._taken[name] = count = self._taken.get(name, 0) + 1
+        self.names[number] = name if count == 1 else f"{name}_{count}"
+        return Value(self, number, dtype)
 
 
 class Grid(Writer):
@@ -151,21 +164,21 @@ class Grid(Writer):
     only in those have the same text, and are compiled once.
     """
 
-    def __init__(self, features: Features, buffers: Sequence[str], lifts: bool) -> None:
+    def __init__(self, dialect: Dialect, buffers: Sequence[str], lifts: bool) -> None:
         super().__init__()
-        self.features, self.buffers, self.lifts = features, buffers, lifts
+        self.dialect, self.buffers, self.lifts = dialect, buffers, lifts
         self.index = "int32"  # The dtype of positions.
         self.lifted = bytearray()  # The struct of numbers, after the buffers' starts.
         self._parameters: dict[int, str] = {}
         self._shared: dict[str, tuple[Value, int]] = {}
-        numbers = () if features.has_pointers else range(len(buffers))
+        numbers = () if dialect.has_pointers else range(len(buffers))
         self._starts = {n: self._parameter(f"start{n}", "int64").name for n in numbers}
         self.thread = self.let("thread", self.op("int32", "thread"))
 
     def reach(self, max_position: int) -> None:
         """Choose the dtype of positions, which will go so far."""
         self.index = "int32" if max_position < _INT32_LIMIT else "int64"
-        if self.index == "int64" and not self.features.has_int64_positions:
+        if self.index == "int64" and not self.dialect.has_int64_positions:
             raise DeviceError(
                 f"an operation reaches over {max_position:,} elements, but webgpu counts only to "
                 f"{_INT32_LIMIT - 1:,}. Work on smaller pieces, or on another device."
@@ -180,14 +193,14 @@ class Grid(Writer):
     def number(self, value: int, dtype: str = "") -> Value:
         """A length, a stride or an offset."""
         dtype = dtype or self.index
-        return self._lift(np.dtype(dtype).type(value)) if self.lifts else self.literal(dtype, value)
+        return self._lift(dtype, value) if self.lifts else self.literal(dtype, value)
 
     def constant(self, constant: ir.Constant) -> Value:
         if not self.lifts:
-            return Value(self, constant)
+            return Value(self, constant, constant.dtype)
         if dtypes.of(constant.dtype).is_narrow:
-            return self.op(constant.dtype, "astype", self._lift(np.int32(constant.number())))
-        return self._lift(constant.number())
+            return self.op(constant.dtype, "astype", self._lift("int32", constant.number()))
+        return self._lift(constant.dtype, constant.number())
 
     def unravel(self, flat: Value, lengths: Sequence[int]) -> list[Value]:
         """The positions along axes of some lengths, from one number that counts them in C order."""
@@ -204,10 +217,10 @@ class Grid(Writer):
     def shared(self, name: str, dtype: str, length: int) -> Value:
         """The block's array of that name."""
         if name not in self._shared:
-            self._shared[name] = self._named(name, self.new(dtype)), length
+            self._shared[name] = self._named(name, self.new(dtype), dtype), length
         return self._shared[name][0]
 
-    def routine(self) -> ir.Routine:
+    def routine(self, aliases: Mapping[int, int]) -> ir.Routine:
         return ir.Routine(
             buffers={n: (f"b{n}", dtype) for n, dtype in enumerate(self.buffers)},
             numbers=self._parameters,
@@ -220,15 +233,16 @@ class Grid(Writer):
             packs_numbers=True,
             may_overlap=True,
             wraps=True,
+            aliases=aliases,
             starts=self._starts,
         )
 
     def _parameter(self, name: str, dtype: str) -> Value:
-        made = self._named(name, self.new(dtype))
-        self._parameters[made.name] = dtype
-        return made
+        number = self.new(dtype)
+        self._parameters[number] = dtype
+        return self._named(name, number, dtype)
 
-    def _lift(self, number: np.generic) -> Value:
-        padding = bytes(-len(self.lifted) % number.nbytes)
-        self.lifted += padding + number.tobytes()
-        return self._parameter("", dtypes.of(number.dtype).name)
+    def _lift(self, dtype: str, number: int | np.generic) -> Value:
+        given = np.array(number, dtype)
+        self.lifted += bytes(-len(self.lifted) % given.nbytes) + given.tobytes()
+        return self._parameter("", dtype)

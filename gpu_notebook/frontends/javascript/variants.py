@@ -33,7 +33,7 @@ _MAX_SHORT_LOOPS = 256
 
 def geometry(device: Device, sizes: Dim3) -> tuple[Layout, Dim3, Dim3]:
     """How a kernel with this output is launched: its layout, grid and block."""
-    return positions.geometry(device.dialect.features, sizes, device.limits.grid)
+    return positions.geometry(device.dialect, sizes, device.limits.grid)
 
 
 def unit(device: Device, functions: Sequence[str], options: Sequence[str]) -> Source:
@@ -117,9 +117,8 @@ class Variant:
     def _do_without_float64(self, indices: set[int], fault: int) -> None:
         routine = self.routine
         if found := [n for n, dtype in ir.dtypes(routine).items() if dtype == "float64"]:
-            self.long_names = [
-                *dict.fromkeys(routine.names[n] for n in found if n in routine.names)
-            ]
+            names = (routine.names[n] for n in found if n in routine.names)
+            self.long_names = list(dict.fromkeys(names))
             self._is_refused = not indices.isdisjoint(found)
             self.routine = guarded(routine, fault)
 
