@@ -105,18 +105,17 @@ def source(kernels: Sequence[ir.Kernel | None]) -> str:
     """For people. Each tiled matmul is in fact compiled on its own."""
     chains = [chain for _, chain in chaining.chains(kernels) if chain]
     chains += [(k,) for k in kernels if k and k.matmul and k.matmul.is_tiled]
-    distinct = enumerate(dict.fromkeys(chains))
-    return CUDA.unit([_print(chain, name=f"kernel{n}").code.text for n, chain in distinct])
+    return _unit(CUDA, [_print(chain).code for chain in dict.fromkeys(chains)])
 
 
 def kernel_source(kernel: ir.Kernel, number: int = 0) -> str:
     """Without the library. It is empty for a call of cuBLAS."""
     is_blas = kernel.matmul and not kernel.matmul.is_tiled
-    return "" if is_blas else _print([kernel], name=f"kernel{number}").code.text
+    return "" if is_blas else _print([kernel]).code.text
 
 
-def _print(chain: Sequence[ir.Kernel], lifts: bool = False, name: str = ENTRY) -> Printed:
-    return pipeline.print_kernels(CUDA, name, chain, lifts, _BLOCKS_TO_FILL)
+def _print(chain: Sequence[ir.Kernel], lifts: bool = False) -> Printed:
+    return pipeline.print_kernels(CUDA, chain, lifts, _BLOCKS_TO_FILL)
 
 
 class GridReplay(LaunchReplay):
@@ -277,9 +276,8 @@ class PortableDevice(Device):
 
     def _print(self, kernel: ir.Kernel, bindings: tuple[int, ...], lifts: bool) -> Printed:
         aliases = {n: bindings.index(binding) for n, binding in enumerate(bindings)}
-        printed = pipeline.print_kernels(
-            self.dialect, ENTRY, [kernel], lifts, self._blocks_to_fill, aliases
-        )
+        fill = self._blocks_to_fill
+        printed = pipeline.print_kernels(self.dialect, [kernel], lifts, fill, aliases)
         nbytes = printed.code.struct_bytes + _POINTER_BYTES * len(bindings)
         return self._print(kernel, bindings, False) if nbytes > _MAX_PARAMETER_BYTES else printed
 

@@ -13,7 +13,7 @@ from gpu_notebook.codegen.passes import breaks, chaining, positions, rounding, s
 from gpu_notebook.codegen.passes.writing import Grid
 from gpu_notebook.support import debugging, dtypes
 
-ENTRY = "run"  # What the names of tapes' functions start with.
+ENTRY = "run"  # The name of a tape's function. In a program, a number follows it.
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
@@ -41,7 +41,6 @@ class Printed(NamedTuple):
 
 def print_kernels(
     dialect: Dialect,
-    name: str,
     kernels: Sequence[ir.Kernel],
     lifts: bool,
     blocks_to_fill: int,
@@ -70,7 +69,7 @@ def print_kernels(
     if routine.starts:
         buffers = ["uint8"] * len({routine.aliases.get(n, n) for n in routine.buffers})
     finish = _finish_shared if lifts else _finish  # Sizes that it serves give equal routines.
-    text, struct_bytes = finish(dialect, name, routine), 8 * len(routine.starts) + len(numbers)
+    text, struct_bytes = finish(dialect, ENTRY, routine), 8 * len(routine.starts) + len(numbers)
     return Printed(Code(text, tuple(buffers), struct_bytes), numbers, blocks)
 
 

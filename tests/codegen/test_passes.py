@@ -88,14 +88,14 @@ def test_small_kernels_in_a_row_share_a_launch():
         ([3], 0),
         ([4], 1),
     ]
-    printed = pipeline.print_kernels(CUDA, "k", found[0][1], False, 1)
+    printed = pipeline.print_kernels(CUDA, found[0][1], False, 1)
     assert (printed.blocks, printed.code.text.count("__syncthreads")) == (1, 3)
 
 
 @DIALECTS
 def test_lifted_kernels_differ_only_in_their_numbers(dialect):
     first, second, other = (
-        pipeline.print_kernels(dialect, "k", [kernel], True, 1)
+        pipeline.print_kernels(dialect, [kernel], True, 1)
         for kernel in (scaled(999, 2), scaled(5001, 0.5), row_sums(9, 9))
     )
     assert first.code == second.code != other.code
@@ -104,9 +104,9 @@ def test_lifted_kernels_differ_only_in_their_numbers(dialect):
 
 def test_positions_widen_where_the_dialect_can():
     kernel = scaled(3 << 30)
-    assert "const long item" in pipeline.print_kernels(OPENCL, "k", [kernel], False, 1).code.text
+    assert "const long item" in pipeline.print_kernels(OPENCL, [kernel], False, 1).code.text
     with pytest.raises(DeviceError, match="counts only to 2,147,483,647"):
-        pipeline.print_kernels(WGSL, "k", [kernel], False, 1)
+        pipeline.print_kernels(WGSL, [kernel], False, 1)
 
 
 def test_rounding_hides_what_a_driver_could_simplify():
@@ -192,7 +192,7 @@ def test_a_lane_times_a_long_stride_does_not_overflow():
     length = 1 << 30
     body = ir.Load(0, "uint8", 0, ir.Access(0, (1, length))), ir.Store(1, ir.Access(0, (4, 1)), 0)
     kernel = ir.Kernel(("uint8",) * 2, (length, 4), body)
-    assert f"lane * {length}LL" in pipeline.print_kernels(CUDA, "k", [kernel], False, 1).code.text
+    assert f"lane * {length}LL" in pipeline.print_kernels(CUDA, [kernel], False, 1).code.text
 
 
 def test_a_chain_fits_the_parameters_of_a_launch():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -135,7 +135,7 @@ class Writer(ir.Builder):
         joined = None
         for condition in filter(None, conditions):
             joined = joined & condition if joined else condition
-        return self.when(joined.operand) if joined else self.into(self.body)
+        return self.when(joined.operand) if joined else nullcontext()
 
     @contextmanager
     def loop(
