@@ -1,8 +1,12 @@
-"""Other libraries' arrays behind one interface. `interop.as_array` chooses the class for one."""
+"""Other libraries' arrays behind one interface, and the tests that tell their kinds apart.
+
+`interop.as_array` chooses the class for one.
+"""
 
 from __future__ import annotations
 
 import math
+import numbers
 import sys
 from abc import ABC, abstractmethod
 from types import SimpleNamespace
@@ -131,16 +135,35 @@ def is_from(value: object, library: str, *classes: str) -> bool:
     return any(isinstance(value, getattr(loaded, name, ())) for name in classes)
 
 
+def is_number(value: object) -> bool:
+    return isinstance(value, float | int | np.generic | numbers.Number)
+
+
+def is_cupy(value: object) -> bool:
+    return isinstance(value, getattr(sys.modules.get("cupy"), "ndarray", ()))
+
+
+def is_masked(value: object) -> bool:
+    return is_from(value, "numpy.ma", "MaskedArray")
+
+
+def is_dask(value: object) -> bool:
+    return is_from(value, "dask.array", "Array")
+
+
+def is_labeled(value: object) -> bool:
+    """Whether it is one array of xarray's, which a Dataset is not."""
+    return is_from(value, "xarray", "DataArray", "Variable")
+
+
 def is_lazy(value: Any) -> bool:
     """Whether it is a Dask array, or a DataArray of one."""
-    if is_from(value, "xarray", "DataArray", "Variable"):
-        return value.chunks is not None
-    return is_from(value, "dask.array", "Array")
+    return value.chunks is not None if is_labeled(value) else is_dask(value)
 
 
 def unlabeled(value: Any) -> Any:
     """The array that an in-memory DataArray holds. Any other value stays as it is."""
-    if not is_from(value, "xarray", "DataArray", "Variable") or is_lazy(value):
+    if not is_labeled(value) or is_lazy(value):
         return value
     variable = getattr(value, "variable", value)
     if is_from(variable, "xarray", "IndexVariable"):

@@ -15,6 +15,7 @@ from gpu_notebook.errors import DeviceError
 from gpu_notebook.support.interrupts import resend_ignored
 from gpu_notebook.support.locks import new_lock
 from gpu_notebook.support.tracebacks import public
+from gpu_notebook.support.wording import listed
 
 if TYPE_CHECKING:
     from gpu_notebook.backends.interface import Device
@@ -127,9 +128,7 @@ def _known_family(name: str) -> str:
         raise TypeError(f"a device is named by a string such as 'cpu', not {type(name).__name__}")
     family = family_of(name)
     if family not in FAMILIES or (":" in name and not FAMILIES[family].has_adapters):
-        *others, last = FAMILIES
-        listed = f"{', '.join(others)} and {last}"
-        raise DeviceError(f"there is no device {name!r}; the devices are {listed}")
+        raise DeviceError(f"there is no device {name!r}; the devices are {listed(FAMILIES)}")
     return family
 
 

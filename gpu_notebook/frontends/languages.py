@@ -21,6 +21,7 @@ from gpu_notebook.kernels.pickling import Current, received
 from gpu_notebook.support import debugging
 from gpu_notebook.support.memo import Memo
 from gpu_notebook.support.tracebacks import public
+from gpu_notebook.support.wording import listed
 from gpu_notebook.toolchain.source import Source
 
 
@@ -132,9 +133,7 @@ def find(name: object) -> Language:
     for language in TABLE.values():
         if spelled == language.name or spelled in language.aliases:
             return language
-    *others, last = map(repr, TABLE)
-    listed = f"{', '.join(others)} and {last}"
-    raise ValueError(f"there is no language {name!r}; the languages are {listed}")
+    raise ValueError(f"there is no language {name!r}; the languages are {listed(map(repr, TABLE))}")
 
 
 @public

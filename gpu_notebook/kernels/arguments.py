@@ -18,6 +18,7 @@ from gpu_notebook.backends.signature import Kind, Parameter, Signature, ValueTyp
 from gpu_notebook.backends.structured import is_raw
 from gpu_notebook.kernels.layouts import dtype_of, mismatch, order_mismatch, pointer_name
 from gpu_notebook.kernels.scalars import BadArgument, described, local_bytes, to_bytes, to_number
+from gpu_notebook.support.wording import counted
 from gpu_notebook.tensors import ops
 from gpu_notebook.tensors.arrays import source_of
 from gpu_notebook.tensors.tensor import Tensor
@@ -53,7 +54,7 @@ class Call:
         self._must_wait = False
         self.values = [_in_memory(signature.name, value) for value in values]
         if len(values) != len(signature.parameters):
-            takes = f"{signature.name} takes {argument_count(len(signature.parameters))}"
+            takes = f"{signature.name} takes {counted(len(signature.parameters), 'argument')}"
             raise TypeError(f"{takes}, but got {len(values)}: {spelled(signature)}")
         self.checked = []  # With a Memory for each array, inside structs too.
         for parameter, value in zip(signature.parameters, self.values, strict=True):
@@ -265,10 +266,6 @@ def _shown_type(parameter: Parameter) -> str:
     """`const float*`, or `T* (float32)` where the declaration does not tell."""
     dtype = (parameter.type.lane or parameter.type).dtype
     return f"`{parameter.declared}`" + ("" if dtype is None else f" ({dtype})")
-
-
-def argument_count(count: int) -> str:
-    return "1 argument" if count == 1 else f"{count} arguments"
 
 
 def spelled(signature: Signature) -> str:

@@ -13,12 +13,12 @@ from gpu_notebook.backends.interface import Buffer, Device, Program
 from gpu_notebook.backends.selection import place_of, resolve
 from gpu_notebook.errors import CompileError, DeviceError
 from gpu_notebook.kernels import effects, symbols
-from gpu_notebook.kernels.arguments import argument_count
 from gpu_notebook.kernels.inputs import Settings
 from gpu_notebook.kernels.pickling import Current, later
 from gpu_notebook.kernels.timing import Timing
 from gpu_notebook.support.memo import Memo
 from gpu_notebook.support.tracebacks import drop_frames, public
+from gpu_notebook.support.wording import counted
 from gpu_notebook.tensors import assumptions, autograd, recording
 from gpu_notebook.tensors.ops.operands import has_gradient
 from gpu_notebook.tensors.state import state
@@ -312,7 +312,7 @@ class Kernel(ABC):
 
     def _check_count(self, given: int, wanted: int) -> None:
         if given != wanted:
-            raise TypeError(f"{self._spelled()} takes {argument_count(wanted)}, not {given}")
+            raise TypeError(f"{self._spelled()} takes {counted(wanted, 'argument')}, not {given}")
 
     def _has_gradient(self, arguments: Sequence[Any]) -> bool:
         """Whether a call's result must be a tensor, so that `_track` can mark it."""

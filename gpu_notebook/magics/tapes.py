@@ -16,6 +16,7 @@ from gpu_notebook.optim import Optimizer
 from gpu_notebook.saving.tapes import Tape
 from gpu_notebook.support import debugging
 from gpu_notebook.support.tracebacks import public
+from gpu_notebook.support.wording import counted
 from gpu_notebook.tape.variables import lost_updates, tensors_among, tensors_near
 from gpu_notebook.tensors.recording import Section
 from gpu_notebook.tensors.tensor import Tensor
@@ -50,8 +51,7 @@ def run(shell: Any, tape: Tape, watched: list[Tensor], options: argparse.Namespa
     if curve is not None:
         keep_for_a_while(curve)
     history = tape.run(options.steps, watched, curve)
-    steps = "1 step" if history.steps == 1 else f"{history.steps:,} steps"
-    print(f"{options.name}: {repr(tape)[1:-1]}, ran {steps}")
+    print(f"{options.name}: {repr(tape)[1:-1]}, ran {counted(history.steps, 'step')}")
     if options.graph:
         display(tape.graph())  # type: ignore[no-untyped-call]
 

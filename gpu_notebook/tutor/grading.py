@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_notebook.backends.arrays import is_from
+from gpu_notebook.backends.arrays import is_cupy
 from gpu_notebook.backends.selection import checks_everything
 from gpu_notebook.cpu_runtime.abi import WARP
 from gpu_notebook.errors import KernelError
 from gpu_notebook.support.tracebacks import public, user_error
+from gpu_notebook.support.wording import counted
 
 Function = Callable[..., Any]
 
@@ -67,8 +68,7 @@ def verify(
             raise
         print(f"Not yet: {failure}")
     else:
-        count = "1 size" if len(tried) == 1 else f"{len(tried)} sizes"
-        print(f"Passed at {count}, from n = {tried[0]} to {tried[-1]:,}.")
+        print(f"Passed at {counted(len(tried), 'size')}, from n = {tried[0]} to {tried[-1]:,}.")
 
 
 def _failure(message: str) -> AssertionError:
@@ -143,7 +143,7 @@ def _array(given: Any, arguments: tuple[Any, ...]) -> NDArray[Any]:
     if np.ma.isMaskedArray(given):
         return np.ma.asarray(given)
     # CuPy and PyTorch do not leave a GPU unless they are asked.
-    if is_from(given, "cupy", "ndarray"):
+    if is_cupy(given):
         return np.asarray(given.get())
     return np.asarray(given.cpu() if hasattr(given, "cpu") and hasattr(given, "shape") else given)
 

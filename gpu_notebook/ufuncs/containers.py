@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from gpu_notebook.backends.arrays import is_from
+from gpu_notebook.backends.arrays import is_cupy, is_dask, is_from, is_masked, is_number
 from gpu_notebook.kernels.module import Ufunc
 from gpu_notebook.tensors.tensor import Tensor
-from gpu_notebook.ufuncs.operands import is_cupy, is_number
 
 _PLAIN = frozenset({Tensor, np.ndarray, float, int})
 
@@ -26,13 +25,9 @@ def handler(arguments: Sequence[Any]) -> Handler | None:
         return None
     if any(is_from(x, "xarray", "DataArray", "Variable", "Dataset", "DataTree") for x in others):
         return _labeled
-    if any(is_from(x, "dask.array", "Array") for x in others):
+    if any(map(is_dask, others)):
         return _lazy
-    return _masked if any(map(_is_masked, others)) else None
-
-
-def _is_masked(value: object) -> bool:
-    return is_from(value, "numpy.ma", "MaskedArray")
+    return _masked if any(map(is_masked, others)) else None
 
 
 def _refuse_tensors(ufunc: Ufunc, arguments: Sequence[Any], others: str) -> None:
@@ -50,7 +45,7 @@ def _labeled(ufunc: Ufunc, arguments: Sequence[Any]) -> Any:
 
     def call(*arrays: Any) -> Any:
         result = ufunc(*arrays)
-        return result.filled(np.nan) if _is_masked(result) and result.dtype.kind == "f" else result
+        return result.filled(np.nan) if is_masked(result) and result.dtype.kind == "f" else result
 
     result = xarray.apply_ufunc(
         call, *arguments, dask="allowed", join=join, dataset_join=join, keep_attrs="drop_conflicts"
@@ -93,7 +88,7 @@ def _masked(ufunc: Ufunc, arguments: Sequence[Any]) -> Any:
     arguments = [x if is_number(x) else np.asanyarray(x) for x in arguments]
     shape = ufunc._broadcast(arguments)
     mask = np.zeros(shape, bool)
-    for array in filter(_is_masked, arguments):
+    for array in filter(is_masked, arguments):
         mask |= np.ma.getmaskarray(array)
     kept = ~mask
     found = ufunc(*(x if is_number(x) else np.broadcast_to(x, shape)[kept] for x in arguments))

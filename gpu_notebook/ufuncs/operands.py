@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import numbers
-import sys
 from typing import Any
 
 import numpy as np
 
-from gpu_notebook.backends.arrays import HostArray
+from gpu_notebook.backends.arrays import HostArray, is_cupy, is_number
 from gpu_notebook.backends.interface import Device
 from gpu_notebook.backends.interop import as_array
 from gpu_notebook.backends.structured import is_bfloat16
@@ -21,14 +19,6 @@ from gpu_notebook.tensors.state import state
 from gpu_notebook.tensors.storage import Storage
 from gpu_notebook.tensors.tensor import Tensor, over
 from gpu_notebook.ufuncs.functions import DType, Number, ScalarFunction
-
-
-def is_number(value: object) -> bool:
-    return isinstance(value, float | int | np.generic | numbers.Number)
-
-
-def is_cupy(value: object) -> bool:
-    return isinstance(value, getattr(sys.modules.get("cupy"), "ndarray", ()))
 
 
 def accepted(value: Any, device: Device) -> Any:

@@ -9,6 +9,7 @@ from typing import Any, NoReturn, cast
 
 import numpy as np
 
+from gpu_notebook.backends.arrays import is_cupy
 from gpu_notebook.errors import TapeError
 from gpu_notebook.kernels.arguments import like
 from gpu_notebook.kernels.effects import no_gradient
@@ -76,7 +77,7 @@ class Ufunc(AbstractUfunc):
         types = self._types(given)
         given = self._each(operands.checked, given, types.parameters)
         shape = self._broadcast(given)
-        if is_tracked or any(isinstance(x, Tensor) or operands.is_cupy(x) for x in given):
+        if is_tracked or any(isinstance(x, Tensor) or is_cupy(x) for x in given):
             return self._on_device(arguments, given, types, shape)
         result = like(blocks.apply(self._function, types, given, shape), arguments)
         return result[()] if isinstance(result, np.ndarray) and not shape else result
@@ -165,6 +166,6 @@ class Ufunc(AbstractUfunc):
                 result = function.run(types, self._each(resident, given, types.parameters), shape)
         if has_tensors:
             return self._track(result, arguments)
-        if any(map(operands.is_cupy, arguments)):
+        if any(map(is_cupy, arguments)):
             return result._storage.view()
         return like(result, arguments)

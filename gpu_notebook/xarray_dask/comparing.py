@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_notebook.backends import selection, transfers
-from gpu_notebook.backends.arrays import is_from
+from gpu_notebook.backends.arrays import is_cupy, is_dask, is_from, is_labeled
 from gpu_notebook.errors import DeviceError, TapeError
 from gpu_notebook.frontends.javascript.image import Image
 from gpu_notebook.kernels.timing import Timing, measure, with_unit
@@ -25,13 +25,10 @@ from gpu_notebook.tensors import ops
 from gpu_notebook.tensors.state import state
 from gpu_notebook.tensors.tensor import Tensor
 from gpu_notebook.tutor.grading import check_tolerance
-from gpu_notebook.ufuncs.operands import is_cupy
 from gpu_notebook.xarray_dask.moving import HOST, NUMBERS, device_of, filled, to_device, to_host
 
 Function = Callable[..., Any]
 Results = dict[str, NDArray[Any]]  # By their place in what a function returned.
-
-_LABELED = ("DataArray", "Dataset", "Variable")
 
 
 @dataclass(frozen=True, repr=False)
@@ -171,7 +168,7 @@ def _copied(value: Any, device: str) -> Any:
     if isinstance(value, Tensor):
         return ops.tensor(value, device=device, requires_grad=value._is_variable())
     is_array = isinstance(value, np.ndarray) or is_cupy(value)
-    if is_array or is_from(value, "xarray", *_LABELED) or is_from(value, "dask.array", "Array"):
+    if is_array or is_labeled(value) or is_from(value, "xarray", "Dataset") or is_dask(value):
         if getattr(value, "dtype", np.dtype(float)).kind not in NUMBERS:
             return value
         return to_device(value) if selection.resolve().array_library else to_host(value)
@@ -214,7 +211,7 @@ def _first_run(run: Callable[[], Any], visit: Visit) -> Results:
 def _leaves(result: Any, place: str) -> dict[str, Any]:
     if result is None:
         raise TypeError(f"{place} is None: return what was computed, so that it can be checked")
-    if is_from(result, "xarray", "DataArray", "Variable"):
+    if is_labeled(result):
         return {place: result.data}
     if isinstance(result, Image):
         return {place: result._colors}

@@ -13,14 +13,22 @@ from typing import Any
 import numpy as np
 
 from gpu_notebook.backends import optional, transfers
-from gpu_notebook.backends.arrays import HostArray, is_from, is_lazy
+from gpu_notebook.backends.arrays import (
+    HostArray,
+    is_cupy,
+    is_dask,
+    is_from,
+    is_labeled,
+    is_lazy,
+    is_masked,
+    is_number,
+)
 from gpu_notebook.backends.interop import as_array
 from gpu_notebook.backends.selection import resolve
 from gpu_notebook.errors import DeviceError, TapeError
 from gpu_notebook.kernels.scalars import described
 from gpu_notebook.support.tracebacks import public
 from gpu_notebook.tensors.tensor import Tensor
-from gpu_notebook.ufuncs.operands import is_cupy, is_number
 from gpu_notebook.xarray_dask import private
 
 HOST, _GPU = "cpu", "cuda"  # Where `device_of` says that arrays of NumPy and of CuPy are.
@@ -77,10 +85,10 @@ def device_of(obj: Any) -> str:
         if len(places) <= 1:
             return next(iter(places), HOST)
         return " and ".join(f"{place} ({', '.join(names)})" for place, names in places.items())
-    if is_from(obj, "xarray", "DataArray", "Variable"):
+    if is_labeled(obj):
         data = private.unloaded_data(getattr(obj, "variable", obj))
         return device_of(data) if is_lazy(data) or is_cupy(data) else HOST
-    if is_from(obj, "dask.array", "Array"):
+    if is_dask(obj):
         return device_of(private.empty_chunk(obj))
     if isinstance(obj, Tensor):
         return obj.device
@@ -99,7 +107,7 @@ def _moved(obj: Any, move: Callable[[Any], Any]) -> Any:
         return _labeled(obj, move)
     if is_from(obj, "xarray", "Variable"):
         return obj.to_base_variable().copy(deep=True, data=_moved(obj.data, move))
-    if is_from(obj, "dask.array", "Array"):
+    if is_dask(obj):
         return _lazy(obj, move)
     if isinstance(obj, Tensor) and obj.requires_grad:
         raise TapeError(
@@ -169,7 +177,7 @@ def _is_bare(item: Any) -> bool:
 
 def filled(array: Any) -> Any:
     """With NaN for its masked elements, if it is a masked array."""
-    if is_from(array, "numpy.ma", "MaskedArray"):
+    if is_masked(array):
         return array.astype(np.result_type(array.dtype, np.float32)).filled(np.nan)
     return array
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from gpu_notebook.backends.arrays import is_from
+from gpu_notebook.backends.arrays import is_cupy
 
 _FIRST_UNKNOWN = "2028"  # Their versions start with the year. Those of 2026 were read.
 
@@ -58,7 +58,7 @@ def patch_where() -> None:
     @functools.wraps(original)
     def where(*arguments: Any, **named: Any) -> Any:
         chunks = [empty_chunk(x) for x in arguments if isinstance(x, dask.array.Array)]
-        if any(is_from(chunk, "cupy", "ndarray") for chunk in chunks):
+        if any(map(is_cupy, chunks)):
             arguments = (arguments[0], *map(_as_scalar, arguments[1:]))
         return original(*arguments, **named)
 

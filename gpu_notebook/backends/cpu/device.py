@@ -26,6 +26,7 @@ from gpu_notebook.backends.interface import (
 )
 from gpu_notebook.codegen.ir import Kernel
 from gpu_notebook.cpu_runtime.worker import core_count
+from gpu_notebook.support.wording import counted
 from gpu_notebook.toolchain import cache, clang
 from gpu_notebook.toolchain.source import Source
 
@@ -66,7 +67,7 @@ class CpuDevice(Device):
             "memory": f"{psutil.virtual_memory().total / 2**30:.1f} GiB",
             "build cache": str(cache.directory()),
         }
-        return Description(f"{cores} {'core' if cores == 1 else 'cores'}, {vectors}", facts)
+        return Description(f"{counted(cores, 'core')}, {vectors}", facts)
 
     def allocate(self, nbytes: int) -> Buffer:
         return self._machine.allocate(nbytes)
