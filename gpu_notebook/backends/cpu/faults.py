@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from gpu_notebook.backends.counts import element_name
+from gpu_notebook.backends.cpu.profiling import layout_of
 from gpu_notebook.backends.faults import FaultReport, Thread, elements
 from gpu_notebook.backends.interface import (
     NULL_PAGE,
@@ -24,7 +25,7 @@ from gpu_notebook.backends.signature import Signature
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator.emission.tables import Site, Tables
 from gpu_notebook.emulator.ir.nodes import Region, Space
-from gpu_notebook.emulator.types import Array, dimensions
+from gpu_notebook.emulator.types import Array
 from gpu_notebook.toolchain.source import Source
 
 _WORDS = {
@@ -97,15 +98,8 @@ class FinishedLaunch:
                 return None
             field = self.fields[number - len(regions)]
             return _Array(field.name, field.itemsize or site.bytes, None)
-        if region.space is Space.BUFFER:
-            parameter = self.signature.parameters[int(region.key)]
-            return _Array(parameter.name, parameter.type.size or site.bytes, region)
-        assert region.type is not None
-        lengths, type = dimensions(region.type)
-        if lengths and type.size > 0 and all(lengths[1:]):
-            return _Array(region.name, type.size, region, lengths[1:])
-        # Clang gives a partly initialised array the type of a struct.
-        return _Array(region.name, site.bytes, region)
+        layout = layout_of(region, self.signature)
+        return _Array(layout.name, layout.item_bytes or site.bytes, region, layout.inner or ())
 
     def _access(self, fault: abi.Fault, site: Site) -> list[str]:
         """What was accessed and why that is wrong, and then any advice."""

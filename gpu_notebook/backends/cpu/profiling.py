@@ -88,7 +88,7 @@ class Counter:
 
     def _layouts(self, signature: Signature, arguments: Sequence[Argument]) -> dict[int, Layout]:
         regions = self._tables.regions
-        found = {n: _layout(region, signature) for n, region in enumerate(regions) if region}
+        found = {n: layout_of(region, signature) for n, region in enumerate(regions) if region}
         fields = [field for x in arguments if isinstance(x, Struct) for field in x.pointers]
         for number, field in enumerate(fields, len(regions)):
             found[number] = Layout(field.name, "global", field.itemsize)
@@ -126,13 +126,15 @@ def _counts(event: Event, first: list[int], shared: list[int]) -> Counts:
     return Counts(**fields)
 
 
-def _layout(region: Region, signature: Signature) -> Layout:
+def layout_of(region: Region, signature: Signature) -> Layout:
+    """How profiles and reports of faults name the elements of a region."""
     memory = memory_of(region).name.lower()
     if region.space is Space.BUFFER:
         parameter = signature.parameters[int(region.key)]
         return Layout(parameter.name, memory, parameter.type.size)
     assert region.type is not None
     lengths, type = dimensions(region.type)
-    if not lengths:
-        return Layout(region.name, memory, 0, None if isinstance(type, Scalar) else ())
-    return Layout(region.name, memory, type.size, lengths[1:])
+    if lengths and type.size > 0 and all(lengths[1:]):
+        return Layout(region.name, memory, type.size, lengths[1:])
+    # Clang gives a partly initialised array the type of a struct.
+    return Layout(region.name, memory, 0, None if isinstance(region.type, Scalar) else ())

@@ -26,6 +26,7 @@ from gpu_notebook.frontends.cuda.declarations import Declaration, DeclaredParame
 from gpu_notebook.kernels.inputs import Settings
 from gpu_notebook.kernels.layouts import type_name
 from gpu_notebook.kernels.symbols import demangle
+from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error
 from gpu_notebook.toolchain.source import Source
 
 UFUNC_SCOPE = "__gn_ufunc"  # The namespace of loops.h, which is added where it is named.
@@ -144,8 +145,8 @@ class Unit:
             if error.line is not None or "expected" not in str(error):
                 raise
             last = self.source.text.rstrip().count("\n") + 1
-            message = f"line {last}: {error}, at the end of the source{self.source.quote(last)}"
-            raise CompileError(message, last) from None
+            diagnostic = Diagnostic(f"{error}, at the end of the source", last)
+            raise compile_error([diagnostic], self.source) from None
 
     def _build_with_care(self, names: Sequence[str]) -> tuple[Program, list[str]]:
         """Ask about kernels that exist for certain, though their names may not be unique."""
@@ -192,9 +193,8 @@ class Unit:
 
     def _error(self, name: str, problem: str) -> CompileError:
         line = max((d.line for d in self._declarations if d.name == name), default=None)
-        place = "" if line is None else f"line {line}: "
         cure = "Python finds a kernel by its name, so give each its own, or write one template."
-        return CompileError(f"{place}{problem}{self.source.quote(line)}\n{cure}", line)
+        return CompileError(f"{Diagnostic(problem, line).render(self.source)}\n{cure}", line)
 
     def _compiled(self, found: list[Declaration]) -> list[Declaration]:
         """Without the declarations that `#if` leaves out, which a build with markers reveals."""
