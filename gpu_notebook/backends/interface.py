@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_notebook.backends.signature import Signature
+from gpu_notebook.backends.signature import Parameter, Signature, ValueType
 from gpu_notebook.codegen.dialects import CUDA, Dialect
 from gpu_notebook.codegen.ir import Kernel
 from gpu_notebook.codegen.tuning import Tuning
@@ -240,6 +240,16 @@ class Device(ABC):
                 self.copy(buffer, copy)
 
         return Cleanup(restore, None)
+
+    def run_once(self, program: Program, symbol: str, array: NDArray[Any]) -> None:
+        """Have one thread of a kernel update an array of numbers, its only parameter."""
+        element = ValueType(array.itemsize, array.itemsize, array.dtype)
+        signature = Signature(symbol, (Parameter("array", "", element, is_pointer=True),))
+        function = program.functions({symbol: signature})[symbol]
+        buffer = self.allocate(array.nbytes)
+        self.upload(buffer, array)
+        function.launcher(LaunchShape((1, 1, 1), (1, 1, 1), 0))([buffer])
+        self.download(buffer, array)
 
     def find_compiler(self) -> None:  # noqa: B027
         """Raises DeviceError if it can hold tensors but can build no kernel."""

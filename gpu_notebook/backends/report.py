@@ -10,9 +10,8 @@ from importlib import metadata
 
 import numpy as np
 
-from gpu_notebook.backends.interface import Device, LaunchShape
+from gpu_notebook.backends.interface import Device
 from gpu_notebook.backends.selection import FAMILIES, adapters, family_of, resolve
-from gpu_notebook.backends.signature import Parameter, Signature, ValueType
 from gpu_notebook.errors import DeviceError, Error
 from gpu_notebook.support import dtypes
 from gpu_notebook.toolchain.source import Source
@@ -174,14 +173,9 @@ def _adds(device: Device, dtype: str) -> str:
 def _keeps_the_last_bit(device: Device, dtype: str) -> bool:
     name, header = dtypes.of(dtype).cpp, _HEADERS[dtype]
     given = np.array([1, np.finfo(dtype).eps], dtype)
-    pointer = Parameter("x", name, ValueType(given.itemsize, given.itemsize, given.dtype), True)
-    program = device.build(Source(_KERNEL.format(header, name)))
-    function = program.functions({"probe": Signature("probe", (pointer,))})["probe"]
-    buffer, result = device.allocate(given.nbytes), np.empty_like(given)
-    device.upload(buffer, given)
-    function.launcher(LaunchShape((1, 1, 1), (1, 1, 1), 0))([buffer])
-    device.download(buffer, result)
-    return bool(result[0] == given[0] + given[1])
+    total = given[0] + given[1]
+    device.run_once(device.build(Source(_KERNEL.format(header, name))), "probe", given)
+    return bool(given[0] == total)
 
 
 def _escape(text: str) -> str:

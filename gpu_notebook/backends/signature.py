@@ -70,8 +70,12 @@ class Parameter:
     declared: str  # The type as the user wrote it: `const float*`.
     type: ValueType
     is_pointer: bool = False
-    is_const: bool = False  # A pointer to const.
     in_constant_memory: bool = False  # OpenCL's `__constant` pointer.
+
+    @property
+    def is_const(self) -> bool:
+        """Whether it is a pointer to const."""
+        return self.is_pointer and self.type.is_const
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from gpu_notebook.toolchain.source import Source
 pytestmark = pytest.mark.cuda_cpp
 
 FLOAT, INT = ValueType(4, 4, np.dtype("float32")), ValueType(4, 4, np.dtype("int32"))
+CONST_FLOAT = ValueType(4, 4, np.dtype("float32"), is_const=True)
 LINE = re.compile(r"(\w+)\((.+)\) = (.+)")
 SOURCE = "mix(x, y) = x * y + 1\ntwice(x) = 2 * x"
 
@@ -38,7 +39,7 @@ def translated(text):
         name, names = match[1], match[2].split(", ")
         parameters = (
             Parameter("out", "float*", FLOAT, is_pointer=True),
-            *(Parameter(x, "const float*", FLOAT, is_pointer=True, is_const=True) for x in names),
+            *(Parameter(x, "const float*", CONST_FLOAT, is_pointer=True) for x in names),
             Parameter("n", "int", INT),
         )
         declared = ", ".join(f"{p.declared} {p.name}" for p in parameters)

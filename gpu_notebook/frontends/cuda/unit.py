@@ -232,6 +232,4 @@ def _signature(
 
 def _parameter(index: int, declared: DeclaredParameter, found: ValueType) -> Parameter:
     name = declared.name or f"argument {index + 1}"
-    if found.target is None:
-        return Parameter(name, declared.type, found)
-    return Parameter(name, declared.type, found.target, True, found.target.is_const)
+    return Parameter(name, declared.type, found.target or found, found.target is not None)

@@ -13,8 +13,8 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from gpu_notebook.backends import structured
-from gpu_notebook.backends.interface import Device, LaunchShape, Program
-from gpu_notebook.backends.signature import Kind, Member, Parameter, Signature, ValueType, flattened
+from gpu_notebook.backends.interface import Device, Program
+from gpu_notebook.backends.signature import Kind, Member, ValueType, flattened
 from gpu_notebook.errors import CompileError
 from gpu_notebook.frontends.opencl.structs import Field
 
@@ -72,12 +72,8 @@ def _ask(device: Device, build: Builder, outlines: dict[str, Field]) -> dict[str
     lines = [f"  __gn_out[{number}] = {question};" for number, question in enumerate(asked)]
     head = f"__kernel void {_PROBE}(__global uint* __gn_out) {{"
     program = build("\n".join([*_numbering(), head, *lines, "}"]))
-    signature = Signature(_PROBE, (Parameter("out", "", BUILT_IN["uint"], True),))
-    answers = np.empty(len(asked), np.uint32)
-    buffer = device.allocate(answers.nbytes)
-    function = program.functions({_PROBE: signature})[_PROBE]
-    function.launcher(LaunchShape((1, 1, 1), (1, 1, 1), 0))([buffer])
-    device.download(buffer, answers)
+    answers = np.zeros(len(asked), np.uint32)
+    device.run_once(program, _PROBE, answers)
     told = iter(answers.tolist())
     return {name: _answer(outline, told, 0)[0].type for name, outline in outlines.items()}
 

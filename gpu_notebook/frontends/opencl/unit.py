@@ -129,4 +129,4 @@ def _parameter(declared: _Declared, known: Mapping[str, ValueType]) -> Parameter
         return Parameter(name, f"__local {spelled}", local)
     shown = f"{space} const {spelled}" if is_const and space == "__global" else f"{space} {spelled}"
     found = dataclasses.replace(found, is_const=is_const or space == "__constant")
-    return Parameter(name, shown, found, True, found.is_const, space == "__constant")
+    return Parameter(name, shown, found, True, space == "__constant")
