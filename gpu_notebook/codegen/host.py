@@ -44,7 +44,7 @@ _COSTLY = dict.fromkeys((*LIBM, "random"), 12)  # In simple operations.
 def prelude() -> str:
     numbers = [x for x in dtypes.BY_SHORT.values() if x.is_integer or x.is_float]
     types = "".join(f"using {dtype.short} = {dtype.cpp};\n" for dtype in numbers)
-    return types + header("lanes.h") + header("lanes_math.h")
+    return types + header("host.h") + header("lanes.h") + header("lanes_math.h")
 
 
 def function(name: str, kernel: ir.Kernel, vector_bytes: int) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from gpu_notebook.codegen.dialects.library import header
 from gpu_notebook.toolchain import cache, clang, permission
 
 _FLAGS = clang.flags("""
@@ -24,7 +25,7 @@ def build_parts(
 ) -> bytes:
     """A library of some headers in `native/`, with C++ text before and `after` them."""
     parts = as_one_file(Path(__file__).with_name("native"), names)
-    text = f"{declarations}\n{parts}\n{after}"
+    text = "\n".join([declarations, header("host.h"), parts, after])
     return clang.shared_library(text, "c++", [*_FLAGS, *flags], target)
 
 

@@ -1,23 +1,9 @@
 // Vectors of L lanes, of which the first N are in use, for generated host code.
-// `host.prelude` names the types, such as f32, before this.
-
-template <class T, int L> using V = T __attribute__((ext_vector_type(L)));
+// `host.prelude` names the types, such as f32, and puts host.h before this.
 
 #define INFINITY __builtin_inff()
 #define NAN __builtin_nanf("")
-#define INLINE static inline __attribute__((always_inline))
 #define EACH(N) _Pragma("unroll") for (int lane = 0; lane < N; lane++)
-#ifdef _WIN32
-#define EXPORT extern "C" __attribute__((dllexport))
-#else
-#define EXPORT extern "C" __attribute__((visibility("default")))
-#endif
-
-// Columns [start, end) of some rows of a matmul. Rows count on through the batch.
-struct Strip {
-  const void* data;
-  i64 step, row, rows, start, end;
-};
 
 template <class T> constexpr bool is_float = __is_floating_point(T);
 INLINE i64 smaller(i64 a, i64 b) { return a < b ? a : b; }

@@ -1,10 +1,7 @@
 // What all tuned kernels use.
 
-#define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("unroll")
 #define ROLLED _Pragma("clang loop unroll(disable) vectorize(disable)")
-
-template <class T, int N> using V = T __attribute__((ext_vector_type(N)));
 
 INLINE i64 ceil_divide(i64 a, i64 b) { return (a + b - 1) / b; }
 

@@ -3,11 +3,6 @@
 // For each slab of the depth, the right operand is packed into panels that stay in L2. Strips of
 // six rows, which stay in L1, then pass over the panels. A finished strip goes to the epilogue.
 
-struct Strip {
-  const void* data;
-  i64 step, row, rows, start, end;
-};
-
 // Hides how a number was made, or the optimiser would chain one addition after each row's load.
 template <class T> INLINE T opaque(T value) {
   asm("" : "+r"(value));

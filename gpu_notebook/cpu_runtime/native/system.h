@@ -7,12 +7,6 @@ struct System {
 };
 static System lent;
 
-#ifdef _WIN32
-#define EXPORT extern "C" __attribute__((dllexport))
-#else
-#define EXPORT extern "C" __attribute__((visibility("default")))
-#endif
-
 template <class T> T load(const T& place) { return __atomic_load_n(&place, __ATOMIC_SEQ_CST); }
 template <class T, class U> void store(T& place, U value) {
   __atomic_store_n(&place, T(value), __ATOMIC_SEQ_CST);
@@ -23,7 +17,7 @@ template <class T, class U> T exchange(T& place, U value) {
 template <class T, class U> T fetch_add(T& place, U value) {
   return __atomic_fetch_add(&place, T(value), __ATOMIC_SEQ_CST);
 }
-template <class T, class U, class V> bool replace(T& place, U expected, V value) {
+template <class T, class U, class W> bool replace(T& place, U expected, W value) {
   T old = expected;
   return __atomic_compare_exchange_n(&place, &old, T(value), false, __ATOMIC_SEQ_CST,
                                      __ATOMIC_SEQ_CST);
