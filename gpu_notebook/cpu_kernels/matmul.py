@@ -10,7 +10,8 @@ from __future__ import annotations
 import ctypes
 
 from gpu_notebook.codegen import ir
-from gpu_notebook.cpu_kernels.stages import Code, Stage, fields
+from gpu_notebook.cpu_kernels.stages import Code, Stage
+from gpu_notebook.cpu_runtime.abi import fields
 from gpu_notebook.cpu_runtime.worker import core_count
 from gpu_notebook.support import dtypes
 from gpu_notebook.support.integers import ceil_divide, round_up

@@ -11,8 +11,9 @@ from ctypes import c_uint64 as u64
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_notebook.cpu_kernels.stages import PAGE, Code, Partition, Stage, build, fields, load
+from gpu_notebook.cpu_kernels.stages import PAGE, Code, Partition, Stage, build, load
 from gpu_notebook.cpu_runtime import library, worker_main
+from gpu_notebook.cpu_runtime.abi import fields
 from gpu_notebook.cpu_runtime.worker import core_count
 from gpu_notebook.support.integers import round_up
 from gpu_notebook.support.locks import new_lock

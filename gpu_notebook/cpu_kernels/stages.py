@@ -14,7 +14,7 @@ from __future__ import annotations
 import ctypes
 import functools
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gpu_notebook.cpu_runtime import abi, library
 from gpu_notebook.toolchain import clang
@@ -29,15 +29,10 @@ _MIN_TASK_WORK = 40_000  # Roughly in cycles; less is not worth another core.
 _TASKS_PER_CORE = 16  # More of them balance the cores better, and each costs an atomic addition.
 
 
-def fields(names: str, kind: Any = ctypes.c_int64) -> tuple[tuple[str, Any], ...]:
-    """Fields of a structure that C++ shares."""
-    return tuple((name, kind) for name in names.split())
-
-
 class Partition(ctypes.Structure):
     """The argument of each task."""
 
-    _fields_ = fields("job buffers units tasks")
+    _fields_ = abi.fields("job buffers units tasks")
 
 
 class Code(NamedTuple):

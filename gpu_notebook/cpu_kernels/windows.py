@@ -5,7 +5,8 @@ from __future__ import annotations
 import ctypes
 
 from gpu_notebook.codegen.windows import Geometry
-from gpu_notebook.cpu_kernels.stages import Code, fields
+from gpu_notebook.cpu_kernels.stages import Code
+from gpu_notebook.cpu_runtime.abi import fields
 from gpu_notebook.support import dtypes
 from gpu_notebook.toolchain import clang
 

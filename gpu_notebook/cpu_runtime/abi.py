@@ -95,6 +95,11 @@ class Trouble(IntEnum):
     GONE = auto()  # The same, for a lane that a mask names.
 
 
+def fields(names: str, kind: Any = ctypes.c_int64) -> tuple[tuple[str, Any], ...]:
+    """Fields of one type, for a structure that C++ shares."""
+    return tuple((name, kind) for name in names.split())
+
+
 class Extent(ctypes.Structure):
     _fields_ = (("base", u64), ("size", u64))
 
@@ -102,18 +107,13 @@ class Extent(ctypes.Structure):
 class Thread(ctypes.Structure):
     """The start of a frame. Threads in lockstep share a frame, and use only `resume`."""
 
-    _fields_ = tuple(
-        (name, u32) for name in ("resume", "wait", "operation", "mask", "value", "b", "c", "answer")
-    )
+    _fields_ = fields("resume wait operation mask value b c answer", u32)
 
 
 class Site(ctypes.Structure):
     """A memory access. Lane l touches `base + offset * scale + l * lane_step`."""
 
-    _fields_ = tuple(
-        (name, u32)
-        for name in ("index", "bytes", "scale", "lane_step", "cache", "atomic", "role", "alignment")
-    )
+    _fields_ = fields("index bytes scale lane_step cache atomic role alignment", u32)
 
 
 class Context(ctypes.Structure):
@@ -121,14 +121,14 @@ class Context(ctypes.Structure):
 
     _fields_ = (
         # Each lane's operands and results for the functions below. Narrow ones are packed.
-        *((name, u64 * WARP) for name in ("offsets", "values", "others", "thirds")),
-        *((name, u64) for name in ("gather", "scatter", "atomic", "locate", "warp", "apply")),
-        *((name, u64) for name in ("print", "fail", "clock", "fence", "index")),
-        *((name, u64) for name in ("mailbox", "parameters", "libm", "regions", "caches")),
-        *((name, u64) for name in ("frames", "locals", "stack", "stack_end", "machine_stack_end")),
+        *fields("offsets values others thirds", u64 * WARP),
+        *fields("gather scatter atomic locate warp apply", u64),
+        *fields("print fail clock fence index", u64),
+        *fields("mailbox parameters libm regions caches", u64),
+        *fields("frames locals stack stack_end machine_stack_end", u64),
         ("block_number", u64),
         ("core", u64),
-        *((name, u32 * 3) for name in ("tid", "ntid", "ctaid", "nctaid")),
+        *fields("tid ntid ctaid nctaid", u32 * 3),
         ("first", u32),  # The number in its block of the thread in lane 0.
         ("tally", u32),
         ("tallied", u32),
@@ -151,7 +151,7 @@ class Launch(ctypes.Structure):
         ("frame_bytes", u64),
         ("local_bytes", u64),
         # Offsets into a core's scratch, which starts with its Context and its regions.
-        *((name, u64) for name in ("caches", "frames", "locals", "stack", "end")),
+        *fields("caches frames locals stack end", u64),
     )
 
 
@@ -171,9 +171,9 @@ class Finding(ctypes.Structure):
     """For a barrier or a warp operation, the sites are numbers of pauses."""
 
     _fields_ = (
-        *((name, u32) for name in ("trouble", "site", "thread", "other_site", "other_thread")),
+        *fields("trouble site thread other_site other_thread", u32),
         ("region", u32),
-        *((name, u64) for name in ("offset", "detail", "block", "other_block")),
+        *fields("offset detail block other_block", u64),
     )
 
 
@@ -186,7 +186,7 @@ class Shadow(ctypes.Structure):
 class Checks(ctypes.Structure):
     _fields_ = (
         ("memory", u64),  # Zeros. It starts with the Checker, and the rest are offsets into it.
-        *((name, u64) for name in ("starts", "released", "released_by_block", "count")),
+        *fields("starts released released_by_block count", u64),
         ("findings", Finding * MAX_FINDINGS),
         ("shadows", Shadow * MAX_REGIONS),
     )

@@ -11,7 +11,8 @@ import pytest
 import gpu_notebook as gn
 from gpu_notebook.backends.selection import resolve
 from gpu_notebook.cpu_kernels import composites as tuned
-from gpu_notebook.cpu_kernels.stages import Code, Stage, fields
+from gpu_notebook.cpu_kernels.stages import Code, Stage
+from gpu_notebook.cpu_runtime.abi import fields
 from gpu_notebook.graph import composites
 from gpu_notebook.graph.inference import infer_step
 from gpu_notebook.graph.primitives import FLOAT32, Composite

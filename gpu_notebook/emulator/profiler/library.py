@@ -57,14 +57,14 @@ class Pattern(ctypes.Structure):
 class Tally(ctypes.Structure):
     """`cost` is sectors, bank conflicts, divergent branches or FLOPs."""
 
-    _fields_ = (*((name, u64) for name in ("count", "cost", "excess", "bytes")), ("last", Pattern))
+    _fields_ = (*abi.fields("count cost excess bytes", u64), ("last", Pattern))
 
 
 class Record(ctypes.Structure):
     """One request of a traced warp, or a barrier that it has passed."""
 
     _fields_ = (
-        *((name, u32) for name in ("probe", "mask", "cost", "excess")),
+        *abi.fields("probe mask cost excess", u32),
         ("places", u64 * abi.WARP),
     )
 
@@ -72,7 +72,7 @@ class Record(ctypes.Structure):
 class Trace(ctypes.Structure):
     """A warp's Records. `count` goes on past `capacity`."""
 
-    _fields_ = tuple((name, u64) for name in ("block", "first", "capacity", "count"))
+    _fields_ = abi.fields("block first capacity count", u64)
 
 
 class Core(ctypes.Structure):
@@ -88,7 +88,7 @@ class Core(ctypes.Structure):
 class Profiler(ctypes.Structure):
     _fields_ = (
         ("entry", u64),  # The function that generated code calls.
-        *((name, u64) for name in ("probes", "cores", "records", "core_bytes", "trace_count")),
+        *abi.fields("probes cores records core_bytes trace_count", u64),
         ("traces", Trace * MAX_TRACES),  # All the warps of some blocks, in order.
         ("memories", u8 * abi.MAX_REGIONS),
     )
