@@ -77,5 +77,6 @@ def prelude(text: str) -> str:
 
 @functools.cache
 def _prelude() -> str:
-    parts = "backends/cuda/prelude.h", "emulator/include/prelude/constants.h"
+    shared = "emulator/include/prelude"
+    parts = "backends/cuda/prelude.h", f"{shared}/typedefs.h", f"{shared}/constants.h"
     return "".join(resources.files("gpu_notebook").joinpath(p).read_text("utf-8") for p in parts)

@@ -1,20 +1,5 @@
-// The parts of the C library's headers that NVRTC lacks. It comes before every source,
-// followed by the macros that it shares with the emulator, in emulator/include/prelude/constants.h.
-//
-// One typedef a line: headers.py drops those that the user's source declares too.
-
-typedef signed char int8_t;
-typedef unsigned char uint8_t;
-typedef short int16_t;
-typedef unsigned short uint16_t;
-typedef int int32_t;
-typedef unsigned int uint32_t;
-typedef long long int64_t;
-typedef unsigned long long uint64_t;
-typedef long long intptr_t;
-typedef unsigned long long uintptr_t;
-typedef unsigned short ushort;
-typedef unsigned int uint;
+// The parts of the C library's headers that NVRTC lacks. It comes before every source, followed by
+// what it shares with the emulator: typedefs.h and constants.h in emulator/include/prelude.
 
 #ifndef offsetof
 #define offsetof(__type, __member) ((size_t)__INTADDR__(&((__type*)0)->__member))

@@ -1,20 +1,10 @@
 // The types and functions of the C library that device code can use.
 #pragma once
 
+#include <prelude/typedefs.h>
+
 typedef __SIZE_TYPE__ size_t;
 typedef __PTRDIFF_TYPE__ ptrdiff_t;
-typedef long long intptr_t;
-typedef unsigned long long uintptr_t;
-typedef signed char int8_t;
-typedef unsigned char uint8_t;
-typedef short int16_t;
-typedef unsigned short uint16_t;
-typedef int int32_t;
-typedef unsigned uint32_t;
-typedef long long int64_t;
-typedef unsigned long long uint64_t;
-typedef unsigned short ushort;
-typedef unsigned uint;
 typedef long clock_t;
 
 #define offsetof(__type, __member) __builtin_offsetof(__type, __member)
