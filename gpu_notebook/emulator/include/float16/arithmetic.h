@@ -67,21 +67,18 @@ __GN_LAZY __GN_H2 __hcmadd(__GN_ARG(__GN_H2) __a, __GN_ARG(__GN_H2) __b, __GN_AR
           __hfma(__a.y, __b.x, __hfma(__a.x, __b.y, __c.y))};
 }
 
+#define __GN_STEP_OPERATORS(_Tp, __operator, __step)                        \
+  __GN_LAZY _Tp& operator __operator(__GN_ARG(_Tp)& __a) { return __step; } \
+  __GN_LAZY _Tp operator __operator(__GN_ARG(_Tp)& __a, int) {              \
+    _Tp __before = __a;                                                     \
+    __operator __a;                                                         \
+    return __before;                                                        \
+  }
 #define __GN_UNARY_OPERATORS(_Tp, __negate, __one)                            \
   __GN_LAZY _Tp operator+(const __GN_ARG(_Tp)& __a) { return __a; }           \
   __GN_LAZY _Tp operator-(const __GN_ARG(_Tp)& __a) { return __negate(__a); } \
-  __GN_LAZY _Tp& operator++(__GN_ARG(_Tp)& __a) { return __a += __one; }      \
-  __GN_LAZY _Tp& operator--(__GN_ARG(_Tp)& __a) { return __a -= __one; }      \
-  __GN_LAZY _Tp operator++(__GN_ARG(_Tp)& __a, int) {                         \
-    _Tp __before = __a;                                                       \
-    ++__a;                                                                    \
-    return __before;                                                          \
-  }                                                                           \
-  __GN_LAZY _Tp operator--(__GN_ARG(_Tp)& __a, int) {                         \
-    _Tp __before = __a;                                                       \
-    --__a;                                                                    \
-    return __before;                                                          \
-  }
+  __GN_STEP_OPERATORS(_Tp, ++, __a += __one)                                  \
+  __GN_STEP_OPERATORS(_Tp, --, __a -= __one)
 __GN_UNARY_OPERATORS(__GN_H, __hneg, __GN_H(1.0f))
 __GN_UNARY_OPERATORS(__GN_H2, __hneg2, __GN_H2(1.0f, 1.0f))
 

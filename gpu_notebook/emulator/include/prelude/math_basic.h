@@ -13,6 +13,9 @@ __GN_FN double __hiloint2double(int __high, int __low) {
   return __GN_BITS(double, (uint64_t)__high << 32 | (unsigned)__low);
 }
 
+__GN_FN bool signbit(float __x) { return __float_as_int(__x) < 0; }
+__GN_FN bool signbit(double __x) { return __double_as_longlong(__x) < 0; }
+
 // __f is the suffix of the C names: f for float and nothing for double.
 #define __GN_BASIC_MATH(_Tp, __f)                                                               \
   __GN_FN _Tp fabs##__f(_Tp __x) { return __builtin_fabs##__f(__x); }                           \
@@ -39,7 +42,11 @@ __GN_FN double __hiloint2double(int __high, int __low) {
   __GN_FN _Tp max(_Tp __x, _Tp __y) { return __builtin_fmax##__f(__x, __y); }                   \
   __GN_FN bool isnan(_Tp __x) { return __x != __x; }                                            \
   __GN_FN bool isinf(_Tp __x) { return __builtin_fabs##__f(__x) == INFINITY; }                  \
-  __GN_FN bool isfinite(_Tp __x) { return __builtin_fabs##__f(__x) < INFINITY; }
+  __GN_FN bool isfinite(_Tp __x) { return __builtin_fabs##__f(__x) < INFINITY; }                \
+  __GN_FN int __signbit##__f(_Tp __x) { return signbit(__x); }                                  \
+  __GN_FN int __isnan##__f(_Tp __x) { return isnan(__x); }                                      \
+  __GN_FN int __isinf##__f(_Tp __x) { return isinf(__x); }                                      \
+  __GN_FN int __finite##__f(_Tp __x) { return isfinite(__x); }
 
 __GN_BASIC_MATH(float, f)
 __GN_BASIC_MATH(double, )
@@ -48,17 +55,6 @@ __GN_FN double min(float __x, double __y) { return fmin(__x, __y); }
 __GN_FN double min(double __x, float __y) { return fmin(__x, __y); }
 __GN_FN double max(float __x, double __y) { return fmax(__x, __y); }
 __GN_FN double max(double __x, float __y) { return fmax(__x, __y); }
-
-__GN_FN bool signbit(float __x) { return __float_as_int(__x) < 0; }
-__GN_FN bool signbit(double __x) { return __double_as_longlong(__x) < 0; }
-__GN_FN int __signbitf(float __x) { return signbit(__x); }
-__GN_FN int __signbit(double __x) { return signbit(__x); }
-__GN_FN int __isnanf(float __x) { return isnan(__x); }
-__GN_FN int __isnan(double __x) { return isnan(__x); }
-__GN_FN int __isinff(float __x) { return isinf(__x); }
-__GN_FN int __isinf(double __x) { return isinf(__x); }
-__GN_FN int __finitef(float __x) { return isfinite(__x); }
-__GN_FN int __finite(double __x) { return isfinite(__x); }
 
 __GN_FN float fdividef(float __x, float __y) { return __x / __y; }
 __GN_FN float __fdividef(float __x, float __y) { return __x / __y; }

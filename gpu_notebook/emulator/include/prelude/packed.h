@@ -9,13 +9,6 @@ __GN_FN int __gn_max(int __x, int __y) { return max(__x, __y); }
 __GN_FN int __gn_distance(int __x, int __y) { return abs(__x - __y); }
 __GN_FN int __gn_mean_down(int __x, int __y) { return (__x + __y) >> 1; }
 __GN_FN int __gn_mean_away(int __x, int __y) { return (__x + __y + (__x + __y >= 0)) >> 1; }
-// A true comparison is -1, so that it fills its element.
-__GN_FN int __gn_eq(int __x, int __y) { return -(__x == __y); }
-__GN_FN int __gn_ne(int __x, int __y) { return -(__x != __y); }
-__GN_FN int __gn_lt(int __x, int __y) { return -(__x < __y); }
-__GN_FN int __gn_le(int __x, int __y) { return -(__x <= __y); }
-__GN_FN int __gn_gt(int __x, int __y) { return -(__x > __y); }
-__GN_FN int __gn_ge(int __x, int __y) { return -(__x >= __y); }
 
 template <class _Tp, __gn_packed_op __op, bool __saturate = false>
 __GN_FN unsigned __gn_packed(unsigned __a, unsigned __b) {
@@ -67,19 +60,20 @@ __GN_PACKED_SIGNS(__vmax, __gn_packed<_Tp, __gn_max>)
 __GN_PACKED_SIGNS(__vabsdiff, __gn_packed<_Tp, __gn_distance>)
 __GN_PACKED_SIGNS(__vavg, __gn_packed<_Tp, __gn_mean_away>)
 __GN_PACKED_SIGNS(__vsad, __gn_packed_sad<_Tp>)
-__GN_PACKED(__vcmpeq, unsigned, __gn_packed<_Tp, __gn_eq>)
-__GN_PACKED(__vcmpne, unsigned, __gn_packed<_Tp, __gn_ne>)
-__GN_PACKED_SIGNS(__vcmplt, __gn_packed<_Tp, __gn_lt>)
-__GN_PACKED_SIGNS(__vcmple, __gn_packed<_Tp, __gn_le>)
-__GN_PACKED_SIGNS(__vcmpgt, __gn_packed<_Tp, __gn_gt>)
-__GN_PACKED_SIGNS(__vcmpge, __gn_packed<_Tp, __gn_ge>)
-__GN_PACKED(__vseteq, unsigned, __gn_packed_set<_Tp, __gn_eq>)
-__GN_PACKED(__vsetne, unsigned, __gn_packed_set<_Tp, __gn_ne>)
-__GN_PACKED_SIGNS(__vsetlt, __gn_packed_set<_Tp, __gn_lt>)
-__GN_PACKED_SIGNS(__vsetle, __gn_packed_set<_Tp, __gn_le>)
-__GN_PACKED_SIGNS(__vsetgt, __gn_packed_set<_Tp, __gn_gt>)
-__GN_PACKED_SIGNS(__vsetge, __gn_packed_set<_Tp, __gn_ge>)
 __GN_PACKED_WIDTHS(__vabs, signed, (unsigned __a), __gn_packed<_Tp, __gn_distance>(0, __a))
 __GN_PACKED_WIDTHS(__vabsss, signed, (unsigned __a), __gn_packed<_Tp, __gn_distance, true>(0, __a))
 __GN_PACKED_WIDTHS(__vneg, signed, (unsigned __a), __gn_packed<_Tp, __gn_minus>(0, __a))
 __GN_PACKED_WIDTHS(__vnegss, signed, (unsigned __a), __gn_packed<_Tp, __gn_minus, true>(0, __a))
+
+// A true comparison is -1, so that it fills its element. An order has a form for each sign.
+#define __GN_PACKED_COMPARISON(__define, __name, __operator)                    \
+  __GN_FN int __gn_##__name(int __x, int __y) { return -(__x __operator __y); } \
+  __define(__vcmp##__name, __gn_packed<_Tp, __gn_##__name>)                     \
+  __define(__vset##__name, __gn_packed_set<_Tp, __gn_##__name>)
+#define __GN_PACKED_UNSIGNED(__name, ...) __GN_PACKED(__name, unsigned, __VA_ARGS__)
+__GN_PACKED_COMPARISON(__GN_PACKED_UNSIGNED, eq, ==)
+__GN_PACKED_COMPARISON(__GN_PACKED_UNSIGNED, ne, !=)
+__GN_PACKED_COMPARISON(__GN_PACKED_SIGNS, lt, <)
+__GN_PACKED_COMPARISON(__GN_PACKED_SIGNS, le, <=)
+__GN_PACKED_COMPARISON(__GN_PACKED_SIGNS, gt, >)
+__GN_PACKED_COMPARISON(__GN_PACKED_SIGNS, ge, >=)
