@@ -50,7 +50,7 @@ def run(source: Source, command: Command) -> ProgramResult:
 def _build(source: Source, folder: str, target: clang.Target) -> tuple[Path, str]:
     """The executable, in `folder`, and the kernels as LLVM IR. Raises CompileError."""
     Path(folder, "no_kernels").write_bytes(b"\0")  # Clang registers kernels only with this.
-    covered = frontend.overlay(_INCLUDE / "headers.txt", _INCLUDE / "program.h")
+    covered = frontend.overlay(_INCLUDE / "program.h", "cuda_headers.txt")
     Path(folder, "headers.json").write_bytes(covered)
     common = [*_language_flags(target), *_folder_flags(source)]
     for_host = [*hosted.code_flags(target), *common, *_FOR_HOST, *_HOST_FLAGS]

@@ -79,7 +79,7 @@ def device_flags(host: clang.Target) -> tuple[str, ...]:
 def run_clang(source: Source, flags: Sequence[str]) -> tuple[str, list[Diagnostic]]:
     command = ["clang", "-cc1", *device_flags(clang.host_target()), *LANGUAGE_FLAGS]
     command += [*_KERNELS_ONLY_FLAGS, "-internal-isystem", str(INCLUDE), *flags, *_options(source)]
-    covered = overlay(INCLUDE / "empty_headers.txt", _PRELUDE)
+    covered = overlay(_PRELUDE, "cuda_headers.txt", "standard_headers.txt")
     with (
         cache.temporary_file(covered) as headers,
         cache.temporary_file(b"") as listing,
@@ -101,12 +101,12 @@ def warnings_of(log: str, status: int, source: Source) -> list[Diagnostic]:
     return [message for _, message in messages if message.line is not None]
 
 
-def overlay(listing: Path, header: Path) -> bytes:
-    """For `-ivfsoverlay`: shows one header under each name that a file lists, beside it."""
-    rows = listing.read_text(encoding="utf-8").splitlines()
+def overlay(header: Path, *listings: str) -> bytes:
+    """For `-ivfsoverlay`: shows one header under each name that the listings hold, beside it."""
+    rows = "".join((INCLUDE / name).read_text(encoding="utf-8") for name in listings).splitlines()
     names = [row for row in rows if row and not row.startswith("#")]
     roots = [
-        {"type": "file", "name": str(listing.parent / name), "external-contents": str(header)}
+        {"type": "file", "name": str(header.parent / name), "external-contents": str(header)}
         for name in names
     ]
     return json.dumps({"version": 0, "roots": roots}, ensure_ascii=False).encode()

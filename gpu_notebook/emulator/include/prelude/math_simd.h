@@ -4,6 +4,7 @@
 // was not kept. Each error is the largest relative one, in extended precision at 200,000 points.
 // Each figure in ulps is the whole function's, at every 509th float, against double precision.
 // Explicit fused multiply-adds keep the results from depending on the CPU.
+// codegen/include/lanes_math.h has some of the same fits, evaluated in its own way.
 #pragma once
 
 // Horner's rule, from the constant term upwards. Macros leave the inliner nothing to do.
