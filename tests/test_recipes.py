@@ -23,7 +23,7 @@ def insert(path, before, text):
 
 @pytest.fixture(scope="module")
 def extended(tmp_path_factory):
-    """A folder with this file, and with a package that has `floor` and int16."""
+    """A folder with this file, and with a package that has `log2` and int16."""
     from tests import manual
 
     folder = tmp_path_factory.mktemp("extended")
@@ -33,6 +33,7 @@ def extended(tmp_path_factory):
     row, function = manual.examples("extending", ["py"])
     insert(package / "graph/elementwise.py", '    "exp":', textwrap.indent(row, "    "))
     insert(package / "tensors/ops/elementwise.py", "@operation\ndef exp(", function + "\n\n")
+    insert(package / "codegen/host.py", '"log1p", ', '"log2", ')
 
     table = package / "support/dtypes.py"
     (int16,) = [line for line in table.read_text("utf-8").splitlines() if '("int16"' in line]
@@ -45,14 +46,15 @@ def test_a_new_primitive_and_a_new_dtype(extended, device):
     subprocess.run([sys.executable, extended / "try_it.py", device], check=True)
 
 
-def try_floor():
-    values = np.array([-1.5, -1, 0.25, 2.75], np.float32)
+def try_log2(dtype):
+    values = np.array([0.25, 1, 2.75, 1000], dtype)
     x = gn.tensor(values, requires_grad=True)
-    gn.floor(x).sum().backward()
-    assert (gn.floor(x).tolist(), x.grad.tolist()) == ([-2, -1, 0, 2], [0, 0, 0, 0])
+    (result := np.log2(x)).sum().backward()
+    np.testing.assert_allclose(result.numpy(), np.log2(values), atol=1e-5)
+    np.testing.assert_allclose(x.grad, 1 / (values * np.log(2)), rtol=1e-5)
     with gn.Tape() as tape:
-        (gn.floor(x.detach() * 2) + 1).name = "y"
-    assert reloaded_and_run(tape)["y"].tolist() == (np.floor(values * 2) + 1).tolist()
+        (gn.log2(x.detach() * 3) + 1).name = "y"
+    np.testing.assert_allclose(reloaded_and_run(tape)["y"], np.log2(values * 3) + 1, atol=1e-5)
 
 
 def try_int16():
@@ -73,5 +75,7 @@ def reloaded_and_run(tape):
 
 if __name__ == "__main__":
     gn.use(sys.argv[1])
-    try_floor()
+    try_log2(np.float32)
+    if gn.device() in ("cpu", "cuda"):
+        try_log2(np.float64)
     try_int16()

@@ -25,7 +25,8 @@ from gpu_notebook.codegen.lines import Lines
 from gpu_notebook.support import dtypes
 from gpu_notebook.support.integers import ceil_divide, next_power_of_two
 
-# The C library's functions that whoever loads the code must put in `gn_libm_table()`.
+# The C library's functions, which whoever loads the code must put in `gn_libm_table()`. They serve
+# float64, and float32 too unless lanes_math.h has an `op_NAME` for it.
 LIBM = ("exp", "log", "log1p", "sin", "cos", "tanh", "erf", "pow")
 
 # Round numbers, with what each trades off. No measurement that chose them is recorded.
@@ -44,7 +45,8 @@ _COSTLY = dict.fromkeys((*LIBM, "random"), 12)  # In simple operations.
 def prelude() -> str:
     numbers = [x for x in dtypes.BY_SHORT.values() if x.is_integer or x.is_float]
     types = "".join(f"using {dtype.short} = {dtype.cpp};\n" for dtype in numbers)
-    return types + header("host.h") + header("lanes.h") + header("lanes_math.h")
+    functions = f"enum Libm {{ {', '.join(map(str.upper, LIBM))}, LIBM_COUNT }};\n"
+    return types + functions + header("host.h") + header("lanes.h") + header("lanes_math.h")
 
 
 def function(name: str, kernel: ir.Kernel, vector_bytes: int) -> str:
@@ -272,7 +274,10 @@ class _HostPrinter(Lines):
         if op == "matmul":
             return f"load<L, {self._count}, 1>(matmul + i{self._last} - strip.start)"
         result = f"<{_type(compute.dtype)}>" if op in ("astype", "random") else ""
-        name = f"op_{op}" if f" op_{op}(" in prelude() else f"__builtin_elementwise_{op}"
+        has_own = f" op_{op}(" in prelude()
+        if op in LIBM and (compute.dtype == "float64" or not has_own):
+            return f"libm({op.upper()}, {', '.join(operands)})"
+        name = f"op_{op}" if has_own else f"__builtin_elementwise_{op}"
         return f"{name}{result}({', '.join(operands)})"
 
     def _operand(self, operand: ir.Operand) -> str:

@@ -1,8 +1,7 @@
 """The elementwise primitives, each of which is one row of `TABLE`.
 
 Their operands share one dtype, and broadcast. The shape rule, eager evaluation on `cpu`, constant
-folding, fusion and tape files all work from the row. A new primitive also needs its spelling in
-`codegen`, and a public function with its gradient in `tensors/ops/elementwise.py`.
+folding, fusion and tape files all work from the row. docs/extending.md has the recipe.
 """
 
 from __future__ import annotations

@@ -7,23 +7,19 @@
 // the largest errors in units in the last place are: exp 0.8, log 0.9, erf 0.9, sin and cos 1.8,
 // log1p 2.3, tanh 3.1.
 
-static void* gn_libm[8];
+// host.py defines the enum Libm, from its list of the C library's functions.
+static void* gn_libm[LIBM_COUNT];
 EXPORT void** gn_libm_table() { return gn_libm; }
-enum Libm { EXP, LOG, LOG1P, SIN, COS, TANH, ERF, POW };
 
-template <int L> INLINE V<f64, L> libm(Libm function, V<f64, L> x) {
+template <class T, int L> INLINE V<T, L> libm(Libm function, V<T, L> x) {
   for (int lane = 0; lane < L; lane++) x[lane] = ((f64 (*)(f64))gn_libm[function])(x[lane]);
   return x;
 }
-#define FROM_LIBM(name, function) \
-  template <int L> INLINE V<f64, L> op_##name(V<f64, L> x) { return libm(function, x); }
-FROM_LIBM(exp, EXP)
-FROM_LIBM(log, LOG)
-FROM_LIBM(log1p, LOG1P)
-FROM_LIBM(sin, SIN)
-FROM_LIBM(cos, COS)
-FROM_LIBM(tanh, TANH)
-FROM_LIBM(erf, ERF)
+template <class T, int L> INLINE V<T, L> libm(Libm function, V<T, L> x, V<T, L> y) {
+  for (int lane = 0; lane < L; lane++)
+    x[lane] = ((f64 (*)(f64, f64))gn_libm[function])(x[lane], y[lane]);
+  return x;
+}
 
 template <int L> using F = V<f32, L>;
 template <int L> using D = V<f64, L>;
@@ -120,14 +116,11 @@ template <int L> INLINE F<L> op_sin(F<L> x) { return sine<0>(x); }
 template <int L> INLINE F<L> op_cos(F<L> x) { return sine<1>(x); }
 
 template <class T, int L> INLINE V<T, L> op_pow(V<T, L> x, V<T, L> y) {
+  if constexpr (is_float<T>) return libm(POW, x, y);
   for (int lane = 0; lane < L; lane++) {
-    if constexpr (is_float<T>) {
-      x[lane] = ((f64 (*)(f64, f64))gn_libm[POW])(x[lane], y[lane]);
-    } else {
-      u64 power = 1, square = x[lane];
-      for (u64 n = y[lane]; n; n >>= 1, square *= square) power *= n & 1 ? square : 1;
-      x[lane] = y[lane] < 0 && x[lane] != 1 && x[lane] != -1 ? 0 : power;
-    }
+    u64 power = 1, square = x[lane];
+    for (u64 n = y[lane]; n; n >>= 1, square *= square) power *= n & 1 ? square : 1;
+    x[lane] = y[lane] < 0 && x[lane] != 1 && x[lane] != -1 ? 0 : power;
   }
   return x;
 }
