@@ -11,6 +11,7 @@ from gpu_notebook.codegen import ir
 from gpu_notebook.graph import composites, text
 from gpu_notebook.graph.compiler.plan import Step
 from gpu_notebook.graph.primitives import Node
+from gpu_notebook.support.wording import counted
 from gpu_notebook.tape.program import Program
 from gpu_notebook.tensors.graphs import Graph, add_node, equation
 from gpu_notebook.tensors.recording import Launch, Recording, Section
@@ -152,7 +153,3 @@ def _ops(step: Step | Launch) -> list[str]:
     only_copies = work == {"copy"} and not kernel.matmul
     rearranged = {"matmul", *composites.TABLE} if only_copies else set()
     return [f"copy for {n.op}" if n.op in rearranged else n.op for n in step.nodes]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

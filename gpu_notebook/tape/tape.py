@@ -13,6 +13,7 @@ from gpu_notebook.errors import TapeError
 from gpu_notebook.support.locks import new_lock
 from gpu_notebook.support.tracebacks import drop_frames, public
 from gpu_notebook.support.weak import WeakKeys, WeakValues
+from gpu_notebook.support.wording import counted
 from gpu_notebook.tape import inspection
 from gpu_notebook.tape.history import Callback, History, asks_to_stop
 from gpu_notebook.tape.program import Program
@@ -232,7 +233,7 @@ class BaseTape:
             first_clause = re.split("[:;,]", self._problem)[0]
             return f"<tape that {first_clause}>"
         where = f" on {self._recording.device.name}" if self._recording.device else ""
-        return f"<tape of {inspection.counted(self._recording.operations(), 'operation')}{where}>"
+        return f"<tape of {counted(self._recording.operations(), 'operation')}{where}>"
 
     def _check_usable(self, may_be_recording: bool = False) -> None:
         if self._problem:

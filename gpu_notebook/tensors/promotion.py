@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -18,12 +18,6 @@ FLOATS = {dtype: float(np.finfo(dtype).max) for dtype in DTYPES if dtype.kind ==
 NUMBERS = {bool: BOOL, int: INT64, float: FLOAT32}  # The dtypes of Python's.
 
 _CATEGORIES = {"b": 0, "u": 1, "i": 1, "f": 2}
-
-
-def listed(dtypes: Iterable[np.dtype[Any]], conjunction: str) -> str:
-    """For messages, as in "float32 or float64"."""
-    *others, last = map(str, dtypes)
-    return f"{', '.join(others)} {conjunction} {last}"
 
 
 def computable(name: str, dtype: DTypeLike) -> np.dtype[Any]:

@@ -18,6 +18,7 @@ from numpy.typing import DTypeLike, NDArray
 from gpu_notebook.backends.arrays import HostArray
 from gpu_notebook.errors import Error, TapeError
 from gpu_notebook.support.tracebacks import drop_frames, public
+from gpu_notebook.support.wording import listed
 from gpu_notebook.tensors import assumptions, dispatch, origins, promotion
 from gpu_notebook.tensors.graphs import Graph, graph_of_history
 from gpu_notebook.tensors.state import state
@@ -188,7 +189,7 @@ class Tensor(TensorBase):
     @requires_grad.setter
     def requires_grad(self, wanted: bool) -> None:
         if wanted and self.dtype not in promotion.FLOATS:
-            floats = promotion.listed(promotion.FLOATS, "and")
+            floats = listed(promotion.FLOATS, "and")
             raise TypeError(f"only {floats} tensors have gradients, not {self.dtype}")
         if self._tracks() == bool(wanted):
             return

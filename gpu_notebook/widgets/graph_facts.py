@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from gpu_notebook.errors import Error
 from gpu_notebook.graph.compiler.plan import Step
-from gpu_notebook.tape.inspection import KernelProfile, counted
+from gpu_notebook.support.wording import counted
+from gpu_notebook.tape.inspection import KernelProfile
 from gpu_notebook.tensors.graphs import Graph, is_name
 from gpu_notebook.tensors.storage import Elements
 from gpu_notebook.widgets import graph_values

@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_notebook.tape.inspection import counted
+from gpu_notebook.support.wording import counted
 from gpu_notebook.tensors.graphs import Graph
 from gpu_notebook.tensors.storage import Elements
 from gpu_notebook.widgets import graph_values

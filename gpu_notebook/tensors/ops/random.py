@@ -19,12 +19,13 @@ from gpu_notebook.backends.selection import resolve
 from gpu_notebook.errors import DeviceError, TapeError
 from gpu_notebook.graph.primitives import FLOAT32, INT64
 from gpu_notebook.support.locks import new_lock
+from gpu_notebook.support.wording import listed
 from gpu_notebook.tensors import dispatch
 from gpu_notebook.tensors.ops.creation import Shape, arange, checked_shape, leaf, tensor
 from gpu_notebook.tensors.ops.elementwise import cos, log, sqrt
 from gpu_notebook.tensors.ops.operands import integer
 from gpu_notebook.tensors.ops.primitive import apply
-from gpu_notebook.tensors.promotion import FLOATS, computable, listed
+from gpu_notebook.tensors.promotion import FLOATS, computable
 from gpu_notebook.tensors.state import changed, state
 from gpu_notebook.tensors.tensor import Tensor, operation
 
