@@ -180,7 +180,7 @@ class _Wgsl(Dialect):
             lines.append(f"var<workgroup> {routine.names[n]}: array<{self.type(dtype)}, {length}>;")
         lines.append("var<private> zero: u32;  // No compiler can tell that it is 0.")
         if routine.checks_loops and routine.fault is not None:
-            site = self.literal(ir.Constant("int64", str(ir.CUT_SHORT)))
+            site = self.literal(ir.Constant("int64", str(ir.LOOP_ABORTED)))
             report = self.store(memories[routine.fault], "2", "int64", site)
             lines.append(_CHECK_LOOPS.format(report))
         lines.append(f"@compute @workgroup_size{routine.block}")

@@ -18,7 +18,7 @@ from dataclasses import dataclass, field
 
 from gpu_notebook.codegen.ir.values import Compute, Load, Operand, Store
 
-CUT_SHORT = -1  # The `site` that a routine reports when its driver has ended a loop early.
+LOOP_ABORTED = -1  # The `site` that a routine reports when its driver has ended a loop early.
 LANES = 4
 VECTOR = f"x{LANES}"  # After a dtype, it names a vector of that dtype.
 
@@ -155,7 +155,7 @@ class Routine:
     body: Sequence[Instruction]
     names: Mapping[int, str]  # A front end's are any text. The printer needs identifiers.
     fault: int | None = None
-    checks_loops: bool = False  # Whether it may report CUT_SHORT.
+    checks_loops: bool = False  # Whether it may report LOOP_ABORTED.
     fuses: bool = False  # Whether a multiplication and an addition may round only once.
     shared: Mapping[int, tuple[str, int]] = field(default_factory=dict)  # Dtypes and lengths.
     block: Dim3 | None = None  # If the code states it.

@@ -52,7 +52,7 @@ class Watched(Function):
             device.download(self.fault, fault)
             thread = int(fault.view(np.int32)[0])
             site, *indices = fault[_DETAILS:].tolist()
-            if wanted >= 0 or site == ir.CUT_SHORT:
+            if wanted >= 0 or site == ir.LOOP_ABORTED:
                 raise self._explain(thread, site, indices)
             if thread >= 0:
                 run(arguments, thread)

@@ -278,7 +278,7 @@ class _Call:
             self._numbers[scalar] = given if is_read else 0.0
 
     def _explain(self, thread: int, number: int, indices: list[int]) -> Error:
-        if number == ir.CUT_SHORT:
+        if number == ir.LOOP_ABORTED:
             return faults.cut_short(self.kernel.name, self.script.device)
         if number == float32_fallback.TOO_LARGE:
             return faults.needs_float64(

@@ -20,13 +20,13 @@ import type { Value } from "./values";
 
 // What a thread gives if it took too many steps, gave up, or had its loops ended by the driver.
 // Not NaN, whose bits may change.
-const [CAPPED, INEXACT, CUT_SHORT] = [-3.2109876e38, -3.1098765e38, -3.0987654e38].map(Math.fround);
+const [CAPPED, INEXACT, LOOP_ABORTED] = [-3.2109876e38, -3.1098765e38, -3.0987654e38].map(Math.fround);
 // Mesa's llvmpipe allows a shader 65,535 steps, and from then on silently ends each loop after one.
 // So a last loop of two steps tells. `int(vTexCoord.s)` is 0, and keeps it from being unrolled.
 const CHECK_LOOPS = `if (gnSteps > 0) {
   int gnLastSteps = 0;
   while (gnLastSteps < 2 + int(vTexCoord.s)) gnLastSteps++;
-  if (gnLastSteps < 2) data0 = vec4(${CUT_SHORT});
+  if (gnLastSteps < 2) data0 = vec4(${LOOP_ABORTED});
 }`;
 const PIXELS_PER_READ = 1 << 20;
 
@@ -149,7 +149,7 @@ class Shader implements Built {
     for (const [at, result] of results.entries()) this.read(at, result);
     this.check();
     if (results[0].includes(INEXACT)) throw new Inexact("its whole numbers outgrow float32");
-    if (results[0].includes(CUT_SHORT))
+    if (results[0].includes(LOOP_ABORTED))
       throw new Inexact("this WebGL driver ends long loops early");
     if (results[0].includes(CAPPED)) throw new Failure("crash", TOO_MANY_STEPS);
   }
