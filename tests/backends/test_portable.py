@@ -13,8 +13,8 @@ import pytest
 
 import gpu_notebook as gn
 from gpu_notebook.backends import stepping
-from gpu_notebook.backends.grids import PortableDevice
 from gpu_notebook.backends.interface import LaunchShape
+from gpu_notebook.backends.portable import PortableDevice
 from gpu_notebook.backends.selection import resolve
 from gpu_notebook.backends.signature import Signature
 from gpu_notebook.toolchain.source import Source

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from gpu_notebook.backends import streams
 from gpu_notebook.backends.adapters import Adapter, AdapterKind, load_library, locate, new_address
-from gpu_notebook.backends.grids import MAX_BUFFERS, Bound, PortableDevice
 from gpu_notebook.backends.interface import Buffer, Description, Limits
+from gpu_notebook.backends.portable import MAX_BUFFERS, Bound, PortableDevice
 from gpu_notebook.codegen.dialects import OPENCL
 from gpu_notebook.errors import DeviceError
 from gpu_notebook.toolchain.source import Source

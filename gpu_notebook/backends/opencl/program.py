@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from gpu_notebook.backends.grids import PortableProgram
 from gpu_notebook.backends.interface import Function
 from gpu_notebook.backends.opencl.build import Build
 from gpu_notebook.backends.opencl.function import OpenClFunction
 from gpu_notebook.backends.opencl.isolated import IsolatedFunction
 from gpu_notebook.backends.opencl.queue import Queue
 from gpu_notebook.backends.opencl.worker import Worker
+from gpu_notebook.backends.portable import PortableProgram
 from gpu_notebook.backends.signature import Signature
 from gpu_notebook.toolchain.source import Source
 

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from gpu_notebook.backends import streams
 from gpu_notebook.backends.adapters import Adapter, AdapterKind, load_library, locate, new_address
-from gpu_notebook.backends.grids import Bound, PortableDevice
 from gpu_notebook.backends.interface import Buffer, Description, Limits, Program
+from gpu_notebook.backends.portable import Bound, PortableDevice
 from gpu_notebook.codegen import ir
 from gpu_notebook.codegen.dialects import WGSL
 from gpu_notebook.codegen.dialects.wgsl import in_words

@@ -16,7 +16,6 @@ import numpy as np
 import wgpu
 
 from gpu_notebook.backends.adapters import locate
-from gpu_notebook.backends.grids import PortableProgram
 from gpu_notebook.backends.interface import (
     Argument,
     Buffer,
@@ -25,6 +24,7 @@ from gpu_notebook.backends.interface import (
     LaunchShape,
     Struct,
 )
+from gpu_notebook.backends.portable import PortableProgram
 from gpu_notebook.backends.signature import Signature
 from gpu_notebook.backends.webgpu.queue import MAX_PENDING_GROUPS, Dispatch, Queue
 from gpu_notebook.codegen.dialects.wgsl import in_words
