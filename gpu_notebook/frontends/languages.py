@@ -41,7 +41,7 @@ class Language:
     aliases: tuple[str, ...] = ()
     choose_device: Callable[[str | None], Device] = resolve
     has_checker: bool = True
-    has_ptx: bool = True
+    has_ptx: bool = True  # If so, its Module overrides `ptx`.
     has_programs: bool = False  # Whether a cell with a `main()` is run as a program.
     has_output: bool = False  # Whether it takes `output` and `constants`.
     kernel_hint: str | None = None  # For a cell that defines no kernel.
