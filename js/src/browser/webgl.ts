@@ -20,7 +20,9 @@ import type { Value } from "./values";
 
 // What a thread gives if it took too many steps, gave up, or had its loops ended by the driver.
 // Not NaN, whose bits may change.
-const [CAPPED, INEXACT, LOOP_ABORTED] = [-3.2109876e38, -3.1098765e38, -3.0987654e38].map(Math.fround);
+const [CAPPED, INEXACT, LOOP_ABORTED] = [-3.2109876e38, -3.1098765e38, -3.0987654e38].map(
+  Math.fround,
+);
 // Mesa's llvmpipe allows a shader 65,535 steps, and from then on silently ends each loop after one.
 // So a last loop of two steps tells. `int(vTexCoord.s)` is 0, and keeps it from being unrolled.
 const CHECK_LOOPS = `if (gnSteps > 0) {
