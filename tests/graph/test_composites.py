@@ -158,11 +158,10 @@ def test_convolution_and_pooling_need_no_tuned_kernel_on_cpu(cpu, monkeypatch, s
         random_windows.check_pooling(seed, modes=modes)
 
 
+@pytest.mark.grids
 @pytest.mark.parametrize("mode", ["eager", "tape"])
 def test_a_device_cannot_name_a_tuned_kernel_that_it_lacks(engine, mode, monkeypatch):
     device = resolve(engine)
-    if device.uses_numpy:
-        pytest.skip("its tuning is its table of kernels")
     tuning = dataclasses.replace(device.tuning, composites={"rms_norm"})
     monkeypatch.setattr(device, "tuning", tuning)
     with pytest.raises(NotImplementedError, match=r"rms_norm is in Tuning\.composites"):
