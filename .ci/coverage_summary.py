@@ -7,8 +7,8 @@ import coverage
 
 PACKAGE = Path(__file__).resolve().parents[1] / "gpu_notebook"
 NOTE = """\
-Python lines that ran in pytest's own processes. The fuzzers are not traced, nor are the processes
-that tests start: workers, notebooks' kernels and commands."""
+Python lines that ran in pytest's own processes. The fuzzers and `emulated` are not traced, nor
+are the processes that tests start: workers, notebooks' kernels and commands."""
 
 
 def row(name: str, lines: object, missed: object, covered: str) -> str:

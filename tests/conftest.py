@@ -42,8 +42,9 @@ def pytest_collection_modifyitems(config, items):
     items[:] = filter(_suits_its_device, items)
     if config.getoption("cov_source", None):
         # Tracing makes the fuzzers' Python 70% slower, and what they reach changes with the seed.
+        # On `emulated` it slows the emulator, which its own tests cover.
         for item in items:
-            if item.get_closest_marker("fuzz"):
+            if item.get_closest_marker("fuzz") or _device(item) == "emulated":
                 item.add_marker("no_cover")
 
 
