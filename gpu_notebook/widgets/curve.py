@@ -57,6 +57,7 @@ class LossCurve(UpdatingView):
         self._due = self._speed = 0.0
         self._start: tuple[float, float] | None = None  # A time and its step.
         self._rate: float | None = None
+        self._asked_rate: float | None = None  # A page's slider waits to see its own here.
         self._picture_due = _FIRST_PICTURE_SECONDS
         super().__init__("curve", _log_scale=bool(log_scale), _status=self._report())
 
@@ -162,6 +163,7 @@ class LossCurve(UpdatingView):
     def _pause(self) -> None:
         """The work is over, though the cell may go on."""
         if self._state == "running":
+            view.run_deferred()  # Stop acts at once, and so can overtake the slider's last moves.
             self._measure()
             self._state = "stopped" if self._is_stopped else "finished"
             self._flush()
@@ -234,6 +236,7 @@ class LossCurve(UpdatingView):
             "total": self._total,
             "speed": self._speed,
             "rate": self._rate,
+            "asked_rate": self._asked_rate,
             "has_optimizer": bool(self._groups()),
             "is_in_cell": self._is_in_this_cell,
             "is_full": any(series.count > MAX_POINTS for series in self._series.values()),
@@ -256,8 +259,9 @@ class LossCurve(UpdatingView):
     def _answer(self, message: Any) -> None:
         """Between two steps, when no series or rate is in use."""
         if "rate" in message:
+            self._asked_rate = float(message["rate"])
             if groups := self._groups():
-                _set_rate(groups, float(message["rate"]))
+                _set_rate(groups, self._asked_rate)
             self._post([])  # Other pages follow. The slider goes back if its optimiser has gone.
         if message.get("resend"):
             self._post([(name, c) for name, series in self._series.items() for c in series.chunks])
@@ -304,6 +308,7 @@ class FitCurve:
             self._curve.log(val_loss=self._history["val_loss"][-1], step=self._curve._step)
 
     def finish(self) -> None:
+        view.run_deferred()  # The slider's last moves, while they still have an optimiser.
         self._curve._note_rate()
         self._curve._optimizer = None  # There is no more training for the slider to steer.
         self._curve._pause()

@@ -43,7 +43,7 @@ def is_live() -> bool:
 
 def serve(seconds: float = 0) -> None:
     pump.serve(_is_served, seconds)
-    _run_deferred()
+    run_deferred()
 
 
 def _is_served(key: str) -> bool:
@@ -57,10 +57,10 @@ def in_main_thread(work: Callable[[], None]) -> None:
         work()
     else:
         _deferred.append(work)
-        pump.kernel().io_loop.add_callback(_run_deferred)
+        pump.kernel().io_loop.add_callback(run_deferred)
 
 
-def _run_deferred() -> None:
+def run_deferred() -> None:
     while _deferred and threading.current_thread() is threading.main_thread():
         _deferred.popleft()()
 

@@ -30,6 +30,20 @@ def test_stop_and_the_slider_act_on_a_busy_cell_and_run_all_goes_on_in_order(lab
     assert output.locator("canvas").evaluate("canvas => canvas.isFirst"), "it was drawn anew"
 
 
+def test_the_slider_keeps_its_place_until_python_has_heard_it(lab):
+    slow = "optimizer = gn.optim.SGD([gn.zeros(1, requires_grad=True)], 0.1)\n"
+    slow += "curve = gn.LossCurve(optimizer=optimizer)\ncurve.log(loss=1)\ntime.sleep(4)"
+    tab = lab.new(slow)
+    tab.run_all()
+    slider = tab.output(1).get_by_label("Learning rate")
+    expect(slider).to_have_value("-1")
+    slider.fill("-4")
+    tab.page.wait_for_timeout(1000)
+    tab.output(1).get_by_label("Log scale").check()  # It draws again, from Python's last report.
+    tab.page.wait_for_timeout(200)
+    assert slider.input_value() == "-4"
+
+
 # Notes the words that are painted on a canvas, with their heights, since it was last cleared.
 READ_LABELS = """() => {
     const pen = CanvasRenderingContext2D.prototype, {clearRect, fillText} = pen;

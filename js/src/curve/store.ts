@@ -17,6 +17,8 @@ export interface Status {
   total: number | null;
   speed: number | null;
   rate: number | null;
+  /** The last that Python has heard from a slider. */
+  asked_rate: number | null;
   has_optimizer: boolean;
   is_full: boolean;
   /** Whether the cell that feeds it is still running. Python draws its picture when that ends. */

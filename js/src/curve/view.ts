@@ -9,6 +9,7 @@ import { type Status, Store } from "./store";
 
 const HELP = "Drag or press + and - to zoom, arrows to move, double-click or press 0 to see all";
 const PATIENCE = 5; // In seconds.
+const DRAGGING = 0.7; // For so many seconds after a move, the slider is taken to be in use.
 
 export function curve(connection: Connection): Mount {
   const store = new Store(connection);
@@ -36,7 +37,7 @@ class CurveView {
   private readonly entries = new Map<string, { toggle: HTMLElement; value: HTMLElement }>();
   private readonly plot: Plot;
   private isDue = false;
-  private heldUntil = 0;
+  private sent = { rate: Number.NaN, at: -Infinity };
 
   constructor(
     private readonly store: Store,
@@ -167,7 +168,7 @@ class CurveView {
     this.stop.disabled = !isRunning || isOff;
     this.rate.disabled = isOff || !status.has_optimizer;
     this.rateBox.hidden = rate === null;
-    if (rate !== null && (this.rate.disabled || performance.now() > this.heldUntil)) {
+    if (rate !== null && (this.rate.disabled || !this.isRateOnItsWay(status))) {
       this.rate.valueAsNumber = Math.log10(Math.max(rate, 1e-6));
       this.rateText.textContent = short(rate, 3);
     }
@@ -202,9 +203,15 @@ class CurveView {
     this.store.connection.send({ stop: true });
   }
 
+  /** Until Python has heard the slider, its reports have an old rate. Another tab may overtake it. */
+  private isRateOnItsWay({ asked_rate }: Status): boolean {
+    const seconds = (performance.now() - this.sent.at) / 1000;
+    return seconds < (asked_rate === this.sent.rate ? DRAGGING : PATIENCE);
+  }
+
   private sendRate(): void {
     const rate = Number((10 ** this.rate.valueAsNumber).toPrecision(3));
-    this.heldUntil = performance.now() + 700; // Reports of the old rate are still on their way.
+    this.sent = { rate, at: performance.now() };
     this.rateText.textContent = short(rate, 3);
     this.store.connection.send({ rate });
   }
