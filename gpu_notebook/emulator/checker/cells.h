@@ -63,6 +63,18 @@ struct Visit {
     return nullptr;
   }
 
+  // Adds the access to the cell, and reports what it races with. Whether the launch may go on.
+  bool check(const Access& access, Cell& cell) const {
+    const Stamp* other = update(cell);
+    if (!other) return true;
+    if (other != &cell.write || !changes_nothing) return access.report(Trouble::RACE, true, *other);
+    if (const Stamp* read = lost_update(cell)) return access.report(Trouble::RACE, true, *read);
+    access.report(Trouble::SAME_VALUE, false, *other);
+    remember(cell, cell.write);  // A later change still races with it.
+    cell.write = next;
+    return true;
+  }
+
   // Whoever waits for the write in `*turn += 1` comes after its read too.
   void forget_own_reads(Cell& cell) const {
     for (Stamp& old : cell.others)

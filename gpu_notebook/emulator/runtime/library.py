@@ -10,7 +10,14 @@ from gpu_notebook.toolchain import clang
 
 # They are compiled as one file, in this order.
 _ACCESSES = ("runtime/memory", "runtime/atomics", "runtime/lanes", "runtime/print")
-_CHECKER = ("checker/order", "checker/cells", "checker/checker")
+_CHECKER = (
+    "checker/order",
+    "checker/findings",
+    "checker/cells",
+    "checker/unwritten",
+    "checker/meetings",
+    "checker/checker",
+)
 _HEADERS = (*_ACCESSES, *_CHECKER, "runtime/threads", "runtime/grid")
 
 
