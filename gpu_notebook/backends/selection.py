@@ -90,8 +90,8 @@ def opened() -> list[Device]:
     return list(_opened.values())
 
 
-def for_kernels(name: str | None, check: bool) -> Device:
-    """Checked ones go to `cpu`."""
+def for_kernels(name: str | None, check: bool | None) -> Device:
+    """Those that are checked in full go to `cpu`. The default, None, moves none."""
     if check and name is not None and not class_of(name).has_checker:
         raise DeviceError(f"the checker runs only on cpu, not on {name}: name no device with it")
     return resolve("cpu" if check and name is None else name)

@@ -59,7 +59,7 @@ class Language:
         shared = builds.get((self, found, settings), lambda: self.build(found, None, settings))
         return self.module(shared._replace(named=named), values)
 
-    def device_for(self, name: str | None, check: bool) -> Device:
+    def device_for(self, name: str | None, check: bool | None) -> Device:
         if check and not self.has_checker:
             raise DeviceError(f"the checker runs only on cpu, which cannot run {self.title}")
         device = for_kernels(name, check) if check else self.choose_device(name)
@@ -142,7 +142,7 @@ def compile(
     language: str = DEFAULT,
     *,
     device: str | None = None,
-    check: bool = False,
+    check: bool | None = None,
     defines: Mapping[str, Any] | None = None,
     options: Iterable[str] = (),
     output: Sequence[int] | None = None,
@@ -152,14 +152,16 @@ def compile(
 
     That is by default the current one, or `opencl` for OpenCL C. `defines` are macros for C and
     C++, as `{"N": 4}`; `options` are spelled as for NVRTC, or for the OpenCL driver. JavaScript
-    takes `output`, the usual size of results, and `constants` for `this.constants`. With `check`,
-    launches run on `cpu` under the checker. Raises CompileError, whose lines count from 1 in
-    `source`, and shows the compiler's doubts as CompileWarning.
+    takes `output`, the usual size of results, and `constants` for `this.constants`. On `cpu`, the
+    checker tries a sample of a kernel's first launches and warns of what it finds. With
+    `check=True` all launches run on `cpu` under the checker, which raises; with `check=False` none
+    is checked. Raises CompileError, whose lines count from 1 in `source`, and shows the compiler's
+    doubts as CompileWarning.
     """
     row = find(language)
     if not row.has_output and (output is not None or constants is not None):
         raise ValueError("`output` and `constants` are only for JavaScript, the language 'js'")
     text, macros = inputs.source_text(source), inputs.define_lines(defines)
     flags = inputs.compiler_options(options)
-    settings = Settings(text, macros, flags, bool(check), output, constants)
+    settings = Settings(text, macros, flags, inputs.check_level(check), output, constants)
     return row.module(row.build(row.device_for(device, settings.check), device, settings))

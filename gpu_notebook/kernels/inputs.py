@@ -23,13 +23,17 @@ class Settings(NamedTuple):
     text: str
     defines: str = ""  # As `#define` lines.
     options: tuple[str, ...] = ()
-    check: bool = False
+    check: bool | None = None
     output: Any = None  # The front end that takes these two checks them.
     constants: Any = None
 
     @property
     def shown(self) -> str:
         return self.defines + self.text
+
+
+def check_level(check: object) -> bool | None:
+    return None if check is None else bool(check)
 
 
 def source_text(source: object) -> str:

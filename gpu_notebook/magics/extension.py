@@ -31,9 +31,11 @@ _FOR_KERNELS = ("name", "show", "output", "constants", "ufunc")  # And not for p
 
 @magics_class
 class GpuMagics(Magics):
-    check = traitlets.Bool(help="Compile every kernel cell that names no device with --check.").tag(
-        config=True
-    )
+    check = traitlets.Bool(
+        None,
+        allow_none=True,
+        help="True is --check for each kernel cell that names no device, and False is --no-check.",
+    ).tag(config=True)
 
     def __init__(self, shell: Any) -> None:
         super().__init__(shell, parent=shell)
@@ -57,7 +59,8 @@ class GpuMagics(Magics):
         -D NAME=VALUE      cuda, opencl: define a macro; may be repeated
         --output X,Y,Z     js: the size of results, unless a call gives one
         --constant N=EXPR  js: this.constants.N, from a Python expression; may be repeated
-        --check            run on cpu, and report races and other faults
+        --check            run on cpu, check all of every launch, and raise for a race
+        --no-check         do not check a sample of the first launches on cpu
         --ufunc            cuda, js: bind each scalar function as one that broadcasts over arrays
 
         Launch C++ as kernel[grid, block](arguments), OpenCL C as kernel[groups, group_size](...),
@@ -70,7 +73,7 @@ class GpuMagics(Magics):
             options = kernel_options(line)
             language = options.language
             name, is_program = options.name, is_program and language.has_programs
-            options.check |= self.check and options.device is None and language.has_checker
+            options.check = self._check_for(options)
             if is_program:
                 return _run_program(self._as_in_editor(cell), options)
             if name is not None:
@@ -88,7 +91,7 @@ class GpuMagics(Magics):
             raise
         if name is None and isinstance(module, UfuncModule) and (options.ufunc or not kernels):
             binding.retire_unbound(self._namespace, module, bound)
-        print(_summary(module, bound, name, options.check))
+        print(_summary(module, bound, name, bool(options.check)))
         if language.kernel_hint and name is None and not bound:
             print(language.kernel_hint)
         if options.show:
@@ -134,6 +137,14 @@ class GpuMagics(Magics):
         if split(line):
             raise UsageError("%gpuinfo takes no arguments")
         return capabilities()
+
+    def _check_for(self, options: Any) -> bool | None:
+        """The cell's own choice, else the configured one as far as it can be had."""
+        if options.check is not None:
+            return bool(options.check)
+        if self.check and (options.device is not None or not options.language.has_checker):
+            return None
+        return self.check
 
     def _as_in_editor(self, cell: str) -> str:
         """With blank lines for the magic and those above it, so that line numbers agree."""

@@ -67,7 +67,7 @@ def kernel_options(line: str) -> argparse.Namespace:
     """Those of `%%gpukernel`: `language` is a row, `defines` a dict and `constants` pairs."""
     parser = _Parser(
         "%%gpukernel",
-        f"[{'|'.join(languages.TABLE)}] [--device D] [--check] [-D NAME=VALUE] "
+        f"[{'|'.join(languages.TABLE)}] [--device D] [--check|--no-check] [-D NAME=VALUE] "
         "[--output X,Y,Z] [--constant NAME=EXPR] [--ufunc] [--show ptx|source] [--name MODULE]",
     )
     parser.add_argument("language", nargs="?", default=languages.DEFAULT, type=str.lower)
@@ -75,7 +75,9 @@ def kernel_options(line: str) -> argparse.Namespace:
     parser.add_argument("-D", action="append", default=[], dest="defines")
     parser.add_argument("--show", choices=["ptx", "source"])
     parser.add_argument("--name")
-    parser.add_argument("--check", action="store_true")
+    checks = parser.add_mutually_exclusive_group()
+    checks.add_argument("--check", action="store_const", const=True)
+    checks.add_argument("--no-check", action="store_const", const=False, dest="check")
     parser.add_argument("--output")
     parser.add_argument("--constant", action="append", default=[], dest="constants")
     parser.add_argument("--ufunc", action="store_true")

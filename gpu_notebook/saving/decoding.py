@@ -157,7 +157,8 @@ class _Decoder:
         given = self._saved(launches[0]).get("constants", {}) if launches else {}
         constants = {name: over(x) if isinstance(x, Storage) else x for name, x in given.items()}
         text, options = entry[language.source_key], tuple(entry["options"])
-        check = entry.get("check") is True
+        saved = entry.get("check")  # `false` is the default.
+        check = False if saved == "off" else (saved is True or None)
         settings = Settings(text, entry.get("defines", ""), options, check, None, constants or None)
         module = language.module(language.build(self._device, None, settings))
         for name, number in entry.get("variables", {}).items():

@@ -121,6 +121,7 @@ class _Encoder:
             language, settings = languages.find(module._build.language.name), module._build.settings
             tensors = variables.assignable()
             known = settings._asdict() | {language.source_key: settings.text}
+            known["check"] = "off" if settings.check is False else bool(settings.check)
             known["variables"] = {n: self._number(x._storage.base) for n, x in tensors.items()}
             self.modules.append({key: known[key] for key in language.file_keys})
         return self._module_numbers[variables]

@@ -23,7 +23,9 @@ class Source:
     after: str = ""
     expressions: tuple[str, ...] = ()
     options: tuple[str, ...] = ()
-    check: bool = False  # Whether its kernels run under the checker.
+    # Whether its kernels run under the checker; None for a trial of their first launches. Code
+    # that we generate needs neither.
+    check: bool | None = False
     is_program: bool = False  # Whether it has host code, which launches its kernels.
 
     def joined(self) -> str:

@@ -110,7 +110,7 @@ class NativeScript(Script):
         return self.device.build(self._unit()).ptx()
 
     def translation(self, name: str, maps: tuple[str, ...]) -> Translation:
-        check = self.settings.check or (checks_everything.get() and self.device.has_checker)
+        check = bool(self.settings.check or (checks_everything.get() and self.device.has_checker))
         if (name, maps, check) not in self._translations:
             helpers = sorted(self.translation(name, ()).helpers - {RESULT}) if maps else []
             if unknown := [helper for helper in maps if helper not in helpers]:
