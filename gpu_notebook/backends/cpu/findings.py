@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from gpu_notebook.backends.cpu import unwritten
 from gpu_notebook.backends.cpu.faults import FinishedLaunch
 from gpu_notebook.backends.faults import FaultReport
 from gpu_notebook.cpu_runtime.abi import WARP, Finding, Trouble
@@ -22,7 +23,6 @@ _IN_STEPS = (
     "read into a variable, call __syncthreads(), and then write.",
 )
 _READ_AS_VOLATILE = "If an old value does no harm, read it through a volatile pointer instead."
-_NOT_CLEARED = "cudaMalloc does not clear memory: fill it with cudaMemcpy or cudaMemset."
 _MAY_DIFFER = "They wrote the same value. If other data can make the values differ, it is a race."
 _FORGIVEN = "Today's GPUs do not wait for it, though CUDA asks that all threads reach a barrier."
 _NARROW_MASK = "Name only the lanes that take part, as __ballot_sync gives them before the branch."
@@ -33,20 +33,30 @@ def first_error(
 ) -> FaultReport | None:
     """The likeliest cause of all else. A bounds fault says more than INDEX does."""
     for finding in sorted(findings, key=lambda finding: finding.trouble):
-        if finding.trouble == Trouble.UNINITIALIZED and launch.tables.sites[finding.site].is_unused:
-            continue  # As when a struct is copied for some of its members.
         is_error = finding.trouble < (Trouble.INDEX if has_fault else Trouble.SAME_VALUE)
-        if is_error or _went_round(launch.tables, finding):
-            return _report(launch, finding)
+        if (is_error or _went_round(launch.tables, finding)) and (
+            report := _report(launch, finding)
+        ):
+            return report
     return None
 
 
 def warnings(launch: FinishedLaunch, findings: Sequence[Finding]) -> list[FaultReport]:
     harmless = [f for f in findings if Trouble.SAME_VALUE <= f.trouble <= Trouble.EXITED]
-    return [_report(launch, finding) for finding in harmless]
+    return [report for finding in harmless if (report := _report(launch, finding))]
 
 
-def _report(launch: FinishedLaunch, finding: Finding) -> FaultReport:
+def by_default(
+    launch: FinishedLaunch, findings: Sequence[Finding], has_fault: bool
+) -> list[FaultReport]:
+    """What to warn of after a check that nobody asked for: nothing that right kernels do."""
+    error = first_error(launch, findings, has_fault)
+    return [error] if error else []
+
+
+def _report(launch: FinishedLaunch, finding: Finding) -> FaultReport | None:
+    if finding.trouble in unwritten.TROUBLES:
+        return unwritten.report(launch, finding)
     is_at_access = Trouble.RACE <= finding.trouble <= Trouble.SAME_VALUE
     return _at_access(launch, finding) if is_at_access else _at_pause(launch, finding)
 
@@ -56,8 +66,8 @@ def _at_access(launch: FinishedLaunch, finding: Finding) -> FaultReport:
     site, who = sites[finding.site], launch.thread(finding.thread, finding.block)
     lines, advice = [site.line], []
 
-    def element(by: Site = site, shift: int = 0) -> str:
-        return launch.element(by, finding.region, finding.offset + shift)
+    def element(by: Site = site) -> str:
+        return launch.element(by, finding.region, finding.offset)
 
     match finding.trouble:
         case Trouble.RACE | Trouble.SAME_VALUE:
@@ -72,17 +82,6 @@ def _at_access(launch: FinishedLaunch, finding: Finding) -> FaultReport:
                 title, advice = "race", _cures(launch.tables, finding, site, other)
                 what = f"{_VERBS[other.op]} {element(other)} on line {other.line}, and\n"
                 what += f"{second} {_VERBS[site.op]} {it} on line {site.line}, in no fixed order."
-        case Trouble.UNINITIALIZED:
-            kind, title, read = "uninitialized", "read of uninitialised memory", element()
-            if read.endswith("]") and read in (element(shift=-1), element(shift=site.bytes)):
-                read = f"a part of {read}"  # As for a member of a struct.
-            what = f"read {read}, which nothing has written."
-            if finding.region < launch.own_regions:
-                advice = ["Shared memory starts with arbitrary values in each block."]
-            elif launch.source.is_program:
-                advice = [_NOT_CLEARED]
-            else:
-                advice = ["It was made by `gn.empty`; `gn.zeros` gives zeros."]
         case Trouble.MISALIGNED:
             kind, title = "misaligned", "misaligned access"
             what = f"used {element()}, at byte {finding.offset}, as a type that must lie at a "
@@ -97,12 +96,12 @@ def _at_access(launch: FinishedLaunch, finding: Finding) -> FaultReport:
 def _at_pause(launch: FinishedLaunch, finding: Finding) -> FaultReport:
     """At a barrier or a warp operation."""
     tables, neighbour = launch.tables, launch.thread(finding.other_thread)
-    line, lane = _pause_line(tables, finding.site), finding.other_thread % WARP
+    line, lane = tables.pause_line(finding.site), finding.other_thread % WARP
     mask = f"{finding.detail:#010x}"
     kind, other = "barrier-divergence", None
     match finding.trouble:
         case Trouble.BARRIERS:
-            title, other = "divergent barrier", _pause_line(tables, finding.other_site)
+            title, other = "divergent barrier", tables.pause_line(finding.other_site)
             elsewhere = "in another call of it" if other == line else f"on line {other}"
             what = f"waits on line {line}, but {neighbour} waits {elsewhere}."
             advice = ["All threads of a block must reach the same __syncthreads()."]
@@ -119,24 +118,15 @@ def _at_pause(launch: FinishedLaunch, finding: Finding) -> FaultReport:
             what = f"is lane {finding.thread % WARP}, which its own mask {mask} leaves out."
         case Trouble.ABSENT | Trouble.GONE:
             if finding.trouble == Trouble.ABSENT:
-                other = _pause_line(tables, finding.other_site)
+                other = tables.pause_line(finding.other_site)
                 instead = f"waits on line {other} and never joins it"
             else:
                 other = tables.sites[finding.other_site - 1].line
                 instead = f"went round it, on to line {other}"
             title, advice = "wrong mask", [_NARROW_MASK]
             what = f"gave the mask {mask} on line {line}, but lane {lane} {instead}."
-        case Trouble.IDLE_SOURCE:
-            kind, title = "uninitialized", "shuffle from an idle lane"
-            what = f"read lane {lane}, which takes no part."
-            advice = ["A GPU gives an arbitrary value, which is harmless only if it is not used."]
     name, who = launch.signature.name, launch.thread(finding.thread, finding.block)
     return FaultReport(kind, title, name, [line, other], who, what, advice, launch.source)
-
-
-def _pause_line(tables: Tables, number: int) -> int | None:
-    """Pauses count from 1."""
-    return tables.pauses[number - 1].line if number else None
 
 
 def _went_round(tables: Tables, finding: Finding) -> bool:

@@ -69,6 +69,10 @@ class Tables:
         own = [found[region] for region in [*self.regions, None]]
         return [Use(min(x.width, anywhere.width), x.writes or anywhere.writes) for x in own]
 
+    def pause_line(self, number: int) -> int | None:
+        """Pauses count from 1."""
+        return self.pauses[number - 1].line if number else None
+
     def add_site(self, site: Site) -> int:
         self.sites.append(site)
         return len(self.sites) - 1
