@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from gpu_notebook.emulator.llvm import index_checks
 from gpu_notebook.emulator.llvm.messages import read_messages
 from gpu_notebook.errors import CompileError
 from gpu_notebook.toolchain import cache, clang, files
@@ -39,8 +40,6 @@ IR_FLAGS = clang.flags(f"""
     -disable-llvm-verifier -mllvm -force-remove-attribute=noinline
     -mllvm -force-attribute=alwaysinline -mllvm -opt-disable={DISABLED_PASSES}
 """)
-# Each index of a declared array is checked before SROA can drop the access.
-_INDEX_CHECKS = "-fsanitize=array-bounds -fsanitize-recover=array-bounds -fsanitize-minimal-runtime"
 LANGUAGE_FLAGS = clang.flags("""
     -x cuda -std=c++17 -fgnuc-version=4.2.1 -relaxed-aliasing -fno-caret-diagnostics
     -ferror-limit 20 -Wno-c++11-narrowing -Wno-register -Wno-pass-failed  # nvcc accepts these,
@@ -66,7 +65,7 @@ def emit_ptx(source: Source) -> str:
 
 
 def ir_flags(check: bool) -> tuple[str, ...]:
-    return IR_FLAGS + clang.flags(_INDEX_CHECKS) if check else IR_FLAGS
+    return IR_FLAGS + index_checks.FLAGS if check else IR_FLAGS
 
 
 def device_flags(host: clang.Target) -> tuple[str, ...]:
