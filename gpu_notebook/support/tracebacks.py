@@ -14,6 +14,7 @@ import opcode
 import sys
 import warnings
 from collections.abc import Callable
+from contextvars import ContextVar
 from types import FrameType
 from typing import ParamSpec, TypeVar
 
@@ -37,6 +38,11 @@ _USER_ERRORS = (
 )
 _RAISE = opcode.opmap["RAISE_VARARGS"]
 _MARK = "_gpu_notebook_user_error"
+
+# A thread of ours has no frame of the user's, so it may hand its warnings to the one that has.
+warnings_go_to: ContextVar[Callable[[str, type[Warning]], None] | None] = ContextVar(
+    "warnings_go_to", default=None
+)
 
 
 def user_error(error: _E) -> _E:
@@ -99,7 +105,10 @@ def level_of_user() -> int:
 
 def warn_user(text: str, category: type[Warning]) -> None:
     """A warning that points at the user's code."""
-    warnings.warn(text, category, stacklevel=level_of_user())
+    if forward := warnings_go_to.get():
+        forward(text, category)
+    else:
+        warnings.warn(text, category, stacklevel=level_of_user())
 
 
 def _is_ours(frame: FrameType) -> bool:
