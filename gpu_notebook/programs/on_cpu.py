@@ -10,8 +10,9 @@ from subprocess import CompletedProcess
 
 from gpu_notebook.emulator.llvm import frontend
 from gpu_notebook.errors import CompileError
-from gpu_notebook.programs import lines, text
+from gpu_notebook.programs import host_passes, lines, text
 from gpu_notebook.programs.driver import Driver
+from gpu_notebook.programs.host_ir import HostModule
 from gpu_notebook.programs.link import Link
 from gpu_notebook.programs.process import Command, Process, ProgramResult, native_text
 from gpu_notebook.support import debugging
@@ -21,11 +22,12 @@ from gpu_notebook.toolchain.pools import build_pool
 from gpu_notebook.toolchain.source import USER_FILE, Source
 
 _INCLUDE = Path(__file__).with_name("include")
-_FOR_HOST = ("-aux-triple", "nvptx64-nvidia-cuda", "-S", "-fno-verbose-asm")
+_FOR_HOST = ("-aux-triple", "nvptx64-nvidia-cuda")
+_AS_ASSEMBLY = ("-S", "-fno-verbose-asm")
 _HOST_FLAGS = clang.flags("""
-    -fcuda-include-gpubinary no_kernels -O2 -vectorize-loops
+    -fcuda-include-gpubinary no_kernels -emit-llvm -disable-llvm-passes -disable-lifetime-markers
     -debug-info-kind=line-tables-only -dwarf-version=4 -fdebug-compilation-dir=.
-    # nvcc does not optimise host code by default, and so forgives what these allow.
+    # Programs that are written for unoptimised builds count on what these allow.
     -fno-strict-return -fwrapv -fno-finite-loops -fno-delete-null-pointer-checks
 """)
 
@@ -57,8 +59,10 @@ def _build(source: Source, folder: str, target: clang.Target) -> tuple[Path, str
     for_device = [*frontend.device_flags(target), *common, *frontend.ir_flags(source.check)]
     with build_pool(1) as pool:
         pending = pool.submit(_run_clang, for_device, source, folder)
-        assembly, host_warnings = _run_clang(for_host, source, folder)
+        host_code, host_warnings = _run_clang(for_host, source, folder)
         device_code, device_warnings = pending.result()
+    host = HostModule(host_code, source)
+    assembly = _as_assembly(host_passes.rewritten(host), folder, target)
     debugging.dump("the program's host code, as assembly", lambda: assembly)
     debugging.dump("the program's kernels, as LLVM IR", lambda: device_code)
     _assemble(lines.with_marks(assembly, target.system == "darwin"), folder, "host.o", target)
@@ -99,9 +103,19 @@ def _run_clang(flags: Sequence[str], source: Source, folder: str) -> tuple[str, 
     return output, frontend.warnings_of(log, 0, source)
 
 
+def _as_assembly(code: str, folder: str, target: clang.Target) -> str:
+    flags = [*hosted.code_flags(target), *_AS_ASSEMBLY, "-dwarf-version=4", "-x", "ir"]
+    return clang.run_cached(flags, code, folder)[0]
+
+
 def _assemble(assembly: str, folder: str, name: str, target: clang.Target) -> None:
     command = ["clang", "-cc1as", "-triple", target.triple, "-filetype", "obj", "-o", name, "-"]
-    clang.checked(command, assembly, folder)
+
+    def build() -> bytes:
+        clang.checked(command, assembly, folder)
+        return Path(folder, name).read_bytes()
+
+    Path(folder, name).write_bytes(cache.cached([clang.identity(), *command, assembly], build))
 
 
 def _runtime(folder: str, target: clang.Target) -> str:
@@ -111,5 +125,11 @@ def _runtime(folder: str, target: clang.Target) -> str:
     code = f"#include <errno.h>\nusing namespace __gn;\n{parts}"
     # Exceptions and guarded statics would need libc++.
     flags = [flag for flag in _language_flags(target) if not flag.endswith("exceptions")]
-    flags += [*hosted.code_flags(target), *_FOR_HOST, "-O1", "-fno-threadsafe-statics"]
+    flags += [
+        *hosted.code_flags(target),
+        *_FOR_HOST,
+        *_AS_ASSEMBLY,
+        "-O1",
+        "-fno-threadsafe-statics",
+    ]
     return clang.run_cached(flags, code, folder)[0]

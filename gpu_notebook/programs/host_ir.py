@@ -1,0 +1,192 @@
+"""A program's host code as clang's LLVM IR text, for passes to read and rewrite.
+
+It is the code as written: each variable is an `alloca` under its own name, and nothing is inlined.
+Most of a C++ program's text is the standard library's, so only what a pass asks for is taken apart.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from gpu_notebook.toolchain import clang
+from gpu_notebook.toolchain.source import USER_FILE, Source
+
+NAME = r'(?:[-\w$.]+|"[^"\n]*")'  # What follows `%` or `@`.
+_GLOBAL = re.compile(f"@{NAME}")
+_LOCAL = re.compile(f"%{NAME}")
+_DEFINITION = re.compile(r"^(define .*\n(?:.+\n|\n)*?\})$", re.MULTILINE)
+_METADATA = re.compile(r"^(!\d+) = (.*)", re.MULTILINE)
+_DEBUG = re.compile(r"!dbg (!\d+)")
+_CALL = re.compile(
+    rf"  (?:(%{NAME}) = )?(?:(?:must|no)?tail )?(?:call|invoke) "
+    rf'(?:"[^"]*"|[^"])*?([@%]{NAME})\('
+)
+_BRACKET = re.compile(r'"[^"]*"|[][(){}<>,]')
+_ESCAPE = re.compile(rb"\\([0-9A-F]{2}|\\)")
+
+
+class Call(NamedTuple):
+    """A `call` or an `invoke`. The latter goes on in the next row, and ends its block."""
+
+    row: int  # Its place in the function's rows.
+    result: str | None  # `%call`
+    callee: str  # `@malloc`, or `%5` for a call through a pointer.
+    arguments: list[str]  # `i64 noundef %n`
+
+
+class Function:
+    """A definition. Passes edit `rows`, its labels and instructions, in place."""
+
+    def __init__(self, text: str) -> None:
+        self.header, _, self._body = text.removesuffix("\n}").partition("\n")
+        name = _GLOBAL.search(self.header)
+        assert name is not None
+        self.name = name[0]  # `@main`
+        self._after_name = name.end()
+
+    @functools.cached_property
+    def rows(self) -> list[str]:
+        return self._body.split("\n")
+
+    @property
+    def body(self) -> str:
+        return "\n".join(self.rows) if "rows" in vars(self) else self._body
+
+    @property
+    def parameters(self) -> list[str]:
+        """`ptr noundef %x`"""
+        return items(self.header, self._after_name + 1)
+
+    def is_used(self, value: str | None) -> bool:
+        """Whether an instruction takes a result, such as `%call`."""
+        return value is not None and _LOCAL.findall(self.body).count(value) > 1
+
+    def __str__(self) -> str:
+        return f"{self.header}\n{self.body}\n}}"
+
+
+class HostModule:
+    def __init__(self, text: str, source: Source) -> None:
+        self.source = source
+        parts = _DEFINITION.split(text)
+        self.functions = [Function(part) for part in parts[1::2]]
+        self._between = parts[::2]
+        self._added: list[str] = []
+        self._symbols = set(re.findall(f"^declare .*?(@{NAME})", text, re.MULTILINE))
+        self._symbols.update(function.name for function in self.functions)
+
+    @functools.cached_property
+    def globals(self) -> list[str]:
+        """The rows that define or declare variables."""
+        return re.findall("^@.*", self._between[0], re.MULTILINE)
+
+    @functools.cached_property
+    def users_functions(self) -> list[Function]:
+        """Those that are written in the program or in a header of its own."""
+        return [f for f in self.functions if _is_users(self._file(self._node(f.header)))]
+
+    def has(self, function: str) -> bool:
+        """Whether one such as `@malloc` is declared or defined, as it is only if it is used."""
+        return function in self._symbols
+
+    def declare(self, row: str) -> None:
+        """Add `declare void @f(ptr)`, unless the module has that function."""
+        name = mentions(row)[0]
+        if not self.has(name):
+            self._symbols.add(name)
+            self.add(row)
+
+    def add(self, text: str) -> None:
+        """A variable or a function, which passes do not see."""
+        self._added.append(text)
+
+    def line(self, row: str) -> int:
+        """Of an instruction, or 0 if it is not in the program's own text."""
+        file, line = self.place(row)
+        return line if file == USER_FILE else 0
+
+    def place(self, row: str) -> tuple[str, int]:
+        """The file and the line of an instruction, or of a function's header."""
+        node = self._node(row)
+        line = re.search(r"\bline: (\d+)", node)
+        return self._file(node), int(line[1]) if line else 0
+
+    @staticmethod
+    def location(row: str) -> str:
+        """What ends a new instruction, so that it has the line of this one."""
+        found = _DEBUG.search(row)
+        return f", {found[0]}" if found else ""
+
+    def __str__(self) -> str:
+        pairs = zip(self._between, [*self.functions, ""], strict=True)
+        return "\n".join(["".join(f"{text}{f}" for text, f in pairs), *self._added, ""])
+
+    @functools.cached_property
+    def _metadata(self) -> dict[str, str]:
+        return dict(_METADATA.findall(self._between[-1]))
+
+    def _node(self, row: str) -> str:
+        found = _DEBUG.search(row)
+        return self._metadata[found[1]] if found else ""
+
+    def _file(self, node: str) -> str:
+        while link := re.search(r"\bfile: (!\d+)", node) or re.search(r"\bscope: (!\d+)", node):
+            node = self._metadata[link[1]]
+        found = re.search(r'filename: "([^"]*)"', node)
+        return unescaped(found[1]) if found else ""
+
+
+def calls(function: Function) -> Iterator[Call]:
+    for number, row in enumerate(function.rows):
+        if found := call_in(row, number):
+            yield found
+
+
+def call_in(row: str, number: int = 0) -> Call | None:
+    found = _CALL.match(row)
+    return found and Call(number, found[1], found[2], items(row, found.end()))
+
+
+def mentions(text: str) -> list[str]:
+    """The functions and global variables that it names."""
+    return _GLOBAL.findall(text)
+
+
+def locals_in(text: str) -> list[str]:
+    """The values, labels and types that it names."""
+    return _LOCAL.findall(text)
+
+
+def items(text: str, start: int = 0) -> list[str]:
+    """What commas separate, from `start` to the end or to the bracket that closes the list."""
+    found, depth, end = [], 0, len(text)
+    for mark in _BRACKET.finditer(text, start):
+        if mark[0] == "," and not depth:
+            found.append(text[start : mark.start()].strip())
+            start = mark.end()
+        elif mark[0] in "[({<":
+            depth += 1
+        elif mark[0] in "])}>" and (depth := depth - 1) < 0:
+            end = mark.start()
+            break
+    last = text[start:end].strip()
+    return [*found, last] if last else found
+
+
+def unescaped(text: str) -> str:
+    """A name or a string of the IR, without its quotes and its escapes."""
+
+    def byte(match: re.Match[bytes]) -> bytes:
+        return b"\\" if match[1] == b"\\" else bytes.fromhex(match[1].decode())
+
+    return _ESCAPE.sub(byte, text.strip('"').encode()).decode(errors="replace")
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_users(file: str) -> bool:
+    ours = Path(__file__).parents[1], clang.executable().parent, clang.executable().resolve().parent
+    return file not in ("", "<stdin>", "-") and not any(map(Path(file).is_relative_to, ours))

@@ -1,0 +1,22 @@
+"""The passes over a program's host code, between clang's front end and its optimiser."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from gpu_notebook.programs.host_ir import HostModule
+from gpu_notebook.support import debugging
+
+# They run at each run of a program, so each looks only at the functions that it needs.
+PASSES: list[Callable[[HostModule], None]] = []
+
+
+def rewritten(module: HostModule) -> str:
+    for rewrite in PASSES:
+        rewrite(module)
+        debugging.dump(f"host code after {rewrite.__name__}", lambda: _users_code(module))
+    return str(module)
+
+
+def _users_code(module: HostModule) -> str:
+    return "\n\n".join(map(str, module.users_functions))
