@@ -66,6 +66,13 @@ class Wait(IntEnum):
     POLL = auto()  # In a spin loop, for whoever else can run.
 
 
+class Activity(IntEnum):
+    """Flags for what a block with spin loops has done, besides waiting."""
+
+    WROTE = 1  # It changed memory.
+    COUNTED = 2  # It went round a spin loop that may end on its own.
+
+
 class Role(IntEnum):
     """What an access means to the checker. From POLL on, they are made to meet other threads'."""
 
@@ -113,7 +120,17 @@ class Thread(ctypes.Structure):
 class Site(ctypes.Structure):
     """A memory access. Lane l touches `base + offset * scale + l * lane_step`."""
 
-    _fields_ = fields("index bytes scale lane_step cache atomic role alignment", u32)
+    _fields_ = (
+        *fields("index bytes scale lane_step cache atomic role alignment", u32),
+        ("low_bits", u32),  # Those of `base + offset` that must be zero, and may not be.
+        ("lanes_differ", u32),  # In those bits. If not, the first lane stands for all.
+    )
+
+
+class LocalArray(ctypes.Structure):
+    """A local that pointers of unknown origin may lead to. Lane l's is at `base + l * step`."""
+
+    _fields_ = fields("next base size step site", u64)
 
 
 class Context(ctypes.Structure):
@@ -126,6 +143,8 @@ class Context(ctypes.Structure):
         *fields("print fail clock fence index", u64),
         *fields("mailbox parameters libm regions caches", u64),
         *fields("frames locals stack stack_end machine_stack_end", u64),
+        ("local_arrays", u64),  # The running threads' list of LocalArrays, innermost call first.
+        ("steps", u64),  # In a checked build: the rounds of loops, and calls, that it may yet make.
         ("block_number", u64),
         ("core", u64),
         *fields("tid ntid ctaid nctaid", u32 * 3),
@@ -133,6 +152,9 @@ class Context(ctypes.Structure):
         ("tally", u32),
         ("tallied", u32),
         ("failed", u32),
+        ("activity", u32),
+        ("spin_site", u32),  # The spin loop that was last gone round, and by which thread.
+        ("spin_thread", u32),
     )
 
 
@@ -148,10 +170,11 @@ class Launch(ctypes.Structure):
         ("own_regions", u32),  # So many of the first regions are offsets into a core's scratch.
         ("cache_count", u32),
         ("is_checked", u32),
+        ("resident", u64),  # How many blocks may be under way at once. 0 if none has a spin loop.
         ("frame_bytes", u64),
         ("local_bytes", u64),
         # Offsets into a core's scratch, which starts with its Context and its regions.
-        *fields("caches frames locals stack end", u64),
+        *fields("caches parking frames locals stack end", u64),
     )
 
 
@@ -165,6 +188,12 @@ class Fault(ctypes.Structure):
         ("thread", u32),
         ("lock", u32),
     )
+
+
+class Stall(ctypes.Structure):
+    """A block that only waits, in a spin loop, while others have not started."""
+
+    _fields_ = (*fields("block started", u64), *fields("site thread is_set", u32))
 
 
 class Finding(ctypes.Structure):
@@ -205,6 +234,8 @@ class Mailbox(ctypes.Structure):
         ("failed", u32),
         ("output_bytes", u64),
         ("fault", Fault),
+        ("stuck", Stall),  # All that may be under way have waited for seconds.
+        ("unchecked", Stall),  # From there on the checker, which runs blocks in order, is off.
         ("launch", Launch),
         ("regions", Extent * MAX_REGIONS),
         ("parameters", u8 * PARAMETER_BYTES),
@@ -217,13 +248,15 @@ def declarations(*more_enums: type[IntEnum]) -> str:
     """All of the above in C++."""
     lines = [
         structures(
-            Extent, Thread, Site, Context, Launch, Fault, Finding, Shadow, Checks, Line, Mailbox
+            *(Extent, Thread, Site, LocalArray, Context, Launch, Fault, Stall),
+            *(Finding, Shadow, Checks, Line, Mailbox),
         )
     ]
     lines += [f"constexpr u32 WARP = {WARP};", f"constexpr u64 SEARCH = {SEARCH}u;"]
-    numbers = ("CELL_BYTES", "CHECKER_BYTES", "MAX_FINDINGS", "POISON", "PRINTF_BYTES")
+    numbers: tuple[str, ...] = ("CELL_BYTES", "CHECKER_BYTES", "MAX_FINDINGS", "POISON", "PRINTF_BYTES")
+    numbers += ("MAX_REGIONS",)
     lines += [f"constexpr u32 {name} = {globals()[name]};" for name in numbers]
-    enums: list[type[IntEnum]] = [Atomic, Warp, Wait, Role, Trouble, *more_enums]
+    enums: list[type[IntEnum]] = [Atomic, Warp, Wait, Activity, Role, Trouble, *more_enums]
     for enum in enums:
         members = ", ".join(f"{member.name} = {member.value}" for member in enum)
         lines.append(f"namespace {enum.__name__} {{ enum : u32 {{ {members} }}; }}")
