@@ -253,9 +253,15 @@ def declarations(*more_enums: type[IntEnum]) -> str:
         )
     ]
     lines += [f"constexpr u32 WARP = {WARP};", f"constexpr u64 SEARCH = {SEARCH}u;"]
-    numbers: tuple[str, ...] = ("CELL_BYTES", "CHECKER_BYTES", "MAX_FINDINGS", "POISON", "PRINTF_BYTES")
+    numbers: tuple[str, ...] = (
+        "CELL_BYTES",
+        "CHECKER_BYTES",
+        "MAX_FINDINGS",
+        "POISON",
+        "PRINTF_BYTES",
+    )
     numbers += ("MAX_REGIONS",)
-    lines += [f"constexpr u32 {name} = {globals()[name]};" for name in numbers]
+    lines += [f"[[maybe_unused]] constexpr u32 {name} = {globals()[name]};" for name in numbers]
     enums: list[type[IntEnum]] = [Atomic, Warp, Wait, Activity, Role, Trouble, *more_enums]
     for enum in enums:
         members = ", ".join(f"{member.name} = {member.value}" for member in enum)
