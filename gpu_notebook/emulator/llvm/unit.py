@@ -8,7 +8,7 @@ import struct
 from gpu_notebook.emulator import types
 from gpu_notebook.emulator.errors import CannotCompile
 from gpu_notebook.emulator.ir.nodes import Constant
-from gpu_notebook.emulator.llvm import model
+from gpu_notebook.emulator.llvm import model, unoptimised
 from gpu_notebook.emulator.llvm.model import Address, Definition, Formal, Global, Image, Statement
 from gpu_notebook.emulator.llvm.statements import read_statement
 from gpu_notebook.emulator.llvm.tokens import Tokens, identifier
@@ -31,7 +31,7 @@ _SPACE = re.compile(
 
 class Unit:
     def __init__(self, text: str) -> None:
-        self._text = text
+        self._text = text = unoptimised.without_clearings(unoptimised.detach(text)[0])
         self._entities = dict(_ENTITY.findall(text))
         self._bodies = {
             identifier(name): (header, body) for header, name, body in _FUNCTION.findall(text)
