@@ -53,6 +53,7 @@ FAMILIES = {
     "browser": Family(".browser.device", "BrowserDevice", is_default=True, survives_fork=True),
 }
 _VARIABLE = "GPU_NOTEBOOK_DEVICE"
+_CHECK_OPTION = "`--check` (`check=True`)"
 
 # While it is set, every launch on `cpu` is checked, however its kernel was compiled.
 checks_everything = ContextVar("checks_everything", default=False)
@@ -93,8 +94,15 @@ def opened() -> list[Device]:
 def for_kernels(name: str | None, check: bool | None) -> Device:
     """Those that are checked in full go to `cpu`. The default, None, moves none."""
     if check and name is not None and not class_of(name).has_checker:
-        raise DeviceError(f"the checker runs only on cpu, not on {name}: name no device with it")
-    return resolve("cpu" if check and name is None else name)
+        raise DeviceError(
+            f"the checker runs only on cpu, not on {name}: name no device with {_CHECK_OPTION}"
+        )
+    if check and name is None:
+        try:
+            return resolve("cpu")
+        except DeviceError as error:
+            raise DeviceError(f"{_CHECK_OPTION} needs the cpu device, and {error}") from None
+    return resolve(name)
 
 
 def for_opencl(name: str | None) -> Device:

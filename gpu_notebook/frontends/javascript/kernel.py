@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, cast
 import numpy as np
 
 from gpu_notebook.backends.arrays import unlabeled
+from gpu_notebook.backends.selection import resolve
+from gpu_notebook.errors import DeviceError
 from gpu_notebook.frontends.cuda.declarations import without_comments
 from gpu_notebook.frontends.javascript import ufuncs, values
 from gpu_notebook.frontends.javascript.image import Image
@@ -145,6 +147,11 @@ class JsKernel(Kernel):
             return moved(*arguments, output=output, maps=maps, pipeline=pipeline)
         arguments = tuple(stacked(unlabeled(x)) for x in arguments)
         request = self._request(arguments, output, maps)
+        if pipeline and self._module._build.device.runs_in_page and resolve().runs_in_page:
+            raise DeviceError(
+                f"`pipeline=True` makes the result of {self._name} a tensor, and the browser "
+                "device has none. Leave it out, and pass the NumPy array to the next kernel."
+            )
         if state.recording is not None:
             self._note_use(state.recording, arguments)
         with self._script.lock:
