@@ -15,6 +15,7 @@ from gpu_notebook.backends.signature import Parameter, Signature, ValueType
 from gpu_notebook.codegen.dialects import CUDA, Dialect
 from gpu_notebook.codegen.ir import Kernel
 from gpu_notebook.codegen.tuning import Tuning
+from gpu_notebook.support import gpus
 from gpu_notebook.support.interrupts import Cleanup
 from gpu_notebook.toolchain.diagnostics import Diagnostic
 from gpu_notebook.toolchain.source import Source
@@ -34,12 +35,12 @@ class LaunchShape(NamedTuple):
 
 @dataclass(frozen=True)
 class Limits:
-    """By default CUDA's, with the shared memory of compute capability 9.0."""
+    """By default those of the GPU that `cpu` stands in for."""
 
-    threads_per_block: int = 1024
-    block: Dim3 = (1024, 1024, 64)
-    grid: Dim3 = (2**31 - 1, 65535, 65535)
-    shared_bytes: int = 227 * 1024  # Static and dynamic together, for one block.
+    threads_per_block: int = gpus.THREADS_PER_BLOCK
+    block: Dim3 = gpus.MAX_BLOCK
+    grid: Dim3 = gpus.MAX_GRID
+    shared_bytes: int = gpus.DEFAULT.block_shared_bytes  # Static and dynamic together, for a block.
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,7 @@ class Function(ABC):
     static_shared_bytes: int
     max_threads: int  # In one block: `__launch_bounds__` or registers may lower the limit.
     only_enqueues = False  # Whether a launch needs nothing of the host, so a graph can hold it.
+    gpu: gpus.Gpu | None = None  # The one that it was compiled for, on a device that stands in.
 
     @abstractmethod
     def launcher(self, shape: LaunchShape) -> Launcher:

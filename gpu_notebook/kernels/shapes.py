@@ -12,6 +12,7 @@ import numpy as np
 
 from gpu_notebook.backends.interface import Dim3, Function, LaunchShape, Limits
 from gpu_notebook.errors import KernelWarning
+from gpu_notebook.support import gpus
 from gpu_notebook.support.tracebacks import warn_user
 
 
@@ -33,7 +34,7 @@ CUDA_WORDING = Wording(
     kernel_threads="a block of {block} has {threads} threads, but this kernel's "
     "`__launch_bounds__` or registers allow at most {kernel_limit}.",
     shared="{dynamic} bytes of dynamic shared memory and {static} of static are over the limit "
-    "of {limit}.",
+    "of {limit}{where}.{cure}",
 )
 
 
@@ -67,10 +68,22 @@ def violation(
                 return rule, {"dimension": n, "axis": "xyz"[n], "size": size, "limit": limit}
     if threads > kernel_limit:
         return wording.kernel_threads, block
-    if (spare := limits.shared_bytes - static) < shape.shared_bytes:
-        facts = {"dynamic": shape.shared_bytes, "static": static, "spare": spare}
-        return wording.shared, facts | {"limit": limits.shared_bytes}
+    gpu, total = function.gpu, static + shape.shared_bytes
+    if total > (limit := gpu.block_shared_bytes if gpu else limits.shared_bytes):
+        facts = {"dynamic": shape.shared_bytes, "static": static, "spare": limit - static}
+        where = f" for a block on the {gpu.name}, which cpu stands in for" if gpu else ""
+        cure = f" {shared_memory_cure(total)}" if gpu else ""
+        return wording.shared, {**facts, "limit": limit, "where": where, "cure": cure}
     return None
+
+
+def shared_memory_cure(total: int) -> str:
+    """For a block that wants more bytes than the GPU that `cpu` stands in for allows."""
+    cure = "Give each block a smaller part of the data"
+    for gpu in gpus.GPUS:
+        if total <= gpu.block_shared_bytes:
+            return f"{cure}, or compile with the option `{gpu.option}` for the {gpu.name}."
+    return f"{cure}."
 
 
 def warn_of_empty_grid(kernel: str, shape: LaunchShape, sizes: Sequence[int]) -> None:

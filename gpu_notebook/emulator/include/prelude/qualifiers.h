@@ -31,3 +31,9 @@
 // Declares a function whose use is a compile error that gives the reason.
 #define __GN_UNAVAILABLE(__reason) __device__ __attribute__((__unavailable__(__reason)))
 #define __GN_NEEDS_CUDA(__what) __what " not supported on cpu: use the cuda device"
+
+// Each use of a declaration with this gives a warning in just these words.
+#define __GN_WARNS(__text) __attribute__((__deprecated__("gn: " __text)))
+// For what works here, and with an older nvcc.
+#define __GN_REMOVED_API(__name, __cure) \
+  __GN_WARNS("CUDA 13 has removed " __name ", so its nvcc rejects this: " __cure)

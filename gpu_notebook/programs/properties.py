@@ -1,0 +1,62 @@
+"""A GPU's attributes, under their names in `cudaDeviceAttr`. `api/properties.h` lists the same."""
+
+from __future__ import annotations
+
+from gpu_notebook.support import gpus
+from gpu_notebook.support.gpus import Gpu
+
+# As deviceQuery prints them for all the GPUs in the table, alone in a Linux server.
+_COMMON = {
+    "WarpSize": gpus.WARP,
+    "MaxThreadsPerBlock": gpus.THREADS_PER_BLOCK,
+    **{f"MaxBlockDim{axis}": size for axis, size in zip("XYZ", gpus.MAX_BLOCK, strict=True)},
+    **{f"MaxGridDim{axis}": size for axis, size in zip("XYZ", gpus.MAX_GRID, strict=True)},
+    "MaxSharedMemoryPerBlock": gpus.DEFAULT_SHARED_BYTES,
+    "TotalConstantMemory": gpus.CONSTANT_BYTES,
+    "MaxRegistersPerBlock": gpus.REGISTERS,
+    "MaxRegistersPerMultiprocessor": gpus.REGISTERS,
+    "MaxPitch": 2**31 - 1,
+    "AsyncEngineCount": 3,
+    "TextureAlignment": 512,
+    "SurfaceAlignment": 512,
+    "TexturePitchAlignment": 32,
+    "MaxTexture1DWidth": 131072,
+    "MaxTexture1DLinearWidth": 2**28,
+    "MaxTexture2DWidth": 131072,
+    "MaxTexture2DHeight": 65536,
+    **{f"MaxTexture3D{side}": 16384 for side in ("Width", "Height", "Depth")},
+    **{f"MaxTexture{x}": 32768 for x in ("1DLayeredWidth", "2DLayeredWidth", "2DLayeredHeight")},
+    **{f"MaxTexture{axes}DLayeredLayers": 2048 for axes in (1, 2)},
+}
+_TRUE = """
+    GpuOverlap CanMapHostMemory ConcurrentKernels EccEnabled UnifiedAddressing ManagedMemory
+    StreamPrioritiesSupported GlobalL1CacheSupported LocalL1CacheSupported ConcurrentManagedAccess
+    ComputePreemptionSupported CooperativeLaunch HostRegisterSupported MemoryPoolsSupported
+"""
+_ZERO = """
+    KernelExecTimeout Integrated ComputeMode TccDriver IsMultiGpuBoard MultiGpuBoardGroupID
+    PciBusId PciDeviceId PciDomainId HostNativeAtomicSupported PageableMemoryAccess
+    PageableMemoryAccessUsesHostPageTables DirectManagedMemAccessFromHost
+"""
+
+
+def attributes_of(gpu: Gpu) -> dict[str, int]:
+    return {
+        **_COMMON,
+        **dict.fromkeys(_TRUE.split(), 1),
+        **dict.fromkeys(_ZERO.split(), 0),
+        "ComputeCapabilityMajor": gpu.capability[0],
+        "ComputeCapabilityMinor": gpu.capability[1],
+        "MultiProcessorCount": gpu.multiprocessors,
+        "ClockRate": gpu.clock_khz,
+        "MemoryClockRate": gpu.memory_clock_khz,
+        "GlobalMemoryBusWidth": gpu.bus_bits,
+        "L2CacheSize": gpu.l2_bytes,
+        "SingleToDoublePrecisionPerfRatio": gpu.float32_cores // gpu.float64_cores,
+        "MaxThreadsPerMultiProcessor": gpu.resident_threads,
+        "MaxBlocksPerMultiprocessor": gpu.resident_blocks,
+        "MaxSharedMemoryPerMultiprocessor": gpu.shared_bytes,
+        "MaxSharedMemoryPerBlockOptin": gpu.block_shared_bytes,
+        "ReservedSharedMemoryPerBlock": gpu.reserved_shared_bytes,
+        "ClusterLaunch": gpu.capability >= (9, 0),
+    }
