@@ -196,7 +196,12 @@ class _Grader:
             checks_everything.reset(token)
         if result is None and not self._raises:
             raise _failure(f"{failed}`{ours}` returned nothing. Is `return` missing?")
-        found = _arrays(result, ours, arguments)
+        try:
+            found = _arrays(result, ours, arguments)
+        except TypeError as error:
+            if self._raises:
+                raise
+            raise _failure(failed + str(error).removeprefix("verify: ")) from None
         answer = _call("reference", self._reference, copies, f"verify: at n = {n}, ")
         expected = _arrays(answer, theirs, arguments)
         if len(found) != len(expected):
