@@ -46,6 +46,11 @@ def test_the_example_and_the_checks_run_in_pyodide(lite):
     # Its stderr says which checks moved to gpu.js's cpu mode.
     expect(output.locator("[data-mime-type$='stdout']")).to_have_text("Failed: []")
 
+    output = run_in_last_cell(tab, "%%gpukernel js --check\nfunction k() { return 1; }")
+    expect(output).to_contain_text("`--check` (`check=True`) needs the cpu device")
+    output = run_in_last_cell(tab, "js('function() { return 1; }')(output=1, pipeline=True)")
+    expect(output).to_contain_text("`pipeline=True` makes the result of kernel a tensor")
+
     check_controls(run_in_last_cell(tab, f"import numpy as np\n{CONTROLS}"))
     output = run_in_last_cell(tab, SAVING)
     expect(output).to_contain_text("Frame 3 of 3")
