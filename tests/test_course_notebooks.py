@@ -24,8 +24,18 @@ def solution_files(path):
     return sorted((HOME / "solutions" / path.stem).glob("*.*"))
 
 
-def with_solutions(path):
-    """The notebook with each grading cell followed by the solution and by itself again."""
+def slips(solution):
+    """Wrong answers that are nearly right: no result, another kind, or outputs taken as zeros."""
+    if solution.startswith("%%gpukernel"):
+        changes = [(r"\b((?:c|out|next)\[[^=;]*\]) =", r"\1 +=")]
+    else:
+        changes = [(r"(?m)^    return ", "    "), (r"(?m)^    return .*", "    return 'done'")]
+    changed = [re.sub(*change, solution) for change in changes]
+    return [text for text in changed if text != solution]
+
+
+def with_answers(path):
+    """The notebook with each grading cell run again after each slip, and after the solution."""
     import nbformat
 
     solutions = {file.stem: file.read_text(encoding="utf-8") for file in solution_files(path)}
@@ -33,9 +43,11 @@ def with_solutions(path):
     for cell in notebook.cells:
         cells.append(cell)
         if number := numbered(cell, "grade"):
-            again = nbformat.v4.new_code_cell(cell.source)
-            cells += [nbformat.v4.new_code_cell(solutions[number]), again]
-            grades[number] = cell, again
+            grades[number] = [cell]
+            for answer in *slips(solutions[number]), solutions[number]:
+                again = nbformat.v4.new_code_cell(cell.source)
+                cells += [nbformat.v4.new_code_cell(answer), again]
+                grades[number].append(again)
     notebook.cells = cells
     return notebook, grades
 
@@ -84,11 +96,15 @@ def test_a_notebook_runs_and_passes_only_its_solutions(path, default, tmp_path, 
 
     with using(default):
         monkeypatch.setenv("GPU_NOTEBOOK_DEVICE", default)
-    notebook, grades = with_solutions(path)
+    notebook, grades = with_answers(path)
     nbclient.execute(notebook, cwd=tmp_path, timeout=240, kernel_name="python3")
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert [output for output in outputs if output.output_type == "error"] == []
-    for number, (of_starter, of_solution) in grades.items():
-        assert printed(of_starter).strip(), f"exercise {number} does not say what is wrong"
-        assert not printed(of_starter).startswith("Passed"), f"the starter of {number} passes"
+    wrong = [cell for cells in grades.values() for cell in cells[:-1]]
+    for cell in notebook.cells:
+        if "KernelWarning" in str(cell.get("outputs")):
+            assert cell in wrong or "add_up(racy_sum" in cell.source, cell.outputs
+    for number, (*of_wrong_answers, of_solution) in grades.items():
+        for grade in map(printed, of_wrong_answers):
+            assert grade.startswith("Not yet"), f"a wrong answer to {number} is told: {grade}"
         assert printed(of_solution).startswith("Passed"), f"{number}: {printed(of_solution)}"
