@@ -11,7 +11,7 @@ from benchmarks.workloads import Workload
 
 
 def contender(
-    work: Workload, resident: Callable[[NDArray[Any]], Any] = gn.tensor, check: bool = False
+    work: Workload, resident: Callable[[NDArray[Any]], Any] = gn.tensor, check: bool | None = None
 ) -> Contender:
     """`resident` puts an array on the device."""
     kernel = gn.compile(work.source, check=check)[work.kernel]

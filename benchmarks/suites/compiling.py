@@ -23,11 +23,13 @@ def _row(work: Workload) -> Row:
     return Row(f"new cell: {work.kernel.replace('_', ' ')}", our_time, nvrtc.NAME, their_time)
 
 
-def contender(work: Workload) -> Contender:
+def contender(work: Workload, check: bool | None = None, is_new: bool = True) -> Contender:
+    """A cell that is not new is run again, and so finds its code in the build cache."""
     tensors = [gn.tensor(array) for array in work.arrays]
 
     def run() -> None:
-        kernel = gn.compile(_never_seen(work))[work.kernel]
+        source = _never_seen(work) if is_new else work.source
+        kernel = gn.compile(source, check=check)[work.kernel]
         kernel[work.grid, work.block, work.shared_bytes](*work.scalars, *tensors)
         gn.synchronize()
 
@@ -39,5 +41,5 @@ def contender(work: Workload) -> Contender:
 def _never_seen(work: Workload) -> str:
     """The kernel with a new constant in its code, so that no stage of any cache can have it."""
     before, marker, kernel = work.source.partition("__global__")
-    guard = f"if (n == -{1 + secrets.randbits(30)}) return;"
+    guard = f"if (gridDim.z == {2 + secrets.randbits(30)}) return;"
     return before + marker + kernel.replace("{", "{ " + guard, 1)
