@@ -21,6 +21,7 @@ SEARCH = (1 << 64) - 1  # As an access's size: look its address up among all reg
 CELL_BYTES = 32  # The checker's history of one element.
 CHECKER_BYTES = 256 << 10
 MAX_FINDINGS = 128
+PARKED_BYTES = 64  # What precedes the memory of a block that is set aside while it waits.
 POISON = 0x7FF7BAD5  # A NaN as float32, and twice over as float64.
 
 
@@ -139,7 +140,7 @@ class Context(ctypes.Structure):
     _fields_ = (
         # Each lane's operands and results for the functions below. Narrow ones are packed.
         *fields("offsets values others thirds", u64 * WARP),
-        *fields("gather scatter atomic locate warp apply", u64),
+        *fields("gather scatter atomic locate refuse warp apply", u64),
         *fields("print fail clock fence index", u64),
         *fields("mailbox parameters libm regions caches", u64),
         *fields("frames locals stack stack_end machine_stack_end", u64),
@@ -184,9 +185,12 @@ class Fault(ctypes.Structure):
         ("offset", u64),
         ("size", u64),
         ("region", u32),  # For a search: the nearest, to which `offset` is then relative.
+        # From MAX_REGIONS on, that is a local array, and the rest is the number of its site.
         ("site", u32),
         ("thread", u32),
         ("lock", u32),
+        ("alignment", u32),  # If it is not 0, the access is within bounds but misaligned,
+        ("excess", u32),  # by so many bytes.
     )
 
 
@@ -229,6 +233,7 @@ class Line(ctypes.Structure):
 
 class Mailbox(ctypes.Structure):
     _fields_ = (
+        ("parameters", u8 * PARAMETER_BYTES),  # First, so that structs in it are aligned.
         ("request", u32),
         ("reply", u32),
         ("failed", u32),
@@ -238,7 +243,6 @@ class Mailbox(ctypes.Structure):
         ("unchecked", Stall),  # From there on the checker, which runs blocks in order, is off.
         ("launch", Launch),
         ("regions", Extent * MAX_REGIONS),
-        ("parameters", u8 * PARAMETER_BYTES),
         ("checks", Checks),
         ("output", u8 * OUTPUT_BYTES),
     )
@@ -260,7 +264,7 @@ def declarations(*more_enums: type[IntEnum]) -> str:
         "POISON",
         "PRINTF_BYTES",
     )
-    numbers += ("MAX_REGIONS",)
+    numbers += ("MAX_REGIONS", "PARKED_BYTES")
     lines += [f"[[maybe_unused]] constexpr u32 {name} = {globals()[name]};" for name in numbers]
     enums: list[type[IntEnum]] = [Atomic, Warp, Wait, Activity, Role, Trouble, *more_enums]
     for enum in enums:
