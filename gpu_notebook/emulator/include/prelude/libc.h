@@ -9,11 +9,11 @@ typedef long clock_t;
 
 #define offsetof(__type, __member) __builtin_offsetof(__type, __member)
 
-extern "C" __device__ int printf(const char*, ...);
 extern "C" __device__ void __gn_assert_fail(const char* __expression);
 #include <assert.h>
 
 #include <prelude/bytes.h>
+#include <prelude/print.h>
 
 namespace std {
 typedef decltype(nullptr) nullptr_t;

@@ -57,7 +57,10 @@ __GN_FN double max(float __x, double __y) { return fmax(__x, __y); }
 __GN_FN double max(double __x, float __y) { return fmax(__x, __y); }
 
 __GN_FN float fdividef(float __x, float __y) { return __x / __y; }
-__GN_FN float __fdividef(float __x, float __y) { return __x / __y; }
+// As PTX's div.approx, this takes a divisor above 2^126 for infinite.
+__GN_FN float __fdividef(float __x, float __y) {
+  return __x / (fabsf(__y) > 0x1p126f ? __y * INFINITY : __y);
+}
 __GN_FN float __saturatef(float __x) { return __x > 0 ? fminf(__x, 1) : 0; }
 
 // 2^__n, for the exponents of normal numbers.

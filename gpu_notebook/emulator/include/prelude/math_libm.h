@@ -20,6 +20,7 @@
   __macro(log10)                      \
   __macro(sin)                        \
   __macro(cos)                        \
+  __macro(tan)                        \
   __macro(tanh)                       \
   __macro(erf)
 #define __GN_FOR_EACH_RARE(__macro) \
@@ -27,7 +28,6 @@
   __macro(log1p)                    \
   __macro(logb)                     \
   __macro(cbrt)                     \
-  __macro(tan)                      \
   __macro(asin)                     \
   __macro(acos)                     \
   __macro(atan)                     \

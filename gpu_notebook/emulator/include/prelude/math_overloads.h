@@ -57,6 +57,11 @@ __GN_BINARY(hypot)
 __GN_BINARY(fmod)
 __GN_BINARY(remainder)
 
+// --use_fast_math does not replace pow with an integer exponent.
+template <class _Tp> __GN_FN __gn_if<!__is_floating_point(__gn_number<_Tp>), float>
+pow(float __x, _Tp __y) { return __gn_powf(__x, __y); }
+namespace std { using ::pow; }
+
 __GN_FN float fma(float __x, float __y, float __z) { return fmaf(__x, __y, __z); }
 template <class _Xp, class _Yp, class _Zp,
           class _Real = __gn_real<decltype(__gn_number<_Xp>() + __gn_number<_Yp>()), _Zp>>

@@ -137,7 +137,7 @@ __GN_FN double __gn_log2_wide(float __x) {
   return __GN_FMA(__s, __series, (double)__exponent);
 }
 
-__GN_FN float powf(float __x, float __y) {
+__GN_FN float __gn_powf(float __x, float __y) {
   float __size = fabsf(__x);
   double __log = __gn_log2_wide(__size), __limit = __size == 0 ? -INFINITY : __size;
   __log = (__size > 0) & (__size < INFINITY) ? __log : __limit;
@@ -148,9 +148,6 @@ __GN_FN float powf(float __x, float __y) {
   __power = !__integer & (__x < 0) & (__x > -INFINITY) ? NAN : __power;
   return __y == 2 ? __x * __x : __power;  // a literal 2 lets the optimiser drop all of the above
 }
-
-extern "C" __device__ double __gn_libm_sin(double);
-extern "C" __device__ double __gn_libm_cos(double);
 
 // sin(__size + __quarters * pi / 2), for __size in [0, 100000]. It takes pi / 2 in three parts.
 __GN_FN float __gn_sine(float __size, unsigned __quarters) {
@@ -164,16 +161,6 @@ __GN_FN float __gn_sine(float __size, unsigned __quarters) {
   __quarters += __GN_BITS(unsigned, __rounded);
   float __value = __quarters & 1 ? __cosine : __sine;
   return __GN_BITS(float, __GN_BITS(unsigned, __value) ^ __quarters >> 1 << 31);
-}
-
-__GN_FN float sinf(float __x) {  // 1.5 ulps
-  if (__builtin_expect(fabsf(__x) > 100000, 0)) return __gn_libm_sin(__x);
-  return __gn_sine(fabsf(__x), __GN_BITS(unsigned, __x) >> 31 << 1);
-}
-
-__GN_FN float cosf(float __x) {  // 1.5 ulps
-  if (__builtin_expect(fabsf(__x) > 100000, 0)) return __gn_libm_cos(__x);
-  return __gn_sine(fabsf(__x), 1);
 }
 
 // Up to 0.625, an odd polynomial with an error of 4.6e-9. Past it, 1 - 2 / (e^2x + 1).
@@ -198,18 +185,51 @@ __GN_FN float erff(float __x) {  // 1.1 ulps
   return copysignf(__size > 1 ? __far : __near, __x);
 }
 
-// The fast-math intrinsics are more accurate here than on a GPU, over the same domains.
+// A GPU counts an angle's turns in a float, so a large angle keeps few bits of its last turn, or
+// none. PTX bounds the error only up to 100 pi.
+__GN_FN float __gn_coarse_angle(float __x) {
+#pragma clang fp contract(off)
+  float __turns = __x * float(M_1_PI / 2);
+  return fabsf(__x) > float(100 * M_PI) ? (__turns - rintf(__turns)) * float(2 * M_PI) : __x;
+}
+#define __GN_SIN(__x) __gn_sine(fabsf(__x), __GN_BITS(unsigned, __x) >> 31 << 1)
+#define __GN_COS(__x) __gn_sine(fabsf(__x), 1)
+
+// The fast-math intrinsics have a GPU's special cases, but elsewhere they are more accurate.
 __GN_FN float __expf(float __x) { return expf(__x); }
 __GN_FN float __exp10f(float __x) { return exp10f(__x); }
 __GN_FN float __logf(float __x) { return logf(__x); }
 __GN_FN float __log2f(float __x) { return log2f(__x); }
 __GN_FN float __log10f(float __x) { return log10f(__x); }
 __GN_FN float __powf(float __x, float __y) { return exp2f(__y * log2f(__x)); }
-__GN_FN float __sinf(float __x) { return sinf(__x); }
-__GN_FN float __cosf(float __x) { return cosf(__x); }
-__GN_FN float __tanf(float __x) { return sinf(__x) / cosf(__x); }
 __GN_FN float __tanhf(float __x) { return tanhf(__x); }
+__GN_FN float __sinf(float __x) { return __x = __gn_coarse_angle(__x), __GN_SIN(__x); }
+__GN_FN float __cosf(float __x) { return __x = __gn_coarse_angle(__x), __GN_COS(__x); }
+__GN_FN float __tanf(float __x) { return __sinf(__x) / __cosf(__x); }
 __GN_FN void __sincosf(float __x, float* __sine, float* __cosine) {
-  *__sine = sinf(__x);
-  *__cosine = cosf(__x);
+  *__sine = __sinf(__x);
+  *__cosine = __cosf(__x);
 }
+
+// --use_fast_math replaces each function that has an intrinsic. These differ from theirs.
+#ifdef __GN_FAST_MATH
+__GN_FN float powf(float __x, float __y) { return __powf(__x, __y); }
+__GN_FN float sinf(float __x) { return __sinf(__x); }
+__GN_FN float cosf(float __x) { return __cosf(__x); }
+__GN_FN float tanf(float __x) { return __tanf(__x); }
+#else
+extern "C" __device__ double __gn_libm_sin(double);
+extern "C" __device__ double __gn_libm_cos(double);
+extern "C" __device__ double __gn_libm_tan(double);
+
+__GN_FN float powf(float __x, float __y) { return __gn_powf(__x, __y); }
+__GN_FN float sinf(float __x) {  // 1.5 ulps
+  if (__builtin_expect(fabsf(__x) > 100000, 0)) return __gn_libm_sin(__x);
+  return __GN_SIN(__x);
+}
+__GN_FN float cosf(float __x) {  // 1.5 ulps
+  if (__builtin_expect(fabsf(__x) > 100000, 0)) return __gn_libm_cos(__x);
+  return __GN_COS(__x);
+}
+__GN_FN float tanf(float __x) { return __gn_libm_tan(__x); }
+#endif

@@ -4,6 +4,13 @@
 // wrong side of it.
 #pragma once
 
+// --use_fast_math makes the division of floats approximate. That of doubles rounds to the same.
+#ifdef __GN_FAST_MATH
+#define __GN_DIVIDE(__x, __y) ((double)(__x) / (__y))
+#else
+#define __GN_DIVIDE(__x, __y) ((__x) / (__y))
+#endif
+
 enum __gn_mode { __gn_rz, __gn_ru, __gn_rd };
 
 template <class _Bits>
@@ -49,7 +56,7 @@ template <class _Tp> __GN_FN _Tp __gn_multiply(__gn_mode __mode, _Tp __x, _Tp __
   return __gn_direct_by_residual(__mode, __product, __x, __y, -__product);
 }
 template <class _Tp> __GN_FN _Tp __gn_divide(__gn_mode __mode, _Tp __x, _Tp __y) {
-  _Tp __quotient = __x / __y;
+  _Tp __quotient = __GN_DIVIDE(__x, __y);
   return __gn_direct_by_residual(__mode, __quotient, -__quotient, fabs(__y),
                                  signbit(__y) ? -__x : __x);
 }
@@ -90,7 +97,7 @@ template <class _Tp> __GN_FN double __gn_widen(__gn_mode __mode, _Tp __n) {
   __GN_FN _Tp __p##add_rn(_Tp __x, _Tp __y) { __GN_NO_CONTRACTION return __x + __y; } \
   __GN_FN _Tp __p##sub_rn(_Tp __x, _Tp __y) { __GN_NO_CONTRACTION return __x - __y; } \
   __GN_FN _Tp __p##mul_rn(_Tp __x, _Tp __y) { __GN_NO_CONTRACTION return __x * __y; } \
-  __GN_FN _Tp __p##div_rn(_Tp __x, _Tp __y) { return __x / __y; }                     \
+  __GN_FN _Tp __p##div_rn(_Tp __x, _Tp __y) { return __GN_DIVIDE(__x, __y); }         \
   __GN_FN _Tp __p##rcp_rn(_Tp __x) { return 1 / __x; }                                \
   __GN_FN _Tp __p##sqrt_rn(_Tp __x) { return sqrt(__x); }
 
