@@ -7,13 +7,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from gpu_notebook.emulator.errors import unsupported
+from gpu_notebook.emulator.llvm import warnings
 from gpu_notebook.toolchain import clang
 from gpu_notebook.toolchain.diagnostics import Diagnostic
 from gpu_notebook.toolchain.source import USER_FILE, Source
 
 _MESSAGE = re.compile(
     r"(?:(?P<file>.*?):(?P<line>\d+):(?P<column>\d+): )?"
-    r"(?P<level>fatal error|error|warning|note): (?P<text>.*?)(?: \[-W\S+\])?$"
+    r"(?P<level>fatal error|error|warning|note): (?P<text>.*?)(?: \[-W(?P<group>\S+)\])?$"
 )
 _REWORDINGS = {
     r"^kernel launch from __device__ or __global__ function.*": str(
@@ -30,6 +31,7 @@ _REWORDINGS = {
     r"^(UTF-\d+) .*?byte order mark detected in '(?:.*[/\\])?(.*)', but encoding.*": (
         r"\2 is in the \1 encoding. Save it as UTF-8."
     ),
+    r"^'.*?' is deprecated: gn: (.*)": r"\1",
     r"__gn_(?:threadIdx|blockIdx)\b": "uint3",
     r"__gn_(?:blockDim|gridDim)\b": "dim3",
 }
@@ -64,16 +66,26 @@ def read_messages(log: str, source: Source) -> Iterator[tuple[str, Diagnostic]]:
     """Each with its level. One inside a header moves to the user's line that led to it."""
     for includer, (first, *notes) in _groups(log):
         level, text = first["level"], _reworded(first["text"], notes, source)
-        if _is_users_header(first["file"] or "", source):
+        if level == "warning" and not _is_shown(first, source):
+            continue
+        if in_header := _is_users_header(first["file"] or "", source):
             text = f"in {Path(first['file']).name}, line {first['line']}: {text}"
         own = next((match for match in (first, *notes) if match["file"] == USER_FILE), None)
         if own is None or (level == "warning" and own is not first):
-            is_included = level != "warning" and first["file"]
+            is_included = in_header or (level != "warning" and first["file"])
             yield level, Diagnostic(text, includer if is_included else None)
             continue
         # A missing brace may be found just past the user's text.
         line = min(int(own["line"]), source.text.count("\n") + 1)
         yield level, Diagnostic(text, line, source.column(line, int(own["column"])))
+
+
+def _is_shown(warning: re.Match[str], source: Source) -> bool:
+    code = ""
+    if warning["file"] == USER_FILE:
+        line = int(warning["line"])
+        code = source.line(line)[source.column(line, int(warning["column"])) - 1 :]
+    return warnings.is_shown(warning["group"], warning["text"], code)
 
 
 def _is_users_header(file: str, source: Source) -> bool:
