@@ -7,8 +7,8 @@ import functools
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gpu_notebook.emulator.ir.nodes import Failure, Region
-from gpu_notebook.emulator.ir.ops import Probe
+from gpu_notebook.emulator.ir.nodes import Failure, Function, Region
+from gpu_notebook.emulator.ir.ops import Access, Probe
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Site:
     is_unused: bool = False
     formula: int | None = None  # In a checked kernel: equal for addresses that are computed alike.
     failure: Failure | None = None
+    access: Access | None = None  # In a checked kernel.
 
     @property
     def may_touch_any_region(self) -> bool:
@@ -54,6 +55,7 @@ class Tables:
     has_meetings: bool = False  # Whether it has a barrier or a warp operation.
     is_checked: bool = False
     has_fences: bool = False  # These two are only for a checked kernel.
+    functions: list[Function] = field(default_factory=list)  # The kernel comes first.
     pauses: list[Pause] = field(default_factory=list)
     probes: dict[Probe, int] = field(default_factory=dict)  # With their numbers.
 
