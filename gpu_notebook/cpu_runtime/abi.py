@@ -79,12 +79,15 @@ class Role(IntEnum):
 
     READ = 0
     COPY = auto()  # A read of a whole struct, which may include padding.
+    LOOK = auto()  # A read that only saves a write, for which an old value does no harm.
     VOLATILE_READ = auto()
     WRITE = auto()
     VOLATILE_WRITE = auto()
     POLL = auto()
     ATOMIC = auto()
+    BLOCK_ATOMIC = auto()  # It is atomic only within its block.
     TICKET = auto()  # An atomic whose result is used.
+    BLOCK_TICKET = auto()
 
 
 class Trouble(IntEnum):
@@ -101,6 +104,8 @@ class Trouble(IntEnum):
     IDLE_SOURCE = auto()
     EXITED = auto()  # Before a barrier. `other_site` is one more than that of its last access.
     GONE = auto()  # The same, for a lane that a mask names.
+    IN_STEP = auto()  # Only `volatile` orders two accesses within a warp.
+    STALE = auto()  # A race of a LOOK with a write.
 
 
 def fields(names: str, kind: Any = ctypes.c_int64) -> tuple[tuple[str, Any], ...]:
