@@ -4,7 +4,7 @@
 
 struct Stamp {
   u32 time;  // 0 for none.
-  u32 thread : 10, role : 3, site : 19;
+  u32 thread : 10, role : 4, site : 18;
 };
 
 struct Order {
