@@ -17,6 +17,7 @@ from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator.analysis import lockstep, loops
 from gpu_notebook.emulator.analysis.divergence import Divergence, Gang
 from gpu_notebook.emulator.analysis.pauses import add_pauses
+from gpu_notebook.emulator.emission.flushing import with_flushing
 from gpu_notebook.emulator.emission.functions import emit_library
 from gpu_notebook.emulator.emission.tables import Tables
 from gpu_notebook.emulator.errors import CannotCompile
@@ -25,6 +26,7 @@ from gpu_notebook.emulator.ir.nodes import Function, Instruction, Kernel, Space
 from gpu_notebook.emulator.ir.printer import print_function
 from gpu_notebook.emulator.llvm.names import function_name
 from gpu_notebook.emulator.llvm.unit import Unit
+from gpu_notebook.emulator.lowering import fast_math
 from gpu_notebook.emulator.lowering.kernel import lower_kernel
 from gpu_notebook.emulator.lowering.numbers import use_libm
 from gpu_notebook.emulator.lowering.simplify import simplify
@@ -55,7 +57,8 @@ def compile_kernel(unit: Unit, symbol: str, target: clang.Target, mode: Mode) ->
     debugging.dump(f"{title}: clang's LLVM IR", lambda: unit.text_of(symbol))
     kernel = lower_kernel(unit, symbol)
     _inspect(kernel, title, "after lowering")
-    _run(kernel, title, simplify)
+    attributes = unit.attributes(symbol)
+    _run(kernel, title, simplify, *fast_math.passes_for(attributes))
     shared_bytes = sum(r.size or 0 for r in kernel.regions if r.space is Space.SHARED)
     _check_limits(kernel, shared_bytes)
     # The regions in a core's scratch come first.
@@ -68,6 +71,8 @@ def compile_kernel(unit: Unit, symbol: str, target: clang.Target, mode: Mode) ->
     facts, obstacle = _form_gangs(kernel, title, mode)
     debugging.dump(f"{title}: analyses", lambda: _findings(facts, obstacle))
     text = emit_library(facts, tables, target)
+    if fast_math.cpu_flushes(attributes, kernel):
+        text = with_flushing(text, target)
     debugging.dump(f"{title}: vector LLVM IR", lambda: text)
     return Compiled(
         clang.shared_library(text, "ir", _FLAGS, target),

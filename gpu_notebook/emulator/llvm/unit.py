@@ -58,6 +58,11 @@ class Unit:
         header, body = self._bodies[symbol]
         return f"define {header}\n{body}}}"
 
+    def attributes(self, symbol: str) -> str:
+        """Those of a function, as clang wrote them."""
+        header, _ = self._bodies[symbol]
+        return " ".join(self._entities[group] for group in re.findall(r" (#\d+)", header))
+
     def address_taken(self) -> list[str]:
         """The functions that a call through a pointer might reach."""
         named = {identifier(name) for name in _ADDRESS_TAKEN.findall(self._text)}
@@ -126,8 +131,7 @@ class Unit:
         tokens.words()
         result, _, _ = tokens.type(), tokens.take(), tokens.take()
         formals = [_formal(tokens) for _ in tokens.items(")") if not tokens.accept("...")]
-        groups = " ".join(self._entities[group] for group in re.findall(r" (#\d+)", header))
-        bound = re.search(r'"nvvm.maxntid"="(\d+)"', groups)
+        bound = re.search(r'"nvvm.maxntid"="(\d+)"', self.attributes(symbol))
         blocks = self._blocks(body, line)
         return Definition(symbol, result, formals, blocks, int(bound[1]) if bound else None, line)
 
