@@ -7,6 +7,7 @@ import struct
 
 from gpu_notebook.emulator import types
 from gpu_notebook.emulator.errors import CannotCompile
+from gpu_notebook.emulator.ir.lines import inlined
 from gpu_notebook.emulator.ir.nodes import Constant
 from gpu_notebook.emulator.llvm import model, unoptimised
 from gpu_notebook.emulator.llvm.model import Address, Definition, Formal, Global, Image, Statement
@@ -169,15 +170,18 @@ class Unit:
     def _line(self, row: str) -> int | None:
         """The innermost line of the user's own that an instruction was inlined from."""
         match = LOCATION.search(row)
-        if match is None:
-            return None
-        if match[1] not in self._lines:
-            node = self._metadata(match[1])
+        return self._line_at(match[1]) if match else None
+
+    def _line_at(self, location: str) -> int | None:
+        if location not in self._lines:
+            node = self._metadata(location)
             while not self._is_users(node) and "inlinedAt" in node:
                 node = self._metadata(node["inlinedAt"])
             line = int(node.get("line", 0)) if self._is_users(node) else 0
-            self._lines[match[1]] = line or None
-        return self._lines[match[1]]
+            call = node.get("inlinedAt", "")
+            caller = self._line_at(call) if call else None
+            self._lines[location] = inlined(line or None, caller, call)
+        return self._lines[location]
 
     def _is_users(self, node: dict[str, str]) -> bool:
         scope = node if "file" in node else self._metadata(node["scope"])

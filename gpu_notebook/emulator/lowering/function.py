@@ -6,7 +6,7 @@ import math
 from collections import defaultdict
 from typing import Protocol
 
-from gpu_notebook.cpu_runtime.abi import Atomic
+from gpu_notebook.cpu_runtime.abi import Atomic, Role
 from gpu_notebook.emulator import types
 from gpu_notebook.emulator.errors import CannotCompile, unsupported
 from gpu_notebook.emulator.ir import nodes, ops
@@ -190,6 +190,8 @@ class FunctionLowering:
         if name not in Atomic.__members__ or type.bits > 64:
             raise unsupported(f"an atomic `{name.lower()}` of {type.size} bytes", statement.line)
         atomic = ops.Atomic(Atomic[name], alignment=type.size)
+        if "volatile" in statement.flags:  # How our headers mark `atomicAdd_block` and its kin.
+            atomic.role = Role.BLOCK_ATOMIC
         old = self.builder.add(atomic, type, address, *reversed(operands))
         return [old, self.builder.compare("eq", old, operands[0])] if name == "CMPXCHG" else [old]
 
