@@ -23,6 +23,13 @@ CHECKER_BYTES = 256 << 10
 MAX_FINDINGS = 128
 PARKED_BYTES = 64  # What precedes the memory of a block that is set aside while it waits.
 POISON = 0x7FF7BAD5  # A NaN as float32, and twice over as float64.
+UNWRITTEN_BYTES = 40 << 10  # Of the checker's Unwritten, before its marks of a core's scratch.
+MARK_BYTES = 3  # Of those marks, for each byte.
+# The origin of an unset value has two flags, and then these fields, each from that bit on: a place
+# in memory or a lane, the thread that read there, and one more than the number of the site.
+ONLY_COPIED = 1  # Nothing has computed with it.
+WHOLE_WORD = 2  # In memory: its place is that of the word's first byte.
+ORIGIN_PLACE, ORIGIN_THREAD, ORIGIN_SITE = 2, 35, 45
 
 
 class Atomic(IntEnum):
@@ -90,6 +97,22 @@ class Role(IntEnum):
     BLOCK_TICKET = auto()
 
 
+class Use(IntEnum):
+    """What a thread does with a value that is unset."""
+
+    CONDITION = 0
+    ADDRESS = auto()
+    ATOMIC = auto()
+    PRINT = auto()
+    DIVISOR = auto()
+    MASK = auto()
+    STORE = auto()  # These three follow their store, and do harm only in global memory.
+    COPY = auto()  # Of one part of a struct.
+    WHOLE_COPY = auto()  # No part of which is set.
+    OFFER = auto()  # To a warp operation.
+    ANSWER = auto()  # It asks for the mark of that operation's result.
+
+
 class Trouble(IntEnum):
     """What the checker finds, the likeliest cause of others first. From SAME_VALUE on, warnings."""
 
@@ -146,7 +169,7 @@ class Context(ctypes.Structure):
         # Each lane's operands and results for the functions below. Narrow ones are packed.
         *fields("offsets values others thirds", u64 * WARP),
         *fields("gather scatter atomic locate refuse warp apply", u64),
-        *fields("print fail clock fence index", u64),
+        *fields("print fail clock fence index use declare", u64),
         *fields("mailbox parameters libm regions caches", u64),
         *fields("frames locals stack stack_end machine_stack_end", u64),
         ("local_arrays", u64),  # The running threads' list of LocalArrays, innermost call first.
@@ -224,7 +247,7 @@ class Shadow(ctypes.Structure):
 class Checks(ctypes.Structure):
     _fields_ = (
         ("memory", u64),  # Zeros. It starts with the Checker, and the rest are offsets into it.
-        *fields("starts released released_by_block count", u64),
+        *fields("starts released released_by_block unwritten count", u64),
         ("findings", Finding * MAX_FINDINGS),
         ("shadows", Shadow * MAX_REGIONS),
     )
@@ -270,8 +293,10 @@ def declarations(*more_enums: type[IntEnum]) -> str:
         "PRINTF_BYTES",
     )
     numbers += ("MAX_REGIONS", "PARKED_BYTES")
+    numbers += ("UNWRITTEN_BYTES", "ONLY_COPIED", "WHOLE_WORD")
+    numbers += ("ORIGIN_PLACE", "ORIGIN_THREAD", "ORIGIN_SITE")
     lines += [f"[[maybe_unused]] constexpr u32 {name} = {globals()[name]};" for name in numbers]
-    enums: list[type[IntEnum]] = [Atomic, Warp, Wait, Activity, Role, Trouble, *more_enums]
+    enums: list[type[IntEnum]] = [Atomic, Warp, Wait, Activity, Role, Use, Trouble, *more_enums]
     for enum in enums:
         members = ", ".join(f"{member.name} = {member.value}" for member in enum)
         lines.append(f"namespace {enum.__name__} {{ enum : u32 {{ {members} }}; }}")
