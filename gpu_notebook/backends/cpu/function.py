@@ -34,6 +34,7 @@ from gpu_notebook.emulator.analysis.divergence import MAX_THREADS
 from gpu_notebook.emulator.compiler import Compiled
 from gpu_notebook.emulator.ir.nodes import Space
 from gpu_notebook.emulator.modes import Mode
+from gpu_notebook.emulator.options import device_options
 from gpu_notebook.toolchain.source import Source
 
 _REGIONS, _PARAMETERS = abi.Mailbox.regions.offset, abi.Mailbox.parameters.offset
@@ -58,6 +59,7 @@ class CpuFunction(Function):
         compiled = self._compile(self._mode)
         self._builds = {self._mode: _Build(compiled)}
         self.warned: set[str] = set()
+        self.gpu = device_options(source.options).gpu
         self.static_shared_bytes = compiled.static_shared_bytes
         self.max_threads = min(compiled.max_threads or MAX_THREADS, MAX_THREADS)
 
