@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass
 
 USER_FILE = "cell"
 APPENDED_FILE = "appended"
 _QUOTE_WIDTH = 200
+
+
+def quoted(text: str) -> str:
+    """As a string of C++."""
+    return json.dumps(text, ensure_ascii=False)
 
 
 @dataclass(frozen=True)
@@ -27,11 +33,12 @@ class Source:
     # that we generate needs neither.
     check: bool | None = False
     is_program: bool = False  # Whether it has host code, which launches its kernels.
+    file: str = USER_FILE  # What `__FILE__` is in a program.
 
-    def joined(self) -> str:
-        """What the compiler reads. It reports lines of `text` in the file `USER_FILE`."""
+    def joined(self, file: str = USER_FILE) -> str:
+        """What the compiler reads. It reports lines of `text` as those of `file`."""
         return (
-            f'{self.before}\n#line 1 "{USER_FILE}"\n{self.text}\n\n'
+            f"{self.before}\n#line 1 {quoted(file)}\n{self.text}\n\n"
             f'#line 1 "{APPENDED_FILE}"\n{self.after}\n'
         )
 
