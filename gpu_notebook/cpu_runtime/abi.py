@@ -22,6 +22,9 @@ CELL_BYTES = 32  # The checker's history of one element.
 CHECKER_BYTES = 256 << 10
 MAX_FINDINGS = 128
 PARKED_BYTES = 64  # What precedes the memory of a block that is set aside while it waits.
+MAX_SAMPLE = 64
+TOUCH_BYTES = 512  # A footprint has a flag for each byte, in pieces of so many.
+TOUCH_BITS = 32  # For the number of a piece in its array.
 POISON = 0x7FF7BAD5  # A NaN as float32, and twice over as float64.
 UNWRITTEN_BYTES = 40 << 10  # Of the checker's Unwritten, before its marks of a core's scratch.
 MARK_BYTES = 3  # Of those marks, for each byte.
@@ -173,7 +176,7 @@ class Context(ctypes.Structure):
         *fields("mailbox parameters libm regions caches", u64),
         *fields("frames locals stack stack_end machine_stack_end", u64),
         ("local_arrays", u64),  # The running threads' list of LocalArrays, innermost call first.
-        ("steps", u64),  # In a checked build: the rounds of loops, and calls, that it may yet make.
+        ("steps", u64),  # In a trial: what the running thread may yet spend.
         ("block_number", u64),
         ("core", u64),
         *fields("tid ntid ctaid nctaid", u32 * 3),
@@ -199,6 +202,7 @@ class Launch(ctypes.Structure):
         ("own_regions", u32),  # So many of the first regions are offsets into a core's scratch.
         ("cache_count", u32),
         ("is_checked", u32),
+        ("is_trial", u32),
         ("resident", u64),  # How many blocks may be under way at once. 0 if none has a spin loop.
         ("frame_bytes", u64),
         ("local_bytes", u64),
@@ -241,7 +245,11 @@ class Finding(ctypes.Structure):
 class Shadow(ctypes.Structure):
     """A region's cells, each for `1 << shift` bytes. One that is only read has none."""
 
-    _fields_ = (("cells", u64), ("shift", u32), ("is_poisoned", u32))
+    _fields_ = (
+        ("cells", u64),
+        *fields("shift is_poisoned", u32),
+        ("filled", u64),  # From this byte on nothing has written it, and a trial sees poison.
+    )
 
 
 class Checks(ctypes.Structure):
@@ -250,6 +258,20 @@ class Checks(ctypes.Structure):
         *fields("starts released released_by_block unwritten count", u64),
         ("findings", Finding * MAX_FINDINGS),
         ("shadows", Shadow * MAX_REGIONS),
+    )
+
+
+class TrialPlan(ctypes.Structure):
+    """For a launch that is a trial. `backends/cpu/trials.py` says what that is."""
+
+    _fields_ = (
+        ("sample", u64 * MAX_SAMPLE),  # The blocks to start with. The essential ones come first.
+        *fields("sample_count essential_count has_meetings wants_footprint", u32),
+        *fields("budget max_blocks", u64),
+        *fields("arena arena_end", u64),  # Offsets into the checker's memory.
+        *fields("state overlay", u64),  # The runtime's own.
+        *fields("is_complete has_written", u32),  # From here on, its results.
+        *fields("spent touch_bytes", u64),
     )
 
 
@@ -272,6 +294,7 @@ class Mailbox(ctypes.Structure):
         ("launch", Launch),
         ("regions", Extent * MAX_REGIONS),
         ("checks", Checks),
+        ("trial", TrialPlan),
         ("output", u8 * OUTPUT_BYTES),
     )
 
@@ -281,7 +304,7 @@ def declarations(*more_enums: type[IntEnum]) -> str:
     lines = [
         structures(
             *(Extent, Thread, Site, LocalArray, Context, Launch, Fault, Stall),
-            *(Finding, Shadow, Checks, Line, Mailbox),
+            *(Finding, Shadow, Checks, TrialPlan, Line, Mailbox),
         )
     ]
     lines += [f"constexpr u32 WARP = {WARP};", f"constexpr u64 SEARCH = {SEARCH}u;"]
@@ -295,6 +318,7 @@ def declarations(*more_enums: type[IntEnum]) -> str:
     numbers += ("MAX_REGIONS", "PARKED_BYTES")
     numbers += ("UNWRITTEN_BYTES", "ONLY_COPIED", "WHOLE_WORD")
     numbers += ("ORIGIN_PLACE", "ORIGIN_THREAD", "ORIGIN_SITE")
+    numbers += ("TOUCH_BYTES", "TOUCH_BITS")
     lines += [f"[[maybe_unused]] constexpr u32 {name} = {globals()[name]};" for name in numbers]
     enums: list[type[IntEnum]] = [Atomic, Warp, Wait, Activity, Role, Use, Trouble, *more_enums]
     for enum in enums:
