@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import json
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from gpu_notebook.emulator.llvm import index_checks
 from gpu_notebook.emulator.llvm.messages import read_messages
-from gpu_notebook.errors import CompileError
+from gpu_notebook.emulator.options import device_options
 from gpu_notebook.toolchain import cache, clang, files
 from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error
 from gpu_notebook.toolchain.hints import with_hints
@@ -46,13 +45,6 @@ LANGUAGE_FLAGS = clang.flags("""
     -Wuninitialized  # and warns of this.
 """)
 _KERNELS_ONLY_FLAGS = ("-nostdsysteminc", "-nobuiltininc", "-Werror=vla-cxx-extension")
-_PASSED_OPTION = re.compile(r"-[DUI].+|-std=c\+\+(14|17|20)|-w", re.DOTALL)
-_LONG_OPTIONS = {"--std=": "-std=", "--include-path=": "-I", "--define-macro=": "-D"}
-# These only tune GPU code, or allow less accuracy than we give anyway.
-_IGNORED_OPTION = re.compile(
-    r"--?(use_fast_math|lineinfo|generate-line-info|G|device-debug|O[0-3]|restrict"
-    r"|extra-device-vectorization|maxrregcount=\d+|fmad=true|prec-(div|sqrt)=\w+|ftz=false)"
-)
 
 
 def emit_ir(source: Source) -> tuple[str, list[Diagnostic]]:
@@ -77,7 +69,8 @@ def device_flags(host: clang.Target) -> tuple[str, ...]:
 
 def run_clang(source: Source, flags: Sequence[str]) -> tuple[str, list[Diagnostic]]:
     command = ["clang", "-cc1", *device_flags(clang.host_target()), *LANGUAGE_FLAGS]
-    command += [*_KERNELS_ONLY_FLAGS, "-internal-isystem", str(INCLUDE), *flags, *_options(source)]
+    command += [*_KERNELS_ONLY_FLAGS, "-internal-isystem", str(INCLUDE), *flags]
+    command += device_options(source.options).flags
     covered = overlay(_PRELUDE, "cuda_headers.txt", "standard_headers.txt")
     with (
         cache.temporary_file(covered) as headers,
@@ -134,21 +127,3 @@ def _precompiled(command: Sequence[str]) -> bytes:
     headers = sorted([*INCLUDE.glob("*.h"), *INCLUDE.glob("prelude/*.h")])
     digest = hashlib.sha256(b"".join(map(Path.read_bytes, headers))).hexdigest()
     return cache.cached([clang.identity(), *flags, digest], build)
-
-
-def _options(source: Source) -> Iterator[str]:
-    """clang's spelling of NVRTC options."""
-    for given in source.options:
-        option = given
-        for long, short in _LONG_OPTIONS.items():
-            if given.startswith(long):
-                option = short + given.removeprefix(long)
-        if _PASSED_OPTION.fullmatch(option):
-            yield option
-        elif option in ("--fmad=false", "-fmad=false"):
-            yield "-ffp-contract=off"
-        elif not _IGNORED_OPTION.fullmatch(option):
-            raise CompileError(
-                f"the cpu device does not know the option {given!r}. It takes -DNAME=VALUE, "
-                "-UNAME, -IFOLDER, -std=c++14, 17 or 20, --fmad=false, --use_fast_math and -w."
-            )
