@@ -7,6 +7,7 @@ runtime, which checks each active lane.
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Iterable
 
 from gpu_notebook.cpu_runtime import abi
@@ -53,6 +54,8 @@ class _Access:
         self._is_core_private = self._region is not None and self._region.space in _CORE_PRIVATE
         formula = outer.formulas.get(value.operands[0])
         site = Site(value.line, value.mnemonic, self._bytes, self._region, value.is_unused, formula)
+        if outer.tables.is_checked:
+            site = dataclasses.replace(site, access=value)
         self._site = outer.sites[value] = outer.tables.add_site(site)
         self._cache = outer.tables.cache_count
         self._extent = outer.places.extent(self._region) if self._region else self._cached_extent()

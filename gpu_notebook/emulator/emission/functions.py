@@ -31,6 +31,8 @@ _ATTRIBUTES = 'nounwind "no-builtins" "no-stack-arg-probe"'
 def emit_library(all_facts: list[Divergence], tables: Tables, target: Target) -> str:
     """LLVM IR that exports `gn_kernel`. The kernel's facts come first, then its callees'."""
     functions = [facts.function for facts in all_facts]
+    if tables.is_checked:
+        tables.functions = functions
     export = "dllexport " if target.system == "win32" else ""
     lines = [f'target triple = "{target.triple}"', METADATA]
     for facts in all_facts:
