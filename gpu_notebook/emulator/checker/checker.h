@@ -3,6 +3,7 @@
 struct Checker : Meetings {
   static constexpr u32 GUESSES = 256;
   u32 guesses[GUESSES];  // By site: the region that it last touched.
+  u64 blocks_begun;
 
   static Checker& of(Context& context) { return *(Checker*)checks_of(context).memory; }
 
@@ -15,7 +16,7 @@ struct Checker : Meetings {
   }
 
   void begin_block(Context& context) {
-    order.begin_block(context.block_number);
+    order.begin_block(blocks_begun++);
     const Extent* regions = regions_of(context);
     for (u32 i = 1; i < mailbox_of(context).launch.own_regions; i++)  // So that runs are alike.
       memset((u8*)regions[i].base, 0, regions[i].size);
@@ -30,8 +31,8 @@ struct Checker : Meetings {
   }
 
   // Before an access that is within bounds. Whether the launch may go on.
-  template <class T> bool check(Context& context, const Site& site, u64 address) {
-    const u32 thread = context.first, region = region_of(context, site, address), role = site.role;
+  template <class T> bool check(Context& context, const Site& site, u32 region, u64 address) {
+    const u32 thread = context.first, role = site.role;
     see_access(thread, site);
     if (region == 0) return true;  // Local memory.
     const Shadow& shadow = checks_of(context).shadows[region];
@@ -48,11 +49,15 @@ struct Checker : Meetings {
     const bool is_same = is_write(role) && access.peek<T>(offset) == lanes<T>(context.values)[0];
     const Stamp next{order.now, thread, role, site.index};
     const Visit visit{order, next, is_shared ? order.start : 1, is_same};
-    Cell* cells = (Cell*)(checks_of(context).memory + shadow.cells);
-    auto is_blank = [&](u64 at) { return visit.is_blank(cells[at >> shadow.shift]); };
+    Overlay* const overlay = overlay_of(context, region);
+    auto cell = [&](u64 number) -> Cell& {
+      const u64 place = shadow.cells + number * sizeof(Cell);
+      return *(Cell*)(overlay ? overlay->cell(place) : (void*)(checks_of(context).memory + place));
+    };
+    auto is_blank = [&](u64 at) { return visit.is_blank(cell(at >> shadow.shift)); };
     for (u64 at = offset >> shadow.shift; at <= (offset + sizeof(T) - 1) >> shadow.shift; at++) {
       if (is_shared) check_history(access, at << shadow.shift, is_blank);
-      if (!visit.check(access, cells[at])) return false;
+      if (!visit.check(access, cell(at))) return false;
     }
     return true;
   }
@@ -67,7 +72,13 @@ static bool checked_access(Context& context, const Site& site, u32 mask, u64 bas
     return false;
   }
   return with_width(site.bytes, [&]<class T>(T) {
-    if (!Checker::of(context).check<T>(context, site, address)) return false;
+    Checker& checker = Checker::of(context);
+    const u32 region = checker.region_of(context, site, address);
+    if (!checker.check<T>(context, site, region, address)) return false;
+    if (Overlay* overlay = overlay_of(context, region)) {
+      move_in<T>(*overlay, context, site, region, address);
+      return true;
+    }
     if (site.atomic) return atomic(context, site, mask, base, size);
     T& value = lanes<T>(context.values)[0];
     if (is_write(site.role)) *(Unaligned<T>*)address = value;

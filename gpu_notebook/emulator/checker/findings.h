@@ -6,6 +6,8 @@ static Checks& checks_of(Context& context) { return mailbox_of(context).checks; 
 static void note(Context& context, Finding finding, bool stops = false) {
   Checks& checks = checks_of(context);
   finding.block = context.block_number;
+  // A trial goes on, since the launch that follows may have another race.
+  stops &= !(finding.trouble == Trouble::RACE && mailbox_of(context).launch.is_trial);
   context.failed |= stops;
   for (u32 i = 0; i < checks.count && !stops; i++) {
     const Finding& old = checks.findings[i];
@@ -33,5 +35,5 @@ struct Access {
   }
 
   // What the array holds there, as the kernel sees it.
-  template <class T> T peek(u64 at) const { return *(Unaligned<T>*)(base + at); }
+  template <class T> T peek(u64 at) const { return seen_at<T>(context, region, at); }
 };

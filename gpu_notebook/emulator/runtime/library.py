@@ -12,13 +12,14 @@ from gpu_notebook.toolchain import clang
 _ACCESSES = ("runtime/memory", "runtime/atomics", "runtime/lanes", "runtime/print")
 _CHECKER = (
     "checker/order",
+    "checker/sparse",
     "checker/findings",
     "checker/cells",
     "checker/unwritten",
     "checker/meetings",
     "checker/checker",
 )
-_HEADERS = (*_ACCESSES, *_CHECKER, "runtime/threads", "runtime/grid")
+_HEADERS = (*_ACCESSES, *_CHECKER, "runtime/threads", "checker/trial", "runtime/grid")
 
 
 def build(target: clang.Target) -> bytes:

@@ -1,0 +1,186 @@
+// A trial: the checker on some of a launch's blocks, within a budget, leaving memory as it was.
+//
+// A GPU may run any of the blocks first, and may leave any thread waiting for as long as it likes.
+// So a trial may skip a block, or stop a thread for good, and what it finds can still happen.
+//
+// The budget is in steps, not in time, so that each run finds the same. A step is about a
+// nanosecond. Generated code spends steps in each round of a loop and in each call.
+
+struct Trial {
+  static constexpr i64 ACCESS_STEPS = 16, RESUME_STEPS = 24, BYTES_PER_STEP = 4;
+  // Each is a divisor of the budget.
+  static constexpr i64 BLOCK_SHARE = 2;  // The most for one block of several: a race takes two.
+  static constexpr i64 LEAST_SHARE = 16;  // What a block may have even if the budget is spent.
+  static constexpr i64 SAMPLE_SHARE = 2, REST_SHARE = 8;  // Up to there, optional blocks start.
+  static constexpr i64 GLIMPSE_SHARE = 64;  // For the first few statements of all other threads.
+  // A spin loop that has gone round so often, with nothing else going on, waits for the outside.
+  static constexpr u32 MAX_IDLE_ROUNDS = 32;
+  static constexpr u64 ROOM_FOR_AN_ACCESS = 4096;
+  static constexpr u64 NANOSECONDS_PER_STEP = 1024;  // So that a loop on clock() is soon over.
+
+  struct Flags {
+    u64 words[TOUCH_BYTES / 64];
+  };
+  struct Progress {
+    u32 idle_rounds, idle_since;
+    bool has_begun, is_stopped;
+  };
+
+  Context& context;
+  Mailbox& mailbox = mailbox_of(context);
+  TrialPlan& plan = mailbox.trial;
+  const u32* const size = mailbox.launch.grid;
+  const u64 blocks = u64(size[0]) * size[1] * size[2];
+  const u32 threads = context.ntid[0] * context.ntid[1] * context.ntid[2];
+  const i64 budget = plan.budget;
+  Arena arena{checks_of(context).memory + plan.arena, checks_of(context).memory + plan.arena_end};
+  Arena output{u64(mailbox.output), u64(mailbox.output) + sizeof mailbox.output};
+  Overlay overlay{arena};
+  Sparse<Flags> touches{arena, output};
+  u64* const numbers = arena.take<u64>(plan.max_blocks);  // Of the blocks so far.
+  Progress* const progress = arena.take<Progress>(threads);
+  u64 count = 0;
+  i64 spent = 0, granted = 0;
+  i64 block_start = 0, block_limit = 0;
+  u32 events = 0;  // Goes up when a thread does what another may wait for.
+  bool is_block_left = false;
+
+  static Trial& of(Context& context) { return *(Trial*)mailbox_of(context).trial.state; }
+
+  // The threads that have a neighbour of each kind: lane, row, warp, and the next block.
+  bool is_landmark(u32 thread) const {
+    return thread < 2 || thread == context.ntid[0] || thread == WARP || thread == threads / 2 ||
+           thread == threads - 1;
+  }
+
+  // A barrier needs all threads. Without one, it is better that a few reach the end of a long loop
+  // than that all go part of the way.
+  i64 allowance(u32 thread) const {
+    const i64 used = spent - block_start, left = block_limit - used;
+    const i64 glimpse = budget / GLIMPSE_SHARE / threads;
+    if (plan.has_meetings) return larger(left, glimpse);
+    const bool is_roomy = used < larger<i64>(budget / LEAST_SHARE, budget / blocks);
+    if (!is_roomy && !is_landmark(thread)) return glimpse;
+    return larger(smaller(left, block_limit / smaller(threads, 2u)), glimpse);
+  }
+
+  u32 leave_block() {
+    plan.is_complete = false;
+    is_block_left = context.failed = true;
+    return Wait::DONE;
+  }
+
+  // To the scheduler a stopped thread is one that spins, so no barrier goes on without it.
+  u32 resume() {
+    Progress& own = progress[context.first];
+    const bool is_overdrawn = spent - block_start > block_limit + budget / GLIMPSE_SHARE;
+    if (own.is_stopped || (own.has_begun && is_overdrawn)) return leave_block();
+    own.has_begun = true;
+    context.steps = granted = allowance(context.first);
+    const u32 wait = ((u32(*)(Context&))mailbox.launch.entry)(context);
+    spent += RESUME_STEPS + granted - i64(context.steps);
+    if (context.failed && i64(context.steps) < 0) {
+      plan.is_complete = context.failed = false;
+      own.is_stopped = true;
+      return Wait::POLL;
+    }
+    if (wait == Wait::DONE || wait == Wait::BLOCK) events++;
+    if (wait != Wait::POLL) return wait;
+    own.idle_rounds = own.idle_since == events ? own.idle_rounds + 1 : 0;
+    own.idle_since = events;
+    return own.idle_rounds > MAX_IDLE_ROUNDS ? leave_block() : wait;
+  }
+
+  void touch(const Site& site, u32 region, u64 offset) {
+    const bool is_marked = is_volatile(site.role) || site.role == Role::POLL;
+    const u64 owner = (u64(site.index) * MAX_REGIONS + region) * 2 + is_marked;
+    for (u64 at = offset; at < offset + site.bytes; at += 64 - at % 64) {
+      const u64 key = owner << TOUCH_BITS | at / TOUCH_BYTES;
+      if (!touches.find(key)) touches[key] = {};  // The output holds old text.
+      touches[key].words[at % TOUCH_BYTES / 64] |= byte_flags(at % 64, offset + site.bytes - at);
+    }
+  }
+
+  bool access(const Site& site, u32 mask, u64 base, u64 size) {
+    context.steps -= ACCESS_STEPS;
+    if (i64(context.steps) < 0) return !(context.failed = true);
+    if (smaller(arena.room(), output.room()) < ROOM_FOR_AN_ACCESS) return !(context.failed = true);
+    const u64 address = base + context.offsets[0], room = arena.room();
+    if (!checked_access(context, site, mask, base, size)) return false;
+    context.steps -= smaller<u64>((room - arena.room()) / BYTES_PER_STEP, context.steps);
+    events += is_write(site.role);
+    plan.has_written |= is_write(site.role) || site.atomic;
+    if (!plan.wants_footprint) return true;
+    const u32 region = Checker::of(context).region_of(context, site, address);
+    if (overlay_of(context, region))
+      touch(site, region, address - regions_of(context)[region].base);
+    return true;
+  }
+
+  // Whether the trial may go on.
+  bool run_block(Scheduler& scheduler, u64 number) {
+    if (count == plan.max_blocks) return false;
+    const i64 share = blocks == 1 ? budget : budget / BLOCK_SHARE;
+    block_start = spent;
+    block_limit = larger(smaller(share, budget - spent), budget / LEAST_SHARE);
+    memset(progress, 0, threads * sizeof *progress);
+    context.ctaid[0] = number % size[0];
+    context.ctaid[1] = number / size[0] % size[1];
+    context.ctaid[2] = number / size[0] / size[1];
+    context.block_number = numbers[count++] = number;
+    context.tally = is_block_left = false;
+    scheduler.run();
+    if (is_block_left) context.failed = false;
+    return !context.failed;
+  }
+
+  bool is_sampled(u64 number) const {
+    for (u32 i = 0; i < plan.sample_count; i++)
+      if (plan.sample[i] == number) return true;
+    return false;
+  }
+
+  // Some races need every block, as when the last one to finish reads the others' results.
+  bool may_start(i64 share) const {
+    const u64 average = spent / larger<u64>(count, 1);
+    const bool affords_all = blocks <= plan.max_blocks && average <= budget / blocks;
+    return spent < (affords_all ? budget : budget / share);
+  }
+
+  void run_blocks(Scheduler& scheduler) {
+    for (u32 i = 0; i < plan.sample_count; i++) {
+      if (i >= plan.essential_count && !may_start(SAMPLE_SHARE)) return;
+      if (!run_block(scheduler, plan.sample[i])) return;
+    }
+    for (u64 number = 0; number < blocks && may_start(REST_SHARE); number++)
+      if (!is_sampled(number) && !run_block(scheduler, number)) return;
+  }
+
+  void run() {
+    plan.state = u64(this);
+    plan.overlay = u64(&overlay);
+    plan.is_complete = true;
+    plan.has_written = false;
+    context.gather = context.scatter = context.atomic =
+        u64(+[](Context& context, const Site& site, u32 mask, u64 base, u64 size) {
+          return of(context).access(site, mask, base, size);
+        });
+    context.print = u64(+[](Context&, u32, u32) { return true; });
+    context.clock = u64(+[](Context& context) -> u64 {
+      const Trial& trial = of(context);
+      return (trial.spent + trial.granted - i64(context.steps)) * NANOSECONDS_PER_STEP;
+    });
+    Launch launch = mailbox.launch;
+    launch.entry = u64(+[](Context& context) { return of(context).resume(); });
+    Scheduler scheduler{context, launch, context.frames, context.locals};
+    run_blocks(scheduler);
+    Checks& checks = checks_of(context);
+    for (u32 i = 0; i < checks.count; i++)
+      checks.findings[i].other_block = numbers[checks.findings[i].other_block];
+    plan.is_complete &= count == blocks && !context.failed;
+    plan.touch_bytes = output.next - u64(mailbox.output);
+    plan.spent = spent;
+  }
+};
+
+[[maybe_unused]] static void run_trial(Context& context) { Trial{context}.run(); }
