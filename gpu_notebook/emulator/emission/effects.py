@@ -67,6 +67,8 @@ class Effects:
                 pass  # A block runs on one core, and the lanes are together already.
             case ops.BadIndex():
                 writer.call("void", "index", f"i32 {tables.add_site(Site(value.line))}")
+            case ops.Spend(steps):
+                self._spend(steps)
             case ops.Probe():
                 self._probe(value, operands, mask)
             case ops.Clock():
@@ -108,6 +110,18 @@ class Effects:
         writer.start(faulty)
         self.fail(value.failure, value.line, failing)
         writer.start(fine)
+
+    def _spend(self, steps: int) -> None:
+        writer, place = self._writer, self._writer.field("steps")
+        left = writer.value(f"sub i64 {writer.load('i64', place)}, {steps}")
+        writer.store("i64", left, place)
+        is_over = writer.value(f"icmp slt i64 {left}, 0")
+        over, onward = writer.name("l"), writer.name("l")
+        writer.branch(is_over, over, onward, likely=False)
+        writer.start(over)
+        writer.store("i32", "1", writer.field("failed"))
+        writer.jump(ABORT)
+        writer.start(onward)
 
     def _probe(self, probe: ops.Probe, operands: list[Lanes], mask: str) -> None:
         writer, probes = self._writer, self._tables.probes

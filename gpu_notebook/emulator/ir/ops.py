@@ -171,6 +171,12 @@ class BadIndex(Instruction):
     """Tells the checker that an index has left its axis."""
 
 
+class Spend(Instruction):
+    """Takes from a trial's budget, and stops the thread if its share has run out."""
+
+    steps: int
+
+
 class Event(IntEnum):
     LOAD = 0
     STORE = auto()
