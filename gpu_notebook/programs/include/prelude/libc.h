@@ -4,8 +4,6 @@
 typedef unsigned short ushort;
 typedef unsigned uint;
 
-extern "C" __device__ int printf(const char*, ...);
-
 // What `assert` calls on Linux, macOS and Windows.
 extern "C" __device__ void __gn_assert_fail(const char* __test);
 __GN_FN void __assert_fail(const char* __test, const char*, unsigned, const char*) {
@@ -17,3 +15,4 @@ __GN_FN void __assert_rtn(const char*, const char*, int, const char* __test) {
 __GN_FN void _assert(const char* __test, const char*, unsigned) { __gn_assert_fail(__test); }
 
 #include <prelude/bytes.h>
+#include <prelude/print.h>
