@@ -5,6 +5,7 @@ from __future__ import annotations
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator.analysis.shapes import Kind, Shape
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors
+from gpu_notebook.emulator.emission.marks import emit_for_marks
 from gpu_notebook.emulator.emission.tables import Site, Tables
 from gpu_notebook.emulator.emission.writer import ABORT
 from gpu_notebook.emulator.ir import ops
@@ -69,6 +70,8 @@ class Effects:
                 writer.call("void", "index", f"i32 {tables.add_site(Site(value.line))}")
             case ops.Spend(steps):
                 self._spend(steps)
+            case ops.Origin() | ops.Declare() | ops.Tell() | ops.Told():
+                return emit_for_marks(writer, tables, value, [lanes.first for lanes in operands])
             case ops.Probe():
                 self._probe(value, operands, mask)
             case ops.Clock():

@@ -43,6 +43,14 @@ class Region:
         return None if self.type is None or self.space is Space.DYNAMIC_SHARED else self.type.size
 
 
+@dataclass(eq=False)
+class LocalVariable(Region):
+    """One that is declared without a value. Its names are clang's, which may add digits."""
+
+    column: int = 0  # Of its name, in bytes from 1, if that is known.
+    members: Mapping[tuple[int, ...], str] = field(default_factory=dict)  # By the fields' indices.
+
+
 @dataclass(frozen=True)
 class Failure:
     kind: str  # A KernelError's.

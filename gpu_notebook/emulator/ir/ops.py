@@ -10,7 +10,15 @@ from enum import IntEnum, auto
 from typing import Literal, get_args
 
 from gpu_notebook.cpu_runtime import abi
-from gpu_notebook.emulator.ir.nodes import Block, Failure, Function, Instruction, Invariant, Region
+from gpu_notebook.emulator.ir.nodes import (
+    Block,
+    Failure,
+    Function,
+    Instruction,
+    Invariant,
+    LocalVariable,
+    Region,
+)
 
 # The opcodes are LLVM's.
 IntegerOpcode = Literal["add", "sub", "mul", "and", "or", "xor"]
@@ -38,6 +46,7 @@ class Arithmetic(Pure):
 
     opcode: ArithmeticOpcode
     may_fuse: bool = False  # Into a multiply-add.
+    opens_bit_field: bool = False  # Its left operand holds bit-fields.
 
 
 class Offset(Pure):
@@ -93,6 +102,8 @@ class Load(Access):
 
 class Store(Access):
     """(address, value)"""
+
+    copied_bytes: int = 0  # For the checker: the size of the struct whose copy it is a part of.
 
 
 class Atomic(Access):
@@ -175,6 +186,41 @@ class Spend(Instruction):
     """Takes from a trial's budget, and stops the thread if its share has run out."""
 
     steps: int
+
+
+class Unset(Pure):
+    """In a checked build: what a local starts as, from some bytes into it."""
+
+    variable: LocalVariable
+    offset: int
+
+
+class Declare(Instruction):
+    """(address): the same for the bytes of a local that stay in memory."""
+
+    variable: LocalVariable
+    offset: int
+    size: int
+
+
+class Origin(Instruction):
+    """Gives the number by which the checker knows those bytes of a local, or else a shuffle."""
+
+    variable: LocalVariable | None = None
+    offset: int = 0
+    size: int = 0
+
+
+class Tell(Instruction):
+    """(origin, bits): tells the checker what is done with a value, unless its origin is 0."""
+
+    use: abi.Use
+
+
+class Told(Instruction):
+    """Gives a part of the mark of what was just loaded or answered: 0 the origin, 1 the bits."""
+
+    part: int
 
 
 class Event(IntEnum):

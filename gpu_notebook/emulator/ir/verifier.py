@@ -59,13 +59,13 @@ def _operand_types(value: Instruction, function: Function) -> list[Scalar]:
             return [own]
         case ops.Arithmetic():
             return [own, own]
-        case ops.Offset() | ops.Print():
+        case ops.Offset() | ops.Print() | ops.Tell():
             return [I64, I64]
         case ops.Compare():
             return given[:1] * 2
         case ops.Select():
             return [BOOL, own, own]
-        case ops.Load():
+        case ops.Load() | ops.Declare():
             return [I64]
         case ops.Atomic(abi.Atomic.CMPXCHG):
             return [I64, own, own]

@@ -10,6 +10,9 @@ from gpu_notebook.emulator.ir.nodes import Constant
 from gpu_notebook.emulator.ir.ops import Probe
 from gpu_notebook.emulator.types import VOID, Type
 
+UNSET_PREFIX = "__gn_unset."  # Of the variables that `unset_locals.py` adds.
+ANY_SIZE = 1 << 62  # For a copy whose size is not a constant.
+
 
 class Local(NamedTuple):
     """The result of an instruction, or a parameter."""
@@ -65,6 +68,7 @@ class Statement:
     refusal: str = ""
     alignment: int = 1
     alignments: tuple[int, ...] = ()  # Of each pointer that a call passes.
+    copied_bytes: int = 0  # In a checked build: the size of the copy that it is a part of.
     name: str = ""
     line: int | None = None
     calls: tuple[LibraryCall, ...] = ()  # Those that it is inside, outermost first, if known.

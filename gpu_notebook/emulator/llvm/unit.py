@@ -17,14 +17,16 @@ from gpu_notebook.support.integers import ceil_divide
 from gpu_notebook.toolchain.source import USER_FILE
 
 MAX_INSTRUCTIONS = 100_000  # Bounds the time of a compilation, as inlining can multiply code.
+COPY_TAG = "copy of "  # And a size. See `unset_locals.py`.
 
-_NAME = r'(?:"[^"]*"|[-\w.$]+)'
-_ENTITY = re.compile(rf"^(?:attributes )?([%@!#]{_NAME}) = (.*)$", re.MULTILINE)
-_FUNCTION = re.compile(rf"^define ([^@]*(@{_NAME}).*)\n((?:.*\n)*?)\}}$", re.MULTILINE)
-_LABEL = re.compile(rf"({_NAME}):")
+NAME = r'(?:"[^"]*"|[-\w.$]+)'
+_ENTITY = re.compile(rf"^(?:attributes )?([%@!#]{NAME}) = (.*)$", re.MULTILINE)
+_FUNCTION = re.compile(rf"^define ([^@]*(@{NAME}).*)\n((?:.*\n)*?)\}}$", re.MULTILINE)
+_LABEL = re.compile(rf"({NAME}):")
 LOCATION = re.compile(r"!dbg (!\d+)")
+_TAG = re.compile(r"!tbaa (!\d+)")
 _FIELD = re.compile(r'(\w+): ("[^"]*"|[!\w]+)')
-_ADDRESS_TAKEN = re.compile(rf"(@{_NAME})(?![-\w.$(])")
+_ADDRESS_TAKEN = re.compile(rf"(@{NAME})(?![-\w.$(])")
 _SPACE = re.compile(
     r"[a-z_ ]*?(?:addrspace\((\d)\) )?(?:externally_initialized )?(?:global|constant) "
 )
@@ -157,7 +159,15 @@ class Unit:
         except CannotCompile as refusal:  # It matters only if a kernel can reach it.
             statement = Statement("unknown", refusal=str(refusal))
         statement.name, statement.line = name, line
+        if "!tbaa" in row:
+            statement.copied_bytes = self._copied_bytes(row)
         return statement
+
+    def _copied_bytes(self, row: str) -> int:
+        tag = _TAG.search(row)
+        type = re.search(r"!\d+", self._entities[tag[1]]) if tag else None
+        size = re.search(rf'"{COPY_TAG}(\d+)"', self._entities[type[0]]) if type else None
+        return int(size[1]) if size else 0
 
     def _tokens(self, text: str) -> Tokens:
         return Tokens(text, self._named_type)

@@ -29,6 +29,7 @@ class Builder:
     def __init__(self, function: Function) -> None:
         self.function = function
         self.line = function.line
+        self.copied_bytes = 0  # For the stores that are added.
         self.block = self.new_block()
 
     def new_block(self) -> Block:
@@ -38,6 +39,8 @@ class Builder:
     def add(self, operation: _Operation, type: Scalar = NO_VALUE, *operands: Value) -> _Operation:
         """Append a new operation, and give it its type, operands and line."""
         operation.type, operation.operands, operation.line = type, list(operands), self.line
+        if isinstance(operation, ops.Store):
+            operation.copied_bytes = self.copied_bytes
         self.block.body.append(operation)
         return operation
 

@@ -21,6 +21,7 @@ from gpu_notebook.emulator.types import I64, NO_VALUE, Scalar, Type
 _UNREACHABLE = Failure(
     "crash", "missing return", "reached the end of a function that must return a value"
 )
+_BIT_FIELD = ("bf.clear", "bf.lshr", "bf.shl", "bf.ashr")  # Clang's names for steps towards one.
 _BAD_CALL = Failure("crash", "bad call", "called a pointer that points at no such function")
 
 
@@ -30,6 +31,7 @@ class Linker(Protocol):
     def address(self, builder: Builder, symbol: str) -> Value: ...
     def callee(self, symbol: str) -> Function | None: ...
     def candidates(self, parameters: list[Scalar], results: list[Scalar]) -> list[Function]: ...
+    def unset_variable(self, symbol: str) -> nodes.LocalVariable: ...
     def string(self, address: model.Operand) -> str: ...
 
 
@@ -62,6 +64,7 @@ class FunctionLowering:
             self._label, self.builder.block = label, self._starts[label]
             for statement in block:
                 self.builder.line = statement.line
+                self.builder.copied_bytes = statement.copied_bytes
                 self.values[statement.name] = self._statement(statement)
         for label, statement, phis in self._phis:
             self._connect(label, statement, phis)
@@ -96,6 +99,9 @@ class FunctionLowering:
             phis = [builder.phi(leaf) for leaf in scalars(statement.type)]
             self._phis.append((self._label, statement, phis))
             return list(phis)
+        for source in statement.operands:
+            if isinstance(source, model.Address) and source.symbol.startswith(model.UNSET_PREFIX):
+                return self._unset(statement, source)
         if statement.opcode == "call":
             return self._call(statement)
         values = [value for operand in statement.operands for value in self._scalars(operand)]
@@ -131,7 +137,21 @@ class FunctionLowering:
             case "freeze":
                 return values
             case _:
-                return [self._compute(statement, values)]
+                result = self._compute(statement, values)
+                if isinstance(result, ops.Arithmetic) and statement.name.startswith(_BIT_FIELD):
+                    result.opens_bit_field = True
+                return [result]
+        return []
+
+    def _unset(self, statement: Statement, source: model.Address) -> list[Value]:
+        """A load or a copy of what a local starts as."""
+        variable, add = self._linker.unset_variable(source.symbol), self.builder.add
+        if statement.opcode == "load":
+            leaves = types.leaves(statement.type, source.offset)
+            return [add(ops.Unset(variable, offset), type) for offset, type in leaves]
+        _, target, _, size, _ = statement.operands
+        assert isinstance(size, Constant)
+        add(ops.Declare(variable, source.offset, size.bits), NO_VALUE, *self._scalars(target))
         return []
 
     def _compute(self, statement: Statement, values: list[Value]) -> Value:

@@ -18,9 +18,19 @@ becomes
 
 from __future__ import annotations
 
+from urllib.parse import unquote
+
 from gpu_notebook.emulator.errors import CannotCompile, unsupported
 from gpu_notebook.emulator.ir import ops
-from gpu_notebook.emulator.ir.nodes import Function, Kernel, Region, Space, Value, constant
+from gpu_notebook.emulator.ir.nodes import (
+    Function,
+    Kernel,
+    LocalVariable,
+    Region,
+    Space,
+    Value,
+    constant,
+)
 from gpu_notebook.emulator.llvm import model, names
 from gpu_notebook.emulator.llvm.model import Definition, Formal, Statement
 from gpu_notebook.emulator.llvm.unit import Unit
@@ -88,6 +98,16 @@ class _Linker:
         fitting = [f for f in functions if (f.parameters, f.results) == (parameters, results)]
         self._called += [function for function in fitting if function not in self._called]
         return fitting
+
+    def unset_variable(self, symbol: str) -> LocalVariable:
+        found = self._unit.variable(symbol)
+        assert found is not None
+        name, column, *named = found.section.split()
+        pairs = (member.split("=") for member in named)
+        members = {tuple(map(int, path.split("."))): unquote(name) for path, name in pairs}
+        return LocalVariable(
+            unquote(name), Space.LOCAL, symbol, found.type, 1, int(column), members
+        )
 
     def string(self, address: model.Operand) -> str:
         if not (isinstance(address, model.Address) and self._unit.variable(address.symbol)):

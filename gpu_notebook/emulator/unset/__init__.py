@@ -1,0 +1,1 @@
+"""The pass with which a checked build follows the values that nothing has set."""

@@ -1,0 +1,288 @@
+"""Following each value that may be unset, up to where a thread uses it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+from gpu_notebook.cpu_runtime import abi
+from gpu_notebook.cpu_runtime.abi import Use
+from gpu_notebook.emulator.analysis.pointers import Pointers
+from gpu_notebook.emulator.ir import graph, nodes, ops
+from gpu_notebook.emulator.ir.nodes import Block, Function, Instruction, Kernel, Space, Value
+from gpu_notebook.emulator.lowering.builder import Builder
+from gpu_notebook.emulator.lowering.numbers import DIVISION_BY_ZERO
+from gpu_notebook.emulator.types import I64, NO_VALUE, Scalar
+from gpu_notebook.emulator.unset import marks
+from gpu_notebook.emulator.unset.marks import NO_ORIGIN, Mark, whole
+
+_SHUFFLES = (abi.Warp.IDX, abi.Warp.UP, abi.Warp.DOWN, abi.Warp.BFLY)
+_ALWAYS_SET = (Space.ARGUMENT, Space.VARIABLE, Space.CONSTANT)
+_MARKED_BY_THE_BIT = (Space.LOCAL, *nodes.SHARED_SPACES)
+
+
+def track_unset(kernel: Kernel) -> None:
+    """Compute a mark beside each value that may be unset, and tell the checker where one is used.
+
+    Such a value comes from a local that was declared without one, from memory or from a shuffle.
+    Right kernels compute with those and throw the result away. So a use is only what decides a
+    branch, forms an address, goes into an atomic, is printed or is stored. `checker/unwritten.h`
+    keeps the marks of local and shared memory, and reports a store only if it is to global memory.
+
+    For `int v; if (t < n) v = n; *a = v + 1;`
+
+        %4: i32 = unset v, 0
+        ...
+        %5: i32 = select %3, %1, %4
+        %6: i32 = add %5, 1
+        store %0, %6 [alignment=4, role=write]
+
+    becomes
+
+        %3: i64 = origin [variable=v, size=4]
+        ...
+        %5: i32 = select %4, %1, 0
+        %6: i64 = select %4, 0, %3
+        %7: i32 = add %5, 1
+        store %0, %7 [alignment=4, role=write]
+        tell store %6, -1
+    """
+    values = (value for function in kernel.functions for value in function.instructions())
+    has_copies = any(isinstance(value, ops.Store) and value.copied_bytes for value in values)
+    for function in kernel.functions:
+        _Tracker(function, function is not kernel.entry, has_copies).run()
+    for function in kernel.callees:
+        function.parameters = _with_marks(function.parameters)
+        function.results = _with_marks(function.results)
+
+
+def _with_marks(types: list[Scalar]) -> list[Scalar]:
+    """The marks follow all of a function's parameters, and all of its results."""
+    return [*types, *(part for type in types for part in (I64, marks.bits_type(type)))]
+
+
+class _Tracker:
+    def __init__(self, function: Function, is_callee: bool, has_copies: bool) -> None:
+        self._function, self._is_callee = function, is_callee
+        self._builder = Builder(function)
+        function.blocks.remove(self._builder.block)
+        self._rules = marks.Rules(self._builder, has_copies)
+        self._pointers = Pointers(function)
+        self._values = list(function.instructions())
+        self._marks: dict[Value, Mark] = {}
+        self._offers = _offers(function)
+        self._printed = {
+            operand.region
+            for value in self._values
+            if isinstance(value, ops.Print)
+            for operand in value.operands[1:]
+            if isinstance(operand, ops.Address)
+        }
+        self._bit_fields = _holders_of_bit_fields(self._values)
+        self._doubtful, self._partial = self._find_doubtful()
+        self._used: set[Value] = set()  # The origins that the block has told of.
+        self._copy: list[ops.Store] = []  # The stores so far of a struct's copy.
+
+    def _find_doubtful(self) -> tuple[set[Instruction], set[Instruction]]:
+        """The values that may be unset, and those of them that may be so in part."""
+        users: dict[Value, list[Instruction]] = defaultdict(list)
+        for value in self._values:
+            for operand in value.operands:
+                if isinstance(value, (ops.Pure, ops.Libm, nodes.Phi)):
+                    users[operand].append(value)
+        sources = list(filter(self._is_source, self._values))
+        doubtful = graph.reachable(sources, users.__getitem__)
+        starts = [value for value in sources if not isinstance(value, ops.Unset)]
+        starts += filter(marks.is_bitwise, doubtful)
+        return doubtful, graph.reachable(starts, lambda x: filter(marks.keeps_bits, users[x]))
+
+    def _is_source(self, value: Instruction) -> bool:
+        match value:
+            case ops.Load():
+                region = self._pointers.region(value)
+                space = region.space if region else None
+                # In global memory, bit-fields that are set may well spell the poison.
+                if value in self._bit_fields:
+                    return space in _MARKED_BY_THE_BIT
+                return space not in _ALWAYS_SET
+            case ops.Answer():
+                return self._offers[value].operation in (*_SHUFFLES, abi.Warp.BALLOT)
+            case ops.Parameter():
+                return self._is_callee
+        return isinstance(value, (ops.Unset, ops.Result))
+
+    def run(self) -> None:
+        function, builder = self._function, self._builder
+        for block in graph.reverse_postorder(function.blocks[0], graph.successors):
+            body, block.body, builder.block = block.body, [], block
+            self._used, self._copy = set(), []
+            for phi in [phi for phi in block.phis if phi in self._doubtful]:
+                self._marks[phi] = self._phi(phi)
+            for value in body:
+                builder.line = value.line
+                self._before(value)
+                if not isinstance(value, ops.Unset):
+                    block.body.append(value)
+                self._after(value)
+            builder.line = block.end.line
+            self._end(block)
+        for value in self._values:
+            if isinstance(value, nodes.Phi) and value in self._marks:
+                self._connect(value)
+        unset = [value for value in self._values if isinstance(value, ops.Unset)]
+        function.replace({value: nodes.Constant(value.type, 0) for value in unset})
+        _drop_unused(function, set(self._values))
+
+    def _mark(self, value: Value) -> Mark:
+        return self._marks.get(value) or whole(NO_ORIGIN, value.type)
+
+    def _phi(self, phi: nodes.Phi) -> Mark:
+        mark = whole(self._builder.phi(I64), phi.type)
+        if phi in self._partial and phi.type.bits > 1:
+            return Mark(mark.origin, self._builder.phi(mark.bits.type))
+        return mark
+
+    def _connect(self, phi: nodes.Phi) -> None:
+        for source, operand in zip(phi.sources, phi.operands, strict=True):
+            for part, incoming in zip(self._marks[phi], self._mark(operand), strict=True):
+                if isinstance(part, nodes.Phi):
+                    part.set_incoming(source, incoming)
+
+    def _tell(self, use: Use, mark: Mark) -> None:
+        if mark.origin != NO_ORIGIN:
+            bits = self._builder.resize(mark.bits, I64)
+            self._builder.add(ops.Tell(use), NO_VALUE, mark.origin, bits)
+
+    def _use(self, use: Use, values: Iterable[Value]) -> None:
+        for origin in (self._mark(value).origin for value in values):
+            if origin not in self._used:
+                self._used.add(origin)
+                self._tell(use, whole(origin, I64))
+
+    def _marks_of(self, values: list[Value]) -> list[Value]:
+        return [part for value in values for part in self._mark(value)]
+
+    def _before(self, value: Instruction) -> None:
+        operands = value.operands
+        match value:
+            case ops.Access():
+                self._use(Use.ADDRESS, operands[:1])
+                if isinstance(value, ops.Atomic):
+                    self._use(Use.ATOMIC, operands[1:])
+            case ops.Require(failure) if failure == DIVISION_BY_ZERO:
+                # Any other divisor only makes the quotient unset.
+                if (mark := self._mark(operands[0])).origin != NO_ORIGIN:
+                    origin = self._builder.select(operands[0], NO_ORIGIN, mark.origin)
+                    self._tell(Use.DIVISOR, whole(origin, I64))
+            case ops.Require() | ops.Tally():
+                self._use(Use.CONDITION, operands)
+            case ops.Print():
+                self._use(Use.ADDRESS, operands)
+            case ops.Offer(abi.Warp.MATCH):
+                self._use(Use.CONDITION, operands)
+            case ops.Offer() if operands:
+                self._use(Use.MASK, operands[:1])
+                for offered in operands[1:2]:
+                    self._tell(Use.OFFER, self._mark(offered))
+            case ops.Call():
+                operands += self._marks_of(operands)
+
+    def _after(self, value: Instruction) -> None:
+        if isinstance(value, ops.Store):
+            self._store(value)
+        elif value in self._doubtful:
+            self._marks[value] = self._result(value)
+
+    def _result(self, value: Instruction) -> Mark:
+        builder, bits = self._builder, marks.bits_type(value.type)
+
+        def passed(make: Callable[[int], Instruction], position: int) -> Mark:
+            origin = builder.add(make(position), I64, *value.operands)
+            return Mark(origin, builder.add(make(position + 1), bits, *value.operands))
+
+        match value:
+            case ops.Unset(variable, offset):
+                origin = ops.Origin(variable, offset, value.type.size)
+                return whole(builder.add(origin, I64), value.type)
+            case ops.Load():
+                return self._told(bits)
+            case ops.Answer():
+                self._tell(Use.ANSWER, whole(builder.add(ops.Origin(), I64), I64))
+                mark = self._told(bits)
+                for lane in self._offers[value].operands[2:]:
+                    mark = self._rules.spoiled(mark, self._mark(lane))
+                return mark
+            case ops.Parameter(position):
+                return passed(ops.Parameter, len(self._function.parameters) + 2 * position)
+            case ops.Result(position, operands=[ops.Call(callee)]):
+                return passed(ops.Result, len(callee.results) + 2 * position)
+        return self._rules.result(value, [self._mark(operand) for operand in value.operands])
+
+    def _told(self, bits: Scalar) -> Mark:
+        return Mark(self._builder.add(ops.Told(0), I64), self._builder.add(ops.Told(1), bits))
+
+    def _store(self, store: ops.Store) -> None:
+        if self._pointers.region(store) in self._printed:
+            self._use(Use.PRINT, store.operands[1:])
+            return
+        self._tell(Use.COPY if store.copied_bytes else Use.STORE, self._mark(store.operands[1]))
+        if store.copied_bytes:
+            self._copy = [x for x in self._copy if x.copied_bytes == store.copied_bytes]
+            self._copy.append(store)
+            if sum(part.type.size for part in self._copy) >= store.copied_bytes:
+                self._end_copy()
+
+    def _end_copy(self) -> None:
+        """A copy may move members that are unset, but not only such."""
+        builder, parts = self._builder, [self._mark(store.operands[1]) for store in self._copy]
+        origin, self._copy = parts[0].origin, []
+        if all(part.origin != NO_ORIGIN for part in parts):
+            for part in parts:
+                is_unset = builder.compare("ne", part.origin, 0)
+                is_unset = builder.binary("and", is_unset, builder.compare("eq", part.bits, -1))
+                origin = builder.select(is_unset, origin, 0)
+            self._tell(Use.WHOLE_COPY, whole(origin, I64))
+
+    def _end(self, block: Block) -> None:
+        end = block.end
+        if isinstance(end, nodes.Return):
+            end.operands += self._marks_of(end.operands)
+        elif isinstance(end, nodes.Branch):
+            sides = [value for target in end.targets for value in target.body[:1]]
+            tests_index = any(isinstance(value, ops.BadIndex) for value in sides)
+            self._use(Use.ADDRESS if tests_index else Use.CONDITION, end.operands)
+
+
+def _offers(function: Function) -> dict[Instruction, ops.Offer]:
+    """For each answer."""
+    return {
+        answer: offer
+        for block in function.blocks
+        for offer in block.body
+        if isinstance(offer, ops.Offer)
+        for answer in block.successors[0].body
+        if isinstance(answer, ops.Answer)
+    }
+
+
+def _holders_of_bit_fields(values: list[Instruction]) -> set[Value]:
+    def sources(value: Value) -> list[Value]:
+        return value.operands if isinstance(value, Instruction) and marks.keeps_bits(value) else []
+
+    parts = [
+        value for value in values if isinstance(value, ops.Arithmetic) and value.opens_bit_field
+    ]
+    return graph.reachable((part.operands[0] for part in parts), sources)
+
+
+def _drop_unused(function: Function, original: set[Instruction]) -> None:
+    """The parts of marks that reach no use."""
+
+    def operands(value: Instruction) -> list[Instruction]:
+        return [operand for operand in value.operands if isinstance(operand, Instruction)]
+
+    roots = [x for x in function.instructions() if x in original or isinstance(x, ops.Tell)]
+    needed = graph.reachable(roots, operands)
+    for block in function.blocks:
+        block.phis = [phi for phi in block.phis if phi in needed]
+        block.body = [value for value in block.body if value in needed]
