@@ -27,6 +27,11 @@ LOCATION = re.compile(r"!dbg (!\d+)")
 _TAG = re.compile(r"!tbaa (!\d+)")
 _FIELD = re.compile(r'(\w+): ("[^"]*"|[!\w]+)')
 _ADDRESS_TAKEN = re.compile(rf"(@{NAME})(?![-\w.$(])")
+# Clang puts every `const` variable in that space too, where nvcc does not.
+_CONSTANT = re.compile(
+    r"(?!extern)[a-z_ ]*addrspace\(4\) "
+    r"(externally_initialized|global|constant .* zeroinitializer, align)"
+)
 _SPACE = re.compile(
     r"[a-z_ ]*?(?:addrspace\((\d)\) )?(?:externally_initialized )?(?:global|constant) "
 )
@@ -60,6 +65,10 @@ class Unit:
     def text_of(self, symbol: str) -> str:
         header, body = self._bodies[symbol]
         return f"define {header}\n{body}}}"
+
+    def constants(self) -> list[str]:
+        """The `__constant__` variables, but for those that are also `const` and have values."""
+        return [symbol for symbol, rest in self._globals.items() if _CONSTANT.match(rest)]
 
     def attributes(self, symbol: str) -> str:
         """Those of a function, as clang wrote them."""
