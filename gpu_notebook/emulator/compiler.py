@@ -31,12 +31,10 @@ from gpu_notebook.emulator.lowering.kernel import lower_kernel
 from gpu_notebook.emulator.lowering.numbers import use_libm
 from gpu_notebook.emulator.lowering.simplify import simplify
 from gpu_notebook.emulator.modes import Mode, Pass
-from gpu_notebook.support import debugging
+from gpu_notebook.support import debugging, gpus
 from gpu_notebook.toolchain import clang
 
 LANES = 16  # The floats in one AVX-512 register, or in one cache line.
-_MAX_STATIC_SHARED_BYTES = 48 * 1024  # These two are CUDA's limits.
-_MAX_PARAMETER_BYTES = 32764
 _FLAGS = ("-O2", "-disable-llvm-verifier")
 
 
@@ -61,6 +59,7 @@ def compile_kernel(unit: Unit, symbol: str, target: clang.Target, mode: Mode) ->
     _run(kernel, title, simplify, *fast_math.passes_for(attributes))
     shared_bytes = sum(r.size or 0 for r in kernel.regions if r.space is Space.SHARED)
     _check_limits(kernel, shared_bytes)
+    _check_constants(unit, kernel)
     # The regions in a core's scratch come first.
     regions = sorted(kernel.regions, key=lambda region: region.space not in nodes.SHARED_SPACES)
     has_meetings = bool(_meetings(kernel.entry))
@@ -130,17 +129,31 @@ def _meetings(function: Function) -> list[Instruction]:
     ]
 
 
+def _check_constants(unit: Unit, kernel: Kernel) -> None:
+    """The limit is on the whole source, whichever of them a kernel uses."""
+    symbols = unit.constants()
+    regions = [region for region in kernel.regions if region.key in symbols]
+    if (total := sum(region.size or 0 for region in regions)) > gpus.CONSTANT_BYTES:
+        largest = max(regions, key=lambda region: region.size or 0)
+        raise CannotCompile(
+            f"the `__constant__` variables take {total:,} bytes, and a GPU has "
+            f"{gpus.CONSTANT_BYTES:,}: declare `{largest.name}` as `__device__`, or pass it as an "
+            "argument",
+            kernel.entry.line,
+        )
+
+
 def _check_limits(kernel: Kernel, shared_bytes: int) -> None:
     line, max_regions = kernel.entry.line, abi.MAX_REGIONS // 2  # The rest are for a launch's.
-    if shared_bytes > _MAX_STATIC_SHARED_BYTES:
+    if shared_bytes > gpus.DEFAULT_SHARED_BYTES:
         raise CannotCompile(
             f"this kernel declares {shared_bytes:,} bytes of shared memory, and a GPU allows "
-            f"{_MAX_STATIC_SHARED_BYTES:,}: for more, use `extern __shared__` and "
+            f"{gpus.DEFAULT_SHARED_BYTES:,}: for more, use `extern __shared__` and "
             "launch with [grid, block, bytes]",
             line,
         )
-    if kernel.parameter_bytes > _MAX_PARAMETER_BYTES:
-        message = f"a kernel's parameters may take only {_MAX_PARAMETER_BYTES:,} bytes"
+    if kernel.parameter_bytes > gpus.PARAMETER_BYTES:
+        message = f"a kernel's parameters may take only {gpus.PARAMETER_BYTES:,} bytes"
         raise CannotCompile(message, line)
     if len(kernel.regions) >= max_regions:
         message = f"a kernel may use only {max_regions:,} arrays, variables and strings"
