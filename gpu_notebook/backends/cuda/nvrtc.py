@@ -14,6 +14,7 @@ from typing import Any
 
 from gpu_notebook.backends.cuda import headers, spelling
 from gpu_notebook.backends.cuda.cubin import Cubin
+from gpu_notebook.emulator.options import architecture_in
 from gpu_notebook.errors import DeviceError
 from gpu_notebook.support import debugging
 from gpu_notebook.toolchain.cache import cached
@@ -51,7 +52,7 @@ def compile_source(source: Source, architecture: int) -> Compilation:
     standard = () if any("-std=" in option for option in source.options) else ("--std=c++17",)
     includes = [f"--include-path={folder}" for folder in _include_folders()]
     options = [f"--gpu-architecture=sm_{architecture}", *standard, *_OPTIONS, *includes]
-    options += source.options
+    options += [option for option in source.options if _suits(option, architecture)]
 
     def build() -> bytes:
         return _run(text, options, source)
@@ -62,6 +63,15 @@ def compile_source(source: Source, architecture: int) -> Compilation:
     ptx, symbols, log = json.loads(head)
     debugging.dump(f"NVRTC's PTX for sm_{architecture}", lambda: str(ptx))
     return Compilation(Cubin(cubin), ptx, symbols, tuple(_diagnostics(log, source, "warning")))
+
+
+def _suits(option: str, architecture: int) -> bool:
+    """False for an `-arch` whose code this GPU cannot load, such as one that is meant for `cpu`."""
+    named = architecture_in(option) or ""
+    if found := re.fullmatch(r"sm_(\d+)([af]?)", named):
+        oldest = architecture if found[2] == "a" else architecture // 10 * 10
+        return oldest <= int(found[1]) <= architecture
+    return not named.startswith(("compute_", "native", "all"))
 
 
 def version() -> str:

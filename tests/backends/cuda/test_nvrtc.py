@@ -116,3 +116,19 @@ def test_debugging_shows_the_ptx_also_from_the_cache(capsys):
     title, _, ptx = capsys.readouterr().out.partition("\n")
     assert title == "==== NVRTC's PTX for sm_90 ===="
     assert ".entry _Z5shownv" in ptx
+
+
+@pytest.mark.parametrize(
+    ("option", "gpu", "target"),
+    [
+        ("-arch=sm_90", 75, "sm_75"),
+        ("-arch=sm_80", 90, "sm_90"),
+        ("-arch=compute_80", 86, "sm_86"),
+        ("-arch=native", 80, "sm_80"),
+        ("-arch=sm_80", 86, "sm_80"),
+        ("-arch=sm_90a", 90, "sm_90a"),
+    ],
+)
+def test_an_architecture_is_followed_only_if_the_gpu_can_load_it(option, gpu, target):
+    source = Source("__global__ void k() {}", options=(option,))
+    assert f".target {target}\n" in nvrtc.compile_source(source, gpu).ptx
