@@ -35,7 +35,6 @@ from gpu_notebook.support import debugging, gpus
 from gpu_notebook.toolchain import clang
 
 LANES = 16  # The floats in one AVX-512 register, or in one cache line.
-_FLAGS = ("-O2", "-disable-llvm-verifier")
 
 
 @dataclass(frozen=True)
@@ -73,8 +72,9 @@ def compile_kernel(unit: Unit, symbol: str, target: clang.Target, mode: Mode) ->
     if fast_math.cpu_flushes(attributes, kernel):
         text = with_flushing(text, target)
     debugging.dump(f"{title}: vector LLVM IR", lambda: text)
+    flags = "-O2" if mode.is_optimised else "-O0", "-disable-llvm-verifier"
     return Compiled(
-        clang.shared_library(text, "ir", _FLAGS, target),
+        clang.shared_library(text, "ir", flags, target),
         facts[0].gang,
         obstacle,
         tables,

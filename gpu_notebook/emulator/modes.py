@@ -10,11 +10,14 @@ import dataclasses
 from collections.abc import Callable
 
 from gpu_notebook.emulator.checker.accesses import assign_roles
+from gpu_notebook.emulator.checker.budget import spend_steps
 from gpu_notebook.emulator.ir.nodes import Kernel
 from gpu_notebook.emulator.llvm import frontend
+from gpu_notebook.emulator.llvm.index_checks import without_index_checks
 from gpu_notebook.emulator.llvm.unit import Unit
 from gpu_notebook.emulator.profiler.requests import add_probes, add_steps
 from gpu_notebook.emulator.profiler.unit import ProfiledUnit
+from gpu_notebook.support.memo import Memo
 from gpu_notebook.toolchain.source import Source
 
 Pass = Callable[[Kernel], None]
@@ -23,33 +26,56 @@ Pass = Callable[[Kernel], None]
 @dataclasses.dataclass(frozen=True)
 class Mode:
     name: str
-    read: Callable[[Source], Unit]  # Runs clang. All modes' units have the same variables.
+    read: Callable[[Units], Unit]  # All modes' units have the same variables.
     passes: tuple[Pass, ...] = ()
     one_lane_passes: tuple[Pass, ...] = ()  # Run after those, if threads go one at a time.
     is_checked: bool = False  # Threads go one at a time, and the checker sees each access.
     any_block: bool = False  # Else code that uses warps needs rows that are whole warps.
+    is_optimised: bool = True
 
     def for_any_block(self) -> Mode:
         return dataclasses.replace(self, any_block=True)
 
 
-def _read(source: Source) -> Unit:
-    return Unit(frontend.emit_ir(source)[0])
+class Units:
+    """What each mode reads in clang's `text`, so that one run serves a launch and its trial."""
+
+    def __init__(self, source: Source, text: str, kind: Callable[[str], Unit] = Unit) -> None:
+        self.source, self.text, self.kind = source, text, kind
+        self._memos = {mode.read: Memo() for mode in (RUN, CHECK, PROFILE)}  # Each has its lock.
+
+    def of(self, mode: Mode) -> Unit:
+        return self._memos[mode.read].get("unit", lambda: mode.read(self))
 
 
-def _read_with_index_checks(source: Source) -> Unit:
-    return _read(dataclasses.replace(source, check=True))
+def _for_running(units: Units) -> Unit:
+    return units.kind(without_index_checks(units.text))
 
 
-RUN = Mode("run", _read)
+def _for_checking(units: Units) -> Unit:
+    text, source = units.text, units.source
+    if source.check is False and not source.is_program:  # The grader checks it all the same.
+        text, _ = frontend.emit_ir(dataclasses.replace(source, check=True))
+    return units.kind(text)
+
+
+def _for_profiling(units: Units) -> Unit:
+    return ProfiledUnit(units.source)
+
+
+RUN = Mode("run", _for_running)
 CHECK = Mode(
     "check",
-    _read_with_index_checks,
+    _for_checking,
     one_lane_passes=(assign_roles,),
     is_checked=True,
     any_block=True,
 )
-PROFILE = Mode("profile", ProfiledUnit, passes=(add_probes,), one_lane_passes=(add_steps,))
+# It runs for a few milliseconds, which optimising would not win back.
+TRIAL = dataclasses.replace(
+    CHECK, name="trial", one_lane_passes=(*CHECK.one_lane_passes, spend_steps), is_optimised=False
+)
+PROFILE = Mode("profile", _for_profiling, passes=(add_probes,), one_lane_passes=(add_steps,))
 
 
 def default_mode(source: Source) -> Mode:

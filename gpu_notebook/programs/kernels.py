@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+from typing import cast
 
+from gpu_notebook.backends.cpu.builds import Builds
 from gpu_notebook.backends.cpu.function import CpuFunction
 from gpu_notebook.backends.cpu.machine import Machine
 from gpu_notebook.backends.cpu.program import for_each_kernel
@@ -14,7 +16,7 @@ from gpu_notebook.emulator.compiler import Compiled, compile_kernel
 from gpu_notebook.emulator.errors import explained
 from gpu_notebook.emulator.llvm.model import Definition, Formal, Local, Statement
 from gpu_notebook.emulator.llvm.unit import Unit
-from gpu_notebook.emulator.modes import Mode, default_mode
+from gpu_notebook.emulator.modes import Mode, Units, default_mode
 from gpu_notebook.emulator.types import I8, I64, POINTER
 from gpu_notebook.kernels.symbols import demangle
 from gpu_notebook.toolchain.clang import Target
@@ -56,44 +58,46 @@ class ProgramUnit(Unit):
 class Kernel:
     def __init__(self, kernels: Kernels, symbol: str) -> None:
         self._kernels = kernels
-        self._build = functools.cache(functools.partial(kernels.compile, symbol))
         with explained(kernels.source):
             definition = kernels.unit.as_written(symbol)
         self.name = name.qualified if (name := demangle(symbol)) else symbol
         self.parameters = tuple(_parameter(definition, formal) for formal in definition.formals)
         self.sizes = [(formal.by_value or formal.type).size for formal in definition.formals]
-        compiled = self._build(default_mode(kernels.source))
+        self._builds = Builds(functools.partial(kernels.compile, symbol), kernels.source)
+        compiled = self._builds.usual
         self.follows_pointers = any(site.may_touch_any_region for site in compiled.tables.sites)
         self.prints = any(site.op == "print" for site in compiled.tables.sites)
         self.max_dynamic_shared_bytes = DEFAULT_SHARED_BYTES - compiled.static_shared_bytes
-        self._functions: dict[tuple[str, ...], CpuFunction] = {}
+        self._functions: dict[tuple[tuple[str, ...], Machine], CpuFunction] = {}
 
-    def function(self, names: tuple[str, ...] = ()) -> CpuFunction:
+    def function(self, names: tuple[str, ...] = (), machine: Machine | None = None) -> CpuFunction:
         """`names` are what reports call its parameters."""
         names = names or tuple(parameter.name for parameter in self.parameters)
-        if names not in self._functions:
+        machine = machine or self._kernels.machine
+        if (names, machine) not in self._functions:
             pairs = zip(self.parameters, names, strict=True)
             own = [dataclasses.replace(parameter, name=name) for parameter, name in pairs]
             added = [_by_value("")] * (1 + sum(p.is_pointer for p in self.parameters))
             signature, kernels = Signature(self.name, (*own, *added)), self._kernels
-            self._functions[names] = CpuFunction(
-                self._build, signature, kernels.source, kernels.variables, kernels.machine
+            self._functions[names, machine] = CpuFunction(
+                self._builds, signature, kernels.source, kernels.variables, machine
             )
-        return self._functions[names]
+        return self._functions[names, machine]
 
 
 class Kernels:
     """Compiles them all, so that one that cannot run is refused before the program starts."""
 
     def __init__(self, text: str, source: Source, machine: Machine, target: Target) -> None:
-        self.unit, self.source, self.machine = ProgramUnit(text), source, machine
+        self.source, self.machine, self._units = source, machine, Units(source, text, ProgramUnit)
+        self.unit = cast(ProgramUnit, self._units.of(default_mode(source)))
         self.variables = Variables(self.unit, machine)
         self._target = target
         self.by_symbol = for_each_kernel(functools.partial(Kernel, self), self.unit.kernels)
 
     def compile(self, symbol: str, mode: Mode) -> Compiled:
         with explained(self.source):
-            return compile_kernel(self.unit, symbol, self._target, mode)
+            return compile_kernel(self._units.of(mode), symbol, self._target, mode)
 
 
 def _is_pointer(formal: Formal) -> bool:

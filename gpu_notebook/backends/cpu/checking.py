@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+import weakref
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from gpu_notebook.backends.interface import Buffer, LaunchShape
@@ -31,34 +32,88 @@ def poison(buffer: Buffer) -> None:
     _poisoned[buffer] = None
 
 
-def prepare(worker: Worker, tables: Tables, shape: LaunchShape, values: Iterable[object]) -> None:
+class Unwritten:
+    """For a trial: how far into a program's allocations anything may have written.
+
+    Poison would slow each allocation, and change what a program reads that counts on zeros.
+    """
+
+    def __init__(self) -> None:
+        self.filled_bytes: dict[int, tuple[weakref.ref[Buffer], int]] = {}  # By address.
+
+    def allocated(self, buffer: Buffer) -> None:
+        self.filled_bytes[buffer.address] = weakref.ref(buffer), 0
+
+    def filled(self, buffer: Buffer, end: int) -> None:
+        """Something is about to write it, up to that offset."""
+        if end >= buffer.nbytes:
+            self.filled_bytes.pop(buffer.address, None)
+        elif end > self.start(buffer):
+            self.filled_bytes[buffer.address] = weakref.ref(buffer), end
+
+    def start(self, buffer: Buffer) -> int:
+        """The offset from which it has never been written."""
+        known, end = self.filled_bytes.get(buffer.address, (None, 0))
+        return end if known is not None and known() is buffer else buffer.nbytes
+
+
+class Sparse(NamedTuple):
+    """In a trial, the history of global memory is kept only for what is touched."""
+
+    arena_bytes: int
+    unwritten: Unwritten
+
+
+def prepare(
+    worker: Worker,
+    tables: Tables,
+    shape: LaunchShape,
+    values: Sequence[object],
+    sparse: Sparse | None = None,
+) -> None:
     """For the launch that is in the mailbox, whose buffers are among the `values`."""
-    checks, end = worker.mailbox.checks, abi.CHECKER_BYTES
-
-    def take(size: int) -> int:
-        nonlocal end
-        start, end = end, round_up(end + size, CACHE_LINE_BYTES)
-        return start
-
-    blocks = math.prod(shape.grid)
-    checks.starts = take(_TIME_BYTES * blocks)
+    checks, plan = worker.mailbox.checks, worker.mailbox.trial
+    memory = _Layout(abi.CHECKER_BYTES)
+    for_global = _Layout(CACHE_LINE_BYTES) if sparse else memory
+    blocks = plan.max_blocks if sparse else math.prod(shape.grid)
+    checks.starts = memory.take(_TIME_BYTES * blocks)
     if tables.has_fences:
-        checks.released_by_block = take(_TIME_BYTES * blocks)
-        checks.released = take(_TIME_BYTES * blocks * math.prod(shape.block))
-    buffers = [value for value in values if isinstance(value, Buffer)]
-    poisoned = {worker.translate(buffer.address) for buffer in buffers if buffer in _poisoned}
+        checks.released_by_block = memory.take(_TIME_BYTES * blocks)
+        checks.released = memory.take(_TIME_BYTES * blocks * math.prod(shape.block))
+    buffers = {worker.translate(x.address): x for x in values if isinstance(x, Buffer)}
+    poisoned = {
+        worker.translate(x.address) for x in values if isinstance(x, Buffer) and x in _poisoned
+    }
     for array in _arrays(worker):
         uses = [tables.uses[min(part.number, len(tables.regions))] for part in array]
         start, is_shared = array[0].start, array[0].is_shared
         width = math.gcd(*(use.width for use in uses), *(part.start - start for part in array))
-        has_cells = is_shared or any(use.writes for use in uses)
+        may_race = any(use.writes for use in uses) and not (sparse and plan.wants_footprint)
+        has_cells = is_shared or may_race
         count = (max(part.end for part in array) - start) // width + 1
-        cells = take(abi.CELL_BYTES * count) if has_cells else 0
+        layout = memory if is_shared else for_global
+        cells = layout.take(abi.CELL_BYTES * count) if has_cells else 0
         for part in array:
-            own = cells + abi.CELL_BYTES * ((part.start - start) // width) if has_cells else 0
-            is_poisoned = not is_shared and part.start in poisoned
-            checks.shadows[part.number] = own, width.bit_length() - 1, is_poisoned
-    checks.count, checks.memory = 0, worker.shadow(end)
+            shadow, size = checks.shadows[part.number], part.end - part.start
+            buffer = None if is_shared else buffers.get(part.start)
+            own = abi.CELL_BYTES * ((part.start - start) // width)
+            shadow.cells, shadow.shift = cells + own if has_cells else 0, width.bit_length() - 1
+            shadow.filled = size
+            if sparse and buffer and buffer.nbytes == size:
+                shadow.filled = sparse.unwritten.start(buffer)
+            shadow.is_poisoned = not is_shared and (part.start in poisoned or shadow.filled < size)
+    if sparse:
+        plan.arena, plan.arena_end = memory.take(sparse.arena_bytes), memory.end
+    checks.count, checks.memory = 0, worker.shadow(memory.end)
+
+
+class _Layout:
+    def __init__(self, start: int) -> None:
+        self.end = start
+
+    def take(self, size: int) -> int:
+        start, self.end = self.end, round_up(self.end + size, CACHE_LINE_BYTES)
+        return start
 
 
 def _arrays(worker: Worker) -> list[list[_Part]]:

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import ctypes
+import dataclasses
 import struct
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from gpu_notebook.backends import faults
 from gpu_notebook.backends.counts import Choice, Counted
-from gpu_notebook.backends.cpu import checking, findings, output, scratch
+from gpu_notebook.backends.cpu import checking, findings, footprints, output, scratch, trials
+from gpu_notebook.backends.cpu.builds import Build, Builds
 from gpu_notebook.backends.cpu.faults import FinishedLaunch
+from gpu_notebook.backends.cpu.footprints import Footprint
 from gpu_notebook.backends.cpu.machine import Machine
 from gpu_notebook.backends.cpu.profiling import Counter
 from gpu_notebook.backends.cpu.variables import Variables
@@ -31,7 +35,6 @@ from gpu_notebook.cpu_runtime.processes import WorkerDied
 from gpu_notebook.cpu_runtime.worker import Worker
 from gpu_notebook.emulator import modes
 from gpu_notebook.emulator.analysis.divergence import MAX_THREADS
-from gpu_notebook.emulator.compiler import Compiled
 from gpu_notebook.emulator.ir.nodes import Space
 from gpu_notebook.emulator.modes import Mode
 from gpu_notebook.emulator.options import device_options
@@ -39,6 +42,7 @@ from gpu_notebook.toolchain.source import Source
 
 _REGIONS, _PARAMETERS = abi.Mailbox.regions.offset, abi.Mailbox.parameters.offset
 _EXTENT = struct.Struct("<QQ")
+_SAMPLED = "This was found in a sample of one launch; `--check` (`check=True`) checks everything."
 _AFTER_A_CRASH = (
     "Your variables are intact, but arrays that it writes may hold part of its results."
 )
@@ -47,7 +51,7 @@ _AFTER_A_CRASH = (
 class CpuFunction(Function):
     def __init__(
         self,
-        build: Callable[[Mode], Compiled],
+        builds: Builds,
         signature: Signature,
         source: Source,
         variables: Variables,
@@ -55,25 +59,18 @@ class CpuFunction(Function):
     ) -> None:
         self.signature, self.source = signature, source
         self.variables, self.machine = variables, machine
-        self._compile, self._mode = build, modes.default_mode(source)
-        compiled = self._compile(self._mode)
-        self._builds = {self._mode: _Build(compiled)}
-        self.warned: set[str] = set()
+        self.builds, self.warned, compiled = builds, builds.warned, builds.usual
         self.gpu = device_options(source.options).gpu
         self.static_shared_bytes = compiled.static_shared_bytes
         self.max_threads = min(compiled.max_threads or MAX_THREADS, MAX_THREADS)
 
-    def launcher(self, shape: LaunchShape) -> _Launch:
-        return self.launch_in(self._mode, shape)
+    def launcher(self, shape: LaunchShape) -> CpuLaunch:
+        launch, tried = self.launch_in(self.builds.mode, shape), self.builds.trials
+        launch.may_need_trial = tried is not None
+        return launch
 
-    def launch_in(self, mode: Mode, shape: LaunchShape) -> _Launch:
-        """A mode is compiled at its first use, and again for blocks that do not suit that code."""
-        build = self._builds.get(mode)
-        if shape.block[0] % abi.WARP and (build is None or build.compiled.gang.is_always_full):
-            mode = mode.for_any_block()
-        if mode not in self._builds:
-            self._builds[mode] = _Build(self._compile(mode))
-        return _Launch(self, self._builds[mode], shape)
+    def launch_in(self, mode: Mode, shape: LaunchShape) -> CpuLaunch:
+        return CpuLaunch(self, self.builds.for_shape(mode, shape), shape)
 
     def time(self, shape: LaunchShape, arguments: Sequence[Argument]) -> float:
         launch = self.launcher(shape)
@@ -87,30 +84,17 @@ class CpuFunction(Function):
         return counter.result(self.signature, arguments)
 
 
-class _Build:
-    """Code for some block shapes, and where the current worker has loaded it."""
-
-    def __init__(self, compiled: Compiled) -> None:
-        self.compiled = compiled
-        self._worker: Worker | None = None
-
-    def addresses(self, worker: Worker) -> tuple[int, int]:
-        if worker is not self._worker:
-            self._loaded = worker.load(self.compiled.code, self.compiled.tables.libm)
-            self._worker = worker
-        return self._loaded.entry, self._loaded.libm
-
-
-class _Launch:
+class CpuLaunch:
     """Launches at one shape. All that does not depend on the arguments is packed once."""
 
-    def __init__(self, function: CpuFunction, build: _Build, shape: LaunchShape) -> None:
+    def __init__(self, function: CpuFunction, build: Build, shape: LaunchShape) -> None:
         self._function, self._build, self._shape = function, build, shape
         self.tables = build.compiled.tables
         self._launch, self._own_extents = scratch.lay_out(build.compiled, shape)
         self._worker: Worker | None = None
         self._header = b""
         self.seconds = 0.0
+        self.may_need_trial = False
         regions, offsets = self.tables.regions, build.compiled.parameter_offsets
         entries = {int(r.key): i for i, r in enumerate(regions) if r and r.space is Space.BUFFER}
         self._pointers = [(key, _REGIONS + _EXTENT.size * index) for key, index in entries.items()]
@@ -124,6 +108,10 @@ class _Launch:
         machine, is_checked = self._function.machine, self.tables.is_checked
         if checks_everything.get() and not (is_checked or counter):
             return self._with_checker(arguments)
+        if self.may_need_trial:
+            self._try_if_due(arguments)
+        if machine.unwritten.filled_bytes:
+            self._note_writes(arguments)
         with machine.lock:
             worker = machine.worker()
             try:
@@ -145,6 +133,78 @@ class _Launch:
             if worker.mailbox.failed or is_checked:
                 self._report(worker, arguments, fields)
 
+    def arrays(self, arguments: Sequence[Argument]) -> list[tuple[Buffer, bool]]:
+        """Those among the arguments, each with whether the kernel may write it."""
+        tables = self.tables
+        found = [
+            (buffer, use.writes)
+            for region, use in zip(tables.regions, tables.uses, strict=False)
+            if region and region.space is Space.BUFFER
+            if isinstance(buffer := arguments[int(region.key)], Buffer)
+        ]
+        fields = [field for x in arguments if isinstance(x, Struct) for field in x.pointers]
+        return found + [(field.buffer, tables.uses[-1].writes) for field in fields]
+
+    def footprint(self, arguments: Sequence[Argument]) -> Footprint:
+        """What the launch would touch if it ran now: in a sample, unless all is to be checked."""
+        function = self._function
+        scope = trials.Scope(wants_footprint=True, is_sample=not function.source.check)
+        with function.machine.preparing():
+            launch = function.launch_in(modes.TRIAL, self._shape)
+            with function.machine.lock:
+                worker = function.machine.worker()
+                launch._run_trial(worker, arguments, scope)
+                return footprints.take(worker.mailbox, launch.tables)
+
+    def _note_writes(self, arguments: Sequence[Argument]) -> None:
+        for buffer, is_written in self.arrays(arguments):
+            if is_written:
+                self._function.machine.unwritten.filled(buffer, buffer.nbytes)
+
+    def _try_if_due(self, arguments: Sequence[Argument]) -> None:
+        """Its warnings come before the launch, which may hang or fail for that very reason."""
+        function, tried = self._function, self._function.builds.trials
+        if tried is None or not tried.is_due(self._shape):
+            self.may_need_trial = False
+            return
+        with function.machine.preparing():
+            launch = function.launch_in(modes.TRIAL, self._shape)
+            with function.machine.lock:
+                if not tried.is_due(self._shape):  # Another thread has been quicker.
+                    return
+                worker = function.machine.worker()
+                finished = launch._run_trial(worker, arguments, trials.Scope())
+                mailbox, may_write = worker.mailbox, any(use.writes for use in self.tables.uses)
+                found = mailbox.checks.findings[: mailbox.checks.count]
+                reports = findings.by_default(finished, found, bool(mailbox.failed))
+                tried.add(self._shape, was_idle=may_write and not mailbox.trial.has_written)
+        for report in reports:
+            dataclasses.replace(report, advice=[*report.advice, _SAMPLED]).warn(function.warned)
+
+    def _run_trial(
+        self, worker: Worker, arguments: Sequence[Argument], scope: trials.Scope
+    ) -> FinishedLaunch:
+        """The caller holds the lock. A fault or a crash is left for the launch itself to meet."""
+        function, mailbox = self._function, worker.mailbox
+        fields: list[PointerField] = []
+        mailbox.checks.count = mailbox.trial.touch_bytes = mailbox.trial.is_complete = 0
+        with suppress(WorkerDied):
+            fields = self._write(worker, arguments)
+            arena_bytes = trials.prepare(mailbox, self.tables, self._shape.grid, scope)
+            sparse = checking.Sparse(arena_bytes, function.machine.unwritten)
+            values = [*arguments, *(field.buffer for field in fields)]
+            checking.prepare(worker, self.tables, self._shape, values, sparse)
+            worker.launch()
+            worker.shadow(1)  # This frees the history.
+        return self._finished(arguments, fields)
+
+    def _finished(
+        self, arguments: Sequence[Argument], fields: Sequence[PointerField]
+    ) -> FinishedLaunch:
+        signature, source = self._function.signature, self._function.source
+        own = self._launch.own_regions
+        return FinishedLaunch(signature, source, self.tables, self._shape, arguments, fields, own)
+
     def _with_checker(self, arguments: Sequence[Argument]) -> None:
         launch = self._function.launch_in(modes.CHECK, self._shape)
         launch(arguments)
@@ -154,8 +214,7 @@ class _Launch:
         self, worker: Worker, arguments: Sequence[Argument], fields: Sequence[PointerField]
     ) -> None:
         function, tables, mailbox = self._function, self.tables, worker.mailbox
-        signature, source, own = function.signature, function.source, self._launch.own_regions
-        launch = FinishedLaunch(signature, source, tables, self._shape, arguments, fields, own)
+        launch = self._finished(arguments, fields)
         found = mailbox.checks.findings[: mailbox.checks.count] if tables.is_checked else []
         if tables.is_checked:
             worker.shadow(1)  # This frees the history.

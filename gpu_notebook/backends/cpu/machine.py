@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 import sys
 import time
+from contextlib import AbstractContextManager, nullcontext
 
 from gpu_notebook.backends import cell_output
+from gpu_notebook.backends.cpu.checking import Unwritten
 from gpu_notebook.backends.cpu.forks import Forks
 from gpu_notebook.backends.interface import Buffer
 from gpu_notebook.backends.stepping import deferring
@@ -31,6 +33,7 @@ class Machine:
         self.lock = new_lock()  # Held for a launch, which uses every core anyway.
         self._heap = heap
         self._worker: Worker | None = None
+        self.unwritten = Unwritten()
 
     def close(self) -> None:
         if self._worker is not None:
@@ -57,6 +60,10 @@ class Machine:
                     return
                 if self._worker is not None:
                     self._worker.process.kill()
+
+    def preparing(self) -> AbstractContextManager[None]:
+        """Around work that a GPU would not do, which a program's clocks must not count."""
+        return nullcontext()
 
     def show(self, text: str) -> None:
         """What a kernel printed."""

@@ -7,6 +7,7 @@ import functools
 from collections.abc import Callable, Collection, Mapping
 from typing import TypeVar
 
+from gpu_notebook.backends.cpu.builds import Builds
 from gpu_notebook.backends.cpu.function import CpuFunction
 from gpu_notebook.backends.cpu.machine import Machine
 from gpu_notebook.backends.cpu.variables import Variables
@@ -16,8 +17,7 @@ from gpu_notebook.cpu_runtime.worker import core_count
 from gpu_notebook.emulator.compiler import Compiled, compile_kernel
 from gpu_notebook.emulator.errors import explained
 from gpu_notebook.emulator.llvm import frontend
-from gpu_notebook.emulator.llvm.unit import Unit
-from gpu_notebook.emulator.modes import Mode, default_mode
+from gpu_notebook.emulator.modes import Mode, Units, default_mode
 from gpu_notebook.support import debugging
 from gpu_notebook.toolchain.clang import Target
 from gpu_notebook.toolchain.pools import build_pool
@@ -37,8 +37,8 @@ class CpuProgram(Program):
         self._source = dataclasses.replace(source, after=source.after + addresses)
         self._machine, self._target = machine, target
         text, self.warnings = frontend.emit_ir(self._source)
-        unit = Unit(text)
-        self._units = {default_mode(source).read: unit}
+        self._units = Units(self._source, text)
+        unit = self._units.of(default_mode(source))
         self._variables = Variables(unit, machine)
         self.kernels = unit.kernels
         self.variables = [name for name in unit.variables if not name.startswith(_ADDRESS)]
@@ -58,9 +58,9 @@ class CpuProgram(Program):
 
     def functions(self, signatures: Mapping[str, Signature]) -> dict[str, Function]:
         def function(symbol: str) -> Function:
-            build = functools.partial(self._compile, symbol)
+            builds = Builds(functools.partial(self._compile, symbol), self._source)
             return CpuFunction(
-                build, signatures[symbol], self._source, self._variables, self._machine
+                builds, signatures[symbol], self._source, self._variables, self._machine
             )
 
         return for_each_kernel(function, signatures)
@@ -69,10 +69,8 @@ class CpuProgram(Program):
         return frontend.emit_ptx(self._source)
 
     def _compile(self, symbol: str, mode: Mode) -> Compiled:
-        if mode.read not in self._units:
-            self._units[mode.read] = mode.read(self._source)
         with explained(self._source):
-            return compile_kernel(self._units[mode.read], symbol, self._target, mode)
+            return compile_kernel(self._units.of(mode), symbol, self._target, mode)
 
 
 def for_each_kernel(build: Callable[[str], _T], symbols: Collection[str]) -> dict[str, _T]:

@@ -56,8 +56,8 @@ def emit_ptx(source: Source) -> str:
     return run_clang(source, ("-O2", "-S"))[0]
 
 
-def ir_flags(check: bool) -> tuple[str, ...]:
-    return IR_FLAGS + index_checks.FLAGS if check else IR_FLAGS
+def ir_flags(check: bool | None) -> tuple[str, ...]:
+    return IR_FLAGS + index_checks.FLAGS if check is not False else IR_FLAGS
 
 
 def device_flags(host: clang.Target) -> tuple[str, ...]:

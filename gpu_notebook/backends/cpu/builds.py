@@ -1,0 +1,61 @@
+"""A kernel's code in each mode, and what its checks have done so far."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from gpu_notebook.backends.cpu.trials import Trials
+from gpu_notebook.backends.interface import LaunchShape
+from gpu_notebook.cpu_runtime import abi
+from gpu_notebook.cpu_runtime.worker import Loaded, Worker
+from gpu_notebook.emulator import modes
+from gpu_notebook.emulator.compiler import Compiled
+from gpu_notebook.emulator.modes import Mode
+from gpu_notebook.support import debugging
+from gpu_notebook.support.weak import WeakKeys
+from gpu_notebook.toolchain.pools import build_pool
+from gpu_notebook.toolchain.source import Source
+
+
+class Build:
+    """Code for some block shapes, and where workers have loaded it."""
+
+    def __init__(self, compiled: Compiled) -> None:
+        self.compiled = compiled
+        self._loaded: WeakKeys[Worker, Loaded] = WeakKeys()
+
+    def addresses(self, worker: Worker) -> tuple[int, int]:
+        if worker not in self._loaded:
+            self._loaded[worker] = worker.load(self.compiled.code, self.compiled.tables.libm)
+        loaded = self._loaded[worker]
+        return loaded.entry, loaded.libm
+
+
+class Builds:
+    """Making it compiles all that a first launch needs. Raises CompileError.
+
+    A program has several functions for one kernel, which share this.
+    """
+
+    def __init__(self, compile: Callable[[Mode], Compiled], source: Source) -> None:
+        self._compile, self.mode = compile, modes.default_mode(source)
+        self._builds: dict[Mode, Build] = {}
+        self.trials: Trials | None = None
+        self.warned: set[str] = set()
+        with build_pool(1) as pool:
+            if self.trials and not debugging.is_on():  # Their dumps would be mixed up.
+                pool.submit(self._get, modes.TRIAL)
+            self.usual = self._get(self.mode).compiled
+            pool.wait()
+
+    def for_shape(self, mode: Mode, shape: LaunchShape) -> Build:
+        """A mode is compiled at its first use, and again for blocks that do not suit that code."""
+        build = self._builds.get(mode)
+        if shape.block[0] % abi.WARP and (build is None or build.compiled.gang.is_always_full):
+            mode = mode.for_any_block()
+        return self._get(mode)
+
+    def _get(self, mode: Mode) -> Build:
+        if mode not in self._builds:
+            self._builds[mode] = Build(self._compile(mode))
+        return self._builds[mode]
