@@ -25,6 +25,8 @@ enum cudaMemLocationType {
   cudaMemLocationTypeInvalid,
   cudaMemLocationTypeDevice,
   cudaMemLocationTypeHost,
+  cudaMemLocationTypeHostNuma,
+  cudaMemLocationTypeHostNumaCurrent,
 };
 
 struct cudaMemLocation { cudaMemLocationType type; int id; };
@@ -111,14 +113,23 @@ cudaError_t cudaHostGetDevicePointer(T** pointer, void* host, unsigned, __gn::Li
 // These only tune a GPU. Some have a form for CUDA 12 and one for CUDA 13.
 inline cudaError_t cudaHostRegister(void*, size_t, unsigned) { return cudaSuccess; }
 inline cudaError_t cudaHostUnregister(void*) { return cudaSuccess; }
-inline cudaError_t cudaMemPrefetchAsync(const void*, size_t, int device, cudaStream_t = 0) {
+// A template, so that braces always make a cudaMemLocation.
+template <class Int, class = __gn_if<std::is_convertible<Int, int>::value>>
+__GN_REMOVED_API("cudaMemPrefetchAsync with an int for the device",
+                 "pass `cudaMemLocation{cudaMemLocationTypeDevice, device}, 0` in its place, or "
+                 "cudaMemLocationTypeHost for cudaCpuDeviceId")
+cudaError_t cudaMemPrefetchAsync(const void*, size_t, Int device, cudaStream_t = 0) {
   return device == cudaCpuDeviceId ? cudaSuccess : cudaSetDevice(device);
 }
 inline cudaError_t cudaMemPrefetchAsync(const void*, size_t, cudaMemLocation, unsigned,
                                         cudaStream_t = 0) {
   return cudaSuccess;
 }
-inline cudaError_t cudaMemAdvise(const void*, size_t, cudaMemoryAdvise, int) { return cudaSuccess; }
+template <class Int, class = __gn_if<std::is_convertible<Int, int>::value>>
+__GN_REMOVED_API("cudaMemAdvise with an int for the device",
+                 "pass `cudaMemLocation{cudaMemLocationTypeDevice, device}` in its place, or "
+                 "cudaMemLocationTypeHost for cudaCpuDeviceId")
+cudaError_t cudaMemAdvise(const void*, size_t, cudaMemoryAdvise, Int) { return cudaSuccess; }
 inline cudaError_t cudaMemAdvise(const void*, size_t, cudaMemoryAdvise, cudaMemLocation) {
   return cudaSuccess;
 }
