@@ -7,6 +7,7 @@ import ctypes
 import signal
 import sys
 from pathlib import Path
+from typing import Any
 
 from gpu_notebook._course import hand_out
 from gpu_notebook.backends.report import capabilities
@@ -15,9 +16,11 @@ from gpu_notebook.lite import site
 from gpu_notebook.programs import running
 from gpu_notebook.programs.process import Command, describe_end, has_crashed
 from gpu_notebook.support.debugging import debug
+from gpu_notebook.toolchain import nvcc_options
 from gpu_notebook.toolchain.files import read_source
 
 _SIGNALLED = 128  # A shell adds the signal's number to it.
+_RUN_OPTIONS = ("--check", "--no-check", "--device")
 
 
 def main() -> None:
@@ -25,9 +28,14 @@ def main() -> None:
     parser.add_argument("--debug", action="store_true", help="show all frames and compiler stages")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("info", help="show which devices work here, and how to get the others")
-    run = commands.add_parser("run", help="compile and run a CUDA C++ file that has a main()")
+    run = commands.add_parser(
+        "run",
+        help="compile and run a CUDA C++ file that has a main()",
+        epilog="nvcc's options may stand before the file: -O3, -DNAME=VALUE, -IFOLDER, "
+        "-arch=sm_80, --use_fast_math, -Xcompiler -O2 and so on.",
+    )
     _add_run_options(run)
-    run.add_argument("file", type=Path, help="the .cu file")
+    run.add_argument("file", help="the .cu file")
     run.add_argument("rest", nargs=argparse.REMAINDER, metavar="ARGS", help="for the program")
     course = commands.add_parser("course", help="copy the teaching notebooks into a folder")
     course.add_argument("folder", type=Path, help="where they go; no file there is overwritten")
@@ -35,13 +43,14 @@ def main() -> None:
     lite = commands.add_parser("lite", help="build a JupyterLite site that runs JavaScript kernels")
     lite.add_argument("folder", type=Path, help="where the site goes")
     lite.add_argument("contents", type=Path, nargs="*", help="your own notebooks, or folders")
-    options = parser.parse_args()
+    words, for_compiler = _without_compiler_options(sys.argv[1:])
+    options = parser.parse_args(words)
     debug(options.debug)
     try:
         if options.command == "info":
             print(capabilities())
         elif options.command == "run":
-            sys.exit(_run(options))
+            sys.exit(_run(options, for_compiler))
         elif options.command == "course":
             print(hand_out(options.folder.expanduser(), solutions=options.solutions))
         else:
@@ -57,17 +66,44 @@ def main() -> None:
 
 
 def _add_run_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--check", action="store_true", help="report races and other faults")
+    check: dict[str, Any] = {"action": "store_const", "dest": "check"}
+    parser.add_argument("--check", const=True, help="check everything, and stop at a race", **check)
+    parser.add_argument("--no-check", const=False, help="do not check even a sample", **check)
     parser.add_argument("--device", metavar="D", help="cuda or cpu, instead of the default")
 
 
-def _run(options: argparse.Namespace) -> int:
-    arguments = _take_options(options)
+def _without_compiler_options(words: list[str]) -> tuple[list[str], list[str]]:
+    """The other words, and the options between `run` and its file that are not ours."""
+    at = next((n for n, word in enumerate(words) if not word.startswith("-")), len(words))
+    if words[at : at + 1] != ["run"]:
+        return words, []
+    ours, rest = words[: at + 1], words[at + 1 :]
+    theirs: list[str] = []
+    while rest and rest[0].startswith("-") and rest[0] != "--":
+        name, count = rest[0].partition("=")[0], _words_of_option(rest[0])
+        is_ours = any(option.startswith(name) for option in (*_RUN_OPTIONS, "-h", "--help"))
+        (ours if is_ours else theirs).extend(rest[:count])
+        rest = rest[count:]
+    return ours + rest, theirs
+
+
+def _words_of_option(word: str) -> int:
+    is_device = word != "--" and word.startswith("--") and "--device".startswith(word)
+    return 2 if is_device or nvcc_options.takes_value(word) else 1
+
+
+def _run(options: argparse.Namespace, for_compiler: list[str]) -> int:
+    arguments = _take_options(options, for_compiler)
     try:
-        text = read_source(options.file)
+        text = read_source(path := Path(options.file))
     except OSError as error:
         sys.exit(f"cannot read {options.file}: {error.strerror}")
-    source = running.program_source(text, options.check, options.file.parent)
+    try:
+        source = running.program_source(
+            text, options.check, path.parent, options=for_compiler, file=options.file
+        )
+    except ValueError as error:
+        sys.exit(str(error))
     device = running.device_for(options.device, options.check)
     with running.plain_warnings():
         status = running.run(source, device, Command(arguments, shares_streams=True)).returncode
@@ -76,16 +112,24 @@ def _run(options: argparse.Namespace) -> int:
     return _SIGNALLED - status if status < 0 else ctypes.c_int(status).value
 
 
-def _take_options(options: argparse.Namespace) -> list[str]:
-    """Ours may also stand right after the file. The rest, and all after `--`, is the program's."""
+def _take_options(options: argparse.Namespace, for_compiler: list[str]) -> list[str]:
+    """Ours, and those that are surely nvcc's, may also stand right after the file.
+
+    The rest, and all after `--`, is the program's.
+    """
     rest: list[str] = options.rest
     if sys.argv[-len(rest) - 1] == "--":  # Argparse drops one that follows the file.
         return rest
-    while rest and rest[0].partition("=")[0] in ("--check", "--device"):
-        count = 2 if rest[0] == "--device" else 1
-        parser = argparse.ArgumentParser(prog="python -m gpu_notebook run FILE")
-        _add_run_options(parser)
-        parser.parse_args(rest[:count], options)
+    parser = argparse.ArgumentParser(prog="python -m gpu_notebook run FILE")
+    _add_run_options(parser)
+    while rest:
+        count = _words_of_option(rest[0])
+        if rest[0].partition("=")[0] in _RUN_OPTIONS:
+            parser.parse_args(rest[:count], options)
+        elif len(rest) >= count and nvcc_options.is_unmistakable(rest[:count]):
+            for_compiler += rest[:count]
+        else:
+            break
         rest = rest[count:]
     return rest[1:] if rest[:1] == ["--"] else rest
 

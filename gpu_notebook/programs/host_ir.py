@@ -8,17 +8,18 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from gpu_notebook.toolchain import clang
+from gpu_notebook.toolchain.diagnostics import Diagnostic
 from gpu_notebook.toolchain.source import USER_FILE, Source
 
 NAME = r'(?:[-\w$.]+|"[^"\n]*")'  # What follows `%` or `@`.
 _GLOBAL = re.compile(f"@{NAME}")
 _LOCAL = re.compile(f"%{NAME}")
-_DEFINITION = re.compile(r"^(define .*\n(?:.+\n|\n)*?\})$", re.MULTILINE)
+_DEFINITION = re.compile(r"\n(define .*\n(?:[^}\n].*\n|\n)*\})")
 _METADATA = re.compile(r"^(!\d+) = (.*)", re.MULTILINE)
 _DEBUG = re.compile(r"!dbg (!\d+)")
 _CALL = re.compile(
@@ -75,9 +76,11 @@ class HostModule:
         parts = _DEFINITION.split(text)
         self.functions = [Function(part) for part in parts[1::2]]
         self._between = parts[::2]
+        self.warnings: list[Diagnostic] = []  # Passes add theirs.
         self._added: list[str] = []
-        self._symbols = set(re.findall(f"^declare .*?(@{NAME})", text, re.MULTILINE))
-        self._symbols.update(function.name for function in self.functions)
+        self.defined = {function.name: function for function in self.functions}
+        rows = re.findall(f"\n(declare [^@]*(@{NAME}).*)", "".join(self._between))
+        self._declarations = {name: row for row, name in rows}
 
     @functools.cached_property
     def globals(self) -> list[str]:
@@ -91,14 +94,42 @@ class HostModule:
 
     def has(self, function: str) -> bool:
         """Whether one such as `@malloc` is declared or defined, as it is only if it is used."""
-        return function in self._symbols
+        return function in self.defined or function in self._declarations
 
     def declare(self, row: str) -> None:
         """Add `declare void @f(ptr)`, unless the module has that function."""
         name = mentions(row)[0]
         if not self.has(name):
-            self._symbols.add(name)
+            self._declarations[name] = row
             self.add(row)
+
+    def define(self, text: str) -> None:
+        """Add a function in place of the library's."""
+        declaration = re.compile(rf"^declare .*{re.escape(mentions(text)[0])}\(.*", re.MULTILINE)
+        self._between = [
+            declaration.sub("", part) if "\ndeclare " in part else part for part in self._between
+        ]
+        self.add(text)
+
+    def redirect(self, old: str, new: str) -> None:
+        """Make functions use another of the same type, which the runtime defines."""
+        if not self.has(old) or old in self.defined:
+            return
+        name = re.compile(rf"{re.escape(old)}(?![-\w$.])")
+        for function in self.functions:
+            if old in function.body:
+                function.rows[:] = [name.sub(new, row) for row in function.rows]
+        self.declare(self._declarations[old].replace(old, new, 1))
+
+    def reachable(self, starts: Iterable[str], backwards: bool = False) -> set[str]:
+        """The functions and variables that they lead to by name, or else that lead to them."""
+        edges = self._mentioned_by if backwards else self._mentions
+        found = set(pending := list(starts))
+        while pending:
+            new = edges.get(pending.pop(), set()) - found
+            found |= new
+            pending += new
+        return found
 
     def add(self, text: str) -> None:
         """A variable or a function, which passes do not see."""
@@ -123,11 +154,24 @@ class HostModule:
 
     def __str__(self) -> str:
         pairs = zip(self._between, [*self.functions, ""], strict=True)
-        return "\n".join(["".join(f"{text}{f}" for text, f in pairs), *self._added, ""])
+        return "\n".join(["".join(f"{text}\n{f}" for text, f in pairs), *self._added, ""])
 
     @functools.cached_property
     def _metadata(self) -> dict[str, str]:
         return dict(_METADATA.findall(self._between[-1]))
+
+    @functools.cached_property
+    def _mentions(self) -> dict[str, set[str]]:
+        named = {mentions(row)[0]: set(mentions(row)) for row in self.globals}
+        return named | {f.name: set(mentions(f.body)) for f in self.functions}
+
+    @functools.cached_property
+    def _mentioned_by(self) -> dict[str, set[str]]:
+        users: dict[str, set[str]] = {}
+        for user, names in self._mentions.items():
+            for name in names:
+                users.setdefault(name, set()).add(user)
+        return users
 
     def _node(self, row: str) -> str:
         found = _DEBUG.search(row)
@@ -154,6 +198,12 @@ def call_in(row: str, number: int = 0) -> Call | None:
 def mentions(text: str) -> list[str]:
     """The functions and global variables that it names."""
     return _GLOBAL.findall(text)
+
+
+def value_of(operand: str) -> str:
+    """`%x` from `ptr noundef %x`, and `@a` from a constant's address, which may be inside it."""
+    names = _GLOBAL.findall(operand) or _LOCAL.findall(operand)
+    return names[-1] if names else ""
 
 
 def locals_in(text: str) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -10,7 +11,7 @@ from subprocess import CompletedProcess
 
 from gpu_notebook.emulator.llvm import frontend
 from gpu_notebook.errors import CompileError
-from gpu_notebook.programs import host_passes, lines, text
+from gpu_notebook.programs import headers, host_passes, lines, options, text
 from gpu_notebook.programs.driver import Driver
 from gpu_notebook.programs.host_ir import HostModule
 from gpu_notebook.programs.link import Link
@@ -19,7 +20,7 @@ from gpu_notebook.support import debugging
 from gpu_notebook.toolchain import cache, clang, hosted
 from gpu_notebook.toolchain.diagnostics import Diagnostic, show_warnings
 from gpu_notebook.toolchain.pools import build_pool
-from gpu_notebook.toolchain.source import USER_FILE, Source
+from gpu_notebook.toolchain.source import USER_FILE, Source, quoted
 
 _INCLUDE = Path(__file__).with_name("include")
 _FOR_HOST = ("-aux-triple", "nvptx64-nvidia-cuda")
@@ -33,10 +34,12 @@ _HOST_FLAGS = clang.flags("""
 
 
 def run(source: Source, command: Command) -> ProgramResult:
-    source = dataclasses.replace(source, text=text.with_brackets_joined(source.text))
+    chosen = options.for_cpu(source.options)
+    joined = text.with_brackets_joined(source.text)
+    source = dataclasses.replace(source, text=joined, options=chosen.for_device)
     target = clang.host_target()
     with cache.program_directory() as folder, closing(Link()) as link:
-        executable, device_code = _build(source, folder, target)
+        executable, device_code = _build(source, chosen, folder, target)
         socket = link.far_end.fileno()
         environment = {"GPU_NOTEBOOK_LINK": str(socket)}
         with (
@@ -49,20 +52,23 @@ def run(source: Source, command: Command) -> ProgramResult:
         return program.result()
 
 
-def _build(source: Source, folder: str, target: clang.Target) -> tuple[Path, str]:
+def _build(
+    source: Source, chosen: options.CpuOptions, folder: str, target: clang.Target
+) -> tuple[Path, str]:
     """The executable, in `folder`, and the kernels as LLVM IR. Raises CompileError."""
     Path(folder, "no_kernels").write_bytes(b"\0")  # Clang registers kernels only with this.
     covered = frontend.overlay(_INCLUDE / "program.h", "cuda_headers.txt")
     Path(folder, "headers.json").write_bytes(covered)
-    common = [*_language_flags(target), *_folder_flags(source)]
-    for_host = [*hosted.code_flags(target), *common, *_FOR_HOST, *_HOST_FLAGS]
+    common = [*_language_flags(target, source.file), *_file_flags(source, folder)]
+    for_host = [*hosted.code_flags(target), *common, *_FOR_HOST, *_HOST_FLAGS, *chosen.host_flags]
     for_device = [*frontend.device_flags(target), *common, *frontend.ir_flags(source.check)]
+    for_device += chosen.device_flags
     with build_pool(1) as pool:
         pending = pool.submit(_run_clang, for_device, source, folder)
         host_code, host_warnings = _run_clang(for_host, source, folder)
         device_code, device_warnings = pending.result()
     host = HostModule(host_code, source)
-    assembly = _as_assembly(host_passes.rewritten(host), folder, target)
+    assembly = _as_assembly(host_passes.rewritten(host), chosen.code_flags, folder, target)
     debugging.dump("the program's host code, as assembly", lambda: assembly)
     debugging.dump("the program's kernels, as LLVM IR", lambda: device_code)
     _assemble(lines.with_marks(assembly, target.system == "darwin"), folder, "host.o", target)
@@ -70,7 +76,7 @@ def _build(source: Source, folder: str, target: clang.Target) -> tuple[Path, str
     name = "program.exe" if target.system == "win32" else "program"
     if missing := hosted.link(["runtime.o", "host.o"], name, folder, target):
         raise CompileError("\n".join(map(_never_defined, missing)))
-    show_warnings(host_warnings + device_warnings, source, set())
+    show_warnings(host_warnings + device_warnings + host.warnings, source, set())
     return Path(folder, name), device_code
 
 
@@ -80,19 +86,24 @@ def _never_defined(symbol: str) -> str:
     return f"`{symbol}` is declared but never defined. A program is one file and its headers."
 
 
-def _language_flags(target: clang.Target) -> list[str]:
+def _language_flags(target: clang.Target, file: str = USER_FILE) -> list[str]:
     """The emulator's headers come last, so that its small standard library is never found."""
     flags = [*frontend.LANGUAGE_FLAGS, "-target-sdk-version=12.0", "-Wno-vla-cxx-extension"]
     flags += ["-Wno-writable-strings", "-Wno-reserved-user-defined-literal"]
     flags += ["-isystem", str(_INCLUDE), *hosted.header_flags(target)]
     flags += ["-isystem", str(frontend.INCLUDE), "-ivfsoverlay", "headers.json"]
-    return [*flags, f'-D__GN_USER_FILE="{USER_FILE}"', "-include", str(_INCLUDE / "program.h")]
+    flags += [f"-fmacro-prefix-map={USER_FILE}={file}", f"-D__GN_USER_FILE={quoted(file)}"]
+    return [*flags, "-include", str(_INCLUDE / "program.h")]
 
 
-def _folder_flags(source: Source) -> list[str]:
+def _file_flags(source: Source, build_folder: str) -> list[str]:
     """A file of the user's that is called `vector` or `math.h` must not hide the standard's."""
-    folders = [option.removeprefix("-I") for option in source.options]
-    return [word for folder in folders for word in ("-iquote", folder, "-idirafter", folder)]
+    folders = [option.removeprefix("-I") for option in source.options if option.startswith("-I")]
+    flags = [word for folder in folders for word in ("-iquote", folder, "-idirafter", folder)]
+    if "=" not in folders[0]:  # The `__FILE__` of a header beside the program is spelled as its is.
+        spelled = source.file.removesuffix(Path(source.file).name)
+        flags.append(f"-fmacro-prefix-map={folders[0].rstrip(os.sep)}{os.sep}={spelled}")
+    return flags + headers.remapping_flags(source.text, folders, build_folder)
 
 
 def _run_clang(flags: Sequence[str], source: Source, folder: str) -> tuple[str, list[Diagnostic]]:
@@ -103,8 +114,8 @@ def _run_clang(flags: Sequence[str], source: Source, folder: str) -> tuple[str, 
     return output, frontend.warnings_of(log, 0, source)
 
 
-def _as_assembly(code: str, folder: str, target: clang.Target) -> str:
-    flags = [*hosted.code_flags(target), *_AS_ASSEMBLY, "-dwarf-version=4", "-x", "ir"]
+def _as_assembly(code: str, level: Sequence[str], folder: str, target: clang.Target) -> str:
+    flags = [*hosted.code_flags(target), *level, *_AS_ASSEMBLY, "-dwarf-version=4", "-x", "ir"]
     return clang.run_cached(flags, code, folder)[0]
 
 

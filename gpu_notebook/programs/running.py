@@ -13,24 +13,34 @@ from typing import Any
 from gpu_notebook.backends import selection
 from gpu_notebook.errors import DeviceError
 from gpu_notebook.kernels import inputs
+from gpu_notebook.programs.options import checked
 from gpu_notebook.programs.output import MAX_KEPT
 from gpu_notebook.programs.process import Command, ProgramResult
 from gpu_notebook.support.tracebacks import public, warn_user
-from gpu_notebook.toolchain.source import Source
+from gpu_notebook.toolchain.source import USER_FILE, Source
+
+_UNNAMED = "program.cu"  # The `__FILE__` of a program that is given as a string.
 
 
 @public
 def run_program(
-    source: str, *, args: Iterable[object] = (), device: str | None = None, check: bool = False
+    source: str,
+    *,
+    args: Iterable[object] = (),
+    device: str | None = None,
+    check: bool | None = None,
+    options: Iterable[str] = (),
 ) -> ProgramResult:
     """Compile and run CUDA C++ that has a `main()`, as a process of its own.
 
     Its output is shown as it comes, and the result has it as `stdout` and `stderr`, with the exit
-    status as `returncode`. `args` are its command line. With `check`, its kernels run on `cpu`
-    under the checker. Raises CompileError, and KernelError if a kernel goes wrong.
+    status as `returncode`. `args` are its command line. `options` are nvcc's, such as `-O3`.
+    On `cpu`, a sample is checked and findings are warnings; `check=True` checks all on `cpu` and
+    raises, and `check=False` checks nothing. Raises CompileError, and KernelError if a kernel goes
+    wrong.
     """
-    unit = program_source(source, check, Path.cwd())
-    result = run(unit, device_for(device, check), Command(_arguments(args)))
+    unit = program_source(source, check, Path.cwd(), options=options, file=_UNNAMED)
+    result = run(unit, device_for(device, unit.check), Command(_arguments(args)))
     if result.truncated:
         message = (
             f"the program printed more than the {MAX_KEPT:,} characters that a result keeps, so "
@@ -41,19 +51,25 @@ def run_program(
 
 
 def program_source(
-    text: str, check: bool, folder: Path, defines: Mapping[str, Any] | None = None
+    text: str,
+    check: bool | None,
+    folder: Path,
+    defines: Mapping[str, Any] | None = None,
+    options: Iterable[str] = (),
+    file: str = USER_FILE,
 ) -> Source:
-    """`folder` is where its own headers are."""
+    """`folder` is where its own headers are, and `file` is its `__FILE__`."""
     return Source(
         inputs.source_text(text),
         before=inputs.define_lines(defines),
-        options=(f"-I{folder.absolute()}",),
-        check=bool(check),
+        options=(f"-I{folder.absolute()}", *checked(options)),
+        check=inputs.check_level(check),
+        file=file,
         is_program=True,
     )
 
 
-def device_for(name: str | None, check: bool) -> str:
+def device_for(name: str | None, check: bool | None) -> str:
     """A program on `cuda` needs nvcc but not CuPy, so that device is not opened if it is named."""
     if not check and name is not None and selection.class_of(name).program_compiler == "nvcc":
         return selection.family_of(name)

@@ -49,10 +49,12 @@ typedef unsigned long long uint64_t;
 #include <type_traits>
 #include <utility>
 
-// The section tells Python which variables to keep in step with the host's copies.
-#ifdef __CUDA_ARCH__
+// These tell Python which variables the host has too.
 #undef __managed__
+#ifdef __CUDA_ARCH__
 #define __managed__ __device__ __attribute__((section("managed")))
+#else
+#define __managed__ __device__ __attribute__((annotate("__managed__")))
 #endif
 
 #include <api/math.h>
