@@ -40,7 +40,7 @@ class Builds:
     def __init__(self, compile: Callable[[Mode], Compiled], source: Source) -> None:
         self._compile, self.mode = compile, modes.default_mode(source)
         self._builds: dict[Mode, Build] = {}
-        self.trials: Trials | None = None
+        self.trials = Trials() if source.check is None else None
         self.warned: set[str] = set()
         with build_pool(1) as pool:
             if self.trials and not debugging.is_on():  # Their dumps would be mixed up.

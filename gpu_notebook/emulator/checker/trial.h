@@ -12,6 +12,7 @@ struct Trial {
   static constexpr i64 BLOCK_SHARE = 2;  // The most for one block of several: a race takes two.
   static constexpr i64 LEAST_SHARE = 16;  // What a block may have even if the budget is spent.
   static constexpr i64 SAMPLE_SHARE = 2, REST_SHARE = 8;  // Up to there, optional blocks start.
+  static constexpr i64 WHOLE_GRID_SHARE = 4;
   static constexpr i64 GLIMPSE_SHARE = 64;  // For the first few statements of all other threads.
   // A spin loop that has gone round so often, with nothing else going on, waits for the outside.
   static constexpr u32 MAX_IDLE_ROUNDS = 32;
@@ -43,7 +44,7 @@ struct Trial {
   i64 spent = 0, granted = 0;
   i64 block_start = 0, block_limit = 0;
   u32 events = 0;  // Goes up when a thread does what another may wait for.
-  bool is_block_left = false;
+  bool is_block_left = false, draws_tickets = false;
 
   static Trial& of(Context& context) { return *(Trial*)mailbox_of(context).trial.state; }
 
@@ -109,6 +110,7 @@ struct Trial {
     if (!checked_access(context, site, mask, base, size)) return false;
     context.steps -= smaller<u64>((room - arena.room()) / BYTES_PER_STEP, context.steps);
     events += is_write(site.role);
+    draws_tickets |= site.role == Role::TICKET;
     plan.has_written |= is_write(site.role) || site.atomic;
     if (!plan.wants_footprint) return true;
     const u32 region = Checker::of(context).region_of(context, site, address);
@@ -140,10 +142,11 @@ struct Trial {
     return false;
   }
 
-  // Some races need every block, as when the last one to finish reads the others' results.
+  // A small grid is worth finishing. With tickets it takes all blocks to find which is the last.
   bool may_start(i64 share) const {
     const u64 average = spent / larger<u64>(count, 1);
-    const bool affords_all = blocks <= plan.max_blocks && average <= budget / blocks;
+    const u64 for_all = draws_tickets ? budget : budget / WHOLE_GRID_SHARE;
+    const bool affords_all = blocks <= plan.max_blocks && average <= for_all / blocks;
     return spent < (affords_all ? budget : budget / share);
   }
 
@@ -183,4 +186,4 @@ struct Trial {
   }
 };
 
-[[maybe_unused]] static void run_trial(Context& context) { Trial{context}.run(); }
+static void run_trial(Context& context) { Trial{context}.run(); }
