@@ -13,12 +13,12 @@ _TARGET = re.compile(r"&\s*\(?\s*([^\W\d][\w.]*(?:->[\w.]+)*)\s*\)?\s*,")
 
 
 def has_main(text: str) -> bool:
-    return _MAIN.search(_code(text)) is not None
+    return _MAIN.search(code_of(text)) is not None
 
 
 def with_brackets_joined(text: str) -> str:
     """`<<<` for `<< <`, which Visual Studio's formatter writes and only nvcc reads."""
-    for launch in _LAUNCH.finditer(_code(text)):
+    for launch in _LAUNCH.finditer(code_of(text)):
         for start, end in launch.span(1), launch.span(2):
             text = text[:start] + text[start] * 3 + text[start + 2 : end - 1] + text[end:]
     return text
@@ -26,10 +26,10 @@ def with_brackets_joined(text: str) -> str:
 
 def pointer_set_by(line: str) -> str | None:
     """`d_x` from `cudaMalloc(&d_x, bytes);`, unless the line allocates more than one."""
-    found = _TARGET.findall(_code(line))
+    found = _TARGET.findall(code_of(line))
     return found[0] if len(found) == 1 else None
 
 
-def _code(text: str) -> str:
+def code_of(text: str) -> str:
     """With blanks for comments and literals."""
     return _NOT_CODE.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), text)
