@@ -6,9 +6,10 @@ from gpu_notebook.emulator.analysis import loops
 from gpu_notebook.emulator.analysis.divergence import Divergence, Gang
 from gpu_notebook.emulator.ir.printer import print_function
 from gpu_notebook.emulator.ir.verifier import verify
+from gpu_notebook.emulator.llvm import frontend
 from gpu_notebook.emulator.lowering.kernel import lower_kernel
 from gpu_notebook.emulator.lowering.simplify import simplify
-from gpu_notebook.emulator.modes import RUN
+from gpu_notebook.emulator.modes import RUN, Units
 from gpu_notebook.toolchain.source import Source
 
 FOR_LOCKSTEP = (simplify, loops.regularise, loops.order_blocks, loops.keep_results)
@@ -18,7 +19,8 @@ FOR_LOCKSTEP = (simplify, loops.regularise, loops.order_blocks, loops.keep_resul
 def unit_of(body, mode=RUN, before=""):
     """`body` is on line 1. It has the arrays `a` and `x`, the integer `n`, and its index `t`."""
     kernel = 'extern "C" __global__ void k(int* a, float* x, int n) { int t = threadIdx.x;'
-    return mode.read(Source(f"{before} {kernel} {body} }}"))
+    source = Source(f"{before} {kernel} {body} }}")
+    return Units(source, frontend.emit_ir(source)[0]).of(mode)
 
 
 def lowered(body, *passes, mode=RUN, before=""):
