@@ -57,6 +57,7 @@ class GpuMagics(Magics):
         --show ptx         print the PTX, or with `source` what was compiled
         --name MODULE      bind only the module; its kernels are MODULE["kernel"]
         -D NAME=VALUE      cuda, opencl: define a macro; may be repeated
+        -arch=sm_80        cuda: as for nvcc, like --use_fast_math and, with a main(), -O3
         --output X,Y,Z     js: the size of results, unless a call gives one
         --constant N=EXPR  js: this.constants.N, from a Python expression; may be repeated
         --check            run on cpu, check all of every launch, and raise for a race
@@ -178,6 +179,7 @@ class GpuMagics(Magics):
                 device=options.device,
                 check=options.check,
                 defines=options.defines,
+                options=options.for_compiler,
                 output=options.output and self._value("--output", options.output),
                 constants=constants or None,
             )
@@ -191,7 +193,9 @@ def _run_program(text: str, options: Any) -> None:
             option = f"--{key.removesuffix('s')}"
             raise UsageError(f"{option} is not for a cell with main(), which runs as a program")
     with usage_errors():
-        source = running.program_source(text, options.check, Path.cwd(), options.defines)
+        source = running.program_source(
+            text, options.check, Path.cwd(), options.defines, options.for_compiler
+        )
     device = running.device_for(options.device, options.check)
     checker = " with the checker" if options.check else ""
     print(f"Running on {device}{checker}", flush=True)

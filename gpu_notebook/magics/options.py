@@ -13,6 +13,7 @@ from IPython.core.error import UsageError
 
 from gpu_notebook.frontends import languages
 from gpu_notebook.support.tracebacks import hides_frames
+from gpu_notebook.toolchain import nvcc_options
 
 # Everything up to a `#` that starts a word outside quotes.
 _BEFORE_COMMENT = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|(?<=\S)#|[^#])*""")
@@ -23,16 +24,32 @@ class _Parser(argparse.ArgumentParser):
     def __init__(self, magic: str, usage: str) -> None:
         super().__init__(prog=magic, usage=usage, add_help=False, allow_abbrev=False)
 
-    def parse(self, line: str) -> argparse.Namespace:
+    def parse(self, line: str, for_compiler: bool = False) -> argparse.Namespace:
         """`--name -x` is passed on as `--name=-x`, since argparse would take `-x` for an option."""
         joined, words = [], iter(split(line))
         for word in words:
-            value = next(words, None) if word in _TAKES_VALUE else None
-            joined.append(word if value is None else f"{word}={value}")
-        return self.parse_args(joined)
+            has_value = word in _TAKES_VALUE or nvcc_options.takes_value(word)
+            value = next(words, None) if has_value else None
+            if value is None:
+                joined.append(word)
+            else:
+                is_ours = word in _TAKES_VALUE
+                joined += [f"{word}={value}"] if is_ours else nvcc_options.joined([word, value])
+        theirs = [word for word in joined if for_compiler and _is_for_compiler(word)]
+        options = self.parse_args([word for word in joined if word not in theirs])
+        with usage_errors():
+            options.for_compiler = nvcc_options.joined(theirs)
+        return options
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}\nusage: {self.prog} {self.usage}")
+
+
+def _is_for_compiler(word: str) -> bool:
+    """Ours have two dashes, but for `-D`."""
+    if word.startswith("--"):
+        return not nvcc_options.takes_value(word) and nvcc_options.is_unmistakable([word])
+    return word.startswith("-") and not word.startswith(("-D", "-h"))
 
 
 @contextmanager
@@ -81,9 +98,11 @@ def kernel_options(line: str) -> argparse.Namespace:
     parser.add_argument("--output")
     parser.add_argument("--constant", action="append", default=[], dest="constants")
     parser.add_argument("--ufunc", action="store_true")
-    options = parser.parse(line)
+    options = parser.parse(line, for_compiler=True)
     with usage_errors():
         options.language = languages.find(options.language)
+    if options.for_compiler and not options.language.has_programs:
+        parser.error(f"unrecognized arguments: {' '.join(options.for_compiler)}")
     # A bare name stands for the Python variable of that name.
     named = (constant.partition("=") for constant in options.constants)
     options.constants = [(name.strip(), text if equals else name) for name, equals, text in named]
