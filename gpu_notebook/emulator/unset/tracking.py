@@ -14,6 +14,7 @@ from gpu_notebook.emulator.lowering.builder import Builder
 from gpu_notebook.emulator.lowering.numbers import DIVISION_BY_ZERO
 from gpu_notebook.emulator.types import I64, NO_VALUE, Scalar
 from gpu_notebook.emulator.unset import marks
+from gpu_notebook.emulator.unset.choices import find_choices, tests_index
 from gpu_notebook.emulator.unset.marks import NO_ORIGIN, Mark, whole
 
 _SHUFFLES = (abi.Warp.IDX, abi.Warp.UP, abi.Warp.DOWN, abi.Warp.BFLY)
@@ -25,9 +26,10 @@ def track_unset(kernel: Kernel) -> None:
     """Compute a mark beside each value that may be unset, and tell the checker where one is used.
 
     Such a value comes from a local that was declared without one, from memory or from a shuffle.
-    Right kernels compute with those and throw the result away. So a use is only what decides a
-    branch, forms an address, goes into an atomic, is printed or is stored. `checker/unwritten.h`
-    keeps the marks of local and shared memory, and reports a store only if it is to global memory.
+    Right kernels compute with those and throw the result away. So a use is only what decides
+    whether something happens, forms an address, goes into an atomic, is printed or is stored.
+    `checker/unwritten.h` keeps the marks of local and shared memory, and reports a store only if it
+    is to global memory.
 
     For `int v; if (t < n) v = n; *a = v + 1;`
 
@@ -79,6 +81,7 @@ class _Tracker:
             if isinstance(operand, ops.Address)
         }
         self._bit_fields = _holders_of_bit_fields(self._values)
+        self._choices = find_choices(function)
         self._doubtful, self._partial = self._find_doubtful()
         self._used: set[Value] = set()  # The origins that the block has told of.
         self._copy: list[ops.Store] = []  # The stores so far of a struct's copy.
@@ -90,6 +93,8 @@ class _Tracker:
             for operand in value.operands:
                 if isinstance(value, (ops.Pure, ops.Libm, nodes.Phi)):
                     users[operand].append(value)
+        for block, choice in self._choices.items():
+            users[block.end.operands[0]] += choice.phis
         sources = list(filter(self._is_source, self._values))
         doubtful = graph.reachable(sources, users.__getitem__)
         starts = [value for value in sources if not isinstance(value, ops.Unset)]
@@ -129,6 +134,9 @@ class _Tracker:
         for value in self._values:
             if isinstance(value, nodes.Phi) and value in self._marks:
                 self._connect(value)
+        for block, choice in self._choices.items():
+            for phi in choice.phis:
+                self._spoil(phi, choice.sources, self._mark(block.end.operands[0]))
         unset = [value for value in self._values if isinstance(value, ops.Unset)]
         function.replace({value: nodes.Constant(value.type, 0) for value in unset})
         _drop_unused(function, set(self._values))
@@ -147,6 +155,18 @@ class _Tracker:
             for part, incoming in zip(self._marks[phi], self._mark(operand), strict=True):
                 if isinstance(part, nodes.Phi):
                     part.set_incoming(source, incoming)
+
+    def _spoil(self, phi: nodes.Phi, sources: set[Block], condition: Mark) -> None:
+        """Make it unset on the ways from a branch, if that one's condition is."""
+        if condition.origin == NO_ORIGIN:
+            return
+        parts = self._marks[phi]
+        for source in filter(sources.__contains__, phi.sources):
+            self._builder.block = source
+            old = (x.incoming(source) if isinstance(x, nodes.Phi) else x for x in parts)
+            for part, new in zip(parts, self._rules.spoiled(Mark(*old), condition), strict=True):
+                if isinstance(part, nodes.Phi):
+                    part.set_incoming(source, new)
 
     def _tell(self, use: Use, mark: Mark) -> None:
         if mark.origin != NO_ORIGIN:
@@ -247,10 +267,8 @@ class _Tracker:
         end = block.end
         if isinstance(end, nodes.Return):
             end.operands += self._marks_of(end.operands)
-        elif isinstance(end, nodes.Branch):
-            sides = [value for target in end.targets for value in target.body[:1]]
-            tests_index = any(isinstance(value, ops.BadIndex) for value in sides)
-            self._use(Use.ADDRESS if tests_index else Use.CONDITION, end.operands)
+        elif isinstance(end, nodes.Branch) and block not in self._choices:
+            self._use(Use.ADDRESS if tests_index(block) else Use.CONDITION, end.operands)
 
 
 def _offers(function: Function) -> dict[Instruction, ops.Offer]:
