@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from gpu_notebook.emulator.llvm import index_checks
+from gpu_notebook.emulator.llvm import index_checks, warp_size
 from gpu_notebook.emulator.llvm.messages import read_messages
 from gpu_notebook.emulator.options import device_options
 from gpu_notebook.toolchain import cache, clang, files
@@ -90,7 +90,8 @@ def warnings_of(log: str, status: int, source: Source) -> list[Diagnostic]:
     if status:
         errors = with_hints((message for level, message in messages if level != "warning"), source)
         raise compile_error(errors or [Diagnostic(f"clang stopped with status {status}")], source)
-    return [message for _, message in messages if message.line is not None]
+    located = [message for _, message in messages if message.line is not None]
+    return located if "-w" in source.options else located + warp_size.warnings_for(source.text)
 
 
 def overlay(header: Path, *listings: str) -> bytes:
