@@ -27,6 +27,7 @@ _CALL = re.compile(
     rf'(?:"[^"]*"|[^"])*?([@%]{NAME})\('
 )
 _BRACKET = re.compile(r'"[^"]*"|[][(){}<>,]')
+_DEPTHS = dict.fromkeys("[({<", 1) | dict.fromkeys("])}>", -1)
 _ESCAPE = re.compile(rb"\\([0-9A-F]{2}|\\)")
 
 
@@ -80,7 +81,7 @@ class HostModule:
         self._added: list[str] = []
         self.defined = {function.name: function for function in self.functions}
         rows = re.findall(f"\n(declare [^@]*(@{NAME}).*)", "".join(self._between))
-        self._declarations = {name: row for row, name in rows}
+        self.declared = {name: row for row, name in rows}
 
     @functools.cached_property
     def globals(self) -> list[str]:
@@ -94,13 +95,13 @@ class HostModule:
 
     def has(self, function: str) -> bool:
         """Whether one such as `@malloc` is declared or defined, as it is only if it is used."""
-        return function in self.defined or function in self._declarations
+        return function in self.defined or function in self.declared
 
     def declare(self, row: str) -> None:
         """Add `declare void @f(ptr)`, unless the module has that function."""
         name = mentions(row)[0]
         if not self.has(name):
-            self._declarations[name] = row
+            self.declared[name] = row
             self.add(row)
 
     def define(self, text: str) -> None:
@@ -119,7 +120,7 @@ class HostModule:
         for function in self.functions:
             if old in function.body:
                 function.rows[:] = [name.sub(new, row) for row in function.rows]
-        self.declare(self._declarations[old].replace(old, new, 1))
+        self.declare(self.declared[old].replace(old, new, 1))
 
     def reachable(self, starts: Iterable[str], backwards: bool = False) -> set[str]:
         """The functions and variables that they lead to by name, or else that lead to them."""
@@ -213,18 +214,33 @@ def locals_in(text: str) -> list[str]:
 
 def items(text: str, start: int = 0) -> list[str]:
     """What commas separate, from `start` to the end or to the bracket that closes the list."""
-    found, depth, end = [], 0, len(text)
-    for mark in _BRACKET.finditer(text, start):
+    found, depth, end = [], 0, _end_of_list(text, start)
+    for mark in _BRACKET.finditer(text, start, end):
+        depth += _DEPTHS.get(mark[0], 0)
         if mark[0] == "," and not depth:
             found.append(text[start : mark.start()].strip())
             start = mark.end()
-        elif mark[0] in "[({<":
-            depth += 1
-        elif mark[0] in "])}>" and (depth := depth - 1) < 0:
-            end = mark.start()
-            break
     last = text[start:end].strip()
     return [*found, last] if last else found
+
+
+def type_at(text: str, start: int) -> str:
+    """The type that starts there."""
+    if text[start] in "[{<":
+        return text[start : _end_of_list(text, start + 1) + 1]
+    found = re.compile(rf"%?{NAME}").match(text, start)
+    assert found is not None
+    return found[0]
+
+
+def _end_of_list(text: str, start: int) -> int:
+    """Where the bracket is that closes the one before `start`."""
+    depth = 0
+    for mark in _BRACKET.finditer(text, start):
+        depth += _DEPTHS.get(mark[0], 0)
+        if depth < 0:
+            return mark.start()
+    return len(text)
 
 
 def unescaped(text: str) -> str:

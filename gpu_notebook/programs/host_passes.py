@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from gpu_notebook.programs import device_variables
+from gpu_notebook.programs import device_variables, host_arrays
 from gpu_notebook.programs.host_ir import HostModule
 from gpu_notebook.support import debugging
 
 # They run at each run of a program, so each looks only at the functions that it needs.
 PASSES: list[Callable[[HostModule], None]] = [
     device_variables.warn_of_uses,
+    host_arrays.list_arrays,
 ]
 
 

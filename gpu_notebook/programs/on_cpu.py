@@ -11,7 +11,7 @@ from subprocess import CompletedProcess
 
 from gpu_notebook.emulator.llvm import frontend
 from gpu_notebook.errors import CompileError
-from gpu_notebook.programs import headers, host_passes, lines, options, text
+from gpu_notebook.programs import headers, host_constants, host_passes, lines, options, text
 from gpu_notebook.programs.driver import Driver
 from gpu_notebook.programs.host_ir import HostModule
 from gpu_notebook.programs.link import Link
@@ -76,6 +76,7 @@ def _build(
     name = "program.exe" if target.system == "win32" else "program"
     if missing := hosted.link(["runtime.o", "host.o"], name, folder, target):
         raise CompileError("\n".join(map(_never_defined, missing)))
+    device_warnings += host_constants.warnings_for(device_code, source.text)
     show_warnings(host_warnings + device_warnings + host.warnings, source, set())
     return Path(folder, name), device_code
 
@@ -132,7 +133,7 @@ def _assemble(assembly: str, folder: str, name: str, target: clang.Target) -> No
 def _runtime(folder: str, target: clang.Target) -> str:
     """As assembly."""
     system = "win32" if target.system == "win32" else "posix"
-    parts = native_text(system, "supervised", "link", "launches", "life")
+    parts = native_text(system, "supervised", "link", "launches", "life", "arrays")
     code = f"#include <errno.h>\nusing namespace __gn;\n{parts}"
     # Exceptions and guarded statics would need libc++.
     flags = [flag for flag in _language_flags(target) if not flag.endswith("exceptions")]

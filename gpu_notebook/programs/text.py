@@ -10,6 +10,7 @@ _NOT_CODE = re.compile(
 _MAIN = re.compile(r"\b(?:int|void|auto)\s+main\s*\(|^main\s*\(", re.MULTILINE)
 _LAUNCH = re.compile(r"(?<!operator)(?<!operator )(<<\s*<)[^;]*?(>>\s*>)\s*\(")
 _TARGET = re.compile(r"&\s*\(?\s*([^\W\d][\w.]*(?:->[\w.]+)*)\s*\)?\s*,")
+_ARRAY = re.compile(r"[\w>,*][\s*]*?(?<![\w])([^\W\d]\w*)\s*\[")
 
 
 def has_main(text: str) -> bool:
@@ -28,6 +29,15 @@ def pointer_set_by(line: str) -> str | None:
     """`d_x` from `cudaMalloc(&d_x, bytes);`, unless the line allocates more than one."""
     found = _TARGET.findall(code_of(line))
     return found[0] if len(found) == 1 else None
+
+
+def arrays_declared_by(line: str) -> list[str]:
+    """`a` and `b` from `float a[n], b[n][n];`."""
+    return _ARRAY.findall(code_of(line))
+
+
+def identifiers(text: str) -> set[str]:
+    return set(re.findall(r"[^\W\d]\w*", code_of(text)))
 
 
 def code_of(text: str) -> str:

@@ -65,3 +65,4 @@ typedef unsigned long long uint64_t;
 #include <api/memory.h>
 #include <api/copies.h>
 #include <api/launches.h>
+#include <api/newer.h>
