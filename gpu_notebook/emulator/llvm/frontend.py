@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from gpu_notebook.emulator.llvm import index_checks, warp_size
+from gpu_notebook.emulator.llvm import casts, index_checks, kept_arrays, unoptimised, warp_size
 from gpu_notebook.emulator.llvm.messages import read_messages
 from gpu_notebook.emulator.options import device_options
 from gpu_notebook.toolchain import cache, clang, files
@@ -18,6 +18,7 @@ from gpu_notebook.toolchain.source import Source
 
 INCLUDE = Path(__file__).parent.with_name("include")
 _PRELUDE = INCLUDE / "prelude.h"
+_TRIPLE = "nvptx64-nvidia-cuda"
 
 # Every pass of -O1 but forceattrs, always-inline and sroa. The others would delete or merge the
 # faulty accesses and endless loops that users must hear of, and move code across barriers.
@@ -49,7 +50,23 @@ _KERNELS_ONLY_FLAGS = ("-nostdsysteminc", "-nobuiltininc", "-Werror=vla-cxx-exte
 
 def emit_ir(source: Source) -> tuple[str, list[Diagnostic]]:
     """LLVM IR with every call inlined that can be, and clang's warnings."""
-    return run_clang(source, ir_flags(source.check))
+    output, log = _run(source, ir_flags(source.check))
+    return completed(output, log, source), warnings_of(log, 0, source)
+
+
+def completed(output: str, log: str, source: Source) -> str:
+    """The IR for a Unit, from what clang gave with `ir_flags`. Other output stays as it is."""
+    raw, _ = unoptimised.from_log(log)
+    aligned = casts.with_cast_alignments(raw, source)
+    if aligned != raw:
+        output = run_passes(aligned)
+    return unoptimised.attach(*kept_arrays.keep_faulty(output, aligned, run_passes))
+
+
+def run_passes(raw: str) -> str:
+    """Inlines calls and promotes variables in IR that has had no pass yet."""
+    command = ["clang", "-cc1", "-triple", _TRIPLE, *IR_FLAGS]
+    return clang.checked([*command, "-x", "ir", "-o", "-", "-"], raw).stdout
 
 
 def emit_ptx(source: Source) -> str:
@@ -57,17 +74,24 @@ def emit_ptx(source: Source) -> str:
 
 
 def ir_flags(check: bool | None) -> tuple[str, ...]:
-    return IR_FLAGS + index_checks.FLAGS if check is not False else IR_FLAGS
+    flags = IR_FLAGS + unoptimised.FLAGS
+    return flags + index_checks.FLAGS if check is not False else flags
 
 
 def device_flags(host: clang.Target) -> tuple[str, ...]:
     return clang.flags(
-        f"-triple nvptx64-nvidia-cuda -aux-triple {host.triple} -fcuda-is-device "
+        f"-triple {_TRIPLE} -aux-triple {host.triple} -fcuda-is-device "
         "-target-cpu sm_75 -target-feature +ptx88 -ffp-contract=fast-honor-pragmas"
     )
 
 
 def run_clang(source: Source, flags: Sequence[str]) -> tuple[str, list[Diagnostic]]:
+    output, log = _run(source, flags)
+    return output, warnings_of(log, 0, source)
+
+
+def _run(source: Source, flags: Sequence[str]) -> tuple[str, str]:
+    """Clang's output and log. Raises CompileError."""
     command = ["clang", "-cc1", *device_flags(clang.host_target()), *LANGUAGE_FLAGS]
     command += [*_KERNELS_ONLY_FLAGS, "-internal-isystem", str(INCLUDE), *flags]
     command += device_options(source.options).flags
@@ -81,12 +105,14 @@ def run_clang(source: Source, flags: Sequence[str]) -> tuple[str, list[Diagnosti
         command += ["-header-include-file", str(listing), "-o", "-", "-"]
         result = clang.run(command, source.joined())
         files.check_headers(files.listed_headers(listing))
-    return result.stdout, warnings_of(result.stderr, result.returncode, source)
+    if result.returncode:
+        warnings_of(result.stderr, result.returncode, source)
+    return result.stdout, result.stderr
 
 
 def warnings_of(log: str, status: int, source: Source) -> list[Diagnostic]:
     """Raises CompileError if clang failed."""
-    messages = list(read_messages(log, source))
+    messages = list(read_messages(unoptimised.from_log(log)[1], source))
     if status:
         errors = with_hints((message for level, message in messages if level != "warning"), source)
         raise compile_error(errors or [Diagnostic(f"clang stopped with status {status}")], source)

@@ -1,0 +1,142 @@
+"""Keeping in memory those local arrays of which SROA would hide a faulty access.
+
+SROA puts an array in registers if all its indices are constants, and drops each access that lies
+outside it. So where an array may have gone that way, the passes run again with a call that *pins*
+every array, which shows their accesses. An array with a faulty one keeps its pin, and its accesses
+are checked as the kernel runs. All other code stays as SROA left it.
+
+For `int b[4]; *a = at(b, 4);` it gives
+
+    %b = alloca [4 x i32], align 4
+    call void @llvm.var.annotation.p0.p0(ptr %b, ptr null, ptr null, i32 0, ptr null)
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from gpu_notebook.emulator.analysis.alignment import WIDEST_ACCESS
+from gpu_notebook.emulator.ir.nodes import Constant
+from gpu_notebook.emulator.llvm.local_pointers import LocalPointers
+from gpu_notebook.emulator.llvm.model import Address, Operand, Statement
+from gpu_notebook.emulator.llvm.unit import Unit
+
+_PIN = "llvm.var.annotation.p0.p0"
+_NAME = r'%(?:"[^"]*"|[-\w.$]+)'
+_TYPE = re.compile(rf"^({_NAME}) = type (.*)$", re.MULTILINE)
+# The library's functions have no debug information.
+_USERS_FUNCTION = re.compile(
+    r"^define [^@]*(@[^(]+)\(.* !dbg .*\n.*\n((?:  \S+ = alloca .*\n)*)", re.MULTILINE
+)
+_ALLOCA = re.compile(rf"  ({_NAME}) = alloca (.*), align")
+_BY_VALUE = re.compile(rf"byval\(({_NAME})\)[^%]*({_NAME})")
+_POINTER = re.compile(rf"(?:ptr |\[ )(?:[\w() ]+ )?({_NAME})")
+
+
+class _Array(NamedTuple):
+    name: str
+    place: int  # In the text, after its function's allocas.
+
+
+def keep_faulty(optimised: str, raw: str, run_passes: Callable[[str], str]) -> tuple[str, str]:
+    """Gives the IR from after the passes and from before them, with any pins that are needed."""
+    arrays = list(_arrays(raw, optimised))
+    if not arrays:
+        return optimised, raw
+    pinned = _with_pins(raw, arrays)
+    shown = run_passes(pinned)
+    faulty = [arrays[number] for number in sorted(_Pinned(shown).faulty_pins())]
+    if not faulty:
+        return optimised, raw
+    if faulty == arrays:
+        return shown, pinned
+    pinned = _with_pins(raw, faulty)
+    return run_passes(pinned), pinned
+
+
+def _arrays(raw: str, optimised: str) -> Iterator[_Array]:
+    """The locals and the struct parameters that hold arrays which SROA may have split."""
+    named = dict(_TYPE.findall(raw))
+
+    def has_array(type: str) -> bool:
+        return "[" in type or any(has_array(named[name]) for name in re.findall(_NAME, type))
+
+    for function in _USERS_FUNCTION.finditer(raw):
+        header = function[0].partition("\n")[0]
+        is_kernel = " ptx_kernel " in header
+        variables = _ALLOCA.findall(function[2])
+        variables += [] if is_kernel else [pair[::-1] for pair in _BY_VALUE.findall(header)]
+        for name, type in variables:
+            if has_array(type):
+                # A variable index stops SROA. But each inlined copy of a helper may have another.
+                indexed = rf"= getelementptr .*, ptr {re.escape(name)}, (?:i64 0, )?i64 %"
+                if not (is_kernel and re.search(indexed, _body(optimised, function[1]))):
+                    yield _Array(name, function.end())
+
+
+def _body(text: str, symbol: str) -> str:
+    found = re.search(rf"^define [^@]*{re.escape(symbol)}\(", text, re.MULTILINE)
+    return text[found.end() : text.index("\n}", found.end())] if found else ""
+
+
+def _with_pins(raw: str, arrays: Sequence[_Array]) -> str:
+    parts: list[str] = []
+    end = 0
+    for number, (name, place) in enumerate(arrays):
+        call = f"  call void @{_PIN}(ptr {name}, ptr null, ptr null, i32 {number}, ptr null)\n"
+        parts += raw[end:place], call
+        end = place
+    return "".join(parts) + raw[end:]
+
+
+class _Pinned(Unit):
+    def faulty_pins(self) -> set[int]:
+        """The numbers of those whose arrays have an access that is outside or misaligned."""
+        numbers = set()
+        for symbol in self.functions:
+            pointers, pins = LocalPointers(), {}
+            faulty: set[str] = set()
+            for statement in self._uses_of_locals(symbol, pointers):
+                match statement.operands:
+                    case [Address(_, callee), array, _, _, Constant(_, number), _] if (
+                        callee == _PIN
+                    ):
+                        pins.update({pointer.variable: number for pointer in pointers.of(array)})
+                faulty.update(_misused(statement, pointers))
+            numbers |= {pins[variable] for variable in faulty if variable in pins}
+        return numbers
+
+    def _uses_of_locals(self, symbol: str, pointers: LocalPointers) -> Iterator[Statement]:
+        """Reading only these is much quicker than reading the function."""
+        text = self.text_of(symbol)
+        for row in text.split("\n")[1:] if _PIN in text else ():
+            names = (name[1:].strip('"') for name in _POINTER.findall(row))
+            if " = alloca " in row or any(name in pointers.found for name in names):
+                statement = self._statement(row, None)
+                pointers.see(statement)
+                yield statement
+
+
+def _misused(statement: Statement, pointers: LocalPointers) -> Iterator[str]:
+    for operand, size, alignment in _accesses(statement):
+        for pointer in pointers.of(operand):
+            whole, member = pointer.whole, pointer.member
+            is_misaligned = not whole.scaled and whole.offset % min(alignment, WIDEST_ACCESS)
+            if whole.is_left_by(size) or (member and member.is_left_by(1)) or is_misaligned:
+                yield pointer.variable
+
+
+def _accesses(statement: Statement) -> list[tuple[Operand, int, int]]:
+    """Each pointer that it follows, with the bytes and the alignment."""
+    match statement.opcode, statement.operands:
+        case "load", [address]:
+            return [(address, statement.type.size, statement.alignment)]
+        case "store", [value, address]:
+            return [(address, value.type.size, statement.alignment)]
+        case "call", [Address(_, callee), first, second, Constant(_, size), _] if size:
+            if callee.startswith("llvm.mem"):
+                pairs = zip((first, second), statement.alignments, strict=False)
+                return [(address, size, alignment) for address, alignment in pairs]
+    return []
