@@ -7,7 +7,7 @@ import functools
 import os
 import subprocess
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from gpu_notebook.cpu_runtime import abi, library, worker_main
@@ -93,13 +93,13 @@ class Worker(WorkerProcess):
                 return address - start + place
         raise DeviceError("this memory does not belong to the cpu device")
 
-    def launch(self) -> None:
-        """Run the launch that is in the mailbox."""
+    def launch(self, meanwhile: Callable[[], None] | None = None) -> None:
+        """Run the launch that is in the mailbox. `meanwhile` is called every so often."""
         try:
             self._is_busy = True
             self._signal(Signal.LAUNCH)
             while self._runtime.gn_reply(self._pointer) == Signal.ASLEEP:
-                worker_main.read(self._link, 1)
+                worker_main.read(self._link, 1, meanwhile)
             self._is_busy = False
         except BaseException as error:
             self._give_up(error)

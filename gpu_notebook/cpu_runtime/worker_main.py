@@ -13,6 +13,7 @@ import socket
 import sys
 import threading
 import time
+from collections.abc import Callable
 from enum import IntEnum, auto
 from typing import Any
 
@@ -38,17 +39,20 @@ def receive(link: socket.socket) -> Any:
     return json.loads(read(link, int.from_bytes(read(link, 4), "little")))
 
 
-def read(link: socket.socket, count: int) -> bytes:
-    """Exactly `count` bytes. The link's timeout only lets interrupts through."""
+def read(link: socket.socket, count: int, meanwhile: Callable[[], None] | None = None) -> bytes:
+    """Exactly `count` bytes. The link's timeout only lets interrupts through, and `meanwhile`."""
     data = b""
     while len(data) < count:
         try:
             part = link.recv(count - len(data))
         except TimeoutError:
-            continue
-        if not part:
+            part = None
+        if part:
+            data += part
+        elif part is not None:
             raise ConnectionError("the other process has gone")
-        data += part
+        elif meanwhile:
+            meanwhile()
     return data
 
 

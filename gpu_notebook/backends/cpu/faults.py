@@ -25,7 +25,7 @@ from gpu_notebook.backends.signature import Signature
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator.emission.tables import Site, Tables
 from gpu_notebook.emulator.ir.nodes import Region, Space
-from gpu_notebook.emulator.types import Array
+from gpu_notebook.emulator.types import Array, Record
 from gpu_notebook.toolchain.source import Source
 
 _WORDS = {
@@ -34,6 +34,7 @@ _WORDS = {
     "store": ("write", "wrote"),
     "atomic": ("atomic", "updated"),
 }
+_LOCAL_ATOMIC = "A GPU has atomics only for global and `__shared__` memory."
 _NO_RETURN = "Do not return early: every thread must still reach each barrier and warp operation."
 
 
@@ -45,6 +46,10 @@ class _Array(NamedTuple):
 
     def is_in(self, space: Space) -> bool:
         return self.region is not None and self.region.space is space
+
+    @property
+    def is_struct(self) -> bool:
+        return self.region is not None and isinstance(self.region.type, Record)
 
     def element(self, offset: int) -> str:
         return element_name(self.name, offset // self.item_bytes, self.inner)
@@ -64,9 +69,18 @@ class FinishedLaunch:
 
     def report(self, fault: abi.Fault) -> FaultReport:
         site = self.tables.sites[fault.site]
+        array = self._array(site, fault.region)
         advice: list[str] = []
         if site.failure is not None:
             kind, title, what = site.failure.kind, site.failure.title, site.failure.action
+        elif site.op == "atomic" and array and array.is_in(Space.LOCAL):
+            kind, title = "crash", "atomic on a local variable"
+            what = f"used an atomic on {array.name}, of which each thread has its own copy"
+            advice = [_LOCAL_ATOMIC]
+        elif fault.alignment:
+            noun, verb = _WORDS[site.op]
+            access, *advice = self._misaligned(fault, site)
+            kind, title, what = "misaligned", f"misaligned {noun}", f"{verb} {access}"
         else:
             noun, verb = _WORDS[site.op]
             access, *advice = self._access(fault, site)
@@ -91,8 +105,10 @@ class FinishedLaunch:
 
     def _array(self, site: Site, number: int) -> _Array | None:
         """The arrays that structs point to are numbered after the regions."""
-        regions = self.tables.regions
+        regions, sites = self.tables.regions, self.tables.sites
         region = site.region or (regions[number] if number < len(regions) else None)
+        if region is None and 0 <= number - abi.MAX_REGIONS < len(sites):
+            region = sites[number - abi.MAX_REGIONS].region
         if region is None:
             if not 0 <= number - len(regions) < len(self.fields):
                 return None
@@ -100,6 +116,23 @@ class FinishedLaunch:
             return _Array(field.name, field.itemsize or site.bytes, None)
         layout = layout_of(region, self.signature)
         return _Array(layout.name, layout.item_bytes or site.bytes, region, layout.inner or ())
+
+    def _misaligned(self, fault: abi.Fault, site: Site) -> list[str]:
+        """What was accessed and why that is wrong, and then advice."""
+        width, array = fault.alignment, self._array(site, fault.region)
+        rule = f"A GPU stops here: an access of {width} bytes must start at a multiple of {width}."
+        if array is None:
+            return [f"{width} bytes at an address that is {fault.excess} past a multiple", rule]
+        place = f"byte {fault.offset} of {array.name}"
+        if fault.offset % array.item_bytes == 0 and not array.is_struct:
+            place = f"{self.element(site, fault.region, fault.offset)}, at byte {fault.offset}"
+        rows = [f"{width} bytes at once, starting with {place}", rule]
+        if start := (fault.excess - fault.offset) % width:
+            rows.append(
+                f"{array.name} itself starts {start} bytes past such a multiple, in the middle of "
+                "its allocation."
+            )
+        return rows
 
     def _access(self, fault: abi.Fault, site: Site) -> list[str]:
         """What was accessed and why that is wrong, and then any advice."""

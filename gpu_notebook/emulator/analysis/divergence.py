@@ -20,6 +20,7 @@ from dataclasses import dataclass
 
 from gpu_notebook.cpu_runtime.abi import WARP, Warp
 from gpu_notebook.emulator.analysis import shapes
+from gpu_notebook.emulator.analysis.alignment import WIDEST_ACCESS
 from gpu_notebook.emulator.analysis.loops import Loops
 from gpu_notebook.emulator.analysis.pointers import Pointers
 from gpu_notebook.emulator.analysis.schedule import Schedule
@@ -27,7 +28,7 @@ from gpu_notebook.emulator.analysis.shapes import UNIFORM, VARYING, Kind, Shape
 from gpu_notebook.emulator.ir import nodes, ops
 from gpu_notebook.emulator.ir.nodes import Block, Constant, Function, Instruction, Region, Value
 from gpu_notebook.emulator.types import NO_VALUE
-from gpu_notebook.support.integers import round_up
+from gpu_notebook.support.integers import next_power_of_two, round_up
 
 MAX_THREADS = 1024  # In a block.
 
@@ -50,8 +51,12 @@ class Gang:
 
 
 def lane_bytes(region: Region) -> int:
-    """How far apart the lanes' copies of a local lie, unless they are interleaved."""
-    return round_up(max(region.size or 0, 1), region.alignment)
+    """How far apart the lanes' copies of a local lie, unless they are interleaved.
+
+    Each copy is aligned for any access that it can hold.
+    """
+    size = max(region.size or 0, 1)
+    return round_up(size, max(region.alignment, min(next_power_of_two(size), WIDEST_ACCESS)))
 
 
 class Divergence:

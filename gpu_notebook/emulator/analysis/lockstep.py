@@ -8,16 +8,13 @@ at the store. `if (t >= n) return; __syncthreads();` has none, since they have f
 
 from __future__ import annotations
 
-from gpu_notebook.cpu_runtime.abi import Atomic, Warp
+from gpu_notebook.cpu_runtime.abi import Warp
 from gpu_notebook.emulator.analysis.loops import Loop, Loops
 from gpu_notebook.emulator.analysis.schedule import Schedule
+from gpu_notebook.emulator.analysis.spins import is_volatile, spins
 from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.ir.graph import reachable
-from gpu_notebook.emulator.ir.nodes import Block, Constant, Function, Instruction, Kernel, Value
-
-
-def is_volatile(value: Instruction) -> bool:
-    return isinstance(value, ops.Access) and value.is_volatile
+from gpu_notebook.emulator.ir.nodes import Block, Function, Kernel
 
 
 def needs_warps(function: Function) -> bool:
@@ -43,32 +40,7 @@ def obstacle(kernel: Kernel, loops: Loops) -> str | None:
 
 def spin_loops(loops: Loops) -> list[Loop]:
     """The loops that may go round until another thread writes something."""
-    return [loop for loop in loops.all if _spins(loop, loops.is_reducible)]
-
-
-def _spins(loop: Loop, is_reducible: bool) -> bool:
-    inside = {value for block in loop.blocks for value in block.instructions()}
-
-    def sources(*values: Value) -> set[Instruction]:
-        """What the values are computed from within the loop."""
-        starts = inside.intersection(values)
-        return reachable(starts, lambda value: inside.intersection(value.operands))
-
-    def is_fixed(*values: Value) -> bool:
-        return not is_reducible or sources(*values).isdisjoint(loop.header.phis)
-
-    for value in sources(*(block.end for block in loop.blocks)):
-        if is_volatile(value):
-            return True
-        # Retrying with the value just seen, trying the next slot and drawing a ticket all end
-        # without another thread's help.
-        if isinstance(value, ops.Atomic):
-            address, amount, *expected = value.operands
-            is_count = isinstance(amount, Constant) and amount.bits != 0
-            is_ticket = is_count and value.operation in (Atomic.ADD, Atomic.SUB)
-            if not is_ticket and is_fixed(address, *expected):
-                return True
-    return False
+    return [loop for loop in loops.all if spins(loop, loops.is_reducible)]
 
 
 def waits_apart(schedule: Schedule) -> str | None:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from gpu_notebook.cpu_runtime.abi import Wait, Warp
-from gpu_notebook.emulator.analysis.lockstep import is_volatile, spin_loops
+from gpu_notebook.emulator.analysis.lockstep import spin_loops
 from gpu_notebook.emulator.analysis.loops import find_loops
+from gpu_notebook.emulator.analysis.spins import is_volatile
 from gpu_notebook.emulator.ir import graph, ops
 from gpu_notebook.emulator.ir.nodes import Block, Function, Instruction, Kernel, Pause
 

@@ -22,10 +22,22 @@ class Pointers:
         # Local arrays whose every access we see, with the one width of those. Lanes' elements
         # alternate in memory, so that one index in all lanes is one vector.
         self.interleaved = self._interleavable(function)
+        self.lost = self._lost(function)  # Locals that a pointer of unknown origin may lead to.
+
+    def origin(self, value: Value) -> Region | None:
+        return self._origins.get(value)
 
     def region(self, access: ops.Access) -> Region | None:
         """None if an access's region is known only as it runs."""
         return self._origins.get(access.operands[0])
+
+    def _lost(self, function: Function) -> list[Region]:
+        found = set()
+        for user in function.instructions() if function.locals else ():
+            if not isinstance(user, (ops.Compare, ops.Print)):
+                values = user.operands[1:] if isinstance(user, ops.Access) else user.operands
+                found |= set(map(self.origin, values)) - {self.origin(user)}
+        return [region for region in function.locals if region in found]
 
     def _interleavable(self, function: Function) -> dict[Region, int]:
         widths: dict[Region, set[int]] = {region: set() for region in function.locals}
@@ -54,7 +66,7 @@ def _is_aligned_move(value: Instruction) -> bool:
     return isinstance(value, (ops.Load, ops.Store)) and value.alignment >= value.type.size
 
 
-def _carried(value: Instruction) -> list[Value]:
+def carried(value: Instruction) -> list[Value]:
     """The operands whose region it passes on, if they are pointers."""
     if isinstance(value, (ops.Offset, ops.Keep)):
         return value.operands[:1]
@@ -68,7 +80,7 @@ def _origins(function: Function) -> dict[Value, Region | None]:
     origins: dict[Value, Region | None] = {}
     carriers = {}
     for value in function.instructions():
-        if value.type.bits == 64 and (sources := _carried(value)):
+        if value.type.bits == 64 and (sources := carried(value)):
             carriers[value] = sources
         else:
             origins[value] = value.region if isinstance(value, ops.Address) else None

@@ -3,6 +3,9 @@
 Where the lanes' addresses are the same or adjacent, one comparison covers them all and one
 instruction moves the data. Everything else, the ragged end of an array included, goes to the
 runtime, which checks each active lane.
+
+Alignment costs nothing where `analysis/alignment.py` can prove it. If that leaves only the start of
+an array in doubt, a misaligned one counts as empty. Otherwise the first lane has one more test.
 """
 
 from __future__ import annotations
@@ -11,9 +14,11 @@ import dataclasses
 from collections.abc import Callable, Iterable
 
 from gpu_notebook.cpu_runtime import abi
+from gpu_notebook.emulator.analysis.alignment import NO_DEMAND, find_demands
 from gpu_notebook.emulator.analysis.divergence import Divergence
 from gpu_notebook.emulator.analysis.shapes import UNIFORM, Kind
 from gpu_notebook.emulator.checker.accesses import formulas
+from gpu_notebook.emulator.emission import progress
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors, varying
 from gpu_notebook.emulator.emission.places import EXTENT_BYTES, Extent, Places
 from gpu_notebook.emulator.emission.tables import Site, Tables
@@ -34,6 +39,8 @@ class Accesses:
         self.vectors, self.facts, self.places, self.tables = vectors, facts, places, tables
         self.has_masked_stores = target.has("avx512bw")
         self.formulas = formulas(facts.function) if tables.is_checked else {}
+        self.demands = find_demands(facts.function, facts.pointers)
+        self.notes_changes = False  # Whether stores tell the runtime that they changed memory.
         self.constants: list[str] = []
         self.sites: dict[Instruction, int] = {}
 
@@ -60,6 +67,11 @@ class _Access:
         self._cache = outer.tables.cache_count
         self._extent = outer.places.extent(self._region) if self._region else self._cached_extent()
         self._stride = self._address.shape.stride - self._extent.origin_step
+        self._demand = outer.demands.get(value, NO_DEMAND)
+        is_even = (
+            self._address.kind is not Kind.VARYING and not self._stride & self._demand.low_bits
+        )
+        self._lanes_differ = not (is_even or self._demand.depends_only_on_start)
 
     def emit(self) -> Lanes | None:
         extent = self._extent
@@ -68,7 +80,10 @@ class _Access:
             return self._by_lane()
         if self._address.kind is Kind.VARYING:
             is_argument = self._region is not None and self._region.space is Space.BUFFER
-            return self._if_adjacent() if is_argument and not self._data else self._by_lane()
+            may_be_adjacent = is_argument and not self._data and self._demand.low_bits < self._bytes
+            return self._if_adjacent() if may_be_adjacent else self._by_lane()
+        if self._lanes_differ:
+            return self._by_lane()
         if extent.lane_step:
             return self._by_lane() if self._stride else self._as_vector(1, self._bytes)
         if self._stride == 0:
@@ -96,7 +111,23 @@ class _Access:
     def _fits(self, offset: str, span: int) -> str:
         emit = self._writer.value if self._region is None else self._writer.once
         limit = emit(f"call i64 @llvm.usub.sat(i64 {self._extent.size}, i64 {span - 1})")
-        return self._writer.value(f"icmp ult i64 {offset}, {limit}")
+        demand, value = self._demand, self._writer.value
+        if demand.depends_only_on_start:
+            if demand.low_bits:
+                limit = emit(f"select i1 {self._starts_aligned()}, i64 {limit}, i64 0")
+            return value(f"icmp ult i64 {offset}, {limit}")
+        is_aligned = self._is_aligned(value, value(f"add i64 {self._extent.base}, {offset}"))
+        return value(f"and i1 {value(f'icmp ult i64 {offset}, {limit}')}, {is_aligned}")
+
+    def _starts_aligned(self) -> str:
+        once, demand = self._writer.once, self._demand
+        start = once(f"add i64 {self._extent.base}, {demand.offset}")
+        if demand.shift is not None:
+            start = once(f"add i64 {start}, {self._outer.places.invariant(demand.shift).first}")
+        return self._is_aligned(once, start)
+
+    def _is_aligned(self, emit: Callable[[str], str], address: str) -> str:
+        return emit(f"icmp eq i64 {emit(f'and i64 {address}, {self._demand.low_bits}')}, 0")
 
     def _description(self) -> str:
         """The abi.Site that tells the runtime about this access."""
@@ -104,8 +135,10 @@ class _Access:
         fields = self._site, self._bytes, extent.scale, extent.lane_step, self._cache
         access = self._value
         operation = access.operation if isinstance(access, ops.Atomic) else 0
-        words = [f"i32 {int(x)}" for x in (*fields, operation, access.role, access.alignment)]
-        self._outer.constants.append(f"{name} = private constant [8 x i32] [{', '.join(words)}]")
+        tests = self._demand.low_bits, self._lanes_differ
+        numbers = *fields, operation, access.role, access.alignment, *tests
+        words = ", ".join(f"i32 {int(number)}" for number in numbers)
+        self._outer.constants.append(f"{name} = private constant [{len(numbers)} x i32] [{words}]")
         return f"ptr {name}"
 
     def _as_scalar(self) -> Lanes | None:
@@ -119,13 +152,15 @@ class _Access:
             found = writer.call("i1", "locate", self._description(), mask, address)
             writer.branch(found, inside, ABORT)
         else:
-            size = f"i64 {self._extent.size}"
-            writer.call("void", "fail", f"i32 {self._site}", mask, f"i64 {offset}", size)
+            place = f"i64 {self._extent.base}", f"i64 {offset}", f"i64 {self._extent.size}"
+            writer.call("void", "refuse", self._description(), mask, *place)
             writer.jump(ABORT)
         writer.start(inside)
         pointer = writer.value(f"inttoptr i64 {self._address.first} to ptr")
         if self._data:
             scalar = self._vectors.any_active(self._mask, self._data[0])
+            if self._outer.notes_changes:
+                progress.note_store(writer, self._type, scalar, pointer)
             writer.store(f"{self._volatile}{self._type}", scalar, pointer)
             return None
         scalar = writer.load(f"{self._volatile}{self._type}", pointer)
@@ -219,7 +254,9 @@ class _Access:
         if self._region is not None:
             origins = vectors.series(I64, extent.origin, extent.origin_step)
             offsets = writer.value(f"sub {vectors.type(I64)} {offsets}, {origins}")
-            bounds = f"i64 {extent.base}", f"i64 {extent.size}"
+            # A GPU has no atomics for local memory.
+            is_barred = isinstance(self._value, ops.Atomic) and self._region.space is Space.LOCAL
+            bounds = f"i64 {extent.base}", f"i64 {0 if is_barred else extent.size}"
         vectors.hand_over(("offsets", "values", "others"), [varying(I64, offsets), *self._data])
         function = {"load": "gather", "store": "scatter", "atomic": "atomic"}[self._value.mnemonic]
         mask = vectors.mask_argument(self._mask)

@@ -12,6 +12,7 @@ from __future__ import annotations
 from gpu_notebook.cpu_runtime.abi import WARP, Wait
 from gpu_notebook.emulator.analysis.divergence import Divergence
 from gpu_notebook.emulator.checker.accesses import accesses_past
+from gpu_notebook.emulator.emission import progress
 from gpu_notebook.emulator.emission.blocks import FINISHED, Blocks
 from gpu_notebook.emulator.emission.effects import function_name, result_type
 from gpu_notebook.emulator.emission.frames import ENDED, Frames
@@ -33,10 +34,12 @@ def emit_library(all_facts: list[Divergence], tables: Tables, target: Target) ->
     functions = [facts.function for facts in all_facts]
     if tables.is_checked:
         tables.functions = functions
+    spins = any(map(progress.polls, functions[0].blocks))
     export = "dllexport " if target.system == "win32" else ""
     lines = [f'target triple = "{target.triple}"', METADATA]
     for facts in all_facts:
         blocks = Blocks(facts, functions, tables, target)
+        blocks.accesses.notes_changes = spins
         blocks.writer.start("%start")
         if facts.function is not functions[0]:
             header = f"internal {_callee(blocks, functions)}"
@@ -63,10 +66,15 @@ def _thread(blocks: Blocks) -> None:
     writer, frames, function = blocks.writer, Frames(blocks), blocks.facts.function
     frames.frame = writer.given("ptr", "frames")
     blocks.places.locals = writer.given("i64", "locals")
+    blocks.places.list_local_arrays()
     _start_alone(blocks)
     frames.dispatch(writer.load("i32", frames.frame), blocks.label(function.blocks[0]), FINISHED)
 
+    spin_loops = progress.loops_at_polls(function)
+
     def pause(block: Block, wait: Wait) -> None:
+        if block in spin_loops:
+            progress.note_round(writer, blocks.tables, spin_loops[block])
         frames.save(block)
         writer.do(f"ret i32 {wait.value}")
 
@@ -90,6 +98,8 @@ def _callee(blocks: Blocks, functions: list[Function]) -> str:
     bottom = blocks.places.locals = writer.given("i64", "stack")
     top = writer.value(f"add i64 {bottom}, {blocks.places.local_bytes}")
     writer.store("i64", top, writer.field("stack"))
+    outer_arrays = writer.given("i64", "local_arrays")
+    blocks.places.list_local_arrays(outer_arrays)
     depth = writer.value(f"ptrtoint ptr {writer.value('call ptr @llvm.stacksave()')} to i64")
     has_room = writer.value(f"icmp ule i64 {top}, {writer.given('i64', 'stack_end')}")
     is_shallow = writer.value(f"icmp ugt i64 {depth}, {writer.given('i64', 'machine_stack_end')}")
@@ -107,6 +117,8 @@ def _callee(blocks: Blocks, functions: list[Function]) -> str:
     writer.start(ABORT)
     writer.jump(FINISHED)
     writer.start(FINISHED)
+    if blocks.facts.pointers.lost:
+        writer.store("i64", outer_arrays, writer.field("local_arrays"))
     # Volatile, so that an endless recursion is not made into an endless loop.
     writer.store("volatile i64", bottom, writer.field("stack"))
     writer.do(f"ret {type} {writer.load(type, results)}")
@@ -167,6 +179,7 @@ class _Lockstep:
         number = emit(f"zext i32 {self._get('number')} to i64") if frames.pauses else "0"
         own_locals = emit(f"mul i64 {number}, {blocks.places.local_bytes}")
         blocks.places.locals = emit(f"add i64 {writer.given('i64', 'locals')}, {own_locals}")
+        blocks.places.list_local_arrays()
         own_frame = emit(f"mul i64 {number}, {blocks.tables.frame_bytes}")
         all_frames = writer.given("ptr", "frames")
         frames.frame = emit(f"getelementptr i8, ptr {all_frames}, i64 {own_frame}")

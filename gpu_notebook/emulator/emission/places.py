@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator.analysis.divergence import Divergence, lane_bytes
 from gpu_notebook.emulator.emission.lanes import Lanes
-from gpu_notebook.emulator.emission.tables import Tables
+from gpu_notebook.emulator.emission.tables import Site, Tables
 from gpu_notebook.emulator.emission.writer import Writer
 from gpu_notebook.emulator.errors import CannotCompile
 from gpu_notebook.emulator.ir import ops
@@ -17,6 +17,7 @@ from gpu_notebook.support.integers import round_up
 
 MAX_LOCAL_BYTES = 512 * 1024
 CACHE_LINE_BYTES = 64
+_MAX_GAP = 4096
 EXTENT_BYTES = ctypes.sizeof(abi.Extent)
 # What a pointer to an interleaved local counts from. It is never followed as it is.
 _INTERLEAVED_ORIGIN = 1 << 60
@@ -52,8 +53,25 @@ class Places:
             )
         for region in function.locals:
             self._offsets[region] = end
-            end += round_up(lane_bytes(region) * self._facts.gang.lanes, CACHE_LINE_BYTES)
+            size = round_up(lane_bytes(region) * self._facts.gang.lanes, CACHE_LINE_BYTES)
+            # After an array whose accesses are looked up, so that a near miss lands in no other.
+            end += size + (min(size, _MAX_GAP) if region in self._facts.pointers.lost else 0)
         return end
+
+    def list_local_arrays(self, outer: str = "0") -> None:
+        """Tell the runtime where the locals lie that it may have to look up, and then `outer`."""
+        writer, head = self._writer, outer
+        for region in self._facts.pointers.lost:
+            extent = self.extent(region)
+            site = self._tables.add_site(Site(None, region=region))
+            words = head, extent.base, extent.size, str(extent.lane_step), str(site)
+            record = writer.slot(f"[{len(words)} x i64]")  # An abi.LocalArray.
+            for index, word in enumerate(words):
+                place = writer.value(f"getelementptr i64, ptr {record}, i32 {index}")
+                writer.store("i64", word, place)
+            head = writer.value(f"ptrtoint ptr {record} to i64")
+        if head != outer:
+            writer.store("i64", head, writer.field("local_arrays"))
 
     def invariant(self, value: Invariant) -> Lanes:
         writer = self._writer

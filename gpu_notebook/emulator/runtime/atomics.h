@@ -41,6 +41,7 @@ template <class T> void update_together(Context& context, u32 operation, u32 mas
     }
   } while (next != old && !__atomic_compare_exchange_n(place, &old, next, true, __ATOMIC_SEQ_CST,
                                                        __ATOMIC_SEQ_CST));
+  if (next != old) context.activity |= Activity::WROTE;
   EACH_LANE(lane, mask) values[lane] = seen[lane];
 }
 
@@ -51,14 +52,17 @@ static bool atomic(Context& context, const Site& site, u32 mask, u64 base, u64 s
     const u32 operation = site.atomic;
     u64 run_address = 0;
     u32 run = 0;  // Successive lanes that name one address.
+    T changes = 0;
     auto flush = [&] {
       if (run) update_together(context, operation, run, (T*)run_address);
       run = 0;
     };
     bool ok = each_address(context, site, mask, base, size, [&](u32 lane, u64 address) {
       if (address - scratch < scratch_bytes) {  // Shared memory: no other core can see it.
-        T old = *(Unaligned<T>*)address;
-        *(Unaligned<T>*)address = combine(operation, old, values[lane], expected[lane]);
+        const T old = *(Unaligned<T>*)address;
+        const T next = combine(operation, old, values[lane], expected[lane]);
+        *(Unaligned<T>*)address = next;
+        changes |= old ^ next;
         values[lane] = old;
         return;
       }
@@ -67,6 +71,7 @@ static bool atomic(Context& context, const Site& site, u32 mask, u64 base, u64 s
       run |= 1u << lane;
     });
     flush();
+    if (changes) context.activity |= Activity::WROTE;
     return ok;
   });
 }

@@ -15,12 +15,11 @@ struct Grid {
     const Launch& launch = mailbox.launch;
     const u64 start = scratch + core * scratch_stride;
     Context& context = *(Context*)start;
-    context.gather = launch.is_checked ? u64(checked_access) : u64(gather);
-    context.scatter = launch.is_checked ? u64(checked_access) : u64(scatter);
-    context.atomic = launch.is_checked ? u64(checked_access) : u64(atomic);
+    choose_accesses(context, launch.is_checked);
     context.fence = u64(checked_fence);
     context.index = u64(checked_index);
     context.locate = u64(locate);
+    context.refuse = u64(refuse);
     context.warp = u64(warp);
     context.apply = u64(apply);
     context.print = u64(print);
@@ -34,9 +33,9 @@ struct Grid {
     context.frames = start + launch.frames;
     context.locals = start + launch.locals;
     context.stack = start + launch.stack;
-    context.stack_end = start + launch.end;
+    context.stack_end = context.locals + mailbox.regions[0].size;
     context.machine_stack_end = u64(__builtin_frame_address(0)) - MACHINE_STACK_BYTES;
-    context.tally = context.failed = 0;
+    context.local_arrays = context.tally = context.failed = 0;
     context.core = core;
     memcpy(context.ntid, launch.block, sizeof launch.block);
     memcpy(context.nctaid, launch.grid, sizeof launch.grid);
@@ -49,16 +48,14 @@ struct Grid {
     return context;
   }
 
-  // Takes blocks in rising order, so a block that waits for an earlier one is never stuck.
+  // For a kernel without spin loops.
   void work(u32 core) {
     const Launch& launch = mailbox.launch;
     Context& context = prepare(core);
     Scheduler scheduler{context, launch, context.frames, context.locals};
     u32* place = context.ctaid;
     for (u64 first = fetch_add(next, chunk); first < blocks; first = fetch_add(next, chunk)) {
-      place[0] = first % launch.grid[0];
-      place[1] = first / launch.grid[0] % launch.grid[1];
-      place[2] = first / launch.grid[0] / launch.grid[1];
+      enter_block(context, first);
       for (u64 block = first; block < smaller(first + chunk, blocks); block++) {
         if (block > load(mailbox.fault.block)) return;
         context.block_number = block;
@@ -82,8 +79,8 @@ static void run_grid(Pool& pool, Mailbox& mailbox, u64 scratch, u64 scratch_stri
   mailbox.fault.block = ~u64(0);
   Grid grid{mailbox, scratch, scratch_stride, blocks, chunk};
   if (mailbox.launch.is_trial) return run_trial(grid.prepare(0));
-  pool.run([](void* grid, u32 core) { ((Grid*)grid)->work(core); }, &grid,
-           mailbox.launch.is_checked ? 1 : blocks);
+  const u64 max_cores = mailbox.launch.is_checked ? 1 : blocks;
+  pool.run([](void* grid, u32 core) { ((Grid*)grid)->work(core); }, &grid, max_cores);
 }
 
 // Runs launches. Returns ASLEEP, MESSAGE for one on the socket, or DONE to wake the notebook.

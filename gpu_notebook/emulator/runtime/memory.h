@@ -13,7 +13,8 @@ static Mailbox& mailbox_of(Context& context) { return *(Mailbox*)context.mailbox
 static Extent* regions_of(Context& context) { return (Extent*)context.regions; }
 
 // Of all the faults in a launch, the lowest block's is reported.
-static void record_fault(Context& context, u32 site, u32 lane, u64 offset, u64 size, u32 region) {
+static void record_fault(Context& context, u32 site, u32 lane, u64 offset, u64 size, u32 region,
+                         u32 low_bits = 0, u64 address = 0) {
   Mailbox& mailbox = mailbox_of(context);
   Fault& fault = mailbox.fault;
   while (exchange(fault.lock, 1)) relax();
@@ -21,6 +22,8 @@ static void record_fault(Context& context, u32 site, u32 lane, u64 offset, u64 s
     fault.offset = offset;
     fault.size = size;
     fault.region = region;
+    fault.excess = address & low_bits;
+    fault.alignment = fault.excess ? low_bits + 1 : 0;
     fault.site = site;
     fault.thread = context.first + lane;
     store(fault.block, context.block_number);
@@ -43,30 +46,94 @@ static const Extent* find_region(Context& context, u64 address, u64 bytes) {
   return nullptr;
 }
 
-static void fail_search(Context& context, u32 site, u32 lane, u64 address) {
+// An access that is out of bounds or else misaligned.
+static void refuse_in(Context& context, const Site& site, u32 lane, u32 region, u64 base,
+                      u64 offset, u64 size) {
+  const u32 low_bits = holds(size, offset, site.bytes) ? site.low_bits : 0;
+  record_fault(context, site.index, lane, offset, size, region, low_bits, base + offset);
+}
+
+static void refuse(Context& context, const Site& site, u32 mask, u64 base, u64 offset, u64 size) {
+  refuse_in(context, site, __builtin_ctz(mask), NO_REGION, base, offset, size);
+}
+
+// Calls `visit(number, extent)` for each local array of a lane, until that gives true.
+template <class Visit> bool any_local_array(Context& context, u32 lane, Visit visit) {
+  for (auto* array = (LocalArray*)context.local_arrays; array; array = (LocalArray*)array->next)
+    if (visit(MAX_REGIONS + array->site, Extent{array->base + lane * array->step, array->size}))
+      return true;
+  return false;
+}
+
+struct Nearest {
+  u32 region = NO_REGION;
+  Extent extent = {};
+};
+
+static Nearest nearest_region(Context& context, u32 lane, u64 address) {
   const Extent* regions = regions_of(context);
-  u32 nearest = NO_REGION;
+  Nearest nearest;
   u64 min_distance = 1 << 20;  // A region that is further off is unlikely to have been meant.
-  for (u32 i = 0; i < mailbox_of(context).launch.region_count; i++) {
-    auto [base, size] = regions[i];
-    u64 distance = address < base ? base - address : larger(address - base, size) - size;
-    if (base == 0 || distance >= min_distance) continue;
-    nearest = i;
+  auto consider = [&](u32 region, Extent extent) {
+    auto [base, size] = extent;
+    u64 distance = address < base ? base - address : larger(address - base + 1, size) - size;
+    if (base == 0 || distance >= min_distance) return false;
+    nearest = {region, extent};
     min_distance = distance;
-  }
-  if (nearest == NO_REGION) return record_fault(context, site, lane, address, 0, nearest);
-  auto [base, size] = regions[nearest];
-  record_fault(context, site, lane, address - base, size, nearest);
+    return distance == 0;
+  };
+  any_local_array(context, lane, consider);
+  // Region 0, all of local memory, would be nearer than any array in it.
+  for (u32 i = nearest.region != NO_REGION; i < mailbox_of(context).launch.region_count; i++)
+    consider(i, regions[i]);
+  return nearest;
+}
+
+static void fail_search(Context& context, u32 site, u32 lane, u64 address) {
+  auto [region, extent] = nearest_region(context, lane, address);
+  record_fault(context, site, lane, address - extent.base, extent.size, region);
 }
 
 // Checks an address that may lie in any region, and remembers that region for the site.
 static bool locate(Context& context, const Site& site, u32 mask, u64 address) {
+  const u32 lane = __builtin_ctz(mask);
   Extent& cache = ((Extent*)context.caches)[site.cache];
-  if (holds(cache.size, address - cache.base, site.bytes)) return true;
-  const Extent* region = find_region(context, address, site.bytes);
-  if (region) cache = *region;
-  else fail_search(context, site.index, __builtin_ctz(mask), address);
-  return region;
+  if (!(address & site.low_bits)) {
+    if (holds(cache.size, address - cache.base, site.bytes)) return true;
+    const Extent* region = find_region(context, address, site.bytes);
+    if (region && region != regions_of(context)) {
+      cache = *region;
+      return true;
+    }
+    auto is_it = [&](u32, Extent array) {
+      if (!holds(array.size, address - array.base, site.bytes)) return false;
+      if (!mailbox_of(context).launch.in_lockstep) cache = array;  // Else it is only one lane's.
+      return true;
+    };
+    if (region && !site.atomic && any_local_array(context, lane, is_it)) return true;
+  }
+  auto [region, extent] = nearest_region(context, lane, address);
+  refuse_in(context, site, lane, region, extent.base, address - extent.base, extent.size);
+  return false;
+}
+
+// For a region that is known: whether each lane's address is aligned.
+static bool are_aligned(Context& context, const Site& site, u32 mask, u64 base, u64 size) {
+  EACH_LANE(lane, site.lanes_differ ? mask : mask & -mask) {
+    if (!((base + context.offsets[lane]) & site.low_bits)) continue;
+    refuse(context, site, rest, base, context.offsets[lane], size);
+    return false;
+  }
+  return true;
+}
+
+// For a thread that runs alone: whether it may make the access. If not, the fault is recorded.
+[[maybe_unused]] static bool admit(Context& context, const Site& site, u32 mask, u64 base, u64 size) {
+  const u64 offset = context.offsets[0];
+  if (size == SEARCH) return locate(context, site, mask, offset);
+  if (holds(size, offset, site.bytes) && !((base + offset) & site.low_bits)) return true;
+  refuse(context, site, mask, base, offset, size);
+  return false;
 }
 
 // Calls `touch(lane, address)` for each lane, unless one is out of bounds.
@@ -79,6 +146,7 @@ bool each_address(Context& context, const Site& site, u32 mask, u64 base, u64 si
     }
     return true;
   }
+  if (site.low_bits && !are_aligned(context, site, mask, base, size)) return false;
   const u64 limit = size < site.bytes ? 0 : size - site.bytes + 1;
   const u64 scale = site.scale, lane_step = site.lane_step;
   EACH_LANE(lane, mask) {
@@ -101,6 +169,20 @@ static bool gather(Context& context, const Site& site, u32 mask, u64 base, u64 s
     return each_address(context, site, mask, base, size, [&](u32 lane, u64 address) {
       lanes<T>(context.values)[lane] = *(Unaligned<T>*)address;
     });
+  });
+}
+
+// For a thread that runs alone, and may be in a spin loop.
+template <class T> void store_alone(Context& context, u64 address) {
+  const T value = lanes<T>(context.values)[0];
+  if (*(Unaligned<T>*)address != value) context.activity |= Activity::WROTE;
+  *(Unaligned<T>*)address = value;
+}
+
+[[maybe_unused]] static bool scatter_alone(Context& context, const Site& site, u32 mask, u64 base, u64 size) {
+  return with_width(site.bytes, [&]<class T>(T) {
+    return each_address(context, site, mask, base, size,
+                        [&](u32, u64 address) { store_alone<T>(context, address); });
   });
 }
 

@@ -1,10 +1,24 @@
 // Runs a block one thread at a time, for kernels whose threads cannot go in lockstep.
 
+static void enter_block(Context& context, u64 block) {
+  const u32* grid = context.nctaid;
+  context.ctaid[0] = block % grid[0];
+  context.ctaid[1] = block / grid[0] % grid[1];
+  context.ctaid[2] = block / grid[0] / grid[1];
+  context.block_number = block;
+}
+
+static void choose_accesses(Context& context, bool is_checked) {
+  context.gather = is_checked ? u64(checked_access) : u64(gather);
+  context.scatter = is_checked ? u64(checked_access) : u64(scatter);
+  context.atomic = is_checked ? u64(checked_access) : u64(atomic);
+}
+
 struct Scheduler {
   Context& context;
   const Launch& launch;
   const u64 frames, locals;
-  Checker* const checker = launch.is_checked ? &Checker::of(context) : nullptr;
+  Checker* checker = launch.is_checked ? &Checker::of(context) : nullptr;
   const u32 count = launch.block[0] * launch.block[1] * launch.block[2];
 
   static u32 bit(u32 wait) { return 1u << wait; }
@@ -93,17 +107,23 @@ struct Scheduler {
       if (thread(number).wait == wait) thread(number).wait = Wait::READY;
   }
 
-  void run() {
+  void begin() {
     if (checker) checker->begin_block(context);
     for (u32 number = 0; number < count; number++) thread(number).resume = thread(number).wait = 0;
+  }
+
+  // Runs the block until it ends or fails, or else for one round of its spin loops, and gives true.
+  bool proceed() {
     for (;;) {
       u32 waits = 0;
       for (u32 first = 0; first < count && !context.failed; first += WARP) waits |= advance(first);
-      if (context.failed) return;
+      if (context.failed) return false;
       if (waits & bit(Wait::POLL)) {
-        if (load(mailbox_of(context).failed)) return;  // What it waits for may never come.
+        if (load(mailbox_of(context).failed)) return false;  // What it waits for may never come.
         release(Wait::POLL);
-      } else if (waits & bit(Wait::COLLECTIVE)) {  // A mask names lanes that wait elsewhere.
+        return true;
+      }
+      if (waits & bit(Wait::COLLECTIVE)) {  // A mask names lanes that wait elsewhere.
         for (u32 first = 0; first < count && !context.failed; first += WARP)
           answer_collective(first, true);
       } else if (waits & bit(Wait::BLOCK)) {
@@ -112,8 +132,13 @@ struct Scheduler {
         context.tally = 0;
         release(Wait::BLOCK);
       } else {
-        return;
+        return false;
       }
     }
+  }
+
+  void run() {
+    begin();
+    while (proceed()) {}
   }
 };

@@ -25,7 +25,7 @@ def kernel(statements):
         __global__ void k(int* p) {{ int t = threadIdx.x;
           {statements}
         }}"""
-    return gn.compile(source, device="cpu")["k"]
+    return gn.compile(source, device="cpu", check=False)["k"]  # Many of them race too.
 
 
 def fault(launch, *arguments):
