@@ -16,6 +16,7 @@ from gpu_notebook.kernels import inputs
 from gpu_notebook.programs.options import checked
 from gpu_notebook.programs.output import MAX_KEPT
 from gpu_notebook.programs.process import Command, ProgramResult
+from gpu_notebook.support import debugging
 from gpu_notebook.support.tracebacks import public, warn_user
 from gpu_notebook.toolchain.source import USER_FILE, Source
 
@@ -82,9 +83,22 @@ def device_for(name: str | None, check: bool | None) -> str:
 def run(source: Source, device: str, command: Command) -> ProgramResult:
     from gpu_notebook.programs import on_cpu, on_gpu  # JupyterLite has no psutil.
 
-    if selection.class_of(device).program_compiler == "nvcc":
-        return on_gpu.run(source, command)
-    return on_cpu.run(source, command)
+    with brief_interrupts("the program was stopped"):
+        if selection.class_of(device).program_compiler == "nvcc":
+            return on_gpu.run(source, command)
+        return on_cpu.run(source, command)
+
+
+@contextmanager
+def brief_interrupts(what: str) -> Iterator[None]:
+    """IPython shows one line for an interrupt here. Its traceback would quote the whole source."""
+    try:
+        yield
+    except KeyboardInterrupt as interrupt:
+        if not debugging.is_on():
+            row = f"\x1b[31mKeyboardInterrupt\x1b[39m: {what}"
+            vars(interrupt)["_render_traceback_"] = lambda: [row]
+        raise
 
 
 @contextmanager
