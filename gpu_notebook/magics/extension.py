@@ -172,7 +172,11 @@ class GpuMagics(Magics):
             raise UsageError("--ufunc takes CUDA C++, or JavaScript, which also runs on opencl")
         constants = {name: self._value("--constant", text) for name, text in options.constants}
         # Python would show warnings at a line of IPython's own.
-        with running.plain_warnings(), usage_errors():
+        with (
+            running.plain_warnings(),
+            running.brief_interrupts("compiling was stopped"),
+            usage_errors(),
+        ):
             return languages.compile(
                 self._as_in_editor(cell),
                 language.name,
