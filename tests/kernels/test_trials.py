@@ -60,6 +60,12 @@ RACES = {
         8,
         256,
     ),
+    "a barrier after a million loads": (
+        "int sum = 0; for (int j = t; j < 16 * n; j += 256) sum += a[j % 64];"
+        "s[t] = sum; __syncthreads(); s[t] += s[t ^ 128];",
+        1,
+        256,
+    ),
     "behind a heavy thread": (
         "unsigned v = 1; if (i == 0) for (int j = 0; j < 50 * n; j++) v = v * v + j;"
         "if (t == 0) b[blockIdx.x] = v; else if (t > 100) a[0] = t;",

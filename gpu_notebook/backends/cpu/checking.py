@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-import weakref
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from gpu_notebook.backends.cpu.fills import Fills
 from gpu_notebook.backends.interface import Buffer, LaunchShape
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.cpu_runtime.worker import Worker
@@ -32,36 +32,11 @@ def poison(buffer: Buffer) -> None:
     _poisoned[buffer] = None
 
 
-class Unwritten:
-    """For a trial: how far into a program's allocations anything may have written.
-
-    Poison would slow each allocation, and change what a program reads that counts on zeros.
-    """
-
-    def __init__(self) -> None:
-        self.filled_bytes: dict[int, tuple[weakref.ref[Buffer], int]] = {}  # By address.
-
-    def allocated(self, buffer: Buffer) -> None:
-        self.filled_bytes[buffer.address] = weakref.ref(buffer), 0
-
-    def filled(self, buffer: Buffer, end: int) -> None:
-        """Something is about to write it, up to that offset."""
-        if end >= buffer.nbytes:
-            self.filled_bytes.pop(buffer.address, None)
-        elif end > self.start(buffer):
-            self.filled_bytes[buffer.address] = weakref.ref(buffer), end
-
-    def start(self, buffer: Buffer) -> int:
-        """The offset from which it has never been written."""
-        known, end = self.filled_bytes.get(buffer.address, (None, 0))
-        return end if known is not None and known() is buffer else buffer.nbytes
-
-
 class Sparse(NamedTuple):
     """In a trial, the history of global memory is kept only for what is touched."""
 
     arena_bytes: int
-    unwritten: Unwritten
+    unwritten: Fills
 
 
 def prepare(
@@ -100,7 +75,7 @@ def prepare(
             shadow.cells, shadow.shift = cells + own if has_cells else 0, width.bit_length() - 1
             shadow.filled = size
             if sparse and buffer and buffer.nbytes == size:
-                shadow.filled = sparse.unwritten.start(buffer)
+                shadow.filled = sparse.unwritten.end(buffer)
             shadow.is_poisoned = not is_shared and (part.start in poisoned or shadow.filled < size)
     if sparse:
         plan.arena, plan.arena_end = memory.take(sparse.arena_bytes), memory.end

@@ -98,6 +98,7 @@ class CpuLaunch:
         regions, offsets = self.tables.regions, build.compiled.parameter_offsets
         entries = {int(r.key): i for i, r in enumerate(regions) if r and r.space is Space.BUFFER}
         self._pointers = [(key, _REGIONS + _EXTENT.size * index) for key, index in entries.items()]
+        self._written = [key for key, index in entries.items() if self.tables.uses[index].writes]
         self._values = [
             (position, _PARAMETERS + offsets[position], _packer(parameter.type.dtype))
             for position, parameter in enumerate(function.signature.parameters)
@@ -110,7 +111,7 @@ class CpuLaunch:
             return self._with_checker(arguments)
         if self.may_need_trial:
             self._try_if_due(arguments)
-        if machine.unwritten.filled_bytes:
+        if machine.unwritten.partial:
             self._note_writes(arguments)
         with machine.lock:
             worker = machine.worker()
@@ -135,15 +136,13 @@ class CpuLaunch:
 
     def arrays(self, arguments: Sequence[Argument]) -> list[tuple[Buffer, bool]]:
         """Those among the arguments, each with whether the kernel may write it."""
-        tables = self.tables
         found = [
-            (buffer, use.writes)
-            for region, use in zip(tables.regions, tables.uses, strict=False)
-            if region and region.space is Space.BUFFER
-            if isinstance(buffer := arguments[int(region.key)], Buffer)
+            (buffer, position in self._written)
+            for position, _ in self._pointers
+            if isinstance(buffer := arguments[position], Buffer)
         ]
         fields = [field for x in arguments if isinstance(x, Struct) for field in x.pointers]
-        return found + [(field.buffer, tables.uses[-1].writes) for field in fields]
+        return found + [(field.buffer, self.tables.uses[-1].writes) for field in fields]
 
     def footprint(self, arguments: Sequence[Argument]) -> Footprint:
         """What the launch would touch if it ran now: in a sample, unless all is to be checked."""
@@ -157,9 +156,12 @@ class CpuLaunch:
                 return footprints.take(worker.mailbox, launch.tables)
 
     def _note_writes(self, arguments: Sequence[Argument]) -> None:
-        for buffer, is_written in self.arrays(arguments):
-            if is_written:
-                self._function.machine.unwritten.filled(buffer, buffer.nbytes)
+        unwritten = self._function.machine.unwritten
+        if self.tables.uses[-1].writes:  # Through a pointer that may lead anywhere.
+            unwritten.partial.clear()
+        for position in self._written:
+            if isinstance(buffer := arguments[position], Buffer):
+                unwritten.filled(buffer, buffer.nbytes)
 
     def _try_if_due(self, arguments: Sequence[Argument]) -> None:
         """Its warnings come before the launch, which may hang or fail for that very reason."""

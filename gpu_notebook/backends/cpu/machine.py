@@ -8,7 +8,7 @@ import time
 from contextlib import AbstractContextManager, nullcontext
 
 from gpu_notebook.backends import cell_output
-from gpu_notebook.backends.cpu.checking import Unwritten
+from gpu_notebook.backends.cpu.fills import Fills
 from gpu_notebook.backends.cpu.forks import Forks
 from gpu_notebook.backends.interface import Buffer
 from gpu_notebook.backends.stepping import deferring
@@ -33,7 +33,7 @@ class Machine:
         self.lock = new_lock()  # Held for a launch, which uses every core anyway.
         self._heap = heap
         self._worker: Worker | None = None
-        self.unwritten = Unwritten()
+        self.unwritten = Fills()
 
     def close(self) -> None:
         if self._worker is not None:

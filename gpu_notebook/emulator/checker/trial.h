@@ -14,6 +14,8 @@ struct Trial {
   static constexpr i64 SAMPLE_SHARE = 2, REST_SHARE = 8;  // Up to there, optional blocks start.
   static constexpr i64 WHOLE_GRID_SHARE = 4;
   static constexpr i64 GLIMPSE_SHARE = 64;  // For the first few statements of all other threads.
+  // To reach a barrier after a long loop, it may spend so many times the budget.
+  static constexpr i64 MAX_OVERDRAFT = 3;
   // A spin loop that has gone round so often, with nothing else going on, waits for the outside.
   static constexpr u32 MAX_IDLE_ROUNDS = 32;
   static constexpr u64 ROOM_FOR_AN_ACCESS = 4096;
@@ -65,6 +67,14 @@ struct Trial {
     return larger(smaller(left, block_limit / smaller(threads, 2u)), glimpse);
   }
 
+  // The first thread tells what it takes for all to reach the barrier at which it waits. What
+  // follows a long loop is often a reduction, so the first two blocks get that much if they can.
+  void allow_for_all(i64 steps) {
+    const i64 spare = budget / LEAST_SHARE, for_all = steps * threads;
+    if (count > 2 || for_all < spare || spent + for_all > MAX_OVERDRAFT * budget) return;
+    block_limit = larger(block_limit, spent - block_start + for_all + spare);
+  }
+
   u32 leave_block() {
     plan.is_complete = false;
     is_block_left = context.failed = true;
@@ -79,7 +89,9 @@ struct Trial {
     own.has_begun = true;
     context.steps = granted = allowance(context.first);
     const u32 wait = ((u32(*)(Context&))mailbox.launch.entry)(context);
-    spent += RESUME_STEPS + granted - i64(context.steps);
+    const i64 steps = RESUME_STEPS + granted - i64(context.steps);
+    spent += steps;
+    if (context.first == 0 && wait == Wait::BLOCK) allow_for_all(steps);
     if (context.failed && i64(context.steps) < 0) {
       plan.is_complete = context.failed = false;
       own.is_stopped = true;
