@@ -46,7 +46,8 @@ def test_kernels_on_cpu_are_checked_only_meanwhile():
     run = runner(gn.compile(SUM.replace("__syncthreads();", ""), device="cpu")["total"])
     with pytest.raises(AssertionError, match=r"^failed at n = 1\.\nrace in total, line"):
         gn.verify(run, np.sum, floats)
-    run(np.ones(1, np.float32))
+    with pytest.warns(gn.KernelWarning, match="race in total"):  # Which is the default.
+        run(np.ones(1, np.float32))
 
 
 def test_an_empty_input_counts_as_unwritten():
