@@ -16,6 +16,7 @@ from gpu_notebook.emulator.llvm.model import Definition, Statement
 from gpu_notebook.emulator.llvm.tokens import element_offset
 from gpu_notebook.emulator.lowering import builtins, memory, numbers
 from gpu_notebook.emulator.lowering.builder import Builder
+from gpu_notebook.emulator.lowering.members import Members
 from gpu_notebook.emulator.types import I64, NO_VALUE, Scalar, Type
 
 _UNREACHABLE = Failure(
@@ -59,12 +60,14 @@ class FunctionLowering:
         return self.builder.add(ops.Address(region), I64)
 
     def run(self) -> None:
+        members = Members(self.builder, self._scalars)
         self.builder.jump(next(iter(self._starts.values())))
         for label, block in self._definition.in_order().items():
             self._label, self.builder.block = label, self._starts[label]
             for statement in block:
                 self.builder.line = statement.line
                 self.builder.copied_bytes = statement.copied_bytes
+                members.check(statement)
                 self.values[statement.name] = self._statement(statement)
         for label, statement, phis in self._phis:
             self._connect(label, statement, phis)
