@@ -18,6 +18,7 @@ from gpu_notebook.backends.cpu.faults import FinishedLaunch
 from gpu_notebook.backends.cpu.footprints import Footprint
 from gpu_notebook.backends.cpu.machine import Machine
 from gpu_notebook.backends.cpu.profiling import Counter
+from gpu_notebook.backends.cpu.stalls import Watch
 from gpu_notebook.backends.cpu.variables import Variables
 from gpu_notebook.backends.interface import (
     Argument,
@@ -90,7 +91,9 @@ class CpuLaunch:
     def __init__(self, function: CpuFunction, build: Build, shape: LaunchShape) -> None:
         self._function, self._build, self._shape = function, build, shape
         self.tables = build.compiled.tables
-        self._launch, self._own_extents = scratch.lay_out(build.compiled, shape)
+        self._launch, self._own_extents = scratch.lay_out(build.compiled, shape, function.source)
+        name, source = function.signature.name, function.source
+        self._watch = Watch(name, source, build.compiled, shape, function.warned)
         self._worker: Worker | None = None
         self._header = b""
         self.seconds = 0.0
@@ -123,7 +126,10 @@ class CpuLaunch:
                 if counter:
                     counter.prepare(worker)
                 start = time.perf_counter()
-                worker.launch()
+                if self._launch.resident:
+                    self._watch.launch(worker)
+                else:
+                    worker.launch()
                 self.seconds = time.perf_counter() - start
             except WorkerDied as death:
                 name = self._function.signature.name

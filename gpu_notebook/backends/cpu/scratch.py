@@ -1,4 +1,4 @@
-"""How a core's scratch memory is laid out for a launch. Its size does not depend on the grid."""
+"""How a core's scratch memory is laid out for a launch. Its size is bounded, whatever the grid."""
 
 from __future__ import annotations
 
@@ -7,15 +7,22 @@ import math
 
 from gpu_notebook.backends.interface import LaunchShape
 from gpu_notebook.cpu_runtime import abi
+from gpu_notebook.cpu_runtime.worker import core_count
 from gpu_notebook.emulator.compiler import Compiled
+from gpu_notebook.emulator.emission.progress import has_spin_loops
 from gpu_notebook.emulator.ir.nodes import SHARED_SPACES, Space
+from gpu_notebook.emulator.options import device_options
 from gpu_notebook.support.integers import ceil_divide, round_up
+from gpu_notebook.toolchain.source import Source
 
 _GAP = 256  # Between regions, so that a near miss does not land in the next.
-_STACK_BYTES = 4 << 20  # For the locals of recursive functions.
+_STACK_BYTES = 8 << 20  # For the locals of recursive functions. Up to half is gaps.
+_MAX_PARKED_BYTES = 1 << 30  # For blocks that wait. Only large local arrays come near it.
 
 
-def lay_out(compiled: Compiled, shape: LaunchShape) -> tuple[abi.Launch, list[tuple[int, int]]]:
+def lay_out(
+    compiled: Compiled, shape: LaunchShape, source: Source
+) -> tuple[abi.Launch, list[tuple[int, int]]]:
     """A launch, and the offset and size of each region that lies in scratch."""
     tables, lanes = compiled.tables, compiled.gang.lanes
     end = ctypes.sizeof(abi.Context) + ctypes.sizeof(abi.Extent) * abi.MAX_REGIONS
@@ -40,7 +47,18 @@ def lay_out(compiled: Compiled, shape: LaunchShape) -> tuple[abi.Launch, list[tu
         for region in tables.regions
         if region is not None and region.space in SHARED_SPACES
     ]
-    launch.locals = take(gangs * tables.local_bytes + (_STACK_BYTES if compiled.has_stack else 0))
-    launch.stack, launch.end = launch.locals + gangs * tables.local_bytes, end
-    launch.own_regions = 1 + len(shared)
-    return launch, [(launch.locals, end - launch.locals), *shared]
+    local_bytes = gangs * tables.local_bytes + (_STACK_BYTES if compiled.has_stack else 0)
+    launch.locals = take(local_bytes)
+    launch.stack = launch.locals + gangs * tables.local_bytes
+    if has_spin_loops(tables):
+        spot = abi.PARKED_BYTES + launch.stack - launch.frames
+        fitting = min(blocks_at_once(compiled, shape, source), _MAX_PARKED_BYTES // spot)
+        launch.resident = max(min(fitting, math.prod(shape.grid)), 1)
+        launch.parking = take(ceil_divide(launch.resident, core_count()) * spot)
+    launch.end, launch.own_regions = end, 1 + len(shared)
+    return launch, [(launch.locals, local_bytes), *shared]
+
+
+def blocks_at_once(compiled: Compiled, shape: LaunchShape, source: Source) -> int:
+    shared_bytes = compiled.static_shared_bytes + shape.shared_bytes
+    return device_options(source.options).gpu.blocks_at_once(math.prod(shape.block), shared_bytes)

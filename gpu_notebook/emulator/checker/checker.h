@@ -38,7 +38,6 @@ struct Checker : Meetings {
     const Shadow& shadow = checks_of(context).shadows[region];
     const u64 base = regions_of(context)[region].base, offset = address - base;
     const Access access{context, order, site, region, base, offset};
-    if (address & (site.alignment - 1)) return access.report(Trouble::MISALIGNED, true);
 
     if (shadow.is_poisoned) check_poison(access);
     if (role == Role::VOLATILE_WRITE || role >= Role::ATOMIC) order.signal(thread);
@@ -66,11 +65,8 @@ static_assert(sizeof(Checker) <= CHECKER_BYTES);
 
 // In place of gather, scatter and atomic.
 static bool checked_access(Context& context, const Site& site, u32 mask, u64 base, u64 size) {
-  const u64 offset = context.offsets[0], address = base + offset;
-  if (size == SEARCH ? !locate(context, site, mask, address) : !holds(size, offset, site.bytes)) {
-    if (size != SEARCH) fail(context, site.index, mask, offset, size);
-    return false;
-  }
+  if (!admit(context, site, mask, base, size)) return false;
+  const u64 address = base + context.offsets[0];
   return with_width(site.bytes, [&]<class T>(T) {
     Checker& checker = Checker::of(context);
     const u32 region = checker.region_of(context, site, address);
@@ -80,9 +76,8 @@ static bool checked_access(Context& context, const Site& site, u32 mask, u64 bas
       return true;
     }
     if (site.atomic) return atomic(context, site, mask, base, size);
-    T& value = lanes<T>(context.values)[0];
-    if (is_write(site.role)) *(Unaligned<T>*)address = value;
-    else value = *(Unaligned<T>*)address;
+    if (is_write(site.role)) store_alone<T>(context, address);
+    else lanes<T>(context.values)[0] = *(Unaligned<T>*)address;
     return true;
   });
 }

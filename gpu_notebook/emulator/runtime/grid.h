@@ -9,6 +9,7 @@ struct Grid {
   Mailbox& mailbox;
   u64 scratch, scratch_stride;
   u64 blocks, chunk;
+  Residents* residents = nullptr;
   alignas(64) u64 next = 0;
 
   Context& prepare(u32 core) {
@@ -70,6 +71,12 @@ struct Grid {
       }
     }
   }
+
+  void take_turns(u32 core) {
+    Context& context = prepare(core);
+    Scheduler scheduler{context, mailbox.launch, context.frames, context.locals};
+    Turns{*residents, context, scheduler}.run();
+  }
 };
 
 static void run_grid(Pool& pool, Mailbox& mailbox, u64 scratch, u64 scratch_stride) {
@@ -80,7 +87,11 @@ static void run_grid(Pool& pool, Mailbox& mailbox, u64 scratch, u64 scratch_stri
   Grid grid{mailbox, scratch, scratch_stride, blocks, chunk};
   if (mailbox.launch.is_trial) return run_trial(grid.prepare(0));
   const u64 max_cores = mailbox.launch.is_checked ? 1 : blocks;
-  pool.run([](void* grid, u32 core) { ((Grid*)grid)->work(core); }, &grid, max_cores);
+  if (!mailbox.launch.resident)
+    return pool.run([](void* grid, u32 core) { ((Grid*)grid)->work(core); }, &grid, max_cores);
+  Residents residents(mailbox.launch, blocks, scratch, scratch_stride);
+  grid.residents = &residents;
+  pool.run([](void* grid, u32 core) { ((Grid*)grid)->take_turns(core); }, &grid, max_cores);
 }
 
 // Runs launches. Returns ASLEEP, MESSAGE for one on the socket, or DONE to wake the notebook.

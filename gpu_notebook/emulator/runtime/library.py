@@ -19,7 +19,14 @@ _CHECKER = (
     "checker/meetings",
     "checker/checker",
 )
-_HEADERS = (*_ACCESSES, *_CHECKER, "runtime/threads", "checker/trial", "runtime/grid")
+_HEADERS = (
+    *_ACCESSES,
+    *_CHECKER,
+    "runtime/threads",
+    "runtime/residents",
+    "checker/trial",
+    "runtime/grid",
+)
 
 
 def build(target: clang.Target) -> bytes:

@@ -128,7 +128,7 @@ static bool are_aligned(Context& context, const Site& site, u32 mask, u64 base, 
 }
 
 // For a thread that runs alone: whether it may make the access. If not, the fault is recorded.
-[[maybe_unused]] static bool admit(Context& context, const Site& site, u32 mask, u64 base, u64 size) {
+static bool admit(Context& context, const Site& site, u32 mask, u64 base, u64 size) {
   const u64 offset = context.offsets[0];
   if (size == SEARCH) return locate(context, site, mask, offset);
   if (holds(size, offset, site.bytes) && !((base + offset) & site.low_bits)) return true;
@@ -179,7 +179,7 @@ template <class T> void store_alone(Context& context, u64 address) {
   *(Unaligned<T>*)address = value;
 }
 
-[[maybe_unused]] static bool scatter_alone(Context& context, const Site& site, u32 mask, u64 base, u64 size) {
+static bool scatter_alone(Context& context, const Site& site, u32 mask, u64 base, u64 size) {
   return with_width(site.bytes, [&]<class T>(T) {
     return each_address(context, site, mask, base, size,
                         [&](u32, u64 address) { store_alone<T>(context, address); });
