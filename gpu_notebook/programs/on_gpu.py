@@ -17,12 +17,16 @@ from gpu_notebook.programs.process import Command, ProgramResult
 from gpu_notebook.support.tracebacks import warn_user
 from gpu_notebook.toolchain import cache, clang, files
 from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error, show_warnings
-from gpu_notebook.toolchain.source import USER_FILE, Source
+from gpu_notebook.toolchain.source import Source
 
 _FLAGS = clang.flags("""
-    -arch=native -std=c++17 --extended-lambda --expt-relaxed-constexpr
+    --extended-lambda --expt-relaxed-constexpr
     -DcudaDeviceReset=gn_device_reset  # See native/gpu.h.
 """)
+_DEFAULTS = {
+    "-arch=native": r"--?(arch|gpu-architecture|gencode|generate-code)=",
+    "-std=c++17": "-std=",
+}
 _LIBRARY = re.compile(r'#\s*include\s*[<"](cublasLt|cublas|curand|cufft|cusparse|cusolver)(?!_k)')
 # NVIDIA's front end and MSVC write `file(3)`, and the other host compilers `file:3:7`.
 _MESSAGE = re.compile(
@@ -63,10 +67,25 @@ def _nvcc() -> str:
 def _build(source: Source, folder: str) -> Path:
     name = "program.exe" if sys.platform == "win32" else "program"
     Path(folder, "start.cpp").write_text(process.native_text("supervised", "gpu"), "utf-8")
-    Path(folder, "program.cu").write_text(source.joined(), "utf-8")
+    Path(folder, "program.cu").write_text(source.joined(source.file), "utf-8")
     libraries = [f"-l{library}" for library in dict.fromkeys(_LIBRARY.findall(source.text))]
+    defaults = [
+        option
+        for option, others in _DEFAULTS.items()
+        if not any(re.match(others, given) for given in source.options)
+    ]
     compiler = subprocess.Popen(
-        [_nvcc(), *_FLAGS, *source.options, "start.cpp", "program.cu", *libraries, "-o", name],
+        [
+            _nvcc(),
+            *defaults,
+            *_FLAGS,
+            *source.options,
+            "start.cpp",
+            "program.cu",
+            *libraries,
+            "-o",
+            name,
+        ],
         cwd=folder,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
@@ -79,18 +98,18 @@ def _build(source: Source, folder: str) -> Path:
     finally:
         process.kill(compiler)
     files.check_headers(match["file"] for match in _MESSAGE.finditer(log))
-    if errors := list(_messages(log, "error")):
+    if errors := list(_messages(log, "error", source)):
         raise compile_error(errors, source)
     if compiler.returncode:
         raise CompileError(f"nvcc failed:\n{log.strip()[-2000:]}")
-    show_warnings(list(_messages(log, "warning")), source, set())
+    show_warnings(list(_messages(log, "warning", source)), source, set())
     return Path(folder, name)
 
 
-def _messages(log: str, level: str) -> Iterator[Diagnostic]:
+def _messages(log: str, level: str, source: Source) -> Iterator[Diagnostic]:
     for match in _MESSAGE.finditer(log):
         file, line = Path(match["file"]).name, int(match["line"] or match["row"])
-        if match["level"] == level and file == USER_FILE:
+        if match["level"] == level and match["file"] == source.file:
             yield Diagnostic(match["text"].strip(), line)
         elif match["level"] == level:
             yield Diagnostic(f"in {file}, line {line}: {match['text'].strip()}")
