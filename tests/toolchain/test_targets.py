@@ -13,7 +13,7 @@ from gpu_notebook.backends.selection import resolve
 from gpu_notebook.emulator.compiler import compile_kernel
 from gpu_notebook.emulator.llvm import frontend
 from gpu_notebook.emulator.llvm.unit import Unit
-from gpu_notebook.emulator.modes import RUN
+from gpu_notebook.emulator.modes import RUN, TRIAL
 from gpu_notebook.emulator.profiler import library as profiler
 from gpu_notebook.emulator.runtime import library
 from gpu_notebook.toolchain import clang
@@ -75,9 +75,10 @@ def test_kernels_and_the_runtime_link(unit, target):
     assert is_library(runtime, target.system)
     assert b"gn_serve" in runtime
     for symbol in unit.kernels:
-        code = compile_kernel(unit, symbol, target, RUN.for_any_block()).code
-        assert is_library(code, target.system)
-        assert b"gn_kernel" in code
+        for mode in RUN.for_any_block(), TRIAL:
+            code = compile_kernel(unit, symbol, target, mode).code
+            assert is_library(code, target.system)
+            assert b"gn_kernel" in code
 
 
 @pytest.mark.parametrize("target", [TARGETS[1], TARGETS[4]], ids=label)
