@@ -112,7 +112,7 @@ def _run_clang(flags: Sequence[str], source: Source, folder: str) -> tuple[str, 
         frontend.warnings_of(result.stderr, result.returncode, source)
 
     output, log = clang.run_cached(flags, source.joined(), folder, check)
-    return output, frontend.warnings_of(log, 0, source)
+    return frontend.completed(output, log, source), frontend.warnings_of(log, 0, source)
 
 
 def _as_assembly(code: str, level: Sequence[str], folder: str, target: clang.Target) -> str:
