@@ -91,7 +91,7 @@ class HostModule:
     @functools.cached_property
     def users_functions(self) -> list[Function]:
         """Those that are written in the program or in a header of its own."""
-        return [f for f in self.functions if _is_users(self._file(self._node(f.header)))]
+        return [f for f in self.functions if _is_users(self._file(self.node(f.header)))]
 
     def has(self, function: str) -> bool:
         """Whether one such as `@malloc` is declared or defined, as it is only if it is used."""
@@ -143,7 +143,7 @@ class HostModule:
 
     def place(self, row: str) -> tuple[str, int]:
         """The file and the line of an instruction, or of a function's header."""
-        node = self._node(row)
+        node = self.node(row)
         line = re.search(r"\bline: (\d+)", node)
         return self._file(node), int(line[1]) if line else 0
 
@@ -174,7 +174,7 @@ class HostModule:
                 users.setdefault(name, set()).add(user)
         return users
 
-    def _node(self, row: str) -> str:
+    def node(self, row: str) -> str:
         found = _DEBUG.search(row)
         return self._metadata[found[1]] if found else ""
 
