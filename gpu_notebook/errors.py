@@ -36,6 +36,7 @@ class KernelError(Error):
     """
 
     _report: Any = None  # The `backends.faults.FaultReport` that it was made from.
+    _status: int | None = None  # The exit status of a whole program that has handled the error.
 
     def __init__(self, message: str, kind: str = "crash", line: int | None = None) -> None:
         super().__init__(message)
