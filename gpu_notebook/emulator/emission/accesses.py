@@ -121,7 +121,8 @@ class _Access:
 
     def _starts_aligned(self) -> str:
         once, demand = self._writer.once, self._demand
-        start = once(f"add i64 {self._extent.base}, {demand.offset}")
+        is_argument = self._region is not None and self._region.space is Space.BUFFER
+        start = once(f"add i64 {self._extent.base if is_argument else 0}, {demand.offset}")
         if demand.shift is not None:
             start = once(f"add i64 {start}, {self._outer.places.invariant(demand.shift).first}")
         return self._is_aligned(once, start)

@@ -42,6 +42,8 @@ _MEMBER_OF_A_VECTOR = re.compile(
     r"^  (%\S+) = getelementptr [a-z ]*%struct\.\w+[24],", re.MULTILINE
 )
 _FUNCTION = re.compile(r"^define .*\n(?:.*\n)*?\}$", re.MULTILINE)
+_CAST = re.compile(r"(\w+)\s*(?:const\s*)?[*&]\s*[)>]")
+_STRUCT = re.compile(r"\b(?:struct|class|union)\s+(?:\w+\(\w+\)\s*)?(\w+)\s*[{:]")
 _VARIABLE = re.compile(r"= alloca (%[^,]+), align (\d+)")
 _ALIGN = re.compile(r"\balign \d+")
 
@@ -66,6 +68,7 @@ class _Raw(Unit):
     def __init__(self, raw: str, source: Source) -> None:
         super().__init__(raw)
         self._source = source
+        self._structs = set(_STRUCT.findall(source.text))
         self._function = ""
 
     def aligned(self, function: str) -> str:
@@ -100,23 +103,31 @@ class _Raw(Unit):
 
     def _of_copy(self, copy: Statement, size: int) -> list[int]:
         """A copy names no type, so a side that was cast learns it from the other."""
+        line = self._source.line(copy.line)
+        if "memcpy" in line:  # It is not a struct's copy, but of bytes.
+            return [1, 1]
         pointers = [self._pointer(operand) for operand in copy.operands[1:3]]
         objects = [self._object(pointer, size) for pointer in pointers]
+        pairs = zip(copy.operands[1:3], copy.alignments, strict=True)
+        trusted = [given for operand, given in pairs if self._is_loaded(operand)]
+        # The other side may be a cast as well, to a struct of the same size.
+        structs = [name for name in _CAST.findall(line) if name in self._structs]
         if any(objects):
-            alignment = max(self._alignment(type) for type in objects if type)
+            candidates = [type for type in objects if type]
+            names = {self._name(type).partition(".")[2] for type in candidates}
+            alignment = max(map(self._alignment, candidates)) if names.issuperset(structs) else 1
+        elif trusted:
+            alignment = min(trusted)
         else:
-            pairs = zip(copy.operands[1:3], copy.alignments, strict=True)
-            unseen = [given for operand, given in pairs if self._is_loaded(operand)]
-            alignment = min(unseen, default=0) or self._of_vector_on(copy.line, size)
+            alignment = 1 if structs else self._of_vector_in(line, size)
         alignment = math.gcd(alignment, size)
         return [
             alignment if pointer.type and not found else pointer.alignment
             for pointer, found in zip(pointers, objects, strict=True)
         ]
 
-    def _of_vector_on(self, line: int | None, size: int) -> int:
+    def _of_vector_in(self, text: str, size: int) -> int:
         """If both sides are casts, only the source names the type: in that line or its macros."""
-        text = self._source.line(line)
         for name in set(re.findall(r"\w+", text)):
             naming = rf"^.*(?:#\s*define\s+{name}\b|using\s+{name}\s*=|typedef.*\b{name}\s*;).*"
             text += " ".join(["", *re.findall(naming, self._source.text, re.MULTILINE)])

@@ -9,6 +9,8 @@ PREAMBLE = """
 #include <cuda_fp16.h>
 struct __align__(8) Pair { float a, b; };
 struct __attribute__((packed)) Packed { char tag; int value; double weight; };
+#define VECTOR(x) (*reinterpret_cast<float4*>(&(x)))
+struct Loose { float a, b, c, d; };
 struct Bytes { char bytes[64]; };
 __constant__ float table[64];
 __device__ int counters[128];
@@ -33,6 +35,10 @@ CASES = {
     "ldg": ("y[t] = __ldg((float4*)(x + n)).w;", "16 bytes"),
     "shared": ("__shared__ float s[160]; *(float4*)&s[4 * t + n] = float4{};", "s[1]"),
     "rows": ("__shared__ float s[160][9]; *(float4*)&s[4 * t + n][0] = {};", "s[1][0]"),
+    "both_cast": ("__shared__ float s[8]; float r[4]; VECTOR(*r) = VECTOR(s[n]); *y = *r;", "s[1]"),
+    "own_struct": ("__shared__ float s[8]; Pair p = *(Pair*)(s + n); y[t] = p.b;", "8 bytes"),
+    "member": ("struct H { float w[8]; }; *(float4*)&((H*)y)->w[n] = float4{};", "y[1]"),
+    "in_registers": ("int a[8] = {1, 2, 3}; if (n == 1) *(int4*)y = *(int4*)(a + 1);", "a[1]"),
     "dynamic": ("extern __shared__ char s[]; ((double*)(s + 4 * n))[t] = 1;", "s[4]"),
     "local": ("float a[9] = {}; a[t % 9] = 1; *(float4*)y = *(float4*)(a + n);", "a[1]"),
     "interleaved": ("int a[9] = {}; y[t] = *(int*)((char*)a + n);", "byte 1 of a"),
@@ -57,6 +63,11 @@ LEGAL = """
   float* rounded = x + n + (16 - (size_t)(x + n) % 16) / 4;
   y[t] = packed[t].value + packed[t].weight + copied.w + three.z + own[t % 4]
        + ((float4*)(x + n))[t].x + float4(*(float4*)rounded).x;
+  __shared__ Packed records[32];
+  __shared__ float s[16];
+  records[t].weight = records[n].value;
+  *(Loose*)(s + n) = *(Loose*)&copied;
+  __builtin_memcpy(s + n, &copied, sizeof copied);
   if (n == 2) *(float4*)y = *(float4*)(x + 1);
 """
 
