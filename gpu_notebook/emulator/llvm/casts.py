@@ -111,7 +111,7 @@ class _Raw(Unit):
         pairs = zip(copy.operands[1:3], copy.alignments, strict=True)
         trusted = [given for operand, given in pairs if self._is_loaded(operand)]
         # The other side may be a cast as well, to a struct of the same size.
-        structs = [name for name in _CAST.findall(line) if name in self._structs]
+        structs = [name for name in _CAST.findall(line) if self._may_be_struct(name, size)]
         if any(objects):
             candidates = [type for type in objects if type]
             names = {self._name(type).partition(".")[2] for type in candidates}
@@ -125,6 +125,12 @@ class _Raw(Unit):
             alignment if pointer.type and not found else pointer.alignment
             for pointer, found in zip(pointers, objects, strict=True)
         ]
+
+    def _may_be_struct(self, name: str, size: int) -> bool:
+        """Of the user's, and of that size. The IR names only the types that it needs."""
+        type = f"%struct.{name}"
+        is_other = type in self._entities and self._named_type(type).size != size
+        return name in self._structs and not is_other
 
     def _of_vector_in(self, text: str, size: int) -> int:
         """If both sides are casts, only the source names the type: in that line or its macros."""
