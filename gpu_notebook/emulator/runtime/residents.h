@@ -5,7 +5,7 @@
 
 constexpr u64 MICROSECOND = 1000, MILLISECOND = 1000 * MICROSECOND;
 constexpr u32 IDLE_ROUNDS = 3;  // Of a spin loop, in which a flag can reach all threads of a block.
-constexpr u64 TURN = 10 * MILLISECOND;  // For a block that does more than wait.
+constexpr u64 TURN = 10 * MILLISECOND;  // For a block that keeps changing memory.
 // More blocks start once no block has changed memory, or none has ended, for so long.
 constexpr u64 MAX_UNCHANGED = 100 * MICROSECOND, MAX_UNENDED = 50 * MILLISECOND;
 // The checker stops for the same two reasons, so it is more patient: the host may yet answer.
@@ -123,7 +123,7 @@ struct Turns {
 
   // Runs the block until it ends or is parked. Whether it only waited.
   bool take_turn() {
-    u64 first = 0;  // When it first did more than wait.
+    u64 first = 0, last_change = 0;  // The first is when it began to do more than wait.
     for (u32 idle_rounds = 0; idle_rounds < IDLE_ROUNDS;) {
       context.activity = 0;
       if (!scheduler.proceed()) {
@@ -136,9 +136,9 @@ struct Turns {
       if (idle_rounds) continue;
       const u64 now = nanoseconds();
       note_time(all.last_activity, now);
-      if (context.activity & Activity::WROTE) note_time(all.last_change, now);
-      if (!first) first = now;
-      if (now - first > TURN) break;
+      if (!first) first = last_change = now;
+      if (context.activity & Activity::WROTE) note_time(all.last_change, last_change = now);
+      if (now - first > TURN || now - last_change > MAX_UNCHANGED) break;
     }
     park();
     return !first;
