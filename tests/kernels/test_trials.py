@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import gpu_notebook as gn
-from gpu_notebook.backends.cpu import trials
+from gpu_notebook.backends.cpu import sampling
 from gpu_notebook.backends.interface import LaunchShape
 from gpu_notebook.backends.selection import resolve
 
@@ -132,7 +132,7 @@ def test_later_launches_have_no_trial():
 
 
 def test_a_kernel_has_only_so_many_trials():
-    done, shape = trials.Trials(), LaunchShape
+    done, shape = sampling.Trials(), LaunchShape
     for shapes, count in [
         ([shape((1, 1, 1), (32, 1, 1), size) for size in range(100)], 4),
         ([shape((1, 1, 1), (size, 2, 1), 0) for size in range(1, 100)], 60),
@@ -143,7 +143,7 @@ def test_a_kernel_has_only_so_many_trials():
 
 @pytest.mark.parametrize("grid", [(1, 1, 1), (2, 1, 1), (1, 7, 3), (2**31 - 1, 65535, 65535)])
 def test_a_sample_has_each_block_once(grid):
-    essential, others = trials.sample(grid)
+    essential, others = sampling.sample(grid)
     numbers, blocks = [*essential, *others], grid[0] * grid[1] * grid[2]
     assert len(set(numbers)) == len(numbers)
     assert {0, blocks - 1} <= set(essential)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from gpu_notebook.backends.cpu.trials import Trials
+from gpu_notebook.backends.cpu.sampling import Trials
 from gpu_notebook.backends.interface import LaunchShape
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.cpu_runtime.worker import Loaded, Worker

@@ -1,87 +1,98 @@
-"""The default check: which launches get a trial, and on which of their blocks.
+"""The default check. A trial runs the checked build on some blocks, just before the launch itself.
 
-A trial runs the checked build just before the launch itself, within a budget, and changes no
-memory. `emulator/checker/trial.h` shares the budget out.
+It changes no memory and prints nothing. `sampling.py` chooses the launches and the blocks, and
+`emulator/checker/trial.h` shares the budget out.
 """
 
 from __future__ import annotations
 
+import dataclasses
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from gpu_notebook.backends.interface import Dim3, LaunchShape
+from gpu_notebook.backends.cpu import checking, findings, footprints, sampling
+from gpu_notebook.backends.cpu.faults import FinishedLaunch
+from gpu_notebook.backends.cpu.machine import Machine
+from gpu_notebook.backends.cpu.packing import Packed
+from gpu_notebook.backends.faults import FaultReport
+from gpu_notebook.backends.interface import Argument
 from gpu_notebook.cpu_runtime import abi
-from gpu_notebook.emulator.emission.tables import Tables
+from gpu_notebook.cpu_runtime.processes import WorkerDied
+from gpu_notebook.cpu_runtime.worker import Worker
 
 _STEPS = 12_000_000  # Each takes about a nanosecond, and a small kernel compiles in 100 ms.
 _FULL_STEPS = 1000 * _STEPS  # Still a limit, since a kernel may go on until the host stops it.
 _MAX_BLOCKS = 1024
 _NUMBER_BYTES = 8
 _ARENA_BYTES = 32 << 20  # For its writes and its history. It ends if they fill that.
-# So that a loop over many shapes is not slowed for long.
-_MAX_TRIALS, _MAX_FOR_A_BLOCK_SHAPE = 64, 4
+_KILLED = (-9, -15, 1, 15)  # Exit statuses: by SIGKILL and SIGTERM, and their like on Windows.
+_SAMPLED = "This was found in a sample of one launch; `--check` (`check=True`) checks everything."
 
 
-class Trials:
-    """Those that one kernel has had."""
-
-    def __init__(self) -> None:
-        self._done: list[tuple[LaunchShape, bool]] = []
-
-    def is_due(self, shape: LaunchShape) -> bool:
-        """For a new block shape. Also for a new way in which blocks or their threads may meet."""
-        alike = [done for done in self._done if done[0].block == shape.block]
-        if len(self._done) >= _MAX_TRIALS or len(alike) >= _MAX_FOR_A_BLOCK_SHAPE:
-            return False
-        return not any(counts and _stands_for(tried, shape) for tried, counts in alike)
-
-    def add(self, shape: LaunchShape, was_idle: bool) -> None:
-        """One that wrote nothing, as a warm-up with `n = 0` does, stands for no other launch."""
-        self._done.append((shape, not was_idle))
+class Outcome(NamedTuple):
+    warnings: list[FaultReport]
+    was_idle: bool  # Whether it wrote nothing, though the kernel can.
 
 
-def _stands_for(tried: LaunchShape, shape: LaunchShape) -> bool:
-    has_new_axis = any(old == 1 < new for old, new in zip(tried.grid, shape.grid, strict=True))
-    return tried.shared_bytes == shape.shared_bytes and not has_new_axis
+def check(machine: Machine, packed: Packed, arguments: Sequence[Argument]) -> Outcome:
+    """The caller holds the machine's lock, here and below. Raises WorkerDied if that is killed."""
+    worker = machine.worker()
+    launch = _run(machine, worker, packed, arguments, is_sample=True, wants_footprint=False)
+    mailbox, may_write = worker.mailbox, any(use.writes for use in packed.tables.uses)
+    found = mailbox.checks.findings[: mailbox.checks.count]
+    reports = findings.by_default(launch, found, bool(mailbox.failed))
+    return Outcome(
+        [dataclasses.replace(report, advice=[*report.advice, _SAMPLED]) for report in reports],
+        was_idle=may_write and not mailbox.trial.has_written,
+    )
 
 
-class Scope(NamedTuple):
-    """How far a trial goes."""
+def footprint(
+    machine: Machine, packed: Packed, arguments: Sequence[Argument], is_sample: bool
+) -> footprints.Footprint:
+    """Such a trial looks for no races in global memory. Unless `is_sample`, all blocks run."""
+    worker = machine.worker()
+    _run(machine, worker, packed, arguments, is_sample, wants_footprint=True)
+    return footprints.take(worker.mailbox, packed.tables)
 
-    wants_footprint: bool = False  # In place of races in global memory.
-    is_sample: bool = True  # Else all blocks run, in order.
+
+def _run(
+    machine: Machine,
+    worker: Worker,
+    packed: Packed,
+    arguments: Sequence[Argument],
+    is_sample: bool,
+    wants_footprint: bool,
+) -> FinishedLaunch:
+    """A fault or a crash is left for the launch itself to meet."""
+    mailbox, plan = worker.mailbox, worker.mailbox.trial
+    fields = packed.write(worker, arguments)
+    mailbox.launch.is_trial = True
+    plan.has_meetings, plan.wants_footprint = packed.tables.has_meetings, wants_footprint
+    plan.touch_bytes = plan.is_complete = plan.has_written = 0
+    sparse = checking.Sparse(_plan(mailbox, packed, is_sample), machine.unwritten)
+    values = [*arguments, *(field.buffer for field in fields)]
+    checking.prepare(worker, packed.tables, packed.shape, values, sparse)
+    try:
+        worker.launch()
+        worker.shadow(1)  # This frees the history.
+    except WorkerDied:
+        if worker.process.returncode in _KILLED:
+            raise  # Somebody wants the launch to stop.
+    return packed.finished(arguments, fields)
 
 
-def prepare(mailbox: abi.Mailbox, tables: Tables, grid: Dim3, scope: Scope) -> int:
-    """For the launch that is in the mailbox. Gives the bytes that the trial needs for itself."""
-    plan, blocks = mailbox.trial, math.prod(grid)
-    essential, others = sample(grid) if scope.is_sample else ([], [])
+def _plan(mailbox: abi.Mailbox, packed: Packed, is_sample: bool) -> int:
+    """Choose the blocks and the budget. Gives the bytes that the trial needs for itself."""
+    plan, blocks = mailbox.trial, math.prod(packed.shape.grid)
+    essential, others = sampling.sample(packed.shape.grid) if is_sample else ([], [])
     chosen = [*essential, *others][: abi.MAX_SAMPLE]
     plan.sample[: len(chosen)] = chosen
     plan.sample_count, plan.essential_count = len(chosen), len(essential)
-    plan.has_meetings, plan.wants_footprint = tables.has_meetings, scope.wants_footprint
-    mailbox.launch.is_trial = True
-    if scope.is_sample:
+    if is_sample:
         plan.budget, plan.max_blocks = _STEPS, min(blocks, _MAX_BLOCKS)
         return _ARENA_BYTES
     plan.budget, plan.max_blocks = _FULL_STEPS, blocks
     arrays = sum(extent.size for extent in mailbox.regions[: mailbox.launch.region_count])
     return int(_ARENA_BYTES + 2 * arrays + _NUMBER_BYTES * blocks)
-
-
-def sample(grid: Dim3) -> tuple[list[int], list[int]]:
-    """The numbers of the blocks that always run, and of those that do while the budget lasts.
-
-    The first block meets its neighbours in a stencil, and the last one in a reversal. It meets the
-    middle one, or one that is a power of two away, in a reduction, a scan or a sort.
-    """
-    blocks, steps = math.prod(grid), (1, grid[0], grid[0] * grid[1])
-    axes = [(step, length) for step, length in zip(steps, grid, strict=True) if length > 1]
-    essential = list(dict.fromkeys([0, *(step for step, _ in axes), blocks - 1]))
-    others = []
-    for step, length in axes:  # The end of each axis, which may be ragged, and its middle.
-        others += [(length - 1) * step, blocks - 1 - step, length // 2 * step]
-        others.append((length - 1) // 2 * step)
-    for power in range(1, max(grid).bit_length()):
-        others += [step << power for step, length in axes if 1 << power < length]
-    return essential, [number for number in dict.fromkeys(others) if number not in essential]

@@ -138,10 +138,7 @@ struct Trial {
     block_start = spent;
     block_limit = larger(smaller(share, budget - spent), budget / LEAST_SHARE);
     memset(progress, 0, threads * sizeof *progress);
-    context.ctaid[0] = number % size[0];
-    context.ctaid[1] = number / size[0] % size[1];
-    context.ctaid[2] = number / size[0] / size[1];
-    context.block_number = numbers[count++] = number;
+    enter_block(context, numbers[count++] = number);
     context.tally = is_block_left = false;
     scheduler.run();
     if (is_block_left) context.failed = false;
@@ -175,7 +172,6 @@ struct Trial {
     plan.state = u64(this);
     plan.overlay = u64(&overlay);
     plan.is_complete = true;
-    plan.has_written = false;
     context.gather = context.scatter = context.atomic =
         u64(+[](Context& context, const Site& site, u32 mask, u64 base, u64 size) {
           return of(context).access(site, mask, base, size);
@@ -190,7 +186,7 @@ struct Trial {
     Scheduler scheduler{context, launch, context.frames, context.locals};
     run_blocks(scheduler);
     Checks& checks = checks_of(context);
-    for (u32 i = 0; i < checks.count; i++)
+    for (u32 i = 0; i < checks.count; i++)  // The checker counts blocks in the order that they run.
       checks.findings[i].other_block = numbers[checks.findings[i].other_block];
     plan.is_complete &= count == blocks && !context.failed;
     plan.touch_bytes = output.next - u64(mailbox.output);
