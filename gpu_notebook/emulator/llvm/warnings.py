@@ -73,6 +73,7 @@ _SOMETIMES: dict[str | None, Callable[[str, str], bool]] = {
     "format": _is_wrong_format,
     "parentheses": _is_wrong_grouping,
     "constant-logical-operand": lambda _, code: _BIT_MASK.match(code) is not None,
+    "tautological-compare": lambda message, _: message.startswith("self-comparison"),
     "absolute-value": lambda message, _: "using integer absolute value" in message,
     "pointer-bool-conversion": lambda message, _: "address of function" in message,
     # The C library of macOS deprecates `sprintf`, which is standard.
