@@ -11,7 +11,7 @@ from typing import Any
 
 from gpu_notebook._course import hand_out
 from gpu_notebook.backends.report import capabilities
-from gpu_notebook.errors import Error
+from gpu_notebook.errors import Error, KernelError
 from gpu_notebook.lite import site
 from gpu_notebook.programs import running
 from gpu_notebook.programs.process import Command, describe_end, has_crashed
@@ -60,6 +60,9 @@ def main() -> None:
     except Error as error:
         if options.debug:
             raise
+        if isinstance(error, KernelError) and error._status:
+            print(f"KernelError: {error}", file=sys.stderr)
+            sys.exit(_for_the_shell(error._status))
         sys.exit(f"{type(error).__name__}: {error}" if options.command == "run" else str(error))
     except KeyboardInterrupt:
         sys.exit(_SIGNALLED + signal.SIGINT)
@@ -107,6 +110,10 @@ def _run(options: argparse.Namespace, for_compiler: list[str]) -> int:
     device = running.device_for(options.device, options.check)
     with running.plain_warnings():
         status = running.run(source, device, Command(arguments, shares_streams=True)).returncode
+    return _for_the_shell(status)
+
+
+def _for_the_shell(status: int) -> int:
     if has_crashed(status):
         print(f"The program {describe_end(status)}", file=sys.stderr)
     return _SIGNALLED - status if status < 0 else ctypes.c_int(status).value

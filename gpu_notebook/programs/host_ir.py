@@ -136,6 +136,10 @@ class HostModule:
         """A variable or a function, which passes do not see."""
         self._added.append(text)
 
+    def replace_global(self, row: str, new: str) -> None:
+        self.globals[self.globals.index(row)] = new
+        self._between[0] = self._between[0].replace(f"\n{row}\n", f"\n{new}\n", 1)
+
     def line(self, row: str) -> int:
         """Of an instruction, or 0 if it is not in the program's own text."""
         file, line = self.place(row)

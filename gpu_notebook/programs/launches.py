@@ -1,75 +1,68 @@
-"""Checking a program's launch as a GPU would, and running it as a notebook's."""
+"""A program's launch, with its arguments as a notebook's launch has them."""
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Callable
+from dataclasses import dataclass
 
+from gpu_notebook.backends.cpu.function import CpuLaunch
+from gpu_notebook.backends.cpu.machine import Machine
 from gpu_notebook.backends.interface import (
     Argument,
     Buffer,
-    Launcher,
     LaunchShape,
-    Limits,
     PointerField,
     Stray,
     Struct,
 )
 from gpu_notebook.backends.signature import Parameter
 from gpu_notebook.cpu_runtime import abi
-from gpu_notebook.kernels import shapes
 from gpu_notebook.programs.kernels import Kernel
-from gpu_notebook.programs.link import Code, Failed
 from gpu_notebook.programs.memory import Allocation, Memory
 
-LIMITS = Limits()
 _MAX_ARRAYS = abi.MAX_REGIONS // 2  # The kernel's own regions may take the other half.
 _MAX_REMEMBERED = 256
-_WORDING = shapes.Wording(
-    threads=shapes.CUDA_WORDING.threads.replace("[grid, block]", "<<<grid, block>>>"),
-    block="the block's {axis} is {size}, and must be from 1 to {limit}.",
-    grid="the grid's {axis} is {size}, and must be from 1 to {limit}.",
-    kernel_threads="a block has {threads} threads, but `__launch_bounds__` allows {kernel_limit}.",
-    shared="it asks for {dynamic:,} bytes of dynamic shared memory and may have {spare:,}. "
-    "cudaFuncSetAttribute raises that limit.",
-)
 
 # For a pointer from host code: its allocation and its address there, or what it is instead.
 Resolve = Callable[[int], tuple[Allocation, int] | Stray]
 
 
+@dataclass(eq=False, frozen=True)
+class Launch:
+    """A plan with arguments, whose pointers mean what they did when it was issued."""
+
+    plan: Plan
+    names: tuple[str, ...]  # What reports call its parameters.
+    arguments: list[Argument]
+    data: bytes  # The arguments as the program sent them.
+
+    def launcher(self, machine: Machine) -> CpuLaunch:
+        """The first for a shape may have to be compiled."""
+        plan, key = self.plan, (self.names, machine)
+        if key not in plan.launchers:
+            with machine.preparing():
+                plan.launchers[key] = plan.kernel.function(*key).launcher(plan.shape)
+        return plan.launchers[key]
+
+
 class Plan:
-    """A kernel with a shape. Raises Failed if a GPU would refuse that."""
+    """A kernel with a shape."""
 
     def __init__(
         self, kernel: Kernel, shape: LaunchShape, memory: Memory, resolve: Resolve
     ) -> None:
-        self.kernel, self._shape, self._memory, self._resolve = kernel, shape, memory, resolve
-        self._launchers: dict[tuple[str, ...], Launcher] = {}
-        self._bound: dict[bytes, tuple[Launcher, list[Argument]]] = {}
+        self.kernel, self.shape, self._memory, self._resolve = kernel, shape, memory, resolve
+        self.launchers: dict[tuple[tuple[str, ...], Machine], CpuLaunch] = {}
+        self.is_brief = False  # Whether its last launch was.
+        self._bound: dict[bytes, Launch] = {}
         self._version = memory.version
-        self.check()
 
-    def check(self) -> None:
-        function = self.kernel.function()
-        shared_bytes = function.static_shared_bytes + self.kernel.max_dynamic_shared_bytes
-        limits = dataclasses.replace(LIMITS, shared_bytes=shared_bytes)
-        if found := shapes.violation(self._shape, limits, function, _WORDING, min_blocks=1):
-            rule, facts = found
-            why = rule.format(**facts, kernel=self.kernel.name)
-            if rule in (_WORDING.threads, _WORDING.block, _WORDING.grid):
-                raise Failed(why, Code.cudaErrorInvalidConfiguration)
-            raise Failed(why)
-
-    def bind(self, data: bytes) -> tuple[Launcher, list[Argument]]:
+    def bind(self, data: bytes) -> Launch:
         """For the bytes of a launch's arguments. Loops repeat those, so the work is remembered."""
         if self._version != self._memory.version or len(self._bound) > _MAX_REMEMBERED:
             self._bound, self._version = {}, self._memory.version
         if data not in self._bound:
-            names, arguments = self._arguments(data)
-            if names not in self._launchers:
-                self._launchers[names] = self.kernel.function(names).launcher(self._shape)
-            self._bound[data] = self._launchers[names], arguments
+            self._bound[data] = Launch(self, *self._arguments(data), data)
         return self._bound[data]
 
     def _arguments(self, data: bytes) -> tuple[tuple[str, ...], list[Argument]]:

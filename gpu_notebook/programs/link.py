@@ -5,7 +5,7 @@ from __future__ import annotations
 import socket
 import struct
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from enum import IntEnum
 from typing import NamedTuple
@@ -13,9 +13,9 @@ from typing import NamedTuple
 from gpu_notebook.cpu_runtime.processes import socket_pair
 from gpu_notebook.cpu_runtime.segments import Segment
 
-_REQUEST = struct.Struct("<16s8QII")
+_REQUEST = struct.Struct("<16s8QI4xQIHHQ")
 _REPLY_VALUES = 4
-_REPLY = struct.Struct(f"<II{_REPLY_VALUES}QQ")
+_REPLY = struct.Struct(f"<II{_REPLY_VALUES}QQQQ")
 _ANSWER, _TEXT, _SEGMENT = range(3)
 _POLL_SECONDS = 0.1  # Lets interrupts through on Windows.
 
@@ -31,21 +31,42 @@ class Code(IntEnum):
     cudaErrorInvalidSymbol = 13
     cudaErrorInvalidDeviceFunction = 98
     cudaErrorInvalidResourceHandle = 400
+    cudaErrorNotReady = 600
+    cudaErrorIllegalAddress = 700
+    cudaErrorAssert = 710
+    cudaErrorMisalignedAddress = 716
+    cudaErrorLaunchFailure = 719
+    cudaErrorNotPermitted = 800
+
+
+class Attention(IntEnum):
+    """When a program next looks at a CUDA call's result. See results.py."""
+
+    LATER = 0  # Perhaps, or it is not known.
+    NOW = 1
+    NEVER = 2
 
 
 class Failed(Exception):
-    """A call fails, as it would on a GPU. The message says why."""
+    """A call fails, as it would on a GPU. The message says why, and may name another `line`."""
 
-    def __init__(self, why: str, code: Code = Code.cudaErrorInvalidValue) -> None:
+    def __init__(
+        self, why: str, code: Code = Code.cudaErrorInvalidValue, line: int | None = None
+    ) -> None:
         super().__init__(why)
-        self.code = code
+        self.code, self.line = code, line
+        self.call = ""  # What has failed, if the request's text does not say.
 
 
 class Request(NamedTuple):
     method: str
-    values: list[int]
+    values: tuple[int, ...]
     line: int | None
     data: bytes  # A launch's arguments, a symbol, or else the name of the CUDA function.
+    stream: int  # Its handle.
+    thread: int  # Of the host, from 1.
+    attention: int
+    drops_result: int
 
     @property
     def text(self) -> str:
@@ -62,6 +83,7 @@ class Link:
     def __init__(self) -> None:
         self._socket, self.far_end = socket_pair()
         self._socket.settimeout(_POLL_SECONDS)
+        self._unread = b""
 
     def close(self) -> None:
         self._socket.close()
@@ -72,23 +94,30 @@ class Link:
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_WR)
 
-    def requests(self, is_running: Callable[[], bool]) -> Iterator[Request]:
-        """Until the program has ended."""
-        pending = b""
-        while part := self._receive(is_running):
-            pending, start = pending + part, 0
-            while len(pending) - start >= _REQUEST.size:
-                method, *values, line, size = _REQUEST.unpack_from(pending, start)
-                end = start + _REQUEST.size + size
-                if end > len(pending):
-                    break
-                name = method.rstrip(b"\0").decode(errors="replace")
-                yield Request(name, values, line or None, pending[end - size : end])
-                start = end
-            pending = pending[start:]
+    def cut(self) -> None:
+        """Wake the threads that read or write."""
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
 
-    def answer(self, answer: Answer) -> None:
-        self._send(_packed(_ANSWER, answer))
+    def receive(self, is_running: Callable[[], bool]) -> list[Request] | None:
+        """The requests that come next, or None once the program has ended."""
+        if not (part := self._receive(is_running)):
+            return None
+        unread, start, requests = self._unread + part, 0, []
+        while len(unread) - start >= _REQUEST.size:
+            fields = _REQUEST.unpack_from(unread, start)
+            data_start = start + _REQUEST.size
+            end = data_start + fields[-1]
+            if end > len(unread):
+                break
+            name, data = fields[0].rstrip(b"\0").decode(errors="replace"), unread[data_start:end]
+            requests.append(Request(name, fields[1:9], fields[9] or None, data, *fields[10:-1]))
+            start = end
+        self._unread = unread[start:]
+        return requests
+
+    def answer(self, thread: int, answer: Answer, nanoseconds_paused: int) -> None:
+        self._send(_packed(_ANSWER, answer, thread, nanoseconds_paused))
 
     def print(self, text: str) -> None:
         """The program writes it to its own standard output, so that it is in order there."""
@@ -120,6 +149,6 @@ class Link:
                     rest = rest[self._socket.send(rest) :]
 
 
-def _packed(kind: int, answer: Answer) -> bytes:
+def _packed(kind: int, answer: Answer, thread: int = 0, paused: int = 0) -> bytes:
     values = [*answer.values] + [0] * (_REPLY_VALUES - len(answer.values))
-    return _REPLY.pack(kind, answer.code, *values, len(answer.data)) + answer.data
+    return _REPLY.pack(kind, answer.code, *values, thread, paused, len(answer.data)) + answer.data

@@ -49,7 +49,9 @@ def run(source: Source, command: Command) -> ProgramResult:
             link.far_end.close()
             driver.serve(program.is_running)
             program.wait()
-        return program.result()
+        result = program.result()
+        driver.conclude(result.returncode)
+        return result
 
 
 def _build(
@@ -133,7 +135,9 @@ def _assemble(assembly: str, folder: str, name: str, target: clang.Target) -> No
 def _runtime(folder: str, target: clang.Target) -> str:
     """As assembly."""
     system = "win32" if target.system == "win32" else "posix"
-    parts = native_text(system, "supervised", "link", "launches", "life", "arrays")
+    parts = native_text(
+        system, "supervised", "threads", "link", "callbacks", "launches", "life", "arrays"
+    )
     code = f"#include <errno.h>\nusing namespace __gn;\n{parts}"
     # Exceptions and guarded statics would need libc++.
     flags = [flag for flag in _language_flags(target) if not flag.endswith("exceptions")]

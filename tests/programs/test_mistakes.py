@@ -90,7 +90,7 @@ def test_bad_calls_fail_as_on_a_gpu_and_say_why():
     reasons = [
         *("has 2048 threads", "the grid's x is 0", "`__launch_bounds__` allows 512"),
         *("may have 49,152", "1,600 bytes do not fit the destination", "must be on the device"),
-        *("no `&` or quotes", "given a host pointer", "GiB is free", "has not been recorded"),
+        *("no `&` or quotes", "given a host pointer", "the Tesla T4 has", "has not been recorded"),
     ]
     for warning, reason in zip(caught, reasons, strict=True):
         assert reason in str(warning.message)

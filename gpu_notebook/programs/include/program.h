@@ -65,4 +65,6 @@ typedef unsigned long long uint64_t;
 #include <api/memory.h>
 #include <api/copies.h>
 #include <api/launches.h>
+#include <api/functions.h>
+#include <api/renamed.h>
 #include <api/newer.h>

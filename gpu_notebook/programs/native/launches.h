@@ -13,23 +13,20 @@ struct Plan {
   unsigned* sizes;  // Of its `count` parameters.
 };
 
-// A `__managed__` variable is copied to the device and back at each launch.
-struct Managed {
-  char *host, *device;
-  size_t bytes;
-};
-
 constexpr unsigned MAX_PLANS = 64, MAX_PARAMETER_BYTES = 32764;
+constexpr unsigned MAX_UNANSWERED = 256;  // After so many launches, the driver may hold one back.
 
+static Mutex planning;
 static Plan plans[MAX_PLANS];
-static List<Managed> managed;
+static List<cudaStream_t> valid_streams;
 // A launch's arguments may launch too.
 static thread_local Configuration configurations[16];
 static thread_local unsigned depth, launch_line;
 
 void __gn::forget_plans() {
-  Lock held;
+  Lock held(planning);
   for (Plan& plan : plans) plan.asked = {};
+  valid_streams.count = 0;
 }
 
 extern "C" unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared,
@@ -45,44 +42,60 @@ extern "C" int __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* share
   return 0;
 }
 
-// Null if the driver refuses the launch.
-static const Plan* plan_for(const Request& request) {
-  static unsigned oldest;
+// The caller of these three holds `planning`.
+static bool is_valid(const void* stream) {
+  for (cudaStream_t valid : valid_streams)
+    if (valid == stream) return true;
+  return false;
+}
+
+static const Plan* known_plan(const Request& request) {
   for (const Plan& plan : plans)
     if (!memcmp(plan.asked.values, request.values, sizeof request.values) && *plan.asked.method)
       return &plan;
-  const char* sizes;
-  tell(request, "the launch");
-  const Reply reply = await(&sizes);
-  if (reply.error) return nullptr;
+  return nullptr;
+}
+
+// Null if the driver refuses the launch. Its answer never waits for the device.
+static const Plan* plan_for(const Request& request) {
+  static unsigned oldest;
+  const Plan* known = known_plan(request);
+  if (known && is_valid(request.stream)) return known;
+  char* sizes;
+  const Reply reply = call(request, "the launch", strlen("the launch"), &sizes);
+  if (!reply.error && !is_valid(request.stream)) valid_streams.add(cudaStream_t(request.stream));
+  if (reply.error || known) return free(sizes), reply.error ? nullptr : known;
   Plan& plan = plans[oldest++ % MAX_PLANS];
+  free(plan.sizes);
   plan = {request, reply.values[0], reply.values[1], reply.bytes / sizeof(unsigned),
-          (unsigned*)realloc(plan.sizes, reply.bytes + 1)};
-  memcpy(plan.sizes, sizes, reply.bytes);
+          (unsigned*)sizes};
   return &plan;
 }
 
-static void send_launch(const Plan& plan, Line line, void** arguments) {
-  static struct { Request request; char data[MAX_PARAMETER_BYTES]; } message;
-  message.request = {"launch", {plan.number}, line};
-  for (word i = 0; i < plan.count; message.request.bytes += plan.sizes[i++])
-    memcpy(message.data + message.request.bytes, arguments[i], plan.sizes[i]);
-  send_all(&message, sizeof(Request) + message.request.bytes);
-}
-
 extern "C" cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
-                                        size_t shared, cudaStream_t) {
-  const Line line(__GN_USER_FILE, launch_line);
+                                        size_t shared, cudaStream_t stream) {
+  static thread_local unsigned launches;
+  const Line line(__GN_USER_FILE, launch_line ? launch_line : call_line);
   launch_line = 0;
-  Lock held;
-  const Plan* plan = plan_for(
-      {"plan", {word(kernel), grid.x, grid.y, grid.z, block.x, block.y, block.z, shared}, line});
-  if (!plan) return last_error();
-  if (plan->prints) tell({"make_room"}), await();
-  for (const Managed& each : managed) memcpy(each.device, each.host, each.bytes);
-  send_launch(*plan, line, arguments);
-  if (managed.count) tell({"wait"}), await();
-  for (const Managed& each : managed) memcpy(each.host, each.device, each.bytes);
+  if (const cudaError_t error = sticky_error()) return error;
+  Request launch = {"launch", {}, line, stream};
+  char data[MAX_PARAMETER_BYTES];
+  size_t bytes = 0;
+  bool prints;
+  {
+    Lock held(planning);
+    const Plan* plan = plan_for({"plan",
+                                 {word(kernel), grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                                  shared}, line, stream});
+    if (!plan) return last_error();
+    launch.values[0] = plan->number, prints = plan->prints;
+    for (word i = 0; i < plan->count; bytes += plan->sizes[i++])
+      memcpy(data + bytes, arguments[i], plan->sizes[i]);
+  }
+  const bool is_due = ++launches % MAX_UNANSWERED == 0;
+  if (prints || is_due)
+    if (const cudaError_t error = ask({"make_room", {is_due}, line}).error) return error;
+  send_request(signed_by_thread(launch), data, bytes);
   return cudaSuccess;
 }
 
@@ -96,10 +109,17 @@ extern "C" int __cudaRegisterFunction(void**, const char* stub, char* symbol, co
   return ask({"add_kernel", {word(stub)}}, symbol).error;
 }
 
+// For a `__managed__` variable, `shadow` is the pointer through which host code reaches it. See
+// managed.py, for the next function too.
 extern "C" void __cudaRegisterVar(void**, char* shadow, char* symbol, const char*, int,
                                   size_t bytes, int, int) {
-  if (const word device = ask({"add_variable", {word(shadow), bytes}}, symbol).values[0]) {
-    managed.add({shadow, window((void*)device), bytes});
-    segments.add({device, bytes, shadow});  // A copy may be given the address that a kernel took.
+  if (const word address = ask({"add_variable", {word(shadow), bytes}}, symbol).values[0])
+    *(word*)shadow = address;
+}
+
+extern "C" void __gn_rebase(char* data, char* end, word old, word bytes, const word* managed) {
+  for (word address; data + sizeof address <= end; data += sizeof address) {
+    memcpy(&address, data, sizeof address);
+    if (address - old <= bytes) address += *managed - old, memcpy(data, &address, sizeof address);
   }
 }

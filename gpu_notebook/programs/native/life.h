@@ -16,7 +16,8 @@ static unsigned line_at(word address) {
 // It takes no lock, which this thread may hold.
 static void report_crash(const void* address, bool is_division, unsigned line) {
   fflush(stdout);
-  tell({"crash", {word(address), is_division}, Line(__GN_USER_FILE, line)});
+  const Request request = {"crash", {word(address), is_division}, Line(__GN_USER_FILE, line)};
+  send_all(&request, sizeof request);
 }
 
 // This runs before the program's own constructors, and its exit handler after their destructors.

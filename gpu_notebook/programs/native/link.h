@@ -3,11 +3,6 @@
 // What the driver sends: any number of the others, and then an answer.
 enum Kind : unsigned { ANSWER, TEXT, SEGMENT };
 
-struct Lock {
-  Lock() { lock(); }
-  ~Lock() { unlock(); }
-};
-
 // Nothing here has a destructor, since a program's own may still call the API.
 template <class T> struct List {
   T* items;
@@ -27,8 +22,29 @@ struct Segment {
   char* window;
 };
 
+// A thread that has asked. Whichever of them is reading the socket hands the others their replies.
+struct Asker {
+  word thread;
+  Asker* next;
+  Reply reply;
+  char* data;
+  bool is_answered;
+};
+
 static Socket driver;
+static Mutex sending, receiving, mapping;
 static List<Segment> segments;
+static Asker* askers;
+static bool has_reader;
+static cudaError_t sticky;
+static word nanoseconds_waited, nanoseconds_unmeasured, last_paused;
+
+// Of the call that this thread is about to make. See programs/results.py.
+static thread_local unsigned call_line, call_attention, call_drops_result;
+
+extern "C" void __gn_before_call(unsigned line, unsigned attention, unsigned drops_result) {
+  call_line = line, call_attention = attention, call_drops_result = drops_result;
+}
 
 // The driver hangs up when a kernel has gone wrong, and reports that itself.
 [[noreturn]] static void stop() {
@@ -53,13 +69,23 @@ static void receive_all(void* data, size_t bytes) {
   }
 }
 
-static void tell(Request request, const char* text = "") {
-  struct { Request request; char text[64]; } message = {request};
-  const size_t bytes = message.request.bytes = strlen(text);
-  const size_t first = bytes < sizeof message.text ? bytes : sizeof message.text;
-  memcpy(message.text, text, first);
+static Request signed_by_thread(Request request) {
+  static unsigned threads;
+  static thread_local unsigned thread;
+  if (!thread) thread = fetch_add(threads, 1u) + 1;
+  request.thread = thread, request.attention = call_attention;
+  request.drops_result = call_drops_result;
+  return request;
+}
+
+static void send_request(Request request, const void* data, size_t bytes) {
+  struct { Request request; char data[256]; } message;
+  const size_t first = bytes < sizeof message.data ? bytes : sizeof message.data;
+  request.bytes = bytes, message.request = request;
+  memcpy(message.data, data, first);
+  Lock held(sending);
   send_all(&message, sizeof request + first);  // One write wakes the driver once.
-  send_all(text + first, bytes - first);
+  send_all((const char*)data + first, bytes - first);
 }
 
 static void add_segment(const Reply& notice, const char* name) {
@@ -69,43 +95,106 @@ static void add_segment(const Reply& notice, const char* name) {
     fprintf(stderr, "gpu_notebook: there is no room to map %llu bytes of memory\n", bytes);
     stop();
   }
+  Lock held(mapping);
   segments.add({place, bytes, start});
 }
 
-// The answer, whose data lasts until the next one. The caller holds the lock.
-static Reply await(const char** answer = nullptr) {
-  static char* data;
-  for (;;) {
+// The next answer, for any thread. Its `data` must be freed.
+static Reply receive_answer(char*& data) {
+  for (;; free(data)) {
     Reply reply;
     receive_all(&reply, sizeof reply);
-    data = (char*)realloc(data, reply.bytes + 1);
-    receive_all(data, reply.bytes);
+    receive_all(data = (char*)malloc(reply.bytes + 1), reply.bytes);
     data[reply.bytes] = 0;
-    if (answer) *answer = data;
-    if (reply.kind == ANSWER) return noted(reply.error), reply;
+    if (reply.kind == ANSWER) return reply;
     if (reply.kind == SEGMENT) add_segment(reply, data);
     else fwrite(data, 1, reply.bytes, stdout);
   }
 }
 
-static char* find_window(word address) {
-  char* found = (char*)address;
-  for (const Segment& segment : segments)  // A later one may lie inside an earlier one.
-    if (address - segment.place < segment.bytes) found = segment.window + (address - segment.place);
-  return found;
+// The caller holds `receiving`.
+static void read_for_all() {
+  char* data;
+  has_reader = true, receiving.unlock();
+  const Reply reply = receive_answer(data);
+  receiving.lock(), has_reader = false;
+  for (Asker** place = &askers; Asker* asker = *place; place = &asker->next) {
+    if (asker->thread != reply.thread) continue;
+    asker->reply = reply, asker->data = data, asker->is_answered = true, *place = asker->next;
+    break;
+  }
+  receiving.notify();
 }
 
-Reply __gn::ask(Request request, const char* text) {
-  Lock held;
-  return tell(request, text), await();
+// If the reply's data is wanted, the caller must free `*answer`.
+static Reply converse(const Request& request, const void* data, size_t bytes, char** answer) {
+  Asker self = {request.thread};
+  receiving.lock(), self.next = askers, askers = &self, receiving.unlock();
+  send_request(request, data, bytes);
+  Lock held(receiving);
+  while (!self.is_answered) has_reader ? receiving.wait() : read_for_all();
+  if (answer) *answer = self.data;
+  else free(self.data);
+  return self.reply;
 }
+
+// A wait is as much longer as the device's clock has stood still since the last one.
+static void count_wait(word nanoseconds, word paused) {
+  Lock held(receiving);
+  const word pause = paused > last_paused ? paused - last_paused : 0;
+  const word excess = pause < nanoseconds ? pause : nanoseconds;
+  last_paused += pause;
+  fetch_add(nanoseconds_unmeasured, excess), fetch_add(nanoseconds_waited, nanoseconds - excess);
+}
+
+static bool is_sticky(cudaError_t error) {
+  return error == cudaErrorIllegalAddress || error == cudaErrorAssert ||
+         error == cudaErrorMisalignedAddress || error == cudaErrorLaunchFailure;
+}
+
+static Reply call(Request request, const void* data, size_t bytes, char** answer = nullptr) {
+  if (!request.line.number) request.line.number = call_line ? call_line : current_line();
+  const word start = nanoseconds();
+  const Reply reply = converse(signed_by_thread(request), data, bytes, answer);
+  count_wait(nanoseconds() - start, reply.paused);
+  if (is_sticky(reply.error)) exchange(sticky, reply.error);
+  return noted(reply.error), reply;
+}
+
+Reply __gn::ask(Request request, const char* text, void* answer) {
+  char* data;
+  const Reply reply = call(request, text, strlen(text), &data);
+  if (answer) memcpy(answer, data, reply.bytes);
+  return free(data), reply;
+}
+
+Reply __gn::ask_with(Request request, const void* data, size_t bytes) {
+  return call(request, data, bytes);
+}
+
+void __gn::tell(Request request) { send_request(signed_by_thread(request), "", 0); }
+
+word __gn::waited() { return load(nanoseconds_waited); }
+word __gn::unmeasured() { return load(nanoseconds_unmeasured); }
 
 char* __gn::window(const void* address) {
-  Lock held;
-  return find_window(word(address));
+  Lock held(mapping);
+  for (const Segment& segment : segments)
+    if (word(address) - segment.place < segment.bytes)
+      return segment.window + (word(address) - segment.place);
+  return (char*)address;
 }
 
 cudaError_t& __gn::last_error() {
   static thread_local cudaError_t error;
   return error;
+}
+
+// The driver is asked, so that it learns whether the program takes notice.
+cudaError_t __gn::sticky_error() {
+  if (load(sticky) && !ask({"last_error"}).error) {  // The device has been reset.
+    exchange(sticky, cudaSuccess);
+    if (is_sticky(last_error())) last_error() = cudaSuccess;
+  }
+  return load(sticky);
 }

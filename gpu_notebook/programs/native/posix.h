@@ -10,10 +10,6 @@
 
 typedef int Socket;
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static void lock() { pthread_mutex_lock(&mutex); }
-static void unlock() { pthread_mutex_unlock(&mutex); }
-
 static int received_descriptor = -1;
 
 static long receive_some(Socket link, char* data, size_t bytes) {

@@ -5,10 +5,6 @@
 
 typedef SOCKET Socket;
 
-static SRWLOCK mutex = SRWLOCK_INIT;
-static void lock() { AcquireSRWLockExclusive(&mutex); }
-static void unlock() { ReleaseSRWLockExclusive(&mutex); }
-
 static long receive_some(Socket link, char* data, size_t bytes) {
   return errno = 0, recv(link, data, bytes, 0);
 }
@@ -46,6 +42,11 @@ static unsigned line_in(CONTEXT frame) {
     else break;
   }
   return 0;
+}
+
+static unsigned current_line() {
+  CONTEXT here;
+  return RtlCaptureContext(&here), line_in(here);
 }
 
 static void catch_crashes() {

@@ -1,56 +1,8 @@
-// The one device, and what a program may ask about it.
+// The one device, and its settings.
 #pragma once
 
-// Each attribute, with its number and its member of cudaDeviceProp.
-#define __GN_ATTRIBUTES(X)                                            \
-  X(MaxThreadsPerBlock, 1, maxThreadsPerBlock)                        \
-  X(MaxBlockDimX, 2, maxThreadsDim[0])                                \
-  X(MaxBlockDimY, 3, maxThreadsDim[1])                                \
-  X(MaxBlockDimZ, 4, maxThreadsDim[2])                                \
-  X(MaxGridDimX, 5, maxGridSize[0])                                   \
-  X(MaxGridDimY, 6, maxGridSize[1])                                   \
-  X(MaxGridDimZ, 7, maxGridSize[2])                                   \
-  X(MaxSharedMemoryPerBlock, 8, sharedMemPerBlock)                    \
-  X(TotalConstantMemory, 9, totalConstMem)                            \
-  X(WarpSize, 10, warpSize)                                           \
-  X(MaxPitch, 11, memPitch)                                           \
-  X(MaxRegistersPerBlock, 12, regsPerBlock)                           \
-  X(ClockRate, 13, clockRate)                                         \
-  X(TextureAlignment, 14, textureAlignment)                           \
-  X(GpuOverlap, 15, deviceOverlap)                                    \
-  X(MultiProcessorCount, 16, multiProcessorCount)                     \
-  X(KernelExecTimeout, 17, kernelExecTimeoutEnabled)                  \
-  X(Integrated, 18, integrated)                                       \
-  X(CanMapHostMemory, 19, canMapHostMemory)                           \
-  X(ComputeMode, 20, computeMode)                                     \
-  X(ConcurrentKernels, 31, concurrentKernels)                         \
-  X(EccEnabled, 32, ECCEnabled)                                       \
-  X(PciBusId, 33, pciBusID)                                           \
-  X(PciDeviceId, 34, pciDeviceID)                                     \
-  X(MemoryClockRate, 36, memoryClockRate)                             \
-  X(GlobalMemoryBusWidth, 37, memoryBusWidth)                         \
-  X(L2CacheSize, 38, l2CacheSize)                                     \
-  X(MaxThreadsPerMultiProcessor, 39, maxThreadsPerMultiProcessor)     \
-  X(AsyncEngineCount, 40, asyncEngineCount)                           \
-  X(UnifiedAddressing, 41, unifiedAddressing)                         \
-  X(PciDomainId, 50, pciDomainID)                                     \
-  X(ComputeCapabilityMajor, 75, major)                                \
-  X(ComputeCapabilityMinor, 76, minor)                                \
-  X(MaxSharedMemoryPerMultiprocessor, 81, sharedMemPerMultiprocessor) \
-  X(MaxRegistersPerMultiprocessor, 82, regsPerMultiprocessor)         \
-  X(ManagedMemory, 83, managedMemory)                                 \
-  X(PageableMemoryAccess, 88, pageableMemoryAccess)                   \
-  X(ConcurrentManagedAccess, 89, concurrentManagedAccess)             \
-  X(CooperativeLaunch, 95, cooperativeLaunch)                         \
-  X(MaxSharedMemoryPerBlockOptin, 97, sharedMemPerBlockOptin)         \
-  X(MaxBlocksPerMultiprocessor, 106, maxBlocksPerMultiProcessor)      \
-  X(MemoryPoolsSupported, 115, memoryPoolsSupported)
+#include <api/properties.h>
 
-#define __GN_ATTRIBUTE_CODE(name, code, member) cudaDevAttr##name = code,
-#define __GN_ATTRIBUTE_VALUE(name, code, member) \
-  case code: return *value = properties.member, cudaSuccess;
-
-enum cudaDeviceAttr { __GN_ATTRIBUTES(__GN_ATTRIBUTE_CODE) };
 enum cudaComputeMode {
   cudaComputeModeDefault,
   cudaComputeModeExclusive,
@@ -72,73 +24,93 @@ enum cudaLimit { cudaLimitStackSize, cudaLimitPrintfFifoSize, cudaLimitMallocHea
 
 constexpr unsigned cudaDeviceScheduleAuto = 0, cudaDeviceScheduleSpin = 1;
 constexpr unsigned cudaDeviceScheduleYield = 2, cudaDeviceScheduleBlockingSync = 4;
-constexpr unsigned cudaDeviceMapHost = 8;
-constexpr int cudaCpuDeviceId = -1;
+constexpr unsigned cudaDeviceBlockingSync = 4, cudaDeviceScheduleMask = 7;
+constexpr unsigned cudaDeviceMapHost = 8, cudaDeviceLmemResizeToMax = 0x10;
+constexpr unsigned cudaDeviceSyncMemops = 0x80, cudaDeviceMask = 0xff;
+constexpr int cudaCpuDeviceId = -1, cudaInvalidDeviceId = -2;
 
-// The limits are those that launches are held to. Clocks, buses and registers are nominal.
-struct cudaDeviceProp {
-  char name[256] = "gpu_notebook CPU";
-  int major = 7, minor = 5, multiProcessorCount = 0, warpSize = 32;
-  int maxThreadsPerBlock = 1024, maxThreadsPerMultiProcessor = 1024;
-  int maxThreadsDim[3] = {1024, 1024, 64}, maxGridSize[3] = {INT_MAX, 65535, 65535};
-  int maxBlocksPerMultiProcessor = 16, regsPerBlock = 65536, regsPerMultiprocessor = 65536;
-  size_t totalGlobalMem = 0, totalConstMem = 65536, memPitch = INT_MAX, textureAlignment = 512;
-  size_t sharedMemPerBlock = 48 << 10, sharedMemPerBlockOptin = 0, sharedMemPerMultiprocessor = 0;
-  size_t reservedSharedMemPerBlock = 0;
-  int clockRate = 1000000, memoryClockRate = 1000000, memoryBusWidth = 64, l2CacheSize = 1 << 20;
-  int canMapHostMemory = 1, unifiedAddressing = 1, managedMemory = 1, concurrentManagedAccess = 1;
-  int deviceOverlap = 1, asyncEngineCount = 1, memoryPoolsSupported = 1;
-  int concurrentKernels = 0, cooperativeLaunch = 0, pageableMemoryAccess = 0, integrated = 0;
-  int kernelExecTimeoutEnabled = 0, computeMode = 0, ECCEnabled = 0, tccDriver = 0;
-  int pciBusID = 0, pciDeviceID = 0, pciDomainID = 0, isMultiGpuBoard = 0;
-  int streamPrioritiesSupported = 0, maxTexture1D = 0, maxTexture2D[2] = {}, maxTexture3D[3] = {};
+namespace __gn {
+
+constexpr size_t MAX_STACK_BYTES = 512 << 10;  // A thread's local memory, on every GPU.
+
+// What a program sets and reads back, with the defaults of the CUDA Programming Guide.
+struct Settings {
+  unsigned flags = cudaDeviceScheduleAuto;
+  cudaFuncCache cache = cudaFuncCachePreferNone;
+  size_t limits[cudaLimitMallocHeapSize + 1] = {1 << 10, 1 << 20, 8 << 20};
 };
 
-inline cudaError_t cudaGetDeviceCount(int* count) { return *count = 1, cudaSuccess; }
-inline cudaError_t cudaGetDevice(int* device) { return *device = 0, cudaSuccess; }
+inline Settings& settings() {
+  static Settings current;
+  return current;
+}
+inline void reset_settings() { settings() = {}; }
+inline unsigned& device_flags() { return settings().flags; }
+
+template <class T> cudaError_t give(T* to, __gn_if<true, T> value) {
+  return to ? (*to = value, cudaSuccess) : noted(cudaErrorInvalidValue);
+}
+
+}  // namespace __gn
+
+inline cudaError_t cudaGetDeviceCount(int* count) { return __gn::give(count, 1); }
+inline cudaError_t cudaGetDevice(int* device) { return __gn::give(device, 0); }
 inline cudaError_t cudaSetDevice(int device) {
   return __gn::noted(device ? cudaErrorInvalidDevice : cudaSuccess);
 }
 inline cudaError_t cudaChooseDevice(int* device, const cudaDeviceProp*) {
   return cudaGetDevice(device);
 }
-
-inline cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
-  if (device) return cudaSetDevice(device);
-  const auto [cores, shared, free, total] = __gn::ask({"describe"}).values;
-  *properties = {};
-  properties->multiProcessorCount = cores, properties->totalGlobalMem = total;
-  properties->sharedMemPerBlockOptin = properties->sharedMemPerMultiprocessor = shared;
-  return cudaSuccess;
+inline cudaError_t cudaDeviceCanAccessPeer(int* can, int device, int peer) {
+  return device || peer ? __gn::noted(cudaErrorInvalidDevice) : __gn::give(can, 0);
 }
 
 inline cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
-  const __gn::Reply reply = __gn::ask({"describe"});
-  return *free = reply.values[2], *total = reply.values[3], cudaSuccess;
+  const __gn::Reply reply = __gn::ask({"mem_info"});
+  if (free && !reply.error) *free = reply.values[0];
+  if (total && !reply.error) *total = reply.values[1];
+  return reply.error;
 }
-
-inline cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
-  cudaDeviceProp properties;
-  if (const cudaError_t error = cudaGetDeviceProperties(&properties, device)) return error;
-  switch (attribute) { __GN_ATTRIBUTES(__GN_ATTRIBUTE_VALUE) }
-  return __gn::noted(cudaErrorInvalidValue);
-}
-
-inline cudaError_t cudaDeviceSynchronize() { return __gn::ask({"synchronize"}).error; }
-inline cudaError_t cudaDeviceReset() { return __gn::ask({"reset"}).error; }
-inline cudaError_t cudaThreadSynchronize() { return cudaDeviceSynchronize(); }
-inline cudaError_t cudaThreadExit() { return cudaDeviceReset(); }
 
 inline cudaError_t cudaRuntimeGetVersion(int* version) {
-  return *version = CUDART_VERSION, cudaSuccess;
+  return __gn::give(version, CUDART_VERSION);
 }
 inline cudaError_t cudaDriverGetVersion(int* version) { return cudaRuntimeGetVersion(version); }
-inline cudaError_t cudaDeviceCanAccessPeer(int* can, int, int) { return *can = 0, cudaSuccess; }
 
-// These only tune a GPU.
-inline cudaError_t cudaSetDeviceFlags(unsigned) { return cudaSuccess; }
-inline cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache) { return cudaSuccess; }
+inline cudaError_t cudaSetDeviceFlags(unsigned flags) {
+  const unsigned schedule = flags & cudaDeviceScheduleMask;  // At most one of its bits.
+  if (flags & ~cudaDeviceMask || schedule & (schedule - 1))
+    return __gn::noted(cudaErrorInvalidValue);
+  return __gn::device_flags() = flags, cudaSuccess;
+}
+// Host memory can always be mapped.
+inline cudaError_t cudaGetDeviceFlags(unsigned* flags) {
+  return __gn::give(flags, __gn::device_flags() | cudaDeviceMapHost);
+}
+
+inline cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
+  if (unsigned(limit) > cudaLimitMallocHeapSize) return __gn::noted(cudaErrorInvalidValue);
+  if (limit == cudaLimitStackSize && value > __gn::MAX_STACK_BYTES)
+    return __gn::noted(cudaErrorInvalidValue);
+  return __gn::settings().limits[limit] = value, cudaSuccess;
+}
+inline cudaError_t cudaDeviceGetLimit(size_t* value, cudaLimit limit) {
+  if (unsigned(limit) > cudaLimitMallocHeapSize) return __gn::noted(cudaErrorInvalidValue);
+  return __gn::give(value, __gn::settings().limits[limit]);
+}
+
+inline cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache cache) {
+  return __gn::settings().cache = cache, cudaSuccess;
+}
+inline cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache* cache) {
+  return __gn::give(cache, __gn::settings().cache);
+}
+
+// The banks of every current GPU are four bytes wide, whatever is set.
 inline cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig) { return cudaSuccess; }
-inline cudaError_t cudaDeviceSetLimit(cudaLimit, size_t) { return cudaSuccess; }
+inline cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig* banks) {
+  return __gn::give(banks, cudaSharedMemBankSizeFourByte);
+}
+
 inline cudaError_t cudaProfilerStart() { return cudaSuccess; }
 inline cudaError_t cudaProfilerStop() { return cudaSuccess; }

@@ -25,6 +25,7 @@
   X(cudaErrorAssert, 710, "device-side assert triggered")                                 \
   X(cudaErrorMisalignedAddress, 716, "misaligned address")                                \
   X(cudaErrorLaunchFailure, 719, "unspecified launch failure")                            \
+  X(cudaErrorNotPermitted, 800, "operation not permitted")                                \
   X(cudaErrorNotSupported, 801, "operation not supported")                                \
   X(cudaErrorUnknown, 999, "unknown error")
 
@@ -48,9 +49,18 @@ namespace __gn {
 
 cudaError_t& last_error();  // This thread's.
 
+// That of a kernel's fault, once a call has returned it and until the device is reset.
+cudaError_t sticky_error();
+
 inline cudaError_t noted(cudaError_t error) { return error ? last_error() = error : error; }
 
 }  // namespace __gn
 
-inline cudaError_t cudaPeekAtLastError() { return __gn::last_error(); }
-inline cudaError_t cudaGetLastError() { return std::exchange(__gn::last_error(), cudaSuccess); }
+inline cudaError_t cudaPeekAtLastError() {
+  const cudaError_t sticky = __gn::sticky_error();
+  return sticky ? sticky : __gn::last_error();
+}
+inline cudaError_t cudaGetLastError() {
+  const cudaError_t error = cudaPeekAtLastError();
+  return __gn::last_error() = cudaSuccess, error;
+}

@@ -8,6 +8,8 @@ typedef unsigned long long word;
 // As a default argument, the user's line that makes the call, or 0 in a header.
 struct Line {
   unsigned number;
+  // Never a function of its own, since the runtime is built with another `__GN_USER_FILE`.
+  __attribute__((always_inline))
   constexpr Line(const char* file = __builtin_FILE(), unsigned line = __builtin_LINE())
       : number(__builtin_strcmp(file, __GN_USER_FILE) ? 0 : line) {}
 };
@@ -16,19 +18,33 @@ constexpr Line NO_LINE("", 0);
 struct Request {
   char method[16];  // Of the driver.
   word values[8];
-  Line line = NO_LINE;
-  unsigned bytes = 0;  // Of the data that follows.
+  Line line = NO_LINE;  // With none, it is the innermost of the user's that led to the call.
+  const void* stream = nullptr;
+  unsigned thread = 0;
+  unsigned short attention = 0, drops_result = 0;
+  word bytes = 0;  // Of the data that follows.
 };
 
 struct Reply {
   unsigned kind;
   cudaError_t error;
   word values[4];
+  word thread;
+  word paused;  // For how many nanoseconds the device's clock has stood still.
   word bytes;
 };
 
-// Waits for all that came before, and notes the error. `text` is the request's data.
-Reply ask(Request request, const char* text = "");
+// Any thread may, at any time. `text` is the request's data, and the reply's is copied to `answer`.
+// It notes the error.
+Reply ask(Request request, const char* text = "", void* answer = nullptr);
+Reply ask_with(Request request, const void* data, size_t bytes);
+
+// For a request that has no reply.
+void tell(Request request);
+
+// For how many nanoseconds threads have waited while the device worked, and while its clock stood.
+word waited();
+word unmeasured();
 
 // Where this process can touch the memory at an address, which may be the device's.
 char* window(const void* address);

@@ -48,11 +48,16 @@ inline cudaPitchedPtr make_cudaPitchedPtr(void* start, size_t pitch, size_t x, s
 namespace __gn {
 
 template <class T>
-cudaError_t allocate(const char* call, Line line, T** pointer, size_t bytes, cudaMemoryType type) {
+cudaError_t allocate(const char* call, const Request& request, T** pointer) {
   if (!pointer) return noted(cudaErrorInvalidValue);
-  const Reply reply = ask({"allocate", {bytes, type}, line}, call);
+  const Reply reply = ask(request, call);
   *pointer = (T*)reply.values[0];
   return reply.error;
+}
+
+template <class T>
+cudaError_t allocate(const char* call, Line line, T** pointer, size_t bytes, cudaMemoryType type) {
+  return allocate(call, {"allocate", {bytes, type}, line}, pointer);
 }
 
 inline size_t pitch_for(size_t width) { return (width + 511) / 512 * 512; }
@@ -69,10 +74,19 @@ inline size_t pitch_for(size_t width) { return (width + 511) / 512 * 512; }
     return __gn::allocate(#name, line, pointer, bytes, type);                                  \
   }
 __GN_ALLOCATOR(cudaMalloc, cudaMemoryTypeDevice)
-__GN_ALLOCATOR(cudaMallocAsync, cudaMemoryTypeDevice, cudaStream_t)
 __GN_ALLOCATOR(cudaMallocManaged, cudaMemoryTypeManaged, unsigned = cudaMemAttachGlobal)
 __GN_ALLOCATOR(cudaMallocHost, cudaMemoryTypeHost, unsigned = cudaHostAllocDefault)
 __GN_ALLOCATOR(cudaHostAlloc, cudaMemoryTypeHost, unsigned)
+
+inline cudaError_t cudaMallocAsync(void** pointer, size_t bytes, cudaStream_t stream,
+                                   __gn::Line line = {}) {
+  const __gn::Request request = {"allocate_async", {bytes, cudaMemoryTypeDevice}, line, stream};
+  return __gn::allocate(__func__, request, pointer);
+}
+template <class T>
+cudaError_t cudaMallocAsync(T** pointer, size_t bytes, cudaStream_t stream, __gn::Line line = {}) {
+  return cudaMallocAsync((void**)pointer, bytes, stream, line);
+}
 
 template <class T>
 cudaError_t cudaMallocPitch(T** pointer, size_t* pitch, size_t width, size_t height,
@@ -94,7 +108,9 @@ inline cudaError_t cudaFree(void* pointer) {
 inline cudaError_t cudaFreeHost(void* pointer) {
   return __gn::ask({"free", {__gn::word(pointer), true}}, __func__).error;
 }
-inline cudaError_t cudaFreeAsync(void* pointer, cudaStream_t) { return cudaFree(pointer); }
+inline cudaError_t cudaFreeAsync(void* pointer, cudaStream_t stream) {
+  return __gn::ask({"free_async", {__gn::word(pointer)}, __gn::NO_LINE, stream}, __func__).error;
+}
 
 inline cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* found, const void* pointer) {
   const auto type = cudaMemoryType(__gn::ask({"classify", {__gn::word(pointer)}}).values[0]);

@@ -1,0 +1,155 @@
+"""The calls of `api/copies.h`: who moves the bytes, and whether the call waits.
+
+    Call                    Memory                      The call returns
+    cudaMemcpy              device to device            at once
+    cudaMemcpy              any other                   when the copy has ended
+    cudaMemcpyAsync         host to host                when the copy has ended
+    cudaMemcpyAsync         to pageable memory          when the copy has ended
+    cudaMemcpyAsync         from pageable memory        when the source has been read
+    cudaMemcpyAsync         any other                   at once
+    cudaMemset              pinned or managed           when the fill has ended
+    cudaMemset(Async)       any other                   at once
+
+Only the program can reach pageable memory, so it moves the bytes if the call waits anyway.
+"""
+
+from __future__ import annotations
+
+from enum import IntEnum
+
+import numpy as np
+
+from gpu_notebook.backends.cpu.fills import Fills
+from gpu_notebook.programs import overruns
+from gpu_notebook.programs.handles import Handles
+from gpu_notebook.programs.link import Answer, Code, Request
+from gpu_notebook.programs.memory import Memory, Type
+from gpu_notebook.programs.ordering import Kind, Operation, Rows
+from gpu_notebook.programs.pointers import Pointers
+from gpu_notebook.programs.scheduler import Runner, Task
+from gpu_notebook.programs.work import NO_ANSWER, Outcome, Work
+
+# Whether each `cudaMemcpyKind` says that its target, and its source, is on the device.
+_DIRECTIONS = ((False, False), (True, False), (False, True), (True, True), (None, None))
+_ASYNC = 1 << 8  # Added to the kind, or to a fill's byte.
+_HOST = (None, Type.PINNED)
+_MAX_STAGED = 64 << 10  # CUDA takes so much pageable memory without waiting for the stream.
+_MAX_BRIEF = 256 << 10
+
+
+class _Step(IntEnum):
+    """What the program does next, as in `api/copies.h`."""
+
+    NOTHING = 0
+    MOVE = 1  # Move the bytes, and say "moved".
+    STAGE = 2  # Send the source's bytes with "stage".
+
+
+class CopyRequests:
+    def __init__(
+        self, work: Work, handles: Handles, memory: Memory, pointers: Pointers, unwritten: Fills
+    ) -> None:
+        self._work, self._handles, self._unwritten = work, handles, unwritten
+        self._memory, self._pointers = memory, pointers
+        self._moving: dict[int, tuple[Task, bool]] = {}  # By thread, with whether CUDA waits too.
+        self._staging: dict[int, Operation] = {}
+
+    def on_copy(self, request: Request) -> Outcome:
+        width, form, *sides = request.values
+        stream, is_async = self._handles.stream(request), form & _ASYNC
+        if not width:
+            return None
+        to, source = (Rows(a, span, pitch, width) for a, span, pitch in (sides[:3], sides[3:]))
+        for rows, role, on_device in zip(
+            (to, source), ("destination", "source"), _DIRECTIONS[form % _ASYNC], strict=True
+        ):
+            self._pointers.check_rows(role, on_device, width, *rows[:3])
+        self._note_written(to)
+        operation = Operation(Kind.COPY, stream, request.text, request.line, source, to)
+        to_type, source_type = (self._pointers.type_of(rows.address) for rows in (to, source))
+        if not is_async:
+            waits = (to_type, source_type) != (Type.DEVICE, Type.DEVICE)
+        else:
+            waits = to_type is None or (to_type in _HOST and source_type in _HOST)
+        if source_type and not waits:
+            self._queue(operation, self._view(source))
+            return None
+        if not waits and width * _height(source) <= _MAX_STAGED:
+            self._staging[request.thread] = operation
+            return Answer((_Step.STAGE,))
+        return self._leave_to_program(request, operation, waits)
+
+    def on_overrun(self, request: Request) -> Answer:
+        """The program has found that a copy does not fit a host array."""
+        overruns.report(request, self._work.source, self._work.warned)
+        return Answer(code=Code.cudaErrorInvalidValue)
+
+    def on_stage(self, request: Request) -> None:
+        operation = self._staging.pop(request.thread)
+        assert operation.writes is not None
+        rows = np.frombuffer(request.data, np.uint8).reshape(-1, operation.writes.width)
+        self._queue(operation, rows)
+
+    def on_moved(self, request: Request) -> Outcome:
+        if request.thread in self._moving:
+            task, waits = self._moving.pop(request.thread)
+            self._work.end(task)
+            if waits and (copy := task.operation):
+                self._work.ordering.learn([copy], copy.call, copy.line)
+        return NO_ANSWER
+
+    def on_fill(self, request: Request) -> Outcome:
+        width, address, span, pitch, form = request.values[:5]
+        stream, to = self._handles.stream(request), Rows(address, span, pitch, width)
+        if not width:
+            return None
+        self._pointers.check_rows("destination", True, width, *to[:3])
+        self._note_written(to)
+        operation = Operation(Kind.FILL, stream, request.text, request.line, writes=to)
+        self._queue(operation, form % _ASYNC)
+        if form & _ASYNC or self._pointers.type_of(address) is Type.DEVICE:
+            return None
+        return self._work.wait(request, [operation])
+
+    def abandon(self) -> None:
+        """The program has gone."""
+        while self._moving:
+            self._work.end(self._moving.popitem()[1][0])
+
+    def _note_written(self, rows: Rows) -> None:
+        if found := self._memory.find(rows.address):
+            self._unwritten.filled(found.buffer, rows.address + rows.span - found.address)
+
+    def _queue(self, operation: Operation, source: np.ndarray | int) -> None:
+        assert operation.writes is not None
+        to = self._view(operation.writes)
+
+        def move() -> None:
+            to[...] = source
+
+        self._work.submit(Task(operation, move, Runner.DRIVER, to.size <= _MAX_BRIEF))
+
+    def _leave_to_program(self, request: Request, operation: Operation, waits: bool) -> Outcome:
+        work = self._work
+
+        def start() -> None:
+            if work.failures.error:
+                work.respond(request, work.refuse, request)
+                work.end(task)
+                return
+            self._moving[request.thread] = task, waits
+            work.flush()
+            work.answer(request, Answer((_Step.MOVE,)))
+
+        work.submit(task := Task(operation, start, Runner.PROGRAM))
+        return NO_ANSWER
+
+    def _view(self, rows: Rows) -> np.ndarray:
+        found = self._memory.find(rows.address)
+        assert found is not None
+        shape, start = (_height(rows), rows.width), rows.address - found.address
+        return np.ndarray(shape, np.uint8, found.buffer.owner, start, (rows.pitch, 1))
+
+
+def _height(rows: Rows) -> int:
+    return (rows.span - rows.width) // rows.pitch + 1

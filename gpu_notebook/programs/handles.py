@@ -1,0 +1,89 @@
+"""A program's streams and events. Handles are looked up, never followed and never used again."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from gpu_notebook.programs.link import Code, Failed, Request
+from gpu_notebook.programs.ordering import Operation, Ordering, Stream
+
+_T = TypeVar("_T")
+_NULL, _LEGACY, _PER_THREAD = range(3)  # CUDA's own handles of streams.
+_STEP = 32  # So that handles look like addresses, and a stream's is never an event's.
+
+
+@dataclass(eq=False)
+class Record:
+    """One cudaEventRecord."""
+
+    operation: Operation
+    time: int = 0  # On the device's clock, once it has ended.
+
+
+@dataclass(eq=False)
+class Event:
+    is_timed: bool
+    record: Record | None = None  # The latest.
+
+
+class Table(Generic[_T]):
+    def __init__(self, noun: str, first: int) -> None:
+        self._noun, self._handles = noun, itertools.count(first, _STEP)
+        self._live: dict[int, _T] = {}
+        self._destroyed: dict[int, tuple[str, int | None]] = {}  # By which call, on which line.
+
+    def __len__(self) -> int:
+        """How many were ever made."""
+        return len(self._live) + len(self._destroyed)
+
+    def add(self, made: _T) -> int:
+        self._live[handle := next(self._handles)] = made
+        return handle
+
+    def get(self, handle: int, role: str = "") -> _T:
+        if handle in self._live:
+            return self._live[handle]
+        what, line = f"the {role or self._noun}", None
+        if handle in self._destroyed:
+            call, line = self._destroyed[handle]
+            why = f"{what} was destroyed by {call}{f' on line {line}' if line else ''}."
+        else:
+            why = f"{what} was never created: call cuda{self._noun.title()}Create first."
+        raise Failed(why, Code.cudaErrorInvalidResourceHandle, line)
+
+    def destroy(self, handle: int, request: Request) -> None:
+        self.get(handle)
+        del self._live[handle]
+        self._destroyed[handle] = request.text, request.line
+
+    def destroy_all(self, request: Request) -> None:
+        for handle in list(self._live):
+            self.destroy(handle, request)
+
+
+class Handles:
+    def __init__(self, ordering: Ordering) -> None:
+        self.streams: Table[Stream] = Table("stream", 0x100)
+        self.events: Table[Event] = Table("event", 0x100 + _STEP // 2)
+        self._default = ordering.default
+        self._per_thread: dict[int, Stream] = {}
+
+    def stream(self, request: Request) -> Stream:
+        """The one that a call names."""
+        if request.stream in (_NULL, _LEGACY):
+            return self._default
+        if request.stream != _PER_THREAD:
+            return self.streams.get(request.stream)
+        if request.thread not in self._per_thread:
+            whose = f" of host thread {request.thread}" if request.thread > 1 else ""
+            self._per_thread[request.thread] = Stream(f"cudaStreamPerThread{whose}")
+        return self._per_thread[request.thread]
+
+    def destroy_stream(self, request: Request) -> None:
+        """Its work goes on."""
+        if request.stream in (_NULL, _LEGACY, _PER_THREAD):
+            why = "a default stream cannot be destroyed. Was this one never created?"
+            raise Failed(why, Code.cudaErrorInvalidResourceHandle)
+        self.streams.destroy(request.stream, request)

@@ -1,0 +1,108 @@
+"""The calls of `native/launches.h`: a launch is checked as a GPU would, queued and run."""
+
+from __future__ import annotations
+
+import functools
+import struct
+from dataclasses import replace
+
+from gpu_notebook.backends.interface import LaunchShape
+from gpu_notebook.errors import KernelError
+from gpu_notebook.programs.clock import SECOND
+from gpu_notebook.programs.device import DeviceRequests
+from gpu_notebook.programs.handles import Handles
+from gpu_notebook.programs.kernels import Kernel, Kernels
+from gpu_notebook.programs.launches import Plan
+from gpu_notebook.programs.link import Answer, Code, Failed, Request
+from gpu_notebook.programs.machines import Machines
+from gpu_notebook.programs.memory import Memory
+from gpu_notebook.programs.ordering import Kind, Operation
+from gpu_notebook.programs.pointers import Pointers
+from gpu_notebook.programs.scheduler import Runner, Task
+from gpu_notebook.programs.work import NO_ANSWER, Outcome, Work
+
+_BRIEF = SECOND // 2000  # Some times what it takes to wake another thread.
+
+
+class LaunchRequests:
+    def __init__(
+        self,
+        work: Work,
+        handles: Handles,
+        memory: Memory,
+        pointers: Pointers,
+        machines: Machines,
+        kernels: Kernels,
+    ) -> None:
+        self._work, self._handles, self._memory, self._pointers = work, handles, memory, pointers
+        self._machines, self._kernels = machines, kernels
+        self.device = DeviceRequests(work.source, memory, self._kernel)
+        self._stubs: dict[int, Kernel] = {}
+        self._plans: list[Plan] = []
+        self._plan_numbers: dict[tuple[int, ...], int] = {}
+
+    def on_add_kernel(self, request: Request) -> None:
+        if request.text in self._kernels.by_symbol:
+            self._stubs[request.values[0]] = self._kernels.by_symbol[request.text]
+
+    def on_plan(self, request: Request) -> Answer:
+        """Before the first launch of a kernel with a shape, and the first in a stream."""
+        stub, gx, gy, gz, bx, by, bz, shared_bytes = key = request.values
+        kernel, shape = self._kernel(stub), LaunchShape((gx, gy, gz), (bx, by, bz), shared_bytes)
+        try:
+            self._handles.stream(request)
+            self.device.check_launch(kernel, shape)
+        except Failed as failure:
+            failure.call = f"the launch of {kernel.name}"
+            raise
+        if key not in self._plan_numbers:
+            self._plan_numbers[key] = len(self._plans)
+            self._plans.append(Plan(kernel, shape, self._memory, self._pointers.for_kernel))
+        sizes = struct.pack(f"<{len(kernel.sizes)}I", *kernel.sizes)
+        return Answer((self._plan_numbers[key], kernel.prints), sizes)
+
+    def on_make_room(self, request: Request) -> Outcome:
+        """Before the launch of a kernel that prints, and after many launches with no other call."""
+        if self._work.failures.error:
+            return self._work.refuse(request) if request.values[0] else None
+        if self._work.holds_too_much:
+            self._work.flush()
+        return None
+
+    def on_launch(self, request: Request) -> Outcome:
+        plan = self._plans[request.values[0]]
+        try:
+            stream = self._handles.stream(request)
+        except Failed as failure:  # Another thread has just destroyed it.
+            title = f"the launch of {plan.kernel.name} failed"
+            self._work.warn(title, [request.line, failure.line], str(failure))
+            return NO_ANSWER
+        launch = plan.bind(request.data)
+        operation = Operation(Kind.LAUNCH, stream, plan.kernel.name, request.line, launch=launch)
+        run = functools.partial(self._run, operation)
+        self._work.submit(Task(operation, run, Runner.DRIVER, plan.is_brief))
+        return NO_ANSWER
+
+    def _run(self, operation: Operation) -> None:
+        work, launch = self._work, operation.launch
+        assert launch is not None
+        with work.lock:
+            machine = self._machines.take()
+        try:
+            launcher, start = launch.launcher(machine), work.clock.now()
+            launcher(launch.arguments)
+            launch.plan.is_brief = work.clock.now() - start < _BRIEF
+        except KernelError as error:
+            report = replace(error._report, launch_line=operation.line, source=work.source)
+            raise report.error() from None
+        finally:
+            with work.lock:
+                if printed := machine.take_printed():
+                    work.hold(operation, printed)
+                self._machines.give_back(machine)
+
+    def _kernel(self, stub: int) -> Kernel:
+        if stub not in self._stubs:
+            why = "that is no `__global__` function, or main() has not started yet."
+            raise Failed(why, Code.cudaErrorInvalidDeviceFunction)
+        return self._stubs[stub]

@@ -1,0 +1,143 @@
+"""CUDA's rules for the order of a program's operations. Nothing here runs one.
+
+The rules give each operation those that it waits for, which is what the scheduler goes by, and a
+vector clock, which says whether anything orders two operations. All host threads count as one.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple, Protocol
+
+from gpu_notebook.programs.launches import Launch
+
+
+class Kind(Enum):
+    LAUNCH = auto()
+    COPY = auto()
+    FILL = auto()
+    HOST_FUNCTION = auto()
+    ALLOCATE = auto()  # cudaMallocAsync.
+    FREE = auto()  # cudaFreeAsync.
+    MARK = auto()  # It only orders: an event's record, or a stream's wait for one.
+
+
+class Rows(NamedTuple):
+    """One side of a copy or a fill: `width` bytes at each `pitch`, over `span` bytes in all."""
+
+    address: int
+    span: int
+    pitch: int
+    width: int
+
+
+@dataclass(eq=False)
+class Stream:
+    name: str  # As a report has it: "the default stream".
+    is_blocking: bool = True  # It and the default stream wait for each other.
+    line: int | None = None  # Where it was created.
+    last: Operation | None = None
+
+
+# For some streams, the number of an operation there: that one and those before it have ended.
+Clock = dict[Stream, int]
+
+
+@dataclass(eq=False, slots=True)
+class Operation:
+    kind: Kind
+    stream: Stream
+    call: str  # The CUDA function, or the kernel's name.
+    line: int | None
+    reads: Rows | None = None
+    writes: Rows | None = None  # For ALLOCATE and FREE, the whole allocation.
+    launch: Launch | None = None
+    event: Operation | None = None  # The record that a stream's wait is for.
+    number: int = 0  # From 1, in the order of issue.
+    clock: Clock = field(default_factory=dict)  # Shared with others, so never changed.
+    floor: int = 0  # Every operation up to this number had ended before it was issued.
+    has_ended: bool = False  # Whether the host knows it or not.
+
+    def follows(self, other: Operation) -> bool:
+        """Whether on any GPU `other` has ended before this one starts."""
+        if other.stream is self.stream:
+            return other.number < self.number
+        return other.number <= max(self.floor, self.clock.get(other.stream, 0))
+
+
+class Observer(Protocol):
+    def issued(self, operation: Operation) -> None:
+        """It has its number and clock, and has not started."""
+
+    def learned(self) -> None:
+        """`Ordering.is_known` has become true of more operations."""
+
+
+class Ordering:
+    def __init__(self) -> None:
+        self.default = Stream("the default stream")
+        self.observers: list[Observer] = []
+        self.last_wait: tuple[str, int | None] = "", None  # The call and its line.
+        self._numbers = itertools.count(1)
+        # The streams with work that is not known to have ended, and what was known at its issue.
+        self._busy: dict[Stream, Clock] = {}
+        self._known: Clock = {}
+        self._floor = self._latest = 0
+
+    def issue(self, operation: Operation) -> list[Operation]:
+        """Put it last in its stream. Gives what it must wait for."""
+        stream = operation.stream
+        before = self.ahead_of(stream)
+        if operation.event:
+            before.append(operation.event)
+        clock = stream.last.clock if stream.last else {}
+        others = [each for each in before if each.stream is not stream]
+        if others or self._busy.get(stream) is not self._known:
+            clock = self._merged([clock, self._known], others)
+        self._latest = operation.number = next(self._numbers)
+        operation.clock, operation.floor = clock, self._floor
+        stream.last, self._busy[stream] = operation, self._known
+        for observer in self.observers:
+            observer.issued(operation)
+        return before
+
+    def ahead_of(self, stream: Stream) -> list[Operation]:
+        """What a new operation in a stream would wait for, as a wait for the stream does."""
+        if stream is self.default:
+            streams = [each for each in self._busy if each.is_blocking]
+        else:
+            streams = [stream, self.default] if stream.is_blocking else [stream]
+        return [each.last for each in streams if each.last and each in self._busy]
+
+    def everything(self) -> list[Operation]:
+        """What a wait for the device waits for."""
+        return [stream.last for stream in self._busy if stream.last]
+
+    def is_known(self, operation: Operation) -> bool:
+        """Whether the host has made sure that it has ended, by a wait or a query."""
+        return operation.number <= max(self._floor, self._known.get(operation.stream, 0))
+
+    def learn(self, ended: Sequence[Operation], call: str = "", line: int | None = None) -> None:
+        """A wait for these has returned, or a query has said yes."""
+        self.last_wait = call, line
+        if all(map(self.is_known, ended)):
+            return
+        self._known = self._merged([self._known], ended)
+        for stream in [each for each in self._busy if each.last and self.is_known(each.last)]:
+            del self._busy[stream]
+        if not self._busy:
+            self._known, self._floor = {}, self._latest
+        for observer in self.observers:
+            observer.learned()
+
+    def _merged(self, clocks: Iterable[Clock], ended: Sequence[Operation]) -> Clock:
+        merged: Clock = {}
+        own = ({each.stream: each.number} for each in ended)
+        for clock in (*clocks, *(each.clock for each in ended), *own):
+            for stream, number in clock.items():
+                if number > merged.get(stream, self._floor):
+                    merged[stream] = number
+        return merged

@@ -1,0 +1,149 @@
+"""The calls of `api/streams.h` that make streams and events, and wait for them or ask of them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from gpu_notebook.programs.clock import SECOND
+from gpu_notebook.programs.handles import Event, Handles, Record
+from gpu_notebook.programs.link import Answer, Code, Failed, Request
+from gpu_notebook.programs.ordering import Kind, Operation, Stream
+from gpu_notebook.programs.scheduler import Task
+from gpu_notebook.programs.work import Outcome, Work
+
+_NON_BLOCKING = 1  # The only flag of a stream.
+_DISABLE_TIMING, _INTERPROCESS, _EVENT_FLAGS = 2, 4, 7
+_LONG_AGO = SECOND // 10  # An event that ended so long before a call would have on a GPU too.
+_CREATED = re.compile(r"cudaStreamCreate\w*\s*\(\s*&\s*(\w+)\s*[,)]")
+_NOT_READY = Answer(code=Code.cudaErrorNotReady)
+
+
+class StreamRequests:
+    def __init__(self, work: Work, handles: Handles) -> None:
+        self._work, self._handles = work, handles
+        self._priorities: dict[Stream, int] = {}
+        # By the line of each cudaEventElapsedTime that came too early: for what, and if it failed.
+        self._too_early: dict[int | None, tuple[Record, bool]] = {}
+
+    def on_create_stream(self, request: Request) -> Answer:
+        flags, priority = request.values[:2]
+        if flags & ~_NON_BLOCKING:
+            raise Failed("the flags must be cudaStreamDefault or cudaStreamNonBlocking.")
+        names = _CREATED.findall(self._work.source.line(request.line))
+        name = f"`{names[0]}`" if len(names) == 1 else len(self._handles.streams) + 1
+        stream = Stream(f"stream {name}", not flags, request.line)
+        if priority:
+            self._priorities[stream] = priority
+        return Answer((self._handles.streams.add(stream),))
+
+    def on_destroy_stream(self, request: Request) -> None:
+        self._handles.destroy_stream(request)
+
+    def on_find_stream(self, request: Request) -> Answer:
+        """Its flags and its priority."""
+        stream = self._handles.stream(request)
+        return Answer((not stream.is_blocking, self._priorities.get(stream, 0)))
+
+    def on_create_event(self, request: Request) -> Answer:
+        flags = request.values[0]
+        if flags & ~_EVENT_FLAGS:
+            raise Failed(f"{flags:#x} is no combination of an event's flags.")
+        if flags & _INTERPROCESS and not flags & _DISABLE_TIMING:
+            raise Failed("cudaEventInterprocess needs cudaEventDisableTiming.")
+        return Answer((self._handles.events.add(Event(not flags & _DISABLE_TIMING)),))
+
+    def on_destroy_event(self, request: Request) -> None:
+        self._handles.events.destroy(request.values[0], request)
+
+    def on_record(self, request: Request) -> None:
+        event = self._handles.events.get(request.values[0])
+        event.record = record = Record(self._mark(request))
+
+        def stamp() -> None:
+            record.time = self._work.clock.now()
+
+        self._work.submit(Task(record.operation, stamp))
+
+    def on_follow_event(self, request: Request) -> None:
+        """It is the event's latest record that counts, so with none there is no wait."""
+        mark = self._mark(request)
+        mark.event = next(iter(self._recorded(request)), None)
+        self._work.submit(Task(mark, None))
+
+    def on_synchronize(self, request: Request) -> Outcome:
+        return self._work.wait(request, self._work.ordering.everything())
+
+    def on_wait_for_stream(self, request: Request) -> Outcome:
+        return self._work.wait(request, self._queued(request))
+
+    def on_wait_for_event(self, request: Request) -> Outcome:
+        return self._work.wait(request, self._recorded(request))
+
+    def on_query_stream(self, request: Request) -> Outcome:
+        return self._query(request, self._queued(request))
+
+    def on_query_event(self, request: Request) -> Outcome:
+        return self._query(request, self._recorded(request))
+
+    def on_elapsed(self, request: Request) -> Outcome:
+        """A call with no wait before it fails however quick the device is, unless it is retried."""
+        start, end = self._timed(request, 0, "start event"), self._timed(request, 1, "end event")
+        work, line, both = self._work, request.line, [start.operation, end.operation]
+        times = Answer((start.time, end.time))
+        has_ended = all(operation.has_ended for operation in both)
+        if has_ended and work.ordering.is_known(end.operation):
+            return times
+        if work.failures.error:
+            return work.refuse(request)
+        late = end if not work.ordering.is_known(end.operation) else start
+        if line in self._too_early and self._too_early[line][0] is late:
+            if not has_ended:
+                return _NOT_READY
+            del self._too_early[line]
+            return work.wait(request, both, lambda: times)
+        self._warn_of(line)
+        is_ready = has_ended and work.clock.now() - late.time > _LONG_AGO
+        self._too_early[line] = late, not is_ready
+        return times if is_ready else _NOT_READY
+
+    def warn_of_early_calls(self) -> None:
+        """At the end, when it is clear that they were not a way of polling."""
+        for line in list(self._too_early):
+            self._warn_of(line)
+
+    def _warn_of(self, line: int | None) -> None:
+        if line not in self._too_early:
+            return
+        record, has_failed = self._too_early.pop(line)
+        recorded = record.operation.line
+        place = f" that was recorded on line {recorded}" if recorded else ""
+        self._work.warn(
+            f"cudaEventElapsedTime {'failed' if has_failed else 'may fail'} with cudaErrorNotReady",
+            [line, recorded],
+            f"nothing has waited for the event{place}, and this call does not.",
+            "Call cudaEventSynchronize on that event first.",
+        )
+
+    def _mark(self, request: Request) -> Operation:
+        return Operation(Kind.MARK, self._handles.stream(request), request.text, request.line)
+
+    def _queued(self, request: Request) -> list[Operation]:
+        return self._work.ordering.ahead_of(self._handles.stream(request))
+
+    def _recorded(self, request: Request) -> list[Operation]:
+        record = self._handles.events.get(request.values[0]).record
+        return [record.operation] if record else []
+
+    def _query(self, request: Request, operations: Sequence[Operation]) -> Outcome:
+        """An answer that the program drops teaches it nothing."""
+        if not all(operation.has_ended for operation in operations):
+            return _NOT_READY
+        return self._work.wait(request, [] if request.drops_result else operations)
+
+    def _timed(self, request: Request, position: int, role: str) -> Record:
+        event = self._handles.events.get(request.values[position], role)
+        if event.record is None or not event.is_timed:
+            why = "has not been recorded" if event.is_timed else "was made without timing"
+            raise Failed(f"the {role} {why}.", Code.cudaErrorInvalidResourceHandle)
+        return event.record
