@@ -31,6 +31,7 @@ from gpu_notebook.emulator.lowering.kernel import lower_kernel
 from gpu_notebook.emulator.lowering.numbers import use_libm
 from gpu_notebook.emulator.lowering.simplify import simplify
 from gpu_notebook.emulator.modes import Mode, Pass
+from gpu_notebook.emulator.unset.tracking import track_unset
 from gpu_notebook.support import debugging, gpus
 from gpu_notebook.toolchain import clang
 
@@ -101,6 +102,8 @@ def _form_gangs(kernel: Kernel, title: str, mode: Mode) -> tuple[list[Divergence
         if not obstacle:
             return [facts], None
     _run(kernel, title, *mode.one_lane_passes, add_pauses)
+    if mode.is_checked:
+        _run(kernel, title, track_unset)
     return [Divergence(function, loops.Loops(), Gang(1)) for function in kernel.functions], obstacle
 
 

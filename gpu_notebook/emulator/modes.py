@@ -12,7 +12,7 @@ from collections.abc import Callable
 from gpu_notebook.emulator.checker.accesses import assign_roles
 from gpu_notebook.emulator.checker.budget import spend_steps
 from gpu_notebook.emulator.ir.nodes import Kernel
-from gpu_notebook.emulator.llvm import frontend
+from gpu_notebook.emulator.llvm import frontend, unset_locals
 from gpu_notebook.emulator.llvm.index_checks import without_index_checks
 from gpu_notebook.emulator.llvm.unit import Unit
 from gpu_notebook.emulator.profiler.requests import add_probes, add_steps
@@ -56,7 +56,7 @@ def _for_checking(units: Units) -> Unit:
     text, source = units.text, units.source
     if source.check is False and not source.is_program:  # The grader checks it all the same.
         text, _ = frontend.emit_ir(dataclasses.replace(source, check=True))
-    return units.kind(text)
+    return units.kind(unset_locals.marked(text))
 
 
 def _for_profiling(units: Units) -> Unit:

@@ -51,6 +51,8 @@ def prepare(
     memory = _Layout(abi.CHECKER_BYTES)
     for_global = _Layout(CACHE_LINE_BYTES) if sparse else memory
     blocks = plan.max_blocks if sparse else math.prod(shape.grid)
+    locals_end = worker.mailbox.regions[0].base + worker.mailbox.regions[0].size
+    checks.unwritten = memory.take(abi.UNWRITTEN_BYTES + abi.MARK_BYTES * locals_end)
     checks.starts = memory.take(_TIME_BYTES * blocks)
     if tables.has_fences:
         checks.released_by_block = memory.take(_TIME_BYTES * blocks)

@@ -9,6 +9,8 @@ struct Checker : Meetings {
 
   void begin(Context& context) {
     const Checks& checks = checks_of(context);
+    context.use = u64(checked_use);
+    context.declare = u64(checked_declare);
     order.threads = context.ntid[0] * context.ntid[1] * context.ntid[2];
     order.starts = (u32*)(checks.memory + checks.starts);
     order.released = (u32*)(checks.memory + checks.released);
@@ -17,9 +19,16 @@ struct Checker : Meetings {
 
   void begin_block(Context& context) {
     order.begin_block(blocks_begun++);
+    Unwritten::of(context).begin_block(context);
     const Extent* regions = regions_of(context);
     for (u32 i = 1; i < mailbox_of(context).launch.own_regions; i++)  // So that runs are alike.
       memset((u8*)regions[i].base, 0, regions[i].size);
+  }
+
+  template <class Threads>
+  void meet(Context& context, Threads& block, u32 first, u32 group, bool forced) {
+    Meetings::meet(context, block, first, group, forced);
+    Unwritten::of(context).meet(block, first, group);
   }
 
   u32 region_of(Context& context, const Site& site, u64 address) {
@@ -34,12 +43,18 @@ struct Checker : Meetings {
   template <class T> bool check(Context& context, const Site& site, u32 region, u64 address) {
     const u32 thread = context.first, role = site.role;
     see_access(thread, site);
-    if (region == 0) return true;  // Local memory.
     const Shadow& shadow = checks_of(context).shadows[region];
     const u64 base = regions_of(context)[region].base, offset = address - base;
     const Access access{context, order, site, region, base, offset};
+    Overlay* const overlay = overlay_of(context, region);
+    auto cell = [&](u64 number) -> Cell& {
+      const u64 place = shadow.cells + number * sizeof(Cell);
+      return *(Cell*)(overlay ? overlay->cell(place) : (void*)(checks_of(context).memory + place));
+    };
+    auto was_written = [&](u64 at) { return shadow.cells && cell(at >> shadow.shift).write.time; };
+    Unwritten::of(context).see<T>(access, shadow.is_poisoned, was_written);
+    if (region == 0) return true;  // Local memory.
 
-    if (shadow.is_poisoned) check_poison(access);
     if (role == Role::VOLATILE_WRITE || role >= Role::ATOMIC) order.signal(thread);
     if (acquires(role)) order.acquire(thread);
     if (!shadow.cells) return true;
@@ -48,14 +63,7 @@ struct Checker : Meetings {
     const bool is_same = is_write(role) && access.peek<T>(offset) == lanes<T>(context.values)[0];
     const Stamp next{order.now, thread, role, site.index};
     const Visit visit{order, next, is_shared ? order.start : 1, is_same};
-    Overlay* const overlay = overlay_of(context, region);
-    auto cell = [&](u64 number) -> Cell& {
-      const u64 place = shadow.cells + number * sizeof(Cell);
-      return *(Cell*)(overlay ? overlay->cell(place) : (void*)(checks_of(context).memory + place));
-    };
-    auto is_blank = [&](u64 at) { return visit.is_blank(cell(at >> shadow.shift)); };
     for (u64 at = offset >> shadow.shift; at <= (offset + sizeof(T) - 1) >> shadow.shift; at++) {
-      if (is_shared) check_history(access, at << shadow.shift, is_blank);
       if (!visit.check(access, cell(at))) return false;
     }
     return true;
