@@ -34,6 +34,8 @@ def pytest_configure(config):
     environment.delenv("GPU_NOTEBOOK_DEVICE", raising=False)
     # A run that a shell starts in the background ignores the interrupts that some tests send.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Each test thus shows that the default check is silent on its right kernels.
+    config.addinivalue_line("filterwarnings", "error::gpu_notebook.KernelWarning")
     config.add_cleanup(cache.cleanup)
     config.add_cleanup(environment.undo)
 
