@@ -31,11 +31,11 @@ LOCK = """
     }}"""
 FAULTS = {
     "all threads add": ("b[0] += 1;", 1, "race", "use an atomic"),
-    "blocks share an index": ("b[t] *= b[t];", 2, "race", "check the index"),
+    "blocks share an index": ("b[t] *= b[t];", 2, "race", "never uses blockIdx.x"),
     "a histogram": ("b[a[t] % 4] = b[a[t] % 4] + 1;", 1, "race", "use an atomic"),
     "a scan": (
         "s[t] = 1; __syncthreads();\nfor (int d = 1; d <= t; d *= 2) s[t] += s[t - d];",
-        *(1, "race", "order.\n  Put __syncthreads()"),
+        *(1, "race", "the loop\n  on line 2 may go round more often"),
     ),
     "a loop's second barrier": (
         "for (int d = 0; d < a[0] + 2; d++) { s[t] = d;\n__syncthreads();\nb[t] += s[63 - t]; }",
@@ -184,7 +184,8 @@ def test_a_race_names_both_threads_and_both_lines():
             "    4 |   a[threadIdx.x] = s[63 - threadIdx.x];\n"
             "  thread (31, 0, 0) of block (0, 0, 0) read s[32] on line 4, and\n"
             "  thread (32, 0, 0) of block (0, 0, 0) wrote it on line 3, in no fixed order.\n"
-            "  Put __syncthreads() between the two accesses."
+            "  Put __syncthreads() before line 4, if they are meant to share that element.\n"
+            "  If they are not, check the index and the guard."
         )
         assert a.tolist() == list(range(64))
 

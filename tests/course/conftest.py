@@ -1,7 +1,7 @@
 """Kernels of the kinds that courses teach, one lesson to a file in `kernels/`.
 
-All are free of races and stray accesses (`reduce_5_volatile_warp` given a warp that runs in step),
-so a checker must find nothing in them.
+All are free of races and stray accesses, so a checker must find nothing in them. The exception is
+`reduce_5_volatile_warp`, which counts on a warp that runs in step.
 """
 
 from pathlib import Path

@@ -1,7 +1,10 @@
+import contextlib
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+import gpu_notebook as gn
 from tests.course.arrays import assert_close, blocks, floats, integers, sections, unwritten
 
 N = 5003
@@ -23,12 +26,19 @@ def check_block_sums(kernel, x, threads, per_thread, shared_bytes):
         ("2_strided", 1),
         ("3_sequential", 1),
         ("4_add_on_load", 2),
-        ("5_volatile_warp", 2),
+        ("5_last_warp", 2),
     ],
 )
 def test_tree(lesson, rng, name, per_thread, threads):
     kernel = lesson(f"reduce_{name}")["reduce"]
     check_block_sums(kernel, integers(rng, N), threads, per_thread, 4 * threads)
+
+
+def test_a_warp_that_counts_on_volatile_adds_up_but_is_warned_of(lesson, rng, device):
+    kernel = lesson("reduce_5_volatile_warp")["reduce"]
+    warns = pytest.warns(gn.KernelWarning, match="unsynchronised warp")
+    with warns if device == "cpu" else contextlib.nullcontext():
+        check_block_sums(kernel, integers(rng, N), 64, 2, 256)
 
 
 @block_sizes

@@ -1,170 +1,182 @@
-"""Reporting what the checker found.
+"""Reporting what the checker found. What to do about it comes from `advice/`.
 
 For a new kind of finding, add it to `abi.Trouble`, whose order says which is reported first and
-which only warn, and a case to `_at_access` or `_at_pause`.
+which only warn, and a case to `_report`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from gpu_notebook.backends.cpu import unwritten
+from gpu_notebook.backends.cpu.advice import barriers, races, repeats
+from gpu_notebook.backends.cpu.advice.words import Cure, Fact, say
 from gpu_notebook.backends.cpu.faults import FinishedLaunch
 from gpu_notebook.backends.faults import FaultReport
 from gpu_notebook.cpu_runtime.abi import WARP, Finding, Trouble
-from gpu_notebook.emulator.emission.tables import Site, Tables
-from gpu_notebook.emulator.ir.nodes import SHARED_SPACES
+from gpu_notebook.emulator.emission.tables import Tables
 
 _VERBS = {"load": "read", "store": "wrote", "atomic": "atomically updated"}
-_USE_AN_ATOMIC = "If many threads update one element, use an atomic such as atomicAdd."
-_SAME_INDEX = "If each element belongs to one thread, check the index: two computed the same."
-_IN_STEPS = (
-    "In a loop, end each step with it. To read a neighbour that is written in the same step,",
-    "read into a variable, call __syncthreads(), and then write.",
-)
-_READ_AS_VOLATILE = "If an old value does no harm, read it through a volatile pointer instead."
-_MAY_DIFFER = "They wrote the same value. If other data can make the values differ, it is a race."
-_FORGIVEN = "Today's GPUs do not wait for it, though CUDA asks that all threads reach a barrier."
-_NARROW_MASK = "Name only the lanes that take part, as __ballot_sync gives them before the branch."
+_RACES = (Trouble.RACE, Trouble.STALE)
+_EXITS = (Trouble.EXITED, Trouble.GONE)
+_MEETINGS = (Trouble.BARRIERS, Trouble.UNNAMED, Trouble.ABSENT, *_EXITS)
 
 
 def first_error(
     launch: FinishedLaunch, findings: Sequence[Finding], has_fault: bool
 ) -> FaultReport | None:
-    """The likeliest cause of all else. A bounds fault says more than INDEX does."""
-    for finding in sorted(findings, key=lambda finding: finding.trouble):
-        is_error = finding.trouble < (Trouble.INDEX if has_fault else Trouble.SAME_VALUE)
-        if (is_error or _went_round(launch.tables, finding)) and (
-            report := _report(launch, finding)
-        ):
-            return report
-    return None
+    """The likeliest cause of all else."""
+    reports = (_report(launch, finding) for finding in _errors(launch, findings, has_fault))
+    return next(filter(None, reports), None)
 
 
 def warnings(launch: FinishedLaunch, findings: Sequence[Finding]) -> list[FaultReport]:
-    harmless = [f for f in findings if Trouble.SAME_VALUE <= f.trouble <= Trouble.EXITED]
-    return [report for finding in harmless if (report := _report(launch, finding))]
+    """For a launch that has no error."""
+    forgiven = [f for f in findings if Trouble.SAME_VALUE <= f.trouble <= Trouble.EXITED]
+    forgiven = [f for f in forgiven if not _is_repeat(launch, f)]
+    reports = [report for finding in forgiven if (report := _report(launch, finding))]
+    return _doubts(launch, findings) + reports
 
 
 def by_default(
     launch: FinishedLaunch, findings: Sequence[Finding], has_fault: bool
 ) -> list[FaultReport]:
-    """What to warn of after a check that nobody asked for: nothing that right kernels do."""
-    error = first_error(launch, findings, has_fault)
-    return [error] if error else []
+    """What to warn of after a check that nobody asked for: nothing that right kernels do.
+
+    That is the first error, and the first race on each other array. The rest may follow from those.
+    """
+    reports: list[FaultReport] = []
+    arrays: set[int] = set()
+    if any(finding.trouble == Trouble.RACE for finding in findings):
+        findings = [finding for finding in findings if finding.trouble >= Trouble.RACE]
+    for finding in _errors(launch, findings, has_fault):
+        if finding.trouble == Trouble.STALE and races.forgiven_look(launch.tables, finding):
+            continue
+        is_new = bool(arrays) and finding.trouble in _RACES and finding.region not in arrays
+        if (is_new or not reports) and (report := _report(launch, finding)):
+            arrays.update([finding.region] if finding.trouble in _RACES else [])
+            if all(report.advice != known.advice for known in reports):
+                reports.append(report)
+    return reports or _doubts(launch, findings)
+
+
+def _errors(
+    launch: FinishedLaunch, findings: Sequence[Finding], has_fault: bool
+) -> Iterator[Finding]:
+    """Causes come before their effects. A bounds fault says more than INDEX does."""
+
+    def rank(finding: Finding) -> float:
+        return Trouble.RACE + 0.5 if finding.trouble == Trouble.STALE else finding.trouble
+
+    for finding in sorted(findings, key=rank):
+        is_error = rank(finding) < (Trouble.INDEX if has_fault else Trouble.SAME_VALUE)
+        if is_error or _went_round(launch.tables, finding):
+            yield finding
+
+
+def _doubts(launch: FinishedLaunch, findings: Sequence[Finding]) -> list[FaultReport]:
+    """What gives right results here, but is a mistake all the same. One of each kind says all."""
+    repeated = next((f for f in findings if _is_repeat(launch, f)), None)
+    in_step = next((f for f in findings if f.trouble == Trouble.IN_STEP), None)
+    return [_between_accesses(launch, finding) for finding in (repeated, in_step) if finding]
+
+
+def _is_repeat(launch: FinishedLaunch, finding: Finding) -> bool:
+    return finding.trouble == Trouble.SAME_VALUE and bool(repeats.forgotten(launch, finding))
+
+
+def _went_round(tables: Tables, finding: Finding) -> bool:
+    """Whether a thread that has exited made its last access past the pause."""
+    if finding.trouble not in _EXITS or not finding.other_site:
+        return False
+    flow = tables.flows[0]
+    return flow.is_past(tables.sites[finding.other_site - 1].access, flow.pauses[finding.site - 1])
 
 
 def _report(launch: FinishedLaunch, finding: Finding) -> FaultReport | None:
     if finding.trouble in unwritten.TROUBLES:
         return unwritten.report(launch, finding)
-    is_at_access = Trouble.RACE <= finding.trouble <= Trouble.SAME_VALUE
-    return _at_access(launch, finding) if is_at_access else _at_pause(launch, finding)
+    if finding.trouble in _MEETINGS:
+        return _at_pause(launch, finding)
+    if finding.trouble in (*_RACES, Trouble.SAME_VALUE):
+        return _between_accesses(launch, finding)
+    return _at_access(launch, finding)
+
+
+def _between_accesses(launch: FinishedLaunch, finding: Finding) -> FaultReport:
+    site, other = launch.tables.sites[finding.site], launch.tables.sites[finding.other_site]
+    first = launch.thread(finding.other_thread, finding.other_block)
+    second = launch.thread(finding.thread, finding.block)
+    element, alias = (launch.element(by, finding.region, finding.offset) for by in (other, site))
+    it = "it" if element == alias else f"it, as {alias},"
+    what = f"{_VERBS[other.op]} {element} on line {other.line}, and\n"
+    what += f"{second} {_VERBS[site.op]} {it} on line {site.line}"
+    if finding.trouble == Trouble.SAME_VALUE:
+        advice = repeats.forgotten(launch, finding)
+        title, what = (
+            "repeated work" if advice else "harmless race",
+            f"and {second} both wrote {alias}.",
+        )
+        advice = advice or [say(Fact.MAY_DIFFER)]
+    elif finding.trouble == Trouble.IN_STEP:
+        title, what = "unsynchronised warp", f"{what}."
+        advice = [say(Fact.NOT_IN_STEP), say(Cure.SHUFFLES)]
+    else:
+        title, what, advice = "race", f"{what}, in no fixed order.", races.advise(launch, finding)
+    name, lines = launch.signature.name, [site.line, other.line]
+    return FaultReport("race", title, name, lines, first, what, advice, launch.source)
 
 
 def _at_access(launch: FinishedLaunch, finding: Finding) -> FaultReport:
-    sites = launch.tables.sites
-    site, who = sites[finding.site], launch.thread(finding.thread, finding.block)
-    lines, advice = [site.line], []
-
-    def element(by: Site = site) -> str:
-        return launch.element(by, finding.region, finding.offset)
-
-    match finding.trouble:
-        case Trouble.RACE | Trouble.SAME_VALUE:
-            kind, other, second = "race", sites[finding.other_site], who
-            who = launch.thread(finding.other_thread, finding.other_block)
-            lines.append(other.line)
-            if finding.trouble == Trouble.SAME_VALUE:
-                title, what = "harmless race", f"and {second} both wrote {element()}."
-                advice = [_MAY_DIFFER]
-            else:
-                it = "it" if element() == element(other) else f"it, as {element()},"
-                title, advice = "race", _cures(launch.tables, finding, site, other)
-                what = f"{_VERBS[other.op]} {element(other)} on line {other.line}, and\n"
-                what += f"{second} {_VERBS[site.op]} {it} on line {site.line}, in no fixed order."
-        case Trouble.MISALIGNED:
-            kind, title = "misaligned", "misaligned access"
-            what = f"used {element()}, at byte {finding.offset}, as a type that must lie at a "
-            what += f"multiple of {finding.detail} bytes. A GPU stops on this."
-        case Trouble.INDEX:
-            kind, title = "out-of-bounds", "out-of-bounds index"
-            what = "used an index outside the length declared for its axis."
-    name = launch.signature.name
-    return FaultReport(kind, title, name, lines, who, what, advice, launch.source)
+    site, who = launch.tables.sites[finding.site], launch.thread(finding.thread, finding.block)
+    if finding.trouble == Trouble.INDEX:
+        kind, title = "out-of-bounds", "out-of-bounds index"
+        what = "used an index outside the length declared for its axis."
+    else:
+        kind, title = "misaligned", "misaligned access"
+        element = launch.element(site, finding.region, finding.offset)
+        what = f"used {element}, at byte {finding.offset}, as a type that must lie at a "
+        what += f"multiple of {finding.detail} bytes. A GPU stops on this."
+    return FaultReport(
+        kind, title, launch.signature.name, [site.line], who, what, [], launch.source
+    )
 
 
 def _at_pause(launch: FinishedLaunch, finding: Finding) -> FaultReport:
     """At a barrier or a warp operation."""
     tables, neighbour = launch.tables, launch.thread(finding.other_thread)
-    line, lane = tables.pause_line(finding.site), finding.other_thread % WARP
-    mask = f"{finding.detail:#010x}"
-    kind, other = "barrier-divergence", None
+    flow = tables.flows[0]
+    pause, lane = flow.pauses[finding.site - 1].end, finding.other_thread % WARP
+    line, other, mask = pause.line, None, f"{finding.detail:#010x}"
     match finding.trouble:
         case Trouble.BARRIERS:
-            title, other = "divergent barrier", tables.pause_line(finding.other_site)
+            title, second = "divergent barrier", flow.pauses[finding.other_site - 1].end
+            other = second.line
             elsewhere = "in another call of it" if other == line else f"on line {other}"
             what = f"waits on line {line}, but {neighbour} waits {elsewhere}."
-            advice = ["All threads of a block must reach the same __syncthreads()."]
+            advice = barriers.two_barriers(barriers.paths_of(launch, flow), pause, second)
         case Trouble.EXITED if _went_round(tables, finding):
-            title, other = "divergent barrier", tables.sites[finding.other_site - 1].line
+            beyond = tables.sites[finding.other_site - 1]
+            title, other = "divergent barrier", beyond.line
             what = f"waits on line {line}, but {neighbour} went round that barrier, "
             what += f"on to line {other}."
-            advice = ["All threads of a block must reach it: move it out of the condition."]
+            advice = [say(Fact.NOT_REACHED, line)]
+            advice += barriers.not_reached(barriers.paths_of(launch, flow), pause, beyond.access)
         case Trouble.EXITED:
-            title, advice = "barrier without some threads", [_FORGIVEN]
+            title, advice = "barrier without some threads", [say(Fact.FORGIVEN_EXIT)]
             what = f"waits here, but {neighbour} has exited."
         case Trouble.UNNAMED:
             title, advice = "wrong mask", []
             what = f"is lane {finding.thread % WARP}, which its own mask {mask} leaves out."
-        case Trouble.ABSENT | Trouble.GONE:
+        case _:
             if finding.trouble == Trouble.ABSENT:
                 other = tables.pause_line(finding.other_site)
                 instead = f"waits on line {other} and never joins it"
             else:
                 other = tables.sites[finding.other_site - 1].line
                 instead = f"went round it, on to line {other}"
-            title, advice = "wrong mask", [_NARROW_MASK]
+            title, advice = "wrong mask", [say(Fact.MASK)]
             what = f"gave the mask {mask} on line {line}, but lane {lane} {instead}."
     name, who = launch.signature.name, launch.thread(finding.thread, finding.block)
-    return FaultReport(kind, title, name, [line, other], who, what, advice, launch.source)
-
-
-def _went_round(tables: Tables, finding: Finding) -> bool:
-    """Whether a thread that has exited made its last access past the pause."""
-    has_exited = finding.trouble in (Trouble.EXITED, Trouble.GONE)
-    return has_exited and finding.other_site - 1 in tables.pauses[finding.site - 1].sites_past
-
-
-def _cures(tables: Tables, finding: Finding, mine: Site, other: Site) -> list[str]:
-    """For a race."""
-    ops, is_one_line = {mine.op, other.op}, mine.line == other.line
-    if ops == {"store"} and is_one_line:
-        return ["Give each thread an element of its own, or let only one of them write."]
-    is_one_step = is_one_line and ops == {"load", "store"}
-    is_update = is_one_step and mine.formula == other.formula
-    if finding.block != finding.other_block:
-        cures = _cures_between_blocks(tables, ops, is_update)
-    elif is_update:
-        cures = [_USE_AN_ATOMIC, "If they take turns, put __syncthreads() between the turns."]
-    else:
-        is_one_warp = finding.thread // WARP == finding.other_thread // WARP
-        lighter = "; within a warp, __syncwarp() will do" if is_one_warp else ""
-        cures = [f"Put __syncthreads() between the two accesses{lighter}."]
-        first, last = sorted([mine.line or 0, other.line or 0])
-        between = [pause.line for pause in tables.pauses if first < (pause.line or 0) < last]
-        if is_one_step:
-            cures += _IN_STEPS
-        elif between:  # Only a loop can have brought the two lines together again.
-            cures.append(f"Line {between[0]} is not enough in a loop: end each step with another.")
-    return [*cures, _READ_AS_VOLATILE] if ops == {"load", "atomic"} else cures
-
-
-def _cures_between_blocks(tables: Tables, ops: set[str], is_update: bool) -> list[str]:
-    if ops == {"store", "atomic"}:
-        return ["Set a first value before the launch, or free a lock with atomicExch."]
-    apart = "Blocks cannot wait for each other: write to another array, or launch twice."
-    cures = [_USE_AN_ATOMIC, _SAME_INDEX] if is_update else [apart]
-    atomics = [site.region for site in tables.sites if site.op == "atomic"]
-    if "atomic" not in ops and any(not x or x.space not in SHARED_SPACES for x in atomics):
-        cures.append("A counter or a lock orders only what comes before a __threadfence().")
-    return cures
+    lines = [line, other]
+    return FaultReport("barrier-divergence", title, name, lines, who, what, advice, launch.source)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from gpu_notebook.cpu_runtime.abi import Atomic, Role, Wait
-from gpu_notebook.emulator.analysis.lockstep import spin_loops
-from gpu_notebook.emulator.analysis.loops import find_loops
+from gpu_notebook.emulator.analysis.lockstep import is_volatile, spin_loops
+from gpu_notebook.emulator.analysis.loops import Loop
+from gpu_notebook.emulator.checker.flow import Flow
+from gpu_notebook.emulator.checker.looks import find_looks
 from gpu_notebook.emulator.ir import graph, nodes, ops
 from gpu_notebook.emulator.ir.nodes import Block, Function, Instruction, Value
 
@@ -13,7 +15,8 @@ def assign_roles(kernel: nodes.Kernel) -> None:
     """Tell the checker what each access means, which decides what it races with.
 
     Some loads are meant to meet other threads' writes: a spin loop's, and a CAS loop's first. They
-    are polls. An atomic whose result is used is a ticket. `cells.h` has the rules for each role.
+    are polls. An atomic whose result is used is a ticket. `looks.py` says what a look is, and
+    `cells.h` has the rules for each role.
 
     For `while (!*(volatile int*)a) {} *x = 1;`
 
@@ -29,21 +32,42 @@ def assign_roles(kernel: nodes.Kernel) -> None:
     """
     values = [value for function in kernel.functions for value in function.instructions()]
     used = {operand for value in values for operand in value.operands}
-    loops = spin_loops(find_loops(kernel.entry))
+    flows = list(map(Flow, kernel.functions))
+    loops = [loop for loop in spin_loops(flows[0].loops) if _waits(flows[0], loop)]
     spinning = {value for loop in loops for block in loop.blocks for value in block.body}
+    looks = {load: writes for flow in flows for load, writes in find_looks(flow).items()}
     swaps = [v for v in values if isinstance(v, ops.Atomic) and v.operation is Atomic.CMPXCHG]
     expected = graph.reachable((swap.operands[2] for swap in swaps), _copied_from)
     for value in values:
         if isinstance(value, ops.Atomic):
-            value.role = Role.TICKET if value in used else Role.ATOMIC
+            if value.role is Role.BLOCK_ATOMIC:
+                value.role = Role.BLOCK_TICKET if value in used else Role.BLOCK_ATOMIC
+            else:
+                value.role = Role.TICKET if value in used else Role.ATOMIC
         elif isinstance(value, ops.Store):
             value.role = Role.VOLATILE_WRITE if value.is_volatile else Role.WRITE
         elif isinstance(value, ops.Load) and value.role is not Role.COPY:
             value.is_unused = value not in used
             if value in expected or (value.is_volatile and value in spinning):
                 value.role = Role.POLL
+            elif value in looks:
+                value.role = _role_of_look(value, looks[value])
             elif value.is_volatile:
                 value.role = Role.VOLATILE_READ
+
+
+def _waits(flow: Flow, loop: Loop) -> bool:
+    """A loop that only branches on volatile values, as for a maximum, ends by itself."""
+    exits = (block.end for block in loop.blocks if not loop.blocks.issuperset(block.successors))
+    inside = (value for value in flow.sources(*exits) if flow.homes[value] in loop.blocks)
+    return any(is_volatile(value) or isinstance(value, ops.Atomic) for value in inside)
+
+
+def _role_of_look(load: ops.Load, writes: list[ops.Access]) -> Role:
+    stores = [write for write in writes if isinstance(write, ops.Store)]
+    if load.is_volatile and not stores:
+        return Role.VOLATILE_READ
+    return Role.POLL if load.is_volatile and all(map(is_volatile, stores)) else Role.LOOK
 
 
 def _copied_from(value: Value) -> list[Value]:

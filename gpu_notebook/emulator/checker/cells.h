@@ -8,7 +8,8 @@ static_assert(sizeof(Cell) == CELL_BYTES);
 
 static bool is_write(u32 role) { return role == Role::WRITE || role == Role::VOLATILE_WRITE; }
 static bool is_signal(u32 role) { return role >= Role::POLL; }
-static bool acquires(u32 role) { return role == Role::POLL || role == Role::TICKET; }
+static bool acquires(u32 role) { return role == Role::POLL || role >= Role::TICKET; }
+static bool is_narrow(u32 role) { return role == Role::BLOCK_ATOMIC || role == Role::BLOCK_TICKET; }
 static bool is_volatile(u32 role) {
   return role == Role::VOLATILE_READ || role == Role::VOLATILE_WRITE;
 }
@@ -18,6 +19,7 @@ struct Visit {
   const Stamp next;
   const u32 since;             // Shared memory has no history from before its block.
   const bool changes_nothing;  // It stores the value that is there.
+  mutable Stamp stale = {}, in_step = {};  // Earlier accesses that are let pass, and reported.
 
   bool is_ordered(Stamp old) const { return old.time < since || order.precedes(old, next.thread); }
   bool is_blank(const Cell& cell) const {
@@ -26,10 +28,25 @@ struct Visit {
 
   bool races(Stamp old) const {
     if (is_ordered(old)) return false;
+    if (old.role == Role::LOOK || next.role == Role::LOOK) {
+      stale = old;
+      return false;
+    }
+    if (old.role >= Role::ATOMIC && next.role >= Role::ATOMIC)
+      return (is_narrow(old.role) || is_narrow(next.role)) && old.time < order.start;
     if (is_signal(old.role)) return !is_signal(next.role) && !is_volatile(next.role);
     if (!is_volatile(old.role)) return true;
-    // Volatile code may count on a warp that runs in step.
-    return !is_signal(next.role) && !(is_volatile(next.role) && order.in_step(old, next.thread));
+    if (is_signal(next.role)) return false;
+    if (!is_volatile(next.role) || !order.in_step(old, next.thread)) return true;
+    // It counts on a warp that runs in step, unless it has waited for a flag since.
+    if (old.role != next.role && order.polled[next.thread] < old.time) in_step = old;
+    return false;
+  }
+
+  // For one of a cell's `others`.
+  bool may_follow(Stamp old) const {
+    if (old.role >= Role::TICKET) return is_write(next.role);  // The last may reset the counter.
+    return changes_nothing && old.role == next.role;
   }
 
   // Keeps two that are as far apart as can be, so that any later write meets one of them.
@@ -48,15 +65,13 @@ struct Visit {
     if (acquires(next.role) && cell.write.role == Role::VOLATILE_WRITE)
       cell.write.role = Role::POLL;
     if (!is_write(next.role) && next.role < Role::ATOMIC) return read(cell);
-    // Whoever draws the last ticket may reset the counter.
     for (const Stamp& old : cell.others)
-      if (old.role != Role::TICKET && races(old) && !(changes_nothing && old.role == next.role))
-        return &old;
+      if (!may_follow(old) && races(old)) return &old;
     if (next.role == Role::WRITE && !changes_nothing) cell = {};
     if (next.role == Role::VOLATILE_WRITE) forget_own_reads(cell);
     if (is_write(next.role)) cell.write = next;
     else if (is_ordered(cell.atomic)) cell.atomic = next;
-    else if (next.role == Role::TICKET) {
+    else if (next.role >= Role::TICKET || (is_narrow(next.role) && !is_narrow(cell.atomic.role))) {
       remember(cell, cell.atomic);
       cell.atomic = next;
     }
@@ -66,6 +81,8 @@ struct Visit {
   // Adds the access to the cell, and reports what it races with. Whether the launch may go on.
   bool check(const Access& access, Cell& cell) const {
     const Stamp* other = update(cell);
+    if (stale.time) access.report(Trouble::STALE, false, stale);
+    if (in_step.time) access.report(Trouble::IN_STEP, false, in_step);
     if (!other) return true;
     if (other != &cell.write || !changes_nothing) return access.report(Trouble::RACE, true, *other);
     if (const Stamp* read = lost_update(cell)) return access.report(Trouble::RACE, true, *read);

@@ -16,7 +16,7 @@ struct Order {
   u32 *released, *released_by_block;    // Accesses before these times are visible to other blocks.
   u32 warps[THREADS / WARP], steps[THREADS / WARP];  // The last whole __syncwarp; the last step.
   u32 met[THREADS][WARP];               // When a thread last heard of each lane of its warp.
-  u32 released_here[THREADS], acquired[THREADS], acquired_by_block, has_fences;
+  u32 released_here[THREADS], acquired[THREADS], polled[THREADS], acquired_by_block, has_fences;
   struct Fence { u32 time, barrier, thread, is_global; } unsent[THREADS];
   u32 unsent_count;
 
@@ -124,5 +124,6 @@ struct Order {
 
   void acquire(u32 thread) {
     if (has_fences) acquired[thread] = ++now;
+    polled[thread] = now;
   }
 };

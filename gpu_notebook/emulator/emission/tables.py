@@ -7,6 +7,7 @@ import functools
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from gpu_notebook.emulator.checker.flow import Flow
 from gpu_notebook.emulator.ir.nodes import Failure, Function, Region
 from gpu_notebook.emulator.ir.ops import Access, Probe
 
@@ -73,7 +74,14 @@ class Tables:
 
     def pause_line(self, number: int) -> int | None:
         """Pauses count from 1."""
-        return self.pauses[number - 1].line if number else None
+        return self.flows[0].pauses[number - 1].end.line if number else None
+
+    @functools.cached_property
+    def flows(self) -> list[Flow]:
+        return list(map(Flow, self.functions))
+
+    def flow_of(self, access: Access) -> Flow:
+        return next(flow for flow in self.flows if access in flow.homes)
 
     def add_site(self, site: Site) -> int:
         self.sites.append(site)

@@ -1,8 +1,13 @@
 // Atomics, and loads and stores with cache hints.
 #pragma once
 
-#define __GN_ATOMIC_CALL(__name, _Tp, __call) \
-  __GN_FN _Tp __name(_Tp* __p, _Tp __v) { return __call; }
+// Clang drops an atomic's scope, so `volatile` tells the checker of one that is for a block.
+#define __GN_ATOMIC_CALL(__name, _Tp, __call)                     \
+  __GN_FN _Tp __name(_Tp* __p, _Tp __v) { return __call; }        \
+  __GN_FN _Tp __name##_block(_Tp* __address, _Tp __v) {           \
+    volatile _Tp* __p = __address;                                \
+    return __call;                                                \
+  }
 #define __GN_ATOMIC(__name, __operation, _Tp) \
   __GN_ATOMIC_CALL(__name, _Tp, __atomic_##__operation(__p, __v, __ATOMIC_RELAXED))
 #define __GN_INTEGER_ATOMIC(__name, __operation) \
@@ -26,48 +31,49 @@ __GN_ATOMIC(atomicOr, fetch_or, long long)
 __GN_INTEGER_ATOMIC(atomicXor, fetch_xor)
 __GN_ATOMIC(atomicXor, fetch_xor, long long)
 __GN_INTEGER_ATOMIC(atomicExch, exchange_n)
-__GN_ATOMIC_CALL(atomicExch, float, __GN_BITS(float, atomicExch((int*)__p, __GN_BITS(int, __v))))
-__GN_ATOMIC_CALL(atomicInc, unsigned, __nvvm_atom_inc_gen_ui(__p, __v))
-__GN_ATOMIC_CALL(atomicDec, unsigned, __nvvm_atom_dec_gen_ui(__p, __v))
+__GN_ATOMIC(atomicInc, fetch_uinc, unsigned)
+__GN_ATOMIC(atomicDec, fetch_udec, unsigned)
 
 // As on a GPU, each element of a vector is a separate atomic operation.
-__GN_ATOMIC_CALL(atomicAdd, float2,
-                 make_float2(atomicAdd(&__p->x, __v.x), atomicAdd(&__p->y, __v.y)))
-__GN_ATOMIC_CALL(atomicAdd, float4,
-                 make_float4(atomicAdd(&__p->x, __v.x), atomicAdd(&__p->y, __v.y),
-                             atomicAdd(&__p->z, __v.z), atomicAdd(&__p->w, __v.w)))
+#define __GN_DERIVED_ATOMICS(__add, __exchange)                                       \
+  __GN_FN float __exchange(float* __p, float __v) {                                   \
+    return __GN_BITS(float, __exchange((int*)__p, __GN_BITS(int, __v)));              \
+  }                                                                                   \
+  __GN_FN float2 __add(float2* __p, float2 __v) {                                     \
+    return make_float2(__add(&__p->x, __v.x), __add(&__p->y, __v.y));                 \
+  }                                                                                   \
+  __GN_FN float4 __add(float4* __p, float4 __v) {                                     \
+    return make_float4(__add(&__p->x, __v.x), __add(&__p->y, __v.y),                  \
+                       __add(&__p->z, __v.z), __add(&__p->w, __v.w));                 \
+  }
+__GN_DERIVED_ATOMICS(atomicAdd, atomicExch)
+__GN_DERIVED_ATOMICS(atomicAdd_block, atomicExch_block)
 
-#define __GN_CAS(_Tp)                                         \
-  __GN_FN _Tp atomicCAS(_Tp* __p, _Tp __expected, _Tp __v) {  \
-    return __sync_val_compare_and_swap(__p, __expected, __v); \
+#define __GN_CAS(_Tp)                                                                \
+  __GN_FN _Tp atomicCAS(_Tp* __p, _Tp __expected, _Tp __v) {                         \
+    return __sync_val_compare_and_swap(__p, __expected, __v);                        \
+  }                                                                                  \
+  __GN_FN _Tp atomicCAS_block(_Tp* __p, _Tp __expected, _Tp __v) {                   \
+    __atomic_compare_exchange_n((volatile _Tp*)__p, &__expected, __v, false,         \
+                                __ATOMIC_RELAXED, __ATOMIC_RELAXED);                 \
+    return __expected;                                                               \
   }
 __GN_CAS(int)
 __GN_CAS(unsigned)
 __GN_CAS(uint64_t)
 __GN_CAS(unsigned short)
 
-// Every scope is the whole machine here.
-#define atomicAdd_block atomicAdd
+// The device is the whole machine here.
 #define atomicAdd_system atomicAdd
-#define atomicSub_block atomicSub
 #define atomicSub_system atomicSub
-#define atomicMin_block atomicMin
 #define atomicMin_system atomicMin
-#define atomicMax_block atomicMax
 #define atomicMax_system atomicMax
-#define atomicAnd_block atomicAnd
 #define atomicAnd_system atomicAnd
-#define atomicOr_block atomicOr
 #define atomicOr_system atomicOr
-#define atomicXor_block atomicXor
 #define atomicXor_system atomicXor
-#define atomicExch_block atomicExch
 #define atomicExch_system atomicExch
-#define atomicInc_block atomicInc
 #define atomicInc_system atomicInc
-#define atomicDec_block atomicDec
 #define atomicDec_system atomicDec
-#define atomicCAS_block atomicCAS
 #define atomicCAS_system atomicCAS
 
 template <class _Tp> __GN_FN _Tp __ldg(const _Tp* __p) { return *__p; }

@@ -1,0 +1,43 @@
+"""Advice for threads that do just the same, since the kernel forgets one of their indices."""
+
+from __future__ import annotations
+
+from gpu_notebook.backends.cpu.advice.words import Advice, Cure, Fact, say
+from gpu_notebook.backends.cpu.faults import FinishedLaunch
+from gpu_notebook.cpu_runtime.abi import Finding
+from gpu_notebook.emulator.checker.flow import BLOCK_INDICES, INDICES
+
+
+def differing(launch: FinishedLaunch, finding: Finding) -> list[str]:
+    """The indices that tell a finding's two threads apart."""
+    one = launch.thread(finding.thread, finding.block)
+    other = launch.thread(finding.other_thread, finding.other_block)
+    assert one.block
+    assert other.block
+    pairs = zip(INDICES, one.position + one.block, other.position + other.block, strict=True)
+    return [index for index, mine, theirs in pairs if mine != theirs]
+
+
+def forgotten(launch: FinishedLaunch, finding: Finding) -> list[Advice]:
+    """Nothing for an element that all threads share, as in `*found = 1`."""
+    flow, access = launch.tables.flows[0], launch.tables.sites[finding.site].access
+    if access not in flow.homes or launch.tables.flows[1:]:
+        return []
+    indices = differing(launch, finding)
+    if not flow.indices_in_use.isdisjoint(indices):
+        return []
+    if flow.indices_in_use.isdisjoint(flow.indices(access.operands[0])):
+        return []
+    index = indices[-1]
+    size = (*launch.shape.block, *launch.shape.grid)[INDICES.index(index)]
+    name, axis = spelled(index), index[-1]
+    noun = "blocks" if index in BLOCK_INDICES else "threads in a block"
+    return [
+        say(Fact.REPEATED, other=size, name=name, axis=axis, noun=noun),
+        say(Cure.USE_INDEX, name=name, axis=axis),
+        *([] if axis == "x" else [say(Fact.LAUNCH_FEWER, axis=axis)]),
+    ]
+
+
+def spelled(index: str) -> str:
+    return index.replace("ctaid", "blockIdx").replace("tid", "threadIdx")
