@@ -98,9 +98,9 @@ def _report(launch: FinishedLaunch, finding: Finding) -> FaultReport | None:
         return unwritten.report(launch, finding)
     if finding.trouble in _MEETINGS:
         return _at_pause(launch, finding)
-    if finding.trouble in (*_RACES, Trouble.SAME_VALUE):
-        return _between_accesses(launch, finding)
-    return _at_access(launch, finding)
+    if finding.trouble == Trouble.INDEX:
+        return _at_index(launch, finding)
+    return _between_accesses(launch, finding)
 
 
 def _between_accesses(launch: FinishedLaunch, finding: Finding) -> FaultReport:
@@ -127,19 +127,11 @@ def _between_accesses(launch: FinishedLaunch, finding: Finding) -> FaultReport:
     return FaultReport("race", title, name, lines, first, what, advice, launch.source)
 
 
-def _at_access(launch: FinishedLaunch, finding: Finding) -> FaultReport:
-    site, who = launch.tables.sites[finding.site], launch.thread(finding.thread, finding.block)
-    if finding.trouble == Trouble.INDEX:
-        kind, title = "out-of-bounds", "out-of-bounds index"
-        what = "used an index outside the length declared for its axis."
-    else:
-        kind, title = "misaligned", "misaligned access"
-        element = launch.element(site, finding.region, finding.offset)
-        what = f"used {element}, at byte {finding.offset}, as a type that must lie at a "
-        what += f"multiple of {finding.detail} bytes. A GPU stops on this."
-    return FaultReport(
-        kind, title, launch.signature.name, [site.line], who, what, [], launch.source
-    )
+def _at_index(launch: FinishedLaunch, finding: Finding) -> FaultReport:
+    name, who = launch.signature.name, launch.thread(finding.thread, finding.block)
+    title, lines = "out-of-bounds index", [launch.tables.sites[finding.site].line]
+    what = "used an index outside the length declared for its axis."
+    return FaultReport("out-of-bounds", title, name, lines, who, what, [], launch.source)
 
 
 def _at_pause(launch: FinishedLaunch, finding: Finding) -> FaultReport:

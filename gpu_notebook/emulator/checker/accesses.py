@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from gpu_notebook.cpu_runtime.abi import Atomic, Role, Wait
-from gpu_notebook.emulator.analysis.lockstep import is_volatile, spin_loops
+from gpu_notebook.emulator.analysis.lockstep import spin_loops
 from gpu_notebook.emulator.analysis.loops import Loop
+from gpu_notebook.emulator.analysis.spins import is_volatile
 from gpu_notebook.emulator.checker.flow import Flow
 from gpu_notebook.emulator.checker.looks import find_looks
 from gpu_notebook.emulator.ir import graph, nodes, ops

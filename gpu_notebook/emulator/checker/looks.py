@@ -42,9 +42,9 @@ def _partners(
     flow: Flow, load: ops.Load, inner: dict[ops.Load, list[ops.Access]]
 ) -> list[ops.Access]:
     def onward(value: Instruction) -> list[Instruction]:
-        return flow.users[value] if value is load or isinstance(value, ops.Pure) else []
+        return flow.users[value] if isinstance(value, ops.Pure) else []
 
-    uses = graph.reachable([load], onward) - {load}
+    uses = graph.reachable(flow.users[load], onward)
     tests = [flow.homes[use] for use in uses if isinstance(use, nodes.Branch)]
     keepers = {use for use in uses if isinstance(use, _KEEPERS)}
     if not tests and not any(isinstance(use, ops.Atomic) for use in keepers):
