@@ -210,7 +210,6 @@ def test_correct_kernels(launch, name):
     [
         ("b[0] = 1;", "wrote the same value"),
         ("if (t >= 40) return; s[t] = 1; __syncthreads(); b[t] = s[39 - t];", "has exited"),
-        ("if (t >= 40) return; __shfl_down_sync(~0u, t, 1); b[t] = 1;", "takes no part"),
     ],
 )
 def test_what_todays_gpus_forgive_is_a_warning(launch, body, told):

@@ -47,13 +47,6 @@ struct Meetings {
       return report(Trouble::ABSENT, leader, lowest(absent), block.thread(lowest(absent)).resume);
     EACH_LANE(lane, offer.mask & ~alive)
       if (u32 site = last_site(first + lane)) report(Trouble::GONE, leader, first + lane, site);
-    const bool is_shuffle = offer.operation >= Warp::IDX && offer.operation <= Warp::BFLY;
-    const u32 readers = is_shuffle && group != ALL_LANES ? group : 0;
-    EACH_LANE(lane, readers) {
-      const Thread& own = block.thread(first + lane);
-      const u32 source = source_lane(own.operation, lane, own.b, own.c);
-      if (!(group >> source & 1)) report(Trouble::IDLE_SOURCE, first + lane, first + source);
-    }
     const bool is_everyone = (group | ~alive) == ALL_LANES;
     order.meet(first, is_everyone ? ALL_LANES : group, offer.operation == Warp::SYNC);
   }
