@@ -10,6 +10,7 @@ WAITS = {
     "atomic": "if (t == 0) while (atomicAdd(count, 0) < goal) {}",
     "swap": "if (t == 0) while (atomicCAS(count, -1, -1) < goal) {}",
     "all_threads": "while (*(volatile int*)count < goal) __nanosleep(10);",
+    "uncached": "if (t == 0) while (__ldcg(count) < goal) {}",
     "helper": "if (t == 0) wait_for(count, goal);",
     "fence": "if (t == 0) while (*count < goal) __threadfence();",
     "passed_on": """__shared__ int seen;

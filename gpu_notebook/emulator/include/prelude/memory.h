@@ -78,10 +78,15 @@ __GN_CAS(unsigned short)
 
 template <class _Tp> __GN_FN _Tp __ldg(const _Tp* __p) { return *__p; }
 template <class _Tp> __GN_FN _Tp __ldca(const _Tp* __p) { return *__p; }
-template <class _Tp> __GN_FN _Tp __ldcg(const _Tp* __p) { return *__p; }
+template <class _Tp, bool __is_flag> struct __gn_polled { typedef _Tp __type; };
+template <class _Tp> struct __gn_polled<_Tp, true> { typedef volatile _Tp __type; };
+// These two go past a multiprocessor's cache, so a spin loop may poll a flag with them.
+template <class _Tp> __GN_FN _Tp __ldcg(const _Tp* __p) {
+  return *(const typename __gn_polled<_Tp, __is_integral(_Tp)>::__type*)__p;
+}
+template <class _Tp> __GN_FN _Tp __ldcv(const _Tp* __p) { return __ldcg(__p); }
 template <class _Tp> __GN_FN _Tp __ldcs(const _Tp* __p) { return *__p; }
 template <class _Tp> __GN_FN _Tp __ldlu(const _Tp* __p) { return *__p; }
-template <class _Tp> __GN_FN _Tp __ldcv(const _Tp* __p) { return *__p; }
 template <class _Tp> __GN_FN void __stwb(_Tp* __p, __gn_if<true, _Tp> __v) { *__p = __v; }
 template <class _Tp> __GN_FN void __stcg(_Tp* __p, __gn_if<true, _Tp> __v) { *__p = __v; }
 template <class _Tp> __GN_FN void __stcs(_Tp* __p, __gn_if<true, _Tp> __v) { *__p = __v; }
