@@ -19,8 +19,9 @@ from typing import NamedTuple
 
 from gpu_notebook.emulator.analysis.alignment import WIDEST_ACCESS
 from gpu_notebook.emulator.ir.nodes import Constant
-from gpu_notebook.emulator.llvm.local_pointers import LocalPointers
-from gpu_notebook.emulator.llvm.model import Address, Operand, Statement
+from gpu_notebook.emulator.llvm.local_pointers import LocalPointer, LocalPointers, touches
+from gpu_notebook.emulator.llvm.model import Address, Statement
+from gpu_notebook.emulator.llvm.tokens import identifier
 from gpu_notebook.emulator.llvm.unit import Unit
 
 _PIN = "llvm.var.annotation.p0.p0"
@@ -32,7 +33,15 @@ _USERS_FUNCTION = re.compile(
 )
 _ALLOCA = re.compile(rf"  ({_NAME}) = alloca (.*), align")
 _BY_VALUE = re.compile(rf"byval\(({_NAME})\)[^%]*({_NAME})")
+# As in `(&v.x)[i]`: the pointer is no variable's value, and was made from no array.
+_INDEXED_STRUCT = re.compile(
+    r"= getelementptr [a-z ]*(?:float|double|i16|i32|i64), ptr %(?!\d|array|add\.ptr|call|cond|incdec)"
+)
 _POINTER = re.compile(rf"(?:ptr |\[ )(?:[\w() ]+ )?({_NAME})")
+_CONSTANT_ARRAY = re.compile(r"^(@(?!__const\.)\S+ = [a-z_ ]*addrspace\(\d\) )(constant \[)", re.M)
+_POISON = re.compile(r"^  (?!\S+ = insertvalue).*\bpoison\b", re.MULTILINE)
+
+_Stored = dict[tuple[str, int], list[LocalPointer]]  # By variable and offset.
 
 
 class _Array(NamedTuple):
@@ -42,6 +51,10 @@ class _Array(NamedTuple):
 
 def keep_faulty(optimised: str, raw: str, run_passes: Callable[[str], str]) -> tuple[str, str]:
     """Gives the IR from after the passes and from before them, with any pins that are needed."""
+    # Inlining folds a read of a `static const` array, to poison if it lies outside.
+    if _CONSTANT_ARRAY.search(raw) and _POISON.search(optimised):
+        raw = _CONSTANT_ARRAY.sub(r"\1externally_initialized \2", raw)
+        optimised = run_passes(raw)
     arrays = list(_arrays(raw, optimised))
     if not arrays:
         return optimised, raw
@@ -59,8 +72,11 @@ def keep_faulty(optimised: str, raw: str, run_passes: Callable[[str], str]) -> t
 def _arrays(raw: str, optimised: str) -> Iterator[_Array]:
     """The locals and the struct parameters that hold arrays which SROA may have split."""
     named = dict(_TYPE.findall(raw))
+    structs_are_indexed = bool(_INDEXED_STRUCT.search(raw))
 
     def has_array(type: str) -> bool:
+        if structs_are_indexed and type.startswith("%"):
+            return True
         return "[" in type or any(has_array(named[name]) for name in re.findall(_NAME, type))
 
     for function in _USERS_FUNCTION.finditer(raw):
@@ -111,32 +127,31 @@ class _Pinned(Unit):
     def _uses_of_locals(self, symbol: str, pointers: LocalPointers) -> Iterator[Statement]:
         """Reading only these is much quicker than reading the function."""
         text = self.text_of(symbol)
+        stored: _Stored = {}
         for row in text.split("\n")[1:] if _PIN in text else ():
-            names = (name[1:].strip('"') for name in _POINTER.findall(row))
+            names = (identifier(name) for name in _POINTER.findall(row))
             if " = alloca " in row or any(name in pointers.found for name in names):
                 statement = self._statement(row, None)
                 pointers.see(statement)
+                _forward(statement, pointers, stored)
                 yield statement
 
 
+def _forward(statement: Statement, pointers: LocalPointers, stored: _Stored) -> None:
+    """A pointer that is loaded from a pinned array is any that has been stored there."""
+    if statement.opcode in ("load", "store"):
+        for holder in pointers.of(statement.operands[-1]):
+            values = stored.setdefault((holder.variable, holder.whole.offset), [])
+            if statement.opcode == "store":
+                values += pointers.of(statement.operands[0])
+            elif values:
+                pointers.found[statement.name] = list(values)
+
+
 def _misused(statement: Statement, pointers: LocalPointers) -> Iterator[str]:
-    for operand, size, alignment in _accesses(statement):
+    for operand, size, alignment, _ in touches(statement):
         for pointer in pointers.of(operand):
             whole, member = pointer.whole, pointer.member
             is_misaligned = not whole.scaled and whole.offset % min(alignment, WIDEST_ACCESS)
             if whole.is_left_by(size) or (member and member.is_left_by(1)) or is_misaligned:
                 yield pointer.variable
-
-
-def _accesses(statement: Statement) -> list[tuple[Operand, int, int]]:
-    """Each pointer that it follows, with the bytes and the alignment."""
-    match statement.opcode, statement.operands:
-        case "load", [address]:
-            return [(address, statement.type.size, statement.alignment)]
-        case "store", [value, address]:
-            return [(address, value.type.size, statement.alignment)]
-        case "call", [Address(_, callee), first, second, Constant(_, size), _] if size:
-            if callee.startswith("llvm.mem"):
-                pairs = zip((first, second), statement.alignments, strict=False)
-                return [(address, size, alignment) for address, alignment in pairs]
-    return []

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gpu_notebook.emulator import types
 from gpu_notebook.emulator.ir.nodes import Constant
-from gpu_notebook.emulator.llvm.model import Local, Operand, Statement
+from gpu_notebook.emulator.llvm.model import Address, Local, Operand, Statement
 from gpu_notebook.emulator.llvm.tokens import element_offset
 from gpu_notebook.emulator.types import Array, Record, Type
 
@@ -56,6 +56,27 @@ class LocalPointers:
             pointers = list(dict.fromkeys(choice._replace(member=None) for choice in choices))
         if pointers:
             self.found[name] = pointers[:_MAX_CHOICES]
+
+
+class Touch(NamedTuple):
+    pointer: Operand
+    size: int
+    alignment: int
+    is_write: bool
+
+
+def touches(statement: Statement) -> list[Touch]:
+    """What a load, a store, or a copy or fill of a constant size does to memory."""
+    match statement.opcode, statement.operands:
+        case "load", [address]:
+            return [Touch(address, statement.type.size, statement.alignment, False)]
+        case "store", [value, address]:
+            return [Touch(address, value.type.size, statement.alignment, True)]
+        case "call", [Address(_, callee), target, origin, Constant(_, size), _] if size:
+            if callee.startswith("llvm.mem"):
+                sides = zip((target, origin), statement.alignments, (True, False), strict=False)
+                return [Touch(side, size, alignment, writes) for side, alignment, writes in sides]
+    return []
 
 
 def _indexed(pointer: LocalPointer, statement: Statement) -> LocalPointer:

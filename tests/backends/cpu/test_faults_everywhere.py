@@ -65,3 +65,14 @@ def test_a_program_is_warned_while_its_launch_waits():
         warnings.simplefilter("error", gn.KernelWarning)
         with pytest.raises(gn.KernelWarning, match="blocks that cannot start in meet, line 9"):
             gn.run_program(KERNELS + PROGRAM, args=["m"], device="cpu")
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_tapes(name):
+    kernel = gn.compile(KERNELS, device="cpu")[name]
+    x, y = gn.zeros(8, device="cpu"), gn.zeros(8, device="cpu")
+    with gn.Tape() as tape:
+        kernel[1, 1](x, y, 1)
+    with pytest.raises(gn.KernelError) as caught:
+        tape.run()
+    assert caught.value.kind == KINDS[name]

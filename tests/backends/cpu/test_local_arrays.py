@@ -40,6 +40,10 @@ CASES = {
     "member": ("Mixed s = {}; s.a[n + I] = 1; *x = s.n;", "wrote outside an array of length 4"),
     "member_helper": ("Mixed s = {}; *x = at(s.a, I);", "that is a member of s"),
     "member_rows": ("Mixed s = {}; *x = at(s.b[0], I);", "length 2 x 2"),
+    "member_copy": ("struct { int2 v[4]; int m; } s; s.v[n + I] = {}; *x = t;", "wrote outside"),
+    "vector": ("int4 v = {}; *x = (&v.x)[I];", "v[4]"),
+    "stored": ("int c[4] = {}; int* both[] = {a, c}; *x = both[1][I];", "c[4]"),
+    "static": ("static const int c[4] = {1, 2, 3, 4}; *x = at(c, I);", "c[4]"),
     "recursive": ("int c[4] = {}; *x = deep(c, 0, 1) + deep(a, I, 2);", "a[4], but a has 4"),
     "on_the_stack": ("*x = nest(a, I, 3);", "c[4], but c has 4"),
 }
