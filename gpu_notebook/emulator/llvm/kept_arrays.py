@@ -35,7 +35,8 @@ _ALLOCA = re.compile(rf"  ({_NAME}) = alloca (.*), align")
 _BY_VALUE = re.compile(rf"byval\(({_NAME})\)[^%]*({_NAME})")
 # As in `(&v.x)[i]`: the pointer is no variable's value, and was made from no array.
 _INDEXED_STRUCT = re.compile(
-    r"= getelementptr [a-z ]*(?:float|double|i16|i32|i64), ptr %(?!\d|array|add\.ptr|call|cond|incdec)"
+    r"= getelementptr [a-z ]*(?:float|double|i16|i32|i64), ptr "
+    r"%(?!\d|array|add\.ptr|call|cond|incdec)"
 )
 _POINTER = re.compile(rf"(?:ptr |\[ )(?:[\w() ]+ )?({_NAME})")
 _CONSTANT_ARRAY = re.compile(r"^(@(?!__const\.)\S+ = [a-z_ ]*addrspace\(\d\) )(constant \[)", re.M)
