@@ -105,15 +105,15 @@ class HostModule:
             self.add(row)
 
     def define(self, text: str) -> None:
-        """Add a function in place of the library's."""
-        declaration = re.compile(rf"^declare .*{re.escape(mentions(text)[0])}\(.*", re.MULTILINE)
-        self._between = [
-            declaration.sub("", part) if "\ndeclare " in part else part for part in self._between
-        ]
+        """Add a function, in place of the library's if that has one of its name."""
+        name = mentions(text)[0]
+        if row := self.declared.get(name):
+            self._between = [part.replace(row, "") for part in self._between]
+        self.declared[name] = ""
         self.add(text)
 
     def redirect(self, old: str, new: str) -> None:
-        """Make functions use another of the same type, which the runtime defines."""
+        """Make functions use another of the same type, such as one of the runtime's."""
         if not self.has(old) or old in self.defined:
             return
         name = re.compile(rf"{re.escape(old)}(?![-\w$.])")

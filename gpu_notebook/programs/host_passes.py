@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from gpu_notebook.programs import device_variables, host_arrays, managed, results
+from gpu_notebook.programs import clocks, device_variables, host_arrays, managed, results
 from gpu_notebook.programs.host_ir import HostModule
 from gpu_notebook.support import debugging
 
 # They run at each run of a program, so each looks only at the functions that it needs.
 PASSES: list[Callable[[HostModule], None]] = [
     device_variables.warn_of_uses,
+    host_arrays.list_arrays,
+    clocks.adjust_clocks,
     results.mark_calls,
     managed.share_variables,
-    host_arrays.list_arrays,
 ]
 
 

@@ -136,7 +136,7 @@ def _runtime(folder: str, target: clang.Target) -> str:
     """As assembly."""
     system = "win32" if target.system == "win32" else "posix"
     parts = native_text(
-        system, "supervised", "threads", "link", "callbacks", "launches", "life", "arrays"
+        system, "supervised", "threads", "link", "callbacks", "launches", "life", "arrays", "clocks"
     )
     code = f"#include <errno.h>\nusing namespace __gn;\n{parts}"
     # Exceptions and guarded statics would need libc++.

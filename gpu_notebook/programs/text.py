@@ -8,7 +8,9 @@ _NOT_CODE = re.compile(
     r"""//[^\n]*|/\*.*?\*/|R"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""", re.DOTALL
 )
 _MAIN = re.compile(r"\b(?:int|void|auto)\s+main\s*\(|^main\s*\(", re.MULTILINE)
-_LAUNCH = re.compile(r"(?<!operator)(?<!operator )(<<\s*<)[^;]*?(>>\s*>)\s*\(")
+_LAUNCH = re.compile(
+    r"(?<!operator)(?<!operator )(<<\s*<)[^;]*?(>>\s*>)(?=[\s\\]*\(|[ \t]*$)", re.MULTILINE
+)
 _TARGET = re.compile(r"&\s*\(?\s*([^\W\d][\w.]*(?:->[\w.]+)*)\s*\)?\s*,")
 _ARRAY = re.compile(r"[\w>,*][\s*]*?(?<![\w])([^\W\d]\w*)\s*\[")
 

@@ -91,8 +91,10 @@ def test_cells(tmp_path):
     with Notebook(tmp_path) as notebook:
         run, started = notebook.run, []
         kernel = int(run("import os; print(os.getpid())")[1])
-        error, _ = run(ENDLESS, "started", lambda: started.extend(family(kernel)))
+        error, said = run(ENDLESS, "started", lambda: started.extend(family(kernel)))
         assert error == "KeyboardInterrupt"
+        assert said.endswith("KeyboardInterrupt: the program was stopped")
+        assert "run_program" not in said
         wait_for(lambda: not any(map(is_alive, started)))
         error, said = run(
             '%%gpukernel -D STATUS=2\n__global__ void hello() { printf("device\\n"); }\n'
