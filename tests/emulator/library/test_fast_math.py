@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from gpu_notebook.emulator.compiler import compile_kernel
+from gpu_notebook.emulator.llvm.frontend import emit_ir
+from gpu_notebook.emulator.llvm.unit import Unit
 from gpu_notebook.emulator.lowering import fast_math
 from gpu_notebook.emulator.lowering.simplify import simplify
 from gpu_notebook.emulator.modes import RUN
@@ -141,7 +143,7 @@ def test_flushing_ends_with_the_kernel(build):
 )
 def test_flushing_builds_for_other_systems(target):
     source = Source('extern "C" __global__ void k(float* x) { *x *= 2; }', options=tuple(FAST))
-    assert compile_kernel(RUN.read(source), "k", target, RUN).code
+    assert compile_kernel(Unit(emit_ir(source)[0]), "k", target, RUN).code
 
 
 def test_a_ufunc_has_it_too(build):

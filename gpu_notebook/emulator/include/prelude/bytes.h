@@ -10,3 +10,6 @@ __GN_FN void* memset(void* __to, int __byte, size_t __bytes) {
 
 __GN_FN void* operator new(size_t, void* __place) noexcept { return __place; }
 __GN_FN void* operator new[](size_t, void* __place) noexcept { return __place; }
+// For a constructor that throws. None can, but a program's compiler looks for them.
+__GN_FN void operator delete(void*, void*) noexcept {}
+__GN_FN void operator delete[](void*, void*) noexcept {}
