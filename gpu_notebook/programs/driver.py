@@ -12,6 +12,7 @@ from gpu_notebook.programs.clock import SECOND
 from gpu_notebook.programs.copies import CopyRequests
 from gpu_notebook.programs.crew import Crew
 from gpu_notebook.programs.handles import Handles
+from gpu_notebook.programs.hazards.detector import Hazards
 from gpu_notebook.programs.kernels import Kernels
 from gpu_notebook.programs.launching import LaunchRequests
 from gpu_notebook.programs.link import Answer, Link, Request
@@ -27,6 +28,7 @@ from gpu_notebook.toolchain.source import Source
 _EXIT_PATIENCE = 3 * SECOND
 # These work after a fault too, or are no call of the program's.
 _ALWAYS_SERVED = {"reset", "describe", "launch", "moved", "next_function", "finish", "crash"}
+_ALWAYS_SERVED |= {"outstanding", "touches", "may_signal"}
 _CALLS = (b"cuda", b"the launch")  # How the text of a request that is a CUDA call starts.
 _ASK_TO_WAIT = "call cudaDeviceSynchronize() before the end."
 
@@ -45,7 +47,8 @@ class Driver:
         self._pointers = pointers = Pointers(memory)
         self._machines = machines = Machines(memory, work)
         kernels = Kernels(device_code, source, machines.first, target)
-        launches = LaunchRequests(work, handles, memory, pointers, machines, kernels)
+        self._hazards = hazards = Hazards(source, memory, work.ordering, machines)
+        launches = LaunchRequests(work, handles, memory, pointers, machines, kernels, hazards)
         self._allocations = AllocationRequests(
             work, handles, memory, pointers, machines.first, kernels, launches.device
         )
@@ -54,7 +57,7 @@ class Driver:
         self._callbacks = CallbackRequests(work, handles)
         self._handlers: list[object] = [
             *(self, launches, launches.device, self._allocations),
-            *(self._streams, self._copies, self._callbacks),
+            *(self._streams, self._copies, self._callbacks, hazards),
         ]
         self._methods: dict[str, Callable[[Request], Outcome]] = {
             name.removeprefix("on_"): getattr(handler, name)
@@ -87,10 +90,12 @@ class Driver:
         if failures.is_fatal or not self._has_gone:
             failures.make_fatal()
             failures.conclude(None)
+        self._hazards.finish()
 
     def conclude(self, status: int) -> None:
         """Report the faults that the program has outlived, once all its output is shown."""
         self._work.failures.conclude(status)
+        self._hazards.report()
 
     def take_printed(self) -> str:
         return self._work.take_printed()

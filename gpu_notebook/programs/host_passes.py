@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from gpu_notebook.programs import clocks, device_variables, host_arrays, managed, results
+from gpu_notebook.programs.hazards.host_pass import watch_accesses
 from gpu_notebook.programs.host_ir import HostModule
 from gpu_notebook.support import debugging
 
@@ -15,6 +16,7 @@ PASSES: list[Callable[[HostModule], None]] = [
     clocks.adjust_clocks,
     results.mark_calls,
     managed.share_variables,
+    watch_accesses,  # It copies code, so it comes last.
 ]
 
 

@@ -11,6 +11,7 @@ from gpu_notebook.errors import KernelError
 from gpu_notebook.programs.clock import SECOND
 from gpu_notebook.programs.device import DeviceRequests
 from gpu_notebook.programs.handles import Handles
+from gpu_notebook.programs.hazards.detector import Hazards
 from gpu_notebook.programs.kernels import Kernel, Kernels
 from gpu_notebook.programs.launches import Plan
 from gpu_notebook.programs.link import Answer, Code, Failed, Request
@@ -33,9 +34,10 @@ class LaunchRequests:
         pointers: Pointers,
         machines: Machines,
         kernels: Kernels,
+        hazards: Hazards,
     ) -> None:
         self._work, self._handles, self._memory, self._pointers = work, handles, memory, pointers
-        self._machines, self._kernels = machines, kernels
+        self._machines, self._kernels, self._hazards = machines, kernels, hazards
         self.device = DeviceRequests(work.source, memory, self._kernel)
         self._stubs: dict[int, Kernel] = {}
         self._plans: list[Plan] = []
@@ -89,6 +91,7 @@ class LaunchRequests:
         with work.lock:
             machine = self._machines.take()
         try:
+            self._hazards.before_run(operation, machine)
             launcher, start = launch.launcher(machine), work.clock.now()
             launcher(launch.arguments)
             launch.plan.is_brief = work.clock.now() - start < _BRIEF

@@ -58,11 +58,17 @@ class Memory:
     def __init__(self, share: Callable[[Segment, bool], None]) -> None:
         self.heap = Heap()  # It only lists the segments for the worker.
         self.version = 0  # Changes whenever a pointer may have changed its meaning.
+        self.variables: dict[str, Allocation] = {}  # By symbol.
         self._share = share
         self._segments: dict[bool, list[Segment]] = {False: [], True: []}
         self._end = FIRST_PLACE
         self._addresses: list[int] = []
         self._allocations: dict[int, Allocation] = {}  # Freed ones too, until they are reused.
+
+    @property
+    def has_host_memory(self) -> bool:
+        """Whether any has ever been pinned or managed."""
+        return bool(self._segments[True])
 
     def allocate(self, nbytes: int, type: Type) -> Allocation:
         segment, start = self._take(padded(nbytes), type is not Type.DEVICE)
@@ -88,6 +94,14 @@ class Memory:
         """What an address is in or at the end of, though that may have been freed."""
         found = self.before(address)
         return found if found and address <= found.end else None
+
+    def owner_of(self, buffer: Buffer) -> Allocation | None:
+        """A freed one too, until its memory is used again."""
+        for segment in self.heap.segments:
+            if 0 <= (start := buffer.address - segment.address) < segment.size:
+                found = self._allocations.get(segment.place + start)
+                return found if found and found.buffer is buffer else None
+        return None
 
     def before(self, address: int) -> Allocation | None:
         """The nearest that starts at or below an address, in the same segment."""

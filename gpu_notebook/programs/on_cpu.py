@@ -135,9 +135,8 @@ def _assemble(assembly: str, folder: str, name: str, target: clang.Target) -> No
 def _runtime(folder: str, target: clang.Target) -> str:
     """As assembly."""
     system = "win32" if target.system == "win32" else "posix"
-    parts = native_text(
-        system, "supervised", "threads", "link", "callbacks", "launches", "life", "arrays", "clocks"
-    )
+    core = "supervised", "threads", "link", "callbacks", "launches", "life"
+    parts = native_text(system, *core, "arrays", "clocks", "watch")
     code = f"#include <errno.h>\nusing namespace __gn;\n{parts}"
     # Exceptions and guarded statics would need libc++.
     flags = [flag for flag in _language_flags(target) if not flag.endswith("exceptions")]

@@ -28,7 +28,7 @@ class Pointers:
     def add_variable(self, symbol: str, shadow: int, address: int, is_managed: bool) -> None:
         variable = self._memory.find(address)
         assert variable is not None
-        variable.name = variable_name(symbol)
+        variable.name, self._memory.variables[symbol] = variable_name(symbol), variable
         self._shadows.append(_Shadow(shadow, variable, is_managed))
 
     def symbol(self, address: int) -> tuple[int, int]:
@@ -74,6 +74,12 @@ class Pointers:
             why = f"a row has {width:,} bytes, but the {role}'s pitch is {pitch:,}."
             raise Failed(why, Code.cudaErrorInvalidPitchValue)
         found, place = self._locate(address)
+        if found is None and (shadow := self._shadow(address)):
+            cure = "cudaMemcpyFromSymbol" if role == "source" else "cudaMemcpyToSymbol"
+            raise Failed(
+                f"the {role} is the host's stand-in for `{shadow.variable.name}`: use {cure}, or "
+                "the device's address from cudaGetSymbolAddress."
+            )
         if found is None and not on_device and address and not self._memory.before(address):
             return
         if found is None or found.is_freed:

@@ -78,12 +78,15 @@ static Request signed_by_thread(Request request) {
   return request;
 }
 
+static void before_request(const Request&);  // In watch.h.
+
 static void send_request(Request request, const void* data, size_t bytes) {
   struct { Request request; char data[256]; } message;
   const size_t first = bytes < sizeof message.data ? bytes : sizeof message.data;
   request.bytes = bytes, message.request = request;
   memcpy(message.data, data, first);
   Lock held(sending);
+  before_request(request);
   send_all(&message, sizeof request + first);  // One write wakes the driver once.
   send_all((const char*)data + first, bytes - first);
 }

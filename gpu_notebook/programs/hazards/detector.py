@@ -1,0 +1,258 @@
+"""Follows a program's operations and its host code's accesses, and reports the races among them.
+
+Two that nothing orders, and that may touch one array, are suspects, and their bytes are compared.
+Those of a launch take a dry run. By default that is left until the program has ended, so that
+nothing that the program times is slowed, unless data decides them.
+"""
+
+from __future__ import annotations
+
+import collections
+import functools
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from gpu_notebook.backends.cpu.machine import Machine
+from gpu_notebook.backends.faults import FaultReport
+from gpu_notebook.programs.hazards import host_log, ranges, reports
+from gpu_notebook.programs.hazards.effects import Use
+from gpu_notebook.programs.hazards.history import History
+from gpu_notebook.programs.hazards.launches import Launches
+from gpu_notebook.programs.hazards.parties import Access, Action, Party, first_clash
+from gpu_notebook.programs.hazards.reports import Suspects
+from gpu_notebook.programs.launches import Launch
+from gpu_notebook.programs.link import Answer, Request
+from gpu_notebook.programs.machines import Machines
+from gpu_notebook.programs.memory import Memory, Type
+from gpu_notebook.programs.ordering import Kind, Operation, Ordering, Stream
+from gpu_notebook.programs.work import NO_ANSWER, Outcome
+from gpu_notebook.toolchain.source import Source
+
+_MAX_WARNINGS = 10
+
+Lines = tuple[int | None, int | None]
+
+
+class _Limits(NamedTuple):
+    """Each is for one line of the program, or for one pair of lines."""
+
+    history: int  # Operations that are kept, in each stream.
+    comparisons: int
+    suspects: int  # Pairs that wait for a dry run, or for their verdict.
+    late_runs: int  # Dry runs of launches that have ended.
+    early_runs: int  # Dry runs just before a launch. The program waits for these.
+
+
+_BY_DEFAULT = _Limits(history=16, comparisons=2_000, suspects=128, late_runs=8, early_runs=2)
+_WHEN_ASKED = _Limits(history=128, comparisons=200_000, suspects=8192, late_runs=128, early_runs=64)
+
+
+@dataclass(eq=False)
+class _Period:
+    """From one moment at which the host knows that the device is idle, to the next."""
+
+    lines: set[int | None] = field(default_factory=set)
+    suspects: list[Suspects] = field(default_factory=list)
+    stream_waits: dict[Stream, Operation] = field(default_factory=dict)  # The latest in each.
+    # The latest host function in each stream, if they can tell other threads that they have run.
+    signallers: dict[Stream, Operation] = field(default_factory=dict)
+
+
+class Hazards:
+    """An observer of the `Ordering`. All calls but `before_run` come under the driver's lock."""
+
+    def __init__(
+        self, source: Source, memory: Memory, ordering: Ordering, machines: Machines
+    ) -> None:
+        self._source, self._memory, self._ordering = source, memory, ordering
+        self._limits = _WHEN_ASKED if source.check else _BY_DEFAULT
+        self._history = History(ordering, self._limits.history, self._limits.comparisons)
+        self._launches = Launches(memory, machines)
+        self._period, self._latest = _Period(), 0
+        self._last_wait, self._issued_before_wait = ordering.last_wait, 0
+        self._has_streams = self._may_signal = False
+        self._flag_users: set[int | None] = set()  # Lines that order their work by a flag.
+        self._unrun: collections.deque[Suspects] = collections.deque()  # They need a dry run.
+        self._cases: set[Hashable] = set()
+        self._suspected: collections.Counter[Lines] = collections.Counter()
+        self._early: dict[Operation, Party] = {}
+        self._early_runs: collections.Counter[int | None] = collections.Counter()
+        self._late: dict[int | None, dict[Launch, list[Access]]] = collections.defaultdict(dict)
+        self._reported: set[frozenset[int | None]] = set()
+        self._found: list[FaultReport] = []
+        if source.check is not False:
+            ordering.observers.append(self)
+
+    def issued(self, operation: Operation) -> None:
+        if self._ordering.last_wait is not self._last_wait:
+            self._last_wait, self._issued_before_wait = self._ordering.last_wait, self._latest
+        self._latest = operation.number
+        self._has_streams |= operation.stream is not self._ordering.default
+        if operation.kind is Kind.FREE:
+            for party in self._history.outstanding():
+                _ = party.uses  # They are looked up before another array can have that memory.
+        if operation.kind is Kind.HOST_FUNCTION:
+            self._history.host_functions[operation.number] = operation
+            if self._may_signal:
+                self._period.signallers[operation.stream] = operation
+        elif operation.launch:
+            self._add_launch(operation, operation.launch)
+        elif operation.reads or operation.writes:
+            self._add_rows(operation)
+        elif operation.call == "cudaStreamWaitEvent":
+            self._period.stream_waits[operation.stream] = operation
+
+    def before_run(self, operation: Operation, machine: Machine) -> None:
+        """On the thread that is about to run a launch, without the driver's lock."""
+        if (party := self._early.get(operation)) and operation.launch:
+            party.accesses = self._launches.early(operation.launch, party.uses, machine)
+            del self._early[operation]
+
+    def learned(self) -> None:
+        self._history.forget_known()
+        if not self._ordering.everything():
+            self._end_period(may_run=bool(self._source.check))
+            self.report()
+
+    def finish(self) -> None:
+        """When the program has ended, and no kernel runs."""
+        self._end_period(may_run=True)
+
+    def report(self) -> None:
+        """What has been found since the last call."""
+        found, self._found = self._found, []
+        for report in found:
+            if self._source.check:
+                raise report.error()
+            report.warn(set())
+
+    def on_outstanding(self, _: Request) -> Answer:
+        """Whether host code has to be watched."""
+        parties = self._history.outstanding()
+        return Answer((bool(self._history.host_functions) or any(map(_reaches_host, parties)),))
+
+    def on_may_signal(self, _: Request) -> Outcome:
+        self._may_signal = True
+        return NO_ANSWER
+
+    def on_touches(self, request: Request) -> Outcome:
+        if not self._ordering.everything():
+            return NO_ANSWER
+        functions = self._history.host_functions
+        for number, line, accesses, uses in host_log.read(request.data, self._memory):
+            operation = functions.get(number)
+            party = Party(operation, line, number or self._latest, uses.copy, accesses)
+            party.likeness = number, *((each.action, each.ranges.tobytes()) for each in accesses)
+            party.unwaited = [] if operation else list(functions.values())
+            self._compare(party)
+            if functions:  # Else all later work follows it.
+                self._history.add(party)
+        return NO_ANSWER
+
+    def _add_rows(self, operation: Operation) -> None:
+        """Pageable memory is left out, since a copy has done with it when the call returns."""
+        accesses, uses = [], {}
+        for action, rows in (Action.LOAD, operation.reads), (Action.STORE, operation.writes):
+            if rows and (found := self._memory.find(rows.address)):
+                accesses.append(Access(action, found, ranges.of_rows(rows)))
+                uses[found] = Use.WRITES if action is Action.STORE else Use.READS
+        party = Party(operation, operation.line, operation.number, uses.copy, accesses)
+        party.likeness = operation.reads, operation.writes
+        self._compare(party)
+        self._history.add(party)
+
+    def _add_launch(self, operation: Operation, launch: Launch) -> None:
+        find_uses = functools.partial(self._launches.uses, launch)
+        party = Party(operation, operation.line, operation.number, find_uses, likeness=launch)
+        if (
+            self._early_runs[party.line] < self._limits.early_runs
+            and (self._has_streams or (self._memory.has_host_memory and _reaches_host(party)))
+            and self._launches.depends_on_data(launch)
+        ):
+            self._early_runs[party.line] += 1
+            party.likeness, self._early[operation] = operation, party
+        self._compare(party)
+        self._history.add(party)
+
+    def _compare(self, party: Party) -> None:
+        self._period.lines.add(party.line)
+        for other in self._history.unordered_with(party):
+            if not party.may_clash(other):
+                continue
+            if party.listens_to(other) or other.listens_to(party):
+                self._flag_users.update(each.line for each in (party, other) if each.operation)
+            elif other.number > party.number or not other.operation:
+                self._suspect(party, other)  # A host function is heard of when it has run.
+            else:
+                self._suspect(other, party)
+
+    def _suspect(self, earlier: Party, later: Party) -> None:
+        lines = earlier.line, later.line
+        if self._suspected[lines] >= self._limits.suspects or self._is_signalled(earlier, later):
+            return
+        ours, theirs = earlier.accesses, later.accesses
+        if ours is not None and theirs is not None and not first_clash(ours, theirs):
+            return
+        if (case := (lines, earlier.likeness, later.likeness)) not in self._cases:
+            self._cases.add(case)
+            self._suspected[lines] += 1
+            self._period.suspects.append(Suspects(earlier, later, self._remark(earlier, later)))
+
+    def _remark(self, earlier: Party, later: Party) -> str:
+        """On what the program may have counted on."""
+        first, second = earlier.operation, later.operation
+        assert first is not None
+        if second is None:
+            has_waited = self._ordering.last_wait is not self._last_wait
+            if has_waited or first.number <= self._issued_before_wait:
+                return reports.on_host_wait(first, *self._ordering.last_wait)
+            return ""
+        wait = self._period.stream_waits.get(second.stream)
+        if wait and first.number < wait.number < second.number:
+            return reports.on_stream_wait(first, wait)
+        has_default = self._ordering.default in (first.stream, second.stream)
+        return reports.NON_BLOCKING if has_default else ""
+
+    def _is_signalled(self, earlier: Party, later: Party) -> bool:
+        """Whether a host function may have told the host that the earlier one has ended."""
+        if self._may_signal and earlier.is_host_code and later.is_host_code:
+            return True
+        first, signallers = earlier.operation, self._period.signallers.values()
+        return any(first and (each is first or each.follows(first)) for each in signallers)
+
+    def _end_period(self, may_run: bool) -> None:
+        """No verdict comes sooner, since a flag that is used later may order the suspects."""
+        period, self._period = self._period, _Period()
+        if period.lines.isdisjoint(self._flag_users):
+            for suspects in period.suspects:
+                if suspects.earlier.accesses is None or suspects.later.accesses is None:
+                    self._unrun.append(suspects)
+                else:
+                    self._judge(suspects)
+        while may_run and self._unrun:
+            self._judge(self._unrun.popleft())
+
+    def _judge(self, suspects: Suspects) -> None:
+        earlier, later, _ = suspects
+        lines = frozenset((earlier.line, later.line))
+        if lines in self._reported or len(self._reported) >= _MAX_WARNINGS:
+            return
+        ours = self._accesses(earlier)
+        if clash := ours and first_clash(ours, self._accesses(later)):
+            self._reported.add(lines)
+            self._found.append(reports.race(suspects, clash, self._source))
+
+    def _accesses(self, party: Party) -> list[Access]:
+        if party.accesses is not None:
+            return party.accesses
+        launch = party.operation.launch if party.operation else None
+        assert launch is not None
+        known = self._late[party.line]
+        if launch not in known and len(known) < self._limits.late_runs:
+            known[launch] = self._launches.late(launch, party.uses)
+        return known.get(launch, [])
+
+
+def _reaches_host(party: Party) -> bool:
+    return any(allocation.type is not Type.DEVICE for allocation in party.uses)

@@ -1,0 +1,87 @@
+"""Either side of a race: an operation, or some accesses of host code."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple
+
+from gpu_notebook.programs.hazards import ranges
+from gpu_notebook.programs.hazards.effects import Use
+from gpu_notebook.programs.hazards.ranges import Ranges
+from gpu_notebook.programs.memory import Allocation
+from gpu_notebook.programs.ordering import Kind, Operation
+
+
+class Action(Enum):
+    """Named as a kernel's sites are."""
+
+    LOAD = "load"
+    STORE = "store"
+    ATOMIC = "atomic"
+
+
+class Access(NamedTuple):
+    action: Action
+    allocation: Allocation
+    ranges: Ranges
+    line: int | None = None  # In a kernel.
+
+
+class Clash(NamedTuple):
+    earlier: Access
+    later: Access
+    addresses: range
+
+
+@dataclass(eq=False)
+class Party:
+    operation: Operation | None  # None for the program's own threads.
+    line: int | None
+    number: int  # Its operation's, or that of the last one before it.
+    find_uses: Callable[[], dict[Allocation, Use]]
+    accesses: list[Access] | None = None  # A launch has them only after a dry run.
+    likeness: Hashable = None  # Equal for those of one line that touch the same bytes.
+    # For the program's own threads: the host functions that they had not waited for.
+    unwaited: list[Operation] = field(default_factory=list)
+
+    @functools.cached_property
+    def uses(self) -> dict[Allocation, Use]:
+        """The arrays that it may touch."""
+        return self.find_uses()
+
+    @property
+    def kind(self) -> Kind | None:
+        return self.operation.kind if self.operation else None
+
+    @property
+    def is_host_code(self) -> bool:
+        return self.kind in (None, Kind.HOST_FUNCTION)
+
+    def may_clash(self, other: Party) -> bool:
+        both = self.uses.keys() & other.uses.keys()
+        return any(Use.WRITES in self.uses[each] | other.uses[each] for each in both)
+
+    def listens_to(self, other: Party) -> bool:
+        """Whether it may read a flag that the other sets."""
+        for each in self.uses.keys() & other.uses.keys():
+            ours, theirs = self.uses[each], other.uses[each]
+            if Use.POLLS in ours and Use.WRITES in theirs:
+                return True
+            if self.kind is Kind.COPY and Use.WRITES not in ours and Use.POSTS in theirs:
+                return True
+        return False
+
+
+def first_clash(earlier: list[Access], later: list[Access]) -> Clash | None:
+    for two in later:
+        for one in earlier:
+            if one.allocation is not two.allocation:
+                continue
+            if one.action is two.action and one.action is not Action.STORE:
+                continue
+            if common := ranges.first_common(one.ranges, two.ranges):
+                return Clash(one, two, common)
+    return None
