@@ -70,11 +70,21 @@ def violation(
         return wording.kernel_threads, block
     gpu, total = function.gpu, static + shape.shared_bytes
     if total > (limit := gpu.block_shared_bytes if gpu else limits.shared_bytes):
-        facts = {"dynamic": shape.shared_bytes, "static": static, "spare": limit - static}
+        facts = {"dynamic": shape.shared_bytes, "static": static, "limit": limit}
         where = f" for a block on the {gpu.name}, which cpu stands in for" if gpu else ""
         cure = f" {shared_memory_cure(total)}" if gpu else ""
-        return wording.shared, {**facts, "limit": limit, "where": where, "cure": cure}
+        return wording.shared, {**facts, "where": where, "cure": cure}
     return None
+
+
+def from_another_gpu(shape: LaunchShape, function: Function) -> LaunchShape:
+    """What to check of a launch that was made elsewhere, as for a tape's file.
+
+    Nobody can give it an `-arch` here, so `cpu` allows it the shared memory of the largest GPU.
+    """
+    total = function.static_shared_bytes + shape.shared_bytes
+    fits = function.gpu is not None and total <= gpus.GPUS[-1].block_shared_bytes
+    return shape._replace(shared_bytes=0) if fits else shape
 
 
 def shared_memory_cure(total: int) -> str:

@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 import gpu_notebook as gn
+from gpu_notebook.backends.interface import Limits
 from gpu_notebook.emulator.options import device_options
+from gpu_notebook.kernels import shapes
 from gpu_notebook.support.gpus import A100, ASSUMED_REGISTERS, GPUS, H100, T4
 
 SOURCE = """__global__ void last(int* out, int n) {
@@ -75,6 +77,13 @@ def test_spellings_of_the_architecture(options, gpu):
 def test_another_architecture_is_refused(name):
     with pytest.raises(gn.CompileError, match=rf"{name}\. It takes -arch=sm_75 \(Tesla T4\)"):
         gn.compile(SOURCE, device="cpu", options=[f"-arch={name}"])
+
+
+def test_a_launch_from_another_gpu_is_held_to_the_largest():
+    function = gn.compile(SOURCE, device="cpu")["last"]._function
+    for dynamic, fits in ((232448 - STATIC, True), (232449 - STATIC, False)):
+        shape = shapes.from_another_gpu(shapes.parse("last", (1, 1, dynamic)), function)
+        assert (shapes.violation(shape, Limits(), function, shapes.CUDA_WORDING) is None) == fits
 
 
 def test_constant_memory_is_limited_but_const_is_not():
