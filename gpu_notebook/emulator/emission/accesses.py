@@ -10,21 +10,19 @@ an array in doubt, a misaligned one counts as empty. Otherwise the first lane ha
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Callable, Iterable
 
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator.analysis.alignment import NO_DEMAND, find_demands
 from gpu_notebook.emulator.analysis.divergence import Divergence
 from gpu_notebook.emulator.analysis.shapes import UNIFORM, Kind
-from gpu_notebook.emulator.checker.accesses import formulas
 from gpu_notebook.emulator.emission import progress
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors, varying
 from gpu_notebook.emulator.emission.places import EXTENT_BYTES, Extent, Places
 from gpu_notebook.emulator.emission.tables import Site, Tables
 from gpu_notebook.emulator.emission.writer import ABORT
 from gpu_notebook.emulator.ir import ops
-from gpu_notebook.emulator.ir.nodes import Instruction, Space
+from gpu_notebook.emulator.ir.nodes import Space
 from gpu_notebook.emulator.types import BOOL, I64
 from gpu_notebook.toolchain.clang import Target
 
@@ -38,11 +36,9 @@ class Accesses:
     ) -> None:
         self.vectors, self.facts, self.places, self.tables = vectors, facts, places, tables
         self.has_masked_stores = target.has("avx512bw")
-        self.formulas = formulas(facts.function) if tables.is_checked else {}
         self.demands = find_demands(facts.function, facts.pointers)
         self.notes_changes = False  # Whether stores tell the runtime that they changed memory.
         self.constants: list[str] = []
-        self.sites: dict[Instruction, int] = {}
 
     def emit(self, value: ops.Access, operands: list[Lanes], mask: str) -> Lanes | None:
         return _Access(self, value, operands, mask).emit()
@@ -59,11 +55,11 @@ class _Access:
         self._volatile = "volatile " if value.is_volatile else ""
         self._region = outer.facts.pointers.region(value)
         self._is_core_private = self._region is not None and self._region.space in _CORE_PRIVATE
-        formula = outer.formulas.get(value.operands[0])
-        site = Site(value.line, value.mnemonic, self._bytes, self._region, value.is_unused, formula)
-        if outer.tables.is_checked:
-            site = dataclasses.replace(site, access=value)
-        self._site = outer.sites[value] = outer.tables.add_site(site)
+        access = value if outer.tables.is_checked else None
+        site = Site(
+            value.line, value.mnemonic, self._bytes, self._region, value.is_unused, access=access
+        )
+        self._site = outer.tables.add_site(site)
         self._cache = outer.tables.cache_count
         self._extent = outer.places.extent(self._region) if self._region else self._cached_extent()
         self._stride = self._address.shape.stride - self._extent.origin_step

@@ -11,13 +11,12 @@ from __future__ import annotations
 
 from gpu_notebook.cpu_runtime.abi import WARP, Wait
 from gpu_notebook.emulator.analysis.divergence import Divergence
-from gpu_notebook.emulator.checker.accesses import accesses_past
 from gpu_notebook.emulator.emission import progress
 from gpu_notebook.emulator.emission.blocks import FINISHED, Blocks
 from gpu_notebook.emulator.emission.effects import function_name, result_type
 from gpu_notebook.emulator.emission.frames import ENDED, Frames
 from gpu_notebook.emulator.emission.lanes import Lanes
-from gpu_notebook.emulator.emission.tables import Pause, Tables
+from gpu_notebook.emulator.emission.tables import Tables
 from gpu_notebook.emulator.emission.writer import ABORT, METADATA
 from gpu_notebook.emulator.ir.nodes import Block, Failure, Function
 from gpu_notebook.emulator.types import FLOAT, I32
@@ -82,10 +81,6 @@ def _thread(blocks: Blocks) -> None:
     for label in (FINISHED, ABORT):
         writer.start(label)
         writer.do(f"ret i32 {Wait.DONE.value}")
-    if blocks.tables.is_checked:
-        for block in frames.pauses:
-            sites = (blocks.accesses.sites[value] for value in accesses_past(function, block))
-            blocks.tables.pauses.append(Pause(block.end.line, frozenset(sites)))
 
 
 def _callee(blocks: Blocks, functions: list[Function]) -> str:
