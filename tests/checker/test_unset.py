@@ -16,6 +16,7 @@ struct Flags { unsigned a : 3, b : 5, c : 9; int d : 4; };
 struct Counter { int hits, misses; __device__ Counter() : hits(0) {} };
 union Word { int whole; unsigned char bytes[4]; float real; };
 __device__ void find(const int* a, int wanted, int* at) { if (a[1] == wanted) *at = 1; }
+__device__ void take(int* __restrict__ to, const int* __restrict__ from) { *to = *from; }
 __device__ void count(int* bins, int bin) { bins[bin]++; }
 __device__ int pick(int t) { int picked; if (t > 3) picked = t; return picked; }
 __device__ Body half_made(float x) { Body made; made.x = x; return made; }
@@ -79,6 +80,9 @@ WRONG = {
     "a constructor": ("Counter c; c.misses++; b[t] = c.misses;", "read c.misses,"),
     "a vector's sum": ("int4 acc; acc.x = 0; acc.y += t; ((int4*)b)[t] = acc;", "read acc.y,"),
     "a whole struct": ("int4 v; ((int4*)b)[t] = v;", "read v.x,"),
+    "a long struct": ("Nested w[2]; if (!t) memcpy(b, w, sizeof w);", "of w[0]"),
+    "a copy of any length": ("if (!t) memcpy(b, s, 8 * n);", "s[0]"),
+    "bits of a member": ("int2 v; v.x = 0; v.y |= t; ((int2*)b)[t] = v;", "read v.y,"),
     "a bit-field": ("Flags f; f.a = 1; b[t] = f.b;", "read a part of f,"),
     "a union": ("Word w; w.bytes[0] = 1; b[t] = w.whole;", "of w,"),
     "a macro's": (
@@ -169,6 +173,8 @@ RIGHT = {
         "for (int d = 16; d; d /= 2) { int o = __shfl_down_sync(0xfffff, v, d);"
         "if (t + d < 20) v += o; } b[t] = v;"
     ),
+    "a copy of no length": "if (!t) memcpy(b, s, n - 4);",
+    "restricted pointers": "int v; take(&v, a); b[t] = v;",
     "an exchange": "atomicExch(s + t, 1); b[t] = s[t];",
 }
 
@@ -205,3 +211,62 @@ def test_what_is_thrown_away_is_not(run, name):
     with warnings.catch_warnings(record=True, action="always") as caught:
         run(RIGHT[name])
     assert not caught
+
+
+BINS = """__global__ void count(const int* x, int* out, int n) {
+  int bins[4];
+  for (int i = 0; i < n; i++) bins[x[i]]++;
+  for (int b = 0; b < 4; b++) out[b] = bins[b];
+}"""
+
+
+def test_the_default_check_names_the_declaration_and_the_use():
+    count = gn.compile(BINS, device="cpu")["count"]
+    with pytest.warns(gn.KernelWarning) as caught:
+        count[1, 1](np.int32([0, 1, 1, 3]), np.zeros(4, np.int32), 4)
+    [warning] = caught
+    assert str(warning.message).startswith(
+        "read of an unset variable in count, lines 2 and 4\n"
+        "    2 |   int bins[4];\n"
+        "    4 |   for (int b = 0; b < 4; b++) out[b] = bins[b];\n"
+        "  thread (0, 0, 0) of block (0, 0, 0) read bins[0], which nothing has set.\n"
+        "  On line 4 a value that depends on it is stored in global memory.\n"
+    )
+
+
+def test_the_grader_fails_a_sum_that_counts_on_zeros_from_idle_lanes():
+    source = """__global__ void total(const int* x, int* sum, int n) {
+      int i = blockIdx.x * blockDim.x + threadIdx.x;
+      if (i >= n) return;
+      int v = x[i];
+      for (int d = 16; d; d /= 2) v += __shfl_down_sync(~0u, v, d);
+      if (threadIdx.x % 32 == 0) atomicAdd(sum, v);
+    }"""
+    total = gn.compile(source, device="cpu", check=False)["total"]
+
+    def run(x):
+        result = np.zeros(1, np.int32)
+        total[(len(x) + 63) // 64, 64](x, result, len(x))
+        return result[0]
+
+    assert run(np.ones(5, np.int32)) == 5
+    with pytest.raises(AssertionError, match="shuffle from an idle lane"):
+        gn.verify(run, np.sum, lambda rng, n: (np.ones(n, np.int32),))
+
+
+def test_a_program():
+    program = f"""struct Pair {{ char c; double d; }};
+    __global__ void pack(Pair* out) {{ Pair p; p.c = 1; out[threadIdx.x] = p; }}
+    {BINS}
+    int main() {{
+      int* x;
+      cudaMalloc(&x, 1024);
+      pack<<<1, 32>>>((Pair*)x);
+      cudaMemset(x, 0, 16);
+      count<<<1, 1>>>(x, x + 4, 4);
+      cudaDeviceSynchronize();
+    }}"""
+    with pytest.warns(gn.KernelWarning) as caught:
+        gn.run_program(program, device="cpu")
+    [warning] = caught
+    assert "read bins[0], which nothing has set" in str(warning.message)

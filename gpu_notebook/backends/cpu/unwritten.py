@@ -17,7 +17,7 @@ from gpu_notebook.emulator.emission.tables import Site
 from gpu_notebook.emulator.ir.nodes import LocalVariable
 from gpu_notebook.toolchain.source import Source
 
-TROUBLES = Trouble.UNINITIALIZED, Trouble.IDLE_SOURCE
+TROUBLES = (Trouble.UNINITIALIZED,)
 _NO_REGION = 2**32 - 1
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
 _RESULTS = ("retval", "agg.result")  # What clang calls the variable that a function returns.
@@ -48,10 +48,8 @@ class _Origin(NamedTuple):
     advice: tuple[str, ...]
 
 
-def report(launch: FinishedLaunch, finding: Finding) -> FaultReport | None:
+def report(launch: FinishedLaunch, finding: Finding) -> FaultReport:
     """For a finding of one of the `TROUBLES`."""
-    if finding.trouble == Trouble.IDLE_SOURCE:
-        return None
     site, line = launch.tables.sites[finding.site], launch.tables.sites[finding.other_site].line
     place, use = divmod(finding.detail, 256)
     thread = finding.thread

@@ -89,6 +89,9 @@ def _read_call(tokens: Tokens, statement: Statement) -> None:
     statement.operands.append(tokens.value(POINTER))
     tokens.accept("(")
     for _item in tokens.items(")"):
+        if tokens.accept("metadata"):  # Inlining notes so where a `__restrict__` pointer holds.
+            tokens.take()
+            continue
         type = tokens.type()
         _by_value, alignment = tokens.attributes()
         if type is POINTER:

@@ -114,11 +114,14 @@ class Rules:
     def _logic(self, value: ops.Arithmetic, marks: Sequence[Mark]) -> Mark:
         """A bit that is set to 0 decides an `and`, and one that is set to 1 an `or`."""
         builder, sides = self._builder, []
-        for own, other, operand in zip(marks, marks[::-1], value.operands[::-1], strict=True):
+        for side in (0, 1):
+            own, other, operand = marks[side], marks[1 - side], value.operands[1 - side]
             if own.origin == NO_ORIGIN:
                 continue
+            if not _only_moves(value, value.operands[side]):
+                own = Mark(self.computed(own.origin), own.bits)
             if value.opcode == "xor":
-                sides.append(Mark(self.computed(own.origin), own.bits))
+                sides.append(own)
                 continue
             lets_through = operand if value.opcode == "and" else builder.binary("xor", operand, -1)
             lets_through = builder.binary("or", lets_through, self._exact_bits(other))
@@ -142,6 +145,17 @@ class Rules:
                 builder.resize(other_mark.origin, _wide(other)),
             )
         return builder.select(builder.compare("ne", other, 0), mark.origin, 0)
+
+
+def _only_moves(logic: ops.Arithmetic, operand: Value) -> bool:
+    """Whether it may be how a bit-field or a member is put into its word, unlike `x |= 1`."""
+    is_placed = isinstance(operand, Instruction) and operand.mnemonic in (
+        "and",
+        "or",
+        "shl",
+        "zext",
+    )
+    return logic.opcode == "and" or (logic.opcode == "or" and is_placed)
 
 
 def _wide(value: Value) -> Scalar:

@@ -15,6 +15,7 @@ from gpu_notebook.emulator.lowering.numbers import DIVISION_BY_ZERO
 from gpu_notebook.emulator.types import I64, NO_VALUE, Scalar
 from gpu_notebook.emulator.unset import marks
 from gpu_notebook.emulator.unset.choices import find_choices, tests_index
+from gpu_notebook.emulator.unset.copies import Copies
 from gpu_notebook.emulator.unset.marks import NO_ORIGIN, Mark, whole
 
 _SHUFFLES = (abi.Warp.IDX, abi.Warp.UP, abi.Warp.DOWN, abi.Warp.BFLY)
@@ -47,7 +48,7 @@ def track_unset(kernel: Kernel) -> None:
         %6: i64 = select %4, 0, %3
         %7: i32 = add %5, 1
         store %0, %7 [alignment=4, role=write]
-        tell store %6, -1
+        tell store %6, 4294967295
     """
     values = (value for function in kernel.functions for value in function.instructions())
     has_copies = any(isinstance(value, ops.Store) and value.copied_bytes for value in values)
@@ -84,7 +85,7 @@ class _Tracker:
         self._choices = find_choices(function)
         self._doubtful, self._partial = self._find_doubtful()
         self._used: set[Value] = set()  # The origins that the block has told of.
-        self._copy: list[ops.Store] = []  # The stores so far of a struct's copy.
+        self._copies = Copies(self._builder)
 
     def _find_doubtful(self) -> tuple[set[Instruction], set[Instruction]]:
         """The values that may be unset, and those of them that may be so in part."""
@@ -120,7 +121,8 @@ class _Tracker:
         function, builder = self._function, self._builder
         for block in graph.reverse_postorder(function.blocks[0], graph.successors):
             body, block.body, builder.block = block.body, [], block
-            self._used, self._copy = set(), []
+            self._used = set()
+            self._tell(Use.WHOLE_COPY, whole(self._copies.start_block(), I64))
             for phi in [phi for phi in block.phis if phi in self._doubtful]:
                 self._marks[phi] = self._phi(phi)
             for value in body:
@@ -130,6 +132,7 @@ class _Tracker:
                     block.body.append(value)
                 self._after(value)
             builder.line = block.end.line
+            self._copies.end_block()
             self._end(block)
         for value in self._values:
             if isinstance(value, nodes.Phi) and value in self._marks:
@@ -245,23 +248,10 @@ class _Tracker:
         if self._pointers.region(store) in self._printed:
             self._use(Use.PRINT, store.operands[1:])
             return
-        self._tell(Use.COPY if store.copied_bytes else Use.STORE, self._mark(store.operands[1]))
+        mark = self._mark(store.operands[1])
+        self._tell(Use.COPY if store.copied_bytes else Use.STORE, mark)
         if store.copied_bytes:
-            self._copy = [x for x in self._copy if x.copied_bytes == store.copied_bytes]
-            self._copy.append(store)
-            if sum(part.type.size for part in self._copy) >= store.copied_bytes:
-                self._end_copy()
-
-    def _end_copy(self) -> None:
-        """A copy may move members that are unset, but not only such."""
-        builder, parts = self._builder, [self._mark(store.operands[1]) for store in self._copy]
-        origin, self._copy = parts[0].origin, []
-        if all(part.origin != NO_ORIGIN for part in parts):
-            for part in parts:
-                is_unset = builder.compare("ne", part.origin, 0)
-                is_unset = builder.binary("and", is_unset, builder.compare("eq", part.bits, -1))
-                origin = builder.select(is_unset, origin, 0)
-            self._tell(Use.WHOLE_COPY, whole(origin, I64))
+            self._tell(Use.WHOLE_COPY, whole(self._copies.add(store, mark), I64))
 
     def _end(self, block: Block) -> None:
         end = block.end

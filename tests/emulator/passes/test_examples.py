@@ -11,8 +11,9 @@ from gpu_notebook.emulator.checker.budget import spend_steps
 from gpu_notebook.emulator.lowering import kernel, numbers
 from gpu_notebook.emulator.lowering import simplify as simplify_module
 from gpu_notebook.emulator.lowering.simplify import simplify
-from gpu_notebook.emulator.modes import PROFILE
+from gpu_notebook.emulator.modes import CHECK, PROFILE
 from gpu_notebook.emulator.profiler import branches, flops, requests
+from gpu_notebook.emulator.unset.tracking import track_unset
 from tests.emulator.passes.kernels import FOR_LOCKSTEP, analysed, rows, text, unit_of
 
 # Each pass, with those that come before it.
@@ -48,6 +49,12 @@ def test_a_pass(passes):
     body, before, after = example(simplify_module if passes[-1] is simplify else passes[-1])
     assert_shown(before, text(body, *passes[:-1]))
     assert_shown(after, text(body, *passes))
+
+
+def test_tracking_unset_values():
+    body, before, after = example(track_unset)
+    assert_shown(before, text(body, simplify, assign_roles, mode=CHECK))
+    assert_shown(after, text(body, simplify, assign_roles, track_unset, mode=CHECK))
 
 
 def test_lowering():
