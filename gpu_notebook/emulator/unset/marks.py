@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gpu_notebook.cpu_runtime.abi import ONLY_COPIED
+from gpu_notebook.cpu_runtime.abi import ONLY_COPIED, Use
 from gpu_notebook.emulator import types
 from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.ir.nodes import Instruction, Value, constant
 from gpu_notebook.emulator.lowering.builder import Builder
-from gpu_notebook.emulator.types import BOOL, I64, Scalar
+from gpu_notebook.emulator.types import BOOL, I64, NO_VALUE, Scalar
 
 NO_ORIGIN = constant(I64, 0)
 _BITWISE = ("and", "or", "xor", *ops.SHIFTS, "trunc", "zext", "sext")
@@ -30,6 +30,11 @@ def bits_type(type: Scalar) -> Scalar:
 def whole(origin: Value, type: Scalar) -> Mark:
     """For a value that is either all set or all unset."""
     return Mark(origin, constant(bits_type(type), -1))
+
+
+def tell(builder: Builder, use: Use, mark: Mark) -> None:
+    if mark.origin != NO_ORIGIN:
+        builder.add(ops.Tell(use), NO_VALUE, mark.origin, builder.resize(mark.bits, I64))
 
 
 def is_bitwise(value: Instruction) -> bool:

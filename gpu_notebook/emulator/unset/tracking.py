@@ -12,11 +12,11 @@ from gpu_notebook.emulator.ir import graph, nodes, ops
 from gpu_notebook.emulator.ir.nodes import Block, Function, Instruction, Kernel, Space, Value
 from gpu_notebook.emulator.lowering.builder import Builder
 from gpu_notebook.emulator.lowering.numbers import DIVISION_BY_ZERO
-from gpu_notebook.emulator.types import I64, NO_VALUE, Scalar
+from gpu_notebook.emulator.types import I64, Scalar
 from gpu_notebook.emulator.unset import marks
 from gpu_notebook.emulator.unset.choices import find_choices, tests_index
 from gpu_notebook.emulator.unset.copies import Copies
-from gpu_notebook.emulator.unset.marks import NO_ORIGIN, Mark, whole
+from gpu_notebook.emulator.unset.marks import NO_ORIGIN, Mark, tell, whole
 
 _SHUFFLES = (abi.Warp.IDX, abi.Warp.UP, abi.Warp.DOWN, abi.Warp.BFLY)
 _ALWAYS_SET = (Space.ARGUMENT, Space.VARIABLE, Space.CONSTANT)
@@ -34,9 +34,9 @@ def track_unset(kernel: Kernel) -> None:
 
     For `int v; if (t < n) v = n; *a = v + 1;`
 
-        %4: i32 = unset v, 0
+        %3: i32 = unset v 0
         ...
-        %5: i32 = select %3, %1, %4
+        %5: i32 = select %4, %1, %3
         %6: i32 = add %5, 1
         store %0, %6 [alignment=4, role=write]
 
@@ -122,7 +122,6 @@ class _Tracker:
         for block in graph.reverse_postorder(function.blocks[0], graph.successors):
             body, block.body, builder.block = block.body, [], block
             self._used = set()
-            self._tell(Use.WHOLE_COPY, whole(self._copies.start_block(), I64))
             for phi in [phi for phi in block.phis if phi in self._doubtful]:
                 self._marks[phi] = self._phi(phi)
             for value in body:
@@ -171,16 +170,11 @@ class _Tracker:
                 if isinstance(part, nodes.Phi):
                     part.set_incoming(source, new)
 
-    def _tell(self, use: Use, mark: Mark) -> None:
-        if mark.origin != NO_ORIGIN:
-            bits = self._builder.resize(mark.bits, I64)
-            self._builder.add(ops.Tell(use), NO_VALUE, mark.origin, bits)
-
     def _use(self, use: Use, values: Iterable[Value]) -> None:
         for origin in (self._mark(value).origin for value in values):
             if origin not in self._used:
                 self._used.add(origin)
-                self._tell(use, whole(origin, I64))
+                tell(self._builder, use, whole(origin, I64))
 
     def _marks_of(self, values: list[Value]) -> list[Value]:
         return [part for value in values for part in self._mark(value)]
@@ -196,7 +190,7 @@ class _Tracker:
                 # Any other divisor only makes the quotient unset.
                 if (mark := self._mark(operands[0])).origin != NO_ORIGIN:
                     origin = self._builder.select(operands[0], NO_ORIGIN, mark.origin)
-                    self._tell(Use.DIVISOR, whole(origin, I64))
+                    tell(self._builder, Use.DIVISOR, whole(origin, I64))
             case ops.Require() | ops.Tally():
                 self._use(Use.CONDITION, operands)
             case ops.Print():
@@ -206,7 +200,7 @@ class _Tracker:
             case ops.Offer() if operands:
                 self._use(Use.MASK, operands[:1])
                 for offered in operands[1:2]:
-                    self._tell(Use.OFFER, self._mark(offered))
+                    tell(self._builder, Use.OFFER, self._mark(offered))
             case ops.Call():
                 operands += self._marks_of(operands)
 
@@ -230,7 +224,7 @@ class _Tracker:
             case ops.Load():
                 return self._told(bits)
             case ops.Answer():
-                self._tell(Use.ANSWER, whole(builder.add(ops.Origin(), I64), I64))
+                tell(self._builder, Use.ANSWER, whole(builder.add(ops.Origin(), I64), I64))
                 mark = self._told(bits)
                 for lane in self._offers[value].operands[2:]:
                     mark = self._rules.spoiled(mark, self._mark(lane))
@@ -249,9 +243,9 @@ class _Tracker:
             self._use(Use.PRINT, store.operands[1:])
             return
         mark = self._mark(store.operands[1])
-        self._tell(Use.COPY if store.copied_bytes else Use.STORE, mark)
+        tell(self._builder, Use.COPY if store.copied_bytes else Use.STORE, mark)
         if store.copied_bytes:
-            self._tell(Use.WHOLE_COPY, whole(self._copies.add(store, mark), I64))
+            self._copies.add(store, mark)
 
     def _end(self, block: Block) -> None:
         end = block.end
