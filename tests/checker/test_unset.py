@@ -80,7 +80,7 @@ WRONG = {
     "a constructor": ("Counter c; c.misses++; b[t] = c.misses;", "read c.misses,"),
     "a vector's sum": ("int4 acc; acc.x = 0; acc.y += t; ((int4*)b)[t] = acc;", "read acc.y,"),
     "a whole struct": ("int4 v; ((int4*)b)[t] = v;", "read v.x,"),
-    "a long struct": ("Nested w[2]; if (!t) memcpy(b, w, sizeof w);", "of w[0]"),
+    "a long struct": ("Nested w[2]; if (!t) memcpy(b, w, sizeof w);", "read w[0].id,"),
     "a copy of any length": ("if (!t) memcpy(b, s, 8 * n);", "s[0]"),
     "bits of a member": ("int2 v; v.x = 0; v.y |= t; ((int2*)b)[t] = v;", "read v.y,"),
     "a bit-field": ("Flags f; f.a = 1; b[t] = f.b;", "read a part of f,"),
@@ -172,6 +172,10 @@ RIGHT = {
         "if (t >= 20) return; int v = 1;"
         "for (int d = 16; d; d /= 2) { int o = __shfl_down_sync(0xfffff, v, d);"
         "if (t + d < 20) v += o; } b[t] = v;"
+    ),
+    "copies in a loop": (
+        "Body p; p.x = 1; for (int j = 0; j < n; j++) { Body q = p; p = q; b[t] = q.x; }"
+        "if (t < 8) ((Body*)a)[t] = p;"
     ),
     "a copy of no length": "if (!t) memcpy(b, s, n - 4);",
     "restricted pointers": "int v; take(&v, a); b[t] = v;",

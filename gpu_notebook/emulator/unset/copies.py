@@ -29,7 +29,8 @@ class Copies:
     def end_block(self) -> None:
         """A long copy is a loop, with one part in each round."""
         block = self._builder.block
-        if self._parts and len(self._before[block]) == 1:
+        stores = sum(isinstance(value, ops.Store) for value in block.body)
+        if len(self._parts) == stores == 1 and len(self._before[block]) == 1:
             (header,) = self._before[block]
             latches = {block, *block.successors}.intersection(self._before[header])
             if latches and isinstance(header.end, nodes.Branch):

@@ -239,12 +239,13 @@ class _Tracker:
         return Mark(self._builder.add(ops.Told(0), I64), self._builder.add(ops.Told(1), bits))
 
     def _store(self, store: ops.Store) -> None:
-        if self._pointers.region(store) in self._printed:
+        region = self._pointers.region(store)
+        if region in self._printed:
             self._use(Use.PRINT, store.operands[1:])
             return
         mark = self._mark(store.operands[1])
         tell(self._builder, Use.COPY if store.copied_bytes else Use.STORE, mark)
-        if store.copied_bytes:
+        if store.copied_bytes and not (region and region.space in _MARKED_BY_THE_BIT):
             self._copies.add(store, mark)
 
     def _end(self, block: Block) -> None:
