@@ -127,7 +127,6 @@ class Trouble(IntEnum):
     MISALIGNED = auto()
     INDEX = auto()
     SAME_VALUE = auto()
-    IDLE_SOURCE = auto()
     EXITED = auto()  # Before a barrier. `other_site` is one more than that of its last access.
     GONE = auto()  # The same, for a lane that a mask names.
     IN_STEP = auto()  # Only `volatile` orders two accesses within a warp.
