@@ -124,7 +124,6 @@ class Trouble(IntEnum):
     ABSENT = auto()  # A lane that a mask names waits elsewhere.
     RACE = auto()
     UNINITIALIZED = auto()
-    MISALIGNED = auto()
     INDEX = auto()
     SAME_VALUE = auto()
     EXITED = auto()  # Before a barrier. `other_site` is one more than that of its last access.
