@@ -102,7 +102,8 @@ class GridKernel(Kernel):
 
     def _rebind(self, saved: Mapping[str, Any], written: Sequence[Storage]) -> BoundLaunch:
         shape = shapes.parse(self._name, tuple(saved["shape"]))
-        self._check_shape(shape, self._device, self._function)
+        checked = shapes.from_another_gpu(shape, self._function)
+        self._check_shape(checked, self._device, self._function)
         self._check_count(len(saved["arguments"]), len(self._signature.parameters))
         return self._bind(shape, saved["arguments"], written)
 
@@ -172,7 +173,7 @@ class GridLaunch(Launch):
         if kernel._device is cpu:
             return self._staged(call)
         function = kernel._rebuilt_for(cpu)
-        kernel._check_shape(self._shape, cpu, function)
+        kernel._check_shape(shapes.from_another_gpu(self._shape, function), cpu, function)
         prepare = partial(UserLaunch, function, self._shape, call.stage_copies(cpu))
         return BoundLaunch(kernel, prepare, [], {})
 
