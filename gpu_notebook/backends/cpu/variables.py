@@ -21,13 +21,25 @@ class Variables:
 
     def buffer(self, symbol: str) -> Buffer:
         if symbol not in self._buffers:
-            image = self.image(symbol)
-            buffer = self._machine.allocate(image.size)
+            buffer = self._machine.allocate(self.image(symbol).size)
             self._views.append(buffer.owner)
-            buffer.owner[:] = 0
-            memoryview(buffer.owner)[: len(image.data)] = image.data
+            self._initialise(symbol, buffer)
             self._buffers.setdefault(symbol, buffer)  # Another thread may have been quicker.
         return self._buffers[symbol]
+
+    def reset(self) -> None:
+        """Give each its first value again. No launch may be running."""
+        linked, self._linked = self._linked, set()
+        for symbol, buffer in list(self._buffers.items()):
+            self._initialise(symbol, buffer)
+        for symbol in linked:
+            if self.image(symbol).pointers:
+                self.address(symbol, self._machine.worker())
+
+    def _initialise(self, symbol: str, buffer: Buffer) -> None:
+        data = self.image(symbol).data
+        buffer.owner[:] = 0
+        memoryview(buffer.owner)[: len(data)] = data
 
     def address(self, symbol: str, worker: Worker) -> int:
         """Where workers see a variable. The first use sets the pointers in its initialiser."""
