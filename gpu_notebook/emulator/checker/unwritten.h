@@ -40,7 +40,7 @@ struct Unwritten {
   }
 
   // An origin's place counts through all regions.
-  static u64 origin_of(const Access& read, u64 byte) {
+  [[gnu::noinline]] static u64 origin_of(const Access& read, u64 byte) {
     u64 place = read.offset + byte;
     for (u32 i = 1; i < read.region; i++) place += regions_of(read.context)[i].size;
     return u64(read.site.index + 1) << ORIGIN_SITE | u64(read.context.first) << ORIGIN_THREAD |
@@ -74,7 +74,7 @@ struct Unwritten {
   // Before each access. A load's mark goes to `others`, and a store's follows if it has one.
   // `was_written` tells whether this launch has written at an offset.
   template <class T, class Test>
-  void see(const Access& access, bool is_poisoned, Test was_written) {
+  [[gnu::always_inline]] void see(const Access& access, bool is_poisoned, Test was_written) {
     Context& context = access.context;
     const Site& site = access.site;
     const u64 address = access.base + access.offset;
@@ -131,7 +131,7 @@ struct Unwritten {
   }
 
   // The finding is at the origin, so that a value with many uses is reported once.
-  static void report(Context& context, u32 use, u32 site, u64 origin) {
+  [[gnu::noinline]] static void report(Context& context, u32 use, u32 site, u64 origin) {
     const u64 place = origin >> ORIGIN_PLACE & MAX_PLACE;
     const u32 count = mailbox_of(context).launch.region_count;
     u64 offset = place;
