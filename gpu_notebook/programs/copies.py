@@ -15,8 +15,6 @@ Only the program can reach pageable memory, so it moves the bytes if the call wa
 
 from __future__ import annotations
 
-from enum import IntEnum
-
 import numpy as np
 
 from gpu_notebook.backends.cpu.fills import Fills
@@ -27,7 +25,7 @@ from gpu_notebook.programs.memory import Memory, Type
 from gpu_notebook.programs.ordering import Kind, Operation, Rows
 from gpu_notebook.programs.pointers import Pointers
 from gpu_notebook.programs.scheduler import Runner, Task
-from gpu_notebook.programs.work import NO_ANSWER, Outcome, Work
+from gpu_notebook.programs.work import Outcome, Work
 
 # Whether each `cudaMemcpyKind` says that its target, and its source, is on the device.
 _DIRECTIONS = ((False, False), (True, False), (False, True), (True, True), (None, None))
@@ -35,14 +33,8 @@ _ASYNC = 1 << 8  # Added to the kind, or to a fill's byte.
 _HOST = (None, Type.PINNED)
 _MAX_STAGED = 64 << 10  # CUDA takes so much pageable memory without waiting for the stream.
 _MAX_BRIEF = 256 << 10
-
-
-class _Step(IntEnum):
-    """What the program does next, as in `api/copies.h`."""
-
-    NOTHING = 0
-    MOVE = 1  # Move the bytes, and say "moved".
-    STAGE = 2  # Send the source's bytes with "stage".
+# What the program does next, as in `api/copies.h`: move the bytes, or send them with "stage".
+_MOVE, _STAGE = Answer((1,)), Answer((2,))
 
 
 class CopyRequests:
@@ -51,8 +43,7 @@ class CopyRequests:
     ) -> None:
         self._work, self._handles, self._unwritten = work, handles, unwritten
         self._memory, self._pointers = memory, pointers
-        self._moving: dict[int, tuple[Task, bool]] = {}  # By thread, with whether CUDA waits too.
-        self._staging: dict[int, Operation] = {}
+        self._staging: dict[int, Operation] = {}  # By thread.
 
     def on_copy(self, request: Request) -> Outcome:
         width, form, *sides = request.values
@@ -76,8 +67,8 @@ class CopyRequests:
             return None
         if not waits and width * _height(source) <= _MAX_STAGED:
             self._staging[request.thread] = operation
-            return Answer((_Step.STAGE,))
-        return self._leave_to_program(request, operation, waits)
+            return _STAGE
+        return self._work.wait_for_turn(request, operation, _MOVE, waits)
 
     def on_overrun(self, request: Request) -> Answer:
         """The program has found that a copy does not fit a host array."""
@@ -89,14 +80,6 @@ class CopyRequests:
         assert operation.writes is not None
         rows = np.frombuffer(request.data, np.uint8).reshape(-1, operation.writes.width)
         self._queue(operation, rows)
-
-    def on_moved(self, request: Request) -> Outcome:
-        if request.thread in self._moving:
-            task, waits = self._moving.pop(request.thread)
-            self._work.end(task)
-            if waits and (copy := task.operation):
-                self._work.ordering.learn([copy], copy.call, copy.line)
-        return NO_ANSWER
 
     def on_fill(self, request: Request) -> Outcome:
         width, address, span, pitch, form = request.values[:5]
@@ -111,11 +94,6 @@ class CopyRequests:
             return None
         return self._work.wait(request, [operation])
 
-    def abandon(self) -> None:
-        """The program has gone."""
-        while self._moving:
-            self._work.end(self._moving.popitem()[1][0])
-
     def _note_written(self, rows: Rows) -> None:
         if found := self._memory.find(rows.address):
             self._unwritten.filled(found.buffer, rows.address + rows.span - found.address)
@@ -128,21 +106,6 @@ class CopyRequests:
             to[...] = source
 
         self._work.submit(Task(operation, move, Runner.DRIVER, to.size <= _MAX_BRIEF))
-
-    def _leave_to_program(self, request: Request, operation: Operation, waits: bool) -> Outcome:
-        work = self._work
-
-        def start() -> None:
-            if work.failures.error:
-                work.respond(request, work.refuse, request)
-                work.end(task)
-                return
-            self._moving[request.thread] = task, waits
-            work.flush()
-            work.answer(request, Answer((_Step.MOVE,)))
-
-        work.submit(task := Task(operation, start, Runner.PROGRAM))
-        return NO_ANSWER
 
     def _view(self, rows: Rows) -> np.ndarray:
         found = self._memory.find(rows.address)

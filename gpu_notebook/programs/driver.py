@@ -24,10 +24,10 @@ from gpu_notebook.programs.work import NO_ANSWER, Outcome, Work
 from gpu_notebook.toolchain.clang import Target
 from gpu_notebook.toolchain.source import Source
 
-# For work that a program leaves behind, whose faults and output are still wanted. A GPU drops it.
+# For each operation that a program leaves behind: a GPU drops it, but its faults are still wanted.
 _EXIT_PATIENCE = 3 * SECOND
 # These work after a fault too, or are no call of the program's.
-_ALWAYS_SERVED = {"reset", "describe", "launch", "moved", "next_function", "finish", "crash"}
+_ALWAYS_SERVED = {"reset", "describe", "launch", "next_function", "finish", "crash"}
 _ALWAYS_SERVED |= {"outstanding", "touches", "may_signal"}
 _CALLS = (b"cuda", b"the launch")  # How the text of a request that is a CUDA call starts.
 _ASK_TO_WAIT = "call cudaDeviceSynchronize() before the end."
@@ -42,11 +42,12 @@ class Driver:
     def __init__(self, link: Link, device_code: str, source: Source, target: Target) -> None:
         self._link = link
         self._work = work = Work(link, source)
-        self._handles = handles = Handles(work.ordering)
+        self._handles = handles = Handles(work.ordering, source.options)
         memory = Memory(link.share)
         self._pointers = pointers = Pointers(memory)
         self._machines = machines = Machines(memory, work)
         kernels = Kernels(device_code, source, machines.first, target)
+        self._variables = kernels.variables
         self._hazards = hazards = Hazards(source, memory, work.ordering, machines)
         launches = LaunchRequests(work, handles, memory, pointers, machines, kernels, hazards)
         self._allocations = AllocationRequests(
@@ -89,7 +90,7 @@ class Driver:
         self._streams.warn_of_early_calls()
         if failures.is_fatal or not self._has_gone:
             failures.make_fatal()
-            failures.conclude(None)
+            failures.conclude(1)
         self._hazards.finish()
 
     def conclude(self, status: int) -> None:
@@ -132,10 +133,9 @@ class Driver:
                 return True
         if self._ended_at is None:
             return False
-        if self._has_gone:
-            self._copies.abandon()
         if work.scheduler.pending and not (work.failures.error or work.failures.is_closed):
-            if work.clock.now() - self._ended_at < _EXIT_PATIENCE:
+            progress = max([self._ended_at, *(task.since for task in work.scheduler.running)])
+            if work.clock.now() - progress < _EXIT_PATIENCE:
                 return False
             self._give_up()
         elif self._finish and work.holds_output and not work.failures.error:
@@ -177,6 +177,7 @@ class Driver:
                 work.stop()
                 return NO_ANSWER
             self._allocations.free_all()
+            self._variables.reset()
             self._handles.streams.destroy_all(request)
             self._handles.events.destroy_all(request)
             return None

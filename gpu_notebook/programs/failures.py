@@ -71,22 +71,22 @@ class Failures:
         seconds = _NOTICE_SECONDS if may_notice and not self.is_fatal else _GRACE_SECONDS
         return time.monotonic() - self._since > seconds
 
-    def conclude(self, status: int | None) -> None:
-        """Warn of each error, or raise the last. `status` is None if the program was stopped."""
+    def conclude(self, status: int) -> None:
+        """For a program that has ended with a status, or has been stopped."""
         self.reset()
-        error = self.error
-        if error is None and status and self._survived:
-            error = self._survived.pop()
-            error._status = status
-        self.warn_of(self._survived)
-        if error:
-            raise error
+        report_noticed(self._survived, 0 if self.error else status)
+        if self.error:
+            raise self.error
 
     def warn_of_all(self) -> None:
         """For a run that is interrupted."""
-        self.warn_of([*self._survived, self.error] if self.error else self._survived)
+        report_noticed([*self._survived, self.error] if self.error else self._survived, 0)
 
-    @staticmethod
-    def warn_of(errors: list[KernelError]) -> None:
-        for text in dict.fromkeys(map(str, errors)):
-            warn_user(text, KernelWarning)
+
+def report_noticed(errors: list[KernelError], status: int) -> None:
+    """Warn of errors that a program has handled. If it then failed, the last is raised instead."""
+    for text in dict.fromkeys(map(str, errors[:-1] if status else errors)):
+        warn_user(text, KernelWarning)
+    if errors and status:
+        errors[-1]._status = status
+        raise errors[-1]

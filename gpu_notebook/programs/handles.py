@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -11,6 +12,7 @@ from gpu_notebook.programs.ordering import Operation, Ordering, Stream
 
 _T = TypeVar("_T")
 _NULL, _LEGACY, _PER_THREAD = range(3)  # CUDA's own handles of streams.
+_PER_THREAD_MACRO = "-DCUDA_API_PER_THREAD_DEFAULT_STREAM"
 _STEP = 32  # So that handles look like addresses, and a stream's is never an event's.
 
 
@@ -64,18 +66,21 @@ class Table(Generic[_T]):
 
 
 class Handles:
-    def __init__(self, ordering: Ordering) -> None:
+    def __init__(self, ordering: Ordering, options: Sequence[str]) -> None:
         self.streams: Table[Stream] = Table("stream", 0x100)
         self.events: Table[Event] = Table("event", 0x100 + _STEP // 2)
         self._default = ordering.default
+        is_per_thread = any(option.startswith(_PER_THREAD_MACRO) for option in options)
+        self._null_means = _PER_THREAD if is_per_thread else _LEGACY
         self._per_thread: dict[int, Stream] = {}
 
     def stream(self, request: Request) -> Stream:
         """The one that a call names."""
-        if request.stream in (_NULL, _LEGACY):
+        handle = request.stream or self._null_means
+        if handle == _LEGACY:
             return self._default
-        if request.stream != _PER_THREAD:
-            return self.streams.get(request.stream)
+        if handle != _PER_THREAD:
+            return self.streams.get(handle)
         if request.thread not in self._per_thread:
             whose = f" of host thread {request.thread}" if request.thread > 1 else ""
             self._per_thread[request.thread] = Stream(f"cudaStreamPerThread{whose}")

@@ -17,6 +17,7 @@ from gpu_notebook.backends.interface import (
 )
 from gpu_notebook.backends.signature import Parameter
 from gpu_notebook.cpu_runtime import abi
+from gpu_notebook.emulator.emission.progress import has_spin_loops
 from gpu_notebook.programs.kernels import Kernel
 from gpu_notebook.programs.memory import Allocation, Memory
 
@@ -42,6 +43,7 @@ class Launch:
         if key not in plan.launchers:
             with machine.preparing():
                 plan.launchers[key] = plan.kernel.function(*key).launcher(plan.shape)
+            plan.may_spin = has_spin_loops(plan.launchers[key].tables)
         return plan.launchers[key]
 
 
@@ -54,6 +56,7 @@ class Plan:
         self.kernel, self.shape, self._memory, self._resolve = kernel, shape, memory, resolve
         self.launchers: dict[tuple[tuple[str, ...], Machine], CpuLaunch] = {}
         self.is_brief = False  # Whether its last launch was.
+        self.may_spin = False  # Known once it has a launcher.
         self._bound: dict[bytes, Launch] = {}
         self._version = memory.version
 

@@ -21,7 +21,7 @@ class ProgramMachine(Machine):
         self._memory, self._work = memory, work
         self._printed = io.StringIO(newline="")
         self.variables_type = Type.DEVICE  # Of the memory that `allocate` gives.
-        self.is_retired = False
+        self.is_retired = self.was_killed = False
 
     def allocate(self, nbytes: int) -> Buffer:
         with self._work.lock:
@@ -50,6 +50,7 @@ class ProgramMachine(Machine):
     def kill(self) -> None:
         """End its launch, from another thread."""
         if self._worker is not None:
+            self.was_killed = True
             self._worker.process.kill()
 
 
@@ -73,7 +74,8 @@ class Machines:
 
     def give_back(self, machine: ProgramMachine) -> None:
         self._taken.remove(machine)
-        if machine.is_retired:
+        if machine.is_retired or machine.was_killed:  # Its process may take a while to die.
+            machine.was_killed = False
             machine.close()
 
     def end_launches(self) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from gpu_notebook.backends.faults import FaultReport
 from gpu_notebook.errors import CompileError, DeviceError, KernelWarning
-from gpu_notebook.programs import process
+from gpu_notebook.programs import failures, process
 from gpu_notebook.programs.process import Command, ProgramResult
 from gpu_notebook.support.tracebacks import warn_user
 from gpu_notebook.toolchain import cache, clang, files
@@ -21,7 +21,8 @@ from gpu_notebook.toolchain.source import Source
 
 _FLAGS = clang.flags("""
     --extended-lambda --expt-relaxed-constexpr
-    -DcudaDeviceReset=gn_device_reset  # See native/gpu.h.
+    -DcudaDeviceReset=gn_device_reset  # See native/gpu.h, for these too.
+    -DcudaGetErrorName=gn_error_name -DcudaGetErrorString=gn_error_string
 """)
 _DEFAULTS = {
     "-arch=native": r"--?(arch|gpu-architecture|gencode|generate-code)=",
@@ -34,11 +35,7 @@ _MESSAGE = re.compile(
     r"(?:catastrophic |fatal )?(?P<level>error|warning)[^:\n]*: (?P<text>.*)",
     re.MULTILINE,
 )
-_KINDS = {
-    "cudaErrorIllegalAddress": "out-of-bounds",
-    "cudaErrorMisalignedAddress": "misaligned",
-    "cudaErrorAssert": "assert",
-}
+_FAILED_CALL, _NOTICED_FAULT = 1, 2  # As in native/gpu.h.
 _NO_GPU = ("cudaErrorNoDevice", "cudaErrorInsufficientDriver", "cudaErrorSystemDriverMismatch")
 
 
@@ -48,9 +45,10 @@ def run(source: Source, command: Command) -> ProgramResult:
         environment = {"GPU_NOTEBOOK_VERDICT": str(verdict)}
         with process.Process(executable, command, environment) as program:
             program.wait()
+        result = program.result()
         if verdict.exists():
-            _judge(*verdict.read_text(encoding="utf-8").split("\n"))
-        return program.result()
+            _judge(verdict.read_text(encoding="utf-8"), result.returncode)
+        return result
 
 
 def _nvcc() -> str:
@@ -115,12 +113,17 @@ def _messages(log: str, level: str, source: Source) -> Iterator[Diagnostic]:
             yield Diagnostic(f"in {file}, line {line}: {match['text'].strip()}")
 
 
-def _judge(is_lasting: str, name: str, text: str) -> None:
+def _judge(verdict: str, status: int) -> None:
     """For the error that CUDA held when the program ended, or reset the device."""
+    gravity, name, text = verdict.split("\n")
     if name in _NO_GPU:
         raise DeviceError(f"the program found no GPU: {text}. The cpu device needs none.")
-    if is_lasting == "1":
-        cure = "Run it on the cpu device, or with --check, to learn where."
-        kind = _KINDS.get(name, "crash")
-        raise FaultReport(kind, f"a kernel failed: {text}.", advice=(cure,)).error()
-    warn_user(f"a CUDA call failed with {name}: {text}.", KernelWarning)
+    if int(gravity) == _FAILED_CALL:
+        warn_user(f"a CUDA call failed with {name}: {text}.", KernelWarning)
+        return
+    cure = "Run it on the cpu device, or with --check, to learn where."
+    kind = next((kind for kind, code in failures.CODES.items() if code.name == name), "crash")
+    error = FaultReport(kind, f"a kernel failed: {text}.", advice=(cure,)).error()
+    if int(gravity) != _NOTICED_FAULT:
+        raise error
+    failures.report_noticed([error], status)

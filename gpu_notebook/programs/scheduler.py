@@ -1,14 +1,17 @@
 """Which of a program's operations runs next. The caller holds the driver's lock.
 
 A launch uses every core, so operations run one at a time and in the order of issue, which also
-makes runs repeatable. But one may be waiting for another, or the host for just one stream. So an
-operation that is ready starts beside those that have run for long, and is not passed over for long.
+makes runs and their timings repeatable. After a while, one that is ready goes out of turn if
+
+- it is no launch, and so needs no worker;
+- the launches that are running have spin loops, and so may be waiting for it; or
+- the host is waiting for it, or asking about it, and not for those that hold it up.
 """
 
 from __future__ import annotations
 
 import collections
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -16,9 +19,10 @@ from gpu_notebook.programs.clock import SECOND, DeviceClock
 from gpu_notebook.programs.ordering import Kind, Operation
 
 _PATIENCE = SECOND // 200
-# Before a launch that needs one more worker: about what starting that takes. It grows with their
-# number, since long kernels gain nothing by running side by side.
-_PATIENCE_FOR_A_WORKER = SECOND // 20
+_PATIENCE_FOR_A_WORKER = SECOND // 20  # About what starting one more takes.
+_PATIENCE_FOR_THE_UNKNOWN = (
+    2 * SECOND
+)  # A kernel or the host may be waiting in a way not seen here.
 _MAX_LAUNCHES = 32  # At once. Each has a process.
 
 
@@ -36,7 +40,7 @@ class Task:
     action: Callable[[], None] | None
     runner: Runner = Runner.NOBODY
     is_brief: bool = True  # If it is, the program's next call can be left until its end.
-    awaited: int = 0
+    blockers: int = 0  # How many that it waits for have not ended.
     followers: list[Task] = field(default_factory=list)
     since: int = 0  # When it became ready, and then when it started.
 
@@ -49,6 +53,8 @@ class Scheduler:
     def __init__(self, clock: DeviceClock) -> None:
         self.pending: dict[Operation, Task] = {}  # All that have not ended, in order of issue.
         self.running: list[Task] = []
+        # What each thread of the host's has last waited for or asked about.
+        self.awaited: dict[int, Sequence[Operation]] = {}
         self._clock = clock
         self._ready: list[Task] = []
         self._workers = 1
@@ -57,10 +63,10 @@ class Scheduler:
         for operation in after:
             if not operation.has_ended:
                 self.pending[operation].followers.append(task)
-                task.awaited += 1
+                task.blockers += 1
         if task.operation:
             self.pending[task.operation] = task
-        if not task.awaited and self._release(task):
+        if not task.blockers and self._release(task):
             self.end(task)
 
     def take(self) -> Task | None:
@@ -84,8 +90,8 @@ class Scheduler:
                 task.operation.has_ended = True
                 del self.pending[task.operation]
             for follower in task.followers:
-                follower.awaited -= 1
-                if not follower.awaited and self._release(follower):
+                follower.blockers -= 1
+                if not follower.blockers and self._release(follower):
                     ended.append(follower)
 
     def _release(self, task: Task) -> bool:
@@ -99,26 +105,48 @@ class Scheduler:
         return True
 
     def _choose(self) -> Task | None:
-        now, ready = self._clock.now(), self._ready
-        if self.running:
-            launches = sum(task.is_launch for task in self.running)
-            age = now - max(task.since for task in self.running)
+        now, ready, running = self._clock.now(), self._ready, self.running
+        launches = [task for task in running if task.is_launch]
+        if running:
+            age = now - max(task.since for task in running)
             ready = [task for task in ready if age >= self._patience(task, launches)]
             if not ready:
                 return None
-        chosen = ready[0]
-        if len(ready) > 1 and now - chosen.since < _PATIENCE_FOR_A_WORKER:
-            chosen = min(ready, key=_number)
-        if self.running:
-            self._workers = max(self._workers, launches + chosen.is_launch)
+        if len(ready) > 1:
+            late = [t for t in ready if now - t.since >= _PATIENCE_FOR_A_WORKER]
+            ready = [task for task in late if self._is_wanted(task, [])] or ready
+        chosen = min(ready, key=_number) if len(ready) > 1 else ready[0]
+        self._workers = max(self._workers, len(launches) + chosen.is_launch)
         chosen.since = now
         return chosen
 
-    def _patience(self, task: Task, launches: int) -> float:
-        if not task.is_launch or launches < self._workers:
+    def _patience(self, task: Task, launches: list[Task]) -> float:
+        """How long those that are running must have run before this one joins them."""
+        if not (task.is_launch and launches):
             return _PATIENCE
-        return _PATIENCE_FOR_A_WORKER * launches if launches < _MAX_LAUNCHES else float("inf")
+        if len(launches) >= _MAX_LAUNCHES:
+            return float("inf")
+        if not (all(map(_may_spin, launches)) or self._is_wanted(task, launches)):
+            return _PATIENCE_FOR_THE_UNKNOWN * len(launches)
+        return _PATIENCE if len(launches) < self._workers else _PATIENCE_FOR_A_WORKER
+
+    def _is_wanted(self, task: Task, others: list[Task]) -> bool:
+        """Whether a thread of the host's is waiting for it, and for none of the others."""
+        return any(
+            _leads_to(task, awaited) and not any(_leads_to(other, awaited) for other in others)
+            for awaited in self.awaited.values()
+        )
 
 
 def _number(task: Task) -> int:
     return task.operation.number if task.operation else 0
+
+
+def _may_spin(task: Task) -> bool:
+    launch = task.operation.launch if task.operation else None
+    return launch is not None and launch.plan.may_spin
+
+
+def _leads_to(task: Task, awaited: Sequence[Operation]) -> bool:
+    own = task.operation
+    return own is not None and any(each is own or each.follows(own) for each in awaited)

@@ -65,6 +65,10 @@ class StreamRequests:
 
         self._work.submit(Task(record.operation, stamp))
 
+    def on_hint(self, request: Request) -> None:
+        """A call that only tunes a GPU still takes its place in a stream."""
+        self._work.submit(Task(self._mark(request), None))
+
     def on_follow_event(self, request: Request) -> None:
         """It is the event's latest record that counts, so with none there is no wait."""
         mark = self._mark(request)
@@ -138,6 +142,7 @@ class StreamRequests:
     def _query(self, request: Request, operations: Sequence[Operation]) -> Outcome:
         """An answer that the program drops teaches it nothing."""
         if not all(operation.has_ended for operation in operations):
+            self._work.scheduler.awaited[request.thread] = operations
             return _NOT_READY
         return self._work.wait(request, [] if request.drops_result else operations)
 

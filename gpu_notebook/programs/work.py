@@ -11,7 +11,7 @@ from gpu_notebook.programs.clock import DeviceClock
 from gpu_notebook.programs.failures import Failures
 from gpu_notebook.programs.link import Answer, Failed, Link, Request
 from gpu_notebook.programs.ordering import Operation, Ordering
-from gpu_notebook.programs.scheduler import Scheduler, Task
+from gpu_notebook.programs.scheduler import Runner, Scheduler, Task
 from gpu_notebook.support.locks import new_lock
 from gpu_notebook.toolchain.source import Source
 
@@ -69,12 +69,46 @@ class Work:
             return outcome
 
         def resume() -> None:
-            self._waits -= 1
+            self._end_wait(request)
             self.respond(request, go_on)
 
-        self._waits += 1
+        self._begin_wait(request, operations)
         self.scheduler.add(Task(None, resume), operations)
         return NO_ANSWER
+
+    def wait_for_turn(
+        self, request: Request, operation: Operation, answer: Answer, is_promised: bool
+    ) -> Silence:
+        """Issue an operation that the program does itself, and answer when it may.
+
+        It counts as ended from then on, since no call that is made meanwhile can rely on either.
+        `is_promised` is whether on a GPU too the call returns only after its end.
+        """
+
+        def go_on() -> Outcome:
+            if self.failures.error:
+                return self.refuse(request)
+            if is_promised:
+                self.ordering.learn([operation], operation.call, operation.line)
+            self.flush()
+            return answer
+
+        def start() -> None:
+            self._end_wait(request)
+            self.respond(request, go_on)
+            self.end(task)
+
+        self.submit(task := Task(operation, start, Runner.PROGRAM))
+        self._begin_wait(request, [operation])
+        return NO_ANSWER
+
+    def _begin_wait(self, request: Request, operations: Sequence[Operation]) -> None:
+        self._waits += 1
+        self.scheduler.awaited[request.thread] = operations
+
+    def _end_wait(self, request: Request) -> None:
+        self._waits -= 1
+        del self.scheduler.awaited[request.thread]
 
     def respond(self, request: Request, handle: Callable[..., Outcome], *arguments: object) -> None:
         """`handle` raises Failed if the call fails, and KernelError if the program must stop."""
@@ -124,7 +158,8 @@ class Work:
     def end(self, task: Task, fault: KernelError | None = None) -> None:
         if fault:
             self.failures.add(fault)
-        if self._waits and self.holds_too_much and not self.failures.error:
+        is_listening = self._waits or self._short_of_room
+        if self.holds_too_much and is_listening and not self.failures.error:
             self.flush()
         self.scheduler.end(task)
         while self._short_of_room and len(self.scheduler.pending) <= _MAX_PENDING:

@@ -72,7 +72,7 @@ int main(int argc, char** argv) {
   cudaError_t status = cudaSetDevice(0);
   if (status) return 1;
   insist<<<1, 1>>>(0), printf("launched");
-  WHEN("drops it") finish();
+  WHEN("drops it") [] { return cudaDeviceSynchronize(); }();
   WHEN("stores it") status = cudaDeviceSynchronize();
   WHEN("polls") while (cudaStreamQuery(0) == cudaErrorNotReady) {}
   WHEN("resets") cudaDeviceReset();

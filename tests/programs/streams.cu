@@ -9,6 +9,7 @@ __managed__ int counts[3] = {1, 2, 3};
 
 __global__ void wait_for(volatile int* flag) { while (!*flag) {} }
 __global__ void wait_for_variable() { while (!managed_flag) {} }
+__global__ void linger() { while (clock64()) {} }
 __global__ void set(volatile int* x, int value) { *x = value; }
 __global__ void add(int* x, int value) { atomicAdd(x, value); }
 __global__ void append(int* x, int digit) { *x = *x * 10 + digit; }
@@ -87,6 +88,11 @@ int main(int argc, char** argv) {
     wait_for_variable<<<1, 1, 0, first>>>(), managed_flag = 1;
     say(cudaDeviceSynchronize());
   }
+  WHEN("a long kernel") {
+    linger<<<1, 1, 0, first>>>(), set<<<1, 1, 0, second>>>(pinned, 1);
+    say(cudaStreamSynchronize(second)), say(cudaStreamQuery(first));
+    _Exit(0);
+  }
   WHEN("variables") {
     int* both[] = {&counts[0], counts + 2};
     add<<<1, 1>>>(both[1], counts[1]), cudaDeviceSynchronize();
@@ -144,6 +150,7 @@ int main(int argc, char** argv) {
     say(destroy(first));
     say(cudaEventRecord(start, (cudaStream_t)argv));
     say(cudaStreamDestroy(0));
+    say(cudaStreamAttachMemAsync(first, counts));
   }
   WHEN("never waits") return block(first), 0;
   cudaDeviceSynchronize();

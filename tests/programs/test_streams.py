@@ -54,7 +54,7 @@ def test_a_host_function_may_not_call_cuda():
 
 def test_dead_handles_fail_and_name_both_lines():
     with pytest.warns(gn.KernelWarning) as caught:
-        assert run("dead handles").split() == ["InvalidResourceHandle"] * 7
+        assert run("dead handles").split() == ["InvalidResourceHandle"] * 8
     assert {warning.filename for warning in caught} == {__file__}
     said, death, use = [str(w.message) for w in caught], line_of("Destroyed."), line_of("Used.")
     assert said[0].startswith("the launch of add failed")
@@ -74,7 +74,13 @@ def test_a_warning_that_is_an_error_ends_the_run():
     assert not [each for each in set(threading.enumerate()) - before if "_main" in each.name]
 
 
-def test_an_endless_kernel_does_not_hold_the_exit(monkeypatch):
+@pytest.mark.parametrize(
+    ("case", "kernel", "said"),
+    [("never waits", "wait_for", ""), ("a long kernel", "linger", "Success NotReady")],
+)
+def test_an_endless_kernel_holds_up_neither_the_exit_nor_other_streams(
+    monkeypatch, case, kernel, said
+):
     monkeypatch.setattr(driver, "_EXIT_PATIENCE", 10**8)
-    with pytest.warns(gn.KernelWarning, match="the program ended while wait_for was running"):
-        assert run("never waits") == ""
+    with pytest.warns(gn.KernelWarning, match=f"the program ended while {kernel} was running"):
+        assert run(case) == said

@@ -1,16 +1,35 @@
 // For nvcc: tells Python of a fault on the GPU, which a program that checks no errors would hide.
 
 #undef cudaDeviceReset
+#undef cudaGetErrorName
+#undef cudaGetErrorString
 #include <cuda_runtime_api.h>
 
-// The first error that lasts stands, or else the latest.
+enum Gravity { NOTHING, FAILED_CALL, NOTICED_FAULT, IGNORED_FAULT };
+
+// The latest error that the program has put into words, which is taken as noticing it.
+static volatile cudaError_t worded;
+
+extern "C" const char* CUDARTAPI gn_error_name(cudaError_t error) {
+  if (error) worded = error;
+  return cudaGetErrorName(error);
+}
+extern "C" const char* CUDARTAPI gn_error_string(cudaError_t error) {
+  if (error) worded = error;
+  return cudaGetErrorString(error);
+}
+
+// The gravest error stands: the first if it is an ignored fault, or else the latest.
 static void record_verdict() {
-  static bool is_final;
+  static Gravity gravest;
   const cudaError_t unread = cudaGetLastError(), lasting = cudaDeviceSynchronize();
   const cudaError_t error = lasting ? lasting : unread;
-  if (FILE* file = error && !is_final ? fopen(getenv("GPU_NOTEBOOK_VERDICT"), "w") : nullptr) {
-    is_final = lasting != cudaSuccess;
-    fprintf(file, "%d\n%s\n%s", is_final, cudaGetErrorName(error), cudaGetErrorString(error));
+  const Gravity gravity = !lasting ? FAILED_CALL : lasting == worded ? NOTICED_FAULT : IGNORED_FAULT;
+  worded = cudaSuccess;
+  if (!error || gravity < gravest || gravest == IGNORED_FAULT) return;
+  if (FILE* file = fopen(getenv("GPU_NOTEBOOK_VERDICT"), "w")) {
+    gravest = gravity;
+    fprintf(file, "%d\n%s\n%s", gravity, cudaGetErrorName(error), cudaGetErrorString(error));
     fclose(file);
   }
 }

@@ -60,7 +60,7 @@ static const Plan* known_plan(const Request& request) {
 static const Plan* plan_for(const Request& request) {
   static unsigned oldest;
   const Plan* known = known_plan(request);
-  if (known && is_valid(request.stream)) return known;
+  if (known && is_valid(request.stream) && !host_function) return known;
   char* sizes;
   const Reply reply = call(request, "the launch", strlen("the launch"), &sizes);
   if (!reply.error && !is_valid(request.stream)) valid_streams.add(cudaStream_t(request.stream));

@@ -71,7 +71,7 @@ inline cudaError_t copy(Call call, Rows to, Rows from, size_t width, size_t heig
                                     word(from.start), read, from.pitch}, call.line, call.stream};
   const Reply reply = ask(request, call.name);
   if (reply.values[0] == STAGE) return stage(call, from, width, height);
-  if (reply.values[0] == MOVE) move_rows(to, from, width, height), tell({"moved"});
+  if (reply.values[0] == MOVE) move_rows(to, from, width, height);
   return reply.error;
 }
 

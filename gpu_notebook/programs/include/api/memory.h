@@ -134,12 +134,12 @@ template <class Int, class = __gn_if<std::is_convertible<Int, int>::value>>
 __GN_REMOVED_API("cudaMemPrefetchAsync with an int for the device",
                  "pass `cudaMemLocation{cudaMemLocationTypeDevice, device}, 0` in its place, or "
                  "cudaMemLocationTypeHost for cudaCpuDeviceId")
-cudaError_t cudaMemPrefetchAsync(const void*, size_t, Int device, cudaStream_t = 0) {
-  return device == cudaCpuDeviceId ? cudaSuccess : cudaSetDevice(device);
+cudaError_t cudaMemPrefetchAsync(const void*, size_t, Int device, cudaStream_t stream = 0) {
+  return device && device != cudaCpuDeviceId ? cudaSetDevice(device) : __gn::hint(__func__, stream);
 }
 inline cudaError_t cudaMemPrefetchAsync(const void*, size_t, cudaMemLocation, unsigned,
-                                        cudaStream_t = 0) {
-  return cudaSuccess;
+                                        cudaStream_t stream = 0) {
+  return __gn::hint(__func__, stream);
 }
 template <class Int, class = __gn_if<std::is_convertible<Int, int>::value>>
 __GN_REMOVED_API("cudaMemAdvise with an int for the device",
@@ -149,6 +149,6 @@ cudaError_t cudaMemAdvise(const void*, size_t, cudaMemoryAdvise, Int) { return c
 inline cudaError_t cudaMemAdvise(const void*, size_t, cudaMemoryAdvise, cudaMemLocation) {
   return cudaSuccess;
 }
-inline cudaError_t cudaStreamAttachMemAsync(cudaStream_t, void*, size_t = 0, unsigned = 0) {
-  return cudaSuccess;
+inline cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void*, size_t = 0, unsigned = 0) {
+  return __gn::hint(__func__, stream);
 }
