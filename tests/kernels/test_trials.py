@@ -51,6 +51,12 @@ RACES = {
     "no blockIdx.y": ("b[threadIdx.y * 256 + x] = y + 1;", (16, 16), (16, 16)),
     "no blockIdx.z": ("b[y * 64 + x] = blockIdx.z + 1;", (4, 4, 50), (16, 16)),
     "the ragged end": ("b[min(i, n - 10)] = i;", 256, 256),
+    "a ragged block before idle ones": ("if (i < 60010) b[min(i, 60000)] = i;", 3000, 64),
+    "a million rounds in each thread": (
+        "unsigned v = i; for (int j = 0; j < 16 * n; j++) v = v * v + j; *b += v;",
+        4,
+        256,
+    ),
     "no barrier": ("s[t] = a[i]; b[i] = s[255 - t];", 256, 256),
     "blocks after a long loop": (f"{LONG_LOOP} b[t] = sum + i;", 8, 256),
     "warps after a long loop": (f"{LONG_LOOP} b[t % 32] = sum + t;", 1, 1024),
@@ -218,6 +224,7 @@ ENDLESS = {
     "a wait for the clock": "while (clock64() >= 0) {}",
     "a jump into a loop": "if (n) goto in; for (;;) { n |= 1; in: if (!n) break; }",
     "a recursion": "b[i] = fib(n % 1000);",
+    "a large local": "for (;;) { int big[30000]; big[n % 7] = 1; if (big[n % 7] > 1) break; }",
     "scattered writes": "for (long j = i; ; j += 999) a[j * 67 % n] = 1;",
 }
 
@@ -228,7 +235,7 @@ def test_a_trial_ends_where_the_kernel_would_not(name):
     a, b, n = arrays()
     launcher = kernel(ENDLESS[name], before)[64, 64]._launcher
     assert not launcher.footprint([a._storage.memory(), b._storage.memory(), n]).is_complete
-    assert last_trial().spent < 2 * last_trial().budget
+    assert last_trial().spent < 4 * last_trial().budget
     assert not b.numpy().any()
 
 

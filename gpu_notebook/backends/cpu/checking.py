@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import mmap
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -80,7 +81,9 @@ def prepare(
                 shadow.filled = sparse.unwritten.end(buffer)
             shadow.is_poisoned = not is_shared and (part.start in poisoned or shadow.filled < size)
     if sparse:
-        plan.arena, plan.arena_end = memory.take(sparse.arena_bytes), memory.end
+        plan.arena = memory.take(sparse.arena_bytes)
+        plan.arena_end = memory.end = round_up(memory.end, mmap.PAGESIZE)
+        memory.take(locals_end)  # Its scratch, which would be too much to keep for each core.
     checks.count, checks.memory = 0, worker.shadow(memory.end)
 
 

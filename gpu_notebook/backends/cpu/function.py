@@ -64,8 +64,8 @@ class CpuFunction(Function):
     def launch_in(self, mode: Mode, shape: LaunchShape) -> CpuLaunch:
         return CpuLaunch(self, self.builds.for_shape(mode, shape), shape)
 
-    def pack(self, build: Build, shape: LaunchShape) -> Packed:
-        return Packed(build, shape, self.signature, self.source, self.variables)
+    def pack(self, build: Build, shape: LaunchShape, is_trial: bool = False) -> Packed:
+        return Packed(build, shape, self.signature, self.source, self.variables, is_trial)
 
     def time(self, shape: LaunchShape, arguments: Sequence[Argument]) -> float:
         launch = self.launcher(shape)
@@ -181,7 +181,8 @@ class CpuLaunch:
 
     def _for_trial(self) -> Packed:
         function = self._function
-        return function.pack(function.builds.for_shape(modes.TRIAL, self._shape), self._shape)
+        build = function.builds.for_shape(modes.TRIAL, self._shape)
+        return function.pack(build, self._shape, is_trial=True)
 
     def _crash(self, death: WorkerDied) -> KernelError:
         return faults.crash(self._function.signature.name, str(death), _AFTER_A_CRASH).error()

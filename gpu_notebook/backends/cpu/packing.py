@@ -33,10 +33,12 @@ class Packed:
         signature: Signature,
         source: Source,
         variables: Variables,
+        is_trial: bool,
     ) -> None:
         self._build, self.shape, self.tables = build, shape, build.compiled.tables
         self._signature, self._source, self._variables = signature, source, variables
         self._launch, self._own_extents = scratch.lay_out(build.compiled, shape, source)
+        self._launch.is_trial = is_trial
         self.may_spin = bool(self._launch.resident)
         self._worker: Worker | None = None
         self._header = b""
@@ -88,7 +90,8 @@ class Packed:
         """The abi.Launch and the regions that follow it, with null for every buffer."""
         compiled, launch = self._build.compiled, self._launch
         launch.entry, launch.libm = self._build.addresses(worker)
-        worker.reserve(launch.end)
+        if not launch.is_trial:  # That has a scratch of its own.
+            worker.reserve(launch.end)
         extents = list(self._own_extents)
         for region in compiled.tables.regions[len(extents) :]:
             assert region is not None

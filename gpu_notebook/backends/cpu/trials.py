@@ -24,7 +24,7 @@ from gpu_notebook.cpu_runtime.worker import Worker
 _STEPS = 12_000_000  # Each takes about a nanosecond, and a small kernel compiles in 100 ms.
 _FULL_STEPS = 1000 * _STEPS  # Still a limit, since a kernel may go on until the host stops it.
 _MAX_BLOCKS = 1024
-_NUMBER_BYTES = 8
+_BLOCK_BYTES = 16  # What it notes of each.
 _ARENA_BYTES = 32 << 20  # For its writes and its history. It ends if they fill that.
 _KILLED = (-9, -15, 1, 15)  # Exit statuses: by SIGKILL and SIGTERM, and their like on Windows.
 _SAMPLED = "This was found in a sample of one launch; `--check` (`check=True`) checks everything."
@@ -68,7 +68,6 @@ def _run(
     """A fault or a crash is left for the launch itself to meet."""
     mailbox, plan = worker.mailbox, worker.mailbox.trial
     fields = packed.write(worker, arguments)
-    mailbox.launch.is_trial = True
     plan.has_meetings, plan.wants_footprint = packed.tables.has_meetings, wants_footprint
     plan.touch_bytes = plan.is_complete = plan.has_written = 0
     sparse = checking.Sparse(_plan(mailbox, packed, is_sample), machine.unwritten)
@@ -95,4 +94,4 @@ def _plan(mailbox: abi.Mailbox, packed: Packed, is_sample: bool) -> int:
         return _ARENA_BYTES
     plan.budget, plan.max_blocks = _FULL_STEPS, blocks
     arrays = sum(extent.size for extent in mailbox.regions[: mailbox.launch.region_count])
-    return int(_ARENA_BYTES + 2 * arrays + _NUMBER_BYTES * blocks)
+    return int(_ARENA_BYTES + 2 * arrays + _BLOCK_BYTES * blocks)

@@ -14,8 +14,9 @@ struct Trial {
   static constexpr i64 SAMPLE_SHARE = 2, REST_SHARE = 8;  // Up to there, optional blocks start.
   static constexpr i64 WHOLE_GRID_SHARE = 4;
   static constexpr i64 GLIMPSE_SHARE = 64;  // For the first few statements of all other threads.
-  // To reach a barrier after a long loop, it may spend so many times the budget.
+  // To see what follows a long loop, it may spend so many times the budget.
   static constexpr i64 MAX_OVERDRAFT = 3;
+  static constexpr u64 MANY_THREADS = 1024;  // In lockstep they take longer than a few do here.
   // A spin loop that has gone round so often, with nothing else going on, waits for the outside.
   static constexpr u32 MAX_IDLE_ROUNDS = 32;
   static constexpr u64 ROOM_FOR_AN_ACCESS = 4096;
@@ -24,9 +25,12 @@ struct Trial {
   struct Flags {
     u64 words[TOUCH_BYTES / 64];
   };
+  struct Block {
+    u64 number, accesses;
+  };
   struct Progress {
     u32 idle_rounds, idle_since;
-    bool has_begun, is_stopped;
+    bool is_stopped;
   };
 
   Context& context;
@@ -40,10 +44,10 @@ struct Trial {
   Arena output{u64(mailbox.output), u64(mailbox.output) + sizeof mailbox.output};
   Overlay overlay{arena};
   Sparse<Flags> touches{arena, output};
-  u64* const numbers = arena.take<u64>(plan.max_blocks);  // Of the blocks so far.
+  Block* const done = arena.take<Block>(plan.max_blocks);
   Progress* const progress = arena.take<Progress>(threads);
   u64 count = 0;
-  i64 spent = 0, granted = 0;
+  i64 spent = 0, granted = 0, first_steps = 0;
   i64 block_start = 0, block_limit = 0;
   u32 events = 0;  // Goes up when a thread does what another may wait for.
   bool is_block_left = false, draws_tickets = false;
@@ -67,12 +71,19 @@ struct Trial {
     return larger(smaller(left, block_limit / smaller(threads, 2u)), glimpse);
   }
 
+  // In a large launch without barriers the very first thread may go on for long. If it ends, so may
+  // its neighbour and its like in the next block. Other threads get 0.
+  i64 long_allowance(u32 thread) const {
+    if (plan.has_meetings || blocks < MANY_THREADS / threads || count + thread > 2) return 0;
+    return count + thread == 1 ? MAX_OVERDRAFT * budget : first_steps + first_steps / 8;
+  }
+
   // The first thread tells what it takes for all to reach the barrier at which it waits. What
   // follows a long loop is often a reduction, so the first two blocks get that much if they can.
   void allow_for_all(i64 steps) {
-    const i64 spare = budget / LEAST_SHARE, for_all = steps * threads;
-    if (count > 2 || for_all < spare || spent + for_all > MAX_OVERDRAFT * budget) return;
-    block_limit = larger(block_limit, spent - block_start + for_all + spare);
+    const i64 for_all = steps * threads, usual = budget / BLOCK_SHARE;
+    if (count > 2 || for_all < usual / 2 || spent + for_all > MAX_OVERDRAFT * budget) return;
+    block_limit = larger(block_limit, spent - block_start + for_all + budget / LEAST_SHARE);
   }
 
   u32 leave_block() {
@@ -84,19 +95,21 @@ struct Trial {
   // To the scheduler a stopped thread is one that spins, so no barrier goes on without it.
   u32 resume() {
     Progress& own = progress[context.first];
-    const bool is_overdrawn = spent - block_start > block_limit + budget / GLIMPSE_SHARE;
-    if (own.is_stopped || (own.has_begun && is_overdrawn)) return leave_block();
-    own.has_begun = true;
-    context.steps = granted = allowance(context.first);
+    const bool is_overdrawn = spent - block_start > block_limit + budget / LEAST_SHARE;
+    if (own.is_stopped || is_overdrawn) return leave_block();
+    const i64 extra = long_allowance(context.first);
+    context.steps = granted = larger(allowance(context.first), extra);
     const u32 wait = ((u32(*)(Context&))mailbox.launch.entry)(context);
     const i64 steps = RESUME_STEPS + granted - i64(context.steps);
     spent += steps;
+    if (extra && steps > budget / LEAST_SHARE) block_start += steps;  // Not from the block's share.
     if (context.first == 0 && wait == Wait::BLOCK) allow_for_all(steps);
-    if (context.failed && i64(context.steps) < 0) {
+    if (context.failed && i64(context.steps) < 0 && !mailbox.failed) {
       plan.is_complete = context.failed = false;
       own.is_stopped = true;
       return Wait::POLL;
     }
+    if (wait == Wait::DONE && count == 1 && context.first == 0) first_steps = steps;
     if (wait == Wait::DONE || wait == Wait::BLOCK) events++;
     if (wait != Wait::POLL) return wait;
     own.idle_rounds = own.idle_since == events ? own.idle_rounds + 1 : 0;
@@ -121,6 +134,7 @@ struct Trial {
     const u64 address = base + context.offsets[0], room = arena.room();
     if (!checked_access(context, site, mask, base, size)) return false;
     context.steps -= smaller<u64>((room - arena.room()) / BYTES_PER_STEP, context.steps);
+    done[count - 1].accesses++;
     events += is_write(site.role);
     draws_tickets |= site.role == Role::TICKET;
     plan.has_written |= is_write(site.role) || site.atomic;
@@ -138,17 +152,20 @@ struct Trial {
     block_start = spent;
     block_limit = larger(smaller(share, budget - spent), budget / LEAST_SHARE);
     memset(progress, 0, threads * sizeof *progress);
-    enter_block(context, numbers[count++] = number);
+    enter_block(context, done[count++].number = number);
     context.tally = is_block_left = false;
+    for (u32 i = 1; i < mailbox.launch.own_regions; i++)  // To clear shared memory.
+      spent += regions_of(context)[i].size / BYTES_PER_STEP;
     scheduler.run();
     if (is_block_left) context.failed = false;
     return !context.failed;
   }
 
-  bool is_sampled(u64 number) const {
-    for (u32 i = 0; i < plan.sample_count; i++)
-      if (plan.sample[i] == number) return true;
-    return false;
+  // Among the first `among` blocks that have run.
+  const Block* find(u64 number, u64 among) const {
+    for (u64 i = 0; i < among; i++)
+      if (done[i].number == number) return done + i;
+    return nullptr;
   }
 
   // A small grid is worth finishing. With tickets it takes all blocks to find which is the last.
@@ -159,13 +176,35 @@ struct Trial {
     return spent < (affords_all ? budget : budget / share);
   }
 
-  void run_blocks(Scheduler& scheduler) {
-    for (u32 i = 0; i < plan.sample_count; i++) {
-      if (i >= plan.essential_count && !may_start(SAMPLE_SHARE)) return;
-      if (!run_block(scheduler, plan.sample[i])) return;
+  // Runs a block that is not essential, unless it has run. Null if that cannot be afforded.
+  const Block* visit(Scheduler& scheduler, u64 number) {
+    if (const Block* found = find(number, count)) return found;
+    const bool has_run = !context.failed && may_start(SAMPLE_SHARE) && run_block(scheduler, number);
+    return has_run ? done + count - 1 : nullptr;
+  }
+
+  // If an axis ends in idle blocks, the ragged one is the last that does more than they do.
+  void find_ragged_block(Scheduler& scheduler, u64 length, u64 step) {
+    if (length < 3) return;
+    const Block* idle = visit(scheduler, (length - 1) * step);
+    if (!idle || idle->accesses == done[0].accesses) return;
+    for (u64 low = 0, high = length - 1, next = high - 1; next != low; next = (low + high) / 2) {
+      const Block* block = visit(scheduler, next * step);
+      if (!block) return;
+      (block->accesses == idle->accesses ? high : low) = next;
     }
-    for (u64 number = 0; number < blocks && may_start(REST_SHARE); number++)
-      if (!is_sampled(number) && !run_block(scheduler, number)) return;
+  }
+
+  void run_blocks(Scheduler& scheduler) {
+    for (u32 i = 0; i < plan.essential_count; i++)
+      if (!run_block(scheduler, plan.sample[i])) return;
+    u64 step = 1;
+    for (u32 axis = 0; axis < 3 && plan.essential_count; step *= size[axis++])
+      find_ragged_block(scheduler, size[axis], step);
+    for (u32 i = plan.essential_count; i < plan.sample_count; i++) visit(scheduler, plan.sample[i]);
+    const u64 sampled = count;
+    for (u64 number = 0; number < blocks && !context.failed && may_start(REST_SHARE); number++)
+      if (!find(number, sampled) && !run_block(scheduler, number)) return;
   }
 
   void run() {
@@ -176,6 +215,10 @@ struct Trial {
         u64(+[](Context& context, const Site& site, u32 mask, u64 base, u64 size) {
           return of(context).access(site, mask, base, size);
         });
+    context.declare = u64(+[](Context& context, u64 address, u64 bytes, u64 origin) {
+      context.steps -= bytes;  // With its marks, it is four times the size.
+      checked_declare(context, address, bytes, origin);
+    });
     context.print = u64(+[](Context&, u32, u32) { return true; });
     context.clock = u64(+[](Context& context) -> u64 {
       const Trial& trial = of(context);
@@ -187,11 +230,16 @@ struct Trial {
     run_blocks(scheduler);
     Checks& checks = checks_of(context);
     for (u32 i = 0; i < checks.count; i++)  // The checker counts blocks in the order that they run.
-      checks.findings[i].other_block = numbers[checks.findings[i].other_block];
+      checks.findings[i].other_block = done[checks.findings[i].other_block].number;
     plan.is_complete &= count == blocks && !context.failed;
     plan.touch_bytes = output.next - u64(mailbox.output);
     plan.spent = spent;
   }
 };
+
+// It follows the arena. All threads' locals are there at once, which a core's own may not hold.
+static u64 trial_scratch(const Mailbox& mailbox) {
+  return mailbox.checks.memory + mailbox.trial.arena_end;
+}
 
 static void run_trial(Context& context) { Trial{context}.run(); }

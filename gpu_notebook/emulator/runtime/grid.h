@@ -84,6 +84,7 @@ static void run_grid(Pool& pool, Mailbox& mailbox, u64 scratch, u64 scratch_stri
   const u64 blocks = u64(size[0]) * size[1] * size[2];
   const u64 chunk = larger<u64>(smaller(blocks / (CHUNKS_PER_CORE * pool.cores), MAX_CHUNK), 1);
   mailbox.fault.block = ~u64(0);
+  if (mailbox.launch.is_trial) scratch = trial_scratch(mailbox);
   Grid grid{mailbox, scratch, scratch_stride, blocks, chunk};
   if (mailbox.launch.is_trial) return run_trial(grid.prepare(0));
   const u64 max_cores = mailbox.launch.is_checked ? 1 : blocks;
