@@ -273,6 +273,7 @@ def test_syncwarp_orders_shared_memory_within_a_warp(run):
     )
 
 
+@pytest.mark.filterwarnings("ignore:unsynchronised warp")  # It is so on purpose.
 def test_volatile_scan_within_a_warp(run):
     source = """
         __global__ void k(int* out) {

@@ -15,7 +15,7 @@ import functools
 import math
 from typing import NamedTuple
 
-from gpu_notebook.emulator.analysis.pointers import Pointers, carried
+from gpu_notebook.emulator.analysis.pointers import Pointers, carried, split_offset
 from gpu_notebook.emulator.ir import graph, nodes, ops
 from gpu_notebook.emulator.ir.nodes import Block, Constant, Function, Instruction, Space, Value
 
@@ -103,13 +103,7 @@ class _Formulas:
         return value.region if isinstance(value, ops.Address) else self._numbers.get(value, value)
 
     def split(self, address: Value) -> tuple[object, int]:
-        """A pointer, and the constant that has been added to it."""
-        offset = 0
-        while isinstance(address, ops.Offset):
-            base, amount = address.operands
-            if not isinstance(amount, Constant):
-                break
-            address, offset = base, offset + amount.signed
+        address, offset = split_offset(address)
         return self._of(address), offset
 
 

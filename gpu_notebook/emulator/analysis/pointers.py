@@ -66,6 +66,17 @@ def _is_aligned_move(value: Instruction) -> bool:
     return isinstance(value, (ops.Load, ops.Store)) and value.alignment >= value.type.size
 
 
+def split_offset(address: Value) -> tuple[Value, int]:
+    """A pointer, and the constant that has been added to it."""
+    offset = 0
+    while isinstance(address, ops.Offset):
+        base, amount = address.operands
+        if not isinstance(amount, Constant):
+            break
+        address, offset = base, offset + amount.signed
+    return address, offset
+
+
 def carried(value: Instruction) -> list[Value]:
     """The operands whose region it passes on, if they are pointers."""
     if isinstance(value, (ops.Offset, ops.Keep)):

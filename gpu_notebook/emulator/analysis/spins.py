@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable
+from typing import TypeGuard
 
 from gpu_notebook.cpu_runtime.abi import Atomic, Wait
 from gpu_notebook.emulator.analysis.loops import Loop
@@ -32,7 +33,15 @@ def spins(loop: Loop, is_reducible: bool) -> bool:
 
 def only_waits(loop: Loop) -> bool:
     """Whether a spin loop that changes no memory goes on for ever, unless another thread helps."""
-    return not _Flow(loop).counts(loop.blocks)
+    inside = [value for block in loop.blocks for value in block.body]
+    writes = [value for value in inside if isinstance(value, (ops.Store, ops.Atomic))]
+    if not _Flow(loop).counts(loop.blocks, writes):
+        return True
+    # It may be one look at several flags, within a loop that waits for them all.
+    outer = loop.parent
+    if outer is None or not spins(outer, True) or not only_waits(outer):
+        return False
+    return not any(_is_work(value) for block in outer.blocks for value in block.body)
 
 
 def line_of(loop: Loop) -> int | None:
@@ -76,9 +85,10 @@ class _Flow:
             return False
         return any(isinstance(v, (ops.Load, ops.Atomic)) and not _is_own(v) for v in deciding)
 
-    def counts(self, blocks: Iterable[nodes.Block]) -> bool:
-        """Whether the way on from these blocks depends on how often it has gone round."""
-        if any(map(self._is_counter, self.deciding(blocks).intersection(self._loop.header.phis))):
+    def counts(self, blocks: Iterable[nodes.Block], writes: Iterable[Value] = ()) -> bool:
+        """Whether the blocks' branches, or the writes, depend on how often it has gone round."""
+        sources = self.deciding(blocks) | self._sources(writes)
+        if any(map(self._is_counter, sources.intersection(self._loop.header.phis))):
             return True
         return any(isinstance(value, ops.Clock) for value in self.deciding(self._exits))
 
@@ -98,7 +108,21 @@ class _Flow:
     def _is_counter(self, phi: Instruction) -> bool:
         """Unlike a flag, or the value last seen, it is computed from itself."""
         steps = (v for v in self._sources(phi.operands) if v.mnemonic not in _KEEP_A_FLAG)
-        return phi in self._sources(steps)
+        return phi in self._sources(steps) and not self._starts_again(phi)
+
+    def _starts_again(self, phi: Instruction) -> bool:
+        """As the index does with which a loop looks at several flags, over and over."""
+        joins = reachable([phi], lambda v: (x for x in v.operands if self._is_join(x)))
+        is_reset = any(
+            isinstance(operand, Constant) and source in self._loop.blocks
+            for join in joins
+            if isinstance(join, nodes.Phi)
+            for source, operand in zip(join.sources, join.operands, strict=True)
+        )
+        return is_reset and not any(map(_is_work, self._inside))
+
+    def _is_join(self, value: Value) -> TypeGuard[nodes.Phi]:
+        return isinstance(value, nodes.Phi) and value in self._inside
 
     def _is_poll(self, value: Instruction) -> bool:
         if not isinstance(value, ops.Atomic):

@@ -39,8 +39,9 @@ _SUSPECT = re.compile(
     re.MULTILINE,
 )
 _MEMBER_OF_A_VECTOR = re.compile(
-    r"^  (%\S+) = getelementptr [a-z ]*%struct\.\w+[24],", re.MULTILINE
+    r"^  (%\S+) = getelementptr [a-z ]*%struct\.\w+[24], ptr ([^,]+), i32 0, i32 0", re.MULTILINE
 )
+_SIZE = re.compile(r", i64 (\d+), i1 ")
 _FUNCTION = re.compile(r"^define .*\n(?:.*\n)*?\}$", re.MULTILINE)
 _CAST = re.compile(r"(\w+)\s*(?:const\s*)?[*&]\s*[)>]")
 _STRUCT = re.compile(r"\b(?:struct|class|union)\s+(?:\w+\(\w+\)\s*)?(\w+)\s*[{:]")
@@ -73,9 +74,15 @@ class _Raw(Unit):
 
     def aligned(self, function: str) -> str:
         self._function = function
-        rows = set(_SUSPECT.findall(function))
-        for name in _MEMBER_OF_A_VECTOR.findall(function):
-            rows.update(re.findall(rf"^.*, ptr {re.escape(name)}, align .*$", function, re.M))
+        rows = set(filter(_may_gain, _SUSPECT.findall(function)))
+        # The first member answers for a vector. A variable or a loaded pointer needs no cast.
+        for name, base in _MEMBER_OF_A_VECTOR.findall(function):
+            if not (base[1:].isdigit() or f"  {base} = alloca %struct" in function):
+                place = function.find(f", ptr {name}, align ")
+                start = function.rfind("\n", 0, place) + 1
+                rows.update([function[start : function.index("\n", place)]] if place > 0 else [])
+        if not rows:
+            return function
         changes = {row: self._aligned_row(row) for row in rows}
         return "\n".join(changes.get(row, row) for row in function.split("\n"))
 
@@ -221,6 +228,13 @@ class _Raw(Unit):
         for name, alignment in _VARIABLE.findall(self._text):
             found.setdefault(name, []).append(int(alignment))
         return found
+
+
+def _may_gain(row: str) -> bool:
+    """A copy of a `float3` cannot, since a size is a multiple of its type's alignment."""
+    size = _SIZE.search(row)
+    least = min(int(found.split()[1]) for found in _ALIGN.findall(row))
+    return size is None or int(size[1]) % (2 * least) == 0
 
 
 def _is_named(operand: Operand, prefix: str) -> bool:

@@ -128,7 +128,9 @@ struct Turns {
       context.activity = 0;
       if (!scheduler.proceed()) {
         const u64 now = nanoseconds();
-        all.last_end = all.last_change = all.last_activity = now;
+        note_time(all.last_end, now);
+        note_time(all.last_change, now);
+        note_time(all.last_activity, now);
         fetch_add(all.ended, 1);
         return false;
       }

@@ -4,6 +4,14 @@ import numpy as np
 import pytest
 
 import gpu_notebook as gn
+from gpu_notebook.emulator.analysis.lockstep import spin_loops
+from gpu_notebook.emulator.analysis.loops import find_loops
+from gpu_notebook.emulator.analysis.spins import only_waits
+from gpu_notebook.emulator.llvm import frontend
+from gpu_notebook.emulator.llvm.unit import Unit
+from gpu_notebook.emulator.lowering.kernel import lower_kernel
+from gpu_notebook.emulator.lowering.simplify import simplify
+from gpu_notebook.toolchain.source import Source
 
 # Each waits until `*count` has reached `goal`.
 WAITS = {
@@ -78,6 +86,30 @@ def test_one_block_more_is_an_error(module):
     assert "1 more cannot start" in str(got.value)
     assert "A Tesla T4 holds at most 160 blocks of 256 threads and 128 bytes" in str(got.value)
     assert crosses_barriers(module["k_helper"], 160, 256)
+
+
+@pytest.mark.parametrize(
+    ("loop", "waits"),
+    [
+        ("while (*f == 0) n++;", [True]),
+        ("for (int v = 0; v != 1; v = *f) {}", [True]),
+        ("do { for (n = 0; n < 9; n++) if (!f[n]) break; } while (n < 9);", [True]),
+        ("do { __threadfence(); for (n = 0; n < 9 && f[n];) n++; } while (n < 9);", [True, True]),
+        ("while (*f == 0 && n < 99) n++;", [False]),
+        ("for (auto end = clock64() + n; *f == 0 && clock64() < end;) {}", [False]),
+        ("while (*f == 0) if (n++ == a[0]) *f = 1;", [False]),
+        ("while (*f == 0) atomicOr(a, n++ == 77);", [False]),
+        ("while (n < a[0]) { __syncthreads(); n++; }", []),
+        ("while (__syncthreads_or(atomicMin(a + n, a[1]) > 0)) {}", []),
+    ],
+)
+def test_which_loops_only_wait(loop, waits):
+    """A loop that works towards its own end must never be reported as stuck."""
+    text = f"__global__ void k(volatile int* f, int* a, int n) {{ {loop} *a = n; }}"
+    unit = Unit(frontend.emit_ir(Source(text))[0])
+    kernel = lower_kernel(unit, unit.kernels[0])
+    simplify(kernel)
+    assert [only_waits(loop) for loop in spin_loops(find_loops(kernel.entry))] == waits
 
 
 def test_the_default_check_is_silent():
