@@ -67,4 +67,3 @@ typedef unsigned long long uint64_t;
 #include <api/launches.h>
 #include <api/functions.h>
 #include <api/renamed.h>
-#include <api/newer.h>
