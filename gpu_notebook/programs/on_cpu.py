@@ -123,7 +123,16 @@ def _as_assembly(code: str, level: Sequence[str], folder: str, target: clang.Tar
 
 
 def _assemble(assembly: str, folder: str, name: str, target: clang.Target) -> None:
-    command = ["clang", "-cc1as", "-triple", target.triple, "-filetype", "obj", "-o", name, "-"]
+    command = [
+        "clang",
+        "-cc1as",
+        *hosted.machine_flags(target),
+        "-filetype",
+        "obj",
+        "-o",
+        name,
+        "-",
+    ]
 
     def build() -> bytes:
         clang.checked(command, assembly, folder)

@@ -73,12 +73,16 @@ def header_flags(target: clang.Target) -> list[str]:
     return [*flags, "-nostdsysteminc", "-nobuiltininc", "-fcxx-exceptions", "-fexceptions"]
 
 
+def machine_flags(target: clang.Target) -> list[str]:
+    """For the compiler and the assembler: the plainest CPU that the system runs on."""
+    pairs = (pair for pair in _pairs(target) if pair[0] in ("-target-cpu", "-target-abi"))
+    return ["-triple", target.triple, *itertools.chain(*pairs)]
+
+
 def code_flags(target: clang.Target) -> list[str]:
-    """For `clang -cc1`: code that links with the standard libraries, for the plainest CPU."""
-    pairs = _pairs(target)
-    flags = ["-triple", target.triple, "-mrelocation-model", "pic", "-pic-level", "2"]
-    flags += [word for pair in pairs if pair[0] in ("-target-cpu", "-target-abi") for word in pair]
-    return flags + [word for _, word in pairs if word.startswith(_ABI_FLAGS)]
+    """For `clang -cc1`: code that links with the standard libraries."""
+    flags = [*machine_flags(target), "-mrelocation-model", "pic", "-pic-level", "2"]
+    return flags + [word for _, word in _pairs(target) if word.startswith(_ABI_FLAGS)]
 
 
 @functools.cache
