@@ -51,6 +51,8 @@ def for_cpu(options: Iterable[str]) -> CpuOptions:
     for option, is_for_host in _each(options):
         if _LEVEL.fullmatch(option):
             level = "-O1" if option == "-O" else option
+        elif option.lstrip("-") == "default-stream=per-thread":
+            macros.append("-DCUDA_API_PER_THREAD_DEFAULT_STREAM=1")  # As nvcc does.
         elif is_for_host and _MACRO.fullmatch(option):
             macros.append(option)
         elif is_for_host and not _IGNORED_FOR_HOST.fullmatch(option):
