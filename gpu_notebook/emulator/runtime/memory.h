@@ -57,12 +57,15 @@ static void refuse(Context& context, const Site& site, u32 mask, u64 base, u64 o
   refuse_in(context, site, __builtin_ctz(mask), NO_REGION, base, offset, size);
 }
 
-// Calls `visit(number, extent)` for each local array of a lane, until that gives true.
-template <class Visit> bool any_local_array(Context& context, u32 lane, Visit visit) {
+#define EACH_LOCAL_ARRAY(array, context) \
   for (auto* array = (LocalArray*)context.local_arrays; array; array = (LocalArray*)array->next)
-    if (visit(MAX_REGIONS + array->site, Extent{array->base + lane * array->step, array->size}))
-      return true;
-  return false;
+
+static Extent extent_of(const LocalArray& array, u32 lane) {
+  return {array.base + lane * array.step, array.size};
+}
+
+static bool holds(Extent extent, u64 address, const Site& site) {
+  return holds(extent.size, address - extent.base, site.bytes) && !(address & site.low_bits);
 }
 
 struct Nearest {
@@ -77,12 +80,11 @@ static Nearest nearest_region(Context& context, u32 lane, u64 address) {
   auto consider = [&](u32 region, Extent extent) {
     auto [base, size] = extent;
     u64 distance = address < base ? base - address : larger(address - base + 1, size) - size;
-    if (base == 0 || distance >= min_distance) return false;
+    if (base == 0 || distance >= min_distance) return;
     nearest = {region, extent};
     min_distance = distance;
-    return distance == 0;
   };
-  any_local_array(context, lane, consider);
+  EACH_LOCAL_ARRAY(array, context) consider(MAX_REGIONS + array->site, extent_of(*array, lane));
   // Region 0, all of local memory, would be nearer than any array in it.
   for (u32 i = nearest.region != NO_REGION; i < mailbox_of(context).launch.region_count; i++)
     consider(i, regions[i]);
@@ -94,27 +96,59 @@ static void fail_search(Context& context, u32 site, u32 lane, u64 address) {
   record_fault(context, site, lane, address - extent.base, extent.size, region);
 }
 
-// Checks an address that may lie in any region, and remembers that region for the site.
-static bool locate(Context& context, const Site& site, u32 mask, u64 address) {
-  const u32 lane = __builtin_ctz(mask);
-  Extent& cache = ((Extent*)context.caches)[site.cache];
-  if (!(address & site.low_bits)) {
-    if (holds(cache.size, address - cache.base, site.bytes)) return true;
-    const Extent* region = find_region(context, address, site.bytes);
-    if (region && region != regions_of(context)) {
-      cache = *region;
-      return true;
-    }
-    auto is_it = [&](u32, Extent array) {
-      if (!holds(array.size, address - array.base, site.bytes)) return false;
-      if (!mailbox_of(context).launch.in_lockstep) cache = array;  // Else it is only one lane's.
-      return true;
-    };
-    if (region && !site.atomic && any_local_array(context, lane, is_it)) return true;
+// The local array of a lane that an access lies in, if any. A GPU has no atomics for those.
+static const LocalArray* find_local(Context& context, const Site& site, u32 lane, u64 address) {
+  EACH_LOCAL_ARRAY(array, context)
+    if (holds(extent_of(*array, lane), address, site) && !site.atomic) return array;
+  return nullptr;
+}
+
+static Extent& cache_of(Context& context, const Site& site) {
+  return ((Extent*)context.caches)[site.cache];
+}
+
+[[gnu::noinline]] static bool search(Context& context, const Site& site, u32 lane, u64 address) {
+  const Extent* found = find_region(context, address, site.bytes);
+  if (found && found != regions_of(context) && holds(*found, address, site)) {
+    cache_of(context, site) = *found;
+    return true;
+  }
+  if (const LocalArray* array = find_local(context, site, lane, address)) {
+    // In lockstep it would be only one lane's.
+    if (!mailbox_of(context).launch.in_lockstep) cache_of(context, site) = extent_of(*array, lane);
+    return true;
   }
   auto [region, extent] = nearest_region(context, lane, address);
   refuse_in(context, site, lane, region, extent.base, address - extent.base, extent.size);
   return false;
+}
+
+// Checks an address that may lie in any region, and remembers that region for the site.
+static bool locate(Context& context, const Site& site, u32 mask, u64 address) {
+  return holds(cache_of(context, site), address, site) ||
+         search(context, site, __builtin_ctz(mask), address);
+}
+
+// The same for each lane. Mostly they all are in one array, which one pass shows.
+static bool locate_all(Context& context, const Site& site, u32 mask) {
+  const u64* addresses = context.offsets;
+  const u32 first = __builtin_ctz(mask);
+  const LocalArray* local = find_local(context, site, first, addresses[first]);
+  const Extent extent = local ? extent_of(*local, 0) : cache_of(context, site);
+  const u64 step = local ? local->step : 0;
+  const u64 limit = extent.size < site.bytes ? 0 : extent.size - site.bytes + 1;
+  typedef u64 Row __attribute__((ext_vector_type(WARP / 2), aligned(8)));
+  typedef bool Flags __attribute__((ext_vector_type(WARP / 2)));
+  const Row numbers = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  u32 strays = 0;
+  for (u32 lane = 0; lane < WARP && mask >> lane; lane += WARP / 2) {
+    const Row row = *(const Row*)(addresses + lane), starts = extent.base + (numbers + lane) * step;
+    const auto is_stray = (row - starts >= limit) | ((row & site.low_bits) != 0);
+    strays |= u32(__builtin_bit_cast(u16, __builtin_convertvector(is_stray, Flags))) << lane;
+  }
+  EACH_LANE(lane, mask & strays)
+    if (!locate(context, site, rest, addresses[lane])) return false;
+  return true;
 }
 
 // For a region that is known: whether each lane's address is aligned.
@@ -140,10 +174,10 @@ static bool admit(Context& context, const Site& site, u32 mask, u64 base, u64 si
 template <class Touch>
 bool each_address(Context& context, const Site& site, u32 mask, u64 base, u64 size, Touch touch) {
   if (size == SEARCH) {
-    EACH_LANE(lane, mask) {
-      if (!locate(context, site, rest, context.offsets[lane])) return false;
-      touch(lane, context.offsets[lane]);
-    }
+    const bool is_alone = mask == 1;
+    if (is_alone ? !locate(context, site, 1, context.offsets[0]) : !locate_all(context, site, mask))
+      return false;
+    EACH_LANE(lane, mask) touch(lane, context.offsets[lane]);
     return true;
   }
   if (site.low_bits && !are_aligned(context, site, mask, base, size)) return false;
