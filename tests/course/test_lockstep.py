@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from gpu_notebook.emulator.compiler import compile_kernel
-from gpu_notebook.emulator.modes import RUN
+from gpu_notebook.emulator.llvm import frontend
+from gpu_notebook.emulator.modes import RUN, Units
 from gpu_notebook.toolchain import clang
 from gpu_notebook.toolchain.source import Source
 
@@ -29,7 +30,8 @@ ONE_AT_A_TIME = {
 def test_lessons_run_in_lockstep(path):
     name = INSTANCES.get(path.stem)
     instance = f"__device__ auto instance = &{name};" if name else ""
-    unit = RUN.read(Source(path.read_text(encoding="utf-8"), after=instance))
+    source = Source(path.read_text(encoding="utf-8"), after=instance)
+    unit = Units(source, frontend.emit_ir(source)[0]).of(RUN)
     builds = [compile_kernel(unit, symbol, clang.host_target(), RUN) for symbol in unit.kernels]
     assert builds
     obstacles = [build.obstacle for build in builds if build.gang.lanes == 1]

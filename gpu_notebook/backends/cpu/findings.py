@@ -155,7 +155,8 @@ def _at_pause(launch: FinishedLaunch, finding: Finding) -> FaultReport:
             advice = [say(Fact.NOT_REACHED, line)]
             advice += barriers.not_reached(barriers.paths_of(launch, flow), pause, beyond.access)
         case Trouble.EXITED:
-            title, advice = "barrier without some threads", [say(Fact.FORGIVEN_EXIT)]
+            title = "barrier without some threads"
+            advice = barriers.exited(barriers.paths_of(launch, flow), pause)
             what = f"waits here, but {neighbour} has exited."
         case Trouble.UNNAMED:
             title, advice = "wrong mask", []

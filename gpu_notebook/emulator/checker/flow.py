@@ -112,6 +112,16 @@ class Flow:
         loop = self.loops.innermost.get(condition)
         return loop is not None and not loop.blocks.issuperset(condition.successors)
 
+    def picks_one_thread(self, condition: Block) -> bool:
+        """Whether it is like `if (t == 0)`."""
+        test = condition.end.operands[0]
+        if not isinstance(test, ops.Compare) or test.predicate not in ("eq", "ne"):
+            return False
+        is_plain = not any(
+            isinstance(v, (ops.Access, ops.Arithmetic)) for v in self.ingredients(test)
+        )
+        return is_plain and not self.indices(test).isdisjoint(THREAD_INDICES)
+
     def choosers(self, phi: nodes.Phi) -> list[Block]:
         """The conditions that decide which value it has."""
         home, found = self.homes[phi], []
@@ -134,13 +144,10 @@ class Flow:
         """Those of the INDICES with which the values may vary."""
         return {index for value in self.sources(*values) for index in self._own_indices(value)}
 
-    @cached_property
-    def indices_in_use(self) -> set[str]:
-        """Threads that differ only in others do just the same."""
-        effects = [v for v in self.homes if not isinstance(v, (ops.Pure, nodes.Phi, ops.Keep))]
-        tellers = [v for v in self.sources(*effects) if not isinstance(v, (ops.Address, ops.Load))]
-        used = [v for v in tellers if self.users[v]]
-        return {index for value in used for index in self._own_indices(value)}
+    def direct_indices(self, *values: Value) -> set[str]:
+        """The same, leaving out what may have passed through shared or local memory."""
+        tellers = [v for v in self.sources(*values) if not isinstance(v, (ops.Address, ops.Load))]
+        return {index for value in tellers for index in self._own_indices(value)}
 
     def _own_indices(self, value: Instruction) -> Iterable[str]:
         match value:

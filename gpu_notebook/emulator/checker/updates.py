@@ -51,6 +51,9 @@ def update_with(flow: Flow, access: ops.Access) -> Update | None:
             update = _update(flow, store)
             if update and (access is store or access in update.loads):
                 return update
+            is_beside = set(flow.conditions(access)) == set(flow.conditions(store))
+            if update and is_beside and isinstance(access, ops.Load):  # As in `x[*a] = n; ++*a;`.
+                return update._replace(loads=[*update.loads, access])
     return None
 
 

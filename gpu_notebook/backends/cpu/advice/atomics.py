@@ -5,7 +5,7 @@ from __future__ import annotations
 from gpu_notebook.backends.cpu.advice.paths import Paths
 from gpu_notebook.backends.cpu.advice.words import Advice, Cure, Fact, say
 from gpu_notebook.cpu_runtime.abi import Atomic, Role
-from gpu_notebook.emulator.checker.flow import THREAD_INDICES, Flow
+from gpu_notebook.emulator.checker.flow import Flow
 from gpu_notebook.emulator.checker.updates import ATOMICS, Update, update_with
 from gpu_notebook.emulator.ir import nodes, ops
 
@@ -52,15 +52,7 @@ def _takes_turns(flow: Flow, update: Update) -> bool:
 def _has_one_writer(flow: Flow, update: Update) -> bool:
     """As in `v = *a; if (t == 0) *a = v + 1;`."""
     common = flow.conditions(update.loads[0])
-    for condition in flow.conditions(update.store):
-        test = condition.end.operands[0]
-        is_equality = isinstance(test, ops.Compare) and test.predicate in ("eq", "ne")
-        if is_equality and condition not in common:
-            made_of = flow.ingredients(test)
-            is_index = all(not isinstance(v, (ops.Access, ops.Arithmetic)) for v in made_of)
-            if is_index and not flow.indices(test).isdisjoint(THREAD_INDICES):
-                return True
-    return False
+    return any(flow.picks_one_thread(b) for b in flow.conditions(update.store) if b not in common)
 
 
 def _is_shared_on_purpose(flow: Flow, store: ops.Store) -> bool:
@@ -72,6 +64,8 @@ def _is_shared_on_purpose(flow: Flow, store: ops.Store) -> bool:
 
 def _make_atomic(flow: Flow, update: Update, if_shared: bool) -> list[Advice]:
     store, name, type = update.store, update.atomic, update.store.type
+    if store.operands[1] in update.loads:
+        return []
     if update.guard:
         stores = [v for v in flow.accesses if isinstance(v, ops.Store) and v is not store]
         stores = [v for v in stores if flow.homes[v] is flow.homes[store]]

@@ -35,6 +35,13 @@ def not_reached(paths: Paths, barrier: Instruction, beyond: Instruction | None) 
     return [say(Cure.MOVE_BARRIER, barrier.line, condition.end.line)]
 
 
+def exited(paths: Paths, barrier: Instruction) -> list[Advice]:
+    """For threads that have exited without it. An early `return` needs no cure."""
+    joins = (paths.flow.joins[condition] for condition in paths.parting(barrier)[:1])
+    goes_on = any(join and not join.only_returns for join in joins)
+    return [say(Fact.FORGIVEN_EXIT), *(not_reached(paths, barrier, None) if goes_on else [])]
+
+
 def two_barriers(paths: Paths, one: Instruction, other: Instruction) -> list[Advice]:
     """For threads that wait at different ones."""
     for barrier, beyond in (one, other), (other, one):
@@ -82,10 +89,29 @@ def missing(
     rows += _false_friends(paths, ways)
     if not cures:
         return [*rows, *obstacles[:1]]
+    name = cures[0].name
     if obstacles:
-        return [*rows, say(Fact.ONE_ROUND)]
-    is_wider = in_one_warp and any(cure.name == _BLOCK for cure in cures)
-    return [*rows, say(Fact.WARP_WILL_DO)] if is_wider and len(rows) < 3 else rows
+        is_step = obstacles[0].kind is Fact.ONE_STEP
+        return [*rows, say(Fact.IN_PLACE if is_step else Fact.ONE_ROUND, name=name)]
+    if name == _WARP and any(_is_in_place(paths, access) for access in (one, other)):
+        return [*rows, say(Fact.IN_PLACE, name=name)]
+    if name == _BLOCK and in_one_warp and any(_swaps_lanes(paths.flow, v) for v in (one, other)):
+        return [*rows, say(Fact.WARP_WILL_DO)]
+    return rows
+
+
+def _is_in_place(paths: Paths, load: ops.Access) -> bool:
+    """As for the read of `s[t + 16]` in `s[t] += s[t + 16]`."""
+    flow = paths.flow
+    stores = [v for v in paths.after(load) if isinstance(v, ops.Store)]
+    stores = [v for v in stores if flow.region(v) is flow.region(load)]
+    return load in flow.ingredients(*(v.operands[1] for v in stores if not flow.are_alike(v, load)))
+
+
+def _swaps_lanes(flow: Flow, access: ops.Access) -> bool:
+    """As in `s[t ^ 1]`."""
+    swaps = (v for v in flow.ingredients(access.operands[0]) if v.mnemonic == "xor")
+    return any(isinstance(by, Constant) and by.bits < WARP for v in swaps for by in v.operands)
 
 
 def _for_way(paths: Paths, way: _Way, in_one_warp: bool, if_shared: bool) -> Advice:

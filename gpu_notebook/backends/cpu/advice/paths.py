@@ -115,7 +115,16 @@ class Paths:
                     if known & ~earlier[after] and (step, after) not in place.edges:
                         earlier[after] |= known
                         changed = True
-        return sum((earlier[access] & others).bit_count() for access, others in rivals.items())
+        pairs = {
+            access: (earlier[access] & others).bit_count() for access, others in rivals.items()
+        }
+        return sum(count * self._weight(access) for access, count in pairs.items() if count)
+
+    def _weight(self, access: Instruction) -> int:
+        """One that is made again and again, or by many threads, is likelier to race."""
+        if any(map(self.flow.picks_one_thread, self.parting(access))):
+            return 1
+        return 4 if self.flow.homes[access] in self.flow.loops.innermost else 2
 
     @cached_property
     def _rivals(self) -> tuple[dict[Instruction, int], dict[Instruction, int]]:

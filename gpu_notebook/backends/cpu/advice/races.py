@@ -23,7 +23,9 @@ def forgiven_look(tables: Tables, finding: Finding) -> list[Advice]:
             flow = tables.flow_of(write)
             tests = flow.ingredients(*(block.end for block in flow.conditions(write)))
             if any(isinstance(v, ops.Load) and v.role is Role.LOOK for v in tests):
-                return [say(Fact.FORGIVEN_LOOK), say(Cure.ATOMIC_STORE, write.line)]
+                is_update = flow.are_alike(look, write)
+                cures = [say(Cure.ATOMIC, write.line, name="atomicCAS")] if is_update else []
+                return [say(Fact.FORGIVEN_LOOK), *cures]
     return []
 
 

@@ -6,6 +6,7 @@ from gpu_notebook.backends.cpu.advice.words import Advice, Cure, Fact, say
 from gpu_notebook.backends.cpu.faults import FinishedLaunch
 from gpu_notebook.cpu_runtime.abi import Finding
 from gpu_notebook.emulator.checker.flow import BLOCK_INDICES, INDICES
+from gpu_notebook.emulator.ir import ops
 
 
 def differing(launch: FinishedLaunch, finding: Finding) -> list[str]:
@@ -24,10 +25,13 @@ def forgotten(launch: FinishedLaunch, finding: Finding) -> list[Advice]:
     if access not in flow.homes or launch.tables.flows[1:]:
         return []
     indices = differing(launch, finding)
-    if not flow.indices_in_use.isdisjoint(indices):
+    used = flow.direct_indices(*(value for v in flow.accesses for value in v.operands))
+    if not used.isdisjoint(indices) or used.isdisjoint(flow.indices(access.operands[0])):
         return []
-    if flow.indices_in_use.isdisjoint(flow.indices(access.operands[0])):
-        return []
+    tests = flow.direct_indices(*(block.end for block in flow.decided))
+    is_copy = any(isinstance(v, ops.Load) for v in flow.ingredients(*access.operands[1:]))
+    if not tests.isdisjoint(indices) and not is_copy:
+        return []  # As in `if (n % (t + 2) == 0) composite[blockIdx.x] = 1`.
     index = indices[-1]
     size = (*launch.shape.block, *launch.shape.grid)[INDICES.index(index)]
     name, axis = spelled(index), index[-1]

@@ -8,6 +8,9 @@ from __future__ import annotations
 
 from enum import Enum
 
+_IF_SHARED = "if they are meant to share that element"
+_ROW = 95  # Characters, so that an indented row fits in 100.
+
 
 class Cure(Enum):
     BARRIER = "Put {name}() before line {line}"
@@ -28,13 +31,19 @@ class Cure(Enum):
         "Use {name} in the index, as in `blockIdx.{axis} * blockDim.{axis} + threadIdx.{axis}`"
     )
     ONE_WRITER = "Give each thread an element of its own, or let only one of them write"
-    SHUFFLES = "Put __syncwarp() between each read and each write, or use __shfl_down_sync"
+    SHUFFLES = (
+        "Put __syncwarp() between each read and each write, where all lanes reach it,\n"
+        "  or pass the values with shuffles such as __shfl_down_sync"
+    )
 
 
 class Fact(Enum):
     NOT_MEANT = "If they are not, check the index and the guard"
     SAME_IN_BLOCKS = "The index on line {line} does not depend on {name}"
-    REPEATED = "The launch has {other} {noun} along {axis}, but the kernel never uses {name},\n  so they repeat each other's work"  # noqa: E501
+    REPEATED = (
+        "The launch has {other} {noun} along {axis}, but no address depends on {name},\n"
+        "  so they repeat each other's work"
+    )
     LAUNCH_FEWER = "If nothing is meant to differ along {axis}, a size of 1 will do there"
     MAY_DIFFER = "They wrote the same value. If other data can make the values differ, it is a race"
     LOST = "Both may read the old value, and then one update is lost"
@@ -50,18 +59,22 @@ class Fact(Enum):
     )
     SAME_BARRIER = "All threads of a block must reach the same __syncthreads()"
     NEXT_ROUND = "Line {line} is not enough in a loop: after it, a thread may start the next round"
-    ONE_ROUND = "If the two meet within one round, that round needs a barrier of its own as well"
+    ONE_ROUND = "If they meet within one round, that needs a barrier of its own as well"
+    IN_PLACE = (
+        "Where one statement reads what other threads write in it, a thread must also\n"
+        "  read into a variable, call {name}(), and then write"
+    )
     ONE_STEP = (
         "The read may give the old value or the new. A barrier can part the two only if a thread\n"
         "  reads into a variable, calls {name}(), and then writes"
     )
     TWO_SIDES = "They lie on different sides of the condition on line {line}, where no barrier fits"
     BEHIND_CONDITION = (
-        "A __syncthreads() between them must be reached by all threads, and not all may get past\n"
-        "  the condition on line {line}. That must end before it, and be tested again after"
+        "No barrier lies between them. All threads must reach a __syncthreads(), so the condition\n"
+        "  on line {line} would have to guard only the accesses, and not the barrier"
     )
     BEHIND_LOOP = (
-        "A __syncthreads() between them must be reached by all threads, and the loop\n"
+        "No barrier lies between them. All threads must reach a __syncthreads(), and the loop\n"
         "  on line {line} may go round more often for some than for others"
     )
     NO_BARRIER = "A shuffle or a vote is no barrier: it orders no memory"
@@ -99,6 +112,8 @@ def say(
     **words: str,
 ) -> Advice:
     text = kind.value.format(line=line, other=other, name=name, **words)
-    row = Advice(f"{text}, if they are meant to share that element." if if_shared else f"{text}.")
+    if if_shared:
+        text += f", {_IF_SHARED}" if len(text + _IF_SHARED) < _ROW else f",\n  {_IF_SHARED}"
+    row = Advice(f"{text}.")
     row.kind, row.line, row.other, row.name, row.if_shared = kind, line, other, name, if_shared
     return row
