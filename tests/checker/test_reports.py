@@ -31,7 +31,7 @@ LOCK = """
     }}"""
 FAULTS = {
     "all threads add": ("b[0] += 1;", 1, "race", "use an atomic"),
-    "blocks share an index": ("b[t] *= b[t];", 2, "race", "never uses blockIdx.x"),
+    "blocks share an index": ("b[t] *= b[t];", 2, "race", "no address depends on blockIdx.x"),
     "a histogram": ("b[a[t] % 4] = b[a[t] % 4] + 1;", 1, "race", "use an atomic"),
     "a scan": (
         "s[t] = 1; __syncthreads();\nfor (int d = 1; d <= t; d *= 2) s[t] += s[t - d];",

@@ -50,7 +50,7 @@ def _edit_line(source, line, edit):
 
 def _put_before(source, row):
     name = "__threadfence" if row.kind is Cure.FENCE else row.name
-    return _edit_line(source, row.line, lambda text: f"{name}();\n{text}")
+    return _edit_line(source, row.line, lambda text: f"  {name}();\n{text}")
 
 
 def _put_in_loop(source, row):

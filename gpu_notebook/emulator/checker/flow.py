@@ -140,6 +140,12 @@ class Flow:
         """Their ingredients, and the branches and warp operations that choose among those."""
         return graph.reachable(_instructions(values), self._inputs)
 
+    def depends(self, access: ops.Access, load: ops.Access) -> bool:
+        """Whether it is a write whose value, or whose condition, is computed from the load."""
+        tests = (block.end for block in self.conditions(access))
+        made_of = self.ingredients(*access.operands[1:], *tests)
+        return not isinstance(access, ops.Load) and load in made_of
+
     def indices(self, *values: Value) -> set[str]:
         """Those of the INDICES with which the values may vary."""
         return {index for value in self.sources(*values) for index in self._own_indices(value)}

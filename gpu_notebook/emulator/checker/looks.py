@@ -9,7 +9,7 @@ from __future__ import annotations
 from gpu_notebook.cpu_runtime.abi import Atomic
 from gpu_notebook.emulator.checker.flow import Flow
 from gpu_notebook.emulator.ir import graph, nodes, ops
-from gpu_notebook.emulator.ir.nodes import Block, Instruction, Space
+from gpu_notebook.emulator.ir.nodes import Block, Instruction, Space, Value
 
 _EXTREMES = (Atomic.MAX, Atomic.MIN, Atomic.UMAX, Atomic.UMIN)
 _REPEATABLE = (*_EXTREMES, Atomic.AND, Atomic.OR, Atomic.CMPXCHG)
@@ -31,7 +31,7 @@ def find_looks(flow: Flow) -> dict[ops.Load, list[ops.Access]]:
 def _may_be_repeatable(value: ops.Access) -> bool:
     """A quick test, so that most kernels need no other."""
     if isinstance(value, ops.Atomic):
-        return value.operation in (*_REPEATABLE, Atomic.XCHG)
+        return value.operation in (*_REPEATABLE, Atomic.XCHG, Atomic.ADD)
     if not isinstance(value, ops.Store):
         return False
     stored = value.operands[1]
@@ -58,7 +58,8 @@ def _partners(
     extremes = [v for v in near if _does(v, *_EXTREMES) and v.operands[0] not in uses]
     met = {v for look, found in inner.items() if flow.homes[look] in blocks for v in found}
     partners = [v for v in near if v in extremes or v in met or flow.are_alike(v, load)]
-    if not partners or not keepers.issubset(extremes):
+    stores = [v for v in partners if isinstance(v, ops.Store) and v.operands[0] not in uses]
+    if not partners or not keepers.issubset([*extremes, *stores]):
         return []
     atomics = [v for v in partners if isinstance(v, ops.Atomic)]
 
@@ -66,6 +67,8 @@ def _partners(
         """Whether the result of an atomic decides on it."""
         return not flow.sources(*(b.end for b in flow.conditions(value))).isdisjoint(atomics)
 
+    tested = flow.ingredients(*(block.end for block in flow.decided))
+    writes = [v for v in writes if v not in atomics or v not in tested]  # Those decide anew.
     effects = [v for block in blocks for v in block.body if isinstance(v, (ops.Print, ops.Call))]
     if all(_is_repeatable(flow, v) or is_settled(v) for v in (*writes, *effects)):
         return [] if any(_leaves_a_mark(flow, test, atomics) for test in tests) else partners
@@ -79,9 +82,29 @@ def _does(value: Instruction, *operations: Atomic) -> bool:
 def _is_repeatable(flow: Flow, value: Instruction) -> bool:
     """Whether it is all the same if two threads do it, or one."""
     if isinstance(value, ops.Store):
-        return flow.space(value) is not Space.LOCAL and not flow.indices(value.operands[1])
+        return flow.space(value) is not Space.LOCAL and _is_one_value(flow, value)
     is_flag = _does(value, Atomic.XCHG) and not flow.indices(value.operands[1])
     return is_flag or _does(value, *_REPEATABLE)
+
+
+def _is_one_value(flow: Flow, store: ops.Store) -> bool:
+    """Whether all threads store the same, as under `if (a[t] == n)` they do with `a[t] + 1`."""
+    fixed = set()
+    for block in flow.conditions(store):
+        test = block.end.operands[0]
+        if isinstance(test, ops.Compare) and test.predicate in ("eq", "ne"):
+            unequal = flow.side(block, [block.successors[test.predicate == "eq"]])
+            if flow.homes[store] not in unequal and not all(map(flow.indices, test.operands)):
+                fixed |= set(map(flow.formula, test.operands))
+
+    def is_fixed(value: Value) -> bool:
+        loads = (v for v in flow.ingredients(value) if isinstance(v, ops.Load))
+        changes = flow.indices(value) or flow.region(store) in map(flow.region, loads)
+        return flow.formula(value) in fixed or not changes
+
+    stored = store.operands[1]
+    parts = stored.operands if isinstance(stored, ops.Arithmetic) else []
+    return is_fixed(stored) or (bool(parts) and all(map(is_fixed, parts)))
 
 
 def _leaves_a_mark(flow: Flow, test: Block, atomics: list[ops.Atomic]) -> bool:

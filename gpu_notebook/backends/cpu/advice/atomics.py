@@ -8,6 +8,7 @@ from gpu_notebook.cpu_runtime.abi import Atomic, Role
 from gpu_notebook.emulator.checker.flow import Flow
 from gpu_notebook.emulator.checker.updates import ATOMICS, Update, update_with
 from gpu_notebook.emulator.ir import nodes, ops
+from gpu_notebook.emulator.ir.nodes import Block
 
 _NARROW = (Role.BLOCK_ATOMIC, Role.BLOCK_TICKET)
 _ACQUIRING = (Role.POLL, Role.TICKET)
@@ -41,6 +42,14 @@ def lost_update(flow: Flow, one: ops.Access, other: ops.Access, in_one_block: bo
     return [say(Fact.LOST), *dict.fromkeys(rows), *([say(Fact.NOT_MEANT)] if is_hedged else [])]
 
 
+def relaxation(flow: Flow, store: ops.Store) -> list[Advice]:
+    """As in a search for shortest paths, where an old value of a neighbour does no harm."""
+    update = update_with(flow, store)
+    is_extreme = update is not None and update.atomic in ("atomicMin", "atomicMax")
+    is_chosen = any(isinstance(value, ops.Load) for value in flow.ingredients(store.operands[0]))
+    return lost_update(flow, store, store, False) if is_extreme and is_chosen else []
+
+
 def _takes_turns(flow: Flow, update: Update) -> bool:
     """As in a tree, where an element passes from one thread to another between rounds."""
     address = flow.ingredients(update.store.operands[0])
@@ -66,11 +75,8 @@ def _make_atomic(flow: Flow, update: Update, if_shared: bool) -> list[Advice]:
     store, name, type = update.store, update.atomic, update.store.type
     if store.operands[1] in update.loads:
         return []
-    if update.guard:
-        stores = [v for v in flow.accesses if isinstance(v, ops.Store) and v is not store]
-        stores = [v for v in stores if flow.homes[v] is flow.homes[store]]
-        if name != "atomicCAS" and any(flow.indices(v.operands[1]) for v in stores):
-            return [say(Fact.TWO_ELEMENTS, update.guard.end.line)]
+    if update.guard and name != "atomicCAS" and (rows := _two_elements(flow, store, update.guard)):
+        return rows
     if name == "atomicSub" and (type.is_float or type.size != 4):
         name = "atomicAdd"
     if not name or (type.is_float and name not in _FOR_FLOATS):
@@ -105,6 +111,32 @@ def plain_store(
     if is_first and has_other_blocks:
         return [say(Fact.BLOCKS_APART), say(Cure.SET_BEFORE, store.line)]
     return []
+
+
+def plain_load(flow: Flow, load: ops.Load, write: ops.Access) -> list[Advice]:
+    """For one that is meant to see what other threads write meanwhile."""
+    if isinstance(write, ops.Atomic) and flow.are_alike(load, write):
+        for condition in flow.conditions(write):
+            if load in flow.ingredients(condition.end):
+                return _two_elements(flow, write, condition) or [say(Fact.TEST_THEN_ACT)]
+    if _is_waited_on(flow, load) and not load.is_volatile:
+        blocks = flow.loops.innermost[flow.homes[load]].blocks
+        work = [*flow.barriers, *(v for v in flow.accesses if not isinstance(v, ops.Load))]
+        if blocks.isdisjoint(flow.homes[value] for value in work):
+            stores = [write] if isinstance(write, ops.Store) and not write.is_volatile else []
+            return [say(Cure.POLL, load.line), *(say(Cure.ATOMIC_STORE, v.line) for v in stores)]
+    return []
+
+
+def _two_elements(flow: Flow, write: ops.Access, guard: Block) -> list[Advice]:
+    """As in `if (v > *best) { *best = v; *where = i; }`."""
+    stores = [v for v in flow.accesses if isinstance(v, ops.Store) and v is not write]
+    stores = [v for v in stores if flow.homes[v] is flow.homes[write]]
+    stores = [
+        v for v in stores if not flow.indices(v.operands[0]) - flow.indices(write.operands[0])
+    ]
+    is_paired = any(flow.indices(v.operands[1]) for v in stores)
+    return [say(Fact.TWO_ELEMENTS, guard.end.line)] if is_paired else []
 
 
 def missing_fence(

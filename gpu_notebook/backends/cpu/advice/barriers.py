@@ -123,10 +123,11 @@ def _for_way(paths: Paths, way: _Way, in_one_warp: bool, if_shared: bool) -> Adv
     name = _WARP if is_warp else _BLOCK
     if place and len(conditions) == int(is_warp):
         return say(place.cure, place.line, name=name, if_shared=if_shared)
-    is_step = isinstance(second, ops.Store) and first in flow.ingredients(second.operands[1])
+    is_step = flow.depends(second, first)
     if loops := [block for block in conditions if flow.ends_loop(block)]:
         return say(Fact.BEHIND_LOOP, loops[0].end.line)
-    if is_step and not place:
+    is_tested = first in flow.ingredients(*(block.end for block in conditions))
+    if is_step and (is_tested or not place):
         return say(Fact.ONE_STEP, name=name)
     if not place and paths.has_room(first, second):
         return say(Cure.BARRIER_BETWEEN, name=_BLOCK, if_shared=if_shared)

@@ -64,6 +64,11 @@ class _Race:
         rows = rows or atomics.missing_fence(self.paths, *self.pair, self.in_one_block)
         rows = rows or atomics.lost_update(self.flow, *self.pair, self.in_one_block)
         rows = rows or self._store_and_atomic()
+        for access, other in self.pair, self.pair[::-1]:
+            if isinstance(access, ops.Load):
+                rows = rows or atomics.plain_load(self.flow, access, other)
+            elif isinstance(access, ops.Store):
+                rows = rows or atomics.relaxation(self.flow, access)
         if rows:
             return rows
         if self.pair[0] is self.pair[1]:
@@ -113,7 +118,6 @@ class _Race:
         if not self.has_other_blocks:
             return rows
         load, store = sorted(self.pair, key=lambda access: not isinstance(access, ops.Load))
-        is_in_place = load in self.flow.ingredients(*store.operands[1:])
-        if is_in_place and isinstance(store, ops.Store) and not self.flow.barriers:
+        if self.flow.depends(store, load) and not self.flow.barriers:
             return [say(Cure.ELSEWHERE, if_shared=True), say(Fact.NOT_MEANT), say(Fact.ONLY_BLOCK)]
         return [*(row for row in rows if row.kind is not Fact.WARP_WILL_DO), say(Fact.ONLY_BLOCK)]

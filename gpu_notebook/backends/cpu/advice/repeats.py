@@ -25,6 +25,8 @@ def forgotten(launch: FinishedLaunch, finding: Finding) -> list[Advice]:
     if access not in flow.homes or launch.tables.flows[1:]:
         return []
     indices = differing(launch, finding)
+    if any(isinstance(value, (ops.Atomic, ops.Tally)) for value in flow.homes):
+        return []  # Then it matters how many they are.
     used = flow.direct_indices(*(value for v in flow.accesses for value in v.operands))
     if not used.isdisjoint(indices) or used.isdisjoint(flow.indices(access.operands[0])):
         return []

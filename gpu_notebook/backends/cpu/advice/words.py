@@ -23,6 +23,7 @@ class Cure(Enum):
     ATOMIC = "For the update on line {line}, use an atomic: {name}"
     SWAP_LOOP = "No atomic does just this: use atomicCAS in a loop for the update on line {line}"
     ATOMIC_STORE = "Use atomicExch for the write on line {line}"
+    POLL = "A loop that waits must read with an atomic: use atomicAdd(p, 0) on line {line}"
     WIDER_ATOMIC = "Use {name} on line {line}: {name}_block is atomic only within one block"
     VOLATILE = "Read it through a volatile pointer on line {line}, since an old value does no harm"
     SET_BEFORE = "Set it before the launch instead of on line {line}"
@@ -50,6 +51,9 @@ class Fact(Enum):
     OLD_VALUE = "An atomic returns the old value, so no other read is needed"
     NO_SUCH_TYPE = "CUDA has it only for {name}"
     TWO_ELEMENTS = "No atomic updates two elements together, as the condition on line {line} does"
+    TEST_THEN_ACT = (
+        "It may change between the test and the atomic, which returns its true old value"
+    )
     FORGIVEN_LOOK = "An old value only makes a thread repeat the write, which today's GPUs forgive"
     NOT_REACHED = "Not all threads reach the barrier on line {line}"
     MAYBE_NOT_REACHED = "Perhaps not all threads reach the barrier on line {line}"
