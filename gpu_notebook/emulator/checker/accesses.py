@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from gpu_notebook.cpu_runtime.abi import Atomic, Role, Wait
+from gpu_notebook.cpu_runtime.abi import Atomic, Role
 from gpu_notebook.emulator.analysis.lockstep import spin_loops
 from gpu_notebook.emulator.analysis.loops import Loop
 from gpu_notebook.emulator.analysis.spins import is_volatile
 from gpu_notebook.emulator.checker.flow import Flow
 from gpu_notebook.emulator.checker.looks import find_looks
 from gpu_notebook.emulator.ir import graph, nodes, ops
-from gpu_notebook.emulator.ir.nodes import Block, Function, Instruction, Value
+from gpu_notebook.emulator.ir.nodes import Value
 
 
 def assign_roles(kernel: nodes.Kernel) -> None:
@@ -48,7 +48,6 @@ def assign_roles(kernel: nodes.Kernel) -> None:
         elif isinstance(value, ops.Store):
             value.role = Role.VOLATILE_WRITE if value.is_volatile else Role.WRITE
         elif isinstance(value, ops.Load) and value.role is not Role.COPY:
-            value.is_unused = value not in used
             if value in expected or (value.is_volatile and value in spinning):
                 value.role = Role.POLL
             elif value in looks:
@@ -76,28 +75,3 @@ def _copied_from(value: Value) -> list[Value]:
         case nodes.Phi() | ops.Cast("bitcast") | ops.Keep():
             return value.operands
     return []
-
-
-def formulas(function: Function) -> dict[Value, int]:
-    """A number for each value: the same for those computed alike, as in `a[i] = a[i] + 1`."""
-    numbers: dict[Value, int] = {}
-    known: dict[object, int] = {}
-    for value in function.instructions():
-        operands = (numbers.get(operand, operand) for operand in value.operands)
-        inputs = value.attributes().values() if isinstance(value, nodes.Invariant) else operands
-        formula = value if isinstance(value, nodes.Phi) else (value.mnemonic, *inputs)
-        numbers[value] = known.setdefault(formula, len(known))
-    return numbers
-
-
-def accesses_past(function: Function, barrier: Block) -> set[Instruction]:
-    """A thread that makes one of these has either passed the barrier or gone round it.
-
-    A pause that is neither a barrier nor a warp operation has none.
-    """
-    assert isinstance(barrier.end, nodes.Pause)
-    if barrier.end.wait not in (Wait.BLOCK, Wait.COLLECTIVE):
-        return set()
-    after = graph.reachable(barrier.successors, graph.successors)
-    before = graph.reachable([barrier], graph.predecessors(function.blocks).__getitem__)
-    return {v for block in after - before for v in block.body if isinstance(v, ops.Access)}

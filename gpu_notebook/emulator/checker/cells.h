@@ -22,9 +22,6 @@ struct Visit {
   mutable Stamp stale = {}, in_step = {};  // Earlier accesses that are let pass, and reported.
 
   bool is_ordered(Stamp old) const { return old.time < since || order.precedes(old, next.thread); }
-  bool is_blank(const Cell& cell) const {
-    return cell.write.time < since && cell.atomic.time < since;
-  }
 
   bool races(Stamp old) const {
     if (is_ordered(old)) return false;

@@ -21,7 +21,6 @@ class Site:
     bytes: int = 0
     region: Region | None = None
     is_unused: bool = False
-    formula: int | None = None  # In a checked kernel: equal for addresses that are computed alike.
     failure: Failure | None = None
     access: Access | None = None  # In a checked kernel.
 
@@ -38,11 +37,6 @@ class Use(NamedTuple):
     writes: bool = False
 
 
-class Pause(NamedTuple):
-    line: int | None
-    sites_past: frozenset[int]  # For a barrier: the accesses that cannot come before it.
-
-
 @dataclass
 class Tables:
     # In the order of the launch's table. None is all of a core's local memory.
@@ -57,7 +51,6 @@ class Tables:
     is_checked: bool = False
     has_fences: bool = False  # These two are only for a checked kernel.
     functions: list[Function] = field(default_factory=list)  # The kernel comes first.
-    pauses: list[Pause] = field(default_factory=list)
     probes: dict[Probe, int] = field(default_factory=dict)  # With their numbers.
 
     @functools.cached_property
