@@ -6,10 +6,10 @@ import collections
 
 from gpu_notebook.cpu_runtime.abi import Warp
 from gpu_notebook.emulator.analysis.loops import find_loops
-from gpu_notebook.emulator.analysis.pointers import Pointers
+from gpu_notebook.emulator.analysis.pointers import Pointers, split_offset
 from gpu_notebook.emulator.errors import CannotCompile
 from gpu_notebook.emulator.ir import ops
-from gpu_notebook.emulator.ir.nodes import Block, Constant, Kernel, Value
+from gpu_notebook.emulator.ir.nodes import Block, Kernel, Value
 from gpu_notebook.emulator.ir.ops import Access, Event, Probe
 from gpu_notebook.emulator.profiler.library import Memory, memory_of
 from gpu_notebook.emulator.types import I32
@@ -104,13 +104,7 @@ def _requests(block: Block) -> dict[Access, int]:
 
 
 def _split(address: Value) -> tuple[object, int]:
-    """A pointer, and the constant that has been added to it."""
-    offset = 0
-    while isinstance(address, ops.Offset):
-        base, amount = address.operands
-        if not isinstance(amount, Constant):
-            break
-        address, offset = base, offset + amount.signed
+    address, offset = split_offset(address)
     return address.region if isinstance(address, ops.Address) else address, offset
 
 
