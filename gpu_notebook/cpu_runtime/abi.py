@@ -289,6 +289,7 @@ class Mailbox(ctypes.Structure):
         ("fault", Fault),
         ("stuck", Stall),  # All that may be under way have waited for seconds.
         ("unchecked", Stall),  # From there on the checker, which runs blocks in order, is off.
+        ("patience", u64),  # Milliseconds for which the checker lets a block only wait.
         ("launch", Launch),
         ("regions", Extent * MAX_REGIONS),
         ("checks", Checks),

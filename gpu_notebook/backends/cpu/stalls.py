@@ -15,8 +15,11 @@ from gpu_notebook.emulator.emission.progress import SPIN
 from gpu_notebook.emulator.options import device_options
 from gpu_notebook.toolchain.source import Source
 
+# In milliseconds: for how long the checker lets a block wait before it gives up.
+_PATIENCE, _PATIENCE_FOR_A_HOST = 20, 3000
 
-@dataclass(frozen=True)
+
+@dataclass
 class Watch:
     """For a kernel with spin loops, at one shape. `runtime/residents.h` finds what it reports."""
 
@@ -25,10 +28,13 @@ class Watch:
     compiled: Compiled
     shape: LaunchShape
     warned: set[str]
+    has_stopped_checking: bool = False
 
     def launch(self, worker: Worker) -> None:
         mailbox = worker.mailbox
         mailbox.stuck.is_set = mailbox.unchecked.is_set = 0
+        may_wait_for_host = self.source.is_program and not self.has_stopped_checking
+        mailbox.patience = _PATIENCE_FOR_A_HOST if may_wait_for_host else _PATIENCE
 
         def look() -> None:
             if mailbox.unchecked.is_set:
@@ -42,6 +48,7 @@ class Watch:
 
         worker.launch(look)
         if mailbox.unchecked.is_set:
+            self.has_stopped_checking = True
             self._unchecked(mailbox.unchecked).warn(self.warned)
 
     def _stuck(self, stall: abi.Stall, resident: int) -> FaultReport:

@@ -8,8 +8,7 @@ constexpr u32 IDLE_ROUNDS = 3;  // Of a spin loop, in which a flag can reach all
 constexpr u64 TURN = 10 * MILLISECOND;  // For a block that keeps changing memory.
 // More blocks start once no block has changed memory, or none has ended, for so long.
 constexpr u64 MAX_UNCHANGED = 100 * MICROSECOND, MAX_UNENDED = 50 * MILLISECOND;
-// The checker stops for the same two reasons, so it is more patient: the host may yet answer.
-constexpr u64 MAX_CHECKED_IDLE = 250 * MILLISECOND, MAX_CHECKED_UNENDED = 5000 * MILLISECOND;
+constexpr u64 MAX_CHECKED_UNENDED = 5000 * MILLISECOND;  // There it means the end of checking.
 constexpr u64 IDLE_BEFORE_NAPS = 10 * MILLISECOND, IDLE_BEFORE_REPORT = 3000 * MILLISECOND;
 
 struct alignas(64) Parked {  // The block's memory follows.
@@ -167,8 +166,10 @@ struct Turns {
 
   bool needs_more() {
     if (load(all.started) == all.blocks) return false;
-    if (scheduler.checker)
-      return all.idle_time() > MAX_CHECKED_IDLE || since(all.last_end) > MAX_CHECKED_UNENDED;
+    if (scheduler.checker) {
+      const bool has_waited = all.idle_time() > mailbox.patience * MILLISECOND;
+      return has_waited || since(all.last_end) > MAX_CHECKED_UNENDED;
+    }
     return since(all.last_change) > MAX_UNCHANGED || since(all.last_end) > MAX_UNENDED;
   }
 
