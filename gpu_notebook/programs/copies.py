@@ -15,6 +15,9 @@ Only the program can reach pageable memory, so it moves the bytes if the call wa
 
 from __future__ import annotations
 
+import functools
+from typing import NamedTuple
+
 import numpy as np
 
 from gpu_notebook.backends.cpu.fills import Fills
@@ -37,6 +40,13 @@ _MAX_BRIEF = 256 << 10
 _MOVE, _STAGE = Answer((1,)), Answer((2,))
 
 
+class _Copy(NamedTuple):
+    to: Rows
+    source: Rows
+    is_pageable: bool  # Its source.
+    waits: bool
+
+
 class CopyRequests:
     def __init__(
         self, work: Work, handles: Handles, memory: Memory, pointers: Pointers, unwritten: Fills
@@ -44,31 +54,38 @@ class CopyRequests:
         self._work, self._handles, self._unwritten = work, handles, unwritten
         self._memory, self._pointers = memory, pointers
         self._staging: dict[int, Operation] = {}  # By thread.
+        self._checked = functools.lru_cache(self._check)  # Loops repeat their copies.
 
     def on_copy(self, request: Request) -> Outcome:
-        width, form, *sides = request.values
-        stream, is_async = self._handles.stream(request), form & _ASYNC
-        if not width:
+        stream, ordering = self._handles.stream(request), self._work.ordering
+        if not request.values[0]:
             return None
+        to, source, is_pageable, waits = self._checked(request.values, self._memory.version)
+        if waits and (ahead := ordering.ahead_of(stream)) == ordering.everything():
+            return self._work.wait(request, ahead, lambda: _MOVE)  # Nothing is beside it.
+        operation = Operation(Kind.COPY, stream, request.text, request.line, source, to)
+        if not (waits or is_pageable):
+            self._queue(operation, self._view(source))
+            return None
+        if not waits and source.width * _height(source) <= _MAX_STAGED:
+            self._staging[request.thread] = operation
+            return _STAGE
+        return self._work.wait_for_turn(request, operation, _MOVE, waits)
+
+    def _check(self, values: tuple[int, ...], _version: int) -> _Copy:
+        width, form, *sides = values
         to, source = (Rows(a, span, pitch, width) for a, span, pitch in (sides[:3], sides[3:]))
         for rows, role, on_device in zip(
             (to, source), ("destination", "source"), _DIRECTIONS[form % _ASYNC], strict=True
         ):
             self._pointers.check_rows(role, on_device, width, *rows[:3])
         self._note_written(to)
-        operation = Operation(Kind.COPY, stream, request.text, request.line, source, to)
         to_type, source_type = (self._pointers.type_of(rows.address) for rows in (to, source))
-        if not is_async:
-            waits = (to_type, source_type) != (Type.DEVICE, Type.DEVICE)
-        else:
+        if form & _ASYNC:
             waits = to_type is None or (to_type in _HOST and source_type in _HOST)
-        if source_type and not waits:
-            self._queue(operation, self._view(source))
-            return None
-        if not waits and width * _height(source) <= _MAX_STAGED:
-            self._staging[request.thread] = operation
-            return _STAGE
-        return self._work.wait_for_turn(request, operation, _MOVE, waits)
+        else:
+            waits = (to_type, source_type) != (Type.DEVICE, Type.DEVICE)
+        return _Copy(to, source, source_type is None, waits)
 
     def on_overrun(self, request: Request) -> Answer:
         """The program has found that a copy does not fit a host array."""

@@ -55,10 +55,14 @@ class Plan:
     ) -> None:
         self.kernel, self.shape, self._memory, self._resolve = kernel, shape, memory, resolve
         self.launchers: dict[tuple[tuple[str, ...], Machine], CpuLaunch] = {}
-        self.is_brief = False  # Whether its last launch was.
+        self.is_brief = self._was_brief = False
         self.may_spin = False  # Known once it has a launcher.
         self._bound: dict[bytes, Launch] = {}
         self._version = memory.version
+
+    def note_speed(self, was_brief: bool) -> None:
+        """One long launch among brief ones was more likely held up by the system."""
+        self.is_brief, self._was_brief = was_brief or self._was_brief, was_brief
 
     def bind(self, data: bytes) -> Launch:
         """For the bytes of a launch's arguments. Loops repeat those, so the work is remembered."""

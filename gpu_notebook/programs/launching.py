@@ -67,8 +67,7 @@ class LaunchRequests:
         """Before the launch of a kernel that prints, and after many launches with no other call."""
         if self._work.failures.error:
             return self._work.refuse(request) if request.values[0] else None
-        if self._work.holds_too_much:
-            self._work.flush()
+        self._work.flush_if_full()
         return None
 
     def on_launch(self, request: Request) -> Outcome:
@@ -94,7 +93,7 @@ class LaunchRequests:
             self._hazards.before_run(operation, machine)
             launcher, start = launch.launcher(machine), work.clock.now()
             launcher(launch.arguments)
-            launch.plan.is_brief = work.clock.now() - start < _BRIEF
+            launch.plan.note_speed(work.clock.now() - start < _BRIEF)
         except KernelError as error:
             report = replace(error._report, launch_line=operation.line, source=work.source)
             raise report.error() from None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import socket
 import struct
 import sys
@@ -14,10 +15,10 @@ from gpu_notebook.cpu_runtime.processes import socket_pair
 from gpu_notebook.cpu_runtime.segments import Segment
 
 _REQUEST = struct.Struct("<16s8QI4xQIHHQ")
-_REPLY_VALUES = 4
-_REPLY = struct.Struct(f"<II{_REPLY_VALUES}QQQQ")
+_ZEROS = (0, 0, 0, 0)  # One for each value of a reply.
+_REPLY = struct.Struct(f"<II{len(_ZEROS)}QQQQ")
 _ANSWER, _TEXT, _SEGMENT = range(3)
-_POLL_SECONDS = 0.1  # Lets interrupts through on Windows.
+_POLL_SECONDS = 0.1  # How often a reader asks whether the program is still there.
 
 
 class Code(IntEnum):
@@ -82,7 +83,12 @@ class Answer(NamedTuple):
 class Link:
     def __init__(self) -> None:
         self._socket, self.far_end = socket_pair()
-        self._socket.settimeout(_POLL_SECONDS)
+        if sys.platform == "win32":
+            self._socket.settimeout(_POLL_SECONDS)
+        else:  # Python's own timeout costs one more system call for each read and write.
+            self._socket.settimeout(None)
+            timeval = struct.pack("<qq", 0, int(_POLL_SECONDS * 1e6))
+            self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, timeval)
         self._unread = b""
 
     def close(self) -> None:
@@ -110,7 +116,7 @@ class Link:
             end = data_start + fields[-1]
             if end > len(unread):
                 break
-            name, data = fields[0].rstrip(b"\0").decode(errors="replace"), unread[data_start:end]
+            name, data = _method(fields[0]), unread[data_start:end]
             requests.append(Request(name, fields[1:9], fields[9] or None, data, *fields[10:-1]))
             start = end
         self._unread = unread[start:]
@@ -135,20 +141,29 @@ class Link:
         while True:
             try:
                 return self._socket.recv(1 << 16)
-            except TimeoutError:
+            except (TimeoutError, BlockingIOError):
                 if not is_running():  # A process that it forked may hold the socket open.
                     return b""
             except ConnectionError:
                 return b""
 
     def _send(self, data: bytes) -> None:
-        rest = memoryview(data)
-        with suppress(ConnectionError):  # The end of the requests tells of that.
-            while rest:
-                with suppress(TimeoutError):
-                    rest = rest[self._socket.send(rest) :]
+        while data:
+            try:
+                data = data[self._socket.send(data) :]
+            except TimeoutError:
+                pass
+            except ConnectionError:  # The end of the requests tells of that.
+                return
+
+
+@functools.cache
+def _method(padded: bytes) -> str:
+    return padded.rstrip(b"\0").decode(errors="replace")
 
 
 def _packed(kind: int, answer: Answer, thread: int = 0, paused: int = 0) -> bytes:
-    values = [*answer.values] + [0] * (_REPLY_VALUES - len(answer.values))
-    return _REPLY.pack(kind, answer.code, *values, thread, paused, len(answer.data)) + answer.data
+    values, data, code = answer
+    return (
+        _REPLY.pack(kind, code, *values, *_ZEROS[len(values) :], thread, paused, len(data)) + data
+    )

@@ -30,8 +30,8 @@ class ProgramMachine(Machine):
     def worker(self) -> Worker:
         if self.is_retired:
             raise DeviceError("the program has ended")
-        if self._worker is not None and self._worker.is_alive:
-            return self._worker
+        if self._worker is not None and self._worker.close.alive:
+            return self._worker  # If it has died unseen, the launch reports that.
         with self.preparing():
             return super().worker()
 

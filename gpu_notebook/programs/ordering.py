@@ -90,13 +90,13 @@ class Ordering:
     def issue(self, operation: Operation) -> list[Operation]:
         """Put it last in its stream. Gives what it must wait for."""
         stream = operation.stream
-        before = self.ahead_of(stream)
+        before, clock = self.ahead_of(stream), stream.last.clock if stream.last else {}
         if operation.event:
             before.append(operation.event)
-        clock = stream.last.clock if stream.last else {}
-        others = [each for each in before if each.stream is not stream]
-        if others or self._busy.get(stream) is not self._known:
-            clock = self._merged([clock, self._known], others)
+        if not self._busy:
+            clock = self._known
+        elif before != [stream.last] or self._busy.get(stream) is not self._known:
+            clock = self._merged([clock, self._known], before)
         self._latest = operation.number = next(self._numbers)
         operation.clock, operation.floor = clock, self._floor
         stream.last, self._busy[stream] = operation, self._known
@@ -107,9 +107,8 @@ class Ordering:
     def ahead_of(self, stream: Stream) -> list[Operation]:
         """What a new operation in a stream would wait for, as a wait for the stream does."""
         if stream is self.default:
-            streams = [each for each in self._busy if each.is_blocking]
-        else:
-            streams = [stream, self.default] if stream.is_blocking else [stream]
+            return [each.last for each in self._busy if each.is_blocking and each.last]
+        streams = [stream, self.default] if stream.is_blocking else [stream]
         return [each.last for each in streams if each.last and each in self._busy]
 
     def everything(self) -> list[Operation]:
@@ -123,11 +122,16 @@ class Ordering:
     def learn(self, ended: Sequence[Operation], call: str = "", line: int | None = None) -> None:
         """A wait for these has returned, or a query has said yes."""
         self.last_wait = call, line
-        if all(map(self.is_known, ended)):
+        if ended == self.everything():
+            if not ended:
+                return
+            self._busy.clear()
+        elif all(map(self.is_known, ended)):
             return
-        self._known = self._merged([self._known], ended)
-        for stream in [each for each in self._busy if each.last and self.is_known(each.last)]:
-            del self._busy[stream]
+        else:
+            self._known = self._merged([self._known], ended)
+            for stream in [each for each in self._busy if each.last and self.is_known(each.last)]:
+                del self._busy[stream]
         if not self._busy:
             self._known, self._floor = {}, self._latest
         for observer in self.observers:

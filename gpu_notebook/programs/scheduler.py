@@ -10,7 +10,6 @@ makes runs and their timings repeatable. After a while, one that is ready goes o
 
 from __future__ import annotations
 
-import collections
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -83,9 +82,9 @@ class Scheduler:
     def end(self, task: Task) -> None:
         if task.runner is not Runner.NOBODY:
             self.running.remove(task)
-        ended = collections.deque([task])
+        ended = [task]
         while ended:
-            task = ended.popleft()
+            task = ended.pop()
             if task.operation:
                 task.operation.has_ended = True
                 del self.pending[task.operation]
@@ -106,16 +105,17 @@ class Scheduler:
 
     def _choose(self) -> Task | None:
         now, ready, running = self._clock.now(), self._ready, self.running
+        if len(ready) == 1 and not running:
+            ready[0].since = now
+            return ready[0]
         launches = [task for task in running if task.is_launch]
         if running:
             age = now - max(task.since for task in running)
             ready = [task for task in ready if age >= self._patience(task, launches)]
             if not ready:
                 return None
-        if len(ready) > 1:
-            late = [t for t in ready if now - t.since >= _PATIENCE_FOR_A_WORKER]
-            ready = [task for task in late if self._is_wanted(task, [])] or ready
-        chosen = min(ready, key=_number) if len(ready) > 1 else ready[0]
+        late = (task for task in ready if now - task.since >= _PATIENCE_FOR_A_WORKER)
+        chosen = min([task for task in late if self._is_wanted(task, [])] or ready, key=_number)
         self._workers = max(self._workers, len(launches) + chosen.is_launch)
         chosen.since = now
         return chosen

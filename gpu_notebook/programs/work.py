@@ -16,7 +16,7 @@ from gpu_notebook.support.locks import new_lock
 from gpu_notebook.toolchain.source import Source
 
 _MAX_WARNINGS = 10
-_MAX_PENDING = 4096  # Beyond so many operations a call waits for room, as it does on a GPU.
+_MAX_PENDING = 2048  # Beyond so many operations a call waits for room, as it does on a GPU.
 _QUEUEING = ("make_room", "copy", "stage", "fill", "record", "host_function")
 _MAX_HELD = 1 << 16  # Characters that kernels have printed, beyond which they appear unasked.
 
@@ -56,25 +56,33 @@ class Work:
         operations: Sequence[Operation],
         then: Callable[[], Outcome] | None = None,
         through_faults: bool = False,
-    ) -> Silence:
+    ) -> Outcome:
         """Answer once they have ended, with the outcome of `then`."""
-
-        def go_on() -> Outcome:
-            if self.failures.error and not through_faults:
-                return self.refuse(request)
-            self.ordering.learn(operations, request.text, request.line)
-            outcome = then() if then else None
-            if not self.failures.is_fatal:
-                self.flush()
-            return outcome
+        if not self.scheduler.pending:
+            return self._after_wait(request, operations, then, through_faults)
 
         def resume() -> None:
             self._end_wait(request)
-            self.respond(request, go_on)
+            self.respond(request, self._after_wait, request, operations, then, through_faults)
 
         self._begin_wait(request, operations)
         self.scheduler.add(Task(None, resume), operations)
         return NO_ANSWER
+
+    def _after_wait(
+        self,
+        request: Request,
+        operations: Sequence[Operation],
+        then: Callable[[], Outcome] | None,
+        through_faults: bool,
+    ) -> Outcome:
+        if self.failures.error and not through_faults:
+            return self.refuse(request)
+        self.ordering.learn(operations, request.text, request.line)
+        outcome = then() if then else None
+        if self._held and not self.failures.is_fatal:
+            self.flush()
+        return outcome
 
     def wait_for_turn(
         self, request: Request, operation: Operation, answer: Answer, is_promised: bool
@@ -158,9 +166,8 @@ class Work:
     def end(self, task: Task, fault: KernelError | None = None) -> None:
         if fault:
             self.failures.add(fault)
-        is_listening = self._waits or self._short_of_room
-        if self.holds_too_much and is_listening and not self.failures.error:
-            self.flush()
+        if self._held and (self._waits or self._short_of_room) and not self.failures.error:
+            self.flush_if_full()
         self.scheduler.end(task)
         while self._short_of_room and len(self.scheduler.pending) <= _MAX_PENDING:
             self.answer(*self._short_of_room.pop())
@@ -173,10 +180,6 @@ class Work:
     def holds_output(self) -> bool:
         return bool(self._held)
 
-    @property
-    def holds_too_much(self) -> bool:
-        return self._held_length > _MAX_HELD
-
     def take_printed(self) -> str:
         """What kernels have printed and the program has not been sent, in the order of issue."""
         held, self._held, self._held_length = self._held, [], 0
@@ -186,6 +189,10 @@ class Work:
         """As on a GPU, what kernels print appears when the host waits, as it must be doing."""
         if self._held:
             self._link.print(self.take_printed())
+
+    def flush_if_full(self) -> None:
+        if self._held_length > _MAX_HELD:
+            self.flush()
 
     def report(
         self, title: str, lines: Sequence[int | None], what: str, *advice: str
