@@ -66,7 +66,9 @@ def completed(output: str, log: str, source: Source) -> str:
 def run_passes(raw: str) -> str:
     """Inlines calls and promotes variables in IR that has had no pass yet."""
     command = ["clang", "-cc1", "-triple", _TRIPLE, *IR_FLAGS]
-    return clang.checked([*command, "-x", "ir", "-o", "-", "-"], raw).stdout
+    command += ["-x", "ir", "-o", "-", "-"]
+    key = [clang.identity(), *command, raw]
+    return cache.cached(key, lambda: clang.checked(command, raw).stdout.encode()).decode()
 
 
 def emit_ptx(source: Source) -> str:
