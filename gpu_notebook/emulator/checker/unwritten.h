@@ -147,7 +147,7 @@ static_assert(sizeof(Unwritten) <= UNWRITTEN_BYTES);
 
 // The running thread does something with a value that is unset.
 static void checked_use(Context& context, u32 use, u32 site, u64 origin, u64 bits) {
-  if (mailbox_of(context).unchecked.is_set) return;  // Loads give no marks from there on.
+  if (context.gather == u64(gather)) return;  // Checking has stopped, and loads give no marks.
   Unwritten& self = Unwritten::of(context);
   switch (use) {
     case Use::OFFER: self.offers[context.first] = {origin, bits}; return;
