@@ -25,6 +25,7 @@ from gpu_notebook.toolchain.diagnostics import Diagnostic
 from gpu_notebook.toolchain.source import USER_FILE
 
 _STAND_IN = re.compile(rf"(@{NAME}) = internal (?:global|constant) .* undef(?:,|$)")
+_SHARED = re.compile(rf"\n(@{NAME}) = (?:\w+ )*addrspace\(3\)")  # In the kernels' IR.
 _INSTRUCTION = re.compile(rf"  (?:(%{NAME}) = )?(\w+) ")
 _STEP = re.compile(r"%(incdec|add)\.ptr\d*")  # What `p++` and `p += n` store.
 _AS_SYMBOL = "@_ZN4__gn6Symbol"  # The constructors through which the API takes a variable.
@@ -71,14 +72,16 @@ def warn_of_uses(module: HostModule) -> None:
 
 def stand_ins(module: HostModule) -> dict[str, str]:
     """The symbols of the variables that only the device has, each with its qualifier."""
-    spaces = {found[1]: "__shared__" for row in module.globals if (found := _STAND_IN.match(row))}
-    if spaces and (registering := module.defined.get("@__cuda_register_globals")):
+    unset = {found[1] for row in module.globals if (found := _STAND_IN.match(row))}
+    if not unset:
+        return {}
+    # An object of an empty class has no value either, so those are not all stand-ins.
+    spaces = dict.fromkeys(unset.intersection(_SHARED.findall(module.device_code)), "__shared__")
+    if registering := module.defined.get("@__cuda_register_globals"):
         for call in host_ir.calls(registering):
-            if call.callee == "@__cudaRegisterVar" and value_of(call.arguments[1]) in spaces:
-                is_constant = call.arguments[6] == "i32 1"
-                spaces[value_of(call.arguments[1])] = (
-                    "__constant__" if is_constant else "__device__"
-                )
+            if call.callee == "@__cudaRegisterVar":
+                symbol, is_constant = value_of(call.arguments[1]), call.arguments[6] == "i32 1"
+                spaces[symbol] = "__constant__" if is_constant else "__device__"
     for row in module.globals:
         if row.startswith("@llvm.global.annotations"):  # Those that are `__managed__`.
             for symbol in host_ir.mentions(row):

@@ -72,8 +72,8 @@ class Function:
 
 
 class HostModule:
-    def __init__(self, text: str, source: Source) -> None:
-        self.source = source
+    def __init__(self, text: str, source: Source, device_code: str) -> None:
+        self.source, self.device_code = source, device_code
         parts = _DEFINITION.split(text)
         self.functions = [Function(part) for part in parts[1::2]]
         self._between = parts[::2]

@@ -69,12 +69,11 @@ def _build(
         pending = pool.submit(_run_clang, for_device, source, folder)
         host_code, host_warnings = _run_clang(for_host, source, folder)
         device_code, device_warnings = pending.result()
-    host = HostModule(host_code, source)
-    assembly = _as_assembly(host_passes.rewritten(host), chosen.code_flags, folder, target)
-    debugging.dump("the program's host code, as assembly", lambda: assembly)
+    host = HostModule(host_code, source, device_code)
+    host_object = _host_object(host_passes.rewritten(host), chosen.code_flags, folder, target)
     debugging.dump("the program's kernels, as LLVM IR", lambda: device_code)
-    _assemble(lines.with_marks(assembly, target.system == "darwin"), folder, "host.o", target)
-    _assemble(_runtime(folder, target), folder, "runtime.o", target)
+    Path(folder, "host.o").write_bytes(host_object)
+    Path(folder, "runtime.o").write_bytes(_runtime_object(folder, target))
     name = "program.exe" if target.system == "win32" else "program"
     if missing := hosted.link(["runtime.o", "host.o"], name, folder, target):
         raise CompileError("\n".join(map(_never_defined, missing)))
@@ -117,28 +116,32 @@ def _run_clang(flags: Sequence[str], source: Source, folder: str) -> tuple[str, 
     return frontend.completed(output, log, source), frontend.warnings_of(log, 0, source)
 
 
-def _as_assembly(code: str, level: Sequence[str], folder: str, target: clang.Target) -> str:
-    flags = [*hosted.code_flags(target), *level, *_AS_ASSEMBLY, "-dwarf-version=4", "-x", "ir"]
-    return clang.run_cached(flags, code, folder)[0]
+def _host_object(code: str, level: Sequence[str], folder: str, target: clang.Target) -> bytes:
+    """From LLVM IR."""
+    command = ["clang", "-cc1", *hosted.code_flags(target), *level, *_AS_ASSEMBLY]
+    command += ["-dwarf-version=4", "-x", "ir", "-o", "-", "-"]
 
-
-def _assemble(assembly: str, folder: str, name: str, target: clang.Target) -> None:
-    command = [
-        "clang",
-        "-cc1as",
-        *hosted.machine_flags(target),
-        "-filetype",
-        "obj",
-        "-o",
-        name,
-        "-",
-    ]
+    def assembly() -> str:
+        return clang.checked(command, code, folder).stdout
 
     def build() -> bytes:
-        clang.checked(command, assembly, folder)
-        return Path(folder, name).read_bytes()
+        return _assembled(lines.with_marks(assembly(), target.system == "darwin"), folder, target)
 
-    Path(folder, name).write_bytes(cache.cached([clang.identity(), *command, assembly], build))
+    debugging.dump("the program's host code, as assembly", assembly)
+    marking = Path(lines.__file__).read_text(encoding="utf-8")
+    return cache.cached([clang.identity(), *command, marking, code], build)
+
+
+def _runtime_object(folder: str, target: clang.Target) -> bytes:
+    assembly = _runtime(folder, target)
+    key = [clang.identity(), *hosted.machine_flags(target), assembly]
+    return cache.cached(key, lambda: _assembled(assembly, folder, target))
+
+
+def _assembled(assembly: str, folder: str, target: clang.Target) -> bytes:
+    command = ["clang", "-cc1as", *hosted.machine_flags(target), "-filetype", "obj"]
+    clang.checked([*command, "-o", "assembled.o", "-"], assembly, folder)
+    return Path(folder, "assembled.o").read_bytes()
 
 
 def _runtime(folder: str, target: clang.Target) -> str:

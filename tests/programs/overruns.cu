@@ -91,6 +91,8 @@ void right() {
     up(block, n + 8), free(block);
     std::exception* error = new std::runtime_error("freed by the library");
     delete error;
+    block = strdup("longer than that was");
+    up(block, 21), free(block);
     text += text;
     up(text.data(), text.size());
     std::vector<char> grown(n);

@@ -67,6 +67,7 @@ template <class T> void upload(T& symbol, const T& value) {
   cudaMemcpyToSymbol(symbol, &value, sizeof value);
 }
 float sum;
+static auto twice = [](int x) { return 2 * x; };
 void wrong(int n) {
   sum += total;  // cannot read the `__device__` variable `total`
   total++;  // cudaMemcpyToSymbol
@@ -86,7 +87,7 @@ int main(int argc, char**) {
   void* address;
   const void* symbol = values;
   shared_with_host = sizeof values + SCALE + STEPS[argc];
-  upload(total, 1), upload(pair, {1, 2});
+  upload(total, twice(1)), upload(pair, {1, 2});
   cudaGetSymbolAddress(&address, symbol);
   cudaMemcpyFromSymbol(&sum, values, sizeof values[0]);
   printf("%d\\n", shared_with_host);
