@@ -239,6 +239,12 @@ def test_a_trial_ends_where_the_kernel_would_not(name):
     assert not b.numpy().any()
 
 
+def test_lanes_in_step_do_not_go_on_without_one_that_the_trial_has_stopped():
+    body = """unsigned v = t; if (t == 5) for (int j = 0; j < 200 * n; j++) v = v * v + j;
+    volatile int* w = s; w[t] = v; b[t] = w[t ^ 1];"""
+    assert not [text for text in warned(kernel(body)[1, 32], *arrays()) if "uninitialised" in text]
+
+
 def test_a_huge_grid_needs_no_more_memory():
     launcher, (a, b, n) = (
         kernel("if (i == 0) *b = 1;")[(2**31 - 1, 65535), 1024]._launcher,

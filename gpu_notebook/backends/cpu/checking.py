@@ -84,6 +84,7 @@ def prepare(
         plan.arena = memory.take(sparse.arena_bytes)
         plan.arena_end = memory.end = round_up(memory.end, mmap.PAGESIZE)
         memory.take(locals_end)  # Its scratch, which would be too much to keep for each core.
+    worker.mailbox.unchecked.is_set = 0
     checks.count, checks.memory = 0, worker.shadow(memory.end)
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator.emission.tables import Tables
 
-# As `Trial::touches` leaves them in the mailbox's output. A key holds the site, the region,
+# As `checker/footprint.h` leaves them in the mailbox's output. A key holds the site, the region,
 # whether the access is volatile, and the place in the region.
 _NODE = np.dtype([("next", "<u8"), ("key", "<u8"), ("flags", "u1", abi.TOUCH_BYTES // 8)])
 

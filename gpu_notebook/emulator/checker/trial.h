@@ -22,15 +22,12 @@ struct Trial {
   static constexpr u64 ROOM_FOR_AN_ACCESS = 4096;
   static constexpr u64 NANOSECONDS_PER_STEP = 1024;  // So that a loop on clock() is soon over.
 
-  struct Flags {
-    u64 words[TOUCH_BYTES / 64];
-  };
   struct Block {
     u64 number, accesses;
   };
   struct Progress {
     u32 idle_rounds, idle_since;
-    bool is_stopped;
+    bool is_stopped, waits_for_step;
   };
 
   Context& context;
@@ -41,15 +38,15 @@ struct Trial {
   const u32 threads = context.ntid[0] * context.ntid[1] * context.ntid[2];
   const i64 budget = plan.budget;
   Arena arena{checks_of(context).memory + plan.arena, checks_of(context).memory + plan.arena_end};
-  Arena output{u64(mailbox.output), u64(mailbox.output) + sizeof mailbox.output};
   Overlay overlay{arena};
-  Sparse<Flags> touches{arena, output};
+  Footprint footprint{arena, mailbox};
   Block* const done = arena.take<Block>(plan.max_blocks);
   Progress* const progress = arena.take<Progress>(threads);
   u64 count = 0;
   i64 spent = 0, granted = 0, first_steps = 0;
   i64 block_start = 0, block_limit = 0;
   u32 events = 0;  // Goes up when a thread does what another may wait for.
+  u32 warps_with_stops = 0;  // A bit for each.
   bool is_block_left = false, draws_tickets = false;
 
   static Trial& of(Context& context) { return *(Trial*)mailbox_of(context).trial.state; }
@@ -93,10 +90,20 @@ struct Trial {
   }
 
   // To the scheduler a stopped thread is one that spins, so no barrier goes on without it.
+  u32 stop(Progress& thread, u32 warp) {
+    plan.is_complete = context.failed = false;
+    thread.is_stopped = true;
+    warps_with_stops |= warp;
+    return Wait::POLL;
+  }
+
+  // In place of the kernel's entry.
   u32 resume() {
     Progress& own = progress[context.first];
     const bool is_overdrawn = spent - block_start > block_limit + budget / LEAST_SHARE;
     if (own.is_stopped || is_overdrawn) return leave_block();
+    const u32 warp = 1u << context.first / WARP;
+    if (own.waits_for_step && (warps_with_stops & warp)) return stop(own, warp);  // It is in step.
     const i64 extra = long_allowance(context.first);
     context.steps = granted = larger(allowance(context.first), extra);
     const u32 wait = ((u32(*)(Context&))mailbox.launch.entry)(context);
@@ -104,11 +111,8 @@ struct Trial {
     spent += steps;
     if (extra && steps > budget / LEAST_SHARE) block_start += steps;  // Not from the block's share.
     if (context.first == 0 && wait == Wait::BLOCK) allow_for_all(steps);
-    if (context.failed && i64(context.steps) < 0 && !mailbox.failed) {
-      plan.is_complete = context.failed = false;
-      own.is_stopped = true;
-      return Wait::POLL;
-    }
+    if (context.failed && i64(context.steps) < 0 && !mailbox.failed) return stop(own, warp);
+    own.waits_for_step = wait == Wait::STEP;
     if (wait == Wait::DONE && count == 1 && context.first == 0) first_steps = steps;
     if (wait == Wait::DONE || wait == Wait::BLOCK) events++;
     if (wait != Wait::POLL) return wait;
@@ -117,20 +121,16 @@ struct Trial {
     return own.idle_rounds > MAX_IDLE_ROUNDS ? leave_block() : wait;
   }
 
-  void touch(const Site& site, u32 region, u64 offset) {
-    const bool is_marked = is_volatile(site.role) || site.role == Role::POLL;
-    const u64 owner = (u64(site.index) * MAX_REGIONS + region) * 2 + is_marked;
-    for (u64 at = offset; at < offset + site.bytes; at += 64 - at % 64) {
-      const u64 key = owner << TOUCH_BITS | at / TOUCH_BYTES;
-      if (!touches.find(key)) touches[key] = {};  // The output holds old text.
-      touches[key].words[at % TOUCH_BYTES / 64] |= byte_flags(at % 64, offset + site.bytes - at);
-    }
+  // The thread stops if its steps have run out. Otherwise the trial ends.
+  bool refuse() {
+    context.failed = true;
+    return false;
   }
 
   bool access(const Site& site, u32 mask, u64 base, u64 size) {
     context.steps -= ACCESS_STEPS;
-    if (i64(context.steps) < 0) return !(context.failed = true);
-    if (smaller(arena.room(), output.room()) < ROOM_FOR_AN_ACCESS) return !(context.failed = true);
+    if (i64(context.steps) < 0) return refuse();
+    if (smaller(arena.room(), footprint.output.room()) < ROOM_FOR_AN_ACCESS) return refuse();
     const u64 address = base + context.offsets[0], room = arena.room();
     if (!checked_access(context, site, mask, base, size)) return false;
     context.steps -= smaller<u64>((room - arena.room()) / BYTES_PER_STEP, context.steps);
@@ -141,7 +141,7 @@ struct Trial {
     if (!plan.wants_footprint) return true;
     const u32 region = Checker::of(context).region_of(context, site, address);
     if (overlay_of(context, region))
-      touch(site, region, address - regions_of(context)[region].base);
+      footprint.touch(site, region, address - regions_of(context)[region].base);
     return true;
   }
 
@@ -153,7 +153,8 @@ struct Trial {
     block_limit = larger(smaller(share, budget - spent), budget / LEAST_SHARE);
     memset(progress, 0, threads * sizeof *progress);
     enter_block(context, done[count++].number = number);
-    context.tally = is_block_left = false;
+    context.tally = warps_with_stops = 0;
+    is_block_left = false;
     for (u32 i = 1; i < mailbox.launch.own_regions; i++)  // To clear shared memory.
       spent += regions_of(context)[i].size / BYTES_PER_STEP;
     scheduler.run();
@@ -232,7 +233,7 @@ struct Trial {
     for (u32 i = 0; i < checks.count; i++)  // The checker counts blocks in the order that they run.
       checks.findings[i].other_block = done[checks.findings[i].other_block].number;
     plan.is_complete &= count == blocks && !context.failed;
-    plan.touch_bytes = output.next - u64(mailbox.output);
+    plan.touch_bytes = footprint.output.next - u64(mailbox.output);
     plan.spent = spent;
   }
 };

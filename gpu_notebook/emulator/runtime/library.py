@@ -18,6 +18,7 @@ _CHECKER = (
     "checker/unwritten",
     "checker/meetings",
     "checker/checker",
+    "checker/footprint",
 )
 _HEADERS = (
     *_ACCESSES,
