@@ -131,14 +131,18 @@ class CpuLaunch:
         fields = [field for x in arguments if isinstance(x, Struct) for field in x.pointers]
         return found + [(field.buffer, self.tables.uses[-1].writes) for field in fields]
 
-    def footprint(self, arguments: Sequence[Argument]) -> Footprint:
-        """What the launch would touch if it ran now: in a sample, unless all is to be checked."""
+    def footprint(self, arguments: Sequence[Argument], effort: int = 1) -> Footprint:
+        """What the launch would touch if it ran now: in a sample, unless all is to be checked.
+
+        The sample has the budget of `effort` trials.
+        """
         function, machine = self._function, self._function.machine
         with machine.preparing():
             packed = self._for_trial()
             try:
                 with machine.lock:
-                    return trials.footprint(machine, packed, arguments, not function.source.check)
+                    wanted = None if function.source.check else effort
+                    return trials.footprint(machine, packed, arguments, wanted)
             except WorkerDied as death:
                 raise self._crash(death) from None
 

@@ -38,7 +38,7 @@ class Outcome(NamedTuple):
 def check(machine: Machine, packed: Packed, arguments: Sequence[Argument]) -> Outcome:
     """The caller holds the machine's lock, here and below. Raises WorkerDied if that is killed."""
     worker = machine.worker()
-    launch = _run(machine, worker, packed, arguments, is_sample=True, wants_footprint=False)
+    launch = _run(machine, worker, packed, arguments, effort=1, wants_footprint=False)
     mailbox, may_write = worker.mailbox, any(use.writes for use in packed.tables.uses)
     found = mailbox.checks.findings[: mailbox.checks.count]
     reports = findings.by_default(launch, found, bool(mailbox.failed))
@@ -49,11 +49,11 @@ def check(machine: Machine, packed: Packed, arguments: Sequence[Argument]) -> Ou
 
 
 def footprint(
-    machine: Machine, packed: Packed, arguments: Sequence[Argument], is_sample: bool
+    machine: Machine, packed: Packed, arguments: Sequence[Argument], effort: int | None
 ) -> footprints.Footprint:
-    """Such a trial looks for no races in global memory. Unless `is_sample`, all blocks run."""
+    """Such a trial looks for no races in global memory. With no `effort`, all blocks run."""
     worker = machine.worker()
-    _run(machine, worker, packed, arguments, is_sample, wants_footprint=True)
+    _run(machine, worker, packed, arguments, effort, wants_footprint=True)
     return footprints.take(worker.mailbox, packed.tables)
 
 
@@ -62,7 +62,7 @@ def _run(
     worker: Worker,
     packed: Packed,
     arguments: Sequence[Argument],
-    is_sample: bool,
+    effort: int | None,
     wants_footprint: bool,
 ) -> FinishedLaunch:
     """A fault or a crash is left for the launch itself to meet."""
@@ -70,7 +70,7 @@ def _run(
     fields = packed.write(worker, arguments)
     plan.has_meetings, plan.wants_footprint = packed.tables.has_meetings, wants_footprint
     plan.touch_bytes = plan.is_complete = plan.has_written = 0
-    sparse = checking.Sparse(_plan(mailbox, packed, is_sample), machine.unwritten)
+    sparse = checking.Sparse(_plan(mailbox, packed, effort), machine.unwritten)
     values = [*arguments, *(field.buffer for field in fields)]
     checking.prepare(worker, packed.tables, packed.shape, values, sparse)
     try:
@@ -82,15 +82,15 @@ def _run(
     return packed.finished(arguments, fields)
 
 
-def _plan(mailbox: abi.Mailbox, packed: Packed, is_sample: bool) -> int:
+def _plan(mailbox: abi.Mailbox, packed: Packed, effort: int | None) -> int:
     """Choose the blocks and the budget. Gives the bytes that the trial needs for itself."""
     plan, blocks = mailbox.trial, math.prod(packed.shape.grid)
-    essential, others = sampling.sample(packed.shape.grid) if is_sample else ([], [])
+    essential, others = sampling.sample(packed.shape.grid) if effort else ([], [])
     chosen = [*essential, *others][: abi.MAX_SAMPLE]
     plan.sample[: len(chosen)] = chosen
     plan.sample_count, plan.essential_count = len(chosen), len(essential)
-    if is_sample:
-        plan.budget, plan.max_blocks = _STEPS, min(blocks, _MAX_BLOCKS)
+    if effort:
+        plan.budget, plan.max_blocks = effort * _STEPS, min(blocks, effort * _MAX_BLOCKS)
         return _ARENA_BYTES
     plan.budget, plan.max_blocks = _FULL_STEPS, blocks
     arrays = sum(extent.size for extent in mailbox.regions[: mailbox.launch.region_count])
