@@ -67,8 +67,8 @@ class Watch:
             size = f"{threads} {'thread' if threads == 1 else 'threads'}{shared}"
             limit = f"A {gpu.name} holds at most {resident:,} blocks of {size} at once."
         advice = (
-            f"A block must not wait for one that may not have started: launch at most {resident:,} "
-            "blocks, or end the kernel here and do the rest in a second launch."
+            "If they wait for a later block, a GPU hangs too: launch at most "
+            f"{resident:,} blocks, or end the kernel here and do the rest in a second launch."
         )
         return self._report("blocks that cannot start", stall, what, limit, advice)
 
