@@ -56,9 +56,7 @@ class _Access:
         self._region = outer.facts.pointers.region(value)
         self._is_core_private = self._region is not None and self._region.space in _CORE_PRIVATE
         access = value if outer.tables.is_checked else None
-        site = Site(
-            value.line, value.mnemonic, self._bytes, self._region, value.is_unused, access=access
-        )
+        site = Site(value.line, value.mnemonic, self._bytes, self._region, access=access)
         self._site = outer.tables.add_site(site)
         self._cache = outer.tables.cache_count
         self._extent = outer.places.extent(self._region) if self._region else self._cached_extent()

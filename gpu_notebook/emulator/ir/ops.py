@@ -92,8 +92,7 @@ class Access(Instruction, kw_only=True):
 
     alignment: int = 1  # What the compiler takes for granted.
     is_volatile: bool = False
-    role: abi.Role = abi.Role.READ  # These two are for the checker.
-    is_unused: bool = False
+    role: abi.Role = abi.Role.READ  # For the checker.
 
 
 class Load(Access):
