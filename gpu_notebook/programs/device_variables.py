@@ -100,7 +100,7 @@ def _mistakes(
     module: HostModule, flow: _Flow, function: Function, symbol: str, space: str
 ) -> list[tuple[str, _Use]]:
     if space == "__shared__":  # Not even its address is of any use.
-        return [(row, _R) for row in function.rows if symbol in host_ir.mentions(row)]
+        return [(row, _R) for row in function.instructions() if symbol in host_ir.mentions(row)]
     found = [(row, use) for row, use in flow.uses(function, symbol) if use in _CURES]
     return list({module.place(row): (row, use) for row, use in found}.values())  # `x++` writes.
 
@@ -135,7 +135,7 @@ class _Flow:
         pointers = {address}
         holders: set[str] = set()  # Local variables that hold one.
         derived_from = {"load": holders, "getelementptr": pointers}
-        for row in function.rows:
+        for row in function.instructions():
             instruction = _INSTRUCTION.match(row)
             if not instruction or not any(name in row for name in pointers | holders):
                 continue

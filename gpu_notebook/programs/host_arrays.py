@@ -5,7 +5,7 @@ timed baseline stay as they are:
 
     %h = alloca [8 x float]        becomes    %h = alloca [8 x float]
     ...                                       %gn.before = call i64 @gn_count_locals()
-    ret i32 0                                 call void @gn_add_local(ptr %h, i64 32, ptr @label)
+    ret i32 0                                 call void @gn_add_local(ptr %h, i64 32, ...)
                                               ...
                                               call void @gn_keep_locals(i64 %gn.before)
                                               ret i32 0
@@ -33,11 +33,12 @@ from gpu_notebook.toolchain.source import USER_FILE
 _CHECK = "@gn_check_host"  # Each copy calls it.
 _RUNTIME = (
     "declare i64 @gn_count_locals() nounwind",
-    "declare void @gn_add_local(ptr, i64, ptr) nounwind",
+    "declare void @gn_add_local(ptr, i64, ptr, i64) nounwind",
     "declare void @gn_keep_locals(i64) nounwind",
     "declare void @gn_drop_locals_below(ptr) nounwind",
     "declare void @gn_add_allocation(ptr, i64, ptr) nounwind",
 )
+_ARRAY = "{ptr, i64, ptr, i64}"  # The runtime's struct, and the arguments of `gn_add_local`.
 _ALLOCA = re.compile(rf"  (%{NAME}) = alloca ")
 _LANDING = re.compile(rf"  %{NAME} = landingpad ")
 _VARIABLE = re.compile(rf"(@{NAME}) = (?:\w+ )*?(?:global|constant) ")
@@ -53,6 +54,8 @@ _REPLACEABLE = re.compile(r"@_Z(n[wa][my](?!Pv)|d[la]Pv(?!S_))")
 _C_ALLOCATORS = {"malloc": (0,), "calloc": (0, 1), "realloc": (1,), "aligned_alloc": (1,)}
 # These move a block of the caller's inside the C library.
 _HIDDEN_REALLOCS = ("@getline", "@getdelim", "@__getdelim", "@reallocarray", "@reallocf")
+_INDIRECT_CALL = re.compile(r" %\d+\(")
+_MAX_NODE_BYTES = 64
 _CONTAINER = re.compile(r"__libcpp_allocate(?!.*node)|make_unique")
 
 
@@ -65,11 +68,9 @@ def list_arrays(module: HostModule) -> None:
         rows = arrays.globals()
         arrays.list_locals()
         arrays.list_allocations()
-    entries = ", ".join(f"{{ptr, i64, ptr}} {row}" for row in [*rows, "zeroinitializer"])
+    entries = ", ".join(f"{_ARRAY} {row}" for row in [*rows, "zeroinitializer"])
     # The \01 keeps macOS from putting an underscore before the name.
-    module.add(
-        f'@"\\01gn_global_arrays" = constant [{len(rows) + 1} x {{ptr, i64, ptr}}] [{entries}]'
-    )
+    module.add(f'@"\\01gn_global_arrays" = constant [{len(rows) + 1} x {_ARRAY}] [{entries}]')
 
 
 def _size_of(type: str) -> str:
@@ -82,11 +83,27 @@ def _kind_of(type: str) -> str:
     return "pointer" if type == "ptr" else "variable"
 
 
+def _leading_to_copies(module: HostModule) -> set[str]:
+    """The functions during which one may happen."""
+    found = module.reachable([_CHECK], backwards=True)
+    if any(name.startswith("@_ZTV") for name in found):  # A virtual function copies.
+        callers = [f.name for f in module.functions if _INDIRECT_CALL.search(f.body)]
+        found |= module.reachable(callers, backwards=True)
+    return found
+
+
+def _is_node(call: Call) -> bool:
+    """Whether it is a `new` of one small object, as a list or a tree does by the million."""
+    size = call.arguments[0].split()[-1]
+    return call.callee.startswith("@_Znw") and size.isdigit() and int(size) <= _MAX_NODE_BYTES
+
+
 class _Arrays:
     def __init__(self, module: HostModule) -> None:
         self._module = module
         self._numbers = itertools.count()
         self._words = functools.cache(self._read_words)
+        self._copying = _leading_to_copies(module)
 
     def globals(self) -> list[str]:
         rows, on_device = [], stand_ins(self._module)
@@ -94,15 +111,13 @@ class _Arrays:
             found = _VARIABLE.match(row)
             if found and not _NOT_LISTED.match(row) and found[1] not in on_device:
                 type = host_ir.type_at(row, found.end())
-                label = self._constant(Label(_kind_of(type), name_of(found[1])))
-                rows.append(f"{{ptr {found[1]}, i64 {_size_of(type)}, ptr {label}}}")
+                rows.append(f"{{{self._fields(found[1], type, name_of(found[1]))}}}")
         return rows
 
     def list_locals(self) -> None:
-        copying = self._module.reachable([_CHECK], backwards=True)
         if not any(map(_JUMPS.match, self._module.declared)):
             for function in self._module.users_functions:
-                if function.name in copying and "musttail" not in function.body:
+                if function.name in self._copying and "musttail" not in function.body:
                     self._list_locals_of(function)
 
     def list_allocations(self) -> None:
@@ -121,6 +136,8 @@ class _Arrays:
                         follows_c and call.callee[1:] in _C_ALLOCATORS
                     ):
                         self._wrap(function, call, function in users)
+        if follows_c:
+            module.redirect("@posix_memalign", "@gn_posix_memalign")
         module.redirect("@free", "@gn_free")
         module.redirect("@realloc", "@gn_realloc")
         if any(map(_REPLACEABLE.match, module.declared)):
@@ -160,20 +177,27 @@ class _Arrays:
             label = self._constant(Label("variable", self._name_of_vla(function, alloca)))
             return [
                 f"  {variable}.gn = mul {count}, {_size_of(type)}",
-                f"  call void @gn_add_local(ptr {variable}, i64 {variable}.gn, ptr {label})",
+                f"  call void @gn_add_local(ptr {variable}, i64 {variable}.gn, ptr {label}, i64 0)",
             ]
         name = self._name(function, variable)
-        if not (name and _is_fixed(alloca) and _is_addressed(function, variable)):
+        # Where it costs nothing, a pointer is listed so that it can name the block that it holds.
+        may_name = type == "ptr" and not self._module.is_optimised
+        if not (name and _is_fixed(alloca) and (may_name or _is_addressed(function, variable))):
             return []
-        label = self._constant(Label(_kind_of(type), name))
-        return [f"  call void @gn_add_local(ptr {variable}, i64 {_size_of(type)}, ptr {label})"]
+        return [f"  call void @gn_add_local({self._fields(variable, type, name)})"]
+
+    def _fields(self, variable: str, type: str, name: str) -> str:
+        label, may_own = self._constant(Label(_kind_of(type), name)), not type.startswith("[")
+        return f"ptr {variable}, i64 {_size_of(type)}, ptr {label}, i64 {int(may_own)}"
 
     def _wrap(self, function: Function, call: Call, is_users: bool) -> None:
         row, new = function.rows[call.row], _NEW.fullmatch(call.callee)
+        if _is_node(call) and function.name not in self._copying:
+            return
         label = Label("")
         if is_users:
             kind = call.callee[1:] if new is None else "new[]" if new[1] == "a" else "new"
-            line = str(self._module.line(row) or "")
+            line = str(self._module.line(function.instruction(call.row)) or "")
             label = Label(kind, self._name_of_result(function, call), line)
         first, *others = (0,) if new else _C_ALLOCATORS[call.callee[1:]]
         types = [argument.split()[0] for argument in call.arguments]

@@ -63,6 +63,14 @@ class Function:
         """`ptr noundef %x`"""
         return items(self.header, self._after_name + 1)
 
+    def instruction(self, row: int) -> str:
+        """With the second row of an `invoke`, which has its line."""
+        following = self.rows[row + 1] if row + 1 < len(self.rows) else ""
+        return self.rows[row] + (following if following.lstrip().startswith("to label ") else "")
+
+    def instructions(self) -> Iterator[str]:
+        return map(self.instruction, range(len(self.rows)))
+
     def is_used(self, value: str | None) -> bool:
         """Whether an instruction takes a result, such as `%call`."""
         return value is not None and _LOCAL.findall(self.body).count(value) > 1
@@ -82,6 +90,10 @@ class HostModule:
         self.defined = {function.name: function for function in self.functions}
         rows = re.findall(f"\n(declare [^@]*(@{NAME}).*)", "".join(self._between))
         self.declared = {name: row for row, name in rows}
+
+    @functools.cached_property
+    def is_optimised(self) -> bool:
+        return " optnone " not in self._between[-1]
 
     @functools.cached_property
     def globals(self) -> list[str]:

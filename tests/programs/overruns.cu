@@ -19,6 +19,15 @@ void down(void* to, size_t bytes) {
 }
 #define UP(from, bytes) cudaMemcpy(device, from, bytes, cudaMemcpyHostToDevice)
 #define DOWN(to, bytes) cudaMemcpy(to, device, bytes, cudaMemcpyDeviceToHost)
+template <class T> T* make(int bytes) { return (T*)malloc(bytes); }
+struct Base { virtual void take(char*) = 0; };
+struct Uploader : Base {
+  void take(char* from) { UP(from, 9); }  // `local`
+};
+void through(Base& base) {
+  char local[8] = {};
+  base.take(local);
+}
 
 void wrong(int n) {
   int before = 1, h[4] = {}, after = 2, *pointer = h, passed[3];
@@ -38,7 +47,7 @@ void wrong(int n) {
   if (before + after != 3) abort();
 
   float* m = (float*)malloc(n);
-  UP(m, n * sizeof(float));  // 5 bytes that malloc gave for `m` on line 40
+  UP(m, n * sizeof(float));  // 5 bytes that malloc gave for `m` on line 49
   m = (float*)realloc(m, 64);
   DOWN(m + 8, 64);  // 64 bytes that realloc gave for `m`
   Image image;
@@ -55,6 +64,14 @@ void wrong(int n) {
   DOWN(owned.get(), 6);  // 5 bytes that `owned` holds
   std::array<int, 2> two;
   DOWN(two.data(), 12);  // `two`
+  struct { int rows = 2; std::vector<char> cells{1, 2}; } matrix;
+  UP(matrix.cells.data(), 3);  // 2 bytes that `matrix` holds
+  int* made = make<int>(n);
+  DOWN(made, 6);  // 5 bytes that malloc gave
+  float* late = new float[n];
+  UP(late, 21);  // for `late` on line 71
+  Uploader uploader;
+  through(uploader);
 
   cudaMemcpyAsync(h, device, 20, cudaMemcpyDefault);  // cudaMemcpyAsync overruns
   cudaMemcpy2D(h, 8, device, 8, 4, 3, cudaMemcpyDeviceToHost);  // 20 bytes do not fit

@@ -40,6 +40,7 @@ def test_copies_that_overrun_a_host_array_are_refused(level):
     result, found = reports(source, options=[level])
     assert (result.stdout.split(), result.returncode) == (["finished"], 0)
     assert_as_commented(source, found)
+    assert level != "-O0" or any("malloc gave for `made`" in text for _, text in found)
 
 
 def test_an_overrun_stops_a_checked_program():
@@ -68,7 +69,11 @@ template <class T> void upload(T& symbol, const T& value) {
 }
 float sum;
 static auto twice = [](int x) { return 2 * x; };
+struct Guard { ~Guard() { sum++; } };
+void may_throw(int& x) { if (x) throw 1; }
 void wrong(int n) {
+  Guard guard;
+  may_throw(total);  // `total`
   sum += total;  // cannot read the `__device__` variable `total`
   total++;  // cudaMemcpyToSymbol
   values[n] = 1;  // cannot write the `__device__` variable `values`

@@ -5,6 +5,7 @@
 struct Array {
   word start, bytes;
   const char* label;  // For the report.
+  word may_own;       // Whether it is a pointer or an object, which may hold an allocation.
 
   bool holds(word address) const { return address - start < bytes; }
 };
@@ -20,8 +21,8 @@ static word stored_locals() { return local_count < MAX_LOCALS ? local_count : MA
 
 extern "C" word gn_count_locals() { return local_count; }
 
-extern "C" void gn_add_local(void* start, word bytes, const char* label) {
-  if (local_count < MAX_LOCALS) locals[local_count] = {word(start), bytes, label};
+extern "C" void gn_add_local(void* start, word bytes, const char* label, word may_own) {
+  if (local_count < MAX_LOCALS) locals[local_count] = {word(start), bytes, label, may_own};
   local_count++;
 }
 
@@ -77,6 +78,12 @@ extern "C" void gn_free(void* start) { forget_allocation(start), free(start); }
 extern "C" void* gn_realloc(void* start, size_t bytes) {
   return forget_allocation(start), realloc(start, bytes);
 }
+#ifndef _WIN32
+extern "C" int gn_posix_memalign(void** start, size_t alignment, size_t bytes) {
+  if (const int failure = posix_memalign(start, alignment, bytes)) return failure;
+  return gn_add_allocation(*start, bytes, "posix_memalign"), 0;
+}
+#endif
 
 static Array allocation_at(word address) {
   for (Bucket& bucket : buckets)
@@ -97,11 +104,12 @@ template <class Test> static const Array* find_variable(Test test) {
   return nullptr;
 }
 
-// A variable such as a std::vector, which starts with the address of its elements.
+// A variable such as a std::vector, which has the address of its elements.
 static const Array* owner_of(const Array& allocation) {
   return find_variable([&](const Array& variable) {
-    return variable.bytes >= sizeof(word) &&
-           !memcmp((void*)variable.start, &allocation.start, sizeof(word));
+    for (word at = 0; variable.may_own && at + sizeof(word) <= variable.bytes; at += sizeof(word))
+      if (!memcmp((char*)variable.start + at, &allocation.start, sizeof(word))) return true;
+    return false;
   });
 }
 
