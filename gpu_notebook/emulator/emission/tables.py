@@ -20,7 +20,6 @@ class Site:
     op: str = ""
     bytes: int = 0
     region: Region | None = None
-    is_unused: bool = False
     failure: Failure | None = None
     access: Access | None = None  # In a checked kernel.
 
