@@ -88,8 +88,7 @@ class Driver:
             crew.dismiss(self._unblock)
         self._machines.reopen()
         self._streams.warn_of_early_calls()
-        if failures.is_fatal or not self._has_gone:
-            failures.make_fatal()
+        if failures.is_fatal:
             failures.conclude(1)
         self._hazards.finish()
 
@@ -130,6 +129,7 @@ class Driver:
         if work.failures.error:
             self._machines.end_launches()
             if work.failures.is_overdue():
+                work.failures.make_fatal()
                 return True
         if self._ended_at is None:
             return False

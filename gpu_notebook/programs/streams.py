@@ -101,7 +101,7 @@ class StreamRequests:
         if work.failures.error:
             return work.refuse(request)
         late = end if not work.ordering.is_known(end.operation) else start
-        if line in self._too_early and self._too_early[line][0] is late:
+        if self._too_early.get(line) == (late, True) and not request.drops_result:
             if not has_ended:
                 return _NOT_READY
             del self._too_early[line]

@@ -63,6 +63,12 @@ int main(int argc, char** argv) {
     while (cudaStreamQuery(0) != cudaSuccess) {}
     return 0;
   }
+  WHEN("waits for a flag") {
+    cudaMallocHost(&x, sizeof(int)), *x = 0;
+    insist<<<1, 1>>>(0);
+    while (!*(volatile int*)x) {}
+    return 0;
+  }
   WHEN("loops") {
     while (!value) insist<<<1, 1>>>(0), cudaMemcpy(&value, x, sizeof value, cudaMemcpyDeviceToHost);
     CHECK(cudaFree(x));

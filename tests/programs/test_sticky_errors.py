@@ -53,9 +53,10 @@ def test_a_program_that_will_not_look_is_stopped(case, capsys):
     assert capsys.readouterr().out == "launched"
 
 
-@pytest.mark.parametrize("case", ["waits for success", "loops"])
+@pytest.mark.parametrize("case", ["waits for success", "waits for a flag", "loops"])
 def test_a_loop_that_the_fault_makes_endless_is_stopped(case, monkeypatch):
     monkeypatch.setattr(failures, "_MAX_REFUSALS", 100)
+    monkeypatch.setattr(failures, "_GRACE_SECONDS", 0.1)
     with pytest.raises(gn.KernelError, match=ASSERTION):
         run(case)
 
