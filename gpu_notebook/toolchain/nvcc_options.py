@@ -23,7 +23,7 @@ _SHORTER = {
 _UNMISTAKABLE = re.compile(
     r"-O[0-3]|-D[A-Za-z_]\w*(=.*)?|--?(use_fast_math|lineinfo|extended-lambda|expt-[-a-z]+|std=c\+\+\d+"
     r"|(arch|gpu-architecture)=((sm|compute)_\w+|native)"
-    r"|(gencode|Xcompiler|Xptxas|fmad|ftz|prec-div|prec-sqrt)=.+)",
+    r"|(gencode|default-stream|Xcompiler|Xptxas|fmad|ftz|prec-div|prec-sqrt)=.+)",
     re.DOTALL,
 )
 

@@ -9,9 +9,11 @@ from pathlib import Path
 import pytest
 
 import gpu_notebook as gn
+from gpu_notebook.emulator.llvm import frontend
 from gpu_notebook.magics.options import kernel_options
-from gpu_notebook.programs import options
+from gpu_notebook.programs import on_cpu, options
 from gpu_notebook.toolchain import diagnostics
+from gpu_notebook.toolchain.clang import Target
 
 HERE = Path(__file__).parent
 
@@ -222,3 +224,13 @@ def test_clocks_count_waits_and_a_baseline_is_not_removed():
     assert seconds > 0.001  # No processor adds 20 million doubles, one after another, so fast.
     asleep = gn.run_program(CLOCKS, device="cpu", check=False, args=["sleep"]).stdout.split()
     assert sys.platform == "win32" or float(asleep[0]) < 0.3
+
+
+@pytest.mark.parametrize(
+    ("architecture", "system", "cpu"), [("aarch64", "darwin", "apple-m1"), ("x86_64", "win32", "")]
+)
+def test_the_runtime_assembles_for_other_systems(architecture, system, cpu, tmp_path):
+    covered = frontend.overlay(on_cpu._INCLUDE / "program.h", "cuda_headers.txt")
+    (tmp_path / "headers.json").write_bytes(covered)
+    code = on_cpu._runtime_object(str(tmp_path), Target(architecture, system, cpu))
+    assert b"gn_check_host" in code
