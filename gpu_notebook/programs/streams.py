@@ -31,8 +31,9 @@ class StreamRequests:
         if flags & ~_NON_BLOCKING:
             raise Failed("the flags must be cudaStreamDefault or cudaStreamNonBlocking.")
         names = _CREATED.findall(self._work.source.line(request.line))
-        name = f"`{names[0]}`" if len(names) == 1 else len(self._handles.streams) + 1
-        stream = Stream(f"stream {name}", not flags, request.line)
+        by_order = f"the {_ordinal(len(self._handles.streams) + 1)} stream"  # It is no index.
+        name = f"stream `{names[0]}`" if len(names) == 1 else by_order
+        stream = Stream(name, not flags, request.line)
         if priority:
             self._priorities[stream] = priority
         return Answer((self._handles.streams.add(stream),))
@@ -142,6 +143,7 @@ class StreamRequests:
     def _query(self, request: Request, operations: Sequence[Operation]) -> Outcome:
         """An answer that the program drops teaches it nothing."""
         if not all(operation.has_ended for operation in operations):
+            self._work.ordering.learn([], request.text, request.line)
             self._work.scheduler.awaited[request.thread] = operations
             return _NOT_READY
         return self._work.wait(request, [] if request.drops_result else operations)
@@ -152,3 +154,8 @@ class StreamRequests:
             why = "has not been recorded" if event.is_timed else "was made without timing"
             raise Failed(f"the {role} {why}.", Code.cudaErrorInvalidResourceHandle)
         return event.record
+
+
+def _ordinal(number: int) -> str:
+    suffixes = {} if number % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}
+    return f"{number}{suffixes.get(number % 10, 'th')}"
