@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 
 from gpu_notebook.backends.cpu import checking
+from gpu_notebook.backends.interface import Buffer
 from gpu_notebook.emulator.errors import explained
 from gpu_notebook.programs import text
 from gpu_notebook.programs.device import DeviceRequests
@@ -12,7 +13,7 @@ from gpu_notebook.programs.handles import Handles
 from gpu_notebook.programs.kernels import Kernels
 from gpu_notebook.programs.link import Answer, Failed, Request
 from gpu_notebook.programs.machines import ProgramMachine
-from gpu_notebook.programs.memory import Allocation, Memory, Type
+from gpu_notebook.programs.memory import Allocation, Array, Memory, Type
 from gpu_notebook.programs.ordering import Kind, Operation, Rows, Stream
 from gpu_notebook.programs.pointers import Pointers
 from gpu_notebook.programs.scheduler import Task
@@ -65,12 +66,28 @@ class AllocationRequests:
             self._memory.version += 1
 
     def free_all(self) -> None:
+        self._memory.registered.clear()
         for allocation in self._memory.live():
             if allocation.call:
                 self._memory.free(allocation)
 
+    def on_register(self, request: Request) -> None:
+        address, nbytes = request.values[:2]
+        array = Array(address, Buffer(address, nbytes, None), Type.PINNED, "", request.text)
+        array.line, self._memory.registered[address] = request.line, array
+        self._memory.version += 1
+
+    def on_unregister(self, request: Request) -> Outcome:
+        """It waits for the device."""
+
+        def forget() -> None:
+            self._memory.registered.pop(request.values[0], None)
+            self._memory.version += 1
+
+        return self._work.wait(request, self._work.ordering.everything(), forget)
+
     def on_classify(self, request: Request) -> Answer:
-        return Answer((self._pointers.type_of(request.values[0]) or 0,))
+        return Answer((self._pointers.type_for_cuda(request.values[0]) or 0,))
 
     def on_map(self, request: Request) -> None:
         if self._pointers.type_of(request.values[0]) in (None, Type.DEVICE):

@@ -44,6 +44,7 @@ class _Copy(NamedTuple):
     to: Rows
     source: Rows
     is_pageable: bool  # Its source.
+    is_registered: bool  # Either side, which is pinned though only the program can reach it.
     waits: bool
 
 
@@ -60,14 +61,15 @@ class CopyRequests:
         stream, ordering = self._handles.stream(request), self._work.ordering
         if not request.values[0]:
             return None
-        to, source, is_pageable, waits = self._checked(request.values, self._memory.version)
+        checked = self._checked(request.values, self._memory.version)
+        to, source, is_pageable, is_registered, waits = checked
         if waits and (ahead := ordering.ahead_of(stream)) == ordering.everything():
             return self._work.wait(request, ahead, lambda: _MOVE)  # Nothing is beside it.
         operation = Operation(Kind.COPY, stream, request.text, request.line, source, to)
-        if not (waits or is_pageable):
+        if not (waits or is_pageable or is_registered):
             self._queue(operation, self._view(source))
             return None
-        if not waits and source.width * _height(source) <= _MAX_STAGED:
+        if not (waits or is_registered) and source.width * _height(source) <= _MAX_STAGED:
             self._staging[request.thread] = operation
             return _STAGE
         return self._work.wait_for_turn(request, operation, _MOVE, waits)
@@ -80,12 +82,14 @@ class CopyRequests:
         ):
             self._pointers.check_rows(role, on_device, width, *rows[:3])
         self._note_written(to)
-        to_type, source_type = (self._pointers.type_of(rows.address) for rows in (to, source))
+        ends = to.address, source.address
+        to_type, source_type = map(self._pointers.type_for_cuda, ends)
+        is_registered = (to_type, source_type) != tuple(map(self._pointers.type_of, ends))
         if form & _ASYNC:
             waits = to_type is None or (to_type in _HOST and source_type in _HOST)
         else:
             waits = (to_type, source_type) != (Type.DEVICE, Type.DEVICE)
-        return _Copy(to, source, source_type is None, waits)
+        return _Copy(to, source, source_type is None, is_registered, waits)
 
     def on_overrun(self, request: Request) -> Answer:
         """The program has found that a copy does not fit a host array."""

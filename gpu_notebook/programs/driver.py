@@ -89,13 +89,16 @@ class Driver:
         self._machines.reopen()
         self._streams.warn_of_early_calls()
         if failures.is_fatal:
+            if not self._work.source.check:  # A race may be the cause of the fault.
+                self._hazards.finish()
+                self._hazards.report()
             failures.conclude(1)
         self._hazards.finish()
 
     def conclude(self, status: int) -> None:
         """Report the faults that the program has outlived, once all its output is shown."""
-        self._work.failures.conclude(status)
         self._hazards.report()
+        self._work.failures.conclude(status)
 
     def take_printed(self) -> str:
         return self._work.take_printed()

@@ -29,15 +29,15 @@ class Type(IntEnum):
 
 
 @dataclass(eq=False)
-class Allocation:
+class Array:
+    """Memory that CUDA knows of."""
+
     address: int
-    buffer: Buffer  # The same memory as Python sees it.
+    buffer: Buffer  # The same memory as Python sees it. Of a registered array it has only the size.
     type: Type
-    segment: Segment
     name: str = ""  # Of the variable, or of the pointer that it was first stored in.
     call: str = ""  # Empty for a variable.
     line: int | None = None
-    is_freed: bool = False
 
     @property
     def end(self) -> int:
@@ -49,7 +49,14 @@ class Allocation:
             return f"{size} of `{self.name}`"
         named = f" for `{self.name}`" if self.name else ""
         place = f" on line {self.line}" if self.line else ""
-        return f"{size} that {self.call} gave{named}{place}"
+        verb = "gave" if isinstance(self, Allocation) else "pinned"
+        return f"{size} that {self.call} {verb}{named}{place}"
+
+
+@dataclass(eq=False, kw_only=True)
+class Allocation(Array):
+    segment: Segment
+    is_freed: bool = False
 
 
 class Memory:
@@ -59,6 +66,7 @@ class Memory:
         self.heap = Heap()  # It only lists the segments for the worker.
         self.version = 0  # Changes whenever a pointer may have changed its meaning.
         self.variables: dict[str, Allocation] = {}  # By symbol.
+        self.registered: dict[int, Array] = {}  # The program's own, by cudaHostRegister.
         self._share = share
         self._segments: dict[bool, list[Segment]] = {False: [], True: []}
         self._end = FIRST_PLACE
@@ -67,14 +75,15 @@ class Memory:
 
     @property
     def has_host_memory(self) -> bool:
-        """Whether any has ever been pinned or managed."""
+        """Whether a kernel may reach any."""
         return bool(self._segments[True])
 
     def allocate(self, nbytes: int, type: Type) -> Allocation:
         segment, start = self._take(padded(nbytes), type is not Type.DEVICE)
         view = np.frombuffer(segment.memory, np.uint8, nbytes, start)
         address = segment.place + start
-        new = Allocation(address, Buffer(segment.address + start, nbytes, view), type, segment)
+        buffer = Buffer(segment.address + start, nbytes, view)
+        new = Allocation(address, buffer, type, segment=segment)
         low, high = (bisect.bisect_left(self._addresses, at) for at in (address, new.end + 1))
         for reused in self._addresses[low:high]:
             del self._allocations[reused]
@@ -94,6 +103,11 @@ class Memory:
         """What an address is in or at the end of, though that may have been freed."""
         found = self.before(address)
         return found if found and address <= found.end else None
+
+    def holder(self, address: int) -> Array | None:
+        """As `find`, with registered arrays too."""
+        within = (each for each in self.registered.values() if each.address <= address < each.end)
+        return self.find(address) or next(within, None)
 
     def owner_of(self, buffer: Buffer) -> Allocation | None:
         """A freed one too, until its memory is used again."""

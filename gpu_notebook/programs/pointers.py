@@ -47,6 +47,13 @@ class Pointers:
         found = self._memory.find(address)
         return found.type if found and not found.is_freed else None
 
+    def type_for_cuda(self, address: int) -> Type | None:
+        """The same, but registered memory is pinned, though only the program can reach it."""
+        found = self._memory.holder(address)
+        return (
+            self.type_of(address) if found is None or isinstance(found, Allocation) else found.type
+        )
+
     def for_kernel(self, address: int) -> tuple[Allocation, int] | Stray:
         found, place = self._locate(address)
         if found and not found.is_freed:

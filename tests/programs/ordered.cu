@@ -72,6 +72,12 @@ void other_bytes() {
   cudaDeviceSynchronize();
   assert(std::accumulate(m, m + 64, 0) == 96);
 }
+void a_long_loop_meanwhile() {
+  increment<<<1, 32>>>(m);
+  int *own = plain, rounds = 0;
+  for (*own = 0; rounds < 1 << 20 && *own >= 0; rounds++) ++*own;
+  assert(*own == 1 << 20);
+}
 void data_decides() {
   for (int i = 0; i < 6; i++) {
     m[0] = 32 * (i + 1);
@@ -90,6 +96,17 @@ void pageable() {
   plain[0] = 4;
   cudaMemcpyAsync(plain + 1, d, 4, DOWN, s[0]);
   assert(plain[1] == 3);
+}
+void registered() {
+  int* own = (int*)calloc(N, sizeof(int));
+  cudaHostRegister(own, BYTES, cudaHostRegisterDefault);
+  own[0] = 3;
+  cudaMemcpyAsync(d, own, 4, UP, s[0]);
+  cudaMemcpyAsync(own + 1, d, 4, DOWN, s[0]);
+  own[2] = own[0];
+  cudaHostUnregister(own);
+  assert(own[1] == 3);
+  free(own);
 }
 void queries() {
   increment<<<1, 32, 0, s[0]>>>(m);
@@ -111,6 +128,9 @@ void implicit_waits() {
   increment<<<1, 32, 0, apart>>>(m);
   cudaFree(brief);
   assert(m[0] == 4);
+  increment<<<1, 32, 0, s[0]>>>(m);
+  cudaMemPrefetchAsync(m, BYTES, cudaMemLocation{cudaMemLocationTypeDevice, 0}, 0);
+  increment<<<1, 32, 0, s[1]>>>(m);
   cudaMemset(m, 0, 4);
   assert(m[0] == 0);
   cudaMemset(h, 0, 4);
@@ -197,7 +217,7 @@ int main() {
   for (auto run : {chunks, double_buffering, only_reads, only_atomics, other_bytes, data_decides,
                    pageable, queries, implicit_waits, a_chain_of_events, the_kernel_sets_a_flag,
                    the_host_sets_a_flag, a_copy_sets_a_flag, host_functions, threads,
-                   memory_in_stream_order}) {
+                   registered, a_long_loop_meanwhile, memory_in_stream_order}) {
     for (int* each : {d, d2, h, h2, m}) cudaMemset(each, 0, BYTES);
     cudaDeviceSynchronize();
     run();

@@ -18,8 +18,9 @@ __global__ void set_table() { table[threadIdx.x] = 1; }
 __global__ void scale(int* x) { x[threadIdx.x] = factor; }
 __global__ void fill_span(Span span) { span.data[threadIdx.x] = 1; }
 __global__ void clear_ones(int* x) { if (x[threadIdx.x] == 1) x[threadIdx.x] = 0; }
+__global__ void search(const int* x) { if (x[blockIdx.x * blockDim.x + threadIdx.x] < 0) total = 1; }
 
-int *d, *d2, *h, *h2, *m, *large, sink, plain[N];
+int *own, *d, *d2, *h, *h2, *m, *large, sink, plain[N];
 cudaStream_t s1, s2, apart;
 cudaEvent_t event, advised;
 
@@ -40,6 +41,23 @@ void managed_first() {
 void managed_last() {
   fill<<<LARGE / 256, 256>>>(large);  // last
   sink = large[LARGE - 1];  // last
+}
+void managed_middle() {
+  fill<<<LARGE / 256, 256>>>(large);  // middle
+  sink = large[LARGE / 3];  // middle
+}
+void far_into_a_loop() {
+  fill<<<1, 32>>>(large + LARGE - 32);  // far
+  for (int i = 0; i < LARGE; i++) sink += large[i];  // far
+}
+void a_search() {
+  large[LARGE / 3] = -1;
+  search<<<LARGE / 256, 256>>>(large);  // search
+  sink = total;  // search
+}
+void registered() {
+  cudaMemcpyAsync(own, d, BYTES, DOWN, s1);  // registered
+  sink = own[1];  // registered
 }
 void managed_loop() {
   fill<<<4, 256>>>(m);  // loop
@@ -86,6 +104,7 @@ void by_memcpy() {
   memcpy(plain, h, BYTES);  // memcpy
 }
 void by_algorithms() {
+  struct Guard { ~Guard() { sink = 0; } } guard;  // With it, calls can unwind.
   cudaMemcpyAsync(h, d, BYTES, DOWN, s1);  // accumulate
   sink = std::accumulate(h, h + N, 0);  // accumulate
   cudaMemcpyAsync(d2, h2, BYTES, UP, s2);  // copy
@@ -165,6 +184,7 @@ int main() {
   cudaMallocHost(&h2, BYTES);
   cudaMallocManaged(&m, BYTES);
   cudaMallocManaged(&large, LARGE * sizeof(int));
+  cudaHostRegister(own = (int*)malloc(BYTES), BYTES, cudaHostRegisterDefault);
   cudaStreamCreate(&s1);
   cudaStreamCreate(&s2);
   cudaStreamCreateWithFlags(&apart, cudaStreamNonBlocking);
@@ -172,6 +192,7 @@ int main() {
   cudaMemset(d, 0, BYTES), cudaMemset(d2, 0, BYTES);
   for (auto run : {managed_first, managed_last, managed_loop, managed_in_a_helper, managed_input,
                    managed_variable, managed_in_a_struct, data_decides, only_the_last_round,
+                   managed_middle, far_into_a_loop, a_search, registered,
                    early_read, refill, by_memcpy, by_algorithms, as_a_string, wrong_stream,
                    early_event, ignored_query, two_kernels, kernel_and_copy, two_copies, clearing,
                    rows, symbols, non_blocking, stream_waits_too_early, host_function, early_free}) {

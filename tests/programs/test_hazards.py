@@ -1,6 +1,7 @@
 """Races between a program's operations, and between its host code and an operation."""
 
 import collections
+import contextlib
 import re
 import warnings
 from pathlib import Path
@@ -85,6 +86,8 @@ def test_each_race_is_reported_once_and_its_advice_mends_it(names):
         "rows": "bytes 32 to 35 of the 4,096 bytes that cudaMalloc gave",
         "variable": "of the 4 bytes of `total`",
         "callback": "A host function on line",
+        "search": "may write them",
+        "registered": "that cudaHostRegister pinned on line",
         "free": "frees bytes 0 to 4,095",
     }.items():
         assert words in by_name[name]
@@ -98,6 +101,20 @@ def test_each_race_is_reported_once_and_its_advice_mends_it(names):
 def test_right_programs_get_no_report(check, capsys):
     assert reports_of(ORDERED, check=check) == []
     assert capsys.readouterr().out == "all right\n"
+
+
+@pytest.mark.parametrize(
+    "end", ["abort();", "*(volatile int*)0 = 1;", "exit(1);", "fill<<<1, 64>>>(x);"]
+)
+def test_a_race_is_reported_however_the_program_ends(end):
+    source = EARLY_READ.replace("* 0);", f"* 0);\n{end}")
+    with pytest.warns(gn.KernelWarning) as seen, contextlib.suppress(gn.KernelError):
+        gn.run_program(source, device="cpu")
+    assert REPORT in [str(each.message) for each in seen]
+
+
+def test_optimised_host_code_is_watched():
+    assert reports_of(EARLY_READ, options=["-O2"]) == [REPORT]
 
 
 def test_a_race_warns_raises_or_is_left_alone(capsys):

@@ -18,18 +18,21 @@ from gpu_notebook.backends.faults import FaultReport
 from gpu_notebook.programs.hazards import host_log, ranges, reports
 from gpu_notebook.programs.hazards.effects import Use
 from gpu_notebook.programs.hazards.history import History
-from gpu_notebook.programs.hazards.launches import Launches
+from gpu_notebook.programs.hazards.launches import Launches, Seen
 from gpu_notebook.programs.hazards.parties import Access, Action, Party, first_clash
 from gpu_notebook.programs.hazards.reports import Suspects
 from gpu_notebook.programs.launches import Launch
 from gpu_notebook.programs.link import Answer, Request
 from gpu_notebook.programs.machines import Machines
-from gpu_notebook.programs.memory import Memory, Type
+from gpu_notebook.programs.memory import Array, Memory, Type
 from gpu_notebook.programs.ordering import Kind, Operation, Ordering, Stream
 from gpu_notebook.programs.work import NO_ANSWER, Outcome
 from gpu_notebook.toolchain.source import Source
 
 _MAX_WARNINGS = 10
+_LAST_ADDRESS = (1 << 64) - 1
+# So many trials' budget covers a million threads of a simple kernel, in some tenths of a second.
+_SECOND_LOOK_EFFORT, _MAX_SECOND_LOOKS = 50, 3
 
 Lines = tuple[int | None, int | None]
 
@@ -72,13 +75,14 @@ class Hazards:
         self._period, self._latest = _Period(), 0
         self._last_wait, self._issued_before_wait = ordering.last_wait, 0
         self._has_streams = self._may_signal = False
+        self._second_looks = 0
         self._flag_users: set[int | None] = set()  # Lines that order their work by a flag.
         self._unrun: collections.deque[Suspects] = collections.deque()  # They need a dry run.
         self._cases: set[Hashable] = set()
         self._suspected: collections.Counter[Lines] = collections.Counter()
         self._early: dict[Operation, Party] = {}
         self._early_runs: collections.Counter[int | None] = collections.Counter()
-        self._late: dict[int | None, dict[Launch, list[Access]]] = collections.defaultdict(dict)
+        self._late: dict[int | None, dict[Launch, Seen]] = collections.defaultdict(dict)
         self._reported: set[frozenset[int | None]] = set()
         self._found: list[FaultReport] = []
         if source.check is not False:
@@ -105,9 +109,8 @@ class Hazards:
 
     def before_run(self, operation: Operation, machine: Machine) -> None:
         """On the thread that is about to run a launch, without the driver's lock."""
-        if (party := self._early.get(operation)) and operation.launch:
-            party.accesses = self._launches.early(operation.launch, party.uses, machine)
-            del self._early[operation]
+        if party := self._early.pop(operation, None):
+            party.accesses, party.is_known_in_full = self._launches.early(party, machine)
 
     def learned(self) -> None:
         self._history.forget_known()
@@ -128,9 +131,13 @@ class Hazards:
             report.warn(set())
 
     def on_outstanding(self, _: Request) -> Answer:
-        """Whether host code has to be watched."""
-        parties = self._history.outstanding()
-        return Answer((bool(self._history.host_functions) or any(map(_reaches_host, parties)),))
+        """What covers the host's arrays that the device may be using, and those it may write."""
+        if self._history.host_functions:
+            return Answer((0, _LAST_ADDRESS) * 2)
+        uses = [each for party in self._history.outstanding() for each in party.uses.items()]
+        used = [(array, use) for array, use in uses if array.type is not Type.DEVICE]
+        written = [array for array, use in used if Use.WRITES in use]
+        return Answer((*_hull([array for array, _ in used]), *_hull(written)))
 
     def on_may_signal(self, _: Request) -> Outcome:
         self._may_signal = True
@@ -154,7 +161,7 @@ class Hazards:
         """Pageable memory is left out, since a copy has done with it when the call returns."""
         accesses, uses = [], {}
         for action, rows in (Action.LOAD, operation.reads), (Action.STORE, operation.writes):
-            if rows and (found := self._memory.find(rows.address)):
+            if rows and (found := self._memory.holder(rows.address)):
                 accesses.append(Access(action, found, ranges.of_rows(rows)))
                 uses[found] = Use.WRITES if action is Action.STORE else Use.READS
         party = Party(operation, operation.line, operation.number, uses.copy, accesses)
@@ -164,11 +171,13 @@ class Hazards:
 
     def _add_launch(self, operation: Operation, launch: Launch) -> None:
         find_uses = functools.partial(self._launches.uses, launch)
-        party = Party(operation, operation.line, operation.number, find_uses, likeness=launch)
+        party = Party(operation, operation.line, operation.number, find_uses, [], launch)
+        party.is_known_in_full = False
         if (
             self._early_runs[party.line] < self._limits.early_runs
-            and (self._has_streams or (self._memory.has_host_memory and _reaches_host(party)))
+            and (self._has_streams or self._memory.has_host_memory)
             and self._launches.depends_on_data(launch)
+            and (self._has_streams or _reaches_host(party))
         ):
             self._early_runs[party.line] += 1
             party.likeness, self._early[operation] = operation, party
@@ -191,8 +200,8 @@ class Hazards:
         lines = earlier.line, later.line
         if self._suspected[lines] >= self._limits.suspects or self._is_signalled(earlier, later):
             return
-        ours, theirs = earlier.accesses, later.accesses
-        if ours is not None and theirs is not None and not first_clash(ours, theirs):
+        are_known = earlier.is_known_in_full and later.is_known_in_full
+        if are_known and not first_clash(earlier.accesses, later.accesses):
             return
         if (case := (lines, earlier.likeness, later.likeness)) not in self._cases:
             self._cases.add(case)
@@ -226,10 +235,10 @@ class Hazards:
         period, self._period = self._period, _Period()
         if period.lines.isdisjoint(self._flag_users):
             for suspects in period.suspects:
-                if suspects.earlier.accesses is None or suspects.later.accesses is None:
-                    self._unrun.append(suspects)
-                else:
+                if suspects.earlier.is_known_in_full and suspects.later.is_known_in_full:
                     self._judge(suspects)
+                else:
+                    self._unrun.append(suspects)
         while may_run and self._unrun:
             self._judge(self._unrun.popleft())
 
@@ -238,21 +247,41 @@ class Hazards:
         lines = frozenset((earlier.line, later.line))
         if lines in self._reported or len(self._reported) >= _MAX_WARNINGS:
             return
-        ours = self._accesses(earlier)
-        if clash := ours and first_clash(ours, self._accesses(later)):
+        clash = first_clash(self._accesses(earlier), self._accesses(later))
+        if not clash and (self._look_again(earlier, later) | self._look_again(later, earlier)):
+            clash = first_clash(self._accesses(earlier), self._accesses(later))
+        if clash:
             self._reported.add(lines)
             self._found.append(reports.race(suspects, clash, self._source))
 
     def _accesses(self, party: Party) -> list[Access]:
-        if party.accesses is not None:
-            return party.accesses
-        launch = party.operation.launch if party.operation else None
-        assert launch is not None
+        found = party.accesses
+        if party.is_known_in_full:
+            return found
         known = self._late[party.line]
-        if launch not in known and len(known) < self._limits.late_runs:
-            known[launch] = self._launches.late(launch, party.uses)
-        return known.get(launch, [])
+        if party.launch not in known and len(known) < self._limits.late_runs:
+            known[party.launch] = self._launches.late(party)
+        return found + (known[party.launch].accesses if party.launch in known else [])
+
+    def _look_again(self, party: Party, other: Party) -> bool:
+        """With a larger sample, if host code may fall between its blocks, or it saw no write."""
+        if party.is_known_in_full or self._second_looks >= _MAX_SECOND_LOOKS:
+            return False
+        seen = self._late[party.line].get(party.launch)
+        if seen is None or seen.is_complete:
+            return False
+        if not other.is_host_code and any(each.action is not Action.LOAD for each in seen.accesses):
+            return False
+        self._second_looks += 1
+        seen = self._launches.late(party, _SECOND_LOOK_EFFORT)
+        self._late[party.line][party.launch] = seen._replace(is_complete=True)
+        return True
+
+
+def _hull(arrays: list[Array]) -> tuple[int, int]:
+    starts, ends = [array.address for array in arrays], [array.end for array in arrays]
+    return min(starts, default=0), max(ends, default=0)
 
 
 def _reaches_host(party: Party) -> bool:
-    return any(allocation.type is not Type.DEVICE for allocation in party.uses)
+    return any(array.type is not Type.DEVICE for array in party.uses)

@@ -28,10 +28,17 @@ class Use(Flag):
     POSTS = auto()  # It is written as a flag is, which others may read meanwhile.
 
 
+class Write(NamedTuple):
+    op: str
+    size: int
+    line: int | None
+
+
 class Effects(NamedTuple):
     # By a parameter's position or a variable's symbol. None is whatever other pointers lead to.
     uses: dict[int | str | None, Use]
     data_dependent: set[tuple[int | None, str]]  # Accesses, by line and as load, store or atomic.
+    chance_writes: dict[int | str, Write]  # To some arrays, a write that only some data leads to.
 
 
 def of_kernel(functions: Sequence[Function]) -> Effects:
@@ -39,7 +46,7 @@ def of_kernel(functions: Sequence[Function]) -> Effects:
     everything = [value for function in functions for value in function.instructions()]
     used = {operand for value in everything for operand in value.operands}
     has_fence = any(isinstance(value, ops.Fence) and value.is_global for value in everything)
-    effects = Effects(collections.defaultdict(lambda: Use.READS), set())
+    effects = Effects(collections.defaultdict(lambda: Use.READS), set(), {})
     for function in functions:
         pointers = Pointers(function)
         values, blocks = _data_dependent(function, pointers)
@@ -52,6 +59,9 @@ def of_kernel(functions: Sequence[Function]) -> Effects:
                 effects.uses[region.key if region else None] |= use
                 if function is not functions[0] or block in blocks or access.operands[0] in values:
                     effects.data_dependent.add((access.line, access.mnemonic))
+                if region and block in blocks and Use.WRITES in use:
+                    write = Write(access.mnemonic, access.type.size, access.line)
+                    effects.chance_writes[region.key] = write
     return effects
 
 

@@ -53,11 +53,12 @@ _LIBRARY: dict[str, list[tuple[int, ...]]] = {
     "read": [(1, _W)],
     "write": [(1, _R, 2)],
 }
-# libc++ has these ready built, so their own loads and stores cannot be watched.
-_BUILT_IN_LIBCXX: dict[str, list[tuple[int, ...]]] = {
+# Parts of the names of functions in libc++ whose own loads and stores are not watched.
+_LIBCXX: dict[str, list[tuple[int, ...]]] = {
     "basic_ostreamIcNS_11char_traitsIcEEE5writeEPKc": [(1, _R, 2)],
     "basic_istreamIcNS_11char_traitsIcEEE4readEPc": [(1, _W, 2)],
-    "__put_character_sequence": [(1, _R, 2)],
+    "3__1lsB": [(1, _R)],  # `<<` for a string.
+    "3__16__sortIRNS_6__less": [(0, _W)],
 }
 _FORMAT_POSITIONS = {"@printf": 0, "@fprintf": 1, "@sprintf": 1, "@snprintf": 2}
 
@@ -94,7 +95,7 @@ def _of_row(row: str, strings: dict[str, str]) -> list[Access]:
 def _of_call(call: Call) -> list[Access]:
     intrinsic = _INTRINSIC.match(call.callee)
     rules = _LIBRARY.get(intrinsic[1] if intrinsic else call.callee[1:]) or next(
-        (rules for part, rules in _BUILT_IN_LIBCXX.items() if part in call.callee), []
+        (rules for part, rules in _LIBCXX.items() if part in call.callee), []
     )
     found = []
     for position, how, *factors in rules:

@@ -59,10 +59,16 @@ def copy_of(loop: Loop, rows: Sequence[str], prefix: str) -> tuple[str, list[str
     """Its header and rows, with new names."""
     own = [rows[number] for number in loop.rows]
     names = {name: f"%{prefix}.{index}" for index, name in enumerate(_defined(own))}
-    return names[loop.header], [renamed(row, names) for row in own]
+    return names[loop.header], [_renamed(row, names) for row in own]
 
 
-def renamed(row: str, names: Mapping[str, str]) -> str:
+def retargeted(row: str, loop: Loop, again: str, header: str) -> str:
+    """For a loop whose header has a new name, and whose rounds end by going to `again`."""
+    is_name = " = phi " in row or _LABEL.match(row)
+    return _renamed(row, {loop.header: header if is_name else again})
+
+
+def _renamed(row: str, names: Mapping[str, str]) -> str:
     if label := _LABEL.match(row):
         return names.get(f"%{label[1]}", f"%{label[1]}")[1:] + ":"
     return _LOCAL.sub(lambda found: names.get(found[0], found[0]), row)

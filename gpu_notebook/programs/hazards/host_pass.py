@@ -11,21 +11,24 @@ keeps its speed. The rest is watched where it stands. For `for (...) sum += h[i]
 becomes
 
     for.cond:
-      %watch.1 = call zeroext i1 @__gn_is_watching()
-      br i1 %watch.1, label %watch.2, label %watch.3.0
-    watch.2:
+      %watch.4 = call i1 @__gn_is_watching()
+      ...
+      br i1 %watch.4, label %watch.3, label %watch.1.0
+    ...
+    watch.3:
       ...
       call void @__gn_touch(ptr %arrayidx, i64 4, i64 1, i32 0, i32 7)
       %3 = load float, ptr %arrayidx
       ...
-    watch.3.0:
+    watch.1.0:
       ...
-      %watch.3.9 = load float, ptr %watch.3.8
+      %watch.1.9 = load float, ptr %watch.1.8
 """
 
 from __future__ import annotations
 
 import collections
+import functools
 import itertools
 import re
 from collections.abc import Iterable
@@ -36,7 +39,7 @@ from gpu_notebook.programs.hazards import host_loops
 from gpu_notebook.programs.hazards.host_accesses import Access, accesses_in
 from gpu_notebook.programs.host_ir import NAME, Call, Function, HostModule
 
-_SHARES_MEMORY = re.compile(r"cudaMallocManaged|cudaMallocHost|cudaHostAlloc")
+_SHARES_MEMORY = re.compile(r"cudaMallocManaged|cudaMallocHost|cudaHostAlloc|cudaHostRegister")
 _CUDA_CALL = re.compile(r"@(?:_Z\d+|__)?cuda[A-Z]")
 _HOST_FUNCTION_CALL = re.compile(r"cudaLaunchHostFunc|cudaStreamAddCallback")
 _SIGNAL = re.compile(
@@ -46,11 +49,16 @@ _SIGNAL = re.compile(
 # The headers whose functions may be given a pointer to the program's data.
 _LIBRARY = re.compile(
     r"__(?:algorithm|atomic|functional|iterator|memory|numeric|type_traits|utility|vector)[/\\]"
-    r"|(?:constexpr_c_functions\.h|cuda_[bf]\w+16\.h|\bcomplex|\barray|\bspan|\bostream\.h)$"
+    r"|(?:constexpr_c_functions\.h|\bcomplex|\barray|\bspan)$"
 )
+_HALF_METHOD = re.compile(r"@_ZNK?\d+__(?:half|nv_bfloat16)")  # These have no file.
+_INVOKE = re.compile(rf"  (?:%{NAME} = )?invoke ")
 _STRING = re.compile(rf'(@{NAME}) = .* c"(.*)"')
 _LINKAGE = re.compile(r"^define (?:(?:\w+_odr|weak|internal|available_externally|hidden) )*")
 _METADATA = re.compile(r",? !(?:dbg|llvm\.loop) !\d+")
+# By default a loop goes on unwatched after so many accesses to arrays that it may race on. Others
+# count for more, so that a baseline which runs beside a kernel loses only milliseconds.
+_MAX_WATCHED = 1 << 23
 _FIRST_NODE = 1 << 30  # Above the numbers of clang's metadata.
 
 
@@ -105,9 +113,10 @@ class _Watcher:
         self._uncopied: list[str] = []
 
     def run(self) -> None:
-        self._module.declare("declare zeroext i1 @__gn_is_watching() nounwind")
+        self._module.declare("declare i1 @__gn_is_watching() nounwind")
         self._module.declare("declare void @__gn_touch(ptr, i64, i64, i32, i32) nounwind")
         self._module.declare("declare void @__gn_set_line(i32) nounwind")
+        self._module.declare("declare i64 @__gn_touch_cost() nounwind")
         roots = self._users - self._copyable
         copied = graph.reachable(roots, lambda name: self._callees(name) & self._copyable)
         # The others are called from code that is not watched, as a thread's function is.
@@ -117,17 +126,22 @@ class _Watcher:
             self._copyable.discard(name)
             roots.add(name)
         for name in sorted(roots):
-            self._watch_in_place(name)
+            self._functions[name].rows[:] = self._watched_rows(name)
         while self._uncopied:
             self._add_copy(self._uncopied.pop())
 
     def _reached(self) -> dict[str, Function]:
         """The user's functions, and those of the library that may touch their data."""
-        every = {function.name: function for function in self._module.functions}
+        every = self._module.defined
+
+        @functools.cache
+        def is_watchable(function: Function) -> bool:
+            file = self._module.place(function.header)[0]
+            return bool(_LIBRARY.search(file) or _HALF_METHOD.match(function.name))
 
         def watchable_callees(name: str) -> Iterable[str]:
             known = (every[other] for other in host_ir.mentions(every[name].body) if other in every)
-            return (f.name for f in known if _LIBRARY.search(self._module.place(f.header)[0]))
+            return (function.name for function in known if is_watchable(function))
 
         reached = graph.reachable(self._users, watchable_callees)
         return {name: function for name, function in every.items() if name in reached}
@@ -147,45 +161,59 @@ class _Watcher:
     def _new_name(self) -> str:
         return f"%watch.{next(self._numbers)}"
 
-    def _watch_in_place(self, name: str) -> None:
+    def _watched_rows(self, name: str) -> list[str]:
         rows, calls = self._functions[name].rows, self._calls[name]
         busy_rows = {number for number, call in calls.items() if call.callee in self._busy}
         watched_rows = {number for number, call in calls.items() if call.callee in self._copyable}
         watched_rows.update(self._accesses[name])
-        new = [self._watched(name, number, may_be_clear=True) for number in range(len(rows))]
+        may_be_clear = name not in self._copyable
+        new = [self._watched(name, number, may_be_clear) for number in range(len(rows))]
         done: set[int] = set()
         for loop in self._loops[name]:
             is_quiet = busy_rows.isdisjoint(loop.rows) and done.isdisjoint(loop.rows)
             if is_quiet and watched_rows & set(loop.rows) and host_loops.can_copy(loop, rows):
                 done.update(loop.rows)
-                test, watched = self._new_name(), self._new_name()
                 plain, copy = host_loops.copy_of(loop, rows, self._new_name()[1:])
+                again, watched = self._new_name(), self._new_name()
                 for number in loop.rows:
                     own = self._watched(name, number)
-                    new[number] = [host_loops.renamed(row, {loop.header: watched}) for row in own]
-                new[loop.start][:0] = [
-                    rows[loop.start],
-                    f"  {test} = call zeroext i1 @__gn_is_watching()",
-                    f"  br i1 {test}, label {watched}, label {plain}",
-                ]
+                    new[number] = [host_loops.retargeted(row, loop, again, watched) for row in own]
+                new[loop.start][:0] = [rows[loop.start], *self._choice(again, watched, plain)]
                 new.append(["", *copy])
-        rows[:] = itertools.chain.from_iterable(new)
+        return list(itertools.chain.from_iterable(new))
+
+    def _choice(self, again: str, watched: str, plain: str) -> list[str]:
+        """The rows that choose a version of a loop: at its start, and `again` before each round."""
+        test, start, count, spent, goes_on = (self._new_name() for _ in range(5))
+        limit = -1 if self._module.source.check else _MAX_WATCHED
+        return [
+            f"  {test} = call i1 @__gn_is_watching()",
+            f"  {start} = call i64 @__gn_touch_cost()",
+            f"  br i1 {test}, label {watched}, label {plain}",
+            f"{again[1:]}:",
+            f"  {count} = call i64 @__gn_touch_cost()",
+            f"  {spent} = sub i64 {count}, {start}",
+            f"  {goes_on} = icmp ule i64 {spent}, {limit}",
+            f"  br i1 {goes_on}, label {watched}, label {plain}",
+        ]
 
     def _watched(self, name: str, number: int, may_be_clear: bool = False) -> list[str]:
         """What takes a row's place."""
-        row, call = self._functions[name].rows[number], self._calls[name].get(number)
-        found = [self._touch(access, row) for access in self._accesses[name].get(number, ())]
+        rows, call = self._functions[name].rows, self._calls[name].get(number)
+        row = rows[number]
+        end = rows[number + 1] if call and _INVOKE.match(row) else row  # That has its line.
+        found = [self._touch(access, end) for access in self._accesses[name].get(number, ())]
         if call is None or call.callee not in self._copyable:
             return [*found, row]
-        return [*found, *self._watched_call(call, row, may_be_clear)]
+        return [*found, *self._watched_call(call, row, end, may_be_clear)]
 
     def _touch(self, access: Access, row: str) -> str:
         place = f"ptr {access.pointer}, i64 {access.size}, i64 {access.pieces}"
         arguments = f"{place}, i32 {int(access.how)}, i32 {self._module.line(row)}"
         return f"  call void @__gn_touch({arguments}){self._module.location(row)}"
 
-    def _watched_call(self, call: Call, row: str, may_be_clear: bool) -> list[str]:
-        found, line, location = [], self._module.line(row), self._module.location(row)
+    def _watched_call(self, call: Call, row: str, end: str, may_be_clear: bool) -> list[str]:
+        found, line, location = [], self._module.line(end), self._module.location(end)
         if line and not self._module.line(self._functions[call.callee].header):
             found.append(f"  call void @__gn_set_line(i32 {line}){location}")
         if call.callee not in self._copies:
@@ -194,7 +222,7 @@ class _Watcher:
         callee = self._copies[call.callee]
         if may_be_clear and call.callee in self._looping:
             test, chosen = self._new_name(), self._new_name()
-            found.append(f"  {test} = call zeroext i1 @__gn_is_watching(){location}")
+            found.append(f"  {test} = call i1 @__gn_is_watching(){location}")
             found.append(f"  {chosen} = select i1 {test}, ptr {callee}, ptr {call.callee}")
             callee = chosen
         return [*found, row.replace(f"{call.callee}(", f"{callee}(", 1)]
@@ -204,7 +232,7 @@ class _Watcher:
         header = _LINKAGE.sub("define internal ", function.header.replace(" dso_local ", " ", 1))
         header = header.replace(f"{name}(", f"{self._copies[name]}(", 1)
         header = re.sub(r" comdat(?:\([^)]*\))?(?= )", "", header)
-        rows = [row for number in range(len(function.rows)) for row in self._watched(name, number)]
+        rows = self._watched_rows(name)
         # Two functions cannot share their lines, and only the user's are needed, for a crash.
         scope = f"!{_FIRST_NODE + next(self._numbers)}"
         has_lines = bool(self._module.line(function.header))

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from gpu_notebook.programs.hazards import ranges
 from gpu_notebook.programs.hazards.effects import Use
 from gpu_notebook.programs.hazards.ranges import Ranges
-from gpu_notebook.programs.memory import Allocation
+from gpu_notebook.programs.launches import Launch
+from gpu_notebook.programs.memory import Array
 from gpu_notebook.programs.ordering import Kind, Operation
 
 
@@ -25,9 +26,10 @@ class Action(Enum):
 
 class Access(NamedTuple):
     action: Action
-    allocation: Allocation
+    array: Array
     ranges: Ranges
     line: int | None = None  # In a kernel.
+    is_certain: bool = True  # Or else the data decides whether it happens.
 
 
 class Clash(NamedTuple):
@@ -41,20 +43,27 @@ class Party:
     operation: Operation | None  # None for the program's own threads.
     line: int | None
     number: int  # Its operation's, or that of the last one before it.
-    find_uses: Callable[[], dict[Allocation, Use]]
-    accesses: list[Access] | None = None  # A launch has them only after a dry run.
+    find_uses: Callable[[], dict[Array, Use]]
+    accesses: list[Access] = field(default_factory=list)
     likeness: Hashable = None  # Equal for those of one line that touch the same bytes.
+    is_known_in_full: bool = True  # A launch's accesses are not, until a dry run has seen them all.
     # For the program's own threads: the host functions that they had not waited for.
     unwaited: list[Operation] = field(default_factory=list)
 
     @functools.cached_property
-    def uses(self) -> dict[Allocation, Use]:
+    def uses(self) -> dict[Array, Use]:
         """The arrays that it may touch."""
         return self.find_uses()
 
     @property
     def kind(self) -> Kind | None:
         return self.operation.kind if self.operation else None
+
+    @property
+    def launch(self) -> Launch:
+        assert self.operation is not None
+        assert self.operation.launch is not None
+        return self.operation.launch
 
     @property
     def is_host_code(self) -> bool:
@@ -78,7 +87,7 @@ class Party:
 def first_clash(earlier: list[Access], later: list[Access]) -> Clash | None:
     for two in later:
         for one in earlier:
-            if one.allocation is not two.allocation:
+            if one.array is not two.array or not (one.is_certain or two.is_certain):
                 continue
             if one.action is two.action and one.action is not Action.STORE:
                 continue

@@ -27,6 +27,8 @@ def merged(runs: Ranges) -> Ranges:
 
 def first_common(ours: Ranges, theirs: Ranges) -> range | None:
     """The lowest run of addresses that both have."""
+    if ours.item(0) >= theirs.item(-1) or theirs.item(0) >= ours.item(-1):
+        return None
     following = np.searchsorted(theirs[:, 1], ours[:, 0], side="right")
     following = following[following < len(theirs)]
     meeting = np.flatnonzero(theirs[following, 0] < ours[: len(following), 1])

@@ -24,13 +24,13 @@ class Suspects(NamedTuple):
 
 def race(suspects: Suspects, clash: Clash, source: Source) -> FaultReport:
     earlier, later, remark = suspects
-    allocation = clash.later.allocation
-    first, last = (clash.addresses[at] - allocation.address for at in (0, -1))
+    array = clash.later.array
+    first, last = (clash.addresses[at] - array.address for at in (0, -1))
     part = f"byte {first:,}" if first == last else f"bytes {first:,} to {last:,}"
     same = "it" if first == last else "them"
     lack = "nothing orders the two" if later.operation else "the host has not waited for that"
     what = (
-        f"{_sentence(later, clash.later, f'{part} of {allocation}')}.\n"
+        f"{_sentence(later, clash.later, f'{part} of {array}')}.\n"
         f"{_sentence(earlier, clash.earlier, same)}, and {lack}."
     )
     title = f"race between {_name(earlier)} and {_name(later)}"
@@ -53,6 +53,8 @@ def _sentence(party: Party, access: Access, what: str) -> str:
     if operation is None:
         return f"Host code{place} {_VERBS[access.action]} {what}"
     verb = _OWN_VERBS.get(operation.kind, _VERBS[access.action])
+    if not access.is_certain:
+        verb = f"may {verb.removesuffix('s')}"
     issue = f"{_on_line(operation.line)} in {operation.stream.name}"
     if operation.kind is Kind.HOST_FUNCTION:
         return f"A host function{place}, queued{issue}, {verb} {what}"
@@ -65,7 +67,8 @@ def _advice(earlier: Party, later: Party) -> list[str]:
     first, second = earlier.operation, later.operation
     assert first is not None
     if second is None:
-        before = f"before line {later.line}" if later.line else "first"
+        is_apart = later.line and later.line != first.line
+        before = f"before line {later.line}" if is_apart else "between the two"
         other = f", or cudaStreamSynchronize for {first.stream.name}" if first.stream.line else ""
         return [f"Call cudaDeviceSynchronize() {before}{other}."]
     if first.line == second.line:

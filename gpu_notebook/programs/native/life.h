@@ -13,9 +13,12 @@ static unsigned line_at(word address) {
   return nearest.line;
 }
 
+static void send_last_touches();  // In watch.h.
+
 // It takes no lock, which this thread may hold.
 static void report_crash(const void* address, bool is_division, unsigned line) {
   fflush(stdout);
+  send_last_touches();
   const Request request = {"crash", {word(address), is_division}, Line(__GN_USER_FILE, line)};
   send_all(&request, sizeof request);
 }

@@ -60,6 +60,8 @@ cudaError_t allocate(const char* call, Line line, T** pointer, size_t bytes, cud
   return allocate(call, {"allocate", {bytes, type}, line}, pointer);
 }
 
+void watch_registered(word start, size_t bytes);
+
 inline size_t pitch_for(size_t width) { return (width + 511) / 512 * 512; }
 
 }  // namespace __gn
@@ -126,9 +128,15 @@ cudaError_t cudaHostGetDevicePointer(T** pointer, void* host, unsigned, __gn::Li
   return error;
 }
 
+inline cudaError_t cudaHostRegister(void* start, size_t bytes, unsigned, __gn::Line line = {}) {
+  __gn::watch_registered(__gn::word(start), bytes);
+  return __gn::ask({"register", {__gn::word(start), bytes}, line}, __func__).error;
+}
+inline cudaError_t cudaHostUnregister(void* start) {
+  return __gn::ask({"unregister", {__gn::word(start)}}, __func__).error;
+}
+
 // These only tune a GPU. Some have a form for CUDA 12 and one for CUDA 13.
-inline cudaError_t cudaHostRegister(void*, size_t, unsigned) { return cudaSuccess; }
-inline cudaError_t cudaHostUnregister(void*) { return cudaSuccess; }
 // A template, so that braces always make a cudaMemLocation.
 template <class Int, class = __gn_if<std::is_convertible<Int, int>::value>>
 __GN_REMOVED_API("cudaMemPrefetchAsync with an int for the device",
