@@ -73,17 +73,12 @@ class AllocationRequests:
 
     def on_register(self, request: Request) -> None:
         address, nbytes = request.values[:2]
-        array = Array(address, Buffer(address, nbytes, None), Type.PINNED, "", request.text)
-        array.line, self._memory.registered[address] = request.line, array
-        self._memory.version += 1
+        buffer = Buffer(address, nbytes, None)
+        self._memory.register(Array(address, buffer, Type.PINNED, "", request.text, request.line))
 
     def on_unregister(self, request: Request) -> Outcome:
         """It waits for the device."""
-
-        def forget() -> None:
-            self._memory.registered.pop(request.values[0], None)
-            self._memory.version += 1
-
+        forget = functools.partial(self._memory.unregister, request.values[0])
         return self._work.wait(request, self._work.ordering.everything(), forget)
 
     def on_classify(self, request: Request) -> Answer:

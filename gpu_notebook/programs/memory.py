@@ -67,16 +67,12 @@ class Memory:
         self.version = 0  # Changes whenever a pointer may have changed its meaning.
         self.variables: dict[str, Allocation] = {}  # By symbol.
         self.registered: dict[int, Array] = {}  # The program's own, by cudaHostRegister.
+        self.has_host_memory = False  # Whether any has ever been pinned or managed.
         self._share = share
         self._segments: dict[bool, list[Segment]] = {False: [], True: []}
         self._end = FIRST_PLACE
         self._addresses: list[int] = []
         self._allocations: dict[int, Allocation] = {}  # Freed ones too, until they are reused.
-
-    @property
-    def has_host_memory(self) -> bool:
-        """Whether a kernel may reach any."""
-        return bool(self._segments[True])
 
     def allocate(self, nbytes: int, type: Type) -> Allocation:
         segment, start = self._take(padded(nbytes), type is not Type.DEVICE)
@@ -89,7 +85,16 @@ class Memory:
             del self._allocations[reused]
         self._addresses[low:high], self._allocations[address] = [address], new
         self.version += 1
+        self.has_host_memory |= type is not Type.DEVICE
         return new
+
+    def register(self, array: Array) -> None:
+        self.registered[array.address], self.has_host_memory = array, True
+        self.version += 1
+
+    def unregister(self, address: int) -> None:
+        self.registered.pop(address, None)
+        self.version += 1
 
     def free(self, allocation: Allocation) -> None:
         segment, start = allocation.segment, allocation.address - allocation.segment.place

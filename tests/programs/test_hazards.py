@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import gpu_notebook as gn
-from gpu_notebook.programs.hazards import detector
+from gpu_notebook.programs.hazards import verdicts
 
 RACING = Path(__file__).with_name("racing.cu").read_text(encoding="utf-8")
 ORDERED = Path(__file__).with_name("ordered.cu").read_text(encoding="utf-8")
@@ -36,7 +36,7 @@ race between fill and host code, lines 6 and 7
 def reports_of(source, **options):
     with warnings.catch_warnings(record=True) as seen, pytest.MonkeyPatch.context() as patch:
         warnings.simplefilter("always")
-        patch.setattr(detector, "_MAX_WARNINGS", 100)
+        patch.setattr(verdicts, "_MAX_WARNINGS", 100)
         result = gn.run_program(source, device="cpu", **options)
     assert result.returncode == 0, result.stderr
     return [str(each.message) for each in seen]

@@ -14,13 +14,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from gpu_notebook.backends.cpu.machine import Machine
-from gpu_notebook.backends.faults import FaultReport
 from gpu_notebook.programs.hazards import host_log, ranges, reports
 from gpu_notebook.programs.hazards.effects import Use
 from gpu_notebook.programs.hazards.history import History
-from gpu_notebook.programs.hazards.launches import Launches, Seen
+from gpu_notebook.programs.hazards.launches import Launches
 from gpu_notebook.programs.hazards.parties import Access, Action, Party, first_clash
 from gpu_notebook.programs.hazards.reports import Suspects
+from gpu_notebook.programs.hazards.verdicts import Verdicts
 from gpu_notebook.programs.launches import Launch
 from gpu_notebook.programs.link import Answer, Request
 from gpu_notebook.programs.machines import Machines
@@ -29,10 +29,7 @@ from gpu_notebook.programs.ordering import Kind, Operation, Ordering, Stream
 from gpu_notebook.programs.work import NO_ANSWER, Outcome
 from gpu_notebook.toolchain.source import Source
 
-_MAX_WARNINGS = 10
 _LAST_ADDRESS = (1 << 64) - 1
-# So many trials' budget covers a million threads of a simple kernel, in some tenths of a second.
-_SECOND_LOOK_EFFORT, _MAX_SECOND_LOOKS = 50, 3
 
 Lines = tuple[int | None, int | None]
 
@@ -47,7 +44,7 @@ class _Limits(NamedTuple):
     early_runs: int  # Dry runs just before a launch. The program waits for these.
 
 
-_BY_DEFAULT = _Limits(history=16, comparisons=2_000, suspects=128, late_runs=8, early_runs=2)
+_BY_DEFAULT = _Limits(history=16, comparisons=1_000, suspects=128, late_runs=8, early_runs=2)
 _WHEN_ASKED = _Limits(history=128, comparisons=200_000, suspects=8192, late_runs=128, early_runs=64)
 
 
@@ -72,40 +69,31 @@ class Hazards:
         self._limits = _WHEN_ASKED if source.check else _BY_DEFAULT
         self._history = History(ordering, self._limits.history, self._limits.comparisons)
         self._launches = Launches(memory, machines)
+        self._verdicts = Verdicts(source, self._launches, self._limits.late_runs)
         self._period, self._latest = _Period(), 0
         self._last_wait, self._issued_before_wait = ordering.last_wait, 0
         self._has_streams = self._may_signal = False
-        self._second_looks = 0
+        # With one stream and no host memory nothing can race, so only each line's latest is kept.
+        self._is_active = False
+        self._unwatched: dict[int | None, Operation] = {}
         self._flag_users: set[int | None] = set()  # Lines that order their work by a flag.
-        self._unrun: collections.deque[Suspects] = collections.deque()  # They need a dry run.
         self._cases: set[Hashable] = set()
         self._suspected: collections.Counter[Lines] = collections.Counter()
         self._early: dict[Operation, Party] = {}
         self._early_runs: collections.Counter[int | None] = collections.Counter()
-        self._late: dict[int | None, dict[Launch, Seen]] = collections.defaultdict(dict)
-        self._reported: set[frozenset[int | None]] = set()
-        self._found: list[FaultReport] = []
         if source.check is not False:
             ordering.observers.append(self)
 
     def issued(self, operation: Operation) -> None:
-        if self._ordering.last_wait is not self._last_wait:
-            self._last_wait, self._issued_before_wait = self._ordering.last_wait, self._latest
-        self._latest = operation.number
-        self._has_streams |= operation.stream is not self._ordering.default
-        if operation.kind is Kind.FREE:
-            for party in self._history.outstanding():
-                _ = party.uses  # They are looked up before another array can have that memory.
-        if operation.kind is Kind.HOST_FUNCTION:
-            self._history.host_functions[operation.number] = operation
-            if self._may_signal:
-                self._period.signallers[operation.stream] = operation
-        elif operation.launch:
-            self._add_launch(operation, operation.launch)
-        elif operation.reads or operation.writes:
-            self._add_rows(operation)
-        elif operation.call == "cudaStreamWaitEvent":
-            self._period.stream_waits[operation.stream] = operation
+        if not self._is_active:
+            if operation.stream is self._ordering.default and not self._memory.has_host_memory:
+                self._unwatched[operation.line] = operation
+                return
+            self._is_active = True
+            for earlier in sorted(self._unwatched.values(), key=lambda each: each.number):
+                if not self._ordering.is_known(earlier):
+                    self._add(earlier)
+        self._add(operation)
 
     def before_run(self, operation: Operation, machine: Machine) -> None:
         """On the thread that is about to run a launch, without the driver's lock."""
@@ -113,31 +101,31 @@ class Hazards:
             party.accesses, party.is_known_in_full = self._launches.early(party, machine)
 
     def learned(self) -> None:
+        if not self._is_active:
+            return
         self._history.forget_known()
         if not self._ordering.everything():
-            self._end_period(may_run=bool(self._source.check))
+            self._end_period()
+            if self._source.check:
+                self._verdicts.run_launches()
             self.report()
 
     def finish(self) -> None:
         """When the program has ended, and no kernel runs."""
-        self._end_period(may_run=True)
+        self._end_period()
+        self._verdicts.run_launches()
 
     def report(self) -> None:
-        """What has been found since the last call."""
-        found, self._found = self._found, []
-        for report in found:
-            if self._source.check:
-                raise report.error()
-            report.warn(set())
+        self._verdicts.report()
 
     def on_outstanding(self, _: Request) -> Answer:
         """What covers the host's arrays that the device may be using, and those it may write."""
         if self._history.host_functions:
             return Answer((0, _LAST_ADDRESS) * 2)
-        uses = [each for party in self._history.outstanding() for each in party.uses.items()]
-        used = [(array, use) for array, use in uses if array.type is not Type.DEVICE]
-        written = [array for array, use in used if Use.WRITES in use]
-        return Answer((*_hull([array for array, _ in used]), *_hull(written)))
+        parties = list(self._history.outstanding())
+        used = set().union(*(party.uses for party in parties))
+        written = set().union(*(party.written for party in parties))
+        return Answer((*_hull(used), *_hull(written)))
 
     def on_may_signal(self, _: Request) -> Outcome:
         self._may_signal = True
@@ -156,6 +144,25 @@ class Hazards:
             if functions:  # Else all later work follows it.
                 self._history.add(party)
         return NO_ANSWER
+
+    def _add(self, operation: Operation) -> None:
+        if self._ordering.last_wait is not self._last_wait:
+            self._last_wait, self._issued_before_wait = self._ordering.last_wait, self._latest
+        self._latest = operation.number
+        self._has_streams |= operation.stream is not self._ordering.default
+        if operation.kind is Kind.FREE:
+            for party in self._history.outstanding():
+                _ = party.uses  # They are looked up before another array can have that memory.
+        if operation.kind is Kind.HOST_FUNCTION:
+            self._history.host_functions[operation.number] = operation
+            if self._may_signal:
+                self._period.signallers[operation.stream] = operation
+        elif operation.launch:
+            self._add_launch(operation, operation.launch)
+        elif operation.reads or operation.writes:
+            self._add_rows(operation)
+        elif operation.call == "cudaStreamWaitEvent":
+            self._period.stream_waits[operation.stream] = operation
 
     def _add_rows(self, operation: Operation) -> None:
         """Pageable memory is left out, since a copy has done with it when the call returns."""
@@ -230,55 +237,15 @@ class Hazards:
         first, signallers = earlier.operation, self._period.signallers.values()
         return any(first and (each is first or each.follows(first)) for each in signallers)
 
-    def _end_period(self, may_run: bool) -> None:
+    def _end_period(self) -> None:
         """No verdict comes sooner, since a flag that is used later may order the suspects."""
         period, self._period = self._period, _Period()
         if period.lines.isdisjoint(self._flag_users):
-            for suspects in period.suspects:
-                if suspects.earlier.is_known_in_full and suspects.later.is_known_in_full:
-                    self._judge(suspects)
-                else:
-                    self._unrun.append(suspects)
-        while may_run and self._unrun:
-            self._judge(self._unrun.popleft())
-
-    def _judge(self, suspects: Suspects) -> None:
-        earlier, later, _ = suspects
-        lines = frozenset((earlier.line, later.line))
-        if lines in self._reported or len(self._reported) >= _MAX_WARNINGS:
-            return
-        clash = first_clash(self._accesses(earlier), self._accesses(later))
-        if not clash and (self._look_again(earlier, later) | self._look_again(later, earlier)):
-            clash = first_clash(self._accesses(earlier), self._accesses(later))
-        if clash:
-            self._reported.add(lines)
-            self._found.append(reports.race(suspects, clash, self._source))
-
-    def _accesses(self, party: Party) -> list[Access]:
-        found = party.accesses
-        if party.is_known_in_full:
-            return found
-        known = self._late[party.line]
-        if party.launch not in known and len(known) < self._limits.late_runs:
-            known[party.launch] = self._launches.late(party)
-        return found + (known[party.launch].accesses if party.launch in known else [])
-
-    def _look_again(self, party: Party, other: Party) -> bool:
-        """With a larger sample, if host code may fall between its blocks, or it saw no write."""
-        if party.is_known_in_full or self._second_looks >= _MAX_SECOND_LOOKS:
-            return False
-        seen = self._late[party.line].get(party.launch)
-        if seen is None or seen.is_complete:
-            return False
-        if not other.is_host_code and any(each.action is not Action.LOAD for each in seen.accesses):
-            return False
-        self._second_looks += 1
-        seen = self._launches.late(party, _SECOND_LOOK_EFFORT)
-        self._late[party.line][party.launch] = seen._replace(is_complete=True)
-        return True
+            self._verdicts.add(period.suspects)
 
 
-def _hull(arrays: list[Array]) -> tuple[int, int]:
+def _hull(used: set[Array]) -> tuple[int, int]:
+    arrays = [array for array in used if array.type is not Type.DEVICE]
     starts, ends = [array.address for array in arrays], [array.end for array in arrays]
     return min(starts, default=0), max(ends, default=0)
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
 
+import numpy as np
+
 from gpu_notebook.programs.hazards import ranges
 from gpu_notebook.programs.hazards.effects import Use
 from gpu_notebook.programs.hazards.ranges import Ranges
@@ -30,6 +32,10 @@ class Access(NamedTuple):
     ranges: Ranges
     line: int | None = None  # In a kernel.
     is_certain: bool = True  # Or else the data decides whether it happens.
+
+    def spanned(self) -> Access:
+        """With no gap between its first byte and its last."""
+        return self._replace(ranges=np.array([[self.ranges.item(0), self.ranges.item(-1)]]))
 
 
 class Clash(NamedTuple):
@@ -55,6 +61,18 @@ class Party:
         """The arrays that it may touch."""
         return self.find_uses()
 
+    @functools.cached_property
+    def written(self) -> set[Array]:
+        return self._used_so(Use.WRITES)
+
+    @functools.cached_property
+    def polled(self) -> set[Array]:
+        return self._used_so(Use.POLLS)
+
+    @functools.cached_property
+    def posted(self) -> set[Array]:
+        return self._used_so(Use.POSTS)
+
     @property
     def kind(self) -> Kind | None:
         return self.operation.kind if self.operation else None
@@ -70,18 +88,17 @@ class Party:
         return self.kind in (None, Kind.HOST_FUNCTION)
 
     def may_clash(self, other: Party) -> bool:
-        both = self.uses.keys() & other.uses.keys()
-        return any(Use.WRITES in self.uses[each] | other.uses[each] for each in both)
+        ours, theirs = self.uses.keys(), other.uses.keys()
+        return not (ours.isdisjoint(other.written) and theirs.isdisjoint(self.written))
 
     def listens_to(self, other: Party) -> bool:
         """Whether it may read a flag that the other sets."""
-        for each in self.uses.keys() & other.uses.keys():
-            ours, theirs = self.uses[each], other.uses[each]
-            if Use.POLLS in ours and Use.WRITES in theirs:
-                return True
-            if self.kind is Kind.COPY and Use.WRITES not in ours and Use.POSTS in theirs:
-                return True
-        return False
+        if other.posted and self.kind is Kind.COPY:
+            return not other.posted.isdisjoint(self.uses.keys() - self.written)
+        return not self.polled.isdisjoint(other.written)
+
+    def _used_so(self, use: Use) -> set[Array]:
+        return {array for array, uses in self.uses.items() if use in uses}
 
 
 def first_clash(earlier: list[Access], later: list[Access]) -> Clash | None:

@@ -1,4 +1,4 @@
-// A log of what host code touches in pinned and managed memory. See hazards/host_pass.py.
+// Logs of what host code touches in pinned and managed memory. See hazards/host_pass.py.
 
 #include <signal.h>
 
@@ -8,17 +8,18 @@ struct Run {
   unsigned line, how;
 };
 
-constexpr unsigned MAX_RUNS = 2048, SITES = 256;
+constexpr unsigned MAX_RUNS = 1024, SITES = 256;
 constexpr unsigned WRITES = 1;  // In `how`.
 constexpr word SAFE_COST = 32;  // Of an access that cannot race, where one that can costs 1.
 
-static struct {
-  Request request;
+// A thread's own, which needs no lock: it only adds runs and lengthens them, so whatever another
+// thread sends of it is true. It empties it, and others send it, while they hold `sending`.
+struct Log {
+  Log* next;
+  unsigned count, sent;
+  unsigned latest[SITES];  // A run, by a hash of the address of the code that made it.
   Run runs[MAX_RUNS];
-} touched;
-static unsigned run_count;
-static unsigned latest_run[SITES];  // By a hash of the address of the code that made it.
-static bool is_log_held;
+};
 
 // The least that covers some arrays.
 struct Hull {
@@ -33,30 +34,28 @@ struct Hull {
   }
 };
 
-static Hull allocated, registered;  // Pinned and managed memory.
-// Other requests are counted. These are the counts at which the driver last said that the device has no
-// work outstanding on such memory, and that it has some.
-static word requests_sent, clear_at, outstanding_at;
-// As of that answer, the arrays of that work. They only decide how long a loop is watched.
-static Hull in_use, being_written;
-static word touch_cost;
+static Log* logs;
+static thread_local Log* own_log;
+static thread_local word touch_cost;
 static thread_local unsigned calling_line;  // The user's, while code of a header runs.
-
+static Hull allocated, registered;          // Pinned and managed memory.
+// The number of requests: now, and when the driver last said that the device has no work
+// outstanding on such memory, or that it has some.
+static word requests_sent, clear_at, outstanding_at;
+static Hull in_use, being_written;  // By that work. They only decide how long a loop is watched.
 static const int own_process = getpid();  // A fork leaves the socket alone.
-
-struct LogLock {
-  LogLock() { while (exchange(is_log_held, true)) {} }
-  ~LogLock() { __atomic_clear(&is_log_held, __ATOMIC_RELEASE); }
-};
 
 // The caller holds `sending`.
 static void send_touches() {
-  if (!load(run_count)) return;
-  LogLock held;
-  touched.request = {"touches"};
-  touched.request.bytes = run_count * sizeof(Run);
-  send_all(&touched, sizeof(Request) + touched.request.bytes);
-  run_count = 0;
+  for (Log* log = logs; log; log = log->next) {
+    const unsigned first = log->sent, count = load(log->count);
+    if (first == count) continue;
+    exchange(log->sent, count);
+    Request request = {"touches"};
+    request.bytes = (count - first) * sizeof(Run);
+    send_all(&request, sizeof request), send_all(log->runs + first, request.bytes);
+  }
+  if (own_log) own_log->count = own_log->sent = 0;
 }
 
 // So that the driver judges each access by what had been issued and waited for at the time.
@@ -70,14 +69,9 @@ static void before_request(const Request& request) {
     if (word(segment.window) == segment.place) allocated.add(segment.place, segment.bytes);
 }
 
-void __gn::watch_registered(word start, size_t bytes) {
-  Lock held(sending);
-  registered.add(start, bytes);
-}
-
-// A program often dies of what it has read too early. This thread may hold either lock.
+// A program often dies of what it has read too early. It takes no lock, which this thread may hold.
 static void send_last_touches() {
-  if (!load(is_log_held) && getpid() == own_process) send_touches();
+  if (getpid() == own_process) send_touches();
 }
 
 static void catch_aborts() {
@@ -87,34 +81,45 @@ static void catch_aborts() {
   if (old != SIG_DFL) signal(SIGABRT, old);
 }
 
-static bool add_to_log(const Run& run, unsigned& latest) {
-  LogLock held;
-  if (latest < run_count) {
-    Run& old = touched.runs[latest];
-    if (old.line == run.line && old.how == run.how && old.host_function == run.host_function &&
-        run.start <= old.end && old.start <= run.end) {
-      if (run.start < old.start) old.start = run.start;
-      if (run.end > old.end) old.end = run.end;
-      return true;
-    }
-  }
-  if (run_count == MAX_RUNS) return false;
-  static bool has_begun;
-  if (!has_begun) has_begun = true, catch_aborts();
-  return touched.runs[latest = run_count++] = run, true;
+// False in a fork.
+static bool make_room_in_log() {
+  if (getpid() != own_process) return false;
+  Lock held(sending);
+  if (own_log) return send_touches(), true;
+  if (!logs) catch_aborts();
+  own_log = (Log*)calloc(1, sizeof(Log));
+  own_log->next = logs, logs = own_log;
+  return true;
+}
+
+__attribute__((noinline)) static void add_run(const Run& run, unsigned site) {
+  if ((!own_log || own_log->count == MAX_RUNS) && !make_room_in_log()) return;
+  own_log->runs[own_log->latest[site] = own_log->count] = run;
+  __atomic_store_n(&own_log->count, own_log->count + 1, __ATOMIC_RELEASE);
+}
+
+void __gn::watch_registered(word start, size_t bytes) {
+  Lock held(sending);
+  registered.add(start, bytes);
 }
 
 extern "C" void __gn_touch(word start, word size, word count, unsigned how, unsigned line) {
-  const word cost = (how & WRITES ? in_use : being_written).has(start) ? 1 : SAFE_COST;
-  __atomic_store_n(&touch_cost, load(touch_cost) + cost, __ATOMIC_RELAXED);  // It may lose some.
+  touch_cost += (how & WRITES ? in_use : being_written).has(start) ? 1 : SAFE_COST;
   if (!allocated.has(start) && !registered.has(start)) return;
-  if ((load(clear_at) == load(requests_sent) && !host_function) || !size || !count) return;
-  const Run run = {start, start + size * count, host_function, line ? line : calling_line, how};
-  unsigned& latest = latest_run[word(__builtin_return_address(0)) / 8 % SITES];
-  while (!add_to_log(run, latest) && getpid() == own_process) {
-    Lock held(sending);
-    send_touches();
+  const word end = start + size * count;
+  if ((load(clear_at) == load(requests_sent) && !host_function) || end == start) return;
+  const unsigned site = word(__builtin_return_address(0)) / 8 % SITES;
+  if (!line) line = calling_line;
+  if (Log* log = own_log; log && log->latest[site] < log->count) {
+    Run& old = log->runs[log->latest[site]];
+    const bool is_alike = old.line == line && old.how == how && log->latest[site] >= load(log->sent);
+    if (is_alike && start <= old.end && old.start <= end) {
+      if (start < old.start) __atomic_store_n(&old.start, start, __ATOMIC_RELAXED);
+      if (end > old.end) __atomic_store_n(&old.end, end, __ATOMIC_RELAXED);
+      return;
+    }
   }
+  add_run({start, end, host_function, line, how}, site);
 }
 
 extern "C" bool __gn_is_watching() {
@@ -130,7 +135,7 @@ extern "C" bool __gn_is_watching() {
   return is_outstanding;
 }
 
-extern "C" word __gn_touch_cost() { return load(touch_cost); }
+extern "C" word __gn_touch_cost() { return touch_cost; }
 
 extern "C" void __gn_set_line(unsigned line) { calling_line = line; }
 
