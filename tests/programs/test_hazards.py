@@ -125,3 +125,10 @@ def test_a_race_warns_raises_or_is_left_alone(capsys):
         gn.run_program(EARLY_READ, device="cpu", check=True)
     assert (str(raised.value), raised.value.kind, raised.value.line) == (REPORT, "race", 7)
     assert "after" not in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("options", [[], ["-O2"]])
+def test_watching_changes_no_result(options, capsys):
+    source = Path(__file__).with_name("odd_host_code.cu").read_text(encoding="utf-8")
+    assert reports_of(source, options=options) == []
+    assert capsys.readouterr().out == "363 363\n"

@@ -30,7 +30,7 @@ _MOVE = re.compile(
 )
 _ALLOCA = re.compile(rf"  (%{NAME}) = alloca ")
 _OFFSET = re.compile(rf"  (%{NAME}) = getelementptr (.*)")
-_POINTER = re.compile(rf"ptr (?:[^%@]*? )?(%{NAME})")
+_POINTER = re.compile(rf"ptr (?:\w+(?:\(\d+\))? )*(%{NAME})")  # After its attributes.
 _NUMBER_TYPE = re.compile(r"(?:<(\d+) x )?(?:i(\d+)|(half|bfloat|float|double|ptr))\b")
 _BYTES = {"half": 2, "bfloat": 2, "float": 4, "double": 8, "ptr": 8}
 _INTRINSIC = re.compile(r"@llvm\.(memcpy|memmove|memset)\.")

@@ -35,6 +35,8 @@ def race(suspects: Suspects, clash: Clash, source: Source) -> FaultReport:
     )
     title = f"race between {_name(earlier)} and {_name(later)}"
     advice = [*filter(None, [remark]), *_advice(earlier, later)]
+    if later.operation and clash.earlier.action is Action.LOAD and later.line != earlier.line:
+        advice.append("If the read is meant to see the new bytes, it must come second instead.")
     return FaultReport("race", title, "", (later.line, earlier.line), "", what, advice, source)
 
 

@@ -9,7 +9,8 @@ struct Run {
 };
 
 constexpr unsigned MAX_RUNS = 1024, SITES = 256;
-constexpr unsigned WRITES = 1;  // In `how`.
+constexpr unsigned WRITES = 1, FLAG = 2;  // In `how`.
+constexpr word MAX_RUNS_BETWEEN_REQUESTS = 1 << 16;  // Scattered accesses each take one.
 constexpr word SAFE_COST = 32;  // Of an access that cannot race, where one that can costs 1.
 
 // A thread's own, which needs no lock: it only adds runs and lengthens them, so whatever another
@@ -17,6 +18,7 @@ constexpr word SAFE_COST = 32;  // Of an access that cannot race, where one that
 struct Log {
   Log* next;
   unsigned count, sent;
+  word request, added;  // How many runs it has had since a request.
   unsigned latest[SITES];  // A run, by a hash of the address of the code that made it.
   Run runs[MAX_RUNS];
 };
@@ -42,7 +44,7 @@ static Hull allocated, registered;          // Pinned and managed memory.
 // The number of requests: now, and when the driver last said that the device has no work
 // outstanding on such memory, or that it has some.
 static word requests_sent, clear_at, outstanding_at;
-static Hull in_use, being_written;  // By that work. They only decide how long a loop is watched.
+static Hull in_use, being_written;  // By that work, as of `outstanding_at`.
 static const int own_process = getpid();  // A fork leaves the socket alone.
 
 // The caller holds `sending`.
@@ -94,8 +96,11 @@ static bool make_room_in_log() {
 
 __attribute__((noinline)) static void add_run(const Run& run, unsigned site) {
   if ((!own_log || own_log->count == MAX_RUNS) && !make_room_in_log()) return;
-  own_log->runs[own_log->latest[site] = own_log->count] = run;
-  __atomic_store_n(&own_log->count, own_log->count + 1, __ATOMIC_RELEASE);
+  Log& log = *own_log;
+  if (const word now = load(requests_sent); log.request != now) log.request = now, log.added = 0;
+  if (++log.added > MAX_RUNS_BETWEEN_REQUESTS && !(run.how & FLAG)) return;
+  log.runs[log.latest[site] = log.count] = run;
+  __atomic_store_n(&log.count, log.count + 1, __ATOMIC_RELEASE);
 }
 
 void __gn::watch_registered(word start, size_t bytes) {
@@ -104,7 +109,9 @@ void __gn::watch_registered(word start, size_t bytes) {
 }
 
 extern "C" void __gn_touch(word start, word size, word count, unsigned how, unsigned line) {
-  touch_cost += (how & WRITES ? in_use : being_written).has(start) ? 1 : SAFE_COST;
+  const bool is_safe = !(how & WRITES ? in_use : being_written).has(start);
+  touch_cost += is_safe ? SAFE_COST : 1;
+  if (is_safe && load(outstanding_at) == load(requests_sent)) return;
   if (!allocated.has(start) && !registered.has(start)) return;
   const word end = start + size * count;
   if ((load(clear_at) == load(requests_sent) && !host_function) || end == start) return;
