@@ -216,8 +216,8 @@ int main() {
   for (cudaEvent_t& each : events) cudaEventCreate(&each);
   for (auto run : {chunks, double_buffering, only_reads, only_atomics, other_bytes, data_decides,
                    pageable, queries, implicit_waits, a_chain_of_events, the_kernel_sets_a_flag,
-                   the_host_sets_a_flag, a_copy_sets_a_flag, host_functions, threads,
-                   registered, a_long_loop_meanwhile, memory_in_stream_order}) {
+                   the_host_sets_a_flag, a_copy_sets_a_flag, host_functions, threads, registered,
+                   a_long_loop_meanwhile, memory_in_stream_order}) {
     for (int* each : {d, d2, h, h2, m}) cudaMemset(each, 0, BYTES);
     cudaDeviceSynchronize();
     run();

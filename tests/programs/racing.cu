@@ -18,7 +18,9 @@ __global__ void set_table() { table[threadIdx.x] = 1; }
 __global__ void scale(int* x) { x[threadIdx.x] = factor; }
 __global__ void fill_span(Span span) { span.data[threadIdx.x] = 1; }
 __global__ void clear_ones(int* x) { if (x[threadIdx.x] == 1) x[threadIdx.x] = 0; }
-__global__ void search(const int* x) { if (x[blockIdx.x * blockDim.x + threadIdx.x] < 0) total = 1; }
+__global__ void search(const int* x) {
+  if (x[blockIdx.x * blockDim.x + threadIdx.x] < 0) total = 1;
+}
 
 int *own, *d, *d2, *h, *h2, *m, *large, sink, plain[N];
 cudaStream_t s1, s2, apart;
@@ -192,10 +194,10 @@ int main() {
   cudaMemset(d, 0, BYTES), cudaMemset(d2, 0, BYTES);
   for (auto run : {managed_first, managed_last, managed_loop, managed_in_a_helper, managed_input,
                    managed_variable, managed_in_a_struct, data_decides, only_the_last_round,
-                   managed_middle, far_into_a_loop, a_search, registered,
-                   early_read, refill, by_memcpy, by_algorithms, as_a_string, wrong_stream,
-                   early_event, ignored_query, two_kernels, kernel_and_copy, two_copies, clearing,
-                   rows, symbols, non_blocking, stream_waits_too_early, host_function, early_free}) {
+                   managed_middle, far_into_a_loop, a_search, registered, early_read, refill,
+                   by_memcpy, by_algorithms, as_a_string, wrong_stream, early_event, ignored_query,
+                   two_kernels, kernel_and_copy, two_copies, clearing, rows, symbols, non_blocking,
+                   stream_waits_too_early, host_function, early_free}) {
     cudaDeviceSynchronize();
     run();
   }

@@ -13,6 +13,7 @@ from gpu_notebook.programs.host_ir import NAME
 _LABEL = re.compile(f"({NAME}):")
 _TARGET = re.compile(f"label (%{NAME})")
 _RESULT = re.compile(f"  (%{NAME}) = ")
+_BY_ADDRESS = re.compile(f"  (?:%{NAME} = )?(?:indirectbr|callbr) ")  # Such labels cannot move.
 _LOCAL = re.compile(f"%{NAME}")
 
 
@@ -45,6 +46,8 @@ def loops_in(rows: Sequence[str]) -> Iterator[Loop]:
 
 def can_copy(loop: Loop, rows: Sequence[str]) -> bool:
     """Whether only memory carries results in and out, as in nearly all unoptimised code."""
+    if any(map(_BY_ADDRESS.match, rows)):
+        return False
     inside = set(loop.rows)
     values = {found[1] for number in inside if (found := _RESULT.match(rows[number]))}
     names = set(_defined(rows[number] for number in inside))

@@ -119,8 +119,8 @@ extern "C" void __gn_touch(word start, word size, word count, unsigned how, unsi
   if (!line) line = calling_line;
   if (Log* log = own_log; log && log->latest[site] < log->count) {
     Run& old = log->runs[log->latest[site]];
-    const bool is_alike = old.line == line && old.how == how && log->latest[site] >= load(log->sent);
-    if (is_alike && start <= old.end && old.start <= end) {
+    const bool is_unsent = log->latest[site] >= load(log->sent);
+    if (is_unsent && old.line == line && old.how == how && start <= old.end && old.start <= end) {
       if (start < old.start) __atomic_store_n(&old.start, start, __ATOMIC_RELAXED);
       if (end > old.end) __atomic_store_n(&old.end, end, __ATOMIC_RELAXED);
       return;
