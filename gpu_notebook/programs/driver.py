@@ -104,8 +104,8 @@ class Driver:
         return self._work.take_printed()
 
     def _unblock(self) -> None:
-        self._machines.retire()
         self._link.cut()
+        self._machines.retire()
 
     def _serve(self, requests: list[Request] | None) -> None:
         work, failures = self._work, self._work.failures

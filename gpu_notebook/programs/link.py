@@ -90,6 +90,7 @@ class Link:
             timeval = struct.pack("<qq", 0, int(_POLL_SECONDS * 1e6))
             self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, timeval)
         self._unread = b""
+        self.is_open = True  # Whether the program can still be sent anything.
 
     def close(self) -> None:
         self._socket.close()
@@ -97,17 +98,20 @@ class Link:
 
     def hang_up(self) -> None:
         """The program stops when it next waits for an answer."""
+        self.is_open = False
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_WR)
 
     def cut(self) -> None:
         """Wake the threads that read or write."""
+        self.is_open = False
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
 
     def receive(self, is_running: Callable[[], bool]) -> list[Request] | None:
         """The requests that come next, or None once the program has ended."""
         if not (part := self._receive(is_running)):
+            self.is_open = False
             return None
         unread, start, requests = self._unread + part, 0, []
         while len(unread) - start >= _REQUEST.size:

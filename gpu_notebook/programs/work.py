@@ -80,8 +80,7 @@ class Work:
             return self.refuse(request)
         self.ordering.learn(operations, request.text, request.line)
         outcome = then() if then else None
-        if self._held and not self.failures.is_fatal:
-            self.flush()
+        self.flush()
         return outcome
 
     def wait_for_turn(
@@ -187,7 +186,7 @@ class Work:
 
     def flush(self) -> None:
         """As on a GPU, what kernels print appears when the host waits, as it must be doing."""
-        if self._held:
+        if self._held and self._link.is_open:
             self._link.print(self.take_printed())
 
     def flush_if_full(self) -> None:

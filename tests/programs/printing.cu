@@ -9,6 +9,17 @@ __global__ void chatter(int* x, long long count) {
   *x = 1;
 }
 
+static volatile int* flag;
+__global__ void say_and_spin(volatile int* has_said) {
+  printf("said");
+  for (*has_said = 1; *has_said;) {}
+}
+static volatile int* started() { return cudaMallocHost(&flag, sizeof(int)), *flag = 0, flag; }
+static void announce() {
+  while (!*flag) {}
+  printf("waiting...");
+}
+
 int main(int argc, char** argv) {
   const long long count = atoll(argv[2]);
   WHEN("lines") REPEAT printf("%099lld\n", (long long)i);
@@ -19,6 +30,7 @@ int main(int argc, char** argv) {
     chatter<<<1, 1>>>(nullptr, count);
     for (;;) say<<<1, 1>>>(0);
   }
+  WHEN("endless") say_and_spin<<<1, 1>>>(started()), announce();
   WHEN("unfinished") {
     printf("working...");
     REPEAT {}

@@ -51,6 +51,13 @@ def test_text_with_no_newline_appears(notebook):
     assert notebook.run(code, interrupt_at="working...")[0] == "KeyboardInterrupt"
 
 
+def test_what_a_kernel_printed_before_an_interrupt_appears(notebook):
+    code = "gn.run_program(source, args=['endless', -1])"
+    error, said = notebook.run(code, interrupt_at="waiting...")
+    assert error == "KeyboardInterrupt"
+    assert "waiting...said" in said
+
+
 @pytest.mark.parametrize(("way", "count"), [("lines", 20_000), ("launches", 800)])
 def test_the_command_loses_nothing(tmp_path, way, count):
     with (tmp_path / "out").open("wb") as file:
