@@ -101,7 +101,7 @@ class AllocationRequests:
             self._machine.variables_type = Type.DEVICE
             address = kernels.variables.address(symbol, self._machine.worker())
         shadow = address if is_managed else request.values[0]
-        self._pointers.add_variable(symbol, shadow, address, is_managed)
+        self._pointers.add_variable(symbol, shadow, address)
         return Answer((address if is_managed else 0,))
 
     def on_symbol(self, request: Request) -> Answer:

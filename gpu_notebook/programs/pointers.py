@@ -17,7 +17,6 @@ class _Shadow(NamedTuple):
 
     address: int
     variable: Allocation
-    is_managed: bool
 
 
 class Pointers:
@@ -25,11 +24,12 @@ class Pointers:
         self._memory = memory
         self._shadows: list[_Shadow] = []
 
-    def add_variable(self, symbol: str, shadow: int, address: int, is_managed: bool) -> None:
+    def add_variable(self, symbol: str, shadow: int, address: int) -> None:
+        """A `__managed__` one is its own shadow."""
         variable = self._memory.find(address)
         assert variable is not None
         variable.name, self._memory.variables[symbol] = variable_name(symbol), variable
-        self._shadows.append(_Shadow(shadow, variable, is_managed))
+        self._shadows.append(_Shadow(shadow, variable))
 
     def symbol(self, address: int) -> tuple[int, int]:
         """A variable's address, as copies take it, and its size."""
@@ -37,13 +37,10 @@ class Pointers:
         if shadow is None or shadow.address != address:
             why = "pass a `__device__` or `__constant__` variable itself, with no `&` or quotes."
             raise Failed(why, Code.cudaErrorInvalidSymbol)
-        variable = shadow.variable
-        return address if shadow.is_managed else variable.address, variable.buffer.nbytes
+        return shadow.variable.address, shadow.variable.buffer.nbytes
 
     def type_of(self, address: int) -> Type | None:
         """None for ordinary host memory."""
-        if shadow := self._shadow(address):
-            return Type.MANAGED if shadow.is_managed else None
         found = self._memory.find(address)
         return found.type if found and not found.is_freed else None
 
@@ -55,9 +52,9 @@ class Pointers:
         )
 
     def for_kernel(self, address: int) -> tuple[Allocation, int] | Stray:
-        found, place = self._locate(address)
+        found = self._memory.find(address)
         if found and not found.is_freed:
-            return found, place
+            return found, address
         what = self._what(address)
         if what == "a host pointer":
             what += f".\n{_CURE}"
@@ -80,7 +77,7 @@ class Pointers:
         if width > pitch:
             why = f"a row has {width:,} bytes, but the {role}'s pitch is {pitch:,}."
             raise Failed(why, Code.cudaErrorInvalidPitchValue)
-        found, place = self._locate(address)
+        found = self._memory.find(address)
         if found is None and (shadow := self._shadow(address)):
             cure = "cudaMemcpyFromSymbol" if role == "source" else "cudaMemcpyToSymbol"
             raise Failed(
@@ -92,13 +89,13 @@ class Pointers:
         if found is None or found.is_freed:
             needed = ", and must be on the device" if on_device else ""
             raise Failed(f"the {role} is {self._what(address)}{needed}.")
-        if on_device is False and found.type is Type.DEVICE and place == address:
+        if on_device is False and found.type is Type.DEVICE:
             raise Failed(
                 f"the direction says that the {role} is on the host, but it is in {found}. "
                 "The order is destination, source."
             )
-        if place + span > found.end:
-            start = f" from byte {place - found.address:,}" if place > found.address else ""
+        if address + span > found.end:
+            start = f" from byte {address - found.address:,}" if address > found.address else ""
             raise Failed(f"{span:,} bytes{start} do not fit the {role}, which is {found}.")
 
     def device_memory_at(self, address: int) -> str | None:
@@ -111,13 +108,6 @@ class Pointers:
     def _shadow(self, address: int) -> _Shadow | None:
         within = (s for s in self._shadows if 0 <= address - s.address < s.variable.buffer.nbytes)
         return next(within, None)
-
-    def _locate(self, address: int) -> tuple[Allocation | None, int]:
-        """With the device's address, which differs only for a `__managed__` variable."""
-        found = self._memory.find(address)
-        if found is None and (shadow := self._shadow(address)) and shadow.is_managed:
-            return shadow.variable, shadow.variable.address + address - shadow.address
-        return found, address
 
     def _what(self, address: int) -> str:
         """For an address that is in no live allocation."""
