@@ -132,3 +132,17 @@ def test_watching_changes_no_result(options, capsys):
     source = Path(__file__).with_name("odd_host_code.cu").read_text(encoding="utf-8")
     assert reports_of(source, options=options) == []
     assert capsys.readouterr().out == "363 363\n"
+
+
+def test_a_copy_of_a_variable_itself_names_the_cure():
+    source = r"""
+    __device__ int table[4];
+    __global__ void use() { table[0] = 1; }
+    int main() {
+      int own[4] = {};
+      assert(cudaMemcpy(own, table, 16, cudaMemcpyDefault) == cudaErrorInvalidValue);
+      assert(cudaMemcpy(table, own, 16, cudaMemcpyHostToDevice) == cudaErrorInvalidValue);
+    }"""
+    said = "\n".join(reports_of(source))
+    assert "the source is the host's stand-in for `table`: use cudaMemcpyFromSymbol" in said
+    assert "the destination is the host's stand-in for `table`: use cudaMemcpyToSymbol" in said
