@@ -36,6 +36,8 @@ _ASYNC = 1 << 8  # Added to the kind, or to a fill's byte.
 _HOST = (None, Type.PINNED)
 _MAX_STAGED = 64 << 10  # CUDA takes so much pageable memory without waiting for the stream.
 _MAX_BRIEF = 256 << 10
+# Linux maps so much of what another process has touched at one read, but only a page at a write.
+_MAPPED_AT_A_READ = 64 << 10
 # What the program does next, as in `api/copies.h`: move the bytes, or send them with "stage".
 _MOVE, _STAGE = Answer((1,)), Answer((2,))
 
@@ -124,6 +126,8 @@ class CopyRequests:
         to = self._view(operation.writes)
 
         def move() -> None:
+            if to.size > _MAX_BRIEF:
+                to[:, ::_MAPPED_AT_A_READ].max()
             to[...] = source
 
         self._work.submit(Task(operation, move, Runner.DRIVER, to.size <= _MAX_BRIEF))

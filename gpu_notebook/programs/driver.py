@@ -18,6 +18,7 @@ from gpu_notebook.programs.launching import LaunchRequests
 from gpu_notebook.programs.link import Answer, Link, Request
 from gpu_notebook.programs.machines import Machines
 from gpu_notebook.programs.memory import Memory
+from gpu_notebook.programs.ordering import Operation
 from gpu_notebook.programs.pointers import Pointers
 from gpu_notebook.programs.streams import StreamRequests
 from gpu_notebook.programs.work import NO_ANSWER, Outcome, Work
@@ -67,6 +68,7 @@ class Driver:
             if name.startswith("on_")
         }
         self._ended_at: int | None = None  # When the program began to end.
+        self._left_behind: list[Operation] = []
         self._finish: Request | None = None
         self._has_gone = False
 
@@ -136,7 +138,8 @@ class Driver:
                 return True
         if self._ended_at is None:
             return False
-        if work.scheduler.pending and not (work.failures.error or work.failures.is_closed):
+        is_done = all(operation.has_ended for operation in self._left_behind)
+        if not (is_done or work.failures.error or work.failures.is_closed):
             progress = max([self._ended_at, *(task.since for task in work.scheduler.running)])
             if work.clock.now() - progress < _EXIT_PATIENCE:
                 return False
@@ -153,6 +156,7 @@ class Driver:
     def _begin_to_end(self) -> None:
         if self._ended_at is None:
             self._ended_at = self._work.clock.now()
+            self._left_behind = self._work.ordering.everything()  # Other threads may add more.
         self._callbacks.call_no_more()
 
     def _give_up(self) -> None:
