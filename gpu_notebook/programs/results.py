@@ -3,12 +3,12 @@
 After a kernel's fault that decides whether the program gets the error's code or is stopped. See
 failures.py. With line 7 as `cudaDeviceSynchronize();`, and no test of an error anywhere after it:
 
-    %call = call i32 @cudaDeviceSynchronize()
+    %call = call i32 @_Z21cudaDeviceSynchronizev()
 
 becomes
 
     call void @__gn_before_call(i32 7, i32 2, i32 1)        ; NEVER, and the result is dropped
-    %call = call i32 @cudaDeviceSynchronize()
+    %call = call i32 @_Z21cudaDeviceSynchronizev()
     call void @__gn_before_call(i32 0, i32 0, i32 0)        ; Nothing is known of the next call
 
 A result is looked at if it reaches anything but a comparison with cudaErrorNotReady, through

@@ -68,6 +68,7 @@ int main(int argc, char** argv) {
     cudaEventRecord(stop, second), say(cudaEventSynchronize(stop)), say(cudaStreamQuery(apart));
     release();
   }
+  WHEN("per thread") held_up(0, first, false), held_up(0, cudaStreamLegacy, true);
   WHEN("calls that do not wait") {
     int* more;
     block(0);

@@ -12,8 +12,8 @@ from gpu_notebook.programs import driver
 SOURCE = Path(__file__).with_name("streams.cu").read_text(encoding="utf-8")
 
 
-def run(case):
-    result = gn.run_program(SOURCE, args=[case], device="cpu")
+def run(case, options=()):
+    result = gn.run_program(SOURCE, args=[case], device="cpu", options=options)
     assert result.returncode == 0
     return result.stdout.replace("Error", "").strip()
 
@@ -39,6 +39,11 @@ def line_of(text):
 )
 def test_right_programs(case, said):
     assert run(case) == said
+
+
+@pytest.mark.slow
+def test_each_thread_may_have_its_own_default_stream():
+    assert run("per thread", ["--default-stream", "per-thread"]) == "Success NotReady"
 
 
 def test_timing_an_event_that_nothing_has_waited_for():
