@@ -106,7 +106,9 @@ def _call_changes(node, name):
         place, value = (
             n.text.decode() for n in node.child_by_field_name("arguments").named_children
         )
-        lines = f"{{ auto p = {place}; auto v = {value};\nauto old = *p;\n*p = old + v; }}"
+        lines = (
+            f"{{ auto w = {value}; auto p = {place}; auto v = w;\nauto old = *p;\n*p = old + v; }}"
+        )
         yield "atomic made two lines", node.parent, lines
 
 

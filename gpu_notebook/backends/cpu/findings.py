@@ -162,13 +162,15 @@ def _at_pause(launch: FinishedLaunch, finding: Finding) -> FaultReport:
             title, advice = "wrong mask", []
             what = f"is lane {finding.thread % WARP}, which its own mask {mask} leaves out."
         case _:
+            title, advice = "wrong mask", [say(Fact.MASK)]
             if finding.trouble == Trouble.ABSENT:
-                other = tables.pause_line(finding.other_site)
+                second = flow.pauses[finding.other_site - 1].end
+                other = second.line
+                advice = barriers.absent(barriers.paths_of(launch, flow), pause, second)
                 instead = f"waits on line {other} and never joins it"
             else:
                 other = tables.sites[finding.other_site - 1].line
                 instead = f"went round it, on to line {other}"
-            title, advice = "wrong mask", [say(Fact.MASK)]
             what = f"gave the mask {mask} on line {line}, but lane {lane} {instead}."
     name, who = launch.signature.name, launch.thread(finding.thread, finding.block)
     lines = [line, other]

@@ -6,7 +6,7 @@ from gpu_notebook.backends.cpu.advice.paths import Paths
 from gpu_notebook.backends.cpu.advice.words import Advice, Cure, Fact, say
 from gpu_notebook.backends.cpu.faults import FinishedLaunch
 from gpu_notebook.cpu_runtime.abi import WARP, Warp
-from gpu_notebook.emulator.checker.flow import THREAD_INDICES, Flow
+from gpu_notebook.emulator.checker.flow import THREAD_INDICES, Flow, is_barrier
 from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.ir.nodes import Block, Constant, Instruction
 
@@ -39,7 +39,16 @@ def exited(paths: Paths, barrier: Instruction) -> list[Advice]:
     """For threads that have exited without it. An early `return` needs no cure."""
     joins = (paths.flow.joins[condition] for condition in paths.parting(barrier)[:1])
     goes_on = any(join and not join.only_returns for join in joins)
-    return [say(Fact.FORGIVEN_EXIT), *(not_reached(paths, barrier, None) if goes_on else [])]
+    cures = [say(Fact.NOT_REACHED, barrier.line), *not_reached(paths, barrier, None)]
+    return [say(Fact.FORGIVEN_EXIT), *(cures if goes_on else [])]
+
+
+def absent(paths: Paths, operation: Instruction, elsewhere: Instruction) -> list[Advice]:
+    """For a lane that waits elsewhere, while a warp operation waits for it."""
+    is_stray = is_barrier(elsewhere) and not _around(paths, operation, elsewhere)
+    if is_stray and (cures := not_reached(paths, elsewhere, operation)):
+        return [say(Fact.NOT_REACHED, elsewhere.line), *cures]
+    return [say(Fact.MASK)]
 
 
 def two_barriers(paths: Paths, one: Instruction, other: Instruction) -> list[Advice]:
@@ -65,7 +74,21 @@ def skipped(paths: Paths, one: ops.Access, other: ops.Access) -> list[Advice]:
                 is_certain = first not in paths.after(second)
                 kind = Fact.NOT_REACHED if is_certain else Fact.MAYBE_NOT_REACHED
                 return [say(kind, barrier.line), *cures]
+            if is_between and _misses_rounds(paths, barrier, (first, second)):
+                return [
+                    say(Fact.MAYBE_NOT_REACHED, barrier.line),
+                    *not_reached(paths, barrier, None),
+                ]
     return []
+
+
+def _misses_rounds(paths: Paths, barrier: Instruction, way: _Way) -> bool:
+    """Whether a thread can get a round ahead only by missing the barrier, inside an `if`."""
+    condition = paths.parting(barrier)[0]
+    join = paths.flow.joins[condition]
+    if join is None or join not in paths.flow.loops.innermost or paths.flow.ends_loop(condition):
+        return False
+    return not any(b in paths.after(a) and paths.goes_round(a, b) for a, b in (way, way[::-1]))
 
 
 def missing(

@@ -98,12 +98,12 @@ class Paths:
         target = next(iter(place.edges))[1]
         return (self._order[second] - self._order[target]) % len(self._order)
 
-    def _rank(self, place: Place) -> tuple[int, int, int, bool]:
+    def _rank(self, place: Place) -> tuple[int, ...]:
         is_at_end = place.cure is Cure.BARRIER_IN_LOOP
-        return len(place.conditions), self._open_pairs(place), place.depth, not is_at_end
+        return len(place.conditions), *self._open_pairs(place), place.depth, not is_at_end
 
-    def _open_pairs(self, place: Place) -> int:
-        """How many pairs of accesses that may race would still have no barrier between them."""
+    def _open_pairs(self, place: Place) -> tuple[int, int]:
+        """How many pairs that may race would have no barrier between them: in one loop, in all."""
         bits, rivals = self._rivals
         earlier = dict.fromkeys(self._next, 0)
         changed = True
@@ -115,10 +115,22 @@ class Paths:
                     if known & ~earlier[after] and (step, after) not in place.edges:
                         earlier[after] |= known
                         changed = True
-        pairs = {
-            access: (earlier[access] & others).bit_count() for access, others in rivals.items()
-        }
-        return sum(count * self._weight(access) for access, count in pairs.items() if count)
+        in_loops = in_all = 0
+        for access, others in rivals.items():
+            if found := earlier[access] & others:
+                loop = self.flow.loops.innermost.get(self.flow.homes[access])
+                in_loops += (found & self._in_loop[loop]).bit_count()
+                in_all += found.bit_count() * self._weight(access)
+        return in_loops, in_all
+
+    @cached_property
+    def _in_loop(self) -> dict[Loop | None, int]:
+        """The bits of the accesses in each."""
+        found: dict[Loop | None, int] = {None: 0}
+        for access, bit in self._rivals[0].items():
+            for loop in self.flow.loops.around(self.flow.homes[access]):
+                found[loop] = found.get(loop, 0) | bit
+        return found
 
     def _weight(self, access: Instruction) -> int:
         """One that is made again and again, or by many threads, is likelier to race."""
