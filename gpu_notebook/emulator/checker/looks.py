@@ -21,11 +21,19 @@ def find_looks(flow: Flow) -> dict[ops.Load, list[ops.Access]]:
     writes = [v for v in flow.accesses if _may_be_repeatable(v)]
     regions = {flow.region(v) for v in writes if flow.space(v) is not Space.LOCAL}
     looks: dict[ops.Load, list[ops.Access]] = {}
-    loads = [v for v in flow.accesses if isinstance(v, ops.Load) and flow.region(v) in regions]
+    deciders = [v for v in flow.homes if isinstance(v, (nodes.Branch, ops.Atomic))]
+    tested = graph.reachable(deciders, _computed_from)
+    loads = [v for v in flow.accesses if isinstance(v, ops.Load) and v in tested]
+    loads = [v for v in loads if flow.region(v) in regions]
     for load in reversed(loads):  # An outer one may count on an inner one.
         if partners := _partners(flow, load, looks):
             looks[load] = partners
     return looks
+
+
+def _computed_from(value: Instruction) -> list[Instruction]:
+    operands = [] if isinstance(value, (ops.Load, nodes.Phi)) else value.operands
+    return [operand for operand in operands if isinstance(operand, Instruction)]
 
 
 def _may_be_repeatable(value: ops.Access) -> bool:

@@ -32,7 +32,8 @@ def not_reached(paths: Paths, barrier: Instruction, beyond: Instruction | None) 
     condition = conditions[0]
     if paths.flow.ends_loop(condition):
         return [say(Fact.UNEVEN, other=condition.end.line), say(Cure.EVEN_LOOP)]
-    return [say(Cure.MOVE_BARRIER, barrier.line, condition.end.line)]
+    cure = Cure.GUARD_ONLY if paths.statements.leaves(condition.end.line) else Cure.MOVE_BARRIER
+    return [say(cure, barrier.line, condition.end.line)]
 
 
 def exited(paths: Paths, barrier: Instruction) -> list[Advice]:
@@ -45,8 +46,7 @@ def exited(paths: Paths, barrier: Instruction) -> list[Advice]:
 
 def absent(paths: Paths, operation: Instruction, elsewhere: Instruction) -> list[Advice]:
     """For a lane that waits elsewhere, while a warp operation waits for it."""
-    is_stray = is_barrier(elsewhere) and not _around(paths, operation, elsewhere)
-    if is_stray and (cures := not_reached(paths, elsewhere, operation)):
+    if is_barrier(elsewhere) and (cures := not_reached(paths, elsewhere, operation)):
         return [say(Fact.NOT_REACHED, elsewhere.line), *cures]
     return [say(Fact.MASK)]
 
@@ -169,10 +169,9 @@ def _false_friends(paths: Paths, ways: list[_Way]) -> list[Advice]:
                 is_between = barrier in paths.after(second) and first in paths.after(barrier)
                 if is_inside and is_between:
                     return [say(Fact.NEXT_ROUND, barrier.line)]
+        reached = paths.after(first) - paths.barriers
         for step in paths.flow.homes:
-            is_offer = isinstance(step, ops.Offer) and step not in paths.barriers
-            if is_offer and step in paths.after(first) and second in paths.after(step):
-                assert isinstance(step, ops.Offer)
+            if isinstance(step, ops.Offer) and step in reached and second in paths.after(step):
                 return [say(Fact.ONLY_WARP if step.operation is Warp.SYNC else Fact.NO_BARRIER)]
     return []
 

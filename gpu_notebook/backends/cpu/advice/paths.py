@@ -85,8 +85,12 @@ class Paths:
             if any(a is first or a in reached for a, _ in place.edges)
         ]
         near.sort(key=lambda place: self._distance(place, second))
-        fitting = [place for place in near if second not in self.after(first, place.edges)]
-        return min(fitting[:_MAX_PLACES], key=self._rank, default=None)
+        fitting = [
+            place for place in near[:_MAX_PLACES] if second not in self.after(first, place.edges)
+        ]
+        loads = [v for v in (first, second) if not isinstance(v, ops.Store)] or [first, second]
+        racing = sum({self._rivals[0].get(access, 0) for access in loads})
+        return min(fitting, key=lambda place: self._rank(place, racing), default=None)
 
     def has_room(self, first: ops.Access, second: ops.Access) -> bool:
         """Whether all threads pass some point between them, though no line may start there."""
@@ -98,12 +102,16 @@ class Paths:
         target = next(iter(place.edges))[1]
         return (self._order[second] - self._order[target]) % len(self._order)
 
-    def _rank(self, place: Place) -> tuple[int, ...]:
+    def _rank(self, place: Place, racing: int) -> tuple[int, ...]:
         is_at_end = place.cure is Cure.BARRIER_IN_LOOP
-        return len(place.conditions), *self._open_pairs(place), place.depth, not is_at_end
+        return len(place.conditions), *self._open_pairs(place, racing), place.depth, not is_at_end
 
-    def _open_pairs(self, place: Place) -> tuple[int, int]:
-        """How many pairs that may race would have no barrier between them: in one loop, in all."""
+    def _open_pairs(self, place: Place, racing: int) -> tuple[int, int, int]:
+        """How many pairs that may race would have no barrier between them.
+
+        The likeliest to race come first: those with an access whose bit is in `racing`, those
+        within one loop, and then all.
+        """
         bits, rivals = self._rivals
         earlier = dict.fromkeys(self._next, 0)
         changed = True
@@ -115,13 +123,14 @@ class Paths:
                     if known & ~earlier[after] and (step, after) not in place.edges:
                         earlier[after] |= known
                         changed = True
-        in_loops = in_all = 0
+        own = in_loops = in_all = 0
         for access, others in rivals.items():
-            if found := earlier[access] & others:
-                loop = self.flow.loops.innermost.get(self.flow.homes[access])
-                in_loops += (found & self._in_loop[loop]).bit_count()
-                in_all += found.bit_count() * self._weight(access)
-        return in_loops, in_all
+            found = earlier[access] & others
+            loop = self.flow.loops.innermost.get(self.flow.homes[access])
+            own += (found if bits[access] & racing else found & racing).bit_count()
+            in_loops += (found & self._in_loop[loop]).bit_count()
+            in_all += found.bit_count()
+        return own, in_loops, in_all
 
     @cached_property
     def _in_loop(self) -> dict[Loop | None, int]:
@@ -131,12 +140,6 @@ class Paths:
             for loop in self.flow.loops.around(self.flow.homes[access]):
                 found[loop] = found.get(loop, 0) | bit
         return found
-
-    def _weight(self, access: Instruction) -> int:
-        """One that is made again and again, or by many threads, is likelier to race."""
-        if any(map(self.flow.picks_one_thread, self.parting(access))):
-            return 1
-        return 4 if self.flow.homes[access] in self.flow.loops.innermost else 2
 
     @cached_property
     def _rivals(self) -> tuple[dict[Instruction, int], dict[Instruction, int]]:

@@ -13,6 +13,7 @@ _PRAGMA = re.compile(r"#.*")
 _GOES_ON = re.compile(r"[{}]|(else|case|default)\b")
 _DEFINES_FUNCTION = re.compile(r"\b__(device|global)__\b|[=(,]\s*\[[^\]]*\]\s*[({]")
 _OPENS_BLOCK = re.compile(r"([);{}:]|\b(else|do|const|noexcept|mutable))\s*$")
+_LEAVES = re.compile(r"\b(return|continue|break)\b")
 _LOOP = re.compile(r"(for|while|do)\b")
 
 
@@ -48,6 +49,10 @@ class Statements:
 
     def is_loop(self, start: int) -> bool:
         return bool(_LOOP.match(self._texts.get(start, "")))
+
+    def leaves(self, line: int | None) -> bool:
+        """Whether its statement is like `if (i >= n) continue;`."""
+        return bool(_LEAVES.search(self._texts.get(self.start(line or 0), "")))
 
     def has_room_before(self, start: int) -> bool:
         text = self._texts.get(start, "")

@@ -17,6 +17,7 @@ class Cure(Enum):
     BARRIER_IN_LOOP = "Put {name}() at the end of the body of the loop on line {line}"
     BARRIER_BETWEEN = "Put {name}() between the two accesses, outside any condition"
     MOVE_BARRIER = "Move it out of the condition on line {other}, so that all threads reach it"
+    GUARD_ONLY = "Let the condition on line {other} skip only the work, and not the barrier"
     MERGE_BARRIERS = "Replace the two with one, outside the condition on line {other}"
     EVEN_LOOP = "Let all threads make the same rounds, and guard only the work inside them"
     FENCE = "Put __threadfence() before line {line}"
