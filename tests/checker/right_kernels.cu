@@ -383,3 +383,23 @@ KERNEL(bfs_var, 4, 64) {
     }
   }
 }
+
+KERNEL(flag_without_a_loop, 4, 64) {
+  volatile int* ready = b;
+  if (i == 0) { *x = 5; __threadfence(); *ready = 1; }
+  else if (*ready) x[1 + i] = *x;
+}
+
+KERNEL(poll_passed_on, 2, 64) {
+  __shared__ int seen;
+  if (blockIdx.x == 0) {
+    if (t == 0) { *x = 5; __threadfence(); *(volatile int*)b = 1; }
+    return;
+  }
+  do {
+    __syncthreads();
+    if (t == 0) seen = *(volatile int*)b;
+    __syncthreads();
+  } while (!seen);
+  x[1 + t] = *x;
+}

@@ -95,8 +95,8 @@ KERNEL(one_for_each_block, 4, 64) {
 }  // LOST, ATOMIC atomicAdd
 
 KERNEL(merge, 4, 64) {
-  b[t] += a[i];  // ATOMIC
-}  // LOST, ATOMIC atomicAdd, NOT_MEANT
+  b[t] += a[i];  // ATOMIC UNUSED_INDEX
+}  // LOST, ATOMIC atomicAdd, NOT_MEANT, UNUSED_INDEX blockIdx.x
 
 KERNEL(early_return, 1, 64) {
   __shared__ int s[64];
@@ -213,8 +213,8 @@ KERNEL(launched_in_2d, 2, (16, 16)) {
 }  // REPEATED threadIdx.y, USE_INDEX threadIdx.y, LAUNCH_FEWER
 
 KERNEL(one_index_forgets, 4, 64) {
-  b[t] = a[i];  // SAME_IN_BLOCKS
-}  // ONE_WRITER, SAME_IN_BLOCKS blockIdx.x
+  b[t] = a[i];  // UNUSED_INDEX
+}  // ONE_WRITER, UNUSED_INDEX blockIdx.x
 
 KERNEL(scoped, 4, 64) {
   atomicMax_block(b, i);  // WIDER_ATOMIC

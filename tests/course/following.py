@@ -1,5 +1,6 @@
 """Following the checker's advice in a mutant's source, as a reader would."""
 
+import functools
 import re
 
 import tree_sitter
@@ -69,8 +70,10 @@ def _move_barrier(source, row):
 
 
 def _make_atomic(source, row):
-    """A mutant reads `*p` into `old`, and writes it on a later line."""
+    """A lesson has `+=`. A mutant reads `*p` into `old`, and then writes it."""
     name = row.name or "atomicExch"
+    add = functools.partial(re.sub, r"(\w+\[[^;]*\]) \+= ([^;]*);", rf"{name}(&\1, \2);")
+    source = _edit_line(source, row.line, add)
     source = _edit_line(source, row.line, lambda text: re.sub(r"\*p = [^;]*;", "", text))
     operands = "p, v, w" if name == "atomicCAS" else "p, v"
     return source.replace("old = *p;", f"old = {name}({operands});")

@@ -5,19 +5,19 @@ from __future__ import annotations
 from gpu_notebook.cpu_runtime.abi import Atomic, Role
 from gpu_notebook.emulator.analysis.lockstep import spin_loops
 from gpu_notebook.emulator.analysis.loops import Loop
-from gpu_notebook.emulator.analysis.spins import is_volatile
+from gpu_notebook.emulator.analysis.spins import is_volatile, only_waits
 from gpu_notebook.emulator.checker.flow import Flow
 from gpu_notebook.emulator.checker.looks import find_looks
 from gpu_notebook.emulator.ir import graph, nodes, ops
-from gpu_notebook.emulator.ir.nodes import Value
+from gpu_notebook.emulator.ir.nodes import Instruction, Value
 
 
 def assign_roles(kernel: nodes.Kernel) -> None:
     """Tell the checker what each access means, which decides what it races with.
 
-    Some loads are meant to meet other threads' writes: a spin loop's, and a CAS loop's first. They
-    are polls. An atomic whose result is used is a ticket. `looks.py` says what a look is, and
-    `cells.h` has the rules for each role.
+    Some loads are meant to meet other threads' writes: a spin loop's, a flag's, and a CAS loop's
+    first. They are polls. An atomic whose result is used is a ticket. `looks.py` says what a look
+    is, and `cells.h` has the rules for each role.
 
     For `while (!*(volatile int*)a) {} *x = 1;`
 
@@ -35,7 +35,8 @@ def assign_roles(kernel: nodes.Kernel) -> None:
     used = {operand for value in values for operand in value.operands}
     flows = list(map(Flow, kernel.functions))
     loops = [loop for loop in spin_loops(flows[0].loops) if _waits(flows[0], loop)]
-    spinning = {value for loop in loops for block in loop.blocks for value in block.body}
+    polls = {value for loop in loops for block in loop.blocks for value in block.body}
+    polls |= {flag for flow in flows for flag in _flags(flow)}
     looks = {load: writes for flow in flows for load, writes in find_looks(flow).items()}
     swaps = [v for v in values if isinstance(v, ops.Atomic) and v.operation is Atomic.CMPXCHG]
     expected = graph.reachable((swap.operands[2] for swap in swaps), _copied_from)
@@ -48,7 +49,7 @@ def assign_roles(kernel: nodes.Kernel) -> None:
         elif isinstance(value, ops.Store):
             value.role = Role.VOLATILE_WRITE if value.is_volatile else Role.WRITE
         elif isinstance(value, ops.Load) and value.role is not Role.COPY:
-            if value in expected or (value.is_volatile and value in spinning):
+            if value in expected or (value.is_volatile and value in polls):
                 value.role = Role.POLL
             elif value in looks:
                 value.role = _role_of_look(value, looks[value])
@@ -60,7 +61,15 @@ def _waits(flow: Flow, loop: Loop) -> bool:
     """A loop that only branches on volatile values, as for a maximum, ends by itself."""
     exits = (block.end for block in loop.blocks if not loop.blocks.issuperset(block.successors))
     inside = (value for value in flow.sources(*exits) if flow.homes[value] in loop.blocks)
-    return any(is_volatile(value) or isinstance(value, ops.Atomic) for value in inside)
+    return only_waits(loop) or any(is_volatile(v) or isinstance(v, ops.Atomic) for v in inside)
+
+
+def _flags(flow: Flow) -> set[Instruction]:
+    """In a kernel with a fence, the loads of global memory that are tested, as in `if (*ready)`."""
+    if not any(isinstance(value, ops.Fence) for value in flow.homes):
+        return set()
+    tested = flow.ingredients(*(value for value in flow.homes if isinstance(value, nodes.Branch)))
+    return {v for v in flow.accesses if v in tested and flow.space(v) not in nodes.SHARED_SPACES}
 
 
 def _role_of_look(load: ops.Load, writes: list[ops.Access]) -> Role:

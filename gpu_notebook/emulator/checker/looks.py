@@ -21,7 +21,9 @@ def find_looks(flow: Flow) -> dict[ops.Load, list[ops.Access]]:
     writes = [v for v in flow.accesses if _may_be_repeatable(v)]
     regions = {flow.region(v) for v in writes if flow.space(v) is not Space.LOCAL}
     looks: dict[ops.Load, list[ops.Access]] = {}
-    deciders = [v for v in flow.homes if isinstance(v, (nodes.Branch, ops.Atomic))]
+    deciders: list[Instruction] = [
+        v for v in flow.homes if isinstance(v, (nodes.Branch, ops.Atomic))
+    ]
     tested = graph.reachable(deciders, _computed_from)
     loads = [v for v in flow.accesses if isinstance(v, ops.Load) and v in tested]
     loads = [v for v in loads if flow.region(v) in regions]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gpu_notebook.backends.cpu.advice.paths import Paths
+from gpu_notebook.backends.cpu.advice.paths import Paths, Place
 from gpu_notebook.backends.cpu.advice.words import Advice, Cure, Fact, say
 from gpu_notebook.backends.cpu.faults import FinishedLaunch
 from gpu_notebook.cpu_runtime.abi import WARP, Warp
@@ -99,8 +99,10 @@ def missing(
     ways = [(first, second) for first, second in pairs if second in paths.after(first)]
     cures: list[Advice] = []
     obstacles: list[Advice] = []
-    for way in ways:
-        row = _for_way(paths, way, in_one_warp, if_shared)
+    place = None
+    for way in sorted(ways, key=lambda way: not paths.goes_round(*way)):
+        place = paths.place(*way, beside=place)
+        row = _for_way(paths, way, place, in_one_warp, if_shared)
         (cures if isinstance(row.kind, Cure) else obstacles).append(row)
     sides = [block for block in paths.parting(one) if block in paths.parting(other)]
     sides = [block for block in sides if not paths.flow.ends_loop(block)]
@@ -133,14 +135,17 @@ def _is_in_place(paths: Paths, load: ops.Access) -> bool:
 
 def _swaps_lanes(flow: Flow, access: ops.Access) -> bool:
     """As in `s[t ^ 1]`."""
-    swaps = (v for v in flow.ingredients(access.operands[0]) if v.mnemonic == "xor")
+    swaps = (
+        v for v in flow.ingredients(access.operands[0]) if v.mnemonic == "xor" and flow.indices(v)
+    )
     return any(isinstance(by, Constant) and by.bits < WARP for v in swaps for by in v.operands)
 
 
-def _for_way(paths: Paths, way: _Way, in_one_warp: bool, if_shared: bool) -> Advice:
+def _for_way(
+    paths: Paths, way: _Way, place: Place | None, in_one_warp: bool, if_shared: bool
+) -> Advice:
     """A barrier that closes it, or what keeps one from that."""
     flow, (first, second) = paths.flow, way
-    place = paths.place(first, second)
     conditions = place.conditions if place else paths.parting(second) or paths.parting(first)
     is_warp = in_one_warp and any(_picks_a_warp(flow, block, second) for block in conditions)
     name = _WARP if is_warp else _BLOCK

@@ -76,8 +76,8 @@ class Paths:
         back = {edge for loop in self.flow.loops.all for edge in self._back_edges(loop)}
         return second not in self.after(first, back)
 
-    def place(self, first: ops.Access, second: ops.Access) -> Place | None:
-        """The best for a barrier on all ways between them."""
+    def place(self, first: ops.Access, second: ops.Access, beside: Place | None) -> Place | None:
+        """The best for a barrier on all ways between them, perhaps `beside` another new one."""
         reached = self.after(first)
         near = [
             place
@@ -88,9 +88,20 @@ class Paths:
         fitting = [
             place for place in near[:_MAX_PLACES] if second not in self.after(first, place.edges)
         ]
-        loads = [v for v in (first, second) if not isinstance(v, ops.Store)] or [first, second]
-        racing = sum({self._rivals[0].get(access, 0) for access in loads})
-        return min(fitting, key=lambda place: self._rank(place, racing), default=None)
+        # A read must be parted from all writes. Of two writes, the one in a loop meets more.
+        focus = max(first, second, key=lambda v: (not isinstance(v, ops.Store), self._depth(v)))
+
+        def rank(place: Place) -> tuple[int, ...]:
+            closed = place.edges | beside.edges if beside else place.edges
+            is_at_end = place.cure is Cure.BARRIER_IN_LOOP
+            return (
+                len(place.conditions),
+                *self._open_pairs(closed, focus),
+                place.depth,
+                not is_at_end,
+            )
+
+        return min(fitting, key=rank, default=None)
 
     def has_room(self, first: ops.Access, second: ops.Access) -> bool:
         """Whether all threads pass some point between them, though no line may start there."""
@@ -102,15 +113,13 @@ class Paths:
         target = next(iter(place.edges))[1]
         return (self._order[second] - self._order[target]) % len(self._order)
 
-    def _rank(self, place: Place, racing: int) -> tuple[int, ...]:
-        is_at_end = place.cure is Cure.BARRIER_IN_LOOP
-        return len(place.conditions), *self._open_pairs(place, racing), place.depth, not is_at_end
+    def _depth(self, step: Instruction) -> int:
+        return len(self.flow.loops.around(self.flow.homes[step]))
 
-    def _open_pairs(self, place: Place, racing: int) -> tuple[int, int, int]:
+    def _open_pairs(self, closed: Collection[_Edge], focus: ops.Access) -> tuple[int, int, int]:
         """How many pairs that may race would have no barrier between them.
 
-        The likeliest to race come first: those with an access whose bit is in `racing`, those
-        within one loop, and then all.
+        The likeliest to race come first: those with the `focus`, those in one loop, and then all.
         """
         bits, rivals = self._rivals
         earlier = dict.fromkeys(self._next, 0)
@@ -120,14 +129,14 @@ class Paths:
             for step, onward in self._next.items():
                 known = 0 if step in self.barriers else earlier[step] | bits.get(step, 0)
                 for after in onward:
-                    if known & ~earlier[after] and (step, after) not in place.edges:
+                    if known & ~earlier[after] and (step, after) not in closed:
                         earlier[after] |= known
                         changed = True
         own = in_loops = in_all = 0
         for access, others in rivals.items():
             found = earlier[access] & others
             loop = self.flow.loops.innermost.get(self.flow.homes[access])
-            own += (found if bits[access] & racing else found & racing).bit_count()
+            own += (found if access is focus else found & bits.get(focus, 0)).bit_count()
             in_loops += (found & self._in_loop[loop]).bit_count()
             in_all += found.bit_count()
         return own, in_loops, in_all
@@ -184,7 +193,7 @@ class Paths:
             return
         flow, first = self.flow, steps[0]
         edges, conditions = self._edges_to(first), self.parting(first)
-        depth += len(flow.loops.around(flow.homes[first]))
+        depth += self._depth(first)
         tests = (flow.homes[step] for step in steps if isinstance(step, nodes.Branch))
         loops = [flow.loops.innermost[test] for test in tests if flow.ends_loop(test)]
         if self.statements.is_loop(start) and loops and flow.homes[first] in loops[0].blocks:

@@ -62,7 +62,7 @@ class _Race:
         if self.in_one_block:
             rows = rows or self._skipped_barrier()
         rows = rows or atomics.missing_fence(self.paths, *self.pair, self.in_one_block)
-        rows = rows or atomics.lost_update(self.flow, *self.pair, self.in_one_block)
+        rows = rows or self._lost_update()
         rows = rows or self._store_and_atomic()
         for access, other in self.pair, self.pair[::-1]:
             if isinstance(access, ops.Load):
@@ -72,7 +72,7 @@ class _Race:
         if rows:
             return rows
         if self.pair[0] is self.pair[1]:
-            return [say(Cure.ONE_WRITER), *self._same_in_blocks()]
+            return [say(Cure.ONE_WRITER), *self._unused_index()]
         if self.has_other_blocks and (not self.in_one_block or self._is_common_to_blocks()):
             return self._between_blocks()
         return self._within_a_block() if self.flow is self.launch.tables.flows[0] else []
@@ -81,6 +81,10 @@ class _Race:
         rows = barriers.skipped(self.paths, *self.pair)
         is_lost = rows and atomics.lost_update(self.flow, *self.pair, True)
         return [] if is_lost and not self.paths.goes_round(*self.pair) else rows
+
+    def _lost_update(self) -> list[Advice]:
+        rows = atomics.lost_update(self.flow, *self.pair, self.in_one_block)
+        return rows + self._unused_index() if any(row.if_shared for row in rows) else rows
 
     def _store_and_atomic(self) -> list[Advice]:
         for store, atomic in self.pair, self.pair[::-1]:
@@ -97,12 +101,12 @@ class _Race:
                 return True
         return False
 
-    def _same_in_blocks(self) -> list[Advice]:
+    def _unused_index(self) -> list[Advice]:
         access = self.pair[1]
         used = self.flow.indices(access.operands[0])
         differing = repeats.differing(self.launch, self.finding)
         names = [repeats.spelled(index) for index in differing if index not in used]
-        return [say(Fact.SAME_IN_BLOCKS, access.line, name=names[-1])] if names else []
+        return [say(Fact.UNUSED_INDEX, access.line, name=names[-1])] if names else []
 
     def _between_blocks(self) -> list[Advice]:
         if all(isinstance(access, ops.Store) for access in self.pair):

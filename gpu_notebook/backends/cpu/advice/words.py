@@ -41,7 +41,7 @@ class Cure(Enum):
 
 class Fact(Enum):
     NOT_MEANT = "If they are not, check the index and the guard"
-    SAME_IN_BLOCKS = "The index on line {line} does not depend on {name}"
+    UNUSED_INDEX = "The index on line {line} does not depend on {name}"
     REPEATED = (
         "The launch has {other} {noun} along {axis}, but no address depends on {name},\n"
         "  so they repeat each other's work"
