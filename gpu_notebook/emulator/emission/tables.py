@@ -64,10 +64,6 @@ class Tables:
         own = [found[region] for region in [*self.regions, None]]
         return [Use(min(x.width, anywhere.width), x.writes or anywhere.writes) for x in own]
 
-    def pause_line(self, number: int) -> int | None:
-        """Pauses count from 1."""
-        return self.flows[0].pauses[number - 1].end.line if number else None
-
     @functools.cached_property
     def flows(self) -> list[Flow]:
         return list(map(Flow, self.functions))
