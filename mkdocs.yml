@@ -18,6 +18,7 @@ nav:
       - checker.md
       - profiler.md
       - programs.md
+      - streams.md
       - opencl.md
       - javascript.md
       - browser.md

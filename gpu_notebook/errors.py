@@ -32,7 +32,7 @@ class KernelError(Error):
     """A kernel went wrong as it ran.
 
     `kind` is "out-of-bounds", "race", "uninitialized", "barrier-divergence", "misaligned",
-    "assert" or "crash". `line` counts from 1, or is None when the device cannot tell.
+    "assert", "deadlock" or "crash". `line` counts from 1, or is None when the device cannot tell.
     """
 
     _report: Any = None  # The `backends.faults.FaultReport` that it was made from.
@@ -53,7 +53,7 @@ class CompileWarning(UserWarning):
 
 
 class KernelWarning(UserWarning):
-    """A doubt about a launch, such as what today's GPUs forgive or other data may make a fault."""
+    """A fault that was found unasked, such as a race, or a doubt about a launch or a CUDA call."""
 
 
 class TapeError(Error, RuntimeError):

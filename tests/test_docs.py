@@ -26,6 +26,7 @@ HOLDS = {
     "opencl": "out.tolist() == [64] * 4",
     "profiler": "profile.lines[6].shared_loads.conflicts_per_request == 31",
     "programs": "result.returncode == 0",
+    "streams": "'square' not in globals()",
     "tapes": "history[loss][-1] == loss.item() < 0.01",
     "tensors": "x.grad.shape == (2, 2) and cube(gn.tensor(2.0)).item() == 8",
     "training": "history['val_loss'][-1] < 0.2",
@@ -39,6 +40,7 @@ ON_ONE_DEVICE = {
     "cpu": "cpu",
     "opencl": "opencl",
     "programs": "cpu",
+    "streams": "cpu",
 }
 
 
