@@ -20,6 +20,7 @@ from gpu_notebook.magics.options import guesses, kernel_options, split, tape_opt
 from gpu_notebook.programs import running
 from gpu_notebook.programs.process import Command, describe_end
 from gpu_notebook.programs.text import has_main
+from gpu_notebook.support import reruns
 from gpu_notebook.support.tracebacks import public
 from gpu_notebook.ufuncs.ufunc import UfuncModule
 from gpu_notebook.widgets import displays
@@ -45,6 +46,7 @@ class GpuMagics(Magics):
     def _note_cell(self, info: Any) -> None:
         """Keep the cell as typed, since IPython drops the blank lines above a magic."""
         self._raw_cell = info.raw_cell or ""
+        reruns.start_cell(info.cell_id)
 
     @no_var_expand
     @cell_magic
@@ -117,7 +119,8 @@ class GpuMagics(Magics):
         except BaseException as error:
             tapes.start_in_cell(error)
             raise
-        tapes.run(self.shell, tape, watched, options)
+        with running.plain_warnings():
+            tapes.run(self.shell, tape, watched, options)
 
     @no_var_expand
     @line_magic
@@ -236,6 +239,7 @@ def unload_ipython_extension(shell: Any) -> None:
     if magics is not None:
         displays.unregister(shell)
         shell.events.unregister("pre_run_cell", magics._note_cell)
+        reruns.start_cell(None)
         shell.events.unregister("post_run_cell", interrupts.after_cell)
         shell.events.unregister("post_run_cell", hints.after_cell)
         shell.configurables.remove(magics)

@@ -18,6 +18,7 @@ from gpu_notebook.toolchain import nvcc_options
 # Everything up to a `#` that starts a word outside quotes.
 _BEFORE_COMMENT = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|(?<=\S)#|[^#])*""")
 _TAKES_VALUE = ("-D", "--device", "--show", "--name", "--output", "--constant", "--plot", "--steps")
+_SWITCHES = ("--check", "--no-check", "--ufunc", "--graph")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -28,6 +29,10 @@ class _Parser(argparse.ArgumentParser):
         """`--name -x` is passed on as `--name=-x`, since argparse would take `-x` for an option."""
         joined, words = [], iter(split(line))
         for word in words:
+            if for_compiler and word == "-o":
+                self.error("-o is not needed: the cell is built and run, and leaves no file")
+            if f"-{word}" in (*_TAKES_VALUE, *_SWITCHES) and word.startswith("-"):
+                self.error(f"{word} needs two dashes: -{word}")
             has_value = word in _TAKES_VALUE or nvcc_options.takes_value(word)
             value = next(words, None) if has_value else None
             if value is None:
@@ -85,7 +90,8 @@ def kernel_options(line: str) -> argparse.Namespace:
     parser = _Parser(
         "%%gpukernel",
         f"[{'|'.join(languages.TABLE)}] [--device D] [--check|--no-check] [-D NAME=VALUE] "
-        "[--output X,Y,Z] [--constant NAME=EXPR] [--ufunc] [--show ptx|source] [--name MODULE]",
+        "[-arch=sm_NN] [--use_fast_math] [-O3] [--output X,Y,Z] [--constant NAME=EXPR] [--ufunc] "
+        "[--show ptx|source] [--name MODULE]",
     )
     parser.add_argument("language", nargs="?", default=languages.DEFAULT, type=str.lower)
     parser.add_argument("--device")

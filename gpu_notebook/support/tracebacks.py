@@ -107,8 +107,12 @@ def warn_user(text: str, category: type[Warning]) -> None:
     """A warning that points at the user's code."""
     if forward := warnings_go_to.get():
         forward(text, category)
-    else:
+        return
+    try:
         warnings.warn(text, category, stacklevel=level_of_user())
+    except category as warning:  # A filter has made an error of it.
+        user_error(warning)
+        raise
 
 
 def _is_ours(frame: FrameType) -> bool:

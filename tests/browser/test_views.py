@@ -36,7 +36,8 @@ def test_the_checklist_reaches_python_and_the_clipboard(lab, kernel):
     ):
         assert part in copied
     assert copied.startswith("gpu_notebook ")
-    assert not re.search(r"&#|\\_", copied)
+    fixed = re.sub(r"build cache: .*", "", copied)  # Its random name may need an escape.
+    assert not re.search(r"&#|\\_", fixed)
     checks = tab.evaluate("{k: v.available for k, v in gn.capabilities().browser.checks.items()}")
     assert len(checks) == 10
     assert "**browser** (available): Software only" in copied

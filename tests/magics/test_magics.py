@@ -83,6 +83,9 @@ def test_the_line_is_split_as_a_shell_would(run, line, value):
     ("line", "told"),
     [
         ("--nope", "unrecognized arguments: --nope"),
+        ("--fast-math", "--use_fast_math"),
+        ("-check", "-check needs two dashes: --check"),
+        ("-o hello", "-o is not needed"),
         ("--device", "expected one argument"),
         ("--show sass", "invalid choice"),
         ("-D 'open", "no closing quotation"),
