@@ -96,7 +96,7 @@ class Ordering:
         if not self._busy:
             clock = self._known
         elif before != [stream.last] or self._busy.get(stream) is not self._known:
-            clock = self._merged([clock, self._known], before)
+            clock = merged([clock, self._known], before, self._floor)
         self._latest = operation.number = next(self._numbers)
         operation.clock, operation.floor = clock, self._floor
         stream.last, self._busy[stream] = operation, self._known
@@ -129,7 +129,7 @@ class Ordering:
         elif all(map(self.is_known, ended)):
             return
         else:
-            self._known = self._merged([self._known], ended)
+            self._known = merged([self._known], ended, self._floor)
             for stream in [each for each in self._busy if each.last and self.is_known(each.last)]:
                 del self._busy[stream]
         if not self._busy:
@@ -137,11 +137,13 @@ class Ordering:
         for observer in self.observers:
             observer.learned()
 
-    def _merged(self, clocks: Iterable[Clock], ended: Sequence[Operation]) -> Clock:
-        merged: Clock = {}
-        own = ({each.stream: each.number} for each in ended)
-        for clock in (*clocks, *(each.clock for each in ended), *own):
-            for stream, number in clock.items():
-                if number > merged.get(stream, self._floor):
-                    merged[stream] = number
-        return merged
+
+def merged(clocks: Iterable[Clock], ended: Sequence[Operation], floor: int = 0) -> Clock:
+    """All that has ended by those clocks and with those operations, above a number."""
+    found: Clock = {}
+    own = ({each.stream: each.number} for each in ended)
+    for clock in (*clocks, *(each.clock for each in ended), *own):
+        for stream, number in clock.items():
+            if number > found.get(stream, floor):
+                found[stream] = number
+    return found

@@ -10,18 +10,18 @@ makes runs and their timings repeatable. After a while, one that is ready goes o
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from gpu_notebook.programs.clock import SECOND, DeviceClock
-from gpu_notebook.programs.ordering import Kind, Operation
+from gpu_notebook.programs.ordering import Clock, Kind, Operation, merged
 
 _PATIENCE = SECOND // 200
 _PATIENCE_FOR_A_WORKER = SECOND // 20  # About what starting one more takes.
-_PATIENCE_FOR_THE_UNKNOWN = (
-    2 * SECOND
-)  # A kernel or the host may be waiting in a way not seen here.
+# A kernel or the host may be waiting in a way not seen here.
+_PATIENCE_FOR_THE_UNKNOWN = 2 * SECOND
 _MAX_LAUNCHES = 32  # At once. Each has a process.
 
 
@@ -48,12 +48,26 @@ class Task:
         return self.operation is not None and self.operation.kind is Kind.LAUNCH
 
 
+class Awaited:
+    """What a thread of the host's has last waited for or asked about."""
+
+    def __init__(self, operations: Sequence[Operation]) -> None:
+        self._operations = operations
+
+    def needs(self, task: Task) -> bool:
+        own = task.operation
+        return own is not None and own.number <= self._clock.get(own.stream, 0)
+
+    @functools.cached_property
+    def _clock(self) -> Clock:
+        return merged([], self._operations)
+
+
 class Scheduler:
     def __init__(self, clock: DeviceClock) -> None:
         self.pending: dict[Operation, Task] = {}  # All that have not ended, in order of issue.
         self.running: list[Task] = []
-        # What each thread of the host's has last waited for or asked about.
-        self.awaited: dict[int, Sequence[Operation]] = {}
+        self.awaited: dict[int, Awaited] = {}  # By thread.
         self._clock = clock
         self._ready: list[Task] = []
         self._workers = 1
@@ -114,8 +128,9 @@ class Scheduler:
             ready = [task for task in ready if age >= self._patience(task, launches)]
             if not ready:
                 return None
+        ready.sort(key=_number)
         late = (task for task in ready if now - task.since >= _PATIENCE_FOR_A_WORKER)
-        chosen = min([task for task in late if self._is_wanted(task, [])] or ready, key=_number)
+        chosen = next((task for task in late if self._is_wanted(task, [])), ready[0])
         self._workers = max(self._workers, len(launches) + chosen.is_launch)
         chosen.since = now
         return chosen
@@ -133,7 +148,7 @@ class Scheduler:
     def _is_wanted(self, task: Task, others: list[Task]) -> bool:
         """Whether a thread of the host's is waiting for it, and for none of the others."""
         return any(
-            _leads_to(task, awaited) and not any(_leads_to(other, awaited) for other in others)
+            awaited.needs(task) and not any(map(awaited.needs, others))
             for awaited in self.awaited.values()
         )
 
@@ -145,8 +160,3 @@ def _number(task: Task) -> int:
 def _may_spin(task: Task) -> bool:
     launch = task.operation.launch if task.operation else None
     return launch is not None and launch.plan.may_spin
-
-
-def _leads_to(task: Task, awaited: Sequence[Operation]) -> bool:
-    own = task.operation
-    return own is not None and any(each is own or each.follows(own) for each in awaited)

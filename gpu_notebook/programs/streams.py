@@ -9,7 +9,7 @@ from gpu_notebook.programs.clock import SECOND
 from gpu_notebook.programs.handles import Event, Handles, Record
 from gpu_notebook.programs.link import Answer, Code, Failed, Request
 from gpu_notebook.programs.ordering import Kind, Operation, Stream
-from gpu_notebook.programs.scheduler import Task
+from gpu_notebook.programs.scheduler import Awaited, Task
 from gpu_notebook.programs.work import Outcome, Work
 
 _NON_BLOCKING = 1  # The only flag of a stream.
@@ -144,7 +144,7 @@ class StreamRequests:
         """An answer that the program drops teaches it nothing."""
         if not all(operation.has_ended for operation in operations):
             self._work.ordering.learn([], request.text, request.line)
-            self._work.scheduler.awaited[request.thread] = operations
+            self._work.scheduler.awaited[request.thread] = Awaited(operations)
             return _NOT_READY
         return self._work.wait(request, [] if request.drops_result else operations)
 

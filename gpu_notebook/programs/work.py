@@ -11,7 +11,7 @@ from gpu_notebook.programs.clock import DeviceClock
 from gpu_notebook.programs.failures import Failures
 from gpu_notebook.programs.link import Answer, Failed, Link, Request
 from gpu_notebook.programs.ordering import Operation, Ordering
-from gpu_notebook.programs.scheduler import Runner, Scheduler, Task
+from gpu_notebook.programs.scheduler import Awaited, Runner, Scheduler, Task
 from gpu_notebook.support.locks import new_lock
 from gpu_notebook.toolchain.source import Source
 
@@ -111,7 +111,7 @@ class Work:
 
     def _begin_wait(self, request: Request, operations: Sequence[Operation]) -> None:
         self._waits += 1
-        self.scheduler.awaited[request.thread] = operations
+        self.scheduler.awaited[request.thread] = Awaited(operations)
 
     def _end_wait(self, request: Request) -> None:
         self._waits -= 1
