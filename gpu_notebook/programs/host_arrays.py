@@ -38,6 +38,7 @@ _RUNTIME = (
     "declare void @gn_drop_locals_below(ptr) nounwind",
     "declare void @gn_add_allocation(ptr, i64, ptr) nounwind",
 )
+_CATCH = "@__cxa_begin_catch"
 _ARRAY = "{ptr, i64, ptr, i64}"  # The runtime's struct, and the arguments of `gn_add_local`.
 _ALLOCA = re.compile(rf"  (%{NAME}) = alloca ")
 _LANDING = re.compile(rf"  %{NAME} = landingpad ")
@@ -116,9 +117,11 @@ class _Arrays:
 
     def list_locals(self) -> None:
         if not any(map(_JUMPS.match, self._module.declared)):
-            for function in self._module.users_functions:
-                if function.name in self._copying and "musttail" not in function.body:
-                    self._list_locals_of(function)
+            users = set(self._module.users_functions)
+            for function in self._module.functions:
+                is_listed = function in users and function.name in self._copying
+                if (is_listed or _CATCH in function.body) and "musttail" not in function.body:
+                    self._list_locals_of(function, is_listed)
 
     def list_allocations(self) -> None:
         """Only if every free is seen, since a block that stayed would be taken for the next."""
@@ -147,10 +150,12 @@ class _Arrays:
                 "define void @_ZdlPv(ptr %p) {\n  call void @gn_free(ptr %p)\n  ret void\n}"
             )
 
-    def _list_locals_of(self, function: Function) -> None:
+    def _list_locals_of(self, function: Function, is_listed: bool) -> None:
+        """With none listed, it still forgets those of the calls that an exception has ended."""
         body = function.rows
         start = next(n for n in range(1, len(body)) if not _is_fixed(body[n]))
-        added = [row for alloca in body[1:start] for row in self._adding(function, alloca)]
+        allocas = body[1:start] if is_listed else []
+        added = [row for alloca in allocas for row in self._adding(function, alloca)]
         rows = [*body[:start], "  %gn.before = call i64 @gn_count_locals()", *added]
         rows.append("  %gn.own = call i64 @gn_count_locals()")
         has_landed = False
@@ -162,7 +167,7 @@ class _Arrays:
             if row.startswith(("  ret ", "  resume ")):
                 rows.append("  call void @gn_keep_locals(i64 %gn.before)")
             rows.append(row)
-            if _ALLOCA.match(row):
+            if is_listed and _ALLOCA.match(row):
                 rows += self._adding(function, row)
             elif (call := host_ir.call_in(row)) and call.callee.startswith("@llvm.stackrestore"):
                 rows.append(f"  call void @gn_drop_locals_below({call.arguments[0]})")

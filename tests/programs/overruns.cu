@@ -87,6 +87,13 @@ void throws() {
 }
 struct Big { char bytes[200]; };
 void by_value(Big big) { up(&big, sizeof big); }
+void attempt(void (*test)()) {
+  try { test(); } catch (const std::exception&) {}
+}
+void every_start() {
+  char large[256] = {};
+  for (int i = 0; i < 256; i++) up(large + i, 256 - i);
+}
 void nested(int depth) {
   char mine[8] = {};
   if (depth) nested(depth - 1);
@@ -96,6 +103,7 @@ void nested(int depth) {
 // Memory that is used again, for arrays of other sizes.
 void right() {
   try { throws(); } catch (const std::exception&) { by_value({}); }
+  attempt(throws), attempt(every_start);
   nested(400);
   for (int n = 1; n < 400; n *= 3) {
     { char varying[n]; down(varying, n); }
