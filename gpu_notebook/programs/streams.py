@@ -23,6 +23,7 @@ class StreamRequests:
     def __init__(self, work: Work, handles: Handles) -> None:
         self._work, self._handles = work, handles
         self._priorities: dict[Stream, int] = {}
+        self._named: dict[str, tuple[Stream, str]] = {}  # With the name that its place gives it.
         # By the line of each cudaEventElapsedTime that came too early: for what, and if it failed.
         self._too_early: dict[int | None, tuple[Record, bool]] = {}
 
@@ -34,12 +35,15 @@ class StreamRequests:
         by_order = f"the {_ordinal(len(self._handles.streams) + 1)} stream"  # It is no index.
         name = f"stream `{names[0]}`" if len(names) == 1 else by_order
         stream = Stream(name, not flags, request.line)
+        self._tell_apart(stream, by_order)
         if priority:
             self._priorities[stream] = priority
         return Answer((self._handles.streams.add(stream),))
 
     def on_destroy_stream(self, request: Request) -> None:
+        stream = self._handles.stream(request)
         self._handles.destroy_stream(request)
+        self._named.pop(stream.name, None)
 
     def on_find_stream(self, request: Request) -> Answer:
         """Its flags and its priority."""
@@ -129,6 +133,12 @@ class StreamRequests:
             f"nothing has waited for the event{place}, and this call does not.",
             "Call cudaEventSynchronize on that event first.",
         )
+
+    def _tell_apart(self, stream: Stream, by_order: str) -> None:
+        """A loop or a constructor makes many streams through one variable."""
+        namesake, its_order = self._named.setdefault(stream.name, (stream, by_order))
+        if namesake is not stream:
+            namesake.name, stream.name = its_order, by_order
 
     def _mark(self, request: Request) -> Operation:
         return Operation(Kind.MARK, self._handles.stream(request), request.text, request.line)

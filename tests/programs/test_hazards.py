@@ -113,6 +113,21 @@ def test_a_race_is_reported_however_the_program_ends(end):
     assert REPORT in [str(each.message) for each in seen]
 
 
+def test_streams_that_one_variable_has_made_are_told_apart():
+    source = """
+    struct Lane { cudaStream_t stream; Lane() { cudaStreamCreate(&stream); } };
+    int main() {
+      Lane lanes[3];
+      char* x;
+      cudaMalloc(&x, 4);
+      cudaMemsetAsync(x, 0, 4, lanes[0].stream);
+      cudaMemsetAsync(x, 1, 4, lanes[2].stream);
+    }"""
+    (report,) = reports_of(source)
+    assert "line 7 in the 1st stream" in report
+    assert "line 8 in the 3rd stream" in report
+
+
 def test_optimised_host_code_is_watched():
     assert reports_of(EARLY_READ, options=["-O2"]) == [REPORT]
 
