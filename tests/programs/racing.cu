@@ -172,6 +172,11 @@ void host_function() {
   cudaMemcpyAsync(h, d, BYTES, DOWN, s1);  // callback
   cudaLaunchHostFunc(s2, consume, nullptr);
 }
+void copy_of_the_middle() {
+  fill<<<LARGE / 256, 256, 0, s1>>>(large);  // one_copied
+  cudaMemcpyAsync(d, large + LARGE / 3, 4, cudaMemcpyDefault, s2);  // one_copied
+}
+
 void early_free() {
   int* brief;
   cudaMallocAsync(&brief, BYTES, s1);
@@ -197,7 +202,7 @@ int main() {
                    managed_middle, far_into_a_loop, a_search, registered, early_read, refill,
                    by_memcpy, by_algorithms, as_a_string, wrong_stream, early_event, ignored_query,
                    two_kernels, kernel_and_copy, two_copies, clearing, rows, symbols, non_blocking,
-                   stream_waits_too_early, host_function, early_free}) {
+                   stream_waits_too_early, host_function, copy_of_the_middle, early_free}) {
     cudaDeviceSynchronize();
     run();
   }

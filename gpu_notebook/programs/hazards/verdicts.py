@@ -89,6 +89,7 @@ class Verdicts:
         if all(access.action is Action.LOAD for access in seen.accesses):
             return bool(party.written)  # It has not come as far as its results.
         # The launches of one line may each have a chunk, which their first and last blocks span.
-        is_chunk = len(self._suspected[party.line]) > 1
+        if other.is_host_code and len(self._suspected[party.line]) <= 1:
+            return True
         spans = [access.spanned() for access in seen.accesses]
-        return other.is_host_code and (not is_chunk or bool(first_clash(spans, other.accesses)))
+        return bool(first_clash(spans, self._accesses(other)))
