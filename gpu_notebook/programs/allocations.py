@@ -11,7 +11,7 @@ from gpu_notebook.programs import text
 from gpu_notebook.programs.device import DeviceRequests
 from gpu_notebook.programs.handles import Handles
 from gpu_notebook.programs.kernels import Kernels
-from gpu_notebook.programs.link import Answer, Failed, Request
+from gpu_notebook.programs.link import Answer, Code, Failed, Request
 from gpu_notebook.programs.machines import ProgramMachine
 from gpu_notebook.programs.memory import Allocation, Array, Memory, Type
 from gpu_notebook.programs.ordering import Kind, Operation, Rows, Stream
@@ -73,11 +73,17 @@ class AllocationRequests:
 
     def on_register(self, request: Request) -> None:
         address, nbytes = request.values[:2]
+        for other in self._memory.registered.values():
+            if other.address < address + nbytes and address < other.end:
+                raise Failed(f"it overlaps {other}.", Code.cudaErrorHostMemoryAlreadyRegistered)
         buffer = Buffer(address, nbytes, None)
         self._memory.register(Array(address, buffer, Type.PINNED, "", request.text, request.line))
 
     def on_unregister(self, request: Request) -> Outcome:
         """It waits for the device."""
+        if request.values[0] not in self._memory.registered:
+            why = "it needs a pointer that cudaHostRegister has pinned, and that still is."
+            raise Failed(why, Code.cudaErrorHostMemoryNotRegistered)
         forget = functools.partial(self._memory.unregister, request.values[0])
         return self._work.wait(request, self._work.ordering.everything(), forget)
 
@@ -87,6 +93,15 @@ class AllocationRequests:
     def on_map(self, request: Request) -> None:
         if self._pointers.type_of(request.values[0]) in (None, Type.DEVICE):
             raise Failed("on cpu, a kernel can reach only the host memory of cudaHostAlloc.")
+
+    def on_advise(self, request: Request) -> None:
+        self._pointers.check_managed(request.values[0])
+
+    def on_hint(self, request: Request) -> None:
+        """A call that only tunes a GPU still takes its place in a stream."""
+        stream = self._handles.stream(request)
+        self._pointers.check_managed(request.values[0])
+        self._work.submit(Task(Operation(Kind.MARK, stream, request.text, request.line), None))
 
     def on_add_variable(self, request: Request) -> Answer:
         """For a `__managed__` one, the address at which host code uses it too."""

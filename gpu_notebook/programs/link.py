@@ -35,6 +35,8 @@ class Code(IntEnum):
     cudaErrorNotReady = 600
     cudaErrorIllegalAddress = 700
     cudaErrorAssert = 710
+    cudaErrorHostMemoryAlreadyRegistered = 712
+    cudaErrorHostMemoryNotRegistered = 713
     cudaErrorMisalignedAddress = 716
     cudaErrorLaunchFailure = 719
     cudaErrorNotPermitted = 800

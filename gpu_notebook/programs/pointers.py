@@ -70,6 +70,17 @@ class Pointers:
             raise Failed(f"{found} need {'cudaFree' if is_pinned else 'cudaFreeHost'}.")
         return found
 
+    def check_managed(self, address: int) -> None:
+        """The GPU has no `pageableMemoryAccess`, so it takes hints about no other memory."""
+        found = self._memory.find(address)
+        if found is None or found.is_freed:
+            what = self._what(address)
+        elif found.type is not Type.MANAGED:
+            what = f"a pointer into {found}"
+        else:
+            return
+        raise Failed(f"it takes only managed memory, and was given {what}.")
+
     def check_rows(
         self, role: str, on_device: bool | None, width: int, address: int, span: int, pitch: int
     ) -> None:

@@ -70,10 +70,6 @@ class StreamRequests:
 
         self._work.submit(Task(record.operation, stamp))
 
-    def on_hint(self, request: Request) -> None:
-        """A call that only tunes a GPU still takes its place in a stream."""
-        self._work.submit(Task(self._mark(request), None))
-
     def on_follow_event(self, request: Request) -> None:
         """It is the event's latest record that counts, so with none there is no wait."""
         mark = self._mark(request)

@@ -153,6 +153,16 @@ int main(int argc, char** argv) {
     say(cudaStreamDestroy(0));
     say(cudaStreamAttachMemAsync(first, counts));
   }
+  WHEN("other memory") {
+    int own[4];
+    say(cudaMemPrefetchAsync(device, 4, {cudaMemLocationTypeHost}, 0));
+    say(cudaMemAdvise(own, 4, cudaMemAdviseSetReadMostly, {cudaMemLocationTypeHost}));
+    say(cudaStreamAttachMemAsync(first, pinned));
+    say(cudaMemPrefetchAsync(counts, 4, {cudaMemLocationTypeDevice, 1}, 0));
+    say(cudaMemPrefetchAsync(counts, 4, {cudaMemLocationTypeDevice, 0}, 0));
+    cudaHostRegister(own, sizeof own, 0), say(cudaHostRegister(own + 1, 4, 0));
+    cudaHostUnregister(own), say(cudaHostUnregister(own));
+  }
   WHEN("never waits") return block(first), 0;
   cudaDeviceSynchronize();
 }

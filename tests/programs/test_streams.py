@@ -70,6 +70,15 @@ def test_dead_handles_fail_and_name_both_lines():
     assert "a default stream cannot be destroyed" in said[6]
 
 
+def test_calls_that_need_managed_or_registered_memory():
+    with pytest.warns(gn.KernelWarning) as caught:
+        assert run("other memory").split() == [
+            *["InvalidValue"] * 3,
+            *["InvalidDevice", "Success", "HostMemoryAlreadyRegistered", "HostMemoryNotRegistered"],
+        ]
+    assert "takes only managed memory, and was given a host pointer" in str(caught[1].message)
+
+
 def test_a_warning_that_is_an_error_ends_the_run():
     before = set(threading.enumerate())
     with warnings.catch_warnings():

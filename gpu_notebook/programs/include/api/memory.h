@@ -62,6 +62,18 @@ cudaError_t allocate(const char* call, Line line, T** pointer, size_t bytes, cud
 
 void watch_registered(word start, size_t bytes);
 
+inline cudaError_t hint(const char* call, const void* start, cudaStream_t stream) {
+  return ask({"hint", {word(start)}, NO_LINE, stream}, call).error;
+}
+
+inline cudaMemLocation location_of(int device) {
+  return {device == cudaCpuDeviceId ? cudaMemLocationTypeHost : cudaMemLocationTypeDevice, device};
+}
+
+inline bool exists(cudaMemLocation place) {
+  return place.type != cudaMemLocationTypeDevice || !place.id;
+}
+
 inline size_t pitch_for(size_t width) { return (width + 511) / 512 * 512; }
 
 }  // namespace __gn
@@ -136,27 +148,33 @@ inline cudaError_t cudaHostUnregister(void* start) {
   return __gn::ask({"unregister", {__gn::word(start)}}, __func__).error;
 }
 
-// These only tune a GPU. Some have a form for CUDA 12 and one for CUDA 13.
-// A template, so that braces always make a cudaMemLocation.
+// These only tune a GPU's use of managed memory.
+inline cudaError_t cudaMemPrefetchAsync(const void* start, size_t, cudaMemLocation to, unsigned,
+                                        cudaStream_t stream = 0) {
+  if (!__gn::exists(to)) return __gn::noted(cudaErrorInvalidDevice);
+  return __gn::hint(__func__, start, stream);
+}
+inline cudaError_t cudaMemAdvise(const void* start, size_t, cudaMemoryAdvise, cudaMemLocation) {
+  return __gn::ask({"advise", {__gn::word(start)}}, __func__).error;
+}
+inline cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void* start, size_t = 0,
+                                            unsigned = 0) {
+  return __gn::hint(__func__, start, stream);
+}
+
+// The forms of CUDA 12. Each is a template, so that braces always make a cudaMemLocation.
 template <class Int, class = __gn_if<std::is_convertible<Int, int>::value>>
 __GN_REMOVED_API("cudaMemPrefetchAsync with an int for the device",
                  "pass `cudaMemLocation{cudaMemLocationTypeDevice, device}, 0` in its place, or "
                  "cudaMemLocationTypeHost for cudaCpuDeviceId")
-cudaError_t cudaMemPrefetchAsync(const void*, size_t, Int device, cudaStream_t stream = 0) {
-  return device && device != cudaCpuDeviceId ? cudaSetDevice(device) : __gn::hint(__func__, stream);
-}
-inline cudaError_t cudaMemPrefetchAsync(const void*, size_t, cudaMemLocation, unsigned,
-                                        cudaStream_t stream = 0) {
-  return __gn::hint(__func__, stream);
+cudaError_t cudaMemPrefetchAsync(const void* start, size_t bytes, Int device,
+                                 cudaStream_t stream = 0) {
+  return cudaMemPrefetchAsync(start, bytes, __gn::location_of(device), 0u, stream);
 }
 template <class Int, class = __gn_if<std::is_convertible<Int, int>::value>>
 __GN_REMOVED_API("cudaMemAdvise with an int for the device",
                  "pass `cudaMemLocation{cudaMemLocationTypeDevice, device}` in its place, or "
                  "cudaMemLocationTypeHost for cudaCpuDeviceId")
-cudaError_t cudaMemAdvise(const void*, size_t, cudaMemoryAdvise, Int) { return cudaSuccess; }
-inline cudaError_t cudaMemAdvise(const void*, size_t, cudaMemoryAdvise, cudaMemLocation) {
-  return cudaSuccess;
-}
-inline cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void*, size_t = 0, unsigned = 0) {
-  return __gn::hint(__func__, stream);
+cudaError_t cudaMemAdvise(const void* start, size_t bytes, cudaMemoryAdvise advice, Int device) {
+  return cudaMemAdvise(start, bytes, advice, __gn::location_of(device));
 }

@@ -40,10 +40,6 @@ inline Reply find_stream(const char* call, cudaStream_t stream) {
   return ask({"find_stream", {}, NO_LINE, stream}, call);
 }
 
-inline cudaError_t hint(const char* call, cudaStream_t stream) {
-  return ask({"hint", {}, NO_LINE, stream}, call).error;
-}
-
 // An answer of "not yet" is no error, so cudaGetLastError does not give it.
 inline cudaError_t query(const char* call, const Request& request) {
   const cudaError_t before = last_error(), answer = ask(request, call).error;
