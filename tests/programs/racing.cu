@@ -61,6 +61,16 @@ void registered() {
   cudaMemcpyAsync(own, d, BYTES, DOWN, s1);  // registered
   sink = own[1];  // registered
 }
+void registered_variables() {
+  static int kept[N];
+  int local[N];
+  cudaHostRegister(kept, BYTES, 0), cudaHostRegister(local, BYTES, 0);
+  cudaMemcpyAsync(kept, d, BYTES, DOWN, s1);  // static_array
+  sink = kept[1];  // static_array
+  cudaMemcpyAsync(local, d, BYTES, DOWN, s1);  // local_array
+  for (int i = 0; i < N; i++) sink += local[i];  // local_array
+  cudaHostUnregister(kept), cudaHostUnregister(local);
+}
 void managed_loop() {
   fill<<<4, 256>>>(m);  // loop
   for (int i = 0; i < N; i++) sink += m[i];  // loop
@@ -202,7 +212,8 @@ int main() {
                    managed_middle, far_into_a_loop, a_search, registered, early_read, refill,
                    by_memcpy, by_algorithms, as_a_string, wrong_stream, early_event, ignored_query,
                    two_kernels, kernel_and_copy, two_copies, clearing, rows, symbols, non_blocking,
-                   stream_waits_too_early, host_function, copy_of_the_middle, early_free}) {
+                   stream_waits_too_early, host_function, copy_of_the_middle, early_free,
+                   registered_variables}) {
     cudaDeviceSynchronize();
     run();
   }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from enum import IntFlag
 from typing import NamedTuple
 
@@ -29,8 +30,9 @@ _MOVE = re.compile(
     rf"  (?:%{NAME} = )?(load|store|atomicrmw|cmpxchg) ((?:atomic |weak |volatile )*)(.*)"
 )
 _ALLOCA = re.compile(rf"  (%{NAME}) = alloca ")
+_ARRAY = re.compile(rf"(?:  )?([%@]{NAME}) = (?:\w+ )*?(?:alloca|global) \[")
 _OFFSET = re.compile(rf"  (%{NAME}) = getelementptr (.*)")
-_POINTER = re.compile(rf"ptr (?:\w+(?:\(\d+\))? )*(%{NAME})")  # After its attributes.
+_POINTER = re.compile(rf"ptr (?:\w+(?:\(\d+\))? )*?([%@]{NAME}|getelementptr .*)")
 _NUMBER_TYPE = re.compile(r"(?:<(\d+) x )?(?:i(\d+)|(half|bfloat|float|double|ptr))\b")
 _BYTES = {"half": 2, "bfloat": 2, "float": 4, "double": 8, "ptr": 8}
 _INTRINSIC = re.compile(r"@llvm\.(memcpy|memmove|memset)\.")
@@ -63,18 +65,34 @@ _LIBCXX: dict[str, list[tuple[int, ...]]] = {
 _FORMAT_POSITIONS = {"@printf": 0, "@fprintf": 1, "@sprintf": 1, "@snprintf": 2}
 
 
-def accesses_in(function: Function, strings: dict[str, str]) -> dict[int, list[Access]]:
-    """By the number of the row. `strings` has the text of constants, for printf's formats."""
+def arrays_among(rows: Iterable[str]) -> set[str]:
+    """The global or local variables that they define as arrays."""
+    return {found[1] for row in rows if (found := _ARRAY.match(row))}
+
+
+def accesses_in(
+    function: Function, strings: dict[str, str], pinnable: set[str]
+) -> dict[int, list[Access]]:
+    """By the number of the row. `strings` has the text of constants, for printf's formats.
+
+    Of variables, only those in `pinnable` count, which cudaHostRegister may be given.
+    """
     found: dict[int, list[Access]] = {}
-    own: set[str] = set()  # Pointers into the stack, or into a global variable.
+    own: set[str] = set()  # Pointers into the other variables.
+
+    def may_be_shared(pointer: str) -> bool:
+        if pointer.startswith("%"):
+            return pointer not in own
+        return not pinnable.isdisjoint(host_ir.mentions(pointer))
+
     for number, row in enumerate(function.rows):
         if made := _ALLOCA.match(row):
-            own.add(made[1])
-        elif made := _OFFSET.match(row):
-            base = _pointer(host_ir.items(made[2])[1])
-            if not base or base in own:
+            if made[1] not in pinnable:
                 own.add(made[1])
-        elif others := [a for a in _of_row(row, strings) if a.pointer and a.pointer not in own]:
+        elif made := _OFFSET.match(row):
+            if not may_be_shared(_pointer(host_ir.items(made[2])[1])):
+                own.add(made[1])
+        elif others := [each for each in _of_row(row, strings) if may_be_shared(each.pointer)]:
             found[number] = others
     return found
 
@@ -123,7 +141,7 @@ def _printed_strings(call: Call, strings: dict[str, str]) -> list[Access]:
 
 
 def _pointer(operand: str) -> str:
-    """Empty for a constant, such as a global variable's address."""
+    """What follows its attributes. It is empty for a null pointer, or for no pointer."""
     found = _POINTER.match(operand)
     return found[1] if found else ""
 

@@ -36,7 +36,7 @@ from collections.abc import Iterable
 from gpu_notebook.emulator.ir import graph
 from gpu_notebook.programs import host_ir
 from gpu_notebook.programs.hazards import host_loops
-from gpu_notebook.programs.hazards.host_accesses import Access, accesses_in
+from gpu_notebook.programs.hazards.host_accesses import Access, accesses_in, arrays_among
 from gpu_notebook.programs.host_ir import NAME, Call, Function, HostModule
 
 _SHARES_MEMORY = re.compile(r"cudaMallocManaged|cudaMallocHost|cudaHostAlloc|cudaHostRegister")
@@ -70,7 +70,7 @@ def watch_accesses(module: HostModule) -> None:
     if _HOST_FUNCTION_CALL.search(names):
         _note_signals(module)
     if _SHARES_MEMORY.search(names) or has_variables:
-        _Watcher(module).run()
+        _Watcher(module, "cudaHostRegister" in names).run()
 
 
 def _note_signals(module: HostModule) -> None:
@@ -84,12 +84,16 @@ def _note_signals(module: HostModule) -> None:
 
 
 class _Watcher:
-    def __init__(self, module: HostModule) -> None:
+    def __init__(self, module: HostModule, registers: bool) -> None:
         self._module, self._numbers = module, itertools.count(1)
         self._users = {function.name for function in module.users_functions}
         self._functions = self._reached()
         strings = {found[1]: found[2] for row in module.globals if (found := _STRING.match(row))}
-        self._accesses = {name: accesses_in(f, strings) for name, f in self._functions.items()}
+        arrays = arrays_among(module.globals)
+        self._accesses = {
+            name: accesses_in(f, strings, arrays | arrays_among(f.rows) if registers else set())
+            for name, f in self._functions.items()
+        }
         self._calls = {
             name: {call.row: call for call in host_ir.calls(function)}
             for name, function in self._functions.items()
