@@ -25,7 +25,7 @@ from pathlib import Path
 from gpu_notebook.errors import CompileError
 from gpu_notebook.programs import host_ir, text
 from gpu_notebook.programs.device_variables import name_of, stand_ins
-from gpu_notebook.programs.host_ir import NAME, Call, Function, HostModule, items
+from gpu_notebook.programs.host_ir import ALLOCA, NAME, Call, Function, HostModule, items
 from gpu_notebook.programs.overruns import Label
 from gpu_notebook.toolchain.files import read_source
 from gpu_notebook.toolchain.source import USER_FILE
@@ -40,7 +40,6 @@ _RUNTIME = (
 )
 _CATCH = "@__cxa_begin_catch"
 _ARRAY = "{ptr, i64, ptr, i64}"  # The runtime's struct, and the arguments of `gn_add_local`.
-_ALLOCA = re.compile(rf"  (%{NAME}) = alloca ")
 _LANDING = re.compile(rf"  %{NAME} = landingpad ")
 _VARIABLE = re.compile(rf"(@{NAME}) = (?:\w+ )*?(?:global|constant) ")
 # Not the program's own, of no known size, or with an address for each thread.
@@ -167,7 +166,7 @@ class _Arrays:
             if row.startswith(("  ret ", "  resume ")):
                 rows.append("  call void @gn_keep_locals(i64 %gn.before)")
             rows.append(row)
-            if is_listed and _ALLOCA.match(row):
+            if is_listed and ALLOCA.match(row):
                 rows += self._adding(function, row)
             elif (call := host_ir.call_in(row)) and call.callee.startswith("@llvm.stackrestore"):
                 rows.append(f"  call void @gn_drop_locals_below({call.arguments[0]})")
@@ -175,7 +174,7 @@ class _Arrays:
 
     def _adding(self, function: Function, alloca: str) -> list[str]:
         """The rows that list a variable, if it is the user's and its address is taken."""
-        found = _ALLOCA.match(alloca)
+        found = ALLOCA.match(alloca)
         assert found is not None
         variable, (type, count, *_) = found[1], [*items(alloca, found.end()), ""]
         if re.fullmatch(r"%vla\d*", variable):
@@ -259,7 +258,7 @@ class _Arrays:
 
 def _is_fixed(row: str) -> bool:
     """Whether it makes room for one value, as clang does for each variable on entry."""
-    found = _ALLOCA.match(row)
+    found = ALLOCA.match(row)
     return found is not None and items(row, found.end())[1].startswith("align")
 
 

@@ -6,6 +6,7 @@ Most of a C++ program's text is the standard library's, so only what a pass asks
 
 from __future__ import annotations
 
+import collections
 import functools
 import re
 from collections.abc import Iterable, Iterator
@@ -17,6 +18,9 @@ from gpu_notebook.toolchain.diagnostics import Diagnostic
 from gpu_notebook.toolchain.source import USER_FILE, Source
 
 NAME = r'(?:[-\w$.]+|"[^"\n]*")'  # What follows `%` or `@`.
+LABEL = re.compile(f"({NAME}):")
+ALLOCA = re.compile(f"  (%{NAME}) = alloca ")
+INVOKE = re.compile(f"  (?:%{NAME} = )?invoke ")
 _GLOBAL = re.compile(f"@{NAME}")
 _LOCAL = re.compile(f"%{NAME}")
 _DEFINITION = re.compile(r"\n(define .*\n(?:[^}\n].*\n|\n)*\})")
@@ -143,6 +147,11 @@ class HostModule:
             found |= new
             pending += new
         return found
+
+    def count_mentions(self) -> collections.Counter[str]:
+        """How often code and data now name each function and variable."""
+        texts = [*self.globals, *(function.body for function in self.functions)]
+        return collections.Counter(mentions("\n".join(texts)))
 
     def add(self, text: str) -> None:
         """A variable or a function, which passes do not see."""

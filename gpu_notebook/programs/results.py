@@ -23,12 +23,11 @@ import re
 from collections.abc import Iterator
 
 from gpu_notebook.programs import host_ir
-from gpu_notebook.programs.host_ir import NAME, Call, Function, HostModule
+from gpu_notebook.programs.host_ir import INVOKE, LABEL, NAME, Call, Function, HostModule
 from gpu_notebook.programs.link import Attention, Code
 
 _API = re.compile(r"@(?:_Z\d+)?cuda(?!GetError)[A-Z]")
 _STUB = "__device_stub__"  # What `<<<>>>` calls.
-_LABEL = re.compile(rf"({NAME}):")
 _TARGET = re.compile(rf"\blabel %({NAME})")
 _STORE = re.compile(rf"  store i32 %{NAME}, ptr (%{NAME})")
 _LOAD = re.compile(rf"  (%{NAME}) = load i32, ")
@@ -59,7 +58,7 @@ class _Code:
 
     @functools.cached_property
     def labels(self) -> dict[str, int]:
-        found = (_LABEL.match(row) for row in self.rows)
+        found = (LABEL.match(row) for row in self.rows)
         return {label[1]: number for number, label in enumerate(found) if label}
 
     @functools.cached_property
@@ -108,7 +107,7 @@ class _Code:
 
     def after(self, call: Call) -> int:
         """Where a row goes that is to run when the call has returned."""
-        if not re.match(rf"  (?:%{NAME} = )?invoke ", self.rows[call.row]):
+        if not INVOKE.match(self.rows[call.row]):
             return call.row + 1
         place = self.successors[call.row + 1][0] + 1
         while " = phi " in self.rows[place]:
@@ -202,8 +201,7 @@ class _Program:
 
     @functools.cached_property
     def _mention_counts(self) -> collections.Counter[str]:
-        texts = [*(function.body for function in self._module.functions), *self._module.globals]
-        return collections.Counter(host_ir.mentions("\n".join(texts)))
+        return self._module.count_mentions()
 
     def _is_called_unseen(self, name: str) -> bool:
         """Through a pointer or by a library, as a thread's function and a destructor are."""

@@ -8,7 +8,7 @@ from enum import IntFlag
 from typing import NamedTuple
 
 from gpu_notebook.programs import host_ir
-from gpu_notebook.programs.host_ir import NAME, Call, Function
+from gpu_notebook.programs.host_ir import ALLOCA, NAME, Call, Function
 
 
 class How(IntFlag):
@@ -29,7 +29,6 @@ class Access(NamedTuple):
 _MOVE = re.compile(
     rf"  (?:%{NAME} = )?(load|store|atomicrmw|cmpxchg) ((?:atomic |weak |volatile )*)(.*)"
 )
-_ALLOCA = re.compile(rf"  (%{NAME}) = alloca ")
 _ARRAY = re.compile(rf"(?:  )?([%@]{NAME}) = (?:\w+ )*?(?:alloca|global) \[")
 _OFFSET = re.compile(rf"  (%{NAME}) = getelementptr (.*)")
 _POINTER = re.compile(rf"ptr (?:\w+(?:\(\d+\))? )*?([%@]{NAME}|getelementptr .*)")
@@ -86,7 +85,7 @@ def accesses_in(
         return not pinnable.isdisjoint(host_ir.mentions(pointer))
 
     for number, row in enumerate(function.rows):
-        if made := _ALLOCA.match(row):
+        if made := ALLOCA.match(row):
             if made[1] not in pinnable:
                 own.add(made[1])
         elif made := _OFFSET.match(row):

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from gpu_notebook.emulator.ir import graph
 from gpu_notebook.programs import host_ir
-from gpu_notebook.programs.host_ir import NAME
+from gpu_notebook.programs.host_ir import LABEL, NAME
 
-_LABEL = re.compile(f"({NAME}):")
 _TARGET = re.compile(f"label (%{NAME})")
 _RESULT = re.compile(f"  (%{NAME}) = ")
 _BY_ADDRESS = re.compile(f"  (?:%{NAME} = )?(?:indirectbr|callbr) ")  # Such labels cannot move.
@@ -28,7 +27,7 @@ def loops_in(rows: Sequence[str]) -> Iterator[Loop]:
     blocks: dict[str, list[int]] = {}
     current: list[int] = []
     for number, row in enumerate(rows):
-        label = _LABEL.match(row)
+        label = LABEL.match(row)
         if label or not blocks:
             current = blocks[f"%{label[1]}" if label else ""] = []
         current.append(number)
@@ -67,19 +66,19 @@ def copy_of(loop: Loop, rows: Sequence[str], prefix: str) -> tuple[str, list[str
 
 def retargeted(row: str, loop: Loop, again: str, header: str) -> str:
     """For a loop whose header has a new name, and whose rounds end by going to `again`."""
-    is_name = " = phi " in row or _LABEL.match(row)
+    is_name = " = phi " in row or LABEL.match(row)
     return _renamed(row, {loop.header: header if is_name else again})
 
 
 def _renamed(row: str, names: Mapping[str, str]) -> str:
-    if label := _LABEL.match(row):
+    if label := LABEL.match(row):
         return names.get(f"%{label[1]}", f"%{label[1]}")[1:] + ":"
     return _LOCAL.sub(lambda found: names.get(found[0], found[0]), row)
 
 
 def _defined(rows: Iterable[str]) -> Iterator[str]:
     for row in rows:
-        if label := _LABEL.match(row):
+        if label := LABEL.match(row):
             yield f"%{label[1]}"
         elif result := _RESULT.match(row):
             yield result[1]

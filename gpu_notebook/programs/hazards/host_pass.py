@@ -37,7 +37,7 @@ from gpu_notebook.emulator.ir import graph
 from gpu_notebook.programs import host_ir
 from gpu_notebook.programs.hazards import host_loops
 from gpu_notebook.programs.hazards.host_accesses import Access, accesses_in, arrays_among
-from gpu_notebook.programs.host_ir import NAME, Call, Function, HostModule
+from gpu_notebook.programs.host_ir import INVOKE, NAME, Call, Function, HostModule
 
 _SHARES_MEMORY = re.compile(r"cudaMallocManaged|cudaMallocHost|cudaHostAlloc|cudaHostRegister")
 _CUDA_CALL = re.compile(r"@(?:_Z\d+|__)?cuda[A-Z]")
@@ -52,7 +52,6 @@ _LIBRARY = re.compile(
     r"|(?:constexpr_c_functions\.h|\bcomplex|\barray|\bspan)$"
 )
 _HALF_METHOD = re.compile(r"@_ZNK?\d+__(?:half|nv_bfloat16)")  # These have no file.
-_INVOKE = re.compile(rf"  (?:%{NAME} = )?invoke ")
 _STRING = re.compile(rf'(@{NAME}) = .* c"(.*)"')
 _LINKAGE = re.compile(r"^define (?:(?:\w+_odr|weak|internal|available_externally|hidden) )*")
 _METADATA = re.compile(r",? !(?:dbg|llvm\.loop) !\d+")
@@ -152,8 +151,7 @@ class _Watcher:
 
     def _find_pointed_to(self) -> set[str]:
         """The user's functions that are named other than by a call from watchable code."""
-        texts = [*self._module.globals, *(function.body for function in self._module.functions)]
-        counts = collections.Counter(host_ir.mentions("\n".join(texts)))
+        counts = self._module.count_mentions()
         return {name for name in self._users if counts[name] > len(self._callers[name])}
 
     def _callees(self, name: str) -> set[str]:
@@ -205,7 +203,7 @@ class _Watcher:
         """What takes a row's place."""
         rows, call = self._functions[name].rows, self._calls[name].get(number)
         row = rows[number]
-        end = rows[number + 1] if call and _INVOKE.match(row) else row  # That has its line.
+        end = rows[number + 1] if call and INVOKE.match(row) else row  # That has its line.
         found = [self._touch(access, end) for access in self._accesses[name].get(number, ())]
         if call is None or call.callee not in self._copyable:
             return [*found, row]
