@@ -44,6 +44,10 @@ LANGUAGE_FLAGS = clang.flags("""
     -x cuda -std=c++17 -fgnuc-version=4.2.1 -relaxed-aliasing -fno-caret-diagnostics
     -ferror-limit 20 -Wno-c++11-narrowing -Wno-register -Wno-pass-failed  # nvcc accepts these,
     -Wuninitialized  # and warns of this.
+    # Clang makes these errors, and nvcc at most warnings.
+    -Wno-error=parentheses -Wno-error=increment-bool
+    -Wno-error=elaborated-enum-class -Wno-reserved-user-defined-literal -Wno-static-float-init
+    -Wno-missing-template-arg-list-after-template-kw
 """)
 _KERNELS_ONLY_FLAGS = ("-nostdsysteminc", "-nobuiltininc", "-Werror=vla-cxx-extension")
 

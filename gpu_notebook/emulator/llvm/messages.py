@@ -31,6 +31,25 @@ _REWORDINGS = {
     r"^(UTF-\d+) .*?byte order mark detected in '(?:.*[/\\])?(.*)', but encoding.*": (
         r"\2 is in the \1 encoding. Save it as UTF-8."
     ),
+    r"^cannot compile this non-scalar arg to printf yet": (
+        "printf takes only numbers and pointers: pass a struct's members, as in `threadIdx.x`, "
+        "and convert a `half` to `float`"
+    ),
+    # These are right for nvcc, so clang's words alone would not say what to change.
+    r"^cannot jump from switch statement to this case label": (
+        r"\g<0>: put braces around the earlier case that declares a variable"
+    ),
+    r"^cast from pointer to smaller type .* loses information": r"\g<0>: cast it to `size_t`",
+    r"^arithmetic on (?:a pointer|pointers) to void": r"\g<0>: cast to `char*` first",
+    r"^__shared__ variable '\w+' cannot be 'extern'": (
+        r"\g<0> unless it is an array with no length, as in `extern __shared__ float s[];`"
+    ),
+    r"^initialization is not supported for __shared__ variables": (
+        r"\g<0>: assign to it in the kernel. Its type's constructor must do nothing"
+    ),
+    r"^__constant__, __device__, and __managed__ are not allowed on non-static local.*": (
+        r"\g<0>: declare it outside the function, or as `__shared__` alone"
+    ),
     r"^'.*?' is deprecated: gn: (.*)": r"\1",
     r"__gn_(?:threadIdx|blockIdx)\b": "uint3",
     r"__gn_(?:blockDim|gridDim)\b": "dim3",

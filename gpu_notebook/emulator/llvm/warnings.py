@@ -29,6 +29,8 @@ _MISTAKES = frozenset(
     # Slips of the pen.
     empty-body unused-value unused-comparison logical-not-parentheses string-compare
     string-plus-int array-compare bitwise-conditional-parentheses extra-tokens
+    # Not C++17, though nvcc lets it pass in device code.
+    increment-bool elaborated-enum-class
     # Formats.
     format-extra-args format-insufficient-args format-invalid-specifier format-overflow varargs
     # What the source itself asks for.
