@@ -12,6 +12,7 @@ from gpu_notebook.emulator.ir.nodes import Block
 
 _NARROW = (Role.BLOCK_ATOMIC, Role.BLOCK_TICKET)
 _ACQUIRING = (Role.POLL, Role.TICKET)
+_COUNTING = (Atomic.ADD, Atomic.SUB, Atomic.UINC_WRAP, Atomic.UDEC_WRAP)
 _FOR_FLOATS = ("atomicAdd", "atomicExch")
 
 
@@ -119,6 +120,9 @@ def plain_load(flow: Flow, load: ops.Load, write: ops.Access) -> list[Advice]:
         for condition in flow.conditions(write):
             if load in flow.ingredients(condition.end):
                 return _two_elements(flow, write, condition) or [say(Fact.TEST_THEN_ACT)]
+        is_beside = set(flow.conditions(load)) == set(flow.conditions(write))
+        if is_beside and _counts(flow, write) and _picks_a_place(flow, load):
+            return [say(Cure.USE_RESULT, load.line, write.line, name=ATOMICS[write.operation])]
     if _is_waited_on(flow, load) and not load.is_volatile:
         blocks = flow.loops.innermost[flow.homes[load]].blocks
         work = [*flow.barriers, *(v for v in flow.accesses if not isinstance(v, ops.Load))]
@@ -128,10 +132,17 @@ def plain_load(flow: Flow, load: ops.Load, write: ops.Access) -> list[Advice]:
     return []
 
 
+def _picks_a_place(flow: Flow, load: ops.Load) -> bool:
+    """As `*count` does in `list[*count] = v; atomicAdd(count, 1);`."""
+    stores = (v for v in flow.accesses if isinstance(v, ops.Store))
+    return load in flow.ingredients(*(store.operands[0] for store in stores))
+
+
 def _two_elements(flow: Flow, write: ops.Access, guard: Block) -> list[Advice]:
     """As in `if (v > *best) { *best = v; *where = i; }`."""
     stores = [v for v in flow.accesses if isinstance(v, ops.Store) and v is not write]
     stores = [v for v in stores if flow.homes[v] is flow.homes[write]]
+    stores = [v for v in stores if write not in flow.ingredients(v)]
     stores = [
         v for v in stores if not flow.indices(v.operands[0]) - flow.indices(write.operands[0])
     ]
@@ -152,7 +163,7 @@ def missing_fence(
     for wait in (v for v in others if v.role in _ACQUIRING and later in paths.after(v, (), ())):
         for signal in (v for v in signals if flow.region(v) is flow.region(wait)):
             is_lock = signal is not wait and flow.are_alike(signal, wait)
-            is_lock = is_lock and earlier in paths.after(wait, (), ())
+            is_lock = is_lock and earlier in paths.after(wait, (), ()) and not _counts(flow, wait)
             is_message = isinstance(earlier, ops.Store) and isinstance(later, ops.Load)
             is_message &= _is_waited_on(flow, wait) if in_one_block else True
             if is_lock or (is_message and not update_with(flow, later)):
@@ -169,6 +180,12 @@ def _fence_before(
     if is_own and is_apart and paths.statements.has_room_before(start):
         rows.append(say(Cure.FENCE, start))
     return [*rows, say(Fact.LOCK_FENCES)] if is_lock else rows
+
+
+def _counts(flow: Flow, access: ops.Access) -> bool:
+    """Whether it is an atomic that only hands out numbers."""
+    is_counter = isinstance(access, ops.Atomic) and access.operation in _COUNTING
+    return is_counter and not _is_waited_on(flow, access)
 
 
 def _is_signal(access: ops.Access) -> bool:

@@ -23,6 +23,10 @@ class Cure(Enum):
     FENCE = "Put __threadfence() before line {line}"
     ATOMIC = "For the update on line {line}, use an atomic: {name}"
     SWAP_LOOP = "No atomic does just this: use atomicCAS in a loop for the update on line {line}"
+    USE_RESULT = (
+        "In place of the read on line {line}, use the value that {name} returns on line {other}:\n"
+        "  that differs for each thread"
+    )
     ATOMIC_STORE = "Use atomicExch for the write on line {line}"
     POLL = "A loop that waits must read with an atomic: use atomicAdd(p, 0) on line {line}"
     WIDER_ATOMIC = "Use {name} on line {line}: {name}_block is atomic only within one block"
