@@ -89,9 +89,11 @@ class Role(IntEnum):
 
     READ = 0
     COPY = auto()  # A read of a whole struct, which may include padding.
+    UNUSED = auto()  # A read whose value goes nowhere, as that of a copy's other members.
     LOOK = auto()  # A read that only saves a write, for which an old value does no harm.
     VOLATILE_READ = auto()
     WRITE = auto()
+    CHOICE = auto()  # A write of the old value or another, as in `*a = min(*a, n)`.
     VOLATILE_WRITE = auto()
     POLL = auto()
     ATOMIC = auto()
@@ -170,7 +172,7 @@ class Context(ctypes.Structure):
         # Each lane's operands and results for the functions below. Narrow ones are packed.
         *fields("offsets values others thirds", u64 * WARP),
         *fields("gather scatter atomic locate refuse warp apply", u64),
-        *fields("print fail clock fence index use declare", u64),
+        *fields("print fail clock fence index use declare spoil", u64),
         *fields("mailbox parameters libm regions caches", u64),
         *fields("frames locals stack stack_end machine_stack_end", u64),
         ("local_arrays", u64),  # The running threads' list of LocalArrays, innermost call first.

@@ -403,3 +403,21 @@ KERNEL(poll_passed_on, 2, 64) {
   } while (!seen);
   x[1 + t] = *x;
 }
+
+struct Body { float3 place, speed; };
+__device__ float apart(Body one, Body other) { return one.place.x - other.place.x; }
+
+KERNEL(unused_members, 2, 32) {
+  Body* bodies = (Body*)x;
+  for (int j = 0; j < 64; j++) bodies[i].speed.y += apart(bodies[i], bodies[j]) + 1;
+}
+
+KERNEL(written_back, 2, 32) {
+  float2 *all = (float2*)x, own = all[i];
+  for (int j = 0; j < 64; j++) own.y += all[j].x + 1;
+  all[i] = own;
+}
+
+KERNEL(floyd_warshall, 8, 8) {
+  a[i] = min(a[i], a[i - t] + a[t]);
+}

@@ -48,6 +48,14 @@ WRONG = {
         "read best,",
     ),
     "a long choice": ("int v; b[t] = v > 1 ? powf(t, 1.5f) : a[t];", "read v,"),
+    "a choice by two tests": (
+        "int v, r = 0; if (t < n) v = 1; if (a[t] > 99 || a[0] > v) r = a[t + 1]; b[t] = r;",
+        "thread (4, 0, 0) of block (0, 0, 0) read v,",
+    ),
+    "an array that is left alone": (
+        "int v, u[4] = {}; if (v > 1) for (int j = 0; j < n; j++) u[j] = 1; b[t] = u[t % 4];",
+        "read v,",
+    ),
     "a flag": ("bool found; if (a[t] == 9) found = true; if (found) b[t] = 1;", "a condition"),
     "a switch": ("int v; switch (v) { case 1: b[t] = 1; }", "a condition"),
     "an index": ("int j; b[t] = a[j];", "an index"),
@@ -155,6 +163,15 @@ RIGHT = {
     "a ragged tile": (
         "if (t < n) s[t] = a[t]; __syncthreads();"
         "float v = sinf(s[t]) + (s[t] > 1 ? powf(s[t], 1.5f) : a[t]); if (t < n) b[t] = v;"
+    ),
+    "a ragged rank": (
+        "if (t < n) s[t] = a[t]; __syncthreads(); int rank = 0;"
+        "for (int j = 0; j < n; j++) if (s[j] < s[t] || (s[j] == s[t] && j < t)) rank++;"
+        "if (t < n) b[rank] = 1;"
+    ),
+    "a ragged rescaling": (
+        "int v, u[4] = {1, 2, 3, 4}; if (t < n) v = a[t];"
+        "if (v > 1) for (int j = 0; j < n; j++) u[j] *= 2; if (t < n) b[t] = u[t];"
     ),
     "upper lanes": (
         "__shared__ volatile int v[64]; if (t >= 32) return; v[t] = 1; __syncwarp();"

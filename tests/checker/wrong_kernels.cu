@@ -319,3 +319,14 @@ KERNEL(capped_count_in_a_variable, 1, 64) {
   int v = *b;
   if (v < 100) *b = v + 1;  // ATOMIC
 }  // LOST, ATOMIC atomicAdd
+
+KERNEL(place_before_the_count, 4, 64) {
+  x[*b] = a[i];  // USE_RESULT
+  atomicAdd(b, 1);
+}  // USE_RESULT atomicAdd
+
+KERNEL(old_value_after_a_barrier, 1, 2) {
+  const int old = *a;
+  __syncthreads();
+  *a = max(old, t);  // ATOMIC
+}  // LOST, ATOMIC atomicMax

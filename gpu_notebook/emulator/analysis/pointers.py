@@ -34,7 +34,7 @@ class Pointers:
     def _lost(self, function: Function) -> list[Region]:
         found = set()
         for user in function.instructions() if function.locals else ():
-            if not isinstance(user, (ops.Compare, ops.Print)):
+            if not isinstance(user, (ops.Compare, ops.Print, ops.Declare, ops.Spoil)):
                 values = user.operands[1:] if isinstance(user, ops.Access) else user.operands
                 found |= set(map(self.origin, values)) - {self.origin(user)}
         return [region for region in function.locals if region in found]

@@ -7,6 +7,7 @@ from gpu_notebook.emulator.analysis.lockstep import spin_loops
 from gpu_notebook.emulator.analysis.loops import Loop
 from gpu_notebook.emulator.analysis.spins import is_volatile, only_waits
 from gpu_notebook.emulator.checker.flow import Flow
+from gpu_notebook.emulator.checker.harmless import choosing_stores, unused_loads
 from gpu_notebook.emulator.checker.looks import find_looks
 from gpu_notebook.emulator.ir import graph, nodes, ops
 from gpu_notebook.emulator.ir.nodes import Instruction, Value
@@ -16,8 +17,8 @@ def assign_roles(kernel: nodes.Kernel) -> None:
     """Tell the checker what each access means, which decides what it races with.
 
     Some loads are meant to meet other threads' writes: a spin loop's, a flag's, and a CAS loop's
-    first. They are polls. An atomic whose result is used is a ticket. `looks.py` says what a look
-    is, and `cells.h` has the rules for each role.
+    first. They are polls. An atomic whose result is used is a ticket. `looks.py` and `harmless.py`
+    find the accesses that may meet others all the same. `cells.h` has the rules for each role.
 
     For `while (!*(volatile int*)a) {} *x = 1;`
 
@@ -55,6 +56,11 @@ def assign_roles(kernel: nodes.Kernel) -> None:
                 value.role = _role_of_look(value, looks[value])
             elif value.is_volatile:
                 value.role = Role.VOLATILE_READ
+    for flow in flows:
+        for load in unused_loads(flow):
+            load.role = Role.UNUSED
+        for store in choosing_stores(flow):
+            store.role = Role.CHOICE
 
 
 def _waits(flow: Flow, loop: Loop) -> bool:

@@ -6,7 +6,6 @@ struct Cell {
 };
 static_assert(sizeof(Cell) == CELL_BYTES);
 
-static bool is_write(u32 role) { return role == Role::WRITE || role == Role::VOLATILE_WRITE; }
 static bool is_signal(u32 role) { return role >= Role::POLL; }
 static bool acquires(u32 role) { return role == Role::POLL || role >= Role::TICKET; }
 static bool is_narrow(u32 role) { return role == Role::BLOCK_ATOMIC || role == Role::BLOCK_TICKET; }

@@ -11,6 +11,7 @@ struct Checker : Meetings {
     const Checks& checks = checks_of(context);
     context.use = u64(checked_use);
     context.declare = u64(checked_declare);
+    context.spoil = u64(checked_spoil);
     order.threads = context.ntid[0] * context.ntid[1] * context.ntid[2];
     order.starts = (u32*)(checks.memory + checks.starts);
     order.released = (u32*)(checks.memory + checks.released);
@@ -57,11 +58,12 @@ struct Checker : Meetings {
 
     if (role == Role::VOLATILE_WRITE || role >= Role::ATOMIC) order.signal(thread);
     if (acquires(role)) order.acquire(thread);
-    if (!shadow.cells) return true;
+    if (!shadow.cells || role == Role::UNUSED) return true;
 
     const bool is_shared = region < mailbox_of(context).launch.own_regions;
     const bool is_same = is_write(role) && access.peek<T>(offset) == lanes<T>(context.values)[0];
-    const Stamp next{order.now, thread, role, site.index};
+    if (role == Role::CHOICE && is_same) return true;  // As if an `if` had skipped it.
+    const Stamp next{order.now, thread, role == Role::CHOICE ? Role::WRITE : role, site.index};
     const Visit visit{order, next, is_shared ? order.start : 1, is_same};
     for (u64 at = offset >> shadow.shift; at <= (offset + sizeof(T) - 1) >> shadow.shift; at++) {
       if (!visit.check(access, cell(at))) return false;

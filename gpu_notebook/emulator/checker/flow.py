@@ -46,7 +46,7 @@ class Flow:
         return found
 
     def region(self, access: ops.Access) -> Region | None:
-        return self._pointers.region(access)
+        return self.pointers.region(access)
 
     def space(self, access: ops.Access) -> Space | None:
         region = self.region(access)
@@ -190,7 +190,7 @@ class Flow:
         return inputs
 
     @cached_property
-    def _pointers(self) -> Pointers:
+    def pointers(self) -> Pointers:
         return Pointers(self.function)
 
     @cached_property

@@ -127,3 +127,5 @@ struct Order {
     polled[thread] = now;
   }
 };
+
+static bool is_write(u32 role) { return role >= Role::WRITE && role <= Role::VOLATILE_WRITE; }

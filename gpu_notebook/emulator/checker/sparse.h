@@ -117,8 +117,7 @@ template <class T> static T seen_at(Context& context, u32 region, u64 offset) {
 template <class T>
 static void move_in(Overlay& overlay, Context& context, const Site& site, u32 region, u64 address) {
   T& value = lanes<T>(context.values)[0];
-  const bool is_store = site.role == Role::WRITE || site.role == Role::VOLATILE_WRITE;
-  if (is_store) return overlay.write(address, value);
+  if (is_write(site.role)) return overlay.write(address, value);
   const T old = seen_at<T>(context, region, address - regions_of(context)[region].base);
   if (site.atomic)
     overlay.write(address, combine(site.atomic, old, value, lanes<T>(context.others)[0]));

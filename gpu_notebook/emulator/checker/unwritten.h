@@ -163,6 +163,14 @@ static void checked_use(Context& context, u32 use, u32 site, u64 origin, u64 bit
   Unwritten::report(context, use, site, origin);
 }
 
+// A condition that is unset has decided whether a local in memory was written.
+static void checked_spoil(Context& context, u64 origin, u64 address, u64 bytes) {
+  Unwritten& self = Unwritten::of(context);
+  memset(self.bits_at(context, address), 0xff, bytes);
+  for (u64 at = 0; at < bytes; at += Unwritten::WORD)
+    *self.origin_at(context, address + at) = origin;
+}
+
 // A local that lies in memory starts without a value. It gets zeros, so that runs are alike.
 static void checked_declare(Context& context, u64 address, u64 bytes, u64 origin) {
   Unwritten& self = Unwritten::of(context);

@@ -30,8 +30,8 @@ ATOMICS = {
     Atomic.UINC_WRAP: "atomicInc",
     Atomic.UDEC_WRAP: "atomicDec",
 }
-_INTRINSICS = dict.fromkeys(("smax", "umax", "maxnum"), "atomicMax")
-_INTRINSICS |= dict.fromkeys(("smin", "umin", "minnum"), "atomicMin")
+EXTREME_INTRINSICS = dict.fromkeys(("smax", "umax", "maxnum"), "atomicMax")
+EXTREME_INTRINSICS |= dict.fromkeys(("smin", "umin", "minnum"), "atomicMin")
 _WIDTH_CASTS = ("trunc", "zext", "sext", "fptrunc", "fpext")
 _OTHER = ""
 
@@ -113,7 +113,7 @@ def _step(
         case ops.Intrinsic("fma" | "fmuladd") if places == [2]:
             return ["atomicAdd"]
         case ops.Intrinsic(name) if len(places) == 1:
-            return [_INTRINSICS.get(name, _OTHER)]
+            return [EXTREME_INTRINSICS.get(name, _OTHER)]
     return [_OTHER]
 
 

@@ -70,7 +70,7 @@ class Effects:
                 writer.call("void", "index", f"i32 {tables.add_site(Site(value.line))}")
             case ops.Spend(steps):
                 self._spend(steps)
-            case ops.Origin() | ops.Declare() | ops.Tell() | ops.Told():
+            case ops.Origin() | ops.Declare() | ops.Tell() | ops.Spoil() | ops.Told():
                 return emit_for_marks(writer, tables, value, [lanes.first for lanes in operands])
             case ops.Probe():
                 self._probe(value, operands, mask)

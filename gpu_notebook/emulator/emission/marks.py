@@ -12,7 +12,7 @@ from gpu_notebook.emulator.types import I64
 def emit_for_marks(
     writer: Writer,
     tables: Tables,
-    value: ops.Origin | ops.Declare | ops.Tell | ops.Told,
+    value: ops.Origin | ops.Declare | ops.Tell | ops.Spoil | ops.Told,
     operands: list[str],
 ) -> str | None:
     """Gives the result, if there is one."""
@@ -26,17 +26,22 @@ def emit_for_marks(
             origin = _origin(tables, value, 0)
             writer.call("void", "declare", *arguments, f"i64 {size}", f"i64 {origin}")
         case ops.Tell(use):
-            site, unset, after = (
-                tables.add_site(Site(value.line)),
-                writer.name("l"),
-                writer.name("l"),
+            site = tables.add_site(Site(value.line))
+            _call_if_unset(
+                writer, operands[0], "use", f"i32 {use.value}", f"i32 {site}", *arguments
             )
-            writer.branch(writer.value(f"icmp eq {arguments[0]}, 0"), after, unset, likely=True)
-            writer.start(unset)
-            writer.call("void", "use", f"i32 {use.value}", f"i32 {site}", *arguments)
-            writer.jump(after)
-            writer.start(after)
+        case ops.Spoil(size):
+            _call_if_unset(writer, operands[0], "spoil", *arguments, f"i64 {size}")
     return None
+
+
+def _call_if_unset(writer: Writer, origin: str, function: str, *arguments: str) -> None:
+    unset, after = writer.name("l"), writer.name("l")
+    writer.branch(writer.value(f"icmp eq i64 {origin}, 0"), after, unset, likely=True)
+    writer.start(unset)
+    writer.call("void", function, *arguments)
+    writer.jump(after)
+    writer.start(after)
 
 
 def _origin(tables: Tables, value: ops.Origin | ops.Declare, size: int) -> str:

@@ -216,6 +216,12 @@ class Tell(Instruction):
     use: abi.Use
 
 
+class Spoil(Instruction):
+    """(origin, address): makes the bytes of a local unset, unless the origin is 0."""
+
+    size: int
+
+
 class Told(Instruction):
     """Gives a part of the mark of what was just loaded or answered: 0 the origin, 1 the bits."""
 

@@ -12,13 +12,14 @@ from gpu_notebook.emulator.ir import graph, nodes, ops
 from gpu_notebook.emulator.ir.nodes import Block, Function, Instruction, Kernel, Space, Value
 from gpu_notebook.emulator.lowering.builder import Builder
 from gpu_notebook.emulator.lowering.numbers import DIVISION_BY_ZERO
-from gpu_notebook.emulator.types import I64, Scalar
+from gpu_notebook.emulator.types import I64, NO_VALUE, Scalar
 from gpu_notebook.emulator.unset import marks
-from gpu_notebook.emulator.unset.choices import find_choices, tests_index
+from gpu_notebook.emulator.unset.choices import Choice, find_choices, tests_index
 from gpu_notebook.emulator.unset.copies import Copies
 from gpu_notebook.emulator.unset.marks import NO_ORIGIN, Mark, tell, whole
 
 _SHUFFLES = (abi.Warp.IDX, abi.Warp.UP, abi.Warp.DOWN, abi.Warp.BFLY)
+_TELLING = (ops.Tell, ops.Spoil)
 _ALWAYS_SET = (Space.ARGUMENT, Space.VARIABLE, Space.CONSTANT)
 _MARKED_BY_THE_BIT = (Space.LOCAL, *nodes.SHARED_SPACES)
 
@@ -82,7 +83,8 @@ class _Tracker:
             if isinstance(operand, ops.Address)
         }
         self._bit_fields = _holders_of_bit_fields(self._values)
-        self._choices = find_choices(function)
+        self._predecessors = graph.predecessors(function.blocks)
+        self._choices = find_choices(function, self._pointers)
         self._doubtful, self._partial = self._find_doubtful()
         self._used: set[Value] = set()  # The origins that the block has told of.
         self._copies = Copies(self._builder)
@@ -137,8 +139,8 @@ class _Tracker:
             if isinstance(value, nodes.Phi) and value in self._marks:
                 self._connect(value)
         for block, choice in self._choices.items():
-            for phi in choice.phis:
-                self._spoil(phi, choice.sources, self._mark(block.end.operands[0]))
+            if (origin := self._mark(block.end.operands[0]).origin) != NO_ORIGIN:
+                self._spoil(block, choice, origin)
         unset = [value for value in self._values if isinstance(value, ops.Unset)]
         function.replace({value: nodes.Constant(value.type, 0) for value in unset})
         _drop_unused(function, set(self._values))
@@ -158,17 +160,38 @@ class _Tracker:
                 if isinstance(part, nodes.Phi):
                     part.set_incoming(source, incoming)
 
-    def _spoil(self, phi: nodes.Phi, sources: set[Block], condition: Mark) -> None:
-        """Make it unset on the ways from a branch, if that one's condition is."""
-        if condition.origin == NO_ORIGIN:
-            return
-        parts = self._marks[phi]
-        for source in filter(sources.__contains__, phi.sources):
-            self._builder.block = source
-            old = (x.incoming(source) if isinstance(x, nodes.Phi) else x for x in parts)
-            for part, new in zip(parts, self._rules.spoiled(Mark(*old), condition), strict=True):
-                if isinstance(part, nodes.Phi):
-                    part.set_incoming(source, new)
+    def _spoil(self, start: Block, choice: Choice, origin: Value) -> None:
+        """Make what a branch chooses unset on the ways from it, if its condition is."""
+        builder, join = self._builder, choice.join
+        causes = {start: origin}
+        for first, blocks in choice.steps.items():
+            causes |= dict.fromkeys(blocks, self._cause_in(first, blocks, causes))
+        for phi in choice.phis:
+            parts = self._marks[phi]
+            for source in filter(causes.__contains__, phi.sources):
+                builder.block = source
+                old = (x.incoming(source) if isinstance(x, nodes.Phi) else x for x in parts)
+                spoiled = self._rules.spoiled(Mark(*old), whole(causes[source], I64))
+                for part, new in zip(parts, spoiled, strict=True):
+                    if isinstance(part, nodes.Phi):
+                        part.set_incoming(source, new)
+        if choice.arrays:  # Whether or not the way that was taken wrote them.
+            cause = self._cause_in(join, set(), causes)
+            body, join.body, builder.block = join.body, [], join
+            for region in choice.arrays:
+                address = builder.add(ops.Address(region), I64)
+                builder.add(
+                    ops.Spoil(region.size or 0), NO_VALUE, self._rules.computed(cause), address
+                )
+            join.body += body
+
+    def _cause_in(self, block: Block, loop: set[Block], causes: dict[Block, Value]) -> Value:
+        """The origin of a branch's condition for threads that come from it, and 0 for others."""
+        self._builder.block = block
+        cause = self._builder.phi(I64)
+        for source in self._predecessors[block]:
+            cause.set_incoming(source, cause if source in loop else causes.get(source, NO_ORIGIN))
+        return cause
 
     def _use(self, use: Use, values: Iterable[Value]) -> None:
         for origin in (self._mark(value).origin for value in values):
@@ -284,7 +307,7 @@ def _drop_unused(function: Function, original: set[Instruction]) -> None:
     def operands(value: Instruction) -> list[Instruction]:
         return [operand for operand in value.operands if isinstance(operand, Instruction)]
 
-    roots = [x for x in function.instructions() if x in original or isinstance(x, ops.Tell)]
+    roots = [x for x in function.instructions() if x in original or isinstance(x, _TELLING)]
     needed = graph.reachable(roots, operands)
     for block in function.blocks:
         block.phis = [phi for phi in block.phis if phi in needed]
