@@ -28,11 +28,12 @@ TOUCH_BITS = 32  # For the number of a piece in its array.
 POISON = 0x7FF7BAD5  # A NaN as float32, and twice over as float64.
 UNWRITTEN_BYTES = 40 << 10  # Of the checker's Unwritten, before its marks of a core's scratch.
 MARK_BYTES = 3  # Of those marks, for each byte.
-# The origin of an unset value has two flags, and then these fields, each from that bit on: a place
-# in memory or a lane, the thread that read there, and one more than the number of the site.
+# The origin of an unset value has three flags, and then these fields, each from that bit on: a
+# place in memory or a lane, the thread that read there, and one more than the number of the site.
 ONLY_COPIED = 1  # Nothing has computed with it.
 WHOLE_WORD = 2  # In memory: its place is that of the word's first byte.
-ORIGIN_PLACE, ORIGIN_THREAD, ORIGIN_SITE = 2, 35, 45
+STILL_OWN = 4  # It has not left its thread, whose number is not yet filled in.
+ORIGIN_PLACE, ORIGIN_THREAD, ORIGIN_SITE = 3, 35, 45
 
 
 class Atomic(IntEnum):
@@ -317,7 +318,7 @@ def declarations(*more_enums: type[IntEnum]) -> str:
         "PRINTF_BYTES",
     )
     numbers += ("MAX_REGIONS", "PARKED_BYTES")
-    numbers += ("UNWRITTEN_BYTES", "ONLY_COPIED", "WHOLE_WORD")
+    numbers += ("UNWRITTEN_BYTES", "ONLY_COPIED", "WHOLE_WORD", "STILL_OWN")
     numbers += ("ORIGIN_PLACE", "ORIGIN_THREAD", "ORIGIN_SITE")
     numbers += ("TOUCH_BYTES", "TOUCH_BITS")
     lines += [f"[[maybe_unused]] constexpr u32 {name} = {globals()[name]};" for name in numbers]

@@ -99,11 +99,11 @@ WRONG = {
     ),
     "through shared memory": (
         "int v; if (t != 9) v = 1; s[t] = v; __syncthreads(); b[t] = s[63 - t];",
-        "read v,",
+        "thread (9, 0, 0) of block (0, 0, 0) read v,",
     ),
     "through a shuffle": (
         "int v; if (t < 20) v = 1; v = warp_sum(v); if (t == 0) b[0] = v;",
-        "read v,",
+        "thread (31, 0, 0) of block (0, 0, 0) read v,",
     ),
     "a shared sum": (
         "if (t < 50) s[t] = 1; __syncthreads();"

@@ -330,3 +330,11 @@ KERNEL(old_value_after_a_barrier, 1, 2) {
   __syncthreads();
   *a = max(old, t);  // ATOMIC
 }  // LOST, ATOMIC atomicMax
+
+KERNEL(maximum_of_equals, 1, 64) {
+  __shared__ int s[64];
+  s[t] = 1;
+  __syncthreads();
+  if (t < 32) s[t] = max(s[t], s[t + 32]);
+  if (t == 0) *b = max(s[0], s[1]);  // BARRIER
+}  // BARRIER __syncthreads, NOT_MEANT

@@ -55,7 +55,6 @@ def report(launch: FinishedLaunch, finding: Finding) -> FaultReport:
     thread = finding.thread
     if isinstance(site.region, LocalVariable):
         origin = _variable(launch.source, site, site.region, place)
-        thread = finding.other_thread
     elif site.op:
         origin = _memory(launch, site, finding)
     else:

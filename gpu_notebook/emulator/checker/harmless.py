@@ -11,6 +11,8 @@ from gpu_notebook.emulator.checker.updates import EXTREME_INTRINSICS
 from gpu_notebook.emulator.ir import graph, nodes, ops
 from gpu_notebook.emulator.ir.nodes import Block, Instruction, Region, Value
 
+_SATURATING = ("and", "or", *EXTREME_INTRINSICS)
+
 
 def unused_loads(flow: Flow) -> list[ops.Load]:
     """Their values reach nothing, or only local variables from which they go no further."""
@@ -50,16 +52,17 @@ def _may_keep(flow: Flow, store: ops.Store) -> bool:
     match choice:
         case ops.Load():  # As for a member of a struct that is written back whole.
             options: list[tuple[Value, Block]] = [(choice, home)]
-        case ops.Arithmetic("and" | "or"):
-            options = [(option, home) for option in choice.operands]
         case nodes.Phi() if all(loop.header is not home for loop in flow.loops.all):
             options = list(zip(choice.operands, choice.sources, strict=True))
         case ops.Select():
             options = [(option, home) for option in choice.operands[1:]]
-        case ops.Intrinsic(name) if name in EXTREME_INTRINSICS:
+        case ops.Arithmetic(name) | ops.Intrinsic(name) if name in _SATURATING:
             options = [(option, home) for option in choice.operands]
         case _:
             return False
+    loads = [option for option, _ in options if isinstance(option, ops.Load)]
+    if any(flow.region(v) is flow.region(store) and not flow.are_alike(v, store) for v in loads):
+        return False  # A step of a reduction or a sort, which other data would not leave alone.
     return any(
         isinstance(old, ops.Load)
         and flow.are_alike(old, store)

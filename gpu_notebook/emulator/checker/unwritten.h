@@ -123,11 +123,11 @@ struct Unwritten {
     EACH_LANE(lane, group) offers[first + lane] = {};
   }
 
-  // `origin` has the site of the warp operation.
+  // `origin` has the thread, and the site of the warp operation.
   Mark answer(u32 thread, u64 origin) const {
     const u64 idle = idle_sources[thread];
     if (!idle) return answers[thread];
-    return {origin | u64(thread) << ORIGIN_THREAD | (idle - 1) << ORIGIN_PLACE, ~u32(0)};
+    return {origin | (idle - 1) << ORIGIN_PLACE, ~u32(0)};
   }
 
   // The finding is at the origin, so that a value with many uses is reported once.
@@ -149,6 +149,7 @@ static_assert(sizeof(Unwritten) <= UNWRITTEN_BYTES);
 static void checked_use(Context& context, u32 use, u32 site, u64 origin, u64 bits) {
   if (context.gather == u64(gather)) return;  // Checking has stopped, and loads give no marks.
   Unwritten& self = Unwritten::of(context);
+  if (origin & STILL_OWN) origin += (u64(context.first) << ORIGIN_THREAD) - STILL_OWN;
   switch (use) {
     case Use::OFFER: self.offers[context.first] = {origin, bits}; return;
     case Use::ANSWER: return Unwritten::give(context, self.answer(context.first, origin));

@@ -46,4 +46,5 @@ def _call_if_unset(writer: Writer, origin: str, function: str, *arguments: str) 
 
 def _origin(tables: Tables, value: ops.Origin | ops.Declare, size: int) -> str:
     site = tables.add_site(Site(value.line, bytes=size, region=value.variable))
-    return str((site + 1) << abi.ORIGIN_SITE | value.offset << abi.ORIGIN_PLACE | abi.ONLY_COPIED)
+    flags = abi.ONLY_COPIED | abi.STILL_OWN
+    return str((site + 1) << abi.ORIGIN_SITE | value.offset << abi.ORIGIN_PLACE | flags)

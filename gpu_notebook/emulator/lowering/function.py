@@ -54,6 +54,8 @@ class FunctionLowering:
 
     def local(self, name: str, type: Type, alignment: int) -> Value:
         function = self.builder.function
+        if name.startswith("agg.tmp"):  # Clang's name for a struct that is passed by value.
+            name = "argument"
         name = name.split(".")[0]  # Inlining makes `sums.i12` of `sums`.
         region = nodes.Region(name, nodes.Space.LOCAL, len(function.locals), type, alignment)
         function.locals.append(region)

@@ -1,8 +1,8 @@
 """The branches that only choose between values, as a select does.
 
 `simplify` leaves one if its sides are long, load or call the C library, as those of `sinf` do. An
-unset condition does no harm there: it only makes unset what is chosen. The sides may also hold whole
-loops, and write to small local arrays, as in `if (s > best) for (int d : ...) sum[d] *= c;`.
+unset condition does no harm there: it only makes unset what is chosen. The sides may also hold
+whole loops and write to small local arrays, as in `if (v > 0) for (i = 0; i < 4; i++) u[i] *= 2;`.
 """
 
 from __future__ import annotations
