@@ -338,3 +338,9 @@ KERNEL(maximum_of_equals, 1, 64) {
   if (t < 32) s[t] = max(s[t], s[t + 32]);
   if (t == 0) *b = max(s[0], s[1]);  // BARRIER
 }  // BARRIER __syncthreads, NOT_MEANT
+
+KERNEL(write_back_before_a_swap, 1, 2) {
+  const int seen = *b;
+  *b = seen;
+  atomicCAS(b, seen, 1);
+}  // XX

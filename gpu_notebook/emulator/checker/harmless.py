@@ -6,6 +6,7 @@ the value as it is, it does no more than `if (n < *a) *a = n;`.
 
 from __future__ import annotations
 
+from gpu_notebook.cpu_runtime.abi import Role
 from gpu_notebook.emulator.checker.flow import Flow
 from gpu_notebook.emulator.checker.updates import EXTREME_INTRINSICS
 from gpu_notebook.emulator.ir import graph, nodes, ops
@@ -39,7 +40,11 @@ def unused_loads(flow: Flow) -> list[ops.Load]:
 
 
 def choosing_stores(flow: Flow) -> list[ops.Store]:
-    """Each is made to leave, at times, the value that it has just read there."""
+    """Each is made to leave, at times, the value that it has just read there.
+
+    It could then undo another thread's write, but that races with the read, if the read is plain.
+    So loads must have their roles first.
+    """
     stores = (v for v in flow.accesses if isinstance(v, ops.Store) and not v.is_volatile)
     return [store for store in stores if _may_keep(flow, store)]
 
@@ -65,6 +70,7 @@ def _may_keep(flow: Flow, store: ops.Store) -> bool:
         return False  # A step of a reduction or a sort, which other data would not leave alone.
     return any(
         isinstance(old, ops.Load)
+        and old.role in (Role.READ, Role.COPY)
         and flow.are_alike(old, store)
         and not _pauses_between(flow, flow.homes[old], chosen_in)
         and not _pauses_between(flow, home, flow.homes[store])
