@@ -81,21 +81,30 @@ class Driver:
         receive = functools.partial(self._link.receive, is_running)
         crew = Crew(self._work, receive, self._serve, self._review)
         try:
-            crew.run()
+            try:
+                crew.run()
+            finally:
+                failures.is_closed = True
+                crew.dismiss(self._unblock)
         except KeyboardInterrupt:
             failures.warn_of_all()
+            self._warn_of_races()
             raise
-        finally:
-            failures.is_closed = True
-            crew.dismiss(self._unblock)
-        self._machines.reopen()
         self._streams.warn_of_early_calls()
         if failures.is_fatal:
-            if not self._work.source.check:  # A race may be the cause of the fault.
-                self._hazards.finish()
-                self._hazards.report()
+            self._warn_of_races()
             failures.conclude(1)
+        self._finish_checks()
+
+    def _finish_checks(self) -> None:
+        self._machines.reopen()
         self._hazards.finish()
+
+    def _warn_of_races(self) -> None:
+        """For a program that is stopped: one may be the cause of its fault or its endless loop."""
+        if not self._work.source.check:
+            self._finish_checks()
+            self._hazards.report()
 
     def conclude(self, status: int) -> None:
         """Report the faults that the program has outlived, once all its output is shown."""

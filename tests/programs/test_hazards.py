@@ -1,7 +1,9 @@
 """Races between a program's operations, and between its host code and an operation."""
 
+import _thread
 import collections
 import contextlib
+import itertools
 import re
 import warnings
 from pathlib import Path
@@ -10,6 +12,7 @@ import pytest
 
 import gpu_notebook as gn
 from gpu_notebook.programs.hazards import verdicts
+from gpu_notebook.programs.hazards.detector import Hazards
 
 RACING = Path(__file__).with_name("racing.cu").read_text(encoding="utf-8")
 ORDERED = Path(__file__).with_name("ordered.cu").read_text(encoding="utf-8")
@@ -111,6 +114,22 @@ def test_a_race_is_reported_however_the_program_ends(end):
     with pytest.warns(gn.KernelWarning) as seen, contextlib.suppress(gn.KernelError):
         gn.run_program(source, device="cpu")
     assert REPORT in [str(each.message) for each in seen]
+
+
+def test_a_race_is_reported_when_a_program_that_hangs_of_it_is_stopped(monkeypatch):
+    listen, calls = Hazards.on_touches, itertools.count()
+
+    def listen_and_stop(hazards, request):
+        outcome = listen(hazards, request)
+        if next(calls) == 0:
+            _thread.interrupt_main()
+        return outcome
+
+    monkeypatch.setattr(Hazards, "on_touches", listen_and_stop)
+    source = EARLY_READ.replace('printf("%d\\n", x[3] * 0);', "while (x[3] != 8) {}")
+    report = "race between fill and host code, lines 6 and 7"
+    with pytest.warns(gn.KernelWarning, match=report), pytest.raises(KeyboardInterrupt):
+        gn.run_program(source, device="cpu")
 
 
 def test_streams_that_one_variable_has_made_are_told_apart():

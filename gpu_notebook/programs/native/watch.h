@@ -12,6 +12,7 @@ constexpr unsigned MAX_RUNS = 1024, SITES = 256;
 constexpr unsigned WRITES = 1, FLAG = 2;  // In `how`.
 constexpr word MAX_RUNS_BETWEEN_REQUESTS = 1 << 16;  // Scattered accesses each take one.
 constexpr word SAFE_COST = 32;  // Of an access that cannot race, where one that can costs 1.
+constexpr word TOUCHES_BETWEEN_SENDS = 1 << 18;  // A loop that waits on memory makes no request.
 
 // A thread's own, which needs no lock: it only adds runs and lengthens them, so whatever another
 // thread sends of it is true. It empties it, and others send it, while they hold `sending`.
@@ -38,7 +39,7 @@ struct Hull {
 
 static Log* logs;
 static thread_local Log* own_log;
-static thread_local word touch_cost;
+static thread_local word touch_cost, logged_touches;
 static thread_local unsigned calling_line;  // The user's, while code of a header runs.
 static Hull allocated, registered;          // Pinned and managed memory.
 // The number of requests: now, and when the driver last said that the device has no work
@@ -115,6 +116,7 @@ extern "C" void __gn_touch(word start, word size, word count, unsigned how, unsi
   if (!allocated.has(start) && !registered.has(start)) return;
   const word end = start + size * count;
   if ((load(clear_at) == load(requests_sent) && !host_function) || end == start) return;
+  if (++logged_touches % TOUCHES_BETWEEN_SENDS == 0) make_room_in_log();
   const unsigned site = word(__builtin_return_address(0)) / 8 % SITES;
   if (!line) line = calling_line;
   if (Log* log = own_log; log && log->latest[site] < log->count) {
