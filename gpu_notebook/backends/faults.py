@@ -12,11 +12,13 @@ What it does not know it leaves out. The KernelError that a report gives keeps i
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from gpu_notebook.errors import KernelError, KernelWarning
+from gpu_notebook.support import reruns
 from gpu_notebook.support.tracebacks import warn_user
 from gpu_notebook.toolchain.source import Source
 
@@ -68,8 +70,9 @@ class FaultReport:
     def warn(self, shown: set[str]) -> None:
         """Once for each place: `shown` has the headlines of earlier warnings, and gets this one."""
         if self.headline not in shown:
+            warn_user(str(self), KernelWarning)  # If this raises, it will do so again.
             shown.add(self.headline)
-            warn_user(str(self), KernelWarning)
+            reruns.before_rerun(functools.partial(shown.discard, self.headline))
 
     def _known_lines(self) -> list[int]:
         return sorted({line for line in self.lines if line})

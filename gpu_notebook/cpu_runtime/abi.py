@@ -271,7 +271,7 @@ class TrialPlan(ctypes.Structure):
         *fields("budget max_blocks", u64),
         *fields("arena arena_end", u64),  # Offsets into the checker's memory.
         *fields("state overlay", u64),  # The runtime's own.
-        *fields("is_complete has_written", u32),  # From here on, its results.
+        *fields("is_complete has_written has_second_thread", u32),  # From here on, its results.
         *fields("spent touch_bytes", u64),
     )
 

@@ -53,8 +53,8 @@ def device_options(options: tuple[str, ...]) -> DeviceOptions:
         elif not _IGNORED.fullmatch(option):
             raise CompileError(
                 f"the cpu device does not know the option {given!r}. It takes -DNAME=VALUE, "
-                "-UNAME, -IFOLDER, -std=c++14, 17 or 20, -arch=sm_NN, --use_fast_math, -w, and "
-                "--fmad, --ftz, --prec-div and --prec-sqrt with =true or =false."
+                "-UNAME, -IFOLDER, -std=c++14, 17 or 20, -arch=sm_NN, --use_fast_math, -w, "
+                "-O0 to -O3, and --fmad, --ftz, --prec-div and --prec-sqrt with =true or =false."
             )
     gpu = _chosen_gpu(architectures)
     flags = ["-target-cpu", f"sm_{gpu.architecture}", *_math_flags(is_fast, switches), *passed]

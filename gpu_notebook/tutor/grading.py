@@ -30,6 +30,10 @@ _MAX_SHOWN = 5
 _NARROW = (np.float16, np.float32)
 _TOLERANCES = {2: 1e-2, 4: 1e-4}  # By the bytes of a float.
 _ORDINALS = ("first", "second", "third", "fourth", "fifth")
+_WHY_NAN = (
+    "NaN comes from arithmetic such as 0 / 0. Or the element began as NaN, and was never written\n"
+    "or was read first, as `+=` does."
+)
 
 
 @public
@@ -220,12 +224,15 @@ class _Grader:
             return f"The {name} has the shape {ours.shape}, but should have {theirs.shape}."
         if not len(wrong := np.argwhere(~self._is_right(name, ours, theirs))):
             return None
+        has_nan = ours.dtype.kind == "f" and np.isnan(np.asarray(ours)[*wrong[0]])
+        hints = [_WHY_NAN] if has_nan else []
         if ours.ndim == 0:
-            return f"The {name} {_contrast(ours[()], theirs[()])}."
+            return "\n".join([f"The {name} {_contrast(ours[()], theirs[()])}.", *hints])
         shown = wrong[:_MAX_SHOWN].tolist()
         lines = [f"  result{at} {_contrast(ours[*at], theirs[*at])}" for at in shown]
         where = "" if name == "result" else f" in the {name}"
-        return "\n".join([f"Wrong elements{where}: {len(wrong):,} of {ours.size:,}.", *lines])
+        count = f"Wrong elements{where}: {len(wrong):,} of {ours.size:,}."
+        return "\n".join([count, *lines, *hints])
 
     def _is_right(self, name: str, ours: NDArray[Any], theirs: NDArray[Any]) -> NDArray[np.bool_]:
         if np.ma.isMaskedArray(ours) or np.ma.isMaskedArray(theirs):

@@ -343,4 +343,8 @@ KERNEL(write_back_before_a_swap, 1, 2) {
   const int seen = *b;
   *b = seen;
   atomicCAS(b, seen, 1);
-}  // XX
+}  // LOST
+
+KERNEL(whole_loop_in_each_thread, 2, 32) {
+  for (int j = 0; j < 100; j++) x[j] = a[j] + 1;  // ALL_THE_WORK
+}  // ALL_THE_WORK, SHARE_THE_LOOP

@@ -46,6 +46,7 @@ def test_tapes_their_files_pickles_and_timing(check, expected):
         assert [count_warnings(lambda: one.run(3)) for _ in range(2)] == [expected, 0]  # noqa: B023
     assert count_warnings(lambda: pickle.loads(pickle.dumps(fresh()))[1, 64](total)) == expected
     assert count_warnings(lambda: fresh()[1, 64].time(total)) == expected
+    assert count_warnings(lambda: fresh()[1, 64].profile(total)) == expected
 
 
 def test_a_ufunc_is_checked():
@@ -69,6 +70,27 @@ def test_the_options_of_a_cell():
     assert [part.count("KernelWarning: race") for part in parts] == [1, 1, 0, 0, 0, 1]
     assert "not allowed with argument --check" in last
     assert "Error" not in said.stdout
+
+
+def test_a_cell_that_runs_again_gets_back_the_warning_that_it_loses():
+    launch = "launch(total); print('next', file=sys.stderr)"
+    cells = [("a", "import sys, numpy\n%load_ext gpu_notebook\n%gpudevice cpu")]
+    cells += [("b", f"%%gpukernel\n{COUNT}")]
+    cells += [("c", "launch, total = count[1, 64], numpy.zeros(1, 'i4')")]
+    cells += [(name, launch) for name in "dedde"]
+    script = "from IPython import InteractiveShell as S\n"
+    script += f"for name, cell in {cells}: S.instance().run_cell(cell, cell_id=name)"
+    said = subprocess.run([sys.executable, "-c", script], text=True, capture_output=True)
+    counts = [part.count("KernelWarning: race") for part in said.stderr.split("next\n")]
+    assert counts == [1, 0, 1, 1, 0, 0]
+
+
+def test_a_warning_that_is_made_an_error_is_raised_each_time():
+    launch, total = gn.compile(COUNT)["count"][1, 64], gn.zeros(1, "int32")
+    for _ in range(6):
+        with warnings.catch_warnings(action="error"), pytest.raises(gn.KernelWarning, match="race"):
+            launch(total)
+    assert total.item() == 0
 
 
 def test_a_program_is_warned_once_whatever_its_pointers():

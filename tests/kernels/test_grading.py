@@ -176,6 +176,12 @@ def test_a_failure_is_told_in_the_users_words(capsys, run, told):
     assert capsys.readouterr().out == f"Not yet: failed at n = 1.\n{told}\n"
 
 
+@pytest.mark.parametrize("size", [1, 9])
+def test_a_nan_gets_its_likely_causes(size):
+    with pytest.raises(AssertionError, match=r"is nan, but should be .*\nNaN comes from"):
+        gn.verify(lambda x: x * np.nan, lambda x: x, floats, sizes=[size])
+
+
 def test_an_interrupt_says_where_it_came():
     def endless(x):
         raise KeyboardInterrupt

@@ -120,9 +120,10 @@ def test_a_new_block_shape_or_axis_of_the_grid_is_tried_too(first, then):
     assert warned(k[then], *arrays(64))
 
 
-def test_a_warm_up_that_does_nothing_leaves_the_trial_for_later():
+@pytest.mark.parametrize("n", [0, 1])
+def test_a_warm_up_that_cannot_race_leaves_the_trial_for_later(n):
     launch, (a, b, _) = kernel("if (i < n) *b += 1;")[2, 32], arrays(64)
-    assert not warned(launch, a, b, 0)
+    assert not warned(launch, a, b, n)
     assert warned(launch, a, b, 64)
 
 

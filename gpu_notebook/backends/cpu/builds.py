@@ -55,6 +55,10 @@ class Builds:
             mode = mode.for_any_block()
         return self._get(mode)
 
+    def forget_trials(self) -> None:
+        """The next launch is tried as if it were the first."""
+        self.trials = Trials()
+
     def _get(self, mode: Mode) -> Build:
         if mode not in self._builds:
             self._builds[mode] = Build(self._compile(mode))

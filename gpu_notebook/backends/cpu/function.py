@@ -32,7 +32,8 @@ from gpu_notebook.emulator import modes
 from gpu_notebook.emulator.analysis.divergence import MAX_THREADS
 from gpu_notebook.emulator.modes import Mode
 from gpu_notebook.emulator.options import device_options
-from gpu_notebook.errors import CompileError, DeviceError, KernelError
+from gpu_notebook.errors import CompileError, DeviceError, KernelError, KernelWarning
+from gpu_notebook.support import reruns
 from gpu_notebook.toolchain.source import Source
 
 _AFTER_A_CRASH = (
@@ -57,9 +58,7 @@ class CpuFunction(Function):
         self.max_threads = min(compiled.max_threads or MAX_THREADS, MAX_THREADS)
 
     def launcher(self, shape: LaunchShape) -> CpuLaunch:
-        launch, tried = self.launch_in(self.builds.mode, shape), self.builds.trials
-        launch.may_need_trial = tried is not None
-        return launch
+        return self.launch_in(self.builds.mode, shape)
 
     def launch_in(self, mode: Mode, shape: LaunchShape) -> CpuLaunch:
         return CpuLaunch(self, self.builds.for_shape(mode, shape), shape)
@@ -88,13 +87,14 @@ class CpuLaunch:
         name, source = function.signature.name, function.source
         self._watch = Watch(name, source, build.compiled, shape, function.warned)
         self.seconds = 0.0
-        self.may_need_trial = False
+        self._builds = function.builds
+        self._satisfied: Trials | None = None  # The kernel's trials, once they cover this shape.
 
     def __call__(self, arguments: Sequence[Argument], counter: Counter | None = None) -> None:
         machine, is_checked = self._function.machine, self.tables.is_checked
         if checks_everything.get() and not (is_checked or counter):
             return self._with_checker(arguments)
-        if self.may_need_trial:
+        if self._satisfied is not self._builds.trials and not is_checked:
             self._try_if_due(arguments)
         if machine.unwritten.partial:
             self._note_writes(arguments)
@@ -156,17 +156,23 @@ class CpuLaunch:
 
     def _try_if_due(self, arguments: Sequence[Argument]) -> None:
         """Its warnings come before the launch, which may hang or fail for that very reason."""
-        function, tried = self._function, self._function.builds.trials
+        function, tried = self._function, self._builds.trials
         if tried is None or not tried.is_due(self._shape):
-            self.may_need_trial = False
+            self._satisfied = tried
             return
         try:
             with function.machine.preparing():
                 reports = self._try(tried, arguments)
         except WorkerDied as death:
             raise self._crash(death) from None
-        for report in reports:
-            report.warn(function.warned)
+        if reports:
+            reruns.before_rerun(self._builds.forget_trials)
+        try:
+            for report in reports:
+                report.warn(function.warned)
+        except KernelWarning:  # A filter has made an error of it, so a second try must fail too.
+            self._builds.forget_trials()
+            raise
 
     def _try(self, tried: Trials, arguments: Sequence[Argument]) -> list[faults.FaultReport]:
         """Nobody has asked for it, so the launch goes ahead even if it cannot be had."""

@@ -24,7 +24,7 @@ class Trials:
         return not any(counts and _stands_for(tried, shape) for tried, counts in alike)
 
     def add(self, shape: LaunchShape, was_idle: bool) -> None:
-        """One that wrote nothing, as a warm-up with `n = 0` does, stands for no other launch."""
+        """An idle one, such as a warm-up with `n = 0` or `n = 1`, stands for no other launch."""
         self._done.append((shape, not was_idle))
 
 

@@ -32,7 +32,7 @@ _SAMPLED = "This was found in a sample of one launch; `--check` (`check=True`) c
 
 class Outcome(NamedTuple):
     warnings: list[FaultReport]
-    was_idle: bool  # Whether it wrote nothing, though the kernel can.
+    was_idle: bool  # Whether it wrote nothing, or only one of several threads touched memory.
 
 
 def check(machine: Machine, packed: Packed, arguments: Sequence[Argument]) -> Outcome:
@@ -42,9 +42,11 @@ def check(machine: Machine, packed: Packed, arguments: Sequence[Argument]) -> Ou
     mailbox, may_write = worker.mailbox, any(use.writes for use in packed.tables.uses)
     found = mailbox.checks.findings[: mailbox.checks.count]
     reports = findings.by_default(launch, found, bool(mailbox.failed))
+    is_alone = math.prod((*packed.shape.grid, *packed.shape.block)) == 1
+    could_race = mailbox.trial.has_written and (mailbox.trial.has_second_thread or is_alone)
     return Outcome(
         [dataclasses.replace(report, advice=[*report.advice, _SAMPLED]) for report in reports],
-        was_idle=may_write and not mailbox.trial.has_written,
+        was_idle=may_write and not could_race,
     )
 
 
@@ -69,7 +71,7 @@ def _run(
     mailbox, plan = worker.mailbox, worker.mailbox.trial
     fields = packed.write(worker, arguments)
     plan.has_meetings, plan.wants_footprint = packed.tables.has_meetings, wants_footprint
-    plan.touch_bytes = plan.is_complete = plan.has_written = 0
+    plan.touch_bytes = plan.is_complete = plan.has_written = plan.has_second_thread = 0
     sparse = checking.Sparse(_plan(mailbox, packed, effort), machine.unwritten)
     values = [*arguments, *(field.buffer for field in fields)]
     checking.prepare(worker, packed.tables, packed.shape, values, sparse)

@@ -138,6 +138,7 @@ struct Trial {
     events += is_write(site.role);
     draws_tickets |= site.role == Role::TICKET;
     plan.has_written |= is_write(site.role) || site.atomic;
+    plan.has_second_thread |= count > 1 || context.first != 0;
     if (!plan.wants_footprint) return true;
     const u32 region = Checker::of(context).region_of(context, site, address);
     if (overlay_of(context, region))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from gpu_notebook.backends.cpu.advice.words import Advice, Cure, Fact, say
 from gpu_notebook.backends.cpu.faults import FinishedLaunch
 from gpu_notebook.cpu_runtime.abi import Finding
-from gpu_notebook.emulator.checker.flow import BLOCK_INDICES, INDICES
+from gpu_notebook.emulator.checker.flow import BLOCK_INDICES, INDICES, Flow
 from gpu_notebook.emulator.ir import ops
 
 
@@ -28,9 +28,11 @@ def forgotten(launch: FinishedLaunch, finding: Finding) -> list[Advice]:
     if any(isinstance(value, (ops.Atomic, ops.Tally)) for value in flow.homes):
         return []  # Then it matters how many they are.
     used = flow.direct_indices(*(value for v in flow.accesses for value in v.operands))
+    tests = flow.direct_indices(*(block.end for block in flow.decided))
+    if not used and not tests and _walks(flow, access):
+        return [say(Fact.ALL_THE_WORK, access.line), say(Cure.SHARE_THE_LOOP)]
     if not used.isdisjoint(indices) or used.isdisjoint(flow.indices(access.operands[0])):
         return []
-    tests = flow.direct_indices(*(block.end for block in flow.decided))
     is_copy = any(isinstance(v, ops.Load) for v in flow.ingredients(*access.operands[1:]))
     if not tests.isdisjoint(indices) and not is_copy:
         return []  # As in `if (n % (t + 2) == 0) composite[blockIdx.x] = 1`.
@@ -43,6 +45,12 @@ def forgotten(launch: FinishedLaunch, finding: Finding) -> list[Advice]:
         say(Cure.USE_INDEX, name=name, axis=axis),
         *([] if axis == "x" else [say(Fact.LAUNCH_FEWER, axis=axis)]),
     ]
+
+
+def _walks(flow: Flow, access: ops.Access) -> bool:
+    """Whether its address changes from one round of a loop to the next."""
+    counters = {phi for loop in flow.loops.all for phi in loop.header.phis}
+    return not counters.isdisjoint(flow.ingredients(access.operands[0]))
 
 
 def spelled(index: str) -> str:

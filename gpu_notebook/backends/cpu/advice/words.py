@@ -36,6 +36,10 @@ class Cure(Enum):
     USE_INDEX = (
         "Use {name} in the index, as in `blockIdx.{axis} * blockDim.{axis} + threadIdx.{axis}`"
     )
+    SHARE_THE_LOOP = (
+        "Start the loop at `blockIdx.x * blockDim.x + threadIdx.x`,\n"
+        "  and step by `gridDim.x * blockDim.x`"
+    )
     ONE_WRITER = "Give each thread an element of its own, or let only one of them write"
     SHUFFLES = (
         "Put __syncwarp() between each read and each write, where all lanes reach it,\n"
@@ -49,6 +53,9 @@ class Fact(Enum):
     REPEATED = (
         "The launch has {other} {noun} along {axis}, but no address depends on {name},\n"
         "  so they repeat each other's work"
+    )
+    ALL_THE_WORK = (
+        "Nothing depends on threadIdx or blockIdx, so each thread does all the work of line {line}"
     )
     LAUNCH_FEWER = "If nothing is meant to differ along {axis}, a size of 1 will do there"
     MAY_DIFFER = "They wrote the same value. If other data can make the values differ, it is a race"
