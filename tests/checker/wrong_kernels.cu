@@ -348,3 +348,8 @@ KERNEL(write_back_before_a_swap, 1, 2) {
 KERNEL(whole_loop_in_each_thread, 2, 32) {
   for (int j = 0; j < 100; j++) x[j] = a[j] + 1;  // ALL_THE_WORK
 }  // ALL_THE_WORK, SHARE_THE_LOOP
+
+KERNEL(running_sum_in_each_thread, 2, 32) {
+  int sum = 0;
+  for (int j = 0; j < 100; j++) b[j] = sum += a[j];  // ALL_THE_WORK
+}  // ALL_THE_WORK

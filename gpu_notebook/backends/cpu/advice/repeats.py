@@ -30,7 +30,8 @@ def forgotten(launch: FinishedLaunch, finding: Finding) -> list[Advice]:
     used = flow.direct_indices(*(value for v in flow.accesses for value in v.operands))
     tests = flow.direct_indices(*(block.end for block in flow.decided))
     if not used and not tests and _walks(flow, access):
-        return [say(Fact.ALL_THE_WORK, access.line), say(Cure.SHARE_THE_LOOP)]
+        cures = [say(Cure.SHARE_THE_LOOP)] if _rounds_are_independent(flow, access) else []
+        return [say(Fact.ALL_THE_WORK, access.line), *cures]
     if not used.isdisjoint(indices) or used.isdisjoint(flow.indices(access.operands[0])):
         return []
     is_copy = any(isinstance(v, ops.Load) for v in flow.ingredients(*access.operands[1:]))
@@ -51,6 +52,20 @@ def _walks(flow: Flow, access: ops.Access) -> bool:
     """Whether its address changes from one round of a loop to the next."""
     counters = {phi for loop in flow.loops.all for phi in loop.header.phis}
     return not counters.isdisjoint(flow.ingredients(access.operands[0]))
+
+
+def _rounds_are_independent(flow: Flow, access: ops.Access) -> bool:
+    """Not so for a running sum, or where the kernel goes on to use what it has written."""
+    around = [loop for loop in flow.loops.all if flow.homes[access] in loop.blocks]
+    carried = {phi for loop in around for phi in loop.header.phis}
+    others = [v for v in flow.accesses if v is not access]
+    return (
+        len(carried) == len(around)
+        and carried <= flow.ingredients(access.operands[0])
+        and all(
+            isinstance(v, ops.Load) and flow.region(v) is not flow.region(access) for v in others
+        )
+    )
 
 
 def spelled(index: str) -> str:
