@@ -149,7 +149,8 @@ __global__ void vectors(const float4* in, float4* out, const half2* h, const Poi
 
 def test_vectors_library_calls_and_other_memory():
     arrays = floats(128), floats(256), np.ones(128, np.float16), floats(96)
-    profile = compiled(VECTORS)["vectors"][1, 32].profile(*arrays)
+    module = gn.compile(VECTORS, device="cpu", check=False)  # Its writes of two widths overlap.
+    profile = module["vectors"][1, 32].profile(*arrays)
     found = by_comment(VECTORS, profile)
 
     def summary(counts):
