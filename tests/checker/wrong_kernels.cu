@@ -53,7 +53,7 @@ KERNEL(helpers, 2, 64) {
 
 KERNEL(maximum, 2, 64) {
   if (i > *b) *b = i;  // ATOMIC
-}  // LOST, ATOMIC atomicMax
+}  // LOST, ATOMIC atomicMax, COMPARES
 
 KERNEL(minimum, 2, 64) {
   *b = min(*b, -i);  // ATOMIC
@@ -313,7 +313,7 @@ KERNEL(capped_count, 1, 64) {
 KERNEL(relaxation, 4, 64) {
   int u = i % 50, v = b[i] + i * 7 % 50;
   if (a[u] + 1 < a[v]) a[v] = a[u] + 1;  // ATOMIC
-}  // LOST, ATOMIC atomicMin
+}  // LOST, ATOMIC atomicMin, COMPARES
 
 KERNEL(capped_count_in_a_variable, 1, 64) {
   int v = *b;

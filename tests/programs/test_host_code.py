@@ -163,7 +163,8 @@ def test_the_command_takes_nvccs_options_and_names_the_file(tmp_path):
     words = "run -D SIZE=3 --device cpu -Xcompiler -O2,-Wall src/main.cu -arch sm_80 --no-check -n"
     command = [sys.executable, "-m", "gpu_notebook", *words.split()]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
-    assert done.stdout == "src/part.h\nsrc/main.cu src/part.h 3 -n 0\noptimised\n"
+    printed = done.stdout.replace("\\", "/")  # Windows has its own separator.
+    assert printed == "src/part.h\nsrc/main.cu src/part.h 3 -n 0\noptimised\n"
     assert "host code crashed, line 11" in done.stderr
     assert "CompileWarning" not in done.stderr
 

@@ -90,6 +90,8 @@ def _make_atomic(flow: Flow, update: Update, if_shared: bool) -> list[Advice]:
         rows.append(say(Fact.NO_SUCH_TYPE, name="unsigned long long among integers of 64 bits"))
     elif name == "atomicAdd" and _uses_old_value(flow, update):
         rows.append(say(Fact.OLD_VALUE))
+    elif update.guard and rows[0].name in ("atomicMax", "atomicMin"):
+        rows.append(say(Fact.COMPARES))
     return rows
 
 

@@ -61,6 +61,7 @@ class Fact(Enum):
     MAY_DIFFER = "They wrote the same value. If other data can make the values differ, it is a race"
     LOST = "Both may read the old value, and then one update is lost"
     OLD_VALUE = "An atomic returns the old value, so no other read is needed"
+    COMPARES = "It compares for you and returns the old value, so drop the test's own read too"
     NO_SUCH_TYPE = "CUDA has it only for {name}"
     TWO_ELEMENTS = "No atomic updates two elements together, as the condition on line {line} does"
     TEST_THEN_ACT = (
