@@ -228,7 +228,8 @@ def test_clocks_count_waits_and_a_baseline_is_not_removed():
 
 
 @pytest.mark.parametrize(
-    ("architecture", "system", "cpu"), [("aarch64", "darwin", "apple-m1"), ("x86_64", "win32", "")]
+    ("architecture", "system", "cpu"),
+    [("aarch64", "darwin", "apple-m1"), ("aarch64", "linux", ""), ("x86_64", "win32", "")],
 )
 def test_the_runtime_assembles_for_other_systems(architecture, system, cpu, tmp_path):
     covered = frontend.overlay(on_cpu._INCLUDE / "program.h", "cuda_headers.txt")

@@ -47,6 +47,28 @@ static unsigned current_line() {
   return _Unwind_Backtrace(visit, &line), line;
 }
 
+#if defined(__linux__) && defined(__aarch64__)
+#include <libunwind.h>
+
+// It starts from the saved registers, since the unwinder may itself crash at a signal's frame here.
+static unsigned line_of_crash(const ucontext_t& saved) {
+  const mcontext_t& registers = saved.uc_mcontext;
+  unw_context_t context;
+  unw_cursor_t frame;
+  unw_getcontext(&context);
+  unw_init_local(&frame, &context);
+  for (int i = UNW_AARCH64_X0; i <= UNW_AARCH64_X30; i++) unw_set_reg(&frame, i, registers.regs[i]);
+  unw_set_reg(&frame, UNW_REG_SP, registers.sp);
+  unw_set_reg(&frame, UNW_REG_IP, registers.pc);
+  unsigned line = line_at(registers.pc);
+  for (unw_word_t address; !line && unw_step(&frame) > 0; line = line_at(address - 1))
+    unw_get_reg(&frame, UNW_REG_IP, &address);
+  return line;
+}
+#else
+static unsigned line_of_crash(const ucontext_t&) { return current_line(); }
+#endif
+
 // The handler is used once, so that the signal then ends the program.
 static void catch_crashes() {
   static char stack[256 << 10];
@@ -54,8 +76,9 @@ static void catch_crashes() {
   spare.ss_sp = stack, spare.ss_size = sizeof stack;
   sigaltstack(&spare, nullptr);
   struct sigaction action = {};
-  action.sa_sigaction = [](int signal, siginfo_t* info, void*) {
-    report_crash(info->si_addr, signal == SIGFPE, current_line()), raise(signal);
+  action.sa_sigaction = [](int signal, siginfo_t* info, void* saved) {
+    report_crash(info->si_addr, signal == SIGFPE, line_of_crash(*(ucontext_t*)saved));
+    raise(signal);
   };
   action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND;
   for (int signal : {SIGSEGV, SIGBUS, SIGFPE}) sigaction(signal, &action, nullptr);
