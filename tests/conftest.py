@@ -29,7 +29,8 @@ def pytest_configure(config):
     """Give the run, and the processes that it starts, an empty build cache and no chosen device."""
     cache = tempfile.TemporaryDirectory(prefix="gpu_notebook-tests-", ignore_cleanup_errors=True)
     environment = pytest.MonkeyPatch()
-    if not hasattr(config, "workerinput"):  # Parallel processes share that of the first.
+    if "PYTEST_CURRENT_TEST" not in os.environ and not hasattr(config, "workerinput"):
+        # Parallel processes, and runs that a test starts, share that of the first.
         environment.setenv("GPU_NOTEBOOK_CACHE", cache.name)
     environment.delenv("GPU_NOTEBOOK_DEVICE", raising=False)
     # A run that a shell starts in the background ignores the interrupts that some tests send.

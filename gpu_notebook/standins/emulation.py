@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from gpu_notebook.errors import DeviceError
-from gpu_notebook.standins import client, home
+from gpu_notebook.standins import client, home, imports
 from gpu_notebook.support import emulated
 from gpu_notebook.support.tracebacks import public
 from gpu_notebook.support.wording import counted
@@ -74,6 +74,7 @@ def start(force: bool, gpu: str | None, gpus: int | None) -> str:
     sys.path[:] = [str(folder / "python"), *toolkit.without_stand_ins(sys.path)]
     if not is_real:  # With a GPU, CuPy and PyTorch find their libraries through these.
         os.environ.update(dict.fromkeys(toolkit.HOME_VARIABLES, str(folder)))
+    imports.install()
     return (
         f"Emulating {counted(count, 'GPU')} ({name}) on the CPU, with stand-ins for NVIDIA's tools."
     )

@@ -13,7 +13,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from gpu_notebook.standins import launchers
+from gpu_notebook.standins import imports, launchers
 from gpu_notebook.toolchain import cache, toolkit
 
 # Each command, and the module that is run for it.
@@ -35,7 +35,7 @@ _ALIAS = (
 
 def prepared() -> Path:
     """The folder. It has the commands in `bin`, and the modules in `python`."""
-    contents = [[*map(launchers.text, COMMANDS.values())], COMMANDS, MODULES, _ALIAS]
+    contents = [[*map(launchers.text, COMMANDS.values())], COMMANDS, MODULES, _ALIAS, _hook()]
     name = f"toolkit-{hashlib.sha256(ascii(contents).encode()).hexdigest()[:16]}"
     with suppress(OSError):
         home = _filled(cache.directory() / name)
@@ -44,6 +44,10 @@ def prepared() -> Path:
     folder = cache.program_directory()  # The cache is read-only, or mounted noexec.
     atexit.register(folder.cleanup)
     return _filled(Path(folder.name, name))
+
+
+def _hook() -> bytes:
+    return Path(imports.__file__).read_bytes()
 
 
 def _filled(home: Path) -> Path:
@@ -65,6 +69,8 @@ def _write_all(folder: Path) -> list[tuple[Path, str]]:
     for name, module in MODULES.items():
         (folder / f"{name}.py").write_text(_ALIAS.format(module=module))
         files.append((folder / f"{name}.py", "python"))
+    (folder / "sitecustomize.py").write_bytes(_hook())
+    files.append((folder / "sitecustomize.py", "python"))
     for name, module in COMMANDS.items():
         path = folder / (name + launchers.SUFFIX)
         path.touch(0o755)

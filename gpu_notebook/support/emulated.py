@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 import uuid
 
 from gpu_notebook.errors import DeviceError
@@ -15,6 +16,11 @@ from gpu_notebook.support.wording import listed
 
 MODEL_VARIABLE, COUNT_VARIABLE = "GPU_NOTEBOOK_GPU", "GPU_NOTEBOOK_GPUS"
 MAX_COUNT = 16
+
+
+def replaces_libraries() -> bool:
+    """Whether `import cupy` gives the stand-in. `standins/imports.py` has the hook."""
+    return any(hasattr(finder, "finds_stand_ins") for finder in sys.meta_path)
 
 
 def gpu() -> gpus.Gpu:

@@ -10,7 +10,7 @@ import sys
 import pytest
 
 import gpu_notebook as gn
-from gpu_notebook.standins import emulation, home, smi
+from gpu_notebook.standins import emulation, home, imports, smi
 from gpu_notebook.toolchain import toolkit
 from tests.programs.cells import Notebook
 
@@ -31,6 +31,7 @@ needs_sh = pytest.mark.skipif(sys.platform == "win32", reason="it is for a POSIX
 def environment(monkeypatch):
     """What `gn.emulate` changes is put back."""
     monkeypatch.setattr(sys, "path", [*sys.path])
+    monkeypatch.setattr(imports, "install", list)  # Adapting PyTorch could not be undone.
     before = dict(os.environ)
     yield os.environ
     os.environ.clear()

@@ -24,6 +24,7 @@ from gpu_notebook.backends.interface import (
 from gpu_notebook.backends.textures import Texels
 from gpu_notebook.codegen.ir import Kernel
 from gpu_notebook.errors import DeviceError
+from gpu_notebook.support import emulated
 from gpu_notebook.toolchain.source import Source
 
 _NO_DRIVER = 35
@@ -158,6 +159,8 @@ class CudaDevice(Device):
 
 def _load_cupy() -> Any:
     """CuPy, if it has a GPU to work with."""
+    if emulated.replaces_libraries():
+        raise DeviceError("the CPU stands in for the GPU here, so CuPy cannot reach a real one.")
     with streams.loading_driver():
         cupy = optional.load("cupy", "the cuda device needs an NVIDIA GPU and CuPy", nvrtc.INSTALL)
         try:

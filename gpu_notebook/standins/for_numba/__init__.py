@@ -1,0 +1,1 @@
+"""What makes the real `numba.cuda` run on `cpu`."""

@@ -1,0 +1,104 @@
+"""The import hook that replaces CuPy and PyCUDA, and adapts Numba and PyTorch once they load.
+
+A copy of this file is the `sitecustomize` of every Python that is started under emulation. That
+may be another Python than ours, so it imports nothing of this package until it is needed.
+"""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+from importlib.machinery import ModuleSpec, PathFinder
+
+TYPE_CHECKING = False  # Importing `typing` would slow each start.
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from types import ModuleType
+    from typing import Any
+
+REPLACED = ("cupy", "cupyx", "pycuda")  # By the folders of these names in `packages`.
+# Real modules, and the module of ours whose `adapt` is called when each has loaded.
+ADAPTED = {
+    "numba.cuda": "gpu_notebook.standins.for_numba.adapting",
+    "torch": "gpu_notebook.standins.for_torch.adapting",
+    "torch.utils.cpp_extension": "gpu_notebook.standins.for_torch.extensions",
+}
+_MARK = "finds_stand_ins"  # The copy has a class of its own, so `isinstance` would not do.
+
+
+class Finder:
+    finds_stand_ins = True
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if (name not in REPLACED and name not in ADAPTED) or not (folder := _packages_folder()):
+            return None
+        if name in REPLACED:
+            return PathFinder.find_spec(name, [folder])
+        for finder in sys.meta_path:
+            if finder is not self and (spec := finder.find_spec(name, path, target)):
+                if spec.loader is not None:
+                    spec.loader = _AdaptingLoader(spec.loader)  # type: ignore[assignment]
+                return spec
+        return None
+
+
+class _AdaptingLoader:
+    def __init__(self, loader: Any) -> None:
+        self._loader = loader
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: Any) -> None:
+        module.__loader__ = module.__spec__.loader = self._loader
+        self._loader.exec_module(module)
+        _adapt(module.__name__)
+
+
+def install() -> list[str]:
+    """It may be done any number of times. Gives the real packages that had been imported."""
+    if any(hasattr(finder, _MARK) for finder in sys.meta_path):
+        return []
+    sys.meta_path.insert(0, Finder())
+    loaded = [name for name in REPLACED if name in sys.modules]
+    for name in list(sys.modules):
+        if name.partition(".")[0] in REPLACED:
+            del sys.modules[name]
+    for name in ADAPTED:
+        if name in sys.modules:
+            _adapt(name)
+    return loaded
+
+
+def _adapt(name: str) -> None:
+    importlib.import_module(ADAPTED[name]).adapt(sys.modules[name])
+
+
+def _packages_folder() -> str | None:
+    """None in a Python that does not have this package."""
+    from importlib.util import find_spec
+
+    spec = find_spec("gpu_notebook")
+    if spec is None or spec.origin is None:
+        return None
+    return os.path.join(os.path.dirname(spec.origin), "standins", "packages")  # noqa: PTH118, PTH120
+
+
+def _run_hidden_sitecustomize() -> None:
+    """The one that Python would have run, if not for this copy."""
+    here = os.path.dirname(__file__)  # noqa: PTH120
+    later = sys.path[sys.path.index(here) + 1 :] if here in sys.path else []
+    spec = PathFinder.find_spec(__name__, later)
+    if spec is not None and spec.loader is not None:
+        from importlib.util import module_from_spec
+
+        sys.modules[__name__] = hidden = module_from_spec(spec)
+        spec.loader.exec_module(hidden)
+
+
+if __name__ == "sitecustomize":
+    install()
+    _run_hidden_sitecustomize()

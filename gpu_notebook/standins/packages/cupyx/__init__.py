@@ -1,0 +1,1 @@
+"""CuPy's extensions, computed on the CPU."""

@@ -1,0 +1,31 @@
+"""Each folder of `tests/emulated`, in a process of its own: under emulation, and on a real GPU."""
+
+import subprocess
+import sys
+
+import pytest
+
+from gpu_notebook.standins import emulation
+from tests.manual import ROOT
+
+FOLDERS = sorted({file.parent.name for file in ROOT.glob("tests/emulated/*/test_*.py")})
+
+
+def run_tests(request, folder, *before):
+    command = [sys.executable, "-m", "pytest", "-q", f"tests/emulated/{folder}"]
+    command += ["-m", "not slow"] if "not slow" in request.config.option.markexpr else []
+    done = subprocess.run([*before, *command], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_under_emulation(request, folder):
+    run_tests(request, folder, sys.executable, "-m", "gpu_notebook", "emulate", "--force")
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_on_a_gpu(request, folder):
+    if not emulation.has_gpu():
+        pytest.skip("there is no NVIDIA GPU")
+    run_tests(request, folder)
