@@ -7,3 +7,11 @@ from types import ModuleType
 
 def adapt(module: ModuleType) -> None:
     """`imports.py` calls this."""
+    from numba.core import config
+
+    if config.ENABLE_CUDASIM:
+        return
+    from gpu_notebook.standins.for_numba import private
+    from gpu_notebook.standins.for_numba.driver import calls, contexts, memory  # noqa: F401
+
+    private.replace_driver(calls.FUNCTIONS, contexts.VERSION)
