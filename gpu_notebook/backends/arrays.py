@@ -112,6 +112,11 @@ class HostArray(Array):
         super().__init__(address, array.shape, strides, array.dtype, not read_only)
         self._array = array
 
+    def in_place(self, device: Device) -> Buffer | None:
+        if self.strides is not None or not self.nbytes or not device.holds(self.address):
+            return None
+        return Buffer(self.address, self.nbytes, self._array.reshape(-1).view(np.uint8))
+
     def to_host(self) -> NDArray[Any]:
         return self._array.view(self.dtype)
 
@@ -127,6 +132,22 @@ class HostArray(Array):
 
     def needs_wait(self) -> bool:
         return True
+
+
+class EmulatedArray(HostArray):
+    """An array of CuPy or its kin under emulation. It lies in the heap of the `cpu` device."""
+
+    def to_host(self) -> NDArray[Any]:
+        transfers.note("to_host", self.nbytes)
+        return super().to_host().copy()
+
+
+def interface_view(value: Any) -> NDArray[Any] | None:
+    """What `__cuda_array_interface__` describes. Do not read it unless the host can."""
+    interface = getattr(value, "__cuda_array_interface__", None)
+    if interface is None or isinstance(value, type):
+        return None
+    return np.asarray(SimpleNamespace(__array_interface__={**interface, "version": 3}, owner=value))
 
 
 def is_from(value: object, library: str, *classes: str) -> bool:

@@ -305,6 +305,10 @@ class Device(ABC):
         """A buffer as an array of the device's own library, which can export it by DLPack."""
         return np.ndarray(shape, dtype, buffer.owner)
 
+    def holds(self, address: int) -> bool:
+        """Whether an address of the host is in its memory, so that kernels can use it in place."""
+        return False
+
     def borrow(self, value: object, dtypes: Container[np.dtype[Any]]) -> Buffer | None:
         """The memory of a contiguous array of the device's own library that has one of `dtypes`.
 

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from gpu_notebook.backends.arrays import Array, HostArray, unlabeled
+from gpu_notebook.backends.arrays import Array, EmulatedArray, HostArray, interface_view, unlabeled
+from gpu_notebook.backends.selection import resolve
 from gpu_notebook.backends.structured import bfloat16
+from gpu_notebook.support import emulated
 
 _DLPACK_CUDA = (2, 13)  # Device and managed memory.
 
@@ -21,10 +23,10 @@ def as_array(value: Any) -> Array | None:
         if hasattr(value, "_mask"):
             raise TypeError("a masked array would lose its mask; pass `.filled(value)`")
         return HostArray(np.asarray(value))
-    if isinstance(value, type) or not hasattr(value, "__dlpack_device__"):
+    if isinstance(value, type):
         return None
     try:
-        return _from_dlpack(value)
+        return _from_dlpack(value) if hasattr(value, "__dlpack_device__") else _emulated(value)
     except (BufferError, RuntimeError, ValueError, ImportError) as error:
         raise TypeError(f"this {type(value).__name__} cannot be shared: {error}") from None
 
@@ -40,8 +42,18 @@ def _from_dlpack(value: Any) -> Array:
             bits = _from_dlpack(value.view(torch.uint16))  # NumPy cannot import bfloat16.
             bits.dtype = bfloat16()
             return bits
+    if array := _emulated(value):
+        return array
     if value.__dlpack_device__()[0] in _DLPACK_CUDA:
         from gpu_notebook.backends.cuda.arrays import CudaArray
 
         return CudaArray(value)
     return HostArray(np.from_dlpack(value))
+
+
+def _emulated(value: Any) -> Array | None:
+    """With `--force`, a library that has no stand-in may still have a real GPU's memory."""
+    if not emulated.replaces_libraries() or (view := interface_view(value)) is None:
+        return None
+    array = EmulatedArray(view)
+    return array if not array.nbytes or resolve("cpu").holds(array.address) else None

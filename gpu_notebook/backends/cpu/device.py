@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import platform
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,7 @@ from gpu_notebook.toolchain import cache, clang
 from gpu_notebook.toolchain.source import Source
 
 _VECTOR_SETS = {"avx512f": "AVX-512", "avx2": "AVX2", "neon": "NEON", "sse2": "SSE2"}
+_BYTE = np.dtype(np.uint8)
 
 
 class CpuDevice(Device):
@@ -106,6 +108,22 @@ class CpuDevice(Device):
 
     def part(self, buffer: Buffer, start: int, end: int) -> Buffer:
         return Buffer(buffer.address + start, end - start, buffer.owner[start:end])
+
+    def holds(self, address: int) -> bool:
+        return self._machine.holds(address)
+
+    def borrow(self, value: object, dtypes: Container[np.dtype[Any]]) -> Buffer | None:
+        """NumPy's arrays that lie in the heap, and the stand-ins' arrays, which hold one."""
+        array = getattr(value, "_memory_view", value)
+        if type(array) is not np.ndarray or array.dtype not in dtypes:
+            return None
+        try:  # This refuses an array that is empty, read-only or not in C order.
+            address = ctypes.addressof(ctypes.c_char.from_buffer(array))
+        except (TypeError, ValueError, BufferError):
+            return None
+        if not self._machine.holds(address):
+            return None
+        return Buffer(address, array.nbytes, np.frombuffer(array, _BYTE))
 
     def mark_unwritten(self, buffer: Buffer) -> None:
         checking.poison(buffer)

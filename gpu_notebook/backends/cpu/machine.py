@@ -45,6 +45,12 @@ class Machine:
         memory = self._heap.allocate(nbytes)
         return Buffer(address(memory), nbytes, memory)
 
+    def holds(self, address: int) -> bool:
+        for segment in self._heap.segments:  # noqa: SIM110  # A launch waits for it.
+            if 0 <= address - segment.address < segment.size:
+                return True
+        return False
+
     def reserve(self, nbytes: int) -> Buffer:
         """Memory that only kernels know of."""
         return self.allocate(nbytes)
