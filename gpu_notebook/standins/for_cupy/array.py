@@ -1,0 +1,208 @@
+"""`cupy.ndarray`, which holds a NumPy array that lies in device memory.
+
+Its operators and methods need the ufuncs, which need the class. So other files add them, with
+`extends`.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable
+from types import GenericAlias
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpu_notebook.standins.for_cupy import dtypes
+from gpu_notebook.standins.for_cupy.errors import tidy
+from gpu_notebook.standins.runtime import memory
+
+_T = TypeVar("_T")
+new = object.__new__
+
+
+def _forwarded(name: str) -> Any:
+    return property(operator.attrgetter(f"_array.{name}"), doc=f"The array's `{name}`.")
+
+
+class ndarray:
+    """An array on the emulated GPU. `get()` copies it to the host."""
+
+    __module__ = "cupy"
+    __slots__ = ("__weakref__", "_array", "_base")
+    __array_priority__ = 100
+    __hash__ = None  # type: ignore[assignment]
+
+    _array: NDArray[Any]
+    _base: ndarray  # Set only in a view.
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    def __new__(cls, *args: Any, _obj: Any = None, **kwargs: Any) -> Any:
+        self = new(cls)
+        try:
+            self._array = _allocated(*args, **kwargs)
+        except Exception as error:
+            tidy(error)
+            raise
+        if cls is not ndarray:
+            self.__array_finalize__(_obj)
+        return self
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        """ndarray(shape, dtype=float, memptr=None, strides=None, order='C')"""
+
+    def __array_finalize__(self, obj: Any) -> None:
+        """For subclasses, as in NumPy."""
+
+    __class_getitem__ = classmethod(GenericAlias)  # type: ignore[var-annotated]
+
+    dtype, size, ndim = _forwarded("dtype"), _forwarded("size"), _forwarded("ndim")
+    strides, itemsize, nbytes = _forwarded("strides"), _forwarded("itemsize"), _forwarded("nbytes")
+
+    def _set_shape(self, shape: Any) -> None:
+        shaped = self._array.reshape(shape)
+        if shaped.size and not np.may_share_memory(shaped, self._array):
+            raise AttributeError("incompatible shape for a non-contiguous array")
+        self._array = shaped
+
+    shape = _forwarded("shape").setter(_set_shape)
+
+    @property
+    def base(self) -> ndarray | None:
+        """The array whose memory this one views."""
+        return getattr(self, "_base", None)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        interface = {**self._array.__array_interface__, "stream": 1}
+        interface["data"] = interface["data"][0] if self.size else 0, False
+        return interface
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
+        raise TypeError(
+            "Implicit conversion to a NumPy array is not allowed. "
+            "Please use `.get()` to construct a NumPy array explicitly."
+        )
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+
+ndarray._memory_view = ndarray._array  # type: ignore[attr-defined, misc]
+
+
+def _allocated(
+    shape: Any, dtype: Any = float, memptr: Any = None, strides: Any = None, order: Any = "C"
+) -> NDArray[Any]:
+    shape = () if shape is None else shape
+    shape = tuple(map(operator.index, shape if isinstance(shape, Iterable) else [shape]))
+    if min(shape, default=0) < 0:
+        raise ValueError("Negative dimensions are not allowed")
+    order = "C" if order is None else order
+    if memptr is None and strides is None:
+        return memory.empty(shape, dtypes.checked(dtype), order)
+    if strides is not None and len(strides) != len(shape):
+        raise ValueError("len(shape) != len(strides)")
+    if memptr is None:
+        whole = memory.empty(shape, dtypes.checked(dtype))
+        return np.ndarray(shape, dtype, whole.reshape(-1).view(np.uint8), strides=strides)
+    if strides is None and order in "Ff":
+        return _at(memptr, shape[::-1], dtype, None).T
+    return _at(memptr, shape, dtype, None if strides is None else tuple(strides))
+
+
+def _at(pointer: Any, shape: tuple[int, ...], dtype: Any, strides: Any) -> NDArray[Any]:
+    view = memory.over(pointer.ptr, shape, dtype, pointer, strides)
+    start, end = np.lib.array_utils.byte_bounds(view)
+    block = memory.block_at(pointer.ptr)
+    if view.size and block and (start < block.address or end > block.address + block.pooled):
+        raise ValueError(
+            f"an array of shape {shape} and dtype {view.dtype} at this pointer would reach outside "
+            f"its allocation of {block.memory.size:,} bytes"
+        )
+    return view
+
+
+def extends(target: type) -> Callable[[type[_T]], type[_T]]:
+    """Decorate a class, to give its methods and properties to `target`."""
+
+    def add(source: type[_T]) -> type[_T]:
+        for name, value in vars(source).items():
+            if callable(value) or isinstance(value, property):
+                if hasattr(value, "__code__"):
+                    value.__qualname__ = f"{target.__name__}.{name}"
+                setattr(target, name, value)
+        return source
+
+    return add
+
+
+def hold(array: NDArray[Any]) -> ndarray:
+    """Around an array that is known to be in device memory, with no checks."""
+    made = new(ndarray)
+    made._array = array
+    return made
+
+
+def view(source: ndarray, array: NDArray[Any], kind: type[ndarray] | None = None) -> ndarray:
+    """Around a NumPy view of `source`'s memory. It has `source`'s class unless `kind` is given."""
+    made = new(kind or type(source))
+    made._array, made._base = array, getattr(source, "_base", source)
+    if type(made) is not ndarray:
+        made.__array_finalize__(source)
+    return made
+
+
+def wrap(value: Any, sources: Iterable[ndarray] = ()) -> ndarray:
+    """Of any NumPy array or scalar. It is copied only if it is not in device memory.
+
+    If it is one of `sources`, that one is given back, and if it is a view of one, so is the result.
+    """
+    if type(value) is not np.ndarray:
+        value = memory.run(np.asarray, value)
+    for source in sources:
+        if source._array is value:
+            return source
+    if value.base is not None:
+        owner = memory.owner_of(value)
+        for source in sources:
+            if memory.owner_of(source._array) is owner:
+                return view(source, _writable(value))
+    if value.dtype not in dtypes.NUMERIC:
+        value = value.astype(dtypes.checked(value.dtype.newbyteorder("=")), copy=False)
+    if not memory.is_ours(value):
+        value = memory.run(value.copy, "K")
+    return hold(_writable(value))
+
+
+def _writable(array: NDArray[Any]) -> NDArray[Any]:
+    """CuPy has no read-only arrays, where NumPy's diagonals and broadcasts are."""
+    if array.flags.num & _WRITABLE_BITS == _WRITABLE:
+        return array
+    return memory.over(memory.address_of(array), array.shape, array.dtype, array, array.strides)
+
+
+_WRITABLE = 0x400  # NPY_ARRAY_WRITEABLE.
+_WRITABLE_BITS = _WRITABLE | 1 << 31  # With the bit that makes a write warn.
+
+
+def adopted(value: Any) -> ndarray | None:
+    """Any library's array on the device as a CuPy one, with no copy. None for other values."""
+    if isinstance(value, ndarray):
+        return value
+    if hasattr(value, "__cupy_get_ndarray__"):
+        found: ndarray = value.__cupy_get_ndarray__()
+        return found
+    interface = getattr(value, "__cuda_array_interface__", None)
+    if interface is None or isinstance(value, type):
+        return None
+    if interface.get("mask") is not None:
+        raise ValueError("CuPy currently does not support masked arrays.")
+    array = memory.view_of(value)
+    assert array is not None
+    dtypes.checked(array.dtype)
+    return hold(_writable(array))

@@ -1,0 +1,23 @@
+"""The dtypes that CuPy has."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+CODES = "?bhilqBHILQefdFD"
+NUMERIC = frozenset(np.dtype(code) for code in CODES)
+SCALAR_TYPES = frozenset([bool, int, float, complex, *(np.dtype(code).type for code in CODES)])
+
+
+def checked(dtype: Any) -> np.dtype[Any]:
+    """Raises CuPy's ValueError for strings, objects, dates and the like. Records are allowed."""
+    found: np.dtype[Any] = np.dtype(dtype)
+    if found in NUMERIC:
+        return found
+    if found.byteorder == ">":
+        raise ValueError(f"Unsupported dtype {found} with big-endian byte-order")
+    if found.kind != "V" or found.hasobject or found.subdtype or not found.itemsize:
+        raise ValueError(f"Unsupported dtype {found}")
+    return found

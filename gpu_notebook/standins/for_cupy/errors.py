@@ -1,0 +1,59 @@
+"""CuPy's refusals, and tracebacks that end at the user's line."""
+
+from __future__ import annotations
+
+import traceback
+from typing import Any
+
+import numpy as np
+
+from gpu_notebook.standins.runtime import memory
+from gpu_notebook.support.tracebacks import drop_frames, user_error
+
+_LIBRARIES = ("gpu_notebook", "numpy", "scipy", "cupy", "cupyx")
+_MISTAKES = (
+    *(ValueError, TypeError, IndexError, ArithmeticError, MemoryError, BufferError, OSError),
+    *(RuntimeError, Warning, np.linalg.LinAlgError),  # NotImplementedError is a RuntimeError.
+)
+
+
+class OutOfMemoryError(MemoryError):
+    """The device's memory, or the limit of its pool, does not allow an allocation."""
+
+    __module__ = "cupy.cuda.memory"
+
+    def __init__(self, size: int, total: int, limit: int = 0) -> None:
+        self._sizes = size, total, limit
+        text = f"Out of memory allocating {size:,} bytes (allocated so far: {total:,} bytes"
+        super().__init__(f"{text}, limit set to: {limit:,} bytes)." if limit else f"{text}).")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._sizes
+
+
+def tidy(error: Exception) -> None:
+    """For `except Exception as error: tidy(error); raise`, around NumPy's work for the user."""
+    if isinstance(error, MemoryError) and not isinstance(error, OutOfMemoryError):
+        usage = memory.usage(memory.here.device)
+        limit = usage.limit if usage.used + usage.refused > usage.limit else 0
+        raise user_error(OutOfMemoryError(usage.refused, usage.used, limit)) from None
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    modules = {str(frame.f_globals.get("__name__")).partition(".")[0] for frame in frames}
+    if isinstance(error, _MISTAKES) and modules.issubset(_LIBRARIES):  # So not in a callback.
+        user_error(error)
+    drop_frames(error)
+
+
+def lacking(what: str) -> NotImplementedError:
+    """For what CuPy has and the stand-in does not."""
+    return user_error(NotImplementedError(f"{what} is not available in the emulated CuPy"))
+
+
+def not_an_array(value: object, where: str) -> TypeError:
+    """`where` is such as "cupy.add" or "`a` of cupy.sum"."""
+    text = f"Unsupported type {type(value)} for {where}"
+    if isinstance(value, np.ndarray):
+        return TypeError(f"{text}: this array is on the host. Move it with `cupy.asarray`.")
+    if isinstance(value, list | tuple | range | int | float | complex | np.generic):
+        return TypeError(f"{text}: make a cupy.ndarray of it with `cupy.asarray`.")
+    return TypeError(text)

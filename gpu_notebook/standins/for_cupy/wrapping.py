@@ -1,0 +1,188 @@
+"""`lift`, which makes a CuPy function of one that takes and gives NumPy arrays."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import types
+import warnings
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+
+from gpu_notebook.standins.for_cupy import dtypes
+from gpu_notebook.standins.for_cupy.array import adopted, ndarray, wrap
+from gpu_notebook.standins.for_cupy.errors import not_an_array, tidy
+from gpu_notebook.standins.runtime.memory import here
+
+Function = Callable[..., Any]
+# Takes an argument, a list that gathers the call's device arrays, and the place for a message.
+_Rule = Callable[[Any, list[ndarray], str], Any]
+
+# A GPU gives NaN and says nothing. NumPy's other floating-point warnings are off in the context.
+warnings.filterwarnings(
+    "ignore",
+    "Mean of empty slice|Degrees of freedom <= 0|All-NaN (slice|axis)",
+    RuntimeWarning,
+    r"gpu_notebook\.standins\.for_cupy",
+)
+
+
+def _array(value: Any, seen: list[ndarray], where: str) -> Any:
+    if value is None:
+        return None
+    if (found := adopted(value)) is None:
+        raise not_an_array(value, where)
+    seen.append(found)
+    return found._array
+
+
+def _operand(value: Any, seen: list[ndarray], where: str) -> Any:
+    return value if type(value) in dtypes.SCALAR_TYPES else _array(value, seen, where)
+
+
+def _sequence(value: Any, seen: list[ndarray], where: str) -> Any:
+    if isinstance(value, list | tuple):
+        items = [_sequence(item, seen, where) for item in value]
+        return items if isinstance(value, list) else tuple(items)
+    return _array(value, seen, where)
+
+
+def _host(value: Any, seen: list[ndarray], where: str) -> Any:
+    return _unwrapped(value, seen, None)
+
+
+def _unwrapped(value: Any, seen: list[ndarray], where: str | None) -> Any:
+    """With `where`, host arrays are refused."""
+    kind = type(value)
+    if kind in _PLAIN:
+        return value
+    if kind is list or kind is tuple:
+        if _PLAIN.issuperset(map(type, value)):
+            return value
+        return kind(_unwrapped(item, seen, where) for item in value)
+    if isinstance(value, np.ndarray):
+        if where is not None:
+            raise not_an_array(value, where)
+        return value
+    if (found := adopted(value)) is None:
+        return value
+    seen.append(found)
+    return found._array
+
+
+_PLAIN = dtypes.SCALAR_TYPES | {str, type(None), type, slice}
+
+
+def unwrap(value: Any) -> Any:
+    """Each device array in a value, or in its lists and tuples, as a NumPy view."""
+    return _unwrapped(value, [], None)
+
+
+def unwrap_array(value: Any, where: str) -> Any:
+    """The NumPy view of a device array, or None of None. `where` is for the refusal."""
+    return _array(value, [], where)
+
+
+def wrap_all(value: Any, sources: list[ndarray] | tuple[ndarray, ...] = ()) -> Any:
+    """Each NumPy array and scalar in a value, or in its lists and tuples, as a device array."""
+    if isinstance(value, np.ndarray | np.generic):
+        return wrap(value, sources)
+    if isinstance(value, list | tuple):
+        items = [wrap_all(item, sources) for item in value]
+        return value._make(items) if hasattr(value, "_make") else type(value)(items)
+    return value
+
+
+def lift(
+    function: Function | None = None,
+    /,
+    *,
+    arrays: str = "",
+    operands: str = "",
+    sequences: str = "",
+    host: str = "",
+    result: Literal["device", "array", "host"] = "device",
+    name: str | None = None,
+    module: str = "cupy",
+) -> Any:
+    """As `lift(np.sort)`, or `@lift(arrays="a")` on a function with CuPy's signature.
+
+    The function sees NumPy views, and what it allocates is on the device. These name its
+    parameters, with spaces between. None is always allowed.
+
+    - `arrays`: device arrays. `out` is one, and so is the first parameter if nothing is named.
+    - `operands`: device arrays or scalars.
+    - `sequences`: device arrays, or lists and tuples of them.
+    - `host`: anything, NumPy arrays included.
+
+    Any other parameter takes anything but a NumPy array, and `dtype` only those that CuPy has.
+    NumPy arrays and scalars in the result become device arrays. With `result="array"` a Python
+    number does too, and with "host" the result is left as it is.
+    """
+    options: dict[str, Any] = {"arrays": arrays, "operands": operands, "sequences": sequences}
+    if function is None:
+        return functools.partial(
+            lift, **options, host=host, result=result, name=name, module=module
+        )
+    name = name or function.__name__
+    kinds = {_array: arrays, _operand: operands, _sequence: sequences, _host: host}
+    rules = _Rules(function, f"{module}.{name}", kinds)
+    finish = {"device": wrap_all, "array": wrap, "host": lambda value, seen: value}[result]
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        seen: list[ndarray] = []
+        try:
+            values = list(args)
+            for place, value in enumerate(args):
+                if type(value) is ndarray:
+                    seen.append(value)
+                    values[place] = value._array
+                else:
+                    values[place] = rules[place](value, seen)
+            for key, value in kwargs.items():
+                kwargs[key] = rules[key](value, seen)
+            return finish(here.context.copy().run(function, *values, **kwargs), seen)
+        except Exception as error:
+            tidy(error)
+            raise
+
+    call.__wrapped__ = function  # type: ignore[attr-defined]
+    call.__doc__, call.__module__ = function.__doc__, module
+    call.__name__ = call.__qualname__ = name
+    if isinstance(function, types.FunctionType) and function.__name__ == "<lambda>":
+        function.__qualname__ = name  # Python's refusal of an argument names it.
+    return call
+
+
+class _Rules(dict[int | str, Callable[[Any, list[ndarray]], Any]]):
+    """By an argument's place or keyword. Each is found at first use, as signatures are slow."""
+
+    def __init__(self, function: Function, title: str, kinds: dict[Any, str]) -> None:
+        self._function, self._title, self._kinds = function, title, kinds
+
+    def __missing__(self, key: int | str) -> Callable[[Any, list[ndarray]], Any]:
+        named = {name: rule for rule, names in self._kinds.items() for name in names.split()}
+        first = self._name_at(0)
+        name = key if isinstance(key, str) else self._name_at(key)
+        rules = {"out": _sequence, "dtype": _dtype, **(named or {first: _array})}
+        rule: _Rule = rules.get(name, _unwrapped)
+        where = self._title if name.isdigit() else f"`{name}` of {self._title}"
+        self[key] = lambda value, seen: rule(value, seen, where)
+        return self[key]
+
+    def _name_at(self, place: int) -> str:
+        """Its number, if the function does not say."""
+        try:
+            parameters = inspect.signature(self._function).parameters.values()
+        except ValueError:
+            return str(place)
+        for number, each in enumerate(parameters):
+            if each.kind is each.VAR_POSITIONAL or number == place:
+                return each.name
+        return str(place)
+
+
+def _dtype(value: Any, seen: list[ndarray], where: str) -> Any:
+    return None if value is None else dtypes.checked(value)
