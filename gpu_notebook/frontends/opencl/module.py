@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 from gpu_notebook.backends.interface import Device, Function, LaunchShape, Struct
+from gpu_notebook.errors import CompileError
 from gpu_notebook.kernels.arguments import Call, Memory
 from gpu_notebook.kernels.inputs import Settings
 from gpu_notebook.kernels.launch import GridKernel
 from gpu_notebook.kernels.module import Kernel, Module, Values
 from gpu_notebook.kernels.shapes import Wording
+from gpu_notebook.support.tracebacks import public
 
 if TYPE_CHECKING:
     from gpu_notebook.backends.opencl.device import OpenClDevice
@@ -33,10 +35,11 @@ class OpenClModule(Module):
 
         _, device, _, settings, memo = self._build
         unit = OpenClUnit(cast("OpenClDevice", device), settings)
-        program, signatures = memo.get("program", unit.compile)
+        program, signatures, refusals = memo.get("program", unit.compile)
         functions = memo.get("kernels", lambda: program.functions(signatures))
         self._warn(program, unit.source)
-        kernels = [OpenClKernel(self, x, signatures[symbol]) for symbol, x in functions.items()]
+        kernels: list[Kernel] = [OpenClKernel(self, x, signatures[s]) for s, x in functions.items()]
+        kernels += [RefusedKernel(self, *pair) for pair in refusals.items()]
         return {kernel.name: kernel for kernel in kernels}
 
     @staticmethod
@@ -45,6 +48,21 @@ class OpenClModule(Module):
 
     def _destination(self) -> str | None:
         return self._build.named
+
+
+class RefusedKernel(Kernel):
+    """One with a parameter that Python cannot give, such as an image. It stops no other."""
+
+    def __init__(self, module: Module, name: str, refusal: CompileError) -> None:
+        super().__init__(module, name)
+        self._refusal = refusal
+
+    @public
+    def __getitem__(self, shape: Any) -> NoReturn:
+        raise CompileError(str(self._refusal), self._refusal.line)
+
+    def _spelled(self) -> str:
+        return f"{self._name}(...)"
 
 
 class OpenClKernel(GridKernel):

@@ -50,8 +50,8 @@ class OpenClUnit:
         self.device, self.shown = device, settings.shown
         self.source = Source(settings.text, before=settings.defines, options=settings.options)
 
-    def compile(self) -> tuple[OpenClProgram, dict[str, Signature]]:
-        """The signatures are by symbol, in the order of the source."""
+    def compile(self) -> tuple[OpenClProgram, dict[str, Signature], dict[str, CompileError]]:
+        """The signatures by symbol, in the order of the source, and by name what stops the rest."""
         try:
             program = self._compile("")
         except CompileError as error:
@@ -60,13 +60,21 @@ class OpenClUnit:
             hint = "`__global__` is CUDA C++; in OpenCL C a kernel starts with `__kernel void`."
             raise CompileError(f"{error}\n{hint}", error.line) from None
         symbols = sorted(program.kernels, key=lambda symbol: self.line_of(self._name(symbol)) or 0)
-        with self.device.queue.translated():
-            declared = {symbol: self._declared(program, symbol) for symbol in symbols}
+        declared, refusals = {}, {}
+        for symbol in symbols:
+            try:
+                with self.device.queue.translated():
+                    declared[symbol] = self._declared(program, symbol)
+            except CompileError as error:
+                refusals[self._name(symbol)] = error
+        if refusals and not declared:
+            raise next(iter(refusals.values()))
         known = types.BUILT_IN | self._learn([p for found in declared.values() for p in found])
-        return program, {
+        signatures = {
             symbol: Signature(self._name(symbol), tuple(_parameter(p, known) for p in found))
             for symbol, found in declared.items()
         }
+        return program, signatures, refusals
 
     def line_of(self, name: str) -> int | None:
         word, text = re.escape(name), self.source.text

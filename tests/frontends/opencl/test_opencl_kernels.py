@@ -176,6 +176,21 @@ def test_errors_have_their_line(source, line, told, capfd):
     assert capfd.readouterr().err == ""
 
 
+def test_a_kernel_with_an_image_stops_no_other():
+    module = gn.compile(
+        """kernel void twice(global int* x) { x[get_global_id(0)] *= 2; }
+        kernel void peek(image2d_t picture, sampler_t s, global int* out) {
+          *out = read_imagei(picture, s, (int2)0).x;
+        }""",
+        "opencl",
+    )
+    module["twice"][1, 2](x := np.int32([1, 2]))
+    assert x.tolist() == [2, 4]
+    with pytest.raises(gn.CompileError, match="`picture` is `image2d_t`") as caught:
+        module["peek"][1, 1](x, 0, x)
+    assert caught.value.line == 2
+
+
 def test_a_software_adapter_finds_a_write_past_the_end():
     name = next(a.name for a in gn.adapters() if a.kind == "software" and "opencl" in a.name)
     saxpy = gn.compile(SOURCE, "opencl", device=name, defines={"REAL": np.float32})["saxpy"]
