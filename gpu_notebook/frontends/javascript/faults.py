@@ -18,7 +18,7 @@ from gpu_notebook.backends.interface import (
 from gpu_notebook.codegen import ir
 from gpu_notebook.errors import DeviceError, Error, KernelError
 from gpu_notebook.frontends.javascript.syntax import Syntax
-from gpu_notebook.frontends.javascript.translation.arrays import MAX_AXES
+from gpu_notebook.frontends.javascript.translation.bindings import MAX_AXES
 from gpu_notebook.frontends.javascript.translation.builder import Site
 
 _NO_THREAD = -1

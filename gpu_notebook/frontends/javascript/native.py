@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -22,12 +23,13 @@ from gpu_notebook.backends.interface import (
 from gpu_notebook.backends.selection import checks_everything
 from gpu_notebook.codegen import ir
 from gpu_notebook.codegen.dialects import CUDA
-from gpu_notebook.errors import DeviceError, Error
+from gpu_notebook.errors import CompileError, DeviceError, Error
 from gpu_notebook.frontends.javascript import faults, syntax, values
 from gpu_notebook.frontends.javascript.passes import float32_fallback, pipeline, ranges
 from gpu_notebook.frontends.javascript.passes.pipeline import Class, Element, class_of
 from gpu_notebook.frontends.javascript.script import RESULT, Request, Results, Script, Value
-from gpu_notebook.frontends.javascript.translation.kernel import Translation, translate
+from gpu_notebook.frontends.javascript.translation.arrays import SMALL_LENGTHS
+from gpu_notebook.frontends.javascript.translation.kernel import Rows, Translation, translate
 from gpu_notebook.frontends.javascript.variants import Layout, Same, Variant, geometry, unit
 from gpu_notebook.graph.primitives import DTYPES, FLOAT32, INT32, INT64
 from gpu_notebook.kernels.bound import BoundLaunch
@@ -54,7 +56,7 @@ class NativeScript(Script):
     def __init__(self, device: Device, settings: Settings) -> None:
         super().__init__(device, settings)
         self.tree = syntax.Syntax(settings.text)
-        self._translations: dict[tuple[str, tuple[str, ...], bool], Translation] = {}
+        self._translations: dict[tuple[str, tuple[str, ...], bool, Rows], Translation] = {}
         self._variants: dict[_Key, Variant] = {}
         self._programs: dict[Source, Program] = {}
         self.kernels = {}
@@ -70,14 +72,15 @@ class NativeScript(Script):
         }
 
     def run(self, owner: Kernel, request: Request) -> Results:
-        kernel = self.translation(request.kernel, request.maps)
+        kernel = self._fitted(request.kernel, request.maps, request.arguments)
         launch = self._bind(owner, kernel, request, repeats=state.recording is not None)
         if all(request.output):
             launch.run()
         return dict(zip(kernel.widths, map(over, launch.made), strict=True)), kernel.is_image
 
     def time(self, owner: Kernel, request: Request) -> Timing:
-        launch = self._bind(owner, self.translation(request.kernel, ()), request, repeats=True)
+        kernel = self._fitted(request.kernel, (), request.arguments)
+        launch = self._bind(owner, kernel, request, repeats=True)
         return launch.time() if all(request.output) else Timing(0.0, 0.0)
 
     def rebind(
@@ -89,7 +92,7 @@ class NativeScript(Script):
         arrays = [x for x in (*arguments, *constants.values()) if isinstance(x, Storage)]
         if not all(array.dtype in values.ELEMENTS for array in arrays):
             raise misfit
-        kernel = self.translation(owner.name, tuple(saved["maps"]))
+        kernel = self._fitted(owner.name, tuple(saved["maps"]), arguments)
         output = values.output(saved["output"])
         call = _Call(self, kernel, output, arguments, constants, {})
         if [(x.shape, x.dtype) for x in results] != [(x, FLOAT32) for x in call.result_shapes]:
@@ -109,9 +112,9 @@ class NativeScript(Script):
             )
         return self.device.build(self._unit()).ptx()
 
-    def translation(self, name: str, maps: tuple[str, ...]) -> Translation:
+    def translation(self, name: str, maps: tuple[str, ...], rows: Rows = ()) -> Translation:
         check = bool(self.settings.check or (checks_everything.get() and self.device.has_checker))
-        if (name, maps, check) not in self._translations:
+        if (key := (name, maps, check, rows)) not in self._translations:
             helpers = sorted(self.translation(name, ()).helpers - {RESULT}) if maps else []
             if unknown := [helper for helper in maps if helper not in helpers]:
                 raise ValueError(
@@ -119,12 +122,19 @@ class NativeScript(Script):
                     f"it calls {', '.join(helpers) or 'none'}"
                 )
             constants = {
-                key: x.shape if isinstance(x, Array) else x
-                for key, x in self.settings.constants.items()
+                label: x.shape if isinstance(x, Array) else x
+                for label, x in self.settings.constants.items()
             }
-            made = translate(self.tree, name, constants, maps, check)
-            self._translations[name, maps, check] = made
-        return self._translations[name, maps, check]
+            self._translations[key] = translate(self.tree, name, constants, maps, check, rows)
+        return self._translations[key]
+
+    def _fitted(self, name: str, maps: tuple[str, ...], arguments: Sequence[Any]) -> Translation:
+        """Only a call tells whether `return a[i]` gives a number or a row, and how long a row."""
+        kernel = self.translation(name, maps)
+        if rows := kernel.rows_for([getattr(x, "shape", ()) for x in arguments]):
+            with suppress(CompileError):  # Then the call's check names the shape that it needs.
+                return self.translation(name, maps, rows)
+        return kernel
 
     def variant(self, key: _Key) -> Variant:
         if key not in self._variants or debugging.is_on():  # Which shows each pass.
@@ -264,7 +274,7 @@ class _Call:
         kernel, given = self.kernel, self._inputs[position]
         wanted, shape = kernel.inputs[position], getattr(given, "shape", ())
         rank, scalar = len(wanted.lengths), kernel.scalars.get(position)
-        is_read = wanted.is_read or scalar in kernel.needed
+        is_read = kernel.reads(position)
         if len(shape) < rank or (is_read and len(shape) > rank):
             element = wanted.name + "".join(f"[{i}]" for i in "ijkl"[:rank])
             use = f"reads `{element}`" if wanted.is_read else f"needs {rank} of its axes"
@@ -272,6 +282,12 @@ class _Call:
             raise TypeError(
                 f"{kernel.name}: `{wanted.name}` {found}, but the kernel "
                 + (f"{use}, so it must be {rank}D" if rank else "uses it as a number")
+            )
+        if wanted.row_length not in (None, *shape[-1:]):
+            fit = f"{wanted.row_length}" if shape[-1] in SMALL_LENGTHS else "2, 3 or 4"
+            raise TypeError(
+                f"{kernel.name}: `{wanted.name}` has the shape {shape}, but the kernel uses its "
+                f"last axis as a small array of {fit} numbers"
             )
         self._numbers.update(zip(wanted.lengths, shape, strict=False))
         if scalar is not None:

@@ -25,7 +25,7 @@ function run({source, name, args, output: [width, height = 1, depth = 1], consta
   const self = {output: {x: width, y: height, z: depth}, constants};
   for (let z = 0; z < depth; z++) for (let y = 0; y < height; y++) for (let x = 0; x < width; x++)
     results.push(kernel.apply({...self, thread: {x, y, z}}, args.map(given)));
-  return results.flat();
+  return results.flatMap((x) => (x?.length ? Array.from(x) : [x]));
 }"""
 _GPU_JS = """
 const Module = require("module"), load = Module._load;

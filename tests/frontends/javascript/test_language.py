@@ -69,6 +69,28 @@ BODIES = {
         let best = p[0];
         for (let i = 1; i < p.length; i++) if (p[i][1] < x) best = p[i];
         const [first, , last] = best; return [first, last, best.length];""",
+    "a row is returned": "return p[6 - x];",
+    "a row is looked at and returned": "const q = p[x]; return q[0] > 2 ? q : p[0];",
+    "rows mix with small arrays": """
+        let best = [9, 8, 7]; if (a[x] > 1) best = p[x];
+        return x === 1 ? [best[2], best.length, best[x]] : best;""",
+    "matrices": """
+        const sobel = [[-1, 0, 1], [-2, 0, 2], [-1, 0, 1]]; let sum = 0;
+        for (let i = 0; i < sobel.length; i++)
+          for (let j = 0; j < sobel[i].length; j++) sum += sobel[i][j] * p[(x + i) % 7][j] * i;
+        const [, second] = [[1, 2], [a[x], 4]], row = sobel[x % 3], both = [p[x], [0, 0, 5]];
+        return [sum, second[0], row[2], both[x % 2][2]];""",
+    "helpers make and change matrices": """
+        function turned(m) { return [[m[0][0], m[1][0]], [m[0][1], m[1][1]], [m[0][2], m[1][2]]]; }
+        function bump(m, i) { m[i % 2][i % 3] += 10; m[1][i % 3]++; m[i % 2][0] *= 2; }
+        let m = [[1, 2, 3], [4, 5, a[x]]]; bump(m, x); if (x > 4) m = [[0, 0, 1], [x, 0, 0]];
+        const t = turned(m); return [t[0][0], t[0][1], t[x % 3][x % 2], t[2][1]];""",
+    "expressions as statements": """
+        let n = 0, v = [1, 2]; function up() { n++; } function down() { n -= 10; }
+        x % 2 ? up() : down(); x > 3 && up(); x > 1 || down(); x === 2 ? v = [3, 4] : 0;
+        void up(); p[n++]; p; debugger;
+        for (let i = 0; i < 2; i++, x > 5 && up()) (up(), v);
+        return [n, v[0], (up(), n)];""",
     "swaps and order of evaluation": """
         let i = x, j = 1; [i, j] = [j, i]; i += (i = 5); const k = j++ + ++j;
         return [i, j, k, (j--, j)];""",
@@ -92,6 +114,23 @@ def test_against_node(js, name):
     source = f"function k(a, p) {{ const {{x}} = this.thread; {BODIES[name]} }}"
     [wanted] = node.run([node.job(source, "k", [A, POINTS], [7])])
     np.testing.assert_allclose(js(source)(A, POINTS, output=7).ravel(), wanted, rtol=1e-7)
+
+
+def test_one_kernel_returns_numbers_and_rows_of_each_length(js):
+    kernel = js("function k(a) { return a[this.thread.y][this.thread.x]; }")
+    for last in (), (2,), (3,), (4,):
+        given = np.random.default_rng(0).random((2, 3, *last), np.float32)
+        np.testing.assert_array_equal(kernel(given, output=[3, 2]), given)
+    with pytest.raises(TypeError, match="must be 2D"):
+        kernel(np.ones((2, 3, 5)), output=[3, 2])
+    whole = js(
+        """function k(v) { if (this.thread.x > 1) return [0, 0];
+        if (this.thread.x) return v; return this.constants.rows[1]; }""",
+        constants={"rows": [[1, 2], [3, 4]]},
+    )
+    assert whole([5, 6], output=3).tolist() == [[3, 4], [5, 6], [0, 0]]
+    with pytest.raises(TypeError, match="last axis as a small array of 2 numbers"):
+        whole([5, 6, 7], output=3)
 
 
 def test_math_against_node(js):

@@ -18,6 +18,7 @@ from gpu_notebook.frontends.javascript.syntax import SourceError, quoted
 from gpu_notebook.frontends.javascript.translation.builder import Builder
 from gpu_notebook.frontends.javascript.untyped import UNDEFINED
 
+MAX_AXES = 4
 _DECLARE_IT = "declare it with `let`"
 
 
@@ -30,6 +31,14 @@ class Input:
     lengths: tuple[int, ...]
     position: int | None  # Among the parameters.
     is_read: bool = False
+    row_length: int | None = None  # If its last axis is read whole, as a small array.
+
+
+class RowsWanted(Exception):
+    """The last axis of an input is used as a small array. `length` is None if any would do."""
+
+    def __init__(self, buffer: int, rank: int, length: int | None) -> None:
+        self.buffer, self.rank, self.length = buffer, rank, length
 
 
 @dataclass(frozen=True)
@@ -55,10 +64,18 @@ class SmallArray:
     until a write. So a write to one that `is_shared` is refused."""
 
     cells: list[int]  # The number of the first tells when it, or its variable, was made.
+    columns: int = 0  # Of a matrix, whose cells go row by row.
     is_named: bool = False  # Whether a name that is still in scope refers to it.
     is_variable: bool = False  # Whether assignments replace all its elements.
     is_shared: bool = False
     assignments: int = 0
+
+    @property
+    def length(self) -> int:
+        return len(self.cells) // (self.columns or 1)
+
+    def is_like(self, other: SmallArray) -> bool:
+        return (self.length, self.columns) == (other.length, other.columns)
 
 
 @dataclass(frozen=True)
@@ -100,8 +117,10 @@ def described(value: Value) -> str:
     match value:
         case Number():
             return "a number"
-        case SmallArray(cells):
+        case SmallArray(cells, 0):
             return f"an array of {len(cells)}"
+        case SmallArray():
+            return f"a {value.length} x {value.columns} matrix"
         case Subarray(array):
             return f"an array, as `{array.name}` has {axes(len(array.lengths))}"
         case Function() | Builtin():
@@ -141,13 +160,16 @@ class Variable:
         match content, value:
             case Number(), Number(operand):
                 self._builder.assign(self._cell, operand)
-            case SmallArray(), SmallArray() if len(content.cells) == len(value.cells):
+            case SmallArray(), SmallArray() if content.is_like(value):
                 copy_array(self._builder, content, value)
             case Subarray(_, cells), Subarray(_, indices) if content.is_like(value):
                 for cell, index in zip(cells, indices, strict=True):
                     assert isinstance(cell, int)
                     self._builder.assign(cell, index)
             case _:
+                for one, other in (content, value), (value, content):
+                    if isinstance(other, SmallArray) and not other.columns:
+                        ask_for_rows(one, other.length)
                 raise SourceError(node, _mismatch(self.name, content, value))
 
     def never_undefined(self) -> None:
@@ -163,9 +185,9 @@ class Variable:
         match value:
             case Number():
                 return Number(self._cell, value.origin)
-            case SmallArray(cells):
+            case SmallArray(cells, columns):
                 others = [self._new_cell() for _ in cells[1:]]
-                return SmallArray([self._cell, *others], is_named=True, is_variable=True)
+                return SmallArray([self._cell, *others], columns, is_named=True, is_variable=True)
             case Subarray(array, indices):
                 return Subarray(array, tuple(self._new_cell() for _ in indices))
             case Function():
@@ -173,6 +195,16 @@ class Variable:
                     node, "a function can only be called, passed, or named with `const`"
                 )
         raise SourceError(node, f"this is {described(value)}, where a number or an array is needed")
+
+
+def ask_for_rows(value: Value, length: int | None) -> None:
+    """Start again if `value`, which has to be a small array, can be a row of an input."""
+    match value:
+        case Subarray(array, indices) if len(indices) == len(array.lengths) - 1:
+            raise RowsWanted(array.buffer, len(array.lengths), length)
+        case Number(_, Input() as array) if array.position is not None:
+            if len(array.lengths) < MAX_AXES:
+                raise RowsWanted(array.buffer, len(array.lengths) + 1, length)
 
 
 def _mismatch(name: str, content: Value, given: Value) -> str:

@@ -19,7 +19,7 @@ from gpu_notebook.codegen.ir import Instruction, Operand
 from gpu_notebook.frontends.javascript import syntax
 from gpu_notebook.frontends.javascript.syntax import SourceError, children, field, quoted
 from gpu_notebook.frontends.javascript.translation import bindings, library
-from gpu_notebook.frontends.javascript.translation.arrays import Arrays
+from gpu_notebook.frontends.javascript.translation.arrays import Arrays, Row
 from gpu_notebook.frontends.javascript.translation.bindings import Number, SmallArray, Value
 from gpu_notebook.frontends.javascript.translation.builder import Builder
 from gpu_notebook.frontends.javascript.untyped import constant
@@ -28,6 +28,7 @@ Load = Callable[[], Value]
 Store = Callable[[Value], None]
 
 _CHANNELS = {"r": 0, "g": 1, "b": 2, "a": 3}
+_DISCARDED = ("ternary_expression", "subscript_expression", "sequence_expression")
 _MAX_LISTED = 9  # Members of an object, in a message.
 
 
@@ -57,6 +58,33 @@ class Expressions:
             found: Value | Operand = method(node)
         return Number(found) if isinstance(found, Operand) else found
 
+    def discard(self, node: Node) -> None:
+        """Evaluate it for its effects alone, so that its parts may be of any kind."""
+        node, builder = syntax.unwrapped(node), self.builder
+        operator = node.child_by_field_name("operator")
+        sign = operator.type if operator else None
+        if node.type not in _DISCARDED and sign not in ("&&", "||", "void"):
+            self.evaluate(node)
+            return
+        with builder.visiting(node):
+            if node.type == "ternary_expression":
+                otherwise: list[Instruction] = []
+                with builder.when(self.condition(field(node, "condition")), otherwise):
+                    self.discard(field(node, "consequence"))
+                with builder.into(otherwise):
+                    self.discard(field(node, "alternative"))
+            elif node.type == "subscript_expression":
+                array, index, owner = self._indexed(node)
+                if not isinstance(array, bindings.Subarray):  # That may have more axes.
+                    self.arrays.read(array, index, owner)
+            elif node.type == "binary_expression":
+                truth = self.condition(field(node, "left"))
+                with builder.when(truth if sign == "&&" else builder.op("not", truth)):
+                    self.discard(field(node, "right"))
+            else:
+                for child in children(node):
+                    self.discard(child)
+
     def as_number(self, value: Value, node: Node) -> Operand:
         if not isinstance(value, Number):
             raise SourceError(
@@ -73,7 +101,7 @@ class Expressions:
     def snapshot(self, value: Value) -> Value:
         """As it is now, whatever is assigned later to the variable that it came from."""
         if isinstance(value, SmallArray) and value.is_variable:
-            kept = SmallArray([self.builder.variable("item") for _ in value.cells])
+            kept = SmallArray([self.builder.variable("item") for _ in value.cells], value.columns)
             bindings.copy_array(self.builder, kept, value)
             return kept
         return value
@@ -119,13 +147,21 @@ class Expressions:
         kinds = [child.type for child in node.children if not child.is_extra]
         if any(a in ("[", ",") and b == "," for a, b in itertools.pairwise(kinds)):
             raise SourceError(node, "an array in a kernel cannot have holes")
-        return self.arrays.new_small([self.number(child) for child in children(node)], node)
+        nodes, elements, checks = children(node), [], []
+        for child in nodes:
+            elements.append(self.evaluate(child))
+            checks.append(bindings.reassignment_check(elements[-1], child))
+        for check in checks:
+            check()
+        if any(isinstance(element, SmallArray) for element in elements):
+            return self.arrays.new_matrix(elements, nodes, node)
+        return self.arrays.new_small(list(map(self.as_number, elements, nodes)), node)
 
     def _member_expression(self, node: Node) -> Value:
         owner = field(node, "object")
-        return self._member(self.evaluate(owner), field(node, "property"), owner)
+        return self._member(self._indexable(owner), field(node, "property"), owner)
 
-    def _member(self, owner: Value, key: Node, node: Node) -> Value:
+    def _member(self, owner: Value | Row, key: Node, node: Node) -> Value:
         name = syntax.name(key)
         if isinstance(owner, bindings.Namespace):
             if name not in owner.members:
@@ -149,15 +185,26 @@ class Expressions:
     def _subscript_expression(self, node: Node) -> Value:
         return self.arrays.read(*self._indexed(node))
 
-    def _indexed(self, node: Node) -> tuple[Value, Operand, Node]:
+    def _indexed(self, node: Node) -> tuple[Value | Row, Operand, Node]:
         """The array and the index of `a[i]`, and the node of `a`."""
         owner, inner = field(node, "object"), field(node, "index")
-        array = self.evaluate(owner)
+        array = self._indexable(owner)
         if inner.type == "sequence_expression":
             raise SourceError(inner, "each index needs its own brackets, as in `a[y][x]`")
-        check, index = bindings.reassignment_check(array, owner), self.number(inner)
+        check, index = _reassignment_check(array, owner), self.number(inner)
         check()
         return array, index, owner
+
+    def _indexable(self, node: Node) -> Value | Row:
+        """As `evaluate`, but a row of a matrix is not copied."""
+        node = syntax.unwrapped(node)
+        if node.type != "subscript_expression":
+            return self.evaluate(node)
+        with self.builder.visiting(node):
+            array, index, owner = self._indexed(node)
+            if isinstance(array, SmallArray) and array.columns:
+                return Row(array, index, owner)
+            return self.arrays.read(array, index, owner)
 
     def _unary_expression(self, node: Node) -> Operand:
         sign = field(node, "operator").type
@@ -206,7 +253,10 @@ class Expressions:
         return result.last_read()
 
     def _sequence_expression(self, node: Node) -> Value:
-        return [self.evaluate(child) for child in children(node)][-1]
+        *earlier, last = children(node)
+        for child in earlier:
+            self.discard(child)
+        return self.evaluate(last)
 
     def _assignment_expression(self, node: Node) -> Value:
         left, right = field(node, "left"), field(node, "right")
@@ -249,10 +299,18 @@ class Expressions:
         if node.type != "subscript_expression":
             raise syntax.unsupported(node)
         array, index, owner = self._indexed(node)
-        check = bindings.reassignment_check(array, owner)
+        check = _reassignment_check(array, owner)
+        if isinstance(array, SmallArray) and array.columns:
+            raise SourceError(node, f"{quoted(node)} is a row: assign to its elements")
 
         def store(value: Value) -> None:
             check()
             self.arrays.write(array, index, self.as_number(value, node), owner)
 
         return lambda: self.arrays.read(array, index, owner), store
+
+
+def _reassignment_check(array: Value | Row, node: Node) -> Callable[[], None]:
+    if isinstance(array, Row):
+        return bindings.reassignment_check(array.matrix, array.node)
+    return bindings.reassignment_check(array, node)

@@ -9,7 +9,8 @@ numbers. Helpers, scopes, objects and small arrays leave no trace, and dtypes ar
     }                                       store b1 [%thread.7] %15
 
 How many axes an argument has follows from its uses. Each starts as a number, and translation starts
-again with one more axis whenever the code indexes a number that came from it.
+again with one more axis whenever the code indexes a number that came from it. It also starts
+again when a part of one has to be a small array, and then reads its last axis whole.
 """
 
 from __future__ import annotations
@@ -24,7 +25,7 @@ from gpu_notebook.frontends.javascript import syntax
 from gpu_notebook.frontends.javascript.script import RESULT
 from gpu_notebook.frontends.javascript.syntax import SourceError, Syntax
 from gpu_notebook.frontends.javascript.translation import bindings
-from gpu_notebook.frontends.javascript.translation.arrays import RankTooLow
+from gpu_notebook.frontends.javascript.translation.arrays import SMALL_LENGTHS, RankTooLow
 from gpu_notebook.frontends.javascript.translation.bindings import Number, SmallArray, Value
 from gpu_notebook.frontends.javascript.translation.statements import Statements
 from gpu_notebook.frontends.javascript.untyped import NUMBER, constant
@@ -34,18 +35,28 @@ _MAX_PARAMETERS = 64
 
 # A constant's number, or the shape of its array.
 Constants = Mapping[str, bool | int | float | tuple[int, ...]]
+# Arguments whose last axis is read whole: the position and rank of each, and that axis's length.
+Rows = tuple[tuple[int, int, int], ...]
 
 
 def translate(
-    tree: Syntax, kernel: str, constants: Constants, maps: Sequence[str], checks: bool
+    tree: Syntax,
+    kernel: str,
+    constants: Constants,
+    maps: Sequence[str],
+    checks: bool,
+    rows: Rows = (),
 ) -> Translation:
     """`maps` are the helpers whose results are stored too. With `checks`, reads check bounds."""
-    ranks = collections.Counter[int]()  # By the argument's position.
+    ranks = collections.Counter({position: rank for position, rank, _ in rows})
+    lengths: dict[int, int | None] = {position: length for position, _, length in rows}
     while True:
         try:
-            return Translation(tree, kernel, constants, maps, checks, ranks)
+            return Translation(tree, kernel, constants, maps, checks, ranks, lengths)
         except RankTooLow as error:
             ranks[error.position] += 1
+        except bindings.RowsWanted as error:
+            ranks[error.buffer], lengths[error.buffer] = error.rank, error.length
         except SourceError as error:
             raise tree.error(error) from None
 
@@ -64,8 +75,11 @@ class Translation(Statements):
         maps: Sequence[str],
         checks: bool,
         ranks: Mapping[int, int],
+        row_lengths: Mapping[int, int | None],
     ) -> None:
+        self._row_lengths = row_lengths  # By buffer.
         self.tree, node = tree, tree.kernels[kernel]
+        self._kernel = node
         super().__init__(node, checks)
         self.name, builder = kernel, self.builder
         self.threads = builder.named("threads")
@@ -97,9 +111,24 @@ class Translation(Statements):
         used = [x for x in given if x.name in self.needed]
         return ir.body_text([*used, *ir.pruned(self.builder.body, self.needed)], names, notes)
 
+    def reads(self, position: int) -> bool:
+        """Whether it uses that input's numbers, and not only its lengths."""
+        return self.inputs[position].is_read or self.scalars.get(position) in self.needed
+
+    def rows_for(self, shapes: Sequence[tuple[int, ...]]) -> Rows:
+        """If arguments of these shapes need another translation, what that should read whole."""
+        rows, differs = [], False
+        for position, (shape, wanted) in enumerate(zip(shapes, self.inputs, strict=False)):
+            rank = len(wanted.lengths) + (wanted.row_length is None)
+            fits = len(shape) == rank <= bindings.MAX_AXES and shape[-1] in SMALL_LENGTHS
+            if fits and self.reads(position):
+                rows.append((position, rank, shape[-1]))
+                differs |= shape[-1] != wanted.row_length
+        return tuple(rows) if differs else ()
+
     def inline(self, function: bindings.Function, arguments: Sequence[Value], node: Node) -> Value:
         result = super().inline(function, arguments, node)
-        if isinstance(result, Number | SmallArray):
+        if _can_be_stored(result):
             self.helpers.add(function.name)
             if kept := self._maps.get(function.name):
                 unshared = result
@@ -124,7 +153,7 @@ class Translation(Statements):
     def _channels(self, pixel: Value, node: Node) -> list[Value]:
         """An argument's pixel is opaque unless it has a fourth element."""
         arrays, op = self.arrays, self.builder.op
-        if isinstance(pixel, SmallArray):
+        if isinstance(pixel, SmallArray) and not pixel.columns:
             return [Number(x) for x in self._numbers_in(pixel)]
         if not bindings.is_from_input(pixel):
             return []
@@ -145,11 +174,19 @@ class Translation(Statements):
             raise SourceError(kernel, f"a kernel can have {_MAX_PARAMETERS} parameters")
         return [self._input(syntax.name(x), ranks[n], n) for n, x in enumerate(parameters)]
 
-    def _input(self, name: str, rank: int, position: int | None = None) -> Value:
+    def _input(self, name: str, rank: int, position: int | None = None, last: int = 0) -> Value:
+        """`last` is the length of a constant's last axis."""
         lengths = tuple(self.builder.named(f"{name} length") for _ in range(rank))
-        self.inputs.append(bindings.Input(name, len(self.inputs), lengths, position))
+        array, kernel = bindings.Input(name, len(self.inputs), lengths, position), self._kernel
+        self.inputs.append(array)
+        if array.buffer in self._row_lengths:
+            # A guess that a call corrects. The longest allows every constant index.
+            array.row_length = last or self._row_lengths[array.buffer] or SMALL_LENGTHS[-1]
+            if array.row_length not in SMALL_LENGTHS:
+                message = f"a row of `{name}` has {last} numbers, and a small array has 2, 3 or 4"
+                raise SourceError(kernel, message)
         if rank or position is None:
-            return bindings.Subarray(self.inputs[-1])
+            return self.arrays.part_of(array, (), kernel)
         self.scalars[position] = self.builder.named(name)
         return Number(self.scalars[position], self.inputs[-1])
 
@@ -158,7 +195,9 @@ class Translation(Statements):
             return bindings.Namespace(dict(zip("xyz", map(Number, values), strict=False)))
 
         given = {
-            name: self._input(name, len(x)) if isinstance(x, tuple) else Number(constant(x))
+            name: self._input(name, len(x), last=x[-1])
+            if isinstance(x, tuple)
+            else Number(constant(x))
             for name, x in constants.items()
         }
         members: dict[str, Value] = {"thread": xyz(self.position), "output": xyz(self.sizes)}
@@ -170,11 +209,10 @@ class Translation(Statements):
         if self.is_image and not isinstance(result, bindings.Void):
             raise SourceError(kernel, "a kernel that calls `this.color` cannot return a value too")
         if isinstance(result, bindings.Subarray):
-            raise SourceError(
-                kernel,
-                f"this returns a part of `{result.array.name}` that is an array. "
-                "Return its elements, as in `[p[0], p[1]]`",
-            )
+            bindings.ask_for_rows(result, None)
+        if isinstance(result, bindings.Subarray | SmallArray) and not _can_be_stored(result):
+            message = f"this returns {bindings.described(result)}, but a thread can give one row"
+            raise SourceError(kernel, f"{message} at most")
         if not (self.is_image or isinstance(result, Number | SmallArray)):
             raise SourceError(
                 kernel,
@@ -192,3 +230,7 @@ class Translation(Statements):
         for offset, value in enumerate(values):
             access = ir.Access(offset, (), index=self.position[-1], index_stride=len(values))
             self.builder.add(ir.Store(buffer, access, value))
+
+
+def _can_be_stored(value: Value) -> bool:
+    return isinstance(value, Number) or (isinstance(value, SmallArray) and not value.columns)

@@ -202,7 +202,7 @@ class Statements(Expressions):
                 labels = (*labels, syntax.name(field(node, "label")))
                 with self._exit("break", labels[-1:], "after"):
                     self._statement(field(node, "body"), labels)
-            elif node.type not in ("function_declaration", "empty_statement"):
+            elif node.type not in ("function_declaration", "empty_statement", "debugger_statement"):
                 method = getattr(self, f"_{node.type}", None)
                 if method is None:
                     raise syntax.unsupported(node)
@@ -221,7 +221,7 @@ class Statements(Expressions):
     def _expression_statement(self, node: Node) -> None:
         expression = children(node)[0]
         if expression.type != "string":  # Such as "use strict".
-            self.evaluate(expression)
+            self.discard(expression)
 
     def _declaration(self, node: Node) -> None:
         keyword = node.children[0].type
@@ -294,7 +294,7 @@ class Statements(Expressions):
                 self._hoist([start])
                 self._statement(start)
             elif start and start.type != "empty_statement":
-                self.evaluate(start)
+                self.discard(start)
             with self._exit("break", (None,), "after loop") as end:
                 self.builder.add(ir.Repeat(body))
                 with self.builder.into(body):
@@ -305,7 +305,7 @@ class Statements(Expressions):
                     if node.type == "do_statement":
                         self._loop_condition(field(node, "condition"), end)
                     if step:
-                        self.evaluate(step)
+                        self.discard(step)
 
     def _loop_condition(self, condition: Node, end: int) -> None:
         """Each side of an `&&` is a test of its own, which shows the range of a counter."""
