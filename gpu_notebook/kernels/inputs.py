@@ -11,6 +11,7 @@ import numpy as np
 
 from gpu_notebook.errors import CompileError
 from gpu_notebook.support import dtypes
+from gpu_notebook.toolchain.source import Part
 
 _MAX_CHARACTERS = 4_000_000
 _OLD_STANDARD = re.compile(r"--?std=c\+\+(03|11|14)")
@@ -26,6 +27,7 @@ class Settings(NamedTuple):
     check: bool | None = None
     output: Any = None  # The front end that takes these two checks them.
     constants: Any = None
+    parts: tuple[Part, ...] = ()  # Of a text that is put together from pieces of the user's.
 
     @property
     def shown(self) -> str:

@@ -1,4 +1,4 @@
-"""The standard headers that textbook kernels include and NVRTC lacks."""
+"""The headers that textbook kernels include and NVRTC lacks: standard ones, and CuPy's."""
 
 from __future__ import annotations
 
@@ -52,6 +52,10 @@ template <class _Tp> constexpr void swap(_Tp& __a, _Tp& __b) {
 """
 # NVRTC defines `assert` before a user's text can define NDEBUG.
 _ASSERT = "#ifdef NDEBUG\n#undef assert\n#define assert(...) ((void)0)\n#endif\n"
+_CUPY = """
+    atomics.cuh carray.cuh complex.cuh complex/arithmetic.h complex/functions.h cuComplex_bridge.h
+    float16.cuh math_constants.h qualifiers.h
+"""
 _TYPEDEF = re.compile(r"^typedef .* (\w+);$", re.M)
 
 
@@ -68,6 +72,7 @@ def headers() -> dict[str, str]:
     # NVRTC refuses the whole of CUB, and has no streams to print a complex number to.
     texts["cub/cub.cuh"] = _read("emulator/cccl/adapters/cub/for_kernels.cuh")
     texts["thrust/detail/complex/stream.h"] = "\n"
+    texts |= {f"cupy/{name}": _read(f"emulator/include/cupy/{name}") for name in _CUPY.split()}
     return {**texts, "algorithm": _ALGORITHM, "assert.h": _ASSERT, "cassert": _ASSERT}
 
 

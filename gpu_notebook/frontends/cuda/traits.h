@@ -1,6 +1,6 @@
 // Makes the compiler in use describe types as constants, which traits.py reads back.
 //
-// Every name here is reserved, because users define macros such as N and T.
+// Every name here is reserved, but for `imag`, because users define macros such as N and T.
 //
 // A type is four words: code, size, alignment and flags. A pointer's target or an array's element
 // follows it. A struct is followed by its number of scalars, and then by each of those.
@@ -16,7 +16,7 @@ namespace __gn_types {
 
 enum : unsigned {
   __k_void, __k_bool, __k_signed, __k_unsigned, __k_float, __k_bfloat, __k_half2, __k_bfloat2,
-  __k_pointer, __k_array, __k_struct, __k_opaque
+  __k_complex, __k_pointer, __k_array, __k_struct, __k_opaque
 };
 enum : unsigned { __f_const = 1, __f_char = 2, __f_sampled = 4 };
 enum : unsigned { __max_scalars = 128, __max_depth = 2 };
@@ -40,8 +40,18 @@ template <unsigned _Code, class _Inner = void> struct __coded {
   using __inner = _Inner;
 };
 template <class _Tp> struct __class_of;
+
+// CuPy's, Thrust's and libcu++'s are classes of two floats or two doubles.
+template <class _Tp> struct __real_bytes { enum : unsigned { __value = 0 }; };
+template <> struct __real_bytes<float> { enum : unsigned { __value = 4 }; };
+template <> struct __real_bytes<double> { enum : unsigned { __value = 8 }; };
+template <class _Tp, class = void> struct __is_complex { enum : bool { __value = false }; };
+template <class _Tp> struct __is_complex<_Tp, decltype(void(((_Tp*)nullptr)->imag()))> {
+  enum : bool { __value = sizeof(_Tp) == 2 * __real_bytes<decltype(((_Tp*)nullptr)->imag())>::__value };
+};
+
 template <class _Tp, bool = __is_enum(_Tp)> struct __other
-    : __coded<__is_aggregate(_Tp) && !__is_union(_Tp) ? __k_struct : __k_opaque> {};
+    : __coded<__is_aggregate(_Tp) && !__is_union(_Tp) ? __k_struct : __is_complex<_Tp>::__value ? __k_complex : __k_opaque> {};
 template <class _Tp> struct __other<_Tp, true> : __class_of<__underlying_type(_Tp)> {};
 template <class _Tp> struct __class_of : __other<_Tp> {};
 template <class _Tp> struct __class_of<_Tp*> : __coded<__k_pointer, _Tp> {};

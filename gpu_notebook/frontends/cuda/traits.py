@@ -19,7 +19,7 @@ from gpu_notebook.support.integers import round_up
 
 _Code = IntEnum(
     "_Code",
-    "VOID BOOL SIGNED UNSIGNED FLOAT BFLOAT HALF2 BFLOAT2 POINTER ARRAY STRUCT OPAQUE",
+    "VOID BOOL SIGNED UNSIGNED FLOAT BFLOAT HALF2 BFLOAT2 COMPLEX POINTER ARRAY STRUCT OPAQUE",
     start=0,
 )
 _HAVE_ELEMENTS = (_Code.POINTER, _Code.ARRAY)
@@ -130,8 +130,9 @@ def _type(record: _Record, sample: bytes | None) -> ValueType:
     if code == _Code.POINTER:
         target = _shaped(inner[0], sample).type
         return ValueType(size, alignment, None, Kind.POINTER, target=target)
-    if code in _PAIRS:
-        pair = (Member(0, _PAIRS[code]), Member(2, _PAIRS[code]))
+    if code in _PAIRS or code == _Code.COMPLEX:
+        part = _PAIRS.get(code) or ValueType(size // 2, size // 2, np.dtype(f"f{size // 2}"))
+        pair = (Member(0, part), Member(part.size, part))
         return ValueType(size, alignment, None, Kind.STRUCT, members=pair)
     if code in (_Code.VOID, _Code.BFLOAT):
         return ValueType(size, alignment, None, Kind.VOID if code == _Code.VOID else Kind.BFLOAT16)

@@ -43,7 +43,13 @@ class Unit:
     def __init__(self, device: Device, settings: Settings) -> None:
         self.device, self.settings, self._defines = device, settings, settings.defines
         before = traits.header("traits.h") + settings.defines
-        self.source = Source(settings.text, before, options=settings.options, check=settings.check)
+        self.source = Source(
+            settings.text,
+            before,
+            options=settings.options,
+            check=settings.check,
+            parts=settings.parts,
+        )
         self._declarations = self._compiled(declarations.find(settings.text))
 
     def build(self) -> Built:
