@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import importlib
 import math
 import numbers
 import sys
@@ -17,6 +18,7 @@ from numpy.typing import NDArray
 
 from gpu_notebook.backends import transfers
 from gpu_notebook.backends.interface import Buffer, Device
+from gpu_notebook.support import emulated
 
 _FAR = 1 << 51  # No array is so long.
 _MAX_OVERLAP_WORK: Any = 1_000_000  # NumPy's annotations allow only its own constants.
@@ -122,16 +124,20 @@ class HostArray(Array):
 
     def copy_to(self, device: Device, buffer: Buffer) -> None:
         device.upload(buffer, self._array)
-        if not device.uses_numpy:
+        if self._crosses_to(device):
             transfers.note("to_device", self.nbytes)
 
     def copy_from(self, device: Device, buffer: Buffer) -> None:
         device.download(buffer, self._array)
-        if not device.uses_numpy:
+        if self._crosses_to(device):
             transfers.note("to_host", self.nbytes)
 
     def needs_wait(self) -> bool:
         return True
+
+    def _crosses_to(self, device: Device) -> bool:
+        """Whether a copy counts as a transfer."""
+        return not device.uses_numpy or emulated.replaces_libraries()
 
 
 class EmulatedArray(HostArray):
@@ -140,6 +146,27 @@ class EmulatedArray(HostArray):
     def to_host(self) -> NDArray[Any]:
         transfers.note("to_host", self.nbytes)
         return super().to_host().copy()
+
+    def _crosses_to(self, device: Device) -> bool:
+        return not device.uses_numpy
+
+
+def is_on_host(array: Array) -> bool:
+    """Whether reading it is no transfer."""
+    return type(array) is HostArray
+
+
+def has_cupy(device: Device) -> bool:
+    """Whether CuPy's arrays lie in its memory, as they do in that of `cpu` under emulation."""
+    return device.array_library == "cupy" or (device.uses_numpy and emulated.replaces_libraries())
+
+
+def as_cupy(view: Any) -> Any:
+    """A `view` of a device that `has_cupy`, with no copy."""
+    if is_cupy(view):
+        return view
+    interface = SimpleNamespace(__cuda_array_interface__=view.__array_interface__, owner=view)
+    return importlib.import_module("cupy").asarray(interface)
 
 
 def interface_view(value: Any) -> NDArray[Any] | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpu_notebook.backends.arrays import HostArray, is_cupy, is_number
+from gpu_notebook.backends.arrays import HostArray, has_cupy, is_cupy, is_number, is_on_host
 from gpu_notebook.backends.interface import Device
 from gpu_notebook.backends.interop import as_array
 from gpu_notebook.backends.structured import is_bfloat16
@@ -45,13 +45,13 @@ def accepted(value: Any, device: Device) -> Any:
         if hasattr(value, "to_numpy"):
             raise BadArgument(f"is of type {type(value).__name__}. Pass its `.to_numpy()`.")
         raise BadArgument(f"must be a number or an array, not {described(value)}.")
-    if isinstance(array, HostArray):
+    if is_on_host(array):
         return array.to_host()
     return over(copy_of(_on_gpu(array, device), device))
 
 
 def _on_gpu(array: Any, device: Device) -> Any:
-    if device.array_library != "cupy":
+    if not has_cupy(device):
         raise BadArgument(
             f"is on cuda, and the ufunc is on {device.name}. Compile it for cuda, or move the data "
             "with `gn.to_host`."

@@ -9,7 +9,7 @@ from typing import Any, NoReturn, cast
 
 import numpy as np
 
-from gpu_notebook.backends.arrays import is_cupy
+from gpu_notebook.backends.arrays import as_cupy, is_cupy
 from gpu_notebook.errors import TapeError
 from gpu_notebook.kernels.arguments import like
 from gpu_notebook.kernels.effects import no_gradient
@@ -167,5 +167,5 @@ class Ufunc(AbstractUfunc):
         if has_tensors:
             return self._track(result, arguments)
         if any(map(is_cupy, arguments)):
-            return result._storage.view()
+            return as_cupy(result._storage.view())
         return like(result, arguments)

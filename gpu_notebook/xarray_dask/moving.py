@@ -14,7 +14,9 @@ import numpy as np
 
 from gpu_notebook.backends import optional, transfers
 from gpu_notebook.backends.arrays import (
-    HostArray,
+    EmulatedArray,
+    as_cupy,
+    has_cupy,
     is_cupy,
     is_dask,
     is_from,
@@ -22,11 +24,14 @@ from gpu_notebook.backends.arrays import (
     is_lazy,
     is_masked,
     is_number,
+    is_on_host,
 )
 from gpu_notebook.backends.interop import as_array
 from gpu_notebook.backends.selection import resolve
 from gpu_notebook.errors import DeviceError, TapeError
 from gpu_notebook.kernels.scalars import described
+from gpu_notebook.kernels.visits import Visit
+from gpu_notebook.support import emulated
 from gpu_notebook.support.tracebacks import public
 from gpu_notebook.tensors.tensor import Tensor
 from gpu_notebook.xarray_dask import private
@@ -37,7 +42,12 @@ NUMBERS = "biufc"  # The kinds of dtype that CuPy has.
 
 @public
 def array_module(device: str | None = None) -> ModuleType:
-    """`cupy` for the device "cuda" and `numpy` for "cpu", by default for the current one."""
+    """`cupy` for the device "cuda" and `numpy` for "cpu", by default for the current one.
+
+    Under emulation "cuda" is the stand-in for CuPy, which is also the default on "cpu".
+    """
+    if emulated.replaces_libraries() and (device == _GPU or (device is None and _stands_in())):
+        return importlib.import_module("cupy")
     found = resolve(device)
     if found.array_library is None:
         raise DeviceError(
@@ -46,6 +56,11 @@ def array_module(device: str | None = None) -> ModuleType:
             f"JavaScript ufunc on {found.name}."
         )
     return importlib.import_module(found.array_library)
+
+
+def _stands_in() -> bool:
+    """For a GPU, by the current device. The "cpu" of `gn.compare` is the one beside a GPU."""
+    return resolve().uses_numpy and has_cupy(resolve()) and Visit.current is None
 
 
 @public
@@ -116,10 +131,11 @@ def _moved(obj: Any, move: Callable[[Any], Any]) -> Any:
         )
     if isinstance(obj, Tensor):
         device = resolve(obj.device)
-        if move is _to_host and not device.uses_numpy:
+        if move is _to_host and (has_cupy(device) or not device.uses_numpy):
             return obj.numpy()  # It counts the transfer.
-        if not (move is _to_gpu and device.array_library == "cupy"):
-            return move(obj.numpy())
+        if move is _to_gpu and has_cupy(device):
+            return move(as_cupy(obj._readable().view()))
+        return move(obj.numpy())
     return move(obj)
 
 
@@ -168,7 +184,9 @@ def _array(obj: Any) -> Any:
         if hasattr(obj, "to_xarray"):
             raise TypeError(f"a {type(obj).__name__} cannot be moved; pass its `.to_xarray()`")
         raise TypeError(f"an array, a DataArray or a Dataset is needed, not {described(obj)}")
-    return array.to_host() if isinstance(array, HostArray) else sys.modules["cupy"].from_dlpack(obj)
+    if isinstance(array, EmulatedArray):
+        return importlib.import_module("cupy").asarray(obj)
+    return array.to_host() if is_on_host(array) else sys.modules["cupy"].from_dlpack(obj)
 
 
 def _is_bare(item: Any) -> bool:
@@ -209,6 +227,8 @@ def _to_host(array: Any) -> Any:
         source = as_array(array)
         assert source is not None
         return source.to_host()
-    if resolve().uses_numpy:  # It stands for the transfer that a GPU would make.
+    if (
+        resolve().uses_numpy and not _stands_in()
+    ):  # It stands for the transfer that a GPU would make.
         transfers.note("to_host", array.nbytes)
     return array.copy("K")

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from gpu_notebook.backends.arrays import Array, HostArray
+from gpu_notebook.backends.arrays import Array, HostArray, is_on_host
 from gpu_notebook.backends.interface import (
     Argument,
     Buffer,
@@ -205,7 +205,7 @@ class NativeScript(Script):
             raise ValueError(
                 f"{what} is on {given.elements.device.name}, and the kernel on {self.device.name}"
             )
-        if given.dtype != dtype or (dtype == INT64 and isinstance(given, HostArray)):
+        if given.dtype != dtype or (dtype == INT64 and is_on_host(given)):
             given = HostArray(values.elements(what, given, dtype))
         return copy_of(given, self.device)
 
@@ -321,7 +321,7 @@ def _element_range(array: Array) -> ranges.Range:
     """From the values of one on the host. Others may change, or take long to fetch."""
     if array.dtype.kind not in "iu":
         return (0, 1) if array.dtype.kind == "b" else ranges.ANY
-    if isinstance(array, HostArray) and (found := array.to_host()).size:
+    if is_on_host(array) and (found := array.to_host()).size:
         return ranges.of_elements(found.min().item(), found.max().item())
     limits = np.iinfo(array.dtype)
     return ranges.of_elements(limits.min, limits.max)

@@ -1,6 +1,6 @@
 """CuPy's interface, computed on the CPU."""
 
-# ruff: noqa: F401, F403
+# ruff: noqa: F401
 
 from gpu_notebook.standins.for_cupy.array import ndarray
 from gpu_notebook.standins.for_cupy.conversion import array, asanyarray, asarray, asnumpy, empty
