@@ -36,8 +36,18 @@ def after_cell(result: Any) -> None:
     error = result.error_in_exec
     is_unknown = isinstance(error, UsageError) and "magic function `%%gpu" in str(error)
     cell = result.info.raw_cell or ""
-    if hint := ((is_unread or is_unknown) and _hint(cell)) or _about_cuda(cell, error):
+    hint = (is_unread or is_unknown) and _hint(cell)
+    if hint := hint or _about_numba(error) or _about_cuda(cell, error):
         print(f"Hint: {hint}", file=sys.stderr)
+
+
+def _about_numba(error: BaseException | None) -> str | None:
+    if not emulation.is_on():
+        lacks_gpu = type(error).__name__ in ("CudaSupportError", "NvvmSupportError")
+        return _EMULATE if lacks_gpu and not _has_gpu() else None
+    if isinstance(error, ModuleNotFoundError) and error.name == "numba":
+        return 'install this package with its "numba" extra, or `%pip install numba`.'
+    return None
 
 
 def _about_cuda(cell: str, error: BaseException | None) -> str | None:

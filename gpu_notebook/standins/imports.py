@@ -24,6 +24,8 @@ ADAPTED = {
     "torch": "gpu_notebook.standins.for_torch.adapting",
     "torch.utils.cpp_extension": "gpu_notebook.standins.for_torch.extensions",
 }
+# The numba-cuda package's hook. It hides Numba's own CUDA target, which is the one that we adapt.
+_NUMBA_CUDA = "_numba_cuda_redirector"
 _MARK = "finds_stand_ins"  # The copy has a class of its own, so `isinstance` would not do.
 
 
@@ -37,6 +39,10 @@ class Finder:
             return None
         if name in REPLACED:
             return PathFinder.find_spec(name, [folder])
+        if name == "numba.cuda":
+            sys.meta_path = [
+                finder for finder in sys.meta_path if type(finder).__module__ != _NUMBA_CUDA
+            ]
         for finder in sys.meta_path:
             if finder is not self and (spec := finder.find_spec(name, path, target)):
                 if spec.loader is not None:

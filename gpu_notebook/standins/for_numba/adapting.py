@@ -2,16 +2,59 @@
 
 from __future__ import annotations
 
+import warnings
+from contextlib import suppress
 from types import ModuleType
+
+OLDEST, NEWEST = (0, 61), (0, 68)  # Of the versions that have run. Later ones are tried.
 
 
 def adapt(module: ModuleType) -> None:
-    """`imports.py` calls this."""
-    from numba.core import config
+    """`imports.py` calls this. It raises nothing, as the rest of a program may not need CUDA."""
+    import numba
 
-    if config.ENABLE_CUDASIM:
+    if numba.config.DISABLE_CUDA:
         return
+    if numba.config.ENABLE_CUDASIM:
+        _warn(
+            "NUMBA_ENABLE_CUDASIM is set, so numba.cuda is Numba's own simulator. Without it, "
+            "kernels run at native speed on the emulated GPU, and are checked."
+        )
+        return
+    wrong_version = (
+        "the emulated GPU works with Numba {}.{} to {}.{}, and this is {}: "
+        'run `pip install "numba=={2}.{3}.*"`, and restart Python'
+    ).format(*OLDEST, *NEWEST, numba.__version__)
+    if getattr(module, "implementation", None) == "NVIDIA":
+        _disable(
+            "numba.cuda was imported before emulation began, and came from the numba-cuda "
+            "package, which needs a real GPU: restart Python, and run `%gpuemulate` first"
+        )
+    elif numba.version_info.short < OLDEST:
+        _disable(wrong_version)
+    else:
+        try:
+            _install()
+        except (ImportError, AttributeError) as error:
+            if numba.version_info.short <= NEWEST:
+                raise
+            _disable(f"{wrong_version} ({error})")
+
+
+def _install() -> None:
     from gpu_notebook.standins.for_numba import private
     from gpu_notebook.standins.for_numba.driver import calls, contexts, memory  # noqa: F401
 
     private.replace_driver(calls.FUNCTIONS, contexts.VERSION)
+
+
+def _disable(reason: str) -> None:
+    _warn(reason)
+    with suppress(ImportError, AttributeError):  # In an unknown version, the warning has to do.
+        from gpu_notebook.standins.for_numba import private
+
+        private.disable_driver(reason)
+
+
+def _warn(text: str) -> None:
+    warnings.warn_explicit(text, RuntimeWarning, "numba.cuda", 0)  # An import has no useful line.

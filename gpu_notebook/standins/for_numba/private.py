@@ -12,23 +12,24 @@ from numba.cuda.cudadrv import devices, driver, nvvm, runtime
 
 def replace_driver(functions: Mapping[str, Callable[..., int]], version: int) -> None:
     """Numba forgets what it had found, which may be a real driver or the lack of one."""
-    if config.DISABLE_CUDA:
-        return
     # Its other way to the driver is NVIDIA's package of bindings.
     driver.USE_NV_BINDING = devices.USE_NV_BINDING = config.CUDA_USE_NVIDIA_BINDING = False
-    vars(devices.gpus).clear()
-    vars(driver.driver).clear()
-    vars(driver.driver).update(
-        lib=SimpleNamespace(**functions),
-        devices={},
-        is_initialized=False,
-        initialization_error=None,
-        pid=None,
-        _initialize_extras=lambda: None,  # It hands the address of a function to C.
-    )
+    _reset_driver(lib=SimpleNamespace(**functions), is_initialized=False, initialization_error=None)
+    driver.driver._initialize_extras = lambda: None  # It hands a function's address to C.
 
     def runtime_version(result: Any) -> None:
         result._obj.value = version
 
     runtime.runtime.cudaRuntimeGetVersion = runtime_version
     nvvm.is_available = lambda: True
+
+
+def disable_driver(reason: str) -> None:
+    """`cuda.is_available()` is then false, and each use raises an error that gives the reason."""
+    _reset_driver(is_initialized=True, initialization_error=reason)
+
+
+def _reset_driver(**state: object) -> None:
+    vars(devices.gpus).clear()
+    vars(driver.driver).clear()
+    vars(driver.driver).update(state, devices={}, pid=None)
