@@ -10,7 +10,6 @@ from gpu_notebook.emulator.options import device_options
 from gpu_notebook.programs.advice import AdviceRequests
 from gpu_notebook.programs.allocations import AllocationRequests
 from gpu_notebook.programs.callbacks import CallbackRequests
-from gpu_notebook.programs.clock import SECOND
 from gpu_notebook.programs.copies import CopyRequests
 from gpu_notebook.programs.crew import Crew
 from gpu_notebook.programs.devices import MachineRequests
@@ -38,6 +37,7 @@ from gpu_notebook.programs.textures.arrays import ArrayRequests
 from gpu_notebook.programs.textures.objects import TextureRequests
 from gpu_notebook.programs.work import NO_ANSWER, Outcome, Work
 from gpu_notebook.support import emulated
+from gpu_notebook.support.clock import SECOND
 from gpu_notebook.toolchain.clang import Target
 from gpu_notebook.toolchain.source import Source
 

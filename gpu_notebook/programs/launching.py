@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from gpu_notebook.backends.interface import CooperativeShape, LaunchShape
 from gpu_notebook.errors import KernelError
-from gpu_notebook.programs.clock import SECOND
 from gpu_notebook.programs.device import DeviceRequests
 from gpu_notebook.programs.handles import Handles
 from gpu_notebook.programs.hazards.detector import Hazards
@@ -22,6 +21,7 @@ from gpu_notebook.programs.pointers import Pointers
 from gpu_notebook.programs.scheduler import Runner, Task
 from gpu_notebook.programs.series import Series
 from gpu_notebook.programs.work import NO_ANSWER, Outcome, Work
+from gpu_notebook.support.clock import SECOND
 
 _BRIEF = SECOND // 2000  # Some times what it takes to wake another thread.
 _COOPERATIVE = 1 << 63  # As in `api/launches.h`.

@@ -15,9 +15,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from gpu_notebook.programs.clock import SECOND, DeviceClock
 from gpu_notebook.programs.launches import Batch
 from gpu_notebook.programs.ordering import Clock, Kind, Operation, merged
+from gpu_notebook.support.clock import SECOND, DeviceClock
 
 _PATIENCE = SECOND // 200
 _PATIENCE_FOR_A_WORKER = SECOND // 20  # About what starting one more takes.

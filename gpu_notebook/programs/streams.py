@@ -8,13 +8,13 @@ import re
 import struct
 from collections.abc import Sequence
 
-from gpu_notebook.programs.clock import SECOND
 from gpu_notebook.programs.handles import Event, Handles, Record
 from gpu_notebook.programs.link import Answer, Code, Failed, Request
 from gpu_notebook.programs.ordering import Kind, Operation, Stream
 from gpu_notebook.programs.scheduler import Awaited, Task
 from gpu_notebook.programs.shared_events import SharedEvents
 from gpu_notebook.programs.work import Outcome, Work
+from gpu_notebook.support.clock import SECOND
 
 _NON_BLOCKING = 1  # The only flag of a stream.
 _DISABLE_TIMING, _INTERPROCESS, _EVENT_FLAGS = 2, 4, 7

@@ -8,11 +8,11 @@ from typing import Protocol
 
 from gpu_notebook.backends.faults import FaultReport
 from gpu_notebook.errors import KernelError
-from gpu_notebook.programs.clock import DeviceClock
 from gpu_notebook.programs.failures import Failures
 from gpu_notebook.programs.link import Answer, Failed, Link, Request
 from gpu_notebook.programs.ordering import Operation, Ordering, Stream
 from gpu_notebook.programs.scheduler import Awaited, Runner, Scheduler, Task
+from gpu_notebook.support.clock import DeviceClock
 from gpu_notebook.support.locks import new_lock
 from gpu_notebook.toolchain.source import Source
 
