@@ -122,7 +122,7 @@ def _emulate(options: argparse.Namespace) -> int:
     if not words or not words[0]:
         sys.exit("name a command to run, as in: python -m gpu_notebook emulate make")
     try:
-        line = emulation.start(options.force, options.gpu, options.gpus)
+        line = emulation.start(options.force, options.gpu, options.gpus, options.check)
     except ValueError as error:
         sys.exit(str(error))
     print(line, file=sys.stderr, flush=True)

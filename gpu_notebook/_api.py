@@ -23,6 +23,7 @@ from gpu_notebook.tensors.state import no_grad
 from gpu_notebook.tensors.tensor import Tensor
 from gpu_notebook.training.fitting import fit
 from gpu_notebook.tutor.grading import verify
+from gpu_notebook.tutor.observing import profile
 from gpu_notebook.tutor.profile import Profile
 from gpu_notebook.xarray_dask.clusters import cluster
 from gpu_notebook.xarray_dask.comparing import compare

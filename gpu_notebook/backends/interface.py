@@ -6,7 +6,7 @@ import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -94,9 +94,16 @@ class Stray(NamedTuple):
 Argument = Buffer | Struct | Stray | bool | int | float | None
 
 
+class Reaching(list[Argument]):
+    """Arguments that hold the addresses of other arrays, as the device's kernels see them."""
+
+    reached: Sequence[PointerField] = ()
+
+
 def pointer_fields(arguments: Sequence[Argument]) -> list[PointerField]:
-    """The pointers that the structs among them hold."""
-    return [field for each in arguments if isinstance(each, Struct) for field in each.pointers]
+    """The pointers that they hold."""
+    fields = [field for each in arguments if isinstance(each, Struct) for field in each.pointers]
+    return [*fields, *arguments.reached] if isinstance(arguments, Reaching) else fields
 
 
 Launcher = Callable[[Sequence[Argument]], None]
@@ -132,6 +139,12 @@ class Function(ABC):
     def profile(self, shape: LaunchShape, arguments: Sequence[Argument], chosen: Choice) -> Counted:
         """Launch once and count. Only `cpu` is asked."""
         raise NotImplementedError
+
+
+class Observer(Protocol):
+    def wants(self, function: Function, shape: LaunchShape) -> bool: ...
+
+    def take(self, name: str, source: str, shape: LaunchShape, counted: Counted) -> None: ...
 
 
 class Program(ABC):
@@ -279,6 +292,12 @@ class Device(ABC):
 
     def in_each_fork(self, action: Callable[[], object]) -> None:  # noqa: B027
         """Have a forked child call `action`, if and when it has its own copy of the memory."""
+
+    def check_by_default(self, check: bool | None) -> None:  # noqa: B027
+        """Set the `check` of every kernel that was compiled with None. It needs a checker."""
+
+    def observe(self, observer: Observer | None) -> None:  # noqa: B027
+        """Have the launches that `observer` wants profiled as they run. It needs a profiler."""
 
     def start(self) -> None:  # noqa: B027
         """Begin any launches that it has held back."""

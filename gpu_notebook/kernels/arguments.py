@@ -62,7 +62,7 @@ class Call:
             try:
                 self.checked.append(self._check(parameter, value))
             except BadArgument as refusal:
-                raise self._blame(refusal, parameter.name, _shown_type(parameter)) from None
+                raise self._blame(refusal, parameter.name, shown_type(parameter)) from None
         self._check_overlaps()
 
     def stage(self) -> list[Argument]:
@@ -272,7 +272,7 @@ def _target_at(struct: ValueType, offset: int) -> ValueType:
     return next((m.type.target for m in struct.members if m.offset == offset), None) or _VOID
 
 
-def _shown_type(parameter: Parameter) -> str:
+def shown_type(parameter: Parameter) -> str:
     """`const float*`, or `T* (float32)` where the declaration does not tell."""
     dtype = (parameter.type.lane or parameter.type).dtype
     return f"`{parameter.declared}`" + ("" if dtype is None else f" ({dtype})")

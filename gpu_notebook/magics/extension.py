@@ -31,6 +31,7 @@ from gpu_notebook.programs.text import has_main
 from gpu_notebook.standins import emulation
 from gpu_notebook.support import reruns
 from gpu_notebook.support.tracebacks import public
+from gpu_notebook.tutor import observing
 from gpu_notebook.ufuncs.ufunc import UfuncModule
 from gpu_notebook.widgets import displays
 from gpu_notebook.xarray_dask import interrupts
@@ -159,15 +160,36 @@ class GpuMagics(Magics):
     def gpuemulate(self, line: str) -> None:
         """Stand in for an NVIDIA GPU, so that `!nvcc`, `!nvidia-smi` and `%%cuda` use the CPU.
 
-        %gpuemulate [--force] [--gpu MODEL] [--gpus N]
+        %gpuemulate [--force] [--gpu MODEL] [--gpus N] [--check|--no-check|--sample-check]
 
-        --force      do so even if a real GPU works here
-        --gpu MODEL  such as A100, instead of a T4
-        --gpus N     how many a program sees
+        --force         do so even if a real GPU works here
+        --gpu MODEL     such as A100, instead of a T4
+        --gpus N        how many a program sees
+        --check         check all of every launch, in any library, and raise for a race
+        --no-check      check no launch
+        --sample-check  check a sample of the first launches, as at first
         """
         options = emulate_options(line)
         with usage_errors():
-            emulation.emulate(options.force, gpu=options.gpu, gpus=options.gpus)
+            emulation.emulate(
+                options.force, gpu=options.gpu, gpus=options.gpus, check=options.check
+            )
+
+    @no_var_expand
+    @cell_magic
+    def gpuprofile(self, line: str, cell: str) -> None:
+        """Run the cell, and show the profile of each kernel that it launches on cpu.
+
+        They may be ours, or under %gpuemulate those of CuPy, Numba or PyCUDA.
+        """
+        if split(line):
+            raise UsageError("%%gpuprofile takes no arguments")
+        with observing.profile():
+            try:
+                tapes.run_python(self.shell, self._as_in_editor(cell))
+            except BaseException as error:
+                tapes.start_in_cell(error)
+                raise
 
     def _check_for(self, options: Any) -> bool | None:
         """The cell's own choice, else the configured one as far as it can be had."""

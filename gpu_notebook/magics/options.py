@@ -133,6 +133,6 @@ def tape_options(line: str) -> argparse.Namespace:
 
 def emulate_options(line: str) -> argparse.Namespace:
     """The options of `%gpuemulate`."""
-    parser = _Parser("%gpuemulate", "[--force] [--gpu MODEL] [--gpus N]")
+    parser = _Parser("%gpuemulate", "[--force] [--gpu MODEL] [--gpus N] [--check|--no-check]")
     emulation.add_options(parser)
     return parser.parse(line)

@@ -32,8 +32,7 @@ def record(shell: Any, options: argparse.Namespace, source: str) -> tuple[Tape, 
     tape._namespace = namespace
     with tape:
         namespace[name] = tape
-        code, file = _cached(shell, source)
-        exec(compile(code, file, "exec"), namespace)
+        run_python(shell, source)
         watched = [] if options.plot is None else _plotted(shell, options.plot)
     _name_tensors(tape, tensors_among(namespace))
     for words in lost_updates(tape._recording, before, tensors_near(namespace)):
@@ -54,6 +53,11 @@ def run(shell: Any, tape: Tape, watched: list[Tensor], options: argparse.Namespa
     print(f"{options.name}: {repr(tape)[1:-1]}, ran {counted(history.steps, 'step')}")
     if options.graph:
         display(tape.graph())  # type: ignore[no-untyped-call]
+
+
+def run_python(shell: Any, source: str) -> None:
+    code, file = _cached(shell, source)
+    exec(compile(code, file, "exec"), shell.user_ns)
 
 
 def start_in_cell(error: BaseException) -> None:

@@ -16,7 +16,7 @@ from gpu_notebook.kernels import inputs
 from gpu_notebook.programs.options import checked
 from gpu_notebook.programs.output import MAX_KEPT
 from gpu_notebook.programs.process import Command, ProgramResult
-from gpu_notebook.support import debugging
+from gpu_notebook.support import debugging, emulated
 from gpu_notebook.support.tracebacks import public, warn_user
 from gpu_notebook.toolchain.source import USER_FILE, Source
 
@@ -70,7 +70,7 @@ def program_source(
         inputs.source_text(text),
         before=inputs.define_lines(defines),
         options=(f"-I{folder.absolute()}", *checked(options)),
-        check=inputs.check_level(check),
+        check=emulated.check() if check is None else inputs.check_level(check),
         file=file,
         is_program=True,
     )

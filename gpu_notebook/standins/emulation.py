@@ -8,8 +8,9 @@ import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+from gpu_notebook.backends import selection
 from gpu_notebook.errors import DeviceError
 from gpu_notebook.standins import client, home, imports
 from gpu_notebook.support import emulated
@@ -17,6 +18,11 @@ from gpu_notebook.support.tracebacks import public
 from gpu_notebook.support.wording import counted
 from gpu_notebook.toolchain import toolkit
 
+_CHECK_OPTIONS = (
+    ("--check", True, "check all of every launch, and raise for a race"),
+    ("--no-check", False, "check no launch"),
+    ("--sample-check", "sample", "check a sample of the first launches, as at first"),
+)
 _PROBE_SECONDS = 60  # A driver that is not yet loaded starts each GPU first.
 # In a process of its own, as one that has started CUDA cannot hand it on to a fork.
 _PROBE = """
@@ -28,15 +34,23 @@ sys.exit(bool(driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)) o
 
 
 @public
-def emulate(force: bool = False, *, gpu: str | None = None, gpus: int | None = None) -> None:
+def emulate(
+    force: bool = False,
+    *,
+    gpu: str | None = None,
+    gpus: int | None = None,
+    check: bool | Literal["sample"] | None = None,
+) -> None:
     """Stand in for an NVIDIA GPU and its tools, in this process and those that it starts.
 
     `nvcc`, `nvidia-smi` and `compute-sanitizer` become commands that use the `cpu` device, and so
     do nvcc4jupyter's magics. If a real GPU works here, nothing changes unless `force` is true. It
     prints a line that says which. `gpu` names the model, such as "A100", and `gpus` is how many of
-    them a program sees.
+    them a program sees. With `check=True` the checker sees all of every launch and raises, with
+    False it sees none, and with "sample", as at first, it tries the first launches and warns. That
+    holds for the kernels of every library, even those that are compiled already.
     """
-    print(start(force, gpu, gpus))
+    print(start(force, gpu, gpus, check))
     ipython = sys.modules.get("IPython")
     if ipython and (shell := ipython.get_ipython()):
         adapt(shell)
@@ -55,13 +69,15 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--force", action="store_true", help="even if a real GPU works here")
     parser.add_argument("--gpu", metavar="MODEL", help="such as A100, instead of a T4")
     parser.add_argument("--gpus", metavar="N", type=int, help="how many a program sees")
+    for name, check, words in _CHECK_OPTIONS:
+        parser.add_argument(name, dest="check", action="store_const", const=check, help=words)
 
 
-def start(force: bool, gpu: str | None, gpus: int | None) -> str:
+def start(force: bool, gpu: str | None, gpus: int | None, check: object = None) -> str:
     """Gives the line to show."""
     if sys.platform == "emscripten":
         raise DeviceError("this Python runs inside the browser, where it can start no command")
-    settings = _settings(gpu, gpus)
+    settings = _settings(gpu, gpus, check)
     is_real = has_gpu()
     if is_real and not force and not is_on():
         return "An NVIDIA GPU works here, so nothing is emulated."
@@ -74,14 +90,20 @@ def start(force: bool, gpu: str | None, gpus: int | None) -> str:
     sys.path[:] = [str(folder / "python"), *toolkit.without_stand_ins(sys.path)]
     if not is_real:  # With a GPU, CuPy and PyTorch find their libraries through these.
         os.environ.update(dict.fromkeys(toolkit.HOME_VARIABLES, str(folder)))
+    for device in selection.opened():
+        device.check_by_default(emulated.check())
     imports.install()
     return (
         f"Emulating {counted(count, 'GPU')} ({name}) on the CPU, with stand-ins for NVIDIA's tools."
     )
 
 
-def _settings(gpu: str | None, gpus: int | None) -> dict[str, str]:
+def _settings(gpu: str | None, gpus: int | None, check: object) -> dict[str, str]:
     settings = {}
+    if check is not None:
+        if not (isinstance(check, bool) or check == "sample"):
+            raise ValueError(f"check must be True, False or 'sample', not {check!r}")
+        settings[emulated.CHECK_VARIABLE] = {True: "all", False: "none"}.get(check, "sample")
     if gpu is not None:
         if not isinstance(gpu, str):
             raise TypeError(f"gpu is a model such as 'A100', not {gpu!r}; gpus is how many")

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import base64
 import dataclasses
-import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,11 +17,10 @@ from gpu_notebook.programs.building import objects
 from gpu_notebook.programs.building.linking import Built
 from gpu_notebook.programs.process import Command
 from gpu_notebook.standins import launchers
+from gpu_notebook.support import emulated
 from gpu_notebook.toolchain import cache
 from gpu_notebook.toolchain.source import Part, Source
 
-CHECK_VARIABLE = "GPU_NOTEBOOK_CHECK"
-_CHECKS = {"all": True, "none": False}  # Otherwise a sample is checked.
 _PROGRAM = "program"
 
 
@@ -54,7 +52,7 @@ def run(built: Built, name: str, arguments: Sequence[str]) -> int:
 def main(name: str, arguments: Sequence[str]) -> int:
     with cache.program_directory() as folder:
         command = Command(arguments, shares_streams=True, name=name)
-        path, check = Path(name), _CHECKS.get(os.environ.get(CHECK_VARIABLE, ""))
+        path, check = Path(name), emulated.check()
         return shell.status_of(lambda: on_cpu.execute(opened(path, folder, check), command))
 
 

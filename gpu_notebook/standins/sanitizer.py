@@ -16,6 +16,7 @@ from gpu_notebook.programs.building import objects
 from gpu_notebook.programs.process import Command, ProgramResult
 from gpu_notebook.standins import executable
 from gpu_notebook.standins.processes import replace_process
+from gpu_notebook.support import emulated
 from gpu_notebook.toolchain import cache
 
 _MARK = "========="  # Scripts look for the rows that start so.
@@ -37,8 +38,8 @@ def main(name: str, words: Sequence[str]) -> int:
     path = shutil.which(command[0]) or shutil.which(command[0], path=os.curdir)
     print(f"{_MARK} {name.upper()} (gpu_notebook's checker, with the GPU emulated)", flush=True)
     if path is None or not objects.has_record(Path(path)):
-        print(f"{_MARK} Only programs that this nvcc has built are checked.", flush=True)
-        os.environ[executable.CHECK_VARIABLE] = "all"
+        print(f"{_MARK} It checks this nvcc's programs and Python's emulated kernels.", flush=True)
+        os.environ[emulated.CHECK_VARIABLE] = "all"
         return replace_process(command)
     reports: list[str] = []
     given = Command(command[1:], shares_streams=True, name=command[0])

@@ -40,3 +40,6 @@ class DeviceClock:
                 self._pauses -= 1
                 if not self._pauses:
                     self._state = self.time_paused(), None
+
+
+process_clock = DeviceClock()  # For this process's own launches. Each program has another.

@@ -15,6 +15,8 @@ from gpu_notebook.support import gpus
 from gpu_notebook.support.wording import listed
 
 MODEL_VARIABLE, COUNT_VARIABLE = "GPU_NOTEBOOK_GPU", "GPU_NOTEBOOK_GPUS"
+CHECK_VARIABLE = "GPU_NOTEBOOK_CHECK"
+CHECKS = {"all": True, "sample": None, "none": False}
 MAX_COUNT = 16
 
 
@@ -37,6 +39,11 @@ def count() -> int:
     if text not in map(str, range(1, MAX_COUNT + 1)):
         raise DeviceError(f"{COUNT_VARIABLE} is {text!r}, and must be from 1 to {MAX_COUNT}")
     return int(text)
+
+
+def check() -> bool | None:
+    """The `check` of kernels and programs that make no choice of their own."""
+    return CHECKS.get(os.environ.get(CHECK_VARIABLE, ""))
 
 
 def visible() -> list[int]:

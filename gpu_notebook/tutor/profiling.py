@@ -26,6 +26,12 @@ def profile(
         warps = ceil_divide(threads, WARP)
         chosen = Choice(number, _index(name, "warp", warp, warps, f"a block of {threads} threads"))
         counted = function.profile(shape, arguments, chosen)
+    return summary(name, source, compiled_for, shape, chosen, counted)
+
+
+def summary(
+    name: str, source: str, compiled_for: str, shape: LaunchShape, chosen: Choice, counted: Counted
+) -> Profile:
     busy = {line: counts for line, counts in counted.lines.items() if line and counts != Counts()}
     lines, total = dict(sorted(busy.items())), sum(counted.lines.values(), Counts())
     return Profile(

@@ -12,6 +12,7 @@ from gpu_notebook.emulator import modes
 from gpu_notebook.emulator.compiler import Compiled
 from gpu_notebook.emulator.modes import Mode
 from gpu_notebook.support import debugging
+from gpu_notebook.support.clock import process_clock
 from gpu_notebook.support.weak import WeakKeys
 from gpu_notebook.toolchain.pools import build_pool
 from gpu_notebook.toolchain.source import Source
@@ -61,5 +62,6 @@ class Builds:
 
     def _get(self, mode: Mode) -> Build:
         if mode not in self._builds:
-            self._builds[mode] = Build(self._compile(mode))
+            with process_clock.paused():
+                self._builds[mode] = Build(self._compile(mode))
         return self._builds[mode]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import mmap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from gpu_notebook.backends.cpu.fills import Fills
@@ -18,6 +18,8 @@ from gpu_notebook.support.weak import WeakKeys
 
 _TIME_BYTES = 4
 _poisoned: WeakKeys[Buffer, None] = WeakKeys()
+# Of other allocators that fill new memory so: whether the allocation at an address was filled.
+poisoners: list[Callable[[int], bool]] = []
 
 
 class _Part(NamedTuple):
@@ -36,6 +38,10 @@ def poison(buffer: Buffer) -> None:
 def expect_poison(buffer: Buffer) -> None:
     """For memory that was filled in that way when it was new."""
     _poisoned[buffer] = None
+
+
+def _is_poisoned(buffer: Buffer) -> bool:
+    return buffer in _poisoned or any(knows(buffer.address) for knows in poisoners)
 
 
 class Sparse(NamedTuple):
@@ -68,7 +74,7 @@ def prepare(
         checks.released = memory.take(_TIME_BYTES * blocks * math.prod(shape.block))
     buffers = {worker.translate(x.address): x for x in values if isinstance(x, Buffer)}
     poisoned = {
-        worker.translate(x.address) for x in values if isinstance(x, Buffer) and x in _poisoned
+        worker.translate(x.address) for x in values if isinstance(x, Buffer) and _is_poisoned(x)
     }
     for array in _arrays(worker):
         uses = [tables.uses[min(part.number, len(tables.regions))] for part in array]

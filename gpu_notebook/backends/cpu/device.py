@@ -22,6 +22,7 @@ from gpu_notebook.backends.interface import (
     Description,
     Device,
     Limits,
+    Observer,
     PointerField,
     Program,
     Replay,
@@ -53,6 +54,7 @@ class CpuDevice(Device):
 
     def __init__(self) -> None:
         self._machine = Machine()
+        self._machine.check = emulated.check()
 
     @functools.cached_property
     def _target(self) -> clang.Target:
@@ -130,6 +132,12 @@ class CpuDevice(Device):
 
     def in_each_fork(self, action: Callable[[], object]) -> None:
         self._machine.forks.actions.append(action)
+
+    def check_by_default(self, check: bool | None) -> None:
+        self._machine.check = check
+
+    def observe(self, observer: Observer | None) -> None:
+        self._machine.observer = observer
 
     def stop_launches(self) -> None:
         self._machine.stop_launches()

@@ -104,12 +104,15 @@ class CpuFunction(Function):
         return launch.seconds
 
     def profile(self, shape: LaunchShape, arguments: Sequence[Argument], chosen: Choice) -> Counted:
-        total = Total(chosen, Counted({}, [], {}, {}))
         with self._leaving_heap():
-            if self._has_children:
-                self.grid(shape).run(arguments, total)
-            else:
-                self.count(shape, arguments, total)
+            return self.counted(shape, arguments, chosen)
+
+    def counted(self, shape: LaunchShape, arguments: Sequence[Argument], chosen: Choice) -> Counted:
+        total = Total(chosen, Counted({}, [], {}, {}))
+        if self._has_children:
+            self.grid(shape).run(arguments, total)
+        else:
+            self.count(shape, arguments, total)
         return total.counted
 
     def count(self, shape: LaunchShape, arguments: Sequence[Argument], total: Total) -> Tables:
@@ -129,6 +132,8 @@ class CpuFunction(Function):
 class CpuLaunch:
     """Launches at one shape."""
 
+    _is_in_family = False
+
     def __init__(self, function: CpuFunction, build: Build, shape: LaunchShape) -> None:
         self._function, self._shape, self._packed = function, shape, function.pack(build, shape)
         self.tables = build.compiled.tables
@@ -140,9 +145,13 @@ class CpuLaunch:
 
     def __call__(self, arguments: Sequence[Argument], counter: Counter | None = None) -> None:
         machine, is_checked = self._function.machine, self.tables.is_checked
-        if checks_everything.get() and not (is_checked or counter):
+        if machine.observer and not (counter or self._is_in_family) and self._observed(arguments):
+            return None
+        if (checks_everything.get() or machine.check) and not counter and self._needs_checker():
             return self._with_checker(arguments)
-        if self._satisfied is not self._builds.trials and not is_checked:
+        if self._satisfied is not self._builds.trials and not (
+            is_checked or machine.check is False
+        ):
             self._try_if_due(arguments)
         if machine.unwritten.partial:
             self._note_writes(arguments)
@@ -216,6 +225,21 @@ class CpuLaunch:
                     return trials.footprint(machine, packed, arguments, wanted)
             except WorkerDied as death:
                 raise self._crash(death) from None
+
+    def _needs_checker(self) -> bool:
+        """Whether it is asked for, though this code was built without."""
+        function = self._function
+        is_default = function.machine.check and function.source.check is None
+        return bool(checks_everything.get() or is_default) and not self.tables.is_checked
+
+    def _observed(self, arguments: Sequence[Argument]) -> bool:
+        """If the observer wants it, the launch is done by the profiler's build."""
+        function, shape, observer = self._function, self._shape, self._function.machine.observer
+        if observer is None or not observer.wants(function, shape):
+            return False
+        counted = function.counted(shape, arguments, Choice(0, 0))
+        observer.take(function.signature.name, function.source.text, shape, counted)
+        return True
 
     def _note_writes(self, arguments: Sequence[Argument]) -> None:
         unwritten = self._function.machine.unwritten
@@ -292,6 +316,8 @@ class CpuLaunch:
 class FamilyLaunch(CpuLaunch):
     """Launches of a kernel that has children or is one. They end when all descendants have."""
 
+    _is_in_family = True
+
     def __init__(self, function: CpuFunction, build: Build, shape: LaunchShape) -> None:
         super().__init__(function, build, shape)
         self.parent = issued.Parent(function.signature.name, function.source, self.tables, shape)
@@ -301,7 +327,8 @@ class FamilyLaunch(CpuLaunch):
         self._late: set[tuple[int | None, str]] | None = None if self._has_children else set()
 
     def __call__(self, arguments: Sequence[Argument], counter: Counter | None = None) -> None:
-        self.run(arguments)
+        if not self._observed(arguments):
+            self.run(arguments)
 
     def run(self, arguments: Sequence[Argument], total: Total | None = None) -> None:
         """With a total, each grid is profiled."""
@@ -317,7 +344,7 @@ class FamilyLaunch(CpuLaunch):
     def run_alone(self, arguments: Sequence[Argument], room: int) -> list[issued.Issued]:
         """It may launch `room` children. The caller holds the machine's lock."""
         function, machine = self._function, self._function.machine
-        if checks_everything.get() and not self.tables.is_checked:
+        if self._needs_checker():
             build = function.builds.for_shape(modes.CHECK, self._shape)
             return FamilyLaunch(function, build, self._shape).run_alone(arguments, room)
         if not self._has_children:

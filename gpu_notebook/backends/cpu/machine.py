@@ -5,17 +5,19 @@ from __future__ import annotations
 import os
 import sys
 import time
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 
 from gpu_notebook.backends import cell_output
 from gpu_notebook.backends.cpu.device_heap import DeviceHeap
 from gpu_notebook.backends.cpu.fills import Fills
 from gpu_notebook.backends.cpu.forks import Forks
-from gpu_notebook.backends.interface import Buffer
+from gpu_notebook.backends.interface import Buffer, Observer
 from gpu_notebook.backends.stepping import deferring
 from gpu_notebook.cpu_runtime.heap import Heap, address
+from gpu_notebook.cpu_runtime.segments import Segment
 from gpu_notebook.cpu_runtime.worker import Worker
 from gpu_notebook.emulator.runtime import library
+from gpu_notebook.support.clock import process_clock
 from gpu_notebook.support.locks import new_lock
 from gpu_notebook.toolchain import clang
 
@@ -24,6 +26,9 @@ _MAX_ROUNDS = 100  # Each ends one launch, so threads that keep launching cannot
 
 
 class Machine:
+    check: bool | None = None  # For the kernels whose source leaves it open.
+    observer: Observer | None = None
+
     def __init__(self) -> None:
         self._set_up(Heap())
         self.forks = Forks(self._heap)
@@ -45,6 +50,10 @@ class Machine:
         memory = self._heap.allocate(nbytes)
         return Buffer(address(memory), nbytes, memory)
 
+    @property
+    def segments(self) -> tuple[Segment, ...]:
+        return self._heap.segments
+
     def holds(self, address: int) -> bool:
         for segment in self._heap.segments:  # noqa: SIM110  # A launch waits for it.
             if 0 <= address - segment.address < segment.size:
@@ -61,7 +70,8 @@ class Machine:
             self.close()
             if self._worker is not None:
                 self.device_heap.unlock()
-            self._worker = Worker(self._heap, library.build(clang.host_target()))
+            with self.preparing():
+                self._worker = Worker(self._heap, library.build(clang.host_target()))
         return self._worker
 
     def stop_launches(self) -> None:
@@ -76,8 +86,8 @@ class Machine:
                     self._worker.process.kill()
 
     def preparing(self) -> AbstractContextManager[None]:
-        """Around work that a GPU would not do, which a program's clocks must not count."""
-        return nullcontext()
+        """Around work that a GPU would not do, which its clocks must not count."""
+        return process_clock.paused()
 
     def show(self, text: str) -> None:
         """What a kernel printed."""

@@ -12,7 +12,14 @@ from gpu_notebook.backends.cpu.builds import Build
 from gpu_notebook.backends.cpu.device_heap import DeviceHeap
 from gpu_notebook.backends.cpu.faults import FinishedLaunch
 from gpu_notebook.backends.cpu.variables import Variables
-from gpu_notebook.backends.interface import Argument, Buffer, LaunchShape, PointerField, Struct
+from gpu_notebook.backends.interface import (
+    Argument,
+    Buffer,
+    LaunchShape,
+    PointerField,
+    Reaching,
+    Struct,
+)
 from gpu_notebook.backends.signature import Signature
 from gpu_notebook.backends.structured import struct_code
 from gpu_notebook.cpu_runtime import abi
@@ -96,11 +103,13 @@ class Packed:
                 continue
             memory[place : place + len(value.data)] = value.data
             for field in value.pointers:
-                address, launch = worker.translate(field.buffer.address), worker.mailbox.launch
+                address = _add_region(worker, field.buffer)
                 struct.pack_into("<Q", memory, place + field.offset, address)
-                worker.mailbox.regions[launch.region_count] = address, field.buffer.nbytes
-                launch.region_count += 1
             fields += value.pointers
+        if isinstance(arguments, Reaching):
+            for field in arguments.reached:
+                _add_region(worker, field.buffer)
+            fields += arguments.reached
         if self._issues:
             queue = worker.mailbox.queue
             queue.bytes = queue.has_refusal = 0
@@ -145,6 +154,14 @@ class Packed:
             extents.append((address, region.size or 0))
         assert abi.Mailbox.launch.offset + ctypes.sizeof(launch) == _REGIONS
         return bytes(launch) + b"".join(_EXTENT.pack(*extent) for extent in extents)
+
+
+def _add_region(worker: Worker, buffer: Buffer) -> int:
+    """Gives its address in the worker."""
+    address, launch = worker.translate(buffer.address), worker.mailbox.launch
+    worker.mailbox.regions[launch.region_count] = address, buffer.nbytes
+    launch.region_count += 1
+    return address
 
 
 def _packer(dtype: Any) -> struct.Struct:

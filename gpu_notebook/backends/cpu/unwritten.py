@@ -15,6 +15,7 @@ from gpu_notebook.cpu_runtime.abi import Finding, Trouble, Use
 from gpu_notebook.emulator import types
 from gpu_notebook.emulator.emission.tables import Site
 from gpu_notebook.emulator.ir.nodes import LocalVariable
+from gpu_notebook.support import emulated
 from gpu_notebook.toolchain.source import Source
 
 TROUBLES = (Trouble.UNINITIALIZED,)
@@ -106,6 +107,8 @@ def _memory(launch: FinishedLaunch, site: Site, finding: Finding) -> _Origin:
         advice = "malloc and new do not clear memory: `new float[n]()` does, and so does memset."
     elif launch.source.is_program:
         advice = _NOT_CLEARED
+    elif emulated.replaces_libraries():
+        advice = "A GPU does not clear new memory, as from `empty`: fill it, or make it with zeros."
     else:
         advice = "It was made by `gn.empty`; `gn.zeros` gives zeros."
     what = f"read {read}, which nothing has written."

@@ -29,6 +29,7 @@ def _allocator() -> Allocator:
         with _lock:
             if not _made:
                 _made.append(Allocator())
+                checking.poisoners.append(_is_poisoned)
     return _made[0]
 
 
@@ -109,6 +110,11 @@ def address_of(array: NDArray[Any]) -> int:
 def block_at(address: int) -> Block | None:
     """The live allocation that holds an address."""
     return _allocator().block_at(address)
+
+
+def _is_poisoned(address: int) -> bool:
+    block = block_at(address)
+    return block is not None and block.is_poisoned
 
 
 def block_of(array: NDArray[Any]) -> Block | None:

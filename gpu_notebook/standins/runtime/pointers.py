@@ -1,0 +1,44 @@
+"""Device memory that has no type, as `cudaMalloc` gives it, and the memory at a bare address."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpu_notebook.standins.runtime import memory
+from gpu_notebook.standins.runtime.errors import INVALID_VALUE, CudaError
+
+Bytes = NDArray[np.uint8]
+
+
+class Pointer:
+    """The base of the libraries' classes for such memory. A raw kernel takes one for a pointer."""
+
+    _holds: np.dtype[Any] | None = None  # What was last put there, if that is known.
+
+    def _bytes(self) -> Bytes:
+        """From where it points to the end of its allocation."""
+        raise NotImplementedError
+
+
+def rest_at(address: int) -> Bytes | None:
+    """From an address to the end of the allocation that it is in."""
+    block = memory.block_at(address) if 0 < address < 2**63 else None
+    return None if block is None else block.memory[address - block.address :]
+
+
+def span(pointer: Any, nbytes: int, role: str) -> Bytes:
+    """So many bytes at a Pointer or an address. `role` is as in "the source"."""
+    if isinstance(pointer, Pointer):
+        rest: Bytes | None = pointer._bytes()
+    else:
+        rest = rest_at(operator.index(pointer)) if nbytes else np.empty(0, np.uint8)
+    if rest is None:
+        problem = f"{role} is at {int(pointer):#x}, which is in no allocation on the device"
+        raise CudaError(INVALID_VALUE, f"{problem}. Has it been freed?")
+    if not 0 <= nbytes <= rest.size:
+        raise CudaError(INVALID_VALUE, f"{role} has {rest.size:,} bytes, and not {nbytes:,}")
+    return rest[:nbytes]
