@@ -21,10 +21,11 @@ def adapt(module: ModuleType) -> None:
             "kernels run at native speed on the emulated GPU, and are checked."
         )
         return
+    oldest, newest = (f"{major}.{minor}" for major, minor in (OLDEST, NEWEST))
     wrong_version = (
-        "the emulated GPU works with Numba {}.{} to {}.{}, and this is {}: "
-        'run `pip install "numba=={2}.{3}.*"`, and restart Python'
-    ).format(*OLDEST, *NEWEST, numba.__version__)
+        f"the emulated GPU works with Numba {oldest} to {newest}, and this is {numba.__version__}: "
+        f'run `pip install "numba=={newest}.*"`, and restart Python'
+    )
     if getattr(module, "implementation", None) == "NVIDIA":
         _disable(
             "numba.cuda was imported before emulation began, and came from the numba-cuda "
