@@ -45,6 +45,8 @@ class Source:
     is_program: bool = False  # Whether it has host code, which launches its kernels.
     file: str = USER_FILE  # What `__FILE__` is in a program.
     parts: tuple[Part, ...] = ()  # With none, it is one file with no name.
+    # If `text` is Python: the LLVM IR that Numba has made of it, which may call what `before` has.
+    python_ir: str = ""
 
     def joined(self, file: str = USER_FILE) -> str:
         """What the compiler reads. It reports lines of `text` as those of `file`."""

@@ -78,6 +78,8 @@ class Places:
         match value:
             case ops.Address(region):
                 name = self.extent(region).origin
+            case ops.Size(region):
+                name = self.extent(region).size
             case ops.Scratch("start"):
                 name = writer.once("ptrtoint ptr %context to i64")
             case ops.Scratch("locals"):

@@ -89,6 +89,12 @@ class Address(Pure, Invariant):
     region: Region
 
 
+class Size(Pure, Invariant):
+    """In bytes, of a region for which only a launch can tell."""
+
+    region: Region
+
+
 class Scratch(Pure, Invariant):
     """An address in the core's scratch: its start, that of local memory, or the end of that."""
 

@@ -67,8 +67,30 @@ _KERNELS_ONLY_FLAGS = ("-nostdsysteminc", "-nobuiltininc", "-Werror=vla-cxx-exte
 
 def emit_ir(source: Source) -> tuple[str, list[Diagnostic]]:
     """LLVM IR with every call inlined that can be, and clang's warnings."""
+    if source.python_ir:
+        return _from_python(source), []
     output, log = _run(source, ir_flags(source.check))
     return completed(output, log, source), warnings_of(log, 0, source)
+
+
+def _from_python(source: Source) -> str:
+    """Numba moves whole arrays' fields about, so dead and redundant instructions go too."""
+    library = Source("", after=source.before, options=source.options)
+    command = ["clang", "-cc1", "-triple", _TRIPLE, "-x", "ir", "-o", "-", "-"]
+    flags = [re.sub(r"\b(adce|instsimplify),", "", flag) for flag in IR_FLAGS]
+    target = device_options(source.options).flags
+    key = [clang.identity(), _digest("*.h", "prelude/*.h", "float16/*.h"), *target, source.before]
+
+    def build_library(path: Path) -> None:
+        text, _ = run_clang(library, [*IR_FLAGS, "-disable-llvm-passes"])
+        clang.checked([*command, "-disable-llvm-passes", "-emit-llvm-bc", "-o", str(path)], text)
+
+    def build() -> bytes:
+        with cache.scratch_directory() as folder:
+            linked = "-mlink-builtin-bitcode", str(cache.cached_file(key, build_library, folder))
+            return clang.checked([*command, *flags, *linked], source.python_ir).stdout.encode()
+
+    return cache.cached([*key, *flags, source.python_ir], build).decode()
 
 
 def completed(output: str, log: str, source: Source) -> str:

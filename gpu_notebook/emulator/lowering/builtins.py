@@ -12,6 +12,7 @@ from gpu_notebook.emulator.lowering import (
     grids,
     memory,
     numbers,
+    python_hooks,
     services,
     textures,
     tiles,
@@ -63,6 +64,8 @@ def call_builtin(builder: Builder, name: str, call: Statement, values: list[Valu
         return tiles.call_hook(builder, hook, call, values)
     if name.startswith(textures.PREFIX):
         return textures.call_hook(builder, name, values)
+    if name.startswith(python_hooks.PREFIX):
+        return python_hooks.call_hook(builder, name, values)
     if name == "vprintf":
         return [builder.add(ops.Print(), I32, *values)]
     if name.startswith("__gn_unsupported_"):

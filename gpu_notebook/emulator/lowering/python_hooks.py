@@ -1,0 +1,103 @@
+"""The hooks that a kernel in Python calls, for operations that C++ does not have.
+
+Some carry facts in their symbols, after the prefix. All numbers have 64 bits.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from gpu_notebook.emulator.ir import ops
+from gpu_notebook.emulator.ir.nodes import Constant, Fail, Failure, Value, constant
+from gpu_notebook.emulator.lowering.builder import Builder
+from gpu_notebook.emulator.types import BOOL, I64, NO_VALUE
+
+PREFIX = "__gn_python_"
+# (index, each length): checks and wraps it. Then: the access, whether the index is signed, its
+# axis, the number of axes, and the array's name.
+INDEX = f"{PREFIX}index."
+RAISE = f"{PREFIX}raise."  # Then a number, which is the title of the report.
+IN_RANGE = f"{PREFIX}in_range"  # (value, stop, step)
+FLOOR_DIVIDE, MODULO = f"{PREFIX}floor_divide", f"{PREFIX}modulo"  # By zero, they give zero.
+SIZE = f"{PREFIX}size"  # (address of a variable), in bytes.
+
+
+@dataclass(frozen=True, kw_only=True)
+class IndexFailure(Failure):
+    """Its `Require` has the index and the length of its axis. `action` is as a site's `op`."""
+
+    array: str
+    axis: int
+    is_signed: bool
+    shape: tuple[Value, ...]
+
+
+def call_hook(builder: Builder, name: str, values: list[Value]) -> list[Value]:
+    if name.startswith(INDEX):
+        return [_index(builder, name.removeprefix(INDEX), *values)]
+    if name.startswith(RAISE):
+        builder.end(Fail(Failure("exception", name.removeprefix(RAISE), "raised it")))
+        builder.block = builder.new_block()
+        return []
+    if name == IN_RANGE:
+        return [_in_range(builder, *values)]
+    if name == SIZE:
+        assert isinstance(address := values[0], ops.Address)
+        return [builder.add(ops.Size(address.region), I64)]
+    quotient, remainder = _floor_divide(builder, *values)
+    return [quotient if name == FLOOR_DIVIDE else remainder]
+
+
+def _index(builder: Builder, facts: str, index: Value, *shape: Value) -> Value:
+    action, signed, axis, _, name = facts.split(".", 4)
+    length, is_signed = shape[int(axis)], signed == "1"
+    failure = IndexFailure(
+        "out-of-bounds",
+        "",
+        action,
+        array=unquote(name),
+        axis=int(axis),
+        is_signed=is_signed,
+        shape=shape,
+    )
+    if isinstance(index, Constant) and is_signed:
+        wrapped = builder.binary("add", length, index) if index.signed < 0 else index
+        fits = builder.compare("ult", wrapped, length)
+    elif is_signed:
+        wrapped = builder.select(
+            builder.compare("slt", index, 0), builder.binary("add", index, length), index
+        )
+        fits = builder.compare("ult", wrapped, length)
+    else:
+        wrapped, fits = index, builder.compare("ult", index, length)
+    builder.add(ops.Require(failure), NO_VALUE, fits, index, length)
+    return wrapped
+
+
+def _in_range(builder: Builder, value: Value, stop: Value, step: Value) -> Value:
+    if isinstance(step, Constant):
+        return builder.compare("slt" if step.signed > 0 else "sgt", value, stop)
+    upwards = builder.compare("sgt", step, 0)
+    return builder.select(
+        upwards, builder.compare("slt", value, stop), builder.compare("sgt", value, stop)
+    )
+
+
+def _floor_divide(builder: Builder, dividend: Value, divisor: Value) -> tuple[Value, Value]:
+    if isinstance(divisor, Constant) and divisor.signed > 0 and divisor.bits.bit_count() == 1:
+        quotient = builder.binary("ashr", dividend, divisor.bits.bit_length() - 1)
+        return quotient, builder.binary("and", dividend, divisor.bits - 1)
+    binary, zero = builder.binary, constant(I64, 0)
+    overflows = binary(
+        "and", builder.compare("eq", dividend, 1 << 63), builder.compare("eq", divisor, -1)
+    )
+    gives_zero = binary("or", builder.compare("eq", divisor, 0), overflows)
+    safe = builder.select(gives_zero, constant(I64, 1), divisor)
+    quotient = binary("sdiv", dividend, safe)
+    remainder = binary("sub", dividend, binary("mul", quotient, safe))
+    differs = builder.compare("slt", binary("xor", remainder, safe), 0)
+    rounds = binary("and", builder.compare("ne", remainder, 0), differs)
+    quotient = builder.select(rounds, binary("sub", quotient, 1), quotient)
+    remainder = builder.select(rounds, binary("add", remainder, safe), remainder)
+    return builder.select(gives_zero, zero, quotient), remainder

@@ -1,0 +1,117 @@
+"""Joins the LLVM modules of a kernel and its device functions, in the form that clang gives."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import llvmlite.binding as llvm
+from numba.cuda import libdevicefuncs
+
+from gpu_notebook.emulator.lowering import python_hooks
+from gpu_notebook.standins.for_numba.kernels import lines, private
+from gpu_notebook.toolchain.source import Part
+
+BODY = "__numba.function.0"  # The symbol of the kernel's own function.
+_FOLDER = Path(__file__).parent
+_LACKING = re.compile(r"llvm\.nvvm\.(?=shfl\.sync\.i32|vote\.sync|match\.(all|any\.sync\.i64))")
+_BARRIERS = re.compile(r"llvm\.nvvm\.barrier0\.(?=and|or)")
+_FUSABLE = re.compile(r"(= f(?:add|sub|mul)) ")  # NVVM fuses these, as nvcc does.
+_TARGET = re.compile(r"^(target |source_filename|; ModuleID).*\n", re.MULTILINE)
+_SHARED = re.compile(r'^@"([^"]*)\.(\d+)" = \w+ addrspace\(3\)', re.MULTILINE)
+_C_TYPES = {"none": "void", "int16": "short", "int32": "int", "int64": "long long"}
+_C_TYPES |= {"float32": "float", "float64": "double"}
+_CLASSIFIERS = {"isfinited": "__finite", "isinfd": "__isinf", "isnand": "__isnan"}
+_CLASSIFIERS |= {"signbitd": "__signbit"}
+# The names that CUDA spells with two underscores.
+_INTRINSIC = re.compile(
+    r".*_.*|.*2(hi|lo)int|hiloint2double|(brev|clz|ffs|popc)(ll)?|u?(r?hadd|sad|mul(24|hi|64hi))"
+    r"|(finite|isinf|isnan|signbit|saturate)f"
+)
+
+
+class Raised(NamedTuple):
+    type: type[BaseException]
+    arguments: tuple[Any, ...] | None
+    place: tuple[str, str, int] | None  # A function, a file and a line.
+
+
+class Linked(NamedTuple):
+    code: str
+    parameter_types: list[str]  # LLVM's, for each word of the arguments.
+    text: str  # The Python that its lines refer to.
+    parts: tuple[Part, ...]
+    exceptions: list[Raised]  # By the numbers in their hooks.
+
+
+def link(result: Any, raises: bool) -> Linked:
+    """For one of Numba's compile results. Unless it `raises`, an exception only ends its thread."""
+    modules = list(_modules(result.library, {}))
+    joined = llvm.parse_assembly(_text(modules[0], 0))
+    for number, module in enumerate(modules[1:], 1):
+        joined.link_in(llvm.parse_assembly(_text(module, number)))
+    if any(function.name.startswith("__numba.") for function in joined.functions):
+        joined.link_in(llvm.parse_assembly((_FOLDER / "intrinsics.ll").read_text("utf-8")))
+    exceptions, names = [], [result.fndesc.llvm_func_name]
+    for function in joined.functions:
+        if function.name.startswith(python_hooks.RAISE):
+            owner, _, key = function.name.removeprefix(python_hooks.RAISE).rpartition(".")
+            module = next(module for module in modules if _defines(module, owner))
+            exceptions.append(Raised(*module.exceptions[int(key)]))
+            function.name = f"{python_hooks.RAISE}{len(exceptions) - 1}"
+        elif not function.is_declaration:
+            # Numba's symbols count its compilations, which the build cache would notice.
+            names += [] if function.name in names else [function.name]
+            function.name = f"__numba.function.{names.index(function.name)}"
+            function.linkage = "internal"
+    code = _TARGET.sub("", str(joined))
+    if not raises:
+        code = re.sub(rf"^  call void @{python_hooks.RAISE}.*\n", "", code, flags=re.MULTILINE)
+    code, text, parts = lines.renumbered(code, modules[0].first_line)
+    words = modules[0].get_global(names[0]).args[1:]
+    types = ["ptr" if str(word.type).endswith("*") else str(word.type) for word in words]
+    return Linked(code, types, text, parts, exceptions)
+
+
+def _defines(module: Any, symbol: str) -> bool:
+    return symbol in module.globals and not module.globals[symbol].is_declaration
+
+
+def _modules(library: Any, seen: dict[Any, None]) -> Iterator[Any]:
+    """Each once, in the order of their first calls."""
+    module = private.module_of(library)
+    seen[library] = None
+    yield module
+    for function in module.functions:
+        for callee in library.linking_libraries if function.is_declaration else ():
+            if callee not in seen and _defines(private.module_of(callee), function.name):
+                yield from _modules(callee, seen)
+
+
+def _text(module: Any, number: int) -> str:
+    text = _BARRIERS.sub("__numba_barrier_", _LACKING.sub("__numba.", str(module)))
+    for name, count in _SHARED.findall(text):  # Two functions may use one name.
+        text = text.replace(f'@"{name}.{count}"', f'@"{name}.{number}{count:0>6}"')
+    # LLVM would drop a function that is not yet called when its module joins.
+    return _FUSABLE.sub(r"\1 contract ", text.replace("define linkonce_odr ", "define weak_odr "))
+
+
+@functools.cache
+def library() -> str:
+    """C++ for all that Numba's IR may call."""
+    rows = [(_FOLDER / "library.h").read_text("utf-8")]
+    for symbol, (result, arguments) in libdevicefuncs.functions.items():
+        if f" {symbol}(" not in rows[0]:
+            name = symbol.removeprefix("__nv_")
+            name = f"__{name.removeprefix('fast_')}" if _INTRINSIC.fullmatch(name) else name
+            types = [_C_TYPES[str(each.ty)] + ("*" if each.is_ptr else "") for each in arguments]
+            parameters = ", ".join(f"{type} x{index}" for index, type in enumerate(types))
+            values = ", ".join(f"x{index}" for index in range(len(types)))
+            call = f"{_CLASSIFIERS.get(name, name)}({values})"
+            rows.append(
+                f"EXPORT {_C_TYPES[str(result)]} {symbol}({parameters}) {{ return {call}; }}"
+            )
+    return "\n".join(rows)
