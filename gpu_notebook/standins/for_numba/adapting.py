@@ -45,8 +45,10 @@ def adapt(module: ModuleType) -> None:
 def _install() -> None:
     from gpu_notebook.standins.for_numba import private
     from gpu_notebook.standins.for_numba.driver import calls, contexts, memory  # noqa: F401
+    from gpu_notebook.standins.for_numba.kernels import installing
 
     private.replace_driver(calls.FUNCTIONS, contexts.VERSION)
+    installing.install()
 
 
 def _disable(reason: str) -> None:
