@@ -15,8 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_notebook.standins.for_cupy import dtypes
-from gpu_notebook.standins.for_cupy.errors import tidy
+from gpu_notebook.standins.for_cupy.errors import PerformanceWarning, tidy
 from gpu_notebook.standins.runtime import memory
+from gpu_notebook.support.tracebacks import warn_user
 
 _T = TypeVar("_T")
 new = object.__new__
@@ -134,6 +135,7 @@ def extends(target: type) -> Callable[[type[_T]], type[_T]]:
         for name, value in vars(source).items():
             if callable(value) or isinstance(value, property):
                 if hasattr(value, "__code__"):
+                    value.__module__, value.__name__ = target.__module__, name
                     value.__qualname__ = f"{target.__name__}.{name}"
                 setattr(target, name, value)
         return source
@@ -157,13 +159,14 @@ def view(source: ndarray, array: NDArray[Any], kind: type[ndarray] | None = None
     return made
 
 
-def wrap(value: Any, sources: Iterable[ndarray] = ()) -> ndarray:
+def wrap(value: Any, sources: Iterable[ndarray] = (), order: Any = "K") -> ndarray:
     """Of any NumPy array or scalar. It is copied only if it is not in device memory.
 
     If it is one of `sources`, that one is given back, and if it is a view of one, so is the result.
+    Otherwise it has the layout `order`.
     """
     if type(value) is not np.ndarray:
-        value = memory.run(np.asarray, value)
+        value = memory.here.context.copy().run(np.asarray, value)
     for source in sources:
         if source._array is value:
             return source
@@ -174,8 +177,8 @@ def wrap(value: Any, sources: Iterable[ndarray] = ()) -> ndarray:
                 return view(source, _writable(value))
     if value.dtype not in dtypes.NUMERIC:
         value = value.astype(dtypes.checked(value.dtype.newbyteorder("=")), copy=False)
-    if not memory.is_ours(value):
-        value = memory.run(value.copy, "K")
+    if not memory.is_ours(value) or (order == "C" and not value.flags.c_contiguous):
+        value = memory.run(value.copy, order)
     return hold(_writable(value))
 
 
@@ -188,6 +191,17 @@ def _writable(array: NDArray[Any]) -> NDArray[Any]:
 
 _WRITABLE = 0x400  # NPY_ARRAY_WRITEABLE.
 _WRITABLE_BITS = _WRITABLE | 1 << 31  # With the bit that makes a write warn.
+
+
+def check_device(array: ndarray) -> None:
+    """Emulated GPUs are peers, so CuPy only warns of an operand on another."""
+    if memory.is_elsewhere(array._array):
+        warn_user(
+            f"The device where the array resides ({memory.device_of(array._array)}) is different "
+            f"from the current device ({memory.here.device}). Peer access has been activated "
+            "automatically.",
+            PerformanceWarning,
+        )
 
 
 def adopted(value: Any) -> ndarray | None:

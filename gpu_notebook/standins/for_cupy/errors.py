@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+import functools
 import traceback
-from typing import Any
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
 from gpu_notebook.standins.runtime import memory
 from gpu_notebook.support.tracebacks import drop_frames, user_error
 
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 _LIBRARIES = ("gpu_notebook", "numpy", "scipy", "cupy", "cupyx")
 _MISTAKES = (
     *(ValueError, TypeError, IndexError, ArithmeticError, MemoryError, BufferError, OSError),
     *(RuntimeError, Warning, np.linalg.LinAlgError),  # NotImplementedError is a RuntimeError.
 )
+
+
+class PerformanceWarning(RuntimeWarning):
+    """Something works, but slowly."""
 
 
 class OutOfMemoryError(MemoryError):
@@ -42,6 +50,20 @@ def tidy(error: Exception) -> None:
     if isinstance(error, _MISTAKES) and modules.issubset(_LIBRARIES):  # So not in a callback.
         user_error(error)
     drop_frames(error)
+
+
+def guarded(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Decorate a function that users call, so that its errors are tidied."""
+
+    @functools.wraps(function)
+    def call(*args: _P.args, **kwargs: _P.kwargs) -> _R:
+        try:
+            return function(*args, **kwargs)
+        except Exception as error:
+            tidy(error)
+            raise
+
+    return call
 
 
 def lacking(what: str) -> NotImplementedError:

@@ -6,7 +6,7 @@ import functools
 import inspect
 import types
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -72,6 +72,7 @@ def _unwrapped(value: Any, seen: list[ndarray], where: str | None) -> Any:
     return found._array
 
 
+_FROM_NUMPY = (np.ndarray, np.generic)
 _PLAIN = dtypes.SCALAR_TYPES | {str, type(None), type, slice}
 
 
@@ -85,12 +86,12 @@ def unwrap_array(value: Any, where: str) -> Any:
     return _array(value, [], where)
 
 
-def wrap_all(value: Any, sources: list[ndarray] | tuple[ndarray, ...] = ()) -> Any:
+def wrap_all(value: Any, sources: Sequence[ndarray] = (), order: str = "K") -> Any:
     """Each NumPy array and scalar in a value, or in its lists and tuples, as a device array."""
-    if isinstance(value, np.ndarray | np.generic):
-        return wrap(value, sources)
+    if isinstance(value, _FROM_NUMPY):
+        return wrap(value, sources, order)
     if isinstance(value, list | tuple):
-        items = [wrap_all(item, sources) for item in value]
+        items = [wrap_all(item, sources, order) for item in value]
         return value._make(items) if hasattr(value, "_make") else type(value)(items)
     return value
 
@@ -104,6 +105,7 @@ def lift(
     sequences: str = "",
     host: str = "",
     result: Literal["device", "array", "host"] = "device",
+    order: Literal["C", "K"] | None = None,
     name: str | None = None,
     module: str = "cupy",
 ) -> Any:
@@ -119,17 +121,18 @@ def lift(
 
     Any other parameter takes anything but a NumPy array, and `dtype` only those that CuPy has.
     NumPy arrays and scalars in the result become device arrays. With `result="array"` a Python
-    number does too, and with "host" the result is left as it is.
+    number does too, and with "host" the result is left as it is. New arrays are made C-contiguous,
+    as CuPy's kernels write them, unless `order` is "K" or the function has a parameter `order`.
     """
     options: dict[str, Any] = {"arrays": arrays, "operands": operands, "sequences": sequences}
     if function is None:
         return functools.partial(
-            lift, **options, host=host, result=result, name=name, module=module
+            lift, **options, host=host, result=result, order=order, name=name, module=module
         )
     name = name or function.__name__
     kinds = {_array: arrays, _operand: operands, _sequence: sequences, _host: host}
     rules = _Rules(function, f"{module}.{name}", kinds)
-    finish = {"device": wrap_all, "array": wrap, "host": lambda value, seen: value}[result]
+    finish = {"device": wrap_all, "array": wrap, "host": lambda value, *_: value}[result]
 
     def call(*args: Any, **kwargs: Any) -> Any:
         seen: list[ndarray] = []
@@ -143,7 +146,8 @@ def lift(
                     values[place] = rules[place](value, seen)
             for key, value in kwargs.items():
                 kwargs[key] = rules[key](value, seen)
-            return finish(here.context.copy().run(function, *values, **kwargs), seen)
+            made = here.context.copy().run(function, *values, **kwargs)
+            return finish(made, seen, order or rules.order)
         except Exception as error:
             tidy(error)
             raise
@@ -151,9 +155,14 @@ def lift(
     call.__wrapped__ = function  # type: ignore[attr-defined]
     call.__doc__, call.__module__ = function.__doc__, module
     call.__name__ = call.__qualname__ = name
-    if isinstance(function, types.FunctionType) and function.__name__ == "<lambda>":
-        function.__qualname__ = name  # Python's refusal of an argument names it.
+    if isinstance(function, types.FunctionType) and function.__module__.startswith("gpu_notebook."):
+        function.__qualname__ = f"{module}.{name}"  # Python's refusal of an argument names it.
     return call
+
+
+def method(**options: Any) -> Callable[[Function], Any]:
+    """`lift`, for a method of `cupy.ndarray`. In its body, `self` is the NumPy view."""
+    return lambda function: lift(function, module="cupy.ndarray", **options)
 
 
 class _Rules(dict[int | str, Callable[[Any, list[ndarray]], Any]]):
@@ -172,13 +181,20 @@ class _Rules(dict[int | str, Callable[[Any, list[ndarray]], Any]]):
         self[key] = lambda value, seen: rule(value, seen, where)
         return self[key]
 
+    @functools.cached_property
+    def _parameters(self) -> list[inspect.Parameter]:
+        try:
+            return list(inspect.signature(self._function).parameters.values())
+        except ValueError:
+            return []
+
+    @functools.cached_property
+    def order(self) -> str:
+        return "K" if any(each.name == "order" for each in self._parameters) else "C"
+
     def _name_at(self, place: int) -> str:
         """Its number, if the function does not say."""
-        try:
-            parameters = inspect.signature(self._function).parameters.values()
-        except ValueError:
-            return str(place)
-        for number, each in enumerate(parameters):
+        for number, each in enumerate(self._parameters):
             if each.kind is each.VAR_POSITIONAL or number == place:
                 return each.name
         return str(place)

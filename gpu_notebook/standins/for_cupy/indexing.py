@@ -1,0 +1,211 @@
+"""Indexing, by NumPy's rules but for CuPy's differences.
+
+An index array may be on the host, and its elements wrap around. A result is never a scalar. What
+is assigned to a slice is a scalar or on the device, though with an index array it may be anything.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from types import EllipsisType, NoneType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpu_notebook.standins.for_cupy.array import adopted, extends, hold, ndarray, new, view
+from gpu_notebook.standins.for_cupy.conversion import asarray
+from gpu_notebook.standins.for_cupy.errors import tidy
+from gpu_notebook.standins.for_cupy.ufunc import ufunc
+from gpu_notebook.standins.runtime import memory
+from gpu_notebook.standins.runtime.memory import here
+
+_BASIC = frozenset([int, slice, NoneType, EllipsisType])
+_NumPyArray = np.ndarray
+_WORDS = "int32 int64 uint32 uint64"
+# The dtypes for which a GPU has the atomic operation.
+_ATOMICS = {
+    "add": f"{_WORDS} float16 float32 float64",
+    "subtract": "int32 uint32",
+    **dict.fromkeys(["maximum", "minimum"], f"{_WORDS} float32 float64"),
+    **dict.fromkeys(["bitwise_and", "bitwise_or", "bitwise_xor"], _WORDS),
+}
+
+
+@extends(ndarray)
+class _Indexing:
+    def __getitem__(self: Any, key: Any) -> Any:
+        kind = type(key)
+        try:
+            if kind is int:
+                result = self._array[key, ...]
+            elif kind is slice or (kind is tuple and _BASIC.issuperset(map(type, key))):
+                try:
+                    result = self._array[key]
+                except TypeError:  # A slice's bound may be a 0-d array.
+                    return _get(self, key)
+                if type(result) is not _NumPyArray:
+                    result = self._array[(*key, ...)]
+            else:
+                return _get(self, key)
+        except Exception as error:
+            tidy(error)
+            raise
+        if type(self) is not ndarray:
+            return view(self, result)
+        made = new(ndarray)
+        made._array, made._base = result, getattr(self, "_base", self)
+        return made
+
+    def __setitem__(self: Any, key: Any, value: Any) -> None:
+        try:
+            if type(key) is int and (type(value) is float or type(value) is int):
+                self._array[key] = value
+            else:
+                here.context.copy().run(_set, self._array, key, value)
+        except Exception as error:
+            tidy(error)
+            raise
+
+    def __iter__(self: Any) -> Iterator[Any]:
+        if not self.ndim:
+            raise TypeError("iteration over a 0-d array")
+        return map(self.__getitem__, range(len(self)))
+
+    def fill(self: Any, value: Any) -> None:
+        """Set every element to a scalar."""
+        try:
+            if (source := adopted(value)) is not None and source.ndim:
+                raise ValueError("non-scalar cupy.ndarray cannot be used for fill")
+            self[...] = value
+        except Exception as error:
+            tidy(error)
+            raise
+
+    def _scatter_op(self: Any, key: Any, value: Any, operation: ufunc) -> None:
+        name = operation._short_name
+        if name not in _ATOMICS:
+            raise operation._unsupported("at")
+        index, arrays = _prepared(key)
+        if not arrays:
+            operation(target := self[key], value, target)
+            return
+        is_mask = len(arrays) == 1 and arrays[0].dtype == bool
+        if not is_mask and self.dtype.name not in _ATOMICS[name].split():
+            names = _ATOMICS[name].replace(" ", ", ")
+            raise TypeError(f"cupy.{name}.at only supports {names} as data type")
+        values = asarray(value, self.dtype)._array
+        memory.run(operation._function.at, self._array, _wrapped(self._array, index), values)  # type: ignore[attr-defined]
+
+
+def _get(source: ndarray, key: Any) -> ndarray:
+    array = source._array
+    if array.dtype.names and _names_fields(key):
+        return view(source, array[key])
+    index, arrays = ((key._array,), [key._array]) if type(key) is ndarray else _prepared(key)
+    if not arrays:
+        return view(source, array[_as_view(index)])
+    return hold(here.context.copy().run(_gathered, array, index))
+
+
+def _gathered(array: NDArray[Any], index: tuple[Any, ...]) -> NDArray[Any]:
+    try:
+        result = array[index]
+    except IndexError:
+        result = array[_wrapped(array, index)]
+    return np.asarray(result, order="C")
+
+
+def _set(array: NDArray[Any], key: Any, value: Any) -> None:
+    if array.dtype.names and _names_fields(key):
+        array, key = array[key], ...
+    index, arrays = ((key._array,), [key._array]) if type(key) is ndarray else _prepared(key)
+    if type(value) is ndarray:
+        value = value._array
+    elif type(value) is float or type(value) is int:
+        pass
+    elif (source := adopted(value)) is not None:
+        value = source._array
+    elif arrays:
+        value = asarray(value, array.dtype)._array
+    elif (value := np.asarray(value, array.dtype)).ndim:
+        raise ValueError(
+            "non-scalar numpy.ndarray cannot be used for fill: these values are on the host. "
+            "Move them with `cupy.asarray`."
+        )
+    if not arrays:
+        array[_as_view(index)] = value
+        return
+    while type(value) is _NumPyArray and value.ndim and len(value) == 1:
+        value = value[0, ...]
+    try:
+        array[index] = value
+    except IndexError:  # NumPy checks every index before it writes.
+        array[_wrapped(array, index)] = value
+
+
+def _names_fields(key: Any) -> bool:
+    return isinstance(key, str) or (isinstance(key, list) and all(type(x) is str for x in key))
+
+
+def _as_view(index: tuple[Any, ...]) -> tuple[Any, ...]:
+    return index if ... in index else (*index, ...)
+
+
+def _prepared(key: Any) -> tuple[tuple[Any, ...], list[NDArray[Any]]]:
+    """An index for NumPy, and the arrays in it."""
+    index, arrays = [], []
+    for item in key if isinstance(key, tuple) else (key,):
+        if type(item) is slice:
+            if not _BASIC.issuperset((type(item.start), type(item.stop), type(item.step))):
+                item = slice(*map(_bound, (item.start, item.stop, item.step)))
+        elif type(item) in _BASIC:
+            pass
+        elif isinstance(item, ndarray):
+            arrays.append(item := item._array)
+        elif np.isscalar(item) and not isinstance(item, bool | np.bool_):
+            item = int(item)  # type: ignore[arg-type]
+        else:
+            arrays.append(item := _index_array(item))
+        index.append(item)
+    return tuple(index), arrays
+
+
+def _bound(value: Any) -> int | None:
+    try:
+        return None if value is None else int(value)
+    except TypeError:
+        raise TypeError(f"slice indices must be integers or None, not {value!r}") from None
+
+
+def _index_array(item: Any) -> NDArray[Any]:
+    try:
+        array = asarray(item)._array
+    except ValueError:
+        np.asarray(item)  # A ragged list raises its own error.
+        raise IndexError(
+            "only integers, slices (`:`), ellipsis (`...`), numpy.newaxis (`None`) and integer or "
+            "boolean arrays are valid indices"
+        ) from None
+    return array.astype(np.intp) if isinstance(item, list | tuple) and not array.size else array
+
+
+def _wrapped(array: NDArray[Any], index: tuple[Any, ...]) -> tuple[Any, ...]:
+    """With the elements of its integer arrays taken modulo the lengths of their axes."""
+    widths = [_width(item) for item in index]
+    if sum(widths) > array.ndim:
+        return index
+    axis, items = 0, []
+    for item, width in zip(index, widths, strict=True):
+        if type(item) is _NumPyArray and item.dtype.kind in "iu" and array.shape[axis]:
+            item = np.asarray(item.astype(np.intp, copy=False) % array.shape[axis])
+        axis += array.ndim - sum(widths) if item is ... and axis <= sum(widths) else width
+        items.append(item)
+    return tuple(items)
+
+
+def _width(item: Any) -> int:
+    """The number of axes that it indexes."""
+    if item is None or item is ...:
+        return 0
+    return item.ndim if type(item) is _NumPyArray and item.dtype == bool else 1

@@ -1,0 +1,141 @@
+"""The reductions and scans of `cupy.ndarray`. None takes `where` or `initial`, as in CuPy."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.typing import NDArray
+
+from gpu_notebook.standins.for_cupy.array import extends, ndarray
+from gpu_notebook.standins.for_cupy.wrapping import method
+
+_HALF = np.dtype(np.float16)
+
+
+def into(out: NDArray[Any] | None, result: Any) -> Any:
+    """CuPy casts a result to any dtype of `out`, but does not broadcast it."""
+    if out is None:
+        return result
+    if out.shape != np.shape(result):
+        raise ValueError(f"Out shape is mismatched: it is {out.shape}, not {np.shape(result)}")
+    np.copyto(out, result, "unsafe")
+    return out
+
+
+def _axes(axis: Any) -> Any:
+    return tuple(axis) if isinstance(axis, list | range) else axis
+
+
+def _total(operation: np.ufunc) -> Callable[..., Any]:
+    def reduce(
+        self: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False
+    ) -> Any:
+        if (self.dtype if dtype is None else dtype) == _HALF:  # A GPU has a float32 accumulator.
+            wide = operation.reduce(self, _axes(axis), np.float32, None, bool(keepdims))
+            return into(out, wide.astype(_HALF))
+        return into(out, operation.reduce(self, _axes(axis), dtype, None, bool(keepdims)))
+
+    return reduce
+
+
+def _extreme(operation: np.ufunc, dtype: type | None = None) -> Callable[..., Any]:
+    def reduce(self: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
+        return into(out, operation.reduce(self, _axes(axis), dtype, None, bool(keepdims)))
+
+    return reduce
+
+
+def _place(find: Callable[..., Any]) -> Callable[..., Any]:
+    def reduce(
+        self: Any, axis: Any = None, out: Any = None, dtype: Any = None, keepdims: Any = False
+    ) -> Any:
+        if isinstance(axis, tuple | list):  # The place is counted through all of those axes.
+            axes = sorted(normalize_axis_tuple(axis, self.ndim))
+            kept = [length for number, length in enumerate(self.shape) if number not in axes]
+            moved = np.moveaxis(self, axes, range(-len(axes), 0))
+            places = find(moved.reshape(*kept, math.prod(moved.shape[len(kept) :])), -1)
+            places = np.expand_dims(places, axes) if keepdims else places
+        else:
+            places = find(self, axis, keepdims=bool(keepdims))
+        return into(out, places if dtype is None else places.astype(dtype))
+
+    return reduce
+
+
+def _spread(measure: Callable[..., Any]) -> Callable[..., Any]:
+    def reduce(
+        self: Any,
+        axis: Any = None,
+        dtype: Any = None,
+        out: Any = None,
+        ddof: Any = 0,
+        keepdims: Any = False,
+    ) -> Any:
+        array = self.astype(np.float32) if self.dtype == _HALF else self
+        result = measure(array, _axes(axis), ddof=ddof, keepdims=bool(keepdims))
+        if array.size and array.size <= ddof * np.size(result):  # NumPy would give infinity.
+            result = np.full_like(result, np.nan)
+        if dtype is not None:
+            result = result.astype(dtype if dtype.kind == "f" else np.float64)
+        elif array is not self:
+            result = result.astype(_HALF)
+        return into(out, result)
+
+    return reduce
+
+
+def _scan(scan: Callable[..., Any]) -> Callable[..., Any]:
+    def accumulate(self: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
+        if out is None:
+            return scan(self, axis, dtype)
+        return into(out, scan(self, axis, out.dtype).reshape(out.shape))
+
+    return accumulate
+
+
+@extends(ndarray)
+class _Reductions:
+    sum = method(name="sum")(_total(np.add))
+    prod = method(name="prod")(_total(np.multiply))
+    max = method(name="max")(_extreme(np.maximum))
+    min = method(name="min")(_extreme(np.minimum))
+    all = method(name="all")(_extreme(np.logical_and, bool))
+    any = method(name="any")(_extreme(np.logical_or, bool))
+    argmax = method(name="argmax")(_place(np.ndarray.argmax))
+    argmin = method(name="argmin")(_place(np.ndarray.argmin))
+    var = method(name="var")(_spread(np.var))
+    std = method(name="std")(_spread(np.std))
+    cumsum = method(name="cumsum")(_scan(np.ndarray.cumsum))
+    cumprod = method(name="cumprod")(_scan(np.ndarray.cumprod))
+
+    @method()
+    def mean(
+        self: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False
+    ) -> Any:
+        """The arithmetic mean."""
+        return into(out, np.mean(self, _axes(axis), dtype, keepdims=bool(keepdims)))
+
+    @method()
+    def ptp(self: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
+        """The maximum less the minimum."""
+        return into(out, np.ptp(self, _axes(axis), keepdims=bool(keepdims)))
+
+    @method()
+    def trace(
+        self: Any,
+        offset: int = 0,
+        axis1: int = 0,
+        axis2: int = 1,
+        dtype: Any = None,
+        out: Any = None,
+    ) -> Any:
+        """The sum of a diagonal."""
+        return into(out, self.trace(offset, axis1, axis2, dtype))
+
+    @method(host="indices", name="reduceat")
+    def _add_reduceat(self: Any, indices: Any, axis: Any, dtype: Any, out: Any) -> Any:
+        return into(out, np.add.reduceat(self, indices, axis, dtype))
