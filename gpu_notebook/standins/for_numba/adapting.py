@@ -44,10 +44,16 @@ def adapt(module: ModuleType) -> None:
 
 def _install() -> None:
     from gpu_notebook.standins.for_numba import private
-    from gpu_notebook.standins.for_numba.driver import calls, contexts, memory  # noqa: F401
+    from gpu_notebook.standins.for_numba.driver import (  # noqa: F401 (they export their functions)
+        allocations,
+        calls,
+        contexts,
+        ordering,
+    )
     from gpu_notebook.standins.for_numba.kernels import installing
+    from gpu_notebook.standins.runtime import devices
 
-    private.replace_driver(calls.FUNCTIONS, contexts.VERSION)
+    private.replace_driver(calls.FUNCTIONS, devices.VERSION)
     installing.install()
 
 

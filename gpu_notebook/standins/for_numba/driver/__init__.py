@@ -1,1 +1,1 @@
-"""CUDA's driver library, as far as Numba's host side calls it. All that is above it is Numba's own."""
+"""CUDA's driver library, as far as Numba's host side calls it. What is above it is Numba's own."""

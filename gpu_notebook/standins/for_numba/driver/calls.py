@@ -8,45 +8,36 @@ import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from numba.cuda.cudadrv import enums
 from numba.cuda.cudadrv.driver import CudaAPIError
 
-from gpu_notebook.support.tracebacks import user_error
+from gpu_notebook.standins.runtime.errors import CudaError
+from gpu_notebook.support.tracebacks import public, user_error
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _Reference = type(ctypes.byref(ctypes.c_int()))
+_SUCCESS, _NOT_INITIALIZED, _NOT_PERMITTED, _NOT_SUPPORTED = 0, 3, 800, 801
 
 FUNCTIONS: dict[str, Callable[..., int]] = {}
 
 
-class Failure(Exception):
-    """`status` is a name such as "INVALID_VALUE". A GPU's driver would not give the `cause`."""
-
-    def __init__(self, status: str, cause: str) -> None:
-        self.status, self.cause = f"CUDA_ERROR_{status}", cause
-
-
-class _State(threading.local):
+class _Thread(threading.local):
     is_in_callback = False
 
 
-state = _State()
-_is_forked = False
+thread = _Thread()
+_started_in: list[int] = []  # The process, once there is one.
 
 
-def _forked() -> None:
-    global _is_forked
-    _is_forked = True
-
-
-def refuse_forks() -> None:
-    """A process that has started CUDA cannot hand it on."""
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=_forked)
+def start() -> None:
+    """A process that has started CUDA cannot hand it on to a fork."""
+    _started_in[:] = [os.getpid()]
 
 
 def exported(*names: str) -> Callable[[_F], _F]:
-    """The function takes plain numbers, and returns what the C function stores through pointers."""
+    """The function takes plain numbers, and returns what the C function stores through pointers.
+
+    It raises `CudaError`, whose cause is added to the message that Numba would give.
+    """
 
     def export(function: _F) -> _F:
         FUNCTIONS.update({name: _with_c_convention(name, function) for name in names})
@@ -55,33 +46,43 @@ def exported(*names: str) -> Callable[[_F], _F]:
     return export
 
 
+def refuse(feature: str, *names: str) -> None:
+    @exported(*names)
+    def refusal(*arguments: object) -> None:
+        raise CudaError(_NOT_SUPPORTED, f"the emulated GPU does not have {feature}")
+
+
 def _with_c_convention(name: str, function: Callable[..., Any]) -> Callable[..., int]:
+    @public
     def call(*arguments: Any) -> int:
-        if _is_forked:
-            return int(enums.CUDA_ERROR_NOT_INITIALIZED)
+        if _started_in and _started_in[0] != os.getpid():
+            return _NOT_INITIALIZED  # Numba then blames the fork.
         outputs, inputs = [], []
         for argument in arguments:
             if type(argument) is _Reference:
-                outputs.append(argument._obj)
+                outputs.append(argument._obj)  # type: ignore[attr-defined]
             elif isinstance(argument, ctypes._SimpleCData):
                 inputs.append(argument.value or 0)
             else:
                 inputs.append(argument)
         try:
-            if state.is_in_callback:
-                raise Failure("NOT_PERMITTED", "a stream's callback may not call CUDA")
+            if thread.is_in_callback:
+                raise CudaError(_NOT_PERMITTED, "a stream's callback may not call CUDA")
             results = function(*inputs)
-        except Failure as failure:
-            message = f"Call to {name} results in {failure.status}: {failure.cause}"
-            raise user_error(CudaAPIError(getattr(enums, failure.status), message)) from None
-        for output, result in zip(
-            outputs, results if len(outputs) > 1 else [results], strict=False
-        ):
-            if isinstance(output, ctypes.Array):
-                output[:] = result
-            else:
-                output.value = result
-        return 0
+        except CudaError as error:
+            message = f"Call to {name} results in {error.driver_name}: {error.cause}"
+            raise user_error(CudaAPIError(error.status, message)) from None
+        if outputs:
+            _store(outputs, results if len(outputs) > 1 else [results])
+        return _SUCCESS
 
     call.__name__ = name
     return call
+
+
+def _store(outputs: list[Any], results: Any) -> None:
+    for output, result in zip(outputs, results, strict=True):
+        if isinstance(output, ctypes.Array):
+            output[:] = result
+        else:
+            output.value = result

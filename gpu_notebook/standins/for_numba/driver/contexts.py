@@ -5,71 +5,73 @@ from __future__ import annotations
 import threading
 from typing import Any
 
-from numba.cuda.cudadrv.driver import DEVICE_ATTRIBUTES
-
 from gpu_notebook.errors import DeviceError
-from gpu_notebook.programs.properties import attributes_of
-from gpu_notebook.standins.for_numba.driver.calls import Failure, exported, refuse_forks
-from gpu_notebook.support import emulated
+from gpu_notebook.standins.for_numba.driver import calls
+from gpu_notebook.standins.for_numba.driver.calls import exported, refuse
+from gpu_notebook.standins.runtime import devices
+from gpu_notebook.standins.runtime.errors import INVALID_DEVICE, CudaError
 
-VERSION = 13000
-_NAMES = {code: name for name, code in DEVICE_ATTRIBUTES.items()}
-# Where Numba's name is not the runtime's in capitals.
-_RENAMED = {
-    "MAX_MAX_TEXTURE_2D_MIPMAPPED_HEIGHT": "MaxTexture2DMipmappedHeight",
-    "COOPERATIVE_MULTI_DEVICE_LAUNCH": "CooperativeLaunch",
-}
+_NO_DEVICE = 100
+_COOPERATIVE_MULTI_DEVICE_LAUNCH = 96  # Numba lists it, and CUDA 13 has dropped it.
 
 
-class _Stack(threading.local):
+class _Thread(threading.local):
     def __init__(self) -> None:
-        self.handles: list[int] = []
+        # For each context that is pushed, the device that was current before it. The current
+        # device itself is shared with CuPy, as on a GPU.
+        self.earlier: list[int] = []
 
 
-_stack = _Stack()
+_thread = _Thread()
+
+exported("cuDeviceGetCount")(devices.count)
+exported("cuDeviceGet")(devices.checked)
+exported("cuCtxGetDevice")(devices.current)
+refuse(
+    "PTX or machine code to load or link; write device functions in Python",
+    *("cuModuleLoadDataEx", "cuLinkAddData", "cuLinkAddFile", "cuLinkComplete"),
+)
 
 
 @exported("cuInit")
 def _initialize(flags: int) -> None:
     try:
-        emulated.visible()
+        devices.count()
     except DeviceError as error:
-        raise Failure("NO_DEVICE", str(error)) from None
-    refuse_forks()
+        raise CudaError(_NO_DEVICE, str(error)) from None
+    calls.start()
 
 
 @exported("cuDriverGetVersion")
 def _version() -> int:
-    return VERSION
-
-
-@exported("cuDeviceGetCount")
-def _count() -> int:
-    return len(emulated.visible())
-
-
-@exported("cuDeviceGet")
-def _checked(device: int) -> int:
-    if not 0 <= device < _count():
-        raise Failure("INVALID_DEVICE", f"there is no device {device}")
-    return device
+    return devices.VERSION
 
 
 @exported("cuDeviceGetName")
 def _name(buffer: Any, size: int, device: int) -> None:
-    buffer.value = emulated.title_of(emulated.gpu()).encode()
+    buffer.value = devices.name().encode()
 
 
 @exported("cuDeviceGetUuid")
 def _uuid(device: int) -> bytes:
-    return emulated.uuid_of(emulated.visible()[device]).bytes
+    return devices.uuid(device).bytes
 
 
 @exported("cuDeviceGetAttribute")
 def _attribute(code: int, device: int) -> int:
-    attributes = attributes_of(emulated.gpu(), emulated.visible()[device])
-    wanted = _RENAMED.get(_NAMES[code], _NAMES[code]).replace("_", "").lower()
-    return next(value for name, value in attributes.items() if name.lower() == wanted)
+    return 0 if code == _COOPERATIVE_MULTI_DEVICE_LAUNCH else devices.attribute(code, device)
+
+
+@exported("cuDeviceCanAccessPeer")
+def _can_access(device: int, peer: int) -> bool:
+    return devices.checked(device) != devices.checked(peer)
+
+
+@exported("cuCtxEnablePeerAccess")
+def _enable_access(context: int, flags: int) -> None:
+    """The devices share one memory."""
+    if context == _current():
+        raise CudaError(INVALID_DEVICE, f"device {devices.current()} is not a peer of itself")
 
 
 @exported("cuDevicePrimaryCtxRetain")
@@ -79,29 +81,40 @@ def _retain(device: int) -> int:
 
 @exported("cuDevicePrimaryCtxRelease", "cuDevicePrimaryCtxReset")
 def _release(device: int) -> None:
-    """Numba frees what it has allocated."""
+    """Numba has freed what it allocated."""
 
 
 @exported("cuCtxPushCurrent")
 def _push(context: int) -> None:
-    _stack.handles.append(context)
+    _thread.earlier.append(devices.current())
+    devices.set_current(context - 1)
 
 
 @exported("cuCtxPopCurrent")
 def _pop() -> int:
-    return _stack.handles.pop()
+    context = _current()
+    devices.set_current(_thread.earlier.pop() if _thread.earlier else 0)
+    return context
 
 
 @exported("cuCtxGetCurrent")
 def _current() -> int:
-    return _stack.handles[-1] if _stack.handles else 0
+    """With none, Numba takes device 0."""
+    device = devices.current()
+    return device + 1 if device or _thread.earlier else 0
 
 
-@exported("cuCtxGetDevice")
-def device() -> int:
-    return _current() - 1
+@exported("cuProfilerStart", "cuProfilerStop")
+def _mark_profile() -> None:
+    """These do nothing unless one of NVIDIA's profilers is attached."""
 
 
-@exported("cuCtxSynchronize")
-def _synchronize() -> None:
-    """Work has run at once."""
+@exported("cuLinkCreate")
+def _new_linker(count: int, options: Any, values: Any) -> int:
+    """Numba makes one to ask about its options. Nothing can be added to it."""
+    return 1
+
+
+@exported("cuLinkDestroy")
+def _destroy_linker(linker: int) -> None:
+    pass
