@@ -43,6 +43,11 @@ def _check_kind(kind: Any) -> None:
         raise ValueError("kind can only be None or 'stable'")
 
 
+def _reversed_keys(array: NDArray[Any]) -> Any:
+    """Values that sort in the opposite order, with NaN still last."""
+    return -array if array.dtype.kind in "fc" else ~array
+
+
 def _scatter(name: str) -> Callable[..., None]:
     @guarded
     def scatter(self: Any, slices: Any, value: Any) -> None:
@@ -92,17 +97,20 @@ class _Selection:
         return self.nonzero()
 
     @method()
-    def sort(self: Any, axis: int = -1, kind: Any = None) -> None:
+    def sort(self: Any, axis: int = -1, kind: Any = None, *, descending: bool = False) -> None:
         """Sort it in place."""
         _check_kind(kind)
         _check_sortable(self)
-        self.sort(axis)
+        if descending:
+            self[...] = _reversed_keys(np.sort(_reversed_keys(self), axis))
+        else:
+            self.sort(axis)
 
     @method()
-    def argsort(self: Any, axis: Any = -1, kind: Any = None) -> Any:
+    def argsort(self: Any, axis: Any = -1, kind: Any = None, *, descending: bool = False) -> Any:
         """The indices that sort it. Equal elements keep their order, as on a GPU."""
         _check_kind(kind)
-        return self.argsort(axis, "stable")
+        return (_reversed_keys(self) if descending else self).argsort(axis, "stable")
 
     @method(host="kth")
     def partition(self: Any, kth: Any, axis: int = -1) -> None:

@@ -6,7 +6,7 @@ import functools
 import inspect
 import types
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -104,6 +104,7 @@ def lift(
     operands: str = "",
     sequences: str = "",
     host: str = "",
+    custom: Mapping[_Rule, str] | None = None,
     result: Literal["device", "array", "host"] = "device",
     order: Literal["C", "K"] | None = None,
     name: str | None = None,
@@ -118,6 +119,7 @@ def lift(
     - `operands`: device arrays or scalars.
     - `sequences`: device arrays, or lists and tuples of them.
     - `host`: anything, NumPy arrays included.
+    - `custom`: the parameters of each further rule.
 
     Any other parameter takes anything but a NumPy array, and `dtype` only those that CuPy has.
     NumPy arrays and scalars in the result become device arrays. With `result="array"` a Python
@@ -125,12 +127,19 @@ def lift(
     as CuPy's kernels write them, unless `order` is "K" or the function has a parameter `order`.
     """
     options: dict[str, Any] = {"arrays": arrays, "operands": operands, "sequences": sequences}
+    options["custom"] = custom
     if function is None:
         return functools.partial(
             lift, **options, host=host, result=result, order=order, name=name, module=module
         )
     name = name or function.__name__
-    kinds = {_array: arrays, _operand: operands, _sequence: sequences, _host: host}
+    kinds = {
+        _array: arrays,
+        _operand: operands,
+        _sequence: sequences,
+        _host: host,
+        **(custom or {}),
+    }
     rules = _Rules(function, f"{module}.{name}", kinds)
     finish = {"device": wrap_all, "array": wrap, "host": lambda value, *_: value}[result]
 

@@ -5,5 +5,11 @@
 from gpu_notebook.standins.for_cupy.array import ndarray
 from gpu_notebook.standins.for_cupy.conversion import array, asanyarray, asarray, asnumpy, empty
 from gpu_notebook.standins.for_cupy.core import *
+from gpu_notebook.standins.for_cupy.missing import attribute as __getattr__
+from gpu_notebook.standins.for_cupy.routines import PUBLIC as _ROUTINES
+
+from . import exceptions, lib
+
+globals().update(_ROUTINES)  # Some hide Python's own, such as `bool` and `max`.
 
 __version__ = "14.2.0"

@@ -1,0 +1,22 @@
+"""What happens at a name that `cupy` does not have yet, or at all."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+import numpy as np
+
+from gpu_notebook.support.tracebacks import public
+
+_LAZY = ("testing", "typing")  # Submodules that are slow to import.
+
+
+@public
+def attribute(name: str) -> Any:
+    if name in _LAZY:
+        return importlib.import_module(f"cupy.{name}")
+    text = f"module 'cupy' has no attribute {name!r}"
+    if not name.startswith("_") and name in dir(np):
+        text += ". NumPy has it, but CuPy does not, on a GPU either."
+    raise AttributeError(text)

@@ -1,0 +1,3 @@
+"""Less common routines."""
+
+from . import stride_tricks  # noqa: F401
