@@ -31,14 +31,21 @@ struct Python {  // The library imports nothing. `allocator.py` has the same ord
   void* allocate;  // Takes a size, and gives a tuple of an address and what keeps it alive.
 };
 
+struct Count {  // Of one of CuPy's pools on one device, in bytes.
+  Size used, peak;
+};
+
 struct Usage {  // Of one device, in bytes.
   Size used, peak, limit, refused;
+  Count first_pool;
+  Count* pool;  // The one that new blocks count in, if not the first.
 };
 
 struct Block {
   char* data;
   Size size;
   Usage* usage;
+  Count* pool;
   Size is_poisoned;
   void* owner;
   Block* next;  // In its bucket while it is in use, and then among the spares of its size.
@@ -138,6 +145,9 @@ static void enter(Block* block, Usage* usage, Size size, bool is_poisoned) {
   block->next = *bucket, *bucket = block;
   usage->used += counted(block);
   if (usage->used > usage->peak) usage->peak = usage->used;
+  Count* pool = block->pool = usage->pool ? usage->pool : &usage->first_pool;
+  pool->used += counted(block);
+  if (pool->used > pool->peak) pool->peak = pool->used;
 }
 
 static void* allocate(Source* source, Size size) {
@@ -187,7 +197,7 @@ static void give_back(Source*, void* data, Size) {
     Block** link = link_to(data);
     if (!(block = *link)) return;
     *link = block->next;
-    block->usage->used -= counted(block);
+    block->usage->used -= counted(block), block->pool->used -= counted(block);
     is_full = block->size <= MAX_SPARE && spare_bytes >= MAX_SPARE_TOTAL;
     if (block->size <= MAX_SPARE && !is_full) {
       block->next = spares[steps(block->size)], spares[steps(block->size)] = block;

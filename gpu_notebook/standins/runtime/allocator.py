@@ -35,6 +35,14 @@ _FLAGS = clang.flags("-std=c++20 -O2 -vectorize-loops -ffreestanding -fno-builti
 _Address, _Object = ctypes.c_void_p, ctypes.py_object
 
 
+class Count(ctypes.Structure):
+    """Bytes of one of CuPy's pools on one device."""
+
+    used: int
+    peak: int
+    _fields_ = [("used", ctypes.c_size_t), ("peak", ctypes.c_size_t)]
+
+
 class Usage(ctypes.Structure):
     """Bytes of one device. Each array counts as a multiple of 512, as in CuPy's pool."""
 
@@ -42,7 +50,13 @@ class Usage(ctypes.Structure):
     peak: int
     limit: int  # An allocation that would pass it raises MemoryError.
     refused: int  # The size of the last that failed.
-    _fields_ = [(name, ctypes.c_size_t) for name in ("used", "peak", "limit", "refused")]
+    first_pool: Count
+    pool: int | None  # The address of the Count of new arrays, if that is not the first.
+    _fields_ = [
+        *((name, ctypes.c_size_t) for name in ("used", "peak", "limit", "refused")),
+        ("first_pool", Count),
+        ("pool", _Address),
+    ]
 
 
 class Block(NamedTuple):

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import ctypes
 import operator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gpu_notebook.backends.interface import NULL_PAGE
+from gpu_notebook.backends.selection import resolve
 from gpu_notebook.standins.runtime import memory
 from gpu_notebook.standins.runtime.errors import INVALID_VALUE, CudaError
 
@@ -22,6 +25,17 @@ class Pointer:
     def _bytes(self) -> Bytes:
         """From where it points to the end of its allocation."""
         raise NotImplementedError
+
+
+def is_on_device(address: int) -> bool:
+    return resolve("cpu").holds(address)
+
+
+def host_span(address: int, nbytes: int) -> Bytes:
+    """Nothing can tell how many bytes there are, so a wrong size may crash, as with CUDA."""
+    if nbytes < 0 or (nbytes and address < NULL_PAGE):
+        raise CudaError(INVALID_VALUE, f"the host has no {nbytes:,} bytes at {address:#x}")
+    return np.frombuffer((ctypes.c_char * nbytes).from_address(address), np.uint8)
 
 
 def rest_at(address: int) -> Bytes | None:

@@ -14,6 +14,7 @@ _MILLISECOND = 1e6  # In the clock's unit.
 
 _handles = itertools.count(0x1000, 0x10)  # Apart from those of the default streams.
 _live: WeakValueDictionary[int, Stream] = WeakValueDictionary()
+_live_events: WeakValueDictionary[int, Event] = WeakValueDictionary()
 
 
 class Stream:
@@ -65,6 +66,7 @@ class Event:
         self.handle, self.device = next(_handles), devices.current()
         self.timing = bool(timing)
         self.time: int | None = None
+        _live_events[self.handle] = self
 
     @property
     def is_recorded(self) -> bool:
@@ -78,6 +80,12 @@ class Event:
                 f"the event was made on device {self.device}, and the stream is device {device}'s",
             )
         self.time = clock.now()
+
+
+def find_event(handle: int) -> Event:
+    if (event := _live_events.get(handle)) is None:
+        raise CudaError(INVALID_HANDLE, f"{handle:#x} is not an event, or it has been destroyed")
+    return event
 
 
 def elapsed_ms(start: Event, end: Event) -> float:

@@ -11,5 +11,10 @@ from gpu_notebook.standins.for_cupy.routines import PUBLIC as _ROUTINES
 from . import exceptions, lib
 
 globals().update(_ROUTINES)  # Some hide Python's own, such as `bool` and `max`.
+from gpu_notebook.standins.for_cupy.cuda.about import is_available, show_config
+from gpu_notebook.standins.for_cupy.cuda.pinned import get_default_pinned_memory_pool
+from gpu_notebook.standins.for_cupy.cuda.pools import get_default_memory_pool
+
+from . import cuda
 
 __version__ = "14.2.0"

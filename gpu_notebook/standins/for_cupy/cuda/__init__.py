@@ -1,0 +1,1 @@
+"""`cupy.cuda` and `cupyx.profiler`: devices, streams, memory and timing."""
