@@ -59,12 +59,18 @@ def address(array: Any) -> int:
     return int(array.base.__array_interface__["data"][0])
 
 
+def use_huge_pages(array: Any) -> None:
+    """For a new array of `Heap.allocate` that is about to be written."""
+    segment, start, end = array.base.claim
+    segment.use_huge_pages(start, end)
+
+
 class Heap:
     def __init__(self) -> None:
         self.segments: tuple[Segment, ...] = ()  # Replaced, never changed.
         self.lock = new_lock()
         self._freed: deque[list[Any]] = deque()
-        self._is_busy = self._is_trimmed = False
+        self._is_busy = self._is_trimmed = self._is_large = False
 
     def allocate(self, nbytes: int) -> NDArray[np.uint8]:
         size, allocation = padded(nbytes), _Allocation(self._freed)
@@ -75,15 +81,18 @@ class Heap:
                 )
             try:
                 self._is_busy = True
-                if self._freed:
-                    self.collect()
+                if has_freed := bool(self._freed):
+                    self._take_back()
                 for segment in self.segments:
                     if (start := segment.take(size)) is not None:
                         break
                 else:
+                    self._drop_idle()
                     segment = self._grow(size)
                     start = segment.take(size) or 0
                 allocation.claim += segment, start, start + size
+                if has_freed and self._is_large:  # Only now, as an idle one may have served.
+                    self._drop_idle()
             finally:
                 self._is_busy = False
         allocation.__array_interface__ = {
@@ -96,14 +105,21 @@ class Heap:
 
     def collect(self) -> None:
         """Take back the memory of the arrays that have gone. The caller holds the lock."""
+        self._take_back()
+        self._drop_idle()
+
+    def _take_back(self) -> None:
         freed = self._freed
         while freed:
             if claim := freed[0]:
                 segment, start, end = claim
                 segment.give_back(start, end)
-                if segment.is_empty and self._idle_bytes() > _MAX_IDLE_BYTES:
-                    self._drop(segment)
             del freed[0]  # Last, since all of the above can be done again after an interrupt.
+
+    def _drop_idle(self) -> None:
+        for segment in reversed(self.segments):
+            if segment.is_empty and self._idle_bytes() > _MAX_IDLE_BYTES:
+                self._drop(segment)
 
     def keep_only(self, segments: tuple[Segment, ...]) -> None:
         """In a forked child, which has no thread that trims."""
@@ -116,9 +132,8 @@ class Heap:
         return sum(segment.size for segment in self.segments)
 
     def _drop(self, segment: Segment) -> None:
-        if segment in self.segments:  # Or it is a parent's.
-            segment.discard()
-            self.segments = tuple(other for other in self.segments if other is not segment)
+        segment.discard()
+        self.segments = tuple(other for other in self.segments if other is not segment)
 
     def _grow(self, size: int) -> Segment:
         check_free_memory(size)
@@ -129,7 +144,8 @@ class Heap:
             segment = Segment(wanted, self._free_place(wanted))
         except OSError as error:
             raise MemoryError(f"cannot allocate {size:,} bytes on cpu: {error}") from None
-        if self._total_bytes() + wanted > _MAX_IDLE_BYTES and not self._is_trimmed:
+        self._is_large = self._total_bytes() + wanted > _MAX_IDLE_BYTES
+        if self._is_large and not self._is_trimmed:
             _thread.start_new_thread(self._trim, ())
             self._is_trimmed = True
         # Smallest first, so that small arrays do not pin a large segment.

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import mmap
 import os
 import secrets
 import sys
 from collections.abc import Iterable
-from contextlib import suppress
 
 from gpu_notebook.cpu_runtime.worker_main import address_of, map_at
 from gpu_notebook.support.free_list import FreeList
+from gpu_notebook.support.integers import ceil_divide
 from gpu_notebook.support.interrupts import Finalizer
 
 # Where no system puts anything unasked. Some Linux kernels for arm64 have only 39 bits.
 FIRST_PLACE = 1 << (37 if sys.platform == "linux" else 45)
-_MFD_CLOEXEC = 1
+_MFD_CLOEXEC, _MADV_COLLAPSE = 1, 25
+_HUGE_PAGE = 2 << 20
 
 
 class Segment(FreeList):
@@ -27,20 +29,38 @@ class Segment(FreeList):
         self.place = place  # The address at which a worker must map it, unless any will do.
         self.name = f"gpu_notebook-{secrets.token_hex(8)}"  # macOS allows 30 characters.
         self.descriptor = -1
+        self.memory: mmap.mmap | memoryview
         if sys.platform == "win32":
             self.memory = mmap.mmap(-1, size, tagname=self.name)
         else:
             self.descriptor = _memory_file(self.name)
             self._closer = Finalizer(os.close, self.descriptor)
             os.ftruncate(self.descriptor, size)
-            self.memory = mmap.mmap(self.descriptor, size)
+            self.memory = _mapped(self.descriptor, size)
         self.address = address_of(self.memory)
+        self._huge_pages: set[int] = set()
+
+    def use_huge_pages(self, start: int, end: int) -> None:
+        """For a range that is about to be written, and whose contents do not matter.
+
+        Linux gives shared memory small pages unless asked in this way, and their faults make the
+        first write five times as slow as to a NumPy array. It declines before version 6.1.
+        """
+        pages = range(ceil_divide(start, _HUGE_PAGE), end // _HUGE_PAGE)
+        if sys.platform == "linux" and not self._huge_pages.issuperset(pages):
+            for page in set(pages) - self._huge_pages:
+                self.memory[page * _HUGE_PAGE] = 0  # It passes over a page that is all untouched.
+                self._advise(_MADV_COLLAPSE, page * _HUGE_PAGE, _HUGE_PAGE)
+                self._huge_pages.add(page)
 
     def discard(self) -> None:
         """Return the pages now, though the worker may map them for a while yet."""
         if sys.platform == "linux":
-            with suppress(OSError):
-                self.memory.madvise(mmap.MADV_REMOVE)
+            self._advise(mmap.MADV_REMOVE, 0, self.size)
+
+    def _advise(self, advice: int, start: int, size: int) -> None:
+        """The system may decline."""
+        _system().madvise(ctypes.c_void_p(self.address + start), ctypes.c_size_t(size), advice)
 
     def copy(self, ranges: Iterable[tuple[int, int]]) -> Segment:
         """A new segment with the same bytes from each start to each end."""
@@ -60,7 +80,22 @@ class Segment(FreeList):
 
     def forbid(self) -> None:
         """From now on, this process faults if it touches the memory."""
-        ctypes.CDLL(None).mprotect(ctypes.c_void_p(self.address), ctypes.c_size_t(self.size), 0)
+        _system().mprotect(ctypes.c_void_p(self.address), ctypes.c_size_t(self.size), 0)
+
+
+@functools.cache
+def _system() -> ctypes.CDLL:
+    return ctypes.CDLL(None)
+
+
+def _mapped(descriptor: int, size: int) -> mmap.mmap | memoryview:
+    """On Linux, a large one starts at a multiple of a huge page, or it could have none."""
+    if sys.platform != "linux" or size < _HUGE_PAGE:
+        return mmap.mmap(descriptor, size)
+    room = mmap.mmap(-1, size + _HUGE_PAGE, mmap.MAP_PRIVATE)
+    start = -address_of(room) % _HUGE_PAGE
+    map_at(address_of(room) + start, size, descriptor, replaces=True)
+    return memoryview(room)[start : start + size]
 
 
 def _memory_file(name: str) -> int:

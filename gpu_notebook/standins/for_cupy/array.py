@@ -20,7 +20,9 @@ from gpu_notebook.standins.runtime import memory
 from gpu_notebook.support.tracebacks import warn_user
 
 _T = TypeVar("_T")
-new = object.__new__
+_NumPyArray, new = np.ndarray, object.__new__  # Looked up once, as each operation needs them.
+_C_CONTIGUOUS, _WRITABLE = 0x1, 0x400  # NumPy's flags.
+_WRITABLE_BITS = _WRITABLE | 1 << 31  # With the one that makes a write warn.
 
 
 def _forwarded(name: str) -> Any:
@@ -36,7 +38,7 @@ class ndarray:
     __hash__ = None  # type: ignore[assignment]
 
     _array: NDArray[Any]
-    _base: ndarray  # Set only in a view.
+    _base: ndarray | None
 
     if TYPE_CHECKING:
 
@@ -45,7 +47,7 @@ class ndarray:
     def __new__(cls, *args: Any, _obj: Any = None, **kwargs: Any) -> Any:
         self = new(cls)
         try:
-            self._array = _allocated(*args, **kwargs)
+            self._array, self._base = _allocated(*args, **kwargs), None
         except Exception as error:
             tidy(error)
             raise
@@ -72,10 +74,7 @@ class ndarray:
 
     shape = _forwarded("shape").setter(_set_shape)
 
-    @property
-    def base(self) -> ndarray | None:
-        """The array whose memory this one views."""
-        return getattr(self, "_base", None)
+    base = property(operator.attrgetter("_base"), doc="The array whose memory this one views.")
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
@@ -146,15 +145,15 @@ def extends(target: type) -> Callable[[type[_T]], type[_T]]:
 def hold(array: NDArray[Any]) -> ndarray:
     """Around an array that is known to be in device memory, with no checks."""
     made = new(ndarray)
-    made._array = array
+    made._array, made._base = array, None
     return made
 
 
 def view(source: ndarray, array: NDArray[Any], kind: type[ndarray] | None = None) -> ndarray:
     """Around a NumPy view of `source`'s memory. It has `source`'s class unless `kind` is given."""
-    made = new(kind or type(source))
-    made._array, made._base = array, getattr(source, "_base", source)
-    if type(made) is not ndarray:
+    made = new(kind := kind or type(source))
+    made._array, made._base = array, source if source._base is None else source._base
+    if kind is not ndarray:
         made.__array_finalize__(source)
     return made
 
@@ -165,8 +164,10 @@ def wrap(value: Any, sources: Iterable[ndarray] = (), order: Any = "K") -> ndarr
     If it is one of `sources`, that one is given back, and if it is a view of one, so is the result.
     Otherwise it has the layout `order`.
     """
-    if type(value) is not np.ndarray:
-        value = memory.here.context.copy().run(np.asarray, value)
+    if type(value) is not _NumPyArray:
+        if type(value) in dtypes.NUMPY_SCALARS:
+            return hold(memory.here.context.copy().run(np.array, value))
+        value = memory.run(np.asarray, value)
     for source in sources:
         if source._array is value:
             return source
@@ -177,9 +178,10 @@ def wrap(value: Any, sources: Iterable[ndarray] = (), order: Any = "K") -> ndarr
                 return view(source, _writable(value))
     if value.dtype not in dtypes.NUMERIC:
         value = value.astype(dtypes.checked(value.dtype.newbyteorder("=")), copy=False)
-    if not memory.is_ours(value) or (order == "C" and not value.flags.c_contiguous):
-        value = memory.run(value.copy, order)
-    return hold(_writable(value))
+    flags = value.flags.num
+    if not (memory.is_ours(value) and (flags & _C_CONTIGUOUS or order != "C")):
+        return hold(memory.run(value.copy, order))
+    return hold(value if flags & _WRITABLE_BITS == _WRITABLE else _writable(value))
 
 
 def _writable(array: NDArray[Any]) -> NDArray[Any]:
@@ -187,10 +189,6 @@ def _writable(array: NDArray[Any]) -> NDArray[Any]:
     if array.flags.num & _WRITABLE_BITS == _WRITABLE:
         return array
     return memory.over(memory.address_of(array), array.shape, array.dtype, array, array.strides)
-
-
-_WRITABLE = 0x400  # NPY_ARRAY_WRITEABLE.
-_WRITABLE_BITS = _WRITABLE | 1 << 31  # With the bit that makes a write warn.
 
 
 def check_device(array: ndarray) -> None:

@@ -8,7 +8,8 @@ import numpy as np
 
 CODES = "?bhilqBHILQefdFD"
 NUMERIC = frozenset(np.dtype(code) for code in CODES)
-SCALAR_TYPES = frozenset([bool, int, float, complex, *(np.dtype(code).type for code in CODES)])
+NUMPY_SCALARS = frozenset(np.dtype(code).type for code in CODES)
+SCALAR_TYPES = NUMPY_SCALARS | {bool, int, float, complex}
 
 
 def checked(dtype: Any) -> np.dtype[Any]:

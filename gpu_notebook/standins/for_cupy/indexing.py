@@ -39,6 +39,10 @@ class _Indexing:
         try:
             if kind is int:
                 result = self._array[key, ...]
+            elif kind is ndarray:
+                return hold(here.context.copy().run(_gathered, self._array, (key._array,)))
+            elif kind is tuple and len(key) == 2 and type(key[0]) is type(key[1]) is int:
+                result = self._array[key[0], key[1], ...]
             elif kind is slice or (kind is tuple and _BASIC.issuperset(map(type, key))):
                 try:
                     result = self._array[key]
@@ -54,7 +58,7 @@ class _Indexing:
         if type(self) is not ndarray:
             return view(self, result)
         made = new(ndarray)
-        made._array, made._base = result, getattr(self, "_base", self)
+        made._array, made._base = result, self if self._base is None else self._base
         return made
 
     def __setitem__(self: Any, key: Any, value: Any) -> None:
@@ -102,7 +106,7 @@ def _get(source: ndarray, key: Any) -> ndarray:
     array = source._array
     if array.dtype.names and _names_fields(key):
         return view(source, array[key])
-    index, arrays = ((key._array,), [key._array]) if type(key) is ndarray else _prepared(key)
+    index, arrays = _prepared(key)
     if not arrays:
         return view(source, array[_as_view(index)])
     return hold(here.context.copy().run(_gathered, array, index))

@@ -83,7 +83,7 @@ def _forward(name: str) -> _Operator:
             tidy(error)
             raise
         made = new(ndarray)
-        made._array = result
+        made._array, made._base = result, None
         return made
 
     return operate
@@ -128,8 +128,20 @@ def _in_place(name: str) -> _Operator:
 
 
 def _unary(name: str) -> Callable[[Any], Any]:
-    function = BY_NAME[name]
-    return public(lambda self: function(self))
+    direct = BY_NAME[name]._direct
+
+    def operate(self: ndarray) -> Any:
+        array = self._array
+        function = direct.get(array.dtype)
+        try:
+            if function is None or type(self) is not ndarray or not array.ndim:
+                return BY_NAME[name](self)
+            return hold(here.context.copy().run(function, array, order="C"))
+        except Exception as error:
+            tidy(error)
+            raise
+
+    return operate
 
 
 for _short, _name in (_ARITHMETIC | _COMPARISONS | {"divmod": "divmod"}).items():

@@ -63,18 +63,20 @@ class ufunc:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         try:
-            if len(args) == 1 and not kwargs and type(args[0]) is ndarray:
-                array = args[0]._array
-                if (function := self._direct.get(array.dtype)) and array.ndim:
-                    made = new(ndarray)
-                    made._array = here.context.copy().run(function, array, order="C")
-                    return made
-            elif len(args) == 2 and not kwargs and type(args[0]) is ndarray:
-                array, other = args[0]._array, args[1]
-                if (kind := type(other)) is ndarray:
-                    kind = (other := other._array).dtype
-                if (function := self._direct.get((array.dtype, kind))) and array.ndim:
-                    return hold(here.context.copy().run(function, array, other, order="C"))
+            # The usual calls, with dtypes that have been seen before, go straight to NumPy.
+            function = None
+            if args and type(args[0]) is ndarray and (array := args[0]._array).ndim:
+                if len(args) == 1:
+                    function, values = self._direct.get(array.dtype), (array,)
+                elif len(args) == 2:
+                    if (kind := type(other := args[1])) is ndarray:
+                        kind = (other := other._array).dtype
+                    function, values = self._direct.get((array.dtype, kind)), (array, other)
+            if function and not kwargs:
+                return hold(here.context.copy().run(function, *values, order="C"))
+            if function and len(kwargs) == 1 and type(out := kwargs.get("out")) is ndarray:
+                here.context.copy().run(function, *values, out._array)
+                return out
             return self._call(args, **kwargs)
         except Exception as error:
             tidy(error)
@@ -270,6 +272,6 @@ def _like(model: ndarray | None, array: NDArray[Any]) -> ndarray:
     if model is None:
         return hold(array)
     made = new(type(model))
-    made._array = array
+    made._array, made._base = array, None
     made.__array_finalize__(model)
     return made

@@ -10,7 +10,7 @@ import numpy as np
 
 from gpu_notebook.standins.for_cupy import dtypes
 from gpu_notebook.standins.for_cupy.array import extends, hold, ndarray, view, wrap
-from gpu_notebook.standins.for_cupy.errors import guarded, lacking
+from gpu_notebook.standins.for_cupy.errors import guarded, lacking, tidy
 from gpu_notebook.standins.for_cupy.ufuncs import BY_NAME
 from gpu_notebook.standins.for_cupy.wrapping import method
 from gpu_notebook.standins.runtime import memory
@@ -28,19 +28,22 @@ class _Views:
     def mT(self: Any) -> Any:
         return view(self, self._array.mT)
 
-    @guarded
     def reshape(self: Any, *shape: Any, order: Any = "C", copy: Any = None) -> Any:
         """The same elements in another shape: a view if that is possible."""
         array = self._array
-        if copy is None and order == "C" and array.flags.c_contiguous:
-            try:
-                return view(self, array.reshape(*shape))
-            except TypeError:  # A length may be a 0-d array.
-                pass
-        if len(shape) == 1 and isinstance(shape[0], list | tuple | np.ndarray):
-            shape = tuple(shape[0])
-        lengths = [length.item() if isinstance(length, ndarray) else length for length in shape]
-        return wrap(memory.run(array.reshape, lengths, order=order, copy=copy), [self])
+        try:
+            if copy is None and order == "C" and array.flags.c_contiguous:
+                try:
+                    return view(self, array.reshape(*shape))
+                except TypeError:  # A length may be a 0-d array.
+                    pass
+            if len(shape) == 1 and isinstance(shape[0], list | tuple | np.ndarray):
+                shape = tuple(shape[0])
+            lengths = [each.item() if isinstance(each, ndarray) else each for each in shape]
+            return wrap(memory.run(array.reshape, lengths, order=order, copy=copy), [self])
+        except Exception as error:
+            tidy(error)
+            raise
 
     @guarded
     def transpose(self: Any, *axes: Any) -> Any:
@@ -120,10 +123,13 @@ def _is_array_class(value: Any) -> bool:
 
 @extends(ndarray)
 class _Copies:
-    @guarded
     def copy(self: Any, order: Any = "C") -> Any:
         """A copy on the current device."""
-        return hold(here.context.copy().run(self._array.copy, order or "K"))
+        try:
+            return hold(here.context.copy().run(self._array.copy, order or "K"))
+        except Exception as error:
+            tidy(error)
+            raise
 
     def __copy__(self: Any) -> Any:
         return self.copy()

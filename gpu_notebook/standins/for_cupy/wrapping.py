@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from gpu_notebook.standins.for_cupy import dtypes
-from gpu_notebook.standins.for_cupy.array import adopted, ndarray, wrap
+from gpu_notebook.standins.for_cupy.array import adopted, hold, ndarray, wrap
 from gpu_notebook.standins.for_cupy.errors import not_an_array, tidy
 from gpu_notebook.standins.runtime.memory import here
 
@@ -146,16 +146,20 @@ def lift(
     def call(*args: Any, **kwargs: Any) -> Any:
         seen: list[ndarray] = []
         try:
-            values = list(args)
-            for place, value in enumerate(args):
+            values = []
+            for value in args:
                 if type(value) is ndarray:
                     seen.append(value)
-                    values[place] = value._array
+                    values.append(value._array)
                 else:
-                    values[place] = rules[place](value, seen)
-            for key, value in kwargs.items():
-                kwargs[key] = rules[key](value, seen)
-            made = here.context.copy().run(function, *values, **kwargs)
+                    values.append(rules[len(values)](value, seen))
+            if kwargs:
+                for key, value in kwargs.items():
+                    kwargs[key] = rules[key](value, seen)
+            run = here.context.copy().run
+            made = run(function, *values, **kwargs)
+            if type(made) in dtypes.NUMPY_SCALARS and result != "host":
+                return hold(run(np.array, made))
             return finish(made, seen, order or rules.order)
         except Exception as error:
             tidy(error)

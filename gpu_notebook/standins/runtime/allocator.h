@@ -28,7 +28,7 @@ struct Python {  // The library imports nothing. `allocator.py` has the same ord
   void* (*copy)(void*, const void*, Size);
   void* none;
   void* keyboard_interrupt;
-  void* allocate;  // Takes a size, and gives a tuple of an address and what keeps it alive.
+  void* allocate;  // Gives a tuple of an address and what keeps it alive.
 };
 
 struct Count {  // Of one of CuPy's pools on one device, in bytes.
@@ -100,13 +100,13 @@ static Block** link_to(const void* data) {
   return link;
 }
 
-static Block* new_block(Size size) {
+static Block* new_block(Size size, int is_result) {
   auto* block = static_cast<Block*>(python.new_memory(sizeof(Block)));
   if (!block) return nullptr;
   int state = python.enter();
   bool was_interrupted = false;
   // NumPy would turn an interrupt into a MemoryError, so it is sent again afterwards.
-  while (!(block->owner = python.call(python.allocate, "n", steps(size) * STEP))) {
+  while (!(block->owner = python.call(python.allocate, "ni", steps(size) * STEP, is_result))) {
     bool is_interrupt = python.error_is(python.keyboard_interrupt);
     python.clear_error();
     if (!is_interrupt) break;
@@ -167,7 +167,7 @@ static void* allocate(Source* source, Size size) {
     }
   }
   if (!block) {
-    if (!(block = new_block(size))) {
+    if (!(block = new_block(size, !source->poisons))) {
       usage->refused = size;
       return nullptr;
     }

@@ -17,7 +17,7 @@ from numpy._core import _multiarray_umath  # NEP 49 has only a C interface, and 
 from numpy.typing import NDArray
 
 from gpu_notebook.backends.selection import resolve
-from gpu_notebook.cpu_runtime import abi, library
+from gpu_notebook.cpu_runtime import abi, heap, library
 from gpu_notebook.support import emulated
 from gpu_notebook.support.integers import round_up
 from gpu_notebook.toolchain import clang
@@ -25,6 +25,7 @@ from gpu_notebook.toolchain import clang
 MAX_POISONED = 1 << 20  # Filling more would make `empty` slow.
 DEVICE_OF_HANDLER = {f"gpu_notebook:{number}": number for number in range(emulated.MAX_COUNT)}
 
+_MIN_FOR_HUGE_PAGES = 4 << 20  # As in NumPy.
 _SET_HANDLER = 304  # The place of PyDataMem_SetHandler in NumPy's table, which never changes.
 _PYTHON_FUNCTIONS = (
     *("PyGILState_Ensure", "PyGILState_Release", "PyObject_CallFunction", "PyTuple_GetItem"),
@@ -75,8 +76,10 @@ class Allocator:
     def __init__(self) -> None:
         cpu = resolve("cpu")
 
-        def allocate(nbytes: int) -> tuple[int, Any]:
+        def allocate(nbytes: int, is_result: int) -> tuple[int, Any]:
             buffer = cpu.allocate(nbytes)
+            if is_result and nbytes >= _MIN_FOR_HUGE_PAGES:  # What `empty` gives may go unused.
+                heap.use_huge_pages(buffer.owner)
             return buffer.address, buffer.owner
 
         self._library = library.open_library(_build())
