@@ -29,7 +29,7 @@ from gpu_notebook.emulator.ir.nodes import Function, Instruction, Kernel, Space
 from gpu_notebook.emulator.ir.printer import print_function
 from gpu_notebook.emulator.llvm.names import function_name
 from gpu_notebook.emulator.llvm.unit import Unit
-from gpu_notebook.emulator.lowering import fast_math
+from gpu_notebook.emulator.lowering import fast_math, python_indices
 from gpu_notebook.emulator.lowering.kernel import lower_kernel
 from gpu_notebook.emulator.lowering.numbers import use_libm
 from gpu_notebook.emulator.lowering.simplify import simplify
@@ -65,6 +65,7 @@ def compile_kernel(unit: Unit, symbol: str, target: clang.Target, mode: Mode) ->
     _inspect(kernel, title, "after lowering")
     attributes = unit.attributes(symbol)
     _run(kernel, title, simplify, trace_shared_addresses, *fast_math.passes_for(attributes))
+    _run(kernel, title, *python_indices.passes_for(kernel))
     shared_bytes = sum(r.size or 0 for r in kernel.regions if r.space is Space.SHARED)
     _check_limits(kernel, shared_bytes)
     _check_constants(unit, kernel)

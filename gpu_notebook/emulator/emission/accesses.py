@@ -17,6 +17,7 @@ from gpu_notebook.emulator.analysis.alignment import NO_DEMAND, find_demands
 from gpu_notebook.emulator.analysis.divergence import Divergence
 from gpu_notebook.emulator.analysis.shapes import UNIFORM, Kind, Shape
 from gpu_notebook.emulator.emission import progress
+from gpu_notebook.emulator.emission.guesses import Guessed
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors, varying
 from gpu_notebook.emulator.emission.places import EXTENT_BYTES, Extent, Places
 from gpu_notebook.emulator.emission.tables import Site, Tables
@@ -72,7 +73,8 @@ class _Access:
     ) -> None:
         self._outer, self._value, self._mask = outer, value, mask
         self._vectors, self._writer = outer.vectors, outer.vectors.writer
-        self._address, *self._data = operands
+        self._exact, *self._data = operands
+        self._address = self._exact.guess if isinstance(self._exact, Guessed) else self._exact
         self._type, self._bytes = value.type, value.type.size
         self._volatile = "volatile " if value.is_volatile else ""
         self._region = outer.facts.pointers.region(value)
@@ -210,6 +212,8 @@ class _Access:
         fits = self._fits(offset, span)
         if self._address.kind is Kind.WIDENED:
             fits = writer.value(f"and i1 {fits}, {vectors.is_linear(self._address)}")
+        if isinstance(self._exact, Guessed):
+            fits = writer.value(f"and i1 {fits}, {self._exact.is_right}")
         if self._data and not (self._outer.has_masked_stores or self._is_core_private):
             is_full = writer.value(f"icmp eq {vectors.mask_type} {self._mask}, -1")
             fits = writer.value(f"and i1 {fits}, {is_full}")
@@ -296,7 +300,7 @@ class _Access:
 
     def call_runtime(self, function: str) -> None:
         writer, vectors, extent = self._writer, self._vectors, self._extent
-        offsets, bounds = vectors.full(self._address), ("i64 0", "i64 -1")  # abi.SEARCH
+        offsets, bounds = vectors.full(self._exact), ("i64 0", "i64 -1")  # abi.SEARCH
         if self._region is not None:
             origins = vectors.series(I64, extent.origin, extent.origin_step)
             offsets = writer.value(f"sub {vectors.type(I64)} {offsets}, {origins}")

@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterable
 from gpu_notebook.cpu_runtime.abi import Wait
 from gpu_notebook.emulator.analysis.divergence import Divergence
 from gpu_notebook.emulator.analysis.loops import Loop
+from gpu_notebook.emulator.analysis.shapes import Kind
 from gpu_notebook.emulator.emission import exchanges
 from gpu_notebook.emulator.emission.accesses import Accesses
 from gpu_notebook.emulator.emission.arithmetic import compute
 from gpu_notebook.emulator.emission.effects import Effects
+from gpu_notebook.emulator.emission.guesses import compute_varying
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors
 from gpu_notebook.emulator.emission.places import Places
 from gpu_notebook.emulator.emission.shuffles import Shuffles
@@ -123,7 +125,9 @@ class Blocks:
         operands = [self.values.get(operand) for operand in value.operands]
         shape = self.facts.shape(value)
         result = None
-        if isinstance(value, ops.Pure):
+        if isinstance(value, ops.Pure) and shape.kind is Kind.VARYING:
+            result = compute_varying(self.vectors, value, operands, mask)
+        elif isinstance(value, ops.Pure):
             result = compute(self.vectors, value, shape, operands)
         elif isinstance(value, ops.Access):
             emitter = self.wide if value in self.wide.runs else self.accesses

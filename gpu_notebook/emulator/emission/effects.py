@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator.analysis.shapes import Kind, Shape
+from gpu_notebook.emulator.emission.guesses import Guessed
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors
 from gpu_notebook.emulator.emission.marks import emit_for_marks
 from gpu_notebook.emulator.emission.tables import MISSED_GRID_SYNC, Site, Tables
@@ -122,9 +123,13 @@ class Effects:
 
     def _require(self, value: ops.Require, operands: list[Lanes], mask: str) -> None:
         writer, word, (holds, *numbers) = self._writer, self._vectors.mask_type, operands
+        fine, faulty = writer.name("l"), writer.name("l")
+        if isinstance(holds, Guessed) and holds.guess.first == "true":
+            doubtful = writer.name("l")
+            writer.branch(holds.is_right, fine, doubtful, likely=True)
+            writer.start(doubtful)
         failing = writer.value(f"xor {word} {self._vectors.to_mask(holds)}, -1")
         failing = writer.value(f"and {word} {failing}, {mask}")
-        fine, faulty = writer.name("l"), writer.name("l")
         writer.branch(writer.value(f"icmp eq {word} {failing}, 0"), fine, faulty, likely=True)
         writer.start(faulty)
         self.fail(value.failure, value.line, failing, *numbers)

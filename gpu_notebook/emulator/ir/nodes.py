@@ -59,6 +59,16 @@ class Failure:
     explain: Callable[[int, int], str] | None = None  # Gives that from a `Require`'s two numbers.
 
 
+@dataclass(frozen=True, kw_only=True)
+class IndexFailure(Failure):
+    """Its `Require` has the index and the length of its axis. `action` is as a site's `op`."""
+
+    array: str
+    axis: int
+    is_signed: bool
+    shape: tuple[Value, ...]
+
+
 @dataclass(frozen=True, slots=True)
 class Constant:
     type: Scalar

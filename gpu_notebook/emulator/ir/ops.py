@@ -67,6 +67,14 @@ class Compare(Pure):
     predicate: str
 
 
+class IsNegative(Compare):
+    """(index, 0), by `slt`. It is rarely true, and may be wrong for an index that overflowed."""
+
+
+class IsWithin(Compare):
+    """(index, length), by `ult`. It is rarely false."""
+
+
 class Select(Pure):
     """(flag, if true, if false)"""
 

@@ -77,7 +77,7 @@ def _operand_types(value: Instruction, function: Function) -> list[Scalar]:
             return [I32] * len(given)
         case ops.Exchange() | ops.Exchanged() | ops.Deposit():
             return given[:1] * len(given)
-        case ops.Require(failure) if failure.explain:
+        case ops.Require(failure) if failure.explain or isinstance(failure, nodes.IndexFailure):
             return [BOOL, I64, I64]
         case ops.Require() | ops.Tally() | ops.Lock() | nodes.Branch():
             return [BOOL]

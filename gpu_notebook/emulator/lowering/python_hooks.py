@@ -5,11 +5,10 @@ Some carry facts in their symbols, after the prefix. All numbers have 64 bits.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from urllib.parse import unquote
 
 from gpu_notebook.emulator.ir import ops
-from gpu_notebook.emulator.ir.nodes import Constant, Fail, Failure, Value, constant
+from gpu_notebook.emulator.ir.nodes import Constant, Fail, Failure, IndexFailure, Value, constant
 from gpu_notebook.emulator.lowering.builder import Builder
 from gpu_notebook.emulator.types import BOOL, I64, NO_VALUE
 
@@ -21,16 +20,6 @@ RAISE = f"{PREFIX}raise."  # Then a number, which is the title of the report.
 IN_RANGE = f"{PREFIX}in_range"  # (value, stop, step)
 FLOOR_DIVIDE, MODULO = f"{PREFIX}floor_divide", f"{PREFIX}modulo"  # By zero, they give zero.
 SIZE = f"{PREFIX}size"  # (address of a variable), in bytes.
-
-
-@dataclass(frozen=True, kw_only=True)
-class IndexFailure(Failure):
-    """Its `Require` has the index and the length of its axis. `action` is as a site's `op`."""
-
-    array: str
-    axis: int
-    is_signed: bool
-    shape: tuple[Value, ...]
 
 
 def call_hook(builder: Builder, name: str, values: list[Value]) -> list[Value]:
@@ -61,27 +50,30 @@ def _index(builder: Builder, facts: str, index: Value, *shape: Value) -> Value:
         is_signed=is_signed,
         shape=shape,
     )
-    if isinstance(index, Constant) and is_signed:
-        wrapped = builder.binary("add", length, index) if index.signed < 0 else index
-        fits = builder.compare("ult", wrapped, length)
-    elif is_signed:
-        wrapped = builder.select(
-            builder.compare("slt", index, 0), builder.binary("add", index, length), index
-        )
-        fits = builder.compare("ult", wrapped, length)
-    else:
-        wrapped, fits = index, builder.compare("ult", index, length)
+    wrapped = index
+    if is_signed:
+        from_end = builder.binary("add", length, index)
+        wrapped = builder.select(_is_negative(builder, index), from_end, index)
+    if (
+        isinstance(wrapped, Constant)
+        and isinstance(length, Constant)
+        and wrapped.bits < length.bits
+    ):
+        return wrapped
+    fits = builder.add(ops.IsWithin("ult"), BOOL, wrapped, length)
     builder.add(ops.Require(failure), NO_VALUE, fits, index, length)
     return wrapped
 
 
+def _is_negative(builder: Builder, value: Value) -> Value:
+    if isinstance(value, Constant):
+        return constant(BOOL, value.signed < 0)
+    return builder.add(ops.IsNegative("slt"), BOOL, value, constant(I64, 0))
+
+
 def _in_range(builder: Builder, value: Value, stop: Value, step: Value) -> Value:
-    if isinstance(step, Constant):
-        return builder.compare("slt" if step.signed > 0 else "sgt", value, stop)
-    upwards = builder.compare("sgt", step, 0)
-    return builder.select(
-        upwards, builder.compare("slt", value, stop), builder.compare("sgt", value, stop)
-    )
+    above, below = (builder.compare(predicate, value, stop) for predicate in ("sgt", "slt"))
+    return builder.select(_is_negative(builder, step), above, below)
 
 
 def _floor_divide(builder: Builder, dividend: Value, divisor: Value) -> tuple[Value, Value]:

@@ -1,0 +1,109 @@
+"""Tidies what the hooks of a kernel in Python leave, before its values' shapes are found.
+
+An index that is made of thread numbers and constants by adding and multiplying is not negative, so
+it needs no wrapping. Within a block, what is computed or checked twice is then done once.
+
+In `a[i] += 1`, each of the two accesses has
+
+    %5: i1 = isnegative slt %4, 0
+    %6: i64 = add %4, %1
+    %7: i64 = select %5, %6, %4
+    %8: i1 = iswithin ult %7, %1
+    require %8, %4, %1
+
+and both together are left with
+
+    %8: i1 = iswithin ult %4, %1
+    require %8, %4, %1
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from gpu_notebook.emulator.ir import graph, nodes, ops
+from gpu_notebook.emulator.ir.nodes import Constant, Function, IndexFailure, Instruction, Value
+
+_KEEPS_SIGN = ("add", "mul", "ashr", "or", "xor", "sext")
+
+
+def passes_for(kernel: nodes.Kernel) -> list[Callable[[nodes.Kernel], None]]:
+    """None for a kernel in C++."""
+    values = (value for function in kernel.functions for value in function.instructions())
+    return [tidy_indices] if any(isinstance(value, ops.IsWithin) for value in values) else []
+
+
+def tidy_indices(kernel: nodes.Kernel) -> None:
+    for function in kernel.functions:
+        doubtful = _possibly_negative(function)
+        function.replace(
+            {
+                value: value.operands[2]
+                for value in function.instructions()
+                if isinstance(value, ops.Select)
+                and isinstance(test := value.operands[0], ops.IsNegative)
+                and not _is_among(test.operands[0], doubtful)
+            }
+        )
+        _share_repeats(function)
+        _drop_unused(function)
+
+
+def _is_among(value: Value, doubtful: set[Instruction]) -> bool:
+    return value.signed < 0 if isinstance(value, Constant) else value in doubtful
+
+
+def _possibly_negative(function: Function) -> set[Instruction]:
+    """Overflow is ignored: such an index is reported, unless it happens to be in range."""
+    values = [value for value in function.instructions() if value.type.bits in (32, 64)]
+    doubtful: set[Instruction] = set()
+    count = -1
+    while count != len(doubtful):
+        count = len(doubtful)
+        for value in values:
+            signs = [_is_among(operand, doubtful) for operand in value.operands]
+            if _may_be_negative(value, signs):
+                doubtful.add(value)
+    return doubtful
+
+
+def _may_be_negative(value: Instruction, signs: list[bool]) -> bool:
+    if isinstance(value, ops.Special) or value.mnemonic == "zext":
+        return False
+    if isinstance(value, ops.Select):
+        return any(signs[1:])
+    if value.mnemonic == "and":
+        return all(signs)
+    is_wide = value.type.bits == 64 and value.mnemonic in _KEEPS_SIGN
+    return any(signs) if is_wide or isinstance(value, nodes.Phi) else True
+
+
+def _share_repeats(function: Function) -> None:
+    repeats: dict[Instruction, Value] = {}
+    for block in function.blocks:
+        known: dict[object, Instruction] = {}
+        for value in block.body:
+            operands = [
+                repeats.get(x, x) if isinstance(x, Instruction) else x for x in value.operands
+            ]
+            if isinstance(value, ops.Pure):
+                key: object = (value.mnemonic, value.type, *value.attributes().values(), *operands)
+            elif isinstance(value, ops.Require) and isinstance(value.failure, IndexFailure):
+                key = operands[0]
+            else:
+                continue
+            if known.setdefault(key, value) is not value:
+                repeats[value] = known[key]
+        block.body = [value for value in block.body if value not in repeats]
+    function.replace(repeats)
+
+
+def _drop_unused(function: Function) -> None:
+    def sources(value: Instruction) -> list[Instruction]:
+        return [operand for operand in value.operands if isinstance(operand, Instruction)]
+
+    roots = [x for x in function.instructions() if not isinstance(x, ops.Pure | nodes.Phi)]
+    used = graph.reachable(roots, sources)
+    for block in function.blocks:
+        block.phis = [phi for phi in block.phis if phi in used]
+        block.body = [value for value in block.body if value in used]
