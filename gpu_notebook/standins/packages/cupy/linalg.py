@@ -1,0 +1,8 @@
+"""Linear algebra on the device."""
+
+# ruff: noqa: F401
+
+from numpy.linalg import LinAlgError
+
+from gpu_notebook.standins.for_cupy.linalg import (cholesky, cond, cross, det, eig, eigh, eigvals, eigvalsh, inv, lstsq, matrix_power, matrix_rank, norm, pinv, qr, slogdet, solve, svd, tensorinv, tensorsolve)
+from gpu_notebook.standins.for_cupy.products import matmul

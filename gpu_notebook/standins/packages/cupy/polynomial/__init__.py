@@ -1,0 +1,3 @@
+"""Power series on the device."""
+
+from . import polynomial, polyutils  # noqa: F401

@@ -1,0 +1,9 @@
+"""Random numbers on the device. For a seed, they differ from a GPU's."""
+
+# ruff: noqa: F401
+
+from gpu_notebook.standins.for_cupy.random_generator import (MRG32k3a, Philox4x3210, XORWOW, BitGenerator, Generator, default_rng)
+from gpu_notebook.standins.for_cupy.random_state import FUNCTIONS as _FUNCTIONS
+from gpu_notebook.standins.for_cupy.random_state import RandomState
+
+globals().update(_FUNCTIONS)
