@@ -11,7 +11,7 @@ from gpu_notebook.standins.for_cupy.linalg import on_device, square
 from gpu_notebook.standins.for_cupy.singular import or_nan
 from gpu_notebook.standins.for_cupy.ufunc import ufunc
 from gpu_notebook.standins.for_cupy.ufuncs import BY_NAME
-from gpu_notebook.standins.for_cupy.wrapping import lift, unwrap
+from gpu_notebook.standins.for_cupy.wrapping import lift
 
 
 def _rsqrt(x: Any) -> Any:
@@ -40,42 +40,6 @@ def scatter_min(a: Any, slices: Any, value: Any) -> None:
     BY_NAME["minimum"].at(a, slices, value)
 
 
-@guarded
-def empty_pinned(shape: Any, dtype: Any = float, order: Any = "C") -> Any:
-    """A NumPy array in pinned host memory."""
-    return np.empty(shape, dtype, order)
-
-
-@guarded
-def zeros_pinned(shape: Any, dtype: Any = float, order: Any = "C") -> Any:
-    """A NumPy array of zeros in pinned host memory."""
-    made = empty_pinned(shape, dtype, order)
-    made[...] = 0
-    return made
-
-
-@guarded
-def empty_like_pinned(
-    a: Any, dtype: Any = None, order: Any = "K", subok: None = None, shape: Any = None
-) -> Any:
-    """A NumPy array in pinned host memory, like one on the host or the device."""
-    if subok is not None:
-        raise TypeError("subok is not supported yet")
-    model = np.empty_like(unwrap(a), dtype, order, False, shape)
-    memory = empty_pinned(model.nbytes, np.uint8)
-    return np.ndarray(model.shape, model.dtype, memory, strides=model.strides)
-
-
-@guarded
-def zeros_like_pinned(
-    a: Any, dtype: Any = None, order: Any = "K", subok: None = None, shape: Any = None
-) -> Any:
-    """A NumPy array of zeros in pinned host memory, like one on the host or the device."""
-    made = empty_like_pinned(a, dtype, order, subok, shape)
-    made[...] = 0
-    return made
-
-
 @on_device("a", "cupyx.linalg")
 def invh(a: Any) -> Any:
     """The inverse of a positive definite matrix."""
@@ -101,6 +65,4 @@ def cho_solve(
 
 
 for _function in scatter_add, scatter_max, scatter_min:
-    _function.__module__ = "cupyx"
-for _function in empty_pinned, zeros_pinned, empty_like_pinned, zeros_like_pinned:
     _function.__module__ = "cupyx"

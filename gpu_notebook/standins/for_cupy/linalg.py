@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
-import threading
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -14,8 +11,8 @@ from numpy.linalg import LinAlgError
 from gpu_notebook.standins.for_cupy.array import ndarray
 from gpu_notebook.standins.for_cupy.errors import tidy
 from gpu_notebook.standins.for_cupy.signatures import Function
-from gpu_notebook.standins.for_cupy.wrapping import lift
 from gpu_notebook.standins.for_cupy.singular import or_nan
+from gpu_notebook.standins.for_cupy.wrapping import lift
 
 _MODULE = "cupy.linalg"
 

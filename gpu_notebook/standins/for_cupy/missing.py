@@ -9,7 +9,7 @@ import numpy as np
 
 from gpu_notebook.support.tracebacks import public
 
-_LAZY = ("testing", "typing")  # Submodules that are slow to import.
+_LAZY = ("polynomial", "testing", "typing")  # Submodules that are slow to import.
 
 
 @public

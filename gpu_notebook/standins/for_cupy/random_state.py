@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import functools
-
-
 import os
 import types
 from typing import Any
 
 import numpy as np
 
-from gpu_notebook.standins.for_cupy.singular import warn_of_garbage
 from gpu_notebook.standins.for_cupy.array import ndarray
 from gpu_notebook.standins.for_cupy.errors import tidy
 from gpu_notebook.standins.for_cupy.signatures import Function, declared
+from gpu_notebook.standins.for_cupy.singular import warn_of_garbage
 from gpu_notebook.standins.for_cupy.wrapping import lift, unwrap
 from gpu_notebook.standins.runtime.memory import here
 from gpu_notebook.support.tracebacks import public, warn_user
@@ -140,16 +138,12 @@ class RandomState:
         return self._source.standard_normal(() if size is None else size, _single_or_double(dtype))
 
     @sampler(host="low high")
-    def uniform(
-        self, low: Any = 0.0, high: Any = 1.0, size: Any = None, dtype: Any = float
-    ) -> Any:
+    def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None, dtype: Any = float) -> Any:
         """Uniform numbers in [low, high)."""
         return spread(self._source.random, low, np.subtract(high, low, dtype=float), size, dtype)
 
     @sampler(operands="loc scale")
-    def normal(
-        self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None, dtype: Any = float
-    ) -> Any:
+    def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None, dtype: Any = float) -> Any:
         """Normal numbers."""
         return spread(self._source.standard_normal, loc, scale, size, dtype)
 

@@ -2,7 +2,14 @@
 
 # ruff: noqa: F401
 
-from gpu_notebook.standins.for_cupy.random_generator import (MRG32k3a, Philox4x3210, XORWOW, BitGenerator, Generator, default_rng)
+from gpu_notebook.standins.for_cupy.random_generator import (
+    XORWOW,
+    BitGenerator,
+    Generator,
+    MRG32k3a,
+    Philox4x3210,
+    default_rng,
+)
 from gpu_notebook.standins.for_cupy.random_state import FUNCTIONS as _FUNCTIONS
 from gpu_notebook.standins.for_cupy.random_state import RandomState
 

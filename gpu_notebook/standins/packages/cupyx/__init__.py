@@ -8,5 +8,7 @@ from gpu_notebook.standins.for_cupy.cuda.pinned import (
     zeros_like_pinned,
     zeros_pinned,
 )
+from gpu_notebook.standins.for_cupy.extras import rsqrt, scatter_add, scatter_max, scatter_min
+from gpu_notebook.standins.for_cupy.singular import errstate, geterr, seterr
 
-from . import profiler
+from . import linalg, profiler

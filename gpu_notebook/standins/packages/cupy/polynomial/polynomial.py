@@ -2,4 +2,9 @@
 
 # ruff: noqa: F401
 
-from gpu_notebook.standins.for_cupy.series import polycompanion, polyval, polyvalfromroots, polyvander
+from gpu_notebook.standins.for_cupy.series import (
+    polycompanion,
+    polyval,
+    polyvalfromroots,
+    polyvander,
+)
