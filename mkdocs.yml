@@ -31,6 +31,7 @@ nav:
       - host_functions.md
       - emulate.md
       - nvcc.md
+      - cupy.md
       - opencl.md
       - javascript.md
       - browser.md
