@@ -10,6 +10,7 @@ import numpy as np
 from gpu_notebook.standins.for_cupy import dtypes
 from gpu_notebook.standins.for_cupy.array import hold, ndarray
 from gpu_notebook.standins.for_cupy.conversion import array, asarray
+from gpu_notebook.standins.for_cupy.errors import guarded
 from gpu_notebook.standins.for_cupy.routines.declaring import (
     PUBLIC,
     Checked,
@@ -35,7 +36,6 @@ triu(m: Like, k=0)
 vander(x: Like, N=None, increasing=False)
 ascontiguousarray(a: Checked, dtype=None)
 asfortranarray(a: Checked, dtype=None) -> Ordered
-asarray_chkfinite(a: Like, dtype=None, order=None)
 bartlett(M)
 blackman(M)
 hamming(M)
@@ -172,6 +172,10 @@ def meshgrid(*xi: Any, indexing: Any = "xy", copy: bool = True, sparse: bool = F
     return tuple(np.meshgrid(*xi, indexing=indexing, copy=copy and len(xi) > 1, sparse=sparse))
 
 
+def _unwrapped(span: slice) -> slice:
+    return slice(*unwrap((span.start, span.stop, span.step)))
+
+
 class nd_grid:
     """`mgrid` and `ogrid`, which are indexed with slices."""
 
@@ -180,8 +184,11 @@ class nd_grid:
     def __init__(self, sparse: bool = False) -> None:
         self.sparse = sparse
 
+    @guarded
     def __getitem__(self, key: Any) -> Any:
-        made = memory.run((np.ogrid if self.sparse else np.mgrid).__getitem__, key)
+        slices = [_unwrapped(each) for each in (key if isinstance(key, tuple) else [key])]
+        grid = np.ogrid if self.sparse else np.mgrid
+        made = memory.run(grid.__getitem__, tuple(slices) if isinstance(key, tuple) else slices[0])
         return wrap_all(list(made) if isinstance(made, tuple) else made)
 
     def __len__(self) -> int:
@@ -214,6 +221,12 @@ def astype(x: Any, dtype: Any, /, *, copy: bool = True) -> Any:
 def asfarray(a: Any, dtype: Any = np.float64) -> ndarray:
     """As `asarray`, but always of a floating-point or complex dtype."""
     return asarray(a, dtype if np.issubdtype(dtype, np.inexact) else np.float64)
+
+
+@direct
+def asarray_chkfinite(a: Any, dtype: Any = None, order: Any = None) -> ndarray:
+    np.asarray_chkfinite((made := asarray(a, dtype, order))._array)
+    return made
 
 
 _REQUIREMENTS = {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -9,25 +10,25 @@ import numpy as np
 from gpu_notebook.standins.for_cupy import dtypes
 from gpu_notebook.standins.for_cupy.array import wrap
 from gpu_notebook.standins.for_cupy.conversion import asarray
+from gpu_notebook.standins.for_cupy.errors import guarded, not_an_array
 from gpu_notebook.standins.for_cupy.routines.declaring import (
     PUBLIC,
     Array,
-    Arrays,
     Checked,
     Like,
     Operand,
+    Shaped,
     direct,
     from_numpy,
+    lacks_attributes,
+    on_device,
     routine,
 )
 from gpu_notebook.standins.runtime import memory
-from gpu_notebook.support.tracebacks import public, user_error
 
 from_numpy("""
 indices(dimensions, dtype=int)
 ix_(*args: Like)
-tril_indices(n, k=0, m=None)
-triu_indices(n, k=0, m=None)
 tril_indices_from(arr: Shaped, k=0)
 triu_indices_from(arr: Shaped, k=0)
 diag_indices(n, ndim=2)
@@ -46,13 +47,13 @@ class AxisConcatenator:
     def __init__(self, joiner: Any) -> None:
         self._joiner = joiner
 
-    @public
+    @guarded
     def __getitem__(self, key: Any) -> Any:
         parts = key if isinstance(key, tuple) else (key,)
         if any(isinstance(part, str) for part in parts[1:]):
             raise ValueError("special directives must be the first entry.")
         if any(isinstance(part, slice | str) for part in parts):
-            raise user_error(NotImplementedError("CuPy's r_ and c_ take no slices or strings"))
+            raise NotImplementedError("CuPy's r_ and c_ take no slices or strings")
         parts = tuple(part if np.isscalar(part) else asarray(part)._array for part in parts)
         return wrap(memory.run(self._joiner.__getitem__, parts), order="C")
 
@@ -61,6 +62,16 @@ class AxisConcatenator:
 
 
 PUBLIC.update(r_=AxisConcatenator(np.r_), c_=AxisConcatenator(np.c_))
+
+
+@routine
+def tril_indices(n: Any, k: int = 0, m: Any = None) -> Any:
+    return np.tril_indices(operator.index(n), k, m)
+
+
+@routine
+def triu_indices(n: Any, k: int = 0, m: Any = None) -> Any:
+    return np.triu_indices(operator.index(n), k, m)
 
 
 @routine
@@ -116,21 +127,26 @@ def putmask(a: Checked, mask: Checked, values: Operand) -> None:
 
 
 @routine
-def select(condlist: Arrays, choicelist: Arrays, default: Any = 0) -> Any:
+def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
+    if not 0 < len(condlist) == len(choicelist):
+        raise ValueError("select needs as many choices as conditions, and at least one")
     if not np.isscalar(default):
         raise TypeError("default only accepts scalar values")
-    for number, condition in enumerate(condlist):
+    for number, (condition, choice) in enumerate(zip(condlist, choicelist, strict=True)):
+        if not on_device(choice):
+            raise TypeError("choicelist only accepts lists of cupy ndarrays")
+        if not on_device(condition):
+            refusal = not_an_array if hasattr(condition, "dtype") else lacks_attributes
+            raise refusal(condition, "`condlist` of cupy.select")
         if condition.dtype != bool:
             raise ValueError(f"invalid entry {number} in condlist: should be boolean ndarray")
-    if len(choicelist) and len(choicelist) == len(condlist):  # Otherwise NumPy refuses them.
-        filler = np.empty((), np.result_type(*choicelist))  # The default does not widen the result.
-        np.copyto(filler, default)
-        default = filler
-    return np.select(list(condlist), list(choicelist), default)
+    filler = np.empty((), np.result_type(*choicelist))  # The default does not widen the result.
+    np.copyto(filler, default)
+    return np.select(list(condlist), list(choicelist), filler)
 
 
 @routine
-def piecewise(x: Array, condlist: Any, funclist: Any) -> Any:
+def piecewise(x: Shaped, condlist: Any, funclist: Any) -> Any:
     if any(map(callable, funclist)):
         raise NotImplementedError("Callable functions are not supported currently")
     conditions = [condlist] if type(condlist) in dtypes.SCALAR_TYPES else condlist

@@ -194,7 +194,8 @@ def base_repr(number: Any, base: Any = 2, padding: Any = 0) -> str:
 @direct
 def byte_bounds(a: Any) -> tuple[int, int]:
     """The address of its first byte, and that after its last."""
-    return np.lib.array_utils.byte_bounds(unwrap_array(a, "cupy.byte_bounds"))
+    values = unwrap_array(a, "cupy.byte_bounds")
+    return np.lib.array_utils.byte_bounds(values) if values.size else (a.data.ptr, a.data.ptr)
 
 
 @direct

@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from gpu_notebook.standins.for_cupy.array import adopted, ndarray, view, wrap
 from gpu_notebook.standins.for_cupy.conversion import asarray
@@ -175,6 +176,7 @@ def apply_over_axes(func: Any, a: Any, axes: Any) -> Any:
 
     if not hasattr(a, "ndim"):
         raise lacks_attributes(a, "`a` of cupy.apply_over_axes")
+    axes = normalize_axis_tuple(axes, a.ndim, allow_duplicate=True)
     return wrap(np.apply_over_axes(on_axis, asarray(a)._array, axes))
 
 

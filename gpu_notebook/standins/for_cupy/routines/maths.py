@@ -67,7 +67,7 @@ def interp(
     if not x.flags.c_contiguous:
         raise NotImplementedError("Non-C-contiguous x is currently not supported")
     np.common_type(x, xp)  # Which refuses booleans.
-    left, right = (end if end is None else np.array(end, fp.dtype)[()] for end in (left, right))
+    left, right = (end if end is None else np.array(end, fp.dtype).item() for end in (left, right))
     return np.interp(x, xp, fp, left, right, period)
 
 
@@ -103,6 +103,12 @@ def einsum(*operands: Any, dtype: Any = None, optimize: Any = False) -> Any:
     arrays = [each for each in operands if isinstance(each, np.ndarray)]
     if not optimize and len(arrays) > 1 and sum(each.size for each in arrays) > _PLANNED_SIZE:
         optimize = True  # CuPy always contracts with matrix products.
+    if optimize:  # A partial product must not overflow a narrower operand's dtype.
+        dtype = np.result_type(*arrays) if dtype is None else dtype
+        operands = tuple(
+            each.astype(dtype, copy=False) if isinstance(each, np.ndarray) else each
+            for each in operands
+        )
     return np.einsum(*operands, dtype=dtype, casting="unsafe", optimize=optimize)
 
 

@@ -77,7 +77,8 @@ def quantile(
     *,
     interpolation: Any = None,
 ) -> Any:
-    return _quantile(np.quantile, a, q, axis, out, _method(method, interpolation), keepdims)
+    method = _method(method, interpolation)
+    return _quantile(np.quantile, a, q, axis, out, overwrite_input, method, keepdims)
 
 
 @routine
@@ -92,7 +93,8 @@ def percentile(
     *,
     interpolation: Any = None,
 ) -> Any:
-    return _quantile(np.percentile, a, q, axis, out, _method(method, interpolation), keepdims)
+    method = _method(method, interpolation)
+    return _quantile(np.percentile, a, q, axis, out, overwrite_input, method, keepdims)
 
 
 def _method(method: Any, interpolation: Any) -> Any:
@@ -108,7 +110,7 @@ def _method(method: Any, interpolation: Any) -> Any:
 
 
 def _quantile(
-    function: Any, a: Any, q: Any, axis: Any, out: Any, method: Any, keepdims: bool
+    function: Any, a: Any, q: Any, axis: Any, out: Any, overwrite: bool, method: Any, keepdims: bool
 ) -> Any:
     if np.ndim(q) > 1:
         raise ValueError(f"Expected q to have a dimension of 1.\nActual: {np.ndim(q)} != 1")
@@ -118,7 +120,7 @@ def _quantile(
     has_nan = a.dtype.kind == "f" and a.size and np.isnan(a.min())
     if has_nan:
         a = np.where(np.isnan(a), np.inf, a)
-    made = np.asarray(function(a, q, axis, out, method=method, keepdims=keepdims))
+    made = np.asarray(function(a, q, axis, out, overwrite, method, keepdims))
     if has_nan:
         made[made == np.inf] = np.nan
     return made
