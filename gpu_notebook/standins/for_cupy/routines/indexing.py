@@ -21,6 +21,7 @@ from gpu_notebook.standins.for_cupy.routines.declaring import (
     direct,
     from_numpy,
     lacks_attributes,
+    lifted,
     on_device,
     routine,
 )
@@ -74,9 +75,18 @@ def triu_indices(n: Any, k: int = 0, m: Any = None) -> Any:
     return np.triu_indices(operator.index(n), k, m)
 
 
-@routine
-def unravel_index(indices: Checked, dims: Any, order: Any = "C") -> Any:
+def _unravel_index(indices: Checked, dims: Any, order: Any) -> Any:
     return tuple(each.copy() for each in np.unravel_index(indices, tuple(dims), order))
+
+
+_unravel_on_device = lifted(_unravel_index)
+
+
+@direct
+def unravel_index(indices: Any, dims: Any, order: Any = "C") -> Any:
+    if isinstance(indices, np.ndarray | np.generic):  # These stay on the host in CuPy too.
+        return np.unravel_index(indices, dims, order)
+    return _unravel_on_device(indices, dims, order)
 
 
 @direct

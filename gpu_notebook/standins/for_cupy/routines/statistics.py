@@ -12,6 +12,7 @@ from gpu_notebook.standins.for_cupy.routines.declaring import (
     Array,
     Checked,
     Like,
+    Shaped,
     from_numpy,
     lacks_attributes,
     on_device,
@@ -128,8 +129,8 @@ def _quantile(
 
 @routine
 def cov(
-    a: Array,
-    y: Array = None,
+    a: Shaped,
+    y: Shaped = None,
     rowvar: bool = True,
     bias: bool = False,
     ddof: Any = None,
@@ -145,8 +146,8 @@ def cov(
 
 @routine
 def corrcoef(
-    a: Array,
-    y: Array = None,
+    a: Shaped,
+    y: Shaped = None,
     rowvar: bool = True,
     bias: Any = None,
     ddof: Any = None,
