@@ -18,6 +18,7 @@ from gpu_notebook.standins.for_cupy.wrapping import method
 from gpu_notebook.support.tracebacks import level_of_user
 
 _clip = ufunc("clip", [f"{code * 3}->{code}" for code in "?bBhHiIlLqQefd"], np.clip)
+_REPAIRED = range(2000, 2**31)  # Sizes for which `_stable_order` pays, and cannot overflow.
 
 
 def _take(array: NDArray[Any], indices: Any, axis: Any, out: NDArray[Any] | None) -> Any:
@@ -46,6 +47,23 @@ def _check_kind(kind: Any) -> None:
 def _reversed_keys(array: NDArray[Any]) -> Any:
     """Values that sort in the opposite order, with NaN still last."""
     return -array if array.dtype.kind in "fc" else ~array
+
+
+def _stable_order(keys: NDArray[Any], axis: Any) -> Any:
+    """NumPy's stable sort of wide keys takes longer than its quick one and a repair of the ties."""
+    size = keys.size
+    if keys.ndim != 1 or keys.dtype.kind not in "iuf" or keys.itemsize < 4 or size not in _REPAIRED:
+        return keys.argsort(axis, "stable")
+    order = keys.argsort(axis)
+    ranked = keys[order]
+    rises = (ranked[1:] != ranked[:-1]) & (ranked[:-1] == ranked[:-1])  # All NaN are tied.
+    if rises.all():
+        return order
+    offsets = np.cumsum(rises) * size  # They keep each run of equal keys apart from the others.
+    order[1:] += offsets
+    order.sort()
+    order[1:] -= offsets
+    return order
 
 
 def _scatter(name: str) -> Callable[..., None]:
@@ -110,7 +128,7 @@ class _Selection:
     def argsort(self: Any, axis: Any = -1, kind: Any = None, *, descending: bool = False) -> Any:
         """The indices that sort it. Equal elements keep their order, as on a GPU."""
         _check_kind(kind)
-        return (_reversed_keys(self) if descending else self).argsort(axis, "stable")
+        return _stable_order(_reversed_keys(self) if descending else self, axis)
 
     @method(host="kth")
     def partition(self: Any, kth: Any, axis: int = -1) -> None:

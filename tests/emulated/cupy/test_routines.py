@@ -67,7 +67,8 @@ histogramdd(f.T, 2); digitize(v, xp.sort(v)); sort(m, 0); argsort(v); lexsort(m)
 argmax(m, 1); nanargmin(n, 1); where(m > 3, m, 0); where(i); argwhere(m > 5); flatnonzero(i)
 searchsorted(xp.sort(v), 2.5); count_nonzero(m, 0); unique(i, True, True, True); unique(m, axis=1)
 unique_counts(i); isin(m, i); intersect1d(i, m); setdiff1d(m, i); union1d(i, v); isclose(v, [3])
-iscomplex(z); all(m, 1); any(i); isposinf(v)
+nanstd(n, ddof=1); nanvar(z); nanmean(i); nanstd(m, (0, 1), keepdims=True); nanmean(v[0])
+cov(m, None); iscomplex(z); all(m, 1); any(i); isposinf(v)
 """)
 def test_values_and_dtypes_are_numpys(text):
     assert_same(evaluated(f"xp.{text}", cp), evaluated(f"xp.{text}", np))
@@ -179,8 +180,16 @@ def test_only_nanmin_and_nanmax_warn_of_a_slice_of_nan():
     with pytest.warns(RuntimeWarning, match="All-NaN"):
         assert cp.isnan(cp.nanmin(a))
     with warnings.catch_warnings(record=True) as caught:
-        assert cp.isnan(cp.nanmean(a))
+        for function in cp.nanmean, cp.nanvar, cp.nanstd, cp.nanmedian:
+            assert cp.isnan(function(a))
     assert caught == []
+
+
+@pytest.mark.parametrize("distinct", [7, 10**9])
+def test_argsort_keeps_equal_keys_in_order(distinct):
+    keys = np.random.default_rng(0).integers(distinct, size=5000).astype(float)
+    keys[keys < 2] = np.nan
+    assert_same(cp.argsort(cp.asarray(keys)), np.argsort(keys, kind="stable"))
 
 
 def test_files():

@@ -9,6 +9,7 @@ from gpu_notebook.standins.for_cupy.routines import (  # noqa: F401
     maths,
     methods,
     searching,
+    skipping_nan,
     statistics,
 )
 from gpu_notebook.standins.for_cupy.routines.declaring import PUBLIC

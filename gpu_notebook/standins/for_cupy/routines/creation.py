@@ -19,6 +19,7 @@ from gpu_notebook.standins.for_cupy.routines.declaring import (
     direct,
     from_numpy,
     lacks_attributes,
+    lifted,
     on_device,
     routine,
 )
@@ -26,7 +27,6 @@ from gpu_notebook.standins.for_cupy.wrapping import unwrap, wrap_all
 from gpu_notebook.standins.runtime import memory
 
 from_numpy("""
-zeros(shape, dtype=float, order='C')
 ones(shape, dtype=float, order='C')
 eye(N, M=None, k=0, dtype=float, order='C')
 identity(n, dtype=float)
@@ -34,7 +34,6 @@ tri(N, M=None, k=0, dtype=float)
 tril(m: Like, k=0)
 triu(m: Like, k=0)
 vander(x: Like, N=None, increasing=False)
-ascontiguousarray(a: Checked, dtype=None)
 asfortranarray(a: Checked, dtype=None) -> Ordered
 bartlett(M)
 blackman(M)
@@ -42,6 +41,25 @@ hamming(M)
 hanning(M)
 kaiser(M, beta)
 """)
+
+
+@direct
+def zeros(shape: Any, dtype: Any = float, order: Any = "C") -> ndarray:
+    return hold(memory.here.context.copy().run(np.zeros, shape, dtypes.checked(dtype), order))
+
+
+def _ascontiguousarray(a: Checked, dtype: Any) -> Any:
+    return np.ascontiguousarray(a, dtype)
+
+
+_contiguous_copy = lifted(_ascontiguousarray)
+
+
+@direct
+def ascontiguousarray(a: Any, dtype: Any = None) -> Any:
+    if dtype is None and type(a) is ndarray and a.ndim and a._array.flags.c_contiguous:
+        return a
+    return _contiguous_copy(a, dtype)
 
 
 def _like(a: Any, dtype: Any, order: Any, subok: Any, shape: Any) -> tuple[Any, ...]:
@@ -112,15 +130,14 @@ def _source(value: Any) -> Any:
 
 @routine
 def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> Any:
-    if dtype is None:  # Whatever the precision of the arguments, and a 0-d array counts as an int.
-        is_real = any(isinstance(each, float | np.floating) for each in (start, stop, step))
-        dtype = np.dtype(float if is_real else int)
     if stop is None:
         start, stop = 0, start
     step = 1 if step is None else step
-    are_whole = type(start) is type(stop) is type(step) is int
-    if are_whole or dtype is bool or dtype == np.bool:
+    if type(start) is type(stop) is type(step) is int or dtype == np.bool:
         return np.arange(start, stop, step, dtype)
+    if dtype is None:  # Whatever the precision of the arguments, and a 0-d array counts as an int.
+        is_real = any(isinstance(each, float | np.floating) for each in (start, stop, step))
+        dtype = np.dtype(float if is_real else int)
     # NumPy finds the step from the first two values, after rounding them.
     made = np.arange(max(math.ceil((stop - start) / step), 0), dtype=dtype)
     if step != 1:

@@ -68,7 +68,7 @@ def _like(value: Any, seen: list[ndarray], where: str) -> Any:
 
 
 def _shaped(value: Any, seen: list[ndarray], where: str) -> Any:
-    if not hasattr(value, "shape"):
+    if value is not None and not hasattr(value, "shape"):
         raise lacks_attributes(value, where)
     return _like(value, seen, where)
 

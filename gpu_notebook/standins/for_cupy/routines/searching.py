@@ -66,36 +66,6 @@ def where(condition: Any, x: Any = None, y: Any = None) -> Any:
 
 
 @routine
-def nanargmax(
-    a: Array, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False
-) -> Any:
-    return _place_of(np.argmax, -np.inf, a, axis, dtype, out, keepdims)
-
-
-@routine
-def nanargmin(
-    a: Array, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False
-) -> Any:
-    return _place_of(np.argmin, np.inf, a, axis, dtype, out, keepdims)
-
-
-def _place_of(
-    find: Any, worst: float, a: Any, axis: Any, dtype: Any, out: Any, keepdims: bool
-) -> Any:
-    """Where all are NaN, CuPy gives -1 and NumPy raises."""
-    missing = np.isnan(a)
-    if missing.any():
-        places = find(np.where(missing, worst, a), axis, keepdims=keepdims)
-        places = np.where(missing.all(axis, keepdims=keepdims), -1, places)
-    else:
-        places = find(a, axis, keepdims=keepdims)
-    if out is None:
-        return np.asarray(places, dtype)
-    out[...] = places
-    return out
-
-
-@routine
 def searchsorted(a: Any, v: Any, side: Any = "left", sorter: Array = None) -> Any:
     if not on_device(a):
         raise NotImplementedError("Only int or ndarray are supported for a")

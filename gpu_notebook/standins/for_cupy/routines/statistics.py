@@ -22,28 +22,8 @@ from gpu_notebook.standins.for_cupy.routines.methods import deprecated
 
 from_numpy("""
 median(a: Checked, axis=None, out=None, overwrite_input=False, keepdims=False)
-nanmedian(a: Array, axis=None, out=None, overwrite_input=False, keepdims=False)
-nanmean(a: Array, axis=None, dtype=None, out=None, keepdims=False)
-nanvar(a: Array, axis=None, dtype=None, out=None, ddof=0, keepdims=False)
-nanstd(a: Array, axis=None, dtype=None, out=None, ddof=0, keepdims=False)
 digitize(x: Array, bins: Array, right=False)
 """)
-
-
-@routine
-def nanmin(a: Checked, axis: Any = None, out: Any = None, keepdims: bool = False) -> Any:
-    return _warned(np.fmin.reduce(a, axis, out=out, keepdims=keepdims))
-
-
-@routine
-def nanmax(a: Checked, axis: Any = None, out: Any = None, keepdims: bool = False) -> Any:
-    return _warned(np.fmax.reduce(a, axis, out=out, keepdims=keepdims))
-
-
-def _warned(extremes: Any) -> Any:
-    if np.isnan(extremes).any():
-        warnings.warn("All-NaN slice encountered", RuntimeWarning, USER + 1)
-    return extremes
 
 
 @routine
