@@ -91,11 +91,24 @@ class Layout(NamedTuple):
     memory: str
     item_bytes: int  # 0 if it is not known.
     inner: tuple[int, ...] | None = ()  # All dimensions but the first; None if it is no array.
+    # In Python, in place of those: each axis's length and stride.
+    axes: tuple[tuple[int, int], ...] = ()
 
     def element(self, offset: int, width: int) -> str:
+        if self.axes:
+            return f"{self.name}[{', '.join(map(str, self._indices(offset)))}]"
         if self.inner is None:
             return self.name
         return element_name(self.name, offset // (self.item_bytes or width), self.inner)
+
+    def _indices(self, offset: int) -> list[int]:
+        """`offset` counts from the lowest address, which a reversed axis has at its end."""
+        indices = [0] * len(self.axes)
+        for axis, (length, stride) in sorted(enumerate(self.axes), key=lambda x: -abs(x[1][1])):
+            if stride and length > 1:
+                steps, offset = divmod(offset, abs(stride))
+                indices[axis] = steps if stride > 0 else length - 1 - steps
+        return indices
 
 
 def element_name(array: str, index: int, inner: Sequence[int]) -> str:

@@ -17,6 +17,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from gpu_notebook.backends.python_words import in_python
 from gpu_notebook.errors import KernelError, KernelWarning
 from gpu_notebook.support import reruns
 from gpu_notebook.support.tracebacks import warn_user
@@ -57,7 +58,8 @@ class FaultReport:
         quotes = "".join(self.source.quote(line, self.column) for line in self._known_lines())
         sentence = f"{self.who} {self.what}" if self.who else self.what
         rows = [self.headline + quotes]
-        rows += map(self.source.with_labels, [*sentence.splitlines(), *self.advice])
+        words = map(self.source.with_labels, [*sentence.splitlines(), *self.advice])
+        rows += map(in_python, words) if self.source.python_ir else words
         if line := self.launch_line:
             rows.append(
                 f"It was launched on line {self.source.label(line)}.{self.source.quote(line)}"

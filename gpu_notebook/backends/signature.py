@@ -71,6 +71,10 @@ class Parameter:
     type: ValueType
     is_pointer: bool = False
     in_constant_memory: bool = False  # OpenCL's `__constant` pointer.
+    # Of an array in Python. The next parameters are its lengths, and unless its `order` is "C" or
+    # "F", its strides and the offset of its first element.
+    ndim: int = 0
+    order: str = ""
 
     @property
     def is_const(self) -> bool:
@@ -82,6 +86,7 @@ class Parameter:
 class Signature:
     name: str  # The kernel as the user knows it: `sum<float, 256>`.
     parameters: tuple[Parameter, ...]
+    is_python: bool = False
 
 
 def flattened(members: Sequence[Member]) -> tuple[Member, ...]:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import ast
 import textwrap
 from typing import NamedTuple
 
 from gpu_notebook.backends.counts import KINDS, Counts, GlobalCounts, SharedCounts, TextureCounts
 from gpu_notebook.emulator.profiler.library import SECTOR_BYTES
+from gpu_notebook.support import python_text
 from gpu_notebook.support.wording import counted
 from gpu_notebook.tutor.profile import Profile
 
@@ -83,6 +85,8 @@ def columns(profile: Profile) -> list[Column]:
 
 def listing(profile: Profile) -> dict[int, str]:
     """The lines of the functions that have counts, as far as braces tell, by number."""
+    if found := _python_listing(profile):
+        return found
     shown: dict[int, str] = {}
     rows, depth = {}, 0
     for number, row in enumerate(profile._source.split("\n"), 1):
@@ -93,6 +97,15 @@ def listing(profile: Profile) -> dict[int, str]:
             shown |= rows if rows.keys() & profile.lines else {}
             rows = {}
     return shown | (rows if rows.keys() & profile.lines else {})
+
+
+def _python_listing(profile: Profile) -> dict[int, str]:
+    """Empty for a source in another language."""
+    nodes, rows = python_text.statements(profile._source), profile._source.split("\n")
+    spans = [python_text.lines_of(node) for node in nodes if isinstance(node, ast.FunctionDef)]
+    innermost = {line: span for span in spans for line in span}
+    shown = {number for line in profile.lines for number in innermost.get(line, [])}
+    return {number: rows[number - 1].rstrip().expandtabs(4) for number in sorted(shown)}
 
 
 def text(profile: Profile) -> str:

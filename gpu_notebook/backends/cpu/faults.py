@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gpu_notebook.backends.counts import element_name
-from gpu_notebook.backends.cpu import cooperation
+from gpu_notebook.backends.counts import Layout
+from gpu_notebook.backends.cpu import cooperation, index_faults
 from gpu_notebook.backends.cpu.device_heap import DeviceHeap
 from gpu_notebook.backends.cpu.heap_faults import ONLY_FROM_KERNELS, HeapWords
 from gpu_notebook.backends.cpu.profiling import layout_of
@@ -27,7 +27,7 @@ from gpu_notebook.backends.interface import (
 from gpu_notebook.backends.signature import Signature
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator.emission.tables import MISSED_GRID_SYNC, Site, Tables
-from gpu_notebook.emulator.ir.nodes import Region, Space
+from gpu_notebook.emulator.ir.nodes import IndexFailure, Region, Space
 from gpu_notebook.emulator.types import Array, Record
 from gpu_notebook.toolchain.source import Source
 
@@ -47,6 +47,7 @@ class _Array(NamedTuple):
     item_bytes: int
     region: Region | None  # None for one that a struct points to.
     inner: tuple[int, ...] = ()  # The lengths of all dimensions but the first.
+    axes: tuple[tuple[int, int], ...] = ()  # As a Layout's.
 
     def is_in(self, space: Space) -> bool:
         return self.region is not None and self.region.space is space
@@ -56,7 +57,7 @@ class _Array(NamedTuple):
         return self.region is not None and isinstance(self.region.type, Record)
 
     def element(self, offset: int) -> str:
-        return element_name(self.name, offset // self.item_bytes, self.inner)
+        return Layout(self.name, "", self.item_bytes, self.inner, self.axes).element(offset, 0)
 
 
 @dataclass(frozen=True)
@@ -71,12 +72,17 @@ class FinishedLaunch:
     fields: Sequence[PointerField]  # The pointers that structs among the arguments hold.
     own_regions: int  # How many regions lie in a core's scratch: local and shared memory.
     heap: DeviceHeap
+    parameter_offsets: Sequence[int]
 
     def report(self, fault: abi.Fault) -> FaultReport:
         site = self.tables.sites[fault.site]
         array = self._array(site, fault.region)
         advice: list[str] = []
-        if site.failure is not None:
+        if isinstance(site.failure, IndexFailure):
+            noun, verb = _WORDS[site.failure.action]
+            access, *advice = self._bad_index(fault, site.failure, site.line)
+            kind, title, what = "out-of-bounds", f"out-of-bounds {noun}", f"{verb} {access}"
+        elif site.failure is not None:
             kind, title, what = site.failure.kind, site.failure.title, site.failure.action
             if site.failure.explain:
                 what = site.failure.explain(fault.offset, fault.size)
@@ -154,8 +160,28 @@ class FinishedLaunch:
                 return None
             field = self.fields[number - len(regions)]
             return _Array(field.name, field.itemsize or site.bytes, None)
-        layout = layout_of(region, self.signature)
-        return _Array(layout.name, layout.item_bytes or site.bytes, region, layout.inner or ())
+        name, _, item_bytes, inner, axes = layout_of(region, self.signature, self.arguments)
+        return _Array(name, item_bytes or site.bytes, region, inner or (), axes)
+
+    def _bad_index(self, fault: abi.Fault, failure: IndexFailure, line: int | None) -> list[str]:
+        """What was accessed and why that is wrong, and then any advice."""
+        index = index_faults.index_of(failure, fault.offset)
+        given = dict(zip(self.parameter_offsets, self.arguments, strict=True))
+        facts = index_faults.facts(failure, index, fault.size, given)
+        dynamic = [x.name for x in self.tables.regions if x and x.space is Space.DYNAMIC_SHARED]
+        if failure.array in dynamic or (dynamic and not fault.size):
+            return [facts, self._dynamic_size()]
+        who = self.thread(fault.thread, fault.block)
+        if guard := index_faults.guard(failure, index, who, self.shape, self.source.line(line)):
+            return [facts, guard, _NO_RETURN] if self.tables.has_meetings else [facts, guard]
+        return [facts]
+
+    def _dynamic_size(self) -> str:
+        form = "<<<grid, block, bytes>>>" if self.source.is_program else "[grid, block, bytes]"
+        return (
+            f"The launch gave it {self.shape.shared_bytes} bytes: the size of an "
+            f"`extern __shared__` array is the third value in kernel{form}."
+        )
 
     def _misaligned(self, fault: abi.Fault, site: Site) -> list[str]:
         """What was accessed and why that is wrong, and then advice."""
@@ -189,12 +215,7 @@ class FinishedLaunch:
         if 0 <= index < length:
             facts = f"{site.bytes} bytes from {facts}"
         if array.is_in(Space.DYNAMIC_SHARED) and index >= 0:
-            form = "<<<grid, block, bytes>>>" if self.source.is_program else "[grid, block, bytes]"
-            return [
-                facts,
-                f"The launch gave it {self.shape.shared_bytes} bytes: the size of an "
-                f"`extern __shared__` array is the third value in kernel{form}.",
-            ]
+            return [facts, self._dynamic_size()]
         if array.region is None or not array.is_in(Space.BUFFER):
             return [facts]
         given = self.arguments[int(array.region.key)] or Stray(0, "None, a null pointer")

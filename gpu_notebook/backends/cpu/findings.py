@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from gpu_notebook.backends.cpu import unwritten
-from gpu_notebook.backends.cpu.advice import barriers, races, repeats
+from gpu_notebook.backends.cpu.advice import barriers, python, races, repeats
 from gpu_notebook.backends.cpu.advice.words import Cure, Fact, say
 from gpu_notebook.backends.cpu.faults import FinishedLaunch
 from gpu_notebook.backends.cpu.heap_faults import HeapWords
@@ -128,6 +128,7 @@ def _between_accesses(launch: FinishedLaunch, finding: Finding) -> FaultReport:
         advice = [say(Fact.NOT_COHERENT), say(Cure.ELSEWHERE)]
     else:
         title, what, advice = "race", f"{what}, in no fixed order.", races.advise(launch, finding)
+        advice = python.for_numba(advice) if launch.source.python_ir else advice
     name, lines = launch.signature.name, [site.line, other.line]
     return FaultReport("race", title, name, lines, first, what, advice, launch.source)
 

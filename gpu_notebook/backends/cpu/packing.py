@@ -79,9 +79,9 @@ class Packed:
         self, arguments: Sequence[Argument], fields: Sequence[PointerField]
     ) -> FinishedLaunch:
         signature, source = self._signature, self._source
-        own = self._launch.own_regions
+        own, offsets = self._launch.own_regions, self._build.compiled.parameter_offsets
         return FinishedLaunch(
-            signature, source, self.tables, self.shape, arguments, fields, own, self._heap
+            signature, source, self.tables, self.shape, arguments, fields, own, self._heap, offsets
         )
 
     def write(self, worker: Worker, arguments: Sequence[Argument]) -> list[PointerField]:

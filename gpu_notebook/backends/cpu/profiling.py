@@ -16,7 +16,7 @@ from gpu_notebook.backends import counts
 from gpu_notebook.backends.counts import Choice, Counted, Counts, Layout
 from gpu_notebook.backends.cpu.machine import Machine
 from gpu_notebook.backends.interface import Argument, LaunchShape, pointer_fields
-from gpu_notebook.backends.signature import Signature
+from gpu_notebook.backends.signature import Parameter, Signature
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.cpu_runtime.worker import Worker
 from gpu_notebook.emulator.emission.tables import Tables
@@ -100,7 +100,7 @@ class Counter:
 
     def _layouts(self, signature: Signature, arguments: Sequence[Argument]) -> dict[int, Layout]:
         regions = self._tables.regions
-        found = {n: layout_of(region, signature) for n, region in enumerate(regions) if region}
+        found = {n: layout_of(x, signature, arguments) for n, x in enumerate(regions) if x}
         fields = pointer_fields(arguments)
         for number, field in enumerate(fields, len(regions)):
             found[number] = Layout(field.name, "global", field.itemsize)
@@ -141,15 +141,30 @@ def _counts(event: Event, first: list[int], shared: list[int]) -> Counts:
     return Counts(**fields)
 
 
-def layout_of(region: Region, signature: Signature) -> Layout:
+def layout_of(region: Region, signature: Signature, arguments: Sequence[Argument]) -> Layout:
     """How profiles and reports of faults name the elements of a region."""
     memory = memory_of(region).name.lower()
     if region.space is Space.BUFFER:
         parameter = signature.parameters[int(region.key)]
-        return Layout(parameter.name, memory, parameter.type.size)
+        axes = _axes(parameter, arguments[int(region.key) + 1 :])
+        return Layout(parameter.name, memory, parameter.type.size, axes=axes)
     assert region.type is not None
     lengths, type = dimensions(region.type)
     if lengths and type.size > 0 and all(lengths[1:]):
-        return Layout(region.name, memory, type.size, lengths[1:])
+        axes = _dense(lengths, type.size) if signature.is_python and lengths[0] else ()
+        return Layout(region.name, memory, type.size, lengths[1:], axes)
     # Clang gives a partly initialised array the type of a struct.
     return Layout(region.name, memory, 0, None if isinstance(region.type, Scalar) else ())
+
+
+def _axes(array: Parameter, following: Sequence[Any]) -> tuple[tuple[int, int], ...]:
+    lengths, strides = following[: array.ndim], following[array.ndim : 2 * array.ndim]
+    if array.order == "C":
+        return _dense(lengths, array.type.size)
+    if array.order == "F":
+        return _dense(lengths[::-1], array.type.size)[::-1]
+    return tuple(zip(lengths, strides, strict=True))
+
+
+def _dense(lengths: Sequence[int], itemsize: int) -> tuple[tuple[int, int], ...]:
+    return tuple((n, itemsize * math.prod(lengths[axis + 1 :])) for axis, n in enumerate(lengths))

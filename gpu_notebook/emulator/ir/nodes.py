@@ -66,7 +66,7 @@ class IndexFailure(Failure):
     array: str
     axis: int
     is_signed: bool
-    shape: tuple[Value, ...]
+    shape: tuple[Value | None, ...]  # None in a function whose parameters are not the launch's.
 
 
 @dataclass(frozen=True, slots=True)

@@ -79,7 +79,8 @@ def _from_python(source: Source) -> str:
     command = ["clang", "-cc1", "-triple", _TRIPLE, "-x", "ir", "-o", "-", "-"]
     flags = [re.sub(r"\b(adce|instsimplify),", "", flag) for flag in IR_FLAGS]
     target = device_options(source.options).flags
-    key = [clang.identity(), _digest("*.h", "prelude/*.h", "float16/*.h"), *target, source.before]
+    headers = _digest("*.h", "prelude/*.h", "float16/*.h", "numba/*.h")
+    key = [clang.identity(), headers, *target, source.before]
 
     def build_library(path: Path) -> None:
         text, _ = run_clang(library, [*IR_FLAGS, "-disable-llvm-passes"])

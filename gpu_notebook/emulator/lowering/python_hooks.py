@@ -32,7 +32,8 @@ def call_hook(builder: Builder, name: str, values: list[Value]) -> list[Value]:
     if name == IN_RANGE:
         return [_in_range(builder, *values)]
     if name == SIZE:
-        assert isinstance(address := values[0], ops.Address)
+        (address,) = values
+        assert isinstance(address, ops.Address)
         return [builder.add(ops.Size(address.region), I64)]
     quotient, remainder = _floor_divide(builder, *values)
     return [quotient if name == FLOOR_DIVIDE else remainder]
@@ -48,7 +49,7 @@ def _index(builder: Builder, facts: str, index: Value, *shape: Value) -> Value:
         array=unquote(name),
         axis=int(axis),
         is_signed=is_signed,
-        shape=shape,
+        shape=tuple(x if builder.function.is_kernel else None for x in shape),
     )
     wrapped = index
     if is_signed:

@@ -81,7 +81,7 @@ def _make_atomic(flow: Flow, update: Update, if_shared: bool) -> list[Advice]:
     if name == "atomicSub" and (type.is_float or type.size != 4):
         name = "atomicAdd"
     if not name or (type.is_float and name not in _FOR_FLOATS):
-        rows = [say(Cure.SWAP_LOOP, store.line, if_shared=if_shared)]
+        rows = [say(Cure.SWAP_LOOP, store.line, name=name, if_shared=if_shared)]
     else:
         rows = [say(Cure.ATOMIC, store.line, name=name, if_shared=if_shared)]
     if type.size < 4:

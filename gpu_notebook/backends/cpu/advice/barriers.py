@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from gpu_notebook.backends.cpu.advice.paths import Paths, Place
+from gpu_notebook.backends.cpu.advice.python import PythonStatements
+from gpu_notebook.backends.cpu.advice.statements import Statements
 from gpu_notebook.backends.cpu.advice.words import Advice, Cure, Fact, say
 from gpu_notebook.backends.cpu.faults import FinishedLaunch
 from gpu_notebook.cpu_runtime.abi import WARP, Warp
@@ -21,7 +23,8 @@ def paths_of(launch: FinishedLaunch, flow: Flow, in_one_warp: bool = False) -> P
     offers = [v for v in flow.homes if isinstance(v, ops.Offer) and v.operation is Warp.SYNC]
     whole = [v for v in offers if in_one_warp and _is_constant(v.operands[0], _ALL_LANES)]
     varying = [index for index, size in sizes if size > 1]
-    return Paths(flow, launch.source.text, varying, [*flow.barriers, *whole])
+    statements = (PythonStatements if launch.source.python_ir else Statements)(launch.source.text)
+    return Paths(flow, statements, varying, [*flow.barriers, *whole])
 
 
 def not_reached(paths: Paths, barrier: Instruction, beyond: Instruction | None) -> list[Advice]:

@@ -33,10 +33,14 @@ class Place(NamedTuple):
 
 class Paths:
     def __init__(
-        self, flow: Flow, text: str, varying: Collection[str], barriers: Iterable[Instruction]
+        self,
+        flow: Flow,
+        statements: Statements,
+        varying: Collection[str],
+        barriers: Iterable[Instruction],
     ) -> None:
         """`varying` are the indices that differ within a block, and `barriers` end a way."""
-        self.flow, self.statements = flow, Statements(text)
+        self.flow, self.statements = flow, statements
         self._varying, self.barriers = varying, set(barriers)
         self._parts: dict[Block, bool] = {}
         steps = {

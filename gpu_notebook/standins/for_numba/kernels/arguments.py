@@ -12,6 +12,7 @@ from numba.cuda.args import wrap_arg
 from numba.cuda.cudadrv.devicearray import DeviceNDArray
 
 from gpu_notebook.backends.interface import Argument, Buffer
+from gpu_notebook.standins.for_numba.driver import mirrors
 from gpu_notebook.standins.for_numba.kernels.entry import Array, Form, Number, Record
 from gpu_notebook.standins.runtime import memory
 
@@ -93,5 +94,5 @@ def _buffer(array: Any, start: int, size: int) -> Buffer | None:
     """Its memory begins `start` bytes before its first element."""
     if not size:
         return None
-    address = array.device_ctypes_pointer.value - start
+    address = mirrors.on_device(array.device_ctypes_pointer.value) - start
     return memory.buffer_of(memory.over(address, (size,), np.dtype(np.uint8), array))

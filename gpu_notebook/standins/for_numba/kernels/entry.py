@@ -14,6 +14,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -66,7 +67,7 @@ class Entry:
         self._arguments = list(map(" ".join, zip(linked.parameter_types, values, strict=True)))
 
     def signature(self, name: str) -> Signature:
-        return Signature(name, tuple(self._parameters))
+        return Signature(name, tuple(self._parameters), is_python=True)
 
     def code(self, architecture: int, fastmath: bool) -> str:
         """LLVM IR for the whole kernel."""
@@ -107,6 +108,7 @@ type: {type}, spFlags: DISPFlagDefinition, unit: {unit[1]})
     def _array(self, array: Array) -> list[str]:
         name, axes, size = array.name, range(array.ndim), str(array.itemsize)
         data = self._pointer(name, array.itemsize)
+        self._parameters[-1] = replace(self._parameters[-1], ndim=array.ndim, order=array.layout)
         shape = [self._take(f"{name}.shape[{axis}]") for axis in axes]
         if array.layout == "A":
             strides = [self._take(f"{name}.strides[{axis}]") for axis in axes]

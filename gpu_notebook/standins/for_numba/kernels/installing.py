@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import functools
+import hashlib
+from pathlib import Path
 
+from gpu_notebook.emulator.lowering import python_hooks
 from gpu_notebook.standins.for_numba.kernels import kernel, lowering, operations, private
 
 
 @functools.cache
 def install() -> None:
-    private.replace_back_end(
-        kernel.Kernel,
-        lowering.Lower,
-        operations.choose,
-        kernel.Kernel.best_block_size,
-        kernel.refuse_ptx,
-    )
+    private.replace_lowering(lowering.Lower, operations.choose, kernel.refuse_ptx)
+    private.replace_kernels(kernel.Kernel, _edition)
+
+
+@functools.cache
+def _edition() -> str:
+    """Changes with the code that makes or reads what Numba's cache holds."""
+    files = *sorted(Path(__file__).parent.glob("*.*")), Path(python_hooks.__file__)
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()

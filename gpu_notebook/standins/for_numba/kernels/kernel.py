@@ -2,43 +2,52 @@
 
 from __future__ import annotations
 
-import os
+import functools
+import math
 import sys
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NoReturn, TextIO
 
 from numba import cuda
 from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.errors import NumbaError
 from numba.cuda.compiler import compile_cuda
-from numba.cuda.cudadrv.driver import CudaAPIError
 from numba.cuda.cudadrv.error import NvvmSupportError
+from numba.cuda.descriptor import cuda_target
 
-from gpu_notebook.backends.interface import Dim3, Function, Launcher, LaunchShape
-from gpu_notebook.backends.selection import resolve
+from gpu_notebook.backends.cpu.function import CpuFunction
+from gpu_notebook.backends.cpu.scratch import blocks_at_once
+from gpu_notebook.backends.faults import Thread
+from gpu_notebook.backends.interface import Dim3, LaunchShape
+from gpu_notebook.emulator.ir.nodes import Space
 from gpu_notebook.errors import KernelError
-from gpu_notebook.kernels import shapes
+from gpu_notebook.standins.for_numba.driver import mirrors
 from gpu_notebook.standins.for_numba.kernels import linking
 from gpu_notebook.standins.for_numba.kernels.arguments import Arguments
-from gpu_notebook.standins.for_numba.kernels.entry import SYMBOL, Entry, Form
-from gpu_notebook.support import emulated
-from gpu_notebook.support.tracebacks import drop_frames
-from gpu_notebook.toolchain.source import Source
-
-_MAX_SHAPES = 1024  # A kernel keeps the launchers of so many.
+from gpu_notebook.standins.for_numba.kernels.variants import Variants
+from gpu_notebook.standins.runtime import clock
+from gpu_notebook.support import gpus
+from gpu_notebook.support.tracebacks import user_error
+from gpu_notebook.support.wording import counted
 
 
 def refuse_ptx() -> NoReturn:
-    raise NvvmSupportError(
-        "the emulated GPU runs no PTX or SASS, and cannot give them: `inspect_llvm` and "
-        "`inspect_types` do work"
+    message = (
+        "the emulated GPU runs no PTX or SASS, and so has neither those nor a count of registers: "
+        "`inspect_llvm` and `inspect_types` do work"
     )
+    raise user_error(NvvmSupportError(message))
 
 
 class Kernel:
     """It has the methods of Numba's own class, which the dispatcher calls."""
 
     objectmode, entry_point = False, None
+    library: Any = None  # These two are lost in Numba's cache.
+    type_annotation: Any = None
+    max_threads_per_block = gpus.THREADS_PER_BLOCK
 
     def __init__(
         self,
@@ -55,31 +64,23 @@ class Kernel:
         device: bool = False,
     ) -> None:
         if device:
-            raise RuntimeError("Cannot compile a device function as a kernel")
+            raise user_error(RuntimeError("Cannot compile a device function as a kernel"))
         capability = cuda.get_current_device().compute_capability
         nvvm_options = {"fastmath": fastmath, "opt": 3 if opt else 0}
-        with global_compiler_lock:
-            result = compile_cuda(
-                py_func,
-                types.void,
-                argtypes,
-                debug,
-                lineinfo,
-                inline,
-                fastmath,
-                nvvm_options,
-                capability,
-            )
-            self._linked = linking.link(result, raises=bool(debug))
+        options = debug, lineinfo, inline, fastmath, nvvm_options, capability
+        with clock.paused(), global_compiler_lock:
+            try:
+                result = compile_cuda(py_func, types.void, argtypes, *options)
+            except (NumbaError, NotImplementedError, TypeError, ValueError) as error:
+                user_error(error)
+                raise
+            linked = linking.link(result, raises=bool(debug))
+            self._variants = Variants(py_func.__name__, linked, bool(fastmath), link or ())
         self.signature, self.library = result.signature, result.library
         self.type_annotation, self.entry_name = result.type_annotation, result.fndesc.llvm_func_name
-        self.argument_types = tuple(result.signature.args)
+        self.argument_types, self._names = tuple(result.signature.args), result.fndesc.args
         self.debug, self.lineinfo, self.extensions = debug, lineinfo, extensions or []
-        self.cooperative = "@cudaCGGetIntrinsicHandle" in self._linked.code
-        self._name, self._names = py_func.__name__, result.fndesc.args
-        self._architecture, self._fastmath = 10 * capability[0] + capability[1], bool(fastmath)
-        self._functions: dict[tuple[Form, ...], Function] = {}
-        self._launchers: dict[tuple[Any, ...], Launcher] = {}
+        self.cooperative = "@cudaCGGetIntrinsicHandle" in linked.code
 
     def bind(self) -> None:
         """The emulator compiles at the first launch, when it knows the arrays' layouts."""
@@ -87,68 +88,74 @@ class Kernel:
     def launch(
         self, args: Sequence[Any], grid: Dim3, block: Dim3, stream: Any = 0, shared_bytes: int = 0
     ) -> None:
+        if len(args) != len(self._names):
+            name, count = self._variants.name, len(self._names)
+            raise TypeError(f"{name} takes {counted(count, 'argument')}, but got {len(args)}")
+        arguments = Arguments(stream, self.extensions)
+        for each in zip(self._names, self.argument_types, args, strict=True):
+            arguments.add(*each)
+        launcher = self._variants.launcher(tuple(arguments.forms), grid, block, shared_bytes)
+        mirrors.reconcile()
         try:
-            arguments = Arguments(stream, self.extensions)
-            for name, type, value in zip(self._names, self.argument_types, args, strict=False):
-                arguments.add(name, type, value)
-            key = tuple(arguments.forms), grid, block, shared_bytes
-            launcher = self._launchers.get(key) or self._launcher(*key)
-            try:
-                launcher(arguments.values)
-            except KernelError as error:
-                raise self._as_raised(error) from None
-            for action in arguments.afterwards:
-                action()
-        except (Exception, KeyboardInterrupt) as error:
-            drop_frames(error)
-            raise
+            launcher(arguments.values)
+        except KernelError as error:
+            if error.kind != "exception":
+                raise
+            raise user_error(self._raised(error)) from None
+        finally:
+            mirrors.reconcile()
+        for action in arguments.afterwards:
+            action()
 
-    def _launcher(
-        self, forms: tuple[Form, ...], grid: Dim3, block: Dim3, shared_bytes: int
-    ) -> Launcher:
-        function, shape = self._function(forms), LaunchShape(grid, block, int(shared_bytes))
-        limits = resolve("cpu").limits
-        if found := shapes.violation(shape, limits, function, shapes.CUDA_WORDING, min_blocks=1):
-            cause = found[0].format(**found[1], kernel=self._name, device="cpu")
-            raise CudaAPIError(
-                1, f"Call to cuLaunchKernel results in CUDA_ERROR_INVALID_VALUE: {cause}"
-            )
-        if len(self._launchers) >= _MAX_SHAPES:
-            self._launchers.clear()
-        launcher = self._launchers[forms, grid, block, shared_bytes] = function.launcher(shape)
-        return launcher
-
-    def _function(self, forms: tuple[Form, ...]) -> Function:
-        if forms not in self._functions:
-            linked, entry = self._linked, Entry(self._linked, forms)
-            code = entry.code(self._architecture, self._fastmath)
-            source = Source(
-                linked.text, linking.library(), check=None, parts=linked.parts, python_ir=code
-            )
-            signatures = {SYMBOL: entry.signature(self._name)}
-            self._functions[forms] = resolve("cpu").build(source).functions(signatures)[SYMBOL]
-        return self._functions[forms]
-
-    def _as_raised(self, error: KernelError) -> BaseException:
-        """The exception that a thread has raised, in Numba's words, if that is what stopped it."""
+    def _raised(self, error: KernelError) -> BaseException:
+        """The exception that has stopped a thread, in Numba's words."""
         report = error._report
-        if report is None or report.kind != "exception":
-            return error
-        type, arguments, place = self._linked.exceptions[int(report.title)]
+        assert report is not None
+        assert isinstance(report.who, Thread)
+        type, arguments, place = self._variants.linked.exceptions[int(report.title)]
         where = ""
         if place:
-            where = f"In function {place[0]!r}, file {os.path.abspath(place[1])}, line {place[2]}, "
-        thread, block = report.who
-        prefix = f"{where}tid={list(thread[::-1])} ctaid={list(block[::-1])}"
-        return type(f"{prefix}: {arguments[0]}", *arguments[1:]) if arguments else type(prefix)
+            where = f"In function {place[0]!r}, file {Path(place[1]).absolute()}, line {place[2]}, "
+        thread, block = (list(position or ())[::-1] for position in report.who)
+        prefix = f"{where}tid={thread} ctaid={block}"
+        raised = type(f"{prefix}: {arguments[0]}", *arguments[1:]) if arguments else type(prefix)
+        if line := report.lines[0]:
+            raised.add_note(f"On line {report.source.label(line)}:{report.source.quote(line)}")
+        return raised
 
-    def best_block_size(self, shared_bytes: int) -> int:
-        return 1024
+    @functools.cached_property
+    def _function(self) -> CpuFunction:
+        return self._variants.for_any_arguments()
+
+    @property
+    def shared_mem_per_block(self) -> int:
+        return self._function.static_shared_bytes
+
+    @property
+    def const_mem_size(self) -> int:
+        regions = filter(None, self._function.builds.usual.tables.regions)
+        return sum(region.size or 0 for region in regions if region.space is Space.CONSTANT)
+
+    @property
+    def local_mem_per_thread(self) -> int:
+        """All of its local arrays. A GPU's compiler may keep a small one in registers."""
+        return self._variants.linked.local_bytes
+
+    @property
+    def regs_per_thread(self) -> NoReturn:
+        refuse_ptx()
+
+    def max_cooperative_grid_blocks(self, blockdim: Any, dynsmemsize: int = 0) -> int:
+        threads = math.prod(blockdim) if isinstance(blockdim, tuple) else blockdim
+        shape = LaunchShape((1, 1, 1), (int(threads), 1, 1), dynsmemsize)
+        return blocks_at_once(self._function.builds.usual, shape, self._function.source)
 
     def inspect_llvm(self) -> str:
-        return str(self.library.get_llvm_str())
+        return str(self.library.get_llvm_str()) if self.library else self._variants.linked.code
 
     def inspect_types(self, file: TextIO | None = None) -> None:
+        if self.type_annotation is None:
+            raise ValueError("Type annotation is not available")
         rows = f"{self.entry_name} {self.argument_types}", "-" * 80, self.type_annotation, "=" * 80
         print(*rows, sep="\n", file=file or sys.stdout)
 
@@ -156,3 +163,20 @@ class Kernel:
         refuse_ptx()
 
     inspect_sass = inspect_sass_cfg = inspect_asm
+
+    # The rest is what `cache=True` needs.
+    @property
+    def codegen(self) -> Any:
+        return cuda_target.target_context.codegen()
+
+    def _reduce_states(self) -> dict[str, Any]:
+        if self._variants.linked_code:
+            raise user_error(RuntimeError("Cannot pickle CUDACodeLibrary with linking files"))
+        lost = "library", "type_annotation", "_function"
+        return {name: value for name, value in vars(self).items() if name not in lost}
+
+    @classmethod
+    def _rebuild(cls, **states: Any) -> Kernel:
+        kernel = cls.__new__(cls)
+        vars(kernel).update(states)
+        return kernel

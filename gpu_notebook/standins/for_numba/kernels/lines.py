@@ -50,7 +50,7 @@ def _cell_name(filename: str) -> str | None:
 
 
 def renumbered(code: str, kernel_line: int) -> tuple[str, str, tuple[Part, ...]]:
-    """The IR with lines of one text, that text, and its parts. The kernel's own file is first."""
+    """The IR with lines of one text, that text, and its parts. The kernel's own comes first."""
     own = kernel_line // _FILE_STEP
     used = dict.fromkeys([own, *(int(line) // _FILE_STEP for line in _LINE.findall(code))])
     files, starts = list(_files), {0: 0}
@@ -59,7 +59,7 @@ def renumbered(code: str, kernel_line: int) -> tuple[str, str, tuple[Part, ...]]
     for number in filter(None, used):
         name, text = files[number - 1]
         starts[number] = sum(before.count("\n") + 1 for before in texts)
-        parts.append(Part(starts[number] + 1, name))
+        parts.append(Part(starts[number] + 1, "" if number == own else name))
         texts.append(text)
 
     def moved(found: re.Match[str]) -> str:

@@ -11,15 +11,17 @@ from typing import Any, NamedTuple
 import llvmlite.binding as llvm
 from numba.cuda import libdevicefuncs
 
+from gpu_notebook.emulator.llvm import frontend
 from gpu_notebook.emulator.lowering import python_hooks
 from gpu_notebook.standins.for_numba.kernels import lines, private
 from gpu_notebook.toolchain.source import Part
 
 BODY = "__numba.function.0"  # The symbol of the kernel's own function.
-_FOLDER = Path(__file__).parent
+_INTRINSICS, _HEADER = Path(__file__).with_name("intrinsics.ll"), "numba/library.h"
 _LACKING = re.compile(r"llvm\.nvvm\.(?=shfl\.sync\.i32|vote\.sync|match\.(all|any\.sync\.i64))")
 _BARRIERS = re.compile(r"llvm\.nvvm\.barrier0\.(?=and|or)")
 _FUSABLE = re.compile(r"(= f(?:add|sub|mul)) ")  # NVVM fuses these, as nvcc does.
+_BYTE_OPERAND = re.compile(r'(?<="=)c(?=,h")|(?<="=h,)c(?=")')  # In PTX, a byte takes 16 bits.
 _TARGET = re.compile(r"^(target |source_filename|; ModuleID).*\n", re.MULTILINE)
 _SHARED = re.compile(r'^@"([^"]*)\.(\d+)" = \w+ addrspace\(3\)', re.MULTILINE)
 _C_TYPES = {"none": "void", "int16": "short", "int32": "int", "int64": "long long"}
@@ -45,6 +47,7 @@ class Linked(NamedTuple):
     text: str  # The Python that its lines refer to.
     parts: tuple[Part, ...]
     exceptions: list[Raised]  # By the numbers in their hooks.
+    local_bytes: int
 
 
 def link(result: Any, raises: bool) -> Linked:
@@ -54,7 +57,7 @@ def link(result: Any, raises: bool) -> Linked:
     for number, module in enumerate(modules[1:], 1):
         joined.link_in(llvm.parse_assembly(_text(module, number)))
     if any(function.name.startswith("__numba.") for function in joined.functions):
-        joined.link_in(llvm.parse_assembly((_FOLDER / "intrinsics.ll").read_text("utf-8")))
+        joined.link_in(llvm.parse_assembly(_INTRINSICS.read_text("utf-8")))
     exceptions, names = [], [result.fndesc.llvm_func_name]
     for function in joined.functions:
         if function.name.startswith(python_hooks.RAISE):
@@ -73,7 +76,7 @@ def link(result: Any, raises: bool) -> Linked:
     code, text, parts = lines.renumbered(code, modules[0].first_line)
     words = modules[0].get_global(names[0]).args[1:]
     types = ["ptr" if str(word.type).endswith("*") else str(word.type) for word in words]
-    return Linked(code, types, text, parts, exceptions)
+    return Linked(code, types, text, parts, exceptions, sum(each.local_bytes for each in modules))
 
 
 def _defines(module: Any, symbol: str) -> bool:
@@ -93,6 +96,7 @@ def _modules(library: Any, seen: dict[Any, None]) -> Iterator[Any]:
 
 def _text(module: Any, number: int) -> str:
     text = _BARRIERS.sub("__numba_barrier_", _LACKING.sub("__numba.", str(module)))
+    text = _BYTE_OPERAND.sub("h", text)
     for name, count in _SHARED.findall(text):  # Two functions may use one name.
         text = text.replace(f'@"{name}.{count}"', f'@"{name}.{number}{count:0>6}"')
     # LLVM would drop a function that is not yet called when its module joins.
@@ -102,9 +106,9 @@ def _text(module: Any, number: int) -> str:
 @functools.cache
 def library() -> str:
     """C++ for all that Numba's IR may call."""
-    rows = [(_FOLDER / "library.h").read_text("utf-8")]
+    rows, header = [f"#include <{_HEADER}>"], (frontend.INCLUDE / _HEADER).read_text("utf-8")
     for symbol, (result, arguments) in libdevicefuncs.functions.items():
-        if f" {symbol}(" not in rows[0]:
+        if f" {symbol}(" not in header:
             name = symbol.removeprefix("__nv_")
             name = f"__{name.removeprefix('fast_')}" if _INTRINSIC.fullmatch(name) else name
             types = [_C_TYPES[str(each.ty)] + ("*" if each.is_ptr else "") for each in arguments]

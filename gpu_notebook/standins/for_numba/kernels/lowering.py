@@ -72,7 +72,7 @@ class Lower(lowering.Lower):  # type: ignore[misc]
         super().init()
         self.debuginfo = LineTable(self)
         self.module.first_line = self.debuginfo.first_line
-        self.module.exceptions = {}
+        self.module.exceptions, self.module.local_bytes = {}, 0
 
     def emit_environment_object(self) -> None:
         """A kernel has no Python objects."""

@@ -25,6 +25,8 @@ from gpu_notebook.standins.for_numba.kernels.private import Implementation
 
 _I8, _I64 = ir.IntType(8), ir.IntType(64)
 _SHARED_SPACE = 3
+_REALS = (types.float32, types.float64)
+_STARRED = (types.StarArgTuple, types.StarArgUniTuple)
 _DIVISIONS = {
     operator.floordiv: (python_hooks.FLOOR_DIVIDE, "integer division by zero"),
     operator.ifloordiv: (python_hooks.FLOOR_DIVIDE, "integer division by zero"),
@@ -56,6 +58,9 @@ def choose(
         return functools.partial(_next_in_range, context, signature)
     if key in _DIVISIONS and signature.return_type == types.int64:
         return functools.partial(_divide, context, signature, *_DIVISIONS[key])
+    is_extreme = getattr(function, "typing_key", None) in (max, min)
+    if is_extreme and isinstance(first, _STARRED) and signature.return_type in _REALS:
+        return functools.partial(_extreme, context, signature, function.typing_key)
     if key in (cuda.shared.array, cuda.local.array):
         return functools.partial(_new_array, context, signature, key, numbas)
     return numbas
@@ -158,6 +163,24 @@ def _divide(
     return _hook(builder, hook, _I64, dividend, divisor)
 
 
+def _extreme(
+    context: Any,
+    signature: Any,
+    choice: Callable[..., Any],
+    builder: Any,
+    arguments: Sequence[Any],
+    loc: Any = None,
+) -> Any:
+    """Of floats. As CUDA's `fmax` and `fmin` do, it passes over NaN."""
+    result, given, (values,) = signature.return_type, signature.args[0], arguments
+    if len(given) == 1:  # As in `max((a, b))`.
+        given, values = given[0], builder.extract_value(values, 0)
+    pairs = zip(cgutils.unpack_tuple(builder, values, len(given)), given, strict=True)
+    numbers = [context.cast(builder, value, type, result) for value, type in pairs]
+    name = f"__nv_f{choice.__name__}{'f' if result == types.float32 else ''}"
+    return functools.reduce(lambda a, b: _hook(builder, name, a.type, a, b), numbers)
+
+
 def _new_array(
     context: Any,
     signature: Any,
@@ -182,10 +205,12 @@ def _new_array(
         type = ir.ArrayType(type, max(length, 0))
     lengths = [_I64(length) for length in shape]
     if key is cuda.local.array:
+        size = math.prod(shape) * itemsize
+        builder.module.local_bytes += size
         with builder.goto_entry_block():  # Numba clears it there, too.
             memory = builder.alloca(type, name=name)
             memory.align = alignment
-            cgutils.memset(builder, memory, _I64(math.prod(shape) * itemsize), 0)
+            cgutils.memset(builder, memory, _I64(size), 0)
     else:
         symbol = f"{name}.{len(builder.module.globals)}"
         variable = cgutils.add_global_variable(builder.module, type, symbol, _SHARED_SPACE)

@@ -6,9 +6,13 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from numba.core import typed_passes
+from numba.core.base import BaseContext
 from numba.core.compiler_machinery import register_pass
-from numba.cuda import compiler, dispatcher, target
+from numba.core.errors import NumbaError
+from numba.cuda import codegen, compiler, dispatcher, target
 from numba.cuda.cudadrv import nvvm
+
+from gpu_notebook.support.tracebacks import drop_frames, user_error
 
 Implementation = Callable[[Any, Any], Any]  # Takes a builder and the arguments' values.
 
@@ -26,11 +30,9 @@ class _Nvvm:
         return 2, 0, 3, 1
 
 
-def replace_back_end(
-    kernel: type,
+def replace_lowering(
     lowering: type,
     choose: Callable[[Any, Any, Any, Callable[[Any, Any], Implementation]], Implementation],
-    block_size: Callable[[Any, int], int],
     refuse_ptx: Callable[[], NoReturn],
 ) -> None:
     """`choose` gets a context, a function, a signature, and Numba's way to implement those."""
@@ -41,22 +43,50 @@ def replace_back_end(
         lowering_class = lowering
 
     def get_function(context: Any, function: Any, signature: Any, _firstcall: bool = True) -> Any:
-        def own(function: Any, signature: Any) -> Implementation:
-            base = super(target.CUDATargetContext, context)
-            return base.get_function(function, signature, _firstcall)  # type: ignore[no-any-return]
+        def own(function: Any, signature: Any) -> Any:
+            return BaseContext.get_function(context, function, signature, _firstcall)
 
         # Numba calls itself again once it has loaded more implementations.
         return choose(context, function, signature, own) if _firstcall else own(function, signature)
 
-    def threads_per_block(launch: Any, specialized: Any) -> int:
-        (only,) = specialized.overloads.values()
-        return launch.thread_per_block or block_size(only, launch.sharedmem)
+    unfolded = dispatcher.CUDADispatcher.get_call_template
+
+    def get_call_template(function: Any, arguments: Any, keywords: Any) -> Any:
+        """As in the numba-cuda package. Numba 0.68 cannot call its own `max` without this."""
+        _, folded = function._compiler.fold_argument_types(arguments, keywords)
+        return unfolded(function, folded, {})
 
     nvvm.NVVM = _Nvvm
     nvvm.compile_ir = lambda *_, **__: refuse_ptx()
     compiler.NativeLowering = Lowering
     target.CUDATargetContext.get_function = get_function
+    dispatcher.CUDADispatcher.get_call_template = get_call_template
+
+
+def replace_kernels(kernel: type, edition: Callable[[], str]) -> None:
+    """With `cache=True`, Numba keeps them apart from a real GPU's and from another `edition`'s."""
+
+    def threads_per_block(launch: Any, specialized: Any) -> int:
+        (only,) = specialized.overloads.values()
+        return int(launch.thread_per_block or only.max_threads_per_block)
+
+    def launch(shape: Any, *arguments: Any) -> None:
+        """It leaves none of Numba's frames between a warning or an error and the user's line."""
+        function = shape.dispatcher
+        try:
+            if function._specialized:
+                (chosen,) = function.overloads.values()
+            else:
+                chosen = function._cuda_call(*arguments)
+            chosen.launch(arguments, shape.griddim, shape.blockdim, shape.stream, shape.sharedmem)
+        except (Exception, KeyboardInterrupt) as error:
+            drop_frames(user_error(error) if isinstance(error, NumbaError) else error)
+            raise
+
+    for_a_gpu = codegen.JITCUDACodegen.magic_tuple
+    codegen.JITCUDACodegen.magic_tuple = lambda self: (*for_a_gpu(self), edition())
     dispatcher._Kernel = kernel
+    dispatcher._LaunchConfiguration.__call__ = launch
     dispatcher.ForAll._compute_thread_per_block = threads_per_block
 
 

@@ -1,6 +1,8 @@
 // What Numba's IR calls, apart from the functions of libdevice that the prelude has as they are.
 #include <cuda_fp16.h>
 
+#pragma once
+
 #define EXPORT extern "C" __device__ __attribute__((__nodebug__))
 
 // As in PTX's `shfl`, whose modes are index, up, down and xor.
