@@ -62,22 +62,23 @@ LANGUAGE_FLAGS = clang.flags("""
     -Wno-error=elaborated-enum-class -Wno-reserved-user-defined-literal -Wno-static-float-init
     -Wno-missing-template-arg-list-after-template-kw
 """)
+_TIDYING = re.compile(r"\b(adce|instsimplify),")
 _KERNELS_ONLY_FLAGS = ("-nostdsysteminc", "-nobuiltininc", "-Werror=vla-cxx-extension")
 
 
 def emit_ir(source: Source) -> tuple[str, list[Diagnostic]]:
     """LLVM IR with every call inlined that can be, and clang's warnings."""
     if source.python_ir:
-        return _from_python(source), []
+        # Numba moves whole arrays' fields about, so dead and redundant instructions go too.
+        return from_python(source, [_TIDYING.sub("", flag) for flag in IR_FLAGS]), []
     output, log = _run(source, ir_flags(source.check))
     return completed(output, log, source), warnings_of(log, 0, source)
 
 
-def _from_python(source: Source) -> str:
-    """Numba moves whole arrays' fields about, so dead and redundant instructions go too."""
+def from_python(source: Source, flags: Sequence[str]) -> str:
+    """Clang's output for its `python_ir`, joined with what that calls of the C++ `before`."""
     library = Source("", after=source.before, options=source.options)
     command = ["clang", "-cc1", "-triple", _TRIPLE, "-x", "ir", "-o", "-", "-"]
-    flags = [re.sub(r"\b(adce|instsimplify),", "", flag) for flag in IR_FLAGS]
     target = device_options(source.options).flags
     headers = _digest("*.h", "prelude/*.h", "float16/*.h", "numba/*.h")
     key = [clang.identity(), headers, *target, source.before]

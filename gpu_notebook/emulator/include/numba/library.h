@@ -3,7 +3,7 @@
 
 #pragma once
 
-#define EXPORT extern "C" __device__ __attribute__((__nodebug__))
+#define EXPORT extern "C" __device__ __attribute__((__always_inline__, __nodebug__))
 
 // As in PTX's `shfl`, whose modes are index, up, down and xor.
 EXPORT bool __numba_has_source_lane(int mode, int operand, int clamp) {
@@ -27,10 +27,6 @@ EXPORT unsigned __numba_match_all(unsigned mask, uint64_t value) {
 }
 EXPORT int __numba_barrier_and(int flag) { return __syncthreads_and(flag); }
 EXPORT int __numba_barrier_or(int flag) { return __syncthreads_or(flag); }
-
-extern "C" __device__ void __gn_grid_arrive();
-EXPORT uint64_t cudaCGGetIntrinsicHandle(int) { return 0; }
-EXPORT int cudaCGSynchronize(uint64_t, int) { return __gn_grid_arrive(), __syncthreads(), 0; }
 
 EXPORT double ___numba_atomic_double_add(double* p, double x) { return atomicAdd(p, x); }
 EXPORT double ___numba_atomic_double_sub(double* p, double x) { return atomicAdd(p, -x); }
@@ -67,6 +63,11 @@ EXPORT uint64_t ___numba_atomic_u64_dec(uint64_t* p, uint64_t x) {
 EXTREMES(float, unsigned)
 EXTREMES(double, uint64_t)
 
+#ifndef __GN_FOR_PTX
+extern "C" __device__ void __gn_grid_arrive();
+EXPORT uint64_t cudaCGGetIntrinsicHandle(int) { return 0; }
+EXPORT int cudaCGSynchronize(uint64_t, int) { return __gn_grid_arrive(), __syncthreads(), 0; }
+
 // These are called as device functions are: they give a status.
 #define HALF(name)                                           \
   EXPORT int __numba_wrapper_##name(short* result, short x) { \
@@ -84,3 +85,4 @@ EXPORT short __nv_float2half_rn(float x) { return __half_as_short(__float2half_r
 EXPORT float __nv_half2float(short x) { return __half2float(__short_as_half(x)); }
 EXPORT double __nv_powi(double x, int n) { return pow(x, (double)n); }
 EXPORT float __nv_powif(float x, int n) { return n == 2 ? x * x : powf(x, n); }
+#endif

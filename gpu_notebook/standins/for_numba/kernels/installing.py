@@ -7,12 +7,12 @@ import hashlib
 from pathlib import Path
 
 from gpu_notebook.emulator.lowering import python_hooks
-from gpu_notebook.standins.for_numba.kernels import kernel, lowering, operations, private
+from gpu_notebook.standins.for_numba.kernels import kernel, lowering, operations, private, ptx
 
 
 @functools.cache
 def install() -> None:
-    private.replace_lowering(lowering.Lower, operations.choose, kernel.refuse_ptx)
+    private.replace_lowering(lowering.Lower, operations.choose, ptx.compile_ir)
     private.replace_kernels(kernel.Kernel, _edition)
 
 

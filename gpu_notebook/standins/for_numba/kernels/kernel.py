@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any, NoReturn, TextIO
 
 from numba import cuda
-from numba.core import types
+from numba.core import config, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaError
+from numba.core.itanium_mangler import prepend_namespace
 from numba.cuda.compiler import compile_cuda
-from numba.cuda.cudadrv.error import NvvmSupportError
 from numba.cuda.descriptor import cuda_target
 
 from gpu_notebook.backends.cpu.function import CpuFunction
@@ -24,7 +24,7 @@ from gpu_notebook.backends.interface import Dim3, LaunchShape
 from gpu_notebook.emulator.ir.nodes import Space
 from gpu_notebook.errors import KernelError
 from gpu_notebook.standins.for_numba.driver import mirrors
-from gpu_notebook.standins.for_numba.kernels import linking
+from gpu_notebook.standins.for_numba.kernels import linking, ptx
 from gpu_notebook.standins.for_numba.kernels.arguments import Arguments
 from gpu_notebook.standins.for_numba.kernels.variants import Variants
 from gpu_notebook.standins.runtime import clock
@@ -33,20 +33,12 @@ from gpu_notebook.support.tracebacks import user_error
 from gpu_notebook.support.wording import counted
 
 
-def refuse_ptx() -> NoReturn:
-    message = (
-        "the emulated GPU runs no PTX or SASS, and so has neither those nor a count of registers: "
-        "`inspect_llvm` and `inspect_types` do work"
-    )
-    raise user_error(NvvmSupportError(message))
-
-
 class Kernel:
     """It has the methods of Numba's own class, which the dispatcher calls."""
 
     objectmode, entry_point = False, None
-    library: Any = None  # These two are lost in Numba's cache.
-    type_annotation: Any = None
+    _result: Any = None  # Of Numba's compiler. These two are lost in its cache.
+    _type_annotation: Any = None
     max_threads_per_block = gpus.THREADS_PER_BLOCK
 
     def __init__(
@@ -76,14 +68,17 @@ class Kernel:
                 raise
             linked = linking.link(result, raises=bool(debug))
             self._variants = Variants(py_func.__name__, linked, bool(fastmath), link or ())
-        self.signature, self.library = result.signature, result.library
-        self.type_annotation, self.entry_name = result.type_annotation, result.fndesc.llvm_func_name
+        self._result, self._type_annotation = result, result.type_annotation
+        self.signature, self._nvvm_options = result.signature, nvvm_options
+        self.entry_name = prepend_namespace(result.fndesc.llvm_func_name, ns="cudapy")
         self.argument_types, self._names = tuple(result.signature.args), result.fndesc.args
         self.debug, self.lineinfo, self.extensions = debug, lineinfo, extensions or []
         self.cooperative = "@cudaCGGetIntrinsicHandle" in linked.code
 
     def bind(self) -> None:
         """The emulator compiles at the first launch, when it knows the arrays' layouts."""
+        if config.DUMP_LLVM or config.DUMP_ASSEMBLY:  # Numba prints them as it makes them.
+            self.inspect_asm() if config.DUMP_ASSEMBLY else self.inspect_llvm()
 
     def launch(
         self, args: Sequence[Any], grid: Dim3, block: Dim3, stream: Any = 0, shared_bytes: int = 0
@@ -143,15 +138,29 @@ class Kernel:
 
     @property
     def regs_per_thread(self) -> NoReturn:
-        refuse_ptx()
+        ptx.refuse("count of registers")
 
     def max_cooperative_grid_blocks(self, blockdim: Any, dynsmemsize: int = 0) -> int:
         threads = math.prod(blockdim) if isinstance(blockdim, tuple) else blockdim
         shape = LaunchShape((1, 1, 1), (int(threads), 1, 1), dynsmemsize)
         return blocks_at_once(self._function.builds.usual, shape, self._function.source)
 
+    @functools.cached_property
+    def library(self) -> Any:
+        """With Numba's own entry, as a GPU would get it."""
+        if (result := self._result) is None:
+            ptx.refuse("code to show for a kernel from the cache of `cache=True`")
+        code = result.type_annotation.func_id.code
+        options = self.debug, self.lineinfo, self._nvvm_options, code.co_filename
+        context, line = result.target_context, code.co_firstlineno
+        return context.prepare_cuda_kernel(result.library, result.fndesc, *options, line)[0]
+
+    @property
+    def type_annotation(self) -> Any:
+        return self._type_annotation
+
     def inspect_llvm(self) -> str:
-        return str(self.library.get_llvm_str()) if self.library else self._variants.linked.code
+        return str(self.library.get_llvm_str())
 
     def inspect_types(self, file: TextIO | None = None) -> None:
         if self.type_annotation is None:
@@ -159,10 +168,13 @@ class Kernel:
         rows = f"{self.entry_name} {self.argument_types}", "-" * 80, self.type_annotation, "=" * 80
         print(*rows, sep="\n", file=file or sys.stdout)
 
-    def inspect_asm(self, cc: tuple[int, int] | None = None) -> NoReturn:
-        refuse_ptx()
+    def inspect_asm(self, cc: tuple[int, int] | None = None) -> str:
+        return str(self.library.get_asm_str(cc=cc))
 
-    inspect_sass = inspect_sass_cfg = inspect_asm
+    def inspect_sass(self) -> NoReturn:
+        ptx.refuse("SASS")
+
+    inspect_sass_cfg = inspect_sass
 
     # The rest is what `cache=True` needs.
     @property
@@ -172,7 +184,7 @@ class Kernel:
     def _reduce_states(self) -> dict[str, Any]:
         if self._variants.linked_code:
             raise user_error(RuntimeError("Cannot pickle CUDACodeLibrary with linking files"))
-        lost = "library", "type_annotation", "_function"
+        lost = "_result", "_type_annotation", "library", "_function"
         return {name: value for name, value in vars(self).items() if name not in lost}
 
     @classmethod

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -53,13 +53,9 @@ class Linked(NamedTuple):
 def link(result: Any, raises: bool) -> Linked:
     """For one of Numba's compile results. Unless it `raises`, an exception only ends its thread."""
     modules = list(_modules(result.library, {}))
-    joined = llvm.parse_assembly(_text(modules[0], 0))
-    for number, module in enumerate(modules[1:], 1):
-        joined.link_in(llvm.parse_assembly(_text(module, number)))
-    if any(function.name.startswith("__numba.") for function in joined.functions):
-        joined.link_in(llvm.parse_assembly(_INTRINSICS.read_text("utf-8")))
+    whole = joined([str(module) for module in modules])
     exceptions, names = [], [result.fndesc.llvm_func_name]
-    for function in joined.functions:
+    for function in whole.functions:
         if function.name.startswith(python_hooks.RAISE):
             owner, _, key = function.name.removeprefix(python_hooks.RAISE).rpartition(".")
             module = next(module for module in modules if _defines(module, owner))
@@ -70,13 +66,28 @@ def link(result: Any, raises: bool) -> Linked:
             names += [] if function.name in names else [function.name]
             function.name = f"__numba.function.{names.index(function.name)}"
             function.linkage = "internal"
-    code = _TARGET.sub("", str(joined))
+    code = without_target(str(whole))
     if not raises:
         code = re.sub(rf"^  call void @{python_hooks.RAISE}.*\n", "", code, flags=re.MULTILINE)
     code, text, parts = lines.renumbered(code, modules[0].first_line)
     words = modules[0].get_global(names[0]).args[1:]
     types = ["ptr" if str(word.type).endswith("*") else str(word.type) for word in words]
     return Linked(code, types, text, parts, exceptions, sum(each.local_bytes for each in modules))
+
+
+def joined(modules: Sequence[str]) -> Any:
+    whole = llvm.parse_assembly(_adjusted(modules[0], 0))
+    for number, module in enumerate(list(dict.fromkeys(modules))[1:], 1):
+        whole.link_in(llvm.parse_assembly(_adjusted(module, number)))
+    if any(function.name.startswith("__numba.") for function in whole.functions):
+        intrinsics = _INTRINSICS.read_text("utf-8").replace("define ", "define weak_odr ")
+        whole.link_in(llvm.parse_assembly(intrinsics))
+    return whole
+
+
+def without_target(code: str) -> str:
+    """Clang has its own words for the same."""
+    return _TARGET.sub("", code)
 
 
 def _defines(module: Any, symbol: str) -> bool:
@@ -94,8 +105,8 @@ def _modules(library: Any, seen: dict[Any, None]) -> Iterator[Any]:
                 yield from _modules(callee, seen)
 
 
-def _text(module: Any, number: int) -> str:
-    text = _BARRIERS.sub("__numba_barrier_", _LACKING.sub("__numba.", str(module)))
+def _adjusted(module: str, number: int) -> str:
+    text = _BARRIERS.sub("__numba_barrier_", _LACKING.sub("__numba.", module))
     text = _BYTE_OPERAND.sub("h", text)
     for name, count in _SHARED.findall(text):  # Two functions may use one name.
         text = text.replace(f'@"{name}.{count}"', f'@"{name}.{number}{count:0>6}"')

@@ -32,10 +32,13 @@ class LineTable(debuginfo.DummyDIBuilder):  # type: ignore[misc]
         self.first_line = self._number(loc.filename, loc.line)
         name = USER_FILE if self.first_line else "numba"
         self._file = self._module.add_debug_info("DIFile", {"filename": name, "directory": ""})
+        kind = "FullDebug" if lower.flags.debuginfo else "LineTablesOnly"
         self._unit = self._add(
             "DICompileUnit",
             language=ir.DIToken("DW_LANG_Python"),
-            emissionKind=ir.DIToken("LineTablesOnly"),
+            emissionKind=ir.DIToken(
+                "DebugDirectivesOnly" if lower.flags.dbg_directives_only else kind
+            ),
         )
         self._module.add_named_metadata("llvm.dbg.cu", self._unit)
         flag = [ir.IntType(32)(2), "Debug Info Version", ir.IntType(32)(3)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any
 
 from numba.core import typed_passes
 from numba.core.base import BaseContext
@@ -33,7 +33,7 @@ class _Nvvm:
 def replace_lowering(
     lowering: type,
     choose: Callable[[Any, Any, Any, Callable[[Any, Any], Implementation]], Implementation],
-    refuse_ptx: Callable[[], NoReturn],
+    compile_ir: Callable[..., bytes],
 ) -> None:
     """`choose` gets a context, a function, a signature, and Numba's way to implement those."""
 
@@ -57,7 +57,7 @@ def replace_lowering(
         return unfolded(function, folded, {})
 
     nvvm.NVVM = _Nvvm
-    nvvm.compile_ir = lambda *_, **__: refuse_ptx()
+    nvvm.compile_ir = compile_ir
     compiler.NativeLowering = Lowering
     target.CUDATargetContext.get_function = get_function
     dispatcher.CUDADispatcher.get_call_template = get_call_template
