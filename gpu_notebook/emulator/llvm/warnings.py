@@ -34,7 +34,7 @@ _MISTAKES = frozenset(
     # Formats.
     format-extra-args format-insufficient-args format-invalid-specifier format-overflow varargs
     # What the source itself asks for.
-    '#warnings' '#pragma-messages' user-defined-warnings
+    '#warnings' '#pragma-messages' user-defined-warnings unused-variable
     """)
 )
 _FORMAT = re.compile(r"format specifies type (.*) but the argument has (?:underlying )?type (.*)")

@@ -43,7 +43,8 @@ __GN_CUPY ptrdiff_t __offset(const _Int* __index, const ptrdiff_t* __shape, cons
   if constexpr (_Axes == 0) return 0;
   else {
     const ptrdiff_t __i = __index[_Axes - 1];
-    if (__i < 0 || __i >= __shape[_Axes - 1]) assert(!"the index is outside the array's shape");
+    const bool __index_is_inside_the_array = 0 <= __i && __i < __shape[_Axes - 1];
+    assert(__index_is_inside_the_array);
     return __offset<_Axes - 1>(__index, __shape, __strides) + __i * __strides[_Axes - 1];
   }
 }

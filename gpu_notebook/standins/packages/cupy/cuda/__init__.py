@@ -42,7 +42,7 @@ from gpu_notebook.standins.for_cupy.cuda.streams import (
 )
 from gpu_notebook.standins.for_cupy.cuda.timing import profile
 
-from . import device, driver, memory, nvtx, pinned_memory, profiler, runtime, stream
+from . import compiler, device, driver, memory, nvtx, pinned_memory, profiler, runtime, stream
 
 __getattr__ = _refusing(
     __name__,
