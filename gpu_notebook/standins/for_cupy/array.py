@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from gpu_notebook.standins.for_cupy import dtypes
 from gpu_notebook.standins.for_cupy.errors import PerformanceWarning, tidy
-from gpu_notebook.standins.runtime import memory
+from gpu_notebook.standins.runtime import memory, streams
 from gpu_notebook.support.tracebacks import warn_user
 
 _T = TypeVar("_T")
@@ -78,7 +78,8 @@ class ndarray:
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
-        interface = {**self._array.__array_interface__, "stream": 1}
+        stream = streams.current().handle or streams.LEGACY.handle
+        interface = {**self._array.__array_interface__, "stream": stream}
         interface["data"] = interface["data"][0] if self.size else 0, False
         return interface
 
@@ -98,18 +99,27 @@ ndarray._memory_view = ndarray._array  # type: ignore[attr-defined, misc]
 def _allocated(
     shape: Any, dtype: Any = float, memptr: Any = None, strides: Any = None, order: Any = "C"
 ) -> NDArray[Any]:
-    shape = () if shape is None else shape
     shape = tuple(map(operator.index, shape if isinstance(shape, Iterable) else [shape]))
     if min(shape, default=0) < 0:
         raise ValueError("Negative dimensions are not allowed")
-    order = "C" if order is None else order
+    if (order := order or "C") not in ("C", "F", "c", "f"):
+        raise ValueError(f"order must be 'C' or 'F', not {order!r}")
     if memptr is None and strides is None:
         return memory.empty(shape, dtypes.checked(dtype), order)
     if strides is not None and len(strides) != len(shape):
         raise ValueError("len(shape) != len(strides)")
     if memptr is None:
         whole = memory.empty(shape, dtypes.checked(dtype))
-        return np.ndarray(shape, dtype, whole.reshape(-1).view(np.uint8), strides=strides)
+        strided = memory.over(
+            start := memory.address_of(whole), shape, dtype, whole, tuple(strides)
+        )
+        low, high = np.lib.array_utils.byte_bounds(strided)
+        if whole.size and (low < start or high > start + whole.nbytes):
+            raise ValueError(
+                f"ndarray() with strides must stay within the {whole.nbytes} bytes of a contiguous "
+                "array, and allows no negative stride"
+            )
+        return strided
     if strides is None and order in "Ff":
         return _at(memptr, shape[::-1], dtype, None).T
     return _at(memptr, shape, dtype, None if strides is None else tuple(strides))
@@ -216,5 +226,6 @@ def adopted(value: Any) -> ndarray | None:
         raise ValueError("CuPy currently does not support masked arrays.")
     array = memory.view_of(value)
     assert array is not None
-    dtypes.checked(array.dtype)
+    if array.dtype.hasobject or array.dtype.byteorder == ">":  # Any other can at least be viewed.
+        dtypes.checked(array.dtype)
     return hold(_writable(array))

@@ -96,10 +96,7 @@ def _is_all_on_device(value: Any) -> bool:
 def empty(shape: Any, dtype: Any = float, order: Any = "C") -> ndarray:
     """An array whose elements are not set."""
     try:
-        made = here.poisoning.copy().run(np.empty, shape, dtype, order)
-        if made.dtype not in dtypes.NUMERIC:
-            dtypes.checked(made.dtype)
-        return hold(made)
+        return hold(here.poisoning.copy().run(np.empty, shape, dtypes.checked(dtype), order))
     except Exception as error:
         tidy(error)
         raise

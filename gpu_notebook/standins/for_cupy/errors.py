@@ -10,6 +10,9 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 
 from gpu_notebook.standins.runtime import memory
+from gpu_notebook.standins.runtime.allocator import POOL_STEP, Usage
+from gpu_notebook.support import emulated
+from gpu_notebook.support.integers import round_up
 from gpu_notebook.support.tracebacks import drop_frames, user_error
 
 _P = ParamSpec("_P")
@@ -41,15 +44,27 @@ class OutOfMemoryError(MemoryError):
 
 def tidy(error: Exception) -> None:
     """For `except Exception as error: tidy(error); raise`, around NumPy's work for the user."""
-    if isinstance(error, MemoryError) and not isinstance(error, OutOfMemoryError):
-        usage = memory.usage(memory.here.device)
-        limit = usage.limit if usage.used + usage.refused > usage.limit else 0
-        raise user_error(OutOfMemoryError(usage.refused, usage.used, limit)) from None
+    is_numpys = isinstance(error, MemoryError) and not isinstance(error, OutOfMemoryError)
+    if is_numpys and (usage := memory.usage(memory.here.device)).refused:
+        raise user_error(_out_of_memory(usage)) from None
     frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
     modules = {str(frame.f_globals.get("__name__")).partition(".")[0] for frame in frames}
     if isinstance(error, _MISTAKES) and modules.issubset(_LIBRARIES):  # So not in a callback.
         user_error(error)
     drop_frames(error)
+
+
+def _out_of_memory(usage: Usage) -> OutOfMemoryError:
+    size, usage.refused, gpu = usage.refused, 0, emulated.gpu()
+    if usage.used + round_up(size, POOL_STEP) <= usage.limit:
+        error = OutOfMemoryError(size, usage.used)
+        error.add_note("The emulated GPU has room for it, but this computer's memory does not.")
+    elif usage.limit < gpu.memory_bytes:
+        error = OutOfMemoryError(size, usage.used, usage.limit)
+    else:
+        error = OutOfMemoryError(size, usage.used)
+        error.add_note(f"The emulated {gpu.name} has {gpu.memory_bytes:,} bytes.")
+    return error
 
 
 def guarded(function: Callable[_P, _R]) -> Callable[_P, _R]:

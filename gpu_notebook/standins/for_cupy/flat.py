@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -58,14 +59,23 @@ def _checked(key: Any) -> Any:
     return int(key)  # type: ignore[arg-type]
 
 
+@dataclass(frozen=True, repr=False)
 class Flags:
     """The few of NumPy's flags that CuPy has."""
 
     _KEYS = ("C_CONTIGUOUS", "F_CONTIGUOUS", "OWNDATA")
 
-    def __init__(self, c_contiguous: bool, f_contiguous: bool, owndata: bool) -> None:
-        self.c_contiguous, self.f_contiguous, self.owndata = c_contiguous, f_contiguous, owndata
-        self.fnc, self.forc = f_contiguous and not c_contiguous, f_contiguous or c_contiguous
+    c_contiguous: bool
+    f_contiguous: bool
+    owndata: bool
+
+    @property
+    def fnc(self) -> bool:
+        return self.f_contiguous and not self.c_contiguous
+
+    @property
+    def forc(self) -> bool:
+        return self.f_contiguous or self.c_contiguous
 
     def __getitem__(self, name: str) -> bool:
         if name not in self._KEYS:

@@ -7,13 +7,14 @@ is assigned to a slice is a scalar or on the device, though with an index array 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from types import EllipsisType, NoneType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_notebook.standins.for_cupy.array import adopted, extends, hold, ndarray, new, view
+from gpu_notebook.standins.for_cupy.array import adopted, extends, hold, ndarray, new, view, wrap
 from gpu_notebook.standins.for_cupy.conversion import asarray
 from gpu_notebook.standins.for_cupy.errors import tidy
 from gpu_notebook.standins.for_cupy.ufunc import ufunc
@@ -21,6 +22,7 @@ from gpu_notebook.standins.runtime import memory
 from gpu_notebook.standins.runtime.memory import here
 
 _BASIC = frozenset([int, slice, NoneType, EllipsisType])
+_ALL = slice(None)
 _NumPyArray = np.ndarray
 _WORDS = "int32 int64 uint32 uint64"
 # The dtypes for which a GPU has the atomic operation.
@@ -105,10 +107,15 @@ class _Indexing:
 def _get(source: ndarray, key: Any) -> ndarray:
     array = source._array
     if array.dtype.names and _names_fields(key):
-        return view(source, array[key])
+        return view(source, _field(array, key))
     index, arrays = _prepared(key)
     if not arrays:
         return view(source, array[_as_view(index)])
+    is_take = len(arrays) == 1 and arrays[0].dtype.kind == "i" and array.flags.c_contiguous
+    is_take = is_take and 1 < len(index) <= array.ndim
+    if is_take and index[-1] is arrays[0] and all(item == _ALL for item in index[:-1]):
+        with suppress(IndexError):  # It writes in C order at once, which indexing would not.
+            return wrap(memory.run(array.take, index[-1], len(index) - 1))
     return hold(here.context.copy().run(_gathered, array, index))
 
 
@@ -122,7 +129,7 @@ def _gathered(array: NDArray[Any], index: tuple[Any, ...]) -> NDArray[Any]:
 
 def _set(array: NDArray[Any], key: Any, value: Any) -> None:
     if array.dtype.names and _names_fields(key):
-        array, key = array[key], ...
+        array, key = _field(array, key), ...
     index, arrays = ((key._array,), [key._array]) if type(key) is ndarray else _prepared(key)
     if type(value) is ndarray:
         value = value._array
@@ -150,6 +157,18 @@ def _set(array: NDArray[Any], key: Any, value: Any) -> None:
 
 def _names_fields(key: Any) -> bool:
     return isinstance(key, str) or (isinstance(key, list) and all(type(x) is str for x in key))
+
+
+def _field(array: NDArray[Any], key: Any) -> NDArray[Any]:
+    field: NDArray[Any] = array[key]
+    if field.ndim != array.ndim:
+        raise ValueError("CuPy does not yet support accessing nested subarrays")
+    if not field.flags.aligned:
+        raise ValueError(
+            f"The result array with dtype {field.dtype} is not sufficiently aligned for GPU use. "
+            "Make the record's dtype with `align=True`."
+        )
+    return field
 
 
 def _as_view(index: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -186,7 +205,8 @@ def _index_array(item: Any) -> NDArray[Any]:
     try:
         array = asarray(item)._array
     except ValueError:
-        np.asarray(item)  # A ragged list raises its own error.
+        if np.asarray(item) is item:  # A ragged list raises its own error here.
+            raise IndexError("arrays used as indices must be of integer or boolean type") from None
         raise IndexError(
             "only integers, slices (`:`), ellipsis (`...`), numpy.newaxis (`None`) and integer or "
             "boolean arrays are valid indices"

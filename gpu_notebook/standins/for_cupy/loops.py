@@ -22,6 +22,20 @@ def parsed(text: str) -> Loop:
     return Loop(tuple(map(np.dtype, inputs)), tuple(map(np.dtype, outputs)))
 
 
+def with_bfloat16(loops: Sequence[Loop], kinds: Sequence[Kind | None]) -> Sequence[Loop]:
+    """If one of the `kinds` is the bfloat16 of ml_dtypes, it has a loop wherever float16 has."""
+    found = next((dtype for dtype in map(np.dtype, kinds) if dtype.name == "bfloat16"), None)
+    if found is None:
+        return loops
+    extended = []
+    for loop in loops:
+        extended.append(loop)
+        if np.dtype(np.float16) in loop.inputs:
+            sides = (tuple(found if each == np.float16 else each for each in side) for side in loop)
+            extended.append(Loop(*sides))
+    return extended
+
+
 def is_weak(kind: Kind) -> bool:
     return kind is int or kind is float or kind is complex
 

@@ -13,8 +13,6 @@ from numpy.typing import NDArray
 from gpu_notebook.standins.for_cupy.array import extends, ndarray
 from gpu_notebook.standins.for_cupy.wrapping import method
 
-_HALF = np.dtype(np.float16)
-
 
 def into(out: NDArray[Any] | None, result: Any) -> Any:
     """CuPy casts a result to any dtype of `out`, but does not broadcast it."""
@@ -26,6 +24,11 @@ def into(out: NDArray[Any] | None, result: Any) -> Any:
     return out
 
 
+def _is_half(dtype: np.dtype[Any]) -> bool:
+    """Whether it is float16 or bfloat16, which a GPU adds up in float32."""
+    return dtype.itemsize == 2 and dtype.kind in "fV"
+
+
 def _axes(axis: Any) -> Any:
     return tuple(axis) if isinstance(axis, list | range) else axis
 
@@ -34,9 +37,9 @@ def _total(operation: np.ufunc) -> Callable[..., Any]:
     def reduce(
         self: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False
     ) -> Any:
-        if (self.dtype if dtype is None else dtype) == _HALF:  # A GPU has a float32 accumulator.
+        if _is_half(wanted := self.dtype if dtype is None else dtype):
             wide = operation.reduce(self, _axes(axis), np.float32, None, bool(keepdims))
-            return into(out, wide.astype(_HALF))
+            return into(out, wide.astype(wanted))
         return into(out, operation.reduce(self, _axes(axis), dtype, None, bool(keepdims)))
 
     return reduce
@@ -75,14 +78,14 @@ def _spread(measure: Callable[..., Any]) -> Callable[..., Any]:
         ddof: Any = 0,
         keepdims: Any = False,
     ) -> Any:
-        array = self.astype(np.float32) if self.dtype == _HALF else self
+        array = self.astype(np.float32) if _is_half(self.dtype) else self
         result = measure(array, _axes(axis), ddof=ddof, keepdims=bool(keepdims))
         if array.size and array.size <= ddof * np.size(result):  # NumPy would give infinity.
             result = np.full_like(result, np.nan)
         if dtype is not None:
             result = result.astype(dtype if dtype.kind == "f" else np.float64)
         elif array is not self:
-            result = result.astype(_HALF)
+            result = result.astype(self.dtype)
         return into(out, result)
 
     return reduce
@@ -117,6 +120,9 @@ class _Reductions:
         self: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False
     ) -> Any:
         """The arithmetic mean."""
+        if dtype is None and _is_half(self.dtype):
+            wide = np.mean(self, _axes(axis), np.float32, keepdims=bool(keepdims))
+            return into(out, wide.astype(self.dtype))
         return into(out, np.mean(self, _axes(axis), dtype, keepdims=bool(keepdims)))
 
     @method()

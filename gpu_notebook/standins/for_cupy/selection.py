@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import NDArray
 
 from gpu_notebook.standins.for_cupy.array import extends, ndarray
@@ -95,6 +96,16 @@ class _Selection:
         """Each element some number of times."""
         if isinstance(repeats, float):
             raise ValueError(f"'repeats' should be int or sequence: {repeats}")
+        if np.ndim(repeats) > 1:
+            raise ValueError("object too deep for desired array")
+        if np.ndim(repeats) and len(repeats) != 1:
+            length = (
+                self.size if axis is None else self.shape[normalize_axis_index(axis, self.ndim)]
+            )
+            if len(repeats) != length:
+                raise ValueError(
+                    f"'repeats' and the axis must be the same length: {len(repeats)} != {length}"
+                )
         return self.repeat(repeats, axis)
 
     @method(arrays="choices")
@@ -109,7 +120,7 @@ class _Selection:
             raise ValueError("condition must be a 1-d array")
         return _take(self, np.flatnonzero(condition), axis, out)
 
-    @method()
+    @method(order="K")
     def nonzero(self: Any) -> Any:
         """The indices of the elements that are not zero, as an array for each axis."""
         return self.nonzero()

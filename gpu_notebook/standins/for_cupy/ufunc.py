@@ -134,7 +134,7 @@ class ufunc:
         if (found := adopted(value)) is not None:
             check_device(found)
             return found
-        if isinstance(value, np.void):
+        if isinstance(value, np.generic) and value.dtype.kind == "V":  # A record, or bfloat16.
             return asarray(value)
         raise not_an_array(value, self._title)
 
@@ -158,20 +158,21 @@ class ufunc:
 
     def _plan(self, kinds: tuple[Kind, ...], dtype: Any) -> tuple[Loop, Function | None]:
         """With NumPy's ufunc, if that gives the same dtypes of its own accord."""
-        if "VV->?" in self.types and all(np.dtype(kind).kind == "V" for kind in kinds):
+        if "VV->?" in self.types and all(np.dtype(kind).type is np.void for kind in kinds):
             return Loop(tuple(map(np.dtype, kinds)), (np.dtype(bool),)), None
+        usable = loops.with_bfloat16(self._loops, [*kinds, dtype])
         if dtype is None:
-            loop = loops.for_operands(self._loops, kinds)
+            loop = loops.for_operands(usable, kinds)
         else:
-            usable = self._loops
             if self._short_name == "true_divide":  # Its loops of integers are only for operands.
                 usable = [each for each in usable if each.inputs[0].kind in "fc"]
             loop = loops.for_dtype(usable, np.dtype(dtype))
         if loop is None:
             names = ", ".join(str(np.dtype(kind)) for kind in (kinds if dtype is None else [dtype]))
             raise TypeError(f"Wrong type ({names}) of arguments for {self.name}")
-        if refusal := self._refusals.get(self.types[self._loops.index(loop)]):
-            raise TypeError(refusal)
+        for text, refusal in self._refusals.items():
+            if loop == loops.parsed(text):
+                raise TypeError(refusal)
         function = self._function_for(loop)
         if dtype is not None or _outputs_in_numpy(function, kinds) != loop.outputs:
             return loop, None
@@ -180,7 +181,7 @@ class ufunc:
         return loop, function
 
     def _function_for(self, loop: Loop) -> Function:
-        if loop.inputs[0].kind == "V":  # NumPy compares records only with its operators.
+        if loop.inputs[0].type is np.void:  # NumPy compares records only with its operators.
             return operator.eq if self._function is np.equal else operator.ne
         is_signed = loop.inputs[0].kind == "i"
         return self._for_signed if self._for_signed and is_signed else self._function

@@ -33,14 +33,8 @@ class _Views:
         array = self._array
         try:
             if copy is None and order == "C" and array.flags.c_contiguous:
-                try:
-                    return view(self, array.reshape(*shape))
-                except TypeError:  # A length may be a 0-d array.
-                    pass
-            if len(shape) == 1 and isinstance(shape[0], list | tuple | np.ndarray):
-                shape = tuple(shape[0])
-            lengths = [each.item() if isinstance(each, ndarray) else each for each in shape]
-            return wrap(memory.run(array.reshape, lengths, order=order, copy=copy), [self])
+                return view(self, array.reshape(*shape))
+            return wrap(memory.run(array.reshape, *shape, order=order, copy=copy), [self])
         except Exception as error:
             tidy(error)
             raise

@@ -66,7 +66,6 @@ struct Handler {  // NumPy's PyDataMem_Handler.
   void (*free)(Source*, void*, Size);
 };
 
-constexpr Size STEP = 512;  // CuPy's pool rounds to this.
 constexpr Size MAX_SPARE = 1 << 20, MAX_SPARE_TOTAL = 32 << 20;
 constexpr Size BUCKETS = 1 << 16;
 

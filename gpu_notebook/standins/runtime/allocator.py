@@ -22,6 +22,7 @@ from gpu_notebook.support import emulated
 from gpu_notebook.support.integers import round_up
 from gpu_notebook.toolchain import clang
 
+POOL_STEP = 512  # CuPy's pool rounds each size up to a multiple of this.
 MAX_POISONED = 1 << 20  # Filling more would make `empty` slow.
 DEVICE_OF_HANDLER = {f"gpu_notebook:{number}": number for number in range(emulated.MAX_COUNT)}
 
@@ -69,7 +70,7 @@ class Block(NamedTuple):
     @property
     def pooled(self) -> int:
         """Its size as the pool counts it."""
-        return round_up(self.memory.size, 512)
+        return round_up(self.memory.size, POOL_STEP)
 
 
 class Allocator:
@@ -119,8 +120,11 @@ class Allocator:
 
 
 def _build() -> bytes:
-    constants = {"DEVICES": emulated.MAX_COUNT, "POISON": abi.POISON, "MAX_POISONED": MAX_POISONED}
-    text = "".join(f"constexpr unsigned {name} = {value};\n" for name, value in constants.items())
+    constants = {"DEVICES": emulated.MAX_COUNT, "POISON": abi.POISON, "STEP": POOL_STEP}
+    constants["MAX_POISONED"] = MAX_POISONED
+    text = "".join(
+        f"constexpr __SIZE_TYPE__ {name} = {value};\n" for name, value in constants.items()
+    )
     text += library.as_one_file(Path(__file__).parent, ["allocator"])
     return clang.shared_library(text, "c++", _FLAGS, clang.host_target())
 

@@ -170,5 +170,6 @@ def _viewed(interface: dict[str, Any], owner: object) -> NDArray[Any]:
         if all(interface["shape"]):
             raise ValueError(f"an array of shape {interface['shape']} has a null pointer")
         owner = empty((0,), np.uint8)
-        interface = {**interface, "data": (address_of(owner), False)}
+        strides = interface.get("strides") or (0,) * len(interface["shape"])
+        interface = {**interface, "data": (address_of(owner), False), "strides": strides}
     return np.asarray(_Foreign(__array_interface__={**interface, "version": 3}, base=owner))
