@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from gpu_notebook.standins.for_cupy.array import extends, hold, ndarray
 from gpu_notebook.standins.for_cupy.errors import guarded
 from gpu_notebook.standins.runtime import dlpack, memory
-from gpu_notebook.support.tracebacks import level_of_user
+from gpu_notebook.support.tracebacks import warn_user
 
 
 @guarded
@@ -21,12 +20,12 @@ def from_dlpack(array: Any, *, device: Any = None, copy: bool | None = None) -> 
     capsule = array
     if hasattr(array, "__dlpack__"):
         try:
-            capsule = array.__dlpack__(max_version=(1, 0))
+            capsule = array.__dlpack__(max_version=(1, 0), copy=copy)
         except TypeError:  # It is older than DLPack 1.0.
             capsule = array.__dlpack__()
     if (found := dlpack.view_in(capsule)) is None:
         raise TypeError("CPU arrays cannot be directly imported to CuPy. Use `cupy.array` instead.")
-    return hold(memory.run(found.copy) if copy else found)
+    return hold(found)
 
 
 def fromDlpack(dltensor: Any) -> ndarray:
@@ -37,7 +36,7 @@ def fromDlpack(dltensor: Any) -> ndarray:
 
 def _warn_of_old_name() -> None:
     text = "This function is deprecated. Use the cupy.from_dlpack() array constructor instead."
-    warnings.warn(text, np.exceptions.VisibleDeprecationWarning, stacklevel=level_of_user())
+    warn_user(text, np.exceptions.VisibleDeprecationWarning)
 
 
 @extends(ndarray)
@@ -61,6 +60,10 @@ class _Exports:
             raise BufferError("copy=True only supported for copy to CPU.")
         if stream is not None and (not isinstance(stream, int) or stream < -1):
             raise ValueError(f"DLPack's stream must be -1, 1, 2 or larger, not {stream}")
+        if stream == 0:
+            warn_user("Stream 0 is passed, against DLPack's rules. It is the default.", UserWarning)
+        if self.dtype.kind == "V":
+            raise BufferError(f"the emulated CuPy cannot export {self.dtype} through DLPack")
         return dlpack.capsule_of(self._array, max_version)
 
     def __dlpack_device__(self: Any) -> tuple[int, int]:

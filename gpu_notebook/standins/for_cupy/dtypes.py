@@ -22,3 +22,8 @@ def checked(dtype: Any) -> np.dtype[Any]:
     if found.kind != "V" or found.hasobject or found.subdtype or not found.itemsize:
         raise ValueError(f"Unsupported dtype {found}")
     return found
+
+
+def is_half(dtype: np.dtype[Any]) -> bool:
+    """Whether it is float16 or bfloat16, which a GPU adds up in float32."""
+    return dtype.itemsize == 2 and dtype.kind in "fV"

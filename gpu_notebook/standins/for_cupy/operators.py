@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-import warnings
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
@@ -17,7 +16,7 @@ from gpu_notebook.standins.for_cupy.products import matmul
 from gpu_notebook.standins.for_cupy.ufuncs import BY_NAME
 from gpu_notebook.standins.runtime import memory
 from gpu_notebook.standins.runtime.memory import here
-from gpu_notebook.support.tracebacks import level_of_user, public
+from gpu_notebook.support.tracebacks import warn_user, public
 
 _Operator = Callable[[Any, Any], Any]
 _ARITHMETIC = {
@@ -161,7 +160,7 @@ class _Operators:
     def __pos__(self: Any) -> Any:
         if self.dtype == bool:
             text = "Applying '+' to a non-numerical array is ill-defined."
-            warnings.warn(text, DeprecationWarning, stacklevel=level_of_user())
+            warn_user(text, DeprecationWarning)
             return self.copy()
         return BY_NAME["positive"](self)
 
@@ -193,7 +192,8 @@ class _Operators:
             return NotImplemented
         name = ufunc.__name__
         ours = BY_NAME.get(name) or getattr(sys.modules["cupy"], name, None)
-        ours = ours or getattr(import_module("cupyx.scipy.special"), name, None)
+        if ours is None and hasattr(sys.modules.get("scipy.special"), name):
+            ours = getattr(import_module("cupyx.scipy.special"), name, None)
         if ours is None or not hasattr(ours, method):
             return NotImplemented
         if outputs:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gpu_notebook.standins.for_cupy import dtypes
 from gpu_notebook.standins.for_cupy.array import extends, ndarray
 from gpu_notebook.standins.for_cupy.wrapping import lift, method
 
@@ -15,9 +16,9 @@ def matmul(x1: Any, x2: Any, /, out: Any = None, **options: Any) -> Any:
     """The matrix product, as `@` gives it."""
     if not (x1.ndim and x2.ndim):
         raise ValueError("Scalar operands are not allowed, use '*' instead")
-    if out is None and not options and x1.dtype == x2.dtype == np.float16:
+    if out is None and not options and x1.dtype == x2.dtype and dtypes.is_half(x1.dtype):
         # NumPy has no quick loop for halves, and cuBLAS too adds them up in single precision.
-        return np.matmul(x1.astype(np.float32), x2.astype(np.float32)).astype(np.float16)
+        return np.matmul(x1.astype(np.float32), x2.astype(np.float32)).astype(x1.dtype)
     return np.matmul(x1, x2, out, **options)
 
 

@@ -11,6 +11,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import NDArray
 
 from gpu_notebook.standins.for_cupy.array import extends, ndarray
+from gpu_notebook.standins.for_cupy.dtypes import is_half
 from gpu_notebook.standins.for_cupy.wrapping import method
 
 
@@ -24,20 +25,27 @@ def into(out: NDArray[Any] | None, result: Any) -> Any:
     return out
 
 
-def _is_half(dtype: np.dtype[Any]) -> bool:
-    """Whether it is float16 or bfloat16, which a GPU adds up in float32."""
-    return dtype.itemsize == 2 and dtype.kind in "fV"
-
-
 def _axes(axis: Any) -> Any:
     return tuple(axis) if isinstance(axis, list | range) else axis
+
+
+def _count(array: NDArray[Any], axis: Any) -> int:
+    """Of the elements that go into each result."""
+    if axis is None:
+        return array.size
+    return math.prod(array.shape[each] for each in normalize_axis_tuple(axis, array.ndim))
+
+
+def _nans(array: NDArray[Any], axis: Any, keepdims: Any) -> Any:
+    """The mean of too few elements, for which NumPy would warn."""
+    return np.add.reduce(array, _axes(axis), keepdims=bool(keepdims)) * np.nan
 
 
 def _total(operation: np.ufunc) -> Callable[..., Any]:
     def reduce(
         self: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False
     ) -> Any:
-        if _is_half(wanted := self.dtype if dtype is None else dtype):
+        if is_half(wanted := self.dtype if dtype is None else dtype):
             wide = operation.reduce(self, _axes(axis), np.float32, None, bool(keepdims))
             return into(out, wide.astype(wanted))
         return into(out, operation.reduce(self, _axes(axis), dtype, None, bool(keepdims)))
@@ -78,10 +86,11 @@ def _spread(measure: Callable[..., Any]) -> Callable[..., Any]:
         ddof: Any = 0,
         keepdims: Any = False,
     ) -> Any:
-        array = self.astype(np.float32) if _is_half(self.dtype) else self
-        result = measure(array, _axes(axis), ddof=ddof, keepdims=bool(keepdims))
-        if array.size and array.size <= ddof * np.size(result):  # NumPy would give infinity.
-            result = np.full_like(result, np.nan)
+        array = self.astype(np.float32) if is_half(self.dtype) else self
+        if _count(array, axis) > ddof:
+            result = measure(array, _axes(axis), ddof=ddof, keepdims=bool(keepdims))
+        else:
+            result = _nans(array, axis, keepdims).real
         if dtype is not None:
             result = result.astype(dtype if dtype.kind == "f" else np.float64)
         elif array is not self:
@@ -120,7 +129,9 @@ class _Reductions:
         self: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False
     ) -> Any:
         """The arithmetic mean."""
-        if dtype is None and _is_half(self.dtype):
+        if not self.size:
+            return into(out, np.asarray(_nans(self, axis, keepdims), dtype))
+        if dtype is None and is_half(self.dtype):
             wide = np.mean(self, _axes(axis), np.float32, keepdims=bool(keepdims))
             return into(out, wide.astype(self.dtype))
         return into(out, np.mean(self, _axes(axis), dtype, keepdims=bool(keepdims)))

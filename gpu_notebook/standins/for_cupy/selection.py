@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -16,7 +15,7 @@ from gpu_notebook.standins.for_cupy.reductions import into
 from gpu_notebook.standins.for_cupy.ufunc import ufunc
 from gpu_notebook.standins.for_cupy.ufuncs import BY_NAME
 from gpu_notebook.standins.for_cupy.wrapping import method
-from gpu_notebook.support.tracebacks import level_of_user
+from gpu_notebook.support.tracebacks import warn_user
 
 _clip = ufunc("clip", [f"{code * 3}->{code}" for code in "?bBhHiIlLqQefd"], np.clip)
 _REPAIRED = range(2000, 2**31)  # Sizes for which `_stable_order` pays, and cannot overflow.
@@ -71,7 +70,7 @@ def _scatter(name: str) -> Callable[..., None]:
     @guarded
     def scatter(self: Any, slices: Any, value: Any) -> None:
         text = f"This method is deprecated. Please use `cupy.{name}.at` instead."
-        warnings.warn(text, DeprecationWarning, stacklevel=level_of_user())
+        warn_user(text, DeprecationWarning)
         BY_NAME[name].at(self, slices, value)
 
     return scatter

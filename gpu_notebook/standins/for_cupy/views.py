@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import pickle
-import warnings
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from gpu_notebook.standins.for_cupy.ufuncs import BY_NAME
 from gpu_notebook.standins.for_cupy.wrapping import method
 from gpu_notebook.standins.runtime import memory
 from gpu_notebook.standins.runtime.memory import here
-from gpu_notebook.support.tracebacks import level_of_user
+from gpu_notebook.support.tracebacks import warn_user
 
 
 @extends(ndarray)
@@ -191,7 +190,7 @@ class _Values:
     def __bool__(self: Any) -> bool:
         if not self._array.size:
             text = "The truth value of an empty array is ambiguous. Use `array.size > 0`."
-            warnings.warn(text, DeprecationWarning, stacklevel=level_of_user())
+            warn_user(text, DeprecationWarning)
             return False
         return bool(self._array)
 

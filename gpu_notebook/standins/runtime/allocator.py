@@ -83,7 +83,7 @@ class Allocator:
                 heap.use_huge_pages(buffer.owner)
             return buffer.address, buffer.owner
 
-        self._library = library.open_library(_build())
+        self._library = library.open_library(build(clang.host_target()))
         _function(ctypes.pythonapi, "Py_IncRef", None, _Object)(allocate)  # For good.
         functions = [getattr(ctypes.pythonapi, name) for name in _PYTHON_FUNCTIONS]
         addresses = [_address(each) for each in (*functions, ctypes.memset, ctypes.memmove)]
@@ -119,14 +119,14 @@ class Allocator:
         return Block(found[0], found[1][: facts[0]], facts[1], bool(facts[2]))
 
 
-def _build() -> bytes:
+def build(target: clang.Target) -> bytes:
     constants = {"DEVICES": emulated.MAX_COUNT, "POISON": abi.POISON, "STEP": POOL_STEP}
     constants["MAX_POISONED"] = MAX_POISONED
     text = "".join(
         f"constexpr __SIZE_TYPE__ {name} = {value};\n" for name, value in constants.items()
     )
     text += library.as_one_file(Path(__file__).parent, ["allocator"])
-    return clang.shared_library(text, "c++", _FLAGS, clang.host_target())
+    return clang.shared_library(text, "c++", _FLAGS, target)
 
 
 def _address(function: Any) -> int | None:
