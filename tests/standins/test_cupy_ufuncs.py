@@ -34,7 +34,9 @@ def dtypes_in_cupy(real, operands):
     return None if loop is None or loop.error_func else list(loop.out_types)
 
 
-@pytest.mark.parametrize("name", sorted({each.name.removeprefix("cupy_") for each in REAL.values()}))
+@pytest.mark.parametrize(
+    "name", sorted({each.name.removeprefix("cupy_") for each in REAL.values()})
+)
 def test_results_have_cupys_dtypes_and_numpys_values(name):
     real, ours = REAL[name], core.BY_NAME[name]
     codes = dtypes.CODES[:-2] if real.name in ONLY_REAL else dtypes.CODES

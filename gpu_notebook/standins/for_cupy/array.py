@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_notebook.standins.for_cupy import dtypes
-from gpu_notebook.standins.for_cupy.errors import PerformanceWarning, tidy
+from gpu_notebook.standins.for_cupy.errors import PerformanceWarning, guarded, tidy
 from gpu_notebook.standins.runtime import memory, streams
 from gpu_notebook.support.tracebacks import warn_user
 
@@ -83,6 +83,7 @@ class ndarray:
         interface["data"] = interface["data"][0] if self.size else 0, False
         return interface
 
+    @guarded
     def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
         raise TypeError(
             "Implicit conversion to a NumPy array is not allowed. "

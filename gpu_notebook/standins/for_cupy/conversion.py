@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 
 from gpu_notebook.standins.for_cupy import dtypes
 from gpu_notebook.standins.for_cupy.array import adopted, extends, hold, ndarray, view
-from gpu_notebook.standins.for_cupy.errors import tidy
+from gpu_notebook.standins.for_cupy.errors import guarded, tidy
 from gpu_notebook.standins.for_cupy.wrapping import unwrap
 from gpu_notebook.standins.runtime import memory
 from gpu_notebook.standins.runtime.memory import here
-from gpu_notebook.support.tracebacks import user_error
 
 
 def array(
@@ -102,6 +101,7 @@ def empty(shape: Any, dtype: Any = float, order: Any = "C") -> ndarray:
         raise
 
 
+@guarded
 def asnumpy(
     a: Any, stream: Any = None, order: Any = "C", out: Any = None, *, blocking: bool = True
 ) -> NDArray[Any]:
@@ -117,6 +117,7 @@ def asnumpy(
 
 @extends(ndarray)
 class _Transfers:
+    @guarded
     def get(
         self: Any, stream: Any = None, order: Any = "C", out: Any = None, blocking: bool = True
     ) -> Any:
@@ -134,12 +135,11 @@ class _Transfers:
                 f"Shape mismatch. Expected shape: {self.shape}, actual shape: {out.shape}"
             )
         if not out.flags.forc:
-            raise user_error(
-                RuntimeError("`out` cannot be specified when copying to non-contiguous ndarray")
-            )
+            raise RuntimeError("`out` cannot be specified when copying to non-contiguous ndarray")
         np.copyto(out, self._array)
         return out
 
+    @guarded
     def set(self: Any, arr: Any, stream: Any = None) -> None:
         """Copy a NumPy array of the same shape and dtype into this one."""
         if not isinstance(arr, np.ndarray):
@@ -149,7 +149,7 @@ class _Transfers:
         if arr.shape != self.shape:
             raise ValueError(f"Shape mismatch. Old shape: {self.shape}, new shape: {arr.shape}")
         if not self._array.flags.forc:
-            raise user_error(RuntimeError("Cannot set to non-contiguous array"))
+            raise RuntimeError("Cannot set to non-contiguous array")
         np.copyto(self._array, arr)
 
     def __reduce__(self: Any) -> tuple[Any, ...]:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from gpu_notebook.standins.for_cupy.array import adopted, extends, hold, ndarray, new, view, wrap
 from gpu_notebook.standins.for_cupy.conversion import asarray
-from gpu_notebook.standins.for_cupy.errors import tidy
+from gpu_notebook.standins.for_cupy.errors import guarded, tidy
 from gpu_notebook.standins.for_cupy.ufunc import ufunc
 from gpu_notebook.standins.runtime import memory
 from gpu_notebook.standins.runtime.memory import here
@@ -73,20 +73,18 @@ class _Indexing:
             tidy(error)
             raise
 
+    @guarded
     def __iter__(self: Any) -> Iterator[Any]:
         if not self.ndim:
             raise TypeError("iteration over a 0-d array")
         return map(self.__getitem__, range(len(self)))
 
+    @guarded
     def fill(self: Any, value: Any) -> None:
         """Set every element to a scalar."""
-        try:
-            if (source := adopted(value)) is not None and source.ndim:
-                raise ValueError("non-scalar cupy.ndarray cannot be used for fill")
-            self[...] = value
-        except Exception as error:
-            tidy(error)
-            raise
+        if (source := adopted(value)) is not None and source.ndim:
+            raise ValueError("non-scalar cupy.ndarray cannot be used for fill")
+        self[...] = value
 
     def _scatter_op(self: Any, key: Any, value: Any, operation: ufunc) -> None:
         name = operation._short_name

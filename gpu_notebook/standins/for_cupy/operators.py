@@ -16,7 +16,7 @@ from gpu_notebook.standins.for_cupy.products import matmul
 from gpu_notebook.standins.for_cupy.ufuncs import BY_NAME
 from gpu_notebook.standins.runtime import memory
 from gpu_notebook.standins.runtime.memory import here
-from gpu_notebook.support.tracebacks import warn_user, public
+from gpu_notebook.support.tracebacks import public, warn_user
 
 _Operator = Callable[[Any, Any], Any]
 _ARITHMETIC = {

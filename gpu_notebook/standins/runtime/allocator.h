@@ -21,7 +21,8 @@ struct Python {  // The library imports nothing. `allocator.py` has the same ord
   void (*release)(void*);
   int (*error_is)(void*);
   void (*clear_error)();
-  void (*interrupt)();
+  unsigned long (*this_thread)();
+  int (*raise_later)(unsigned long, void*);
   void* (*new_memory)(Size);
   void (*free_memory)(void*);
   void* (*fill)(void*, int, Size);
@@ -111,7 +112,7 @@ static Block* new_block(Size size, int is_result) {
     if (!is_interrupt) break;
     was_interrupted = true;
   }
-  if (was_interrupted) python.interrupt();
+  if (was_interrupted) python.raise_later(python.this_thread(), python.keyboard_interrupt);
   if (block->owner) block->data = static_cast<char*>(python.pointer(python.item(block->owner, 0)));
   python.leave(state);
   if (block->owner) return block;

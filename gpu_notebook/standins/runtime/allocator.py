@@ -31,7 +31,8 @@ _SET_HANDLER = 304  # The place of PyDataMem_SetHandler in NumPy's table, which 
 _PYTHON_FUNCTIONS = (
     *("PyGILState_Ensure", "PyGILState_Release", "PyObject_CallFunction", "PyTuple_GetItem"),
     *("PyLong_AsVoidPtr", "Py_IncRef", "Py_DecRef", "PyErr_ExceptionMatches", "PyErr_Clear"),
-    *("PyErr_SetInterrupt", "PyMem_RawMalloc", "PyMem_RawFree"),
+    *("PyThread_get_thread_ident", "PyThreadState_SetAsyncExc"),
+    *("PyMem_RawMalloc", "PyMem_RawFree"),
 )
 _FLAGS = clang.flags("-std=c++20 -O2 -vectorize-loops -ffreestanding -fno-builtin -Wall -Werror")
 _Address, _Object = ctypes.c_void_p, ctypes.py_object

@@ -22,10 +22,32 @@ def assert_same(ours, expected):
 @pytest.mark.parametrize(
     "text",
     [
-        *("a + a[0]", "2 - a", "a / 3", "-a", "abs(a) ** 0.5", "a ** 2", "2 ** a", "a // 2", "a % 4"),
+        *(
+            "a + a[0]",
+            "2 - a",
+            "a / 3",
+            "-a",
+            "abs(a) ** 0.5",
+            "a ** 2",
+            "2 ** a",
+            "a // 2",
+            "a % 4",
+        ),
         *("(a > 0) & (a < 9)", "~(a == 0.5)", "a.astype('i2') << 2", "divmod(a, 2)[1]"),
-        *("np.float32(2) * a", "np.float32(2) < a", "a[0, 0, 0] * 2", "a @ a.mT", "a[0].dot(a[0].T)"),
-        *("a.sum()", "a.sum(1, 'f4')", "a.prod(axis=(0, 1), keepdims=True)", "a.max(-1)", "a.min()"),
+        *(
+            "np.float32(2) * a",
+            "np.float32(2) < a",
+            "a[0, 0, 0] * 2",
+            "a @ a.mT",
+            "a[0].dot(a[0].T)",
+        ),
+        *(
+            "a.sum()",
+            "a.sum(1, 'f4')",
+            "a.prod(axis=(0, 1), keepdims=True)",
+            "a.max(-1)",
+            "a.min()",
+        ),
         *("a.mean(0)", "a.var(ddof=1)", "a.std((0, 2))", "a.argmax()", "a.argmin(1)", "a.all(0)"),
         *("a.any()", "a.cumsum()", "a.cumprod(1)", "a.trace(1)", "(a > 0).sum()", "a.T.sum(0)"),
         *("a.reshape(4, -1)", "a.T.reshape(-1)", "a.reshape((6, 4), order='F')", "a.T.ravel()"),
@@ -42,7 +64,9 @@ def assert_same(ours, expected):
 )
 def test_it_agrees_with_numpy(text):
     for _ in range(2):  # A second call takes a shorter path.
-        assert_same(eval(text, {"a": cp.asarray(HOST), "np": np}), eval(text, {"a": HOST, "np": np}))
+        assert_same(
+            eval(text, {"a": cp.asarray(HOST), "np": np}), eval(text, {"a": HOST, "np": np})
+        )
 
 
 @pytest.mark.parametrize(
@@ -51,7 +75,12 @@ def test_it_agrees_with_numpy(text):
         *("a[0] = 1", "a[0, 1, 2] = a[1, 1, 1]", "a[:, 1:] = a[:, :-1]", "a[a > 0] = 0"),
         *("a[[0, 1], [2, 0]] = np.arange(4)", "a[0] = a[1:]", "a[:, [0]] = [1, 2, 3, 4]"),
         *("a += a[0]", "a[1] *= 2", "a **= 2", "a.fill(3)", "a.sort(1)", "a.put([0, 5], [7, 8])"),
-        *("a.flat[::5] = 0", "a.T[0] = 9", "a.shape = 6, 4", "np.add.at(a, a.argsort()[0, 0] % 2, 1)"),
+        *(
+            "a.flat[::5] = 0",
+            "a.T[0] = 9",
+            "a.shape = 6, 4",
+            "np.add.at(a, a.argsort()[0, 0] % 2, 1)",
+        ),
         *("np.sqrt(abs(a), out=a)", "a[0].sum(0, out=a[1, 0])", "a.reshape(-1)[3] = 0"),
     ],
 )
@@ -66,7 +95,10 @@ def test_it_changes_as_numpys_does(text):
 @pytest.mark.parametrize(
     ("text", "error"),
     [
-        *((text, TypeError) for text in ("np.asarray(a)", "np.array([a.sum(), a.sum()])", "hash(a)")),
+        *(
+            (text, TypeError)
+            for text in ("np.asarray(a)", "np.array([a.sum(), a.sum()])", "hash(a)")
+        ),
         *((text, TypeError) for text in ("a + HOST", "HOST + a", "a + [1]", "a * np.array(2.0)")),
         *((text, TypeError) for text in ("cp.sin(HOST)", "cp.sin([1])", "a @ HOST[0].T", "~a")),
         *((text, TypeError) for text in ("HOST[a > 0]", "range(a.argmax())", "a.set(a)")),
@@ -90,7 +122,9 @@ def test_refusals(text, error):
 
 
 @pytest.mark.emulation_only
-@pytest.mark.parametrize("text", ["a + a.T", "a + HOST", "a[9]", "a.sum(7)", "a.reshape(5)", "a @ a"])
+@pytest.mark.parametrize(
+    "text", ["a + a.T", "a + HOST", "a[9]", "a.sum(7)", "a.reshape(5)", "a @ a"]
+)
 def test_a_mistake_shows_none_of_our_frames(text):
     with pytest.raises((TypeError, ValueError, IndexError)) as caught:
         eval(text, {"a": cp.asarray(HOST), "HOST": HOST})
