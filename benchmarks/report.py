@@ -47,7 +47,7 @@ class Row:
     unit: str = "seconds"
 
 
-def with_summary(rows: Iterable[Row], target: Faster | None = None) -> Iterator[Row]:
+def with_summary(rows: Iterable[Row], target: Faster | AtMost | None = None) -> Iterator[Row]:
     """The rows, and then the geometric mean and the worst of those that have both times."""
     measured: list[tuple[float, float, Row]] = []
     for row in rows:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpu_notebook.standins.for_cupy import dtypes
 from gpu_notebook.standins.for_cupy.array import adopted, extends, hold, ndarray, view
@@ -72,7 +71,7 @@ def _from_device(source: ndarray, dtype: Any, copy: Any, order: Any, ndmin: int)
     return view(source, made) if memory.owner_of(made) is memory.owner_of(given) else hold(made)
 
 
-def _from_host(value: Any, dtype: Any, order: Any, ndmin: int) -> NDArray[Any]:
+def _from_host(value: Any, dtype: Any, order: Any, ndmin: int) -> Any:
     if order in ("K", "A", "k", "a"):
         order = "F" if isinstance(value, np.ndarray) and value.flags.fnc else "C"
     if type(value) is np.ndarray:
@@ -95,7 +94,7 @@ def _is_all_on_device(value: Any) -> bool:
 def empty(shape: Any, dtype: Any = float, order: Any = "C") -> ndarray:
     """An array whose elements are not set."""
     try:
-        return hold(here.poisoning.copy().run(np.empty, shape, dtypes.checked(dtype), order))
+        return hold(memory.empty(shape, dtypes.checked(dtype), order))
     except Exception as error:
         tidy(error)
         raise
@@ -104,7 +103,7 @@ def empty(shape: Any, dtype: Any = float, order: Any = "C") -> ndarray:
 @guarded
 def asnumpy(
     a: Any, stream: Any = None, order: Any = "C", out: Any = None, *, blocking: bool = True
-) -> NDArray[Any]:
+) -> Any:
     """A NumPy array on the host, from any array or value."""
     if (source := adopted(a)) is not None:
         return _Transfers.get(source, order=order, out=out)

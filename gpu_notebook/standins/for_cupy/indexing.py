@@ -175,7 +175,9 @@ def _as_view(index: tuple[Any, ...]) -> tuple[Any, ...]:
 
 def _prepared(key: Any) -> tuple[tuple[Any, ...], list[NDArray[Any]]]:
     """An index for NumPy, and the arrays in it."""
-    index, arrays = [], []
+    index: list[Any] = []
+    arrays: list[Any] = []
+    item: Any
     for item in key if isinstance(key, tuple) else (key,):
         if type(item) is slice:
             if not _BASIC.issuperset((type(item.start), type(item.stop), type(item.step))):
@@ -215,13 +217,13 @@ def _index_array(item: Any) -> NDArray[Any]:
 def _wrapped(array: NDArray[Any], index: tuple[Any, ...]) -> tuple[Any, ...]:
     """With the elements of its integer arrays taken modulo the lengths of their axes."""
     widths = [_width(item) for item in index]
-    if sum(widths) > array.ndim:
+    if sum(widths) > array.ndim or sum(item is ... for item in index) > 1:
         return index
     axis, items = 0, []
     for item, width in zip(index, widths, strict=True):
         if type(item) is _NumPyArray and item.dtype.kind in "iu" and array.shape[axis]:
             item = np.asarray(item.astype(np.intp, copy=False) % array.shape[axis])
-        axis += array.ndim - sum(widths) if item is ... and axis <= sum(widths) else width
+        axis += array.ndim - sum(widths) if item is ... else width
         items.append(item)
     return tuple(items)
 

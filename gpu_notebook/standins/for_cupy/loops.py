@@ -24,7 +24,7 @@ def parsed(text: str) -> Loop:
 
 def with_bfloat16(loops: Sequence[Loop], kinds: Sequence[Kind | None]) -> Sequence[Loop]:
     """If one of the `kinds` is the bfloat16 of ml_dtypes, it has a loop wherever float16 has."""
-    found = next((dtype for dtype in map(np.dtype, kinds) if dtype.name == "bfloat16"), None)
+    found = next((np.dtype(kind) for kind in kinds if np.dtype(kind).name == "bfloat16"), None)
     if found is None:
         return loops
     extended = []

@@ -60,7 +60,7 @@ def _in_general(name: str, left: Any, right: Any) -> Any:
 
 
 def _has_no_comparison(value: Any) -> bool:
-    kind = type(value)
+    kind: Any = type(value)
     return value is None or (kind.__eq__ is object.__eq__ and kind.__ne__ is object.__ne__)
 
 

@@ -36,12 +36,12 @@ def _count(array: NDArray[Any], axis: Any) -> int:
     return math.prod(array.shape[each] for each in normalize_axis_tuple(axis, array.ndim))
 
 
-def _nans(array: NDArray[Any], axis: Any, keepdims: Any) -> Any:
+def _nans(array: Any, axis: Any, keepdims: Any) -> Any:
     """The mean of too few elements, for which NumPy would warn."""
-    return np.add.reduce(array, _axes(axis), keepdims=bool(keepdims)) * np.nan
+    return array.sum(_axes(axis), keepdims=bool(keepdims)) * np.nan
 
 
-def _total(operation: np.ufunc) -> Callable[..., Any]:
+def _total(operation: Any) -> Callable[..., Any]:
     def reduce(
         self: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False
     ) -> Any:
@@ -53,7 +53,7 @@ def _total(operation: np.ufunc) -> Callable[..., Any]:
     return reduce
 
 
-def _extreme(operation: np.ufunc, dtype: type | None = None) -> Callable[..., Any]:
+def _extreme(operation: Any, dtype: type | None = None) -> Callable[..., Any]:
     def reduce(self: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
         return into(out, operation.reduce(self, _axes(axis), dtype, None, bool(keepdims)))
 

@@ -65,6 +65,7 @@ class ufunc:
         try:
             # The usual calls, with dtypes that have been seen before, go straight to NumPy.
             function = None
+            values: tuple[Any, ...]
             if args and type(args[0]) is ndarray and (array := args[0]._array).ndim:
                 if len(args) == 1:
                     function, values = self._direct.get(array.dtype), (array,)

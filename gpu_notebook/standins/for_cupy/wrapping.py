@@ -7,7 +7,7 @@ import inspect
 import types
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, overload
 
 import numpy as np
 
@@ -96,7 +96,11 @@ def wrap_all(value: Any, sources: Sequence[ndarray] = (), order: str = "K") -> A
     return value
 
 
-def lift(
+@overload
+def lift(function: Function, /, **options: Any) -> Function: ...
+@overload
+def lift(**options: Any) -> Callable[[Function], Function]: ...
+def lift(  # type: ignore[misc]
     function: Function | None = None,
     /,
     *,

@@ -9,11 +9,11 @@ from __future__ import annotations
 
 import contextvars
 import ctypes
+import importlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy._core import _multiarray_umath  # NEP 49 has only a C interface, and its table is here.
 from numpy.typing import NDArray
 
 from gpu_notebook.backends.selection import resolve
@@ -27,7 +27,9 @@ MAX_POISONED = 1 << 20  # Filling more would make `empty` slow.
 DEVICE_OF_HANDLER = {f"gpu_notebook:{number}": number for number in range(emulated.MAX_COUNT)}
 
 _MIN_FOR_HUGE_PAGES = 4 << 20  # As in NumPy.
-_SET_HANDLER = 304  # The place of PyDataMem_SetHandler in NumPy's table, which never changes.
+# NEP 49 has only a C interface. Every compiled extension finds NumPy's functions in this way.
+_NUMPY_TABLE = importlib.import_module("numpy._core._multiarray_umath")._ARRAY_API
+_SET_HANDLER = 304  # The place of PyDataMem_SetHandler in it.
 _PYTHON_FUNCTIONS = (
     *("PyGILState_Ensure", "PyGILState_Release", "PyObject_CallFunction", "PyTuple_GetItem"),
     *("PyLong_AsVoidPtr", "Py_IncRef", "Py_DecRef", "PyErr_ExceptionMatches", "PyErr_Clear"),
@@ -106,7 +108,7 @@ class Allocator:
         name = _function(self._library, "capsule_name", _Address)()
         capsule = _function(python, "PyCapsule_New", _Object, *[_Address] * 3)(handler, name, None)
         unpack = _function(python, "PyCapsule_GetPointer", _Address, _Object, _Address)
-        table = ctypes.cast(unpack(_multiarray_umath._ARRAY_API, None), ctypes.POINTER(_Address))
+        table = ctypes.cast(unpack(_NUMPY_TABLE, None), ctypes.POINTER(_Address))
         context = contextvars.Context()
         context.run(ctypes.PYFUNCTYPE(_Object, _Object)(table[_SET_HANDLER]), capsule)
         context.run(np.seterr, all="ignore")

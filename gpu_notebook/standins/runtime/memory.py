@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from typing import Any, Literal, TypeVar
 
 import numpy as np
-from numpy._core.multiarray import get_handler_name  # type: ignore[attr-defined]
+from numpy._core.multiarray import get_handler_name
 from numpy.typing import DTypeLike, NDArray
 
 from gpu_notebook.backends.cpu import checking
@@ -100,7 +100,7 @@ def is_ours(array: NDArray[Any]) -> bool:
     if get_handler_name(array) in DEVICE_OF_HANDLER:
         return True
     owner = owner_of(array)
-    return get_handler_name(owner) in DEVICE_OF_HANDLER or type(owner.base) is _Foreign
+    return get_handler_name(owner) in DEVICE_OF_HANDLER or isinstance(owner.base, _Foreign)
 
 
 def address_of(array: NDArray[Any]) -> int:
@@ -122,7 +122,7 @@ def block_of(array: NDArray[Any]) -> Block | None:
 
 
 def device_of(array: NDArray[Any]) -> int:
-    device = DEVICE_OF_HANDLER.get(get_handler_name(owner_of(array)))
+    device = DEVICE_OF_HANDLER.get(get_handler_name(owner_of(array)) or "")
     if device is None:
         return block.device if (block := block_of(array)) else here.device
     return device
