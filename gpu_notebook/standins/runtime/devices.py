@@ -54,6 +54,13 @@ def bus_id(number: int) -> str:
     return f"0000:{_place(number):02X}:00.0"
 
 
+def at_bus(bus: str) -> int:
+    for number in range(count()):
+        if bus_id(number) == bus.upper():
+            return number
+    raise CudaError(INVALID_DEVICE, f"no device is at {bus!r}")
+
+
 def attributes(number: int) -> dict[str, int]:
     """By their names in `cudaDeviceAttr`, without the prefix."""
     return {name: int(value) for name, value in attributes_of(gpu(), _place(number)).items()}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import operator
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,8 @@ from gpu_notebook.standins.runtime import memory
 from gpu_notebook.standins.runtime.errors import INVALID_VALUE, CudaError
 
 Bytes = NDArray[np.uint8]
+
+_variables: WeakValueDictionary[int, Bytes] = WeakValueDictionary()  # By address.
 
 
 class Pointer:
@@ -38,8 +41,16 @@ def host_span(address: int, nbytes: int) -> Bytes:
     return np.frombuffer((ctypes.c_char * nbytes).from_address(address), np.uint8)
 
 
+def note_variable(data: Bytes) -> None:
+    """A module's variable is no allocation, but its address may be used like one."""
+    _variables[memory.address_of(data)] = data
+
+
 def rest_at(address: int) -> Bytes | None:
     """From an address to the end of the allocation that it is in."""
+    for start, data in list(_variables.items()):
+        if 0 <= address - start < data.size:
+            return data[address - start :]
     block = memory.block_at(address) if 0 < address < 2**63 else None
     return None if block is None else block.memory[address - block.address :]
 

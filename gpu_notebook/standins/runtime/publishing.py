@@ -38,6 +38,8 @@ def publisher(module: str, translate: Callable[[CudaError], Exception]) -> Calla
             is_listed = not name.startswith("_") or name.endswith("__")
             if is_listed and isinstance(value, FunctionType) and name != "__del__":
                 setattr(target, name, guarded(value))
+            elif is_listed and isinstance(value, staticmethod):
+                setattr(target, name, staticmethod(guarded(value.__func__)))
             elif is_listed and isinstance(value, property) and value.fget:
                 setattr(target, name, value.getter(guarded(value.fget)))
         return target

@@ -10,7 +10,6 @@ from gpu_notebook.standins.for_cupy.array import extends, ndarray
 from gpu_notebook.standins.for_cupy.cuda.errors import published
 from gpu_notebook.standins.for_cupy.errors import lacking
 from gpu_notebook.standins.runtime import devices, memory
-from gpu_notebook.standins.runtime.errors import INVALID_DEVICE, CudaError
 
 _published = published("cupy.cuda.device")
 
@@ -39,8 +38,9 @@ class Device:
         self.id = devices.current() if device is None else int(device)
 
     @classmethod
+    @_published
     def from_pci_bus_id(cls, pci_bus_id: str) -> Device:
-        return cls(number_at(pci_bus_id))
+        return cls(devices.at_bus(pci_bus_id))
 
     def __enter__(self) -> Device:
         before = devices.current()
@@ -91,14 +91,6 @@ class Device:
 
     def __repr__(self) -> str:
         return f"<CUDA Device {self.id}>"
-
-
-@_published
-def number_at(pci_bus_id: str) -> int:
-    for number in range(devices.count()):
-        if devices.bus_id(number) == pci_bus_id.upper():
-            return number
-    raise CudaError(INVALID_DEVICE, f"no device is at {pci_bus_id!r}")
 
 
 @_published

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from gpu_notebook.standins.for_cupy.cuda.devices import number_at
 from gpu_notebook.standins.for_cupy.cuda.errors import CUDARuntimeError, published
 from gpu_notebook.standins.for_cupy.cuda.pointers import Memory
 from gpu_notebook.standins.for_cupy.errors import OutOfMemoryError
@@ -119,7 +118,7 @@ def deviceGetPCIBusId(device: int) -> str:
 
 @_listed()
 def deviceGetByPCIBusId(pci_bus_id: str) -> int:
-    return number_at(pci_bus_id)
+    return devices.at_bus(pci_bus_id)
 
 
 @_listed()

@@ -6,13 +6,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from gpu_notebook.errors import CompileError
-from gpu_notebook.frontends import languages
 from gpu_notebook.frontends.cuda.module import CudaModule
-from gpu_notebook.kernels import inputs
-from gpu_notebook.programs import options as nvcc_options
 from gpu_notebook.standins.for_cupy.kernels.errors import CompileException
-from gpu_notebook.standins.runtime import clock
+from gpu_notebook.standins.runtime import building
 from gpu_notebook.support.tracebacks import user_error
 from gpu_notebook.toolchain.source import Part
 
@@ -33,16 +29,7 @@ def build(
 ) -> CudaModule:
     """`before` shifts none of the text's lines. Raises CompileError."""
     given = ["-rdc=true" if x in _RELOCATABLE else x for x in options if not _IGNORED.fullmatch(x)]
-    try:
-        chosen = nvcc_options.for_cpu(nvcc_options.checked(given))
-    except ValueError as error:
-        raise CompileError(str(error)) from None
-    settings = inputs.Settings(
-        inputs.source_text(text), chosen.preamble + before, chosen.for_device, parts=parts
-    )
-    cuda = languages.find("cuda")
-    with clock.paused():
-        return CudaModule(cuda.build(cuda.device_for("cpu", None), "cpu", settings))
+    return building.build(text, given, before, parts)
 
 
 def failure(error: Any, text: str, name: str, options: Sequence[str], backend: str) -> Exception:

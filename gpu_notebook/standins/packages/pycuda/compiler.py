@@ -1,0 +1,15 @@
+"""Compiling CUDA C++."""
+
+# ruff: noqa: F401
+
+from gpu_notebook.standins.for_pycuda.compiling import (
+    DEFAULT_NVCC_FLAGS,
+    DynamicSourceModule,
+    SourceModule,
+)
+from gpu_notebook.standins.for_pycuda.errors import refusing as _refusing
+
+__getattr__ = _refusing(
+    __name__,
+    "DynamicModule compile compile_plain get_nvcc_version preprocess_source",
+)
