@@ -1,0 +1,5 @@
+"""Interpolation on the device."""
+
+from gpu_notebook.standins.for_cupy.over_scipy import interpolate as _source
+
+globals().update(_source.table.public)

@@ -1,0 +1,5 @@
+"""Decompositions and special matrices on the device."""
+
+from gpu_notebook.standins.for_cupy.over_scipy import linalg as _source
+
+globals().update(_source.table.public)

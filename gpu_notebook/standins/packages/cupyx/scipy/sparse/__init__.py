@@ -1,0 +1,5 @@
+"""Sparse matrices on the device."""
+
+from gpu_notebook.standins.for_cupy.over_scipy import sparse as _source
+
+globals().update(_source.table.public)
