@@ -13,6 +13,9 @@ import numpy as np
 from gpu_notebook.standins.for_cupy.errors import lacking
 from gpu_notebook.standins.for_cupy.signatures import refused
 from gpu_notebook.standins.for_cupy.wrapping import lift
+from gpu_notebook.support.tracebacks import warn_user
+
+_DEPRECATED = "enable_nd_planning is deprecated as of CuPy 14"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -95,10 +98,21 @@ _thread = _Thread()
 class Config:
     """`cupy.fft.config`."""
 
-    enable_nd_planning = True
     devices = None
     set_cufft_callbacks = refused("cupy.fft.config.set_cufft_callbacks")
     set_cufft_gpus = refused("cupy.fft.config.set_cufft_gpus")
+
+    _plans_nd = True
+
+    @property
+    def enable_nd_planning(self) -> bool:
+        warn_user(_DEPRECATED, DeprecationWarning)
+        return self._plans_nd
+
+    @enable_nd_planning.setter
+    def enable_nd_planning(self, value: bool) -> None:
+        warn_user(_DEPRECATED, DeprecationWarning)
+        self._plans_nd = value
 
     @property
     def use_multi_gpus(self) -> bool:

@@ -56,6 +56,7 @@ _OF_INTEGERS = {
 # CuPy makes these from cuRAND's uniform numbers, which have no other dtypes.
 _SINGLE_OR_DOUBLE = {"exponential", "gumbel", "laplace", "pareto", "power", "rayleigh", "wald"}
 _SINGLE_OR_DOUBLE |= {"standard_cauchy", "standard_exponential", "triangular", "weibull"}
+_POSITIVE = {"hypergeometric": "nsample", "logseries": "p"}  # Where NumPy takes 0.
 _COUNTS = {"binomial": ("n",), "hypergeometric": ("ngood", "nbad", "nsample")}
 
 
@@ -63,7 +64,7 @@ def draw(source: np.random.Generator, name: str, size: Any, dtype: Any, /, **giv
     """From one of NumPy's distributions. It refuses parameters of which a GPU makes garbage."""
     for count in _COUNTS.get(name, ()):
         given[count] = np.asarray(given[count], np.int64)
-    if name == "dirichlet" and np.ndim(given["alpha"]) > 1:
+    if name == "dirichlet" and np.ndim(given["alpha"]) != 1:
         batch = () if size is None else tuple(np.atleast_1d(size))
         gammas = source.standard_gamma(given["alpha"], batch + np.shape(given["alpha"]))
         return (gammas / gammas.sum(-1, keepdims=True)).astype(dtype, copy=False)
@@ -160,6 +161,8 @@ class RandomState:
         """Integers in [low, high), or in [0, low)."""
         if np.isscalar(low):
             low, high = int(low), None if high is None else int(high)  # type: ignore[arg-type]
+            if (low <= 0) if high is None else (low >= high):
+                raise ValueError("low >= high")
         np.iinfo(dtype)  # Refuses bool, which NumPy would take.
         return self._source.integers(low, high, size, dtype)
 
@@ -234,6 +237,8 @@ class RandomState:
 def _distribution(name: str, parameters: str, default: str) -> Any:
     def sample(self: RandomState, size: Any, dtype: Any, **given: Any) -> Any:
         dtype = _single_or_double(dtype) if name in _SINGLE_OR_DOUBLE else np.dtype(dtype)
+        if name in _POSITIVE and np.any(np.less_equal(given[_POSITIVE[name]], 0)):
+            raise ValueError(f"{_POSITIVE[name]} <= 0")
         return draw(self._source, name, size, dtype, **given)
 
     sample.__doc__ = f"As NumPy's `{name}`, on the device and with a dtype."

@@ -11,7 +11,7 @@ from gpu_notebook.standins.for_cupy.wrapping import lift
 
 _SERIES, _UTILITIES = "cupy.polynomial.polynomial", "cupy.polynomial.polyutils"
 
-polyvander = lift(polynomial.polyvander, module=_SERIES)
+polyvander = lift(polynomial.polyvander, order="K", module=_SERIES)
 polycompanion = lift(polynomial.polycompanion, module=_SERIES)
 polyval = lift(polynomial.polyval, host="c", module=_SERIES)
 polyvalfromroots = lift(polynomial.polyvalfromroots, host="r", module=_SERIES)

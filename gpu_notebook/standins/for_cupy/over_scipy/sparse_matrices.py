@@ -24,8 +24,8 @@ _COMMON = """T arcsin arcsinh arctan arctanh asformat astype ceil conj conjugate
     multiply ndim nnz nonzero power rad2deg real reshape rint setdiag shape sign sin sinh size sqrt
     sum tan tanh toarray tocoo tocsc tocsr todense todia trace transpose trunc"""
 _OF_MATRICES = "asfptype getH get_shape getcol getformat getmaxprint getnnz getrow set_shape"
-_COMPRESSED = """argmax argmin eliminate_zeros has_canonical_format has_sorted_indices indices indptr
-    max min prune sort_indices sorted_indices sum_duplicates"""
+_COMPRESSED = """argmax argmin eliminate_zeros has_canonical_format has_sorted_indices indices
+    indptr max min prune sort_indices sorted_indices sum_duplicates"""
 _BY_FORMAT = {
     "csr": _COMPRESSED,
     "csc": _COMPRESSED,

@@ -7,7 +7,12 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from gpu_notebook.standins.for_cupy.over_scipy.bridge import PROXIES, Proxy, bridged, with_scipys_fft
+from gpu_notebook.standins.for_cupy.over_scipy.bridge import (
+    PROXIES,
+    Proxy,
+    bridged,
+    with_scipys_fft,
+)
 from gpu_notebook.standins.for_cupy.signatures import Function, declared, refused
 
 _OPERATORS = """add radd sub rsub mul rmul imul matmul rmatmul truediv rtruediv itruediv pow neg abs
@@ -85,7 +90,9 @@ class Table:
                     title = f"{self.module}.{made.__name__}.{name}"
                     is_lenient = takes_host or name in _INDEXING
                     method = bridged(getattr(host, name), title, takes_host=is_lenient)
-                    setattr(made, name, method if inspect.isfunction(found) else staticmethod(method))
+                    setattr(
+                        made, name, method if inspect.isfunction(found) else staticmethod(method)
+                    )
             PROXIES[host] = self.public[made.__name__] = made
             return made
 
