@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 
 from gpu_notebook.emulator.analysis.shapes import Kind, Shape
+from gpu_notebook.emulator.emission import division
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors, varying
 from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.ir.nodes import Instruction
-from gpu_notebook.emulator.types import BOOL, DOUBLE, I32, I64, Scalar
+from gpu_notebook.emulator.types import DOUBLE, I64, Scalar
 
 # Their last operand is a flag, and never a vector.
 _FLAGGED_INTRINSICS = ("abs", "ctlz", "cttz", "is.fpclass")
 
 
-def compute(vectors: Vectors, value: ops.Pure, shape: Shape, operands: list[Lanes]) -> Lanes:
+def compute(
+    vectors: Vectors, value: ops.Pure, shape: Shape, operands: list[Lanes], mask: str = "-1"
+) -> Lanes:
     if shape.kind is not Kind.VARYING:
-        first = vectors.emit(_spell(value, [operand.first for operand in operands], str))
+        first = _plainly(vectors, value, [operand.first for operand in operands], str)
         if shape.kind is not Kind.WIDENED:
             return Lanes(value.type, shape, (first,))
         return Lanes(value.type, shape, (first, _narrow_part(vectors, value, operands)))
@@ -26,36 +30,20 @@ def compute(vectors: Vectors, value: ops.Pure, shape: Shape, operands: list[Lane
         result = vectors.quotient(value.type, DOUBLE, value.mnemonic in ("sdiv", "srem"), *names)
         if value.mnemonic in ("srem", "urem"):
             result = vectors.remainder(value.type, result, *names)
-    elif is_division and value.type == I64:
-        result = _long_division(vectors, value, names)
+    elif (is_division and value.type == I64) or isinstance(value, ops.FloorDivide):
+        slowly = functools.partial(_plainly, vectors, value, names, vectors.type)
+        result = division.of_indices(vectors, value, names, mask, slowly)
     else:
         result = vectors.emit(_spell(value, names, vectors.type, operands[-1].first))
     return varying(value.type, result)
 
 
-def _long_division(vectors: Vectors, value: ops.Pure, names: list[str]) -> str:
-    """It would go lane by lane, but most numbers of 64 bits are indices, which fit in 31."""
-    writer, emit, wide, narrow = vectors.writer, vectors.emit, vectors.type(I64), vectors.type(I32)
-    bits = emit(f"freeze {wide} {emit(f'or {wide} {names[0]}, {names[1]}')}")
-    are_large = varying(BOOL, emit(f"icmp ugt {wide} {bits}, splat (i64 {2**31 - 1})"))
-    small, large, after = (writer.name("l") for _ in range(3))
-    all_fit = emit(f"icmp eq {vectors.mask_type} {vectors.to_mask(are_large)}, 0")
-    writer.branch(all_fit, small, large, likely=True)
-    writer.start(small)
-    top, bottom = (emit(f"trunc {wide} {name} to {narrow}") for name in names)
-    if isinstance(value.operands[1], Instruction):
-        result = vectors.quotient(I32, DOUBLE, True, top, bottom)
-    else:
-        result = emit(f"udiv {narrow} {top}, {bottom}")
-    if value.mnemonic in ("srem", "urem"):
-        result = vectors.remainder(I32, result, top, bottom)
-    quick = emit(f"zext {narrow} {result} to {wide}")
-    writer.jump(after)
-    writer.start(large)
-    slow = emit(_spell(value, names, vectors.type))
-    writer.jump(after)
-    writer.start(after)
-    return emit(f"phi {wide} [{quick}, {small}], [{slow}, {large}]")
+def _plainly(
+    vectors: Vectors, value: ops.Pure, names: list[str], spell: Callable[[Scalar], str]
+) -> str:
+    if isinstance(value, ops.FloorDivide):
+        return division.rounding_down(vectors, spell, *names)
+    return vectors.emit(_spell(value, names, spell))
 
 
 def _narrow_part(vectors: Vectors, value: ops.Pure, operands: list[Lanes]) -> str:

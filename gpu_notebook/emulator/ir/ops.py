@@ -51,6 +51,10 @@ class Arithmetic(Pure):
     opens_bit_field: bool = False  # Its left operand holds bit-fields.
 
 
+class FloorDivide(Pure):
+    """(dividend, divisor), of 64 bits, as in Python. By zero, or if it overflows, it gives zero."""
+
+
 class Offset(Pure):
     """(pointer, bytes): an addition whose result stays with the pointer's region."""
 

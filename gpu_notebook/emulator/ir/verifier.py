@@ -57,7 +57,7 @@ def _operand_types(value: Instruction, function: Function) -> list[Scalar]:
     match value:
         case ops.Arithmetic("fneg") | ops.Keep():
             return [own]
-        case ops.Arithmetic():
+        case ops.Arithmetic() | ops.FloorDivide():
             return [own, own]
         case ops.Offset() | ops.Print() | ops.Tell() | ops.Spoil() | ops.Derived():
             return [I64, I64]

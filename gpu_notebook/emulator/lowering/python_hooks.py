@@ -81,16 +81,7 @@ def _floor_divide(builder: Builder, dividend: Value, divisor: Value) -> tuple[Va
     if isinstance(divisor, Constant) and divisor.signed > 0 and divisor.bits.bit_count() == 1:
         quotient = builder.binary("ashr", dividend, divisor.bits.bit_length() - 1)
         return quotient, builder.binary("and", dividend, divisor.bits - 1)
-    binary, zero = builder.binary, constant(I64, 0)
-    overflows = binary(
-        "and", builder.compare("eq", dividend, 1 << 63), builder.compare("eq", divisor, -1)
-    )
-    gives_zero = binary("or", builder.compare("eq", divisor, 0), overflows)
-    safe = builder.select(gives_zero, constant(I64, 1), divisor)
-    quotient = binary("sdiv", dividend, safe)
-    remainder = binary("sub", dividend, binary("mul", quotient, safe))
-    differs = builder.compare("slt", binary("xor", remainder, safe), 0)
-    rounds = binary("and", builder.compare("ne", remainder, 0), differs)
-    quotient = builder.select(rounds, binary("sub", quotient, 1), quotient)
-    remainder = builder.select(rounds, binary("add", remainder, safe), remainder)
-    return builder.select(gives_zero, zero, quotient), remainder
+    quotient = builder.add(ops.FloorDivide(), I64, dividend, divisor)
+    remainder = builder.binary("sub", dividend, builder.binary("mul", quotient, divisor))
+    has_none = builder.compare("ult", builder.binary("add", divisor, 1), 2)  # It is 0 or -1.
+    return quotient, builder.select(has_none, constant(I64, 0), remainder)

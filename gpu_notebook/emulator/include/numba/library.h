@@ -63,6 +63,19 @@ EXPORT uint64_t ___numba_atomic_u64_dec(uint64_t* p, uint64_t x) {
 EXTREMES(float, unsigned)
 EXTREMES(double, uint64_t)
 
+#define BYTE_CASTS(byte, T)                               \
+  EXPORT T __numba_cvt_rni_##byte##_f16(short x) {        \
+    asm("cvt.rni." #byte ".f16 %0, %0;" : "+h"(x));       \
+    return x;                                             \
+  }                                                       \
+  EXPORT short __numba_cvt_rn_f16_##byte(T x) {           \
+    short wide = x;                                       \
+    asm("cvt.rn.f16.s16 %0, %0;" : "+h"(wide));           \
+    return wide;                                          \
+  }
+BYTE_CASTS(s8, signed char)
+BYTE_CASTS(u8, unsigned char)
+
 #ifndef __GN_FOR_PTX
 extern "C" __device__ void __gn_grid_arrive();
 EXPORT uint64_t cudaCGGetIntrinsicHandle(int) { return 0; }

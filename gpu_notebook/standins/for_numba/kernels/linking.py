@@ -21,7 +21,7 @@ _INTRINSICS, _HEADER = Path(__file__).with_name("intrinsics.ll"), "numba/library
 _LACKING = re.compile(r"llvm\.nvvm\.(?=shfl\.sync\.i32|vote\.sync|match\.(all|any\.sync\.i64))")
 _BARRIERS = re.compile(r"llvm\.nvvm\.barrier0\.(?=and|or)")
 _FUSABLE = re.compile(r"(= f(?:add|sub|mul)) ")  # NVVM fuses these, as nvcc does.
-_BYTE_OPERAND = re.compile(r'(?<="=)c(?=,h")|(?<="=h,)c(?=")')  # In PTX, a byte takes 16 bits.
+_BYTE_CAST = re.compile(r'asm +"cvt\.(rni?)\.(\w+)\.(\w+) \$0, \$1;", "=(?:c,h|h,c)"\s*')
 _TARGET = re.compile(r"^(target |source_filename|; ModuleID).*\n", re.MULTILINE)
 _SHARED = re.compile(r'^@"([^"]*)\.(\d+)" = \w+ addrspace\(3\)', re.MULTILINE)
 _C_TYPES = {"none": "void", "int16": "short", "int32": "int", "int64": "long long"}
@@ -72,7 +72,9 @@ def link(result: Any, raises: bool) -> Linked:
     code, text, parts = lines.renumbered(code, modules[0].first_line)
     words = modules[0].get_global(names[0]).args[1:]
     types = ["ptr" if str(word.type).endswith("*") else str(word.type) for word in words]
-    return Linked(code, types, text, parts, exceptions, sum(each.local_bytes for each in modules))
+    return Linked(
+        code, types, text, parts, exceptions, sum(getattr(x, "local_bytes", 0) for x in modules)
+    )
 
 
 def joined(modules: Sequence[str]) -> Any:
@@ -107,7 +109,10 @@ def _modules(library: Any, seen: dict[Any, None]) -> Iterator[Any]:
 
 def _adjusted(module: str, number: int) -> str:
     text = _BARRIERS.sub("__numba_barrier_", _LACKING.sub("__numba.", module))
-    text = _BYTE_OPERAND.sub("h", text)
+    for rounding, target, source in dict.fromkeys(_BYTE_CAST.findall(text)):
+        result, operand = ("i8", "i16") if source == "f16" else ("i16", "i8")
+        text += f"\ndeclare {result} @__numba_cvt_{rounding}_{target}_{source}({operand})\n"
+    text = _BYTE_CAST.sub(r"@__numba_cvt_\1_\2_\3", text)  # PTX has no registers of one byte.
     for name, count in _SHARED.findall(text):  # Two functions may use one name.
         text = text.replace(f'@"{name}.{count}"', f'@"{name}.{number}{count:0>6}"')
     # LLVM would drop a function that is not yet called when its module joins.

@@ -210,7 +210,7 @@ def _new_array(
         with builder.goto_entry_block():  # Numba clears it there, too.
             memory = builder.alloca(type, name=name)
             memory.align = alignment
-            cgutils.memset(builder, memory, _I64(size), 0)
+            _clear(builder, memory, size)
     else:
         symbol = f"{name}.{len(builder.module.globals)}"
         variable = cgutils.add_global_variable(builder.module, type, symbol, _SHARED_SPACE)
@@ -228,3 +228,11 @@ def _new_array(
         array, data=data, shape=lengths, strides=strides, itemsize=_I64(itemsize), meminfo=None
     )
     return array._getvalue()
+
+
+def _clear(builder: Any, memory: Any, size: int) -> None:
+    """With its alignment: an array that is cleared byte by byte cannot be laid out for vectors."""
+    pointer = builder.bitcast(memory, _I8.as_pointer())
+    memset = builder.module.declare_intrinsic("llvm.memset", [pointer.type, _I64])
+    call = builder.call(memset, [pointer, _I8(0), _I64(size), cgutils.false_bit], arg_attrs={0: ()})
+    call.arg_attributes[0].align = memory.align
