@@ -53,7 +53,7 @@ def _install() -> None:
     from gpu_notebook.standins.for_numba.kernels import installing
     from gpu_notebook.standins.runtime import devices
 
-    private.replace_driver(calls.FUNCTIONS, devices.VERSION)
+    private.replace_driver(calls.library(), devices.VERSION)
     installing.install()
 
 

@@ -8,6 +8,7 @@ import pytest
 from numba import cuda
 from numba.cuda.cudadrv import driver
 from numba.cuda.cudadrv.driver import CudaAPIError
+from numba.cuda.cudadrv.error import CudaDriverError
 
 from gpu_notebook.support import gpus
 
@@ -149,5 +150,5 @@ def test_events_give_the_time_between_them_once_both_are_recorded():
 
 @pytest.mark.emulation_only
 def test_ipc_is_refused_by_name():
-    with pytest.raises(OSError if not driver.SUPPORTS_IPC else CudaAPIError, match="IPC"):
+    with pytest.raises(CudaDriverError if driver.SUPPORTS_IPC else OSError, match="IPC"):
         cuda.device_array(4).get_ipc_handle()

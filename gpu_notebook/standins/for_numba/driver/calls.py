@@ -9,15 +9,17 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from numba.cuda.cudadrv.driver import CudaAPIError
+from numba.cuda.cudadrv.drvapi import API_PROTOTYPES
+from numba.cuda.cudadrv.error import CudaDriverError
 
 from gpu_notebook.standins.runtime.errors import CudaError
 from gpu_notebook.support.tracebacks import public, user_error
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _Reference = type(ctypes.byref(ctypes.c_int()))
-_SUCCESS, _NOT_INITIALIZED, _NOT_PERMITTED, _NOT_SUPPORTED = 0, 3, 800, 801
+_SUCCESS, _NOT_INITIALIZED, _NOT_PERMITTED = 0, 3, 800
 
-FUNCTIONS: dict[str, Callable[..., int]] = {}
+_functions: dict[str, Callable[..., int]] = {}
 
 
 class _Thread(threading.local):
@@ -40,7 +42,7 @@ def exported(*names: str) -> Callable[[_F], _F]:
     """
 
     def export(function: _F) -> _F:
-        FUNCTIONS.update({name: _with_c_convention(name, function) for name in names})
+        _functions.update({name: _with_c_convention(name, function) for name in names})
         return function
 
     return export
@@ -49,7 +51,15 @@ def exported(*names: str) -> Callable[[_F], _F]:
 def refuse(feature: str, *names: str) -> None:
     @exported(*names)
     def refusal(*arguments: object) -> None:
-        raise CudaError(_NOT_SUPPORTED, f"the emulated GPU does not have {feature}")
+        # Numba would replace the message of some `CudaAPIError`s with the driver's log.
+        raise user_error(CudaDriverError(f"the emulated GPU does not have {feature}"))
+
+
+def library() -> dict[str, Callable[..., int]]:
+    """Each function that Numba knows of, by its name."""
+    for name in API_PROTOTYPES.keys() - _functions.keys():
+        refuse(f"the driver's {name}", name)
+    return _functions
 
 
 def _with_c_convention(name: str, function: Callable[..., Any]) -> Callable[..., int]:

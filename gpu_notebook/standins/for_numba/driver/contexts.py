@@ -28,7 +28,7 @@ exported("cuDeviceGetCount")(devices.count)
 exported("cuDeviceGet")(devices.checked)
 exported("cuCtxGetDevice")(devices.current)
 refuse(
-    "PTX or machine code to load or link; write device functions in Python",
+    "a way to load PTX or machine code",
     *("cuModuleLoadDataEx", "cuLinkAddData", "cuLinkAddFile", "cuLinkComplete"),
 )
 
