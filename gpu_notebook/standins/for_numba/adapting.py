@@ -43,7 +43,7 @@ def adapt(module: ModuleType) -> None:
 
 
 def _install() -> None:
-    from gpu_notebook.standins.for_numba import private
+    from gpu_notebook.standins.for_numba import broadcasting, private
     from gpu_notebook.standins.for_numba.driver import (  # noqa: F401 (they export their functions)
         allocations,
         calls,
@@ -54,6 +54,7 @@ def _install() -> None:
     from gpu_notebook.standins.runtime import devices
 
     private.replace_driver(calls.library(), devices.VERSION)
+    private.watch_ufuncs(broadcasting.check)
     installing.install()
 
 

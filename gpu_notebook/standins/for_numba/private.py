@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
 from numba.core import config
+from numba.cuda import vectorizers
 from numba.cuda.cudadrv import devices, driver, nvvm, runtime
 
 
@@ -22,6 +23,18 @@ def replace_driver(functions: Mapping[str, Callable[..., int]], version: int) ->
 
     runtime.runtime.cudaRuntimeGetVersion = runtime_version
     nvvm.is_available = lambda: True
+
+
+def watch_ufuncs(check: Callable[[Sequence[object], int], None]) -> None:
+    """`check` gets the arguments that Numba has accepted, and how many frames up the user is."""
+    mechanism = vectorizers.CUDAUFuncMechanism
+    unwatched = mechanism.get_function
+
+    def get_function(call: Any) -> Any:
+        check(call.args, 3)
+        return unwatched(call)
+
+    mechanism.get_function = get_function
 
 
 def disable_driver(reason: str) -> None:
