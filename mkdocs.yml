@@ -32,6 +32,7 @@ nav:
       - emulate.md
       - nvcc.md
       - cupy.md
+      - numba.md
       - opencl.md
       - javascript.md
       - browser.md
