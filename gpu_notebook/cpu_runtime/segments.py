@@ -46,10 +46,11 @@ class Segment(FreeList):
         Linux gives shared memory small pages unless asked in this way, and their faults make the
         first write five times as slow as to a NumPy array. It declines before version 6.1.
         """
-        pages = range(ceil_divide(start, _HUGE_PAGE), end // _HUGE_PAGE)
+        pages = range(start // _HUGE_PAGE, min(ceil_divide(end, _HUGE_PAGE), self.size // _HUGE_PAGE))
         if sys.platform == "linux" and not self._huge_pages.issuperset(pages):
             for page in set(pages) - self._huge_pages:
-                self.memory[page * _HUGE_PAGE] = 0  # It passes over a page that is all untouched.
+                # It passes over a page that is all untouched, and keeps what neighbours hold.
+                self.memory[max(start, page * _HUGE_PAGE)] = 0
                 self._advise(_MADV_COLLAPSE, page * _HUGE_PAGE, _HUGE_PAGE)
                 self._huge_pages.add(page)
 
