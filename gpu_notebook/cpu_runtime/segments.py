@@ -46,7 +46,9 @@ class Segment(FreeList):
         Linux gives shared memory small pages unless asked in this way, and their faults make the
         first write five times as slow as to a NumPy array. It declines before version 6.1.
         """
-        pages = range(start // _HUGE_PAGE, min(ceil_divide(end, _HUGE_PAGE), self.size // _HUGE_PAGE))
+        pages = range(
+            start // _HUGE_PAGE, min(ceil_divide(end, _HUGE_PAGE), self.size // _HUGE_PAGE)
+        )
         if sys.platform == "linux" and not self._huge_pages.issuperset(pages):
             for page in set(pages) - self._huge_pages:
                 # It passes over a page that is all untouched, and keeps what neighbours hold.

@@ -72,12 +72,11 @@ def _from_device(source: ndarray, dtype: Any, copy: Any, order: Any, ndmin: int)
 
 
 def _from_host(value: Any, dtype: Any, order: Any, ndmin: int) -> Any:
+    if type(value) is np.ndarray and dtype is None and not ndmin and value.dtype in dtypes.NUMERIC:
+        return here.context.copy().run(value.copy, "A" if order in "Kk" else order)
     if order in ("K", "A", "k", "a"):
         order = "F" if isinstance(value, np.ndarray) and value.flags.fnc else "C"
-    if type(value) is np.ndarray:
-        if dtype is None and not ndmin and value.dtype in dtypes.NUMERIC:
-            return here.context.copy().run(value.copy, order)
-    elif isinstance(value, list | tuple) and _is_all_on_device(value):
+    if isinstance(value, list | tuple) and _is_all_on_device(value):
         value = unwrap(value)
     made = here.context.copy().run(np.array, value, dtype, order=order, ndmin=ndmin)
     if made.dtype not in dtypes.NUMERIC:

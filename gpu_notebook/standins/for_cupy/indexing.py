@@ -122,7 +122,7 @@ def _gathered(array: NDArray[Any], index: tuple[Any, ...]) -> NDArray[Any]:
         result = array[index]
     except IndexError:
         result = array[_wrapped(array, index)]
-    return np.asarray(result, order="C")
+    return np.asarray(result, None, "C")
 
 
 def _set(array: NDArray[Any], key: Any, value: Any) -> None:

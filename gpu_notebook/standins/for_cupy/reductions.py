@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -10,9 +11,12 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import NDArray
 
-from gpu_notebook.standins.for_cupy.array import extends, ndarray
+from gpu_notebook.standins.for_cupy.array import extends, hold, ndarray
 from gpu_notebook.standins.for_cupy.dtypes import is_half
 from gpu_notebook.standins.for_cupy.wrapping import method
+from gpu_notebook.standins.runtime.memory import here
+
+_FEW = range(1, 10_000)  # Elements that NumPy searches in less time than `method` takes.
 
 
 def into(out: NDArray[Any] | None, result: Any) -> Any:
@@ -74,7 +78,15 @@ def _place(find: Callable[..., Any]) -> Callable[..., Any]:
             places = find(self, axis, keepdims=bool(keepdims))
         return into(out, places if dtype is None else places.astype(dtype))
 
-    return reduce
+    in_general = method(name=find.__name__)(reduce)
+
+    @functools.wraps(in_general)
+    def call(self: ndarray, *args: Any, **kwargs: Any) -> Any:
+        if args or kwargs or self._array.size not in _FEW:
+            return in_general(self, *args, **kwargs)
+        return hold(here.context.copy().run(np.array, find(self._array)))
+
+    return call
 
 
 def _spread(measure: Callable[..., Any]) -> Callable[..., Any]:
@@ -117,8 +129,8 @@ class _Reductions:
     min = method(name="min")(_extreme(np.minimum))
     all = method(name="all")(_extreme(np.logical_and, bool))
     any = method(name="any")(_extreme(np.logical_or, bool))
-    argmax = method(name="argmax")(_place(np.ndarray.argmax))
-    argmin = method(name="argmin")(_place(np.ndarray.argmin))
+    argmax = _place(np.ndarray.argmax)
+    argmin = _place(np.ndarray.argmin)
     var = method(name="var")(_spread(np.var))
     std = method(name="std")(_spread(np.std))
     cumsum = method(name="cumsum")(_scan(np.ndarray.cumsum))
