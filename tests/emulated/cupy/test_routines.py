@@ -94,6 +94,7 @@ def test_what_numpy_gives_as_a_python_value_stays_on_the_device(text):
         ("histogram(v, 2, weights=i.astype('i1'))[0]", [2, 3]),
         ("argsort(i, descending=True)", [0, 2, 3, 1]),
         ("sort(n[0], descending=True)", [3.0, 1.0, np.nan]),
+        ("nansum(n, [0, 1])", 13.0),
         ("in1d(m[:1] * 0, i)", [True] * 4),
     ],
 )
@@ -105,6 +106,7 @@ REFUSED = {
     AttributeError: "insert; nanquantile; block; geomspace; str_; sum([1]); zeros_like([1])",
     TypeError: """sum(m, where=m > 0); max(m, initial=0); concatenate([v, np.ones(2)])
 where(v > 0, np.ones(4), 0); stack([[1], [2]]); cumsum(np.ones(2)); zeros_like(m, subok=True)
+ones(i.max()); eye(i[0]); full((i[0], 2), 0); linspace(0, 1, i[0])
 isin(v, np.ones(2)); unravel_index(3, (2, 2)); einsum("i", v, out=v); indices((2,), sparse=True)
 ascontiguousarray(np.ones(2)); select([v > 0], [v], v); count_nonzero(m, keepdims=True)""",
     ValueError: """sort(v, kind="quicksort"); pad(v, 1, "median"); zeros(2, "U1"); meshgrid(m, v)
@@ -230,5 +232,7 @@ def test_messages_name_the_cause():
         _ = cp.insert
     with pytest.raises(TypeError, match=r"`tup` of cupy.stack: this array is on the host"):
         cp.stack([np.ones(2)])
+    with pytest.raises(ValueError, match="outside its allocation"):
+        cp.lib.stride_tricks.as_strided(cp.ones(4), (1000,), (8,))
     with pytest.raises(NotImplementedError, match=r"cupy\.testing\.for_all_dtypes is not avail"):
         _ = cp.testing.for_all_dtypes

@@ -22,15 +22,16 @@ from gpu_notebook.standins.for_cupy.routines.declaring import (
     lifted,
     on_device,
     routine,
+    sized,
 )
 from gpu_notebook.standins.for_cupy.wrapping import unwrap, wrap_all
 from gpu_notebook.standins.runtime import memory
 
 from_numpy("""
-ones(shape, dtype=float, order='C')
-eye(N, M=None, k=0, dtype=float, order='C')
-identity(n, dtype=float)
-tri(N, M=None, k=0, dtype=float)
+ones(shape: Size, dtype=float, order='C')
+eye(N: Size, M: Size = None, k=0, dtype=float, order='C')
+identity(n: Size, dtype=float)
+tri(N: Size, M: Size = None, k=0, dtype=float)
 tril(m: Like, k=0)
 triu(m: Like, k=0)
 vander(x: Like, N=None, increasing=False)
@@ -68,7 +69,7 @@ def _like(a: Any, dtype: Any, order: Any, subok: Any, shape: Any) -> tuple[Any, 
         raise TypeError("subok is not supported yet")
     if not isinstance(a, np.ndarray | np.generic):
         raise lacks_attributes(a, "the array to imitate")
-    return a, dtypes.checked(a.dtype if dtype is None else dtype), order or "K", False, shape
+    return a, dtypes.checked(a.dtype if dtype is None else dtype), order or "K", False, sized(shape)
 
 
 @direct
@@ -109,7 +110,7 @@ def full_like(
 
 @routine
 def full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C") -> Any:
-    return np.full(shape, _source(fill_value), dtype, order)
+    return np.full(sized(shape), _source(fill_value), dtype, order)
 
 
 @routine
@@ -157,7 +158,7 @@ def linspace(
     dtype: Any = None,
     axis: int = 0,
 ) -> Any:
-    made, step = np.linspace(start, stop, num, endpoint, True, dtype, axis)
+    made, step = np.linspace(start, stop, sized(num), endpoint, True, dtype, axis)
     if not retstep:
         return made
     return made, step.item() if np.isscalar(start) and np.isscalar(stop) and step == step else step
@@ -173,7 +174,7 @@ def logspace(
     dtype: Any = None,
     axis: int = 0,
 ) -> Any:
-    made = np.power(base, np.linspace(start, stop, num, endpoint, axis=axis))
+    made = np.power(base, np.linspace(start, stop, sized(num), endpoint, axis=axis))
     return made if dtype is None else made.astype(dtype, copy=False)
 
 

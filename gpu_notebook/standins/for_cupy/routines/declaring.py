@@ -9,6 +9,7 @@
 | `Like` | What `cupy.asarray` takes, which is copied to the device |
 | `Likes` | Any iterable of those |
 | `Shaped` | As `Like`, but not lists or Python's numbers |
+| `Size` | Anything but device arrays, which are not integers. A `def` calls `sized` itself |
 | Another, or none | Anything. `out` and `dtype` are checked as in every function |
 
 New results are C-contiguous, unless the routine has an `order` or is annotated to give `Ordered`.
@@ -38,6 +39,7 @@ Operand: TypeAlias = Any
 Like: TypeAlias = Any
 Likes: TypeAlias = Any
 Shaped: TypeAlias = Any
+Size: TypeAlias = Any
 Ordered: TypeAlias = Any
 
 PUBLIC: dict[str, Any] = {}  # The names of `cupy`.
@@ -73,6 +75,10 @@ def _shaped(value: Any, seen: list[ndarray], where: str) -> Any:
     return _like(value, seen, where)
 
 
+def _axis(value: Any, seen: list[ndarray], where: str) -> Any:
+    return tuple(value) if isinstance(value, list | range) else value
+
+
 def _arrays(values: Any, seen: list[ndarray], where: str) -> Any:
     return [_found(value, seen, where) for value in values]
 
@@ -88,11 +94,11 @@ _OPTIONS = {"Checked": "arrays", "Operand": "operands"}  # Of `lift`.
 def lifted(function: Callable[..., Any], module: str = "cupy") -> Any:
     """The function's body sees NumPy views, and the NumPy values that it gives go to the device."""
     options: dict[str, Any] = {"arrays": "", "operands": "", "host": ""}
-    rules = dict.fromkeys(_RULES.values(), "")
+    rules = {**dict.fromkeys(_RULES.values(), ""), _axis: "axis"}
     for name, kind in function.__annotations__.items():
         if kind in _RULES:
             rules[_RULES[kind]] += f" {name}"
-        elif name not in ("out", "dtype"):
+        elif name not in ("out", "dtype", "axis"):
             options[_OPTIONS.get(kind, "host")] += f" {name}"
     if function.__annotations__.get("return") == "Ordered":
         options["order"] = "K"
@@ -131,8 +137,8 @@ def from_numpy(table: str) -> None:
     for line in table.strip().splitlines():
         name, parameters = _parsed(line)
         function = _defined(line, f"np.{name}({', '.join(parameters)})")
-        for parameter in parameters:
-            function.__annotations__.setdefault(parameter.partition("=")[0].lstrip("*"), "Any")
+        for parameter in function.__code__.co_varnames:
+            function.__annotations__.setdefault(parameter, "Any")
         routine(function)
 
 
@@ -151,7 +157,10 @@ def _parsed(line: str) -> tuple[str, list[str]]:
     node = ast.parse(f"def {line}: ...").body[0]
     assert isinstance(node, ast.FunctionDef)
     given = node.args
-    passed = [each.arg for each in given.posonlyargs + given.args]
+    passed = [
+        f"sized({each.arg})" if getattr(each.annotation, "id", "") == "Size" else each.arg
+        for each in given.posonlyargs + given.args
+    ]
     passed += [f"*{given.vararg.arg}"] if given.vararg else []
     passed += [f"{each.arg}={each.arg}" for each in given.kwonlyargs]
     return node.name, passed
@@ -173,3 +182,13 @@ def method(value: Any, name: str) -> Any:
 def on_device(value: Any) -> bool:
     """Whether an argument that could be anything was a device array."""
     return isinstance(value, np.ndarray) and memory.is_ours(value)
+
+
+def sized(value: Any) -> Any:
+    """A length or a shape, such as `x.max() + 1` is not."""
+    if type(value) is not int and any(map(on_device, value if type(value) is tuple else [value])):
+        raise TypeError(
+            "'ndarray' object cannot be interpreted as an integer: this size is on the device. "
+            "Convert it with `int`."
+        )
+    return value

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import sys
 from typing import Any
 
@@ -13,7 +12,6 @@ from gpu_notebook.standins.for_cupy.errors import lacking, not_an_array
 from gpu_notebook.standins.for_cupy.routines.declaring import PUBLIC, direct, lacks_attributes
 from gpu_notebook.standins.for_cupy.routines.methods import deprecated
 from gpu_notebook.standins.for_cupy.wrapping import unwrap, unwrap_array
-from gpu_notebook.standins.runtime.memory import here
 
 # These are NumPy's own objects in CuPy too.
 _SHARED = """
@@ -232,32 +230,3 @@ def who(vardict: Any = None) -> None:
         for row in rows:
             print(f"{row[0]:{a + 6}}{row[1]:{b + 7}}{row[2]:{c + 7}}{row[3]}")
     print(f"\nUpper bound on total bytes  =       {total}")
-
-
-_memos: list[dict[Any, Any]] = []
-
-
-@direct
-def memoize(for_each_device: bool = False) -> Any:
-    """A decorator that keeps a function's result for each set of arguments."""
-
-    def decorate(function: Any) -> Any:
-        _memos.append(memo := {})
-
-        @functools.wraps(function)
-        def remembering(*args: Any, **kwargs: Any) -> Any:
-            key = here.device if for_each_device else None, args, frozenset(kwargs.items())
-            if key not in memo:
-                memo[key] = function(*args, **kwargs)
-            return memo[key]
-
-        return remembering
-
-    return decorate
-
-
-@direct
-def clear_memo() -> None:
-    """Forget what `memoize` has kept."""
-    for memo in _memos:
-        memo.clear()

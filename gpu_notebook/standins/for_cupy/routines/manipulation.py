@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from gpu_notebook.standins.for_cupy.array import adopted, ndarray, view, wrap
 from gpu_notebook.standins.for_cupy.conversion import asarray
-from gpu_notebook.standins.for_cupy.errors import not_an_array
+from gpu_notebook.standins.for_cupy.errors import guarded, not_an_array
 from gpu_notebook.standins.for_cupy.routines.declaring import (
     PUBLIC,
     Array,
@@ -32,7 +32,7 @@ from_numpy("""
 moveaxis(a: Checked, source, destination)
 rollaxis(a: Checked, axis, start=0)
 expand_dims(a: Checked, axis)
-broadcast_to(array: Checked, shape)
+broadcast_to(array: Checked, shape: Size)
 roll(a: Array, shift, axis=None) -> Ordered
 rot90(a: Array, k=1, axes=(0, 1))
 hstack(tup: Likes, *, dtype=None, casting='same_kind')
@@ -44,7 +44,7 @@ hsplit(ary: Array, indices_or_sections)
 vsplit(ary: Array, indices_or_sections)
 dsplit(ary: Array, indices_or_sections)
 tile(A: Like, reps)
-resize(a: Like, new_shape)
+resize(a: Like, new_shape: Size)
 append(arr: Like, values: Like, axis=None)
 """)
 
@@ -180,8 +180,12 @@ def apply_over_axes(func: Any, a: Any, axes: Any) -> Any:
     return wrap(np.apply_over_axes(on_axis, asarray(a)._array, axes))
 
 
-def _as_strided(x: Array, shape: Any = None, strides: Any = None) -> Any:
-    return np.lib.stride_tricks.as_strided(x, shape, strides)
+@guarded
+def as_strided(x: Any, shape: Any = None, strides: Any = None) -> ndarray:
+    """A view of the same memory. One that would reach outside its allocation is refused."""
+    _viewed(x, "lib.stride_tricks.as_strided")
+    shape, strides = x.shape if shape is None else shape, x.strides if strides is None else strides
+    return ndarray(tuple(shape), x.dtype, x.data, tuple(strides))
 
 
 def _sliding_window_view(
@@ -192,5 +196,5 @@ def _sliding_window_view(
     return np.lib.stride_tricks.sliding_window_view(x, window_shape, axis)
 
 
-as_strided = lifted(_as_strided, "cupy.lib.stride_tricks")
+as_strided.__module__ = "cupy.lib.stride_tricks"
 sliding_window_view = lifted(_sliding_window_view, "cupy.lib.stride_tricks")

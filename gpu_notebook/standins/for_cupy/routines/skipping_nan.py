@@ -27,15 +27,11 @@ def _shaped(kept: Any, axis: Any, dtype: Any, out: Any, keepdims: bool) -> Any:
     return into(out, (kept if keepdims else np.squeeze(kept, axis)).astype(dtype, copy=False))
 
 
-def _axes(axis: Any) -> Any:
-    return tuple(axis) if isinstance(axis, list | range) else axis
-
-
 @routine
 def nanmean(
     a: Array, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False
 ) -> Any:
-    values, _, counts = _filled(a, axis := _axes(axis), dtype)
+    values, _, counts = _filled(a, axis, dtype)
     means = values.sum(axis, keepdims=True) / counts
     return _shaped(means, axis, _result_type(a, dtype), out, keepdims)
 
@@ -61,7 +57,7 @@ def nanvar(
     ddof: Any = 0,
     keepdims: bool = False,
 ) -> Any:
-    variances = _variance(a, axis := _axes(axis), dtype, ddof)
+    variances = _variance(a, axis, dtype, ddof)
     return _shaped(variances, axis, _spread_type(a, dtype), out, keepdims)
 
 
@@ -74,7 +70,7 @@ def nanstd(
     ddof: Any = 0,
     keepdims: bool = False,
 ) -> Any:
-    variances = _variance(a, axis := _axes(axis), dtype, ddof)
+    variances = _variance(a, axis, dtype, ddof)
     return _shaped(np.sqrt(variances), axis, _spread_type(a, dtype), out, keepdims)
 
 
@@ -86,7 +82,7 @@ def nanmedian(
     overwrite_input: bool = False,
     keepdims: bool = False,
 ) -> Any:
-    vacant = np.isnan(a).all(axis := _axes(axis), keepdims=True)
+    vacant = np.isnan(a).all(axis, keepdims=True)
     if not vacant.any():
         return into(out, np.nanmedian(a, axis, None, overwrite_input, keepdims))
     medians = np.nanmedian(np.where(vacant, 0, a), axis, keepdims=True) if a.size else np.nan
