@@ -45,9 +45,14 @@ def asarray(
     blocking: bool = False,
 ) -> ndarray:
     """As `array`, but one that is on the device already is not copied."""
-    return array(a, dtype, copy, order)
+    try:
+        return array(a, dtype, copy, order)
+    except Exception as error:
+        tidy(error)
+        raise
 
 
+@guarded
 def asanyarray(
     a: Any,
     dtype: Any = None,

@@ -11,7 +11,7 @@ import numpy as np
 
 from gpu_notebook.standins.for_cupy import dtypes
 from gpu_notebook.standins.for_cupy.array import extends, hold, ndarray, new, wrap
-from gpu_notebook.standins.for_cupy.errors import tidy
+from gpu_notebook.standins.for_cupy.errors import not_an_array, tidy
 from gpu_notebook.standins.for_cupy.products import matmul
 from gpu_notebook.standins.for_cupy.ufuncs import BY_NAME
 from gpu_notebook.standins.runtime import memory
@@ -49,6 +49,9 @@ def _in_general(name: str, left: Any, right: Any) -> Any:
     """Through NumPy's dispatch if an operand is foreign, so that xarray or Dask can take it."""
     if all(isinstance(x, ndarray) or type(x) in dtypes.SCALAR_TYPES for x in (left, right)):
         return matmul(left, right) if name == "matmul" else BY_NAME[name](left, right)
+    for operand in left, right:
+        if type(operand) in (list, tuple):  # NumPy's dispatch would refuse it, but not say why.
+            raise not_an_array(operand, f"cupy.{name}")
     if hasattr(right, "__array_ufunc__"):
         if right.__array_ufunc__ is None:
             return NotImplemented
