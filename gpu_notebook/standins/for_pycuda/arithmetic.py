@@ -13,7 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_notebook.kernels.scalars import described
-from gpu_notebook.standins.for_pycuda.array import GPUARRAY, GPUArray, check_same_order, flat, like
+from gpu_notebook.standins.for_pycuda.array import (
+    GPUARRAY,
+    Allocator,
+    GPUArray,
+    check_same_order,
+    flat,
+    like,
+)
 from gpu_notebook.standins.for_pycuda.errors import published
 from gpu_notebook.support.tracebacks import user_error
 
@@ -101,9 +108,9 @@ def _real_dtype(array: GPUArray) -> np.dtype[Any]:
     return found
 
 
-def reduced(array: GPUArray, function: Callable[[NDArray[Any]], Any], dtype: Any) -> GPUArray:
-    result = GPUArray((), dtype, array.allocator)
-    result._memory_view[...] = function(flat(array))
+def with_no_axes(value: np.generic, allocator: Allocator) -> GPUArray:
+    result = GPUArray((), value.dtype, allocator)
+    result._memory_view[...] = value
     return result
 
 
@@ -157,10 +164,10 @@ class _Methods:
     conjugate = conj
 
     def any(self: Any, stream: Any = None, allocator: Any = None) -> GPUArray:
-        return reduced(self, np.any, bool)
+        return with_no_axes(flat(self).any(), allocator or self.allocator)
 
     def all(self: Any, stream: Any = None, allocator: Any = None) -> GPUArray:
-        return reduced(self, np.all, bool)
+        return with_no_axes(flat(self).all(), allocator or self.allocator)
 
 
 def _add_methods() -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Callable, Sequence
-from typing import NoReturn, TypeVar
+from typing import Any, TypeVar
 
 from gpu_notebook.standins.runtime import errors, publishing
 from gpu_notebook.support.tracebacks import user_error
@@ -60,8 +60,8 @@ def published(module: str = DRIVER, routine: str = "CUDA") -> Callable[[_T], _T]
     return publishing.publisher(module, lambda error: failure(routine, error.status, error.cause))
 
 
-def refusing(module: str, names: str) -> Callable[[str], NoReturn]:
-    return publishing.refusing(module, names, "PyCUDA")
+def refusing(module: str, names: str) -> Callable[[str], Any]:
+    return publishing.refusing(module, "PyCUDA", names)
 
 
 def lacking(what: str, why: str = "") -> NotImplementedError:

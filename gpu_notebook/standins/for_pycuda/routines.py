@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_notebook.standins.for_pycuda.allocations import mem_alloc
-from gpu_notebook.standins.for_pycuda.arithmetic import apply, assigning, reduced
+from gpu_notebook.standins.for_pycuda.arithmetic import apply, assigning, with_no_axes
 from gpu_notebook.standins.for_pycuda.array import GPUARRAY, GPUArray, flat, like
 from gpu_notebook.standins.for_pycuda.errors import published
 from gpu_notebook.support.tracebacks import warn_user
@@ -136,10 +136,10 @@ def _list_extremes(name: str, function: np.ufunc) -> None:
         return apply(function, a, b, out=out, dtype=dtype)
 
     def whole(a: GPUArray, stream: Any = None) -> GPUArray:
-        return reduced(a, function.reduce, a.dtype)
+        return with_no_axes(function.reduce(flat(a)), a.allocator)
 
     def part(subset: GPUArray, a: GPUArray, stream: Any = None) -> GPUArray:
-        return reduced(a, lambda _: function.reduce(_picked(subset, a)), a.dtype)
+        return with_no_axes(function.reduce(_picked(subset, a)), a.allocator)
 
     _list(f"{name}imum", pairwise)
     _list(name, whole)
@@ -150,21 +150,20 @@ _list_extremes("min", np.fmin)
 _list_extremes("max", np.fmax)
 
 
-def _total(array: GPUArray, terms: NDArray[Any], dtype: Any) -> GPUArray:
-    dtype = terms.dtype if dtype is None else dtype
-    return reduced(array, lambda _: terms.sum(dtype=dtype), dtype)
+def _total(terms: NDArray[Any], dtype: Any, allocator: Any) -> GPUArray:
+    return with_no_axes(terms.sum(dtype=terms.dtype if dtype is None else dtype), allocator)
 
 
 @_listed
 def _sum(a: GPUArray, dtype: Any = None, stream: Any = None, allocator: Any = None) -> GPUArray:
-    return _total(a, flat(a), dtype)
+    return _total(flat(a), dtype, allocator or a.allocator)
 
 
 @_listed
 def subset_sum(
     subset: Any, a: Any, dtype: Any = None, stream: Any = None, allocator: Any = None
 ) -> Any:
-    return _total(a, _picked(subset, a), dtype)
+    return _total(_picked(subset, a), dtype, allocator or a.allocator)
 
 
 @_listed
@@ -173,14 +172,14 @@ def dot(a: Any, b: Any, dtype: Any = None, stream: Any = None, allocator: Any = 
     first, second = flat(a), flat(b)
     if second.size < first.size:
         raise ValueError(f"dot would read {first.size} elements of an array of {second.size}")
-    return _total(a, first * second[: first.size], dtype)
+    return _total(first * second[: first.size], dtype, allocator or a.allocator)
 
 
 @_listed
 def subset_dot(
     subset: Any, a: Any, b: Any, dtype: Any = None, stream: Any = None, allocator: Any = None
 ) -> GPUArray:
-    return _total(a, _picked(subset, a) * _picked(subset, b), dtype)
+    return _total(_picked(subset, a) * _picked(subset, b), dtype, allocator or a.allocator)
 
 
 def _list_logical(function: np.ufunc) -> None:
@@ -193,7 +192,11 @@ def _list_logical(function: np.ufunc) -> None:
 
 
 def _list_math(name: str, function: np.ufunc) -> None:
-    def unary(array: GPUArray, *, out: Any = None, stream: Any = None) -> GPUArray:
+    def unary(
+        array: GPUArray, unused: Any = None, /, out: Any = None, stream: Any = None
+    ) -> GPUArray:
+        if unused is not None:  # PyCUDA takes a stream or an array there, and drops it.
+            warn_user("please use 'out' or 'stream' keyword arguments", DeprecationWarning)
         if flat(array).dtype.kind in "fc":
             return apply(function, array, out=out)
         return apply(assigning(lambda x: function(x.astype(float))), array, out=out)

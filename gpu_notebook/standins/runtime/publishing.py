@@ -47,12 +47,36 @@ def publisher(module: str, translate: Callable[[CudaError], Exception]) -> Calla
     return publish
 
 
-def refusing(module: str, names: str, library: str) -> Callable[[str], NoReturn]:
-    """A module's `__getattr__`. `names` are those that the real one has, between spaces."""
+class _Absent:
+    """Importing it does no harm, and any use says what is missing."""
 
-    def __getattr__(name: str) -> NoReturn:
+    def __init__(self, problem: str) -> None:
+        self._problem = problem
+
+    def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise user_error(NotImplementedError(self._problem))
+
+    __mro_entries__ = __call__
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        self()
+
+
+def refusing(module: str, library: str, names: str, modules: str = "") -> Callable[[str], Any]:
+    """A module's `__getattr__`, for the `names` that the real one has, between spaces.
+
+    Its `modules` cannot be imported, since that is how programs learn whether they are there.
+    """
+
+    def __getattr__(name: str) -> Any:
+        problem = f"{module}.{name} is not available in the emulated {library}"
         if name in names.split():
-            raise AttributeError(f"{module}.{name} is not available in the emulated {library}")
-        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+            return _Absent(problem)
+        is_known = name in modules.split()
+        raise AttributeError(
+            problem if is_known else f"module {module!r} has no attribute {name!r}"
+        )
 
     return __getattr__

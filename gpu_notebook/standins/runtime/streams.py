@@ -51,8 +51,8 @@ def current(device: int | None = None) -> Stream:
     return _thread.streams.get(devices.current() if device is None else device, NULL)
 
 
-def set_current(stream: Stream) -> None:
-    _thread.streams[devices.current() if stream.device is None else stream.device] = stream
+def set_current(stream: Stream, device: int) -> None:
+    _thread.streams[device] = stream
 
 
 def find(handle: int) -> Stream:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NoReturn, TypeVar
+from typing import Any, TypeVar
 
 from gpu_notebook.standins.runtime import errors, publishing
 
@@ -40,5 +40,5 @@ def published(module: str) -> Callable[[_T], _T]:
     return publishing.publisher(module, lambda error: CUDARuntimeError(error.status, error.cause))
 
 
-def refusing(module: str, names: str) -> Callable[[str], NoReturn]:
-    return publishing.refusing(module, names, "CuPy")
+def refusing(module: str, names: str, modules: str = "") -> Callable[[str], Any]:
+    return publishing.refusing(module, "CuPy", names, modules)

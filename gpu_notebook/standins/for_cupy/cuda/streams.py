@@ -58,10 +58,10 @@ class _BaseStream:
         """As in CuPy, it goes back to the enclosing `with`, whatever `use` has set since."""
         device, _ = _thread.entered.pop()
         outer = (stream for place, stream in reversed(_thread.entered) if place == device)
-        _thread.current[device] = next(outer, Stream.null)
+        next(outer, Stream.null)._make_current(device)
 
     def use(self) -> Self:
-        _thread.current[self._device()] = self
+        self._make_current(self._device())
         return self
 
     @property
@@ -114,6 +114,10 @@ class _BaseStream:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.ptr} (device {self.device_id})>"
+
+    def _make_current(self, device: int) -> None:
+        streams.set_current(streams.find(self.ptr), device)
+        _thread.current[device] = self
 
     def _device(self) -> int:
         current = devices.current()
