@@ -4,6 +4,19 @@ from __future__ import annotations
 
 from types import ModuleType
 
+from gpu_notebook.standins.for_torch import (
+    cuda,
+    exchange,
+    generators,
+    gradients,
+    methods,  # noqa: F401 - It enters its handlers.
+    moving,
+    streams,
+    tools,
+)
+
 
 def adapt(module: ModuleType) -> None:
     """`imports.py` calls this."""
+    for part in generators, moving, exchange, gradients, cuda, streams, tools:
+        part.install()

@@ -1,0 +1,156 @@
+"""An operation on cuda tensors: its devices are checked, the CPU does it, and its result is placed."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from gpu_notebook.standins.for_torch import generators, private, rules, storages, tensors
+from gpu_notebook.standins.for_torch.tensors import BASE_OF, GPU_OF
+
+# They take `device`, and do not follow that of a tensor which stands for a number.
+FACTORIES = frozenset(
+    [
+        "empty",
+        "empty_strided",
+        "empty_permuted",
+        "zeros",
+        "ones",
+        "full",
+        "eye",
+        "arange",
+        "range",
+        "linspace",
+        "logspace",
+        "rand",
+        "randn",
+        "randint",
+        "randperm",
+        "scalar_tensor",
+        "tril_indices",
+        "triu_indices",
+        "bartlett_window",
+        "blackman_window",
+        "hamming_window",
+        "hann_window",
+        "kaiser_window",
+    ]
+)
+_PLAIN = (torch.Tensor, torch.nn.Parameter)
+_NO_MEMORY = re.compile(r"DefaultCPUAllocator: .*?tried to allocate (\d+) bytes")
+# CUDA's autocast does these in float32, and the CPU's does not.
+_IN_FLOAT32 = frozenset(
+    [
+        "__pow__",
+        "__rpow__",
+        "__rdiv__",
+        "__rtruediv__",
+        "acos",
+        "asin",
+        "cosh",
+        "cosine_similarity",
+        "cumprod",
+        "cumsum",
+        "dist",
+        "erfinv",
+        "exp",
+        "expm1",
+        "group_norm",
+        "layer_norm",
+        "log",
+        "log10",
+        "log1p",
+        "log2",
+        "log_softmax",
+        "logsumexp",
+        "norm",
+        "normalize",
+        "pdist",
+        "pow",
+        "reciprocal",
+        "renorm",
+        "rsqrt",
+        "sinh",
+        "softmax",
+        "softmin",
+        "softplus",
+        "sum",
+        "tan",
+    ]
+)
+
+
+@tensors.handles(None)
+def operate(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    name = getattr(function, "__name__", "")
+    if kwargs.get("device") is not None:
+        return create(function, args, kwargs)
+    operands = tensors.among((*args, *kwargs.values()) if kwargs else args)
+    classes = set(map(type, operands))
+    gpus = set(map(GPU_OF.get, classes))
+    if not operands or (name in FACTORIES and not any(each.dim() for each in operands)):
+        return function(*args, **kwargs)  # A cuda tensor has only given a number.
+    gpu = gpus.pop() if len(gpus) == 1 else rules.gpu_of_result(name, args, operands)
+    if gpu is None:
+        return function(*args, **kwargs)
+    if name in rules.PRODUCTS:
+        rules.check_product(name, operands[0])
+    for each in classes:
+        if (base := BASE_OF.get(each, each)) not in _PLAIN:
+            function = functools.partial(_through_subclass, base, function)
+            break
+    if torch.is_autocast_enabled("cuda"):
+        function = functools.partial(_autocast, name, function)
+    result = _run(gpu, name, function, args, kwargs)
+    tensors.place_all(result, gpu, but=operands)
+    return result
+
+
+def create(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """For a function that is told its device."""
+    if (gpu := tensors.gpu_named(kwargs["device"])) is None:
+        return function(*args, **kwargs)
+    if kwargs.get("pin_memory"):
+        raise RuntimeError("Only dense CPU tensors can be pinned")
+    with private.as_cpu():
+        result = _run(gpu, function.__name__, function, args, {**kwargs, "device": "cpu"})
+    tensors.place_all(result, gpu)
+    return result
+
+
+def _run(gpu: int, name: str, function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    try:
+        if name in generators.RANDOM:
+            return generators.drawing(gpu, function, args, kwargs)
+        return function(*args, **kwargs)
+    except RuntimeError as error:
+        if wanted := _NO_MEMORY.search(str(error)):
+            storages.check_room(gpu, int(wanted[1]))
+        raise
+
+
+def _through_subclass(base: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """A library's own class of tensors has its say too."""
+    return base.__torch_function__(function, (base,), args, kwargs)
+
+
+def _autocast(name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    if name in _IN_FLOAT32:
+        return function(*map(_widened, args), **kwargs)
+    was_enabled, dtype = torch.is_autocast_enabled("cpu"), torch.get_autocast_dtype("cpu")
+    try:
+        torch.set_autocast_enabled("cpu", True)
+        torch.set_autocast_dtype("cpu", torch.get_autocast_dtype("cuda"))
+        return function(*args, **kwargs)
+    finally:
+        torch.set_autocast_enabled("cpu", was_enabled)
+        torch.set_autocast_dtype("cpu", dtype)
+
+
+def _widened(value: Any) -> Any:
+    is_narrow = isinstance(value, torch.Tensor) and value.dtype in (torch.half, torch.bfloat16)
+    return value.float() if is_narrow else value

@@ -1,0 +1,57 @@
+"""PyTorch's private names, each with the reason why no public one will do."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from gpu_notebook.errors import DeviceError
+
+TESTED_VERSION = "2.13"
+
+
+def _lacking(name: str, consequence: str) -> DeviceError:
+    return DeviceError(
+        f"PyTorch {torch.__version__} has no {name}, so {consequence}. "
+        f"PyTorch {TESTED_VERSION} has it."
+    )
+
+
+def _found(path: str) -> Any:
+    try:
+        return functools.reduce(getattr, path.split("."), torch)
+    except AttributeError:
+        raise _lacking(f"torch.{path}", "it cannot have an emulated GPU") from None
+
+
+# Within the first, a tensor of ours is the CPU tensor that it really is. The second undoes that.
+as_cpu = _found("_C.DisableTorchFunctionSubclass")
+as_cuda = _found("_C._EnableTorchFunction")
+
+parse_to = _found("_C._nn._parse_to")  # Reads the arguments of `to`, which has three forms.
+tensor_text = _found("_tensor_str._str")  # `repr`, but reading `device` as Python sees it.
+is_transformed = _found("_C._functorch.is_functorch_wrapped_tensor")  # As `vmap` makes them.
+nn_functions = _found("_C._nn")  # C++ has these in `torch::`, with these arguments.
+register_script_builtin = _found("jit._builtins._register_builtin")  # TorchScript goes by identity.
+
+DeviceContext = __import__("torch.utils._device", fromlist=[""]).DeviceContext  # Default devices.
+
+# The places, as an owner and a name, of what `replacing.wrap` replaces.
+RUN_BACKWARD = torch.autograd, "_engine_run_backward"  # Users' hooks run within it.
+START_CUDA = torch.cuda, "_lazy_init"  # C++ calls it before it uses a real GPU.
+
+
+def reduced(tensor: torch.Tensor, protocol: int) -> Any:
+    """What `__reduce_ex__` gives for a tensor that is of no subclass."""
+    return tensor._reduce_ex_internal(protocol)
+
+
+def swap_memory(storage: torch.UntypedStorage, other: torch.UntypedStorage) -> None:
+    """Every view of a storage follows it, as `Tensor.set_` could not make them."""
+    swap: Callable[..., None] | None = getattr(storage, "_swap_data_ptr_", None)
+    if swap is None:
+        raise _lacking("UntypedStorage._swap_data_ptr_", "kernels cannot be given its tensors")
+    swap(other)
