@@ -30,6 +30,7 @@ def slips(solution):
         changes = [(r"\b((?:c|out|next)\[[^=;]*\]) =", r"\1 +=")]
     else:
         changes = [(r"(?m)^    return ", "    "), (r"(?m)^    return .*", "    return 'done'")]
+        changes.append((r"hottest = xp\.", "hottest = np."))  # It is on the wrong side.
     changed = [re.sub(*change, solution) for change in changes]
     return [text for text in changed if text != solution]
 

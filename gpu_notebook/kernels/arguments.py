@@ -12,7 +12,15 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_notebook.backends.arrays import Array, is_from, is_lazy, unlabeled
+from gpu_notebook.backends.arrays import (
+    Array,
+    as_cupy,
+    has_cupy,
+    is_cupy,
+    is_from,
+    is_lazy,
+    unlabeled,
+)
 from gpu_notebook.backends.interface import Argument, Buffer, Device, PointerField, Struct
 from gpu_notebook.backends.signature import Kind, Parameter, Signature, ValueType
 from gpu_notebook.backends.structured import is_raw
@@ -300,6 +308,8 @@ def like(result: Tensor | NDArray[Any], arguments: Sequence[Any]) -> Any:
         if isinstance(given, Tensor):
             return result if isinstance(result, Tensor) else ops.tensor(result, device=given.device)
     for given in arguments:
+        if isinstance(result, Tensor) and is_cupy(given) and has_cupy(result._storage.device):
+            return as_cupy(result._readable().view())
         library: Any = sys.modules.get(type(given).__module__.partition(".")[0])
         if library is not np and hasattr(given, "__dlpack_device__"):
             if (

@@ -227,8 +227,6 @@ def _to_host(array: Any) -> Any:
         source = as_array(array)
         assert source is not None
         return source.to_host()
-    if (
-        resolve().uses_numpy and not _stands_in()
-    ):  # It stands for the transfer that a GPU would make.
+    if resolve().uses_numpy and not _stands_in():  # In place of the transfer from a GPU.
         transfers.note("to_host", array.nbytes)
     return array.copy("K")

@@ -11,8 +11,11 @@ from tests.manual import ROOT
 FOLDERS = sorted({file.parent.name for file in ROOT.glob("tests/emulated/*/test_*.py")})
 
 
-def run_tests(request, folder, *before):
-    command = [sys.executable, "-m", "pytest", "-q", f"tests/emulated/{folder}"]
+EMULATE = sys.executable, "-m", "gpu_notebook", "emulate", "--force"
+
+
+def run_tests(request, before, *words):
+    command = [sys.executable, "-m", "pytest", "-q", *words]
     command += ["-m", "not slow"] if "not slow" in request.config.option.markexpr else []
     done = subprocess.run([*before, *command], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -20,7 +23,11 @@ def run_tests(request, folder, *before):
 
 @pytest.mark.parametrize("folder", FOLDERS)
 def test_under_emulation(request, folder):
-    run_tests(request, folder, sys.executable, "-m", "gpu_notebook", "emulate", "--force")
+    run_tests(request, EMULATE, f"tests/emulated/{folder}")
+
+
+def test_our_own_xarray_tests_on_the_stand_in_for_cupy(request):
+    run_tests(request, EMULATE, "tests/xarray_dask", "-k", "not opencl and not webgpu")
 
 
 @pytest.mark.cuda
@@ -28,4 +35,4 @@ def test_under_emulation(request, folder):
 def test_on_a_gpu(request, folder):
     if not emulation.has_gpu():
         pytest.skip("there is no NVIDIA GPU")
-    run_tests(request, folder)
+    run_tests(request, (), f"tests/emulated/{folder}")

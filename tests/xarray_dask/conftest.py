@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from gpu_notebook.support import emulated
 from tests.conftest import using
 
 
@@ -19,6 +20,11 @@ def place(request):
     """A device that has an array library and runs C++. It is current while the test runs."""
     with using(request.param) as name:
         yield name
+
+
+def home_of(device):
+    """Where `gn.device_of` says that its arrays are. These tests also run under emulation."""
+    return "cuda" if device == "cpu" and emulated.replaces_libraries() else device
 
 
 def _load(name):

@@ -20,6 +20,7 @@ import gpu_notebook as gn
 from tests import manual
 from tests.conftest import using
 from tests.xarray_dask import sources
+from tests.xarray_dask.conftest import home_of
 
 xr = pytest.importorskip("xarray")
 dask = pytest.importorskip("dask")
@@ -166,7 +167,7 @@ def test_climatologies_of_vapour_pressure_from_a_file(client, cpp, ostia):
     with lazy, gn.count_transfers() as counts:
         e = cpp.ufunc("vapour")(gn.to_device(lazy).surface_temperature)
         found = summaries(e, gn.to_device(weights.chunk())).compute()
-    assert gn.device_of(found) == gn.device()
+    assert gn.device_of(found) == home_of(gn.device())
     assert counts.bytes_to_device >= ostia.surface_temperature.nbytes
     assert counts.to_host == 0
     expected = summaries(sources.vapour(ostia.surface_temperature.astype(float)), weights)

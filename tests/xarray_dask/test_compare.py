@@ -5,6 +5,7 @@ import pytest
 
 import gpu_notebook as gn
 from tests.xarray_dask import sources
+from tests.xarray_dask.conftest import home_of
 
 T = np.array([[1, np.nan], [5, 3]], np.float32)
 
@@ -26,7 +27,7 @@ def test_a_ufunc_is_timed_on_each_device(other):
         return {"excess": result}
 
     found = gn.compare(work, T, devices=["cpu", other])
-    assert seen == {("cpu", False), (other, True)}
+    assert seen == {("cpu", home_of("cpu") == "cuda"), (other, True)}
     assert (list(found.timings), gn.device()) == (["cpu", other], before)
     assert repr(found).startswith("work: the results agree\n  cpu ")
     assert found._repr_png_().startswith(b"\x89PNG")

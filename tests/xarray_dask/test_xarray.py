@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gpu_notebook as gn
 from tests.xarray_dask import sources
+from tests.xarray_dask.conftest import home_of
 
 xr = pytest.importorskip("xarray")
 dask = pytest.importorskip("dask")
@@ -35,10 +36,10 @@ def moved(request, place):
 
 def test_a_dataset_goes_and_comes_back(ostia, moved, place):
     there = moved(ostia)
-    assert gn.device_of(there) == gn.device_of(there.surface_temperature) == place
+    assert gn.device_of(there) == gn.device_of(there.surface_temperature) == home_of(place)
     assert chunk_type(there.surface_temperature) is gn.array_module().ndarray
     assert gn.device_of(there.time_bnds) == gn.device_of(there.forecast_period) == "cpu"
-    assert place == "cpu" or there.surface_temperature.cupy.is_cupy
+    assert home_of(place) == "cpu" or there.surface_temperature.cupy.is_cupy
     assert type(ostia.surface_temperature.data) is np.ndarray
     with dask.config.set(scheduler=never):
         back = gn.to_host(there)
@@ -49,7 +50,7 @@ def test_a_dataset_goes_and_comes_back(ostia, moved, place):
 
 def test_other_things_move(place, ostia):
     xp = gn.array_module()
-    assert xp.__name__ == {"cpu": "numpy", "cuda": "cupy"}[place]
+    assert xp.__name__ == {"cpu": "numpy", "cuda": "cupy"}[home_of(place)]
     for given in [1.0, 2.0], gn.tensor([1.0, 2.0]), np.array([1, 2], ">f4"):
         assert type(gn.to_device(given)) is xp.ndarray
         assert gn.to_host(gn.to_device(given)).tolist() == [1, 2]
@@ -57,7 +58,7 @@ def test_other_things_move(place, ostia):
     assert gn.to_host(gn.to_device(da.ones(3).sum())).compute() == 3
     assert type(gn.to_device(ostia.latitude).data) is xp.ndarray
     tree = xr.DataTree.from_dict({"sea": ostia})
-    assert gn.device_of(gn.to_device(tree)) == place
+    assert gn.device_of(gn.to_device(tree)) == home_of(place)
     xr.testing.assert_identical(gn.to_host(gn.to_device(tree)), tree)
     for bad, message in ({}, "not a value of type dict"), (ostia.time, "only numbers"):
         with pytest.raises(TypeError, match=message):
@@ -155,7 +156,7 @@ def test_xarray_works_and_stays_on_the_device(ostia, moved, place, work):
     weights = np.cos(np.deg2rad(t.latitude))
     result = work(moved(t), moved(weights))
     computed = result.compute()
-    assert gn.device_of(result) == gn.device_of(computed) == place
+    assert gn.device_of(result) == gn.device_of(computed) == home_of(place)
     xr.testing.assert_allclose(gn.to_host(computed), work(t, weights), rtol=1e-5, atol=1e-3)
 
 
@@ -180,7 +181,7 @@ def test_a_kernels_copies_of_host_arrays_are_counted(device):
     excess = sources.module("js", device).ufunc("excess")
     with gn.count_transfers() as counts:
         excess(np.ones(4), np.ones(4))
-    assert astuple(counts) == ((0, 0, 0, 0) if device == "cpu" else (2, 1, 32, 16))
+    assert astuple(counts) == ((0, 0, 0, 0) if home_of(device) == "cpu" else (2, 1, 32, 16))
 
 
 @pytest.mark.parametrize("language", ["cuda", "js"])
@@ -246,7 +247,7 @@ def test_a_stencil_over_chunks_equals_the_whole(air, place):
     smooth = sources.module("cuda", place)["smooth"]
     field = gn.to_device(air[0].chunk(latitude=10, longitude=20)).data
     result = field.map_overlap(lambda x: sources.smooth_with(smooth, x), 1, boundary="none")
-    assert gn.device_of(result) == place
+    assert gn.device_of(result) == home_of(place)
     assert_array_equal(gn.to_host(result), sources.smoothed(air[0].values))
     years = gn.to_device(air[:3].chunk(time=1)).map_blocks(
         lambda x: x.copy(data=sources.smooth_with(smooth, x.data[0])[None]),
