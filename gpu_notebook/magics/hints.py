@@ -10,7 +10,7 @@ from typing import Any
 
 from IPython.core.error import UsageError
 
-from gpu_notebook.standins import emulation, home
+from gpu_notebook.standins import emulation, home, imports
 
 _MAGIC = re.compile(r"^[ \t]*(%%?)(gpukernel|gputape|cuda|cu)\b", re.M)
 _CUDA = re.compile(r"^[^#'\"\n]*\b__(global|device)__\s+\w", re.M)
@@ -23,6 +23,11 @@ _IN_LINE = re.compile(rf"^[ \t]*(?:\w+[ \t]*=[ \t]*)?!(?:.*[;&|])?{_COMMAND}", r
 _IN_SCRIPT = re.compile(rf"(?:^|[;&|]){_COMMAND}", re.M)
 _SCRIPT = re.compile(r"\s*%%(bash|sh|shell)\b")
 _RUNS_NVCC = re.compile(r"^\s*(%%cuda|%%cu|%cuda_group_run)\b")
+# What Numba, CuPy and PyTorch say.
+_NO_GPU = re.compile(
+    r"^(Cuda|Nvvm)SupportError|cudaError(InsufficientDriver|NoDevice)"
+    r"|Torch not compiled with CUDA|Found no NVIDIA driver|CUDA_HOME environment variable is not"
+)
 _EMULATE = "run `%gpuemulate` first, and the CPU stands in for an NVIDIA GPU and its tools."
 _ON_A_GPU = "here, use `%pip install nvcc4jupyter`, `%load_ext nvcc4jupyter` and `%%cuda`."
 _once = iter([f"there is no GPU here for what nvcc builds: {_EMULATE}"])
@@ -37,15 +42,17 @@ def after_cell(result: Any) -> None:
     is_unknown = isinstance(error, UsageError) and "magic function `%%gpu" in str(error)
     cell = result.info.raw_cell or ""
     hint = (is_unread or is_unknown) and _hint(cell)
-    if hint := hint or _about_numba(error) or _about_cuda(cell, error):
+    if hint := hint or _about_libraries(error) or _about_cuda(cell, error):
         print(f"Hint: {hint}", file=sys.stderr)
 
 
-def _about_numba(error: BaseException | None) -> str | None:
+def _about_libraries(error: BaseException | None) -> str | None:
+    missing = error.name if isinstance(error, ModuleNotFoundError) else None
     if not emulation.is_on():
-        lacks_gpu = type(error).__name__ in ("CudaSupportError", "NvvmSupportError")
+        said = f"{type(error).__name__}: {error}" if error else ""
+        lacks_gpu = missing in imports.REPLACED or _NO_GPU.search(said)
         return _EMULATE if lacks_gpu and not _has_gpu() else None
-    if isinstance(error, ModuleNotFoundError) and error.name == "numba":
+    if missing == "numba":
         return 'install this package with its "numba" extra, or `%pip install numba`.'
     return None
 

@@ -17,6 +17,7 @@ from gpu_notebook.support import emulated
 from gpu_notebook.support.tracebacks import public
 from gpu_notebook.support.wording import counted
 from gpu_notebook.toolchain import toolkit
+from gpu_notebook.xarray_dask import private
 
 _CHECK_OPTIONS = (
     ("--check", True, "check all of every launch, and raise for a race"),
@@ -44,9 +45,11 @@ def emulate(
     """Stand in for an NVIDIA GPU and its tools, in this process and those that it starts.
 
     `nvcc`, `nvidia-smi` and `compute-sanitizer` become commands that use the `cpu` device, and so
-    do nvcc4jupyter's magics. If a real GPU works here, nothing changes unless `force` is true. It
-    prints a line that says which. `gpu` names the model, such as "A100", and `gpus` is how many of
-    them a program sees. With `check=True` the checker sees all of every launch and raises, with
+    do nvcc4jupyter's magics, CuPy, `numba.cuda`, PyCUDA and PyTorch's `cuda`. If a real GPU works
+    here, nothing changes unless `force` is true. It prints a line that says which.
+
+    `gpu` names the model, such as "A100", and `gpus` is how many of them a program sees.
+    With `check=True` the checker sees all of every launch and raises, with
     False it sees none, and with "sample", as at first, it tries the first launches and warns. That
     holds for the kernels of every library, even those that are compiled already.
     """
@@ -92,9 +95,11 @@ def start(force: bool, gpu: str | None, gpus: int | None, check: object = None) 
         os.environ.update(dict.fromkeys(toolkit.HOME_VARIABLES, str(folder)))
     for device in selection.opened():
         device.check_by_default(emulated.check())
-    imports.install()
+    if imports.install():
+        private.introduce_cupy()
     return (
-        f"Emulating {counted(count, 'GPU')} ({name}) on the CPU, with stand-ins for NVIDIA's tools."
+        f"Emulating {counted(count, 'GPU')} ({name}) on the CPU, for NVIDIA's tools, CuPy, Numba, "
+        "PyCUDA and PyTorch."
     )
 
 

@@ -26,12 +26,10 @@ ADAPTED = {
 }
 # The numba-cuda package's hook. It hides Numba's own CUDA target, which is the one that we adapt.
 _NUMBA_CUDA = "_numba_cuda_redirector"
-_MARK = "finds_stand_ins"  # The copy has a class of its own, so `isinstance` would not do.
+_HOLDERS = ("cupy_xarray",)  # Once loaded, they keep the real CuPy.
 
 
 class Finder:
-    finds_stand_ins = True
-
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
@@ -64,19 +62,19 @@ class _AdaptingLoader:
         _adapt(module.__name__)
 
 
-def install() -> list[str]:
-    """It may be done any number of times. Gives the real packages that had been imported."""
-    if any(hasattr(finder, _MARK) for finder in sys.meta_path):
-        return []
+def install() -> bool:
+    """False if it has been done already, by this module or by its copy."""
+    if hasattr(sys, "gpu_notebook_emulates"):
+        return False
+    vars(sys)["gpu_notebook_emulates"] = True  # `support/emulated.py` reads it at each copy.
     sys.meta_path.insert(0, Finder())
-    loaded = [name for name in REPLACED if name in sys.modules]
     for name in list(sys.modules):
-        if name.partition(".")[0] in REPLACED:
+        if name.partition(".")[0] in REPLACED + _HOLDERS:
             del sys.modules[name]
     for name in ADAPTED:
         if name in sys.modules:
             _adapt(name)
-    return loaded
+    return True
 
 
 def _adapt(name: str) -> None:

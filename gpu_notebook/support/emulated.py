@@ -22,7 +22,7 @@ MAX_COUNT = 16
 
 def replaces_libraries() -> bool:
     """Whether `import cupy` gives the stand-in. `standins/imports.py` has the hook."""
-    return any(hasattr(finder, "finds_stand_ins") for finder in sys.meta_path)
+    return hasattr(sys, "gpu_notebook_emulates")
 
 
 def gpu() -> gpus.Gpu:

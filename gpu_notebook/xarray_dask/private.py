@@ -7,6 +7,7 @@ when one is no longer needed.
 from __future__ import annotations
 
 import functools
+import importlib
 import sys
 import traceback
 from typing import Any
@@ -41,6 +42,14 @@ def runs_local_tasks() -> bool:
     """Whether any thread is in a task of Dask's threaded scheduler."""
     frames = (x for top in sys._current_frames().values() for x in traceback.walk_stack(top))
     return any(frame.f_globals.get("__name__") == "dask.local" for frame, _ in frames)
+
+
+def introduce_cupy() -> None:
+    """xarray and Dask look for CuPy once, and may have done so before its stand-in was there."""
+    if (types := sys.modules.get("xarray.namedarray.pycompat")) and is_known("xarray"):
+        types._cached_duck_array_modules.pop("cupy", None)
+    if dask_array := sys.modules.get("dask.array"):
+        dask_array.register_chunk_type(importlib.import_module("cupy").ndarray)
 
 
 def patch_where() -> None:

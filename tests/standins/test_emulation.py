@@ -31,7 +31,7 @@ needs_sh = pytest.mark.skipif(sys.platform == "win32", reason="it is for a POSIX
 def environment(monkeypatch):
     """What `gn.emulate` changes is put back."""
     monkeypatch.setattr(sys, "path", [*sys.path])
-    monkeypatch.setattr(imports, "install", list)  # Adapting PyTorch could not be undone.
+    monkeypatch.setattr(imports, "install", bool)  # Adapting PyTorch could not be undone.
     before = dict(os.environ)
     yield os.environ
     os.environ.clear()

@@ -30,6 +30,23 @@ def test_our_own_xarray_tests_on_the_stand_in_for_cupy(request):
     run_tests(request, EMULATE, "tests/xarray_dask", "-k", "not opencl and not webgpu")
 
 
+LATE = """
+import dask.array as da, numpy as np, xarray as xr, gpu_notebook as gn
+xr.DataArray([1.0]).where(True).sum().to_numpy(), gn.devices()
+gn.emulate(force=True)
+import cupy, cupy_xarray
+assert "cuda" not in gn.devices() or gn.device_of(gn.ones(1, device="cuda")) == "cuda"
+a = xr.DataArray(np.arange(3.0)).as_cupy()
+assert type(a.data) is cupy.ndarray and "standins" in cupy.__file__
+assert a.where(a > 0, 5).to_numpy().tolist() == [5, 1, 2]
+assert (da.from_array(a.data, 2) + a.data).compute().tolist() == [0, 2, 4]
+"""
+
+
+def test_xarray_and_dask_may_be_used_before_emulation_starts():
+    subprocess.run([sys.executable, "-c", LATE], check=True)
+
+
 @pytest.mark.cuda
 @pytest.mark.parametrize("folder", FOLDERS)
 def test_on_a_gpu(request, folder):

@@ -63,7 +63,7 @@ def test_it_fails_only_with_cupy(code):
         "a.groupby(w > 1).mean()",
         "chunks.weighted(w.chunk()).mean('x')",
         "chunks.where(w.chunk() > 1)",
-        "a.quantile(0.5, 'x', skipna=False)",
+        "a.fillna(0).quantile(0.5, 'x', skipna=False)",
         "a.median('x') + a.cumsum('time') + a.shift(time=1) + a.differentiate('x')",
         "a.stack(z=['time', 'x']).unstack().dropna('time').pad(x=1)",
         "xr.corr(a, a**2, 'time')",
