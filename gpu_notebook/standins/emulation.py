@@ -84,6 +84,11 @@ def start(force: bool, gpu: str | None, gpus: int | None, check: object = None) 
     is_real = has_gpu()
     if is_real and not force and not is_on():
         return "An NVIDIA GPU works here, so nothing is emulated."
+    if any(device.array_library == "cupy" for device in selection.opened()):
+        raise DeviceError(
+            "the cuda device is in use, and needs the real CuPy. Restart Python (in Jupyter, "
+            "Kernel > Restart), and start emulation first."
+        )
     folder = home.prepared()
     os.environ.update(settings)
     os.environ.setdefault(client.OWNER_VARIABLE, client.as_owner())

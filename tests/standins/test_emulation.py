@@ -32,6 +32,7 @@ def environment(monkeypatch):
     """What `gn.emulate` changes is put back."""
     monkeypatch.setattr(sys, "path", [*sys.path])
     monkeypatch.setattr(imports, "install", bool)  # Adapting PyTorch could not be undone.
+    monkeypatch.setattr("gpu_notebook.backends.selection.opened", list)  # A GPU may be in use.
     before = dict(os.environ)
     yield os.environ
     os.environ.clear()
@@ -136,6 +137,8 @@ def test_without_it_each_first_line_gets_a_hint(tmp_path):
         pytest.skip("the hints are for a computer with no GPU")
     hinted = ["%load_ext nvcc_plugin", f"%%cu\n{HELLO}", "%cuda_group_run -g g", "!nvcc --version"]
     hinted += ["!nvidia-smi", "x = !cd . && nvcc x.cu", "import nvcc_plugin"]
+    hinted += ["import pycuda.autoinit", "import cupy; cupy.ones(1)"]
+    hinted += ["import torch; torch.ones(1).cuda()"]
     with Notebook(tmp_path, PATH=str(tmp_path), SHELL="/bin/sh") as notebook:
         for cell in hinted:
             assert "run `%gpuemulate` first" in notebook.run(cell)[1], cell

@@ -32,10 +32,10 @@ def test_our_own_xarray_tests_on_the_stand_in_for_cupy(request):
 
 LATE = """
 import dask.array as da, numpy as np, xarray as xr, gpu_notebook as gn
-xr.DataArray([1.0]).where(True).sum().to_numpy(), gn.devices()
+xr.DataArray([1.0]).where(True).sum().to_numpy()
 gn.emulate(force=True)
 import cupy, cupy_xarray
-assert "cuda" not in gn.devices() or gn.device_of(gn.ones(1, device="cuda")) == "cuda"
+assert "cuda" not in gn.devices()
 a = xr.DataArray(np.arange(3.0)).as_cupy()
 assert type(a.data) is cupy.ndarray and "standins" in cupy.__file__
 assert a.where(a > 0, 5).to_numpy().tolist() == [5, 1, 2]
