@@ -51,8 +51,10 @@ def current(device: int | None = None) -> Stream:
     return _thread.streams.get(devices.current() if device is None else device, NULL)
 
 
-def set_current(stream: Stream, device: int) -> None:
-    _thread.streams[device] = stream
+def set_current(stream: Stream, device: int | None = None) -> None:
+    """`device` is for a default stream, if not the current one."""
+    known = (stream.device, device, devices.current())
+    _thread.streams[next(number for number in known if number is not None)] = stream
 
 
 def find(handle: int) -> Stream:
