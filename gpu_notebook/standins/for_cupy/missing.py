@@ -16,6 +16,7 @@ _KERNELS = {
     "RawKernel": "raw",
     "RawModule": "raw",
     "ReductionKernel": "reduction",
+    "vectorize": "vectorize",
 }
 
 

@@ -15,6 +15,7 @@ from gpu_notebook.standins.for_cupy.array import adopted, check_device, hold, nd
 from gpu_notebook.standins.for_cupy.conversion import asarray
 from gpu_notebook.standins.for_cupy.errors import not_an_array, tidy
 from gpu_notebook.standins.for_cupy.loops import Kind, Loop
+from gpu_notebook.standins.for_cupy.tracing import traced_among
 from gpu_notebook.standins.runtime import memory
 from gpu_notebook.standins.runtime.memory import here
 from gpu_notebook.support import emulated
@@ -93,6 +94,8 @@ class ufunc:
         _where: Any = None,
         **others: Any,
     ) -> Any:
+        if not others and (traced := traced_among((*args, out), {})) is not None:
+            return traced._trace.record(self, *args, out=out, dtype=dtype, casting=casting)
         if others:
             raise TypeError(
                 f"Wrong arguments {others}: {self._title} takes only `out`, `dtype` and `casting`"

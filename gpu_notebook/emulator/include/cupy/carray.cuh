@@ -60,11 +60,13 @@ template <class _Tp, int _Ndim, bool _Contiguous = false, bool = false> class CA
   static const bool c_contiguous = _Contiguous;
   typedef ptrdiff_t index_t;
 
+  CArray() = default;
   template <class _Length, class _Stride>
   __GN_CUPY CArray(_Tp* __start, const _Length* __lengths, const _Stride* __steps) : __data(__start) {
     cupy::__copy_axes<_Ndim>(__shape, __lengths);
     cupy::__copy_axes<_Ndim>(__strides, __steps);
     __size = cupy::__product<_Ndim>(__shape);
+    if (_Contiguous) __strides[_Ndim - 1] = sizeof(_Tp);  // Lanes are then known to read neighbours.
   }
 
   __GN_CUPY ptrdiff_t size() const { return __size; }
@@ -75,6 +77,11 @@ template <class _Tp, int _Ndim, bool _Contiguous = false, bool = false> class CA
   __GN_CUPY const _Tp& operator[](ptrdiff_t __i) const { return __at(__i); }
   template <class _Int> __GN_CUPY _Tp& operator[](const _Int (&__index)[_Ndim]) { return __at_each(__index); }
   template <class _Int> __GN_CUPY const _Tp& operator[](const _Int (&__index)[_Ndim]) const { return __at_each(__index); }
+
+  __GN_CUPY auto __row(ptrdiff_t __i) const {
+    _Tp* __start = (_Tp*)((char*)__data + cupy::__offset<1>(&__i, __shape, __strides));
+    return CArray<_Tp, _Ndim - 1, _Contiguous>(__start, __shape + 1, __strides + 1);
+  }
 
  private:
   template <class _Int> __GN_CUPY _Tp& __at_each(const _Int* __index) const {
@@ -98,6 +105,7 @@ template <class _Tp, bool _Small> class CArray<_Tp, 0, true, _Small> {
  public:
   static const int ndim = 0;
 
+  CArray() = default;
   __GN_CUPY explicit CArray(_Tp* __start) : __data(__start), __size(1) {}
   __GN_CUPY ptrdiff_t size() const { return __size; }
   __GN_CUPY const ptrdiff_t* shape() const { return nullptr; }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 import platform
+import shutil
 
 import numpy as np
 
@@ -27,6 +28,11 @@ def get_local_runtime_version() -> int:
 @published("cupy.cuda")
 def get_cuda_path() -> str | None:
     return os.environ.get("CUDA_PATH")
+
+
+@published("cupy.cuda")
+def get_nvcc_path() -> str | None:
+    return shutil.which("nvcc")
 
 
 @published("cupy")

@@ -15,9 +15,10 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpu_notebook.kernels.inputs import source_text
 from gpu_notebook.standins.for_cupy.kernels.parameters import Operand, c_type
@@ -44,6 +45,13 @@ def _strides(operand: Operand) -> list[int]:
         name = operand.parameter.name
         raise ValueError(f"the strides of `{name}`, {array.strides}, split its elements")
     return [stride // array.itemsize for stride in array.strides]
+
+
+def first_element(array: NDArray[Any]) -> int:
+    """How far it is from the lowest, to which a kernel's pointer points."""
+    steps = zip(array.strides, array.shape, strict=True)
+    nbytes = sum(stride * (1 - length) for stride, length in steps if stride < 0)
+    return nbytes // array.itemsize if array.size else 0
 
 
 def merged(axes: Sequence[Axis], operands: int) -> list[Axis]:
@@ -97,10 +105,7 @@ class Writer:
         self._head_at, self._name, self._extra = len(self._lines), name, extra
         for at, operand in enumerate(self.operands):
             if (array := operand.array) is not None:
-                # The pointer is to the lowest element, which negative strides make a later one.
-                steps = zip(_strides(operand), array.shape, strict=True)
-                first = sum(stride * (1 - length) for stride, length in steps if stride < 0)
-                offset = f" + {self.number(first)}" if first and array.size else ""
+                offset = f" + {self.number(first)}" if (first := first_element(array)) else ""
                 self.add(f"const auto _p{at} = {operand.parameter.name}{offset};")
         self.add("{")
         for at, (parameter, _, array) in enumerate(self.operands):

@@ -11,6 +11,7 @@ from gpu_notebook.standins.for_cupy.array import adopted, ndarray
 from gpu_notebook.standins.for_cupy.errors import lacking, not_an_array
 from gpu_notebook.standins.for_cupy.routines.declaring import PUBLIC, direct, lacks_attributes
 from gpu_notebook.standins.for_cupy.routines.methods import deprecated
+from gpu_notebook.standins.for_cupy.tracing import Traced
 from gpu_notebook.standins.for_cupy.wrapping import unwrap, unwrap_array
 
 # These are NumPy's own objects in CuPy too.
@@ -64,7 +65,9 @@ for _name in _REMOVED:
 def get_array_module(*args: Any) -> Any:
     """`cupy` if any argument is one of its arrays, dense or sparse, and otherwise `numpy`."""
     for arg in args:
-        if isinstance(arg, ndarray) or type(arg).__module__.startswith("cupyx.scipy.sparse"):
+        if isinstance(arg, ndarray | Traced) or type(arg).__module__.startswith(
+            "cupyx.scipy.sparse"
+        ):
             return sys.modules["cupy"]
     return np
 

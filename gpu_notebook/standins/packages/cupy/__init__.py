@@ -8,6 +8,7 @@ from gpu_notebook.standins.for_cupy.core import *
 from gpu_notebook.standins.for_cupy.cuda.about import is_available, show_config
 from gpu_notebook.standins.for_cupy.cuda.pinned import get_default_pinned_memory_pool
 from gpu_notebook.standins.for_cupy.cuda.pools import get_default_memory_pool
+from gpu_notebook.standins.for_cupy.fusion import fuse
 from gpu_notebook.standins.for_cupy.kernels.memoize import clear_memo, memoize
 from gpu_notebook.standins.for_cupy.missing import attribute as __getattr__
 from gpu_notebook.standins.for_cupy.polynomials import *

@@ -2,6 +2,8 @@
 
 # ruff: noqa: F401
 
+import importlib as _importlib
+
 from gpu_notebook.standins.for_cupy.cuda.errors import refusing as _refusing
 from gpu_notebook.standins.for_cupy.cuda.pinned import (
     empty_like_pinned,
@@ -14,8 +16,13 @@ from gpu_notebook.standins.for_cupy.singular import errstate, geterr, seterr
 
 from . import linalg, profiler, scipy
 
-__getattr__ = _refusing(
+_refuse = _refusing(
     __name__,
     "DeviceSynchronized GeneralizedUFunc allow_synchronize cusolver cusparse cutensor distributed "
     "get_runtime_info lapack optimizing signal time",
 )
+
+
+def __getattr__(name: str) -> object:
+    """`jit` is slow to import."""
+    return _importlib.import_module(".jit", __name__) if name == "jit" else _refuse(name)

@@ -5,6 +5,7 @@
 from gpu_notebook.standins.for_cupy.cuda.about import (
     get_cuda_path,
     get_local_runtime_version,
+    get_nvcc_path,
     is_available,
 )
 from gpu_notebook.standins.for_cupy.cuda.devices import Device, get_device_id
@@ -47,6 +48,6 @@ from . import compiler, device, driver, memory, nvtx, pinned_memory, profiler, r
 __getattr__ = _refusing(
     __name__,
     "CFunctionAllocator Function Graph MemoryAsync MemoryHook Module PythonFunctionAllocator "
-    "cub cublas cufft curand cusolver cusparse function get_cublas_handle get_nvcc_path graph "
+    "cub cublas cufft curand cusolver cusparse function get_cublas_handle graph "
     "jitify memory_hook memory_hooks nccl nvrtc texture thrust",
 )
