@@ -208,9 +208,8 @@ def like(array: Any, dtype: Any = None, allocator: Allocator | None = None) -> G
 
 
 def check_same_order(first: Any, second: Any) -> None:
-    if (first.flags.fnc, second.flags.c_contiguous, second.flags.f_contiguous) == (1, 1, 0) or (
-        (second.flags.fnc, first.flags.c_contiguous, first.flags.f_contiguous) == (1, 1, 0)
-    ):
+    orders = {(x.flags.c_contiguous, x.flags.f_contiguous) for x in (first, second)}
+    if orders == {(True, False), (False, True)}:
         raise ValueError(
             "one array is in C order, and the other in Fortran's, as a transpose is. PyCUDA would "
             "pair their elements by their places in memory, and give garbage."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import shlex
@@ -15,7 +16,13 @@ from gpu_notebook.frontends.cuda import declarations
 from gpu_notebook.frontends.cuda.module import CudaModule
 from gpu_notebook.kernels import inputs
 from gpu_notebook.standins.for_pycuda import contexts
-from gpu_notebook.standins.for_pycuda.errors import CompileError, failure, no_textures, published
+from gpu_notebook.standins.for_pycuda.errors import (
+    CompileError,
+    failure,
+    lacking,
+    no_textures,
+    published,
+)
 from gpu_notebook.standins.for_pycuda.functions import Function
 from gpu_notebook.standins.runtime import building, pointers
 from gpu_notebook.standins.runtime.errors import NOT_FOUND
@@ -24,6 +31,7 @@ from gpu_notebook.support.wording import listed
 from gpu_notebook.toolchain.source import Part
 
 DEFAULT_NVCC_FLAGS = shlex.split(os.environ.get("PYCUDA_DEFAULT_NVCC_FLAGS", ""))
+_MARK = b"gpu_notebook source\n"  # At the start of what stands for a cubin.
 _INCLUDE = Path(__file__).with_name("include")
 # NVIDIA's headers that have templates or overloads.
 _CPP_HEADER = re.compile(
@@ -66,34 +74,19 @@ def _check_c_linkage(text: str) -> None:
                 raise _refusal(f"{problem}. {_NO_EXTERN_C}", [])
 
 
-@published("pycuda.compiler")
-class SourceModule:
-    """Compiled CUDA C++. `nvcc`, `keep`, `code` and `cache_dir` change nothing here."""
+@published()
+class Module:
+    """Compiled code."""
 
-    def __init__(
-        self,
-        source: str,
-        nvcc: str = "nvcc",
-        options: Sequence[str] | None = None,
-        keep: bool = False,
-        no_extern_c: bool = False,
-        arch: str | None = None,
-        code: str | None = None,
-        cache_dir: Any = None,
-        include_dirs: Sequence[Any] | None = None,
-    ) -> None:
-        text = inputs.source_text(source)
-        given = [*inputs.compiler_options(DEFAULT_NVCC_FLAGS if options is None else options)]
-        given += [f"-I{folder}" for folder in include_dirs or ()]
-        given += [f"-arch={arch}"] if arch else []
-        self._module, self._context = build(text, given), contexts.current("cuModuleLoadDataEx")
-        if not no_extern_c:
-            _check_c_linkage(text)
+    def __init__(self, text: str, options: Sequence[str], no_extern_c: bool) -> None:
+        self._recipe = text, options, no_extern_c
+        self._module, self._context = build(text, options), contexts.current("cuModuleLoadDataEx")
         try:
             self._kernels = building.kernels_by_symbol(self._module)
         except ours.CompileError as error:
-            raise _refusal(str(error), given) from None
+            raise _refusal(str(error), options) from None
         if not no_extern_c:
+            _check_c_linkage(text)
             self._kernels = {x.name.rpartition("::")[2]: x for x in self._kernels.values()}
 
     def get_function(self, name: str) -> Function:
@@ -121,6 +114,32 @@ class SourceModule:
 
 
 @published("pycuda.compiler")
+class SourceModule(Module):
+    """Compiled CUDA C++. `nvcc`, `keep`, `code` and `cache_dir` change nothing here."""
+
+    def __init__(
+        self,
+        source: str,
+        nvcc: str = "nvcc",
+        options: Sequence[str] | None = None,
+        keep: bool = False,
+        no_extern_c: bool = False,
+        arch: str | None = None,
+        code: str | None = None,
+        cache_dir: Any = None,
+        include_dirs: Sequence[Any] | None = None,
+    ) -> None:
+        given = [*inputs.compiler_options(DEFAULT_NVCC_FLAGS if options is None else options)]
+        given += [f"-I{folder}" for folder in include_dirs or ()]
+        given += [f"-arch={arch}"] if arch else []
+        super().__init__(inputs.source_text(source), given, bool(no_extern_c))
+
+    @property
+    def module(self) -> Module:
+        return self
+
+
+@published("pycuda.compiler")
 class DynamicSourceModule(SourceModule):
     """One whose kernels may launch kernels."""
 
@@ -135,3 +154,25 @@ class DynamicSourceModule(SourceModule):
     ) -> None:
         given = [*(DEFAULT_NVCC_FLAGS if options is None else options), "-rdc=true"]
         super().__init__(source, nvcc, given, *args, **kwargs)
+
+
+@published("pycuda.compiler")
+def compile(source: str, *args: Any, target: str = "cubin", **kwargs: Any) -> bytes:
+    """It takes SourceModule's arguments. A "cubin" is the source, for `module_from_buffer`."""
+    module = SourceModule(source, *args, **kwargs)
+    if target == "ptx":
+        return module._module.ptx().encode()
+    return _MARK + json.dumps(module._recipe).encode()
+
+
+@published()
+def module_from_buffer(buffer: Any, options: Any = None, message_handler: Any = None) -> Module:
+    data = bytes(buffer)
+    if not data.startswith(_MARK):
+        raise lacking("Loading PTX or a real cubin", "give its CUDA C++ to SourceModule")
+    return Module(*json.loads(data.removeprefix(_MARK)))
+
+
+@published()
+def module_from_file(filename: Any) -> Module:
+    return module_from_buffer(Path(filename).read_bytes())

@@ -111,6 +111,11 @@ class OccupancyRecord:
 
 
 @_published
+def bitlog2(value: int) -> int:
+    return max(value.bit_length() - 1, 0)
+
+
+@_published
 def context_dependent_memoize(func: Callable[..., Any]) -> Callable[..., Any]:
     memo = functools.cache(lambda context, /, *args, **kwargs: func(*args, **kwargs))
     _memos.add(memo)

@@ -113,14 +113,21 @@ def get_default_pinned_memory_pool() -> PinnedMemoryPool:
     return _default
 
 
+def _pinned_like(array: NDArray[Any]) -> NDArray[Any]:
+    pointer = alloc_pinned_memory(array.nbytes)
+    return np.ndarray(array.shape, array.dtype, pointer, 0, array.strides)
+
+
 @published("cupyx")
 def empty_pinned(shape: Any, dtype: Any = float, order: Any = "C") -> NDArray[Any]:
-    return np.empty(shape, dtype, order)
+    return _pinned_like(np.empty(shape, dtype, order))
 
 
 @published("cupyx")
 def zeros_pinned(shape: Any, dtype: Any = float, order: Any = "C") -> NDArray[Any]:
-    return np.zeros(shape, dtype, order)
+    made = empty_pinned(shape, dtype, order)
+    made[...] = 0
+    return made
 
 
 @published("cupyx")
@@ -129,7 +136,7 @@ def empty_like_pinned(
 ) -> NDArray[Any]:
     if subok is not None:
         raise TypeError("subok is not supported yet")
-    return np.empty_like(getattr(a, "_memory_view", a), dtype, order, False, shape)
+    return _pinned_like(np.empty_like(getattr(a, "_memory_view", a), dtype, order, False, shape))
 
 
 @published("cupyx")

@@ -6,10 +6,11 @@ from gpu_notebook.standins.for_pycuda.compiling import (
     DEFAULT_NVCC_FLAGS,
     DynamicSourceModule,
     SourceModule,
+    compile,
 )
 from gpu_notebook.standins.for_pycuda.errors import refusing as _refusing
 
 __getattr__ = _refusing(
     __name__,
-    "DynamicModule compile compile_plain get_nvcc_version preprocess_source",
+    "DynamicModule compile_plain get_nvcc_version preprocess_source",
 )

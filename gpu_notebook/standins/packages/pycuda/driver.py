@@ -26,6 +26,7 @@ from gpu_notebook.standins.for_pycuda.allocations import (
     pagelocked_zeros_like,
     register_host_memory,
 )
+from gpu_notebook.standins.for_pycuda.compiling import Module, module_from_buffer, module_from_file
 from gpu_notebook.standins.for_pycuda.constants import (
     compute_mode,
     ctx_flags,
@@ -83,11 +84,10 @@ from gpu_notebook.standins.for_pycuda.streams import Event, Stream
 
 __getattr__ = _refusing(
     __name__,
-    "Array ArrayDescriptor ArrayDescriptor3D IPCMemoryHandle Linker Memcpy3DPeer Module "
+    "Array ArrayDescriptor ArrayDescriptor3D IPCMemoryHandle Linker Memcpy3DPeer "
     "SurfaceReference TRSF_NORMALIZED_COORDINATES TRSF_READ_AS_INTEGER TextureReference "
     "address_mode array3d_flags array_format bind_array_to_texref dtype_to_array_format "
     "filter_mode gpuarray_to_array jit_input_type jit_option make_multichannel_2d_array "
     "matrix_to_array matrix_to_texref mem_get_ipc_handle memcpy_atoa memcpy_atod memcpy_atoh "
-    "memcpy_dtoa memcpy_htoa memset_d2d8 memset_d2d16 memset_d2d32 module_from_buffer "
-    "module_from_file np_to_array set_debugging",
+    "memcpy_dtoa memcpy_htoa memset_d2d8 memset_d2d16 memset_d2d32 np_to_array set_debugging",
 )

@@ -17,6 +17,7 @@ from gpu_notebook.standins.for_pycuda.tools import (
     DeviceMemoryPool,
     OccupancyRecord,
     PageLockedMemoryPool,
+    bitlog2,
     clear_context_caches,
     context_dependent_memoize,
     init_cuda_context_fixture,
@@ -25,5 +26,5 @@ from gpu_notebook.standins.for_pycuda.tools import (
 
 __getattr__ = _refusing(
     __name__,
-    "PageLockedAllocator bitlog2 get_arg_type",
+    "PageLockedAllocator get_arg_type",
 )
