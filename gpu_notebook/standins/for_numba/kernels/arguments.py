@@ -14,7 +14,6 @@ from numba.cuda.cudadrv.devicearray import DeviceNDArray
 from gpu_notebook.backends.interface import Argument, Buffer
 from gpu_notebook.standins.for_numba.driver import mirrors
 from gpu_notebook.standins.for_numba.kernels.entry import Array, Form, Number, Record
-from gpu_notebook.standins.runtime import memory
 
 _INTEGERS = {8: ctypes.c_int8, 16: ctypes.c_int16, 32: ctypes.c_int32, 64: ctypes.c_int64}
 
@@ -95,4 +94,4 @@ def _buffer(array: Any, start: int, size: int) -> Buffer | None:
     if not size:
         return None
     address = mirrors.on_device(array.device_ctypes_pointer.value) - start
-    return memory.buffer_of(memory.over(address, (size,), np.dtype(np.uint8), array))
+    return Buffer(address, size, array)

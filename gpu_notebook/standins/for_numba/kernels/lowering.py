@@ -137,7 +137,7 @@ class Lower(lowering.Lower):  # type: ignore[misc]
             subject = value.value if value.op.endswith("getitem") else next(iter(variables), None)
         else:
             subject = getattr(inst, "target", None)
-        return (self._spelled(subject) if self.debuginfo.first_line else "") or "an array"
+        return self._spelled(subject) or "an array"
 
     def _spelled(self, variable: Any, depth: int = 0) -> str:
         """As the source has it, or empty."""
