@@ -165,5 +165,7 @@ def stencil(n: int, x: Any, y: Any) -> None:
 
 
 # The shapes of those whose arrays the workloads have in other shapes.
-SHAPES = {name: (-1,) for name in ("float32_math", "float64_math", "divided_index", "grid_stride")}
-SHAPES |= {"tree_scan": (-1, THREADS)}  # type: ignore[dict-item]
+SHAPES: dict[str, tuple[int, ...]] = {
+    **dict.fromkeys(("float32_math", "float64_math", "divided_index", "grid_stride"), (-1,)),
+    "tree_scan": (-1, THREADS),
+}

@@ -5,11 +5,14 @@ Emulation and the simulator each last as long as their process, so each runs in 
 
 import contextlib
 import importlib.util
+import io
 import multiprocessing
 import os
+import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +24,7 @@ from benchmarks.timing import Contender, medians, seconds
 from benchmarks.workloads import TILE, Workload
 
 _CPP, _SIMULATOR = "CUDA C++ on cpu", "Numba's simulator"
+_SIMULATES = "NUMBA_ENABLE_CUDASIM"  # It is read when Numba is imported.
 
 
 def against_others() -> Iterator[Row]:
@@ -71,7 +75,8 @@ def _in_child(function: Callable[..., Any], *arguments: object) -> Any:
 
 
 def _emulate() -> None:
-    with open(os.devnull, "w", encoding="utf-8") as nowhere, contextlib.redirect_stdout(nowhere):
+    os.environ.pop(_SIMULATES, None)  # Another suite may have set it.
+    with contextlib.redirect_stdout(io.StringIO()):
         gn.emulate(force=True)
     gn.use("cpu")
 
@@ -90,12 +95,21 @@ def _overheads() -> list[Row]:
     _emulate()
     tiny = workloads.saxpy(8)
     python, cpp = medians([contender(tiny), ours.contender(tiny)], rounds=9)
-    return [Row("Numba: a launch of one block", python, _CPP, cpp)]
+    work, makers = workloads.matmul("tiled", 48), (contender, ours.contender)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
+        os.environ["GPU_NOTEBOOK_CACHE"] = cache
+        contender(tiny), ours.contender(tiny)  # These build the headers.
+        first, again = ([seconds(partial(make, work)) for make in makers] for _ in range(2))
+    return [
+        Row("Numba: a launch of one block", python, _CPP, cpp),
+        Row("Numba: compile and launch", first[0], _CPP, first[1]),
+        Row("Numba: the same, from the cache", again[0], _CPP, again[1]),
+    ]
 
 
 def _small_times(is_simulated: bool) -> dict[str, float]:
     if is_simulated:
-        os.environ["NUMBA_ENABLE_CUDASIM"] = "1"  # Read when Numba is imported.
+        os.environ[_SIMULATES] = "1"
     else:
         _emulate()
     contenders = {f"Numba: {work.name}": contender(work) for work in workloads.simulator_size()}

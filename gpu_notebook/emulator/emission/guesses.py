@@ -29,7 +29,7 @@ class Guessed(Lanes):
     _compute: Callable[[], Lanes]
 
     @property
-    def parts(self) -> tuple[str, ...]:  # type: ignore[override]
+    def parts(self) -> tuple[str, ...]:
         """Each use computes it afresh, so that a rare one costs the usual path nothing."""
         return self._compute().parts
 

@@ -214,6 +214,8 @@ class _Tracker:
                 if (mark := self._mark(operands[0])).origin != NO_ORIGIN:
                     origin = self._builder.select(operands[0], NO_ORIGIN, mark.origin)
                     tell(self._builder, Use.DIVISOR, whole(origin, I64))
+            case ops.Require(nodes.IndexFailure()):
+                self._use(Use.ADDRESS, operands)
             case ops.Require() | ops.Tally():
                 self._use(Use.CONDITION, operands)
             case ops.Print() | ops.Service():

@@ -1,6 +1,6 @@
 """Random Numba kernels on integers. The oracle runs the same text in Python, with NumPy's int64.
 
-    python -m gpu_notebook emulate python -m tests.emulated.numba.random_kernels FIRST_SEED COUNT
+python -m gpu_notebook emulate python -m tests.emulated.numba.random_kernels FIRST_SEED COUNT
 """
 
 import itertools
@@ -64,7 +64,9 @@ class Writer:
             return f"helper(m[{left} % {ROWS} - 2], {self.linear()}, {right})"
         if pick < 0.38:
             return f"own[{left} % {2 * OWN} - {OWN}]"
-        return f"({left} {self.rng.choice(['+', '-', '*', '//', '//', '%', '%', '&', '^'])} {right})"
+        return (
+            f"({left} {self.rng.choice(['+', '-', '*', '//', '//', '%', '%', '&', '^'])} {right})"
+        )
 
     def linear(self):
         """An index that steps evenly from lane to lane, and may change its sign among them."""
@@ -82,7 +84,9 @@ class Writer:
                 self.add(depth, f"{target} = {self.number()}")
             elif pick < 0.55:
                 index = self.linear()
-                element = self.rng.choice(["a[{}]", "m[-1, {}]", f"m[t % {ROWS}, {{}}]", "a[::-1][{}]"])
+                element = self.rng.choice(
+                    ["a[{}]", "m[-1, {}]", f"m[t % {ROWS}, {{}}]", "a[::-1][{}]"]
+                )
                 self.add(depth, f"if -{LENGTH} <= {index} < {LENGTH}:")
                 self.add(depth + 1, f"{target} += {element.format(index)}")
             elif pick < 0.62:

@@ -9,7 +9,7 @@ from numba import complex64, cuda, float32, float64, int8, int32, int64, void
 from numba.core.errors import TypingError
 from numba.core.types import float16
 from numba.cuda import libdevice
-from numba.cuda.cudadrv.driver import CudaAPIError
+from numba.cuda.cudadrv.driver import CudaAPIError, LinkerError
 
 from tests.emulated.numba import random_kernels
 
@@ -206,7 +206,9 @@ def test_exceptions_are_raised_only_under_debug():
         x[t] = inverse(x[t])
 
     x, debugged = np.array([3, -1, 4]), cuda.jit(debug=True, opt=False)(checked)
-    with pytest.raises(ValueError, match=r"'checked'.* tid=\[0, 0, 1\] ctaid=\[0, 0, 0\]: negative"):
+    with pytest.raises(
+        ValueError, match=r"'checked'.* tid=\[0, 0, 1\] ctaid=\[0, 0, 0\]: negative"
+    ):
         debugged[1, 3](x)
     cuda.jit(checked)[1, 3](x)
     assert x.tolist() == [4, -1, 3]
@@ -221,9 +223,22 @@ def test_typing_is_numbas():
         allocates[1, 1](np.zeros(1))
 
 
+def test_global_arrays_must_fit_in_constant_memory():
+    large = np.arange(8200)
+
+    @cuda.jit
+    def look_up(x):
+        x[0] = large[x[0]]
+
+    with pytest.raises(LinkerError, match="too much global constant data"):
+        look_up[1, 1](np.zeros(1, np.int64))
+
+
 def test_a_function_in_cuda_cpp_is_linked(tmp_path):
     file = tmp_path / "twice.cu"
-    file.write_text('extern "C" __device__ int twice(long long* y, int x) { *y = 2 * x; return 0; }')
+    file.write_text(
+        'extern "C" __device__ int twice(long long* y, int x) { *y = 2 * x; return 0; }'
+    )
     twice = cuda.declare_device("twice", int64(int32))
 
     @cuda.jit(link=[str(file)])

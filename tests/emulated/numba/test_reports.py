@@ -5,6 +5,7 @@ import subprocess
 import sys
 import traceback
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -25,8 +26,7 @@ def zeros(*shape):
 
 
 def line_with(code):
-    with open(__file__, encoding="utf-8") as file:  # noqa: PTH123
-        return next(number for number, row in enumerate(file, 1) if row.strip() == code)
+    return [row.strip() for row in Path(__file__).read_text("utf-8").split("\n")].index(code) + 1
 
 
 @cuda.jit(device=True)
@@ -55,7 +55,12 @@ def stray(a, case, k):
 @pytest.mark.parametrize(
     ("case", "k", "code", "words"),
     [
-        (0, 0, "a[i, j] = 1", "index 6 is out of bounds for axis 1 with size 6: a has shape (4, 6)"),
+        (
+            0,
+            0,
+            "a[i, j] = 1",
+            "index 6 is out of bounds for axis 1 with size 6: a has shape (4, 6)",
+        ),
         (0, 0, "a[i, j] = 1", "8 threads along y: guard the access with `if j < a.shape[1]:`"),
         (1, -7, "return row[k]", "read row, but index -7 is out of bounds for axis 0 with size 6"),
         (2, 3, "tile[0][k] = 1", "wrote tile[0], but index 3 is out of bounds for axis 0"),
@@ -148,7 +153,8 @@ def test_a_profile_counts_the_lines_of_python():
     with gn.profile(show=False) as profiles:
         strided[2, 32](zeros(64, 8), zeros(1, 64))
     (profile,) = profiles
-    test, work = map(profile.lines.get, range(line_with("if i % 2 == 0:"), 10**6)[:2])
+    line = line_with("if i % 2 == 0:")
+    test, work = profile.lines[line], profile.lines[line + 1]
     assert (test.branches, test.divergent_branches) == (2, 2)
     assert (work.flops, work.global_loads.sectors, work.global_stores.sectors) == (96, 64, 8)
     assert profile.requests[0].elements[2] == "x[2, 0]"
@@ -171,10 +177,12 @@ def test_indices_that_may_wrap_keep_lockstep_and_vector_accesses(capsys):
     shown = "".join(capsys.readouterr())
     assert "16 lanes in lockstep" in shown
     assert re.search(r"= offset .*; linear, stride 4\n.*store ", shown)
-    assert not re.search(r"= phi .*; varying", shown.partition("16 lanes")[2].partition("define")[0])
+    assert not re.search(
+        r"= phi .*; varying", shown.partition("16 lanes")[2].partition("define")[0]
+    )
 
 
-CELLS = '''
+CELLS = """
 from IPython import InteractiveShell
 shell = InteractiveShell.instance()
 for cell in (
@@ -184,7 +192,7 @@ for cell in (
     "try: k[1, 1](np.zeros(3))\\nexcept Exception as error: print(error)",
 ):
     shell.run_cell(cell, store_history=True)
-'''
+"""
 
 
 def test_a_device_function_in_another_cell(tmp_path, monkeypatch):

@@ -14,6 +14,7 @@ from numba.cuda.cudadrv.devicearray import DeviceNDArray
 from gpu_notebook.backends.interface import Argument, Buffer
 from gpu_notebook.standins.for_numba.driver import mirrors
 from gpu_notebook.standins.for_numba.kernels.entry import Array, Form, Number, Record
+from gpu_notebook.support.tracebacks import user_error
 
 _INTEGERS = {8: ctypes.c_int8, 16: ctypes.c_int16, 32: ctypes.c_int32, 64: ctypes.c_int64}
 
@@ -53,7 +54,7 @@ class Arguments:
         elif isinstance(type, types.EnumMember):
             self.add(name, type.dtype, value.value)
         else:
-            raise NotImplementedError(type, value)
+            raise user_error(NotImplementedError(type, value))
 
     def _on_device(self, value: Any) -> Any:
         if isinstance(value, DeviceNDArray):

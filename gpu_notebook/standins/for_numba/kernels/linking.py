@@ -10,10 +10,13 @@ from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
 from numba.cuda import libdevicefuncs
+from numba.cuda.cudadrv.driver import LinkerError
 
 from gpu_notebook.emulator.llvm import frontend
 from gpu_notebook.emulator.lowering import python_hooks
 from gpu_notebook.standins.for_numba.kernels import lines, private
+from gpu_notebook.support import gpus
+from gpu_notebook.support.tracebacks import user_error
 from gpu_notebook.toolchain.source import Part
 
 BODY = "__numba.function.0"  # The symbol of the kernel's own function.
@@ -22,6 +25,7 @@ _LACKING = re.compile(r"llvm\.nvvm\.(?=shfl\.sync\.i32|vote\.sync|match\.(all|an
 _BARRIERS = re.compile(r"llvm\.nvvm\.barrier0\.(?=and|or)")
 _FUSABLE = re.compile(r"(= f(?:add|sub|mul)) ")  # NVVM fuses these, as nvcc does.
 _BYTE_CAST = re.compile(r'asm +"cvt\.(rni?)\.(\w+)\.(\w+) \$0, \$1;", "=(?:c,h|h,c)"\s*')
+_CONSTANT_ARRAY = re.compile(r"^@_cudapy_cmem\S* = .*? constant \[(\d+) x i8\] (.*)", re.MULTILINE)
 _TARGET = re.compile(r"^(target |source_filename|; ModuleID).*\n", re.MULTILINE)
 _SHARED = re.compile(r'^@"([^"]*)\.(\d+)" = \w+ addrspace\(3\)', re.MULTILINE)
 _C_TYPES = {"none": "void", "int16": "short", "int32": "int", "int64": "long long"}
@@ -67,6 +71,7 @@ def link(result: Any, raises: bool) -> Linked:
             function.name = f"__numba.function.{names.index(function.name)}"
             function.linkage = "internal"
     code = without_target(str(whole))
+    _check_constants(code)
     if not raises:
         code = re.sub(rf"^  call void @{python_hooks.RAISE}.*\n", "", code, flags=re.MULTILINE)
     code, text, parts = lines.renumbered(code, modules[0].first_line)
@@ -75,6 +80,16 @@ def link(result: Any, raises: bool) -> Linked:
     return Linked(
         code, types, text, parts, exceptions, sum(getattr(x, "local_bytes", 0) for x in modules)
     )
+
+
+def _check_constants(code: str) -> None:
+    total = sum(int(size) for size, _ in set(_CONSTANT_ARRAY.findall(code)))
+    if total > gpus.CONSTANT_BYTES:
+        message = (
+            f"File uses too much global constant data ({total:,} bytes, {gpus.CONSTANT_BYTES:,} "
+            "max): a global array that a kernel names goes there, so pass it as an argument"
+        )
+        raise user_error(LinkerError(message))
 
 
 def joined(modules: Sequence[str]) -> Any:

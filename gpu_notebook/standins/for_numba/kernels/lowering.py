@@ -1,24 +1,25 @@
 """Numba's lowering to LLVM IR, with what reports need: the user's lines and names.
 
-Each variable is still an `alloca` with its own name here, and `LineTable.mark_variable` is told of
-each. Lines are always kept, whatever `lineinfo` says.
+Lines are always kept, whatever `lineinfo` says. Variables are not described, but Numba tells
+`LineTable.mark_variable` of each, and every assignment passes through `Lower.storevar` by name.
 """
 
 from __future__ import annotations
 
 import functools
+import re
 from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, debuginfo, lowering
 from numba.core import ir as numba_ir
-from numba.core.ir_utils import get_definition, guard
 
 from gpu_notebook.emulator.lowering import python_hooks
 from gpu_notebook.standins.for_numba.kernels import lines, private
 from gpu_notebook.toolchain.source import USER_FILE
 
 _MAX_NAME_DEPTH = 8
+_INLINED = re.compile(r"^closure__.*?_v\d+_")  # How Numba renames an inner function's variables.
 
 
 class LineTable(debuginfo.DummyDIBuilder):  # type: ignore[misc]
@@ -127,7 +128,7 @@ class Lower(lowering.Lower):  # type: ignore[misc]
 
     def _target_name(self, inst: Any) -> str:
         name = inst.target.name if isinstance(inst, numba_ir.Assign) else "$"
-        return "array" if name.startswith("$") else name.split(".")[0]
+        return "array" if name.startswith("$") else _INLINED.sub("", name.split(".")[0])
 
     def _array_name(self, inst: Any) -> str:
         """Of what a statement indexes, or passes to an atomic."""
@@ -143,12 +144,12 @@ class Lower(lowering.Lower):  # type: ignore[misc]
         """As the source has it, or empty."""
         if not isinstance(variable, numba_ir.Var) or depth > _MAX_NAME_DEPTH:
             return ""
-        if not variable.is_temp:
-            return str(variable.name.split(".")[0])
-        found = self.func_ir._definitions.get(variable.name, [None])[0]
+        code, name = self.func_ir.func_id.code, str(variable.name.split(".")[0])
+        if name in (*code.co_varnames, *code.co_cellvars, *code.co_freevars):
+            return name
+        found = next(iter(private.definitions(self.func_ir, variable)), None)
         if isinstance(found, numba_ir.Var):
             return self._spelled(found, depth + 1)
-        found = guard(get_definition, self.func_ir, variable)
         if isinstance(found, numba_ir.Global | numba_ir.FreeVar):
             return str(found.name)
         if isinstance(found, numba_ir.Const):

@@ -97,3 +97,8 @@ def module_of(library: Any) -> Any:
 
 def declare_variable(lower: Any, name: str) -> None:
     lower._alloca_var(name, lower.typeof(name))
+
+
+def definitions(function_ir: Any, variable: Any) -> list[Any]:
+    """What is assigned to it. Numba's public lookup would pass over the variables between."""
+    return list(function_ir._definitions.get(variable.name, []))
