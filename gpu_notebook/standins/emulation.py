@@ -113,7 +113,8 @@ def _settings(gpu: str | None, gpus: int | None, check: object) -> dict[str, str
     if check is not None:
         if not (isinstance(check, bool) or check == "sample"):
             raise ValueError(f"check must be True, False or 'sample', not {check!r}")
-        settings[emulated.CHECK_VARIABLE] = {True: "all", False: "none"}.get(check, "sample")
+        names: dict[object, str] = {level: name for name, level in emulated.CHECKS.items()}
+        settings[emulated.CHECK_VARIABLE] = names.get(check, "sample")
     if gpu is not None:
         if not isinstance(gpu, str):
             raise TypeError(f"gpu is a model such as 'A100', not {gpu!r}; gpus is how many")

@@ -32,7 +32,7 @@ def get_or_register_dtype(c_names: str | Sequence[str], dtype: Any = None) -> np
         if _dtypes.setdefault(name, dtype) != dtype:
             raise refusal(f"name '{name}' already registered to different dtype")
     _names.setdefault(dtype, names[0])
-    return dtype
+    return _dtypes[names[0]]
 
 
 @_published

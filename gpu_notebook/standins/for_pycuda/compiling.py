@@ -33,9 +33,9 @@ from gpu_notebook.toolchain.source import Part
 DEFAULT_NVCC_FLAGS = shlex.split(os.environ.get("PYCUDA_DEFAULT_NVCC_FLAGS", ""))
 _MARK = b"gpu_notebook source\n"  # At the start of what stands for a cubin.
 _INCLUDE = Path(__file__).with_name("include")
-# NVIDIA's headers that have templates or overloads.
+# Headers that have templates or overloads, for which nvcc 13 refuses `extern "C"`.
 _CPP_HEADER = re.compile(
-    r"(curand_kernel|cuda_fp16|cuda_bf16|cooperative_groups|mma)\.h|(thrust|cub|cuda)/.*"
+    r"(curand_kernel|cuda_fp16|cuda_bf16|cooperative_groups|mma)\.h|(thrust|cub|cuda)/.*|iostream|complex"
 )
 _NO_EXTERN_C = (
     'SourceModule puts the whole source in `extern "C"`. Pass `no_extern_c=True`, and write '

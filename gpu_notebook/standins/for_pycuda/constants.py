@@ -23,10 +23,10 @@ class _Named(enum.IntEnum):
 def _enum(name: str, in_order: str = "", **numbered: int) -> Any:
     """Those `in_order` count from 0."""
     members = {member: number for number, member in enumerate(in_order.split())} | numbered
-    return _Named(name, members, module=DRIVER)  # type: ignore[call-arg]
+    return _Named(name, members, module=DRIVER)  # type: ignore[arg-type, call-arg]
 
 
-device_attribute = _enum("device_attribute", **devices.driver_attribute_codes())
+device_attribute = _enum("device_attribute", "", **devices.driver_attribute_codes())
 function_attribute = _enum(
     "function_attribute",
     "MAX_THREADS_PER_BLOCK SHARED_SIZE_BYTES CONST_SIZE_BYTES LOCAL_SIZE_BYTES NUM_REGS "

@@ -13,7 +13,7 @@ from gpu_notebook.standins.runtime import devices
 from gpu_notebook.standins.runtime.errors import INVALID_CONTEXT
 
 _NOT_INITIALIZED = 3
-_DEFAULT_LIMITS = {  # CUDA's.
+_DEFAULT_LIMITS: dict[int, int] = {  # CUDA's.
     limit.STACK_SIZE: 1024,
     limit.PRINTF_FIFO_SIZE: 1 << 20,
     limit.MALLOC_HEAP_SIZE: 8 << 20,

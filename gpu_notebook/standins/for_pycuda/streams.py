@@ -45,7 +45,7 @@ class Event:
     @published(routine="cuEventRecord")
     def record(self, stream: Stream | None = None) -> Event:
         check_stream(stream)
-        self._event.record(stream and stream._stream)
+        self._event.record(stream._stream if stream else None)
         return self
 
     def synchronize(self) -> Event:

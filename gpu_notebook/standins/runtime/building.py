@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from gpu_notebook.errors import CompileError
 from gpu_notebook.frontends import languages
 from gpu_notebook.frontends.cuda.module import CudaModule
+from gpu_notebook.frontends.cuda.parts import parts_of
 from gpu_notebook.kernels import inputs
 from gpu_notebook.kernels.module import Kernel
 from gpu_notebook.programs import options as nvcc_options
@@ -32,6 +33,8 @@ def build(
 
 def kernels_by_symbol(module: CudaModule) -> dict[str, Kernel]:
     """As the driver finds them, without templates. Raises CompileError if host code hid one."""
-    if (parts := module._build.memo.get("parts", dict)).refusal is not None:
+    build = module._build
+    parts = build.memo.get("parts", lambda: parts_of(build.device, build.settings))
+    if parts.refusal is not None:
         raise parts.refusal
     return {symbol: module._kernels[x.name] for symbol, x in parts.built.signatures.items()}

@@ -166,8 +166,8 @@ class _RawKernel:
         wanted, use = self._signature.parameters[position].type, self._uses.get(position)
         if isinstance(value, Pointer):
             data, holds = value._bytes(), value._holds
-            is_read = holds is not None and position in self._read
-            problem = is_read and raw_values.elements_mismatch(wanted, holds)
+            is_read = position in self._read
+            problem = is_read and holds is not None and raw_values.elements_mismatch(wanted, holds)
             if problem and data.any():  # Zeros are the same in every type.
                 raise BadArgument(f"got memory that holds {holds}. {problem}")
             if use and use.writes:

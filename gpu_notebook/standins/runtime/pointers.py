@@ -38,7 +38,7 @@ def host_span(address: int, nbytes: int) -> Bytes:
     """Nothing can tell how many bytes there are, so a wrong size may crash, as with CUDA."""
     if nbytes < 0 or (nbytes and address < NULL_PAGE):
         raise CudaError(INVALID_VALUE, f"the host has no {nbytes:,} bytes at {address:#x}")
-    return np.frombuffer((ctypes.c_char * nbytes).from_address(address), np.uint8)
+    return np.ctypeslib.as_array((ctypes.c_uint8 * nbytes).from_address(address))
 
 
 def note_variable(data: Bytes) -> None:

@@ -26,9 +26,9 @@ def as_numpy(value: Any) -> np.ndarray[Any, Any]:
         return np.asarray(value)
     for python_type, numpy_type in _PYTHON_TYPES.items():
         if isinstance(value, python_type):
-            if numpy_type is np.int64 and not -(2**63) <= value < 2**64:
+            if isinstance(value, int) and not -(2**63) <= value < 2**64:
                 raise BadArgument(f"got {described(value)}, which is too large.", OverflowError)
-            is_unsigned = numpy_type is np.int64 and value >= 2**63
+            is_unsigned = isinstance(value, int) and value >= 2**63
             return np.array(value, np.uint64 if is_unsigned else numpy_type)
     raise BadArgument(f"got {described(value)}.")
 
@@ -52,10 +52,10 @@ def _wrapped(value: int, wanted: np.dtype[Any]) -> bool | int:
     bits = 1 if wanted.kind == "b" else 8 * wanted.itemsize
     if not -(2**bits // 2) <= value < 2**bits:
         raise BadArgument(f"got {value}, of which a GPU would keep only a part.", OverflowError)
-    value %= 2**bits
+    value %= 1 << bits
     if wanted.kind == "b":
         return bool(value)
-    return value - 2**bits if wanted.kind == "i" and value >= 2**bits // 2 else value
+    return value - (1 << bits) if wanted.kind == "i" and value >= 2**bits // 2 else value
 
 
 def record(value: Any, wanted: ValueType) -> bytes:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import operator
 import weakref
 from collections import defaultdict
@@ -38,14 +39,16 @@ class PinnedMemoryPointer(np.ndarray[Any, Any]):
     def __new__(cls, mem: PinnedMemory, offset: int) -> PinnedMemoryPointer:
         if not 0 <= offset <= mem.size:
             raise ValueError(f"the offset {offset} is outside memory of {mem.size} bytes")
-        pointer = mem._data[offset:].view(cls)
+        # With an array as its base, NumPy would pass over it for the base of an array made from it.
+        data: Any = (ctypes.c_char * (mem.size - offset)).from_buffer(mem._data.data, offset)
+        pointer = super().__new__(cls, len(data), np.uint8, data)
         pointer.mem, pointer.ptr = mem, mem.ptr + offset
         return pointer
 
     def size(self) -> int:  # type: ignore[override]
         return len(self)
 
-    def __int__(self) -> int:  # type: ignore[override]
+    def __int__(self) -> int:
         return self.ptr
 
     def __add__(self, offset: Any) -> Any:

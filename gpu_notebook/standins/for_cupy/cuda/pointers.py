@@ -24,6 +24,7 @@ _published = published("cupy.cuda.memory")
 @_published
 class BaseMemory:
     ptr = size = device_id = 0
+    _owner: Any  # It keeps the memory.
 
     @property
     def device(self) -> Device:

@@ -82,7 +82,8 @@ def benchmark(
     devices = tuple(checked(int(device)) for device in devices)
     for _ in range(n_warmup):
         func(*args, **kwargs)
-    times, spent = [], 0.0
+    times: list[list[float]] = []
+    spent = 0.0
     while len(times) < n_repeat and not (times and spent > max_duration):
         on_device, on_host = clock.now(), time.perf_counter()
         func(*args, **kwargs)

@@ -1,8 +1,9 @@
 """Importing it starts the driver, and makes a context for this thread."""
 
-from . import driver as cuda
-from .tools import make_default_context
+from gpu_notebook.standins.for_pycuda import contexts as _contexts
 
-cuda.init()
-context = make_default_context()
+from . import driver, tools  # noqa: F401  # Programs use these with no import of their own.
+
+_contexts.init()
+context = _contexts.make_default_context()
 device = context.get_device()
