@@ -27,6 +27,7 @@ _RUNS_NVCC = re.compile(r"^\s*(%%cuda|%%cu|%cuda_group_run)\b")
 _NO_GPU = re.compile(
     r"^(Cuda|Nvvm)SupportError|cudaError(InsufficientDriver|NoDevice)"
     r"|Torch not compiled with CUDA|Found no NVIDIA driver|CUDA_HOME environment variable is not"
+    r"|is an NVIDIA driver library"
 )
 _EMULATE = "run `%gpuemulate` first, and the CPU stands in for an NVIDIA GPU and its tools."
 _ON_A_GPU = "here, use `%pip install nvcc4jupyter`, `%load_ext nvcc4jupyter` and `%%cuda`."
@@ -50,7 +51,7 @@ def _about_libraries(error: BaseException | None) -> str | None:
     missing = error.name if isinstance(error, ModuleNotFoundError) else None
     if not emulation.is_on():
         said = f"{type(error).__name__}: {error}" if error else ""
-        lacks_gpu = missing in imports.REPLACED or _NO_GPU.search(said)
+        lacks_gpu = missing in (*imports.REPLACED, "cuda", "cuda.core") or _NO_GPU.search(said)
         return _EMULATE if lacks_gpu and not _has_gpu() else None
     if missing == "numba":
         return 'install this package with its "numba" extra, or `%pip install numba`.'

@@ -1,4 +1,4 @@
-"""The import hook that replaces CuPy and PyCUDA, and adapts Numba and PyTorch once they load.
+"""The import hook that replaces CuPy, PyCUDA and cuda.core, and adapts Numba and PyTorch.
 
 A copy of this file is the `sitecustomize` of every Python that is started under emulation. That
 may be another Python than ours, so it imports nothing of this package until it is needed.
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 REPLACED = ("cupy", "cupyx", "pycuda")  # By the folders of these names in `packages`.
+# NVIDIA's packages share the namespace `cuda`. Only this one is replaced, and ours needs no other.
+_SHARED, _CORE = "cuda", "cuda.core"
 # Real modules, and the module of ours whose `adapt` is called when each has loaded.
 ADAPTED = {
     "numba.cuda": "gpu_notebook.standins.for_numba.adapting",
@@ -33,8 +35,12 @@ class Finder:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if (name not in REPLACED and name not in ADAPTED) or not (folder := _packages_folder()):
+        if name not in (*REPLACED, *ADAPTED, _SHARED, _CORE) or not (folder := _packages_folder()):
             return None
+        if name == _SHARED:
+            return None if PathFinder.find_spec(name) else PathFinder.find_spec(name, [folder])
+        if name == _CORE:
+            return PathFinder.find_spec(name, [os.path.join(folder, _SHARED)])  # noqa: PTH118
         if name in REPLACED:
             return PathFinder.find_spec(name, [folder])
         if name == "numba.cuda":
@@ -69,8 +75,10 @@ def install() -> bool:
     vars(sys)["gpu_notebook_emulates"] = True  # `support/emulated.py` reads it at each copy.
     sys.meta_path.insert(0, Finder())
     for name in list(sys.modules):
-        if name.partition(".")[0] in REPLACED + _HOLDERS:
+        if name.partition(".")[0] in REPLACED + _HOLDERS or f"{name}.".startswith(f"{_CORE}."):
             del sys.modules[name]
+    if _SHARED in sys.modules:
+        vars(sys.modules[_SHARED]).pop("core", None)
     for name in ADAPTED:
         if name in sys.modules:
             _adapt(name)

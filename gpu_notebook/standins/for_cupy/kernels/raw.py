@@ -77,6 +77,11 @@ def _module_of(source: _Source) -> Module:
     return _compile(source)
 
 
+def with_nvrtc(code: str, options: tuple[str, ...], expressions: Sequence[str]) -> Module:
+    """A new module, for another library that compiles with NVRTC. Raises CompileException."""
+    return _compile(_Source(code, None, options, "nvrtc", False, tuple(expressions), False))
+
+
 def _compile(source: _Source, before: str = "") -> Module:
     code, path, options, backend, translates, expressions, jitify = source
     if code is None:

@@ -1,0 +1,1 @@
+"""The part of NVIDIA's `cuda.core` that compiles and launches kernels."""

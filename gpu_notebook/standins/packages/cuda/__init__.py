@@ -1,0 +1,1 @@
+"""The namespace of `cuda.core`, where none of NVIDIA's packages has made it."""
