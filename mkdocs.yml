@@ -33,6 +33,7 @@ nav:
       - nvcc.md
       - cupy.md
       - numba.md
+      - pycuda.md
       - opencl.md
       - javascript.md
       - browser.md

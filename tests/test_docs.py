@@ -37,6 +37,7 @@ HOLDS = {
     "profiler": "profile.lines[6].shared_loads.conflicts_per_request == 31",
     "programs": "result.returncode == 0",
     "ptx": "(c == 64).all()",
+    "pycuda": "values[3] == 6",
     "streams": "'square' not in globals()",
     "tapes": "history[loss][-1] == loss.item() < 0.01",
     "tensors": "x.grad.shape == (2, 2) and cube(gn.tensor(2.0)).item() == 8",
@@ -60,6 +61,7 @@ ON_ONE_DEVICE = {
     "opencl": "opencl",
     "programs": "cpu",
     "ptx": "cpu",
+    "pycuda": "cpu",
     "streams": "cpu",
     "thrust": "cpu",
 }
