@@ -140,7 +140,7 @@ def _extreme(name: str, scope: Scope, *values: Value) -> Value:
 def _mask(mask: Value) -> str:
     if isinstance(mask, Constant) and not 0 <= mask.value <= _ALL_LANES:
         raise ValueError("mask is out of range")
-    return cast(mask, UINT32, "same_kind").code
+    return cast(mask, UINT32).code
 
 
 def _syncwarp(scope: Scope, *, mask: Value | None = None) -> Value:
@@ -181,7 +181,9 @@ def _shuffle(
 
 
 def _along_axes(code: str, scope: Scope, ndim: Value) -> Value:
-    if (count := _constant(ndim, "ndim")) not in (1, 2, 3):
+    if not isinstance(count := _constant(ndim, "ndim"), int):
+        raise TypeError("ndim must be an integer")
+    if count not in (1, 2, 3):
         raise ValueError("Only ndim=1,2,3 are supported")
     found = [Data(code.format(axis), UINT32) for axis in "xyz"[:count]]
     return found[0] if count == 1 else packed(found)

@@ -295,6 +295,10 @@ class _Translator:
         if isinstance(op, ast.boolop):  # The second operand may be valid only after the first.
             first, second = (cast(x, BOOL).code for x in operands)
             return Data(f"({first} {'&&' if isinstance(op, ast.And) else '||'} {second})", BOOL)
+        if isinstance(op, ast.Lt | ast.LtE | ast.Gt | ast.GtE) and any(
+            values.scalar_type(x, self._mode).kind == "c" for x in operands
+        ):
+            raise TypeError("complex numbers have no order")
         return ufuncs.apply(BY_NAME[name], operands, self._mode)
 
     def _choose(self, test: Value, *choices: Value) -> Value:

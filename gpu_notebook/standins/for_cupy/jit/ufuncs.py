@@ -112,6 +112,10 @@ def _loop(function: ufunc, given: list[np.dtype[Any]], mode: str, dtype: Any) ->
         pairs = zip(given, loop.inputs, strict=True)
         return all(_ORDER.index(x.char) <= _ORDER.index(to.char) for x, to in pairs)
 
+    kinds = {x.kind for x in given}
+    if function._short_name in _COMPARISONS and kinds == {"i", "u"}:
+        widened = tuple(np.dtype(f"{x.kind}8") for x in given)
+        return loops.Loop(widened, (np.dtype(bool),))
     if dtype is not None:
         found = loops.for_dtype(function._loops, np.dtype(dtype))
     elif mode == "cuda":

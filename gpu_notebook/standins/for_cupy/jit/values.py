@@ -120,7 +120,7 @@ def cast(value: Value, dtype: np.dtype[Any], casting: Any = "unsafe") -> Data:
     given, code = scalar_type(value, "numpy"), value.code
     if given == dtype:
         return value
-    if not (np.can_cast(given, dtype, casting) or given.kind + dtype.kind == "iu"):
+    if not np.can_cast(given, dtype, casting):
         raise TypeError(f"Cannot cast from '{given}' to {dtype} with casting rule {casting}.")
     if given.kind == "c" and dtype.kind == "b":
         code = f"({code} != {c_type(given)}(0))"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
@@ -10,7 +11,15 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_notebook.backends.interface import Argument, Buffer, Device, Launcher, LaunchShape, Struct
+from gpu_notebook.backends.interface import (
+    Argument,
+    Buffer,
+    Device,
+    Launcher,
+    LaunchShape,
+    PointerField,
+    Struct,
+)
 from gpu_notebook.backends.selection import resolve
 from gpu_notebook.errors import CompileError, TapeError
 from gpu_notebook.kernels.launch import GridKernel, GridLaunch
@@ -20,6 +29,7 @@ from gpu_notebook.standins.for_cupy.kernels import compiling, parameters
 from gpu_notebook.standins.for_cupy.kernels.errors import is_valid_kernel_name
 from gpu_notebook.standins.for_cupy.kernels.memoize import memoize
 from gpu_notebook.standins.for_cupy.kernels.parameters import DType, Operand
+from gpu_notebook.standins.for_cupy.kernels.textures import Handle
 from gpu_notebook.standins.for_cupy.kernels.writing import Writer
 from gpu_notebook.standins.runtime import memory
 from gpu_notebook.support.tracebacks import level_of_user, user_error
@@ -27,6 +37,7 @@ from gpu_notebook.tensors.state import state
 from gpu_notebook.toolchain.source import Part
 
 _MAX_PLANS = 256  # A kernel keeps those for so many layouts of its arguments.
+_layout = operator.attrgetter("dtype", "shape", "strides")
 _Plan = TypeVar("_Plan")
 
 
@@ -76,12 +87,8 @@ class GeneratedKernel(Generic[_Plan]):
         return [parameters.checked(x, p, self.name) for x, p in zip(args, self.params)]  # noqa: B905
 
     def _plan_for(self, make: Callable[..., _Plan], values: Sequence[Any], *settings: Any) -> _Plan:
-        arrays = [x._array if isinstance(x, ndarray) else None for x in values]
-        key = (
-            memory.here.device,
-            *settings,
-            *[x if x is None else (x.dtype, x.shape, x.strides) for x in arrays],
-        )
+        layouts = [_layout(x._array) if isinstance(x, ndarray) else type(x) for x in values]
+        key = memory.here.device, *settings, *layouts
         if (plan := self._plans.get(key)) is None:
             if len(self._plans) >= _MAX_PLANS:
                 self._plans.clear()
@@ -146,6 +153,10 @@ def _cpu() -> Device:
 
 def _scalar(value: Any, dtype: DType) -> Argument:
     """It is converted as by an assignment to an element."""
+    if isinstance(value, Handle):
+        return Struct(
+            bytes(8), (PointerField(0, "(a texture)", buffer_of(value._for_launch()), 0),)
+        )
     held = np.empty((), dtype)
     try:
         held[()] = value

@@ -20,7 +20,8 @@ from gpu_notebook.standins.for_cupy import dtypes
 from gpu_notebook.standins.for_cupy.array import ndarray
 from gpu_notebook.standins.for_cupy.cuda.errors import CUDADriverError
 from gpu_notebook.standins.for_cupy.kernels.parameters import c_type
-from gpu_notebook.standins.runtime import launching, memory
+from gpu_notebook.standins.for_cupy.kernels.textures import Handle
+from gpu_notebook.standins.runtime import building, launching, memory
 from gpu_notebook.standins.runtime.errors import NOT_FOUND, CudaError
 from gpu_notebook.support import gpus
 from gpu_notebook.support.integers import ceil_divide
@@ -39,7 +40,8 @@ class Module:
 
     def __init__(self, compiled: CudaModule, expressions: Sequence[str]) -> None:
         self._compiled = compiled
-        self._named = {expression: self._instance(expression) for expression in expressions}
+        self._named = building.kernels_by_symbol(compiled)
+        self._named |= {expression: self._instance(expression) for expression in expressions}
         self.mapping = {expression: expression for expression in expressions}
 
     @public
@@ -47,9 +49,6 @@ class Module:
         """By a name expression, or by its symbol: the plain name only if it is `extern "C"`."""
         if name in self._named:
             return Function(self._named[name])
-        signatures = self._compiled._build.memo.get("parts", dict).built.signatures
-        if name in signatures:
-            return Function(self._compiled[signatures[name].name])
         if "<" in name or name in list(self._compiled):
             cause = (
                 f"C++ gives `{name}` another symbol: list it in a RawModule's `name_expressions`"
@@ -91,6 +90,7 @@ class Function:
         self._carveout = -1
         parameters = enumerate(kernel._signature.parameters)
         self._carrays = {at: x for at, x in parameters if _CARRAY.search(x.declared)}
+        self._takes_handles = any(x.type.dtype == np.uint64 for x in kernel._signature.parameters)
         shown = tuple(map(_with_pointer, kernel._signature.parameters))
         kernel._signature = dataclasses.replace(kernel._signature, parameters=shown)
 
@@ -112,6 +112,10 @@ class Function:
             )
         if 0 in grid or 0 in block:  # CuPy launches one where there are none.
             grid, block = tuple(max(x, 1) for x in grid), tuple(max(x, 1) for x in block)
+        if self._takes_handles:
+            args = [
+                memory.address_of(x._for_launch()) if isinstance(x, Handle) else x for x in args
+            ]
         if self._carrays:
             args = [
                 self._as_carray(at, x) if at in self._carrays else x for at, x in enumerate(args)

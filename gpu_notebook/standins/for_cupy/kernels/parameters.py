@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from gpu_notebook.standins.for_cupy import dtypes
 from gpu_notebook.standins.for_cupy.array import adopted, check_device, ndarray
 from gpu_notebook.standins.for_cupy.errors import lacking, not_an_array
+from gpu_notebook.standins.for_cupy.kernels.textures import Handle
 from gpu_notebook.support.tracebacks import user_error
 
 DType = np.dtype[Any]
@@ -81,13 +82,13 @@ def _parse(text: str, is_const: bool) -> ParameterInfo:
 
 
 def checked(value: Any, parameter: ParameterInfo, kernel: str) -> Any:
-    """An ndarray or a scalar."""
+    """An ndarray, a scalar or a texture."""
     if type(value) in dtypes.SCALAR_TYPES:
         return value
     if (array := adopted(value)) is not None:
         check_device(array)
         return array
-    if isinstance(value, np.generic):
+    if isinstance(value, np.generic | Handle):
         return value
     raise not_an_array(value, f"`{parameter.name}` of {kernel}")
 
@@ -112,7 +113,9 @@ def decide_types(
     if not all(isinstance(value, ndarray) for value in values[inputs:]):
         raise TypeError("Output arguments type must be cupy.ndarray")
     for (name, dtype, ctype, _, _), value in pairs[inputs:] + pairs[:inputs]:
-        if isinstance(value, ndarray):
+        if isinstance(value, Handle):
+            found[ctype] = np.dtype(np.uint64)
+        elif isinstance(value, ndarray):
             wanted = found.setdefault(ctype, value.dtype) if dtype is None else dtype
             if value.dtype != wanted:
                 words = f"{name} {value.dtype} {wanted}" + (f" {ctype}" if dtype is None else "")

@@ -43,11 +43,22 @@ from gpu_notebook.standins.for_cupy.cuda.streams import (
 )
 from gpu_notebook.standins.for_cupy.cuda.timing import profile
 
-from . import compiler, device, driver, memory, nvtx, pinned_memory, profiler, runtime, stream
+from . import (
+    compiler,
+    device,
+    driver,
+    memory,
+    nvtx,
+    pinned_memory,
+    profiler,
+    runtime,
+    stream,
+    texture,
+)
 
 __getattr__ = _refusing(
     __name__,
     "CFunctionAllocator Function Graph MemoryAsync MemoryHook Module PythonFunctionAllocator "
     "cub cublas cufft curand cusolver cusparse function get_cublas_handle graph "
-    "jitify memory_hook memory_hooks nccl nvrtc texture thrust",
+    "jitify memory_hook memory_hooks nccl nvrtc thrust",
 )

@@ -1,0 +1,70 @@
+"""What the stand-in's compilers make and accept, against the real CuPy's, which need no GPU."""
+
+import itertools
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from gpu_notebook.backends.cuda import nvrtc
+from gpu_notebook.standins.for_cupy.array import hold
+from gpu_notebook.standins.for_cupy.conversion import empty
+from gpu_notebook.standins.for_cupy.jit import ufuncs
+from gpu_notebook.standins.for_cupy.jit.values import Data
+from gpu_notebook.standins.for_cupy.kernels import compiling
+from gpu_notebook.standins.for_cupy.kernels.elementwise import ElementwiseKernel
+from gpu_notebook.standins.for_cupy.kernels.reduction import ReductionKernel
+from gpu_notebook.standins.for_cupy.ufuncs import BY_NAME
+from gpu_notebook.toolchain.source import Source
+
+cupy = pytest.importorskip("cupy")
+
+
+def result_type(apply, *args):
+    try:
+        return apply(*args)
+    except TypeError:
+        return None
+
+
+@pytest.mark.parametrize("mode", ["cuda", "numpy"])
+def test_a_ufunc_of_numbers_has_cupys_type(mode):
+    from cupyx.jit import _compile, _cuda_types
+
+    def theirs(name, types):
+        scope = _compile.Environment(mode, {}, {}, None, _compile.Generated())
+        given = [_compile.Data("x", _cuda_types.Scalar(x)) for x in types]
+        return str(_compile._call_ufunc(getattr(cupy, name), given, None, scope).ctype.dtype)
+
+    def ours(name, types):
+        return str(ufuncs.apply(BY_NAME[name], [Data("x", x) for x in types], mode).type)
+
+    wrong = []
+    for name in sorted(ufuncs._EXPRESSIONS.keys() & BY_NAME.keys()):
+        for types in itertools.product(map(np.dtype, "?bBiIlLefdF"), repeat=BY_NAME[name].nin):
+            with warnings.catch_warnings(action="ignore"):
+                try:
+                    expected = result_type(theirs, name, types)
+                except NotImplementedError:  # CuPy cannot inline a few of its own.
+                    continue
+                if (found := result_type(ours, name, types)) != expected:
+                    wrong.append((name, "".join(x.char for x in types), found, expected))
+    assert not wrong
+
+
+def test_nvrtc_takes_generated_kernels_with_our_headers_and_with_cupys():
+    operation = "z = conj(x) * y[i] + C(abs(x), _ind.size()); h = max(h, float16(1)) + y.size()"
+    each = ElementwiseKernel("C x, raw C y", "C z, float16 h", operation)
+    total = ReductionKernel("T x", "T y", "x * x", "max(a, b)", "y = a / _in_ind.size()", "0")
+    x, halves = empty((20, 20), "F"), empty((20, 20), "e")
+    for array in x, halves:
+        array._array[...] = 1
+    each(hold(x._array.T), hold(x._array[::-1]), empty(x.shape, "F"), halves)
+    total(halves, axis=0)
+    theirs = Path(cupy.__file__).parent / "_core" / "include" / "cupy"
+    for code in each.cached_code, total.cached_code:
+        for folder in "cupy", theirs.as_posix():
+            text = (compiling.HEADERS + code).replace("<cupy/", f"<{folder}/")
+            options = (f"-I{theirs.parent}",)
+            assert nvrtc.compile_source(Source(text, options=options), 75).ptx
