@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gpu_notebook.backends.cuda import nvrtc
+from gpu_notebook.backends.cuda import headers, nvrtc
 from gpu_notebook.standins.for_cupy.array import hold
 from gpu_notebook.standins.for_cupy.conversion import empty
 from gpu_notebook.standins.for_cupy.jit import ufuncs
@@ -53,7 +53,7 @@ def test_a_ufunc_of_numbers_has_cupys_type(mode):
     assert not wrong
 
 
-def test_nvrtc_takes_generated_kernels_with_our_headers_and_with_cupys():
+def test_nvrtc_takes_generated_kernels_with_our_headers_and_with_cupys(monkeypatch):
     operation = "z = conj(x) * y[i] + C(abs(x), _ind.size()); h = max(h, float16(1)) + y.size()"
     each = ElementwiseKernel("C x, raw C y", "C z, float16 h", operation)
     total = ReductionKernel("T x", "T y", "x * x", "max(a, b)", "y = a / _in_ind.size()", "0")
@@ -62,9 +62,9 @@ def test_nvrtc_takes_generated_kernels_with_our_headers_and_with_cupys():
         array._array[...] = 1
     each(hold(x._array.T), hold(x._array[::-1]), empty(x.shape, "F"), halves)
     total(halves, axis=0)
-    theirs = Path(cupy.__file__).parent / "_core" / "include" / "cupy"
-    for code in each.cached_code, total.cached_code:
-        for folder in "cupy", theirs.as_posix():
-            text = (compiling.HEADERS + code).replace("<cupy/", f"<{folder}/")
-            options = (f"-I{theirs.parent}",)
-            assert nvrtc.compile_source(Source(text, options=options), 75).ptx
+    texts = [compiling.HEADERS + kernel.cached_code for kernel in (each, total)]
+    assert all(nvrtc.compile_source(Source(text), 75).ptx for text in texts)
+    others = {name: text for name, text in headers.headers().items() if "cupy/" not in name}
+    monkeypatch.setattr(headers, "headers", lambda: others)
+    options = (f"-I{Path(cupy.__file__).parent / '_core' / 'include'}",)
+    assert all(nvrtc.compile_source(Source(text, options=options), 75).ptx for text in texts)

@@ -58,6 +58,8 @@ _OPERATORS: dict[type, tuple[Callable[..., Any], str]] = {
     ast.Gt: (operator.gt, "greater"),
     ast.GtE: (operator.ge, "greater_equal"),
 }
+# The user has written no C++ to be warned of.
+_START = '#include <cupy/float16.cuh>\n#pragma clang diagnostic ignored "-Weverything"'
 _NUMBER_TYPES = bool, int, float, complex, np.bool_, np.number
 _MISTAKES = (
     TypeError,
@@ -87,7 +89,7 @@ class Unit:
 
     def __init__(self, mode: str, has_lines: bool) -> None:
         self.mode, self.has_lines = mode, has_lines
-        self.code = ["#include <cupy/float16.cuh>", values.TUPLE, ufuncs.SUPPORT]
+        self.code = [_START, values.TUPLE, ufuncs.SUPPORT]
         self._lines: list[str] = []
         self._parts: list[Part] = []
         self._made: dict[tuple[Any, ...], Translated | None] = {}
