@@ -164,7 +164,7 @@ def _plan_for(a: Any, shape: Any, axes: Any, value_type: str) -> Plan:
     return Plan(value_type, is_double, tuple(lengths[axis] for axis in sorted(lengths)), batch)
 
 
-@lift(module="cupyx.scipy.fftpack")
+@lift(host="a", module="cupyx.scipy.fftpack")
 def get_fft_plan(a: Any, shape: Any = None, axes: Any = None, value_type: str = "C2C") -> Plan:
     """A plan for transforms of arrays like `a`, over up to three axes."""
     if not a.flags.forc:

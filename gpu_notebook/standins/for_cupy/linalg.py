@@ -10,19 +10,20 @@ from numpy.linalg import LinAlgError
 
 from gpu_notebook.standins.for_cupy.array import ndarray
 from gpu_notebook.standins.for_cupy.errors import tidy
-from gpu_notebook.standins.for_cupy.signatures import Function
+from gpu_notebook.standins.for_cupy.signatures import Function, absent
 from gpu_notebook.standins.for_cupy.singular import or_nan
 from gpu_notebook.standins.for_cupy.wrapping import lift
 
 _MODULE = "cupy.linalg"
+missing = absent(f"module {_MODULE!r}", "NumPy", lambda: np.linalg)
 
 
-def on_device(arrays: str, module: str = _MODULE) -> Any:
+def on_device(arrays: str, module: str = _MODULE, order: Any = "C") -> Any:
     """As `lift`, with the LinAlgError that most of cupy.linalg raises for any other argument."""
     names = arrays.split()
 
     def decorate(function: Function) -> Function:
-        lifted = lift(function, arrays=arrays, module=module)
+        lifted = lift(function, arrays=arrays, order=order, module=module)
 
         @functools.wraps(lifted)
         def call(*args: Any, **kwargs: Any) -> Any:
@@ -89,10 +90,11 @@ def _hermitian(function: Function, a: Any, triangle: str) -> Any:
     return tuple(x.astype("e") for x in made) if isinstance(made, tuple) else made.astype("e")
 
 
-@lift(module=_MODULE)
+@lift(order="K", module=_MODULE)
 def eigh(a: Any, UPLO: str = "L") -> Any:
     """The eigenvalues and eigenvectors of each Hermitian matrix."""
-    return _hermitian(np.linalg.eigh, a, UPLO)
+    values, vectors = _hermitian(np.linalg.eigh, a, UPLO)
+    return values, _by_columns(vectors)
 
 
 @lift(module=_MODULE)
@@ -147,7 +149,7 @@ def matrix_rank(M: Any, tol: Any = None) -> Any:
     return np.linalg.matrix_rank(M, tol)
 
 
-@on_device("a b")
+@on_device("a b", order="K")
 def solve(a: Any, b: Any) -> Any:
     """The `x` of `a @ x == b`. Stacks of matrices do not broadcast."""
     if b.ndim == 1 and square(a).shape[-1] == b.size:
@@ -157,7 +159,12 @@ def solve(a: Any, b: Any) -> Any:
             "a must have (..., M, M) shape and b must have (M,) or (..., M, K), "
             f"not {a.shape} and {b.shape}"
         )
-    return _solve(a, b)
+    return _by_columns(_solve(a, b))
+
+
+def _by_columns(matrix: Any) -> Any:
+    """As cuSOLVER leaves a single one, which a kernel that is given it would see."""
+    return np.asfortranarray(matrix) if matrix.ndim == 2 else matrix
 
 
 def _solve(a: Any, b: Any) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 
 from gpu_notebook.standins.for_cupy.errors import lacking
 from gpu_notebook.standins.for_cupy.random_state import draw, sampler, spread
-from gpu_notebook.standins.for_cupy.signatures import declared
+from gpu_notebook.standins.for_cupy.signatures import absent, declared
 from gpu_notebook.standins.for_cupy.wrapping import lift, unwrap
 from gpu_notebook.standins.runtime.memory import here
 from gpu_notebook.support.tracebacks import public
@@ -95,6 +95,7 @@ class Generator:
     """Draws from distributions on the device. `default_rng` makes one."""
 
     __module__ = _MODULE
+    __getattr__ = absent("cupy.random.Generator", "NumPy", lambda: np.random.Generator)
 
     def __init__(self, bit_generator: Any) -> None:
         self.bit_generator = bit_generator

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import sys
 import types
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from gpu_notebook.standins.for_cupy.array import ndarray
 from gpu_notebook.standins.for_cupy.errors import tidy
-from gpu_notebook.standins.for_cupy.signatures import Function, declared
+from gpu_notebook.standins.for_cupy.signatures import Function, absent, declared
 from gpu_notebook.standins.for_cupy.singular import warn_of_garbage
 from gpu_notebook.standins.for_cupy.wrapping import lift, unwrap
 from gpu_notebook.standins.runtime.memory import here
@@ -97,6 +98,7 @@ class RandomState:
     """A stream of random numbers on the device. For a seed, they differ from a GPU's."""
 
     __module__ = _MODULE
+    __getattr__ = absent("cupy.random.RandomState", "NumPy", lambda: np.random.RandomState)
 
     def __init__(self, seed: Any = None, method: int | None = None) -> None:
         self.method = 100 if method is None else method  # CURAND_RNG_PSEUDO_DEFAULT.
@@ -219,8 +221,9 @@ class RandomState:
         dtype: Any = float,
     ) -> Any:
         """Normal vectors with a mean and a covariance."""
-        text = "cupy.random.multivariate_normal is experimental."
-        warn_user(f"{text} The interface can change in the future.", FutureWarning)
+        if not sys.modules["cupy"].disable_experimental_feature_warning:
+            text = "cupy.random.multivariate_normal is experimental."
+            warn_user(f"{text} The interface can change in the future.", FutureWarning)
         if check_valid not in ("ignore", "warn", "raise"):
             raise ValueError("check_valid must equal 'warn', 'raise', or 'ignore'")
         options: dict[str, Any] = {"check_valid": check_valid, "tol": tol}
@@ -297,6 +300,12 @@ def random_integers(low: Any, high: Any = None, size: Any = None) -> Any:
     return get_random_state().randint(low, high + 1, size)
 
 
+@public
+def exponential(scale: Any, size: Any = None, dtype: Any = float) -> Any:
+    """Exponential numbers. CuPy's function, unlike its method, has no default `scale`."""
+    return get_random_state().exponential(scale, size, dtype)
+
+
 @lift(host="pvals", module=_MODULE)
 def multinomial(n: int, pvals: Any, size: Any = None) -> Any:
     """How often each outcome comes in `n` trials."""
@@ -319,6 +328,7 @@ FUNCTIONS: dict[str, Function] = {
 FUNCTIONS |= dict.fromkeys(["random", "ranf", "sample"], FUNCTIONS["random_sample"])
 for _function in get_random_state, set_random_state, reset_states, random_integers, bytes:
     FUNCTIONS[_function.__name__] = _function
-FUNCTIONS["multinomial"] = multinomial
+FUNCTIONS |= {"exponential": exponential, "multinomial": multinomial}
+FUNCTIONS["__getattr__"] = absent("module 'cupy.random'", "NumPy", lambda: np.random)
 for _function in FUNCTIONS.values():
     _function.__module__ = _MODULE

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from gpu_notebook.standins.for_cupy.errors import lacking
+from gpu_notebook.support.tracebacks import public
 
 Function = Callable[..., Any]
 
@@ -32,3 +33,16 @@ def refused(title: str) -> Function:
     refuse.__module__, _, refuse.__name__ = title.rpartition(".")
     refuse.__qualname__, refuse.__doc__ = refuse.__name__, "Not available in the emulated CuPy."
     return refuse
+
+
+def absent(title: str, library: str, theirs: Callable[[], object]) -> Function:
+    """The `__getattr__` of a module or a class. It says if only `library`'s has the name."""
+
+    @public
+    def explain(*args: Any) -> NoReturn:
+        text = f"{title} has no attribute {args[-1]!r}"
+        if not args[-1].startswith("_") and args[-1] in dir(theirs()):
+            text += f". {library} has it, but CuPy does not, on a GPU either."
+        raise AttributeError(text)
+
+    return explain

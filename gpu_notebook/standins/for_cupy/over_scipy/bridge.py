@@ -81,7 +81,7 @@ def callback(function: Function) -> Function:
 
 
 def bridged(
-    function: Function, title: str, arrays: str = "", *, takes_host: bool = True, order: Any = "C"
+    function: Function, title: str, arrays: str = "", *, takes_host: bool = True, order: Any = "K"
 ) -> Function:
     """`lift`, for a function of SciPy's or one that calls it. `title` is CuPy's full name for it.
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,8 @@ from gpu_notebook.standins.for_cupy.fft_plans import check_plan, get_fft_plan
 from gpu_notebook.standins.for_cupy.over_scipy.tables import Table
 from gpu_notebook.standins.for_cupy.signatures import Function, declared
 
-table, fftpack = Table(scipy.fft, uses_fft=True), Table(scipy.fftpack, uses_fft=True)
+table = Table(scipy.fft, uses_fft=True, order="C")
+fftpack = Table(scipy.fftpack, uses_fft=True, order="C")
 table.public |= {**HELPERS, "get_fft_plan": get_fft_plan}
 fftpack.public["get_fft_plan"] = get_fft_plan
 
@@ -38,8 +40,11 @@ def _transform(name: str, value_type: str) -> Function:
 
 def _is_in_place(x: Any, made: Any, options: dict[str, Any]) -> bool:
     """Where cuFFT transforms in place, which programs rely on."""
-    is_last_axis = options.get("axis", -1) in (-1, x.ndim - 1)
-    return (x.shape, x.dtype) == (made.shape, made.dtype) and x.flags.c_contiguous and is_last_axis
+    if (x.shape, x.dtype) != (made.shape, made.dtype):
+        return False
+    if "axis" in options:
+        return bool(x.flags.c_contiguous and options["axis"] in (-1, x.ndim - 1))
+    return bool(x.flags.forc)
 
 
 for _stem, _value_type in VALUE_TYPES.items():
@@ -52,8 +57,20 @@ for _stem, _value_type in VALUE_TYPES.items():
             _parameters = f"x, {_lengths}, overwrite_x=False, plan=None"
             fftpack.add(_name, declared(_name, _parameters, _call), "x")
 
+
+def _of_type_2_or_3(function: Function) -> Function:
+    @functools.wraps(function)
+    def call(type: int, **options: Any) -> Any:
+        if type in (1, 4):
+            raise NotImplementedError("CuPy has only the types 2 and 3 of the DCT and the DST")
+        return function(type=type, **options)
+
+    return call
+
+
 for _names, _form in ("dct dst idct idst", ""), ("dctn dstn idctn idstn", "n"):
-    table.functions(_names, "x", f"x, type=2, {FORMS[_form]}, norm=None, overwrite_x=False")
+    _parameters = f"x, type=2, {FORMS[_form]}, norm=None, overwrite_x=False"
+    table.functions(_names, "x", _parameters, _of_type_2_or_3)
 table.functions("fht ifht", "a A")
 table.public["next_fast_len"] = declared(
     "next_fast_len", "target, real=False", lambda target, real: _next_fast_length(target)

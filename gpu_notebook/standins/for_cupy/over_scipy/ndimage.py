@@ -4,58 +4,72 @@ from __future__ import annotations
 
 import functools
 import inspect
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import scipy.ndimage
 
-from gpu_notebook.standins.for_cupy.errors import guarded, lacking
+from gpu_notebook.standins.for_cupy.errors import guarded, lacking, not_an_array
 from gpu_notebook.standins.for_cupy.over_scipy.tables import Table
 from gpu_notebook.standins.for_cupy.signatures import Function
-from gpu_notebook.standins.for_cupy.wrapping import lift
 
-table = Table(scipy.ndimage)
+table = Table(scipy.ndimage, order="C")
 _WINDOW = "size=None, footprint=None, output=None, mode='reflect', cval=0.0, origin=0, axes=None"
 _EDGES = "output=None, mode='reflect', cval=0.0"
 
 
-def _filter(function: Function) -> Function:
+def _by_keyword(adapt: Function) -> Function:
+    """Make a decorator of `adapt(function, arguments)`, which gets all of them, defaults too."""
+
+    def decorate(function: Function) -> Function:
+        signature = inspect.signature(function)
+
+        @functools.wraps(function)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            bound = signature.bind(*args, **kwargs)
+            bound.apply_defaults()
+            more = bound.arguments.pop("kwargs", {})
+            return adapt(function, bound.arguments | more)
+
+        return call
+
+    return decorate
+
+
+@_by_keyword
+def _filter(function: Function, given: dict[str, Any]) -> Any:
     """With float16, which SciPy lacks, and without a `cval` that an integer cannot hold."""
-    names = list(inspect.signature(function).parameters)
-
-    @functools.wraps(function)
-    def call(*args: Any, **kwargs: Any) -> Any:
-        if len(args) > len(names) or not kwargs.keys().isdisjoint(names[: len(args)]):
-            return function(*args, **kwargs)  # Python refuses it.
-        given = dict(zip(names, args, strict=False)) | kwargs
-        image, output = given.get("input"), given.get("output")
-        if image is None:
-            return function(**given)
-        wanted = image if output is None else output
-        dtype = wanted.dtype if isinstance(wanted, np.ndarray) else np.dtype(wanted)
-        is_padded = given.get("mode", _default_mode(function)) == "constant"
-        if dtype.kind in "iu" and is_padded and not np.isfinite(given.get("cval", 0)):
-            raise NotImplementedError(
-                "Non-finite cval is not supported for outputs with integer dtype."
-            )
-        if image.dtype == np.float16:
-            given["input"] = image.astype(np.float32)
-        if dtype != np.float16:
-            return function(**given)
-        made = function(**given | {"output": np.float32})
-        if not isinstance(output, np.ndarray):
-            return made.astype(dtype)
-        if output.shape != made.shape:
-            raise RuntimeError("output shape not correct")
-        output[...] = made
-        return output
-
-    return call
+    image, output = given["input"], given["output"]
+    wanted = image if output is None else output
+    dtype = wanted.dtype if isinstance(wanted, np.ndarray) else np.dtype(wanted)
+    if dtype.kind in "iu" and given["mode"] == "constant" and not np.isfinite(given["cval"]):
+        raise NotImplementedError(
+            "Non-finite cval is not supported for outputs with integer dtype."
+        )
+    if image.dtype == np.float16:
+        given["input"] = image.astype(np.float32)
+    if dtype != np.float16:
+        return function(**given)
+    made = function(**given | {"output": np.float32})
+    if not isinstance(output, np.ndarray):
+        return made.astype(dtype)
+    if output.shape != made.shape:
+        raise RuntimeError("output shape not correct")
+    output[...] = made
+    return output
 
 
-@functools.cache
-def _default_mode(function: Function) -> Any:
-    return getattr(inspect.signature(function).parameters.get("mode"), "default", None)
+@_by_keyword
+def _binary(function: Function, given: dict[str, Any]) -> Any:
+    """A `structure` that is not an array is the shape of one, in CuPy."""
+    shape = given["structure"]
+    if isinstance(shape, int | list | tuple):
+        if np.ndim(shape) > 1:
+            raise not_an_array(shape, f"`structure` of {table.module}.{function.__name__}")
+        axes = given.get("axes")
+        rank = given["input"].ndim if axes is None else np.size(axes)
+        given["structure"] = np.ones(np.broadcast_to(shape, rank), bool)
+    return function(**given)
 
 
 table.functions(
@@ -76,9 +90,14 @@ for _names, _parameters in {
 }.items():
     table.functions(_names, "input", f"input, {_parameters}", _filter)
 table.functions(
-    """binary_closing binary_dilation binary_erosion binary_fill_holes binary_hit_or_miss
-    binary_opening binary_propagation generate_binary_structure iterate_structure""",
-    "input structure structure1 structure2 mask",
+    "binary_closing binary_dilation binary_erosion binary_opening binary_propagation",
+    "input mask",
+    through=_binary,
+    takes_host=False,
+)
+table.functions(
+    "binary_fill_holes binary_hit_or_miss generate_binary_structure iterate_structure",
+    "input structure structure1 structure2",
 )
 table.functions(
     """fourier_ellipsoid fourier_gaussian fourier_shift fourier_uniform spline_filter
@@ -86,7 +105,6 @@ table.functions(
     "input",
 )
 table.functions("histogram labeled_comprehension", "labels")
-table.refuse("generic_filter1d")
 
 
 def _statistic(function: Function) -> Function:
@@ -180,60 +198,20 @@ def distance_transform_edt(
 def value_indices(arr: Any, *, ignore_value: Any = None, adaptive_index_dtype: bool = False) -> Any:
     """The indices of each value in an array of integers."""
     dtype = np.min_scalar_type(max(arr.shape)) if adaptive_index_dtype else np.intp
+    arr = arr.view(arr.dtype.str)  # SciPy finds nothing in `longlong`, which this makes `long`.
     found = scipy.ndimage.value_indices(arr, ignore_value=ignore_value)
     return {int(key): tuple(axis.astype(dtype) for axis in axes) for key, axes in found.items()}
 
 
-@guarded
-def generic_filter(
-    input: Any,
-    function: Any,
-    size: Any = None,
-    footprint: Any = None,
-    output: Any = None,
-    mode: str = "reflect",
-    cval: Any = 0.0,
-    origin: Any = 0,
-    *,
-    axes: Any = None,
-) -> Any:
-    """Reduce the window around each element with a `cupy.ReductionKernel`."""
-    kinds = [each.__name__ for each in type(function).__mro__]
-    if "RawKernel" in kinds:
-        raise lacking("generic_filter with a RawKernel")
-    if "ReductionKernel" not in kinds:
-        raise TypeError("bad function type: CuPy's generic_filter takes a kernel, not Python")
-    windows = _windows(input, size, footprint, mode, cval, origin, axes)
-    return _stored(function(windows, axis=0), input, output)
+def _of_kernels(name: str) -> Function:
+    def refuse(input: Any, function: Any, *args: Any, **kwargs: Any) -> NoReturn:
+        """Not available in the emulated CuPy."""
+        if type(function).__name__ not in ("RawKernel", "ReductionKernel"):
+            raise TypeError(f"bad function type: CuPy's {name} takes a kernel, not Python code")
+        raise lacking(f"{table.module}.{name}")
+
+    refuse.__module__, refuse.__name__, refuse.__qualname__ = table.module, name, name
+    return guarded(refuse)
 
 
-@lift(arrays="input", host="footprint", name="generic_filter", module=table.module)
-def _windows(
-    input: Any, size: Any, footprint: Any, mode: str, cval: Any, origin: Any, axes: Any
-) -> Any:
-    """The image, shifted once for each place in the window."""
-    if footprint is None:
-        if size is None:
-            raise RuntimeError("no footprint or filter size provided")
-        footprint = np.ones(np.broadcast_to(size, input.ndim if axes is None else np.size(axes)))
-    footprint, shifted = np.asarray(footprint), []
-    options = {"mode": mode, "cval": cval, "origin": origin, "axes": axes}
-    for place in np.argwhere(footprint):
-        weights = np.zeros(footprint.shape)
-        weights[tuple(place)] = 1
-        shifted.append(scipy.ndimage.correlate(input, weights, **options))
-    return np.stack(shifted)
-
-
-@lift(arrays="made input", name="generic_filter", module=table.module)
-def _stored(made: Any, input: Any, output: Any) -> Any:
-    if not isinstance(output, np.ndarray):
-        return made.astype(input.dtype if output is None else output, copy=False)
-    if output.shape != made.shape:
-        raise RuntimeError("output shape not correct")
-    output[...] = made
-    return output
-
-
-generic_filter.__module__ = table.module
-table.public["generic_filter"] = generic_filter
+table.public |= {name: _of_kernels(name) for name in ("generic_filter", "generic_filter1d")}

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.signal
 
+from gpu_notebook.standins.for_cupy.over_scipy import filter_states
 from gpu_notebook.standins.for_cupy.over_scipy.tables import Table
 from gpu_notebook.standins.for_cupy.signatures import Function
 
@@ -26,14 +27,16 @@ table.functions(
     resample_poly residue residuez savgol_filter sawtooth sos2tf sosfiltfilt square step stft tf2sos
     tf2zpk unit_impulse vectorstrength welch zoom_fft zpk2sos tf2ss"""
 )
+table.functions("abcd_normalize ss2tf ss2zpk")
 table.functions(
-    """abcd_normalize cspline1d cspline1d_eval cspline2d fftconvolve hilbert lfilter_zi lfiltic
-    medfilt medfilt2d oaconvolve order_filter qspline1d_eval qspline2d sos2zpk sosfilt sosfilt_zi
-    spectrogram spline_filter ss2tf ss2zpk sweep_poly symiirorder2 unique_roots upfirdn wiener
-    zpk2ss zpk2tf""",
-    "A B C D Iin a b cj domain im in1 in2 input p signal sos volume x y z zi",
+    """cspline1d cspline1d_eval cspline2d fftconvolve hilbert medfilt medfilt2d oaconvolve
+    order_filter qspline1d_eval qspline2d sos2zpk spectrogram spline_filter sweep_poly symiirorder2
+    unique_roots upfirdn wiener zpk2ss zpk2tf""",
+    "Iin a cj domain im in1 in2 input p signal sos volume x z",
 )
-table.functions("lfilter", "b x")
+table.add("lfilter", filter_states.lfilter, "b x")
+for _name in "lfilter_zi", "lfiltic", "sosfilt", "sosfilt_zi":
+    table.add(_name, getattr(filter_states, _name), "a b sos x y zi")
 for _names, _parameters in {
     "buttap": "N",
     "cheb1ap": "N, rp",
@@ -51,22 +54,35 @@ for _names, _parameters in {
     "sosfreqz": "sos, worN=512, whole=False, fs=2 * pi",
 }.items():
     table.functions(_names, parameters=_parameters)
-table.functions("choose_conv_method", "in1 in2", "in1, in2, mode='full'")
 table.refuse("cwt morlet morlet2 qmf ricker place_poles")  # SciPy has dropped all but the last.
 table.classes("CZT ZoomFFT lti dlti TransferFunction ZerosPolesGain StateSpace")
+for _system in (*scipy.signal.lti.__subclasses__(), *scipy.signal.dlti.__subclasses__()):
+    table.derived(_system)  # Such as a TransferFunction that is also an lti.
 
 
-def _promoting(function: Function) -> Function:
-    """The result has the operands' common dtype, which SciPy's has only for some."""
+@table.function("in1 in2")
+def choose_conv_method(in1: Any, in2: Any, mode: str = "full") -> Any:
+    """Whether "direct" or "fft" is faster, for vectors."""
+    if in1.ndim != 1 or in2.ndim != 1:
+        raise NotImplementedError(
+            "Only 1d inputs are supported currently: for others, CuPy needs `method='direct'` or "
+            "`method='fft'`"
+        )
+    return scipy.signal.choose_conv_method(in1, in2, mode)
 
+
+def _choosing(function: Function) -> Function:
     @functools.wraps(function)
-    def call(in1: Any, in2: Any, *args: Any, **kwargs: Any) -> Any:
-        return function(in1, in2, *args, **kwargs).astype(np.result_type(in1, in2), copy=False)
+    def call(in1: Any, in2: Any, mode: str = "full", method: str = "auto") -> Any:
+        if method == "auto" and in1.ndim == in2.ndim > 1 and in1.size and in2.size:
+            method = choose_conv_method(in1, in2, mode)
+        return function(in1, in2, mode, method).astype(np.result_type(in1, in2), copy=False)
 
     return call
 
 
-table.functions("convolve correlate convolve2d correlate2d", "in1 in2", through=_promoting)
+table.functions("convolve correlate", "in1 in2", through=_choosing)
+table.functions("convolve2d correlate2d", "in1 in2")
 
 
 @table.function()

@@ -10,7 +10,7 @@ import scipy.sparse
 from scipy.sparse import linalg
 
 from gpu_notebook.standins.for_cupy.errors import guarded
-from gpu_notebook.standins.for_cupy.over_scipy.bridge import bridged, callback
+from gpu_notebook.standins.for_cupy.over_scipy.bridge import callback
 from gpu_notebook.standins.for_cupy.over_scipy.sparse import source_of
 from gpu_notebook.standins.for_cupy.over_scipy.tables import Forwarding, Table
 from gpu_notebook.standins.for_cupy.signatures import Function
@@ -73,20 +73,15 @@ def _operator(shape: Any, dtype: Any, functions: list[Any]) -> Any:
     return linalg.LinearOperator(shape, dtype=dtype, **products)
 
 
+@table.proxy(linalg.SuperLU, "L U nnz perm_c perm_r shape")
 class SuperLU(Forwarding):
     """The factors that `splu` and `spilu` give."""
 
-    def solve(self, rhs: Any, trans: str = "N") -> Any:
+    @table.method("rhs")
+    def solve(self: Any, rhs: Any, trans: str = "N") -> Any:
         """The `x` of `A @ x == rhs`."""
-        return _solve(self, rhs, trans)
+        return self.solve(rhs, trans)
 
-
-def _solve_factored(self: Any, rhs: Any, trans: str) -> Any:
-    return self.solve(rhs.astype(self.L.dtype, copy=False), trans)
-
-
-_solve = bridged(_solve_factored, f"{table.module}.SuperLU.solve", "rhs")
-table.proxy(linalg.SuperLU)(SuperLU)
 
 table.functions(
     "aslinearoperator bicgstab cg cgs gmres matrix_power norm spsolve_triangular",
@@ -194,6 +189,8 @@ def eigsh(
         raise NotImplementedError("CuPy's eigsh takes no `M`, `Minv` or `mode`")
     if which not in ("LM", "LA", "SA", "SM"):
         raise ValueError(f"which must be 'LM', 'LA', 'SA' or 'SM' (actual: {which})")
+    if np.dtype(a.dtype).char not in "fdFD":
+        raise TypeError(f"unsupported dtype (actual: {a.dtype})")
     if not 0 < k < a.shape[0]:
         raise ValueError(f"k must be greater than 0 and smaller than n (actual: {k})")
     options = {"ncv": ncv, "maxiter": maxiter, "tol": tol, "OPinv": OPinv}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterator
 from types import GenericAlias
 from typing import Any, NoReturn
@@ -11,7 +12,7 @@ import scipy.sparse
 
 from gpu_notebook.standins.for_cupy.array import ndarray
 from gpu_notebook.standins.for_cupy.errors import guarded
-from gpu_notebook.standins.for_cupy.over_scipy.bridge import PROXIES, Proxy
+from gpu_notebook.standins.for_cupy.over_scipy.bridge import PROXIES, Proxy, bridged
 from gpu_notebook.standins.for_cupy.over_scipy.tables import Forwarding, Table
 from gpu_notebook.standins.for_cupy.wrapping import unwrap
 from gpu_notebook.standins.runtime import memory
@@ -22,7 +23,7 @@ table = Table(scipy.sparse)
 _COMMON = """T arcsin arcsinh arctan arctanh asformat astype ceil conj conjugate copy count_nonzero
     data deg2rad diagonal dot dtype expm1 floor format imag log1p maximum maxprint mean minimum
     multiply ndim nnz nonzero power rad2deg real reshape rint setdiag shape sign sin sinh size sqrt
-    sum tan tanh toarray tocoo tocsc tocsr todense todia trace transpose trunc"""
+    sum tan tanh tocoo tocsc tocsr trace transpose trunc"""
 _OF_MATRICES = "asfptype getH get_shape getcol getformat getmaxprint getnnz getrow set_shape"
 _COMPRESSED = """argmax argmin eliminate_zeros has_canonical_format has_sorted_indices indices
     indptr max min prune sort_indices sorted_indices sum_duplicates"""
@@ -30,7 +31,7 @@ _BY_FORMAT = {
     "csr": _COMPRESSED,
     "csc": _COMPRESSED,
     "coo": "col coords eliminate_zeros has_canonical_format row sum_duplicates",
-    "dia": "offsets",
+    "dia": "offsets todia",
 }
 
 
@@ -69,8 +70,10 @@ class _Sparse(Forwarding):
             )
         elif self._scipys._format == "dia" and not all(map(_is_on_device, arg1)):
             copy = True
-        host = memory.run(self._scipys, unwrap(arg1), shape, dtype, copy)
+        host = memory.run(self._scipys, unwrap(arg1), unwrap(shape), dtype, copy)
         checked(host.dtype)
+        if isinstance(arg1, tuple) and len(arg1) == 3:  # An index out of range would crash SciPy.
+            memory.run(host.check_format)
         self._host = host
         if maxprint is not None:
             host.maxprint = maxprint
@@ -83,6 +86,13 @@ class _Sparse(Forwarding):
     def get(self, stream: Any = None) -> Any:
         """A copy on the host, as SciPy's."""
         return self._host.copy()
+
+    @table.method()
+    def toarray(self: Any, order: str | None = None, out: Any = None) -> Any:
+        """A dense array, in C order for every format unless another is asked for."""
+        return self.toarray(order or "C") if out is None else self.toarray(order, out)
+
+    todense = toarray
 
     @property
     def device(self) -> Any:
@@ -98,6 +108,9 @@ class _Sparse(Forwarding):
         raise _no_such_format()
 
     tobsr = todok = tolil
+
+    def todia(self, copy: bool = False) -> NoReturn:
+        raise user_error(NotImplementedError("CuPy cannot convert to the format dia"))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.get(),)
@@ -135,6 +148,9 @@ class sparray:
     """The base of the sparse arrays, where `*` multiplies elements."""
 
 
+_power = bridged(operator.pow, f"{table.module}.spmatrix.__pow__", takes_host=False)
+
+
 class spmatrix:
     """The base of the sparse matrices, where `*` is the matrix product."""
 
@@ -142,6 +158,10 @@ class spmatrix:
     def A(self: Any) -> Any:
         warn_user("`spmatrix.A` is deprecated; use `.toarray()` instead.", DeprecationWarning)
         return self.toarray()
+
+    def __pow__(self: Any, power: int) -> Any:
+        made = _power(self, power)  # SciPy's gives a sparse array for 0.
+        return made if isinstance(made, spmatrix) else table.public["csr_matrix"](made)
 
     @property
     def H(self: Any) -> Any:
@@ -164,8 +184,8 @@ for _base, _kind, _more in (sparray, "array", ""), (spmatrix, "matrix", _OF_MATR
         _host = getattr(scipy.sparse, _name := f"{_format}_{_kind}")
         _made = type(_name, (_base, _Sparse), {"_scipys": _host, "__doc__": _host.__doc__})
         table.proxy(_host, f"{_COMMON} {_own} {_more}", takes_host=False)(_made)
-        if _format not in ("csr", "csc"):
-            _made.__getitem__ = _made.__setitem__ = None  # type: ignore[attr-defined]
+        if _base is spmatrix:
+            del _made.__pow__
     for _format in "bsr", "dok", "lil":
         PROXIES[getattr(scipy.sparse, f"{_format}_{_kind}")] = _OtherFormat
 

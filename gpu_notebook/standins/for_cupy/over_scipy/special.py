@@ -23,7 +23,7 @@ _BY_LOOPS = {
     "e->d l->d L->d f->f d->d": "exp10 exp2",
     "e->d l->d L->d f->f d->d F->F D->D": "expm1",
     "l->d e->d f->f d->d": "gammaln",
-    "l->d e->d f->f d->d F->F D->D": "digamma gamma loggamma psi rgamma",
+    "l->d e->d f->f d->d F->F D->D": "digamma gamma loggamma rgamma",
     "l->d L->d e->d f->f d->d": """cbrt cosdg cosm1 cotdg gammasgn i0 i0e i1 i1e j0 j1 k0 k0e k1 k1e
         sindg tandg y0 y1 zetac""",
     "l->d L->d e->d f->f d->d F->F D->D": "exprel",
@@ -56,7 +56,7 @@ for _loops, _names in _BY_LOOPS.items():
         _function = _exprel if _name == "exprel" else getattr(scipy.special, _name)
         table.public[_name] = ufunc(_name, _loops.split(), _function, module=table.module)
 
-table.public |= {"sinc": BY_NAME["sinc"], "round": PUBLIC["round"]}
+table.public |= {"psi": table.public["digamma"], "sinc": BY_NAME["sinc"], "round": PUBLIC["round"]}
 table.functions("log_softmax logsumexp softmax", "a b x")
 table.functions("multigammaln")
 table.refuse("btdtr btdtri poisson_binom_cdf sph_harm")  # SciPy has none of these.

@@ -2,32 +2,40 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+from gpu_notebook.standins.for_cupy.errors import guarded
 from gpu_notebook.standins.for_cupy.over_scipy.bridge import (
     PROXIES,
     Proxy,
     bridged,
     with_scipys_fft,
 )
-from gpu_notebook.standins.for_cupy.signatures import Function, declared, refused
+from gpu_notebook.standins.for_cupy.signatures import Function, absent, declared, refused
 
 _OPERATORS = """add radd sub rsub mul rmul imul matmul rmatmul truediv rtruediv itruediv pow neg abs
-    eq ne lt le gt ge getitem setitem call"""
-_INDEXING = ("__getitem__", "__setitem__")  # CuPy copies indices from the host.
+    round eq ne lt le gt ge getitem setitem call"""
+_COPYING = ("__getitem__", "__setitem__", "setdiag")  # CuPy copies their arguments from the host.
 
 
 class Table:
-    def __init__(self, source: ModuleType, *, uses_fft: bool = False) -> None:
-        self.source, self.module, self._uses_fft = source, f"cupyx.{source.__name__}", uses_fft
-        self.public: dict[str, Any] = {}
+    """`public` gathers the module's names. New arrays keep SciPy's layout unless `order` is "C"."""
+
+    def __init__(self, source: ModuleType, *, uses_fft: bool = False, order: str = "K") -> None:
+        self.source, self.module = source, f"cupyx.{source.__name__}"
+        self._uses_fft, self._order = uses_fft, order
+        self.public: dict[str, Any] = {
+            "__getattr__": absent(f"module {self.module!r}", "SciPy", lambda: source)
+        }
 
     def add(self, name: str, function: Function, arrays: str = "", **options: Any) -> None:
         function = with_scipys_fft(function) if self._uses_fft else function
-        self.public[name] = bridged(function, f"{self.module}.{name}", arrays, **options)
+        title = f"{self.module}.{name}"
+        self.public[name] = bridged(function, title, arrays, order=self._order, **options)
 
     def functions(
         self,
@@ -58,6 +66,10 @@ class Table:
 
         return add
 
+    def method(self, arrays: str = "") -> Callable[[Function], Function]:
+        """Decorate a proxy's method, in whose body `self` is SciPy's object."""
+        return lambda function: bridged(function, f"{self.module}.{function.__qualname__}", arrays)
+
     def refuse(self, names: str) -> None:
         self.public |= {name: refused(f"{self.module}.{name}") for name in names.split()}
 
@@ -65,11 +77,15 @@ class Table:
         """Proxies for SciPy's of these names, with all of their methods. List a base first."""
         for name in names.split():
             host = getattr(self.source, name)
-            bases = tuple(PROXIES[each] for each in host.__mro__ if each in PROXIES)
-            made = type(name, bases or (Forwarding,), {"__doc__": host.__doc__})
-            self.proxy(host)(made)
-            make = declared(name, parameters, host) if parameters else _constructor(host)
-            made.__init__ = _initializer(bridged(make, f"{self.module}.{name}", arrays))  # type: ignore[misc]
+            made = self.public[name] = self.derived(host)
+            make = declared(name, parameters, host) if parameters else host
+            made.__init__ = initializer(make, f"{self.module}.{name}", arrays)
+
+    def derived(self, host: type) -> Any:
+        """A proxy whose bases are those of `host`'s bases."""
+        bases = tuple(PROXIES[each] for each in host.__mro__ if each in PROXIES)
+        made = type(host.__name__, bases or (Forwarding,), {"__doc__": host.__doc__})
+        return self._filled(made, host, None, takes_host=True)
 
     def proxy(
         self, host: type, members: str | None = None, *, takes_host: bool = True
@@ -79,24 +95,36 @@ class Table:
         `members` are the methods and attributes that CuPy has, if not all.
         """
 
-        def fill(made: Any) -> Any:
-            made.__module__, made._members = self.module, members and frozenset(members.split())
-            names = made._members or [name for name in dir(host) if not name.startswith("_")]
-            for name in [*names, *(f"__{each}__" for each in _OPERATORS.split())]:
-                found = inspect.getattr_static(host, name, None)
-                if isinstance(found, classmethod | staticmethod) or inspect.isfunction(found):
-                    if name in vars(made):
-                        continue
-                    title = f"{self.module}.{made.__name__}.{name}"
-                    is_lenient = takes_host or name in _INDEXING
-                    method = bridged(getattr(host, name), title, takes_host=is_lenient)
-                    setattr(
-                        made, name, method if inspect.isfunction(found) else staticmethod(method)
-                    )
-            PROXIES[host] = self.public[made.__name__] = made
+        def publish(made: Any) -> Any:
+            self.public[made.__name__] = self._filled(made, host, members, takes_host=takes_host)
             return made
 
-        return fill
+        return publish
+
+    def _filled(self, made: Any, host: type, members: str | None, *, takes_host: bool) -> Any:
+        made.__module__, made._members = self.module, members and frozenset(members.split())
+        names = made._members or [name for name in dir(host) if not name.startswith("_")]
+        for name in {*names, *(f"__{each}__" for each in _OPERATORS.split())} - vars(made).keys():
+            found = next(
+                (vars(each)[name] for each in host.__mro__[:-1] if name in vars(each)), None
+            )
+            is_static = isinstance(found, classmethod | staticmethod)
+            if is_static or callable(found):
+                function = getattr(host, name) if is_static else _virtual(name, found)
+                title = f"{self.module}.{made.__name__}.{name}"
+                method = bridged(function, title, takes_host=takes_host or name in _COPYING)
+                setattr(made, name, staticmethod(method) if is_static else method)
+        PROXIES[host] = made
+        return made
+
+
+def _virtual(name: str, method: Function) -> Function:
+    """The object may be of a private subclass, which has a method of its own."""
+
+    def call(self: Any, *args: Any, **kwargs: Any) -> Any:
+        return getattr(self, name)(*args, **kwargs)
+
+    return functools.update_wrapper(call, method) if inspect.isfunction(method) else call
 
 
 class Forwarding(Proxy):
@@ -133,26 +161,28 @@ def _set_attribute(self: Any, name: str, value: Any) -> None:
     setattr(self, name, value)
 
 
-_get = bridged(_get_attribute, "cupyx.scipy.getattr", order="K")
+_get = bridged(_get_attribute, "cupyx.scipy.getattr")
 _set = bridged(_set_attribute, "cupyx.scipy.setattr", takes_host=False)
 
 
-def _constructor(host: type) -> Function:
-    def make(*args: Any, **kwargs: Any) -> Any:
-        return host(*args, **kwargs)
+def initializer(make: Function, title: str, arrays: str = "") -> Function:
+    """The `__init__` of a proxy, from SciPy's class or a function that makes one of its objects."""
 
-    make.__signature__ = inspect.signature(host)  # type: ignore[attr-defined]
-    return make
+    def construct(self: None, *args: Any, **kwargs: Any) -> Any:
+        return make(*args, **kwargs)
 
+    first = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
+    signature = inspect.signature(make)
+    signature = signature.replace(parameters=[first, *signature.parameters.values()])
+    construct.__signature__ = signature  # type: ignore[attr-defined]
+    bridge = bridged(construct, title, arrays)
 
-def _initializer(make: Function) -> Function:
+    @guarded
+    @functools.wraps(construct)
     def __init__(self: Proxy, *args: Any, **kwargs: Any) -> None:
-        made = make(*args, **kwargs)
+        made = bridge(None, *args, **kwargs)
         self._host = made._host
-        if issubclass(type(made), type(self)):  # As `lti` makes one of its subclasses.
+        if isinstance(made, type(self)):  # As `lti` makes one of its subclasses.
             self.__class__ = type(made)
 
-    signature = inspect.signature(make)
-    first = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
-    __init__.__signature__ = signature.replace(parameters=[first, *signature.parameters.values()])  # type: ignore[attr-defined]
     return __init__

@@ -26,6 +26,7 @@ from gpu_notebook.standins.for_cupy.linalg import (
     tensorinv,
     tensorsolve,
 )
+from gpu_notebook.standins.for_cupy.linalg import missing as __getattr__
 from gpu_notebook.standins.for_cupy.products import matmul
 from gpu_notebook.standins.for_cupy.routines import PUBLIC as _ROUTINES
 

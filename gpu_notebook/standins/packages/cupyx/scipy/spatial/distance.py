@@ -1,5 +1,5 @@
 """Distances between vectors on the device."""
 
-from gpu_notebook.standins.for_cupy.over_scipy import spatial as _source
+from gpu_notebook.standins.for_cupy.over_scipy import distance as _source
 
-globals().update(_source.distance.public)
+globals().update(_source.table.public)
