@@ -9,6 +9,6 @@ def counted(count: int, noun: str) -> str:
 
 
 def listed(items: Iterable[object], conjunction: str = "and") -> str:
-    """As in "cuda, cpu and opencl". There are at least two."""
-    *others, last = map(str, items)
-    return f"{', '.join(others)} {conjunction} {last}"
+    """As in "cuda, cpu and opencl". It is empty for none."""
+    *others, last = [*map(str, items)] or [""]
+    return f"{', '.join(others)} {conjunction} {last}" if others else last

@@ -108,7 +108,7 @@ class PagelockedHostAllocation:
         dtype, self._flags = np.dtype(dtype), flags
         self._data = _new_bytes(math.prod(like.shape) * dtype.itemsize, "cuMemHostAlloc")
         view = np.ndarray(like.shape, dtype, self._data, order=order)  # type: ignore[arg-type]
-        self.__array_interface__ = view.__array_interface__
+        self.__array_interface__ = {**view.__array_interface__, "descr": dtype}  # With its padding.
 
     def get_device_pointer(self) -> int:
         return memory.address_of(self._data)
@@ -173,7 +173,7 @@ def _relatives(empty: Callable[..., NDArray[Any]]) -> list[Callable[..., NDArray
 
     def zeros(*args: Any, **kwargs: Any) -> NDArray[Any]:
         made = empty(*args, **kwargs)
-        made.fill(0)
+        made[...] = np.zeros((), made.dtype)
         return made
 
     def like(make: Callable[..., NDArray[Any]]) -> Callable[..., NDArray[Any]]:

@@ -37,7 +37,7 @@ class _Memory:
     mem_size = size
 
 
-@published(GPUARRAY)
+@published(GPUARRAY, "GPUArray")
 class GPUArray(_Memory):
     """An array on the emulated GPU. `get()` copies it to the host."""
 

@@ -53,6 +53,7 @@ def number_type(value: Any) -> np.dtype[Any] | None:
 
 def _note_contents(pointer: Any, nbytes: int, dtype: np.dtype[Any] | None) -> None:
     if isinstance(pointer, Pointer):
+        pointer._is_scratch = False
         pointer._holds = dtype if nbytes == pointer._bytes().size else None
 
 

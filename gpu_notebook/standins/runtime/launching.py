@@ -166,11 +166,13 @@ class _RawKernel:
         wanted, use = self._signature.parameters[position].type, self._uses.get(position)
         if isinstance(value, Pointer):
             data, holds = value._bytes(), value._holds
-            is_read = position in self._read
+            is_written = bool(use and use.writes)
+            is_read = position in self._read and not (is_written and value._is_scratch)
             problem = is_read and holds is not None and raw_values.elements_mismatch(wanted, holds)
             if problem and data.any():  # Zeros are the same in every type.
                 raise BadArgument(f"got memory that holds {holds}. {problem}")
-            if use and use.writes:
+            if is_written:
+                value._is_scratch = True
                 value._holds = wanted.dtype if wanted.kind is Kind.NUMBER else None
             return _buffer(data)
         if (view := device_view(value)) is None:

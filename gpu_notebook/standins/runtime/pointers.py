@@ -24,6 +24,7 @@ class Pointer:
     """The base of the libraries' classes for such memory. A raw kernel takes one for a pointer."""
 
     _holds: np.dtype[Any] | None = None  # What was last put there, if that is known.
+    _is_scratch = False  # Whether a kernel put it there, and another may use it for anything.
 
     def _bytes(self) -> Bytes:
         """From where it points to the end of its allocation."""

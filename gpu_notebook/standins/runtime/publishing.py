@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import traceback
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any, NoReturn, TypeVar
@@ -20,13 +21,13 @@ def publisher(module: str, translate: Callable[[CudaError], Exception]) -> Calla
         @functools.wraps(function)
         def call(*args: Any, **kwargs: Any) -> Any:
             try:
-                return function(*args, **kwargs)
-            except CudaError as error:
-                failure = translate(error)
+                try:
+                    return function(*args, **kwargs)
+                except CudaError as error:
+                    raise user_error(translate(error)) from None
             except (Exception, KeyboardInterrupt) as error:
-                drop_frames(error)
+                drop_frames(user_error(error) if _is_bad_argument(error) else error)
                 raise
-            raise user_error(failure)
 
         return call
 
@@ -45,6 +46,14 @@ def publisher(module: str, translate: Callable[[CudaError], Exception]) -> Calla
         return target
 
     return publish
+
+
+def _is_bad_argument(error: BaseException) -> bool:
+    """NumPy checks many for us. An error in a function of the user's keeps its frames."""
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    packages = {str(frame.f_globals.get("__name__")).partition(".")[0] for frame in frames}
+    is_ours = packages <= {"gpu_notebook", "numpy"}
+    return is_ours and isinstance(error, ValueError | TypeError | OverflowError)
 
 
 class _Absent:

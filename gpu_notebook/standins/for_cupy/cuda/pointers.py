@@ -69,7 +69,7 @@ class PooledMemory(BaseMemory):
     @classmethod
     def _new(cls, size: int, account: accounts.Account) -> PooledMemory:
         made = cls()
-        made._allocate(round_up(operator.index(size), _POOL_STEP), account)
+        made._allocate(round_up(size, _POOL_STEP) if size > 0 else size, account)
         return made
 
     @classmethod
@@ -103,6 +103,9 @@ class MemoryPointer(pointers.Pointer):
 
     def __init__(self, mem: BaseMemory, offset: int) -> None:
         self.mem, self.ptr, self.device_id = mem, mem.ptr + offset, mem.device_id
+
+    # Arrays may write the same memory unseen, so it remembers no type.
+    _holds: Any = property(lambda self: None, lambda self, dtype: None)
 
     @property
     def device(self) -> Device:

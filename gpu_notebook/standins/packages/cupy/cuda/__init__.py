@@ -59,6 +59,7 @@ from . import (
 __getattr__ = _refusing(
     __name__,
     "CFunctionAllocator Function Graph MemoryAsync MemoryHook Module PythonFunctionAllocator "
-    "cub cublas cufft curand cusolver cusparse function get_cublas_handle graph "
-    "jitify memory_hook memory_hooks nccl nvrtc thrust",
+    "get_cublas_handle",
+    "cub cublas cufft curand cusolver cusparse function graph jitify memory_hook memory_hooks nccl "
+    "nvrtc thrust",
 )
