@@ -7,19 +7,12 @@ import os
 import threading
 from typing import Any, ClassVar
 
-from gpu_notebook.standins.for_pycuda.constants import device_attribute, func_cache, limit
-from gpu_notebook.standins.for_pycuda.errors import failure, lacking, published
-from gpu_notebook.standins.runtime import devices
+from gpu_notebook.standins.for_pycuda.constants import device_attribute, func_cache
+from gpu_notebook.standins.for_pycuda.errors import failure, published
+from gpu_notebook.standins.runtime import devices, limits
 from gpu_notebook.standins.runtime.errors import INVALID_CONTEXT
 
 _NOT_INITIALIZED = 3
-_DEFAULT_LIMITS: dict[int, int] = {  # CUDA's.
-    limit.STACK_SIZE: 1024,
-    limit.PRINTF_FIFO_SIZE: 1 << 20,
-    limit.MALLOC_HEAP_SIZE: 8 << 20,
-    limit.DEV_RUNTIME_SYNC_DEPTH: 2,
-    limit.DEV_RUNTIME_PENDING_LAUNCH_COUNT: 2048,
-}
 
 
 class _Thread(threading.local):
@@ -128,7 +121,7 @@ class Context:
 
     def __init__(self, device: Device) -> None:
         self._device, self.handle = device, next(_handles)
-        self._limits, self._cache_config = dict(_DEFAULT_LIMITS), func_cache.PREFER_NONE
+        self._cache_config = func_cache.PREFER_NONE
         self._is_detached = False
 
     def push(self) -> None:
@@ -166,15 +159,16 @@ class Context:
         current("cuCtxSynchronize")
 
     @staticmethod
-    def get_limit(which: int) -> int:
-        return current("cuCtxGetLimit")._limits[which]
+    @published(routine="cuCtxGetLimit")
+    def get_limit(limit: int) -> int:
+        current("cuCtxGetLimit")
+        return limits.get_limit(limit)
 
     @staticmethod
-    def set_limit(which: int, value: int) -> None:
-        """The others bound what has no bound here."""
-        if which == limit.MALLOC_HEAP_SIZE and value > _DEFAULT_LIMITS[which]:
-            raise lacking("A larger heap for kernels' `malloc`")
-        current("cuCtxSetLimit")._limits[limit(which)] = value
+    @published(routine="cuCtxSetLimit")
+    def set_limit(limit: int, value: int) -> None:
+        current("cuCtxSetLimit")
+        limits.set_limit(limit, value)
 
     @staticmethod
     def get_cache_config() -> int:

@@ -162,6 +162,13 @@ def test_devices_and_contexts(saxpy):
         pool.submit(in_thread).result()
 
 
+def test_the_heap_of_kernels_can_be_enlarged():
+    cuda.Context.set_limit(cuda.limit.MALLOC_HEAP_SIZE, 32 << 20)
+    module = SourceModule("__global__ void take(bool* got) { *got = malloc(16 << 20); }")
+    module.get_function("take")(cuda.Out(got := np.zeros(1, bool)), block=(1, 1, 1))
+    assert got[0]
+
+
 def test_linkage():
     template = "template <class T> __device__ T one() { return 1; }\n"
     kernel = "__global__ void fill(float* x) { *x = one<float>(); }"

@@ -11,7 +11,7 @@ import numpy as np
 from gpu_notebook.standins.for_cupy.cuda.errors import CUDARuntimeError, published
 from gpu_notebook.standins.for_cupy.cuda.pointers import Memory
 from gpu_notebook.standins.for_cupy.errors import OutOfMemoryError
-from gpu_notebook.standins.runtime import devices, memory, pointers, streams
+from gpu_notebook.standins.runtime import devices, limits, memory, pointers, streams
 from gpu_notebook.standins.runtime.errors import (
     INVALID_HANDLE,
     INVALID_VALUE,
@@ -40,6 +40,8 @@ _NUMBERED = (  # Each prefix, the number of its first name, and the names.
     ("cudaMemAttach", 1, "Global Host"),
     ("cudaMemAdvise", 1, "SetReadMostly UnsetReadMostly SetPreferredLocation"),
     ("cudaMemAdvise", 4, "UnsetPreferredLocation SetAccessedBy UnsetAccessedBy"),
+    ("cudaLimit", 0, "StackSize PrintfFifoSize MallocHeapSize DevRuntimeSyncDepth"),
+    ("cudaLimit", 4, "DevRuntimePendingLaunchCount MaxL2FetchGranularity"),
     ("cuda", -2, "InvalidDeviceId CpuDeviceId"),
 )
 NAMES: dict[str, Any] = {
@@ -136,6 +138,16 @@ def deviceCanAccessPeer(device: int, peerDevice: int) -> int:
 @_listed("deviceDisablePeerAccess")
 def deviceEnablePeerAccess(peerDevice: int) -> None:
     devices.checked(peerDevice)
+
+
+@_listed()
+def deviceGetLimit(limit: int) -> int:
+    return limits.get_limit(limit)
+
+
+@_listed()
+def deviceSetLimit(limit: int, value: int) -> None:
+    limits.set_limit(limit, value)
 
 
 @_listed()

@@ -7,8 +7,8 @@ globals().update(_NAMES)
 
 __getattr__ = _refusing(
     __name__,
-    "createSurfaceObject createTextureObject deviceGetDefaultMemPool deviceGetLimit "
-    "deviceGetMemPool deviceSetLimit deviceSetMemPool freeArray graphInstantiate graphLaunch "
+    "createSurfaceObject createTextureObject deviceGetDefaultMemPool "
+    "deviceGetMemPool deviceSetMemPool freeArray graphInstantiate graphLaunch "
     "hostRegister hostUnregister ipcCloseMemHandle ipcGetEventHandle ipcGetMemHandle "
     "ipcOpenEventHandle ipcOpenMemHandle launchHostFunc malloc3DArray mallocArray "
     "mallocFromPoolAsync memPoolCreate memPoolGetAttribute memPoolSetAttribute memPoolTrimTo "
