@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,9 @@ _MODULE = "cupy.linalg"
 missing = absent(f"module {_MODULE!r}", "NumPy", lambda: np.linalg)
 
 
-def on_device(arrays: str, module: str = _MODULE, order: Any = "C") -> Any:
+def on_device(
+    arrays: str, module: str = _MODULE, order: Any = "C"
+) -> Callable[[Function], Function]:
     """As `lift`, with the LinAlgError that most of cupy.linalg raises for any other argument."""
     names = arrays.split()
 

@@ -46,7 +46,12 @@ class poly1d:
 
     c = coef = coefficients = property(lambda self: self.coeffs)
     o = order = property(lambda self: self.coeffs.size - 1)
-    r = roots = property(lambda self: roots(self._coeffs))
+
+    @property
+    def roots(self) -> Any:
+        return roots(self._coeffs)
+
+    r = roots
 
     def get(self, stream: Any = None) -> np.poly1d:
         """A copy on the host."""
@@ -81,7 +86,7 @@ class poly1d:
         return int(self.order)
 
     def __iter__(self) -> Iterator[ndarray]:
-        return iter(self.coeffs)
+        yield from self.coeffs
 
     def __call__(self, val: Any) -> Any:
         return polyval(self, val)

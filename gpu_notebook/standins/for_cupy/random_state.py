@@ -6,13 +6,14 @@ import functools
 import os
 import sys
 import types
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from gpu_notebook.standins.for_cupy.array import ndarray
 from gpu_notebook.standins.for_cupy.errors import tidy
-from gpu_notebook.standins.for_cupy.signatures import Function, absent, declared
+from gpu_notebook.standins.for_cupy.signatures import Function, absent, as_it_is, declared
 from gpu_notebook.standins.for_cupy.singular import warn_of_garbage
 from gpu_notebook.standins.for_cupy.wrapping import lift, unwrap
 from gpu_notebook.standins.runtime.memory import here
@@ -90,8 +91,10 @@ def _single_or_double(dtype: Any) -> Any:
     return float if dtype is None else dtype
 
 
-def sampler(host: str = "", operands: str = "") -> Any:
-    return lift(host=f"self {host}", operands=operands, result="array", module=_MODULE)
+def sampler(host: str = "", operands: str = "") -> Callable[[Function], Function]:
+    """`lift`, for a method that draws numbers."""
+    options: dict[str, Any] = {"host": host, "operands": operands, "custom": {as_it_is: "self"}}
+    return lambda function: lift(function, **options, result="array", module=_MODULE)
 
 
 class RandomState:
@@ -300,10 +303,13 @@ def random_integers(low: Any, high: Any = None, size: Any = None) -> Any:
     return get_random_state().randint(low, high + 1, size)
 
 
+_exponential = _of_current_state("exponential")
+
+
 @public
 def exponential(scale: Any, size: Any = None, dtype: Any = float) -> Any:
     """Exponential numbers. CuPy's function, unlike its method, has no default `scale`."""
-    return get_random_state().exponential(scale, size, dtype)
+    return _exponential(scale, size, dtype)
 
 
 @lift(host="pvals", module=_MODULE)

@@ -46,3 +46,8 @@ def absent(title: str, library: str, theirs: Callable[[], object]) -> Function:
         raise AttributeError(text)
 
     return explain
+
+
+def as_it_is(value: Any, *context: Any) -> Any:
+    """A rule for `lift`, for a `self` that is no array. Asking whether it is one would be slow."""
+    return value

@@ -11,7 +11,7 @@ import numpy as np
 import scipy.fft
 
 from gpu_notebook.standins.for_cupy.array import ndarray
-from gpu_notebook.standins.for_cupy.signatures import Function
+from gpu_notebook.standins.for_cupy.signatures import Function, as_it_is
 from gpu_notebook.standins.for_cupy.wrapping import lift, unwrap, wrap_all
 
 # These take a device array or a setting, such as a dtype, but never an array on the host.
@@ -95,11 +95,12 @@ def bridged(
         named = {key: to_scipy(value, seen) for key, value in kwargs.items()}
         return from_scipy(function(*to_scipy(args, seen), **named), seen)
 
-    host = {"self"}
+    host: set[str] = set()
     if takes_host:
-        host |= inspect.signature(function).parameters.keys() - _OUTPUTS - set(arrays.split())
+        host = inspect.signature(function).parameters.keys() - _OUTPUTS - set(arrays.split())
     module, _, name = title.rpartition(".")
     options: dict[str, Any] = {"order": order, "name": name, "module": module}
+    options["custom"] = {as_it_is: "self"}
     made: Function = lift(call, arrays=arrays, host=" ".join(host), **options)
     return made
 

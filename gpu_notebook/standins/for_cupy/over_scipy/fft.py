@@ -72,13 +72,11 @@ for _names, _form in ("dct dst idct idst", ""), ("dctn dstn idctn idstn", "n"):
     _parameters = f"x, type=2, {FORMS[_form]}, norm=None, overwrite_x=False"
     table.functions(_names, "x", _parameters, _of_type_2_or_3)
 table.functions("fht ifht", "a A")
-table.public["next_fast_len"] = declared(
-    "next_fast_len", "target, real=False", lambda target, real: _next_fast_length(target)
-)
 
 
-def _next_fast_length(target: int) -> int:
-    """cuFFT is fastest where a length has no prime factor above 7."""
+@table.function()
+def next_fast_len(target: int, real: bool = False) -> int:
+    """The next length with no prime factor above 7, for which cuFFT is fastest."""
     length: int = scipy.fft.next_fast_len(target)
     while length and length % 11 == 0:  # SciPy also counts 11.
         length = scipy.fft.next_fast_len(length + 1)

@@ -9,7 +9,8 @@ from gpu_notebook.standins.for_cupy.over_scipy.tables import Table
 table = Table(scipy.interpolate)
 table.classes(
     """PPoly BPoly NdPPoly BSpline NdBSpline CubicHermiteSpline CubicSpline PchipInterpolator
-    RBFInterpolator LinearNDInterpolator NearestNDInterpolator CloughTocher2DInterpolator interp1d"""
+    RBFInterpolator LinearNDInterpolator NearestNDInterpolator CloughTocher2DInterpolator
+    interp1d"""
 )
 table.classes("UnivariateSpline", parameters="x, y, w=None, bbox=[None, None], k=3, s=None, ext=0")
 table.classes("Akima1DInterpolator", parameters="x, y, axis=0")

@@ -26,7 +26,10 @@ def _by_keyword(adapt: Function) -> Function:
 
         @functools.wraps(function)
         def call(*args: Any, **kwargs: Any) -> Any:
-            bound = signature.bind(*args, **kwargs)
+            try:
+                bound = signature.bind(*args, **kwargs)
+            except TypeError as error:
+                raise TypeError(f"{function.__name__}(): {error}") from None
             bound.apply_defaults()
             more = bound.arguments.pop("kwargs", {})
             return adapt(function, bound.arguments | more)

@@ -17,6 +17,8 @@ from gpu_notebook.standins.for_cupy.random_state import RandomState, get_random_
 from gpu_notebook.standins.for_cupy.signatures import Function
 from gpu_notebook.standins.for_cupy.wrapping import unwrap
 
+__all__ = ["csgraph", "source_of", "table"]
+
 table.public["SparseWarning"] = scipy.sparse.SparseWarning
 table.public["SparseEfficiencyWarning"] = scipy.sparse.SparseEfficiencyWarning
 table.functions(

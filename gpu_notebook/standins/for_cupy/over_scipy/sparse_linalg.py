@@ -48,7 +48,7 @@ class LinearOperator(Forwarding):
         self.dtype, self.shape = None if dtype is None else np.dtype(dtype), tuple(shape)
 
     @functools.cached_property
-    def _host(self) -> Any:  # type: ignore[override]
+    def _host(self) -> Any:
         """A subclass's is made at first use, when its own `__init__` has ended."""
         functions = [getattr(self, f"_{name}", None) for name in _PRODUCTS]
         if functions[0] is None:

@@ -185,7 +185,7 @@ for _base, _kind, _more in (sparray, "array", ""), (spmatrix, "matrix", _OF_MATR
         _made = type(_name, (_base, _Sparse), {"_scipys": _host, "__doc__": _host.__doc__})
         table.proxy(_host, f"{_COMMON} {_own} {_more}", takes_host=False)(_made)
         if _base is spmatrix:
-            del _made.__pow__
+            delattr(_made, "__pow__")
     for _format in "bsr", "dok", "lil":
         PROXIES[getattr(scipy.sparse, f"{_format}_{_kind}")] = _OtherFormat
 

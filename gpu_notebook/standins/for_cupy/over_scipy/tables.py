@@ -13,9 +13,12 @@ from gpu_notebook.standins.for_cupy.over_scipy.bridge import (
     PROXIES,
     Proxy,
     bridged,
+    from_scipy,
     with_scipys_fft,
 )
 from gpu_notebook.standins.for_cupy.signatures import Function, absent, declared, refused
+from gpu_notebook.standins.for_cupy.wrapping import wrap_all
+from gpu_notebook.standins.runtime import memory
 
 _OPERATORS = """add radd sub rsub mul rmul imul matmul rmatmul truediv rtruediv itruediv pow neg abs
     round eq ne lt le gt ge getitem setitem call"""
@@ -118,7 +121,7 @@ class Table:
         return made
 
 
-def _virtual(name: str, method: Function) -> Function:
+def _virtual(name: str, method: Any) -> Function:
     """The object may be of a private subclass, which has a method of its own."""
 
     def call(self: Any, *args: Any, **kwargs: Any) -> Any:
@@ -137,10 +140,11 @@ class Forwarding(Proxy):
             return False
         return name in self._members if self._members else hasattr(self._host, name)
 
+    @guarded
     def __getattr__(self, name: str) -> Any:
         if not self._forwards(name):
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-        return _get(self, name)
+        return wrap_all(from_scipy(memory.run(getattr, self._host, name), {}))
 
     def __setattr__(self, name: str, value: Any) -> None:
         if self._forwards(name):
@@ -149,19 +153,14 @@ class Forwarding(Proxy):
             super().__setattr__(name, value)
 
     def __repr__(self) -> str:
-        is_plain = type(self._host).__repr__ is object.__repr__
-        return super().__repr__() if is_plain else repr(self._host)
-
-
-def _get_attribute(self: Any, name: str) -> Any:
-    return getattr(self, name)
+        text = repr(self._host)
+        return super().__repr__() if text == object.__repr__(self._host) else text
 
 
 def _set_attribute(self: Any, name: str, value: Any) -> None:
     setattr(self, name, value)
 
 
-_get = bridged(_get_attribute, "cupyx.scipy.getattr")
 _set = bridged(_set_attribute, "cupyx.scipy.setattr", takes_host=False)
 
 
