@@ -18,8 +18,8 @@ from . import linalg, profiler, scipy
 
 _refuse = _refusing(
     __name__,
-    "DeviceSynchronized GeneralizedUFunc allow_synchronize cusolver cusparse cutensor distributed "
-    "get_runtime_info lapack optimizing signal time",
+    "DeviceSynchronized GeneralizedUFunc allow_synchronize get_runtime_info",
+    "cusolver cusparse cutensor distributed lapack optimizing signal time",
 )
 
 
