@@ -112,7 +112,7 @@ def misordered(given: Sequence[Field], wanted: Sequence[Field]) -> str | None:
     for offsets, field in places(wanted):
         exact.setdefault(field.name, set()).add(offsets.start)
         lowercase.setdefault(field.name.lower(), set()).add(offsets.start)
-    for offsets, field in places(given):
+    for offsets, field in places(_without_parts_of_arrays(given, wanted)):
         known = exact.get(field.name) or lowercase.get(field.name.lower())
         if known and offsets.start not in known:
             return (
@@ -121,6 +121,12 @@ def misordered(given: Sequence[Field], wanted: Sequence[Field]) -> str | None:
                 "`numpy.lib.recfunctions.require_fields(array, dtype)` copies fields by name."
             )
     return None
+
+
+def _without_parts_of_arrays(given: Sequence[Field], wanted: Sequence[Field]) -> list[Field]:
+    """A dtype may name the elements of a member such as `double c[2]`, which claims nothing."""
+    arrays = {(x.name, x.offset) for x in wanted if not x.fields}
+    return [x._replace(fields=()) if (x.name, x.offset) in arrays else x for x in given]
 
 
 def _listed(fields: Sequence[Field]) -> str:

@@ -91,6 +91,9 @@ class Function:
         parameters = enumerate(kernel._signature.parameters)
         self._carrays = {at: x for at, x in parameters if _CARRAY.search(x.declared)}
         self._takes_handles = any(x.type.dtype == np.uint64 for x in kernel._signature.parameters)
+        self._takes_structs = any(
+            not x.is_pointer and x.type.dtype is None for x in kernel._signature.parameters
+        )
         shown = tuple(map(_with_pointer, kernel._signature.parameters))
         kernel._signature = dataclasses.replace(kernel._signature, parameters=shown)
 
@@ -112,6 +115,13 @@ class Function:
             )
         if 0 in grid or 0 in block:  # CuPy launches one where there are none.
             grid, block = tuple(max(x, 1) for x in grid), tuple(max(x, 1) for x in block)
+        for value in args if self._takes_structs else ():
+            if type(value) is np.ndarray and value.size != 1:
+                raise TypeError(
+                    f"You are trying to pass a numpy.ndarray of shape {value.shape} as a kernel "
+                    "parameter. Only one of size 1 goes by value. Move it with `cupy.asarray`, or "
+                    "for a struct, view it with a structured dtype."
+                )
         if self._takes_handles:
             args = [
                 memory.address_of(x._for_launch()) if isinstance(x, Handle) else x for x in args
