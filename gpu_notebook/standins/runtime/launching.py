@@ -24,7 +24,7 @@ from gpu_notebook.kernels import shapes
 from gpu_notebook.kernels.arguments import shown_type, spelled
 from gpu_notebook.kernels.launch import GridKernel
 from gpu_notebook.kernels.scalars import BadArgument, bounds, described
-from gpu_notebook.standins.runtime import memory, pointers, raw_values, stored_pointers
+from gpu_notebook.standins.runtime import limits, memory, pointers, raw_values, stored_pointers
 from gpu_notebook.standins.runtime.errors import INVALID_VALUE, CudaError
 from gpu_notebook.standins.runtime.pointers import Pointer
 from gpu_notebook.support import gpus
@@ -127,6 +127,7 @@ class _RawKernel:
                 f"{self._name} may have {max_shared:,} bytes of dynamic shared memory, and not "
                 f"{shape.shared_bytes:,}. For more, set its `max_dynamic_shared_size_bytes`.",
             )
+        function.family.max_pending = limits.get_limit(limits.PENDING_LAUNCHES)
         launcher = (self._function if function is self._compiled else function).launcher(shape)
         if not function.builds.usual.tables.follows_pointers:
             return launcher

@@ -1,4 +1,4 @@
-"""`cudaDeviceSetLimit`. Only the heap of kernels' `malloc` is bounded here; the rest are kept."""
+"""`cudaDeviceSetLimit`. Only kernels' heap and their pending launches have bounds here."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ from gpu_notebook.backends.selection import resolve
 from gpu_notebook.standins.runtime import devices
 from gpu_notebook.standins.runtime.errors import INVALID_VALUE, OUT_OF_MEMORY, CudaError
 
-_MALLOC_HEAP_SIZE, _UNSUPPORTED_LIMIT = 2, 215
+_MALLOC_HEAP_SIZE, PENDING_LAUNCHES = 2, 4
+_UNSUPPORTED_LIMIT = 215
 # CUDA's defaults: the stack, printf's buffer, the depth and number of children, and L2's fetches.
 _others = {0: 1024, 1: 1 << 20, 3: 2, 4: 2048, 5: 64}
 
