@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeVar
 
 from gpu_notebook.standins.runtime import publishing
 from gpu_notebook.standins.runtime.errors import CudaError
 from gpu_notebook.support.tracebacks import user_error
 
+_T = TypeVar("_T")
 MODULE = "cuda.core"
 
 
@@ -23,7 +24,8 @@ def _translated(error: CudaError) -> CUDAError:
     return CUDAError(f"{error.driver_name}: {error.cause}")
 
 
-published: Any = publishing.publisher(MODULE, _translated)
+def published(target: _T) -> _T:
+    return publishing.publisher(MODULE, _translated)(target)
 
 
 def lacking(what: str) -> NotImplementedError:

@@ -161,7 +161,7 @@ def _argument(value: Any) -> Any:
     if isinstance(value, (*_NUMBERS, Buffer)):
         return value
     if isinstance(value, _C_NUMBERS):
-        return np.dtype(type(value)).type(value.value)  # type: ignore[attr-defined]
+        return np.dtype(type(value)).type(value.value)
     cure = ". Pass its address, as in `x.data.ptr`" if hasattr(value, "shape") else ""
     raise TypeError(f"the argument is of unsupported type: {type(value)}{cure}")
 

@@ -68,7 +68,7 @@ argmax(m, 1); nanargmin(n, 1); where(m > 3, m, 0); where(i); argwhere(m > 5); fl
 searchsorted(xp.sort(v), 2.5); count_nonzero(m, 0); unique(i, True, True, True); unique(m, axis=1)
 unique_counts(i); isin(m, i); intersect1d(i, m); setdiff1d(m, i); union1d(i, v); isclose(v, [3])
 nanstd(n, ddof=1); nanvar(z); nanmean(i); nanstd(m, (0, 1), keepdims=True); nanmean(v[0])
-cov(m, None); iscomplex(z); all(m, 1); any(i); isposinf(v)
+cov(m, None); einsum(m, [0, 1], xp.array([1, 0])); iscomplex(z); all(m, 1); any(i); isposinf(v)
 """)
 def test_values_and_dtypes_are_numpys(text):
     assert_same(evaluated(f"xp.{text}", cp), evaluated(f"xp.{text}", np))

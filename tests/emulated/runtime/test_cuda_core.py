@@ -15,6 +15,7 @@ from cuda.core import (
     Program,
     ProgramOptions,
     launch,
+    system,
 )
 
 from gpu_notebook.errors import KernelError
@@ -73,6 +74,7 @@ def test_a_template_with_shared_memory_on_a_stream_of_cupys(gpu, module):
 
 def test_the_device_is_the_one_that_cupy_sees(gpu):
     assert gpu is Device(0)
+    assert system.get_num_devices() == cp.cuda.runtime.getDeviceCount()
     assert gpu.arch == cp.cuda.Device().compute_capability == "%d%d" % gpu.compute_capability  # noqa: UP031
     assert gpu.properties.multiprocessor_count == cp.cuda.Device().attributes["MultiProcessorCount"]
 

@@ -46,7 +46,8 @@ kaiser(M, beta)
 
 @direct
 def zeros(shape: Any, dtype: Any = float, order: Any = "C") -> ndarray:
-    return hold(memory.here.context.copy().run(np.zeros, shape, dtypes.checked(dtype), order))
+    dtype = dtypes.checked(dtype)
+    return hold(memory.here.context.copy().run(np.zeros, shape, dtype, order))
 
 
 def _ascontiguousarray(a: Checked, dtype: Any) -> Any:
@@ -63,7 +64,7 @@ def ascontiguousarray(a: Any, dtype: Any = None) -> Any:
     return _contiguous_copy(a, dtype)
 
 
-def _like(a: Any, dtype: Any, order: Any, subok: Any, shape: Any) -> tuple[Any, ...]:
+def _like(a: Any, dtype: Any, order: Any, subok: Any, shape: Any) -> Any:
     """The arguments of NumPy's `empty_like`."""
     if subok is not None:
         raise TypeError("subok is not supported yet")
@@ -77,7 +78,7 @@ def empty_like(
     prototype: Any, dtype: Any = None, order: Any = "K", subok: Any = None, shape: Any = None
 ) -> ndarray:
     given = _like(unwrap(prototype), dtype, order, subok, shape)
-    return hold(memory.here.poisoning.copy().run(np.empty_like, *given))
+    return hold(memory.here.poisoning.copy().run(lambda: np.empty_like(*given)))
 
 
 @routine
@@ -135,7 +136,7 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> An
         start, stop = 0, start
     step = 1 if step is None else step
     if type(start) is type(stop) is type(step) is int or dtype == np.bool:
-        return np.arange(start, stop, step, dtype)
+        return np.arange(start, stop, step, dtype=dtype)
     if dtype is None:  # Whatever the precision of the arguments, and a 0-d array counts as an int.
         is_real = any(isinstance(each, float | np.floating) for each in (start, stop, step))
         dtype = np.dtype(float if is_real else int)
@@ -158,7 +159,9 @@ def linspace(
     dtype: Any = None,
     axis: int = 0,
 ) -> Any:
-    made, step = np.linspace(start, stop, sized(num), endpoint, True, dtype, axis)
+    made, step = np.linspace(
+        start, stop, sized(num), endpoint, retstep=True, dtype=dtype, axis=axis
+    )
     if not retstep:
         return made
     return made, step.item() if np.isscalar(start) and np.isscalar(stop) and step == step else step

@@ -102,6 +102,7 @@ def lifted(function: Callable[..., Any], module: str = "cupy") -> Any:
             options[_OPTIONS.get(kind, "host")] += f" {name}"
     if function.__annotations__.get("return") == "Ordered":
         options["order"] = "K"
+    function.__annotations__ = {}  # They would mean nothing in `help`.
     name = function.__name__.lstrip("_")
     function.__doc__ = function.__doc__ or _doc(name)
     return lift(function, **options, custom=rules, name=name, module=module)
@@ -116,6 +117,7 @@ def routine(function: _F) -> _F:
 
 def direct(function: _F) -> _F:
     """Publish a function that gets its arguments as they are, and whose result is left as it is."""
+    function.__annotations__ = {}
     call = guarded(function)
     name = function.__name__.lstrip("_")
     function.__qualname__ = f"cupy.{name}"  # Python's refusal of an argument names it.

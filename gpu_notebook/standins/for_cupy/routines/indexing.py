@@ -84,7 +84,7 @@ _unravel_on_device = lifted(_unravel_index)
 
 @direct
 def unravel_index(indices: Any, dims: Any, order: Any = "C") -> Any:
-    if isinstance(indices, np.ndarray | np.generic):  # These stay on the host in CuPy too.
+    if isinstance(indices, np.ndarray | np.integer):  # These stay on the host in CuPy too.
         return np.unravel_index(indices, dims, order)
     return _unravel_on_device(indices, dims, order)
 

@@ -100,6 +100,12 @@ _PLANNED_SIZE = 10_000
 
 @routine
 def einsum(*operands: Any, dtype: Any = None, optimize: Any = False) -> Any:
+    if operands and not isinstance(operands[0], str):  # Each is followed by its subscripts.
+        is_label = [at % 2 or at == len(operands) - 1 for at in range(len(operands))]
+        operands = tuple(
+            each.tolist() if label and isinstance(each, np.ndarray) else each
+            for each, label in zip(operands, is_label, strict=True)
+        )
     arrays = [each for each in operands if isinstance(each, np.ndarray)]
     if not optimize and len(arrays) > 1 and sum(each.size for each in arrays) > _PLANNED_SIZE:
         optimize = True  # CuPy always contracts with matrix products.

@@ -186,7 +186,7 @@ def histogram2d(
     weights: Like = None,
     density: Any = None,
 ) -> Any:
-    if np.iterable(bins) and len(bins) > 2:
+    if np.iterable(bins) and len(list(bins)) > 2:
         if not on_device(bins):
             raise ValueError("array-like bins not supported in CuPy")
         bins = [bins, bins]

@@ -21,6 +21,8 @@ from gpu_notebook.standins.for_cuda_core.programs import (
 )
 from gpu_notebook.standins.runtime.publishing import refusing as _refusing
 
+from . import system
+
 __version__ = "1.3.1"
 __getattr__ = _refusing(
     __name__,
@@ -32,6 +34,6 @@ __getattr__ = _refusing(
     PinnedMemoryResource PinnedMemoryResourceOptions SMResource SMResourceOptions
     TensorMapDescriptor TensorMapDescriptorOptions VirtualMemoryBuffer VirtualMemoryResource
     VirtualMemoryResourceOptions WorkqueueResource WorkqueueResourceOptions host_launch
-    pack_host_copy_args system""",
+    pack_host_copy_args""",
     "checkpoint graph texture typing utils",
 )
