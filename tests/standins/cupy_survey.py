@@ -42,7 +42,7 @@ def outcome(function, value):
 
 def survey():
     found = {}
-    for name in {*dir(cupy), "polynomial", "testing", "typing"}:  # These load at first use.
+    for name in dir(cupy):
         if name.startswith("_") or name == "annotations":
             continue
         value = getattr(cupy, name)

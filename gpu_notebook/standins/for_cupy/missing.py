@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import sys
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,11 @@ _KERNELS = {
     "ReductionKernel": "reduction",
     "vectorize": "vectorize",
 }
+
+
+def names() -> list[str]:
+    """For `dir`, and so for completion."""
+    return list({*vars(sys.modules["cupy"]), *_LAZY, *_KERNELS})
 
 
 @public

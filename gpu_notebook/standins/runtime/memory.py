@@ -172,4 +172,6 @@ def _viewed(interface: dict[str, Any], owner: object) -> NDArray[Any]:
         owner = empty((0,), np.uint8)
         strides = interface.get("strides") or (0,) * len(interface["shape"])
         interface = {**interface, "data": (address_of(owner), False), "strides": strides}
+    if interface.get("descr") is None:  # NumPy 2.1 crashes at a void type that has none.
+        interface = {**interface, "descr": [("", interface["typestr"])]}
     return np.asarray(_Foreign(__array_interface__={**interface, "version": 3}, base=owner))

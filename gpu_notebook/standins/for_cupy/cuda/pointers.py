@@ -76,10 +76,11 @@ class PooledMemory(BaseMemory):
     def _under(cls, array: NDArray[Any]) -> PooledMemory:
         made, block = cls(), memory.block_of(array)
         made._owner, made.device_id = array, memory.device_of(array)
-        if block is None:  # It is a tensor's.
-            made.ptr, end = np.lib.array_utils.byte_bounds(memory.owner_of(array))
+        owner = memory.owner_of(array)
+        if block is None or (owner.size and owner.base is not None):  # It is another library's.
+            made.ptr, end = np.lib.array_utils.byte_bounds(owner)
             made.size = end - made.ptr
-        elif memory.owner_of(array).size:
+        elif owner.size:
             made.ptr, made.size = block.address, block.pooled
         return made
 

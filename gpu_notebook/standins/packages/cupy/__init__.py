@@ -11,6 +11,7 @@ from gpu_notebook.standins.for_cupy.cuda.pools import get_default_memory_pool
 from gpu_notebook.standins.for_cupy.fusion import fuse
 from gpu_notebook.standins.for_cupy.kernels.memoize import clear_memo, memoize
 from gpu_notebook.standins.for_cupy.missing import attribute as __getattr__
+from gpu_notebook.standins.for_cupy.missing import names as __dir__
 from gpu_notebook.standins.for_cupy.polynomials import *
 from gpu_notebook.standins.for_cupy.routines import PUBLIC as _ROUTINES
 
