@@ -20,6 +20,7 @@ from gpu_notebook.programs.kernels import Kernels
 from gpu_notebook.programs.launching import LaunchRequests
 from gpu_notebook.programs.libraries import LibraryCalls
 from gpu_notebook.programs.link import Answer, Code, Failed, Link, Request
+from gpu_notebook.programs.loans import Loans
 from gpu_notebook.programs.machines import Machines
 from gpu_notebook.programs.math_libraries.requests import LibraryRequests
 from gpu_notebook.programs.memory import Allocation, Memory
@@ -37,7 +38,7 @@ from gpu_notebook.programs.textures.arrays import ArrayRequests
 from gpu_notebook.programs.textures.objects import TextureRequests
 from gpu_notebook.programs.work import NO_ANSWER, Outcome, Work
 from gpu_notebook.support import emulated
-from gpu_notebook.support.clock import SECOND
+from gpu_notebook.support.clock import SECOND, DeviceClock
 from gpu_notebook.toolchain.clang import Target
 from gpu_notebook.toolchain.source import Source
 
@@ -56,14 +57,22 @@ class Driver:
     It has the lock, and must not wait. It returns an `Outcome`, or raises as `Work.respond` says.
     """
 
-    def __init__(self, link: Link, device_code: str, source: Source, target: Target) -> None:
+    def __init__(
+        self,
+        link: Link,
+        device_code: str,
+        source: Source,
+        target: Target,
+        clock: DeviceClock | None = None,
+    ) -> None:
         self._link = link
         numbers = emulated.visible()
-        self._work = work = Work(link, source, len(numbers))
+        self._work = work = Work(link, source, len(numbers), clock or DeviceClock())
         self._handles = handles = Handles(work.ordering, source.options)
         self._memory = memory = Memory(link.share, len(numbers))
         self._pointers = pointers = Pointers(memory)
         self._machines = machines = Machines(memory, work)
+        self.loans = Loans(work, memory, pointers, machines)
         kernels = Kernels(device_code, source, machines.first, target)
         self._variables_on = kernels.variables_on
         self._hazards = hazards = Hazards(source, memory, work.ordering, machines)
@@ -266,8 +275,7 @@ class Driver:
     def on_crash(self, request: Request) -> Outcome:
         (address, is_division), lines = request.values[:2], [request.line]
         if used := self._pointers.device_memory_at(address):
-            advice = "Only kernels can: copy with cudaMemcpy, or allocate with cudaMallocManaged."
-            title = "host code touched device memory"
+            title, advice = "host code touched device memory", self._pointers.cure_for_host
             raise self._work.report(title, lines, f"It used {used}.", advice).error()
         if is_division:
             what = "It divided an integer by zero."

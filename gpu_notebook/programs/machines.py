@@ -83,6 +83,11 @@ class Machines:
             machine.was_killed = False
             machine.close()
 
+    def follow(self, other: Machine, check: bool | None) -> None:
+        """Their launches are profiled when the other's are, and checked as `check` says."""
+        for machine in self._all:
+            machine.observer, machine.check = other.observer, check
+
     def end_launches(self) -> None:
         for machine in list(self._taken):
             machine.kill()
@@ -102,6 +107,7 @@ class Machines:
         self._all.append(machine := ProgramMachine(self._memory, self._work))
         machine.is_retired, machine.unwritten = self.first.is_retired, self.first.unwritten
         machine.device_heap = self.first.device_heap
+        machine.observer, machine.check = self.first.observer, self.first.check
         return machine
 
     def close(self) -> None:

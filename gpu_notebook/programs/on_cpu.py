@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import closing
 
 from gpu_notebook.backends.faults import FaultReport
@@ -11,7 +12,9 @@ from gpu_notebook.programs.building.linking import Built
 from gpu_notebook.programs.building.units import compile_unit
 from gpu_notebook.programs.driver import Driver
 from gpu_notebook.programs.link import Link
+from gpu_notebook.programs.loans import Loans
 from gpu_notebook.programs.process import Command, Process, ProgramResult
+from gpu_notebook.support.clock import process_clock
 from gpu_notebook.toolchain import cache, clang
 from gpu_notebook.toolchain.source import Source
 
@@ -36,19 +39,28 @@ def compile_kernels(built: Built) -> None:
         Driver(link, built.device_code, built.source, clang.host_target()).close()
 
 
-def execute(built: Built, command: Command, lists_leaks: bool = False) -> ProgramResult:
+def execute(
+    built: Built,
+    command: Command,
+    lists_leaks: bool = False,
+    lender: Callable[[Loans], None] | None = None,
+) -> ProgramResult:
+    """With a `lender`, the program shares this process's GPU: its clock, and what that lends it."""
+    target, clock = clang.host_target(), process_clock if lender else None
     with closing(Link()) as link:
         socket = link.far_end.fileno()
         environment = {"GPU_NOTEBOOK_LINK": str(socket)}
         if built.source.check:
             environment["GPU_NOTEBOOK_WATCH_ALL"] = "1"
         with (
-            closing(Driver(link, built.device_code, built.source, clang.host_target())) as driver,
+            closing(Driver(link, built.device_code, built.source, target, clock)) as driver,
             Process(
                 built.executable, command, environment, [socket], driver.take_printed
             ) as program,
         ):
             link.far_end.close()
+            if lender:
+                lender(driver.loans)
             driver.serve(program.is_running, program.attend)
             program.wait()
         result = program.result()

@@ -28,6 +28,10 @@ class Pointers:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
         self._shadows: list[_Shadow] = []
+        self.cure_for_host = (  # For host code that has touched device memory.
+            "Only kernels can: copy with cudaMemcpy, or allocate with cudaMallocManaged."
+        )
+        self.host_loans: dict[range, str] = {}  # What lies at those addresses. See loans.py.
 
     def add_variable(self, symbol: str, shadow: int, addresses: list[int]) -> None:
         """With its address on each device. A `__managed__` one is its own shadow."""
@@ -76,6 +80,9 @@ class Pointers:
                 return pinned.mirror, address - pinned.address + pinned.mirror.address
             cure = "On cpu, a kernel needs the address that cudaHostGetDevicePointer gives for it."
             return Stray(address, f"a pointer into {pinned}.\n{cure}")
+        for addresses, lent in self.host_loans.items():
+            if address in addresses:
+                return Stray(address, f"a pointer to {lent}")
         what = self._what(address)
         if what == "a host pointer":
             what += f".\n{_CURE}"
@@ -89,7 +96,7 @@ class Pointers:
                     f"Or is it a stored pointer to memory of device {other.device}? The kernel "
                     f"runs on device {device}, which has no access to that."
                 ]
-        return []
+        return [f"Or is it a stored pointer to {lent}" for lent in self.host_loans.values()][:1]
 
     def to_free(self, address: int, is_pinned: bool) -> Allocation:
         found = self._memory.find(address)

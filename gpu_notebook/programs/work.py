@@ -56,9 +56,9 @@ class Work:
 
     capture_rules: CaptureRules  # They apply while `is_capturing`.
 
-    def __init__(self, link: Link, source: Source, devices: int) -> None:
+    def __init__(self, link: Link, source: Source, devices: int, clock: DeviceClock) -> None:
         self.lock, self.source = new_lock(), source
-        self.clock, self.ordering, self.failures = DeviceClock(), Ordering(devices), Failures()
+        self.clock, self.ordering, self.failures = clock, Ordering(devices), Failures()
         self.scheduler = Scheduler(self.clock)
         self._link = link
         self._held: list[tuple[int, str]] = []  # What each launch printed, by its number.

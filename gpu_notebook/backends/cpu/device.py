@@ -61,6 +61,10 @@ class CpuDevice(Device):
         """Tensors and eager operations need no compiler."""
         return clang.host_target()
 
+    @property
+    def machine(self) -> Machine:
+        return self._machine
+
     def find_compiler(self) -> None:
         clang.host_target()
 

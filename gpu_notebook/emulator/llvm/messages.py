@@ -107,6 +107,13 @@ _IN_PROGRAMS = {
         r"`\1` is for host code here. With -rdc=true, kernels can launch, make streams and "
         "events, allocate, copy and fill asynchronously, and ask for errors"
     ),
+    r"^no (?:member|type|template) named '(\w+)' in [a-z ]*'((?:at|torch|c10|pybind11)\b.*?)'.*": (
+        r"`\2::\1` is not in the emulated GPU's part of PyTorch's C++ API. If PyTorch has it, do "
+        "that step in Python"
+    ),
+    r"^'((?:torch|ATen|c10|pybind11|THC)/.+|Python\.h)' file not found": (
+        r"<\1> is not in the emulated GPU's part of PyTorch's C++ API"
+    ),
     r"^'(helper_\w+\.h)' file not found": (
         r"\1 is part of NVIDIA's cuda-samples, not of CUDA: copy it beside the program"
     ),

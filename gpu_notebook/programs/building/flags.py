@@ -16,6 +16,7 @@ from gpu_notebook.toolchain.source import USER_FILE, Source
 
 INCLUDE = Path(__file__).parent.with_name("include")
 PROGRAM_H = INCLUDE / "program.h"
+TORCH_H, _TORCH_NAMES = "torch_api.h", INCLUDE / "torch_headers.txt"
 FOR_HOST = ("-aux-triple", "nvptx64-nvidia-cuda")
 AS_ASSEMBLY = ("-S", "-fno-verbose-asm")
 _WITH_KERNELS = (*FOR_HOST, "-fcuda-include-gpubinary", "no_kernels")
@@ -52,6 +53,7 @@ def prepare(folder: str) -> None:
     """Write the files that the flags name, in the folder where clang will run."""
     Path(folder, "no_kernels").write_bytes(b"\0")  # Clang registers kernels only with this.
     Path(folder, "headers.json").write_bytes(frontend.overlay(PROGRAM_H, "cuda_headers.txt"))
+    Path(folder, "torch.json").write_bytes(frontend.overlay(INCLUDE / TORCH_H, str(_TORCH_NAMES)))
 
 
 def for_language(language: Language, target: clang.Target) -> list[str]:
@@ -65,7 +67,7 @@ def for_language(language: Language, target: clang.Target) -> list[str]:
         flags += ["-Wno-writable-strings", *_OLD_CPP, "-isystem", str(INCLUDE), *standard]
         flags += cccl.header_flags()
     flags += ["-isystem", str(frontend.INCLUDE), "-ivfsoverlay", "headers.json"]
-    return [*flags, "-fdebug-compilation-dir=."]
+    return [*flags, "-ivfsoverlay", "torch.json", "-fdebug-compilation-dir=."]
 
 
 def for_host(language: Language, chosen: CpuOptions, target: clang.Target) -> list[str]:

@@ -44,7 +44,17 @@ def runtime_object(folder: str, target: clang.Target) -> bytes:
     command = ["clang", "-cc1", *(flag for flag in given if not flag.endswith("exceptions"))]
     command += [*hosted.code_flags(target), *flags.FOR_HOST, "-include", str(flags.PROGRAM_H)]
     command += ["-O1", "-fno-threadsafe-statics", *flags.AS_ASSEMBLY, "-o", "-", "-"]
+    return _compiled(command, code, folder, target)
 
+
+def torch_object(folder: str, target: clang.Target) -> bytes:
+    """What a PyTorch extension has besides, with its `main`."""
+    command = ["clang", "-cc1", *flags.for_language(flags.Language.CPP, target)]
+    command += [*hosted.code_flags(target), *flags.AS_ASSEMBLY, "-o", "-", "-"]
+    return _compiled(command, native_text("torch", "torch_values"), folder, target)
+
+
+def _compiled(command: Sequence[str], code: str, folder: str, target: clang.Target) -> bytes:
     def build() -> bytes:
         return _assembled(clang.checked(command, code, folder).stdout, folder, target)
 

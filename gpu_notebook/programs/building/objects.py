@@ -19,7 +19,7 @@ from gpu_notebook.errors import CompileError
 from gpu_notebook.programs.building import flags
 from gpu_notebook.programs.building.units import Unit
 
-_UNITS = "units"
+UNITS = "units"
 _RECORD = re.compile(rb"^#gpu_notebook (\w+) (\w+) (\S+)", re.MULTILINE)
 # The GNU linker and lld read a file that they do not know as a script, and so show this.
 _FOR_OTHER_LINKERS = (
@@ -35,12 +35,12 @@ def record(kind: str, contents: Any) -> str:
 
 
 def object_file(units: Sequence[Unit]) -> bytes:
-    return f"{_FOR_OTHER_LINKERS}/*{record(_UNITS, units)}*/\n".encode()
+    return f"{_FOR_OTHER_LINKERS}/*{record(UNITS, units)}*/\n".encode()
 
 
 def units_in(path: Path) -> list[Unit] | None:
     """Of an object file or a library; None if another compiler made it."""
-    records = records_in(path, _UNITS)
+    records = records_in(path, UNITS)
     units = [Unit(*fields) for units in records for fields in units]
     return [unit._replace(options=tuple(unit.options)) for unit in units] if records else None
 

@@ -33,6 +33,8 @@ def including(source: Source, language: Language, given: Sequence[str], folder: 
     libraries = list(dict.fromkeys(_leading(source))) if language is not Language.C else []
     if broad := [name for name in _BROAD if name in libraries]:
         libraries = broad
+    if f"<{flags.TORCH_H}>" in source.before:
+        libraries = [flags.TORCH_H, *broad]
     if libraries:
         with suppress(DeviceError):  # The error is wanted with the user's line.
             return clang.precompiled(given, [*always, *libraries], flags.version(), folder)

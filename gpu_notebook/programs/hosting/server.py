@@ -19,7 +19,7 @@ import threading
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,8 +27,7 @@ from numpy.typing import NDArray
 from gpu_notebook.backends.cell_output import Echo
 from gpu_notebook.errors import KernelError
 from gpu_notebook.programs import process
-from gpu_notebook.programs.hosting.building import HostProgram
-from gpu_notebook.programs.process import Command, Pipes
+from gpu_notebook.programs.process import Command, Pipes, ProgramResult
 from gpu_notebook.support.tracebacks import warn_user, warnings_go_to
 
 _END_OF_CALL = "\ufdd0"  # It is no character, so no text has it. Each stream gets one after a call.
@@ -38,6 +37,11 @@ _DRAIN_SECONDS = 1  # A process that the program has started may hold a pipe ope
 _MAX_UNCOLLECTED = 4  # A module that a cell has replaced keeps its program until it is collected.
 
 _living: weakref.WeakSet[Server] = weakref.WeakSet()
+
+
+class Program(Protocol):
+    @property
+    def execute(self) -> Callable[[Command], ProgramResult]: ...
 
 
 class Array(NamedTuple):
@@ -79,7 +83,7 @@ _Started = queue.SimpleQueue[subprocess.Popen[bytes] | None]
 
 
 class Server:
-    def __init__(self, program: HostProgram) -> None:
+    def __init__(self, program: Program) -> None:
         if len(_living) >= _MAX_UNCOLLECTED:
             gc.collect()
         _living.add(self)
@@ -96,10 +100,16 @@ class Server:
 
     def call(self, name: str, request: Request) -> Reply:
         """Written arrays are filled in. After any exception the server is of no more use."""
+        exchange = _exchange, request, self._requests, self._replies, self._events
+        return self._call(name, lambda: _start(*exchange), lambda _: True)
+
+    def _call(
+        self, name: str, begin: Callable[[], object], is_last: Callable[[Reply], bool]
+    ) -> Reply:
         echoes = Echo(sys.stdout), Echo(sys.stderr)
         try:
-            _start(_exchange, request, self._requests, self._replies, self._events)
-            return self._wait(name, echoes)
+            begin()
+            return self._wait(name, echoes, is_last)
         except BaseException:
             self._stop()
             raise
@@ -107,7 +117,7 @@ class Server:
             for echo in echoes:
                 echo.finish()
 
-    def _wait(self, name: str, echoes: Sequence[Echo]) -> Reply:
+    def _wait(self, name: str, echoes: Sequence[Echo], is_last: Callable[[Reply], bool]) -> Reply:
         reply, printing = None, {0, 1}
         while reply is None or printing:
             try:
@@ -115,7 +125,7 @@ class Server:
             except queue.Empty:
                 continue
             if isinstance(event, Reply):
-                reply = event
+                reply = event if is_last(event) else None
             elif isinstance(event, _Text):
                 if _END_OF_CALL in event.text:
                     printing.discard(event.stream)
@@ -137,6 +147,35 @@ class Server:
         self._close()
 
 
+class Dialogue(Server):
+    """With a program that writes lines, and may ask questions before a call's last line."""
+
+    def __init__(self, program: Program) -> None:
+        super().__init__(program)
+        _start(_read_lines, os.dup(self._replies.fileno()), self._events)
+
+    def converse(self, name: str, request: bytes, answer: Callable[[bytes], bytes | None]) -> None:
+        """`answer` runs on the caller's thread, and gives None for the last line."""
+
+        def is_last(line: Reply) -> bool:
+            if (data := answer(line.result)) is not None:
+                self._send(data)
+            return data is None
+
+        self._call(name, lambda: self._send(request), is_last)
+
+    def _send(self, data: bytes) -> None:
+        with suppress(OSError):  # If the program has ended, `_run` tells why.
+            self._requests.write(data)
+            self._requests.flush()
+
+
+def _read_lines(descriptor: int, events: _Events) -> None:
+    with os.fdopen(descriptor, "rb") as pipe:
+        while (line := pipe.readline()).endswith(b"\n"):
+            events.put(Reply("", line))
+
+
 def _close(*files: BinaryIO) -> None:
     """The program ends when it finds no more requests."""
     for file in files:
@@ -150,7 +189,7 @@ def _start(function: Callable[..., None], *arguments: object) -> threading.Threa
     return thread
 
 
-def _run(program: HostProgram, ends: Sequence[int], started: _Started, events: _Events) -> None:
+def _run(program: Program, ends: Sequence[int], started: _Started, events: _Events) -> None:
     """`ends` are the program's, of the pipes for requests and for replies."""
     streams = os.pipe(), os.pipe()
     readers = [_start(_read, ours, number, events) for number, (ours, _) in enumerate(streams)]

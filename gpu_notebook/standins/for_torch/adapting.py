@@ -9,6 +9,7 @@ from gpu_notebook.standins.for_torch import (
     exchange,
     generators,
     gradients,
+    libraries,
     methods,  # noqa: F401 - It enters its handlers.
     moving,
     streams,
@@ -18,5 +19,5 @@ from gpu_notebook.standins.for_torch import (
 
 def adapt(module: ModuleType) -> None:
     """`imports.py` calls this."""
-    for part in generators, moving, exchange, gradients, cuda, streams, tools:
+    for part in generators, moving, exchange, gradients, cuda, streams, libraries, tools:
         part.install()

@@ -10,28 +10,17 @@ import torch
 
 from gpu_notebook.standins.for_torch import private, storages, tensors
 from gpu_notebook.standins.for_torch.replacing import constant, provide, refusal
+from gpu_notebook.standins.for_torch.replacing import names
 from gpu_notebook.standins.for_torch.tensors import required_gpu
 from gpu_notebook.standins.runtime import devices
 from gpu_notebook.support import gpus
 
-_REFUSED = [
-    "caching_allocator_alloc",
-    "caching_allocator_delete",
-    "change_current_allocator",
-    "clock_rate",
-    "cudart",
-    "current_blas_handle",
-    "device_memory_used",
-    "graph_pool_handle",
-    "list_gpu_processes",
-    "make_graphed_callables",
-    "memory_snapshot",
-    "memory_usage",
-    "power_draw",
-    "temperature",
-    "use_mem_pool",
-    "utilization",
-]
+_REFUSED = names("""
+    caching_allocator_alloc caching_allocator_delete change_current_allocator clock_rate cudart
+    current_blas_handle device_memory_used graph_pool_handle list_gpu_processes
+    make_graphed_callables memory_snapshot memory_usage power_draw temperature use_mem_pool
+    utilization
+""")
 _REFUSED_CLASSES = ("CUDAGraph", "graph", "MemPool", "CUDAPluggableAllocator")
 _AMPERE = (8, 0)  # The first with bfloat16 and TF32.
 

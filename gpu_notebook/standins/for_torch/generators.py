@@ -9,54 +9,18 @@ from typing import Any
 import torch
 
 from gpu_notebook.standins.for_torch import tensors
-from gpu_notebook.standins.for_torch.replacing import provide
+from gpu_notebook.standins.for_torch.replacing import names, provide
 from gpu_notebook.standins.runtime import devices
 
 _CpuGenerator = torch.Generator
 # The functions that may draw.
-RANDOM = frozenset(
-    [
-        "rand",
-        "randn",
-        "randint",
-        "randperm",
-        "rand_like",
-        "randn_like",
-        "randint_like",
-        "normal",
-        "normal_",
-        "uniform_",
-        "random_",
-        "bernoulli",
-        "bernoulli_",
-        "multinomial",
-        "poisson",
-        "binomial",
-        "exponential_",
-        "cauchy_",
-        "geometric_",
-        "log_normal_",
-        "kaiming_uniform_",
-        "dropout",
-        "dropout_",
-        "dropout1d",
-        "dropout2d",
-        "dropout3d",
-        "alpha_dropout",
-        "native_dropout",
-        "feature_alpha_dropout",
-        "rrelu",
-        "gumbel_softmax",
-        "scaled_dot_product_attention",
-        "_standard_gamma",
-        "multi_head_attention_forward",
-        "_sample_dirichlet",
-        "lstm",
-        "gru",
-        "rnn_tanh",
-        "rnn_relu",
-    ]
-)
+RANDOM = names("""
+    rand randn randint randperm rand_like randn_like randint_like normal normal_ uniform_ random_
+    bernoulli bernoulli_ multinomial poisson binomial exponential_ cauchy_ geometric_ log_normal_
+    kaiming_uniform_ dropout dropout_ dropout1d dropout2d dropout3d alpha_dropout native_dropout
+    feature_alpha_dropout rrelu gumbel_softmax scaled_dot_product_attention _standard_gamma
+    multi_head_attention_forward _sample_dirichlet lstm gru rnn_tanh rnn_relu
+""")
 
 
 class _AnyGenerator(type(_CpuGenerator)):  # type: ignore[misc]

@@ -8,41 +8,16 @@ from typing import Any
 import torch
 
 from gpu_notebook.standins.for_torch import operations, private, storages, tensors
+from gpu_notebook.standins.for_torch.replacing import names
 from gpu_notebook.standins.for_torch.tensors import BASE_OF, device_for, gpu_of, handles
 
 _Args, _Keywords = tuple[Any, ...], dict[str, Any]
 _Tensor: Any = torch.Tensor
-_FACTS = [
-    "shape",
-    "dtype",
-    "ndim",
-    "requires_grad",
-    "is_leaf",
-    "grad_fn",
-    "layout",
-    "is_sparse",
-    "is_nested",
-]
-_QUERIES = [
-    "size",
-    "dim",
-    "numel",
-    "stride",
-    "is_contiguous",
-    "is_floating_point",
-    "is_complex",
-    "element_size",
-    "item",
-    "tolist",
-    "storage_offset",
-    "untyped_storage",
-    "__len__",
-    "__bool__",
-    "__int__",
-    "__float__",
-    "__index__",
-    "__hash__",
-]
+_FACTS = names("shape dtype ndim requires_grad is_leaf grad_fn layout is_sparse is_nested")
+_QUERIES = names("""
+    size dim numel stride is_contiguous is_floating_point is_complex element_size item tolist
+    storage_offset untyped_storage __len__ __bool__ __int__ __float__ __index__ __hash__
+""")
 
 
 def _answer(functions: list[Any], value: Callable[[int], Any]) -> None:

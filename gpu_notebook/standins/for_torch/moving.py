@@ -18,12 +18,13 @@ from gpu_notebook.standins.for_torch.replacing import (
     wrap,
 )
 from gpu_notebook.standins.for_torch.rules import TYPE_NAMES
+from gpu_notebook.standins.for_torch.replacing import names
 from gpu_notebook.standins.for_torch.tensors import GPU_OF, device_for, gpu_named, gpu_of
 
 _Function = Callable[..., Any]
-_LIKE = [f"{name}_like" for name in ["empty", "zeros", "ones", "full", "rand", "randn", "randint"]]
-_SPARSE = [f"sparse_{name}_tensor" for name in ["coo", "compressed", "csr", "csc", "bsr", "bsc"]]
-_NEW = [f"new_{name}" for name in ["empty", "empty_strided", "zeros", "ones", "full", "tensor"]]
+_LIKE = [f"{name}_like" for name in names("empty zeros ones full rand randn randint")]
+_SPARSE = [f"sparse_{name}_tensor" for name in names("coo compressed csr csc bsr bsc")]
+_NEW = [f"new_{name}" for name in names("empty empty_strided zeros ones full tensor")]
 _TO = torch.Tensor.to
 _DATA = torch.Tensor.data
 _NOT_GPUS = (torch.dtype, type(None))

@@ -10,78 +10,23 @@ from typing import Any
 import torch
 
 from gpu_notebook.standins.for_torch import generators, private, rules, storages, tensors
+from gpu_notebook.standins.for_torch.replacing import names
 from gpu_notebook.standins.for_torch.tensors import BASE_OF, GPU_OF
 
 # They take `device`, and do not follow that of a tensor which stands for a number.
-FACTORIES = frozenset(
-    [
-        "empty",
-        "empty_strided",
-        "empty_permuted",
-        "zeros",
-        "ones",
-        "full",
-        "eye",
-        "arange",
-        "range",
-        "linspace",
-        "logspace",
-        "rand",
-        "randn",
-        "randint",
-        "randperm",
-        "scalar_tensor",
-        "tril_indices",
-        "triu_indices",
-        "bartlett_window",
-        "blackman_window",
-        "hamming_window",
-        "hann_window",
-        "kaiser_window",
-    ]
-)
+FACTORIES = names("""
+    empty empty_strided empty_permuted zeros ones full eye arange range linspace logspace rand randn
+    randint randperm scalar_tensor tril_indices triu_indices bartlett_window blackman_window
+    hamming_window hann_window kaiser_window
+""")
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 _NO_MEMORY = re.compile(r"DefaultCPUAllocator: .*?tried to allocate (\d+) bytes")
 # CUDA's autocast does these in float32, and the CPU's does not.
-_IN_FLOAT32 = frozenset(
-    [
-        "__pow__",
-        "__rpow__",
-        "__rdiv__",
-        "__rtruediv__",
-        "acos",
-        "asin",
-        "cosh",
-        "cosine_similarity",
-        "cumprod",
-        "cumsum",
-        "dist",
-        "erfinv",
-        "exp",
-        "expm1",
-        "group_norm",
-        "layer_norm",
-        "log",
-        "log10",
-        "log1p",
-        "log2",
-        "log_softmax",
-        "logsumexp",
-        "norm",
-        "normalize",
-        "pdist",
-        "pow",
-        "reciprocal",
-        "renorm",
-        "rsqrt",
-        "sinh",
-        "softmax",
-        "softmin",
-        "softplus",
-        "sum",
-        "tan",
-    ]
-)
+_IN_FLOAT32 = names("""
+    __pow__ __rpow__ __rdiv__ __rtruediv__ acos asin cosh cosine_similarity cumprod cumsum dist
+    erfinv exp expm1 group_norm layer_norm log log10 log1p log2 log_softmax logsumexp norm normalize
+    pdist pow reciprocal renorm rsqrt sinh softmax softmin softplus sum tan
+""")
 
 
 @tensors.handles(None)

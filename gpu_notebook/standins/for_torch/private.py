@@ -55,3 +55,20 @@ def swap_memory(storage: torch.UntypedStorage, other: torch.UntypedStorage) -> N
     if swap is None:
         raise _lacking("UntypedStorage._swap_data_ptr_", "kernels cannot be given its tensors")
     swap(other)
+
+
+def has_kernel(operator: str, key: str) -> bool:
+    """`torch.library` cannot be asked."""
+    is_known = torch._C._dispatch_has_kernel(operator)
+    return is_known and torch._C._dispatch_has_kernel_for_dispatch_key(operator, key)
+
+
+def parameters_of(operator: str) -> list[Any]:
+    """Each has a `name` and a `default_value`."""
+    name, _, overload = operator.partition(".")
+    return list(torch._C._get_schema(name, overload).arguments)
+
+
+def destroy(library: Any) -> None:
+    """Take back its registrations now, and not when it is collected."""
+    library._destroy()

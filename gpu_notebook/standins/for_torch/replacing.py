@@ -66,6 +66,10 @@ def provide(module: Any, **members: Any) -> None:
         setattr(module, name, member)
 
 
+def names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 def constant(value: Any) -> Callable[..., Any]:
     return lambda *args, **kwargs: value
 

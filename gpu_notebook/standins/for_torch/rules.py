@@ -8,56 +8,23 @@ from typing import Any
 import torch
 
 from gpu_notebook.standins.for_torch import private, tensors
+from gpu_notebook.standins.for_torch.replacing import names
 from gpu_notebook.standins.for_torch.tensors import device_for, gpu_of
 
 # The first tensor decides where the result is. The others give a shape, or are copied.
-_FOLLOW_THE_FIRST = [
-    "copy_",
-    "view_as",
-    "expand_as",
-    "reshape_as",
-    "resize_as_",
-    "is_same_size",
-    "is_set_to",
-    "result_type",
-    "new_tensor",
-    "_has_compatible_shallow_copy_type",
-    "_foreach_copy_",
-    "module_load",
-    "tensor_split",
-    "ctc_loss",
-    "_pack_padded_sequence",
-    "_pad_packed_sequence",
-    "register_post_accumulate_grad_hook",
-]
+_FOLLOW_THE_FIRST = names("""
+    copy_ view_as expand_as reshape_as resize_as_ is_same_size is_set_to result_type new_tensor
+    _has_compatible_shallow_copy_type _foreach_copy_ module_load tensor_split ctc_loss
+    _pack_padded_sequence _pad_packed_sequence register_post_accumulate_grad_hook
+""")
 # A tensor with no axes may stand for an integer in these, on any device.
-_TAKE_INTEGERS = [
-    "__getitem__",
-    "__setitem__",
-    "view",
-    "reshape",
-    "expand",
-    "repeat",
-    "narrow",
-    "select",
-    "split",
-    "chunk",
-    "topk",
-    "roll",
-    "unfold",
-    "new_zeros",
-    "new_ones",
-    "new_empty",
-    "new_full",
-    "one_hot",
-    "pad",
-]
+_TAKE_INTEGERS = names("""
+    __getitem__ __setitem__ view reshape expand repeat narrow select split chunk topk roll unfold
+    new_zeros new_ones new_empty new_full one_hot pad
+""")
 _INDEXING = ("__getitem__", "__setitem__", "index_put", "index_put_")
 _RECURRENT = ("lstm", "gru", "rnn_tanh", "rnn_relu")  # Their batch sizes stay on the CPU.
-_IN_PLACE = {
-    f"__i{name}__"
-    for name in ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor"]
-}
+_IN_PLACE = {f"__i{name}__" for name in names("add sub mul truediv floordiv mod pow and or xor")}
 # By the name of the kernel that is missing.
 PRODUCTS = {
     **dict.fromkeys(("mm", "matmul", "__matmul__", "addmm", "linear"), "addmm_cuda"),
