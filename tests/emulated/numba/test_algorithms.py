@@ -109,6 +109,24 @@ def test_kernels_see_mapped_and_managed_memory():
             assert seen.tolist() == [6] * 100
 
 
+@pytest.mark.emulation_only
+def test_counting_on_a_new_arrays_zeros_works_and_is_reported():
+    @cuda.jit
+    def count(bins):
+        cuda.atomic.add(bins, cuda.threadIdx.x % 4, 1)
+
+    filled, new = cuda.device_array(4, np.int32), cuda.device_array(4, np.int32)
+    cp.asarray(filled).fill(0)
+    count[1, 32](filled)
+    with pytest.warns(gn.KernelWarning, match=r"read bins\[0\], which nothing has written"):
+        count[2, 32](new)
+    assert (filled[3], new[3]) == (8, 16)
+    large = cuda.to_device(np.ones(1 << 20))
+    del large
+    cuda.current_context().memory_manager.deallocations.clear()
+    assert not cuda.device_array(1 << 20).copy_to_host().any()
+
+
 def test_cupy_and_numba_share_arrays_and_streams():
     theirs = cp.arange(10.0)
     double[1, 32](theirs[2:4])

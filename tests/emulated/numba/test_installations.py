@@ -7,20 +7,19 @@ import textwrap
 
 import pytest
 
-pytestmark = pytest.mark.emulation_only
+from gpu_notebook.toolchain import toolkit
 
-# A process that starts without the hook, as a notebook does.
-_UNHOOKED = """
-import sys
-sys.meta_path[:] = [finder for finder in sys.meta_path if not hasattr(finder, "finds_stand_ins")]
-import numpy as np
-import gpu_notebook as gn
-"""
+pytestmark = pytest.mark.emulation_only
 
 
 def run(code, **variables):
-    command = [sys.executable, "-c", _UNHOOKED + textwrap.dedent(code)]
-    done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+    """In a process that starts without the import hook, as a notebook does."""
+    folders = toolkit.without_stand_ins(os.environ["PYTHONPATH"].split(os.pathsep))
+    variables["PYTHONPATH"] = os.pathsep.join(folders)
+    code = f"import sys, numpy as np, gpu_notebook as gn\n{textwrap.dedent(code)}"
+    done = subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | variables, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     return done
 

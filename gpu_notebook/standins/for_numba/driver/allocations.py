@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_notebook.standins.for_numba.driver import mirrors
+from gpu_notebook.standins.for_numba.driver import mirrors, new_memory
 from gpu_notebook.standins.for_numba.driver.calls import exported, refuse
 from gpu_notebook.standins.runtime import devices, memory, streams
 from gpu_notebook.standins.runtime.errors import INVALID_VALUE, OUT_OF_MEMORY, CudaError
@@ -30,22 +31,18 @@ refuse(
 
 @exported("cuMemAlloc")
 def _allocate(size: int) -> int:
-    return _kept(memory.empty, _positive(size))
+    return _kept(new_memory.unwritten, _positive(size))
 
 
 @exported("cuMemAllocManaged")
 def _allocate_managed(size: int, flags: int) -> int:
-    return _kept(_zeros_on_device, _positive(size))
+    return _kept(new_memory.cleared, _positive(size))
 
 
 @exported("cuMemHostAlloc")
 def _allocate_on_host(size: int, flags: int) -> int:
-    return _kept(_zeros_on_device if flags & _DEVICE_MAP else np.zeros, size)
-
-
-def _zeros_on_device(shape: tuple[int], dtype: type[np.uint8]) -> NDArray[Any]:
-    """For what the host can read, where the checker's poison would show with no explanation."""
-    return memory.run(np.zeros, shape, dtype)
+    on_host = functools.partial(np.zeros, dtype=np.uint8)
+    return _kept(new_memory.cleared if flags & _DEVICE_MAP else on_host, size)
 
 
 def _positive(size: int) -> int:
@@ -54,9 +51,9 @@ def _positive(size: int) -> int:
     return size
 
 
-def _kept(allocate: Callable[..., NDArray[Any]], size: int) -> int:
+def _kept(allocate: Callable[[int], NDArray[Any]], size: int) -> int:
     try:
-        block = allocate((size,), np.uint8)
+        block = allocate(size)
     except MemoryError:
         free, total = devices.memory_info()
         raise CudaError(
@@ -70,6 +67,7 @@ def _kept(allocate: Callable[..., NDArray[Any]], size: int) -> int:
 def _free(address: int) -> None:
     if _allocations.pop(address, None) is None:
         raise CudaError(INVALID_VALUE, f"{address:#x} is not the start of an allocation")
+    new_memory.forget(address)
 
 
 @exported("cuMemHostRegister")
@@ -143,6 +141,7 @@ def _write(
             _check(address, size)
         mirrors.reconcile()
         write(target, source, size)
+        new_memory.forget(target)
         mirrors.reconcile()
 
 

@@ -23,7 +23,7 @@ from gpu_notebook.backends.faults import Thread
 from gpu_notebook.backends.interface import Dim3, LaunchShape
 from gpu_notebook.emulator.ir.nodes import Space
 from gpu_notebook.errors import KernelError
-from gpu_notebook.standins.for_numba.driver import mirrors
+from gpu_notebook.standins.for_numba.driver import mirrors, new_memory
 from gpu_notebook.standins.for_numba.kernels import linking, ptx
 from gpu_notebook.standins.for_numba.kernels.arguments import Arguments
 from gpu_notebook.standins.for_numba.kernels.variants import Variants
@@ -90,6 +90,7 @@ class Kernel:
         for each in zip(self._names, self.argument_types, args, strict=True):
             arguments.add(*each)
         launcher = self._variants.launcher(tuple(arguments.forms), grid, block, shared_bytes)
+        new_memory.before_launch(arguments.values, arguments.afterwards)
         mirrors.reconcile()
         try:
             launcher(arguments.values)
