@@ -140,6 +140,17 @@ def test_cupy_and_numba_share_arrays_and_streams():
     assert ours.copy_to_host(stream=cuda.external_stream(other.ptr)).sum() == 5
 
 
+def test_pytorch_and_numba_share_arrays():
+    torch = pytest.importorskip("torch")
+    theirs = torch.arange(4.0, device="cuda")
+    double[1, 32](theirs)
+    assert cuda.as_cuda_array(theirs[1::2]).copy_to_host().tolist() == [2, 6]
+    ours = cuda.to_device(np.ones(3))
+    torch.as_tensor(ours, device="cuda").add_(1)
+    assert ours.copy_to_host().tolist() == [2, 2, 2]
+    assert not cuda.is_cuda_array(theirs.cpu())
+
+
 def test_numbas_own_warnings_of_a_small_grid_and_of_copies():
     with pytest.warns(NumbaPerformanceWarning) as caught:
         double[3, 7](np.ones(3))

@@ -6,11 +6,13 @@ import ctypes
 import functools
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gpu_notebook.backends.cpu.device import CpuDevice
+from gpu_notebook.backends.selection import resolve
 from gpu_notebook.standins.for_numba.driver import mirrors, new_memory
 from gpu_notebook.standins.for_numba.driver.calls import exported, refuse
 from gpu_notebook.standins.runtime import devices, memory, streams
@@ -76,7 +78,7 @@ def _register(address: int, size: int, flags: int) -> None:
         raise CudaError(INVALID_VALUE, "an array with no elements cannot be pinned or mapped")
     if any(address < end and start < address + size for start, end in list(_registered.items())):
         raise CudaError(_ALREADY_REGISTERED, "some of this array is already pinned or mapped")
-    if flags & _DEVICE_MAP and memory.block_at(address) is None:
+    if flags & _DEVICE_MAP and not resolve("cpu").holds(address):
         mirrors.add(address, size)
     _registered[address] = address + size
 
@@ -102,9 +104,13 @@ def _device_address(attribute: int, address: int) -> int:
 
 @exported("cuMemGetAddressRange")
 def _extent(address: int) -> tuple[int, int]:
-    if (block := memory.block_at(address)) is None:
-        raise CudaError(INVALID_VALUE, f"{address:#x} is not device memory, or it has been freed")
-    return block.address, block.memory.size
+    """For memory that NumPy has not allocated, such as a tensor's, it is the heap's segment."""
+    if block := memory.block_at(address):
+        return block.address, block.memory.size
+    for segment in cast(CpuDevice, resolve("cpu")).machine.segments:
+        if 0 <= address - segment.address < segment.size:
+            return segment.address, segment.size
+    raise CudaError(INVALID_VALUE, f"{address:#x} is not device memory")
 
 
 @exported("cuMemcpyHtoD", "cuMemcpyHtoDAsync")
