@@ -18,6 +18,7 @@ from gpu_notebook.toolchain.source import Source
 _HOOK = re.compile(rf'^declare \w+ @("?({python_hooks.PREFIX}(?:index|raise)\.[^"(]*)"?)\(.*', re.M)
 _DEBUG_INFO = re.compile(r",? !dbg !\d+|^!llvm\.dbg\.cu .*|^ *#dbg_.*", re.MULTILINE)
 _HEADER = re.compile(r"^(define .*\))", re.MULTILINE)
+_NOTE = "// Written by gpu_notebook with clang. NVIDIA's compiler gives other code.\n"
 
 
 def refuse(what: str) -> NoReturn:
@@ -29,19 +30,26 @@ def compile_ir(modules: str | Sequence[str], **options: Any) -> bytes:
     if "gen-lto" in options:
         refuse("LTO-IR")
     code = linking.joined([modules] if isinstance(modules, str) else modules)
+    for variable in code.global_variables:
+        if not variable.name.startswith("llvm."):  # PTX takes no dots in a name.
+            variable.name = re.sub(r"\W", "_", variable.name, flags=re.ASCII)
     text = linking.without_target(str(code))
     if re.search(r"emissionKind: (FullDebug|DebugDirectivesOnly)", text):
         refuse("PTX with `debug=True` or `lineinfo=True`")
     text = _HOOK.sub(_definition, _DEBUG_INFO.sub("", text))
     text = text.replace("define weak_odr ", "define internal ")
     flags = ["-O0" if options.get("opt") == 0 else "-O2"]
+    if options.get("opt") == 0:
+        text = text.replace(" contract ", " ")
     if options.get("fastmath"):
         text = _HEADER.sub(r'\1 "denormal-fp-math-f32"="preserve-sign"', text)
         flags += ["-mllvm", "-nvptx-prec-divf32=0", "-mllvm", "-nvptx-prec-sqrtf32=0"]
     architecture = options.get("arch", f"compute_{emulated.gpu().architecture}")
     flags += ["-target-cpu", architecture.replace("compute", "sm"), "-target-feature", "+ptx88"]
     source = Source("", "#include <numba/ptx.h>", python_ir=text)
-    return frontend.from_python(source, [*flags, "-S"]).encode()
+    written = frontend.from_python(source, [*flags, "-S"])
+    # The library's line tables make clang claim debug information, of which it writes none.
+    return (_NOTE + written.replace(", debug\n", "\n", 1)).encode()
 
 
 def _definition(hook: re.Match[str]) -> str:
