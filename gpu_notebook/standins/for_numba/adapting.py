@@ -7,6 +7,9 @@ from contextlib import suppress
 from types import ModuleType
 
 OLDEST, NEWEST = (0, 61), (0, 68)  # Of the versions that have run. Later ones are tried.
+# Numba puts off freeing up to a fifth of the GPU's memory, which here is the computer's, and pages
+# are slow at their first use. This is about 16 MB of a T4's.
+_PENDING_RATIO = 0.001
 
 
 def adapt(module: ModuleType) -> None:
@@ -43,6 +46,8 @@ def adapt(module: ModuleType) -> None:
 
 
 def _install() -> None:
+    from numba import config
+
     from gpu_notebook.standins.for_numba import broadcasting, private
     from gpu_notebook.standins.for_numba.driver import (  # noqa: F401 (they export their functions)
         allocations,
@@ -54,6 +59,7 @@ def _install() -> None:
     from gpu_notebook.standins.runtime import devices
 
     private.replace_driver(calls.library(), devices.VERSION)
+    config.CUDA_DEALLOCS_RATIO = min(config.CUDA_DEALLOCS_RATIO, _PENDING_RATIO)
     private.watch_ufuncs(broadcasting.check)
     installing.install()
 
