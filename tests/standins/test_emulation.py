@@ -138,7 +138,7 @@ def test_without_it_each_first_line_gets_a_hint(tmp_path):
     hinted = ["%load_ext nvcc_plugin", f"%%cu\n{HELLO}", "%cuda_group_run -g g", "!nvcc --version"]
     hinted += ["!nvidia-smi", "x = !cd . && nvcc x.cu", "import nvcc_plugin"]
     hinted += ["import pycuda.autoinit", "import cupy; cupy.ones(1)"]
-    hinted += ["import torch; torch.ones(1).cuda()"]
+    hinted += ["import torch; torch.ones(1).cuda()", "from numba import cuda; cuda.stream()"]
     with Notebook(tmp_path, PATH=str(tmp_path), SHELL="/bin/sh") as notebook:
         for cell in hinted:
             assert "run `%gpuemulate` first" in notebook.run(cell)[1], cell
@@ -152,6 +152,13 @@ def notebook(tmp_path_factory):
     with Notebook(folder, cwd=folder) as notebook:
         assert notebook.run("%gpuemulate --force\n%load_ext nvcc_plugin")[0] is None
         yield notebook
+
+
+def test_a_missing_numba_gets_the_name_of_its_extra(notebook):
+    cell = (
+        "import sys, unittest.mock as m\nwith m.patch.dict(sys.modules, numba=None): import numba"
+    )
+    assert 'Hint: install this package with its "numba" extra' in notebook.run(cell)[1]
 
 
 @needs_sh
