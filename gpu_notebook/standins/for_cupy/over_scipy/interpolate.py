@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import scipy.interpolate
 
+from gpu_notebook.standins.for_cupy.over_scipy import sparse_matrices
 from gpu_notebook.standins.for_cupy.over_scipy.tables import Table
+
+_NEEDED = sparse_matrices  # Its proxies hold the results of `design_matrix`.
 
 table = Table(scipy.interpolate)
 table.classes(

@@ -12,8 +12,9 @@ import scipy.sparse.csgraph
 from gpu_notebook.standins.for_cupy.errors import guarded
 from gpu_notebook.standins.for_cupy.over_scipy.sparse_matrices import issparse, spmatrix, table
 from gpu_notebook.standins.for_cupy.over_scipy.tables import Table
+from gpu_notebook.standins.for_cupy.random_functions import get_random_state
 from gpu_notebook.standins.for_cupy.random_generator import Generator
-from gpu_notebook.standins.for_cupy.random_state import RandomState, get_random_state
+from gpu_notebook.standins.for_cupy.random_state import RandomState
 from gpu_notebook.standins.for_cupy.signatures import Function
 from gpu_notebook.standins.for_cupy.wrapping import unwrap
 

@@ -23,7 +23,7 @@ table = Table(scipy.sparse)
 _COMMON = """T arcsin arcsinh arctan arctanh asformat astype ceil conj conjugate copy count_nonzero
     data deg2rad diagonal dot dtype expm1 floor format imag log1p maximum maxprint mean minimum
     multiply ndim nnz nonzero power rad2deg real reshape rint setdiag shape sign sin sinh size sqrt
-    sum tan tanh tocoo tocsc tocsr trace transpose trunc"""
+    tan tanh tocoo tocsc tocsr trace transpose trunc"""
 _OF_MATRICES = "asfptype getH get_shape getcol getformat getmaxprint getnnz getrow set_shape"
 _COMPRESSED = """argmax argmin eliminate_zeros has_canonical_format has_sorted_indices indices
     indptr max min prune sort_indices sorted_indices sum_duplicates"""
@@ -93,6 +93,17 @@ class _Sparse(Forwarding):
         return self.toarray(order or "C") if out is None else self.toarray(order, out)
 
     todense = toarray
+
+    @table.method()
+    def sum(self: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
+        """The sum of all elements, or along an axis."""
+        made = np.asarray(self.sum(axis, dtype))
+        if out is None:
+            return made
+        if out.shape != made.shape:  # SciPy's matrices would want a `numpy.matrix`.
+            raise ValueError("dimensions do not match")
+        out[...] = made
+        return out
 
     @property
     def device(self) -> Any:

@@ -2,6 +2,7 @@
 
 # ruff: noqa: F401
 
+from gpu_notebook.standins.for_cupy.random_functions import FUNCTIONS as _FUNCTIONS
 from gpu_notebook.standins.for_cupy.random_generator import (
     XORWOW,
     BitGenerator,
@@ -10,7 +11,6 @@ from gpu_notebook.standins.for_cupy.random_generator import (
     Philox4x3210,
     default_rng,
 )
-from gpu_notebook.standins.for_cupy.random_state import FUNCTIONS as _FUNCTIONS
 from gpu_notebook.standins.for_cupy.random_state import RandomState
 
 globals().update(_FUNCTIONS)
