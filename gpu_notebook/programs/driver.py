@@ -9,6 +9,7 @@ from gpu_notebook.backends.interface import NULL_PAGE
 from gpu_notebook.emulator.options import device_options
 from gpu_notebook.programs.advice import AdviceRequests
 from gpu_notebook.programs.allocations import AllocationRequests
+from gpu_notebook.programs.building.linking import Built
 from gpu_notebook.programs.callbacks import CallbackRequests
 from gpu_notebook.programs.copies import CopyRequests
 from gpu_notebook.programs.crew import Crew
@@ -40,7 +41,6 @@ from gpu_notebook.programs.work import NO_ANSWER, Outcome, Work
 from gpu_notebook.support import emulated
 from gpu_notebook.support.clock import SECOND, DeviceClock
 from gpu_notebook.toolchain.clang import Target
-from gpu_notebook.toolchain.source import Source
 
 # For each operation that a program leaves behind: a GPU drops it, but its faults are still wanted.
 _EXIT_PATIENCE = 3 * SECOND
@@ -58,14 +58,9 @@ class Driver:
     """
 
     def __init__(
-        self,
-        link: Link,
-        device_code: str,
-        source: Source,
-        target: Target,
-        clock: DeviceClock | None = None,
+        self, link: Link, built: Built, target: Target, clock: DeviceClock | None = None
     ) -> None:
-        self._link = link
+        self._link, source = link, built.source
         numbers = emulated.visible()
         self._work = work = Work(link, source, len(numbers), clock or DeviceClock())
         self._handles = handles = Handles(work.ordering, source.options)
@@ -73,7 +68,7 @@ class Driver:
         self._pointers = pointers = Pointers(memory)
         self._machines = machines = Machines(memory, work)
         self.loans = Loans(work, memory, pointers, machines)
-        kernels = Kernels(device_code, source, machines.first, target)
+        kernels = Kernels(built, machines.first, target)
         self._variables_on = kernels.variables_on
         self._hazards = hazards = Hazards(source, memory, work.ordering, machines)
         launches = LaunchRequests(work, handles, memory, pointers, machines, kernels, hazards)

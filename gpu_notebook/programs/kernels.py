@@ -9,7 +9,7 @@ from gpu_notebook.backends.cpu.builds import Builds
 from gpu_notebook.backends.cpu.children import Family
 from gpu_notebook.backends.cpu.machine import Machine
 from gpu_notebook.backends.cpu.pointer_kernels import Kernel as Kernel
-from gpu_notebook.backends.cpu.pointer_kernels import OffsetUnit
+from gpu_notebook.backends.cpu.pointer_kernels import OffsetUnit, ProfiledOffsetUnit
 from gpu_notebook.backends.cpu.program import for_each_kernel
 from gpu_notebook.backends.cpu.variables import Variables
 from gpu_notebook.emulator import cccl
@@ -19,6 +19,7 @@ from gpu_notebook.emulator.llvm.unit import Unit
 from gpu_notebook.emulator.modes import TRIAL, Mode, Units, default_mode
 from gpu_notebook.kernels.symbols import demangle
 from gpu_notebook.programs import library_kernels
+from gpu_notebook.programs.building.linking import Built
 from gpu_notebook.programs.variables import LaterVariables
 from gpu_notebook.support.memo import Memo
 from gpu_notebook.toolchain.clang import Target
@@ -28,8 +29,10 @@ from gpu_notebook.toolchain.source import Source
 class Kernels:
     """Compiles the user's own, so that one that cannot run is refused before the program starts."""
 
-    def __init__(self, text: str, source: Source, machine: Machine, target: Target) -> None:
-        self.source, self.machine, self._units = source, machine, Units(source, text, OffsetUnit)
+    def __init__(self, built: Built, machine: Machine, target: Target) -> None:
+        source, profiled = built.source, functools.partial(_profiled, built)
+        self.source, self.machine = source, machine
+        self._units = Units(source, built.device_code, OffsetUnit, profiled)
         self.unit = cast(OffsetUnit, self._units.of(default_mode(source)))
         self.variables = Variables(self.unit, machine)
         self._target, self.family = target, Family(self.unit, self.variables, self.get)
@@ -92,3 +95,7 @@ class Kernels:
             return self._units.of(mode)
         wanted = (symbol,) if cccl.defines(symbol) else self._own
         return self._slices.get(wanted, lambda: self._units.only(wanted)).of(mode)
+
+
+def _profiled(built: Built, source: Source) -> Unit:
+    return ProfiledOffsetUnit(source, built.profiled_code() if built.profiled_code else None)

@@ -1,7 +1,7 @@
 """Memory that this process lends to a program, as PyTorch does its tensors to an extension.
 
-Arrays in the heap of the `cpu` device are not copied: their segments are mapped a second time, among
-the program's own. The host's arrays are, since no other process can map them.
+Arrays in the heap of the `cpu` device are not copied: their segments are mapped a second time,
+among the program's own. The host's arrays are, since no other process can map them.
 """
 
 from __future__ import annotations

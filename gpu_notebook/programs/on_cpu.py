@@ -36,7 +36,7 @@ def build(source: Source, folder: str) -> Built:
 def compile_kernels(built: Built) -> None:
     """Raises CompileError if one cannot run. The others then wait in the build cache."""
     with closing(Link()) as link:
-        Driver(link, built.device_code, built.source, clang.host_target()).close()
+        Driver(link, built, clang.host_target()).close()
 
 
 def execute(
@@ -53,7 +53,7 @@ def execute(
         if built.source.check:
             environment["GPU_NOTEBOOK_WATCH_ALL"] = "1"
         with (
-            closing(Driver(link, built.device_code, built.source, target, clock)) as driver,
+            closing(Driver(link, built, target, clock)) as driver,
             Process(
                 built.executable, command, environment, [socket], driver.take_printed
             ) as program,

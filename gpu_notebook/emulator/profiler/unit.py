@@ -11,16 +11,19 @@ from gpu_notebook.emulator.llvm.unit import LOCATION, Unit
 from gpu_notebook.emulator.profiler import branches, flops
 from gpu_notebook.toolchain.source import Source
 
+# The library's functions get debug information once their attribute is another, which does nothing.
+OPTION = "-D__nodebug__=__unused__"
 _HEADER = re.compile(r"emulator/(?:include|cccl)/(.+)")
 
 
 class ProfiledUnit(Unit):
     """Its statements have their `calls`, which tell our library's instructions from the user's."""
 
-    def __init__(self, source: Source) -> None:
-        # The library's functions get debug information once their attribute expands to nothing.
-        options = (*source.options, "-D__nodebug__=")
-        text, _ = frontend.emit_ir(dataclasses.replace(source, options=options, check=False))
+    def __init__(self, source: Source, text: str | None = None) -> None:
+        """`text` is the source's IR, if that has been made with `OPTION` already."""
+        if text is None:
+            options = (*source.options, OPTION)
+            text, _ = frontend.emit_ir(dataclasses.replace(source, options=options, check=False))
         super().__init__(text)
         self._calls: dict[str, tuple[LibraryCall, ...]] = {}
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +30,7 @@ class Built(NamedTuple):
     executable: Path
     device_code: str  # LLVM IR.
     source: Source  # Its text is that of all the files. See numbering.py.
+    profiled_code: Callable[[], str] | None = None  # Makes the IR for the profiler, if it can.
 
 
 def link(
@@ -45,8 +46,7 @@ def link(
     `foreign` are words for the system's linker, such as libraries that we did not compile. With
     `names_all`, reports name the file of every line, and otherwise not that of `main`.
     """
-    # The code stays in the order given, in which the files' global variables are initialised.
-    main_first = sorted(units, key=lambda unit: not _MAIN.search(unit.host))
+    main_first = _main_first(units)
     numbering = Numbering(main_first, names_all)
     chosen = [options.for_cpu(unit.options) for unit in units]
     source = Source(
@@ -74,6 +74,17 @@ def link(
         raise CompileError("\n".join(map(_never_defined, missing)))
     show_warnings(host.warnings, source, set())
     return Built(Path(folder, name), device_code, source)
+
+
+def device_code_of(units: Sequence[Unit], built: Built, folder: str) -> str:
+    """For a program's own units, compiled again with other options."""
+    numbering = Numbering(_main_first(units), names_all=True)
+    return _modules([*map(numbering.applied, units)], built.source, folder)[1]
+
+
+def _main_first(units: Sequence[Unit]) -> list[Unit]:
+    """For lines. The code stays in the order given, in which global variables are initialised."""
+    return sorted(units, key=lambda unit: not _MAIN.search(unit.host))
 
 
 def _modules(units: Sequence[Unit], source: Source, folder: str) -> tuple[str, str]:

@@ -1,6 +1,6 @@
-"""The operations that an extension's C++ asks for. The real PyTorch does them, through Python's API.
+"""The operations that an extension's C++ asks for. PyTorch does them, through its Python API.
 
-programs/include/torch_api/names.h lists them. The two APIs mostly agree, and here is where they differ.
+programs/include/torch_api/names.h lists them. Here is where the two APIs differ.
 """
 
 from __future__ import annotations

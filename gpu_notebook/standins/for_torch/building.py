@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+import functools
 import os
 import re
 import shlex
@@ -10,6 +12,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from gpu_notebook.emulator.profiler import unit as profiled_unit
 from gpu_notebook.errors import CompileError
 from gpu_notebook.kernels.inputs import source_text
 from gpu_notebook.programs import options
@@ -23,6 +26,10 @@ from gpu_notebook.toolchain.source import Part, Source
 
 _USES_TORCH = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<](torch|ATen|c10|pybind11)/', re.MULTILINE)
 _TORCH = f"#include <{flags.TORCH_H}>\n"
+_IMPLICIT = {  # What `load_inline` puts before each of its files.
+    "main.cpp": "#include <torch/extension.h>",
+    "cuda.cu": "#include <torch/types.h>\n#include <cuda.h>\n#include <cuda_runtime.h>",
+}
 _STANDARD = "-std=c++20"
 # So that an extension which uses little of C++ has the library that its `main` needs.
 _NEEDS_LIBRARY = "void* __gn_allocate() { return new char; }"
@@ -32,7 +39,7 @@ _NO_EFFECT = re.compile(r"-U__CUDA_NO_\w+")  # PyTorch defines those macros, and
 class File(NamedTuple):
     path: str
     text: str
-    includes: str = ""  # What `load_inline` puts before it.
+    has_implicit_headers: bool = False
 
     @staticmethod
     def read(path: str | os.PathLike[str]) -> File:
@@ -57,41 +64,64 @@ class Extension:
         foreign = ["torch.o", *options.for_cpu(options.checked(_words(for_linker))).for_linker]
         self.name, self.units = name, units
         self.text = "\n".join(unit.text for unit in units)
-        self.built = linking.link(units, foreign, None, folder.name, target, names_all=True)
+        built = linking.link(units, foreign, None, folder.name, target, names_all=True)
+        self.built = built._replace(profiled_code=functools.partial(_profiled, name, units, built))
 
 
 def compiled(name: str, files: Sequence[File], given: Flags) -> list[Unit]:
     """Those with kernels come first, so that a profile has their own line numbers."""
     target = clang.host_target()
-    sources = [_source(name, file, given, is_first=file is files[0]) for file in files]
+
+    def compile(file: File) -> Unit:
+        if (language := inputs.language_of(file.path, ())) is None:
+            raise CompileError(f"{file.path} is not a source file")
+        after = _NEEDS_LIBRARY if file is files[0] and language is not Language.C else ""
+        source = _source(name, file, _options(file, language, given), after)
+        return compile_unit(source, language, folder, target)
+
     with cache.scratch_directory() as folder, build_pool(os.cpu_count()) as pool:
         flags.prepare(folder)
         runtime = pool.submit(machine_code.torch_object, folder, target)  # For the cache.
-        units = [*pool.map(lambda each: compile_unit(*each, folder, target), sources)]
+        units = [*pool.map(compile, files)]
         runtime.result()
     return sorted(units, key=lambda unit: not unit.device)
 
 
-def _source(name: str, file: File, given: Flags, is_first: bool) -> tuple[Source, Language]:
-    language = inputs.language_of(file.path, ())
-    if language is None:
-        raise CompileError(f"{file.path} is not a source file")
+def _profiled(name: str, units: Sequence[Unit], built: linking.Built) -> str:
+    def again(unit: Unit) -> Unit:
+        file, words = (
+            File(unit.file, unit.text, Path(unit.file).name in _IMPLICIT),
+            (*unit.options, profiled_unit.OPTION, "-w"),
+        )
+        return compile_unit(_source(name, file, words), Language.CUDA, folder, clang.host_target())
+
+    with cache.scratch_directory() as folder:
+        flags.prepare(folder)
+        fresh = [again(unit) if unit.device else unit for unit in units]
+        return linking.device_code_of(fresh, built, folder)
+
+
+def _options(file: File, language: Language, given: Flags) -> tuple[str, ...]:
     own = (
         _words(given.for_cuda)
         if language is Language.CUDA
         else map(_for_host, _words(given.for_cpp))
     )
-    folders = [Path(file.path).parent, *map(Path, given.include_paths)]
+    folders = [Path(file.path).parent, *given.include_paths]
     words = options.checked([*(f"-I{folder}" for folder in folders), *own])
-    if language is not Language.C and not any("std=c++" in word for word in words):
-        words += (_STANDARD,)
-    text = source_text(file.text)
-    texts = [text, *(header for _, header in headers.included(text, folders))]
-    uses_torch = file.includes or any(map(_USES_TORCH.search, texts))
-    before = f"{_TORCH if uses_torch else ''}{file.includes}\n#define TORCH_EXTENSION_NAME {name}"
-    after = _NEEDS_LIBRARY if is_first and language is not Language.C else ""
-    parts = (Part(1, Path(file.path).name),)
-    return Source(text, before, after, (), words, None, True, file.path, parts), language
+    is_chosen = language is Language.C or any("std=c++" in word for word in words)
+    return words if is_chosen else (*words, _STANDARD)
+
+
+def _source(name: str, file: File, words: tuple[str, ...], after: str = "") -> Source:
+    text, parts = source_text(file.text), (Part(1, Path(file.path).name),)
+    source = Source(text, "", after, (), words, None, True, file.path, parts)
+    own = headers.included(text, [*map(Path, flags.folders_of(source))])
+    implicit = _IMPLICIT[parts[0].name] if file.has_implicit_headers else ""
+    texts = implicit, text, *(header for _, header in own)
+    first = _TORCH if any(map(_USES_TORCH.search, texts)) else ""  # So that it is precompiled.
+    before = f"{first}{implicit}\n#define TORCH_EXTENSION_NAME {name}"
+    return dataclasses.replace(source, before=before)
 
 
 def _words(given: Iterable[str]) -> list[str]:

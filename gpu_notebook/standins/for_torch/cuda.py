@@ -9,8 +9,7 @@ from typing import Any
 import torch
 
 from gpu_notebook.standins.for_torch import private, storages, tensors
-from gpu_notebook.standins.for_torch.replacing import constant, provide, refusal
-from gpu_notebook.standins.for_torch.replacing import names
+from gpu_notebook.standins.for_torch.replacing import constant, names, provide, refusal
 from gpu_notebook.standins.for_torch.tensors import required_gpu
 from gpu_notebook.standins.runtime import devices
 from gpu_notebook.support import gpus

@@ -13,7 +13,6 @@ from gpu_notebook.standins.for_torch.replacing import provide
 from gpu_notebook.toolchain.source import quoted
 
 _Words = Sequence[str] | None
-_FOR_CUDA = "#include <cuda.h>\n#include <cuda_runtime.h>"
 
 
 def load(
@@ -68,9 +67,9 @@ def load_inline(
     folder, cpp = Path(build_directory or "").absolute(), _joined(cpp_sources)
     if functions is not None:
         cpp += _module_for(functions)
-    files = [(str(folder / "main.cpp"), cpp, "" if no_implicit_headers else "\n")]
+    files = [(str(folder / "main.cpp"), cpp, not no_implicit_headers)]
     if cuda := _joined(cuda_sources or ""):
-        files.append((str(folder / "cuda.cu"), cuda, "" if no_implicit_headers else _FOR_CUDA))
+        files.append((str(folder / "cuda.cu"), cuda, not no_implicit_headers))
     given = extra_cflags, extra_cuda_cflags, extra_ldflags, extra_include_paths
     return _load(name, files, given, verbose, is_python_module)
 

@@ -92,6 +92,7 @@ class Handles:
         for handle in handles:
             del self.tensors[handle]
             self._names.pop(handle, None)
+        self.loans.take_back()
 
     def end_call(self) -> None:
         self._copies.clear()

@@ -1,7 +1,7 @@
 """Custom operators, from `torch.library` in Python and from TORCH_LIBRARY in an extension.
 
-To PyTorch's dispatcher every tensor is the CPU's. So an operator's kernel for the CPU is wrapped, and
-hands cuda tensors to the one that was registered for CUDA.
+To PyTorch's dispatcher every tensor is the CPU's. So an operator's kernel for the CPU is wrapped,
+and hands cuda tensors to the one that was registered for CUDA.
 """
 
 from __future__ import annotations

@@ -18,7 +18,7 @@ _LAST_NAME = re.compile(r"[\s*&](\w+)\s*(?:=.*)?$", re.DOTALL)
 
 
 class Overload:
-    """`extras` are those of `m.def`: a docstring, and a name for each parameter or a pair with its default."""
+    """`extras` are those of `m.def`: a docstring, and each parameter's name with any default."""
 
     def __init__(
         self, name: str, index: int, types: Sequence[Type], extras: Sequence[Any], text: str
@@ -82,7 +82,8 @@ class Function:
 def module_of(name: str, process: Process, text: str) -> ModuleType:
     """`text` is that of its sources."""
     module, overloads = ModuleType(name), dict[str, list[Overload]]()
-    if ("module", [name.rpartition(".")[2]]) not in process.definitions:
+    last = name.rpartition(".")[2]
+    if ("module", [last]) not in process.definitions and f"PyInit_{last}" not in text:
         raise ImportError(
             f"dynamic module does not define module export function (PyInit_{name}): give "
             "`functions`, or write PYBIND11_MODULE(TORCH_EXTENSION_NAME, m)"
@@ -98,7 +99,7 @@ def module_of(name: str, process: Process, text: str) -> ModuleType:
 
 
 def _declared(name: str, count: int, text: str) -> list[str]:
-    """The names of a function's parameters, if it has the same name in C++. They are for reports."""
+    """For reports, the names of a function's parameters, if it has the same name in C++."""
     for found in re.finditer(rf"\b{re.escape(name)}\s*\(([^()]*)\)\s*[{{;]", text):
         parameters = _BRACKETS.sub("", _BRACKETS.sub("", found[1])).split(",")
         names = [last[1] for each in parameters if (last := _LAST_NAME.search(each.strip()))]

@@ -12,13 +12,13 @@ from gpu_notebook.standins.for_torch import exchange, operations, private, stora
 from gpu_notebook.standins.for_torch.replacing import (
     Replacement,
     drop_our_frames,
+    names,
     provide,
     replace,
     users,
     wrap,
 )
 from gpu_notebook.standins.for_torch.rules import TYPE_NAMES
-from gpu_notebook.standins.for_torch.replacing import names
 from gpu_notebook.standins.for_torch.tensors import GPU_OF, device_for, gpu_named, gpu_of
 
 _Function = Callable[..., Any]

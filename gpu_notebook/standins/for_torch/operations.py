@@ -1,4 +1,4 @@
-"""An operation on cuda tensors: its devices are checked, the CPU does it, and its result is placed."""
+"""An operation on cuda tensors: devices are checked, the CPU does it, and its result is placed."""
 
 from __future__ import annotations
 

@@ -59,7 +59,7 @@ def wrap(owner: Any, name: str, function: Callable[..., Any]) -> None:
 
 
 def provide(module: Any, **members: Any) -> None:
-    """Each takes its public name. Functions are wrapped anew, as Dynamo wants no two names for one."""
+    """Each takes its public name. A function is wrapped anew, as Dynamo wants one for each name."""
     for name, given in members.items():
         member = users(given) if isinstance(given, FunctionType) else given
         member.__module__, member.__name__, member.__qualname__ = module.__name__, name, name

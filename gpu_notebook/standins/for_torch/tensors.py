@@ -1,6 +1,6 @@
 """A cuda tensor is a CPU tensor whose class has been changed to one of ours.
 
-PyTorch then brings each operation on it to `__torch_function__`, and leaves all other tensors alone.
+PyTorch then brings each operation on it to `__torch_function__`, and leaves other tensors alone.
 No copy or view is made, so autograd records the same graph as on a GPU.
 """
 

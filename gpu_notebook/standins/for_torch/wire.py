@@ -1,4 +1,4 @@
-"""Values as an extension's process reads and writes them. programs/native/torch.h is the other end."""
+"""Values as an extension's process reads and writes them. See programs/native/torch.h."""
 
 from __future__ import annotations
 
