@@ -68,6 +68,17 @@ def test_guvectorize():
     np.testing.assert_array_equal(running_max(rows), np.maximum.accumulate(rows, axis=1))
 
 
+@pytest.mark.emulation_only
+def test_a_gufuncs_report_has_the_users_names():
+    @guvectorize(["void(float32[:], float32[:])"], "(n)->()", target="cuda")
+    def add_up(row, total):
+        for value in row:
+            total[0] += value
+
+    with pytest.warns(gn.KernelWarning, match=r"(?s)memory in add_up, .* read total\[0\], which"):
+        assert add_up(np.ones((2, 3), np.float32)).tolist() == [3, 3]
+
+
 def test_assigning_to_slices_and_transposing():
     host = np.arange(35 * 40, dtype=np.int32).reshape(35, 40)
     array = cuda.to_device(host)

@@ -24,7 +24,7 @@ from gpu_notebook.backends.interface import Dim3, LaunchShape
 from gpu_notebook.emulator.ir.nodes import Space
 from gpu_notebook.errors import KernelError
 from gpu_notebook.standins.for_numba.driver import mirrors, new_memory
-from gpu_notebook.standins.for_numba.kernels import linking, ptx
+from gpu_notebook.standins.for_numba.kernels import linking, private, ptx
 from gpu_notebook.standins.for_numba.kernels.arguments import Arguments
 from gpu_notebook.standins.for_numba.kernels.variants import Variants
 from gpu_notebook.standins.runtime import clock
@@ -67,11 +67,12 @@ class Kernel:
                 user_error(error)
                 raise
             linked = linking.link(result, raises=bool(debug))
-            self._variants = Variants(py_func.__name__, linked, bool(fastmath), link or ())
+            name, self._names = private.user_names(py_func, result.fndesc.args)
+            self._variants = Variants(name, linked, bool(fastmath), link or ())
         self._result, self._type_annotation = result, result.type_annotation
         self.signature, self._nvvm_options = result.signature, nvvm_options
         self.entry_name = prepend_namespace(result.fndesc.llvm_func_name, ns="cudapy")
-        self.argument_types, self._names = tuple(result.signature.args), result.fndesc.args
+        self.argument_types = tuple(result.signature.args)
         self.debug, self.lineinfo, self.extensions = debug, lineinfo, extensions or []
         self.cooperative = "@cudaCGGetIntrinsicHandle" in linked.code
 

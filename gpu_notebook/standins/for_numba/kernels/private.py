@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from numba.core import typed_passes
@@ -102,3 +103,11 @@ def declare_variable(lower: Any, name: str) -> None:
 def definitions(function_ir: Any, variable: Any) -> list[Any]:
     """What is assigned to it. Numba's public lookup would pass over the variables between."""
     return list(function_ir._definitions.get(variable.name, []))
+
+
+def user_names(function: Any, parameters: Sequence[str]) -> tuple[str, Sequence[str]]:
+    """A kernel's and its parameters'. A ufunc's kernel is Numba's, around the user's function."""
+    if not function.__name__.startswith(("__gufunc_", "__vectorized_")):
+        return function.__name__, parameters
+    core = function.__globals__["__core__"].py_func
+    return core.__name__, [*inspect.signature(core).parameters, "out"][: len(parameters)]
