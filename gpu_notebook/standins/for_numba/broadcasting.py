@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -42,6 +43,6 @@ def is_misread(shape: Shape, result: Shape) -> bool:
     return False
 
 
-def _shape(argument: object) -> Shape:
+def _shape(argument: Any) -> Shape:
     interface = getattr(argument, "__cuda_array_interface__", None)
-    return tuple(interface["shape"]) if interface else np.shape(argument)  # type: ignore[arg-type]
+    return tuple(interface["shape"]) if interface else np.shape(argument)

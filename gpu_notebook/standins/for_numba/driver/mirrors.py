@@ -17,7 +17,7 @@ _mirrors: dict[int, _Mirror] = {}  # By the host's address.
 
 class _Mirror:
     def __init__(self, address: int, size: int) -> None:
-        self.host = np.frombuffer((ctypes.c_uint8 * size).from_address(address), np.uint8)
+        self.host = np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(address))
         self.device = memory.run(self.host.copy)
         self.agreed = self.host.copy()
 
