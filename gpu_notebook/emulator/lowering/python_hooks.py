@@ -16,6 +16,8 @@ PREFIX = "__gn_python_"
 # (index, each length): checks and wraps it. Then: the access, whether the index is signed, its
 # axis, the number of axes, and the array's name.
 INDEX = f"{PREFIX}index."
+# (index, length): checks it, as CuPy's arrays do not wrap. Then, if known: the axis and the name.
+IN_AXIS = f"{PREFIX}in_axis"
 RAISE = f"{PREFIX}raise."  # Then a number, which is the title of the report.
 IN_RANGE = f"{PREFIX}in_range"  # (value, stop, step)
 FLOOR_DIVIDE, MODULO = f"{PREFIX}floor_divide", f"{PREFIX}modulo"  # By zero, they give zero.
@@ -25,6 +27,8 @@ SIZE = f"{PREFIX}size"  # (address of a variable), in bytes.
 def call_hook(builder: Builder, name: str, values: list[Value]) -> list[Value]:
     if name.startswith(INDEX):
         return [_index(builder, name.removeprefix(INDEX), *values)]
+    if name.startswith(IN_AXIS):
+        return [_in_axis(builder, name.removeprefix(IN_AXIS), *values)]
     if name.startswith(RAISE):
         builder.end(Fail(Failure("exception", name.removeprefix(RAISE), "raised it")))
         builder.block = builder.new_block()
@@ -64,6 +68,18 @@ def _index(builder: Builder, facts: str, index: Value, *shape: Value) -> Value:
     fits = builder.add(ops.IsWithin("ult"), BOOL, wrapped, length)
     builder.add(ops.Require(failure), NO_VALUE, fits, index, length)
     return wrapped
+
+
+def _in_axis(builder: Builder, facts: str, index: Value, length: Value) -> Value:
+    place = "axis {1} of {2}".format(*unquote(facts).split(".", 2)) if facts else "an axis"
+
+    def explain(bits: int, found: int) -> str:
+        return f"used the index {constant(I64, bits).signed} on {place}, which has length {found}"
+
+    fits = builder.compare("ult", index, length)
+    failure = Failure("out-of-bounds", "out-of-bounds index", "", explain)
+    builder.add(ops.Require(failure), NO_VALUE, fits, index, length)
+    return index
 
 
 def _is_negative(builder: Builder, value: Value) -> Value:

@@ -11,13 +11,13 @@ import numpy as np
 from gpu_notebook.support.tracebacks import public
 
 _LAZY = ("polynomial", "testing", "typing")  # Submodules that are slow to import.
-# These bring the compiler with them. Each is in that file of `kernels`.
+# These bring the compiler with them. Each is in that module.
 _KERNELS = {
-    "ElementwiseKernel": "elementwise",
-    "RawKernel": "raw",
-    "RawModule": "raw",
-    "ReductionKernel": "reduction",
-    "vectorize": "vectorize",
+    "ElementwiseKernel": "kernels.elementwise",
+    "RawKernel": "kernels.raw",
+    "RawModule": "kernels.raw",
+    "ReductionKernel": "kernels.reduction",
+    "vectorize": "jit.vectorize",
 }
 
 
@@ -31,7 +31,7 @@ def attribute(name: str) -> Any:
     if name in _LAZY:
         return importlib.import_module(f"cupy.{name}")
     if name in _KERNELS:
-        return getattr(importlib.import_module(f".kernels.{_KERNELS[name]}", __package__), name)
+        return getattr(importlib.import_module(f".{_KERNELS[name]}", __package__), name)
     text = f"module 'cupy' has no attribute {name!r}"
     if not name.startswith("_") and name in dir(np):
         text += ". NumPy has it, but CuPy does not, on a GPU either."

@@ -113,6 +113,8 @@ def test_its_reports_quote_the_python():
     with pytest.raises(gn.KernelError, match=words) as caught:
         add_rows[1, 33](x, out, True)
     assert len(caught.traceback) == 1
+    with pytest.raises(gn.KernelError, match="index 1 on axis 1 of out, which has length 1"):
+        add_rows[2, 32](x, cp.zeros((2, 1), "f"), True)
 
 
 @pytest.mark.emulation_only

@@ -144,7 +144,7 @@ def test_reports_are_in_the_users_lines_and_names():
     assert len(caught.traceback) == 1
     with pytest.warns(gn.KernelWarning, match="race in kernel, line 1 of operation"):
         cp.ElementwiseKernel("T x", "raw T y", "y[0] += x")(x, cp.zeros(1, cp.int32))
-    with pytest.raises(gn.KernelError, match="inside_the_array"):
+    with pytest.raises(gn.KernelError, match="index 8 on an axis, which has length 8"):
         shift(x.reshape(5, 8).T, 1, size=40)
 
 

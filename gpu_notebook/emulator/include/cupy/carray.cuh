@@ -4,7 +4,6 @@
 // loops, so that its members stay in registers and its pointer keeps its array's name in reports.
 #pragma once
 
-#include <assert.h>
 #include <cupy/qualifiers.h>
 
 #ifndef M_PI
@@ -14,6 +13,10 @@
 #define CUPY_FOR(__i, __count)                                                             \
   for (ptrdiff_t __i = ptrdiff_t(blockIdx.x) * blockDim.x + threadIdx.x; __i < (__count); \
        __i += ptrdiff_t(gridDim.x) * blockDim.x)
+
+#ifndef __CUDACC_RTC__
+extern "C" __device__ ptrdiff_t __gn_python_in_axis(ptrdiff_t __index, ptrdiff_t __length);
+#endif
 
 namespace cupy {
 
@@ -37,14 +40,15 @@ template <int _Axes> __GN_CUPY void __unravel(ptrdiff_t __i, const ptrdiff_t* __
   }
 }
 
-// In bytes. An index past the end of one axis may still be inside the array's memory, so it is tested.
+// In bytes. An index past the end of one axis may still be inside the array's memory, so `cpu` tests it.
 template <int _Axes, class _Int>
 __GN_CUPY ptrdiff_t __offset(const _Int* __index, const ptrdiff_t* __shape, const ptrdiff_t* __strides) {
   if constexpr (_Axes == 0) return 0;
   else {
     const ptrdiff_t __i = __index[_Axes - 1];
-    const bool __index_is_inside_the_array = 0 <= __i && __i < __shape[_Axes - 1];
-    assert(__index_is_inside_the_array);
+#ifndef __CUDACC_RTC__
+    __gn_python_in_axis(__i, __shape[_Axes - 1]);
+#endif
     return __offset<_Axes - 1>(__index, __shape, __strides) + __i * __strides[_Axes - 1];
   }
 }

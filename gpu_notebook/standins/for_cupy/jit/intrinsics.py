@@ -67,7 +67,7 @@ class Range:
     step: Data
 
 
-def element(whole: Value, index: Value, mode: str) -> Value:
+def element(scope: Scope, whole: Value, index: Value) -> Value:
     """`whole[index]`"""
     if isinstance(whole, Constant) or isinstance(whole.type, tuple):
         if not isinstance(index, Constant):
@@ -77,7 +77,7 @@ def element(whole: Value, index: Value, mode: str) -> Value:
         return member(whole, index.value)
     if not isinstance(array := whole.type, Array | Pointer):
         raise TypeError(f"{described(array)} is not subscriptable.")
-    index, ndim = as_data(index, mode), array.ndim if isinstance(array, Array) else 1
+    index, ndim = as_data(index, scope.mode), array.ndim if isinstance(array, Array) else 1
     indices = [index]
     if isinstance(index.type, tuple):
         indices = [member(index, at) for at in range(len(index.type))]
@@ -87,6 +87,8 @@ def element(whole: Value, index: Value, mode: str) -> Value:
     if not all(isinstance(x.type, np.dtype) and x.type.kind in "iu" for x in indices):
         raise TypeError("Array indices must be integers.")
     codes = [f"(ptrdiff_t){x.code}" for x in indices]
+    if isinstance(array, Array) and (ndim > 1 or not array.is_dense):  # Or its pointer is checked.
+        codes = [scope.in_axis(whole, axis, code) for axis, code in enumerate(codes)]
     if isinstance(array, Array) and len(codes) < ndim:
         rows = "".join(f".__row({code})" for code in codes)
         return Data(whole.code + rows, Array(array.dtype, ndim - len(codes), array.is_dense))
@@ -155,7 +157,7 @@ def _shared_memory(
 
 
 def _atomic(name: str, scope: Scope, array: Value, index: Value, *values: Value) -> Value:
-    target = element(as_data(array, scope.mode), index, scope.mode)
+    target = element(scope, as_data(array, scope.mode), index)
     dtype = scalar_type(target, scope.mode)
     if dtype.name not in _ATOMICS[name].split():
         raise TypeError(f"`atomic_{name}` does not support {dtype} input.")

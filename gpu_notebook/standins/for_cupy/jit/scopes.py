@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import inspect
+import re
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 
+from gpu_notebook.emulator.lowering import python_hooks
 from gpu_notebook.standins.for_cupy.jit.values import Constant, Data, Pointer, Type, Value, spelled
 
 
@@ -43,7 +47,7 @@ class Scope:
         self.names: dict[str, Value] = {}
         self.declarations: list[str] = []
         self.target = "shared"  # The variable that is being assigned, for naming an array.
-        self._outer = {**vars(inspect.getmodule(len)), **function.__globals__}
+        self._outer = {**vars(builtins), **function.__globals__}
         self._outer |= inspect.getclosurevars(function).nonlocals
 
     def find(self, name: str) -> Value:
@@ -60,6 +64,18 @@ class Scope:
 
     def temporary(self, type: Type) -> Data:
         return self.declare(f"{len(self.declarations)}", type)
+
+    def in_axis(self, array: Data, axis: int, index: str) -> str:
+        """The index, with a check whose report names the array. A `CArray`'s own cannot."""
+        name = next((name for name, value in self.names.items() if value is array), None)
+        if name is None:
+            return index
+        symbol = f"{python_hooks.IN_AXIS}.{axis}.{quote(name)}"
+        check = re.sub(r"\W", "_", f"_in_{axis}_{quote(name)}")
+        self.declarations.append(
+            f'__device__ ptrdiff_t {check}(ptrdiff_t, ptrdiff_t) asm("{symbol}");'
+        )
+        return f"{check}({index}, {array.code}.shape()[{axis}])"
 
     def shared(self, dtype: np.dtype[Any], size: int | None, alignment: int | None) -> Data:
         """With no size, it is the launch's dynamic shared memory."""

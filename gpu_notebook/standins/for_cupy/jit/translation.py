@@ -262,7 +262,7 @@ class _Translator:
                     return Constant(getattr(whole.value, name))
                 return intrinsics.attribute(whole, name)
             case ast.Subscript(owner, index):
-                return intrinsics.element(self._value(owner), self._value(index), self._mode)
+                return intrinsics.element(self._scope, self._value(owner), self._value(index))
             case ast.Tuple(nodes):
                 items = list(map(self._value, nodes))
                 constants = tuple(x.value for x in items if isinstance(x, Constant))
