@@ -29,6 +29,7 @@ from gpu_notebook.toolchain.clang import Target
 
 _MAX_SPACING = 4  # In elements, as for the fields of a float4.
 _CORE_PRIVATE = (Space.SHARED, Space.DYNAMIC_SHARED, Space.LOCAL)
+_Way = Callable[[], Lanes | None]
 
 
 def is_scattered(address: Shape, size: int) -> bool:
@@ -74,7 +75,9 @@ class _Access:
         self._outer, self._value, self._mask = outer, value, mask
         self._vectors, self._writer = outer.vectors, outer.vectors.writer
         self._exact, *self._data = operands
-        self._address = self._exact.guess if isinstance(self._exact, Guessed) else self._exact
+        self._address = self._exact
+        if isinstance(self._exact, Guessed) and self._exact.guess.shape.stride:
+            self._address = self._exact.guess
         self._type, self._bytes = value.type, value.type.size
         self._volatile = "volatile " if value.is_volatile else ""
         self._region = outer.facts.pointers.region(value)
@@ -97,10 +100,7 @@ class _Access:
         if is_atomic or extent.origin_step or self._outer.tables.is_checked:
             return self._by_lane()
         if self._address.kind is Kind.VARYING:
-            is_argument = self._region is not None and self._region.space is Space.BUFFER
-            is_array = is_argument or self._value.in_texture
-            may_be_adjacent = is_array and not self._data and self._demand.low_bits < self._bytes
-            return self._if_adjacent() if may_be_adjacent else self._by_lane()
+            return self._scattered()
         if self._lanes_differ:
             return self._by_lane()
         if extent.lane_step:
@@ -112,6 +112,12 @@ class _Access:
         if rest or not 1 <= spacing <= _MAX_SPACING or (self._data and not can_store):
             return self._by_lane()
         return self._as_vector(spacing, self._stride * self._vectors.count)
+
+    def _scattered(self) -> Lanes | None:
+        is_argument = self._region is not None and self._region.space is Space.BUFFER
+        is_array = is_argument or self._value.in_texture
+        may_be_adjacent = is_array and not self._data and self._demand.low_bits < self._bytes
+        return self._if_adjacent() if may_be_adjacent else self._by_lane()
 
     def _cached_extent(self) -> Extent:
         """For a pointer of unknown origin: the region that the runtime last found it in."""
@@ -227,12 +233,13 @@ class _Access:
             self._store(pointer, spacing)
             return None
 
-        return self._or_by_lane(fits, move)
+        is_shaky = isinstance(self._exact, Guessed) and self._exact.is_shaky
+        return self._either(fits, move, self._scattered if is_shaky else self._by_lane)
 
     def _if_adjacent(self) -> Lanes | None:
         """A load whose addresses may turn out to be adjacent, as a clamped stencil's mostly are."""
         emit, vectors = self._writer.value, self._vectors
-        addresses = emit(f"freeze {vectors.type(I64)} {self._address.first}")
+        addresses = emit(f"freeze {vectors.type(I64)} {self._exact.first}")
         first = emit(f"extractelement {vectors.type(I64)} {addresses}, i32 0")
         series = vectors.series(I64, first, self._bytes)
         differs = emit(f"icmp ne {vectors.type(I64)} {addresses}, {series}")
@@ -240,14 +247,15 @@ class _Access:
         offset = emit(f"sub i64 {first}, {self._extent.origin}")
         fits = self._fits(offset, self._bytes * vectors.count)
         fits = emit(f"and i1 {fits}, {emit(f'icmp eq {vectors.mask_type} {strays}, 0')}")
-        return self._or_by_lane(fits, lambda: self._load(emit(f"inttoptr i64 {first} to ptr"), 1))
+        pointer = emit(f"inttoptr i64 {first} to ptr")
+        return self._either(fits, lambda: self._load(pointer, 1), self._by_lane)
 
-    def _or_by_lane(self, condition: str, fast: Callable[[], Lanes | None]) -> Lanes | None:
+    def _either(self, condition: str, fast: _Way, slow: _Way) -> Lanes | None:
         writer = self._writer
         usual, rare, after = (writer.name("l") for _ in range(3))
         writer.branch(condition, usual, rare, likely=True)
         results = []
-        for label, way in ((usual, fast), (rare, self._by_lane)):
+        for label, way in ((usual, fast), (rare, slow)):
             writer.start(label)
             if result := way():
                 results.append(f"[{result.first}, {writer.label}]")

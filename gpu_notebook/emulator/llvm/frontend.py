@@ -62,6 +62,7 @@ LANGUAGE_FLAGS = clang.flags("""
     -Wno-error=elaborated-enum-class -Wno-reserved-user-defined-literal -Wno-static-float-init
     -Wno-missing-template-arg-list-after-template-kw
 """)
+_LIBRARY_FLAGS = clang.flags("-O1 -emit-llvm -disable-llvm-passes -disable-lifetime-markers")
 _TIDYING = re.compile(r"\b(adce|instsimplify),")
 _KERNELS_ONLY_FLAGS = ("-nostdsysteminc", "-nobuiltininc", "-Werror=vla-cxx-extension")
 
@@ -81,10 +82,11 @@ def from_python(source: Source, flags: Sequence[str]) -> str:
     command = ["clang", "-cc1", "-triple", _TRIPLE, "-x", "ir", "-o", "-", "-"]
     target = device_options(source.options).flags
     headers = _digest("*.h", "prelude/*.h", "float16/*.h", "numba/*.h")
-    key = [clang.identity(), headers, *target, source.before]
+    lines = [flag for flag in flags if flag.startswith("-debug-info-kind")]
+    key = [clang.identity(), headers, *target, *lines, source.before]
 
     def build_library(path: Path) -> None:
-        text, _ = run_clang(library, [*IR_FLAGS, "-disable-llvm-passes"])
+        text, _ = run_clang(library, [*_LIBRARY_FLAGS, *lines])
         clang.checked([*command, "-disable-llvm-passes", "-emit-llvm-bc", "-o", str(path)], text)
 
     def build() -> bytes:

@@ -71,7 +71,7 @@ class Writer:
     def linear(self):
         """An index that steps evenly from lane to lane, and may change its sign among them."""
         step = self.rng.choice(["i", "i", "-i", "2 * i", "t", "-3 * t"])
-        return f"{step} + {self.rng.choice(['n', *self.counters, *map(str, range(-75, 20, 9))])}"
+        return f"{step} + {self.rng.choice(['n', *self.counters, *map(str, range(-75, 99, 9))])}"
 
     def test(self):
         one = f"{self.number(1)} {self.rng.choice(['<', '>=', '==', '!='])} {self.number(1)}"
@@ -82,14 +82,18 @@ class Writer:
             pick, target = self.rng.random() if depth < 4 else 0, self.rng.choice(VARIABLES)
             if pick < 0.3:
                 self.add(depth, f"{target} = {self.number()}")
-            elif pick < 0.55:
+            elif pick < 0.48:
                 index = self.linear()
                 element = self.rng.choice(
                     ["a[{}]", "m[-1, {}]", f"m[t % {ROWS}, {{}}]", "a[::-1][{}]"]
                 )
                 self.add(depth, f"if -{LENGTH} <= {index} < {LENGTH}:")
                 self.add(depth + 1, f"{target} += {element.format(index)}")
-            elif pick < 0.62:
+            elif pick < 0.6:
+                index, divisor = self.linear(), self.rng.choice(["len(a)", LENGTH, "(17 * n)", "n"])
+                element = f"m[({index}) // {divisor} % {ROWS}, ({index}) % {divisor}]"
+                self.add(depth, f"{target} ^= {element} + ({index}) // {divisor}")
+            elif pick < 0.65:
                 self.add(depth, f"own[{self.number(1)} % {OWN} - 3] = {self.number(1)}")
             elif pick < 0.78:
                 self.add(depth, f"if {self.test()}:")

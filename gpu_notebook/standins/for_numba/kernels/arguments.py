@@ -16,6 +16,7 @@ from gpu_notebook.standins.for_numba.driver import mirrors
 from gpu_notebook.standins.for_numba.kernels.entry import Array, Form, Number, Record
 from gpu_notebook.support.tracebacks import user_error
 
+_MAX_SHORT_ROW = 4  # One vector access serves elements that lie so far apart.
 _INTEGERS = {8: ctypes.c_int8, 16: ctypes.c_int16, 32: ctypes.c_int32, 64: ctypes.c_int64}
 
 
@@ -74,7 +75,9 @@ class Arguments:
                     break
                 size *= length
             else:
-                self.forms.append(Array(name, itemsize, len(shape), layout))
+                is_short = layout == "C" and len(shape) > 1 and shape[-1] <= _MAX_SHORT_ROW
+                short_row = int(shape[-1]) if is_short else 0
+                self.forms.append(Array(name, itemsize, len(shape), layout, False, short_row))
                 self.values += _buffer(array, 0, size), *shape
                 return
         reaches = [(length - 1) * stride for length, stride in zip(shape, strides, strict=True)]

@@ -5,8 +5,8 @@ the others as constants wherever the layout fixes them. For `def k(a)` with a ma
 
     define ptx_kernel void @k(ptr %a, i64 %a.shape.0, i64 %a.shape.1)
 
-An array of any layout (`float32[:]`) is treated as contiguous if it is, so a kernel has an entry
-for each combination of layouts that it is launched with.
+An array of any layout (`float32[:]`) is treated as contiguous if it is, and a short last axis has a
+constant length. So a kernel has an entry for each combination of layouts that it is launched with.
 """
 
 from __future__ import annotations
@@ -40,6 +40,7 @@ class Array(NamedTuple):
     ndim: int
     layout: str  # "C", "F" or "A".
     has_dense_rows: bool = False  # For "A": whether its last stride is the itemsize.
+    short_row: int = 0  # The length of a short last axis, as of colours or coordinates.
 
 
 class Record(NamedTuple):
@@ -110,6 +111,8 @@ type: {type}, spFlags: DISPFlagDefinition, unit: {unit[1]})
         data = self._pointer(name, array.itemsize)
         self._parameters[-1] = replace(self._parameters[-1], ndim=array.ndim, order=array.layout)
         shape = [self._take(f"{name}.shape[{axis}]") for axis in axes]
+        if array.short_row:
+            shape[-1] = str(array.short_row)
         if array.layout == "A":
             strides = [self._take(f"{name}.strides[{axis}]") for axis in axes]
             strides[-1] = size if array.has_dense_rows else strides[-1]
