@@ -10,14 +10,15 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable
+from types import TracebackType
 from typing import Any, NoReturn
 
 from gpu_notebook.standins.for_cupy import dtypes
 from gpu_notebook.standins.for_cupy.array import ndarray
 from gpu_notebook.standins.for_cupy.conversion import asarray
-from gpu_notebook.standins.for_cupy.errors import guarded
+from gpu_notebook.standins.for_cupy.errors import tidy
 from gpu_notebook.standins.for_cupy.routines import PUBLIC
-from gpu_notebook.standins.for_cupy.tracing import Trace, Traced, traced_among, values_of
+from gpu_notebook.standins.for_cupy.tracing import Trace, Traced, traced_among
 from gpu_notebook.standins.for_cupy.ufuncs import BY_NAME
 from gpu_notebook.support.tracebacks import drop_frames, public, user_error
 
@@ -31,7 +32,8 @@ _ROUTINES = "all angle any around clip copy copyto imag nanprod nansum real roun
 _WHOLE = [slice(None, None, step) for step in (None, 1, -1)]
 
 
-class _Scalar(Traced):
+class FusedScalar(Traced):
+    __module__ = "cupy"
     __array_ufunc__ = None  # A NumPy scalar then leaves its operators to ours.
     __hash__ = None  # type: ignore[assignment]
 
@@ -52,6 +54,10 @@ class _Scalar(Traced):
 
     __int__ = __index__ = __float__ = __complex__ = __bool__
 
+    @public
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"`{name}` is not supported in cupy.fuse")
+
     def __repr__(self) -> str:
         return f"<a value in cupy.fuse, with dtype {self.dtype} and {self.ndim} dimensions>"
 
@@ -65,7 +71,9 @@ class _Scalar(Traced):
         return self.astype(self.dtype)
 
 
-class _Array(_Scalar):
+class FusedArray(FusedScalar):
+    __module__ = "cupy"
+
     @public
     def __getitem__(self, key: Any) -> Any:
         for each in key if isinstance(key, tuple) else [key]:
@@ -91,8 +99,8 @@ def _refuse_keepdims(keepdims: Any) -> None:
 def _reduction(name: str) -> Callable[..., Any]:
     keepdims_at = 3 if name in ("sum", "prod") else 2
 
-    def reduce(self: _Scalar, *args: Any, **kwargs: Any) -> Any:
-        if not isinstance(self, _Array):
+    def reduce(self: FusedScalar, *args: Any, **kwargs: Any) -> Any:
+        if not isinstance(self, FusedArray):
             raise user_error(NotImplementedError("in cupy.fuse, a scalar cannot be reduced"))
         _refuse_keepdims(kwargs.get("keepdims") or any(args[keepdims_at:]))
         return self._trace.record(getattr(ndarray, name), self, *args, **kwargs)
@@ -105,12 +113,12 @@ def _add_methods() -> None:
         setattr(kind, f"__{name}__", public(method))
 
     for name, ufunc in (pair.split(":") for pair in f"{_ARITHMETIC} {_OTHER_OPERATORS}".split()):
-        add(_Scalar, name, lambda *args, f=BY_NAME[ufunc]: f(*args))
+        add(FusedScalar, name, lambda *args, f=BY_NAME[ufunc]: f(*args))
     for name, ufunc in (pair.split(":") for pair in _ARITHMETIC.split()):
-        add(_Scalar, f"r{name}", lambda self, x, f=BY_NAME[ufunc]: f(x, self))
-        add(_Array, f"i{name}", lambda self, x, f=BY_NAME[ufunc]: f(self, x, self))
+        add(FusedScalar, f"r{name}", lambda self, x, f=BY_NAME[ufunc]: f(x, self))
+        add(FusedArray, f"i{name}", lambda self, x, f=BY_NAME[ufunc]: f(self, x, self))
     for name in "sum", "prod", "max", "min", "all", "any":
-        setattr(_Scalar, name, _reduction(name))
+        setattr(FusedScalar, name, _reduction(name))
 
 
 def _traceable(routine: Callable[..., Any]) -> Callable[..., Any]:
@@ -149,8 +157,17 @@ class Fusion:
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_traces": {}}
 
-    @guarded
     def __call__(self, *args: Any) -> Any:
+        try:
+            return self._call(args)
+        except Exception as error:
+            if (frames := _users_frames(error)) is None:
+                tidy(error)
+            else:  # They have the line of the function that is at fault.
+                error.__traceback__ = frames
+            raise
+
+    def _call(self, args: tuple[Any, ...]) -> Any:
         if traced_among(args, {}) is not None or not any(isinstance(x, ndarray) for x in args):
             return self.func(*args)
         key = tuple([(x.dtype, x.ndim) if isinstance(x, ndarray) else type(x) for x in args])
@@ -161,21 +178,30 @@ class Fusion:
         ):
             kinds = ", ".join(str(type(x)) for x in args)
             raise TypeError(f"Invalid argument type for '{self.name}': ({kinds})")
-        trace = Trace(lambda value: _Array if isinstance(value, ndarray) else _Scalar)
-        result = self.func(*trace.traced(args))
+        trace = Trace(lambda value: FusedArray if isinstance(value, ndarray) else FusedScalar)
+        copies = tuple(x.copy() if isinstance(x, ndarray) else x for x in args)
+        result = self.func(*trace.traced(copies))  # If it is refused, nothing has been written.
         results = () if result is None else result if isinstance(result, tuple) else (result,)
         if not all(isinstance(each, Traced) for each in results):
             raise ValueError(
                 "The return value of fused functions must be `None`, an array or a tuple of arrays."
             )
-        result = trace.record(_as_arrays, result)
-        trace.finish(result)
+        trace.finish(trace.record(_as_arrays, result))
         self._traces[key] = trace
-        return values_of(result)
+        return trace.run(args)
 
     def clear_cache(self) -> None:
         """The function is traced again at its next call."""
         self._traces.clear()
+
+
+def _users_frames(error: Exception) -> TracebackType | None:
+    """Those that follow ours."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__name__") == __name__:
+        frames = frames.tb_next
+    is_ours = frames and str(frames.tb_frame.f_globals.get("__name__")).startswith("gpu_notebook.")
+    return None if is_ours else frames
 
 
 def _as_arrays(result: Any) -> Any:

@@ -35,7 +35,7 @@ def traced_among(args: Iterable[Any], kwargs: Mapping[str, Any]) -> Traced | Non
 
 
 class Trace:
-    """The first run computes as it records, so that errors come from the user's own line."""
+    """It computes as it records, so that errors come from the user's own line."""
 
     def __init__(self, kind_of: Callable[[Any], type[Traced]]) -> None:
         self.slots, self._kind_of = 0, kind_of
@@ -54,7 +54,7 @@ class Trace:
                 raise TypeError(
                     "Concrete ndarray is not supported in fusion: pass it as an argument"
                 )
-        made = self.traced(function(*values_of(args), **values_of(kwargs)))
+        made = self.traced(function(*_values_of(args), **_values_of(kwargs)))
         self._steps.append(_Step(function, _slots_of(args), _slots_of(kwargs), _slots_of(made)))
         return made
 
@@ -87,7 +87,7 @@ class Trace:
         return _mapped(self._results, _Slot, value_of)
 
 
-def values_of(nest: Any) -> Any:
+def _values_of(nest: Any) -> Any:
     return _mapped(nest, Traced, lambda traced: traced._value)
 
 

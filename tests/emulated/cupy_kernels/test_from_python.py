@@ -50,9 +50,10 @@ def test_a_fused_function_keeps_the_globals_of_its_first_call():
     ],
 )
 def test_what_cannot_be_fused(function, kind):
-    outer = cp.ones(3)
+    outer, given = cp.ones(3), cp.ones(3)
     with pytest.raises(kind):
-        cp.fuse(lambda x: function(x, outer))(cp.ones(3))
+        cp.fuse(lambda x: function(cp.add(x, 1, x), outer))(given)
+    assert given.tolist() == [1, 1, 1]
 
 
 def arithmetic(x, y):

@@ -102,9 +102,10 @@ def test_a_fault_has_the_users_line_and_none_of_our_frames(module):
     assert len(caught.traceback) == 1
 
 
-def test_a_grid_is_a_tuple(module):
-    with pytest.raises(TypeError, match="expected tuple, got int"):
-        module.get_function("scale")(1, 4, (cp.float32(1), cp.ones(4, "f"), 4))
+@pytest.mark.parametrize(("grid", "words"), [(1, "expected tuple, got int"), ((1.0,), "'float'")])
+def test_a_grid_is_a_tuple_of_integers(module, grid, words):
+    with pytest.raises(TypeError, match=words):
+        module.get_function("scale")(grid, (4,), (cp.float32(1), cp.ones(4, "f"), 4))
 
 
 @pytest.mark.parametrize(

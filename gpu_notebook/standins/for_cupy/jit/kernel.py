@@ -17,7 +17,8 @@ from gpu_notebook.errors import CompileError
 from gpu_notebook.kernels import shapes
 from gpu_notebook.standins.for_cupy.array import ndarray
 from gpu_notebook.standins.for_cupy.errors import guarded
-from gpu_notebook.standins.for_cupy.jit.translation import Compilable, Unit
+from gpu_notebook.standins.for_cupy.jit.expressions import Compilable
+from gpu_notebook.standins.for_cupy.jit.translation import Unit
 from gpu_notebook.standins.for_cupy.jit.values import Array, dtype_of, spelled
 from gpu_notebook.standins.for_cupy.kernels import compiling, generated
 from gpu_notebook.standins.for_cupy.kernels.modules import driver_error
@@ -110,7 +111,8 @@ class _JitRawKernel(Compilable):
 
 def _entry(body: str, names: Sequence[str], types: Sequence[Any]) -> tuple[Any, str]:
     """The kernel, which takes plain pointers so that reports know the arrays by name."""
-    operands, numbers, lines, arguments = [], [], [], []
+    numbers: list[Parameter] = []
+    operands, lines, arguments = [], [], []
     for at, type in enumerate(types):
         dtype = type.dtype if isinstance(type, Array) else type
         is_class = dtype.kind == "c" or dtype == np.float16

@@ -1,20 +1,19 @@
 """Translating a Python function, for some types of arguments, to CUDA C++.
 
-What depends only on constants and globals is computed by Python at once. Each statement becomes one
-line, after a `#line` that gives it the number of the user's own.
+Each statement becomes one line, after a `#line` that gives it the number of the user's own.
 """
 
 from __future__ import annotations
 
 import ast
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpu_notebook.standins.for_cupy.jit import intrinsics, ufuncs, values
-from gpu_notebook.standins.for_cupy.jit.intrinsics import Intrinsic, Range
+from gpu_notebook.standins.for_cupy.jit import ufuncs, values
+from gpu_notebook.standins.for_cupy.jit.expressions import NUMBER_TYPES, Evaluator
+from gpu_notebook.standins.for_cupy.jit.intrinsics import Range
 from gpu_notebook.standins.for_cupy.jit.scopes import Scope, c_name, definition
 from gpu_notebook.standins.for_cupy.jit.values import (
     BOOL,
@@ -27,40 +26,11 @@ from gpu_notebook.standins.for_cupy.jit.values import (
     is_same,
     spelled,
 )
-from gpu_notebook.standins.for_cupy.ufunc import ufunc
-from gpu_notebook.standins.for_cupy.ufuncs import BY_NAME
 from gpu_notebook.support.tracebacks import user_error
 from gpu_notebook.toolchain.source import USER_FILE, Part, Source, quoted
 
-# What each is for constants, and its ufunc.
-_OPERATORS: dict[type, tuple[Callable[..., Any], str]] = {
-    ast.Add: (operator.add, "add"),
-    ast.Sub: (operator.sub, "subtract"),
-    ast.Mult: (operator.mul, "multiply"),
-    ast.Div: (operator.truediv, "true_divide"),
-    ast.FloorDiv: (operator.floordiv, "floor_divide"),
-    ast.Mod: (operator.mod, "remainder"),
-    ast.Pow: (operator.pow, "power"),
-    ast.LShift: (operator.lshift, "left_shift"),
-    ast.RShift: (operator.rshift, "right_shift"),
-    ast.BitAnd: (operator.and_, "bitwise_and"),
-    ast.BitOr: (operator.or_, "bitwise_or"),
-    ast.BitXor: (operator.xor, "bitwise_xor"),
-    ast.And: (lambda x, y: x and y, "logical_and"),
-    ast.Or: (lambda x, y: x or y, "logical_or"),
-    ast.Not: (operator.not_, "logical_not"),
-    ast.Invert: (operator.invert, "invert"),
-    ast.USub: (operator.neg, "negative"),
-    ast.Eq: (operator.eq, "equal"),
-    ast.NotEq: (operator.ne, "not_equal"),
-    ast.Lt: (operator.lt, "less"),
-    ast.LtE: (operator.le, "less_equal"),
-    ast.Gt: (operator.gt, "greater"),
-    ast.GtE: (operator.ge, "greater_equal"),
-}
 # The user has written no C++ to be warned of.
 _START = '#include <cupy/float16.cuh>\n#pragma clang diagnostic ignored "-Weverything"'
-_NUMBER_TYPES = bool, int, float, complex, np.bool_, np.number
 _MISTAKES = (
     TypeError,
     ValueError,
@@ -70,13 +40,6 @@ _MISTAKES = (
     RuntimeError,
     OverflowError,
 )
-
-
-class Compilable:
-    """A function that compiled code may call, if it is for the device."""
-
-    _func: Callable[..., Any]
-    _device: bool
 
 
 class Translated(NamedTuple):
@@ -112,9 +75,10 @@ class Unit:
         return found
 
 
-class _Translator:
+class _Translator(Evaluator):
     def __init__(self, unit: Unit, scope: Scope, offset: int) -> None:
-        self._unit, self._scope, self._mode, self._offset = unit, scope, unit.mode, offset
+        super().__init__(scope, unit.add)
+        self._unit, self._offset = unit, offset
         self.result: Type = None
 
     def function(self, name: str, tree: ast.FunctionDef | ast.Lambda, types: Sequence[Type]) -> str:
@@ -176,7 +140,7 @@ class _Translator:
                 if not isinstance(place := self._value(target), Data):
                     raise TypeError(f"Cannot augassign to the constant `{ast.unparse(target)}`")
                 held, value = Data("_held", place.type), self._data(self._value(expression))
-                update = _store(held, self._operate(op, held, value))
+                update = _store(held, self._data(self._operate(op, held, value)))
                 return f"{{ auto& _held = {place.code}; {update} }}"
             case ast.If(test, body, otherwise):
                 if isinstance(condition := self._value(test), Constant):
@@ -207,7 +171,7 @@ class _Translator:
 
     def _assign_constant(self, target: ast.Name, value: Constant, is_top: bool) -> str:
         """A number makes a variable. Anything else is only given a name."""
-        if isinstance(value.value, _NUMBER_TYPES):
+        if isinstance(value.value, NUMBER_TYPES):
             return self._assign(target, self._data(value))
         if not is_top:
             raise TypeError("Cannot assign constant value not at top-level.")
@@ -242,108 +206,6 @@ class _Translator:
         start = f"{at} = {span.start.code}, {stop} = {span.stop.code}, {step} = {span.step.code}"
         head = f"for ({start}; {step} >= 0 ? {at} < {stop} : {at} > {stop}; {at} += {step})"
         return f"{head} {{ {self._assign(target, Data(at, dtype))} {self._block(body)} }}"
-
-    def _data(self, value: Value) -> Data:
-        return values.as_data(value, self._mode)
-
-    def _value(self, node: ast.expr) -> Value:
-        value = self._evaluate(node)
-        is_ours = isinstance(value, Constant) and isinstance(value.value, Data)  # As `warpsize`.
-        return value.value if is_ours else value  # type: ignore[no-any-return, union-attr]
-
-    def _evaluate(self, node: ast.expr) -> Value:
-        match node:
-            case ast.Constant(constant):
-                return Constant(constant)
-            case ast.Name(name):
-                return self._scope.find(name)
-            case ast.Attribute(owner, name):
-                if isinstance(whole := self._value(owner), Constant):
-                    return Constant(getattr(whole.value, name))
-                return intrinsics.attribute(whole, name)
-            case ast.Subscript(owner, index):
-                return intrinsics.element(self._scope, self._value(owner), self._value(index))
-            case ast.Tuple(nodes):
-                items = list(map(self._value, nodes))
-                constants = tuple(x.value for x in items if isinstance(x, Constant))
-                if len(constants) == len(items):
-                    return Constant(constants)
-                return values.packed(list(map(self._data, items)))
-            case ast.UnaryOp(op, operand):
-                return self._operate(op, self._value(operand))
-            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
-                return self._operate(op, self._value(left), self._value(right))
-            case ast.BoolOp(op, [first, *others]):
-                value = self._value(first)
-                for other in others:
-                    value = self._operate(op, value, self._value(other))
-                return value
-            case ast.IfExp(test, body, otherwise):
-                return self._choose(*map(self._value, (test, body, otherwise)))
-            case ast.Call(function, arguments, keywords):
-                named = {str(x.arg): self._value(x.value) for x in keywords}
-                return self._call(self._value(function), list(map(self._value, arguments)), named)
-            case ast.Compare() | ast.Lambda():
-                raise NotImplementedError("chained comparisons and lambdas are not supported")
-        raise ValueError(f"Not supported: `{ast.unparse(node)}`")
-
-    def _operate(self, op: ast.AST, *operands: Value) -> Value:
-        if type(op) not in _OPERATORS:
-            raise NotImplementedError(f"the operator {type(op).__name__} is not supported")
-        function, name = _OPERATORS[type(op)]
-        constants = [x.value for x in operands if isinstance(x, Constant)]
-        if len(constants) == len(operands):
-            return Constant(function(*constants))
-        if isinstance(op, ast.boolop):  # The second operand may be valid only after the first.
-            first, second = (cast(x, BOOL).code for x in operands)
-            return Data(f"({first} {'&&' if isinstance(op, ast.And) else '||'} {second})", BOOL)
-        if isinstance(op, ast.Lt | ast.LtE | ast.Gt | ast.GtE) and any(
-            values.scalar_type(x, self._mode).kind == "c" for x in operands
-        ):
-            raise TypeError("complex numbers have no order")
-        return ufuncs.apply(BY_NAME[name], operands, self._mode)
-
-    def _choose(self, test: Value, *choices: Value) -> Value:
-        if isinstance(test, Constant):
-            return choices[0 if test.value else 1]
-        if values.scalar_type(test, self._mode).kind == "c":
-            raise TypeError("Complex type value cannot be boolean condition.")
-        # A Python number takes the other's type.
-        typed = [x for x in choices if isinstance(x, Data) or isinstance(x.value, np.generic)]
-        dtype, *others = (values.scalar_type(x, self._mode) for x in typed or choices)
-        if others and others != [dtype]:
-            raise TypeError(f"Type mismatch in conditional expression.: {dtype} != {others[0]}")
-        first, second = (cast(x, dtype).code for x in choices)
-        return Data(f"({cast(test, BOOL).code} ? {first} : {second})", dtype)
-
-    def _call(self, callee: Value, args: list[Value], named: dict[str, Value]) -> Value:
-        if isinstance(callee, Data):
-            raise TypeError(f"{described(callee.type)} is not callable.")
-        function = intrinsics.BUILTINS.get(callee.value, callee.value)
-        if isinstance(function, Intrinsic):
-            return function.translate(self._scope, *args, **named)
-        if isinstance(function, Compilable):
-            if not function._device:
-                raise TypeError(
-                    f"Calling __global__ function {function._func.__name__} is not allowed."
-                )
-            given = list(map(self._data, args))
-            name, result = self._unit.add(function._func, [x.type for x in given])
-            return Data(f"{name}({', '.join(x.code for x in given)})", result)
-        keywords = {key: x.value for key, x in named.items() if isinstance(x, Constant)}
-        if isinstance(function, ufunc):
-            if invalid := named.keys() - (keywords.keys() & {"dtype"}):
-                raise TypeError(f"'{invalid.pop()}' is an invalid keyword to ufunc {function.name}")
-            return ufuncs.apply(function, args, self._mode, keywords.get("dtype"))
-        constants = [x.value for x in args if isinstance(x, Constant)]
-        if len(constants) + len(keywords) == len(args) + len(named):
-            return Constant(function(*constants, **keywords))
-        if isinstance(function, type) and issubclass(function, _NUMBER_TYPES) and len(args) == 1:
-            return cast(args[0], np.dtype(function))
-        raise TypeError(
-            f"Invalid function call '{getattr(function, '__name__', function)}'. Compiled code can "
-            "call CuPy's ufuncs, such as `cupy.exp`, and functions with `rawkernel(device=True)`."
-        )
 
 
 def _store(place: Data, value: Data) -> str:

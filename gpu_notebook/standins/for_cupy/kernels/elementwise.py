@@ -12,7 +12,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from gpu_notebook.backends.faults import Thread
+from gpu_notebook.backends.faults import FaultReport, Thread
 from gpu_notebook.backends.interface import Launcher
 from gpu_notebook.emulator.compiler import LANES
 from gpu_notebook.errors import KernelError
@@ -173,7 +173,7 @@ def _threads_for(row: int) -> int:
 
 def _in_elements(error: KernelError, plan: _Plan) -> KernelError:
     """The user knows of `i`, and has chosen no grid."""
-    report = error._report
+    report: FaultReport | None = error._report
     if report is None or not isinstance(report.who, Thread) or report.who.block is None:
         return error
     row, block = divmod(report.who.block[0], ceil_divide(plan.row, plan.threads))

@@ -7,7 +7,7 @@ import math
 import re
 import struct
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from gpu_notebook.kernels.launch import GridKernel
 from gpu_notebook.standins.for_cupy import dtypes
 from gpu_notebook.standins.for_cupy.array import ndarray
 from gpu_notebook.standins.for_cupy.cuda.errors import CUDADriverError
+from gpu_notebook.standins.for_cupy.errors import lacking
 from gpu_notebook.standins.for_cupy.kernels.parameters import c_type
 from gpu_notebook.standins.for_cupy.kernels.textures import Handle
 from gpu_notebook.standins.runtime import building, launching, memory
@@ -68,7 +69,7 @@ class Module:
         variables = self._compiled._variables
         if name not in variables.names():
             raise driver_error(NOT_FOUND, f"the source has no variable `{name}`")
-        buffer = variables.tensor(name)._storage.memory()
+        buffer = variables.tensor(name)._storage.base.memory()
         return memory.over(buffer.address, (buffer.nbytes,), np.uint8, buffer)
 
     def _instance(self, expression: str) -> Any:
@@ -113,6 +114,11 @@ class Function:
                 f"Argument '{name}' has incorrect type (expected tuple, got "
                 f"{type(given).__name__}): write it as in `(256,)`"
             )
+        if grid and block and (isinstance(grid[0], float) or isinstance(block[0], float)):
+            raise TypeError(
+                f"'float' object cannot be interpreted as an integer, in the grid {grid} or the "
+                f"block {block}. For the count of blocks, use `(n + threads - 1) // threads`."
+            )
         if 0 in grid or 0 in block:  # CuPy launches one where there are none.
             grid, block = tuple(max(x, 1) for x in grid), tuple(max(x, 1) for x in block)
         for value in args if self._takes_structs else ():
@@ -154,6 +160,11 @@ class Function:
         """With at least `size` threads."""
         grid, block = (ceil_divide(size, block_max_size),), (min(block_max_size, size),)
         self(grid, block, args, shared_mem, stream, enable_cooperative_groups)
+
+    @property
+    @public
+    def ptr(self) -> NoReturn:
+        raise lacking("a kernel's handle for the driver")
 
     def _resident(self, grid: tuple[int, ...], block: tuple[int, ...], shared: int) -> Any:
         """CuPy cuts a cooperative grid down to what the GPU holds at once."""

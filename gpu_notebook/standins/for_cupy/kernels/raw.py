@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator.ir.nodes import Space
 from gpu_notebook.errors import CompileError
-from gpu_notebook.frontends.cuda.declarations import without_comments
 from gpu_notebook.standins.for_cupy.cuda.pointers import MemoryPointer, UnownedMemory
 from gpu_notebook.standins.for_cupy.errors import lacking
 from gpu_notebook.standins.for_cupy.kernels import compiling
@@ -27,22 +26,9 @@ from gpu_notebook.support.tracebacks import (
     warn_user,
     warnings_go_to,
 )
-from gpu_notebook.toolchain.diagnostics import Diagnostic
-from gpu_notebook.toolchain.source import Source
 
 _FILE_NOT_FOUND = 301
 _CUCOMPLEX = re.compile(r"^[ \t]*#\s*include\s*[<\"]cuComplex\.h[>\"]", re.M)
-# NVRTC has no header of C or C++. The names of the latter have no dot or slash.
-_C_HEADERS = (
-    "assert complex ctype float inttypes limits math stdbool stddef stdint stdio stdlib string time"
-)
-_STANDARD = re.compile(
-    rf"^[ \t]*#\s*include\s*[<\"]([a-z_]+|(?:{'|'.join(_C_HEADERS.split())})\.h)[>\"]", re.M
-)
-_NO_HEADER = (
-    'cannot open source file "{}": NVRTC has no standard headers. Remove the #include, or use '
-    "backend='nvcc'"
-)
 _RELOCATABLE = re.compile(r"-dc|--device-c|--?(rdc|relocatable-device-code)=true")
 _WARN_OF_UNUSED = '#pragma clang diagnostic warning "-Wunused-variable"\n'
 
@@ -94,24 +80,16 @@ def _compile(source: _Source, before: str = "") -> Module:
     if translates:
         text = _CUCOMPLEX.sub("#include <cupy/cuComplex_bridge.h>", text)
         before += compiling.HEADERS
-    may_find_headers = jitify or any(x.startswith(("-I", "--include-path")) for x in options)
-    if (
-        backend == "nvrtc"
-        and not may_find_headers
-        and "__CUDACC_RTC__" not in without_comments(text)
-    ):
-        text = _STANDARD.sub(r"#error no header \1", text)  # Unless an `#if` leaves it out.
     try:
-        compiled = compiling.build(text, options, before)
+        compiled = compiling.build(
+            text, options, before, is_nvrtc=backend == "nvrtc" and not jitify
+        )
         if not any(map(_RELOCATABLE.fullmatch, options)):
             _refuse_children(compiled)
     except CompileError as error:
         if jitify:
             raise user_error(JitifyException(str(error))) from None
-        problem = str(error)
-        if header := re.match(r"line \d+: no header (\S+)", problem):
-            problem = Diagnostic(_NO_HEADER.format(header[1]), error.line).render(Source(code))
-        raise compiling.failure(problem, code, "kern.cu", options, backend) from None
+        raise compiling.failure(error, code, "kern.cu", options, backend) from None
     try:
         return Module(compiled, expressions or ())
     except CompileError as error:
@@ -122,6 +100,11 @@ def _refuse_children(compiled: Any) -> None:
     for kernel in filter(lambda x: hasattr(x, "_function"), compiled._kernels.values()):
         if abi.Service.ISSUE in launching.function_of(kernel).builds.usual.tables.services:
             raise CompileError(f"{kernel.name} launches a kernel, which needs options=('-dc',)")
+
+
+def _attribute(read: Callable[[Any], int]) -> Any:
+    """Reading one may compile the kernel."""
+    return property(public(read))
 
 
 class _Compiled:
@@ -203,16 +186,17 @@ class RawKernel(_Compiled):
         _module_of(self._source).get_function(self.name)
 
     @property
+    @public
     def attributes(self) -> dict[str, int]:
         """Those below, by name."""
         return {name: getattr(self, name) for name in _ATTRIBUTES.split()}
 
-    max_threads_per_block = property(lambda self: self.kernel._compiled.max_threads)
-    shared_size_bytes = property(lambda self: self.kernel._compiled.static_shared_bytes)
-    const_size_bytes = property(lambda self: self._bytes_in(Space.CONSTANT))
-    local_size_bytes = property(lambda self: self._bytes_in(Space.LOCAL))
+    max_threads_per_block = _attribute(lambda self: self.kernel._compiled.max_threads)
+    shared_size_bytes = _attribute(lambda self: self.kernel._compiled.static_shared_bytes)
+    const_size_bytes = _attribute(lambda self: self._bytes_in(Space.CONSTANT))
+    local_size_bytes = _attribute(lambda self: self._bytes_in(Space.LOCAL))
     num_regs = property(lambda self: gpus.ASSUMED_REGISTERS)
-    ptx_version = binary_version = property(lambda self: self.kernel._compiled.gpu.architecture)
+    ptx_version = binary_version = _attribute(lambda self: self.kernel._compiled.gpu.architecture)
     cache_mode_ca = 0
 
     def _bytes_in(self, space: Space) -> int:
@@ -228,6 +212,7 @@ class RawKernel(_Compiled):
     @public
     def max_dynamic_shared_size_bytes(self, nbytes: int) -> None:
         gpu = self.kernel._compiled.gpu
+        assert gpu is not None
         if not 0 <= nbytes <= (limit := gpu.block_shared_bytes - self.shared_size_bytes):
             cause = f"on a {gpu.name}, {self.name} may have {limit:,} bytes, and not {nbytes:,}"
             raise driver_error(INVALID_VALUE, cause)

@@ -151,6 +151,7 @@ class Handle:
 
     def __init__(self, tag: Tag, resource: Any, sampler: Sampler) -> None:
         self.ResDesc, array = resource, resource.cuArr
+        self._memory: NDArray[np.uint8]
         self._refresh: Callable[[], object] = lambda: None
         if resource._type == _ARRAY:
             format, shapes, level = self._in_array(array)

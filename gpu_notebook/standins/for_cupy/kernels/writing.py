@@ -24,8 +24,6 @@ from gpu_notebook.kernels.inputs import source_text
 from gpu_notebook.standins.for_cupy.kernels.parameters import Operand, c_type
 from gpu_notebook.toolchain.source import Part
 
-_OURS = "the generated code"
-
 
 class Axis(NamedTuple):
     length: int
@@ -76,17 +74,18 @@ class Writer:
         self.numbers: list[int] = []
         self._user = "\n".join(pieces)
         self._lines: list[tuple[str, str]] = []  # Each text, with what messages call it.
-        self._head_at = 0
+        self._head_at, self._ours = 0, "the generated code"
         self._name, self._extra = "", ""
 
     def mentions(self, pattern: str) -> bool:
         return re.search(rf"\b(?:{pattern})\b", self._user) is not None
 
     def add(self, *lines: str) -> None:
-        self._lines += [(line, _OURS) for line in lines]
+        self._lines += [(line, self._ours) for line in lines]
 
     def add_users(self, label: str, code: str) -> None:
         self._lines.append((source_text(code), label))
+        self._ours = f"the code after {label}"  # Where a piece that ends too early is noticed.
 
     def number(self, value: int) -> str:
         """The name of a new parameter, which gets this value."""
@@ -170,7 +169,7 @@ class Writer:
         parameters += filter(None, [self._extra])
         parameters += [f"const ptrdiff_t _n{at}" for at in range(len(self.numbers))]
         head = f'extern "C" __global__ void {self._name}({", ".join(parameters)}) {{'
-        self._lines.insert(self._head_at, (head, _OURS))
+        self._lines.insert(self._head_at, (head, "the kernel's parameters"))
         parts: list[Part] = []
         line = 1
         for text, label in self._lines:
