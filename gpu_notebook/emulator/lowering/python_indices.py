@@ -55,7 +55,7 @@ def _is_among(value: Value, doubtful: set[Instruction]) -> bool:
 
 def _possibly_negative(function: Function) -> set[Instruction]:
     """Overflow is ignored: such an index is reported, unless it happens to be in range."""
-    values = [value for value in function.instructions() if value.type.bits in (32, 64)]
+    values = list(function.instructions())
     doubtful: set[Instruction] = set()
     count = -1
     while count != len(doubtful):

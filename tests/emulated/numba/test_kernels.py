@@ -43,6 +43,19 @@ def test_division_rounds_down_at_any_size_and_gives_zero_for_zero():
     np.testing.assert_array_equal(out, expected)
 
 
+def test_negative_indices_of_any_type_count_from_the_end():
+    @cuda.jit
+    def pick(x, indices, out):
+        i = cuda.grid(1)
+        out[0, i], out[1, i] = x[indices[i]], x[np.int16(i - 20)]
+        out[2, i], out[3, i] = x[int32(i) - int32(9)], x[np.uint8(i + 250) % 8]
+        out[4, i], out[5, i] = x[~i], x[int(-i / 2)]
+
+    x, i, out = np.arange(40) * 3, np.arange(32), np.zeros((6, 32), np.int64)
+    pick[1, 32](x, np.int8(7 - i), out)
+    np.testing.assert_array_equal(out, x[[7 - i, i - 20, i - 9, (i + 2) % 8, ~i, -(i // 2)]])
+
+
 def test_mathematics():
     @cuda.jit
     def functions(x, z, out, halves, complexes):
@@ -160,7 +173,7 @@ def test_kinds_of_memory_and_of_arguments(capfd):
         out[t, :] = value + whole[7 - t] + rest[7 - t] + one + factorial(t)
         points[t].place[-1] = pair[0][t] * pair[1] + first.id if flag else 0
         if t == 0:
-            print("sizes", len(whole), rest.size, 0.5)
+            print("line: 200000", len(whole), rest.size, 0.5)
 
     points, t, out = np.zeros(8, point), np.arange(8), np.zeros((2, 8)).T
     points["id"], points["mass"] = t + 3, t / 4
@@ -169,7 +182,7 @@ def test_kinds_of_memory_and_of_arguments(capfd):
     np.testing.assert_array_equal(out.T, [expected, expected])
     np.testing.assert_array_equal(points["place"][:, 1], t / 2 + 3)
     cuda.synchronize()
-    assert capfd.readouterr().out == "sizes 16 8 0.500000\n"
+    assert capfd.readouterr().out == "line: 200000 16 8 0.500000\n"
     (signature,) = mix.overloads
     assert mix.get_shared_mem_per_block()[signature] == 64
     assert mix.get_const_mem_size()[signature] >= TABLE.nbytes

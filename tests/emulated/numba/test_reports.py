@@ -182,6 +182,21 @@ def test_indices_that_may_wrap_keep_lockstep_and_vector_accesses(capsys):
     )
 
 
+def test_a_short_last_axis_keeps_vector_accesses(capsys):
+    @cuda.jit
+    def brightness(pixels, out):
+        i = cuda.grid(1)
+        out[i] = pixels[i, 0] + pixels[i, -1]
+
+    for channels in 3, 4, 5:
+        pixels, out = np.arange(32.0 * channels).reshape(32, channels), np.zeros(32)
+        with gn.debug():
+            brightness[1, 32](pixels, out)
+        np.testing.assert_array_equal(out, pixels[:, 0] + pixels[:, -1])
+        is_linear = f"linear, stride {8 * channels}" in "".join(capsys.readouterr())
+        assert is_linear == (channels < 5)
+
+
 CELLS = """
 from IPython import InteractiveShell
 shell = InteractiveShell.instance()

@@ -10,8 +10,8 @@ EXPORT bool __numba_has_source_lane(int mode, int operand, int clamp) {
   int lane = __gn_lane(), segment = clamp >> 8 & 31, step = operand & 31;
   int limit = (lane & segment) | (clamp & 31 & ~segment);
   if (mode == 1) return lane - step >= limit;
-  int source = mode == 2 ? lane + step : mode == 3 ? lane ^ step : (lane & segment) | (step & ~segment);
-  return source <= limit;
+  if (mode == 2) return lane + step <= limit;
+  return (mode == 3 ? lane ^ step : (lane & segment) | (step & ~segment)) <= limit;
 }
 EXPORT unsigned __numba_vote(unsigned mask, int mode, bool flag) {
   if (mode == 0) return __all_sync(mask, flag);

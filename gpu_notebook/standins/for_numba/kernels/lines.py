@@ -17,7 +17,7 @@ import numba
 from gpu_notebook.toolchain.source import Part
 
 _FILE_STEP = 1 << 17  # More lines than a file has. LLVM's numbers have 32 bits.
-_LINE = re.compile(r"(?<=[lL]ine: )\d+")
+_LINE = re.compile(r"^(!\d+ = .*?\bline: )(\d+)", re.MULTILINE)
 _NUMBA = Path(numba.__file__).parent
 
 
@@ -52,7 +52,7 @@ def _cell_name(filename: str) -> str | None:
 def renumbered(code: str, kernel_line: int) -> tuple[str, str, tuple[Part, ...]]:
     """The IR with lines of one text, that text, and its parts. The kernel's own comes first."""
     own = kernel_line // _FILE_STEP
-    used = dict.fromkeys([own, *(int(line) // _FILE_STEP for line in _LINE.findall(code))])
+    used = dict.fromkeys([own, *(int(line) // _FILE_STEP for _, line in _LINE.findall(code))])
     files, starts = list(_files), {0: 0}
     texts: list[str] = []
     parts: list[Part] = []
@@ -63,7 +63,7 @@ def renumbered(code: str, kernel_line: int) -> tuple[str, str, tuple[Part, ...]]
         texts.append(text)
 
     def moved(found: re.Match[str]) -> str:
-        number, line = divmod(int(found[0]), _FILE_STEP)
-        return str(starts[number] + line)
+        number, line = divmod(int(found[2]), _FILE_STEP)
+        return f"{found[1]}{starts[number] + line}"
 
     return _LINE.sub(moved, code), "\n".join(texts), tuple(parts)

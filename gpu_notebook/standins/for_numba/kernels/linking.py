@@ -77,9 +77,8 @@ def link(result: Any, raises: bool) -> Linked:
     code, text, parts = lines.renumbered(code, modules[0].first_line)
     words = modules[0].get_global(names[0]).args[1:]
     types = ["ptr" if str(word.type).endswith("*") else str(word.type) for word in words]
-    return Linked(
-        code, types, text, parts, exceptions, sum(getattr(x, "local_bytes", 0) for x in modules)
-    )
+    local_bytes = sum(getattr(each, "local_bytes", 0) for each in modules)  # Numba makes some too.
+    return Linked(code, types, text, parts, exceptions, local_bytes)
 
 
 def _check_constants(code: str) -> None:

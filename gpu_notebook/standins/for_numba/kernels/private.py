@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from numba.core import typed_passes
+from numba.core import cgutils, typed_passes
 from numba.core.base import BaseContext
 from numba.core.compiler_machinery import register_pass
 from numba.core.errors import NumbaError
@@ -57,6 +57,17 @@ def replace_lowering(
         _, folded = function._compiler.fold_argument_types(arguments, keywords)
         return unfolded(function, folded, {})
 
+    through_integers = cgutils.pointer_add
+
+    def pointer_add(builder: Any, pointer: Any, offset: Any, return_type: Any = None) -> Any:
+        """Older versions add to an integer, which hides the array that a pointer is from."""
+        if not builder.module.triple.startswith("nvptx"):
+            return through_integers(builder, pointer, offset, return_type)
+        offset = cgutils.intp_t(offset) if isinstance(offset, int) else offset
+        moved = builder.gep(builder.bitcast(pointer, cgutils.voidptr_t), [offset])
+        return builder.bitcast(moved, return_type or pointer.type)
+
+    cgutils.pointer_add = pointer_add
     nvvm.NVVM = _Nvvm
     nvvm.compile_ir = compile_ir
     compiler.NativeLowering = Lowering
