@@ -32,6 +32,7 @@ nav:
       - emulate.md
       - nvcc.md
       - cupy.md
+      - cupy_kernels.md
       - numba.md
       - pycuda.md
       - opencl.md

@@ -106,6 +106,9 @@ def test_the_index_along_each_axis():
     operation = "y = _ind.get()[0] * 10 + _ind.get()[1] + _raw_y.shape()[1] * 100"
     kernel = cp.ElementwiseKernel("", "int32 y", operation, reduce_dims=False)
     assert kernel(cp.empty((2, 2), cp.int32)).tolist() == [[200, 201], [210, 211]]
+    weighted = "x * _in_ind.get()[0] + _in_ind.get()[1]"  # The reduced axes come first.
+    kernel = cp.ReductionKernel("T x", "T y", weighted, "a + b", "y = a", 0, reduce_dims=False)
+    assert kernel(cp.full((2, 3), 10), axis=1).tolist() == [30, 33]
 
 
 @pytest.mark.parametrize(

@@ -176,6 +176,8 @@ def _in_elements(error: KernelError, plan: _Plan) -> KernelError:
     report: FaultReport | None = error._report
     if report is None or not isinstance(report.who, Thread) or report.who.block is None:
         return error
+    if "thread (" in report.what:  # It compares two.
+        return error
     row, block = divmod(report.who.block[0], ceil_divide(plan.row, plan.threads))
     i = row * plan.row + block * plan.threads + report.who.position[0]
     advice = [text for text in report.advice if "guard the access" not in text]

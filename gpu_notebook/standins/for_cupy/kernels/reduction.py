@@ -137,7 +137,10 @@ class ReductionKernel(GeneratedKernel[_Plan]):
             terms.sort(key=self._step, reverse=True)
         terms, outputs = merged(terms, self.nargs), merged([axes[at] for at in kept], self.nargs)
         split, count = self._split(terms, outputs), size_of(outputs)
-        self._write(writer, terms, outputs, split)
+        indexers = {"_in_ind": [shape[at] for at in reduced + kept], "_out_ind": list(out_shape)}
+        if self.reduce_dims:
+            indexers = {name: [math.prod(lengths)] for name, lengths in indexers.items()}
+        self._write(writer, terms, outputs, split, indexers)
         kernel, gather = self._compile(writer), None
         if split.chunks and split.lanes > 1:
             gather = generated.launcher(kernel, count * split.chunks, split.lanes)
@@ -161,7 +164,14 @@ class ReductionKernel(GeneratedKernel[_Plan]):
         chunk = lanes * max(_MIN_TERMS, math.isqrt(count))
         return _Split(lanes, chunk, ceil_divide(count, chunk))
 
-    def _write(self, writer: Writer, terms: list[Axis], outputs: list[Axis], split: _Split) -> None:
+    def _write(
+        self,
+        writer: Writer,
+        terms: list[Axis],
+        outputs: list[Axis],
+        split: _Split,
+        indexers: dict[str, list[int]],
+    ) -> None:
         writer.start_file(self.preamble)
         writer.add("typedef int IndexT;" if size_of(terms) < 2**31 else "typedef long long IndexT;")
         writer.add("typedef")
@@ -170,9 +180,9 @@ class ReductionKernel(GeneratedKernel[_Plan]):
         writer.start_kernel(self.name, "_type_reduce* _partials, const bool _finishes")
         count, chunks = writer.number(size_of(outputs)), writer.number(split.chunks)
         writer.add(f"const ptrdiff_t _count = {count}, _chunks = {chunks};")
-        for name, axes in ("_in_ind", terms + outputs), ("_out_ind", outputs):
+        for name, lengths in indexers.items():
             if writer.mentions(name):
-                writer.declare_indexer(name, [size_of(axes)])
+                writer.declare_indexer(name, lengths)
         writer.add("const auto _reduce = [&](_type_reduce a, _type_reduce b) { a = (")
         writer.add_users("reduce_expr", self.reduce_expr)
         writer.add("); return a; };", "_type_reduce _s = _type_reduce(")
