@@ -70,7 +70,7 @@ EXTREMES(double, uint64_t)
   }                                                       \
   EXPORT short __numba_cvt_rn_f16_##byte(T x) {           \
     short wide = x;                                       \
-    asm("cvt.rn.f16.s16 %0, %0;" : "+h"(wide));           \
+    asm("cvt.rn.f16." #byte " %0, %0;" : "+h"(wide));     \
     return wide;                                          \
   }
 BYTE_CASTS(s8, signed char)

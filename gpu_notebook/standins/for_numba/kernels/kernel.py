@@ -158,6 +158,10 @@ class Kernel:
         return context.prepare_cuda_kernel(result.library, result.fndesc, *options, line)[0]
 
     @property
+    def _codelibrary(self) -> Any:
+        return self.library
+
+    @property
     def type_annotation(self) -> Any:
         return self._type_annotation
 
