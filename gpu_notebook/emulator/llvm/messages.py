@@ -111,6 +111,7 @@ _IN_PROGRAMS = {
         r"`\2::\1` is not in the emulated GPU's part of PyTorch's C++ API. If PyTorch has it, do "
         "that step in Python"
     ),
+    r"^static assertion failed .*: gn: (.*)": r"\1",
     r"^'((?:torch|ATen|c10|pybind11|THC)/.+)' file not found": (
         r"<\1> is not in the emulated GPU's part of PyTorch's C++ API"
     ),

@@ -69,6 +69,9 @@ std::string Device::str() const { return has_index() ? c10::str(__type, ":", int
 std::ostream& operator<<(std::ostream& out, ScalarType dtype) { return out << toString(dtype); }
 std::ostream& operator<<(std::ostream& out, DeviceType type) { return out << (type == kCUDA ? "cuda" : "cpu"); }
 std::ostream& operator<<(std::ostream& out, const Device& device) { return out << device.str(); }
+std::ostream& operator<<(std::ostream& out, const TensorOptions& options) {
+  return out << "TensorOptions(dtype=" << options.dtype() << ", device=" << options.device() << ")";
+}
 std::ostream& operator<<(std::ostream& out, const Scalar& x) {
   return x.isFloatingPoint() ? out << x.__number : out << x.__integer;
 }

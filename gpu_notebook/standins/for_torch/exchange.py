@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from gpu_notebook.standins.for_torch import private, storages, tensors
 from gpu_notebook.standins.for_torch.replacing import wrap
-from gpu_notebook.standins.runtime import memory
-
-_DLPACK_CUDA = 2
+from gpu_notebook.standins.runtime import dlpack, memory
 
 
 def share(tensor: torch.Tensor) -> None:
@@ -26,8 +25,11 @@ def adopted(value: Any) -> Any:
     """Another library's device array becomes a tensor on its memory. Other values stay."""
     if isinstance(value, torch.Tensor | np.ndarray | list | tuple | int | float):
         return value
-    if (view := memory.view_of(value)) is None:
-        return value
+    view = memory.view_of(value)
+    return value if view is None else _tensor_on(view)
+
+
+def _tensor_on(view: NDArray[Any]) -> torch.Tensor:
     tensor, gpu = torch.from_numpy(view), memory.device_of(view)
     if view.size:
         storages.claim(tensor.untyped_storage(), gpu, memory.buffer_of(view))
@@ -63,14 +65,22 @@ def _interface(_: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
 
 @tensors.handles(torch.Tensor.__dlpack_device__)
 def _dlpack_device(_: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    return _DLPACK_CUDA, tensors.gpu_of(args[0])
+    return dlpack.CUDA, tensors.gpu_of(args[0])
 
 
 @tensors.handles(torch.Tensor.__dlpack__)
 def _dlpack(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """The capsule says that the memory is the CPU's, as it is."""
     share(args[0])
-    return function(*args, **{**kwargs, "stream": None, "dl_device": None})
+    capsule = function(*args, **{**kwargs, "stream": None, "dl_device": None})
+    return dlpack.on_device(capsule, tensors.GPU_OF[type(args[0])])
+
+
+def _to_dlpack(function: Callable[..., Any], tensor: torch.Tensor, **kwargs: Any) -> Any:
+    return (
+        function(tensor, **kwargs)
+        if tensors.gpu_of(tensor) is None
+        else tensor.detach().__dlpack__()
+    )
 
 
 def _from_dlpack(function: Callable[..., Any], value: Any, **kwargs: Any) -> Any:
@@ -79,6 +89,8 @@ def _from_dlpack(function: Callable[..., Any], value: Any, **kwargs: Any) -> Any
             tensor = tensors.recovered(value.detach())
     elif hasattr(value, "__cuda_array_interface__"):
         tensor = adopted(value)
+    elif type(value).__name__ == "PyCapsule" and (view := dlpack.view_in(value)) is not None:
+        tensor = _tensor_on(view)
     else:
         return function(value, **kwargs)
     return tensor.to(kwargs.get("device") or tensor.device, copy=bool(kwargs.get("copy")))
@@ -86,4 +98,6 @@ def _from_dlpack(function: Callable[..., Any], value: Any, **kwargs: Any) -> Any
 
 def install() -> None:
     wrap(torch.utils.dlpack, "from_dlpack", _from_dlpack)
+    wrap(torch.utils.dlpack, "to_dlpack", _to_dlpack)
     torch.from_dlpack = torch.utils.dlpack.from_dlpack
+    torch.to_dlpack = torch.utils.dlpack.to_dlpack

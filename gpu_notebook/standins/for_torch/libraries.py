@@ -52,18 +52,13 @@ def _hold_place(impl: _Function, library: Any, name: str, more: dict[str, Any]) 
         vars(library).setdefault("_placeholders", []).append(placeholder)
 
 
-def _is_on_gpu(args: Any, kwargs: dict[str, Any]) -> bool:
-    given = tensors.among((*args, *kwargs.values()))
-    return any(tensors.gpu_of(tensors.recovered(each)) is not None for each in given)
-
-
 def _seeing_cuda(kernel: _Function, /, *args: Any, **kwargs: Any) -> Any:
     with private.as_cuda():
         return kernel(*args, **kwargs)
 
 
 def _by_device(name: str, for_cpu: _Function | None, /, *args: Any, **kwargs: Any) -> Any:
-    backend = "CUDA" if _is_on_gpu(args, kwargs) else "CPU"
+    backend = "CPU" if tensors.first_gpu(args, kwargs) is None else "CUDA"
     if (kernel := _for_cuda.get(name) if backend == "CUDA" else for_cpu) is None:
         raise NotImplementedError(
             f"Could not run '{name}' with arguments from the '{backend}' backend: no kernel has "
@@ -73,7 +68,7 @@ def _by_device(name: str, for_cpu: _Function | None, /, *args: Any, **kwargs: An
 
 
 def _on_any_device(name: str, kernel: _Function, /, *args: Any, **kwargs: Any) -> Any:
-    if not _is_on_gpu(args, kwargs):
+    if tensors.first_gpu(args, kwargs) is None:
         return kernel(*args, **kwargs)
     return _seeing_cuda(_for_cuda.get(name, kernel), *args, **kwargs)
 

@@ -20,6 +20,7 @@ FACTORIES = names("""
     hamming_window hann_window kaiser_window
 """)
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
+_WITH_LENGTHS = ("_pack_padded_sequence", "_pad_packed_sequence")  # Those stay on the CPU.
 _NO_MEMORY = re.compile(r"DefaultCPUAllocator: .*?tried to allocate (\d+) bytes")
 # CUDA's autocast does these in float32, and the CPU's does not.
 _IN_FLOAT32 = names("""
@@ -51,7 +52,7 @@ def operate(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any
     if torch.is_autocast_enabled("cuda"):
         function = functools.partial(_autocast, name, function)
     result = _run(gpu, name, function, args, kwargs)
-    tensors.place_all(result, gpu, but=operands)
+    tensors.place_all(result[0] if name in _WITH_LENGTHS else result, gpu, but=operands)
     return result
 
 

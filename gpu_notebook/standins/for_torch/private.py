@@ -41,6 +41,7 @@ DeviceContext = __import__("torch.utils._device", fromlist=[""]).DeviceContext  
 
 # The places, as an owner and a name, of what `replacing.wrap` replaces.
 RUN_BACKWARD = torch.autograd, "_engine_run_backward"  # Users' hooks run within it.
+MAKE_FAKE = _found("_subclasses.fake_tensor.FakeTensorConverter"), "from_real_tensor"  # Tracing.
 START_CUDA = torch.cuda, "_lazy_init"  # C++ calls it before it uses a real GPU.
 
 

@@ -7,7 +7,9 @@ from collections.abc import Callable
 from types import FunctionType, MethodType
 from typing import Any, NoReturn, TypeVar
 
+from gpu_notebook.errors import Error
 from gpu_notebook.support import debugging
+from gpu_notebook.support.tracebacks import drop_frames
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -83,6 +85,8 @@ def refusal(name: str) -> Callable[..., NoReturn]:
 
 def drop_our_frames(error: BaseException) -> None:
     """Those of PyTorch and of the user's hooks stay. Follow it with a bare `raise`."""
+    if isinstance(error, Error | KeyboardInterrupt):
+        drop_frames(error)
     link = error.__traceback__
     while link and link.tb_frame.f_globals.get("__package__") == __package__:
         link = link.tb_next

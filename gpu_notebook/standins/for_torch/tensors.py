@@ -76,6 +76,8 @@ def place_all(result: Any, gpu: int, but: Iterable[torch.Tensor] = ()) -> None:
     elif isinstance(result, tuple | list) and type(result) is not torch.Size:
         for item in result:
             place_all(item, gpu, but)
+    elif isinstance(result, dict):
+        place_all([*result.values()], gpu, but)
 
 
 def seen_on(value: Any, gpu: int | None) -> Any:
@@ -95,21 +97,29 @@ def recovered(value: Any) -> Any:
 
 
 def among(values: Iterable[Any]) -> list[torch.Tensor]:
-    """The tensors, also within lists and tuples."""
+    """The tensors, also within lists, tuples and dicts."""
     found = []
     for value in values:
         if isinstance(value, torch.Tensor):
             found.append(value)
         elif isinstance(value, tuple | list):
             found += among(value)
+        elif isinstance(value, dict):
+            found += among(value.values())
     return found
+
+
+def first_gpu(*values: Any) -> int | None:
+    """Of the first cuda tensor among them."""
+    gpus = (gpu_of(recovered(each)) for each in among(values))
+    return next((gpu for gpu in gpus if gpu is not None), None)
 
 
 def gpu_named(device: Any) -> int | None:
     """For what a `device` parameter takes. None if that is no GPU."""
     if type(device) is int:
         device = torch.device("cuda", device)
-    elif isinstance(device, str):
+    elif isinstance(device, str) and device.startswith("cuda"):
         device = torch.device(device)
     if not isinstance(device, torch.device) or device.type != "cuda":
         return None

@@ -1,4 +1,4 @@
-"""PyTorch's tools that would go to a real GPU: its profiler, its compiler and cuDNN."""
+"""PyTorch's tools that would go to a real GPU: its profiler, compilers and transforms."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from gpu_notebook.standins.for_torch import storages, tensors
+from gpu_notebook.standins.for_torch import private, storages, tensors
 from gpu_notebook.standins.for_torch.replacing import constant, provide, wrap
 from gpu_notebook.support.tracebacks import warn_user
 
@@ -35,9 +35,8 @@ def _compile(function: _Function, model: Any = None, **options: Any) -> Any:
 
 def _unless_on_gpu(compiled: _Function, plain: _Function) -> _Function:
     def call(*args: Any, **kwargs: Any) -> Any:
-        given = tensors.among((*args, *kwargs.values()))
-        is_on_gpu = any(tensors.gpu_of(each) is not None for each in given)
-        if is_on_gpu or (not given and storages.is_any_allocated()):
+        is_on_gpu = tensors.first_gpu(args, kwargs) is not None
+        if is_on_gpu or (not tensors.among((args, kwargs)) and storages.is_any_allocated()):
             warn_user(_NOT_COMPILED, UserWarning)
             return plain(*args, **kwargs)
         return compiled(*args, **kwargs)
@@ -45,7 +44,49 @@ def _unless_on_gpu(compiled: _Function, plain: _Function) -> _Function:
     return call
 
 
+def _make_fake(function: _Function, converter: Any, mode: Any, t: Any, *a: Any, **k: Any) -> Any:
+    """A backward pass through a fake cuda tensor would abort the process."""
+    if tensors.gpu_of(t) is not None:
+        raise NotImplementedError(
+            "PyTorch cannot trace tensors of the emulated GPU, as torch.export and "
+            "torch.library.opcheck do: give it CPU tensors"
+        )
+    return function(converter, mode, t, *a, **k)
+
+
+def _transform(function: _Function, *args: Any, **kwargs: Any) -> Any:
+    """One of `torch.func`, within which tensors are of its own class."""
+    transformed = function(*args, **kwargs)
+
+    @functools.wraps(transformed)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        result = transformed(*args, **kwargs)
+        if (gpu := tensors.first_gpu(args, kwargs)) is not None:
+            tensors.place_all(result, gpu)
+        return result
+
+    return call
+
+
+def _data_parallel(_: _Function, parallel: Any, *args: Any, **kwargs: Any) -> Any:
+    """The first GPU takes the whole batch."""
+
+    def moved(value: Any) -> Any:
+        if type(value) is dict:
+            return {key: moved(item) for key, item in value.items()}
+        if type(value) in (list, tuple):
+            return type(value)(map(moved, value))
+        return value.cuda(parallel.device_ids[0]) if torch.is_tensor(value) else value
+
+    return parallel.module(*moved(args), **moved(kwargs))
+
+
 def install() -> None:
+    wrap(*private.MAKE_FAKE, _make_fake)
+    wrap(torch.nn.DataParallel, "forward", _data_parallel)
+    for name in "vmap", "grad", "grad_and_value", "jacrev", "jacfwd", "hessian":
+        wrap(torch.func, name, _transform)
+    torch.vmap = torch.func.vmap
     wrap(torch.autograd.profiler.profile, "__init__", _profile)
     wrap(torch, "compile", _compile)
     provide(torch.backends.cudnn.m, is_acceptable=constant(False))  # type: ignore[attr-defined]

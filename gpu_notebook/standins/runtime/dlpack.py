@@ -39,9 +39,13 @@ def _tensor_in(capsule: Any) -> _Tensor:
 
 def capsule_of(array: NDArray[Any], max_version: tuple[int, int] | None = None) -> Any:
     """One that says that the memory is a GPU's, so that NumPy refuses it."""
-    capsule = array.__dlpack__(max_version=max_version)
+    return on_device(array.__dlpack__(max_version=max_version), memory.device_of(array))
+
+
+def on_device(capsule: Any, number: int) -> Any:
+    """The same for another library's capsule of device memory."""
     tensor = _tensor_in(capsule)
-    tensor.kind, tensor.number = CUDA, memory.device_of(array)
+    tensor.kind, tensor.number = CUDA, number
     return capsule
 
 

@@ -49,6 +49,10 @@ def ones(*shape, **options):
         lambda: torch.autograd.Variable(ones(2)),
         lambda: nn.Parameter(ones(2)),
         lambda: torch.from_dlpack(ones(2)),
+        lambda: torch.from_dlpack(torch.to_dlpack(ones(2))),
+        lambda: torch.vmap(torch.func.grad(lambda x: x * ones(())))(ones(2)),
+        lambda: nn.DataParallel(nn.ReLU(), [0])(torch.ones(2)),
+        lambda: nn.utils.rnn.pack_sequence([ones(1), ones(1)], enforce_sorted=False).data,
         lambda: ones(2).to_sparse().to_dense(),
     ],
 )
@@ -102,6 +106,7 @@ def test_a_move_copies_and_staying_does_not():
         (lambda: ones(2).numpy(), TypeError, "can't convert cuda:0 device type tensor to numpy"),
         (lambda: np.asarray(ones(2)), TypeError, "can't convert cuda:0"),
         (lambda: ones(2, 2).long() @ ones(2, 2).long(), RuntimeError, "not implemented for 'Long'"),
+        (lambda: np.from_dlpack(ones(2)), (RuntimeError, BufferError), "device"),
         (lambda: ones(2).pin_memory(), RuntimeError, "only dense CPU tensors can be pinned"),
         (lambda: torch.ones(1, device="cuda:15"), RuntimeError, "invalid device ordinal"),
         (lambda: torch.empty(1 << 40, device="cuda"), torch.OutOfMemoryError, "out of memory"),
@@ -311,3 +316,17 @@ def test_compilers_still_take_cpu_code():
         assert function(torch.ones(2)).tolist() == [2, 2]
     assert pickle.loads(pickle.dumps(torch.zeros))(1).tolist() == [0]
     assert torch.compile(lambda x: x + 1, backend="eager")(ones(1)).is_cuda
+
+
+@pytest.mark.emulation_only
+@pytest.mark.parametrize(
+    ("action", "name"),
+    [
+        (torch.cuda.CUDAGraph, "torch.cuda.CUDAGraph"),
+        (torch.cuda.utilization, "torch.cuda.utilization"),
+        (lambda: torch.export.export(nn.ReLU(), (ones(1),)), "torch.export"),
+    ],
+)
+def test_what_is_refused_by_name(action, name):
+    with pytest.raises(NotImplementedError, match=name):
+        action()

@@ -4,7 +4,7 @@
 namespace __gn_torch {
 template <class T> c10::ScalarType dispatched(const T& dtype) {
   static_assert(std::is_same_v<T, c10::ScalarType>,
-                "PyTorch's dispatch macros take `x.scalar_type()`, and neither `x.type()` nor `x.dtype()`");
+                "gn: write `x.scalar_type()`: PyTorch's dispatch macros no longer take `x.type()`");
   if constexpr (std::is_same_v<T, c10::ScalarType>) return dtype;
 }
 [[noreturn]] void not_dispatched(const char* name, c10::ScalarType);

@@ -15,7 +15,7 @@ void put(const c10::TensorOptions&), put(const c10::Scalar&);
 
 template <class T, class = void> struct Converter {
   static_assert(sizeof(T*) == 0,
-                "the emulated GPU passes only tensors, numbers, strings, dtypes, devices, and "
+                "gn: the emulated GPU passes only tensors, numbers, strings, dtypes, devices, and "
                 "optionals, vectors and tuples of those, between Python and C++");
 };
 

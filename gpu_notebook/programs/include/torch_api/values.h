@@ -23,7 +23,7 @@ __GN_EACH_DTYPE(__GN_ROW) __GN_EACH_OPAQUE_DTYPE(__GN_ROW)
 
 template <class T> struct CppTypeToScalarType {
   static_assert(sizeof(T*) == 0,
-                "no dtype of PyTorch's has this C++ type. Cast the pointer instead, as in "
+                "gn: no dtype of PyTorch's has this C++ type. Cast the pointer instead, as in "
                 "reinterpret_cast<half*>(x.data_ptr<at::Half>()); a Long is an int64_t");
 };
 namespace impl {
@@ -121,6 +121,7 @@ struct TensorOptions {
   bool __has_device = false;
   Device __device = kCPU;
 };
+std::ostream& operator<<(std::ostream&, const TensorOptions&);
 
 inline TensorOptions dtype(ScalarType value) { return value; }
 inline TensorOptions dtype(caffe2::TypeMeta value) { return value; }
