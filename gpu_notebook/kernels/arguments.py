@@ -127,6 +127,8 @@ class Call:
             return Struct(to_bytes(value, wanted))
         if wanted.is_padded and getattr(value, "shape", None) == (3,):
             value = value.tolist()
+        if wanted.lane and type(value) is complex:
+            value = value.real, value.imag
         if wanted.lane and isinstance(value, tuple | list):
             return _vector(wanted, wanted.lane, value)
         return self._struct(parameter.name, wanted, value)

@@ -53,7 +53,8 @@ def test_the_other_headers(build):
     #include <cupy/cuComplex_bridge.h>
     #include <cupy/float16.cuh>
     #include <cupy/math_constants.h>
-    __global__ void k(const float* x, float* ends, long long* floors, half* halves, cuComplex* z) {
+    __global__ void k(const float* x, float* ends, long long* floors, half* halves, cuComplex* z,
+                      cuComplex turn) {
       const int shape[] = {2, 4}, strides[] = {4, 8};
       const CArray<const float, 2> transposed(x, shape, strides);
       CUPY_FOR(i, transposed.size()) {
@@ -62,16 +63,16 @@ def test_the_other_headers(build):
         floors[i] = _floor_divide((long long)transposed[i], -2LL);
         atomicAdd((float16*)halves, max(float16(x[i]), float16(0)));
       }
-      if (threadIdx.x == 0) *z = cuCmulf(*z, make_cuComplex(0, 1));
+      if (threadIdx.x == 0) *z = cuCmulf(*z, turn) + make_cuComplex(0, 0);
     }""")["k"]
     x, z = np.float32([3, -5, 7, -2, 4, 9, -8, 6]), np.complex64([1 + 2j])
     ends, floors = np.float32([np.inf, -np.inf]), np.zeros(8, np.int64)
     halves = np.zeros(2, np.float16)
-    kernel[1, 4](x, ends, floors, halves, z)
+    kernel[1, 4](x, ends, floors, halves, z, 1j)
     assert (ends.tolist(), halves[0], z[0]) == ([-8, -2], 29, -2 + 1j)
     np.testing.assert_array_equal(floors, x.reshape(4, 2).T.ravel() // -2)
     with pytest.raises(TypeError, match="complex128"):
-        kernel[1, 4](x, ends, floors, halves, z.astype(np.complex128))
+        kernel[1, 4](x, ends, floors, halves, z.astype(np.complex128), 1j)
 
 
 def test_a_complex_number_does_not_mix_with_another_type(build):

@@ -92,7 +92,7 @@ def test_raw_arrays_and_the_pieces_around_the_loop():
         "raw T x",
         "raw T y, raw int32 visits",
         "if (i == 1) continue; y[i] = twice(x[_ind.size() - 1 - i]) + x.shape()[0]; seen++",
-        preamble="__device__ T twice(T x) { return 2 * x; }",
+        preamble="T twice(T x) { return 2 * x; }",
         loop_prep="int seen = 0",
         after_loop="atomicAdd(&visits[0], seen)",
         no_return=True,

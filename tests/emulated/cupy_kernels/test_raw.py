@@ -32,7 +32,7 @@ __global__ void mangled() {}
 
 @pytest.fixture(scope="module")
 def module():
-    options = ("-DFACTOR=2", "--std=c++14")
+    options = ("-DFACTOR=2", "--std=c++17")
     made = cp.RawModule(code=CODE, options=options, name_expressions=["add<complex<float>>"])
     cp.ndarray((4,), cp.float32, made.get_global("weights"))[...] = cp.arange(4, dtype=cp.float32)
     return made
@@ -118,6 +118,26 @@ def test_a_grid_is_a_tuple_of_integers(module, grid, words):
 def test_what_does_not_compile(code, words):
     with pytest.raises(CompileException, match=words):
         cp.RawKernel(code, "k").compile()
+
+
+def test_a_function_is_the_devices_unless_it_says_otherwise():
+    code = """#define KERNEL extern "C" __global__
+    // Needs no __device__.
+    int twice(int x);
+    struct Box {
+      int held;
+      Box(int x) : held(x) {}
+      int& get() { return held; }
+      int operator+(int x) const;
+    };
+    int Box::operator+(int x) const { return held + x; }
+    template <class T> static inline T* next(T* x) { return x + 1; }
+    __host__ __device__ int one() { return 1; }
+    KERNEL void k(int* x) { Box box(x[0]); *next(x) = twice(box.get()) + (box + one()); }
+    int twice(int x) { return 2 * x; }"""
+    x = cp.array([5, 0], cp.int32)
+    cp.RawKernel(code, "k")((1,), (1,), (x,))
+    assert x.tolist() == [5, 16]
 
 
 def test_cucomplex_is_translated_and_warnings_are_logged():

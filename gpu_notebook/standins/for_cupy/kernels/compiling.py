@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gpu_notebook.errors import CompileError
-from gpu_notebook.frontends.cuda.declarations import without_comments
+from gpu_notebook.frontends.cuda.declarations import parse, without_comments
 from gpu_notebook.frontends.cuda.module import CudaModule
 from gpu_notebook.kernels.inputs import source_text
 from gpu_notebook.standins.for_cupy.kernels.errors import CompileException
@@ -21,8 +21,9 @@ HEADERS = "".join(
     f"#include <cupy/{name}>\n"
     for name in ("complex.cuh", "carray.cuh", "atomics.cuh", "math_constants.h")
 )
+ON_DEVICE = "--device-as-default-execution-space"  # CuPy always gives NVRTC this.
 _RELOCATABLE = ("-dc", "--device-c")
-# NVRTC's, which nvcc lacks. They change no result.
+# NVRTC's, which nvcc lacks.
 _IGNORED = re.compile(
     r"--?(default-device|device-as-default-execution-space|minimal|device-int128)"
 )
@@ -37,6 +38,8 @@ _NO_HEADER = (
     'cannot open source file "{}": NVRTC has no standard headers. Remove the #include, or give '
     "a raw kernel backend='nvcc'"
 )
+_DECLARING = ("function_definition", "declaration", "field_declaration")
+_AROUND_A_FUNCTION = ("pointer_declarator", "reference_declarator")
 
 
 def build(
@@ -52,6 +55,8 @@ def build(
     may_find_headers = any(x.startswith(("-I", "--include-path")) for x in options)
     if is_nvrtc and not may_find_headers and "__CUDACC_RTC__" not in without_comments(text):
         compiled = _STANDARD.sub(r"#error no header \1", text)  # Unless an `#if` leaves it out.
+    if {ON_DEVICE, "-default-device"} & set(options):
+        compiled = _on_device_by_default(compiled)
     try:
         return building.build(compiled, given, before, parts)
     except CompileError as error:
@@ -61,6 +66,29 @@ def build(
         line = text.count("\n", 0, found.start()) + 1
         problem = Diagnostic(_NO_HEADER.format(missing[1]), line)
         raise compile_error([problem], Source(text, parts=parts)) from None
+
+
+def _on_device_by_default(text: str) -> str:
+    """A function is the device's unless it says otherwise. Clang has no option for that."""
+    macros = re.findall(r"#\s*define\s+(\w+).*__(?:global|device|host)__", text)
+    said = re.compile(rf"\b({'|'.join(['__global__', '__device__', '__host__', *macros])})\b")
+    data, starts, stack = bytearray(text.encode()), [], [parse(text)]
+    while stack:
+        node = stack.pop()
+        declarator = node.child_by_field_name("declarator") if node.type in _DECLARING else None
+        while declarator is not None and declarator.type in _AROUND_A_FUNCTION:
+            declarator = declarator.named_children[-1]
+        if declarator is None or declarator.type != "function_declarator":
+            stack += node.named_children if node.type != "compound_statement" else []
+        elif not declarator.named_children[0].type.startswith("parenthesized"):  # A pointer to one.
+            # An annotation may be left outside the node, when the parser stumbles over it.
+            first = max(data.rfind(end, 0, node.start_byte) for end in (b";", b"}", b"{")) + 1
+            head = data[first : declarator.start_byte].decode(errors="replace")
+            if not said.search(re.sub(r"#.*", "", without_comments(head))):
+                starts.append(node.start_byte)
+    for start in sorted(starts, reverse=True):
+        data[start:start] = b"__device__ "
+    return data.decode()
 
 
 def failure(error: Any, text: str, name: str, options: Sequence[str], backend: str) -> Exception:

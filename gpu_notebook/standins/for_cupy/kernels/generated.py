@@ -124,7 +124,9 @@ def _laid_out(shape: tuple[int, ...], dtype: DType) -> Any:
 @memoize(for_each_device=True)
 def _compiled(text: str, parts: tuple[Part, ...], name: str, options: tuple[str, ...]) -> Any:
     try:
-        return compiling.build(text, options, compiling.HEADERS, parts)[name]
+        return compiling.build(text, (*options, compiling.ON_DEVICE), compiling.HEADERS, parts)[
+            name
+        ]
     except CompileError as error:
         raise compiling.failure(f"{name}, {error}", text, name, options, "nvrtc") from None
 

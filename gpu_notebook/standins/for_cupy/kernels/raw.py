@@ -60,7 +60,12 @@ def _source(code: Any, options: Any, backend: str, translates: bool, jitify: Any
 
 @memoize(for_each_device=True)
 def _module_of(source: _Source) -> Module:
-    return _compile(source)
+    return _compile(_as_cupys(source))
+
+
+def _as_cupys(source: _Source) -> _Source:
+    added = (compiling.ON_DEVICE,) if source.backend == "nvrtc" else ()
+    return source._replace(options=source.options + added)
 
 
 def with_nvrtc(code: str, options: tuple[str, ...], expressions: Sequence[str]) -> Module:
@@ -126,7 +131,7 @@ class _Compiled:
             return
         token = warnings_go_to.set(lambda text, _: print(f"warning: {text}", file=log_stream))
         try:
-            _compile(self._source, _WARN_OF_UNUSED)
+            _compile(_as_cupys(self._source), _WARN_OF_UNUSED)
         finally:
             warnings_go_to.reset(token)
 

@@ -76,7 +76,7 @@ class CUDAarray:
             _MAX_OBJECTS * DESCRIPTOR_BYTES,
             self._format.dtype.itemsize * np.prod(shape),
         )
-        self._block = memory.run(np.zeros, start + nbytes, np.uint8)
+        self._block: NDArray[Any] = memory.run(np.zeros, start + nbytes, np.uint8)
         self._texels = self._block[start:].view(self._format.dtype).reshape(shape)
         self._free = list(range(0, start, DESCRIPTOR_BYTES))
         self.ptr = memory.address_of(self._texels)
@@ -188,7 +188,7 @@ class Handle:
         if width < 1 or height < 1:
             raise CudaError(INVALID_VALUE, "the resource's size is 0")
         source = pointers.span(resource.arr.data.ptr, nbytes, "the texture's memory")
-        self._memory = memory.run(np.empty, DESCRIPTOR_BYTES + nbytes, np.uint8)
+        self._memory = memory.empty((DESCRIPTOR_BYTES + nbytes,), np.uint8)
         copy = self._memory[DESCRIPTOR_BYTES:]
         self._refresh = lambda: np.copyto(copy, source)
         self._refresh()
