@@ -35,6 +35,7 @@ nav:
       - cupy_kernels.md
       - numba.md
       - pycuda.md
+      - pytorch.md
       - opencl.md
       - javascript.md
       - browser.md

@@ -39,6 +39,7 @@ HOLDS = {
     "programs": "result.returncode == 0",
     "ptx": "(c == 64).all()",
     "pycuda": "values[3] == 6",
+    "pytorch": "squares.is_cuda and squares[3] == 9",
     "streams": "'square' not in globals()",
     "tapes": "history[loss][-1] == loss.item() < 0.01",
     "tensors": "x.grad.shape == (2, 2) and cube(gn.tensor(2.0)).item() == 8",
@@ -64,6 +65,7 @@ ON_ONE_DEVICE = {
     "programs": "cpu",
     "ptx": "cpu",
     "pycuda": "cpu",
+    "pytorch": "cpu",
     "streams": "cpu",
     "thrust": "cpu",
 }

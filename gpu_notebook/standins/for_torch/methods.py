@@ -1,4 +1,4 @@
-"""The methods and attributes of a cuda tensor that are no ordinary operations."""
+"""What is done with cuda tensors that is no ordinary operation, such as printing one."""
 
 from __future__ import annotations
 
@@ -92,6 +92,17 @@ def _deepcopy(function: Any, args: _Args, kwargs: _Keywords) -> Any:
         return tensors.place(function(tensor, memo), gpu)
     finally:
         tensors.place(tensor, gpu)
+
+
+@handles(torch.nn.functional.scaled_dot_product_attention)
+def _attention(function: Any, args: _Args, kwargs: _Keywords) -> Any:
+    """The backend that `sdpa_kernel` has chosen may be one that only a GPU has."""
+    before = torch.backends.cuda.math_sdp_enabled()
+    try:
+        torch.backends.cuda.enable_math_sdp(True)
+        return operations.operate(function, args, kwargs)
+    finally:
+        torch.backends.cuda.enable_math_sdp(before)
 
 
 @handles(_Tensor.resize_, _Tensor.resize_as_)

@@ -16,7 +16,8 @@ emulation_only = pytest.mark.emulation_only
 
 @pytest.fixture(scope="module")
 def ext():
-    return load("examples", [SOURCES / "host.cpp", SOURCES / "kernels.cu"], extra_cflags=["-O2"])
+    files = [SOURCES / "host.cpp", SOURCES / "kernels.cu"]
+    return load("examples", files)
 
 
 def numbers(*shape):
@@ -211,7 +212,7 @@ def test_load_inline():
       fill_kernel<<<1, n>>>(x.data_ptr<int>());
       return x;
     }"""
-    flags = ["-DVALUE=7 -O3 -Xptxas -O3", "-U__CUDA_NO_HALF_OPERATORS__"]
+    flags = ["-DVALUE=7 -Xptxas -O3", "-U__CUDA_NO_HALF_OPERATORS__"]
     made = load_inline(
         "inline", "torch::Tensor fill(int);", cuda, functions="fill", extra_cuda_cflags=flags
     )

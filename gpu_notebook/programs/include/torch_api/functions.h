@@ -3,16 +3,17 @@
 
 namespace at {
 
-#define __GN_FUNCTION(name)                                    \
-  inline Tensor name(const Tensor& self, __GN_PARAMETERS) {    \
-    return __gn_torch::tensor_from(#name, {self, __GN_ARGUMENTS}); \
+// They take any arguments. As templates, they give way to a function of the user's that has their name.
+#define __GN_FUNCTION(name)                                                  \
+  template <class = void> Tensor name(const Tensor& self, __GN_PARAMETERS) { \
+    return __gn_torch::tensor_from(#name, {self, __GN_ARGUMENTS});           \
   }
 #define __GN_INTO(name) \
   inline Tensor& name##_out(Tensor& out, __GN_PARAMETERS) { return __gn_torch::tensor_from(#name "_out", {out, __GN_ARGUMENTS}), out; }
 #define __GN_FACTORY(name) \
   inline Tensor name(__GN_PARAMETERS) { return __gn_torch::tensor_from(#name, {__GN_ARGUMENTS}); }
 #define __GN_AS_METHOD(name) \
-  inline auto name(const Tensor& self, __GN_PARAMETERS) { return self.name(__GN_ARGUMENTS); }
+  template <class = void> auto name(const Tensor& self, __GN_PARAMETERS) { return self.name(__GN_ARGUMENTS); }
 #define __GN_EXTREME(name)                                                                   \
   inline Tensor name(const Tensor& self) { return self.name(); }                             \
   inline Tensor name(const Tensor& self, const Tensor& other) { return self.name(other); }   \

@@ -7,6 +7,9 @@ void shift(torch::Tensor values, int threads, int step);
 torch::Tensor shift_unwritten(bool dangles);
 void hello();
 
+// It has the name of a function of ATen's, which takes more arguments.
+torch::Tensor transpose(const torch::Tensor& x) { return x.t(); }
+
 std::vector<torch::Tensor> operations(torch::Tensor x) {
   using namespace torch::indexing;
   const auto like = torch::TensorOptions().dtype(torch::kFloat32).device(x.device());
@@ -16,7 +19,7 @@ std::vector<torch::Tensor> operations(torch::Tensor x) {
   written += 1;
   return {
       x.view({-1}).slice(0, 1, 5, 2),
-      torch::matmul(x, x.t()).sum({0}, true),
+      torch::matmul(x, transpose(x)).sum({0}, true),
       torch::addmm(torch::eye(2, like), x, x.transpose(0, 1), 2, 3),
       2 - x / 4 + torch::add(x, x, 2),
       std::get<1>(x.max(1)),

@@ -31,3 +31,6 @@ inline CUDAStream getDefaultCUDAStream(DeviceIndex index = -1) { return CUDAStre
 namespace at::cuda {
 using namespace c10::cuda;
 }
+namespace torch::cuda {
+using namespace c10::cuda;
+}
