@@ -9,7 +9,7 @@ from gpu_notebook.backends.interface import NULL_PAGE
 from gpu_notebook.emulator.options import device_options
 from gpu_notebook.programs.advice import AdviceRequests
 from gpu_notebook.programs.allocations import AllocationRequests
-from gpu_notebook.programs.building.linking import Built
+from gpu_notebook.programs.built import Built
 from gpu_notebook.programs.callbacks import CallbackRequests
 from gpu_notebook.programs.copies import CopyRequests
 from gpu_notebook.programs.crew import Crew

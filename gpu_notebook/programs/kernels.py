@@ -19,7 +19,7 @@ from gpu_notebook.emulator.llvm.unit import Unit
 from gpu_notebook.emulator.modes import TRIAL, Mode, Units, default_mode
 from gpu_notebook.kernels.symbols import demangle
 from gpu_notebook.programs import library_kernels
-from gpu_notebook.programs.building.linking import Built
+from gpu_notebook.programs.built import Built
 from gpu_notebook.programs.variables import LaterVariables
 from gpu_notebook.support.memo import Memo
 from gpu_notebook.toolchain.clang import Target

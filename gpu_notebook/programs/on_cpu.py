@@ -8,8 +8,8 @@ from contextlib import closing
 from gpu_notebook.backends.faults import FaultReport
 from gpu_notebook.programs import options
 from gpu_notebook.programs.building import flags, inputs, linking
-from gpu_notebook.programs.building.linking import Built
 from gpu_notebook.programs.building.units import compile_unit
+from gpu_notebook.programs.built import Built
 from gpu_notebook.programs.driver import Driver
 from gpu_notebook.programs.link import Link
 from gpu_notebook.programs.loans import Loans

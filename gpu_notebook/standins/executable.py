@@ -14,7 +14,7 @@ from pathlib import Path
 from gpu_notebook.errors import CompileError
 from gpu_notebook.programs import on_cpu, shell
 from gpu_notebook.programs.building import objects
-from gpu_notebook.programs.building.linking import Built
+from gpu_notebook.programs.built import Built
 from gpu_notebook.programs.process import Command
 from gpu_notebook.standins import launchers
 from gpu_notebook.support import emulated

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from gpu_notebook.emulator.llvm import frontend
 from gpu_notebook.emulator.options import device_options
@@ -15,6 +14,7 @@ from gpu_notebook.programs import host_passes, options
 from gpu_notebook.programs.building import machine_code, merging
 from gpu_notebook.programs.building.numbering import Numbering
 from gpu_notebook.programs.building.units import Unit
+from gpu_notebook.programs.built import Built
 from gpu_notebook.programs.host_ir import HostModule
 from gpu_notebook.support import debugging
 from gpu_notebook.toolchain import clang, linker
@@ -24,13 +24,6 @@ from gpu_notebook.toolchain.source import Source
 _MAIN = re.compile(r"^define [^@\n]*@main\(", re.MULTILINE)
 _OPENMP = re.compile(r"_?(?:__kmpc_|__tgt_|(?=omp_))(\w+)")
 _FROM_LIBCXX = re.compile(r"@(_ZN?K?St|_Zn[wa]|__gxx_personality)")
-
-
-class Built(NamedTuple):
-    executable: Path
-    device_code: str  # LLVM IR.
-    source: Source  # Its text is that of all the files. See numbering.py.
-    profiled_code: Callable[[], str] | None = None  # Makes the IR for the profiler, if it can.
 
 
 def link(

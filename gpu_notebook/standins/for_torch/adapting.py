@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from types import ModuleType
 
+from gpu_notebook.errors import DeviceError
 from gpu_notebook.standins.for_torch import (
     cuda,
     exchange,
@@ -15,9 +16,14 @@ from gpu_notebook.standins.for_torch import (
     streams,
     tools,
 )
+from gpu_notebook.support import emulated
 
 
 def adapt(module: ModuleType) -> None:
     """`imports.py` calls this."""
+    try:
+        emulated.visible()
+    except DeviceError:  # CUDA_VISIBLE_DEVICES hides every GPU, so PyTorch is to find none.
+        return
     for part in generators, moving, exchange, gradients, cuda, streams, libraries, tools:
         part.install()

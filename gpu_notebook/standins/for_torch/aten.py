@@ -41,7 +41,7 @@ def _to(tensor: torch.Tensor, *args: Any, **options: Any) -> torch.Tensor:
 
 
 def _swap_grad_mode(is_enabled: bool) -> bool:
-    before = torch.is_grad_enabled()
+    before: bool = torch.is_grad_enabled()
     torch.set_grad_enabled(is_enabled)
     return before
 

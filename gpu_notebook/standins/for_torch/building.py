@@ -19,6 +19,7 @@ from gpu_notebook.programs import options
 from gpu_notebook.programs.building import flags, headers, inputs, linking, machine_code
 from gpu_notebook.programs.building.flags import Language
 from gpu_notebook.programs.building.units import Unit, compile_unit
+from gpu_notebook.programs.built import Built
 from gpu_notebook.toolchain import cache, clang
 from gpu_notebook.toolchain.files import read_source
 from gpu_notebook.toolchain.pools import build_pool
@@ -87,7 +88,7 @@ def compiled(name: str, files: Sequence[File], given: Flags) -> list[Unit]:
     return sorted(units, key=lambda unit: not unit.device)
 
 
-def _profiled(name: str, units: Sequence[Unit], built: linking.Built) -> str:
+def _profiled(name: str, units: Sequence[Unit], built: Built) -> str:
     def again(unit: Unit) -> Unit:
         file, words = (
             File(unit.file, unit.text, Path(unit.file).name in _IMPLICIT),

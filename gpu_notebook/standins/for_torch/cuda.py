@@ -60,6 +60,11 @@ def get_device_properties(device: Any = None) -> _Properties:
     )
 
 
+def get_device_capability(device: Any = None) -> tuple[int, int]:
+    properties = get_device_properties(device)
+    return properties.major, properties.minor
+
+
 class device:
     """Makes a GPU the current one. A negative number or None changes nothing."""
 
@@ -179,7 +184,7 @@ def install() -> None:
         device_of=device_of,
         get_device_properties=get_device_properties,
         get_device_name=lambda device=None: get_device_properties(device).name,
-        get_device_capability=lambda device=None: synchronize(device) or devices.gpu().capability,
+        get_device_capability=get_device_capability,
         get_arch_list=lambda: [f"sm_{devices.gpu().architecture}"],
         can_device_access_peer=lambda device, peer: required_gpu(device) != required_gpu(peer),
         is_tf32_supported=lambda: devices.gpu().capability >= _AMPERE,

@@ -42,7 +42,7 @@ def _data_ptr(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> A
     return function(*args, **kwargs)
 
 
-@tensors.handles(torch.Tensor.__cuda_array_interface__.__get__)  # type: ignore[attr-defined]
+@tensors.handles(torch.Tensor.__cuda_array_interface__.__get__)
 def _interface(_: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     (tensor,) = args
     if tensor.layout != torch.strided:

@@ -35,13 +35,13 @@ class _AnyGenerator(type(_CpuGenerator)):  # type: ignore[misc]
         return made
 
 
-class Generator(_CpuGenerator, metaclass=_AnyGenerator):
+class Generator(torch.Generator, metaclass=_AnyGenerator):  # type: ignore[misc]
     """In place of `torch.Generator`. For the CPU it makes one of PyTorch's own."""
 
     gpu: int
 
     @property
-    def device(self) -> torch.device:  # type: ignore[override]
+    def device(self) -> torch.device:
         return tensors.device_for(self.gpu)
 
 
@@ -117,4 +117,4 @@ def install() -> None:
             set_rng_state=set_rng_state,
             set_rng_state_all=set_rng_state_all,
         )
-    torch.cuda.default_generators = tuple(map(_default, every))  # type: ignore[assignment]
+    torch.cuda.default_generators = tuple(map(_default, every))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 import torch
@@ -15,6 +16,8 @@ from gpu_notebook.standins.for_torch.tensors import GPU_OF, gpu_of, handles, see
 
 _Function = Callable[..., Any]
 _MODULE_HOOKS = ("backward_hook", "full_backward_hook", "full_backward_pre_hook")
+
+_roots: ContextVar[Any] = ContextVar("roots", default=())  # Of the backward pass that is running.
 
 
 @handles(torch.Tensor.backward, torch.autograd.backward)
@@ -36,9 +39,13 @@ def _register_hook(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any])
     return function(tensor, lambda gradient: hook(seen_on(gradient, gpu)))
 
 
-def _run_backward(function: _Function, *args: Any, **kwargs: Any) -> Any:
-    with private.as_cuda():
-        return function(*args, **kwargs)
+def _run_backward(function: _Function, roots: Any, *args: Any, **kwargs: Any) -> Any:
+    outer = _roots.set(roots)
+    try:
+        with private.as_cuda():
+            return function(roots, *args, **kwargs)
+    finally:
+        _roots.reset(outer)
 
 
 def _apply(function: _Function, cls: type, *args: Any, **kwargs: Any) -> Any:
@@ -49,7 +56,7 @@ def _apply(function: _Function, cls: type, *args: Any, **kwargs: Any) -> Any:
         gpus = [gpu_of(tensors.recovered(each)) for each in outputs]
         for output in tensors.among(outputs):
             if isinstance(output.grad_fn, BackwardCFunction):
-                output.grad_fn._gpus = gpus  # type: ignore[attr-defined]
+                output.grad_fn._gpus = gpus
     return result
 
 
@@ -59,33 +66,24 @@ def _apply_backward(function: _Function, node: Any, *gradients: Any) -> Any:
 
 
 def _register_module_hook(function: _Function, module: Any, hook: Any, *a: Any, **k: Any) -> Any:
-    return function(module, functools.partial(_module_hook, hook, _note_gpu(module)), *a, **k)
+    return function(module, functools.partial(_module_hook, hook), *a, **k)
 
 
-def _note_gpu(module: torch.nn.Module) -> list[int | None]:
-    """A list whose item says where the module's latest output was."""
-    latest: list[int | None] = [None]
-    module.register_forward_hook(functools.partial(_note_output, latest))
-    return latest
-
-
-def _note_output(latest: list[int | None], module: Any, args: Any, output: Any) -> None:
-    latest[:] = [gpu_of(each) for each in tensors.among([output])[:1]] or [None]
-
-
-def _module_hook(hook: _Function, latest: list[int | None], module: Any, *groups: Any) -> Any:
-    return hook(module, *(tuple(seen_on(each, latest[0]) for each in group) for group in groups))
+def _module_hook(hook: _Function, module: Any, *groups: Any) -> Any:
+    """A module with no parameters is taken to be where the backward pass has started."""
+    gpu = tensors.first_gpu(next(module.parameters(), _roots.get()))
+    return hook(module, *(tuple(seen_on(each, gpu) for each in group) for group in groups))
 
 
 def install() -> None:
     wrap(*private.RUN_BACKWARD, _run_backward)
     apply = vars(Function)["apply"].__func__
-    Function.apply = classmethod(  # type: ignore[assignment,method-assign]
+    Function.apply = classmethod(
         functools.wraps(apply)(lambda *args, **kwargs: _apply(apply, *args, **kwargs))
     )
     wrap(BackwardCFunction, "apply", _apply_backward)
     saved: Any = BackwardCFunction.saved_tensors
-    BackwardCFunction.saved_tensors = property(  # type: ignore[assignment,misc]
+    BackwardCFunction.saved_tensors = property(
         lambda node: tuple(map(tensors.recovered, saved.__get__(node)))
     )
     for name in _MODULE_HOOKS:

@@ -11,7 +11,8 @@ from gpu_notebook.standins.for_torch import operations, private, storages, tenso
 from gpu_notebook.standins.for_torch.replacing import names
 from gpu_notebook.standins.for_torch.tensors import BASE_OF, device_for, gpu_of, handles
 
-_Args, _Keywords = tuple[Any, ...], dict[str, Any]
+_Args = tuple[Any, ...]
+_Keywords = dict[str, Any]
 _Tensor: Any = torch.Tensor
 _FACTS = names("shape dtype ndim requires_grad is_leaf grad_fn layout is_sparse is_nested")
 _QUERIES = names("""

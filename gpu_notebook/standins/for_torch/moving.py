@@ -159,7 +159,7 @@ def _type(function: _Function, tensor: Any, /, dtype: Any = None, *args: Any, **
 
 
 def _pinned(tensor: torch.Tensor) -> torch.Tensor:
-    tensor.untyped_storage()._is_page_locked = True  # type: ignore[attr-defined]
+    tensor.untyped_storage()._is_page_locked = True
     return tensor
 
 
@@ -182,9 +182,9 @@ def _set(function: _Function, tensor: torch.Tensor, /, *args: Any, **kwargs: Any
 def _set_data(tensor: torch.Tensor, value: Any) -> None:
     """A module moves its parameters in this way."""
     if type(tensor) not in GPU_OF and type(value) not in GPU_OF:
-        return _DATA.__set__(tensor, value)  # type: ignore[attr-defined,no-any-return]
+        return _DATA.__set__(tensor, value)  # type: ignore[no-any-return]
     with private.as_cpu():
-        _DATA.__set__(tensor, value)  # type: ignore[attr-defined]
+        _DATA.__set__(tensor, value)
     tensors.place(tensor, gpu_of(value))
 
 
@@ -239,10 +239,11 @@ def install() -> None:
         _replacements[made.__wrapped__] = made
         private.register_script_builtin(made, f"aten::fft_{name}")
     methods: dict[str, _Function] = {"to": _to, "cuda": _cuda, "type": _type, "set_": _set}
-    methods |= {"pin_memory": _pin_memory, "is_pinned": _is_pinned, **dict.fromkeys(_NEW, _factory)}
+    methods |= {"pin_memory": _pin_memory, "is_pinned": _is_pinned}
+    methods.update((name, _factory) for name in _NEW)
     for name, function in methods.items():
         replace(torch.Tensor, name, function)
-    torch.Tensor.data = property(_DATA.__get__, _set_data)  # type: ignore[assignment,attr-defined]
+    torch.Tensor.data = property(_DATA.__get__, _set_data)
     wrap(torch.nn.Parameter, "__new__", _new_parameter)
     wrap(torch.autograd.Variable, "__new__", lambda new, *a, **k: tensors.recovered(new(*a, **k)))
     wrap(torch.nn.Module, "to", _module_to)

@@ -28,7 +28,7 @@ def register(extension: str, process: Process, text: str) -> None:
             libraries[namespace] = torch.library.Library(namespace, "FRAGMENT")
         return libraries[namespace]
 
-    kernels = []
+    kernels: list[Any] = []
     for what, arguments in process.definitions:
         if what == "schema":
             library(arguments[0]).define(arguments[1])

@@ -61,7 +61,7 @@ def swap_memory(storage: torch.UntypedStorage, other: torch.UntypedStorage) -> N
 def has_kernel(operator: str, key: str) -> bool:
     """`torch.library` cannot be asked."""
     is_known = torch._C._dispatch_has_kernel(operator)
-    return is_known and torch._C._dispatch_has_kernel_for_dispatch_key(operator, key)
+    return bool(is_known and torch._C._dispatch_has_kernel_for_dispatch_key(operator, key))
 
 
 def parameters_of(operator: str) -> list[Any]:

@@ -24,7 +24,7 @@ def _is_ours(extension: Any) -> bool:
 
 def _cuda_extension(name: str, sources: Any, *args: Any, **kwargs: Any) -> Any:
     """Describe an extension for `BuildExtension`, which builds it for the emulated GPU."""
-    import setuptools
+    import setuptools  # type: ignore[import-untyped]
 
     for unused in "dlink", "dlink_libraries":  # All device code is linked together anyway.
         kwargs.pop(unused, None)

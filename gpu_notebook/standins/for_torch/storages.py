@@ -92,7 +92,7 @@ def claim(storage: torch.UntypedStorage, gpu: int, buffer: Buffer | None = None)
         counted = 0 if buffer else round_up(storage.nbytes(), _BLOCK_BYTES)
         with _lock:
             check_room(gpu, counted).take(counted)
-            block = storage._block = Block(gpu, counted)  # type: ignore[attr-defined]
+            block = storage._block = Block(gpu, counted)
         block.buffer = buffer
     return block
 
@@ -132,7 +132,7 @@ def unshare(storage: torch.UntypedStorage) -> None:
 def recount(storage: torch.UntypedStorage) -> None:
     """After it has grown."""
     if block := block_of(storage):
-        del storage._block  # type: ignore[attr-defined]
+        del storage._block
         claim(storage, block.gpu)
 
 

@@ -51,9 +51,9 @@ def class_for(base: type, gpu: int) -> type:
     members["__torch_function__"] = classmethod(_torch_function)  # type: ignore[assignment]
     if later := getattr(base, "cls_to_become", None):  # The parameter of a lazy module.
         members["cls_to_become"] = class_for(later, gpu)  # type: ignore[assignment]
-    made = type(base)(base.__name__, (base,), members)  # type: ignore[misc]
+    made = type(base)(base.__name__, (base,), members)
     GPU_OF[made], BASE_OF[made] = gpu, base
-    return made  # type: ignore[no-any-return]
+    return made
 
 
 def gpu_of(value: object) -> int | None:
@@ -111,8 +111,10 @@ def among(values: Iterable[Any]) -> list[torch.Tensor]:
 
 def first_gpu(*values: Any) -> int | None:
     """Of the first cuda tensor among them."""
-    gpus = (gpu_of(recovered(each)) for each in among(values))
-    return next((gpu for gpu in gpus if gpu is not None), None)
+    for each in among(values):
+        if type(each) in GPU_OF:
+            return gpu_of(each)
+    return None
 
 
 def gpu_named(device: Any) -> int | None:

@@ -89,4 +89,4 @@ def install() -> None:
     torch.vmap = torch.func.vmap
     wrap(torch.autograd.profiler.profile, "__init__", _profile)
     wrap(torch, "compile", _compile)
-    provide(torch.backends.cudnn.m, is_acceptable=constant(False))  # type: ignore[attr-defined]
+    provide(torch.backends.cudnn.m, is_acceptable=constant(False))
