@@ -35,7 +35,7 @@ _SHAPES = {
 
 
 def _to(tensor: torch.Tensor, *args: Any, **options: Any) -> torch.Tensor:
-    others = [each for each in args if isinstance(each, torch.Tensor)]
+    others = [each for each in args if isinstance(each, torch.Tensor | str)]
     flags = dict(zip(("non_blocking", "copy"), args[len(others) :], strict=False))
     return tensor.to(*others, **options, **flags)
 
