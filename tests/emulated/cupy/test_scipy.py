@@ -111,6 +111,27 @@ def test_the_backend_of_scipys_fft_and_plans():
     assert [fft.next_fast_len(n) for n in (11, 97, 121)] == [12, 98, 125]
 
 
+@pytest.mark.filterwarnings("ignore:Comparing")
+def test_sparse_comparisons_broadcast():
+    dense = cp.array([[1.0, 0, 3], [0, 2, 3]])
+    matrix = sparse.csr_matrix(dense)
+    for part in dense[:1], dense[:, :1]:
+        other = sparse.csr_matrix(part)
+        assert on_host(matrix == other).tolist() == (dense == part).tolist()
+        assert on_host(other < matrix).tolist() == (part < dense).tolist()
+        assert on_host(matrix.maximum(other)).tolist() == cp.maximum(dense, part).tolist()
+    with pytest.raises(ValueError, match="shape"):
+        _ = matrix != matrix.T
+
+
+def test_solvers_work_in_the_dtype_of_the_matrix():
+    matrix, b, solvers = 2 * sparse.eye(3, dtype="f", format="csc"), cp.ones(3), sparse.linalg
+    found = [solve(matrix, b)[0] for solve in (solvers.cg, solvers.gmres, solvers.cgs)]
+    for x in *found, solvers.splu(matrix).solve(b):
+        assert x.dtype == cp.float32
+        assert cp.allclose(x, 0.5)
+
+
 def test_a_sparse_matrix_is_on_the_device_and_shares_its_arrays():
     host = scipy.sparse.csr_matrix(np.eye(2))
     matrix = sparse.csr_matrix(host)
@@ -197,5 +218,10 @@ def test_distances_and_components_need_no_rapids():
 
 @pytest.mark.emulation_only
 def test_a_sparse_index_out_of_range_is_named():
-    with pytest.raises(ValueError, match="indices must be < 2"):
+    with pytest.raises(ValueError, match="from 0 to 1, but one is 2"):
         sparse.csr_matrix((cp.ones(1), cp.array([2]), cp.array([0, 1])), shape=(1, 2))
+    for format, name in ("csr", "indices"), ("csc", "indptr"), ("coo", "row"):
+        matrix = sparse.eye(2, format=format)
+        getattr(matrix, name)[1] = -(10**8)
+        with pytest.raises(ValueError, match="one is -100000000"):
+            matrix @ cp.ones(2)

@@ -16,6 +16,7 @@ from gpu_notebook.standins.for_cupy.wrapping import lift, unwrap, wrap_all
 
 # These take a device array or a setting, such as a dtype, but never an array on the host.
 _OUTPUTS = {"self", "out", "output", "dtype", "distances"}
+_PARTIAL = {"__getitem__", "__setitem__", "getrow", "setattr"}  # A check would cost more than they.
 _SIMPLE = frozenset([np.ndarray, int, float, complex, bool, str, type(None), type, slice])
 
 
@@ -29,6 +30,9 @@ class Proxy:
         made = object.__new__(cls)
         made._host = host
         return made
+
+    def _check(self) -> None:
+        """Raise if what the user has written into it would crash SciPy."""
 
 
 PROXIES: dict[type, type[Proxy]] = {}  # By SciPy's class.
@@ -89,16 +93,22 @@ def bridged(
     too, as CuPy copies most small arguments itself.
     """
 
+    module, _, name = title.rpartition(".")
+    uses_all = name not in _PARTIAL
+
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
         seen: dict[int, Proxy] = {}
         named = {key: to_scipy(value, seen) for key, value in kwargs.items()}
-        return from_scipy(function(*to_scipy(args, seen), **named), seen)
+        given = to_scipy(args, seen)
+        if uses_all:
+            for proxy in seen.values():
+                proxy._check()
+        return from_scipy(function(*given, **named), seen)
 
     host: set[str] = set()
     if takes_host:
         host = inspect.signature(function).parameters.keys() - _OUTPUTS - set(arrays.split())
-    module, _, name = title.rpartition(".")
     options: dict[str, Any] = {"order": order, "name": name, "module": module}
     options["custom"] = {as_it_is: "self"}
     made: Function = lift(call, arrays=arrays, host=" ".join(host), **options)

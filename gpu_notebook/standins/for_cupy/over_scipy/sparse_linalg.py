@@ -80,14 +80,22 @@ class SuperLU(Forwarding):
     @table.method("rhs")
     def solve(self: Any, rhs: Any, trans: str = "N") -> Any:
         """The `x` of `A @ x == rhs`."""
-        return self.solve(rhs, trans)
+        return self.solve(rhs.astype(self.L.dtype, copy=False), trans)
 
 
-table.functions(
-    "aslinearoperator bicgstab cg cgs gmres matrix_power norm spsolve_triangular",
-    "b x0",
-    takes_host=False,
-)
+def _in_dtype_of_matrix(solver: Function) -> Function:
+    """SciPy would work in the dtype of `b` where that is wider, and so converge further."""
+
+    @functools.wraps(solver)
+    def call(A: Any, b: Any, x0: Any = None, **options: Any) -> Any:
+        x0 = None if x0 is None else x0.astype(A.dtype, copy=False)
+        return solver(A, b.astype(A.dtype, copy=False), x0, **options)
+
+    return call
+
+
+table.functions("bicgstab cg cgs gmres", "b x0", through=_in_dtype_of_matrix, takes_host=False)
+table.functions("aslinearoperator matrix_power norm spsolve_triangular", "b", takes_host=False)
 for _name, _parameters in {
     "lobpcg": """A, X, B=None, M=None, Y=None, tol=None, maxiter=None, largest=True,
         verbosityLevel=0, retLambdaHistory=False, retResidualNormsHistory=False""",
@@ -159,7 +167,7 @@ def minres(
 ) -> Any:
     """Solve `A @ x == b` for a symmetric `A`, by iteration."""
     options = {"maxiter": maxiter, "M": M, "callback": callback, "check": check}
-    return linalg.minres(A, b, x0, rtol=tol, shift=shift, **options)
+    return _in_dtype_of_matrix(linalg.minres)(A, b, x0, rtol=tol, shift=shift, **options)
 
 
 def _start(a: Any, v0: Any, rng: Any) -> Any:

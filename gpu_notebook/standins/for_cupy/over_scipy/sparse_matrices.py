@@ -27,6 +27,8 @@ _COMMON = """T arcsin arcsinh arctan arctanh asformat astype ceil conj conjugate
 _OF_MATRICES = "asfptype getH get_shape getcol getformat getmaxprint getnnz getrow set_shape"
 _COMPRESSED = """argmax argmin eliminate_zeros has_canonical_format has_sorted_indices indices
     indptr max min prune sort_indices sorted_indices sum_duplicates"""
+_BROADCASTING = "__eq__ __ne__ __lt__ __le__ __gt__ __ge__ maximum minimum"
+_INDICES = {"col", "coords", "indices", "indptr", "row"}
 _BY_FORMAT = {
     "csr": _COMPRESSED,
     "csc": _COMPRESSED,
@@ -47,6 +49,7 @@ class _Sparse(Forwarding):
     __hash__ = None  # type: ignore[assignment]
     __class_getitem__ = classmethod(GenericAlias)  # type: ignore[var-annotated]
     _scipys: Any
+    _shares_indices = False  # With the user, whose kernels may then write to them.
 
     @guarded
     def __init__(
@@ -72,9 +75,8 @@ class _Sparse(Forwarding):
             copy = True
         host = memory.run(self._scipys, unwrap(arg1), unwrap(shape), dtype, copy)
         checked(host.dtype)
-        if isinstance(arg1, tuple) and len(arg1) == 3:  # An index out of range would crash SciPy.
-            memory.run(host.check_format)
-        self._host = host
+        self._host, self._shares_indices = host, isinstance(arg1, tuple) and _is_on_device(arg1)
+        self._check()
         if maxprint is not None:
             host.maxprint = maxprint
 
@@ -82,6 +84,24 @@ class _Sparse(Forwarding):
     def _around(cls, host: Any) -> Any:
         checked(host.dtype)
         return super()._around(host)
+
+    def _forwards(self, name: str) -> bool:
+        if name in _INDICES:
+            self._shares_indices = True
+        return super()._forwards(name)
+
+    def _check(self) -> None:
+        if not self._shares_indices:
+            return
+        host = self._host
+        if host.format == "coo":
+            for indices, length in zip(host.coords, host.shape, strict=True):
+                _check_range("coords", indices, length)
+        elif host.format != "dia":
+            _check_range("indices", host.indices, host.shape[0 if host.format == "csc" else -1])
+            _check_range("indptr", host.indptr, min(len(host.indices), len(host.data)) + 1)
+            if (host.indptr[1:] < host.indptr[:-1]).any():
+                raise user_error(ValueError("indptr of a sparse matrix must not decrease"))
 
     def get(self, stream: Any = None) -> Any:
         """A copy on the host, as SciPy's."""
@@ -139,6 +159,34 @@ class _Sparse(Forwarding):
         return (self[row] for row in range(self.shape[0]))  # type: ignore[index]
 
 
+def _check_range(name: str, indices: Any, stop: int) -> None:
+    unsigned = indices.view(f"u{indices.itemsize}")  # So one pass finds the negative ones too.
+    if indices.size and unsigned.max() >= stop:
+        found = indices[unsigned.argmax()]
+        problem = f"{name} of a sparse matrix must be from 0 to {stop - 1}, but one is {found}"
+        raise user_error(ValueError(problem))
+
+
+def _broadcasting(name: str) -> Any:
+    """A method that takes two matrices element by element. SciPy's wants equal shapes."""
+
+    def method(self: Any, other: Any) -> Any:
+        if scipy.sparse.issparse(other) and self.shape != other.shape:
+            shape = np.broadcast_shapes(self.shape, other.shape)
+            self, other = _repeated(self, shape), _repeated(other, shape)
+        return getattr(self, name)(other)
+
+    return bridged(method, f"{table.module}.spmatrix.{name}", takes_host=False)
+
+
+def _repeated(matrix: Any, shape: tuple[int, ...]) -> Any:
+    matrix = matrix.reshape(1, -1).tocsr() if matrix.ndim == 1 else matrix.tocsr()
+    rows, columns = (
+        np.arange(n) % own for n, own in zip((1, *shape)[-2:], matrix.shape, strict=True)
+    )
+    return matrix[rows][:, columns].reshape(shape)
+
+
 def _is_on_device(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return all(map(_is_on_device, value))
@@ -189,11 +237,13 @@ class _OtherFormat(Proxy):
         return PROXIES[type(made)]._around(made)
 
 
+_methods = {name: _broadcasting(name) for name in _BROADCASTING.split()}
 for _base, _kind, _more in (sparray, "array", ""), (spmatrix, "matrix", _OF_MATRICES):
     _base.__module__, table.public[_base.__name__] = table.module, _base
     for _format, _own in _BY_FORMAT.items():
         _host = getattr(scipy.sparse, _name := f"{_format}_{_kind}")
-        _made = type(_name, (_base, _Sparse), {"_scipys": _host, "__doc__": _host.__doc__})
+        _body = {"_scipys": _host, "__doc__": _host.__doc__}
+        _made = type(_name, (_base, _Sparse), _body | _methods)
         table.proxy(_host, f"{_COMMON} {_own} {_more}", takes_host=False)(_made)
         if _base is spmatrix:
             delattr(_made, "__pow__")
