@@ -53,6 +53,8 @@ def _about_libraries(error: BaseException | None) -> str | None:
         said = f"{type(error).__name__}: {error}" if error else ""
         lacks_gpu = missing in (*imports.REPLACED, "cuda", "cuda.core") or _NO_GPU.search(said)
         return _EMULATE if lacks_gpu and not _has_gpu() else None
+    if type(error).__module__.startswith("cupy_backends."):
+        return "this is the real CuPy, from before `%gpuemulate`: run your imports again."
     if missing == "numba":
         return 'install this package with its "numba" extra, or `%pip install numba`.'
     return None

@@ -20,6 +20,15 @@ if TYPE_CHECKING:
 REPLACED = ("cupy", "cupyx", "pycuda")  # By the folders of these names in `packages`.
 # NVIDIA's packages share the namespace `cuda`. Only this one is replaced, and ours needs no other.
 _SHARED, _CORE = "cuda", "cuda.core"
+# The submodules that the real packages have and ours lack, by their parents.
+ABSENT = {
+    "cupy": "_core cublas",
+    "cupy.cuda": "cub cublas cufft curand cusolver cusparse cutensor function graph jitify "
+    "memory_hook memory_hooks nccl nvrtc thrust",
+    "cupyx": "cusolver cusparse cutensor distributed lapack optimizing signal tools",
+    "pycuda": "debug gl sparse",
+    _CORE: "checkpoint graph texture typing utils",
+}
 # Real modules, and the module of ours whose `adapt` is called when each has loaded.
 ADAPTED = {
     "numba.cuda": "gpu_notebook.standins.for_numba.adapting",
@@ -35,6 +44,9 @@ class Finder:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
+        __tracebackhide__ = True  # IPython and pytest read it.
+        if (problem := absence(name)) and _packages_folder():
+            raise ModuleNotFoundError(problem)  # With a `name`, `from` would drop the message.
         if name not in (*REPLACED, *ADAPTED, _SHARED, _CORE) or not (folder := _packages_folder()):
             return None
         if name == _SHARED:
@@ -42,13 +54,16 @@ class Finder:
         if name == _CORE:
             return PathFinder.find_spec(name, [os.path.join(folder, _SHARED)])  # noqa: PTH118
         if name in REPLACED:
-            return PathFinder.find_spec(name, [folder])
+            found = PathFinder.find_spec(name)
+            is_users = found is not None and found.submodule_search_locations is None
+            return None if is_users else PathFinder.find_spec(name, [folder])  # As `cupy.py`.
         if name == "numba.cuda":
             sys.meta_path = [
                 finder for finder in sys.meta_path if type(finder).__module__ != _NUMBA_CUDA
             ]
         for finder in sys.meta_path:
-            if finder is not self and (spec := finder.find_spec(name, path, target)):
+            can_find = finder is not self and hasattr(finder, "find_spec")  # Old ones lack it.
+            if can_find and (spec := finder.find_spec(name, path, target)):
                 if spec.loader is not None:
                     spec.loader = _AdaptingLoader(spec.loader)  # type: ignore[assignment]
                 return spec
@@ -83,6 +98,14 @@ def install() -> bool:
         if name in sys.modules:
             _adapt(name)
     return True
+
+
+def absence(name: str) -> str | None:
+    """What to say of a submodule that only the real package has."""
+    parent, _, last = name.rpartition(".")
+    if last in ABSENT.get(parent, "").split():
+        return f"{name} is not available under emulation. It needs a GPU."
+    return None
 
 
 def _adapt(name: str) -> None:

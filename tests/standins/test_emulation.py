@@ -144,6 +144,10 @@ def test_without_it_each_first_line_gets_a_hint(tmp_path):
             assert "run `%gpuemulate` first" in notebook.run(cell)[1], cell
         for cell in "!echo nvcc", "# !nvcc x.cu", "import nothing_at_all", "%%cute\n1":
             assert "Hint" not in notebook.run(cell)[1], cell
+        notebook.run("%gpuemulate")
+        if importlib.util.find_spec("cupy"):
+            assert "run your imports again" in notebook.run("cupy.ones(1)")[1]
+        assert notebook.run("import cupy; print(cupy.ones(1))") == (None, "[1.]\n")
 
 
 @pytest.fixture(scope="module")

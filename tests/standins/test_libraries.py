@@ -47,6 +47,28 @@ def test_xarray_and_dask_may_be_used_before_emulation_starts():
     subprocess.run([sys.executable, "-c", LATE], check=True)
 
 
+IMPORTS = """
+import sys, pytest
+sys.meta_path.insert(1, type("OldFinder", (), {"find_module": lambda *_: None})())
+import numba.cuda, pycuda
+assert pycuda.IS_MINE
+from cupy import *
+from cupyx.time import repeat
+assert RawKernel and repeat(ones, (2,), n_repeat=3).cpu_times.shape == (3,)
+for line in "import cupyx.signal", "from cupy.cuda import nccl", "from cuda.core.graph import G":
+    with pytest.raises(ModuleNotFoundError, match="not available under emulation"):
+        exec(line)
+with pytest.raises(ImportError, match="cannot import name 'insert'"):
+    from cupy import insert
+"""
+
+
+def test_imports_find_what_they_would_on_a_gpu_or_are_refused_by_name(tmp_path):
+    (tmp_path / "pycuda.py").write_text("IS_MINE = True")
+    (script := tmp_path / "script.py").write_text(IMPORTS)
+    subprocess.run([*EMULATE, sys.executable, script], check=True)
+
+
 @pytest.mark.cuda
 @pytest.mark.parametrize("folder", FOLDERS)
 def test_on_a_gpu(request, folder):

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gpu_notebook.standins.imports import absence
 from gpu_notebook.support.tracebacks import public
 
 _LAZY = ("polynomial", "testing", "typing")  # Submodules that are slow to import.
@@ -32,7 +33,9 @@ def attribute(name: str) -> Any:
         return importlib.import_module(f"cupy.{name}")
     if name in _KERNELS:
         return getattr(importlib.import_module(f".{_KERNELS[name]}", __package__), name)
-    text = f"module 'cupy' has no attribute {name!r}"
+    if name == "__all__":  # For `from cupy import *`.
+        return [each for each in names() if not each.startswith("_")]
+    text = absence(f"cupy.{name}") or f"module 'cupy' has no attribute {name!r}"
     if not name.startswith("_") and name in dir(np):
         text += ". NumPy has it, but CuPy does not, on a GPU either."
     raise AttributeError(text)

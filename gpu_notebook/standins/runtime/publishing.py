@@ -8,6 +8,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, NoReturn, TypeVar
 
+from gpu_notebook.standins.imports import absence
 from gpu_notebook.standins.runtime.errors import CudaError
 from gpu_notebook.support.tracebacks import drop_frames, user_error
 
@@ -73,19 +74,13 @@ class _Absent:
         self()
 
 
-def refusing(module: str, library: str, names: str, modules: str = "") -> Callable[[str], Any]:
-    """A module's `__getattr__`, for the `names` that the real one has, between spaces.
-
-    Its `modules` cannot be imported, since that is how programs learn whether they are there.
-    """
+def refusing(module: str, library: str, names: str) -> Callable[[str], Any]:
+    """A module's `__getattr__`, for the `names` that the real one has, between spaces."""
 
     def __getattr__(name: str) -> Any:
-        problem = f"{module}.{name} is not available in the emulated {library}"
         if name in names.split():
-            return _Absent(problem)
-        is_known = name in modules.split()
-        raise AttributeError(
-            problem if is_known else f"module {module!r} has no attribute {name!r}"
-        )
+            return _Absent(f"{module}.{name} is not available in the emulated {library}")
+        problem = absence(f"{module}.{name}")
+        raise AttributeError(problem or f"module {module!r} has no attribute {name!r}")
 
     return __getattr__

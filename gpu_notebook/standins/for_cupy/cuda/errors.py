@@ -40,5 +40,5 @@ def published(module: str) -> Callable[[_T], _T]:
     return publishing.publisher(module, lambda error: CUDARuntimeError(error.status, error.cause))
 
 
-def refusing(module: str, names: str, modules: str = "") -> Callable[[str], Any]:
-    return publishing.refusing(module, "CuPy", names, modules)
+def refusing(module: str, names: str) -> Callable[[str], Any]:
+    return publishing.refusing(module, "CuPy", names)

@@ -14,12 +14,10 @@ from gpu_notebook.standins.for_cupy.cuda.pinned import (
 from gpu_notebook.standins.for_cupy.extras import rsqrt, scatter_add, scatter_max, scatter_min
 from gpu_notebook.standins.for_cupy.singular import errstate, geterr, seterr
 
-from . import linalg, profiler, scipy
+from . import linalg, profiler, scipy, time
 
 _refuse = _refusing(
-    __name__,
-    "DeviceSynchronized GeneralizedUFunc allow_synchronize get_runtime_info",
-    "cusolver cusparse cutensor distributed lapack optimizing signal time",
+    __name__, "DeviceSynchronized GeneralizedUFunc allow_synchronize get_runtime_info"
 )
 
 

@@ -35,5 +35,4 @@ __getattr__ = _refusing(
     TensorMapDescriptor TensorMapDescriptorOptions VirtualMemoryBuffer VirtualMemoryResource
     VirtualMemoryResourceOptions WorkqueueResource WorkqueueResourceOptions host_launch
     pack_host_copy_args""",
-    "checkpoint graph texture typing utils",
 )

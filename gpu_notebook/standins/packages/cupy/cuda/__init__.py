@@ -60,6 +60,4 @@ __getattr__ = _refusing(
     __name__,
     "CFunctionAllocator Function Graph MemoryAsync MemoryHook Module PythonFunctionAllocator "
     "get_cublas_handle",
-    "cub cublas cufft curand cusolver cusparse function graph jitify memory_hook memory_hooks nccl "
-    "nvrtc thrust",
 )
