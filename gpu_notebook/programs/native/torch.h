@@ -78,7 +78,8 @@ Value read_value() {
 
 // A message is a list: its kind, what is put after `begin`, and the handles that have been released.
 void begin(const char* kind) {
-  if (!state().replies) fail("RuntimeError", "on the emulated GPU, a global variable's initialiser cannot make a tensor");
+  if (!state().replies)
+    fail("RuntimeError", "on the emulated GPU, a global variable's initialiser cannot make a tensor");
   state().message = std::string("[\"") + kind + "\",";
 }
 void send(bool is_device_idle) {
@@ -133,7 +134,9 @@ template <class Action> void serve(Action action, FILE* const (&streams)[2]) {
 }
 
 #ifdef _WIN32
-FILE* open_pipe(const char* handle, const char* mode) { return _fdopen(_open_osfhandle(atoll(handle), _O_BINARY), mode); }
+FILE* open_pipe(const char* handle, const char* mode) {
+  return _fdopen(_open_osfhandle(atoll(handle), _O_BINARY), mode);
+}
 FILE* copy_of(FILE* stream) { return _fdopen(_dup(_fileno(stream)), "w"); }
 #else
 FILE* open_pipe(const char* handle, const char* mode) {

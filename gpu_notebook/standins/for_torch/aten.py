@@ -22,8 +22,10 @@ _KEYWORDS = {
     "div": (2, ["rounding_mode"]),
     "gelu": (1, ["approximate"]),
     "index_add": (4, ["alpha"]),
+    "repeat_interleave": (3, ["output_size"]),
     "round": (1, ["decimals"]),
     "scaled_dot_product_attention": (6, ["scale", "enable_gqa"]),
+    "scatter": (4, ["reduce"]),
 }
 # By type, wherever they stand.
 _BY_TYPE = {torch.dtype: "dtype", torch.device: "device", torch.memory_format: "memory_format"}
@@ -75,11 +77,19 @@ def run(asked: str, given: list[Any]) -> Any:
             args.append(value)
     while args and args[-1] is None:
         args.pop()
-    place, keywords = _KEYWORDS.get(name.removesuffix("_"), (len(args), []))
+    place, keywords = _keywords(name.removesuffix("_"), args)
     kwargs |= zip(keywords, args[place:], strict=False)
     if name in operations.FACTORIES or name == "tensor":
         kwargs.setdefault("device", "cpu")  # C++ knows nothing of `set_default_device`.
     return function_for(name, asked.startswith("."))(*args[:place], **kwargs)
+
+
+def _keywords(name: str, args: list[Any]) -> tuple[int, list[str]]:
+    if name in ("sort", "argsort") and len(args) == 4:
+        return 1, ["stable", "dim", "descending"]
+    if name in ("var", "std") and len(args) > 2 and not isinstance(args[2], bool):
+        return 2, ["correction", "keepdim"]
+    return _KEYWORDS.get(name, (len(args), []))
 
 
 def function_for(name: str, is_method: bool) -> Callable[..., Any]:

@@ -52,6 +52,8 @@ def test_operations(ext, device):
         torch.arange(1.0, 4, device=device),
         x[:, 1],
         x.softmax(-1) > 0.3,
+        x.flip(1),
+        x.var(1, correction=0, keepdim=True),
         torch.tensor([1, 2]),
         torch.tensor([[4.0, 5, 6], [1, 8, 8]], device=device),
     ]

@@ -115,10 +115,16 @@ __GN_OPERAND(c10::Half, ::__gn_torch::put(double(x)))
 __GN_OPERAND(c10::BFloat16, ::__gn_torch::put(double(x)))
 __GN_OPERAND(std::nullopt_t, put_raw("null"))
 __GN_OPERAND(at::indexing::EllipsisIndexType, put_raw("{\"ellipsis\":0}"))
-__GN_OPERAND(at::indexing::Slice, put_raw("{\"slice\":"), Converter<decltype(x.__bounds)>::put(x.__bounds), put_raw("}"))
+__GN_OPERAND(at::indexing::Slice, put_raw("{\"slice\":"),
+             Converter<decltype(x.__bounds)>::put(x.__bounds), put_raw("}"))
 #undef __GN_OPERAND
-template <class T, size_t N> struct Converter<std::array<T, N>> { static constexpr auto put = Converter<std::vector<T>>::template put<std::array<T, N>>; };
-template <class T, size_t N> struct Converter<T[N]> { static constexpr auto put = Converter<std::vector<T>>::template put<T[N]>; };
-template <class T> struct Converter<T, std::enable_if_t<std::is_convertible_v<T, int> && std::is_enum_v<T>>> : Converter<int64_t> {};
+template <class T, size_t N> struct Converter<std::array<T, N>> {
+  static void put(const std::array<T, N>& items) { Converter<std::vector<T>>::put(items); }
+};
+template <class T, size_t N> struct Converter<T[N]> {
+  static void put(const T (&items)[N]) { Converter<std::vector<T>>::put(items); }
+};
+template <class T>
+struct Converter<T, std::enable_if_t<std::is_convertible_v<T, int> && std::is_enum_v<T>>> : Converter<int64_t> {};
 
 }  // namespace __gn_torch

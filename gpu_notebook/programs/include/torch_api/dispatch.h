@@ -55,4 +55,5 @@ template <class T> c10::ScalarType dispatched(const T& dtype) {
 #define AT_DISPATCH_ALL_TYPES_AND2(...) __GN_AND2(AT_DISPATCH_CASE_ALL_TYPES, __VA_ARGS__)
 #define AT_DISPATCH_ALL_TYPES_AND3(...) __GN_AND3(AT_DISPATCH_CASE_ALL_TYPES, __VA_ARGS__)
 #define AT_DISPATCH_INDEX_TYPES(TYPE, NAME, ...) \
-  AT_DISPATCH_SWITCH(TYPE, NAME, __GN_CASE(index_t, ::c10::kInt, __VA_ARGS__) __GN_CASE(index_t, ::c10::kLong, __VA_ARGS__))
+  AT_DISPATCH_SWITCH(TYPE, NAME, __GN_CASE(index_t, ::c10::kInt, __VA_ARGS__) \
+                     __GN_CASE(index_t, ::c10::kLong, __VA_ARGS__))

@@ -9,7 +9,9 @@ namespace at {
     return __gn_torch::tensor_from(#name, {self, __GN_ARGUMENTS});           \
   }
 #define __GN_INTO(name) \
-  inline Tensor& name##_out(Tensor& out, __GN_PARAMETERS) { return __gn_torch::tensor_from(#name "_out", {out, __GN_ARGUMENTS}), out; }
+  inline Tensor& name##_out(Tensor& out, __GN_PARAMETERS) { \
+    return __gn_torch::tensor_from(#name "_out", {out, __GN_ARGUMENTS}), out; \
+  }
 #define __GN_FACTORY(name) \
   inline Tensor name(__GN_PARAMETERS) { return __gn_torch::tensor_from(#name, {__GN_ARGUMENTS}); }
 #define __GN_AS_METHOD(name) \
@@ -21,7 +23,9 @@ namespace at {
 #define __GN_BINARY(op, name, reflected)                                                         \
   inline Tensor operator op(const Tensor& a, const Tensor& b) { return a.name(b); }              \
   inline Tensor operator op(const Tensor& a, const Scalar& b) { return a.name(b); }              \
-  inline Tensor operator op(const Scalar& a, const Tensor& b) { return __gn_torch::tensor_from("." #reflected, {b, a}); }
+  inline Tensor operator op(const Scalar& a, const Tensor& b) {                                  \
+    return __gn_torch::tensor_from("." #reflected, {b, a});                                      \
+  }
 
 __GN_EACH_WITH_IN_PLACE(__GN_FUNCTION) __GN_EACH_OF_BOTH(__GN_FUNCTION) __GN_EACH_FUNCTION(__GN_FUNCTION)
 __GN_EACH_FACTORY(__GN_FACTORY) __GN_EACH_FOR_PAIR(__GN_AS_METHOD) __GN_EACH_FOR_LIST(__GN_AS_METHOD)

@@ -105,12 +105,17 @@ namespace py = pybind11;
 
 namespace __gn_torch {
 template <> struct Converter<py::none> { static void put(py::none) { put_raw("null"); } };
-template <class... Ts> struct Converter<py::call_guard<Ts...>> { static void put(py::call_guard<Ts...>) { put_raw("null"); } };
+template <class... Ts> struct Converter<py::call_guard<Ts...>> {
+  static void put(py::call_guard<Ts...>) { put_raw("null"); }
+};
 template <> struct Converter<py::arg> {
   static void put(py::arg x) { const Argument parts[] = {x.name}; Argument::__list(parts, 1); }
 };
 template <class T> struct Converter<py::__with_default<T>> {
-  static void put(const py::__with_default<T>& x) { const Argument parts[] = {x.name, x.value}; Argument::__list(parts, 2); }
+  static void put(const py::__with_default<T>& x) {
+    const Argument parts[] = {x.name, x.value};
+    Argument::__list(parts, 2);
+  }
 };
 }  // namespace __gn_torch
 
@@ -129,7 +134,9 @@ class Library {
   template <class Function> Library& def(const char* name, Function&& function) {
     return __gn_torch::define("operator", __gn_torch::callable(function), {__name, name}), *this;
   }
-  template <class Function> Library& impl(const char* name, Function&& function) { return __impl(name, __key, function); }
+  template <class Function> Library& impl(const char* name, Function&& function) {
+    return __impl(name, __key, function);
+  }
   template <class Function> Library& impl(const char* name, DeviceType type, Function&& function) {
     return __impl(name, type == kCUDA ? "CUDA" : "CPU", function);
   }

@@ -100,7 +100,9 @@ class Tensor {
 #define __GN_EXTREME(name)                                                                  \
   Tensor name() const { return __gn_torch::tensor_from("." #name, {*this}); }               \
   Tensor name(const Tensor& other) const { return __gn_torch::tensor_from("." #name, {*this, other}); } \
-  std::tuple<Tensor, Tensor> name(int64_t axis, bool keeps = false) const { return __pair("." #name, {*this, axis, keeps}); }
+  std::tuple<Tensor, Tensor> name(int64_t axis, bool keeps = false) const {                 \
+    return __pair("." #name, {*this, axis, keeps});                                         \
+  }
   __GN_EACH_WITH_IN_PLACE(__GN_METHOD) __GN_EACH_OF_BOTH(__GN_METHOD) __GN_EACH_METHOD(__GN_METHOD)
   __GN_EACH_WITH_IN_PLACE(__GN_IN_PLACE) __GN_EACH_IN_PLACE_METHOD(__GN_IN_PLACE)
   __GN_EACH_FOR_PAIR(__GN_FOR_PAIR) __GN_EACH_FOR_LIST(__GN_FOR_LIST)

@@ -29,6 +29,8 @@ std::vector<torch::Tensor> operations(torch::Tensor x) {
       torch::arange(1, 4, x.options()).to(x),
       x.index({Ellipsis, 1}),
       torch::softmax(x, -1) > 0.3,
+      std::get<0>(x.sort(true, 1, true)),
+      x.var({1}, c10::Scalar(0), true),
       torch::tensor({1, 2}),
       written,
   };

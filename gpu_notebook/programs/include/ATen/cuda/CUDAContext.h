@@ -6,7 +6,10 @@
 
 #define AT_CUDA_CHECK(call) C10_CUDA_CHECK(call)
 #define TORCH_CUDABLAS_CHECK(call) \
-  do { const cublasStatus_t __status = call; TORCH_CHECK(!__status, "CUDA error: cuBLAS gave ", int(__status), " for `" #call "`") } while (false)
+  do { \
+    const cublasStatus_t __status = call; \
+    TORCH_CHECK(!__status, "CUDA error: cuBLAS gave ", int(__status), " for `" #call "`") \
+  } while (false)
 
 namespace at::cuda {
 
