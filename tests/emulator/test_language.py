@@ -293,6 +293,37 @@ def test_threads_that_skip_a_division_do_not_fault(evaluate):
     assert_array_equal(out, np.where(T % 3 == 2, 1000 + T, 0))
 
 
+@pytest.mark.parametrize("dtype", [np.int64, np.uint64])
+def test_division_of_64_bits_on_both_sides_of_what_fits_in_31(build, dtype):
+    name = "long long" if dtype == np.int64 else "unsigned long long"
+    constants = 1, 7, 2**31 - 1, 2**31, 2**32 + 3, -3
+    divisors = ["y[i]", "y[blockIdx.x * 32]", *(f"(T){each}LL" for each in constants)]
+    body = "".join(f"*o++ = x[i] / {each}; *o++ = x[i] % {each};" for each in divisors)
+    module = build(f"""using T = {name};
+        __global__ void k(const T* x, const T* y, T* o) {{
+          int i = blockIdx.x * 32 + threadIdx.x;
+          o += {2 * len(divisors)} * i;
+          if (threadIdx.x % 16 != 5) {{ {body} }}
+        }}""")
+    edges = [sign * 2**bits + step for bits in (1, 24, 31, 32, 53, 63) for sign in (1, -1)
+             for step in (-1, 0, 1)]  # fmt: skip
+    edges = np.array([each % 2**64 for each in edges], np.uint64).view(dtype)
+    # A gang takes the quick way only if all its numbers are small, so each pair has a block too.
+    x, y = (each.ravel() for each in np.meshgrid(np.append(edges, dtype(0)), edges))
+    x, y = (np.concatenate([each.repeat(32), np.tile(each, 8)]) for each in (x, y))
+    is_idle = np.arange(x.size) % 16 == 5
+    y[is_idle], out = 0, np.zeros((x.size, len(divisors), 2), dtype)
+    module["k"][x.size // 32, 32](x, y, out)
+
+    bottoms = [y, y[::32].repeat(32), *(np.array(each).astype(dtype) for each in constants)]
+    for bottom, found in zip(bottoms, out.transpose(1, 2, 0), strict=True):
+        with np.errstate(all="ignore"):
+            rest = np.fmod(x, bottom)
+            assert_array_equal(
+                found[:, ~is_idle], np.array([(x - rest) // bottom, rest])[:, ~is_idle]
+            )
+
+
 def test_strings_and_constant_tables(evaluate):
     out = evaluate("""
         __device__ int f(int t) {

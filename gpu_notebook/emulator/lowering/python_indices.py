@@ -1,7 +1,9 @@
 """Tidies what the hooks of a kernel in Python leave, before its values' shapes are found.
 
 An index that is made of thread numbers and constants by adding and multiplying is not negative, so
-it needs no wrapping. Within a block, what is computed or checked twice is then done once.
+it needs no wrapping. Nor does one that an enclosing `if` or loop has tested, and if that has also
+compared it with its axis's length, it needs no check. Within a block, what is computed or checked
+twice is then done once.
 
 In `a[i] += 1`, each of the two accesses has
 
@@ -23,8 +25,10 @@ from collections.abc import Callable
 
 from gpu_notebook.emulator.ir import graph, nodes, ops
 from gpu_notebook.emulator.ir.nodes import Constant, Function, IndexFailure, Instruction, Value
+from gpu_notebook.emulator.lowering import guards
 
-_KEEPS_SIGN = ("add", "mul", "ashr", "or", "xor", "sext")
+_KEEPS_SIGN = ("add", "mul", "or", "xor", "sext")
+_LONG_SHIFT = 32
 
 
 def passes_for(kernel: nodes.Kernel) -> list[Callable[[nodes.Kernel], None]]:
@@ -35,18 +39,33 @@ def passes_for(kernel: nodes.Kernel) -> list[Callable[[nodes.Kernel], None]]:
 
 def tidy_indices(kernel: nodes.Kernel) -> None:
     for function in kernel.functions:
-        doubtful = _possibly_negative(function)
-        function.replace(
-            {
-                value: value.operands[2]
-                for value in function.instructions()
-                if isinstance(value, ops.Select)
-                and isinstance(test := value.operands[0], ops.IsNegative)
-                and not _is_among(test.operands[0], doubtful)
-            }
-        )
+        _drop_needless(function)
         _share_repeats(function)
         _drop_unused(function)
+
+
+def _drop_needless(function: Function) -> None:
+    doubtful, known = _possibly_negative(function), guards.at_blocks(function)
+    plain: dict[Instruction, Value] = {}
+
+    def is_natural(index: Value, block: nodes.Block) -> bool:
+        return not _is_among(index, doubtful) or guards.is_at_least(index, 0, known[block])
+
+    for value, block in function.homes().items():
+        test = value.operands[0] if isinstance(value, ops.Select) else None
+        if isinstance(test, ops.IsNegative) and is_natural(test.operands[0], block):
+            plain[value] = value.operands[2]
+    function.replace(plain)
+
+    def always_holds(value: Instruction, block: nodes.Block) -> bool:
+        test = value.operands[0] if isinstance(value, ops.Require) else None
+        if not isinstance(test, ops.IsWithin):
+            return False
+        index, length = test.operands
+        return guards.Order(index, length, 1) in known[block] and is_natural(index, block)
+
+    for block in function.blocks:
+        block.body = [value for value in block.body if not always_holds(value, block)]
 
 
 def _is_among(value: Value, doubtful: set[Instruction]) -> bool:
@@ -54,7 +73,7 @@ def _is_among(value: Value, doubtful: set[Instruction]) -> bool:
 
 
 def _possibly_negative(function: Function) -> set[Instruction]:
-    """Overflow is ignored: such an index is reported, unless it happens to be in range."""
+    """Overflow is ignored: an index that has had one is far out of range either way."""
     values = list(function.instructions())
     doubtful: set[Instruction] = set()
     count = -1
@@ -74,6 +93,9 @@ def _may_be_negative(value: Instruction, signs: list[bool]) -> bool:
         return any(signs[1:])
     if value.mnemonic == "and":
         return all(signs)
+    if value.mnemonic == "ashr":  # A long shift makes a small number of one that has overflowed.
+        amount = value.operands[1]
+        return signs[0] or not (isinstance(amount, Constant) and amount.bits < _LONG_SHIFT)
     is_wide = value.type.bits == 64 and value.mnemonic in _KEEPS_SIGN
     return any(signs) if is_wide or isinstance(value, nodes.Phi) else True
 
