@@ -7,6 +7,7 @@ import re
 _PHRASES = {
     "`blockIdx.x * blockDim.x + threadIdx.x`": "`cuda.grid(1)`",
     "`gridDim.x * blockDim.x`": "`cuda.gridsize(1)`",
+    "`grid.size()`": "`cuda.gridsize(1)`",
     "atomicAdd(p, 0)": "atomicAdd(array, index, 0)",
     "through a volatile pointer": "with atomicAdd(array, index, 0)",
     "use `extern __shared__` and launch with [grid, block, bytes]": "use global memory",

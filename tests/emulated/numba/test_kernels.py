@@ -56,6 +56,51 @@ def test_negative_indices_of_any_type_count_from_the_end():
     np.testing.assert_array_equal(out, x[[7 - i, i - 20, i - 9, (i + 2) % 8, ~i, -(i // 2)]])
 
 
+def test_a_guard_spares_only_the_wrapping_that_it_rules_out():
+    @cuda.jit
+    def pick(x, shift, out):
+        t = cuda.grid(1)
+        i = t + shift
+        if i > 0:
+            out[0, t] = x[i - 1] + 100 * x[i - 2]
+        else:
+            out[1, t] = x[i]
+        if i >= -1 and i < len(x):
+            out[2, t] = x[i] + 100 * x[i + 1]
+        if i < 0 or t < 9:
+            out[3, t] = x[i]
+        else:
+            out[3, t] = x[i - 1]
+        k = t
+        while k > -3:
+            out[4, t] += x[k]
+            k -= 5
+        out[5, t] = x[(t + 1) * 6364136223846793005 >> 60]
+
+    x, t, out = np.arange(40) + 1, np.arange(32), np.zeros((6, 32), np.int64)
+    pick[1, 32](x, -7, out)
+    i = t - 7
+    expected = [
+        (i > 0) * (x[i - 1] + 100 * x[i - 2]),
+        (i <= 0) * x[i],
+        (i >= -1) * (x[i] + 100 * x[i + 1]),
+        np.where((i < 0) | (t < 9), x[i], x[i - 1]),
+        [x[np.arange(each, -3, -5)].sum() for each in t],
+        x[(t + 1) * 6364136223846793005 >> 60],
+    ]
+    np.testing.assert_array_equal(out, expected)
+
+
+def test_a_reversed_column_beside_a_new_array():
+    @cuda.jit
+    def copy(x, y):
+        y[cuda.grid(1)] = x[cuda.grid(1)]
+
+    x, y = np.arange(12.0).reshape(4, 3), cuda.device_array(4)
+    copy[1, 4](cuda.to_device(x)[::-1, 1], y)
+    np.testing.assert_array_equal(y.copy_to_host(), x[::-1, 1])
+
+
 def test_mathematics():
     @cuda.jit
     def functions(x, z, out, halves, complexes):

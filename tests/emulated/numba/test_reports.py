@@ -1,5 +1,6 @@
 """Mistakes in Numba's kernels are reported in Python's terms, and right kernels stay fast."""
 
+import random
 import re
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numba import cuda, float32
+from numba.core.errors import NumbaError
 
 import gpu_notebook as gn
 from benchmarks.suites import numba_cuda
@@ -48,8 +50,17 @@ def stray(a, case, k):
         cuda.atomic.add(a, (k, 0), 1)
     elif case == 4:
         rest[k] = 1
-    else:
+    elif case == 5:
         tile[k, 0] = 1
+    elif case == 6:
+        steps = 1, 2, 3
+        a[0, 0] = steps[k]
+    elif case == 7 and k <= a.shape[1]:
+        a[0, k] = 7
+    elif case == 8 and k < a.shape[1]:
+        a[0, k] = 8
+    elif case == 9 and 0 <= k < a.shape[1]:
+        a[k, 0] = 9
 
 
 @pytest.mark.parametrize(
@@ -67,6 +78,10 @@ def stray(a, case, k):
         (3, 4, "cuda.atomic.add(a, (k, 0), 1)", "updated a, but index 4 is out of bounds"),
         (4, 0, "rest[k] = 1", "the fourth value in kernel[grid, block, stream, bytes]"),
         (5, -3, "tile[k, 0] = 1", "tile has shape (2, 3)"),
+        (6, 3, "a[0, 0] = steps[k]", "read steps, but index 3 is out of bounds"),
+        (7, 6, "a[0, k] = 7", "index 6 is out of bounds for axis 1"),
+        (8, -7, "a[0, k] = 8", "index -7 is out of bounds for axis 1"),
+        (9, 4, "a[k, 0] = 9", "index 4 is out of bounds for axis 0"),
     ],
 )
 def test_an_index_that_leaves_its_axis(case, k, code, words):
@@ -76,7 +91,7 @@ def test_an_index_that_leaves_its_axis(case, k, code, words):
     assert words in str(caught.value)
     assert code in str(caught.value)
     assert (caught.value.kind, caught.value.line) == ("out-of-bounds", line_with(code))
-    assert {frame.filename for frame in traceback.extract_tb(caught.tb)} == {__file__}
+    assert_shows_only_the_users_frames(caught)
 
 
 def no_barrier(a):
@@ -195,6 +210,78 @@ def test_a_short_last_axis_keeps_vector_accesses(capsys):
         np.testing.assert_array_equal(out, pixels[:, 0] + pixels[:, -1])
         is_linear = f"linear, stride {8 * channels}" in "".join(capsys.readouterr())
         assert is_linear == (channels < 5)
+
+
+def assert_shows_only_the_users_frames(caught):
+    assert {frame.filename for frame in traceback.extract_tb(caught.tb)} == {__file__}
+    assert caught.value.__suppress_context__ or not caught.value.__context__
+
+
+def test_arguments_that_do_not_fit_a_signature():
+    @cuda.jit("void(int32[:, ::1], int32)")
+    def fill(x, n):
+        x[0, 0] = n
+
+    x = np.zeros((2, 3), np.int32)
+    for fitting in x, x.view(np.uint32), cuda.to_device(x)[:1, :2]:
+        with warnings.catch_warnings(action="error", category=gn.KernelWarning):
+            fill[1, 1](fitting, 1)
+    for other, words in (x.astype(np.int64), "holds int64"), (x.T, "not contiguous in C order"):
+        with pytest.warns(gn.KernelWarning, match=f"signature of fill has x as .*{words}") as seen:
+            fill[1, 1](other, 1)
+        assert seen.pop(gn.KernelWarning).filename == __file__
+    for shape, arguments, kind, words in [
+        ((1, 1), (x[0], 1), TypeError, "has x as .* the argument has 1 dimension$"),
+        ((1, 1), (x, 1.5), TypeError, "has n as int32: 'float' object"),
+        ((1, 1), (x[:, ::2], 1), ValueError, "non-contiguous"),
+        ((1, 1, 128), (cuda.to_device(x), 1), AttributeError, "the third value"),
+    ]:
+        with pytest.raises(kind, match=words) as caught:
+            fill[shape](*arguments)
+        assert_shows_only_the_users_frames(caught)
+
+
+def makes_a_list(x):
+    steps = [1, 2]
+    x[0] = steps[1]
+
+
+def copies_a_slice(x):
+    x[:1] = x[1:]
+
+
+def returns(x):
+    return x[0]
+
+
+def calls_python(x):
+    x[0] = line_with(x)
+
+
+def sizes_a_tile(x):
+    x[0] = cuda.shared.array(len(x), float32)[0]
+
+
+def draws(x):
+    x[0] = random.random()
+
+
+@pytest.mark.parametrize(
+    ("function", "words"),
+    [
+        (makes_a_list, "cannot allocate memory"),
+        (copies_a_slice, "cannot allocate memory"),
+        (returns, "|     return x[0]\nA kernel cannot return a value"),
+        (calls_python, "needs `@cuda.jit(device=True)`"),
+        (sizes_a_tile, "must be a constant"),
+        (draws, "numba.cuda.random"),
+    ],
+)
+def test_a_kernel_that_numba_refuses_gets_a_cure(function, words):
+    with pytest.raises((NumbaError, AttributeError, gn.CompileError)) as caught:
+        cuda.jit(function)[1, 1](zeros(2))
+    assert words in "\n".join(caught.value.__notes__)
+    assert_shows_only_the_users_frames(caught)
 
 
 CELLS = """

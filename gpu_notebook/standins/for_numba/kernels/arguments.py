@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,19 +11,24 @@ import numpy as np
 from numba.core import types
 from numba.cuda.args import wrap_arg
 from numba.cuda.cudadrv.devicearray import DeviceNDArray
+from numba.np.numpy_support import from_dtype
 
 from gpu_notebook.backends.interface import Argument, Buffer
+from gpu_notebook.errors import KernelWarning
 from gpu_notebook.standins.for_numba.driver import mirrors
 from gpu_notebook.standins.for_numba.kernels.entry import Array, Form, Number, Record
-from gpu_notebook.support.tracebacks import user_error
+from gpu_notebook.support.tracebacks import user_error, warn_user
+from gpu_notebook.support.wording import counted
 
 _MAX_SHORT_ROW = 4  # One vector access serves elements that lie so far apart.
 _INTEGERS = {8: ctypes.c_int8, 16: ctypes.c_int16, 32: ctypes.c_int32, 64: ctypes.c_int64}
+_NUMBERS = types.Number, types.Boolean, types.NPDatetime, types.NPTimedelta
+_type_of = functools.cache(from_dtype)
 
 
 class Arguments:
-    def __init__(self, stream: Any, extensions: Sequence[Any]) -> None:
-        self._stream, self._extensions = stream, extensions
+    def __init__(self, kernel: str, stream: Any, extensions: Sequence[Any]) -> None:
+        self._kernel, self._stream, self._extensions = kernel, stream, extensions
         self.forms: list[Form] = []
         self.values: list[Argument] = []
         self.afterwards: list[Callable[[], None]] = []  # These copy host arrays back.
@@ -33,18 +39,15 @@ class Arguments:
                 type, value, stream=self._stream, retr=self.afterwards
             )
         if isinstance(type, types.Array):
-            self._add_array(name, self._on_device(value))
-        elif isinstance(type, types.Integer):
-            self._add_numbers(name, _INTEGERS[type.bitwidth](value).value)
-        elif isinstance(type, types.Float):
-            self._add_numbers(name, _real(value, type.bitwidth))
-        elif isinstance(type, types.Boolean):
-            self._add_numbers(name, ctypes.c_int8(int(value)).value)
-        elif isinstance(type, types.Complex):
-            bits = type.bitwidth // 2
-            self._add_numbers(name, _real(value.real, bits), _real(value.imag, bits))
-        elif isinstance(type, types.NPDatetime | types.NPTimedelta):
-            self._add_numbers(name, int(value.view(np.int64)))
+            array = self._on_device(value)
+            self._check(name, type, array, self._add_array(name, array))
+        elif isinstance(type, _NUMBERS):
+            try:
+                numbers = _numbers(type, value)
+            except TypeError as error:
+                raise TypeError(f"{self._declared(name, type)}: {error}") from None
+            self.forms += [Number(name)] * len(numbers)
+            self.values += numbers
         elif isinstance(type, types.Record):
             record = self._on_device(value)
             self.forms.append(Record(name, type.size))
@@ -62,11 +65,31 @@ class Arguments:
             return value
         return wrap_arg(value).to_device(self.afterwards, self._stream)
 
-    def _add_numbers(self, name: str, *numbers: int | float) -> None:
-        self.forms += [Number(name)] * len(numbers)
-        self.values += numbers
+    def _check(self, name: str, type: Any, array: Any, layout: str) -> None:
+        """Numba launches a kernel that has one signature with whatever it is given."""
+        if array.ndim != type.ndim:
+            axes = counted(array.ndim, "dimension")
+            raise TypeError(f"{self._declared(name, type)}, and the argument has {axes}")
+        given = _type_of(array.dtype)
+        if given is not type.dtype and not _reads_as(given, type.dtype):
+            cause = f"the array holds {given}. Its bytes are not converted"
+            cure = f"Pass an array of {type.dtype}"
+        elif type.layout not in ("A", layout) and not _has_layout(array, type.layout):
+            cause = f"the array is not contiguous in {type.layout} order. Its strides are ignored"
+            cure = "Pass a contiguous copy"
+        else:
+            return
+        warn_user(
+            f"{self._declared(name, type)}, and {cause}, on a GPU too, so the kernel sees other "
+            f"values. {cure}, or leave out the signature.",
+            KernelWarning,
+        )
 
-    def _add_array(self, name: str, array: Any) -> None:
+    def _declared(self, name: str, type: Any) -> str:
+        return f"the signature of {self._kernel} has {name} as {type}"
+
+    def _add_array(self, name: str, array: Any) -> str:
+        """Returns its layout."""
         shape, strides, itemsize = array.shape, array.strides, array.dtype.itemsize
         for layout, step in ("C", -1), ("F", 1):
             size = itemsize
@@ -79,12 +102,38 @@ class Arguments:
                 short_row = int(shape[-1]) if is_short else 0
                 self.forms.append(Array(name, itemsize, len(shape), layout, False, short_row))
                 self.values += _buffer(array, 0, size), *shape
-                return
+                return layout
         reaches = [(length - 1) * stride for length, stride in zip(shape, strides, strict=True)]
         start = -sum(reach for reach in reaches if reach < 0)
         size = sum(map(abs, reaches)) + itemsize if all(shape) else 0
         self.forms.append(Array(name, itemsize, len(shape), "A", strides[-1] == itemsize))
         self.values += _buffer(array, start, size), *shape, *strides, start
+        return "A"
+
+
+def _reads_as(given: Any, declared: Any) -> bool:
+    """Signs do not matter, nor do the names in a record."""
+    for kind, size in (types.Integer, "bitwidth"), (types.Record, "size"):
+        if isinstance(given, kind) and isinstance(declared, kind):
+            return bool(getattr(given, size) == getattr(declared, size))
+    return {given, declared} <= {types.boolean, types.int8, types.uint8}
+
+
+def _has_layout(array: Any, layout: str) -> bool:
+    """The stride of an axis of one element does not matter."""
+    return bool(array.is_c_contiguous() if layout == "C" else array.is_f_contiguous())
+
+
+def _numbers(type: Any, value: Any) -> list[int | float]:
+    if isinstance(type, types.Integer):
+        return [_INTEGERS[type.bitwidth](value).value]
+    if isinstance(type, types.Float):
+        return [_real(value, type.bitwidth)]
+    if isinstance(type, types.Complex):
+        return [_real(part, type.bitwidth // 2) for part in (value.real, value.imag)]
+    if isinstance(type, types.Boolean):
+        return [ctypes.c_int8(int(value)).value]
+    return [int(value.view(np.int64))]
 
 
 def _real(value: Any, bits: int) -> int | float:
@@ -97,5 +146,5 @@ def _buffer(array: Any, start: int, size: int) -> Buffer | None:
     """Its memory begins `start` bytes before its first element."""
     if not size:
         return None
-    address = mirrors.on_device(array.device_ctypes_pointer.value) - start
-    return Buffer(address, size, array)
+    address = mirrors.on_device(array.device_ctypes_pointer.value) - int(start)
+    return Buffer(address, int(size), array)  # A slice's lengths and strides are NumPy's integers.

@@ -63,8 +63,6 @@ class Entry:
         self._rows: list[str] = []
         self._names = (f"%v{number}" for number in itertools.count())
         values = [value for form in forms for value in self._words(form)]
-        if len(values) != len(linked.parameter_types):
-            raise TypeError("the arguments do not have the fields that their types declare")
         self._arguments = list(map(" ".join, zip(linked.parameter_types, values, strict=True)))
 
     def signature(self, name: str) -> Signature:
@@ -98,7 +96,7 @@ type: {type}, spFlags: DISPFlagDefinition, unit: {unit[1]})
     def _words(self, form: Form) -> Iterator[str]:
         """What Numba's function takes for one value."""
         for word in self._array(form) if isinstance(form, Array) else [""]:
-            type = next(self._types, "i64")
+            type = next(self._types)
             if isinstance(form, Record):
                 word = self._pointer(form.name, form.itemsize)
             elif isinstance(form, Number):

@@ -12,7 +12,6 @@ from typing import Any, NoReturn, TextIO
 from numba import cuda
 from numba.core import config, types
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.errors import NumbaError
 from numba.core.itanium_mangler import prepend_namespace
 from numba.cuda.compiler import compile_cuda
 from numba.cuda.descriptor import cuda_target
@@ -24,7 +23,7 @@ from gpu_notebook.backends.interface import Dim3, LaunchShape
 from gpu_notebook.emulator.ir.nodes import Space
 from gpu_notebook.errors import KernelError
 from gpu_notebook.standins.for_numba.driver import mirrors, new_memory
-from gpu_notebook.standins.for_numba.kernels import linking, private, ptx
+from gpu_notebook.standins.for_numba.kernels import linking, private, ptx, refusals
 from gpu_notebook.standins.for_numba.kernels.arguments import Arguments
 from gpu_notebook.standins.for_numba.kernels.variants import Variants
 from gpu_notebook.standins.runtime import clock
@@ -63,8 +62,8 @@ class Kernel:
         with clock.paused(), global_compiler_lock:
             try:
                 result = compile_cuda(py_func, types.void, argtypes, *options)
-            except (NumbaError, NotImplementedError, TypeError, ValueError) as error:
-                user_error(error)
+            except Exception as error:
+                refusals.explain(error)
                 raise
             linked = linking.link(result, raises=bool(debug))
             name, self._names = private.user_names(py_func, result.fndesc.args)
@@ -87,7 +86,12 @@ class Kernel:
         if len(args) != len(self._names):
             name, count = self._variants.name, len(self._names)
             raise TypeError(f"{name} takes {counted(count, 'argument')}, but got {len(args)}")
-        arguments = Arguments(stream, self.extensions)
+        if stream and not hasattr(stream, "handle"):
+            raise AttributeError(
+                f"{type(stream).__name__!r} object has no attribute 'handle': the third value in "
+                "kernel[grid, block, stream, bytes] is one of Numba's streams, or 0"
+            )
+        arguments = Arguments(self._variants.name, stream, self.extensions)
         for each in zip(self._names, self.argument_types, args, strict=True):
             arguments.add(*each)
         launcher = self._variants.launcher(tuple(arguments.forms), grid, block, shared_bytes)

@@ -30,7 +30,13 @@ _files: dict[_File, int] = {}
 
 
 def start_of(filename: str) -> int | None:
-    """What to add to the lines of a file. None if it is not the user's, or has no text."""
+    """What to add to the lines of one of the user's files."""
+    file = users_file(filename)
+    return _FILE_STEP * _files.setdefault(file, len(_files) + 1) if file else None
+
+
+def users_file(filename: str) -> _File | None:
+    """None if it is Numba's, or has no text."""
     path = Path(filename)
     if path.is_relative_to(_NUMBA) and "tests" not in path.relative_to(_NUMBA).parts:
         return None
@@ -38,8 +44,7 @@ def start_of(filename: str) -> int | None:
     rows = linecache.getlines(filename)
     if not 0 < len(rows) < _FILE_STEP:
         return None
-    file = _File(_cell_name(filename) or path.name, "".join(rows).removesuffix("\n"))
-    return _FILE_STEP * _files.setdefault(file, len(_files) + 1)
+    return _File(_cell_name(filename) or path.name, "".join(rows).removesuffix("\n"))
 
 
 def _cell_name(filename: str) -> str | None:

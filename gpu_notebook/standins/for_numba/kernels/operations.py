@@ -52,6 +52,9 @@ def choose(
     ):
         return _indexing(context, key, function, signature, own)
     numbas = own(function, signature)  # It refuses what Numba cannot compile.
+    is_lookup = key is operator.getitem and isinstance(first, types.BaseTuple)
+    if is_lookup and isinstance(signature.args[1], types.Integer):
+        return functools.partial(_from_tuple, context, signature, numbas)
     if key == "getiter" and first == types.range_state64_type:
         return functools.partial(_start_range, context, signature)
     if key == "iternext" and first == types.range_iter64_type:
@@ -91,18 +94,40 @@ def _indexing(
         shape = context.make_array(array_type)(context, builder, array).shape
         lengths = cgutils.unpack_tuple(builder, shape, array_type.ndim)
         indices = cgutils.unpack_tuple(builder, index, len(given)) if is_tuple else [index]
-        name = getattr(builder, "array_name", lambda: "an array")()
         action = "atomic" if key in _ATOMICS else "store" if others else "load"
         for position, axis in axes.items():
-            type = types.unliteral(given[position])
-            wide = types.intp if type.signed else types.uintp
-            value = context.cast(builder, indices[position], given[position], wide)
-            hook = f"{python_hooks.INDEX}{action}.{int(type.signed)}.{axis}.{array_type.ndim}."
-            indices[position] = _hook(builder, hook + quote(name), _I64, value, *lengths)
+            each = indices[position], given[position]
+            indices[position] = _checked(context, builder, *each, action, axis, lengths)
         index = context.make_tuple(builder, new_type, indices) if is_tuple else indices[0]
         return numbas(builder, (array, index, *others))
 
     return implementation
+
+
+def _from_tuple(
+    context: Any,
+    signature: Any,
+    numbas: Implementation,
+    builder: Any,
+    arguments: Sequence[Any],
+    loc: Any = None,
+) -> Any:
+    """Numba raises IndexError, but without `debug=True` that only ends the thread."""
+    whole, index_type = signature.args
+    if not context.error_model.raise_on_fp_zero_division:
+        _checked(context, builder, arguments[1], index_type, "load", 0, [_I64(len(whole))])
+    return numbas(builder, arguments)
+
+
+def _checked(
+    context: Any, builder: Any, index: Any, type: Any, action: str, axis: int, lengths: list[Any]
+) -> Any:
+    """The index from the start of its axis."""
+    is_signed = types.unliteral(type).signed
+    value = context.cast(builder, index, type, types.intp if is_signed else types.uintp)
+    name = quote(getattr(builder, "array_name", lambda: "an array")())
+    hook = f"{python_hooks.INDEX}{action}.{int(is_signed)}.{axis}.{len(lengths)}.{name}"
+    return _hook(builder, hook, _I64, value, *lengths)
 
 
 def _axes(index: Sequence[Any], ndim: int) -> dict[int, int]:

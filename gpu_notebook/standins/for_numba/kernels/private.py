@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,11 +10,10 @@ from typing import Any
 from numba.core import cgutils, typed_passes
 from numba.core.base import BaseContext
 from numba.core.compiler_machinery import register_pass
-from numba.core.errors import NumbaError
 from numba.cuda import codegen, compiler, dispatcher, target
 from numba.cuda.cudadrv import nvvm
 
-from gpu_notebook.support.tracebacks import drop_frames, user_error
+from gpu_notebook.standins.for_numba.kernels import refusals
 
 Implementation = Callable[[Any, Any], Any]  # Takes a builder and the arguments' values.
 
@@ -82,6 +82,7 @@ def replace_kernels(kernel: type, edition: Callable[[], str]) -> None:
         (only,) = specialized.overloads.values()
         return int(launch.thread_per_block or only.max_threads_per_block)
 
+    @functools.wraps(dispatcher._LaunchConfiguration.__call__)
     def launch(shape: Any, *arguments: Any) -> None:
         """It leaves none of Numba's frames between a warning or an error and the user's line."""
         function = shape.dispatcher
@@ -92,7 +93,7 @@ def replace_kernels(kernel: type, edition: Callable[[], str]) -> None:
                 chosen = function._cuda_call(*arguments)
             chosen.launch(arguments, shape.griddim, shape.blockdim, shape.stream, shape.sharedmem)
         except (Exception, KeyboardInterrupt) as error:
-            drop_frames(user_error(error) if isinstance(error, NumbaError) else error)
+            refusals.hide_frames(error)
             raise
 
     for_a_gpu = codegen.JITCUDACodegen.magic_tuple

@@ -19,7 +19,7 @@ from gpu_notebook.backends.selection import resolve
 from gpu_notebook.emulator.llvm import frontend
 from gpu_notebook.errors import CompileError
 from gpu_notebook.kernels import shapes
-from gpu_notebook.standins.for_numba.kernels import linking
+from gpu_notebook.standins.for_numba.kernels import linking, refusals
 from gpu_notebook.standins.for_numba.kernels.entry import SYMBOL, Entry, Form, Number, Record
 from gpu_notebook.standins.runtime import clock
 from gpu_notebook.support import emulated, gpus
@@ -76,7 +76,7 @@ class Variants:
 
     def _refuse(self, cause: str, status: str = "INVALID_VALUE") -> NoReturn:
         status = f"CUDA_ERROR_{status}"
-        message = f"Call to cuLaunchKernel results in {status}: {self.name}: {cause}"
+        message = f"Call to cuLaunchKernel results in {status}: {self.name}: {in_python(cause)}"
         raise user_error(CudaAPIError(getattr(enums, status), message))
 
     def _function(self, forms: tuple[Form, ...]) -> CpuFunction:
@@ -89,6 +89,7 @@ class Variants:
                 built = resolve("cpu").build(source).functions({SYMBOL: entry.signature(self.name)})
             except CompileError as error:
                 error.args = (in_python(str(error)),)
+                refusals.explain(error)
                 raise
             function = built[SYMBOL]
             assert isinstance(function, CpuFunction)
