@@ -22,7 +22,7 @@ REPLACED = ("cupy", "cupyx", "pycuda")  # By the folders of these names in `pack
 _SHARED, _CORE = "cuda", "cuda.core"
 # The submodules that the real packages have and ours lack, by their parents.
 ABSENT = {
-    "cupy": "_core cublas",
+    "cupy": "cublas",
     "cupy.cuda": "cub cublas cufft curand cusolver cusparse cutensor function graph jitify "
     "memory_hook memory_hooks nccl nvrtc thrust",
     "cupyx": "cusolver cusparse cutensor distributed lapack optimizing signal tools",
@@ -44,9 +44,12 @@ class Finder:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        __tracebackhide__ = True  # IPython and pytest read it.
         if (problem := absence(name)) and _packages_folder():
-            raise ModuleNotFoundError(problem)  # With a `name`, `from` would drop the message.
+            try:
+                raise ModuleNotFoundError(problem)  # With a `name`, `from` would drop the message.
+            except ModuleNotFoundError as error:
+                error.__traceback__ = None  # So that it ends at the user's line.
+                raise
         if name not in (*REPLACED, *ADAPTED, _SHARED, _CORE) or not (folder := _packages_folder()):
             return None
         if name == _SHARED:

@@ -62,6 +62,6 @@ def _show(observer: _Observer) -> None:
     for each in observer.profiles:
         (ipython.display.display if ipython and is_notebook else print)(each)
     if not observer.profiles:
-        print("There is no profile: no kernel was launched on cpu.")
+        print("There is no profile: no kernel of yours was launched on cpu.")
     if observer.has_left_out:
         print(f"Only the first {MAX_PROFILES} kernels and shapes were profiled.")
