@@ -120,6 +120,16 @@ def test_a_new_block_shape_or_axis_of_the_grid_is_tried_too(first, then):
     assert warned(k[then], *arrays(64))
 
 
+def test_a_much_larger_grid_is_tried_once():
+    k = kernel("if (gridDim.x > 2) *b += 1;")
+    assert not warned(k[2, 32], *arrays(128))
+    assert warned(k[4, 32], *arrays(128))
+    done = sampling.Trials()
+    for blocks in 2, 4:
+        done.add(LaunchShape((blocks, 1, 1), (32, 1, 1), 0), was_idle=False)
+    assert not done.is_due(LaunchShape((64, 1, 1), (32, 1, 1), 0))
+
+
 @pytest.mark.parametrize("n", [0, 1])
 def test_a_warm_up_that_cannot_race_leaves_the_trial_for_later(n):
     launch, (a, b, _) = kernel("if (i < n) *b += 1;")[2, 32], arrays(64)

@@ -21,6 +21,9 @@ class Trials:
         alike = [done for done in self._done if done[0].block == shape.block]
         if len(self._done) >= _MAX_TRIALS or len(alike) >= _MAX_FOR_A_BLOCK_SHAPE:
             return False
+        # Code is often run small first, when the loops over its tiles turn only once.
+        if len(alike) == 1 and math.prod(shape.grid) >= 2 * math.prod(alike[0][0].grid):
+            return True
         return not any(counts and _stands_for(tried, shape) for tried, counts in alike)
 
     def add(self, shape: LaunchShape, was_idle: bool) -> None:
