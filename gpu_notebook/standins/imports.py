@@ -23,7 +23,7 @@ _SHARED, _CORE = "cuda", "cuda.core"
 # The submodules that the real packages have and ours lack, by their parents.
 ABSENT = {
     "cupy": "cublas",
-    "cupy.cuda": "cub cublas cufft curand cusolver cusparse cutensor function graph jitify "
+    "cupy.cuda": "cub cublas cufft curand cusolver cusparse function graph jitify "
     "memory_hook memory_hooks nccl nvrtc thrust",
     "cupyx": "cusolver cusparse cutensor distributed lapack optimizing signal tools",
     "pycuda": "debug gl sparse",

@@ -98,10 +98,11 @@ class _Sparse(Forwarding):
             for indices, length in zip(host.coords, host.shape, strict=True):
                 _check_range("coords", indices, length)
         elif host.format != "dia":
-            _check_range("indices", host.indices, host.shape[0 if host.format == "csc" else -1])
             _check_range("indptr", host.indptr, min(len(host.indices), len(host.data)) + 1)
             if (host.indptr[1:] < host.indptr[:-1]).any():
                 raise user_error(ValueError("indptr of a sparse matrix must not decrease"))
+            used = host.indices[: host.indptr[-1]]
+            _check_range("indices", used, host.shape[0 if host.format == "csc" else -1])
 
     def get(self, stream: Any = None) -> Any:
         """A copy on the host, as SciPy's."""
