@@ -114,11 +114,6 @@ class HostArray(Array):
         super().__init__(address, array.shape, strides, array.dtype, not read_only)
         self._array = array
 
-    def in_place(self, device: Device) -> Buffer | None:
-        if self.strides is not None or not self.nbytes or not device.holds(self.address):
-            return None
-        return Buffer(self.address, self.nbytes, self._array.reshape(-1).view(np.uint8))
-
     def to_host(self) -> NDArray[Any]:
         return self._array.view(self.dtype)
 
@@ -142,6 +137,11 @@ class HostArray(Array):
 
 class EmulatedArray(HostArray):
     """An array of CuPy or its kin under emulation. It lies in the heap of the `cpu` device."""
+
+    def in_place(self, device: Device) -> Buffer | None:
+        if self.strides is not None or not self.nbytes or not device.holds(self.address):
+            return None
+        return Buffer(self.address, self.nbytes, self._array.reshape(-1).view(np.uint8))
 
     def to_host(self) -> NDArray[Any]:
         transfers.note("to_host", self.nbytes)

@@ -24,7 +24,13 @@ from gpu_notebook.backends.arrays import (
 from gpu_notebook.backends.interface import Argument, Buffer, Device, PointerField, Struct
 from gpu_notebook.backends.signature import Kind, Parameter, Signature, ValueType
 from gpu_notebook.backends.structured import is_raw
-from gpu_notebook.kernels.layouts import dtype_of, mismatch, order_mismatch, pointer_name
+from gpu_notebook.kernels.layouts import (
+    complex_dtype,
+    dtype_of,
+    mismatch,
+    order_mismatch,
+    pointer_name,
+)
 from gpu_notebook.kernels.scalars import BadArgument, described, local_bytes, to_bytes, to_number
 from gpu_notebook.kernels.textures import Texture
 from gpu_notebook.support.wording import counted
@@ -285,6 +291,8 @@ def _target_at(struct: ValueType, offset: int) -> ValueType:
 def shown_type(parameter: Parameter) -> str:
     """`const float*`, or `T* (float32)` where the declaration does not tell."""
     dtype = (parameter.type.lane or parameter.type).dtype
+    if "complex" in parameter.declared.lower():
+        dtype = complex_dtype(parameter.type) or dtype
     return f"`{parameter.declared}`" + ("" if dtype is None else f" ({dtype})")
 
 

@@ -13,6 +13,7 @@ from gpu_notebook.backends.structured import bfloat16, is_bfloat16, is_raw
 
 _BYTES = (np.dtype(np.int8), np.dtype(np.uint8), np.dtype("S1"))
 _ADDRESSES = (np.dtype(np.uint64), np.dtype(np.int64), np.dtype(object))
+_COMPLEX_PARTS = {np.dtype(np.float32), np.dtype(np.float64)}
 _MAX_RUNS_SHOWN = 12
 
 
@@ -27,6 +28,8 @@ def mismatch(wanted: ValueType, dtype: np.dtype[Any]) -> str | None:
         return None
     if dtype.kind == "c" and wanted.lane and not _struct_mismatch(wanted, dtype):
         return None
+    if dtype.kind == "c" and (pair := complex_dtype(wanted)):
+        return f"Convert it with `.astype(np.{pair})`, or change the parameter's type."
     if number.dtype is not None:
         return f"Convert it with `.astype(np.{number.dtype})`, or change the parameter's type."
     if number.kind is Kind.BFLOAT16:
@@ -34,6 +37,12 @@ def mismatch(wanted: ValueType, dtype: np.dtype[Any]) -> str | None:
     if number.kind is Kind.POINTER:
         return "An array of pointers is a uint64 array of device addresses."
     return f"Pass a structured array whose dtype matches the struct: {_struct_text(wanted)}."
+
+
+def complex_dtype(wanted: ValueType) -> np.dtype[Any] | None:
+    """For a struct of two floats or two doubles, such as `complex<float>` or `double2`."""
+    is_pair = len(wanted.members) == 2 and wanted.lane and wanted.lane.dtype in _COMPLEX_PARTS
+    return np.dtype(f"c{wanted.size}") if is_pair else None
 
 
 def _is_scalar(wanted: ValueType, dtype: np.dtype[Any]) -> bool:

@@ -1,6 +1,7 @@
 """What the stand-in's compilers make and accept, against the real CuPy's, which need no GPU."""
 
 import itertools
+import re
 import warnings
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from gpu_notebook.standins.for_cupy.conversion import empty
 from gpu_notebook.standins.for_cupy.jit import ufuncs
 from gpu_notebook.standins.for_cupy.jit.values import Data
 from gpu_notebook.standins.for_cupy.kernels import compiling
+from gpu_notebook.standins.for_cupy.kernels import nvrtc as rules
 from gpu_notebook.standins.for_cupy.kernels.elementwise import ElementwiseKernel
 from gpu_notebook.standins.for_cupy.kernels.reduction import ReductionKernel
 from gpu_notebook.standins.for_cupy.ufuncs import BY_NAME
@@ -68,3 +70,22 @@ def test_nvrtc_takes_generated_kernels_with_our_headers_and_with_cupys(monkeypat
     monkeypatch.setattr(headers, "headers", lambda: others)
     options = (f"-I{Path(cupy.__file__).parent / '_core' / 'include'}",)
     assert all(nvrtc.compile_source(Source(text, options=options), 75).ptx for text in texts)
+
+
+@pytest.mark.parametrize("header", rules.KNOWN_HEADERS)
+def test_what_is_taken_away_is_what_nvrtc_lacks(header):
+    from cupy.cuda.compiler import CompileException, _NVRTCProgram
+
+    uses = [f"sizeof({name})" for name in (*rules.MACROS.split(), *rules.TYPES)]
+    has = {f"sizeof({name})" for name in rules.KNOWN_HEADERS[header].split()}
+    if header == "cuda_runtime.h":  # Else there would be more errors than NVRTC lists.
+        uses = [f"{name}(1)" for name in rules.UNARY.split()]
+        uses += [f"{name}({x})" for name in rules.BINARY.split() for x in ("1, 1", "1.f, 1.")]
+    text = f"#include <{header}>\n" + "".join(
+        f"__device__ float f{at}() {{ return {use}; }}\n" for at, use in enumerate(uses)
+    )
+    folders = Path(cupy.__file__).parent / "_core" / "include", *nvrtc._include_folders()
+    with pytest.raises(CompileException) as caught:
+        _NVRTCProgram(text, "k.cu").compile(("--std=c++17", *(f"-I{x}" for x in folders)))
+    refused = {uses[int(n) - 2] for n in re.findall(r"k\.cu\((\d+)\): error", str(caught.value))}
+    assert refused == set(uses) - has

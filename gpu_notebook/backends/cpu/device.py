@@ -119,9 +119,9 @@ class CpuDevice(Device):
         return self._machine.holds(address)
 
     def borrow(self, value: object, dtypes: Container[np.dtype[Any]]) -> Buffer | None:
-        """NumPy's arrays that lie in the heap, and the stand-ins' arrays, which hold one."""
-        array = getattr(value, "_memory_view", value)
-        if type(array) is not np.ndarray or array.dtype not in dtypes:
+        """The stand-ins' arrays, each of which holds a NumPy array that lies in the heap."""
+        array = getattr(value, "_memory_view", None)
+        if array is None or array.dtype not in dtypes:
             return None
         try:  # This refuses an array that is empty, read-only or not in C order.
             address = ctypes.addressof(ctypes.c_char.from_buffer(array))

@@ -24,7 +24,7 @@ from gpu_notebook.standins.for_pycuda.errors import (
     published,
 )
 from gpu_notebook.standins.for_pycuda.functions import Function
-from gpu_notebook.standins.runtime import building, pointers
+from gpu_notebook.standins.runtime import building, memory
 from gpu_notebook.standins.runtime.errors import NOT_FOUND
 from gpu_notebook.support.tracebacks import user_error
 from gpu_notebook.support.wording import listed
@@ -100,11 +100,9 @@ class Module:
 
     def get_global(self, name: str) -> tuple[int, int]:
         """The address and the size of a `__device__` or `__constant__` variable."""
-        if name not in self._module._variables.names():
+        if (data := building.variable(self._module, name)) is None:
             raise failure("cuModuleGetGlobal", NOT_FOUND, f"there is no variable `{name}`")
-        buffer = self._module._variables._home(name)
-        pointers.note_variable(buffer.owner)
-        return buffer.address, buffer.nbytes
+        return memory.address_of(data), data.size
 
     def get_texref(self, name: str) -> NoReturn:
         raise no_textures("get_texref")

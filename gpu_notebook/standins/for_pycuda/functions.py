@@ -88,7 +88,6 @@ class Function:
 
     def __init__(self, kernel: Any, context: contexts.Context) -> None:
         self._kernel, self._context = kernel, context
-        self._max_shared: int | None = None
         self._types: list[np.dtype[Any] | None] | None = None  # Once prepared; None is a pointer.
 
     def __call__(
@@ -142,23 +141,21 @@ class Function:
     def get_attribute(self, attr: int) -> int:
         compiled, names = launching.function_of(self._kernel), function_attribute
         static, architecture = compiled.static_shared_bytes, devices.gpu().architecture
-        dynamic = self._max_shared or gpus.DEFAULT_SHARED_BYTES - static
         known = {
             names.MAX_THREADS_PER_BLOCK: compiled.max_threads,
             names.SHARED_SIZE_BYTES: static,
             names.NUM_REGS: gpus.ASSUMED_REGISTERS,
             names.PTX_VERSION: architecture,
             names.BINARY_VERSION: architecture,
-            names.MAX_DYNAMIC_SHARED_SIZE_BYTES: dynamic,
+            names.MAX_DYNAMIC_SHARED_SIZE_BYTES: launching.max_shared(self._kernel),
             names.PREFERRED_SHARED_MEMORY_CARVEOUT: -1,
         }
         return known.get(names(attr), 0)
 
+    @published(routine="cuFuncSetAttribute")
     def set_attribute(self, attr: int, value: int) -> None:
         if attr == function_attribute.MAX_DYNAMIC_SHARED_SIZE_BYTES:
-            if value > (most := devices.gpu().block_shared_bytes - self.shared_size_bytes):
-                raise failure("cuFuncSetAttribute", INVALID_VALUE, f"the most is {most:,} bytes")
-            self._max_shared = value
+            launching.set_max_shared(self._kernel, value)
         elif attr != function_attribute.PREFERRED_SHARED_MEMORY_CARVEOUT:
             raise failure("cuFuncSetAttribute", INVALID_VALUE, f"{attr} cannot be set")
 
@@ -181,7 +178,7 @@ class Function:
         check_stream(stream)
         shape = _sizes("grid", grid, 1), _sizes("block", block, 3)
         start = clock.now()
-        launching.launch(self._kernel, *shape, values, shared, self._max_shared, packed=True)
+        launching.launch(self._kernel, *shape, values, shared, packed=True)
         return (clock.now() - start) / SECOND
 
     def _converted(self, args: Sequence[Any]) -> list[Any]:

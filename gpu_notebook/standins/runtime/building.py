@@ -11,7 +11,7 @@ from gpu_notebook.frontends.cuda.parts import parts_of
 from gpu_notebook.kernels import inputs
 from gpu_notebook.kernels.module import Kernel
 from gpu_notebook.programs import options as nvcc_options
-from gpu_notebook.standins.runtime import clock
+from gpu_notebook.standins.runtime import clock, pointers
 from gpu_notebook.toolchain.source import Part
 
 
@@ -38,3 +38,12 @@ def kernels_by_symbol(module: CudaModule) -> dict[str, Kernel]:
     if parts.refusal is not None:
         raise parts.refusal
     return {symbol: module._kernels[x.name] for symbol, x in parts.built.signatures.items()}
+
+
+def variable(module: CudaModule, name: str) -> pointers.Bytes | None:
+    """A `__device__` or `__constant__` one. Copies and kernels then take its address."""
+    if name not in module._variables.names():
+        return None
+    data: pointers.Bytes = module._variables._home(name).owner
+    pointers.note_variable(data)
+    return data

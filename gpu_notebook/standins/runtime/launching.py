@@ -47,22 +47,38 @@ def launch(
     block: Any,
     args: Sequence[Any],
     shared: int = 0,
-    max_shared: int | None = None,
     *,
     cooperative: bool = False,
     packed: bool = False,
 ) -> None:
     """Launch a kernel that `gn.compile` has built for `cpu`.
 
-    `max_shared` is the dynamic shared memory that it has opted in to. With `packed`, the arguments
-    lie in one buffer, so that one of a wrong size would shift those after it. Raises CudaError for
-    a shape that the driver refuses.
+    With `packed`, the arguments lie in one buffer, so that one of a wrong size would shift those
+    after it. Raises CudaError for a shape that the driver refuses.
     """
     try:
         raw: _RawKernel = kernel._raw
     except AttributeError:
         raw = kernel._raw = _RawKernel(kernel, packed)
-    raw.launch((grid, block, shared, max_shared, cooperative), args)
+    raw.launch((grid, block, shared, cooperative), args)
+
+
+def max_shared(kernel: Any) -> int:
+    """The most dynamic shared memory that a launch may ask for."""
+    default = gpus.DEFAULT_SHARED_BYTES - function_of(kernel).static_shared_bytes
+    return getattr(kernel, "_max_shared", default)
+
+
+def set_max_shared(kernel: Any, nbytes: int) -> None:
+    """It holds for each handle of the kernel. Raises CudaError if the GPU has less."""
+    function = function_of(kernel)
+    gpu = function.gpu
+    assert gpu is not None
+    if not 0 <= nbytes <= (limit := gpu.block_shared_bytes - function.static_shared_bytes):
+        cause = f"on a {gpu.name}, {kernel.name} may have {limit:,} bytes, and not {nbytes:,}"
+        raise CudaError(INVALID_VALUE, cause)
+    kernel._max_shared = nbytes
+    vars(kernel).pop("_raw", None)  # Its launchers were checked against the old limit.
 
 
 def function_of(kernel: Any) -> CpuFunction:
@@ -75,7 +91,7 @@ class _RawKernel:
     def __init__(self, kernel: GridKernel, packed: bool) -> None:
         self._name, self._signature = kernel.name, kernel._signature
         self._device, self._function = kernel._device, kernel._function
-        self._compiled = function_of(kernel)
+        self._compiled, self._max_shared = function_of(kernel), max_shared(kernel)
         self._launchers: dict[object, Launcher] = {}
         tables, parameters = self._compiled.builds.usual.tables, self._signature.parameters
         uses = zip(tables.regions, tables.uses, strict=False)
@@ -84,7 +100,6 @@ class _RawKernel:
         self._read = {int(r.key) for r in loaded if r and r.space is Space.BUFFER}
         rooms = _rooms(parameters) if packed else [_ADDRESS_BYTES] * len(parameters)
         self._binders = [self._binder(*pair) for pair in enumerate(rooms)]
-        self._has_warned = False
 
     def launch(self, key: tuple[Any, ...], args: Sequence[Any]) -> None:
         if state.recording is not None:
@@ -110,21 +125,17 @@ class _RawKernel:
             raise refusal.kind(f"{self._name}: {what}, but {refusal}") from None
         launcher(arguments)
 
-    def _launcher(
-        self, grid: Any, block: Any, shared: int, max_shared: int | None, cooperative: bool
-    ) -> Launcher:
+    def _launcher(self, grid: Any, block: Any, shared: int, cooperative: bool) -> Launcher:
         shape, function = shapes.parse(self._name, (grid, block, shared)), self._compiled
         if function.is_cooperative and not cooperative:
             function = copy.copy(function)
             function.is_cooperative = False  # So that `grid.sync()` fails, as on a GPU.
         if found := shapes.violation(shape, self._device.limits, function, _WORDING, min_blocks=1):
             raise CudaError(INVALID_VALUE, f"{self._name}: {found[0].format(**found[1])}")
-        if max_shared is None:
-            max_shared = gpus.DEFAULT_SHARED_BYTES - function.static_shared_bytes
-        if shape.shared_bytes > max_shared:
+        if shape.shared_bytes > (most := self._max_shared):
             raise CudaError(
                 INVALID_VALUE,
-                f"{self._name} may have {max_shared:,} bytes of dynamic shared memory, and not "
+                f"{self._name} may have {most:,} bytes of dynamic shared memory, and not "
                 f"{shape.shared_bytes:,}. For more, set its `max_dynamic_shared_size_bytes`.",
             )
         function.family.max_pending = limits.get_limit(limits.PENDING_LAUNCHES)
@@ -142,8 +153,7 @@ class _RawKernel:
             known: set[np.dtype[Any]] = set()
 
             def pointer(value: Any, args: Sequence[Any]) -> Argument:
-                buffer = None if type(value) is np.ndarray else borrow(value, known)
-                return buffer or self._pointer(position, known, value, args)
+                return borrow(value, known) or self._pointer(position, known, value, args)
 
             return pointer
         if dtype is None:
@@ -187,7 +197,7 @@ class _RawKernel:
 
     def _doubt_strides(self, at: int, value: Any, view: NDArray[Any], args: Sequence[Any]) -> None:
         """Unless it is in Fortran's order by choice, or the kernel seems to be told its strides."""
-        if self._has_warned or (view.flags.f_contiguous and getattr(value, "base", None) is None):
+        if view.flags.f_contiguous and getattr(value, "base", None) is None:
             return
         step = max(s for s, length in zip(view.strides, view.shape, strict=True) if length > 1)
         told = {int(x) for x in args if isinstance(x, int | np.integer)} - {*view.shape}
@@ -199,7 +209,6 @@ class _RawKernel:
                 "contiguous copy.",
                 KernelWarning,
             )
-            self._has_warned = True
 
 
 def device_view(value: Any) -> NDArray[Any] | None:

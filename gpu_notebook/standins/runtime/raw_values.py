@@ -12,7 +12,7 @@ import numpy as np
 
 from gpu_notebook.backends.signature import Kind, ValueType
 from gpu_notebook.backends.structured import is_raw
-from gpu_notebook.kernels.layouts import mismatch
+from gpu_notebook.kernels.layouts import complex_dtype, mismatch
 from gpu_notebook.kernels.scalars import BadArgument, described
 
 GARBAGE = "A GPU converts nothing, and would read garbage."
@@ -63,7 +63,11 @@ def record(value: Any, wanted: ValueType) -> bytes:
     given = as_numpy(value)
     if given.dtype.hasobject:
         raise BadArgument(f"got {described(value)}, which holds Python objects.")
-    if problem := elements_mismatch(wanted, given.dtype):
+    pair = complex_dtype(wanted)
+    if pair and not given.ndim and given.dtype.kind in "iufc" and given.dtype != pair:
+        if given.nbytes != wanted.size or given.any():  # Zeros are the same in every type.
+            raise BadArgument(f"got {described(value)}. {GARBAGE} Pass `np.{pair}(...)`.")
+    elif problem := elements_mismatch(wanted, given.dtype):
         raise BadArgument(f"got {described(value)}. {problem}")
     if given.nbytes != wanted.size:
         raise BadArgument(f"got {described(value)}, of {given.nbytes} bytes and not {wanted.size}.")

@@ -61,7 +61,7 @@ def test_much_shared_memory_must_be_asked_for(module):
     with pytest.raises(DriverError, match="INVALID_VALUE"):
         reverse((1,), (4,), (x,), shared_mem=50_000)
     reverse.max_dynamic_shared_size_bytes = 50_000
-    reverse((1,), (4,), (x,), shared_mem=50_000)
+    module.get_function("reverse")((1,), (4,), (x,), shared_mem=50_000)
     assert x.tolist() == [3, 2, 1, 0]
     assert reverse.attributes["max_dynamic_shared_size_bytes"] == 50_000
 
@@ -86,6 +86,9 @@ def test_a_pickle_has_the_source(module):
         ("scale", lambda: (1.0, cp.ones(4, "f"), 4), "`a` is `float.* got the float"),
         ("scale", lambda: (cp.float32(1), np.ones(4, "f"), 4), "on the host"),
         ("scale", lambda: (cp.ones(4, "f"), 4), "takes 3 arguments"),
+        ("add<complex<float>>", lambda: (cp.ones(4, "D"), 0j), r"astype\(np.complex64"),
+        ("add<complex<float>>", lambda: (cp.ones(4, "F"), 1j), r"Pass `np.complex64"),
+        ("reverse", lambda: cp.ones(4, "i"), r"`\(x,\)`"),
         ("count", lambda: (cp.ones(4, "i"),), r"shape \(4,\)"),
         ("count", lambda: (cp.ones((2, 2), "f"),), "float32"),
     ],
@@ -113,11 +116,41 @@ def test_a_grid_is_a_tuple_of_integers(module, grid, words):
     [
         ('extern "C" __global__ void k() { missing(); }', "missing"),
         ('#include <stdio.h>\nextern "C" __global__ void k() {}', 'open source file "stdio.h"'),
+        ('extern "C" __global__ void k(uint8_t* x) {}', "[ '\"]uint8_t"),
+        (
+            '#include <cupy/complex.cuh>\nextern "C" __global__ void k(int* x) { *x = M_PI; }',
+            "M_PI",
+        ),
+        ('extern "C" __global__ void k(int* x) { *x = sqrt(*x); }', "sqrt"),
+        ('extern "C" __global__ void k(float* x) { *x = pow(*x, 0.5); }', "pow"),
     ],
 )
 def test_what_does_not_compile(code, words):
     with pytest.raises(CompileException, match=words):
         cp.RawKernel(code, "k").compile()
+
+
+def test_a_source_may_declare_the_names_that_nvrtc_lacks():
+    code = """typedef long int64_t;
+    const double M_PI = 3;
+    int pow(int, int) { return 10; }
+    extern "C" __global__ void k(int64_t* x) { *x = M_PI + pow(1, 1) + pow(2.f, 2) + INT_MAX; }"""
+    x = cp.zeros(1, cp.int64)
+    cp.RawKernel(code, "k", ("-DINT_MAX=100",))((1,), (1,), (x,))
+    assert x.tolist() == [117]
+
+
+def test_the_address_of_a_variable_is_device_memory(module):
+    pointer, weights = module.get_global("weights"), np.empty(4, np.float32)
+    cp.cuda.runtime.memcpy(weights.ctypes.data, pointer.ptr, 16, cp.cuda.runtime.memcpyDeviceToHost)
+    assert (weights.tolist(), pointer.mem.size) == ([0, 1, 2, 3], 16)
+
+
+@pytest.mark.emulation_only
+def test_each_view_that_is_not_contiguous_is_named(module):
+    for x in cp.ones(8, "f")[::2], cp.ones((2, 2), "f").T:
+        with pytest.warns(gn.KernelWarning, match="not C-contiguous"):
+            module.get_function("scale")((1,), (4,), (cp.float32(1), x, 1))
 
 
 def test_a_function_is_the_devices_unless_it_says_otherwise():

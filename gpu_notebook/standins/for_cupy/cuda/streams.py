@@ -156,7 +156,13 @@ class Stream(_BaseStream):
                 stream = cls.__new__(cls)
                 _BaseStream.__init__(stream, handle, _ANY_DEVICE, obj)
                 return stream
-        raise TypeError(f"__cuda_stream__() must return (0, an address), not {answer!r}")
+            case (int(), int()):
+                problem = "gave an unsupported version: only 0 is known"
+            case (_, _):
+                problem = "must return (int, int)"
+            case _:
+                problem = "must return a 2-tuple, of the version and the stream's address"
+        raise TypeError(f"__cuda_stream__() {problem}. It gave {answer!r}")
 
 
 @_published

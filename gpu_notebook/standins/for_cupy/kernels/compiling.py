@@ -10,6 +10,7 @@ from gpu_notebook.errors import CompileError
 from gpu_notebook.frontends.cuda.declarations import parse, without_comments
 from gpu_notebook.frontends.cuda.module import CudaModule
 from gpu_notebook.kernels.inputs import source_text
+from gpu_notebook.standins.for_cupy.kernels import nvrtc
 from gpu_notebook.standins.for_cupy.kernels.errors import CompileException
 from gpu_notebook.standins.runtime import building
 from gpu_notebook.support.tracebacks import user_error
@@ -26,13 +27,6 @@ _RELOCATABLE = ("-dc", "--device-c")
 # NVRTC's, which nvcc lacks.
 _IGNORED = re.compile(
     r"--?(default-device|device-as-default-execution-space|minimal|device-int128)"
-)
-# NVRTC has no header of C or C++. The names of the latter have no dot or slash.
-_C_HEADERS = (
-    "assert complex ctype float inttypes limits math stdbool stddef stdint stdio stdlib string time"
-)
-_STANDARD = re.compile(
-    rf"^[ \t]*#\s*include\s*[<\"]([a-z_]+|(?:{'|'.join(_C_HEADERS.split())})\.h)[>\"]", re.M
 )
 _NO_HEADER = (
     'cannot open source file "{}": NVRTC has no standard headers. Remove the #include, or give '
@@ -52,9 +46,10 @@ def build(
     """`before` shifts none of the text's lines. Raises CompileError."""
     given = ["-rdc=true" if x in _RELOCATABLE else x for x in options if not _IGNORED.fullmatch(x)]
     text = compiled = source_text(text)
-    may_find_headers = any(x.startswith(("-I", "--include-path")) for x in options)
+    may_find_headers = any(re.match(r"-I|--?(pre-)?include", x) for x in options)
     if is_nvrtc and not may_find_headers and "__CUDACC_RTC__" not in without_comments(text):
-        compiled = _STANDARD.sub(r"#error no header \1", text)  # Unless an `#if` leaves it out.
+        compiled = nvrtc.STANDARD_HEADER.sub(r"#error no header \1", text)  # An `#if` may skip it.
+        before = nvrtc.without_extras(before, text, options)
     if {ON_DEVICE, "-default-device"} & set(options):
         compiled = _on_device_by_default(compiled)
     try:
@@ -62,7 +57,7 @@ def build(
     except CompileError as error:
         if not (missing := re.match(r"line [^:]*: no header (\S+)", str(error))):
             raise
-        found = next(x for x in _STANDARD.finditer(text) if x[1] == missing[1])
+        found = next(x for x in nvrtc.STANDARD_HEADER.finditer(text) if x[1] == missing[1])
         line = text.count("\n", 0, found.start()) + 1
         problem = Diagnostic(_NO_HEADER.format(missing[1]), line)
         raise compile_error([problem], Source(text, parts=parts)) from None
@@ -93,4 +88,4 @@ def _on_device_by_default(text: str) -> str:
 
 def failure(error: Any, text: str, name: str, options: Sequence[str], backend: str) -> Exception:
     """What CuPy raises for a CompileError or a message."""
-    return user_error(CompileException(str(error), text, name, options, backend))
+    return user_error(CompileException(nvrtc.explained(str(error)), text, name, options, backend))

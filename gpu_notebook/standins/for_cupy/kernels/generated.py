@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpu_notebook.backends.interface import (
     Argument,
@@ -124,9 +123,8 @@ def _laid_out(shape: tuple[int, ...], dtype: DType) -> Any:
 @memoize(for_each_device=True)
 def _compiled(text: str, parts: tuple[Part, ...], name: str, options: tuple[str, ...]) -> Any:
     try:
-        return compiling.build(text, (*options, compiling.ON_DEVICE), compiling.HEADERS, parts)[
-            name
-        ]
+        module = compiling.build(text, (*options, compiling.ON_DEVICE), compiling.HEADERS, parts)
+        return module[name]
     except CompileError as error:
         raise compiling.failure(f"{name}, {error}", text, name, options, "nvrtc") from None
 
@@ -139,13 +137,13 @@ def launcher(kernel: GridKernel, blocks: int, threads: int) -> Launcher:
 
 def arguments(values: Sequence[Any], types: Sequence[DType]) -> list[Argument]:
     return [
-        buffer_of(value._array) if isinstance(value, ndarray) else _scalar(value, dtype)
+        _buffer(value) if isinstance(value, ndarray) else _scalar(value, dtype)
         for value, dtype in zip(values, types, strict=True)
     ]
 
 
-def buffer_of(array: NDArray[Any]) -> Buffer:
-    return _cpu().borrow(array, dtypes.NUMERIC) or memory.buffer_of(array)
+def _buffer(array: ndarray) -> Buffer:
+    return _cpu().borrow(array, dtypes.NUMERIC) or memory.buffer_of(array._array)
 
 
 @functools.cache
@@ -156,9 +154,8 @@ def _cpu() -> Device:
 def _scalar(value: Any, dtype: DType) -> Argument:
     """It is converted as by an assignment to an element."""
     if isinstance(value, Handle):
-        return Struct(
-            bytes(8), (PointerField(0, "(a texture)", buffer_of(value._for_launch()), 0),)
-        )
+        texels = memory.buffer_of(value._for_launch())
+        return Struct(bytes(8), (PointerField(0, "(a texture)", texels, 0),))
     held = np.empty((), dtype)
     try:
         held[()] = value

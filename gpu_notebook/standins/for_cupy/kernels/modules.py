@@ -16,6 +16,7 @@ from gpu_notebook.errors import CompileError
 from gpu_notebook.frontends.cuda.module import CudaModule
 from gpu_notebook.kernels import shapes
 from gpu_notebook.kernels.launch import GridKernel
+from gpu_notebook.kernels.scalars import described
 from gpu_notebook.standins.for_cupy import dtypes
 from gpu_notebook.standins.for_cupy.array import ndarray
 from gpu_notebook.standins.for_cupy.cuda.errors import CUDADriverError
@@ -24,7 +25,6 @@ from gpu_notebook.standins.for_cupy.kernels.parameters import c_type
 from gpu_notebook.standins.for_cupy.kernels.textures import Handle
 from gpu_notebook.standins.runtime import building, launching, memory
 from gpu_notebook.standins.runtime.errors import NOT_FOUND, CudaError
-from gpu_notebook.support import gpus
 from gpu_notebook.support.integers import ceil_divide
 from gpu_notebook.support.tracebacks import public, user_error, warn_user
 from gpu_notebook.support.wording import listed
@@ -66,11 +66,9 @@ class Module:
         return memory.address_of(self._variable(name))
 
     def _variable(self, name: str) -> Any:
-        variables = self._compiled._variables
-        if name not in variables.names():
+        if (data := building.variable(self._compiled, name)) is None:
             raise driver_error(NOT_FOUND, f"the source has no variable `{name}`")
-        buffer = variables.tensor(name)._storage.base.memory()
-        return memory.over(buffer.address, (buffer.nbytes,), np.uint8, buffer)
+        return data
 
     def _instance(self, expression: str) -> Any:
         name, bracket, rest = expression.strip().lstrip("&:").partition("<")
@@ -87,7 +85,6 @@ class Function:
         if not isinstance(kernel, GridKernel):
             raise driver_error(NOT_FOUND, f"`{kernel.name}` is a template or a host function")
         self._kernel, self._compiled = kernel, launching.function_of(kernel)
-        self._max_shared = gpus.DEFAULT_SHARED_BYTES - self._compiled.static_shared_bytes
         self._carveout = -1
         parameters = enumerate(kernel._signature.parameters)
         self._carrays = {at: x for at, x in parameters if _CARRAY.search(x.declared)}
@@ -119,6 +116,12 @@ class Function:
                 f"'float' object cannot be interpreted as an integer, in the grid {grid} or the "
                 f"block {block}. For the count of blocks, use `(n + threads - 1) // threads`."
             )
+        if isinstance(args, ndarray) and args.shape[:1] != (
+            len(self._kernel._signature.parameters),
+        ):
+            raise TypeError("a kernel's arguments are a tuple: write a single one as `(x,)`")
+        if stream is not None and not hasattr(stream, "ptr"):
+            raise AttributeError(f"`stream` takes a cupy.cuda.Stream, not {described(stream)}")
         if 0 in grid or 0 in block:  # CuPy launches one where there are none.
             grid, block = tuple(max(x, 1) for x in grid), tuple(max(x, 1) for x in block)
         for value in args if self._takes_structs else ():
@@ -140,9 +143,7 @@ class Function:
             if enable_cooperative_groups:
                 grid = self._resident(grid, block, shared_mem)
             launching.launch(
-                self._kernel,
-                *(grid, block, args, shared_mem, self._max_shared),
-                cooperative=enable_cooperative_groups,
+                self._kernel, grid, block, args, shared_mem, cooperative=enable_cooperative_groups
             )
         except CudaError as error:
             raise driver_error(error.status, error.cause) from None

@@ -17,7 +17,7 @@ from gpu_notebook.standins.for_cupy.kernels.errors import JitifyException
 from gpu_notebook.standins.for_cupy.kernels.memoize import memoize
 from gpu_notebook.standins.for_cupy.kernels.modules import Function, Module, driver_error
 from gpu_notebook.standins.runtime import devices, launching, memory
-from gpu_notebook.standins.runtime.errors import INVALID_VALUE
+from gpu_notebook.standins.runtime.errors import INVALID_VALUE, CudaError
 from gpu_notebook.support import gpus
 from gpu_notebook.support.tracebacks import (
     drop_frames,
@@ -211,17 +211,15 @@ class RawKernel(_Compiled):
     @property
     def max_dynamic_shared_size_bytes(self) -> int:
         """Set it to launch with more than 48 KB of shared memory."""
-        return self.kernel._max_shared
+        return launching.max_shared(self.kernel._kernel)
 
     @max_dynamic_shared_size_bytes.setter
     @public
     def max_dynamic_shared_size_bytes(self, nbytes: int) -> None:
-        gpu = self.kernel._compiled.gpu
-        assert gpu is not None
-        if not 0 <= nbytes <= (limit := gpu.block_shared_bytes - self.shared_size_bytes):
-            cause = f"on a {gpu.name}, {self.name} may have {limit:,} bytes, and not {nbytes:,}"
-            raise driver_error(INVALID_VALUE, cause)
-        self.kernel._max_shared = nbytes
+        try:
+            launching.set_max_shared(self.kernel._kernel, nbytes)
+        except CudaError as error:
+            raise driver_error(error.status, error.cause) from None
 
     @property
     def preferred_shared_memory_carveout(self) -> int:

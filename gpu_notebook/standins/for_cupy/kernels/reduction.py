@@ -29,6 +29,7 @@ from gpu_notebook.support.tracebacks import public
 # The two launches have blocks of different sizes, so that the default check tries both.
 _ACROSS_THREADS, _FINISH_THREADS = 256, 128
 _MIN_TERMS = 64  # For each thread, which keeps the partial results few.
+_BYTE = np.dtype(np.uint8)
 
 
 class _Plan(NamedTuple):
@@ -96,8 +97,8 @@ class ReductionKernel(GeneratedKernel[_Plan]):
             plan = self._plan_for(self._plan, values, axes, bool(keepdims))
             values += [hold(memory.empty(plan.shape, x)) for x in plan.types[len(values) :]]
             if plan.finish is not None:
-                partials = memory.run(np.empty, plan.partial_bytes, np.uint8)
-                given = [*generated.arguments(values, plan.types), generated.buffer_of(partials)]
+                partials = hold(memory.run(np.empty, plan.partial_bytes, _BYTE))
+                given = generated.arguments([*values, partials], [*plan.types, _BYTE])
                 if plan.gather is not None:
                     plan.gather([*given, False, *plan.numbers])
                 plan.finish([*given, True, *plan.numbers])

@@ -24,6 +24,8 @@ from gpu_notebook.kernels.inputs import source_text
 from gpu_notebook.standins.for_cupy.kernels.parameters import Operand, c_type
 from gpu_notebook.toolchain.source import Part
 
+_MAX_WRITTEN_STRIDE = 4  # Lanes read far faster if the compiler knows so small a stride.
+
 
 class Axis(NamedTuple):
     length: int
@@ -148,10 +150,10 @@ class Writer:
         terms = []
         for position, (index, axis) in enumerate(zip(indices, axes, strict=True)):
             stride = axis.strides[at]
-            if position != inner or stride not in (0, 1):
+            if position != inner or not 0 <= stride <= _MAX_WRITTEN_STRIDE:
                 terms.append(f"{index} * {self.number(stride)}")
             elif stride:
-                terms.append(index)
+                terms.append(index if stride == 1 else f"(ptrdiff_t){index} * {stride}")
         return f"_p{at}[{' + '.join(terms) or 0}]"
 
     def bind_element(self, at: int, element: str) -> None:
