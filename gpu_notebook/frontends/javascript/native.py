@@ -272,7 +272,8 @@ class _Call:
     def _take(self, position: int) -> None:
         """Check an input against its uses, and note its numbers."""
         kernel, given = self.kernel, self._inputs[position]
-        wanted, shape = kernel.inputs[position], getattr(given, "shape", ())
+        wanted = kernel.inputs[position]
+        shape: tuple[int, ...] = getattr(given, "shape", ())
         rank, scalar = len(wanted.lengths), kernel.scalars.get(position)
         is_read = kernel.reads(position)
         if len(shape) < rank or (is_read and len(shape) > rank):
