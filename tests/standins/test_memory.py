@@ -1,6 +1,7 @@
 """The allocator that puts NumPy's results in the heap."""
 
 import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -46,6 +47,16 @@ def test_arrays_of_random_sizes_and_lives_keep_their_values():
             kept[place] = memory.run(np.full, size, step, np.int32), step
 
 
+def test_a_large_block_is_kept_only_until_another_size_is_needed():
+    memory.drop_spares()
+    owner = weakref.ref(memory.block_of(memory.run(np.ones, 1 << 20)).memory.base)
+    assert not (zeros := memory.run(np.zeros, 1 << 20)).any()
+    assert memory.block_of(zeros).memory.base is owner()
+    del zeros
+    memory.run(np.zeros, 1 << 19)
+    assert owner() is None
+
+
 def test_an_array_can_grow():
     grown = memory.run(np.fromiter, (n for n in range(100_000)), int)
     assert is_in_heap(grown)
@@ -75,17 +86,22 @@ def test_the_checker_knows_what_is_unwritten():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no interval timer")
-def test_an_interrupt_is_not_lost():
-    test_forks.run("""
+@pytest.mark.parametrize("error", ["KeyboardInterrupt", "TimeoutError"])
+def test_what_a_signal_handler_raises_is_not_lost(error):
+    test_forks.run(f"""
         from gpu_notebook.standins.runtime import memory
         memory.empty((1,), "u1")
-        signal.signal(signal.SIGALRM, signal.default_int_handler)
+
+        def handle(*_):
+            raise {error}
+
+        signal.signal(signal.SIGALRM, handle)
         for step in range(300):
             try:
                 signal.setitimer(signal.ITIMER_REAL, 1e-5 * (1 + step % 50))
-                for _ in range(1_000_000):
-                    memory.empty((2 << 20,), "u1")
-            except KeyboardInterrupt:
+                for number in range(1_000_000):
+                    memory.empty((2 << 20 + number % 2,), "u1")  # So that no spare serves.
+            except {error}:
                 continue
             raise AssertionError("it was lost")
         same(memory.usage().used, 0)

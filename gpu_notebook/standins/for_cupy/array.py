@@ -6,6 +6,7 @@ Its operators and methods need the ufuncs, which need the class. So other files 
 
 from __future__ import annotations
 
+import inspect
 import operator
 from collections.abc import Callable, Iterable
 from types import GenericAlias
@@ -66,6 +67,7 @@ class ndarray:
     dtype, size, ndim = _forwarded("dtype"), _forwarded("size"), _forwarded("ndim")
     strides, itemsize, nbytes = _forwarded("strides"), _forwarded("itemsize"), _forwarded("nbytes")
 
+    @guarded
     def _set_shape(self, shape: Any) -> None:
         shaped = self._array.reshape(shape)
         if shaped.size and not np.may_share_memory(shaped, self._array):
@@ -91,7 +93,11 @@ class ndarray:
         )
 
     def __len__(self) -> int:
-        return len(self._array)
+        try:
+            return len(self._array)
+        except TypeError as error:
+            tidy(error)
+            raise
 
 
 ndarray._memory_view = ndarray._array  # type: ignore[attr-defined, misc]
@@ -147,6 +153,7 @@ def extends(target: type) -> Callable[[type[_T]], type[_T]]:
                 if hasattr(value, "__code__"):
                     value.__module__, value.__name__ = target.__module__, name
                     value.__qualname__ = f"{target.__name__}.{name}"
+                    inspect.unwrap(value).__qualname__ = value.__qualname__  # For a TypeError.
                 setattr(target, name, value)
         return source
 
@@ -185,7 +192,7 @@ def wrap(value: Any, sources: Iterable[ndarray] = (), order: Any = "K") -> ndarr
     if value.base is not None:
         owner = memory.owner_of(value)
         for source in sources:
-            if memory.owner_of(source._array) is owner:
+            if source._array is owner or memory.owner_of(source._array) is owner:
                 return view(source, _writable(value))
     if value.dtype not in dtypes.NUMERIC:
         value = value.astype(dtypes.checked(value.dtype.newbyteorder("=")), copy=False)

@@ -11,7 +11,7 @@ from gpu_notebook.standins.for_cupy.array import adopted, extends, hold, ndarray
 from gpu_notebook.standins.for_cupy.errors import guarded, tidy
 from gpu_notebook.standins.for_cupy.wrapping import unwrap
 from gpu_notebook.standins.runtime import memory
-from gpu_notebook.standins.runtime.memory import here
+from gpu_notebook.standins.runtime.memory import here, other_devices
 
 
 def array(
@@ -45,6 +45,8 @@ def asarray(
     blocking: bool = False,
 ) -> ndarray:
     """As `array`, but one that is on the device already is not copied."""
+    if type(a) is ndarray and dtype is order is copy is None and not other_devices:
+        return a
     try:
         return array(a, dtype, copy, order)
     except Exception as error:
@@ -98,7 +100,16 @@ def _is_all_on_device(value: Any) -> bool:
 def empty(shape: Any, dtype: Any = float, order: Any = "C") -> ndarray:
     """An array whose elements are not set."""
     try:
-        return hold(memory.empty(shape, dtypes.checked(dtype), order))
+        return hold(here.poisoning.copy().run(np.empty, shape, dtypes.checked(dtype), order))
+    except Exception as error:
+        tidy(error)
+        raise
+
+
+def zeros(shape: Any, dtype: Any = float, order: Any = "C") -> ndarray:
+    """An array of zeros."""
+    try:
+        return hold(here.context.copy().run(np.zeros, shape, dtypes.checked(dtype), order))
     except Exception as error:
         tidy(error)
         raise
@@ -168,5 +179,5 @@ class _Transfers:
         return format(self._array, format_spec)
 
 
-for _public in array, asarray, asanyarray, empty, asnumpy:
+for _public in array, asarray, asanyarray, empty, zeros, asnumpy:
     _public.__module__ = "cupy"

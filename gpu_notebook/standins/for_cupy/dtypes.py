@@ -10,10 +10,13 @@ CODES = "?bhilqBHILQefdFD"
 NUMERIC = frozenset(np.dtype(code) for code in CODES)
 NUMPY_SCALARS = frozenset(np.dtype(code).type for code in CODES)
 SCALAR_TYPES = NUMPY_SCALARS | {bool, int, float, complex}
+_OF_TYPES = {kind: np.dtype(kind) for kind in SCALAR_TYPES}  # Quicker than asking NumPy.
 
 
 def checked(dtype: Any) -> np.dtype[Any]:
     """Raises CuPy's ValueError for strings, objects, dates and the like. Records are allowed."""
+    if type(dtype) is type and dtype in _OF_TYPES:
+        return _OF_TYPES[dtype]
     found: np.dtype[Any] = np.dtype(dtype)
     if found in NUMERIC:
         return found

@@ -46,7 +46,11 @@ def tidy(error: Exception) -> None:
     """For `except Exception as error: tidy(error); raise`, around NumPy's work for the user."""
     is_numpys = isinstance(error, MemoryError) and not isinstance(error, OutOfMemoryError)
     if is_numpys and (usage := memory.usage(memory.here.device)).refused:
-        raise user_error(_out_of_memory(usage)) from None
+        ours = user_error(_out_of_memory(usage))
+        if type(error) is MemoryError:
+            raise ours from None
+        # Only a bare `raise` leaves no frame of ours, so NumPy's error has to become CuPy's.
+        error.__class__, error.args, error.__dict__ = OutOfMemoryError, ours.args, vars(ours)
     frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
     modules = {str(frame.f_globals.get("__name__")).partition(".")[0] for frame in frames}
     if isinstance(error, _MISTAKES) and modules.issubset(_LIBRARIES):  # So not in a callback.

@@ -14,12 +14,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_notebook.standins.for_cupy.array import adopted, extends, hold, ndarray, new, view, wrap
+from gpu_notebook.standins.for_cupy.array import (
+    adopted,
+    check_device,
+    extends,
+    hold,
+    ndarray,
+    new,
+    view,
+    wrap,
+)
 from gpu_notebook.standins.for_cupy.conversion import asarray
 from gpu_notebook.standins.for_cupy.errors import guarded, tidy
 from gpu_notebook.standins.for_cupy.ufunc import ufunc
 from gpu_notebook.standins.runtime import memory
-from gpu_notebook.standins.runtime.memory import here
+from gpu_notebook.standins.runtime.memory import here, other_devices
 
 _BASIC = frozenset([int, slice, NoneType, EllipsisType])
 _ALL = slice(None)
@@ -41,7 +50,7 @@ class _Indexing:
         try:
             if kind is int:
                 result = self._array[key, ...]
-            elif kind is ndarray:
+            elif kind is ndarray and not other_devices:
                 return hold(here.context.copy().run(_gathered, self._array, (key._array,)))
             elif kind is tuple and len(key) == 2 and type(key[0]) is type(key[1]) is int:
                 result = self._array[key[0], key[1], ...]
@@ -65,6 +74,8 @@ class _Indexing:
 
     def __setitem__(self: Any, key: Any, value: Any) -> None:
         try:
+            if other_devices:
+                check_device(self)
             if type(key) is int and (type(value) is float or type(value) is int):
                 self._array[key] = value
             else:
@@ -109,6 +120,7 @@ def _get(source: ndarray, key: Any) -> ndarray:
     index, arrays = _prepared(key)
     if not arrays:
         return view(source, array[_as_view(index)])
+    check_device(source)
     is_take = len(arrays) == 1 and arrays[0].dtype.kind == "i" and array.flags.c_contiguous
     is_take = is_take and 1 < len(index) <= array.ndim
     if is_take and index[-1] is arrays[0] and all(item == _ALL for item in index[:-1]):
@@ -119,10 +131,10 @@ def _get(source: ndarray, key: Any) -> ndarray:
 
 def _gathered(array: NDArray[Any], index: tuple[Any, ...]) -> NDArray[Any]:
     try:
-        result = array[index]
+        return np.asarray(array[index], None, "C")
     except IndexError:
-        result = array[_wrapped(array, index)]
-    return np.asarray(result, None, "C")
+        pass  # Or a second error would show this one, with our frames.
+    return np.asarray(array[_wrapped(array, index)], None, "C")
 
 
 def _set(array: NDArray[Any], key: Any, value: Any) -> None:
@@ -149,8 +161,10 @@ def _set(array: NDArray[Any], key: Any, value: Any) -> None:
         value = value[0, ...]
     try:
         array[index] = value
-    except IndexError:  # NumPy checks every index before it writes.
-        array[_wrapped(array, index)] = value
+        return
+    except IndexError:
+        pass  # NumPy checks every index before it writes.
+    array[_wrapped(array, index)] = value
 
 
 def _names_fields(key: Any) -> bool:

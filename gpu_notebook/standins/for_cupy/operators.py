@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from gpu_notebook.standins.for_cupy import dtypes
-from gpu_notebook.standins.for_cupy.array import extends, hold, ndarray, new, wrap
+from gpu_notebook.standins.for_cupy.array import extends, hold, ndarray, new
 from gpu_notebook.standins.for_cupy.errors import not_an_array, tidy
 from gpu_notebook.standins.for_cupy.products import matmul
+from gpu_notebook.standins.for_cupy.temporaries import MIN_BYTES, computed
 from gpu_notebook.standins.for_cupy.ufuncs import BY_NAME
 from gpu_notebook.standins.runtime import memory
-from gpu_notebook.standins.runtime.memory import here
+from gpu_notebook.standins.runtime.memory import here, other_devices
 from gpu_notebook.support.tracebacks import public, warn_user
 
 _Operator = Callable[[Any, Any], Any]
@@ -41,7 +42,6 @@ _COMPARISONS = {
     "gt": "greater",
     "ge": "greater_equal",
 }
-_ONE_OPERAND_POWERS = {2: "square", 0.5: "sqrt", -1: "reciprocal"}
 _NumPyArray = np.ndarray
 
 
@@ -67,7 +67,8 @@ def _has_no_comparison(value: Any) -> bool:
     return value is None or (kind.__eq__ is object.__eq__ and kind.__ne__ is object.__ne__)
 
 
-def _forward(name: str) -> _Operator:
+def _forward(name: str, depth: int = 1) -> _Operator:
+    """`depth` is that of the frame that has the operator."""
     direct = BY_NAME[name]._direct
 
     def operate(self: ndarray, other: Any) -> Any:
@@ -76,11 +77,13 @@ def _forward(name: str) -> _Operator:
             kind = (value := other._array).dtype
         function = direct.get((array.dtype, kind))
         try:
-            if function is None or type(self) is not ndarray:
+            if function is None or type(self) is not ndarray or other_devices:
                 return _in_general(name, self, other)
+            if array.nbytes >= MIN_BYTES:
+                return computed(function, (self, other), sys._getframe(depth))
             result = here.context.copy().run(function, array, value, order="C")
             if type(result) is not _NumPyArray:
-                return wrap(result)
+                result = here.context.copy().run(np.array, result)
         except Exception as error:
             tidy(error)
             raise
@@ -98,10 +101,12 @@ def _reflected(name: str) -> _Operator:
         array = self._array
         function = direct.get((type(other), array.dtype))
         try:
-            if function is None or type(self) is not ndarray:
+            if function is None or type(self) is not ndarray or other_devices:
                 return _in_general(name, other, self)
+            if array.nbytes >= MIN_BYTES:
+                return computed(function, (other, self), sys._getframe(1))
             result = here.context.copy().run(function, other, array, order="C")
-            return hold(result) if type(result) is _NumPyArray else wrap(result)
+            return hold(result if array.ndim else memory.run(np.array, result))
         except Exception as error:
             tidy(error)
             raise
@@ -118,7 +123,7 @@ def _in_place(name: str) -> _Operator:
             kind = (value := other._array).dtype
         function = direct.get((array.dtype, kind))
         try:
-            if function is None:
+            if function is None or other_devices:
                 return BY_NAME[name](self, other, self)
             here.context.copy().run(function, array, value, array)
         except Exception as error:
@@ -129,15 +134,17 @@ def _in_place(name: str) -> _Operator:
     return operate
 
 
-def _unary(name: str) -> Callable[[Any], Any]:
+def _unary(name: str, depth: int = 1) -> Callable[[Any], Any]:
     direct = BY_NAME[name]._direct
 
     def operate(self: ndarray) -> Any:
         array = self._array
         function = direct.get(array.dtype)
         try:
-            if function is None or type(self) is not ndarray or not array.ndim:
+            if function is None or type(self) is not ndarray or not array.ndim or other_devices:
                 return BY_NAME[name](self)
+            if array.nbytes >= MIN_BYTES:
+                return computed(function, (self,), sys._getframe(depth))
             return hold(here.context.copy().run(function, array, order="C"))
         except Exception as error:
             tidy(error)
@@ -152,7 +159,8 @@ for _short, _name in (_ARITHMETIC | _COMPARISONS | {"divmod": "divmod"}).items()
         setattr(ndarray, f"__r{_short}__", _reflected(_name))
     if _short in _ARITHMETIC:
         setattr(ndarray, f"__i{_short}__", _in_place(_name))
-_power = _forward("power")
+_power = _forward("power", 2)
+_ONE_OPERAND_POWERS = {2: _unary("square", 2), 0.5: _unary("sqrt", 2), -1: _unary("reciprocal", 2)}
 
 
 @extends(ndarray)
@@ -168,11 +176,11 @@ class _Operators:
         return BY_NAME["positive"](self)
 
     def __pow__(self: Any, other: Any, modulo: Any = None) -> Any:
-        if type(other) is float or (type(other) is int and other == 2):
-            name, kind = _ONE_OPERAND_POWERS.get(other), self._array.dtype.kind
-            if name and (kind in "fc" or (kind in "iu" and type(other) is int)):
-                return BY_NAME[name](self)
         try:
+            if type(other) is float or (type(other) is int and other == 2):
+                simpler, kind = _ONE_OPERAND_POWERS.get(other), self._array.dtype.kind
+                if simpler and (kind in "fc" or (kind in "iu" and type(other) is int)):
+                    return simpler(self)
             return _power(self, other)
         except Exception as error:
             tidy(error)

@@ -14,9 +14,11 @@ from numpy.typing import NDArray
 from gpu_notebook.standins.for_cupy.array import extends, hold, ndarray
 from gpu_notebook.standins.for_cupy.dtypes import is_half
 from gpu_notebook.standins.for_cupy.wrapping import method
-from gpu_notebook.standins.runtime.memory import here
+from gpu_notebook.standins.runtime.memory import here, other_devices
 
+_INDEX = np.dtype(np.intp)
 _FEW = range(1, 10_000)  # Elements that NumPy searches in less time than `method` takes.
+_MAX_RUN = 4096  # Of single-precision numbers that are added one after another.
 
 
 def into(out: NDArray[Any] | None, result: Any) -> Any:
@@ -40,9 +42,39 @@ def _count(array: NDArray[Any], axis: Any) -> int:
     return math.prod(array.shape[each] for each in normalize_axis_tuple(axis, array.ndim))
 
 
-def _nans(array: Any, axis: Any, keepdims: Any) -> Any:
+def nans(array: Any, axis: Any, keepdims: Any) -> Any:
     """The mean of too few elements, for which NumPy would warn."""
     return array.sum(_axes(axis), keepdims=bool(keepdims)) * np.nan
+
+
+def _is_long_sum(array: NDArray[Any], axis: Any) -> bool:
+    """Whether NumPy would lose digits that a GPU keeps: it adds in pairs only along rows."""
+    if array.size <= _MAX_RUN or axis is None or array.ndim < 2 or array.dtype.char not in "fF":
+        return False
+    axes = normalize_axis_tuple(axis, array.ndim)
+    outer = [each for each in axes if array.strides[each] != array.itemsize]
+    return _count(array, outer) > _MAX_RUN
+
+
+def summed(array: NDArray[Any], axis: Any) -> Any:
+    """With `keepdims`. A long sum is a tree, as on a GPU."""
+    if not _is_long_sum(array, axis):
+        return np.add.reduce(array, axis, None, None, True)
+    longest = max(normalize_axis_tuple(axis, array.ndim), key=array.shape.__getitem__)
+    before, half = (slice(None),) * longest, array.shape[longest] // 2
+    first, second = array[(*before, slice(half))], array[(*before, slice(half, None))]
+    return summed(first, axis) + summed(second, axis)
+
+
+def _kept(result: Any, axis: Any, keepdims: Any) -> Any:
+    return result if keepdims else result.squeeze(axis)
+
+
+def _long_variance(array: NDArray[Any], axis: Any, ddof: Any) -> Any:
+    count = _count(array, axis)
+    errors = array - summed(array, axis) / count
+    errors = np.abs(errors) if errors.dtype.kind == "c" else errors
+    return summed(np.square(errors, out=errors), axis) / float(count - ddof)
 
 
 def _total(operation: Any) -> Callable[..., Any]:
@@ -52,6 +84,8 @@ def _total(operation: Any) -> Callable[..., Any]:
         if is_half(wanted := self.dtype if dtype is None else dtype):
             wide = operation.reduce(self, _axes(axis), np.float32, None, bool(keepdims))
             return into(out, wide.astype(wanted))
+        if _is_long_sum(self, axis) and operation is np.add and wanted == self.dtype:
+            return into(out, _kept(summed(self, _axes(axis)), _axes(axis), keepdims))
         return into(out, operation.reduce(self, _axes(axis), dtype, None, bool(keepdims)))
 
     return reduce
@@ -82,9 +116,9 @@ def _place(find: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(in_general)
     def call(self: ndarray, *args: Any, **kwargs: Any) -> Any:
-        if args or kwargs or self._array.size not in _FEW:
+        if args or kwargs or self._array.size not in _FEW or other_devices:
             return in_general(self, *args, **kwargs)
-        return hold(here.context.copy().run(np.array, find(self._array)))
+        return hold(find(self._array, None, here.context.copy().run(np.empty, (), _INDEX)))
 
     return call
 
@@ -99,10 +133,13 @@ def _spread(measure: Callable[..., Any]) -> Callable[..., Any]:
         keepdims: Any = False,
     ) -> Any:
         array = self.astype(np.float32) if is_half(self.dtype) else self
-        if _count(array, axis) > ddof:
-            result = measure(array, _axes(axis), ddof=ddof, keepdims=bool(keepdims))
+        if _count(array, axis) <= ddof:
+            result = nans(array, axis, keepdims).real
+        elif _is_long_sum(array, axis := _axes(axis)):
+            result = _kept(_long_variance(array, axis, ddof), axis, keepdims)
+            result = np.sqrt(result) if measure is np.std else result
         else:
-            result = _nans(array, axis, keepdims).real
+            result = measure(array, axis, ddof=ddof, keepdims=bool(keepdims))
         if dtype is not None:
             result = result.astype(dtype if dtype.kind == "f" else np.float64)
         elif array is not self:
@@ -142,11 +179,13 @@ class _Reductions:
     ) -> Any:
         """The arithmetic mean."""
         if not self.size:
-            return into(out, np.asarray(_nans(self, axis, keepdims), dtype))
+            return into(out, np.asarray(nans(self, axis, keepdims), dtype))
         if dtype is None and is_half(self.dtype):
             wide = np.mean(self, _axes(axis), np.float32, keepdims=bool(keepdims))
             return into(out, wide.astype(self.dtype))
-        return into(out, np.mean(self, _axes(axis), dtype, keepdims=bool(keepdims)))
+        if _is_long_sum(self, axis := _axes(axis)) and (dtype is None or dtype == self.dtype):
+            return into(out, _kept(summed(self, axis), axis, keepdims) / _count(self, axis))
+        return into(out, np.mean(self, axis, dtype, keepdims=bool(keepdims)))
 
     @method()
     def ptp(self: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:

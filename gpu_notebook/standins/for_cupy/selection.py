@@ -9,16 +9,19 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import NDArray
 
-from gpu_notebook.standins.for_cupy.array import extends, ndarray
+from gpu_notebook.standins.for_cupy.array import extends, ndarray, wrap
 from gpu_notebook.standins.for_cupy.errors import guarded
 from gpu_notebook.standins.for_cupy.reductions import into
 from gpu_notebook.standins.for_cupy.ufunc import ufunc
 from gpu_notebook.standins.for_cupy.ufuncs import BY_NAME
 from gpu_notebook.standins.for_cupy.wrapping import method
+from gpu_notebook.standins.runtime import memory
 from gpu_notebook.support.tracebacks import warn_user
 
 _clip = ufunc("clip", [f"{code * 3}->{code}" for code in "?bBhHiIlLqQefd"], np.clip)
+_NUMBERS = (int, float)
 _REPAIRED = range(2000, 2**31)  # Sizes for which `_stable_order` pays, and cannot overflow.
+_MIN_ROW = 64  # Likewise.
 
 
 def _take(array: NDArray[Any], indices: Any, axis: Any, out: NDArray[Any] | None) -> Any:
@@ -51,18 +54,19 @@ def _reversed_keys(array: NDArray[Any]) -> Any:
 
 def _stable_order(keys: NDArray[Any], axis: Any) -> Any:
     """NumPy's stable sort of wide keys takes longer than its quick one and a repair of the ties."""
-    size = keys.size
-    if keys.ndim != 1 or keys.dtype.kind not in "iuf" or keys.itemsize < 4 or size not in _REPAIRED:
+    is_wide = keys.dtype.kind in "iuf" and keys.itemsize >= 4 and keys.size in _REPAIRED
+    if not (is_wide and axis in (-1, keys.ndim - 1) and keys.shape[-1] >= _MIN_ROW):
         return keys.argsort(axis, "stable")
-    order = keys.argsort(axis)
-    ranked = keys[order]
-    rises = (ranked[1:] != ranked[:-1]) & (ranked[:-1] == ranked[:-1])  # All NaN are tied.
+    order = keys.argsort()
+    ranked = keys[order] if keys.ndim == 1 else np.sort(keys)
+    earlier, later = ranked[..., :-1], ranked[..., 1:]
+    rises = (later != earlier) & (earlier == earlier)  # All NaN are tied.
     if rises.all():
         return order
-    offsets = np.cumsum(rises) * size  # They keep each run of equal keys apart from the others.
-    order[1:] += offsets
+    offsets = rises.cumsum(-1) * keys.shape[-1]  # They keep the runs of equal keys apart.
+    order[..., 1:] += offsets
     order.sort()
-    order[1:] -= offsets
+    order[..., 1:] -= offsets
     return order
 
 
@@ -95,6 +99,8 @@ class _Selection:
         """Each element some number of times."""
         if isinstance(repeats, float):
             raise ValueError(f"'repeats' should be int or sequence: {repeats}")
+        if type(repeats) is int:
+            return self.repeat(repeats, axis)
         if np.ndim(repeats) > 1:
             raise ValueError("object too deep for desired array")
         if np.ndim(repeats) and len(repeats) != 1:
@@ -159,6 +165,10 @@ class _Selection:
     @guarded
     def clip(self: Any, min: Any = None, max: Any = None, out: Any = None) -> Any:
         """The elements, kept within two bounds."""
+        is_plain = type(self) is ndarray and not memory.other_devices
+        are_numbers = type(min) in _NUMBERS and type(max) in _NUMBERS and out is None
+        if are_numbers and self.dtype.kind == "f" and is_plain:
+            return wrap(memory.run(self._array.clip, min, max), order="C")
         if min is None and max is None:
             return _clip(self, self, self, out=out)
         if min is None or max is None:

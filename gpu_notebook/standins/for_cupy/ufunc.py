@@ -17,8 +17,7 @@ from gpu_notebook.standins.for_cupy.errors import not_an_array, tidy
 from gpu_notebook.standins.for_cupy.loops import Kind, Loop
 from gpu_notebook.standins.for_cupy.tracing import traced_among
 from gpu_notebook.standins.runtime import memory
-from gpu_notebook.standins.runtime.memory import here
-from gpu_notebook.support import emulated
+from gpu_notebook.standins.runtime.memory import here, other_devices
 from gpu_notebook.support.tracebacks import public, user_error
 
 Function = Callable[..., Any]
@@ -65,24 +64,38 @@ class ufunc:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         try:
             # The usual calls, with dtypes that have been seen before, go straight to NumPy.
-            function = None
-            values: tuple[Any, ...]
-            if args and type(args[0]) is ndarray and (array := args[0]._array).ndim:
-                if len(args) == 1:
-                    function, values = self._direct.get(array.dtype), (array,)
-                elif len(args) == 2:
-                    if (kind := type(other := args[1])) is ndarray:
-                        kind = (other := other._array).dtype
-                    function, values = self._direct.get((array.dtype, kind)), (array, other)
-            if function and not kwargs:
-                return hold(here.context.copy().run(function, *values, order="C"))
-            if function and len(kwargs) == 1 and type(out := kwargs.get("out")) is ndarray:
-                here.context.copy().run(function, *values, out._array)
-                return out
+            if not other_devices and args and type(args[0]) is ndarray:
+                array, count = args[0]._array, len(args)
+                if count == 1 and not kwargs and array.ndim:
+                    if function := self._direct.get(array.dtype):
+                        return hold(here.context.copy().run(function, array, order="C"))
+                elif (made := self._call_directly(args, kwargs)) is not None:
+                    return made
             return self._call(args, **kwargs)
         except Exception as error:
             tidy(error)
             raise
+
+    def _call_directly(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> ndarray | None:
+        """None if it needs more than NumPy's ufunc."""
+        if kwargs:
+            args = (*args, kwargs.get("out"))
+            if len(kwargs) > 1 or len(args) != self.nargs:
+                return None
+        array, count = args[0]._array, len(args)
+        values: tuple[Any, ...]
+        if self.nin == 2 and count > 1:
+            if (kind := type(other := args[1])) is ndarray:
+                kind = (other := other._array).dtype
+            function, values = self._direct.get((array.dtype, kind)), (array, other)
+        else:
+            function, values = self._direct.get(array.dtype), (array,)
+        if function and count == self.nin and array.ndim:
+            return hold(here.context.copy().run(function, *values, order="C"))
+        if function and count == self.nargs and type(out := args[-1]) is ndarray:
+            here.context.copy().run(function, *values, out._array)
+            return out
+        return None
 
     def _call(
         self,
@@ -180,7 +193,9 @@ class ufunc:
         function = self._function_for(loop)
         if dtype is not None or _outputs_in_numpy(function, kinds) != loop.outputs:
             return loop, None
-        if self.nout == 1 and emulated.count() == 1:  # Or each operand's device needs a check.
+        if "DD->?" in self.types and self.nin == 2 and {np.dtype(bool), int} == set(kinds):
+            function = functools.partial(_compare_as_bytes, function)
+        if self.nout == 1:
             self._direct[kinds[0] if self.nin == 1 else kinds] = function
         return loop, function
 
@@ -270,6 +285,12 @@ def _outputs_in_numpy(function: Function, kinds: Sequence[Kind]) -> tuple[Any, .
         return function.resolve_dtypes((*given, *[None] * function.nout))[function.nin :]
     except TypeError:
         return None
+
+
+def _compare_as_bytes(compare: Function, x: Any, y: Any, *out: Any, **options: Any) -> Any:
+    """NumPy compares an int of any size with an array of integers, but not with one of bools."""
+    x, y = (each if type(each) is int else each.view(np.int8) for each in (x, y))
+    return compare(x, y, *out, **options)
 
 
 def _like(model: ndarray | None, array: NDArray[Any]) -> ndarray:

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from gpu_notebook.standins.for_cupy import dtypes
-from gpu_notebook.standins.for_cupy.array import extends, hold, ndarray, view, wrap
+from gpu_notebook.standins.for_cupy.array import check_device, extends, hold, ndarray, view, wrap
 from gpu_notebook.standins.for_cupy.errors import guarded, lacking, tidy
 from gpu_notebook.standins.for_cupy.ufuncs import BY_NAME
 from gpu_notebook.standins.for_cupy.wrapping import method
 from gpu_notebook.standins.runtime import memory
-from gpu_notebook.standins.runtime.memory import here
+from gpu_notebook.standins.runtime.memory import here, other_devices
 from gpu_notebook.support.tracebacks import warn_user
 
 
@@ -24,6 +24,7 @@ class _Views:
         return self if self._array.ndim < 2 else view(self, self._array.T)
 
     @property
+    @guarded
     def mT(self: Any) -> Any:
         return view(self, self._array.mT)
 
@@ -144,7 +145,11 @@ class _Copies:
             raise TypeError(f"{'subok' if casting is None else 'casting'} is not supported yet")
         cast = self._array.astype
         made = here.context.copy().run(cast, dtypes.checked(dtype), order or "K", copy=bool(copy))
-        return self if made is self._array else hold(made)
+        if made is self._array:
+            return self
+        if other_devices:
+            check_device(self)
+        return hold(made)
 
     @method()
     def flatten(self: Any, order: Any = "C") -> Any:

@@ -5,28 +5,19 @@ from __future__ import annotations
 import functools
 import inspect
 import types
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, overload
 
 import numpy as np
 
 from gpu_notebook.standins.for_cupy import dtypes
-from gpu_notebook.standins.for_cupy.array import adopted, hold, ndarray, wrap
+from gpu_notebook.standins.for_cupy.array import adopted, check_device, hold, ndarray, wrap
 from gpu_notebook.standins.for_cupy.errors import not_an_array, tidy
-from gpu_notebook.standins.runtime.memory import here
+from gpu_notebook.standins.runtime.memory import here, other_devices, owner_of
 
 Function = Callable[..., Any]
 # Takes an argument, a list that gathers the call's device arrays, and the place for a message.
 _Rule = Callable[[Any, list[ndarray], str], Any]
-
-# A GPU gives NaN and says nothing. NumPy's other floating-point warnings are off in the context.
-warnings.filterwarnings(
-    "ignore",
-    "Mean of empty slice|Degrees of freedom <= 0|All-NaN (slice|axis)",
-    RuntimeWarning,
-    r"gpu_notebook\.standins\.for_cupy",
-)
 
 
 def _array(value: Any, seen: list[ndarray], where: str) -> Any:
@@ -109,7 +100,7 @@ def lift(  # type: ignore[misc]
     sequences: str = "",
     host: str = "",
     custom: Mapping[_Rule, str] | None = None,
-    result: Literal["device", "array", "host"] = "device",
+    result: Literal["device", "array"] = "device",
     order: Literal["C", "K"] | None = None,
     name: str | None = None,
     module: str = "cupy",
@@ -127,8 +118,8 @@ def lift(  # type: ignore[misc]
 
     Any other parameter takes anything but a NumPy array, and `dtype` only those that CuPy has.
     NumPy arrays and scalars in the result become device arrays. With `result="array"` a Python
-    number does too, and with "host" the result is left as it is. New arrays are made C-contiguous,
-    as CuPy's kernels write them, unless `order` is "K" or the function has a parameter `order`.
+    number does too. New arrays are made C-contiguous, as CuPy's kernels write them, unless `order`
+    is "K" or the function has a parameter `order`.
     """
     options: dict[str, Any] = {"arrays": arrays, "operands": operands, "sequences": sequences}
     options["custom"] = custom
@@ -145,7 +136,7 @@ def lift(  # type: ignore[misc]
         **(custom or {}),
     }
     rules = _Rules(function, f"{module}.{name}", kinds)
-    finish = {"device": wrap_all, "array": wrap, "host": lambda value, *_: value}[result]
+    finish = wrap if result == "array" else wrap_all
 
     def call(*args: Any, **kwargs: Any) -> Any:
         seen: list[ndarray] = []
@@ -162,9 +153,13 @@ def lift(  # type: ignore[misc]
                     kwargs[key] = rules[key](value, seen)
             run = here.context.copy().run
             made = run(function, *values, **kwargs)
-            if type(made) in dtypes.NUMPY_SCALARS and result != "host":
+            if other_devices:
+                _check_devices(seen, made)
+            if made is None:
+                return made
+            if type(made) in dtypes.NUMPY_SCALARS:
                 return hold(run(np.array, made))
-            return finish(made, seen, order or rules.order)
+            return (wrap if type(made) is np.ndarray else finish)(made, seen, order or rules.order)
         except Exception as error:
             tidy(error)
             raise
@@ -175,6 +170,14 @@ def lift(  # type: ignore[misc]
     if isinstance(function, types.FunctionType) and function.__module__.startswith("gpu_notebook."):
         function.__qualname__ = f"{module}.{name}"  # Python's refusal of an argument names it.
     return call
+
+
+def _check_devices(operands: list[ndarray], result: Any) -> None:
+    """Making a view of an array on another GPU runs no kernel, so it gives no warning."""
+    first = result[0] if isinstance(result, list | tuple) and result else result
+    for operand in operands:
+        if not (isinstance(first, np.ndarray) and owner_of(first) is owner_of(operand._array)):
+            check_device(operand)
 
 
 def method(**options: Any) -> Callable[[Function], Any]:

@@ -1,6 +1,6 @@
 // A data allocator for NumPy (NEP 49) that serves from the heap, so that results are born there.
 //
-// Each block is one allocation of the heap, which Python makes. That takes microseconds, so small
+// Each block is one allocation of the heap, which Python makes. That takes microseconds, so freed
 // blocks are kept for reuse by size. Nothing is recorded in the heap itself, which kernels write
 // and a fork may lack.
 
@@ -23,12 +23,16 @@ struct Python {  // The library imports nothing. `allocator.py` has the same ord
   void (*clear_error)();
   unsigned long (*this_thread)();
   int (*raise_later)(unsigned long, void*);
+  void (*fetch_error)(void**, void**, void**);
+  void (*restore_error)(void*, void*, void*);
+  int (*call_later)(int (*)(void*), void*);
   void* (*new_memory)(Size);
   void (*free_memory)(void*);
   void* (*fill)(void*, int, Size);
   void* (*copy)(void*, const void*, Size);
   void* none;
   void* keyboard_interrupt;
+  void* memory_error;
   void* allocate;  // Gives a tuple of an address and what keeps it alive.
 };
 
@@ -67,7 +71,8 @@ struct Handler {  // NumPy's PyDataMem_Handler.
   void (*free)(Source*, void*, Size);
 };
 
-constexpr Size MAX_SPARE = 1 << 20, MAX_SPARE_TOTAL = 32 << 20;
+constexpr Size MAX_SMALL = 1 << 20, MAX_SPARE = 32 << 20, MAX_SPARE_TOTAL = 64 << 20;
+constexpr Size LARGE = 0;  // The list of all spares that are not small. The others go by steps.
 constexpr Size BUCKETS = 1 << 16;
 
 static Python python;
@@ -75,9 +80,10 @@ static Usage usages[DEVICES];
 static Source sources[DEVICES][2];
 static Handler handlers[DEVICES][2];
 static Block* buckets[BUCKETS];
-static Block* spares[MAX_SPARE / STEP + 1];
+static Block* spares[MAX_SMALL / STEP + 1];
 static Size spare_bytes;
 static bool is_locked;
+static void* held_error[3];  // Its type, value and traceback, under the GIL.
 
 struct Lock {  // NumPy does not always hold the GIL. No Python runs under this.
   Lock() {
@@ -100,19 +106,36 @@ static Block** link_to(const void* data) {
   return link;
 }
 
+static Size list_for(Size size) { return size <= MAX_SMALL ? steps(size) : LARGE; }
+
+static int raise_held_error(void*) {
+  python.restore_error(held_error[0], held_error[1], held_error[2]);
+  held_error[0] = nullptr;
+  return -1;
+}
+
 static Block* new_block(Size size, int is_result) {
   auto* block = static_cast<Block*>(python.new_memory(sizeof(Block)));
   if (!block) return nullptr;
   int state = python.enter();
-  bool was_interrupted = false;
-  // NumPy would turn an interrupt into a MemoryError, so it is sent again afterwards.
+  bool was_interrupted = false, has_error = false;
+  // NumPy would turn what a signal handler raises into a MemoryError, so it is raised afterwards.
   while (!(block->owner = python.call(python.allocate, "ni", steps(size) * STEP, is_result))) {
-    bool is_interrupt = python.error_is(python.keyboard_interrupt);
-    python.clear_error();
-    if (!is_interrupt) break;
-    was_interrupted = true;
+    if (python.error_is(python.keyboard_interrupt)) {
+      python.clear_error(), was_interrupted = true;
+    } else if (python.error_is(python.memory_error) || held_error[0]) {
+      python.clear_error();
+      break;
+    } else {
+      python.fetch_error(held_error, held_error + 1, held_error + 2), has_error = true;
+    }
   }
   if (was_interrupted) python.raise_later(python.this_thread(), python.keyboard_interrupt);
+  if (has_error && block->owner) {
+    python.call_later(raise_held_error, nullptr);
+  } else if (has_error) {  // It came twice, so not from a signal.
+    raise_held_error(nullptr), python.clear_error();
+  }
   if (block->owner) block->data = static_cast<char*>(python.pointer(python.item(block->owner, 0)));
   python.leave(state);
   if (block->owner) return block;
@@ -127,17 +150,21 @@ static void delete_block(Block* block) {
   python.free_memory(block);
 }
 
-PUBLIC void drop_spares() {
+static void drop_lists(Size count) {
   Block* dropped = nullptr;
   {
     Lock lock;
-    for (Block*& first : spares) {
-      while (Block* block = first) first = block->next, block->next = dropped, dropped = block;
+    for (Size list = 0; list < count; list++) {
+      while (Block* block = spares[list]) {
+        spares[list] = block->next, block->next = dropped, dropped = block;
+        spare_bytes -= counted(block);
+      }
     }
-    spare_bytes = 0;
   }
   while (Block* block = dropped) dropped = block->next, delete_block(block);
 }
+
+PUBLIC void drop_spares() { drop_lists(sizeof(spares) / sizeof(*spares)); }
 
 static void enter(Block* block, Usage* usage, Size size, bool is_poisoned) {
   Block** bucket = bucket_of(block->data);
@@ -160,13 +187,16 @@ static void* allocate(Source* source, Size size) {
       usage->refused = size;
       return nullptr;
     }
-    if (size <= MAX_SPARE && (block = spares[steps(size)])) {
-      spares[steps(size)] = block->next;
-      spare_bytes -= steps(size) * STEP;
+    Block** link = &spares[list_for(size)];
+    while (*link && steps((*link)->size) != steps(size)) link = &(*link)->next;
+    if ((block = *link)) {
+      *link = block->next;
+      spare_bytes -= counted(block);
       enter(block, usage, size, poisons);
     }
   }
   if (!block) {
+    if (size > MAX_SMALL) drop_lists(LARGE + 1);  // Their memory may serve.
     if (!(block = new_block(size, !source->poisons))) {
       usage->refused = size;
       return nullptr;
@@ -200,8 +230,8 @@ static void give_back(Source*, void* data, Size) {
     block->usage->used -= counted(block), block->pool->used -= counted(block);
     is_full = block->size <= MAX_SPARE && spare_bytes >= MAX_SPARE_TOTAL;
     if (block->size <= MAX_SPARE && !is_full) {
-      block->next = spares[steps(block->size)], spares[steps(block->size)] = block;
-      spare_bytes += steps(block->size) * STEP;
+      block->next = spares[list_for(block->size)], spares[list_for(block->size)] = block;
+      spare_bytes += counted(block);
       return;
     }
   }

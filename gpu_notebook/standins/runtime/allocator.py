@@ -34,7 +34,7 @@ _PYTHON_FUNCTIONS = (
     *("PyGILState_Ensure", "PyGILState_Release", "PyObject_CallFunction", "PyTuple_GetItem"),
     *("PyLong_AsVoidPtr", "Py_IncRef", "Py_DecRef", "PyErr_ExceptionMatches", "PyErr_Clear"),
     *("PyThread_get_thread_ident", "PyThreadState_SetAsyncExc"),
-    *("PyMem_RawMalloc", "PyMem_RawFree"),
+    *("PyErr_Fetch", "PyErr_Restore", "Py_AddPendingCall", "PyMem_RawMalloc", "PyMem_RawFree"),
 )
 _FLAGS = clang.flags("-std=c++20 -O2 -vectorize-loops -ffreestanding -fno-builtin -Wall -Werror")
 _Address, _Object = ctypes.c_void_p, ctypes.py_object
@@ -90,7 +90,7 @@ class Allocator:
         _function(ctypes.pythonapi, "Py_IncRef", None, _Object)(allocate)  # For good.
         functions = [getattr(ctypes.pythonapi, name) for name in _PYTHON_FUNCTIONS]
         addresses = [_address(each) for each in (*functions, ctypes.memset, ctypes.memmove)]
-        addresses += [id(None), id(KeyboardInterrupt), id(allocate)]
+        addresses += [id(None), id(KeyboardInterrupt), id(MemoryError), id(allocate)]
         start = _function(self._library, "start", _Address, _Address)
         table = start((_Address * len(addresses))(*addresses))
         self.usages: list[Usage] = list((Usage * emulated.MAX_COUNT).from_address(table))

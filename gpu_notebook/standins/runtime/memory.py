@@ -55,12 +55,14 @@ class _Thread(threading.local):
 
 here = _Thread()
 _contexts: dict[int, tuple[contextvars.Context, contextvars.Context]] = {}
+other_devices: set[int] = set()  # Those used besides the first. Until then, operands need no check.
 
 
 def use_device(number: int) -> None:
     """This thread's next arrays belong to that emulated GPU."""
     if number not in _contexts:
         _contexts[number] = _allocator().context(number, False), _allocator().context(number, True)
+        other_devices.update({number} - {0})
     here.device, (here.context, here.poisoning) = number, _contexts[number]
 
 
@@ -79,7 +81,7 @@ def usage(device: int = 0) -> Usage:
 
 
 def drop_spares() -> None:
-    """Give the heap the small blocks that are kept for reuse."""
+    """Give the heap the blocks that are kept for reuse."""
     _allocator().drop_spares()
 
 
@@ -130,7 +132,7 @@ def device_of(array: NDArray[Any]) -> int:
 
 def is_elsewhere(array: NDArray[Any]) -> bool:
     """Whether it belongs to another emulated GPU than this thread's."""
-    return len(_contexts) > 1 and device_of(array) != here.device
+    return bool(other_devices) and device_of(array) != here.device
 
 
 def buffer_of(array: NDArray[Any]) -> Buffer:

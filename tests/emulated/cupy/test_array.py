@@ -123,12 +123,18 @@ def test_refusals(text, error):
 
 @pytest.mark.emulation_only
 @pytest.mark.parametrize(
-    "text", ["a + a.T", "a + HOST", "a[9]", "a.sum(7)", "a.reshape(5)", "a @ a"]
+    "text",
+    [
+        *("a + a.T", "a + HOST", "a[9]", "a.sum(7)", "a.reshape(5)", "a @ a", "a[a / 2]"),
+        *("len(a.sum())", "a.ravel().mT", "cp.ones(10**12)", "cp.empty(10**12)"),
+    ],
 )
 def test_a_mistake_shows_none_of_our_frames(text):
-    with pytest.raises((TypeError, ValueError, IndexError)) as caught:
-        eval(text, {"a": cp.asarray(HOST), "HOST": HOST})
+    errors = TypeError, ValueError, IndexError, cp.cuda.memory.OutOfMemoryError
+    with pytest.raises(errors) as caught:
+        eval(text, {"a": cp.asarray(HOST), "HOST": HOST, "cp": cp})
     assert [frame.filename for frame in traceback.extract_tb(caught.tb)] == [__file__, "<string>"]
+    assert caught.value.__context__ is None
 
 
 def test_index_arrays_wrap_around():
@@ -237,3 +243,42 @@ def test_threads_compute_at_once():
 
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(work, range(4)))
+
+
+@pytest.mark.parametrize("compare", [operator.lt, operator.eq, operator.ge])
+@pytest.mark.parametrize("number", [1, -(2**63), 2**63])
+def test_bools_compare_with_any_int(compare, number):
+    flags = cp.array([False, True])
+    for _ in range(2):
+        assert compare(flags, number).tolist() == [compare(0, number), compare(1, number)]
+        assert compare(number, flags).tolist() == [compare(number, 0), compare(number, 1)]
+
+
+@pytest.mark.emulation_only
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["mean", "median", "average", "var", "std", "nanmedian"])
+def test_statistics_of_nothing_are_nan_with_no_warning(name):
+    assert cp.isnan(getattr(cp, name)(cp.zeros(0)))
+    assert cp.isnan(getattr(cp, name)(cp.zeros((0, 2)), axis=0)).tolist() == [True, True]
+
+
+@pytest.mark.parametrize("name", ["sum", "mean", "var", "std", "nanmean", "nanstd"])
+@pytest.mark.parametrize("keepdims", [False, True])
+def test_long_sums_of_columns_keep_their_digits(name, keepdims):
+    image = (np.random.default_rng(0).random((700, 600, 3)) > 0.5) * np.float32(0.1) + 1
+    found = getattr(cp, name)(cp.asarray(image), axis=(0, 1), keepdims=keepdims).get()
+    right = getattr(np, name)(image.astype(float), axis=(0, 1), keepdims=keepdims)
+    np.testing.assert_allclose(found, right.astype(np.float32), rtol=1e-4, strict=True)
+
+
+@pytest.mark.parametrize("shape", [(5000,), (50, 100), (2, 30, 100)])
+def test_argsort_keeps_the_order_of_ties(shape):
+    keys = np.random.default_rng(0).choice([0.0, -0.0, 1, 2, np.nan, np.inf], shape)
+    np.testing.assert_array_equal(cp.asarray(keys).argsort().get(), keys.argsort(kind="stable"))
+
+
+@pytest.mark.parametrize("step", [0.1, -0.1, 1 / 3, 1e-3])
+def test_a_fractional_range_is_multiples_of_its_step(step):
+    for stop in 0, 1, -1, 0.3:
+        count = max(int(np.ceil(stop / step)), 0)
+        assert cp.arange(0, stop, step).tolist() == [i * step for i in range(count)]

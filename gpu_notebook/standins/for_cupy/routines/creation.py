@@ -9,7 +9,7 @@ import numpy as np
 
 from gpu_notebook.standins.for_cupy import dtypes
 from gpu_notebook.standins.for_cupy.array import hold, ndarray
-from gpu_notebook.standins.for_cupy.conversion import array, asarray
+from gpu_notebook.standins.for_cupy.conversion import array, asarray, zeros
 from gpu_notebook.standins.for_cupy.errors import guarded
 from gpu_notebook.standins.for_cupy.routines.declaring import (
     PUBLIC,
@@ -42,12 +42,7 @@ hamming(M)
 hanning(M)
 kaiser(M, beta)
 """)
-
-
-@direct
-def zeros(shape: Any, dtype: Any = float, order: Any = "C") -> ndarray:
-    dtype = dtypes.checked(dtype)
-    return hold(memory.here.context.copy().run(np.zeros, shape, dtype, order))
+PUBLIC["zeros"] = zeros
 
 
 def _ascontiguousarray(a: Checked, dtype: Any) -> Any:
@@ -130,23 +125,36 @@ def _source(value: Any) -> Any:
     return value.reshape(())
 
 
-@routine
-def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> Any:
-    if stop is None:
-        start, stop = 0, start
-    step = 1 if step is None else step
-    if type(start) is type(stop) is type(step) is int or dtype == np.bool:
+def _arange(start: Any, stop: Any, step: Any, dtype: Any) -> Any:
+    if dtype == np.bool:
         return np.arange(start, stop, step, dtype=dtype)
     if dtype is None:  # Whatever the precision of the arguments, and a 0-d array counts as an int.
         is_real = any(isinstance(each, float | np.floating) for each in (start, stop, step))
         dtype = np.dtype(float if is_real else int)
+    count = max(math.ceil((stop - start) / step), 0)
+    first, step = dtype.type(start), dtype.type(step)
+    if first == 0 and step and dtype == np.float64:
+        return np.arange(0, (count - 0.5) * step, step)
     # NumPy finds the step from the first two values, after rounding them.
-    made = np.arange(max(math.ceil((stop - start) / step), 0), dtype=dtype)
+    made = np.arange(count, dtype=dtype)
     if step != 1:
-        made *= dtype.type(step)
-    if start != 0:
-        made += dtype.type(start)
+        made *= step
+    if first != 0:
+        made += first
     return made
+
+
+_any_range = lifted(_arange)
+
+
+@direct
+def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> Any:
+    if stop is None:
+        start, stop = 0, start
+    if type(start) is type(stop) is type(step) is int:
+        dtype = int if dtype is None else dtypes.checked(dtype)
+        return hold(memory.here.context.copy().run(np.arange, start, stop, step, dtype))
+    return _any_range(start, stop, 1 if step is None else step, dtype)
 
 
 @routine

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gpu_notebook.standins.for_cupy.reductions import into
+from gpu_notebook.standins.for_cupy.reductions import into, summed
 from gpu_notebook.standins.for_cupy.routines.declaring import USER, Array, Checked, routine
 
 
@@ -32,16 +32,16 @@ def nanmean(
     a: Array, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: bool = False
 ) -> Any:
     values, _, counts = _filled(a, axis, dtype)
-    means = values.sum(axis, keepdims=True) / counts
+    means = summed(values, axis) / counts
     return _shaped(means, axis, _result_type(a, dtype), out, keepdims)
 
 
 def _variance(a: Any, axis: Any, dtype: Any, ddof: Any) -> Any:
     values, missing, counts = _filled(a, axis, dtype if a.dtype.kind != "c" else None)
-    values -= (values.sum(axis, keepdims=True) / counts).astype(values.dtype)
+    values -= (summed(values, axis) / counts).astype(values.dtype)
     np.copyto(values, 0, where=missing)
     squares = np.abs(values) ** 2 if values.dtype.kind == "c" else np.square(values, out=values)
-    return squares.sum(axis, keepdims=True) / np.maximum(counts - ddof, 0)
+    return summed(squares, axis) / np.maximum(counts - ddof, 0)
 
 
 def _spread_type(a: Any, dtype: Any) -> Any:

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from gpu_notebook.standins.for_cupy.array import hold
+from gpu_notebook.standins.for_cupy.reductions import into, nans
 from gpu_notebook.standins.for_cupy.routines.declaring import (
     USER,
     Array,
@@ -21,9 +23,21 @@ from gpu_notebook.standins.for_cupy.routines.declaring import (
 from gpu_notebook.standins.for_cupy.routines.methods import deprecated
 
 from_numpy("""
-median(a: Checked, axis=None, out=None, overwrite_input=False, keepdims=False)
 digitize(x: Array, bins: Array, right=False)
 """)
+
+
+@routine
+def median(
+    a: Checked,
+    axis: Any = None,
+    out: Any = None,
+    overwrite_input: bool = False,
+    keepdims: bool = False,
+) -> Any:
+    if not a.size:
+        return into(out, nans(a, axis, keepdims))
+    return np.median(a, axis, out, overwrite_input, keepdims)
 
 
 @routine
@@ -35,6 +49,8 @@ def average(
     *,
     keepdims: Any = False,
 ) -> Any:
+    if weights is None and not returned:
+        return hold(a).mean(axis, keepdims=keepdims)
     if weights is not None and axis is not None and weights.shape != a.shape and weights.ndim != 1:
         raise TypeError("1D weights expected when shapes of a and weights differ.")
     return np.average(a, axis, weights, returned, keepdims=keepdims)
