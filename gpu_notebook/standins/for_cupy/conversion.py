@@ -13,6 +13,8 @@ from gpu_notebook.standins.for_cupy.wrapping import unwrap
 from gpu_notebook.standins.runtime import memory
 from gpu_notebook.standins.runtime.memory import here, other_devices
 
+_SEQUENCES = (list, tuple)
+
 
 def array(
     obj: Any,
@@ -83,16 +85,18 @@ def _from_host(value: Any, dtype: Any, order: Any, ndmin: int) -> Any:
         return here.context.copy().run(value.copy, "A" if order in "Kk" else order)
     if order in ("K", "A", "k", "a"):
         order = "F" if isinstance(value, np.ndarray) and value.flags.fnc else "C"
-    if isinstance(value, list | tuple) and _is_all_on_device(value):
-        value = unwrap(value)
+    if isinstance(value, _SEQUENCES):
+        value = unwrap(value) if _is_all_on_device(value) else value
+    elif not isinstance(value, np.ndarray):
+        value = np.asarray(value, dtype)  # What its `__array__` loads and keeps stays on the host.
     made = here.context.copy().run(np.array, value, dtype, order=order, ndmin=ndmin)
     if made.dtype not in dtypes.NUMERIC:
         made = memory.run(made.astype, dtypes.checked(made.dtype.newbyteorder("=")), copy=False)
-    return made if memory.is_ours(made) else memory.run(made.copy, "K")  # `__array__` made it.
+    return made
 
 
 def _is_all_on_device(value: Any) -> bool:
-    if isinstance(value, list | tuple):
+    if isinstance(value, _SEQUENCES):
         return bool(value) and all(map(_is_all_on_device, value))
     return adopted(value) is not None
 

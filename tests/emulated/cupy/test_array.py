@@ -282,3 +282,16 @@ def test_a_fractional_range_is_multiples_of_its_step(step):
     for stop in 0, 1, -1, 0.3:
         count = max(int(np.ceil(stop / step)), 0)
         assert cp.arange(0, stop, step).tolist() == [i * step for i in range(count)]
+
+
+def test_what_an_object_loads_for_a_copy_stays_on_the_host():
+    class Lazy:
+        def __array__(self, dtype=None, copy=None):
+            self.loaded = np.ones(1000)
+            return self.loaded
+
+    pool, lazy = cp.get_default_memory_pool(), Lazy()
+    before = pool.used_bytes()
+    cp.asarray(lazy).fill(2)
+    assert pool.used_bytes() <= before
+    assert lazy.loaded.max() == 1

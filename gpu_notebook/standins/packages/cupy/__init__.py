@@ -18,4 +18,4 @@ from gpu_notebook.standins.for_cupy.routines import PUBLIC as _ROUTINES
 from . import cuda, exceptions, fft, lib, linalg, random
 
 globals().update(_ROUTINES)  # Some hide Python's own, such as `bool` and `max`.
-__version__ = "14.2.0"
+__version__ = "14.3.0"
