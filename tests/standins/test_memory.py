@@ -50,7 +50,8 @@ def test_arrays_of_random_sizes_and_lives_keep_their_values():
 def test_a_large_block_is_kept_only_until_another_size_is_needed():
     memory.drop_spares()
     owner = weakref.ref(memory.block_of(memory.run(np.ones, 1 << 20)).memory.base)
-    assert not (zeros := memory.run(np.zeros, 1 << 20)).any()
+    zeros = memory.run(np.zeros, 1 << 20)
+    assert not zeros.any()
     assert memory.block_of(zeros).memory.base is owner()
     del zeros
     memory.run(np.zeros, 1 << 19)

@@ -104,7 +104,8 @@ def _is_all_on_device(value: Any) -> bool:
 def empty(shape: Any, dtype: Any = float, order: Any = "C") -> ndarray:
     """An array whose elements are not set."""
     try:
-        return hold(here.poisoning.copy().run(np.empty, shape, dtypes.checked(dtype), order))
+        dtype = dtypes.checked(dtype)
+        return hold(here.poisoning.copy().run(np.empty, shape, dtype, order))
     except Exception as error:
         tidy(error)
         raise
@@ -113,7 +114,8 @@ def empty(shape: Any, dtype: Any = float, order: Any = "C") -> ndarray:
 def zeros(shape: Any, dtype: Any = float, order: Any = "C") -> ndarray:
     """An array of zeros."""
     try:
-        return hold(here.context.copy().run(np.zeros, shape, dtypes.checked(dtype), order))
+        dtype = dtypes.checked(dtype)
+        return hold(here.context.copy().run(np.zeros, shape, dtype, order))
     except Exception as error:
         tidy(error)
         raise

@@ -29,6 +29,7 @@ from gpu_notebook.standins.for_cupy.errors import guarded, tidy
 from gpu_notebook.standins.for_cupy.ufunc import ufunc
 from gpu_notebook.standins.runtime import memory
 from gpu_notebook.standins.runtime.memory import here, other_devices
+from gpu_notebook.support.tracebacks import warn_user
 
 _BASIC = frozenset([int, slice, NoneType, EllipsisType])
 _ALL = slice(None)
@@ -155,7 +156,10 @@ def _set(array: NDArray[Any], key: Any, value: Any) -> None:
             "Move them with `cupy.asarray`."
         )
     if not arrays:
-        array[_as_view(index)] = value
+        target = array[_as_view(index)]
+        if type(value) is _NumPyArray and np.may_share_memory(target, value):
+            check_overlap(target, value)
+        target[...] = value
         return
     while type(value) is _NumPyArray and value.ndim and len(value) == 1:
         value = value[0, ...]
@@ -165,6 +169,19 @@ def _set(array: NDArray[Any], key: Any, value: Any) -> None:
     except IndexError:
         pass  # NumPy checks every index before it writes.
     array[_wrapped(array, index)] = value
+
+
+def check_overlap(target: NDArray[Any], source: NDArray[Any]) -> None:
+    """CuPy copies between contiguous arrays with cudaMemcpy, which allows them no overlap."""
+    is_alike = (target.shape, target.dtype) == (source.shape, source.dtype)
+    if not (is_alike and target.flags.c_contiguous and source.flags.c_contiguous):
+        return
+    if 0 < abs(memory.address_of(target) - memory.address_of(source)) < target.nbytes:
+        warn_user(
+            "The source of this copy overlaps its target, so on a GPU the result is undefined. "
+            "Copy the source first, as in `x[1:] = x[:-1].copy()`.",
+            RuntimeWarning,
+        )
 
 
 def _names_fields(key: Any) -> bool:

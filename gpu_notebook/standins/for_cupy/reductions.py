@@ -59,7 +59,7 @@ def _is_long_sum(array: NDArray[Any], axis: Any) -> bool:
 def summed(array: NDArray[Any], axis: Any) -> Any:
     """With `keepdims`. A long sum is a tree, as on a GPU."""
     if not _is_long_sum(array, axis):
-        return np.add.reduce(array, axis, None, None, True)
+        return np.add.reduce(array, axis, keepdims=True)
     longest = max(normalize_axis_tuple(axis, array.ndim), key=array.shape.__getitem__)
     before, half = (slice(None),) * longest, array.shape[longest] // 2
     first, second = array[(*before, slice(half))], array[(*before, slice(half, None))]

@@ -32,7 +32,7 @@ def computed(function: Callable[..., Any], operands: tuple[Any, ...], caller: Fr
     """What a NumPy ufunc gives for an operator in `caller`."""
     values = [each._array if type(each) is ndarray else each for each in operands]
     reference = _latest.pop((id(caller), caller.f_lasti), None)
-    spare, result = reference and reference(), None
+    spare, result = reference() if reference else None, None
     if spare is not None and any(each is spare for each in operands):
         with suppress(TypeError, ValueError):  # Before it writes, if the dtype or shape differs.
             memory.run(function, *values, spare._array, casting="no")

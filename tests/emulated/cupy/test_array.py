@@ -295,3 +295,17 @@ def test_what_an_object_loads_for_a_copy_stays_on_the_host():
     cp.asarray(lazy).fill(2)
     assert pool.used_bytes() <= before
     assert lazy.loaded.max() == 1
+
+
+@pytest.mark.emulation_only
+@pytest.mark.filterwarnings("error")
+def test_a_contiguous_copy_that_overlaps_is_named():
+    a = cp.arange(12).reshape(4, 3)
+    for text in "a[1:] = a[:-1]", "cp.copyto(a[:-1], a[1:])":
+        with pytest.warns(RuntimeWarning, match="overlaps") as caught:
+            exec(text, {"a": a.copy(), "cp": cp})
+        assert caught[0].filename == "<string>"
+    a[1:] += a[:-1]
+    a[:2] = a[2:]
+    a[:, 1:] = a[:, :-1]
+    assert a.tolist() == [[9, 9, 11], [15, 15, 17]] * 2

@@ -11,6 +11,7 @@ from gpu_notebook.standins.for_cupy import dtypes
 from gpu_notebook.standins.for_cupy.array import hold, ndarray
 from gpu_notebook.standins.for_cupy.conversion import array, asarray, zeros
 from gpu_notebook.standins.for_cupy.errors import guarded
+from gpu_notebook.standins.for_cupy.indexing import check_overlap
 from gpu_notebook.standins.for_cupy.routines.declaring import (
     PUBLIC,
     Checked,
@@ -111,6 +112,8 @@ def full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C") -> An
 
 @routine
 def copyto(dst: Checked, src: Any, casting: Any = "same_kind", where: Operand = None) -> None:
+    if where is None and type(src) is np.ndarray and np.may_share_memory(dst, src):
+        check_overlap(dst, src)
     np.copyto(dst, _source(src), casting, True if where is None else where)
 
 
@@ -153,7 +156,7 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> An
         start, stop = 0, start
     if type(start) is type(stop) is type(step) is int:
         dtype = int if dtype is None else dtypes.checked(dtype)
-        return hold(memory.here.context.copy().run(np.arange, start, stop, step, dtype))
+        return hold(memory.here.context.copy().run(np.arange, start, stop, step, dtype=dtype))
     return _any_range(start, stop, 1 if step is None else step, dtype)
 
 
