@@ -174,5 +174,10 @@ def launch(stream: Any, config: LaunchConfig, kernel: Kernel, *kernel_args: Any)
         raise TypeError("launch takes a stream, a LaunchConfig, a Kernel and then its arguments")
     args, shape = [_argument(each) for each in kernel_args], (config.grid, config.block)
     launching.launch(
-        kernel._kernel, *shape, args, config.shmem_size, cooperative=config.is_cooperative
+        kernel._kernel,
+        *shape,
+        args,
+        config.shmem_size,
+        cooperative=config.is_cooperative,
+        shared_name="shmem_size",
     )

@@ -178,7 +178,7 @@ class Function:
         check_stream(stream)
         shape = _sizes("grid", grid, 1), _sizes("block", block, 3)
         start = clock.now()
-        launching.launch(self._kernel, *shape, values, shared, packed=True)
+        launching.launch(self._kernel, *shape, values, shared, packed=True, shared_name="shared")
         return (clock.now() - start) / SECOND
 
     def _converted(self, args: Sequence[Any]) -> list[Any]:

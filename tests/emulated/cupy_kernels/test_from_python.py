@@ -1,5 +1,6 @@
 """`fuse`, `vectorize` and `cupyx.jit`."""
 
+import copy
 import warnings
 
 import cupy as cp
@@ -96,6 +97,16 @@ def add_rows(x, out, waits):
     if waits:
         jit.syncthreads()
     jit.atomic_add(out, (0, jit.blockIdx.x), sums[31 - jit.threadIdx.x])
+
+
+@pytest.mark.emulation_only
+def test_it_is_pickled_without_its_compiled_code_and_has_a_limit_on_shared_memory():
+    x, out = cp.ones((3, 32), "f").T, cp.zeros((1, 1), "f")
+    add_rows[1, 32](x, out, True)
+    copy.deepcopy(add_rows)[1, 32](x, out, True)
+    assert out.item() == 2 * 96
+    with pytest.raises(cp.cuda.driver.CUDADriverError, match="dynamic shared memory"):
+        add_rows[1, 32](x, out, True, shared_mem=50_000)
 
 
 def test_a_kernel_in_python():

@@ -56,6 +56,26 @@ def test_a_carray_has_the_arrays_strides(module):
     assert x.tolist() == [[0, 2, 4], [1, 3, 5]]
 
 
+def test_one_array_needs_no_tuple(module):
+    x = cp.arange(4, dtype=cp.int32)
+    module.get_function("reverse")((1,), (4,), x, shared_mem=16)
+    assert x.tolist() == [3, 2, 1, 0]
+
+
+@pytest.mark.emulation_only
+def test_an_argument_too_many_is_ignored_with_a_warning(module):
+    x = cp.arange(4, dtype=cp.int32)
+    with pytest.warns(gn.KernelWarning, match="takes 1 argument, but got 2"):
+        module.get_function("reverse")((1,), (4,), (x, 4), shared_mem=16)
+    assert x.tolist() == [3, 2, 1, 0]
+
+
+@pytest.mark.emulation_only
+def test_advice_has_cupys_keyword_for_shared_memory(module):
+    with pytest.raises(gn.KernelError, match="given as `shared_mem=`"):
+        module.get_function("reverse")((1,), (4,), (cp.ones(4, "i"),))
+
+
 def test_much_shared_memory_must_be_asked_for(module):
     reverse, x = module.get_function("reverse"), cp.arange(4, dtype=cp.int32)
     with pytest.raises(DriverError, match="INVALID_VALUE"):
@@ -88,7 +108,6 @@ def test_a_pickle_has_the_source(module):
         ("scale", lambda: (cp.ones(4, "f"), 4), "takes 3 arguments"),
         ("add<complex<float>>", lambda: (cp.ones(4, "D"), 0j), r"astype\(np.complex64"),
         ("add<complex<float>>", lambda: (cp.ones(4, "F"), 1j), r"Pass `np.complex64"),
-        ("reverse", lambda: cp.ones(4, "i"), r"`\(x,\)`"),
         ("count", lambda: (cp.ones(4, "i"),), r"shape \(4,\)"),
         ("count", lambda: (cp.ones((2, 2), "f"),), "float32"),
     ],

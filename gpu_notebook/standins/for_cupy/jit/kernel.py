@@ -13,7 +13,7 @@ import numpy as np
 from gpu_notebook.backends.interface import Function
 from gpu_notebook.backends.selection import resolve
 from gpu_notebook.backends.signature import Kind, Parameter, Signature, ValueType
-from gpu_notebook.errors import CompileError
+from gpu_notebook.errors import CompileError, KernelError
 from gpu_notebook.kernels import shapes
 from gpu_notebook.standins.for_cupy.array import ndarray
 from gpu_notebook.standins.for_cupy.errors import guarded
@@ -23,8 +23,9 @@ from gpu_notebook.standins.for_cupy.jit.values import Array, dtype_of, spelled
 from gpu_notebook.standins.for_cupy.kernels import compiling, generated
 from gpu_notebook.standins.for_cupy.kernels.modules import driver_error
 from gpu_notebook.standins.for_cupy.kernels.writing import first_element
-from gpu_notebook.standins.runtime import clock
-from gpu_notebook.standins.runtime.errors import INVALID_VALUE
+from gpu_notebook.standins.runtime import clock, launching
+from gpu_notebook.standins.runtime.errors import CudaError
+from gpu_notebook.support import gpus
 from gpu_notebook.support.tracebacks import public, warn_user
 
 _SYMBOL = "_kernel"
@@ -46,6 +47,9 @@ class _JitRawKernel(Compilable):
         self._instances: dict[tuple[Any, ...], _Instance] = {}
         self.cached_codes: dict[tuple[Any, ...], str] = {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_instances": {}}
+
     @property
     def cached_code(self) -> str:
         """The CUDA C++ for the first types that it was launched with."""
@@ -65,16 +69,21 @@ class _JitRawKernel(Compilable):
             with clock.paused():
                 self._instances[key] = self._compile(types)
         function, dtypes, launchers = self._instances[key]
-        if (shape := shapes.parse(name, (grid, block, shared_mem))) not in launchers:
-            limits, wording = resolve("cpu").limits, shapes.CUDA_WORDING
-            if found := shapes.violation(shape, limits, function, wording, min_blocks=1):
-                problem = found[0].format(**found[1], kernel=name, device="cpu")
-                raise driver_error(INVALID_VALUE, f"{name}: {problem}")
+        shape = shapes.parse(name, (grid, block, shared_mem))
+        if (launcher := launchers.get(shape)) is None:
+            most = gpus.DEFAULT_SHARED_BYTES - function.static_shared_bytes
+            try:
+                launching.check_shape(name, shape, function, most)
+            except CudaError as error:
+                raise driver_error(error.status, error.cause) from None
             launchers.clear()
-            launchers[shape] = function.launcher(shape)
+            launcher = launchers[shape] = function.launcher(shape)
         arrays = [x._array for x in args if isinstance(x, ndarray)]
         numbers = [n for x in arrays for n in (first_element(x), *x.shape, *x.strides)]
-        launchers[shape]([*generated.arguments(args, dtypes), *numbers])
+        try:
+            launcher([*generated.arguments(args, dtypes), *numbers])
+        except KernelError as error:
+            raise launching.reworded(error, "shared_mem") from None
 
     def _type_of(self, value: Any) -> Any:
         if isinstance(value, ndarray):

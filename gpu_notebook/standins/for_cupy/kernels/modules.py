@@ -116,10 +116,8 @@ class Function:
                 f"'float' object cannot be interpreted as an integer, in the grid {grid} or the "
                 f"block {block}. For the count of blocks, use `(n + threads - 1) // threads`."
             )
-        if isinstance(args, ndarray) and args.shape[:1] != (
-            len(self._kernel._signature.parameters),
-        ):
-            raise TypeError("a kernel's arguments are a tuple: write a single one as `(x,)`")
+        if isinstance(args, ndarray) and len(self._kernel._signature.parameters) == 1:
+            args = (args,)  # `(x)` works on a GPU, where it gives the address of `x[0]` first.
         if stream is not None and not hasattr(stream, "ptr"):
             raise AttributeError(f"`stream` takes a cupy.cuda.Stream, not {described(stream)}")
         if 0 in grid or 0 in block:  # CuPy launches one where there are none.
