@@ -157,3 +157,10 @@ def test_the_profiler_and_a_pickle():
     with gn.profile() as profiles:
         assert pickle.loads(pickle.dumps(mix))(x, x)[5] == 9
     assert "z = x * 3 + y + i" in str(profiles)
+
+
+def test_a_reduction_of_no_terms_fills_a_reversed_output():
+    total = cp.ReductionKernel("T x", "T y", "x", "a + b", "y = a + 1", "0")
+    out = cp.zeros(6, "f")
+    total(cp.ones((0, 3), "f"), axis=0, out=out[::-2])
+    assert out.tolist() == [0, 1, 0, 1, 0, 1]

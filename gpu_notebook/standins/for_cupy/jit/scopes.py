@@ -23,7 +23,8 @@ def definition(function: Callable[..., Any]) -> tuple[ast.FunctionDef | ast.Lamb
     try:
         lines, _ = inspect.findsource(function)
     except OSError:
-        raise RuntimeError(f"the source of {function.__name__} cannot be found") from None
+        cure = "For another process, such as Dask's worker, define it in a module"
+        raise OSError(f"could not get source code of {function.__name__}. {cure}.") from None
     kind = ast.Lambda if function.__name__ == "<lambda>" else ast.FunctionDef
     found = [
         node

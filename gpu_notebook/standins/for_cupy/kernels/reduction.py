@@ -130,7 +130,8 @@ class ReductionKernel(GeneratedKernel[_Plan]):
         for at, operand in enumerate(operands):
             if at >= self.nin and operand.array is not None and operand.is_walked:
                 array = operand.array if keepdims else np.expand_dims(operand.array, reduced)
-                operands[at] = operand._replace(array=np.broadcast_to(array, shape))
+                lengths = [max(length, 1) for length in shape]  # It has elements, if no terms.
+                operands[at] = operand._replace(array=np.broadcast_to(array, lengths))
         pieces = self.preamble, self.map_expr, self.reduce_expr, self.post_map_expr, self.identity
         writer, axes = Writer(operands, pieces), axes_of(operands, shape)
         terms = [axes[at] for at in reduced]
