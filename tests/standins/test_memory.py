@@ -6,7 +6,6 @@ import weakref
 import numpy as np
 import pytest
 
-import gpu_notebook as gn
 from gpu_notebook.backends.selection import resolve
 from gpu_notebook.standins.runtime import allocator, memory
 from gpu_notebook.toolchain.clang import Target
@@ -72,18 +71,6 @@ def test_the_limit(monkeypatch):
         memory.empty((1,), np.uint8)
     del kept
     assert memory.empty((1024,), np.uint8).size == 1024
-
-
-def test_the_checker_knows_what_is_unwritten():
-    source = "__global__ void twice(float* x) { x[threadIdx.x] *= 2; }"
-    twice = gn.compile(source, device="cpu", check=True)["twice"]
-    x = memory.empty((32,), np.float32)
-    x[:31] = 1
-    twice[1, 31](x)
-    assert x[0] == 2
-    with pytest.raises(gn.KernelError) as caught:
-        twice[1, 32](x)
-    assert caught.value.kind == "uninitialized"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no interval timer")

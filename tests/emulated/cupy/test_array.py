@@ -11,6 +11,8 @@ import cupy as cp
 import numpy as np
 import pytest
 
+import gpu_notebook as gn
+
 HOST = np.random.default_rng(0).permutation(24).reshape(2, 3, 4) - 7.5
 
 
@@ -309,3 +311,16 @@ def test_a_contiguous_copy_that_overlaps_is_named():
     a[:2] = a[2:]
     a[:, 1:] = a[:, :-1]
     assert a.tolist() == [[9, 9, 11], [15, 15, 17]] * 2
+
+
+@pytest.mark.emulation_only
+def test_the_checker_knows_what_is_unwritten():
+    source = "__global__ void twice(float* x) { x[threadIdx.x] *= 2; }"
+    twice = gn.compile(source, device="cpu", check=True)["twice"]
+    x = cp.empty(32, np.float32)
+    x[:31] = 1
+    twice[1, 31](x)
+    assert x[0] == 2
+    with pytest.raises(gn.KernelError) as caught:
+        twice[1, 32](x)
+    assert caught.value.kind == "uninitialized"
