@@ -92,7 +92,7 @@ class Divergence:
         for block in self.function.blocks:
             for value in (*block.phis, *block.body):
                 old, new = self._shapes.get(value), self._of(value, block)
-                if old is not None and new != old:
+                if old is not None and new != old and not _is_widening(old, new):
                     new = shapes.meet([old, new])
                 changed |= new != old
                 self._shapes[value] = new
@@ -145,6 +145,11 @@ class Divergence:
             fills_gangs = name == "ntid.x" and self.gang.is_always_full
             return Shape(Kind.UNIFORM, 0, zeros if fills_gangs else 0, MAX_THREADS)
         return UNIFORM
+
+
+def _is_widening(old: Shape, new: Shape) -> bool:
+    """The first round sees a counter's first value only, with which an index may not wrap."""
+    return old.kind is Kind.LINEAR and new.kind is Kind.WIDENED
 
 
 def _agrees(warp: ops.Warp, operands: list[Shape]) -> bool:

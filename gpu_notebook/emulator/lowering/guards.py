@@ -1,4 +1,4 @@
-"""What the branches on the way to a block have shown about signed integers of 64 bits."""
+"""What the branches on the way to a block have shown about signed integers."""
 
 from __future__ import annotations
 
@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gpu_notebook.emulator.ir import graph, nodes, ops
-from gpu_notebook.emulator.ir.nodes import Block, Constant, Function, Instruction, Value
-from gpu_notebook.emulator.types import I64
+from gpu_notebook.emulator.ir.nodes import Block, Constant, Function, Value
 
 # For each predicate: whether its left operand is the lower one, and the least gap.
 _ORDERS = {"slt": (True, 1), "sle": (True, 0), "sgt": (False, 1), "sge": (False, 0)}
@@ -52,14 +51,28 @@ def is_at_least(value: Value, bound: int, orders: frozenset[Order]) -> bool:
     return True
 
 
+def extreme(value: Value) -> str | None:
+    """Whether it selects the "min" or the "max" of two numbers."""
+    match value:
+        case ops.Select(operands=[ops.Compare(predicate) as test, *sides]) if predicate in _ORDERS:
+            ascending = test.operands if _ORDERS[predicate][0] else test.operands[::-1]
+            return "min" if sides == ascending else "max" if sides == ascending[::-1] else None
+    return None
+
+
 def _shown(flag: Value, is_true: bool) -> Iterator[Order]:
-    pending = [flag]
+    pending = [(flag, is_true)]
     while pending:
-        test = pending.pop()
-        if isinstance(test, Instruction) and test.mnemonic == ("and" if is_true else "or"):
-            pending += test.operands
-        elif type(test) is ops.Compare and test.predicate in _ORDERS:
-            (left, right), (left_is_low, gap) = test.operands, _ORDERS[test.predicate]
-            if left.type == I64:
-                low, high = (left, right) if left_is_low == is_true else (right, left)
-                yield Order(low, high, gap if is_true else 1 - gap)
+        test, holds = pending.pop()
+        match test:
+            case ops.Arithmetic("xor", operands=[negated, nodes.TRUE]):
+                pending.append((negated, not holds))
+            case ops.Arithmetic(opcode) if opcode == ("and" if holds else "or"):
+                pending += [(operand, holds) for operand in test.operands]
+            case ops.Compare(predicate, operands=[left, right]) if predicate in _ORDERS:
+                left_is_low, gap = _ORDERS[predicate]
+                low, high = (left, right) if left_is_low == holds else (right, left)
+                gap = gap if holds else 1 - gap
+                yield Order(low, high, gap)
+                if isinstance(high, ops.Select) and extreme(high) == "min":
+                    yield from (Order(low, side, gap) for side in high.operands[1:])

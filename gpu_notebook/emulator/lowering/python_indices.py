@@ -90,7 +90,7 @@ def _may_be_negative(value: Instruction, signs: list[bool]) -> bool:
     if isinstance(value, ops.Special) or value.mnemonic == "zext":
         return False
     if isinstance(value, ops.Select):
-        return any(signs[1:])
+        return all(signs[1:]) if guards.extreme(value) == "max" else any(signs[1:])
     if value.mnemonic == "and":
         return all(signs)
     if value.mnemonic == "ashr":  # A long shift makes a small number of one that has overflowed.

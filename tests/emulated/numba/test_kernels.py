@@ -91,6 +91,34 @@ def test_a_guard_spares_only_the_wrapping_that_it_rules_out():
     np.testing.assert_array_equal(out, expected)
 
 
+def test_clamped_indices_slices_and_ranges_of_32_bits():
+    @cuda.jit
+    def sums(x, top, out):
+        t = cuda.grid(1)
+        out[0, t] = x[min(max(t - 20, 0), 30)] + 100 * x[max(-3, min(40 - t, 21))]
+        for k in range(max(t - 2, 0), min(t + 3, len(x))):
+            out[1, t] += x[k]
+        for value in x[t - 20 : t + 3]:
+            out[2, t] += value
+        for k in range(int32(top - 70), top, int32(t + 1)):
+            out[3, t] += k
+        for k in range(cuda.threadIdx.x, int32(-9), int32(-7)):
+            out[4, t] += x[k // 2]
+        out[5, t] = x[max(t + (2**63 - 5), 3) % 8]
+
+    x, top, out = np.arange(50) + 1, 2**31 - 1, np.zeros((6, 64), np.int64)
+    sums[1, 64](x, np.int32(top), out)
+    for t, found in enumerate(out.T.tolist()):
+        assert found == [
+            x[min(max(t - 20, 0), 30)] + 100 * x[max(-3, min(40 - t, 21))],
+            x[max(t - 2, 0) : t + 3].sum(),
+            x[t - 20 : t + 3].sum(),
+            sum(range(top - 70, top, t + 1)),
+            sum(x[k // 2] for k in range(t, -9, -7)),
+            x[3 + t if t < 5 else 3],
+        ]
+
+
 def test_a_reversed_column_beside_a_new_array():
     @cuda.jit
     def copy(x, y):

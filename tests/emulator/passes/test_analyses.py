@@ -45,6 +45,12 @@ def test_a_counter_varies_only_after_a_loop_that_lanes_leave_apart():
     assert stored_shape("int i = 0; while (i < n) i++; *a = i;") == "uniform"
 
 
+def test_an_index_from_a_counter_times_a_variable_steps_evenly():
+    facts = analysed("for (int k = 0; k < n; k++) a[k * n + t] = k;")
+    address = every(facts.function, ops.Store)[-1].operands[0]
+    assert str(facts.shape(address)) == "widened, stride 4"
+
+
 def test_only_a_divergent_branch_parks_lanes():
     facts = analysed("if (t < n) *a = 1; else *x = 1; a[1] = 2;")
     _, first, second, after = facts.function.blocks

@@ -55,10 +55,12 @@ def choose(
     is_lookup = key is operator.getitem and isinstance(first, types.BaseTuple)
     if is_lookup and isinstance(signature.args[1], types.Integer):
         return functools.partial(_from_tuple, context, signature, numbas)
-    if key == "getiter" and first == types.range_state64_type:
+    if key == "getiter" and first in (types.range_state32_type, types.range_state64_type):
         return functools.partial(_start_range, context, signature)
-    if key == "iternext" and first == types.range_iter64_type:
+    if key == "iternext" and first in (types.range_iter32_type, types.range_iter64_type):
         return functools.partial(_next_in_range, context, signature)
+    if key == "iternext" and isinstance(first, types.ArrayIterator):
+        return functools.partial(_next_in_array, context, signature, numbas)
     if key in _DIVISIONS and signature.return_type == types.int64:
         return functools.partial(_divide, context, signature, *_DIVISIONS[key])
     is_extreme = getattr(function, "typing_key", None) in (max, min)
@@ -148,12 +150,13 @@ def _axes(index: Sequence[Any], ndim: int) -> dict[int, int]:
 def _start_range(
     context: Any, signature: Any, builder: Any, arguments: Sequence[Any], loc: Any = None
 ) -> Any:
-    """Numba would divide to count the rounds."""
+    """Numba would divide to count the rounds. This counter has 64 bits, lest it overflow."""
     state = context.make_helper(builder, signature.args[0], arguments[0])
     with cgutils.if_unlikely(builder, cgutils.is_scalar_zero(builder, state.step)):
         context.call_conv.return_user_exc(builder, ValueError, ("range() arg 3 must not be zero",))
     iterator = context.make_helper(builder, signature.return_type)
-    iterator.iter = cgutils.alloca_once_value(builder, state.start)
+    counter = cgutils.alloca_once_value(builder, builder.sext(state.start, _I64))
+    iterator.iter = builder.bitcast(counter, iterator.iter.type)
     iterator.stop, iterator.step = state.stop, state.step
     return iterator._getvalue()
 
@@ -163,12 +166,30 @@ def _next_in_range(
 ) -> Any:
     """It steps even when it has ended, so that a counter's lanes stay evenly spaced."""
     iterator = context.make_helper(builder, signature.args[0], arguments[0])
-    value, stop, step = builder.load(iterator.iter), iterator.stop, iterator.step
-    builder.store(builder.add(value, step), iterator.iter)
+    counter = builder.bitcast(iterator.iter, _I64.as_pointer())
+    stop, step = (builder.sext(each, _I64) for each in (iterator.stop, iterator.step))
+    value = builder.load(counter)
+    builder.store(builder.add(value, step), counter)
     pair = context.make_helper(builder, signature.return_type)
-    pair.first = value
+    pair.first = builder.trunc(value, iterator.stop.type)
     pair.second = _hook(builder, python_hooks.IN_RANGE, ir.IntType(1), value, stop, step)
     return pair._getvalue()
+
+
+def _next_in_array(
+    context: Any,
+    signature: Any,
+    numbas: Implementation,
+    builder: Any,
+    arguments: Sequence[Any],
+    loc: Any = None,
+) -> Any:
+    """This too steps when it has ended, so that all lanes share the counter."""
+    counter = context.make_helper(builder, signature.args[0], arguments[0]).index
+    following = builder.add(builder.load(counter), _I64(1))
+    pair = numbas(builder, arguments)
+    builder.store(following, counter)
+    return pair
 
 
 def _divide(
