@@ -1,5 +1,6 @@
 """Mistakes in Numba's kernels are reported in Python's terms, and right kernels stay fast."""
 
+import ctypes
 import random
 import re
 import subprocess
@@ -227,14 +228,15 @@ def test_arguments_that_do_not_fit_a_signature():
         with warnings.catch_warnings(action="error", category=gn.KernelWarning):
             fill[1, 1](fitting, 1)
     for other, words in (x.astype(np.int64), "holds int64"), (x.T, "not contiguous in C order"):
-        with pytest.warns(gn.KernelWarning, match=f"signature of fill has x as .*{words}") as seen:
+        with pytest.warns(gn.KernelWarning, match=f"signature of fill .*`x` as .*{words}") as seen:
             fill[1, 1](other, 1)
         assert seen.pop(gn.KernelWarning).filename == __file__
     for shape, arguments, kind, words in [
-        ((1, 1), (x[0], 1), TypeError, "has x as .* the argument has 1 dimension$"),
-        ((1, 1), (x, 1.5), TypeError, "has n as int32: 'float' object"),
+        ((1, 1), (x[0], 1), TypeError, "`x` as .* the argument has 1 dimension$"),
+        ((1, 1), (x, 1.5), TypeError, "`n` as int32: 'float' object"),
         ((1, 1), (x[:, ::2], 1), ValueError, "non-contiguous"),
         ((1, 1, 128), (cuda.to_device(x), 1), AttributeError, "the third value"),
+        ((1, 1, 0, 8.0), (x, 1), ctypes.ArgumentError, "must be an integer"),
     ]:
         with pytest.raises(kind, match=words) as caught:
             fill[shape](*arguments)
@@ -280,7 +282,7 @@ def draws(x):
 def test_a_kernel_that_numba_refuses_gets_a_cure(function, words):
     with pytest.raises((NumbaError, AttributeError, gn.CompileError)) as caught:
         cuda.jit(function)[1, 1](zeros(2))
-    assert words in "\n".join(caught.value.__notes__)
+    assert words in "".join(traceback.format_exception_only(caught.value))
     assert_shows_only_the_users_frames(caught)
 
 

@@ -86,7 +86,7 @@ class Arguments:
         )
 
     def _declared(self, name: str, type: Any) -> str:
-        return f"the signature of {self._kernel} has {name} as {type}"
+        return f"the signature of {self._kernel} declares `{name}` as {type}"
 
     def _add_array(self, name: str, array: Any) -> str:
         """Returns its layout."""

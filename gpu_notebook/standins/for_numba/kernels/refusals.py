@@ -27,7 +27,7 @@ _CURES = {  # By a part of the message.
     "(<function shared.array": "Its shape must be a constant, and not an argument.",
     "(<function local.array": "Its shape must be a constant, and not an argument.",
     "'DeviceNDArray' object has no attribute 'tobytes'": (
-        "A kernel cannot use a device array as a global: pass it as an argument."
+        "Numba's built-in target cannot use a device array as a global: pass it as an argument."
     ),
     "'insert_unresolved_ref'": "A device function that calls itself needs a signature.",
     "`numba_get_py_random_state`": "A kernel takes its random numbers from `numba.cuda.random`.",
@@ -39,11 +39,13 @@ _CURES = {  # By a part of the message.
 
 def explain(error: Exception) -> None:
     """For an error from compiling. Follow it with a bare `raise`."""
-    notes = [_quote(getattr(error, "loc", None))]
-    notes += [cure for sign, cure in _CURES.items() if sign in str(error)][:1]
-    for note in filter(None, notes):
+    for note in filter(None, [_quote(getattr(error, "loc", None)), cure(error)]):
         error.add_note(note)
     hide_frames(error)
+
+
+def cure(error: Exception) -> str:
+    return next((words for sign, words in _CURES.items() if sign in str(error)), "")
 
 
 def hide_frames(error: BaseException) -> None:

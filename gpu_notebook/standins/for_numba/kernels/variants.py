@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import dataclasses
 import os
 from collections.abc import Sequence
@@ -50,6 +51,9 @@ class Variants:
         key = forms, grid, block, shared
         launcher = self._launchers.get(key)
         if launcher is None:
+            if isinstance(shared, float):
+                cause = f"the size of shared memory is {shared}, and must be an integer"
+                raise user_error(ctypes.ArgumentError(f"{self.name}: {cause}"))
             shape = shapes.parse(self.name, (grid, block, shared))
             with clock.paused():
                 launcher = self._checked(self._function(forms), shape)
@@ -88,8 +92,7 @@ class Variants:
             try:
                 built = resolve("cpu").build(source).functions({SYMBOL: entry.signature(self.name)})
             except CompileError as error:
-                error.args = (in_python(str(error)),)
-                refusals.explain(error)
+                error.args = (f"{in_python(str(error))}\n{refusals.cure(error)}".rstrip(),)
                 raise
             function = built[SYMBOL]
             assert isinstance(function, CpuFunction)
