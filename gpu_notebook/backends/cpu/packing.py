@@ -125,7 +125,7 @@ class Packed:
         end = _REGIONS + _EXTENT.size * worker.mailbox.launch.region_count
         header = worker.memory[abi.Mailbox.launch.offset : end]
         parameters = worker.memory[_PARAMETERS : _PARAMETERS + max(ends, default=0)]
-        return Image(parameters, header, places)
+        return Image(bytes(parameters), bytes(header), places)
 
     def _add_heap(self, worker: Worker) -> PointerField:
         buffer, launch = self._heap.open(), worker.mailbox.launch

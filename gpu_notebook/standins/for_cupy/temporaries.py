@@ -14,6 +14,9 @@ from contextlib import suppress
 from types import CodeType, FrameType
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from gpu_notebook.standins.for_cupy.array import hold, ndarray
 from gpu_notebook.standins.runtime import memory
 
@@ -34,8 +37,8 @@ def computed(function: Callable[..., Any], operands: tuple[Any, ...], caller: Fr
     reference = _latest.pop((id(caller), caller.f_lasti), None)
     spare, result = reference() if reference else None, None
     if spare is not None and any(each is spare for each in operands):
-        with suppress(TypeError, ValueError):  # Before it writes, if the dtype or shape differs.
-            memory.run(function, *values, spare._array, casting="no")
+        with suppress(TypeError, ValueError, OverflowError):
+            memory.run(_compute_into, spare._array, function, values)
             result = spare
     if result is None:
         result = hold(memory.run(function, *values, order="C"))
@@ -45,6 +48,13 @@ def computed(function: Callable[..., Any], operands: tuple[Any, ...], caller: Fr
         _latest.clear()
         _latest[place] = None if is_one_of_many else weakref.ref(result)
     return result
+
+
+def _compute_into(target: NDArray[Any], function: Callable[..., Any], values: list[Any]) -> None:
+    """It raises before it writes, if the result would have another dtype or shape."""
+    shared = np.result_type(*values)  # Some releases of NumPy count a Python number as a cast.
+    typed = [shared.type(each) if type(each) in (int, float) else each for each in values]
+    function(*typed, target, casting="no")
 
 
 @functools.lru_cache(256)

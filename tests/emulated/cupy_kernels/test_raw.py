@@ -150,7 +150,7 @@ def test_what_does_not_compile(code, words):
 
 
 def test_a_source_may_declare_the_names_that_nvrtc_lacks():
-    code = """typedef long int64_t;
+    code = """typedef long long int64_t;
     const double M_PI = 3;
     int pow(int, int) { return 10; }
     extern "C" __global__ void k(int64_t* x) { *x = M_PI + pow(1, 1) + pow(2.f, 2) + INT_MAX; }"""
