@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpu_notebook.standins.for_cupy.array import hold, ndarray
+from gpu_notebook.standins.for_cupy.tiles import in_c_order
 from gpu_notebook.standins.runtime import memory
 
 MIN_BYTES = 1 << 19  # Smaller arrays stay in the cache anyway.
@@ -41,7 +42,7 @@ def computed(function: Callable[..., Any], operands: tuple[Any, ...], caller: Fr
             memory.run(_compute_into, spare._array, function, values)
             result = spare
     if result is None:
-        result = hold(memory.run(function, *values, order="C"))
+        result = hold(memory.run(in_c_order, function, *values))
     if (consumer := _consumers(caller.f_code).get(caller.f_lasti)) is not None:
         # One operator on an array of objects makes many results, and the next may reuse each.
         is_one_of_many = (place := (id(caller), consumer)) in _latest

@@ -15,6 +15,8 @@ from gpu_notebook.standins.for_cupy.array import adopted, check_device, hold, nd
 from gpu_notebook.standins.for_cupy.conversion import asarray
 from gpu_notebook.standins.for_cupy.errors import not_an_array, tidy
 from gpu_notebook.standins.for_cupy.loops import Kind, Loop
+from gpu_notebook.standins.for_cupy.temporaries import MIN_BYTES
+from gpu_notebook.standins.for_cupy.tiles import in_c_order
 from gpu_notebook.standins.for_cupy.tracing import traced_among
 from gpu_notebook.standins.runtime import memory
 from gpu_notebook.standins.runtime.memory import here, other_devices
@@ -68,6 +70,8 @@ class ufunc:
                 array, count = args[0]._array, len(args)
                 if count == 1 and not kwargs and array.ndim:
                     if function := self._direct.get(array.dtype):
+                        if array.nbytes >= MIN_BYTES:
+                            return hold(memory.run(in_c_order, function, array))
                         return hold(here.context.copy().run(function, array, order="C"))
                 elif (made := self._call_directly(args, kwargs)) is not None:
                     return made
@@ -91,6 +95,8 @@ class ufunc:
         else:
             function, values = self._direct.get(array.dtype), (array,)
         if function and count == self.nin and array.ndim:
+            if array.nbytes >= MIN_BYTES:
+                return hold(memory.run(in_c_order, function, *values))
             return hold(here.context.copy().run(function, *values, order="C"))
         if function and count == self.nargs and type(out := args[-1]) is ndarray:
             here.context.copy().run(function, *values, out._array)

@@ -64,3 +64,20 @@ def test_a_chain_of_operators_allocates_once():
         growth = pool.total_bytes() - before
         del result
     assert growth < 1.1 * a.nbytes
+
+
+@pytest.mark.parametrize("axes", [(2, 1, 0), (0, 2, 1), (1, 2, 0), (2, 0, 1)])
+def test_large_transposed_operands_give_results_in_c_order(axes):
+    host = np.random.default_rng(0).integers(1, 99, (3, 300, 515)).astype("f4").transpose(axes)
+    a = cp.asarray(host.transpose(np.argsort(axes))).transpose(axes)
+    works = [
+        lambda xp, x: x * 2,
+        lambda xp, x: x[::-1] > x[0, 0],
+        lambda xp, x: x.copy("C") - x[:1],
+        lambda xp, x: xp.maximum(x, x[:, :1].astype("f8")),
+        lambda xp, x: xp.negative(x),
+    ]
+    for work in works * 2:  # The first call of each ufunc chooses its loop.
+        found = work(cp, a)
+        np.testing.assert_array_equal(found.get(), work(np, host), strict=True)
+        assert found.flags.c_contiguous
