@@ -20,7 +20,14 @@ _OPERATIONS = (
     *("xp.add(a, b, out=out)", "xp.exp(a)", "xp.sqrt(f)", "xp.maximum(a, b)"),
     *("a.sum()", "a.max()", "a.std()", "a.argmax()", "m.mean(axis=0)", "xp.sum(m, axis=1)"),
     *("a.cumsum()", "a[mask]", "a[places]", "m[1:-1, 1:-1] + m[2:, 2:]", "a.copy()"),
-    *("a.astype(xp.float32)", "m.T.copy()", "xp.ones(n)", "xp.arange(n)", "xp.zeros(n) + a"),
+    *(
+        "a.astype(xp.float32)",
+        "m.T.copy()",
+        "m.T * 2",
+        "xp.ones(n)",
+        "xp.arange(n)",
+        "xp.zeros(n) + a",
+    ),
     *("xp.array(host)", "xp.where(mask, a, b)", "xp.concatenate([a, b])", "xp.sort(f)"),
     *("m @ m[0]", "xp.fft.rfft(a)"),
 )
