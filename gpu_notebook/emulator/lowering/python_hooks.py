@@ -20,6 +20,7 @@ INDEX = f"{PREFIX}index."
 IN_AXIS = f"{PREFIX}in_axis"
 RAISE = f"{PREFIX}raise."  # Then a number, which is the title of the report.
 IN_RANGE = f"{PREFIX}in_range"  # (value, stop, step)
+SLICE_START = f"{PREFIX}slice_start"  # (index, length). It may be past the end.
 FLOOR_DIVIDE, MODULO = f"{PREFIX}floor_divide", f"{PREFIX}modulo"  # By zero, they give zero.
 SIZE = f"{PREFIX}size"  # (address of a variable), in bytes.
 
@@ -35,6 +36,8 @@ def call_hook(builder: Builder, name: str, values: list[Value]) -> list[Value]:
         return []
     if name == IN_RANGE:
         return [_in_range(builder, *values)]
+    if name == SLICE_START:
+        return [_slice_start(builder, *values)]
     if name == SIZE:
         (address,) = values
         assert isinstance(address, ops.Address)
@@ -91,6 +94,12 @@ def _is_negative(builder: Builder, value: Value) -> Value:
 def _in_range(builder: Builder, value: Value, stop: Value, step: Value) -> Value:
     above, below = (builder.compare(predicate, value, stop) for predicate in ("sgt", "slt"))
     return builder.select(_is_negative(builder, step), above, below)
+
+
+def _slice_start(builder: Builder, index: Value, length: Value) -> Value:
+    from_end = builder.binary("add", length, index)
+    clamped = builder.select(builder.compare("slt", from_end, 0), constant(I64, 0), from_end)
+    return builder.select(_is_negative(builder, index), clamped, index)
 
 
 def _floor_divide(builder: Builder, dividend: Value, divisor: Value) -> tuple[Value, Value]:

@@ -119,6 +119,32 @@ def test_clamped_indices_slices_and_ranges_of_32_bits():
         ]
 
 
+@pytest.mark.parametrize("order", "CF")
+def test_slices_that_start_anywhere(order):
+    @cuda.jit(device=True)
+    def total(values):
+        result = 0
+        for value in values:
+            result += value
+        return result
+
+    @cuda.jit
+    def sums(x, out):
+        t = cuda.grid(1)
+        i = t - 12
+        part = x[i:, 2 : i + 5]
+        for row in range(len(part)):
+            out[t, 0] += total(part[row])
+        out[t, 1], out[t, 2] = total(x[-2, i:][:3]), total(x[t : t + 2, 1])
+        out[t, 3] = total(x[2, i::-2])
+
+    x, out = np.arange(63).reshape(7, 9).copy(order), np.zeros((32, 4), np.int64)
+    sums[1, 32](x, out)
+    for t, i in enumerate(range(-12, 20)):
+        parts = x[i:, 2 : i + 5], x[-2, i:][:3], x[t : t + 2, 1], x[2, i::-2]
+        assert out[t].tolist() == [part.sum() for part in parts]
+
+
 def test_a_reversed_column_beside_a_new_array():
     @cuda.jit
     def copy(x, y):

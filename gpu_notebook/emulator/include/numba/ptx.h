@@ -8,6 +8,9 @@
 EXPORT bool __gn_python_in_range(long long value, long long stop, long long step) {
   return step < 0 ? value > stop : value < stop;
 }
+EXPORT long long __gn_python_slice_start(long long index, long long length) {
+  return index >= 0 ? index : index + length < 0 ? 0 : index + length;
+}
 EXPORT long long __gn_python_modulo(long long x, long long y) {
   long long rest = y == 0 || y == -1 ? 0 : x % y;
   return rest != 0 && (rest ^ y) < 0 ? rest + y : rest;

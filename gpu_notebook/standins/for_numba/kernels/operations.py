@@ -84,7 +84,10 @@ def _indexing(
     is_tuple = isinstance(index_type, types.BaseTuple)
     given = list(index_type) if is_tuple else [index_type]
     axes = _axes(given, array_type.ndim)
-    if not axes:
+    is_window = key is operator.getitem and set(given) - {given[at] for at in axes} == {
+        types.slice2_type
+    }
+    if not (axes or is_window):
         return own(function, signature)
     integer = types.intp if key in _ATOMICS else types.uintp
     made = [integer if position in axes else type for position, type in enumerate(given)]
@@ -101,9 +104,27 @@ def _indexing(
             each = indices[position], given[position]
             indices[position] = _checked(context, builder, *each, action, axis, lengths)
         index = context.make_tuple(builder, new_type, indices) if is_tuple else indices[0]
-        return numbas(builder, (array, index, *others))
+        result = numbas(builder, (array, index, *others))
+        return _window(context, builder, signature, array, indices, result) if is_window else result
 
     return implementation
+
+
+def _window(
+    context: Any, builder: Any, signature: Any, array: Any, indices: Sequence[Any], view: Any
+) -> Any:
+    """Numba clamps a slice's start to the length, though an empty view may start anywhere."""
+    whole = context.make_array(signature.args[0])(context, builder, array)
+    lengths = cgutils.unpack_tuple(builder, whole.shape)
+    starts = [_I64(0)] * len(lengths)
+    for axis, index in enumerate(indices):
+        if index.type != _I64:
+            start = context.make_helper(builder, types.slice2_type, index).start
+            index = _hook(builder, python_hooks.SLICE_START, _I64, start, lengths[axis])
+        starts[axis] = index
+    part = context.make_array(signature.return_type)(context, builder, view)
+    part.data = cgutils.get_item_pointer(context, builder, signature.args[0], whole, starts)
+    return part._getvalue()
 
 
 def _from_tuple(
