@@ -197,6 +197,7 @@ def install() -> None:
         refused = {"__init__": refusal(f"torch.cuda.{name}")}
         provide(torch.cuda, **{name: type(name, (), refused)})
     setattr(*private.START_CUDA, _refuse_real_gpu)
+    setattr(*private.CUDA_HAS_STARTED, True)
     _install_memory()
     ranges = _Ranges()
     provide(

@@ -71,7 +71,8 @@ def _dlpack_device(_: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any
 @tensors.handles(torch.Tensor.__dlpack__)
 def _dlpack(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     share(args[0])
-    capsule = function(*args, **{**kwargs, "stream": None, "dl_device": None})
+    kept = {key: value for key, value in kwargs.items() if key not in ("stream", "dl_device")}
+    capsule = function(args[0], **kept)
     return dlpack.on_device(capsule, tensors.GPU_OF[type(args[0])])
 
 

@@ -86,5 +86,7 @@ def install() -> None:
     BackwardCFunction.saved_tensors = property(
         lambda node: tuple(map(tensors.recovered, saved.__get__(node)))
     )
+    # Not the device, which a tensor has only once the operation that saves it has returned.
+    private.CHECKPOINT_FACTS["default"] = lambda x: {"shape": x.shape, "dtype": x.dtype}
     for name in _MODULE_HOOKS:
         wrap(torch.nn.Module, f"register_{name}", _register_module_hook)

@@ -103,10 +103,8 @@ class Handles:
         if gpu is None:
             copy = self._copy_of(storage)
             return copy.address if copy else 0
-        block = storages.block_of(storage)
-        if block is None or block.buffer is None:
-            return 0
-        return self.loans.lend(block.buffer, gpu, self._names.get(id(tensor), ""))
+        buffer = storages.buffer_of(storage)
+        return self.loans.lend(buffer, gpu, self._names.get(id(tensor), "")) if buffer else 0
 
     def _copy_of(self, storage: torch.UntypedStorage | None) -> _Copy | None:
         copy = self._copies.get(id(storage))

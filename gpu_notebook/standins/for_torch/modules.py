@@ -83,7 +83,13 @@ def module_of(name: str, process: Process, text: str) -> ModuleType:
     """`text` is that of its sources."""
     module, overloads = ModuleType(name), dict[str, list[Overload]]()
     last = name.rpartition(".")[2]
-    if ("module", [last]) not in process.definitions and f"PyInit_{last}" not in text:
+    count = process.definitions.count(("module", [last]))
+    if count > 1:
+        raise RuntimeError(
+            f"Error building extension '{name}': multiple definition of `PyInit_{last}`. Keep one "
+            "PYBIND11_MODULE. `load_inline` writes its own if it is given `functions`."
+        )
+    if not count and f"PyInit_{last}" not in text:
         raise ImportError(
             f"dynamic module does not define module export function (PyInit_{name}): give "
             "`functions`, or write PYBIND11_MODULE(TORCH_EXTENSION_NAME, m)"

@@ -75,8 +75,8 @@ def _conversion(function: _Function, /, *args: Any, **kwargs: Any) -> Any:
 
 def _to(function: _Function, tensor: torch.Tensor, /, *args: Any, **kwargs: Any) -> Any:
     try:
-        first = args[0] if args else kwargs.get("device", kwargs.get("other"))
-        if type(first) in _NOT_GPUS and "device" not in kwargs:
+        first = args[0] if args else kwargs.get("device", kwargs.get("tensor"))
+        if type(first) in _NOT_GPUS:
             return function(tensor, *args, **kwargs)
         target = gpu_of(first) if isinstance(first, torch.Tensor) else gpu_named(first)
         if target is None and type(tensor) not in GPU_OF:
@@ -95,9 +95,10 @@ def _moved(tensor: torch.Tensor, gpu: int | None, args: Any, kwargs: dict[str, A
     elif gpu is not None and "device" in kwargs:
         kwargs["device"] = "cpu"
     with private.as_cpu():
-        result = _TO(tensor, *args, **kwargs)
+        to = operations.through_subclass(type(tensor), _TO)
+        result = to(tensor, *args, **kwargs)
         if source != gpu and result.device.type == "cpu":
-            result = _TO(tensor, copy=True) if result is tensor else result
+            result = to(tensor, copy=True) if result is tensor else result
             _note_transfer(result, source, gpu)
         return tensors.place(result, gpu)
 
@@ -227,6 +228,18 @@ def _restore(storage: torch.UntypedStorage, location: str) -> torch.UntypedStora
     return storage
 
 
+def _storage_to_gpu(_: _Function, storage: Any, device: Any = None, *args: Any, **more: Any) -> Any:
+    """The function that `torch.load` is given as `map_location` may call it."""
+    return _restore(storage.clone(), str(device_for(tensors.required_gpu(device))))
+
+
+def _load_script(function: _Function, f: Any, map_location: Any = None, *a: Any, **k: Any) -> Any:
+    """`torch.jit.load`, which makes its tensors in C++."""
+    if (gpu := gpu_named(map_location)) is None:
+        return function(f, map_location, *a, **k)
+    return function(f, "cpu", *a, **k).cuda(gpu)
+
+
 def install() -> None:
     functions = dict.fromkeys((*operations.FACTORIES, *_LIKE, *_SPARSE, "normal"), _factory)
     functions |= dict.fromkeys(("tensor", "as_tensor", "asarray"), _conversion)
@@ -250,4 +263,6 @@ def install() -> None:
     wrap(private.DeviceContext, "__torch_function__", _with_default_device)
     for dtype, name in TYPE_NAMES.items():
         provide(torch.cuda, **{f"{name}Tensor": _CudaType(name, (), {"dtype": dtype})})
+    wrap(torch.UntypedStorage, "cuda", _storage_to_gpu)
+    wrap(torch.jit, "load", _load_script)
     torch.serialization.register_package(0, _tag, _restore)  # Before PyTorch's own.

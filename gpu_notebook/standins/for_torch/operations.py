@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable
 from typing import Any
 
 import torch
 
-from gpu_notebook.standins.for_torch import generators, private, rules, storages, tensors
+from gpu_notebook.standins.for_torch import autocast, generators, private, rules, storages, tensors
 from gpu_notebook.standins.for_torch.replacing import names
 from gpu_notebook.standins.for_torch.tensors import BASE_OF, GPU_OF
 
@@ -22,12 +21,6 @@ FACTORIES = names("""
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 _WITH_LENGTHS = ("_pack_padded_sequence", "_pad_packed_sequence")  # Those stay on the CPU.
 _NO_MEMORY = re.compile(r"DefaultCPUAllocator: .*?tried to allocate (\d+) bytes")
-# CUDA's autocast does these in float32, and the CPU's does not.
-_IN_FLOAT32 = names("""
-    __pow__ __rpow__ __rdiv__ __rtruediv__ acos asin cosh cosine_similarity cumprod cumsum dist
-    erfinv exp expm1 group_norm layer_norm log log10 log1p log2 log_softmax logsumexp norm normalize
-    pdist pow reciprocal renorm rsqrt sinh softmax softmin softplus sum tan
-""")
 
 
 @tensors.handles(None)
@@ -46,11 +39,9 @@ def operate(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any
     if name in rules.PRODUCTS:
         rules.check_product(name, operands[0])
     for each in classes:
-        if (base := BASE_OF.get(each, each)) not in _PLAIN:
-            function = functools.partial(_through_subclass, base, function)
-            break
+        function = through_subclass(each, function)
     if torch.is_autocast_enabled("cuda"):
-        function = functools.partial(_autocast, name, function)
+        function = functools.partial(autocast.run, name, function)
     result = _run(gpu, name, function, args, kwargs)
     tensors.place_all(result[0] if name in _WITH_LENGTHS else result, gpu, but=operands)
     return result
@@ -76,27 +67,26 @@ def _run(gpu: int, name: str, function: Any, args: Any, kwargs: dict[str, Any]) 
     except RuntimeError as error:
         if wanted := _NO_MEMORY.search(str(error)):
             storages.check_room(gpu, int(wanted[1]))
-        raise
+        if not ("not resizable" in str(error) and _let_grow(tensors.among([kwargs.get("out")]))):
+            raise
+    return _run(gpu, name, function, args, kwargs)
 
 
-def _through_subclass(base: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-    """A library's own class of tensors has its say too."""
-    return base.__torch_function__(function, (base,), args, kwargs)
+def through_subclass(cls: type, function: Any) -> Any:
+    """A library's own class of tensors has its say too, as torchvision's images do."""
+    base: Any = BASE_OF.get(cls, cls)
+    if base in _PLAIN:
+        return function
+    return lambda *args, **kwargs: base.__torch_function__(function, (base,), args, kwargs)
 
 
-def _autocast(name: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    if name in _IN_FLOAT32:
-        return function(*map(_widened, args), **kwargs)
-    was_enabled, dtype = torch.is_autocast_enabled("cpu"), torch.get_autocast_dtype("cpu")
-    try:
-        torch.set_autocast_enabled("cpu", True)
-        torch.set_autocast_dtype("cpu", torch.get_autocast_dtype("cuda"))
-        return function(*args, **kwargs)
-    finally:
-        torch.set_autocast_enabled("cpu", was_enabled)
-        torch.set_autocast_dtype("cpu", dtype)
-
-
-def _widened(value: Any) -> Any:
-    is_narrow = isinstance(value, torch.Tensor) and value.dtype in (torch.half, torch.bfloat16)
-    return value.float() if is_narrow else value
+def _let_grow(outputs: list[torch.Tensor]) -> bool:
+    """False if none was held back by the heap. One that failed to grow has kept its new shape."""
+    for output in outputs:
+        storage = output.untyped_storage()
+        needed = (output.storage_offset() + output.numel()) * output.element_size()
+        if needed > storage.nbytes() and storages.buffer_of(storage):
+            output.resize_(0)
+            storages.unshare(storage)
+            return True
+    return False

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import torch
+import torch.utils.checkpoint
 
 from gpu_notebook.errors import DeviceError
 
@@ -44,6 +45,11 @@ RUN_BACKWARD = torch.autograd, "_engine_run_backward"  # Users' hooks run within
 MAKE_FAKE = _found("_subclasses.fake_tensor.FakeTensorConverter"), "from_real_tensor"  # Tracing.
 START_CUDA = torch.cuda, "_lazy_init"  # C++ calls it before it uses a real GPU.
 
+# Unless it is set, `checkpoint` draws other random numbers when it runs a function again.
+CUDA_HAS_STARTED = torch.cuda, "_initialized"
+# By name, what `checkpoint` compares of the tensors that the two runs have saved.
+CHECKPOINT_FACTS = _found("utils.checkpoint._allowed_determinism_checks_to_fns")
+
 
 def reduced(tensor: torch.Tensor, protocol: int) -> Any:
     """What `__reduce_ex__` gives for a tensor that is of no subclass."""
@@ -51,11 +57,24 @@ def reduced(tensor: torch.Tensor, protocol: int) -> Any:
 
 
 def swap_memory(storage: torch.UntypedStorage, other: torch.UntypedStorage) -> None:
-    """Every view of a storage follows it, as `Tensor.set_` could not make them."""
-    swap: Callable[..., None] | None = getattr(storage, "_swap_data_ptr_", None)
-    if swap is None:
+    """Of two of one size. Every view of a storage follows it, as `set_` could not make them."""
+    if hasattr(storage, "_swap_data_ptr_"):
+        storage._swap_data_ptr_(other)
+    else:
+        first, second = _data_pointer(storage), _data_pointer(other)
+        first[:], second[:] = second[:], first[:]
+
+
+def _data_pointer(storage: torch.UntypedStorage) -> Any:
+    """C++'s `DataPtr`: an address, and the two words that free it.
+
+    Only for the releases before `_swap_data_ptr_`. In those it follows the reference counts.
+    """
+    words = (ctypes.c_size_t * 4).from_address(storage._cdata)[:]
+    if storage.data_ptr() not in words:
         raise _lacking("UntypedStorage._swap_data_ptr_", "kernels cannot be given its tensors")
-    swap(other)
+    offset = words.index(storage.data_ptr()) * ctypes.sizeof(ctypes.c_size_t)
+    return (ctypes.c_size_t * 3).from_address(storage._cdata + offset)
 
 
 def has_kernel(operator: str, key: str) -> bool:

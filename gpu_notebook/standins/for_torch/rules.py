@@ -51,6 +51,8 @@ def gpu_of_result(name: str, args: Sequence[Any], operands: list[torch.Tensor]) 
     first = tensors.recovered(operands[0])
     if name in _FOLLOW_THE_FIRST:
         return gpu_of(first)
+    if "." in name:  # An overload in `torch.ops`, which a dispatch mode calls with C++'s tensors.
+        return tensors.first_gpu(operands)
     if name in _RECURRENT:
         operands = [each for each in operands if each.is_floating_point()]
     operands = [tensors.recovered(each) for each in operands if not private.is_transformed(each)]

@@ -86,6 +86,15 @@ def block_of(storage: torch.UntypedStorage | None) -> Block | None:
     return getattr(storage, "_block", None)
 
 
+def buffer_of(storage: torch.UntypedStorage) -> Buffer | None:
+    """If it is in the heap. Older versions of PyTorch may have moved it out, to let it grow."""
+    if not (block := block_of(storage)) or not block.buffer:
+        return None
+    if not 0 <= storage.data_ptr() - block.buffer.address < block.buffer.nbytes:
+        block.buffer = None
+    return block.buffer
+
+
 def claim(storage: torch.UntypedStorage, gpu: int, buffer: Buffer | None = None) -> Block:
     """With a buffer, it is another library's memory, which PyTorch does not count."""
     if (block := block_of(storage)) is None:
@@ -111,7 +120,7 @@ def share(storage: torch.UntypedStorage, gpu: int, keeps_values: bool = True) ->
     """Its memory, where kernels can reach it. It cannot grow there."""
     block, nbytes = claim(storage, gpu), storage.nbytes()
     with _lock:
-        if block.buffer is None:
+        if (buffer := buffer_of(storage)) is None:
             buffer = resolve("cpu").allocate(nbytes)
             if not nbytes:  # It stays where it can grow, as the `out` of an operation must.
                 return buffer
@@ -119,14 +128,14 @@ def share(storage: torch.UntypedStorage, gpu: int, keeps_values: bool = True) ->
                 ctypes.memmove(buffer.address, storage.data_ptr(), nbytes)
             private.swap_memory(storage, torch.from_numpy(buffer.owner).untyped_storage())
             block.buffer = buffer
-        return block.buffer
+        return buffer
 
 
 def unshare(storage: torch.UntypedStorage) -> None:
     """So that it can grow. As on a GPU, its address changes."""
-    if (block := block_of(storage)) and block.buffer:
+    if buffer_of(storage):
         private.swap_memory(storage, storage.clone())
-        block.buffer = None
+        storage._block.buffer = None
 
 
 def recount(storage: torch.UntypedStorage) -> None:

@@ -54,18 +54,22 @@ def _make_fake(function: _Function, converter: Any, mode: Any, t: Any, *a: Any, 
     return function(converter, mode, t, *a, **k)
 
 
+def _placing(function: _Function, /, *args: Any, **kwargs: Any) -> Any:
+    """For `torch.func`, within which tensors are of its own class."""
+    result = function(*args, **kwargs)
+    if (gpu := tensors.first_gpu(args, kwargs)) is not None:
+        tensors.place_all(result, gpu, but=tensors.among((args, kwargs)))
+    return result
+
+
 def _transform(function: _Function, *args: Any, **kwargs: Any) -> Any:
-    """One of `torch.func`, within which tensors are of its own class."""
     transformed = function(*args, **kwargs)
+    return functools.wraps(transformed)(lambda *a, **k: _placing(transformed, *a, **k))
 
-    @functools.wraps(transformed)
-    def call(*args: Any, **kwargs: Any) -> Any:
-        result = transformed(*args, **kwargs)
-        if (gpu := tensors.first_gpu(args, kwargs)) is not None:
-            tensors.place_all(result, gpu)
-        return result
 
-    return call
+def _vjp(function: _Function, *args: Any, **kwargs: Any) -> Any:
+    output, backward, *more = _placing(function, *args, **kwargs)
+    return output, functools.partial(_placing, backward), *more
 
 
 def _data_parallel(_: _Function, parallel: Any, *args: Any, **kwargs: Any) -> Any:
@@ -87,6 +91,8 @@ def install() -> None:
     for name in "vmap", "grad", "grad_and_value", "jacrev", "jacfwd", "hessian":
         wrap(torch.func, name, _transform)
     torch.vmap = torch.func.vmap
+    wrap(torch.func, "jvp", _placing)
+    wrap(torch.func, "vjp", _vjp)
     wrap(torch.autograd.profiler.profile, "__init__", _profile)
     wrap(torch, "compile", _compile)
     provide(torch.backends.cudnn.m, is_acceptable=constant(False))
