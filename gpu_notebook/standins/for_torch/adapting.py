@@ -7,6 +7,7 @@ from types import ModuleType
 from gpu_notebook.errors import DeviceError
 from gpu_notebook.standins.for_torch import (
     cuda,
+    devices,
     exchange,
     generators,
     gradients,
@@ -25,5 +26,5 @@ def adapt(module: ModuleType) -> None:
         emulated.visible()
     except DeviceError:  # CUDA_VISIBLE_DEVICES hides every GPU, so PyTorch is to find none.
         return
-    for part in generators, moving, exchange, gradients, cuda, streams, libraries, tools:
+    for part in devices, generators, moving, exchange, gradients, cuda, streams, libraries, tools:
         part.install()
