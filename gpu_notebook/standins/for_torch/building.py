@@ -34,7 +34,7 @@ _IMPLICIT = {  # What `load_inline` puts before each of its files.
 _STANDARD = "-std=c++20"
 # So that an extension which uses little of C++ has the library that its `main` needs.
 _NEEDS_LIBRARY = "void* __gn_allocate() { return new char; }"
-_NO_EFFECT = re.compile(r"-U__CUDA_NO_\w+")  # PyTorch defines those macros, and we do not.
+_FOR_NVCC = ("__CUDA_NO_HALF_OPERATORS__", "__CUDA_NO_HALF2_OPERATORS__")  # PyTorch defines them.
 
 
 class File(NamedTuple):
@@ -103,11 +103,10 @@ def _profiled(name: str, units: Sequence[Unit], built: Built) -> str:
 
 
 def _options(file: File, language: Language, given: Flags) -> tuple[str, ...]:
-    own = (
-        _words(given.for_cuda)
-        if language is Language.CUDA
-        else map(_for_host, _words(given.for_cpp))
-    )
+    if language is Language.CUDA:
+        own = _for_nvcc(_words(given.for_cuda), file.text)
+    else:
+        own = [*map(_for_host, _words(given.for_cpp))]
     folders = [Path(file.path).parent, *given.include_paths]
     words = options.checked([*(f"-I{folder}" for folder in folders), *own])
     is_chosen = language is Language.C or any("std=c++" in word for word in words)
@@ -127,8 +126,13 @@ def _source(name: str, file: File, words: tuple[str, ...], after: str = "") -> S
 
 def _words(given: Iterable[str]) -> list[str]:
     """PyTorch joins them into a command line, so one may hold several."""
-    words = shlex.split(" ".join(given), posix=os.name != "nt")
-    return [word for word in words if not _NO_EFFECT.fullmatch(word)]
+    return shlex.split(" ".join(given), posix=os.name != "nt")
+
+
+def _for_nvcc(words: list[str], text: str) -> list[str]:
+    """A file's own `#undef` would come too late, after the precompiled header."""
+    kept = [x for x in _FOR_NVCC if f"-U{x}" not in words and not re.search(rf"undef\s+{x}", text)]
+    return [*(f"-D{x}" for x in kept), *(x for x in words if not x.startswith("-U__CUDA_NO_"))]
 
 
 def _for_host(word: str) -> str:

@@ -12,6 +12,27 @@
 #define __GN_LAZY template <bool __called = true> __GN_FN
 #define __GN_ARG(_Tp) __gn_if<__called, _Tp>
 
+// Starts an operator. Two macros remove half's, and PyTorch defines them for its extensions.
+#define __GN_OPERATOR_OF(_Tp) __GN_LAZY __GN_IF_REMOVED(_Tp)
+#define __GN_IF_REMOVED(_Tp) __GN_REMOVED##_Tp
+#define __GN_REMOVED_BY(__macro, __function)                                                      \
+  __attribute__((unavailable(#__macro " removes it, and PyTorch defines that. Use functions such " \
+                             "as " #__function ", or give nvcc -U" #__macro)))
+#ifndef __GN_REMOVED__half
+#ifdef __CUDA_NO_HALF_OPERATORS__
+#define __GN_REMOVED__half __GN_REMOVED_BY(__CUDA_NO_HALF_OPERATORS__, __hadd)
+#else
+#define __GN_REMOVED__half
+#endif
+#ifdef __CUDA_NO_HALF2_OPERATORS__
+#define __GN_REMOVED__half2 __GN_REMOVED_BY(__CUDA_NO_HALF2_OPERATORS__, __hadd2)
+#else
+#define __GN_REMOVED__half2
+#endif
+#define __GN_REMOVED__nv_bfloat16
+#define __GN_REMOVED__nv_bfloat162
+#endif
+
 #include <float16/types.h>
 #include <float16/conversions.h>
 #include <float16/arithmetic.h>

@@ -27,12 +27,14 @@
     return {__scalar(__a.x, __b.x, __c.x), __scalar(__a.y, __b.y, __c.y)};                        \
   }
 
-#define __GN_OPERATOR_ON(_Tp, __operator, __function)                                     \
-  __GN_LAZY _Tp operator __operator(const __GN_ARG(_Tp)& __a, const __GN_ARG(_Tp)& __b) { \
-    return __function(__a, __b);                                                          \
-  }                                                                                       \
-  __GN_LAZY _Tp& operator __operator##=(__GN_ARG(_Tp)& __a, const __GN_ARG(_Tp)& __b) {   \
-    return __a = __function(__a, __b);                                                    \
+#define __GN_OPERATOR_ON(_Tp, __operator, __function)                           \
+  __GN_OPERATOR_OF(_Tp)                                                         \
+  _Tp operator __operator(const __GN_ARG(_Tp)& __a, const __GN_ARG(_Tp)& __b) { \
+    return __function(__a, __b);                                                \
+  }                                                                             \
+  __GN_OPERATOR_OF(_Tp)                                                         \
+  _Tp& operator __operator##=(__GN_ARG(_Tp)& __a, const __GN_ARG(_Tp)& __b) {   \
+    return __a = __function(__a, __b);                                          \
   }
 #define __GN_ARITHMETIC(__name, __operator)                                          \
   __GN_LIFT2(__h##__name, __h##__name##2, __x __operator __y)                        \
@@ -67,17 +69,17 @@ __GN_LAZY __GN_H2 __hcmadd(__GN_ARG(__GN_H2) __a, __GN_ARG(__GN_H2) __b, __GN_AR
           __hfma(__a.y, __b.x, __hfma(__a.x, __b.y, __c.y))};
 }
 
-#define __GN_STEP_OPERATORS(_Tp, __operator, __step)                        \
-  __GN_LAZY _Tp& operator __operator(__GN_ARG(_Tp)& __a) { return __step; } \
-  __GN_LAZY _Tp operator __operator(__GN_ARG(_Tp)& __a, int) {              \
-    _Tp __before = __a;                                                     \
-    __operator __a;                                                         \
-    return __before;                                                        \
+#define __GN_STEP_OPERATORS(_Tp, __operator, __step)                                    \
+  __GN_OPERATOR_OF(_Tp) _Tp& operator __operator(__GN_ARG(_Tp)& __a) { return __step; } \
+  __GN_OPERATOR_OF(_Tp) _Tp operator __operator(__GN_ARG(_Tp)& __a, int) {              \
+    _Tp __before = __a;                                                                 \
+    __operator __a;                                                                     \
+    return __before;                                                                    \
   }
-#define __GN_UNARY_OPERATORS(_Tp, __negate, __one)                            \
-  __GN_LAZY _Tp operator+(const __GN_ARG(_Tp)& __a) { return __a; }           \
-  __GN_LAZY _Tp operator-(const __GN_ARG(_Tp)& __a) { return __negate(__a); } \
-  __GN_STEP_OPERATORS(_Tp, ++, __a += __one)                                  \
+#define __GN_UNARY_OPERATORS(_Tp, __negate, __one)                                        \
+  __GN_OPERATOR_OF(_Tp) _Tp operator+(const __GN_ARG(_Tp)& __a) { return __a; }           \
+  __GN_OPERATOR_OF(_Tp) _Tp operator-(const __GN_ARG(_Tp)& __a) { return __negate(__a); } \
+  __GN_STEP_OPERATORS(_Tp, ++, __a += __one)                                              \
   __GN_STEP_OPERATORS(_Tp, --, __a -= __one)
 __GN_UNARY_OPERATORS(__GN_H, __hneg, __GN_H(1.0f))
 __GN_UNARY_OPERATORS(__GN_H2, __hneg2, __GN_H2(1.0f, 1.0f))
@@ -113,12 +115,14 @@ __GN_COMPARISON(leu, !(__x > __y))
 __GN_COMPARISON(gtu, !(__x <= __y))
 __GN_COMPARISON(geu, !(__x < __y))
 
-#define __GN_COMPARISON_OPERATOR(__operator, __name)                                               \
-  __GN_LAZY bool operator __operator(const __GN_ARG(__GN_H)& __a, const __GN_ARG(__GN_H)& __b) {   \
-    return __h##__name(__a, __b);                                                                  \
-  }                                                                                                \
-  __GN_LAZY bool operator __operator(const __GN_ARG(__GN_H2)& __a, const __GN_ARG(__GN_H2)& __b) { \
-    return __hb##__name##2(__a, __b);                                                              \
+#define __GN_COMPARISON_OPERATOR(__operator, __name)                                     \
+  __GN_OPERATOR_OF(__GN_H)                                                               \
+  bool operator __operator(const __GN_ARG(__GN_H)& __a, const __GN_ARG(__GN_H)& __b) {   \
+    return __h##__name(__a, __b);                                                        \
+  }                                                                                      \
+  __GN_OPERATOR_OF(__GN_H2)                                                              \
+  bool operator __operator(const __GN_ARG(__GN_H2)& __a, const __GN_ARG(__GN_H2)& __b) { \
+    return __hb##__name##2(__a, __b);                                                    \
   }
 __GN_COMPARISON_OPERATOR(==, eq)
 __GN_COMPARISON_OPERATOR(!=, neu)

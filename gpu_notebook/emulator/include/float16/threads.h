@@ -11,15 +11,15 @@ __GN_SHUFFLE16(__shfl_down_sync, unsigned)
 __GN_SHUFFLE16(__shfl_xor_sync, int)
 
 // The first attempt guesses zero, because a plain read would race with the other threads.
-#define __GN_ATOMIC_ADD16(_Tp, _Bits)                                       \
+#define __GN_ATOMIC_ADD16(_Tp, _Bits, __add)                                \
   __GN_LAZY _Tp atomicAdd(_Tp* __p, __GN_ARG(_Tp) __v) {                    \
     _Bits __seen = 0, __expected;                                           \
     do {                                                                    \
       __expected = __seen;                                                  \
-      _Tp __sum = __GN_BITS(_Tp, __expected) + __v;                         \
+      _Tp __sum = __add(__GN_BITS(_Tp, __expected), __v);                   \
       __seen = atomicCAS((_Bits*)__p, __expected, __GN_BITS(_Bits, __sum)); \
     } while (__seen != __expected);                                         \
     return __GN_BITS(_Tp, __seen);                                          \
   }
-__GN_ATOMIC_ADD16(__GN_H, unsigned short)
-__GN_ATOMIC_ADD16(__GN_H2, unsigned)
+__GN_ATOMIC_ADD16(__GN_H, unsigned short, __hadd)
+__GN_ATOMIC_ADD16(__GN_H2, unsigned, __hadd2)
