@@ -55,6 +55,8 @@ def _about_libraries(error: BaseException | None) -> str | None:
         return _EMULATE if lacks_gpu and not _has_gpu() else None
     if type(error).__module__.startswith("cupy_backends."):
         return "this is the real CuPy, from before `%gpuemulate`: run your imports again."
+    if isinstance(error, RuntimeError) and "not linked with support for cuda" in str(error):
+        return "under emulation, use the classes of `torch.cuda`, such as `torch.cuda.Stream`."
     if missing == "numba":
         return 'install this package with its "numba" extra, or `%pip install numba`.'
     return None

@@ -13,7 +13,7 @@ _Device = torch.device
 
 
 class _LikeDevice(type):
-    """PyTorch's class cannot be changed or derived from. This one equals it, and makes its objects."""
+    """PyTorch's class can have no subclass. This one equals it, and makes its objects."""
 
     @users
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:

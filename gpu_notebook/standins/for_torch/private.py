@@ -12,6 +12,7 @@ import torch.utils.checkpoint
 from gpu_notebook.errors import DeviceError
 
 TESTED_VERSION = "2.13"
+_CAN_SWAP = hasattr(torch.UntypedStorage, "_swap_data_ptr_")  # It came in March 2026.
 
 
 def _lacking(name: str, consequence: str) -> DeviceError:
@@ -58,7 +59,7 @@ def reduced(tensor: torch.Tensor, protocol: int) -> Any:
 
 def swap_memory(storage: torch.UntypedStorage, other: torch.UntypedStorage) -> None:
     """Of two of one size. Every view of a storage follows it, as `set_` could not make them."""
-    if hasattr(storage, "_swap_data_ptr_"):
+    if _CAN_SWAP:
         storage._swap_data_ptr_(other)
     else:
         first, second = _data_pointer(storage), _data_pointer(other)

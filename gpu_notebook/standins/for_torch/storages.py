@@ -7,6 +7,7 @@ something wants its address. So operations cost no copy, and neither do launches
 from __future__ import annotations
 
 import ctypes
+import os
 from collections import defaultdict, deque
 from dataclasses import dataclass
 
@@ -59,6 +60,7 @@ class Block(Finalizer):
 _lock = new_lock()
 _usages: dict[int, Usage] = defaultdict(lambda: Usage(devices.gpu().memory_bytes))
 _freed: deque[tuple[int, int]] = deque()
+_owner: int | None = None  # The process that first had a cuda tensor.
 
 
 def usage(gpu: int) -> Usage:
@@ -97,6 +99,7 @@ def buffer_of(storage: torch.UntypedStorage) -> Buffer | None:
 
 def claim(storage: torch.UntypedStorage, gpu: int, buffer: Buffer | None = None) -> Block:
     """With a buffer, it is another library's memory, which PyTorch does not count."""
+    _check_process()
     if (block := block_of(storage)) is None:
         counted = 0 if buffer else round_up(storage.nbytes(), _BLOCK_BYTES)
         with _lock:
@@ -104,6 +107,16 @@ def claim(storage: torch.UntypedStorage, gpu: int, buffer: Buffer | None = None)
             block = storage._block = Block(gpu, counted)
         block.buffer = buffer
     return block
+
+
+def _check_process() -> None:
+    global _owner
+    process = os.getpid()
+    if (_owner := _owner or process) != process:
+        raise RuntimeError(
+            "Cannot re-initialize CUDA in forked subprocess. Have a DataLoader's workers give CPU "
+            "tensors, or use the 'spawn' start method."
+        )
 
 
 def check_room(gpu: int, nbytes: int) -> Usage:

@@ -3,6 +3,7 @@
 import copy
 import io
 import pickle
+import sys
 import zipfile
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 import torch
 from torch import nn
 from torch.utils.checkpoint import checkpoint
+from torch.utils.flop_counter import FlopCounterMode
 
 CUDA = torch.device("cuda", 0)
 MIXED = "Expected all tensors to be on the same device"
@@ -17,6 +19,11 @@ MIXED = "Expected all tensors to be on the same device"
 
 def ones(*shape, **options):
     return torch.ones(*shape, device="cuda", **options)
+
+
+def saved(value, save=torch.save):
+    save(value, file := io.BytesIO())
+    return io.BytesIO(file.getvalue())
 
 
 @pytest.mark.parametrize(
@@ -54,6 +61,11 @@ def ones(*shape, **options):
         lambda: nn.DataParallel(nn.ReLU(), [0])(torch.ones(2)),
         lambda: nn.utils.rnn.pack_sequence([ones(1), ones(1)], enforce_sorted=False).data,
         lambda: ones(2).to_sparse().to_dense(),
+        lambda: ones(2).half().to(device=None, dtype=torch.float32),
+        lambda: torch.ones(2).to(tensor=ones(1)),
+        lambda: torch.ones(2, device=torch.device(0)),
+        lambda: torch.func.vjp(torch.abs, ones(2))[1](ones(2))[0],
+        lambda: torch.load(saved(torch.ones(2)), map_location=lambda storage, _: storage.cuda(0)),
     ],
 )
 def test_ways_to_a_cuda_tensor(make):
@@ -170,6 +182,29 @@ def test_a_module_moves_back_with_its_gradients():
     assert layer.weight.grad.numpy().tolist() == [[1, 1, 1]] * 2
 
 
+@pytest.mark.parametrize("use_reentrant", [False, True])
+def test_a_checkpoint_repeats_its_dropout(use_reentrant):
+    x, norm = ones(64, 2, requires_grad=True), nn.LazyBatchNorm1d().cuda().eval()
+    norm(x)
+    y = checkpoint(lambda x: nn.functional.dropout(norm(x)), x, use_reentrant=use_reentrant)
+    y.sum().backward()
+    torch.testing.assert_close(x.grad, y.detach())
+
+
+def test_a_subclass_survives_its_moves():
+    class Image(torch.Tensor):
+        pass
+
+    image = torch.ones(2).as_subclass(Image).to("cuda")
+    assert (isinstance(image, Image), image.is_cuda, type(image.cpu())) == (True, True, Image)
+
+
+def test_a_dispatch_mode_sees_the_backward_pass():
+    with FlopCounterMode(display=False) as counter:
+        (ones(2, 3) @ ones(3, 4, requires_grad=True)).relu().sum().backward()
+    assert counter.get_total_flops() == 2 * 2 * 24
+
+
 def test_autograd_hands_over_tensors_on_their_devices():
     seen = []
 
@@ -254,6 +289,8 @@ def test_views_and_growth_survive_giving_out_the_address():
     assert view.data_ptr() == x.__cuda_array_interface__["data"][0] + 4
     view += 1
     assert x.resize_(1000)[:4].tolist() == [2, 3, 3, 3]
+    x.data_ptr()
+    assert torch.add(ones(2000), 1, out=x.resize_(0)).sum() == 4000
     assert not hasattr(torch.ones(1), "__cuda_array_interface__")
 
 
@@ -281,6 +318,28 @@ def test_pinned_memory():
     assert not torch.ones(1).is_pinned()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs fork")
+@pytest.mark.filterwarnings("ignore")
+def test_forked_workers_have_no_gpu():
+    def batches(data):
+        return [
+            *torch.utils.data.DataLoader(data, 2, num_workers=1, multiprocessing_context="fork")
+        ]
+
+    with pytest.raises(RuntimeError, match="CUDA"):
+        batches(ones(2))
+    assert batches(torch.ones(2))[0].tolist() == [1, 1]
+
+
+def test_autocast_rounds_the_factors_and_the_result():
+    a, b = torch.randn(2, 16, 16, device="cuda", generator=torch.Generator("cuda").manual_seed(0))
+    with torch.autocast("cuda"):
+        product = a @ b
+        with pytest.raises(RuntimeError, match="unsafe to autocast"):
+            nn.BCELoss()(ones(1), ones(1))
+    torch.testing.assert_close(product, (a.half().double() @ b.half().double()).half())
+
+
 def test_mixed_precision():
     layer, scaler = nn.Linear(2, 2).cuda(), torch.amp.GradScaler(init_scale=4)
     optimizer, before = torch.optim.SGD(layer.parameters(), 1), layer.bias.detach().clone()
@@ -306,7 +365,7 @@ def test_the_profilers():
 
 
 def shifted(x):
-    return x + torch.ones(2).to(x.dtype) + torch.zeros_like(x, device="cpu")
+    return x + torch.ones(2).to(x.dtype) + torch.zeros_like(x, device=torch.device("cpu"))
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:torch.compile leaves")
@@ -314,6 +373,8 @@ def test_compilers_still_take_cpu_code():
     compiled = torch.compile(shifted, backend="eager", fullgraph=True)
     for function in torch.jit.script(shifted), compiled:
         assert function(torch.ones(2)).tolist() == [2, 2]
+    script = saved(torch.jit.script(nn.Linear(1, 1)), torch.jit.save)
+    assert torch.jit.load(script, map_location="cuda")(ones(1)).is_cuda
     assert pickle.loads(pickle.dumps(torch.zeros))(1).tolist() == [0]
     assert torch.compile(lambda x: x + 1, backend="eager")(ones(1)).is_cuda
 

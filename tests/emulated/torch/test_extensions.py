@@ -206,6 +206,23 @@ def test_other_libraries_share_the_memory(ext):
     assert (own.is_cuda, own.tolist()) == (True, [1, 1])
 
 
+@emulation_only
+def test_a_kernel_follows_a_tensor_that_has_grown(ext):
+    ext.shift(x := numbers(2), 2, 0)
+    with pytest.warns(UserWarning, match="resized"):
+        torch.add(numbers(32), 1, out=x)
+    ext.shift(x, 32, 0)
+    assert torch.equal(x, numbers(32) + 2)
+
+
+@emulation_only
+def test_sharing_in_releases_that_cannot_swap_storages(ext, monkeypatch):
+    monkeypatch.setattr("gpu_notebook.standins.for_torch.private._CAN_SWAP", False)
+    view = (x := numbers(4))[1:]
+    ext.shift(view, 3, 0)
+    assert x.tolist() == [0, 2, 3, 4]
+
+
 def test_load_inline():
     cuda = """
     __global__ void fill_kernel(int* x) { x[threadIdx.x] = VALUE; }
@@ -214,11 +231,37 @@ def test_load_inline():
       fill_kernel<<<1, n>>>(x.data_ptr<int>());
       return x;
     }"""
-    flags = ["-DVALUE=7 -Xptxas -O3", "-U__CUDA_NO_HALF_OPERATORS__"]
+    flags = ["-DVALUE=7 -Xptxas -O3", "-U__CUDA_NO_HALF_CONVERSIONS__"]
     made = load_inline(
         "inline", "torch::Tensor fill(int);", cuda, functions="fill", extra_cuda_cflags=flags
     )
     assert repr(made.fill(2)) == "tensor([7, 7], device='cuda:0', dtype=torch.int32)"
+
+
+HALVES = "__global__ void square(half* x) { x[0] = x[0] * x[0]; }"
+
+
+def test_half_has_no_operators():
+    with pytest.raises(RuntimeError, match=r"operator ?\"?\*"):
+        load_inline("halves", "", "#include <cuda_fp16.h>\n" + HALVES, functions=[])
+
+
+@pytest.mark.slow
+def test_an_option_gives_half_its_operators():
+    cuda = f"""#include <cuda_fp16.h>
+    {HALVES}
+    void run(torch::Tensor x) {{ square<<<1, 1>>>((half*)x.data_ptr()); }}"""
+    flags = ["-U__CUDA_NO_HALF_OPERATORS__"]
+    made = load_inline(
+        "halves", "void run(torch::Tensor);", cuda, functions="run", extra_cuda_cflags=flags
+    )
+    made.run(x := torch.tensor([3.0], dtype=torch.half, device="cuda"))
+    assert x.item() == 9
+
+
+def test_a_module_is_defined_once():
+    with pytest.raises(RuntimeError, match="Error building extension 'twice'"):
+        load_inline("twice", "", "PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {}", functions=[])
 
 
 @emulation_only
