@@ -165,6 +165,11 @@ def test_a_missing_numba_gets_the_name_of_its_extra(notebook):
     assert 'Hint: install this package with its "numba" extra' in notebook.run(cell)[1]
 
 
+def test_a_class_of_pytorchs_that_needs_its_cuda_build_gets_a_hint(notebook):
+    cell = "raise RuntimeError('PyTorch is not linked with support for cuda devices')"
+    assert "use the classes of `torch.cuda`" in notebook.run(cell)[1]
+
+
 @needs_sh
 def test_colabs_ways_to_call_nvcc(notebook):
     notebook.run(f"%%cuda --name hello.cu\n{HELLO}")

@@ -42,6 +42,10 @@ def _to(tensor: torch.Tensor, *args: Any, **options: Any) -> torch.Tensor:
     return tensor.to(*others, **options, **flags)
 
 
+def _key(indices: list[Any]) -> tuple[Any, ...]:
+    return tuple(... if isinstance(each, str) and each == "..." else each for each in indices)
+
+
 def _swap_grad_mode(is_enabled: bool) -> bool:
     before: bool = torch.is_grad_enabled()
     torch.set_grad_enabled(is_enabled)
@@ -53,8 +57,8 @@ _OWN: dict[str, Callable[..., Any]] = {
     "toType": _to,
     "slice": lambda *args: torch.ops.aten.slice.Tensor(*args),
     "grad": lambda tensor: tensor.grad,
-    "index": lambda tensor, indices: tensor[tuple(indices)],
-    "index_put_": lambda tensor, indices, value: tensor.__setitem__(tuple(indices), value),
+    "index": lambda tensor, indices: tensor[_key(indices)],
+    "index_put_": lambda tensor, indices, value: tensor.__setitem__(_key(indices), value),
     "warn": lambda text: warn_user(text, UserWarning),
     "swap_grad_mode": _swap_grad_mode,
 }

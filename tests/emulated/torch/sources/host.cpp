@@ -27,7 +27,7 @@ std::vector<torch::Tensor> operations(torch::Tensor x) {
       x.to(torch::kCPU, torch::kInt64),
       torch::full({}, 2.5, torch::dtype(torch::kF64)),
       torch::arange(1, 4, x.options()).to(x),
-      x.index({Ellipsis, 1}),
+      x.index({Ellipsis, 1}).index({"..."}),
       torch::softmax(x, -1) > 0.3,
       std::get<0>(x.sort(true, 1, true)),
       x.var({1}, c10::Scalar(0), true),
