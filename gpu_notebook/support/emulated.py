@@ -22,7 +22,7 @@ MAX_COUNT = 16
 
 def replaces_libraries() -> bool:
     """Whether `import cupy` gives the stand-in. `standins/imports.py` has the hook."""
-    return hasattr(sys, "gpu_notebook_emulates")
+    return "gpu_notebook_emulates" in sys.__dict__  # A failing `hasattr` takes a microsecond.
 
 
 def gpu() -> gpus.Gpu:
