@@ -119,7 +119,7 @@ def test_users_kernels_as_on_a_gpu(opencl, times_events, capsys):
     device = type(opencl)("opencl", opencl.adapter._replace(kind="integrated"))
     device.queue.times_events = times_events
     source = 'kernel void k(global int* x) { printf("%d\\n", x[0] += 2); }'
-    program, signatures = OpenClUnit(device, Settings(source)).compile()
+    program, signatures, _ = OpenClUnit(device, Settings(source)).compile()
     buffer, found = device.allocate(2048), np.arange(512, dtype=np.int32)
     device.upload(buffer, found)
     shape, part = LaunchShape((1, 1, 1), (1, 1, 1), 0), device.part(buffer, 1024, 1028)

@@ -65,7 +65,7 @@ KERNEL(maximum_by_choice, 2, 64) {
 
 KERNEL(float_maximum, 2, 64) {
   *x = fmaxf(*x, i);  // SWAP_LOOP
-}  // LOST, SWAP_LOOP
+}  // LOST, SWAP_LOOP atomicMax
 
 KERNEL(sum_of_squares, 2, 64) {
   *x += 0.5 * a[i] * a[i];  // ATOMIC
