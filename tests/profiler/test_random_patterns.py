@@ -75,8 +75,9 @@ def test_counts_equal_the_models(seeds, spins):
         loop = np.sum([parts(lasts > n, lasts >= n) for n in range(ROUNDS + 1)], axis=0)
         skip = np.sum([parts(wanted[n] < 0, lasts > n) for n in range(ROUNDS)], axis=0)
         for text, expected in ("for (", loop), ("continue", skip):
-            found = lines[line_of(SOURCE, text)]
-            assert [found.branches, found.divergent_branches] == list(expected), seed
+            found = lines.get(line_of(SOURCE, text))  # None if no thread came so far.
+            counts = [found.branches, found.divergent_branches] if found else [0, 0]
+            assert counts == list(expected), seed
         rows = np.concatenate([np.where(lasts > n, wanted[n], -1) for n in range(ROUNDS)])
         rows = rows[(rows >= 0).any(1)]
         for name, width in TYPES.items():

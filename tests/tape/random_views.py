@@ -14,6 +14,7 @@ import numpy as np
 import gpu_notebook as gn
 from tests.tape.oracle import torch
 
+MAX_PRODUCT = 1 << 20  # In elements. A product of products could fill the memory.
 LENGTHS = [1, 2, 3, 4, 6, 17]
 TOLERANCE = 2e-3
 
@@ -107,7 +108,7 @@ class Program:
         return self.library.result(self.choices.choice(options)()), True
 
     def make_product(self, x, _):
-        if x.ndim >= 2:
+        if x.ndim >= 2 and math.prod(x.shape[:-1]) * x.shape[-2] <= MAX_PRODUCT:
             return self.library.result(x @ x.swapaxes(-1, -2) / 8), True
 
     def make_slice(self, x, writable):
