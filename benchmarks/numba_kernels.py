@@ -1,6 +1,7 @@
 """The kernels in `kernels/`, as a user of Numba would write them.
 
 Sums start as `float32(0)`, since with `0.0` Numba would add in float64, which C++ does not.
+Numba's simulator runs them too, and needs `cuda` to be a global of their module.
 """
 
 import math

@@ -14,11 +14,11 @@ def contender(work: Workload) -> Contender:
     try:
         from numba import cuda
 
-        from benchmarks.peers import simulator_kernels
+        from benchmarks import numba_kernels
     except ImportError:
         raise MissingPeer("pip install numba") from None
 
-    kernel = cuda.jit(getattr(simulator_kernels, work.kernel))
+    kernel = cuda.jit(getattr(numba_kernels, work.kernel))
     arrays = [cuda.to_device(array.copy()) for array in work.arrays]
 
     def run() -> None:

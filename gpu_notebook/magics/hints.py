@@ -48,9 +48,11 @@ def after_cell(result: Any) -> None:
 
 
 def _about_libraries(error: BaseException | None) -> str | None:
+    if error is None:
+        return None
     missing = error.name if isinstance(error, ModuleNotFoundError) else None
     if not emulation.is_on():
-        said = f"{type(error).__name__}: {error}" if error else ""
+        said = f"{type(error).__name__}: {error}"
         lacks_gpu = missing in (*imports.REPLACED, "cuda", "cuda.core") or _NO_GPU.search(said)
         return _EMULATE if lacks_gpu and not _has_gpu() else None
     if type(error).__module__.startswith("cupy_backends."):

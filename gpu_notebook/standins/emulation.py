@@ -48,10 +48,10 @@ def emulate(
     do nvcc4jupyter's magics, CuPy, `numba.cuda`, PyCUDA and PyTorch's `cuda`. If a real GPU works
     here, nothing changes unless `force` is true. It prints a line that says which.
 
-    `gpu` names the model, such as "A100", and `gpus` is how many of them a program sees.
-    With `check=True` the checker sees all of every launch and raises, with
-    False it sees none, and with "sample", as at first, it tries the first launches and warns. That
-    holds for the kernels of every library, even those that are compiled already.
+    `gpu` names the model, such as "A100", and `gpus` is how many of them a program sees. With
+    `check=True` the checker sees all of every launch and raises, with False it sees none, and with
+    "sample", as at first, it tries the first launches and warns. That holds for the kernels of
+    every library, even those that are compiled already.
     """
     print(start(force, gpu, gpus, check))
     ipython = sys.modules.get("IPython")

@@ -32,11 +32,6 @@ class _Part(NamedTuple):
 def poison(buffer: Buffer) -> None:
     """Fill new memory with a NaN that the checker knows, so that any writer can clear the mark."""
     buffer.owner[: buffer.nbytes // 4 * 4].view("uint32")[:] = abi.POISON
-    expect_poison(buffer)
-
-
-def expect_poison(buffer: Buffer) -> None:
-    """For memory that was filled in that way when it was new."""
     _poisoned[buffer] = None
 
 

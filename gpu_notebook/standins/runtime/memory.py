@@ -138,10 +138,7 @@ def is_elsewhere(array: NDArray[Any]) -> bool:
 def buffer_of(array: NDArray[Any]) -> Buffer:
     """For a launch: the bytes from a view's lowest element to its highest."""
     start, end = np.lib.array_utils.byte_bounds(array)
-    buffer = Buffer(start, end - start, over(start, (end - start,), np.uint8, array))
-    if (block := block_of(array)) and block.is_poisoned:
-        checking.expect_poison(buffer)
-    return buffer
+    return Buffer(start, end - start, over(start, (end - start,), np.uint8, array))
 
 
 class _Foreign(SimpleNamespace):
