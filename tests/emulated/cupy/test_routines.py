@@ -236,3 +236,10 @@ def test_messages_name_the_cause():
         cp.lib.stride_tricks.as_strided(cp.ones(4), (1000,), (8,))
     with pytest.raises(NotImplementedError, match=r"cupy\.testing\.for_all_dtypes is not avail"):
         _ = cp.testing.for_all_dtypes
+
+
+def test_a_quantile_tells_an_infinity_from_a_nan():
+    rows = cp.array([[1, np.inf, np.nan], [np.inf, 2, np.inf], [np.nan, np.nan, 3]])
+    wanted = np.sort(rows.get(), axis=1).T
+    np.testing.assert_array_equal(cp.quantile(rows, [0, 0.5, 1], 1, method="lower").get(), wanted)
+    assert cp.percentile(rows[0], 50, method="higher").get() == np.inf

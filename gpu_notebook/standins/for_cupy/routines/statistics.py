@@ -116,10 +116,13 @@ def _quantile(
     # CuPy sorts NaN last and counts it as a value, where NumPy's whole result is NaN.
     has_nan = a.dtype.kind == "f" and a.size and np.isnan(a.min())
     if has_nan:
-        a = np.where(np.isnan(a), np.inf, a)
+        is_nan = np.isnan(a)
+        a = np.where(is_nan, np.inf, a)
     made = np.asarray(function(a, q, axis, out, overwrite, method, keepdims))
     if has_nan:
-        made[made == np.inf] = np.nan
+        # The flags sort as the NaNs do, which tells those from true infinities.
+        share = function(is_nan.astype(np.float64), q, axis, None, False, method, keepdims)
+        made[share > 0] = np.nan
     return made
 
 
