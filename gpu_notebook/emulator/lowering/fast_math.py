@@ -13,6 +13,7 @@ from gpu_notebook.emulator import options
 from gpu_notebook.emulator.ir import nodes, ops
 from gpu_notebook.emulator.ir.nodes import Constant, Function, Instruction, Value
 from gpu_notebook.emulator.lowering.builder import Builder
+from gpu_notebook.emulator.optimising.fusion import fusable_products
 from gpu_notebook.emulator.types import DOUBLE, FLOAT, I32, double_bits, double_from
 
 _SMALLEST_NORMAL = 2.0**-126
@@ -95,7 +96,7 @@ def flush_subnormals(kernel: nodes.Kernel) -> None:
     """
     at_each_step = _has_doubles(kernel)
     for function in kernel.functions:
-        fused, normal = _fused_products(function), _never_subnormal(function)
+        fused, normal = fusable_products(function), _never_subnormal(function)
         results: dict[Instruction, Value] = {}
         for builder, value in _rebuilt(function):
             is_left_to_cpu = not at_each_step and _name(value) in _CPU_FLUSHES
@@ -147,17 +148,6 @@ def _may_underflow(value: Instruction) -> bool:
     terms = value.operands if name in ("fadd", "fsub") else value.operands[2:]
     sizes = (abs(double_from(term.bits)) for term in terms if isinstance(term, Constant))
     return not any(size >= _LARGE_TERM for size in sizes)
-
-
-def _fused_products(function: Function) -> set[Instruction]:
-    def may_fuse(value: Value, *opcodes: str) -> bool:
-        return isinstance(value, ops.Arithmetic) and value.may_fuse and value.opcode in opcodes
-
-    products = {value for value in function.instructions() if may_fuse(value, "fmul")}
-    for user in function.instructions():
-        if not may_fuse(user, "fadd", "fsub"):
-            products.difference_update(user.operands)
-    return products
 
 
 def _never_subnormal(function: Function) -> set[Value]:

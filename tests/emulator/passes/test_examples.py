@@ -13,6 +13,7 @@ from gpu_notebook.emulator.lowering import kernel, numbers
 from gpu_notebook.emulator.lowering import simplify as simplify_module
 from gpu_notebook.emulator.lowering.simplify import simplify
 from gpu_notebook.emulator.modes import CHECK, PROFILE
+from gpu_notebook.emulator.optimising.fusion import fuse_multiply_adds
 from gpu_notebook.emulator.profiler import branches, flops, requests
 from gpu_notebook.emulator.unset.tracking import track_unset
 from tests.emulator.passes.kernels import FOR_LOCKSTEP, analysed, rows, text, unit_of
@@ -24,6 +25,7 @@ PIPELINES = [
     FOR_LOCKSTEP[:3],
     FOR_LOCKSTEP,
     (simplify, numbers.use_libm),
+    (simplify, fuse_multiply_adds),
     (simplify, pauses.add_pauses),
     (simplify, assign_roles),
     (simplify, note_origins),
