@@ -13,6 +13,7 @@ import pytest
 
 import gpu_notebook as gn
 from gpu_notebook.backends import selection
+from gpu_notebook.backends.cpu import tuning
 from gpu_notebook.frontends.cuda.unit import UFUNC_SCOPE
 from gpu_notebook.toolchain.source import Source
 from tests import manual
@@ -23,6 +24,10 @@ NVRTC_ARCHITECTURE = 90
 PORTABLE = ("opencl", "webgpu")
 collect_ignore = [] if os.name == "nt" else ["backends/test_streams.py"]
 CUDA = pytest.param("cuda", marks=pytest.mark.cuda)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--tuned", action="store_true", help="give every launch on cpu a tuned build")
 
 
 def pytest_configure(config):
@@ -37,6 +42,8 @@ def pytest_configure(config):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     # Each test thus shows that the default check is silent on its right kernels.
     config.addinivalue_line("filterwarnings", "error::gpu_notebook.KernelWarning")
+    if config.getoption("tuned"):
+        _tune_at_once(environment)
     config.add_cleanup(cache.cleanup)
     config.add_cleanup(environment.undo)
 
@@ -120,6 +127,17 @@ def engine(request, monkeypatch):
 def cpu():
     with gn.use("cpu"):
         yield
+
+
+@pytest.fixture
+def tuned(monkeypatch):
+    """Every launch on cpu has a tuned build, however small it is."""
+    _tune_at_once(monkeypatch)
+
+
+def _tune_at_once(patch):
+    patch.setattr(tuning, "SECONDS", 0)
+    patch.setattr(tuning, "BUILD_SECONDS", 0)
 
 
 @pytest.fixture(scope="session")

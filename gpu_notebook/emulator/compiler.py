@@ -18,6 +18,7 @@ from gpu_notebook.emulator import cccl
 from gpu_notebook.emulator.analysis import lockstep, look_back, loops
 from gpu_notebook.emulator.analysis.delays import number_delays
 from gpu_notebook.emulator.analysis.divergence import Divergence, Gang
+from gpu_notebook.emulator.analysis.effort import Effort
 from gpu_notebook.emulator.analysis.exchanges import split_exchanges
 from gpu_notebook.emulator.analysis.pauses import add_pauses
 from gpu_notebook.emulator.emission.flushing import with_flushing
@@ -56,10 +57,11 @@ class Compiled:
     max_threads: int | None
     static_shared_bytes: int
     has_stack: bool
+    effort: Effort
 
 
 def compile_kernel(unit: Unit, symbol: str, target: clang.Target, mode: Mode) -> Compiled:
-    title = f"{function_name(symbol)} ({mode.name})"
+    title = f"{function_name(symbol)} ({'tuned' if mode.block else mode.name})"
     debugging.dump(f"{title}: clang's LLVM IR", lambda: unit.text_of(symbol))
     kernel = lower_kernel(unit, symbol)
     _inspect(kernel, title, "after lowering")
@@ -73,6 +75,8 @@ def compile_kernel(unit: Unit, symbol: str, target: clang.Target, mode: Mode) ->
     regions = sorted(kernel.regions, key=lambda region: region.space not in nodes.SHARED_SPACES)
     has_meetings = bool(_meetings(kernel.entry))
     tables = Tables([None, *regions], has_meetings=has_meetings, is_checked=mode.is_checked)
+    kernel.block, tables.is_tuned = mode.block, bool(mode.block)
+    effort = Effort(kernel.entry, loops.find_loops(kernel.entry))
     _run(kernel, title, number_delays, *mode.passes)
     if target.architecture == "x86_64" and not target.has("fma"):
         _run(kernel, title, use_libm)
@@ -95,6 +99,7 @@ def compile_kernel(unit: Unit, symbol: str, target: clang.Target, mode: Mode) ->
         kernel.max_threads,
         shared_bytes,
         has_stack=bool(kernel.callees),
+        effort=effort,
     )
 
 

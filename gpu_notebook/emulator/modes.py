@@ -9,6 +9,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable, Sequence
 
+from gpu_notebook.cpu_runtime.abi import WARP
 from gpu_notebook.emulator.checker.accesses import assign_roles
 from gpu_notebook.emulator.checker.budget import spend_steps
 from gpu_notebook.emulator.checker.origins import note_origins
@@ -21,6 +22,7 @@ from gpu_notebook.emulator.lowering.loop_structs import hold_structs
 from gpu_notebook.emulator.profiler.calls import inline_calls
 from gpu_notebook.emulator.profiler.requests import add_probes, add_steps
 from gpu_notebook.emulator.profiler.unit import ProfiledUnit
+from gpu_notebook.emulator.threads.block_size import fix_block_size
 from gpu_notebook.support.memo import Memo
 from gpu_notebook.toolchain.source import Source
 
@@ -36,6 +38,11 @@ class Mode:
     is_checked: bool = False  # Threads go one at a time, and the checker sees each access.
     any_block: bool = False  # Else code that uses warps needs rows that are whole warps.
     is_optimised: bool = True
+    block: tuple[int, int, int] | None = None  # A tuned build serves only blocks of this shape.
+
+    def tuned(self, block: tuple[int, int, int]) -> Mode:
+        passes = *self.passes, *TUNING
+        return dataclasses.replace(self, passes=passes, any_block=block[0] % WARP > 0, block=block)
 
     def for_any_block(self) -> Mode:
         return dataclasses.replace(self, any_block=True)
@@ -80,6 +87,7 @@ def _for_profiling(units: Units) -> Unit:
     return units.profiled_kind(units.source)
 
 
+TUNING: tuple[Pass, ...] = (fix_block_size,)
 RUN = Mode("run", _for_running, passes=(hold_structs,))
 CHECK = Mode(
     "check",

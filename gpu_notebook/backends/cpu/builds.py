@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from gpu_notebook.backends.cpu.sampling import Trials
+from gpu_notebook.backends.cpu.tuning import Tuning
 from gpu_notebook.backends.interface import LaunchShape
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.cpu_runtime.worker import Loaded, Worker
@@ -42,6 +43,7 @@ class Builds:
         self._compile, self.mode = compile, modes.default_mode(source)
         self._builds: dict[Mode, Build] = {}
         self.trials = Trials() if source.check is None else None
+        self.tuning = Tuning()
         self.warned: set[str] = set()
         with build_pool(1) as pool:
             if self.trials and not debugging.is_on():  # Their dumps would be mixed up.
@@ -55,6 +57,9 @@ class Builds:
         if shape.block[0] % abi.WARP and (build is None or build.compiled.gang.is_always_full):
             mode = mode.for_any_block()
         return self._get(mode)
+
+    def tuned(self, shape: LaunchShape) -> Build:
+        return self._get(modes.RUN.tuned(shape.block))
 
     def forget_trials(self) -> None:
         """The next launch is tried as if it were the first."""

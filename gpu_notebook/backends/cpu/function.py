@@ -17,6 +17,7 @@ from gpu_notebook.backends.cpu import (
     output,
     scratch,
     trials,
+    tuning,
 )
 from gpu_notebook.backends.cpu.builds import Build, Builds
 from gpu_notebook.backends.cpu.children import Family
@@ -135,10 +136,11 @@ class CpuLaunch:
     _is_in_family = False
 
     def __init__(self, function: CpuFunction, build: Build, shape: LaunchShape) -> None:
-        self._function, self._shape, self._packed = function, shape, function.pack(build, shape)
-        self.tables = build.compiled.tables
-        name, source = function.signature.name, function.source
-        self._watch = Watch(name, source, build.compiled, shape, function.warned)
+        self._function, self._shape = function, shape
+        self._use(build)
+        tables = self.tables
+        is_final = tables.is_checked or tables.probes or abi.Service.ISSUE in tables.services
+        self._first = None if is_final else build.compiled  # Until a tuned build takes its place.
         self.seconds = 0.0
         self._builds = function.builds
         self._satisfied: Trials | None = None  # The kernel's trials, once they cover this shape.
@@ -153,6 +155,8 @@ class CpuLaunch:
             is_checked or machine.check is False
         ):
             self._try_if_due(arguments)
+        if (first := self._first) and not counter:
+            self._tune_if_due(tuning.expected_seconds(first, self._shape, arguments))
         if machine.unwritten.partial:
             self._note_writes(arguments)
         with machine.lock:
@@ -177,6 +181,9 @@ class CpuLaunch:
                     machine.show(output.take(worker.mailbox))
             if worker.mailbox.failed or is_checked:
                 self._report(worker, arguments, fields)
+        if self._first and not counter:
+            self._builds.tuning.spend(self._shape.block, self.seconds)
+            self._tune_if_due()
 
     def image(self, arguments: Sequence[Argument]) -> Image | None:
         """What another process may put in the mailbox, if nothing else is to be done around it."""
@@ -184,7 +191,7 @@ class CpuLaunch:
         is_plain = not (tables.is_checked or tables.services or self._packed.may_spin)
         may_use_heap = tables.follows_pointers and machine.device_heap.buffer
         is_tried = self._satisfied is self._builds.trials
-        if not is_plain or may_use_heap or tables.prints or not is_tried:
+        if not is_plain or may_use_heap or tables.prints or not is_tried or self._first:
             return None
         with machine.lock:
             return self._packed.image(machine.worker(), arguments)
@@ -225,6 +232,23 @@ class CpuLaunch:
                     return trials.footprint(machine, packed, arguments, wanted)
             except WorkerDied as death:
                 raise self._crash(death) from None
+
+    def _use(self, build: Build) -> None:
+        function, compiled = self._function, build.compiled
+        name, source = function.signature.name, function.source
+        watch = Watch(name, source, compiled, self._shape, function.warned)
+        packed = function.pack(build, self._shape)
+        self._packed, self.tables, self._watch = packed, compiled.tables, watch
+
+    def _tune_if_due(self, expected: float = 0) -> None:
+        machine = self._function.machine
+        if self._builds.tuning.is_due(self._shape.block, expected):
+            with machine.preparing():
+                build = self._builds.tuned(self._shape)
+                with machine.lock:
+                    build.addresses(machine.worker())
+                    self._use(build)
+                    self._first = None
 
     def _needs_checker(self) -> bool:
         """Whether it is asked for, though this code was built without."""

@@ -54,6 +54,7 @@ class Tables:
     keeps_gangs: bool = False  # Whether all of a block's gangs are under way at once.
     has_meetings: bool = False  # Whether it has a barrier or a warp operation.
     wants_cooperation: bool = False  # Whether it synchronises the grid, or asks if it may.
+    is_tuned: bool = False  # Whether faster code is worth a longer build.
     is_checked: bool = False
     has_fences: bool = False  # These two are only for a checked kernel.
     functions: list[Function] = field(default_factory=list)  # The kernel comes first.

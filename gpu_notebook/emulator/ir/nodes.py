@@ -246,6 +246,7 @@ class Kernel:
     parameter_offsets: list[int]
     parameter_bytes: int
     max_threads: int | None
+    block: tuple[int, int, int] | None = None  # In a tuned build, the shape of its blocks.
 
     @property
     def functions(self) -> list[Function]:

@@ -23,8 +23,9 @@ def unit_of(body, mode=RUN, before=""):
     return Units(source, frontend.emit_ir(source)[0]).of(mode)
 
 
-def lowered(body, *passes, mode=RUN, before=""):
+def lowered(body, *passes, mode=RUN, before="", block=(64, 1, 1)):
     kernel = lower_kernel(unit_of(body, mode, before), "k")
+    kernel.block = block
     for run_pass in passes:
         run_pass(kernel)
         verify(kernel.entry, f"after {run_pass.__name__}")

@@ -1,0 +1,1 @@
+"""How a tuned build puts a launch's threads in the lanes of vectors."""
