@@ -62,10 +62,10 @@ def _spell(
     typed = [f"{spell(old.type)} {name}" for old, name in zip(value.operands, names, strict=True)]
     pair = ", ".join([typed[0], *names[1:]])
     match value:
-        case ops.Arithmetic(opcode, may_fuse):
-            return f"{opcode} {'contract' if may_fuse else ''} {pair}"
+        case ops.Arithmetic(opcode):
+            return f"{opcode} {pair}"
         case ops.Offset():
-            return f"add  {pair}"
+            return f"add {pair}"
         case ops.Compare(predicate):
             return f"{'fcmp' if value.operands[0].type.is_float else 'icmp'} {predicate} {pair}"
         case ops.Cast(opcode):
