@@ -8,14 +8,14 @@ from gpu_notebook.cpu_runtime.abi import Wait
 from gpu_notebook.emulator.analysis.divergence import Divergence
 from gpu_notebook.emulator.analysis.loops import Loop
 from gpu_notebook.emulator.analysis.shapes import Kind
-from gpu_notebook.emulator.emission import exchanges
-from gpu_notebook.emulator.emission.accesses import Accesses
+from gpu_notebook.emulator.emission import accesses, exchanges
 from gpu_notebook.emulator.emission.arithmetic import compute
 from gpu_notebook.emulator.emission.effects import Effects
 from gpu_notebook.emulator.emission.guesses import compute_varying
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors
 from gpu_notebook.emulator.emission.places import Places
 from gpu_notebook.emulator.emission.shuffles import Shuffles
+from gpu_notebook.emulator.emission.sites import Memory
 from gpu_notebook.emulator.emission.tables import Tables
 from gpu_notebook.emulator.emission.values import Slot, Values
 from gpu_notebook.emulator.emission.wide import WideAccesses
@@ -39,9 +39,9 @@ class Blocks:
         self.places = Places(self.writer, facts, tables, facts.function is functions[0])
         self.values = Values(self.vectors, facts, self.places)
         self.effects = Effects(self.vectors, tables, functions)
-        self.accesses = Accesses(self.vectors, facts, self.places, tables, target)
+        self.memory = Memory(self.vectors, facts, self.places, tables, target)
         shuffles = Shuffles(self.writer.value)
-        self.wide = WideAccesses(self.accesses, shuffles)
+        self.wide = WideAccesses(self.memory, shuffles)
         self.exchanges = exchanges.Exchanges(self.vectors, shuffles, self.effects.fail)
         self._word = self.vectors.mask_type
         self.active: Slot = self._word, self.writer.slot(self._word)
@@ -129,9 +129,10 @@ class Blocks:
             result = compute_varying(self.vectors, value, operands, mask)
         elif isinstance(value, ops.Pure):
             result = compute(self.vectors, value, shape, operands)
+        elif isinstance(value, ops.Access) and value in self.wide.runs:
+            result = self.wide.emit(value, operands, mask)
         elif isinstance(value, ops.Access):
-            emitter = self.wide if value in self.wide.runs else self.accesses
-            result = emitter.emit(value, operands, mask)
+            result = accesses.emit(self.memory, value, operands, mask)
         elif isinstance(value, exchanges.OPERATIONS):
             result = self.exchanges.emit(value, operands, mask)
         elif isinstance(value, ops.Keep):

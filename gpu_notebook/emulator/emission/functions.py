@@ -39,7 +39,7 @@ def emit_library(all_facts: list[Divergence], tables: Tables, target: Target) ->
     lines = [f'target triple = "{target.triple}"', METADATA, "@lock = internal global i32 0"]
     for facts in all_facts:
         blocks = Blocks(facts, functions, tables, target)
-        blocks.accesses.notes_changes = spins
+        blocks.memory.notes_changes = spins
         blocks.writer.start("%start")
         if facts.function is not functions[0]:
             header = f"internal {_callee(blocks, functions)}"
@@ -50,8 +50,8 @@ def emit_library(all_facts: list[Divergence], tables: Tables, target: Target) ->
             _Lockstep(blocks).emit()
             header = f"{export}void @gn_kernel(ptr %context)"
         lines += [f"define {header} {ATTRIBUTES} {{", "entry:", *blocks.writer.prologue]
-        lines += ["br label %start", *blocks.writer.body, "}", *blocks.accesses.constants]
-        lines += [*blocks.exchanges.definitions, *blocks.wide.definitions.values()]
+        lines += ["br label %start", *blocks.writer.body, "}"]
+        lines += [*blocks.exchanges.definitions, *blocks.memory.definitions.values()]
     return "\n".join(lines)
 
 

@@ -11,13 +11,14 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeGuard
 
-from gpu_notebook.emulator.analysis.alignment import WIDEST_ACCESS
+from gpu_notebook.emulator.analysis.alignment import NO_DEMAND, WIDEST_ACCESS
 from gpu_notebook.emulator.analysis.divergence import Divergence
 from gpu_notebook.emulator.analysis.pointers import split_offset
-from gpu_notebook.emulator.emission.accesses import Accesses, is_scattered
 from gpu_notebook.emulator.emission.lanes import Lanes, varying
+from gpu_notebook.emulator.emission.moves import is_scattered
 from gpu_notebook.emulator.emission.places import CACHE_LINE_BYTES
 from gpu_notebook.emulator.emission.shuffles import Shuffles, Vector
+from gpu_notebook.emulator.emission.sites import AccessSite, Memory
 from gpu_notebook.emulator.emission.writer import ATTRIBUTES, Writer
 from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.ir.nodes import Instruction, Space
@@ -28,13 +29,12 @@ _Body = Callable[[Writer, list[str], str, int], None]
 
 
 class WideAccesses:
-    def __init__(self, accesses: Accesses, shuffles: Shuffles) -> None:
-        self._accesses, self._shuffles = accesses, shuffles
-        self._vectors, self._writer = accesses.vectors, accesses.vectors.writer
-        self.runs = {piece: run for run in _runs(accesses.facts) for piece in run}
+    def __init__(self, memory: Memory, shuffles: Shuffles) -> None:
+        self._memory, self._shuffles = memory, shuffles
+        self._vectors, self._writer = memory.vectors, memory.vectors.writer
+        self.runs = {piece: run for run in _runs(memory.facts) for piece in run}
         self._operands: dict[Instruction, list[Lanes]] = {}
         self._loaded: dict[Instruction, Lanes] = {}
-        self.definitions: dict[str, str] = {}
 
     def emit(self, piece: ops.Access, operands: list[Lanes], mask: str) -> Lanes | None:
         """A load happens at the first piece, and a store at the last."""
@@ -68,10 +68,26 @@ class WideAccesses:
         self._writer.store(f"<{len(order)} x {type}>", whole, self._buffer)
         self._move(run, mask, _scatter)
 
+    def _check(self, run: list[ops.Access], addresses: str, mask: str) -> None:
+        """The runtime sees the pieces if there is any doubt."""
+        memory, vectors, writer, size = self._memory, self._vectors, self._writer, run[0].type.size
+        first = AccessSite(memory, run[0], [varying(I64, addresses)], mask)
+        low_bits = max(memory.demands.get(piece, NO_DEMAND).low_bits for piece in run)
+        fine, doubtful = writer.name("l"), writer.name("l")
+        writer.branch(first.all_fit(len(run) * size, low_bits), fine, doubtful, likely=True)
+        writer.start(doubtful)
+        first.call_runtime("gather")
+        for number, piece in enumerate(run[1:], 1):
+            step = vectors.splat(I64, str(number * size))
+            moved = writer.value(f"add {vectors.type(I64)} {addresses}, {step}")
+            AccessSite(memory, piece, [varying(I64, moved)], mask).call_runtime("gather")
+        writer.jump(fine)
+        writer.start(fine)
+
     def _move(self, run: list[ops.Access], mask: str, body: _Body) -> None:
         writer, vectors, size = self._writer, self._vectors, len(run) * run[0].type.size
         addresses = vectors.full(self._operands[run[0]][0])
-        self._accesses.check_run(run, addresses, mask)
+        self._check(run, addresses, mask)
         end = writer.value(
             f"getelementptr i8, ptr {self._buffer}, i64 {vectors.count * WIDEST_ACCESS}"
         )
@@ -79,7 +95,7 @@ class WideAccesses:
         addresses = vectors.blend(mask, vectors.type(I64), addresses, spare)
         vectors.hand_over(["offsets"], [varying(I64, addresses)])
         name = f"@{body.__name__}{size}"
-        self.definitions[name] = _function(name, body, vectors.count, size)
+        self._memory.definitions[name] = _function(name, body, vectors.count, size)
         writer.do(f"call void {name}(ptr {writer.field('offsets')}, ptr {self._buffer})")
 
 
