@@ -37,6 +37,7 @@ from gpu_notebook.emulator.lowering.simplify import simplify
 from gpu_notebook.emulator.lowering.spaces import trace_shared_addresses
 from gpu_notebook.emulator.lowering.tiles import widen_halves_by_bits
 from gpu_notebook.emulator.modes import Mode, Pass
+from gpu_notebook.emulator.optimising.fusion import fuse_multiply_adds
 from gpu_notebook.emulator.unset.tracking import track_unset
 from gpu_notebook.support import debugging, gpus
 from gpu_notebook.toolchain import clang
@@ -77,8 +78,11 @@ def compile_kernel(unit: Unit, symbol: str, target: clang.Target, mode: Mode) ->
     tables = Tables([None, *regions], has_meetings=has_meetings, is_checked=mode.is_checked)
     kernel.block, tables.is_tuned = mode.block, bool(mode.block)
     effort = Effort(kernel.entry, loops.find_loops(kernel.entry))
+    has_fma = target.architecture != "x86_64" or target.has("fma")
+    if has_fma:
+        _run(kernel, title, fuse_multiply_adds)
     _run(kernel, title, number_delays, *mode.passes)
-    if target.architecture == "x86_64" and not target.has("fma"):
+    if not has_fma:
         _run(kernel, title, use_libm)
     if target.architecture == "x86_64" and not target.has("f16c"):
         _run(kernel, title, widen_halves_by_bits)
