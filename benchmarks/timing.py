@@ -23,6 +23,7 @@ class Contender:
     run: Callable[[], object]
     wait: Callable[[], object] = _nothing
     keep: object = None  # What must outlive the runs.
+    restore: Callable[[], object] | None = None  # Puts back its input before each run, untimed.
 
 
 def race(
@@ -66,6 +67,16 @@ def _batch_size(contender: Contender) -> int:
 
 
 def _batch(contender: Contender, size: int) -> float:
+    if contender.restore is None:
+        return _in_a_row(contender, size)
+    taken = 0.0
+    for _ in range(size):
+        contender.restore()
+        taken += _in_a_row(contender, 1)
+    return taken
+
+
+def _in_a_row(contender: Contender, size: int) -> float:
     run, start = contender.run, time.perf_counter()
     for _ in range(size):
         run()

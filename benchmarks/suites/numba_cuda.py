@@ -65,8 +65,8 @@ def contender(work: Workload) -> Contender:
 def _stencil(n: int) -> Workload:
     x = np.random.default_rng(0).random((n, n), np.float32)
     y = np.pad((x[:-2, 1:-1] + x[2:, 1:-1] + x[1:-1, :-2] + x[1:-1, 2:]) / 4, 1)
-    grid, arrays = (n // TILE, n // TILE), (x, np.zeros_like(x))
-    return Workload("stencil", "", grid, (TILE, TILE), (np.int32(n),), arrays, y)
+    grid, arguments = (n // TILE, n // TILE), (np.int32(n), x, np.zeros_like(x))
+    return Workload("stencil", "", grid, (TILE, TILE), arguments, y)
 
 
 def _in_child(function: Callable[..., Any], *arguments: object) -> Any:
