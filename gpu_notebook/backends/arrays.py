@@ -21,7 +21,7 @@ from gpu_notebook.backends.interface import Buffer, Device
 from gpu_notebook.support import emulated
 
 _FAR = 1 << 51  # No array is so long.
-_MAX_OVERLAP_WORK: Any = 1_000_000  # NumPy's annotations allow only its own constants.
+MAX_OVERLAP_WORK: Any = 1_000_000  # NumPy's annotations allow only its own constants.
 
 
 class Array(ABC):
@@ -76,20 +76,24 @@ class Array(ABC):
         try:  # NumPy reads no element to answer, so only the distance matters.
             a = outline(2 * _FAR, self.shape, self.strides, self.dtype.itemsize)
             b = outline(2 * _FAR + distance, other.shape, other.strides, other.dtype.itemsize)
-            return np.shares_memory(a, b, max_work=_MAX_OVERLAP_WORK)
+            return np.shares_memory(a, b, max_work=MAX_OVERLAP_WORK)
         except np.exceptions.TooHardError:
             return True
 
     def repeats_elements(self) -> bool:
-        """Whether two indices may lead to the same memory, as in a broadcast array."""
         if self.strides is None or not self.nbytes:
             return False
-        extent = self.dtype.itemsize
-        for stride, length in sorted(zip(map(abs, self.strides), self.shape, strict=True)):
-            if length > 1 and stride < extent:
-                return True
-            extent += stride * (length - 1)
-        return False
+        return repeats(self.shape, self.strides, self.dtype.itemsize)
+
+
+def repeats(shape: tuple[int, ...], strides: tuple[int, ...], itemsize: int) -> bool:
+    """Whether two indices may lead to the same memory, as in a broadcast array."""
+    extent = itemsize
+    for stride, length in sorted(zip(map(abs, strides), shape, strict=True)):
+        if length > 1 and stride < extent:
+            return True
+        extent += stride * (length - 1)
+    return False
 
 
 def outline(

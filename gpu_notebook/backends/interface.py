@@ -128,6 +128,10 @@ class Function(ABC):
         """How many such blocks the GPU holds at once, if the kernel's launches need all to fit."""
         return None
 
+    def may_write(self, position: int) -> bool:
+        """False if its code is known to write nothing through that parameter."""
+        return True
+
     def bound(self, shape: LaunchShape, arguments: Sequence[Argument]) -> Callable[[], None]:
         """A launch that will be repeated."""
         return functools.partial(self.launcher(shape), arguments)

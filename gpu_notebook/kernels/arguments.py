@@ -21,7 +21,14 @@ from gpu_notebook.backends.arrays import (
     is_lazy,
     unlabeled,
 )
-from gpu_notebook.backends.interface import Argument, Buffer, Device, PointerField, Struct
+from gpu_notebook.backends.interface import (
+    Argument,
+    Buffer,
+    Device,
+    PointerField,
+    Struct,
+    pointer_fields,
+)
 from gpu_notebook.backends.signature import Kind, Parameter, Signature, ValueType
 from gpu_notebook.backends.structured import is_raw
 from gpu_notebook.kernels.layouts import (
@@ -71,7 +78,7 @@ class Call:
         if len(values) != len(signature.parameters):
             takes = f"{signature.name} takes {counted(len(signature.parameters), 'argument')}"
             raise TypeError(f"{takes}, but got {len(values)}: {spelled(signature)}")
-        self.checked = []  # With a Memory for each array, inside structs too.
+        self.checked: list[Any] = []  # With a Memory for each array, inside structs too.
         for parameter, value in zip(signature.parameters, self.values, strict=True):
             try:
                 self.checked.append(self._check(parameter, value))
@@ -105,12 +112,14 @@ class Call:
         """The staged buffers that the kernel may write."""
         return [m.buffer for m in self.memories.values() if m.is_written and m.buffer]
 
-    def finish(self) -> None:
+    def finish(self, may_write: Callable[[int], bool] = lambda position: True) -> None:
         """After the launch. A kernel's failure is raised before any array is overwritten."""
         if self._must_wait:
             self._device.synchronize()
+        changed = [value for position, value in enumerate(self.checked) if may_write(position)]
+        changed += [field.buffer for field in pointer_fields(self.checked)]
         for memory in self.memories.values():
-            if memory.is_written and memory.is_copy and memory.buffer:
+            if memory.is_written and memory.is_copy and memory.buffer and memory in changed:
                 memory.array.copy_from(self._device, memory.buffer)
 
     def _blame(self, refusal: BadArgument, name: str, declared: str) -> Exception:

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -59,14 +58,17 @@ class GridKernel(Kernel):
         except (KeyError, TypeError):
             pass
         try:
-            launch = GridLaunch(self, shapes.parse(self._name, shape))
+            parsed = shapes.parse(self._name, shape)
+            launch = self._launches.get(parsed) or GridLaunch(self, parsed)
         except Exception as error:  # As `public` does, without the cost of its call.
             drop_frames(error)
             raise
         if len(self._launches) >= _MAX_SHAPES:
             self._launches.clear()
-        with suppress(TypeError):  # A list cannot be a key.
+        try:
             self._launches[shape] = launch
+        except TypeError:  # A list cannot be a key.
+            self._launches[parsed] = launch
         return launch
 
     def _spelled(self) -> str:
@@ -83,8 +85,9 @@ class GridKernel(Kernel):
         self._check_current()
         call = Call(self._device, self._signature, values)
         if self._fast_path is None:
-            self._fast_path = FastPath(self._device, self._signature, self._definitions())
-            self._shortcut = self._fast_path.check
+            definitions = self._definitions()
+            self._fast_path = FastPath(self._device, self._function, self._signature, definitions)
+            self._shortcut = self._fast_path.launch
         self._fast_path.learn(call.values)
         return call
 
@@ -121,10 +124,8 @@ class GridLaunch(Launch):
         try:
             if state.recording is not None:
                 self._record(state.recording, args)
-            elif self._launcher is None or (arguments := self._kernel._shortcut(args)) is None:
+            elif self._launcher is None or not self._kernel._shortcut(self._launcher, args):
                 self._launch_with_copies(args)
-            else:
-                self._launcher(arguments)
         except (Exception, KeyboardInterrupt) as error:
             drop_frames(error)  # As `public` does, without the cost of its call.
             raise
@@ -186,7 +187,7 @@ class GridLaunch(Launch):
             effects.before_launch(launch.name, call)
             launch.run()
             torch_writes.report(self._kernel._device)
-            call.finish()
+            call.finish(self._kernel._function.may_write)
 
     def _record(self, recording: Recording, args: Sequence[Any]) -> None:
         """A launch takes whole storages, so it gets a copy of a view, which is written back."""

@@ -45,6 +45,7 @@ from gpu_notebook.cpu_runtime.worker import Worker
 from gpu_notebook.emulator import modes
 from gpu_notebook.emulator.analysis.divergence import MAX_THREADS
 from gpu_notebook.emulator.emission.tables import Tables
+from gpu_notebook.emulator.ir.nodes import Space
 from gpu_notebook.emulator.modes import Mode
 from gpu_notebook.emulator.options import device_options
 from gpu_notebook.errors import CompileError, DeviceError, KernelError, KernelWarning
@@ -92,6 +93,13 @@ class CpuFunction(Function):
         if not self.is_cooperative:
             return None
         return scratch.blocks_at_once(self.builds.usual, shape, self.source)
+
+    def may_write(self, position: int) -> bool:
+        tables = self.builds.usual.tables
+        return tables.follows_pointers or any(
+            region and region.space is Space.BUFFER and region.key == position and use.writes
+            for region, use in zip(tables.regions, tables.uses, strict=False)
+        )
 
     def pack(self, build: Build, shape: LaunchShape, is_trial: bool = False) -> Packed:
         heap = self.machine.device_heap

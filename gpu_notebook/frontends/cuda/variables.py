@@ -196,6 +196,9 @@ class _Borrower(Function):
 
         return launch
 
+    def may_write(self, position: int) -> bool:
+        return self._function.may_write(position)
+
     def time(self, shape: LaunchShape, arguments: Sequence[Argument]) -> float:
         with self._lock:
             return self._function.time(shape, self._borrow(arguments))
