@@ -438,6 +438,7 @@ class Mailbox(ctypes.Structure):
         ("reply", u32),
         ("failed", u32),
         ("output_bytes", u64),
+        ("work_nanoseconds", u64),  # Of all cores together. 0 if blocks may wait for each other.
         ("fault", Fault),
         ("stuck", Stall),  # All that may be under way have waited for seconds.
         ("unchecked", Stall),  # From there on the checker, which runs blocks in order, is off.

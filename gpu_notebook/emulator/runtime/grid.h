@@ -8,6 +8,7 @@ struct Grid {
   u64 scratch, scratch_stride;
   u64 blocks, chunk;
   Residents* residents = nullptr;
+  u64 deadline = 0;  // If it is set, `work` takes no chunk after it.
   alignas(64) u64 next = 0;
 
   Context& prepare(u32 core) {
@@ -34,7 +35,27 @@ struct Grid {
         place[1] = 0;
         place[2]++;
       }
+      if (deadline && nanoseconds() > deadline) return;
     }
+  }
+
+  void timed_work(u32 core) {
+    const u64 start = nanoseconds();
+    work(core);
+    fetch_add(mailbox.work_nanoseconds, nanoseconds() - start);
+  }
+
+  // A launch that seems brief starts on one core, and calls the others only if it runs late.
+  void share(Pool& pool, u64 max_cores) {
+    Pace& pace = Pace::of(mailbox.launch);
+    if (max_cores > 1 && pace.is_brief(mailbox.launch, blocks)) {
+      deadline = nanoseconds() + 2 * BRIEF_NANOSECONDS;
+      timed_work(0);
+      deadline = 0;
+    }
+    if (next < blocks)
+      pool.run([](void* grid, u32 core) { ((Grid*)grid)->timed_work(core); }, this, max_cores);
+    pace.note(mailbox.launch, blocks, mailbox.work_nanoseconds);
   }
 
   void take_turns(u32 core) {
@@ -50,14 +71,13 @@ static void run_grid(Pool& pool, Mailbox& mailbox, u64 scratch, u64 scratch_stri
   // A block that looks back would wait for all of the chunk before its own.
   const u64 max_chunk = mailbox.launch.looks_back ? 1 : MAX_CHUNK;
   const u64 chunk = larger<u64>(smaller(blocks / (CHUNKS_PER_CORE * pool.cores), max_chunk), 1);
-  mailbox.fault.block = ~u64(0);
+  mailbox.fault.block = ~u64(0), mailbox.work_nanoseconds = 0;
   if (mailbox.launch.is_trial) scratch = trial_scratch(mailbox);
   Grid grid{mailbox, scratch, scratch_stride, blocks, chunk};
   if (mailbox.launch.is_trial) return run_trial(grid.prepare(0));
   if (mailbox.launch.syncs_grid) return Cooperative(mailbox, blocks, scratch, scratch_stride).run();
   const u64 max_cores = mailbox.launch.is_checked ? 1 : blocks;
-  if (!mailbox.launch.resident)
-    return pool.run([](void* grid, u32 core) { ((Grid*)grid)->work(core); }, &grid, max_cores);
+  if (!mailbox.launch.resident) return grid.share(pool, max_cores);
   Residents residents(mailbox.launch, blocks, scratch, scratch_stride);
   grid.residents = &residents;
   pool.run([](void* grid, u32 core) { ((Grid*)grid)->take_turns(core); }, &grid, max_cores);

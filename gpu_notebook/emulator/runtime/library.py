@@ -33,6 +33,7 @@ _HEADERS = (
     "runtime/residents",
     "runtime/cooperative",
     "checker/trial",
+    "runtime/pace",
     "runtime/grid",
 )
 

@@ -1,0 +1,26 @@
+// How long each kernel's blocks have lately taken, which tells whether other cores would help.
+
+// About what it costs to wake another core, and to move a small launch's data to its cache.
+constexpr u64 BRIEF_NANOSECONDS = 20'000;
+
+class Pace {
+  static constexpr u64 KERNELS = 61;  // A prime, since their addresses differ by whole pages.
+  u64 entry;
+  double block_nanoseconds;
+
+ public:
+  static Pace& of(const Launch& launch) {
+    static Pace paces[KERNELS];
+    return paces[launch.entry % KERNELS];
+  }
+
+  bool is_brief(const Launch& launch, u64 blocks) const {
+    return entry == launch.entry && block_nanoseconds * double(blocks) < BRIEF_NANOSECONDS;
+  }
+
+  // It forgets a long launch by halves, since long and brief ones may alternate.
+  void note(const Launch& launch, u64 blocks, u64 nanoseconds) {
+    const double earlier = entry == launch.entry ? block_nanoseconds / 2 : 0;
+    entry = launch.entry, block_nanoseconds = larger(double(nanoseconds) / double(blocks), earlier);
+  }
+};
