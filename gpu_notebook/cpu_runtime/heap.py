@@ -25,6 +25,7 @@ ALIGNMENT = 256  # As cudaMalloc gives.
 _MIN_SEGMENT = 16 << 20  # Each segment costs a descriptor, and a message to the worker.
 _MAX_IDLE_BYTES = 512 << 20  # Empty segments are kept, as fresh pages are slow to touch.
 _TRIM_SECONDS = 0.05
+_MIN_FOR_HUGE_PAGES = 4 << 20  # As in NumPy.
 
 
 def padded(nbytes: int) -> int:
@@ -60,9 +61,10 @@ def address(array: Any) -> int:
 
 
 def use_huge_pages(array: Any) -> None:
-    """For a new array of `Heap.allocate` that is about to be written."""
-    segment, start, end = array.base.claim
-    segment.use_huge_pages(start, end)
+    """For an array of `Heap.allocate` that is about to be overwritten, if it is large."""
+    if array.nbytes >= _MIN_FOR_HUGE_PAGES and isinstance(array.base, _Allocation):
+        segment, start, end = array.base.claim
+        segment.use_huge_pages(start, end)
 
 
 class Heap:

@@ -12,7 +12,7 @@ import numpy as np
 import psutil
 from numpy.typing import NDArray
 
-from gpu_notebook.backends.cpu import checking, replay
+from gpu_notebook.backends.cpu import checking, copying, replay
 from gpu_notebook.backends.cpu.machine import Machine
 from gpu_notebook.backends.cpu.program import CpuProgram
 from gpu_notebook.backends.interface import (
@@ -31,6 +31,7 @@ from gpu_notebook.backends.interface import (
 )
 from gpu_notebook.backends.textures import Texels
 from gpu_notebook.codegen.ir import Kernel
+from gpu_notebook.cpu_runtime import heap
 from gpu_notebook.cpu_runtime.worker import core_count
 from gpu_notebook.support import emulated
 from gpu_notebook.support.wording import counted
@@ -87,10 +88,12 @@ class CpuDevice(Device):
         return self._machine.allocate(nbytes)
 
     def upload(self, buffer: Buffer, array: NDArray[Any]) -> None:
-        np.copyto(_view(buffer, array), array)
+        if array.nbytes == buffer.nbytes and not np.may_share_memory(array, buffer.owner):
+            heap.use_huge_pages(buffer.owner)
+        copying.copy(_view(buffer, array), array)
 
     def download(self, buffer: Buffer, array: NDArray[Any]) -> None:
-        np.copyto(array, _view(buffer, array))
+        copying.copy(array, _view(buffer, array))
 
     def copy(self, target: Buffer, source: Buffer) -> None:
         target.owner[: source.nbytes] = source.owner

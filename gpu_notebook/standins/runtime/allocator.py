@@ -26,7 +26,6 @@ POOL_STEP = 512  # CuPy's pool rounds each size up to a multiple of this.
 MAX_POISONED = 1 << 20  # Filling more would make `empty` slow.
 DEVICE_OF_HANDLER = {f"gpu_notebook:{number}": number for number in range(emulated.MAX_COUNT)}
 
-_MIN_FOR_HUGE_PAGES = 4 << 20  # As in NumPy.
 # NEP 49 has only a C interface. Every compiled extension finds NumPy's functions in this way.
 _NUMPY_TABLE = importlib.import_module("numpy._core._multiarray_umath")._ARRAY_API
 _SET_HANDLER = 304  # The place of PyDataMem_SetHandler in it.
@@ -82,7 +81,7 @@ class Allocator:
 
         def allocate(nbytes: int, is_result: int) -> tuple[int, Any]:
             buffer = cpu.allocate(nbytes)
-            if is_result and nbytes >= _MIN_FOR_HUGE_PAGES:  # What `empty` gives may go unused.
+            if is_result:  # What `empty` gives may go unused.
                 heap.use_huge_pages(buffer.owner)
             return buffer.address, buffer.owner
 
