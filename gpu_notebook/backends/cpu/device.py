@@ -12,7 +12,7 @@ import numpy as np
 import psutil
 from numpy.typing import NDArray
 
-from gpu_notebook.backends.cpu import checking, copying, replay
+from gpu_notebook.backends.cpu import checking, replay
 from gpu_notebook.backends.cpu.machine import Machine
 from gpu_notebook.backends.cpu.program import CpuProgram
 from gpu_notebook.backends.interface import (
@@ -90,10 +90,10 @@ class CpuDevice(Device):
     def upload(self, buffer: Buffer, array: NDArray[Any]) -> None:
         if array.nbytes == buffer.nbytes and not np.may_share_memory(array, buffer.owner):
             heap.use_huge_pages(buffer.owner)
-        copying.copy(_view(buffer, array), array)
+        np.copyto(_view(buffer, array), array)
 
     def download(self, buffer: Buffer, array: NDArray[Any]) -> None:
-        copying.copy(array, _view(buffer, array))
+        np.copyto(array, _view(buffer, array))
 
     def copy(self, target: Buffer, source: Buffer) -> None:
         target.owner[: source.nbytes] = source.owner
