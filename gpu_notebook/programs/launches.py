@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from gpu_notebook.backends.cpu.function import CpuLaunch
 from gpu_notebook.backends.cpu.heap_faults import HeapWords
+from gpu_notebook.backends.cpu.launch import CpuLaunch
 from gpu_notebook.backends.cpu.machine import Machine
 from gpu_notebook.backends.interface import (
     Argument,
