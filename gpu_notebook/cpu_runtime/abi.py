@@ -30,6 +30,9 @@ CHUNK_COST_BYTES = 48  # and counts so many more against its limit for each allo
 QUEUE_BYTES = 16 << 20  # For what one grid launches, with the arguments.
 MAX_ELEMENTS = 48  # That a lane gives to an exchange: those of A and B in the largest `mma`.
 MAX_SAMPLE = 64
+MAX_LOGS = 8  # Arrays whose atomics a kernel defers.
+LOG_ENTRIES = 8192
+COPY_BYTES = 2 << 20  # Of the largest such array that each core may have a copy of.
 TOUCH_BYTES = 512  # A footprint has a flag for each byte, in pieces of so many.
 TOUCH_BITS = 32  # For the number of a piece in its array.
 POISON = 0x7FF7BAD5  # A NaN as float32, and twice over as float64.
@@ -302,6 +305,26 @@ class Delay(ctypes.Structure):
     )
 
 
+class Deferred(ctypes.Structure):
+    """A region that a kernel touches only by one kind of atomic, whose result it does not use."""
+
+    _fields_ = (("region", u16), *fields("operation bytes", u8))
+
+
+class Log(ctypes.Structure):
+    """One core's atomics on such a region that have yet to take effect. See `runtime/logs.h`."""
+
+    _fields_ = (
+        *fields("addresses values", u64 * (LOG_ENTRIES + WARP)),  # Narrow values are packed.
+        ("copy", u64 * (COPY_BYTES // 8)),
+        ("array", Extent),
+        *fields("flushed lock", u64),
+        *fields("count limit is_plain may_copy has_copy", u32),
+        ("deferred", Deferred),
+        ("padding", u64),
+    )
+
+
 class Context(ctypes.Structure):
     """What one core knows of the block that it runs."""
 
@@ -310,7 +333,8 @@ class Context(ctypes.Structure):
         *fields("offsets values others thirds", u64 * WARP),
         *fields("gather scatter atomic locate refuse warp apply combine copies", u64),
         *fields("print fail clock fence index derived use declare spoil serve", u64),
-        *fields("mailbox parameters libm regions caches", u64),
+        ("flush", u64),
+        *fields("mailbox parameters libm regions caches logs", u64),
         *fields("frames locals stack stack_end machine_stack_end", u64),
         ("local_arrays", u64),  # The running threads' list of LocalArrays, innermost call first.
         ("steps", u64),  # In a trial: what the running thread may yet spend.
@@ -328,6 +352,7 @@ class Context(ctypes.Structure):
         ("leader_has_arrived", u32),  # Whether the block's first thread is among them.
         ("has_begun", u32),  # Whether the block goes on from such a barrier.
         ("is_cooperative", u32),
+        ("is_alone", u32),  # Whether nothing else can touch global memory as it runs.
         ("failed", u32),
         ("activity", u32),
         ("spin_site", u32),  # The spin loop that was last gone round, and by which thread.
@@ -349,6 +374,9 @@ class Launch(ctypes.Structure):
         ("is_checked", u32),
         ("is_trial", u32),
         *fields("is_cooperative syncs_grid looks_back waits_within_blocks", u32),
+        ("is_exclusive", u32),  # Whether neither the host nor another launch runs beside it.
+        *fields("has_global_atomics log_count", u32),  # The first are those with no log.
+        ("deferred", Deferred * MAX_LOGS),
         ("block_scratch_bytes", u64),  # If it syncs the grid, each block has a scratch.
         ("heap", Extent),  # Of `malloc`, if the kernel can reach one. It is a region too.
         *fields("heap_region heap_user", u32),
@@ -357,7 +385,7 @@ class Launch(ctypes.Structure):
         ("frame_bytes", u64),
         ("local_bytes", u64),
         # Offsets into a core's scratch, which starts with its Context and its regions.
-        *fields("caches errors parking frames locals stack end", u64),
+        *fields("caches logs errors parking frames locals stack end", u64),
     )
 
 
@@ -456,9 +484,9 @@ def declarations(*more_enums: type[IntEnum]) -> str:
     """All of the above in C++."""
     lines = [
         structures(
-            *(Place, Chunk, Ring, Heap, ChildOrder, Issued, Queue),
+            *(Deferred, Place, Chunk, Ring, Heap, ChildOrder, Issued, Queue),
             *(Extent, Thread, Element, Site, LocalArray, Delay, Context, Launch, Fault, Stall),
-            *(Finding, Shadow, Checks, TrialPlan, Line, Mailbox),
+            *(Log, Finding, Shadow, Checks, TrialPlan, Line, Mailbox),
         )
     ]
     lines += [f"constexpr u32 WARP = {WARP};", f"constexpr u64 SEARCH = {SEARCH}u;"]
@@ -473,6 +501,7 @@ def declarations(*more_enums: type[IntEnum]) -> str:
     numbers += ("ASIDE_HEADER_BYTES", "MAX_COOPERATIVE_BLOCKS", "MARK_BYTES")
     numbers += ("UNWRITTEN_BYTES", "ONLY_COPIED", "WHOLE_WORD", "STILL_OWN")
     numbers += ("ORIGIN_PLACE", "ORIGIN_THREAD", "ORIGIN_SITE")
+    numbers += ("MAX_LOGS", "LOG_ENTRIES", "COPY_BYTES")
     numbers += ("MAX_ELEMENTS", "TOUCH_BYTES", "TOUCH_BITS")
     lines += [f"[[maybe_unused]] constexpr u32 {name} = {globals()[name]};" for name in numbers]
     enums: list[type[IntEnum]] = [Atomic, Warp, Wait, Activity, Role, Use, Trouble, *more_enums]

@@ -18,6 +18,7 @@ static Context& prepare_context(Mailbox& mailbox, u64 start, u32 core) {
   context.combine = u64(combine_lanes);
   context.index = u64(checked_index);
   context.derived = u64(checked_derived);
+  context.flush = u64(flush_log);
   context.locate = u64(locate);
   context.refuse = u64(refuse);
   context.warp = u64(warp);
@@ -30,6 +31,8 @@ static Context& prepare_context(Mailbox& mailbox, u64 start, u32 core) {
   context.libm = launch.libm;
   context.regions = start + sizeof(Context);
   context.caches = start + launch.caches;
+  context.logs = start + launch.logs;
+  context.is_alone = false;
   context.frames = start + launch.frames;
   context.locals = start + launch.locals;
   context.stack = start + launch.stack;

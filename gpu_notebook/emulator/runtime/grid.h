@@ -2,6 +2,7 @@
 
 // Cores take blocks in chunks. Larger ones contend less for the counter, and end less evenly.
 constexpr u64 CHUNKS_PER_CORE = 32, MAX_CHUNK = 1024;
+constexpr u64 SAMPLE_NANOSECONDS = 120'000;  // Long enough for sleeping cores to join in.
 
 struct Grid {
   Mailbox& mailbox;
@@ -9,6 +10,7 @@ struct Grid {
   u64 blocks, chunk;
   Residents* residents = nullptr;
   u64 deadline = 0;  // If it is set, `work` takes no chunk after it.
+  bool has_one_core = false;
   alignas(64) u64 next = 0;
 
   Context& prepare(u32 core) {
@@ -16,9 +18,8 @@ struct Grid {
   }
 
   // For a kernel without spin loops.
-  void work(u32 core) {
+  void work(Context& context) {
     const Launch& launch = mailbox.launch;
-    Context& context = prepare(core);
     Scheduler scheduler{context, launch, context.frames, context.locals};
     u32* place = context.ctaid;
     for (u64 first = fetch_add(next, chunk); first < blocks; first = fetch_add(next, chunk)) {
@@ -41,20 +42,48 @@ struct Grid {
 
   void timed_work(u32 core) {
     const u64 start = nanoseconds();
-    work(core);
+    Context& context = prepare(core);
+    context.is_alone = has_one_core && mailbox.launch.is_exclusive;
+    begin_logs(context);
+    work(context);
+    finish_logs(context);
     fetch_add(mailbox.work_nanoseconds, nanoseconds() - start);
+  }
+
+  bool is_over() { return next >= blocks || mailbox.failed; }
+
+  // Runs blocks until about so many nanoseconds have passed, or with 0 to the end.
+  void run(Pool& pool, u64 max_cores, u64 duration) {
+    if (next >= blocks) return;
+    has_one_core = smaller<u64>(pool.cores, max_cores) == 1;
+    deadline = duration ? nanoseconds() + duration : 0;
+    pool.run([](void* grid, u32 core) { ((Grid*)grid)->timed_work(core); }, this, max_cores);
+  }
+
+  // Cores whose atomics keep taking cache lines from each other can be many times slower than one
+  // alone, which needs no locks either. Only the data can tell, so both ways are timed.
+  void run_alone_while_quicker(Pool& pool) {
+    auto time_per_block = [&](u64 cores, u64 duration) {
+      const u64 first = next, before = mailbox.work_nanoseconds;
+      run(pool, cores, duration);
+      return double(i64(mailbox.work_nanoseconds - before)) / double(i64((next - first) * cores));
+    };
+    while (!is_over()) {
+      const u64 start = nanoseconds();
+      const double together = time_per_block(pool.cores, SAMPLE_NANOSECONDS);
+      const u64 spent = nanoseconds() - start;
+      if (is_over() || time_per_block(1, SAMPLE_NANOSECONDS / 8) > together) return;
+      run(pool, 1, 16 * spent);
+    }
   }
 
   // A launch that seems brief starts on one core, and calls the others only if it runs late.
   void share(Pool& pool, u64 max_cores) {
     Pace& pace = Pace::of(mailbox.launch);
-    if (max_cores > 1 && pace.is_brief(mailbox.launch, blocks)) {
-      deadline = nanoseconds() + 2 * BRIEF_NANOSECONDS;
-      timed_work(0);
-      deadline = 0;
-    }
-    if (next < blocks)
-      pool.run([](void* grid, u32 core) { ((Grid*)grid)->timed_work(core); }, this, max_cores);
+    if (max_cores > 1 && pace.is_brief(mailbox.launch, blocks)) run(pool, 1, 2 * BRIEF_NANOSECONDS);
+    if (mailbox.launch.has_global_atomics && pool.cores > 1 && max_cores >= 8 * pool.cores)
+      run_alone_while_quicker(pool);
+    run(pool, max_cores, 0);
     pace.note(mailbox.launch, blocks, mailbox.work_nanoseconds);
   }
 

@@ -24,6 +24,7 @@ _CHECKER = (
 _HEADERS = (
     "runtime/heap",
     *_ACCESSES,
+    "runtime/logs",
     "runtime/exchanges",
     *_CHECKER,
     "runtime/services",
