@@ -14,6 +14,7 @@ from enum import IntEnum, auto
 from typing import Any
 
 WARP = 32
+MAX_VECTORS = 4  # In a gang.
 MAX_REGIONS = 4096
 PARAMETER_BYTES = 1 << 16
 OUTPUT_BYTES = 8 << 20
@@ -346,6 +347,7 @@ class Context(ctypes.Structure):
         ("delays", Delay * 8),
         *fields("tid ntid ctaid nctaid", u32 * 3),
         ("first", u32),  # The number in its block of the thread in lane 0.
+        ("masks", u32 * MAX_VECTORS),  # At a fault, in a gang of several vectors.
         ("tally", u32),
         ("tallied", u32),
         ("grid_site", u32),  # One more than that of the `grid.sync()` that threads have come to.
@@ -365,8 +367,9 @@ class Launch(ctypes.Structure):
         ("entry", u64),
         ("libm", u64),
         ("profiler", u64),  # For a kernel that has probes.
-        ("grid", u32 * 3),
+        ("grid", u32 * 3),  # Of tiles, which the runtime treats as blocks.
         ("block", u32 * 3),
+        *fields("whole_grid tile", u32 * 3),  # In blocks.
         ("in_lockstep", u32),  # If so `entry` runs a block, else one thread up to its next pause.
         ("region_count", u32),
         ("own_regions", u32),  # So many of the first regions are offsets into a core's scratch.
@@ -401,6 +404,7 @@ class Fault(ctypes.Structure):
         ("lock", u32),
         ("alignment", u32),  # If it is not 0, the access is within bounds but misaligned,
         ("excess", u32),  # by so many bytes.
+        ("masks", u32 * MAX_VECTORS),  # The context's.
     )
 
 

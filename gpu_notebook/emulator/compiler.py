@@ -17,9 +17,10 @@ from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator import cccl
 from gpu_notebook.emulator.analysis import lockstep, look_back, loops
 from gpu_notebook.emulator.analysis.delays import number_delays
-from gpu_notebook.emulator.analysis.divergence import Divergence, Gang
+from gpu_notebook.emulator.analysis.divergence import Divergence
 from gpu_notebook.emulator.analysis.effort import Effort
 from gpu_notebook.emulator.analysis.exchanges import split_exchanges
+from gpu_notebook.emulator.analysis.gang import LANES, Gang
 from gpu_notebook.emulator.analysis.pauses import add_pauses
 from gpu_notebook.emulator.emission.flushing import with_flushing
 from gpu_notebook.emulator.emission.functions import emit_library
@@ -38,11 +39,11 @@ from gpu_notebook.emulator.lowering.spaces import trace_shared_addresses
 from gpu_notebook.emulator.lowering.tiles import widen_halves_by_bits
 from gpu_notebook.emulator.modes import Mode, Pass
 from gpu_notebook.emulator.optimising.fusion import fuse_multiply_adds
+from gpu_notebook.emulator.threads.arranging import arrange
 from gpu_notebook.emulator.unset.tracking import track_unset
 from gpu_notebook.support import debugging, gpus
 from gpu_notebook.toolchain import clang
 
-LANES = 16  # The floats in one AVX-512 register, or in one cache line.
 # Of the vector IR of a library's kernel. On tuples it can be 4 MB, mostly calls of the runtime, and
 # optimising that takes 14 s in place of 1.
 _MAX_OPTIMISED_BYTES = 2 << 20
@@ -120,6 +121,7 @@ def _form_gangs(kernel: Kernel, title: str, mode: Mode) -> tuple[list[Divergence
         _run(kernel, title, loops.keep_results)
         needs_warps = lockstep.needs_warps(kernel.entry)
         gang = Gang(abi.WARP, in_rows=not mode.any_block) if needs_warps else Gang(LANES)
+        gang = arrange(kernel, found, mode.long_axes) if mode.block else gang
         facts = Divergence(kernel.entry, found, gang)
         obstacle = None if lockstep.meets_in_step(kernel) else lockstep.waits_apart(facts.schedule)
         if not obstacle:

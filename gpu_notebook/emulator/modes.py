@@ -9,7 +9,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable, Sequence
 
-from gpu_notebook.cpu_runtime.abi import WARP
+from gpu_notebook.emulator.analysis.gang import LANES, Triple
 from gpu_notebook.emulator.checker.accesses import assign_roles
 from gpu_notebook.emulator.checker.budget import spend_steps
 from gpu_notebook.emulator.checker.origins import note_origins
@@ -38,11 +38,14 @@ class Mode:
     is_checked: bool = False  # Threads go one at a time, and the checker sees each access.
     any_block: bool = False  # Else code that uses warps needs rows that are whole warps.
     is_optimised: bool = True
-    block: tuple[int, int, int] | None = None  # A tuned build serves only blocks of this shape.
+    block: Triple | None = None  # A tuned build serves only blocks of this shape.
+    long_axes: tuple[bool, ...] = ()  # It is quickest if the grid can fill vectors along these.
 
-    def tuned(self, block: tuple[int, int, int]) -> Mode:
+    def tuned(self, grid: Triple, block: Triple) -> Mode:
+        sizes = zip(grid, block, strict=True)
+        long_axes = tuple(blocks > 1 and blocks * threads >= LANES for blocks, threads in sizes)
         passes = *self.passes, *TUNING
-        return dataclasses.replace(self, passes=passes, any_block=block[0] % WARP > 0, block=block)
+        return dataclasses.replace(self, passes=passes, block=block, long_axes=long_axes)
 
     def for_any_block(self) -> Mode:
         return dataclasses.replace(self, any_block=True)

@@ -54,12 +54,12 @@ class Builds:
     def for_shape(self, mode: Mode, shape: LaunchShape) -> Build:
         """A mode is compiled at its first use, and again for blocks that do not suit that code."""
         build = self._builds.get(mode)
-        if shape.block[0] % abi.WARP and (build is None or build.compiled.gang.is_always_full):
+        if shape.block[0] % abi.WARP and (build is None or build.compiled.gang.needs_whole_warps):
             mode = mode.for_any_block()
         return self._get(mode)
 
     def tuned(self, shape: LaunchShape) -> Build:
-        return self._get(modes.RUN.tuned(shape.block))
+        return self._get(modes.RUN.tuned(shape.grid, shape.block))
 
     def forget_trials(self) -> None:
         """The next launch is tried as if it were the first."""

@@ -14,11 +14,11 @@ from gpu_notebook.backends.cpu import cooperation, index_faults
 from gpu_notebook.backends.cpu.device_heap import DeviceHeap
 from gpu_notebook.backends.cpu.heap_faults import ONLY_FROM_KERNELS, HeapWords
 from gpu_notebook.backends.cpu.profiling import layout_of
+from gpu_notebook.backends.cpu.tiling import position, untiled
 from gpu_notebook.backends.faults import FaultReport, Thread, elements
 from gpu_notebook.backends.interface import (
     NULL_PAGE,
     Argument,
-    Dim3,
     LaunchShape,
     PointerField,
     Stray,
@@ -26,6 +26,7 @@ from gpu_notebook.backends.interface import (
 )
 from gpu_notebook.backends.signature import Signature
 from gpu_notebook.cpu_runtime import abi
+from gpu_notebook.emulator.analysis.gang import Gang
 from gpu_notebook.emulator.emission.tables import MISSED_GRID_SYNC, Site, Tables
 from gpu_notebook.emulator.ir.nodes import IndexFailure, Region, Space
 from gpu_notebook.emulator.types import Array, Record
@@ -73,8 +74,10 @@ class FinishedLaunch:
     own_regions: int  # How many regions lie in a core's scratch: local and shared memory.
     heap: DeviceHeap
     parameter_offsets: Sequence[int]
+    gang: Gang
 
     def report(self, fault: abi.Fault) -> FaultReport:
+        fault = untiled(fault, self.gang, self.tables, self.shape)
         site = self.tables.sites[fault.site]
         array = self._array(site, fault.region)
         advice: list[str] = []
@@ -279,7 +282,3 @@ class FinishedLaunch:
         name = self._subscript(self.tables.sites[fault.site], array)
         test = f"`if ({name} < n)`" if name else "an `if`"
         return f"{launch} {blocks * threads} threads: guard the access with {test}."
-
-
-def position(number: int, size: Dim3) -> Dim3:
-    return number % size[0], number // size[0] % size[1], number // (size[0] * size[1])

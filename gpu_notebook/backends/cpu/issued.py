@@ -8,10 +8,10 @@ import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from gpu_notebook.backends.cpu.faults import position
 from gpu_notebook.backends.cpu.footprints import Touch
 from gpu_notebook.backends.cpu.heap_faults import HeapWords
 from gpu_notebook.backends.cpu.machine import Machine
+from gpu_notebook.backends.cpu.tiling import position
 from gpu_notebook.backends.faults import FaultReport, Thread
 from gpu_notebook.backends.interface import NULL_PAGE, Buffer, LaunchShape, PointerField, Stray
 from gpu_notebook.cpu_runtime import abi

@@ -22,7 +22,7 @@ from gpu_notebook.backends.interface import (
 )
 from gpu_notebook.backends.signature import Signature
 from gpu_notebook.cpu_runtime import abi
-from gpu_notebook.emulator.analysis.divergence import MAX_THREADS
+from gpu_notebook.emulator.analysis.gang import MAX_THREADS
 from gpu_notebook.emulator.ir.nodes import Space
 from gpu_notebook.emulator.options import device_options
 from gpu_notebook.toolchain.source import Source

@@ -80,9 +80,8 @@ class Packed:
     ) -> FinishedLaunch:
         signature, source = self._signature, self._source
         own, offsets = self._launch.own_regions, self._build.compiled.parameter_offsets
-        return FinishedLaunch(
-            signature, source, self.tables, self.shape, arguments, fields, own, self._heap, offsets
-        )
+        given = self.shape, arguments, fields, own, self._heap, offsets
+        return FinishedLaunch(signature, source, self.tables, *given, self._build.compiled.gang)
 
     def write(self, worker: Worker, arguments: Sequence[Argument]) -> list[PointerField]:
         """Put the launch in the mailbox. Gives the pointers that structs hold."""

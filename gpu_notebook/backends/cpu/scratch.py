@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import math
 
+from gpu_notebook.backends.cpu.tiling import blocks_per_tile, tiles_of
 from gpu_notebook.backends.interface import CooperativeShape, LaunchShape
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.cpu_runtime.worker import core_count
@@ -35,9 +36,10 @@ def lay_out(
         end = start + size
         return start
 
-    row = shape.block[0] if compiled.gang.in_rows else math.prod(shape.block)
-    gangs = ceil_divide(row, lanes) * (math.prod(shape.block) // row) if tables.keeps_gangs else 1
-    launch = abi.Launch(grid=shape.grid, block=shape.block, in_lockstep=lanes > 1)
+    gangs = compiled.gang.count(shape.block) if tables.keeps_gangs else 1
+    tile = blocks_per_tile(compiled.gang, shape.grid)
+    launch = abi.Launch(grid=tiles_of(shape.grid, tile), block=shape.block, in_lockstep=lanes > 1)
+    launch.whole_grid, launch.tile = shape.grid, tile
     launch.is_checked, launch.is_cooperative = (
         tables.is_checked,
         isinstance(shape, CooperativeShape),

@@ -16,38 +16,19 @@ For `int v = 0; if (t < n) v = *a; a[1] = v;` it finds
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from gpu_notebook.cpu_runtime.abi import WARP, Warp
 from gpu_notebook.emulator.analysis import shapes
 from gpu_notebook.emulator.analysis.alignment import WIDEST_ACCESS
+from gpu_notebook.emulator.analysis.gang import MAX_THREADS, Gang
 from gpu_notebook.emulator.analysis.loops import Loops
 from gpu_notebook.emulator.analysis.pointers import Pointers
 from gpu_notebook.emulator.analysis.schedule import Schedule
 from gpu_notebook.emulator.analysis.shapes import UNIFORM, VARYING, Kind, Shape
+from gpu_notebook.emulator.analysis.spread import Spread
 from gpu_notebook.emulator.ir import nodes, ops
 from gpu_notebook.emulator.ir.nodes import Block, Constant, Function, Instruction, Region, Value
 from gpu_notebook.emulator.types import NO_VALUE
 from gpu_notebook.support.integers import next_power_of_two, round_up
-
-MAX_THREADS = 1024  # In a block.
-
-
-@dataclass(frozen=True)
-class Gang:
-    """Which threads of a block run together, as the lanes of vectors. Their numbers are successive.
-
-    With `in_rows` a gang never spans two rows of the block, and a row's last gang may have idle
-    lanes. A gang of 32 is a warp, so it can keep to rows only if they are whole warps.
-    """
-
-    lanes: int
-    in_rows: bool = True
-
-    @property
-    def is_always_full(self) -> bool:
-        """If so, the code serves only blocks whose width is a multiple of the lanes."""
-        return self.lanes == WARP and self.in_rows
 
 
 def lane_bytes(region: Region) -> int:
@@ -66,6 +47,7 @@ class Divergence:
         self.schedule = Schedule(function, ())
         self._divergent_headers: set[Block] = set()  # Of loops that lanes leave at different times.
         self._shapes: dict[Instruction, Shape] = {}
+        self._spread: Spread | None = None  # Between the gang's vectors, if it has several.
         while gang.lanes > 1 and self._refine():
             pass
 
@@ -73,6 +55,10 @@ class Divergence:
         if isinstance(value, Constant):
             return shapes.of_constant(value)
         return self._shapes.get(value, UNIFORM)
+
+    def differs_by_vector(self, value: Instruction) -> bool:
+        """Whether each of the gang's vectors must run it for itself."""
+        return self._spread is None or value in self._spread.differing
 
     def is_blended(self, keep: ops.Keep) -> bool:
         return not self._divergent_headers.isdisjoint(keep.headers)
@@ -101,10 +87,16 @@ class Divergence:
             for block in self.function.blocks
             if isinstance(block.end, nodes.Branch) and self.shape(block.end.operands[0]) == VARYING
         }
+        if len(self.gang.vectors) > 1:
+            counts = {"tid.x": self.gang.across, "tid.y": self.gang.down}
+            registers = [register for register, count in counts.items() if count > 1]
+            self._spread = Spread(self.function, self.loops, registers, divergent)
+            divergent = set(self._spread.schedule.divergent)
         if len(divergent) > len(self.schedule.divergent):
             self.schedule = Schedule(self.function, divergent)
             loops = filter(self.schedule.is_divergent, self.loops.all)
             self._divergent_headers |= {loop.header for loop in loops}
+            return True
         return changed
 
     def _of(self, value: Instruction, block: Block) -> Shape:
@@ -142,7 +134,7 @@ class Divergence:
         if name == "tid.x":
             return Shape(Kind.LINEAR, 1, zeros, MAX_THREADS - 1)
         if "tid" in name:
-            fills_gangs = name == "ntid.x" and self.gang.is_always_full
+            fills_gangs = name == "ntid.x" and self.gang.needs_whole_warps
             return Shape(Kind.UNIFORM, 0, zeros if fills_gangs else 0, MAX_THREADS)
         return UNIFORM
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator.analysis.pauses import states_at_pauses
@@ -22,26 +22,28 @@ ENDED = -1  # In place of a pause's number.
 class Frames:
     """Making it tells the tables how much memory a launch needs for each gang."""
 
-    def __init__(self, blocks: Blocks) -> None:
-        self._blocks, self._writer = blocks, blocks.writer
+    def __init__(self, blocks: Blocks, only: Container[Instruction] | None = None) -> None:
+        self._blocks, self._writer, self._only = blocks, blocks.writer, only
         self.pauses = states_at_pauses(blocks.facts.function)
         self._numbers = {block: number for number, block in enumerate(self.pauses, 1)}
         self._offsets: dict[Slot, int] = {}
         tables = blocks.tables
-        tables.frame_bytes, tables.local_bytes = self._lay_out(), blocks.places.local_bytes
+        tables.frame_bytes = self._lay_out()
+        tables.local_bytes = sum(each.places.local_bytes for each in blocks.emitters)
         tables.keeps_gangs = bool(self.pauses) or blocks.facts.gang.lanes == 1
         self.frame = ""  # The running gang's, which starts with the number to resume at.
 
     def _lay_out(self) -> int:
         facts, end = self._blocks.facts, ctypes.sizeof(abi.Thread)
         end += exchanges.frame_bytes(facts.function)
-        self._offsets[self._blocks.active] = end
-        end += I32.size  # The widest mask.
-        live = dict.fromkeys(value for state in self.pauses.values() for value in state.live)
+        for slot in self._blocks.active:
+            self._offsets[slot] = end
+            end += I32.size  # The widest mask.
+        live = dict.fromkeys(x for state in self.pauses.values() for x in self._kept(state.live))
         for value in sorted(live, key=lambda value: facts.shape(value).kind is Kind.VARYING):
             is_vector = facts.shape(value).kind is Kind.VARYING
             size = value.type.size * (facts.gang.lanes if is_vector else 1)
-            for slot in self._blocks.values.slots[value]:
+            for slot in self._blocks.slots(value):
                 self._offsets[slot] = round_up(end, min(size, CACHE_LINE_BYTES))
                 end = self._offsets[slot] + size
         return round_up(end, CACHE_LINE_BYTES if facts.gang.lanes > 1 else 16)
@@ -54,17 +56,29 @@ class Frames:
         writer.do(f"switch i32 {number}, label {ended} [{cases}]")
         for block, label in zip(self.pauses, labels[1:], strict=True):
             writer.start(label)
-            for type, slot, place in self._places(self.pauses[block].live):
-                writer.store(type, writer.load(type, place), slot)
+            self.restore(self.pauses[block].live, self._blocks.active)
             writer.jump(self._blocks.label(block.successors[0]))
 
-    def save(self, block: Block) -> None:
-        for type, slot, place in self._places(self.pauses[block].changed):
-            self._writer.store(type, self._writer.load(type, slot), place)
+    def pause(self, block: Block) -> None:
+        """Save all that `dispatch` needs."""
+        self.save(self.pauses[block].changed, self._blocks.active)
         self._writer.store("i32", str(self._numbers[block]), self.frame)
 
-    def _places(self, values: list[Instruction]) -> Iterable[tuple[str, str, str]]:
-        slots = [slot for value in values for slot in self._blocks.values.slots[value]]
-        for slot in (self._blocks.active, *slots):
+    def save(self, values: list[Instruction], masks: list[Slot]) -> None:
+        for type, slot, place in self._places(values, masks):
+            self._writer.store(type, self._writer.load(type, slot), place)
+
+    def restore(self, values: list[Instruction], masks: list[Slot]) -> None:
+        for type, slot, place in self._places(values, masks):
+            self._writer.store(type, self._writer.load(type, place), slot)
+
+    def _kept(self, values: list[Instruction]) -> list[Instruction]:
+        return [value for value in values if self._only is None or value in self._only]
+
+    def _places(
+        self, values: list[Instruction], masks: list[Slot]
+    ) -> Iterable[tuple[str, str, str]]:
+        slots = [slot for value in self._kept(values) for slot in self._blocks.slots(value)]
+        for slot in (*masks, *slots):
             place = f"getelementptr i8, ptr {self.frame}, i64 {self._offsets[slot]}"
             yield *slot, self._writer.value(place)

@@ -97,9 +97,18 @@ class Places:
         return Lanes(value.type, self._facts.shape(value), (name,))
 
     def size(self, register: str) -> str:
-        """A special register that the context holds, such as `ntid.y`."""
-        name, _, axis = register.partition(".")
-        return self._writer.given("i32", name, 4 * "xyz".index(axis))
+        """A special register that is the same for a whole block or tile, such as `ntid.y`."""
+        writer, gang, (name, _, axis) = self._writer, self._facts.gang, register.partition(".")
+        number = "xyz".index(axis)
+        is_tiled = gang.tile[gang.axes.index(number)] > 1
+        if name == "tile" or (is_tiled and name == "nctaid"):
+            field = abi.Launch.tile if name == "tile" else abi.Launch.whole_grid
+            place = abi.Mailbox.launch.offset + field.offset + 4 * number
+            return writer.given_in("i32", "mailbox", place)
+        value = writer.given("i32", name, 4 * number)
+        if is_tiled and name == "ctaid":
+            return writer.once(f"mul i32 {value}, {self.size(f'tile.{axis}')}")
+        return value
 
     def extent(self, region: Region) -> Extent:
         writer, lanes, size = self._writer, self._facts.gang.lanes, str(region.size)

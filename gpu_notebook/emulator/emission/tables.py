@@ -47,6 +47,8 @@ class Tables:
     # In the order of the launch's table. None is all of a core's local memory.
     regions: list[Region | None]
     sites: list[Site] = field(default_factory=list)
+    # For a site, which of the gang's vectors has it, unless they all share it.
+    vectors: dict[int, int] = field(default_factory=dict)
     libm: dict[str, int] = field(default_factory=dict)  # Functions, with their numbers.
     cache_count: int = 0
     frame_bytes: int = 0  # For each gang.

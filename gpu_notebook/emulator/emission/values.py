@@ -13,15 +13,19 @@ Slot = tuple[str, str]  # An LLVM type, and the variable.
 class Values:
     """A value that outlives its block has slots, since a block may be skipped or resumed."""
 
-    def __init__(self, vectors: Vectors, facts: Divergence, places: Places) -> None:
-        self._vectors, self._facts, self._places = vectors, facts, places
+    def __init__(
+        self, vectors: Vectors, facts: Divergence, places: Places, first: Values | None
+    ) -> None:
+        """`first` is for the gang's first vector, which keeps what they all have in common."""
+        self._vectors, self._facts, self._places, self._first = vectors, facts, places, first
         self._writer = vectors.writer
         self._in_block: dict[Instruction, Lanes] = {}
         phis = [phi for block in facts.function.blocks for phi in block.phis]
         distant = [use.value for use in facts.function.distant_uses()]
         self.slots: dict[Instruction, list[Slot]] = {}
         for value in (*phis, *distant):
-            if value not in self.slots and not isinstance(value, Invariant):
+            is_own = first is None or facts.differs_by_vector(value)
+            if is_own and value not in self.slots and not isinstance(value, Invariant):
                 types = vectors.part_types(value.type, facts.shape(value))
                 self.slots[value] = [(type, self._writer.slot(type)) for type in types]
 
@@ -32,6 +36,8 @@ class Values:
         shape = self._facts.shape(value)
         if isinstance(value, Constant):
             return Lanes(value.type, shape, (literal(value),))
+        if self._first and not self._facts.differs_by_vector(value):
+            return self._first.get(value)
         if isinstance(value, Invariant):
             return self._places.invariant(value)
         if value not in self._in_block:

@@ -4,6 +4,13 @@
 constexpr u64 CHUNKS_PER_CORE = 32, MAX_CHUNK = 1024;
 constexpr u64 SAMPLE_NANOSECONDS = 120'000;  // Long enough for sleeping cores to join in.
 
+static void note_masks(Context& context) {
+  Fault& fault = mailbox_of(context).fault;
+  while (exchange(fault.lock, 1)) relax();
+  if (fault.block == context.block_number) memcpy(fault.masks, context.masks, sizeof fault.masks);
+  store(fault.lock, 0);
+}
+
 struct Grid {
   Mailbox& mailbox;
   u64 scratch, scratch_stride;
@@ -29,7 +36,7 @@ struct Grid {
         context.block_number = block;
         if (launch.in_lockstep) ((void (*)(Context&))launch.entry)(context);
         else scheduler.run();
-        if (context.failed) return;
+        if (context.failed) return note_masks(context);
         if (++place[0] < launch.grid[0]) continue;
         place[0] = 0;
         if (++place[1] < launch.grid[1]) continue;

@@ -3,7 +3,8 @@
 import functools
 
 from gpu_notebook.emulator.analysis import loops
-from gpu_notebook.emulator.analysis.divergence import Divergence, Gang
+from gpu_notebook.emulator.analysis.divergence import Divergence
+from gpu_notebook.emulator.analysis.gang import Gang
 from gpu_notebook.emulator.ir.printer import print_function
 from gpu_notebook.emulator.ir.verifier import verify
 from gpu_notebook.emulator.llvm import frontend

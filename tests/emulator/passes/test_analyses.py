@@ -3,7 +3,7 @@
 import pytest
 
 from gpu_notebook.emulator.analysis import lockstep, loops
-from gpu_notebook.emulator.analysis.divergence import Gang
+from gpu_notebook.emulator.analysis.gang import Gang
 from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.lowering.simplify import simplify
 from tests.emulator.passes.kernels import analysed, every, lowered

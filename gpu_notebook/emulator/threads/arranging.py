@@ -1,0 +1,117 @@
+"""Choosing a tuned build's gangs: the axis that goes in the lanes, tiles, and vectors per gang.
+
+A GPU puts `threadIdx.x` across a warp. Beginners often make it the row, so that neighbours read far
+apart. If the kernel cannot tell which threads run together, the axis with the cheapest accesses
+goes in the lanes instead, and is renamed `x`.
+"""
+
+from __future__ import annotations
+
+from gpu_notebook.cpu_runtime.abi import WARP
+from gpu_notebook.emulator.analysis import lockstep
+from gpu_notebook.emulator.analysis.gang import LANES, MAX_THREADS, Gang, Triple
+from gpu_notebook.emulator.analysis.loops import Loops
+from gpu_notebook.emulator.analysis.pointers import Pointers
+from gpu_notebook.emulator.analysis.spread import Spread
+from gpu_notebook.emulator.ir import ops
+from gpu_notebook.emulator.ir.nodes import Kernel, Space
+from gpu_notebook.emulator.threads import tiles
+from gpu_notebook.emulator.threads.slopes import Slope, Slopes
+from gpu_notebook.support.integers import next_power_of_two
+
+_ROUNDS = 16  # That a loop is taken to have.
+_ARITHMETIC_COST, _SCATTERED_COST = 0.2, 8  # Where a contiguous access costs 1.
+_WORTH_A_SWAP = 0.75
+_MIN_LANES = 4
+_SQUARE_TILE, _WIDE_TILE = (64, 64, 4), (MAX_THREADS, 16, 4)  # In threads.
+
+
+def arrange(kernel: Kernel, loops: Loops, long_axes: tuple[bool, ...]) -> Gang:
+    """Changes the kernel to suit. An axis is long if the grid has enough along it to tile."""
+    function, block = kernel.entry, kernel.block
+    assert block
+    if lockstep.needs_warps(function):
+        return Gang(WARP, in_rows=block[0] % WARP == 0 or block[1:] == (1, 1), block=block)
+    if not _may_reorder(kernel, loops):
+        return Gang(_lanes(block[0]), block=block)
+    is_free = tiles.has_free_threads(kernel)
+    may_tile = [
+        is_free and is_long and (size == 1 or tiles.hides_blocks(function, name, size))
+        for name, size, is_long in zip("xyz", block, long_axes, strict=True)
+    ]
+    for name, size, is_tiled in zip("xyz", block, may_tile, strict=True):
+        if is_tiled and size == 1:
+            tiles.count_blocks_on(function, name)
+    reach = [MAX_THREADS if may_tile[axis] else block[axis] for axis in range(3)]
+    costs = [_cost(kernel, loops, axis, reach[axis]) for axis in range(3)]
+    best = min(range(3), key=lambda axis: costs[axis] * (1 if axis else _WORTH_A_SWAP))
+    axes = _triple([best, *(axis for axis in range(3) if axis != best)])
+    _rename(kernel, axes)
+    wanted = _WIDE_TILE if _streams(kernel, loops) else _SQUARE_TILE
+    counts = [
+        _blocks_within(threads, block[axis]) if may_tile[axis] else 1
+        for axis, threads in zip(axes, wanted, strict=True)
+    ]
+    renamed = _triple([block[axis] for axis in axes])
+    gang = Gang(_lanes(reach[best]), block=renamed, axes=axes, tile=_triple(counts))
+    kernel.block = gang.bounds
+    return gang
+
+
+def _may_reorder(kernel: Kernel, loops: Loops) -> bool:
+    """Whether any threads of a block may run together."""
+    function = kernel.entry
+    others = (value for value in function.instructions() if not tiles.is_solitary(value))
+    if kernel.callees or not all(isinstance(x, ops.Tally | ops.Tallied) for x in others):
+        return False
+    pauses = [block for block in function.blocks if block.pauses]
+    parked = Spread(function, loops).schedule.parked if pauses else {}
+    return not any(parked[block] for block in pauses)
+
+
+def _lanes(width: int) -> int:
+    return min(max(next_power_of_two(width), _MIN_LANES), LANES)
+
+
+def _triple(numbers: list[int]) -> Triple:
+    x, y, z = numbers
+    return x, y, z
+
+
+def _blocks_within(threads: int, size: int) -> int:
+    """A power of two, so that tiles are whole vectors if they can be."""
+    return 1 << max((threads // size).bit_length() - 1, 0)
+
+
+def _cost(kernel: Kernel, loops: Loops, axis: int, reach: int) -> float:
+    """For each thread, if that axis goes in the lanes."""
+    function, total = kernel.entry, 0.0
+    if reach == 1 and axis:
+        return float("inf")
+    slopes, pointers = Slopes(function, f"tid.{'xyz'[axis]}"), Pointers(function)
+    for block in function.blocks:
+        cost = _ARITHMETIC_COST * (len(block.body) + 1)
+        for access in (value for value in block.body if isinstance(value, ops.Access)):
+            region = pointers.region(access)
+            if region is None or region.space is not Space.LOCAL:
+                cost += _access_cost(slopes.of(access.operands[0]), access.type.size)
+        total += cost * _ROUNDS ** len(loops.around(block))
+    return total / min(reach, LANES)
+
+
+def _access_cost(slope: Slope, size: int) -> float:
+    return _SCATTERED_COST if slope is None else min(max(abs(slope) / size, 1), _SCATTERED_COST)
+
+
+def _streams(kernel: Kernel, loops: Loops) -> bool:
+    """Whether long rows suit the caches. Otherwise a square has more to use again."""
+    slopes = Slopes(kernel.entry, "tid.x")
+    accesses = (value for value in kernel.entry.instructions() if isinstance(value, ops.Access))
+    return all(slopes.of(access.operands[0]) is not None for access in accesses)
+
+
+def _rename(kernel: Kernel, axes: Triple) -> None:
+    names = {f"tid.{'xyz'[old]}": f"tid.{new}" for new, old in zip("xyz", axes, strict=True)}
+    for value in kernel.entry.instructions():
+        if isinstance(value, ops.Special):
+            value.register = names.get(value.register, value.register)
