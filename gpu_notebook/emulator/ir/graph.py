@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
-from gpu_notebook.emulator.ir.nodes import Block, Function, Instruction, Invariant
+from gpu_notebook.emulator.ir.nodes import Block, Function, Instruction, Invariant, Phi
+from gpu_notebook.emulator.ir.ops import Pure
 
 Node = TypeVar("Node", bound=Hashable)
 
@@ -63,3 +64,16 @@ def live_in(function: Function) -> dict[Block, set[Instruction]]:
                 live[place].add(use.value)
                 pending += before[place]
     return live
+
+
+def drop_unused(function: Function) -> None:
+    """Of the phis and the pure instructions."""
+
+    def sources(value: Instruction) -> list[Instruction]:
+        return [operand for operand in value.operands if isinstance(operand, Instruction)]
+
+    roots = [x for x in function.instructions() if not isinstance(x, Pure | Phi)]
+    used = reachable(roots, sources)
+    for block in function.blocks:
+        block.phis = [phi for phi in block.phis if phi in used]
+        block.body = [value for value in block.body if value in used]

@@ -41,7 +41,7 @@ def tidy_indices(kernel: nodes.Kernel) -> None:
     for function in kernel.functions:
         _drop_needless(function)
         _share_repeats(function)
-        _drop_unused(function)
+        graph.drop_unused(function)
 
 
 def _drop_needless(function: Function) -> None:
@@ -118,14 +118,3 @@ def _share_repeats(function: Function) -> None:
                 repeats[value] = known[key]
         block.body = [value for value in block.body if value not in repeats]
     function.replace(repeats)
-
-
-def _drop_unused(function: Function) -> None:
-    def sources(value: Instruction) -> list[Instruction]:
-        return [operand for operand in value.operands if isinstance(operand, Instruction)]
-
-    roots = [x for x in function.instructions() if not isinstance(x, ops.Pure | nodes.Phi)]
-    used = graph.reachable(roots, sources)
-    for block in function.blocks:
-        block.phis = [phi for phi in block.phis if phi in used]
-        block.body = [value for value in block.body if value in used]
