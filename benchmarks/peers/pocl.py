@@ -1,28 +1,16 @@
 """The same kernels in OpenCL, on PoCL with all cores."""
 
 import functools
-import re
 from typing import Any
 
 import numpy as np
 
+from benchmarks.peers import opencl_c
 from benchmarks.report import MissingPeer
 from benchmarks.timing import Contender
-from benchmarks.workloads import KERNELS, Workload
+from benchmarks.workloads import Workload
 
 _POCL = "Portable Computing Language"
-_MACROS = """
-#define __global__ kernel
-#define __shared__ local
-#define __syncthreads() barrier(CLK_LOCAL_MEM_FENCE)
-#define atomicAdd atomic_add
-"""
-_BUILT_INS = {
-    "threadIdx": "get_local_id",
-    "blockIdx": "get_group_id",
-    "blockDim": "get_local_size",
-    "gridDim": "get_num_groups",
-}
 
 
 def name() -> str:
@@ -39,36 +27,28 @@ def contender(work: Workload, platform: str = _POCL) -> Contender:
     queue = _queue(platform)
     import pyopencl as cl
 
-    program = cl.Program(queue.context, _in_opencl(work)).build()
+    program = cl.Program(queue.context, opencl_c.source(work)).build(["-w"])
     flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
-    buffers = [cl.Buffer(queue.context, flags, hostbuf=array) for array in work.arrays]
+    arrays = *work.arrays, *work.constants.values()
+    buffers = [cl.Buffer(queue.context, flags, hostbuf=array) for array in arrays]
     local = [cl.LocalMemory(work.shared_bytes)] if work.shared_bytes else []
-    kernel = cl.Kernel(program, work.kernel)
-    kernel.set_args(*work.scalars, *buffers, *local)
-    size = tuple(blocks * threads for blocks, threads in zip(work.grid, work.block, strict=True))
+    (kernel,) = program.all_kernels()
+    kernel.set_args(*work.bound_to(buffers), *buffers[len(work.arrays) :], *local)
+    grid, block = ((*shape, 1, 1)[:3] for shape in (work.grid, work.block))
+    size = tuple(blocks * threads for blocks, threads in zip(grid, block, strict=True))
 
     def run() -> None:
-        cl.enqueue_nd_range_kernel(queue, kernel, size, work.block).wait()
+        cl.enqueue_nd_range_kernel(queue, kernel, size, block).wait()
+
+    def restore() -> None:
+        for index in work.restored:
+            cl.enqueue_copy(queue, buffers[index], arrays[index])
 
     run()
-    result = np.empty_like(work.arrays[-1])
-    cl.enqueue_copy(queue, result, buffers[-1])
+    result = np.empty_like(work.arrays[work.result])
+    cl.enqueue_copy(queue, result, buffers[: len(work.arrays)][work.result])
     work.check(result, platform)
-    return Contender(run, keep=buffers)
-
-
-def _in_opencl(work: Workload) -> str:
-    """The kernel's `.cl` file if it has one, and else its CUDA, word for word."""
-    if (by_hand := KERNELS / f"{work.kernel}.cl").exists():
-        return by_hand.read_text(encoding="utf-8")
-    text = work.source.replace('extern "C" ', "")
-    text = re.sub(r"(const )?\w+\* \w+", r"global \g<0>", text)
-    text = text.replace("blockIdx.x * blockDim.x + threadIdx.x", "(int)get_global_id(0)")
-    text = text.replace("blockIdx.y * blockDim.y + threadIdx.y", "(int)get_global_id(1)")
-    for name, function in _BUILT_INS.items():
-        for number, axis in enumerate("xyz"):
-            text = text.replace(f"{name}.{axis}", f"(int){function}({number})")
-    return _MACROS + text
+    return Contender(run, keep=buffers, restore=restore if work.restored else None)
 
 
 @functools.cache

@@ -51,7 +51,7 @@ def groups(plan: Plan) -> Workload:
 def threadfence(plan: Plan) -> Workload:
     x, grid = integers(-1000, 1000, plan.n), plan.over(plan.n)
     arguments = [x, np.zeros(grid, np.int32), np.zeros(1, np.int32), plan.n]
-    return plan.launch(grid, arguments, x.sum(keepdims=True))
+    return plan.launch(grid, arguments, x.sum(keepdims=True), restored=(2,))
 
 
 def dot_product(plan: Plan) -> Workload:
