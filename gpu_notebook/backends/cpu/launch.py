@@ -12,7 +12,6 @@ from gpu_notebook.backends.cpu import (
     findings,
     output,
     trials,
-    tuning,
 )
 from gpu_notebook.backends.cpu.builds import Build
 from gpu_notebook.backends.cpu.footprints import Footprint
@@ -21,6 +20,7 @@ from gpu_notebook.backends.cpu.packing import Image, Packed
 from gpu_notebook.backends.cpu.profiling import Counter, Total
 from gpu_notebook.backends.cpu.sampling import Trials
 from gpu_notebook.backends.cpu.stalls import Watch
+from gpu_notebook.backends.cpu.tuning import Untuned
 from gpu_notebook.backends.interface import (
     Argument,
     Buffer,
@@ -53,7 +53,7 @@ class CpuLaunch:
         self._use(build := function.builds.for_shape(mode, shape))
         tables = self.tables
         is_final = tables.is_checked or tables.probes or abi.Service.ISSUE in tables.services
-        self._first = None if is_final else build.compiled  # Until a tuned build takes its place.
+        self._untuned = None if is_final else Untuned(function.builds.tuning, build.compiled, shape)
         self.seconds = 0.0
         self._builds = function.builds
         self._satisfied: Trials | None = None  # The kernel's trials, once they cover this shape.
@@ -68,8 +68,8 @@ class CpuLaunch:
             is_checked or machine.check is False
         ):
             self._try_if_due(arguments)
-        if (first := self._first) and not counter:
-            self._tune_if_due(tuning.expected_seconds(first, self._shape, arguments))
+        if (untuned := self._untuned) and untuned.is_due_before(arguments):
+            self._tune()
         if machine.unwritten.partial:
             self._note_writes(arguments)
         with machine.lock:
@@ -94,9 +94,9 @@ class CpuLaunch:
                     machine.show(output.take(worker.mailbox))
             if worker.mailbox.failed or is_checked:
                 self._report(worker, arguments, fields)
-        if self._first and not counter:
-            self._builds.tuning.spend(self._shape.block, self.seconds)
-            self._tune_if_due()
+            work_seconds = worker.mailbox.work_nanoseconds * 1e-9
+        if (untuned := self._untuned) and untuned.is_due_after(self.seconds, work_seconds):
+            self._tune()
 
     def image(self, arguments: Sequence[Argument]) -> Image | None:
         """What another process may put in the mailbox, if nothing else is to be done around it."""
@@ -104,7 +104,8 @@ class CpuLaunch:
         is_plain = not (tables.is_checked or tables.services or self._packed.may_spin)
         may_use_heap = tables.follows_pointers and machine.device_heap.buffer
         is_tried = self._satisfied is self._builds.trials
-        if not is_plain or may_use_heap or tables.prints or not is_tried or self._first:
+        is_final = self._untuned is None or self._untuned.is_negligible
+        if not is_plain or may_use_heap or tables.prints or not is_tried or not is_final:
             return None
         with machine.lock:
             return self._packed.image(machine.worker(), arguments)
@@ -153,15 +154,14 @@ class CpuLaunch:
         packed = function.pack(build, self._shape)
         self._packed, self.tables, self._watch = packed, compiled.tables, watch
 
-    def _tune_if_due(self, expected: float = 0) -> None:
+    def _tune(self) -> None:
         machine = self._function.machine
-        if self._builds.tuning.is_due(self._shape.block, expected):
-            with machine.preparing():
-                build = self._builds.tuned(self._shape)
-                with machine.lock:
-                    build.addresses(machine.worker())
-                    self._use(build)
-                    self._first = None
+        with machine.preparing():
+            build = self._builds.tuned(self._shape)
+            with machine.lock:
+                build.addresses(machine.worker())
+                self._use(build)
+                self._untuned = None
 
     def _needs_checker(self) -> bool:
         """Whether it is asked for, though this code was built without."""

@@ -11,45 +11,84 @@ import bisect
 import math
 from collections.abc import Sequence
 
-from gpu_notebook.backends.interface import Argument, Dim3, LaunchShape, Struct
+from gpu_notebook.backends.interface import Argument, LaunchShape, Struct
 from gpu_notebook.emulator.analysis.effort import Given
 from gpu_notebook.emulator.compiler import Compiled
+from gpu_notebook.emulator.modes import RUN, Mode
 from gpu_notebook.support.integers import ceil_divide
 
 SECONDS = 0.002
 # Beyond so many shapes, the user is trying them all, and each must earn the time of its build.
 _MANY_SHAPES, BUILD_SECONDS = 16, 0.2
 _INSTRUCTION_SECONDS = 4e-10  # For a gang, in a first build.
+# A launch with less work is mostly signalling, which no build makes faster.
+_NEGLIGIBLE_SECONDS = 5e-6
 
 
 class Tuning:
-    """The time that one kernel's first build has taken, for each block shape."""
+    """The time that one kernel's first build has taken, in place of each tuned one."""
 
     def __init__(self) -> None:
-        self._spent: dict[Dim3, float] = {}
-        self._tuned: set[Dim3] = set()
+        self._spent: dict[Mode, float] = {}
+        self.tuned: set[Mode] = set()
 
-    def is_due(self, block: Dim3, expected: float = 0) -> bool:
-        limit = SECONDS if len(self._tuned) < _MANY_SHAPES else BUILD_SECONDS
-        if max(self._spent.get(block, 0), expected) >= limit:
-            self._tuned.add(block)
-        return block in self._tuned
+    def is_due(self, mode: Mode, expected: float = 0) -> bool:
+        limit = SECONDS if len(self.tuned) < _MANY_SHAPES else BUILD_SECONDS
+        if max(self._spent.get(mode, 0), expected) >= limit:
+            self.tuned.add(mode)
+        return mode in self.tuned
 
-    def spend(self, block: Dim3, seconds: float) -> None:
-        self._spent[block] = self._spent.get(block, 0) + seconds
+    def spend(self, mode: Mode, seconds: float) -> None:
+        self._spent[mode] = self._spent.get(mode, 0) + seconds
 
 
-def expected_seconds(first: Compiled, shape: LaunchShape, arguments: Sequence[Argument]) -> float:
-    def number(name: str | Given) -> int:
-        if isinstance(name, str):
-            sizes = {"ntid": shape.block, "nctaid": shape.grid}.get(name[:-2])
-            return sizes["xyz".index(name[-1])] if sizes else 0
-        position = bisect.bisect_right(first.parameter_offsets, name.offset) - 1
-        if not isinstance(value := arguments[position], Struct):
-            return value if isinstance(value, int) else 0
-        start = name.offset - first.parameter_offsets[position]
-        return int.from_bytes(value.data[start : start + name.size], "little", signed=True)
+class Untuned:
+    """The first build's launches at one shape. A brief one waits for these methods."""
 
-    width, height, depth = shape.block
-    gangs = ceil_divide(width, first.gang.lanes) * height * depth * math.prod(shape.grid)
-    return gangs * first.effort.instructions(number) * _INSTRUCTION_SECONDS
+    def __init__(self, tuning: Tuning, first: Compiled, shape: LaunchShape) -> None:
+        self._tuning, self._first, self._shape = tuning, first, shape
+        self._mode = RUN.tuned(shape.grid, shape.block)
+        self._judged: dict[int, Argument] | None = None  # What the last estimate was made from.
+        self.is_negligible = False  # Whether the last launch was.
+
+    def is_due_before(self, arguments: Sequence[Argument]) -> bool:
+        if self._judged is not None:
+            for position, value in self._judged.items():
+                if arguments[position] != value:
+                    break
+            else:
+                return False
+        judged: dict[int, Argument] = {}
+        is_due = self._tuning.is_due(self._mode, self._expected_seconds(arguments, judged))
+        self._judged = None if is_due else judged
+        return is_due
+
+    def is_due_after(self, seconds: float, work_seconds: float) -> bool:
+        """The first includes waking the worker, and the second is of all cores, or unknown."""
+        seconds = min(seconds, work_seconds or seconds)
+        self.is_negligible = seconds < _NEGLIGIBLE_SECONDS
+        if self.is_negligible:
+            return False
+        self._tuning.spend(self._mode, seconds)
+        return self._tuning.is_due(self._mode)
+
+    def _expected_seconds(self, arguments: Sequence[Argument], used: dict[int, Argument]) -> float:
+        first, shape = self._first, self._shape
+
+        def number(name: str | Given) -> int:
+            if isinstance(name, str):
+                sizes = {"ntid": shape.block, "nctaid": shape.grid}.get(name[:-2])
+                return sizes["xyz".index(name[-1])] if sizes else 0
+            position = bisect.bisect_right(first.parameter_offsets, name.offset) - 1
+            if isinstance(value := arguments[position], int):
+                used[position] = value
+                return value
+            if not isinstance(value, Struct):
+                return 0
+            start = name.offset - first.parameter_offsets[position]
+            used[position] = value if not value.pointers else None  # It must not keep arrays.
+            return int.from_bytes(value.data[start : start + name.size], "little", signed=True)
+
+        width, height, depth = shape.block
+        gangs = ceil_divide(width, first.gang.lanes) * height * depth * math.prod(shape.grid)
+        return gangs * first.effort.instructions(number) * _INSTRUCTION_SECONDS
