@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import os
 import shutil
@@ -18,7 +19,10 @@ import platformdirs
 from gpu_notebook.errors import DeviceError
 
 _MAX_BYTES = 256 << 20
-_MAX_FILES = 2000  # Each new build lists them all.
+_MAX_FILES = 2000
+# Listing them all takes 7 ms. So a process trims at its first build, and then each time that it has
+# added this share of a limit.
+_TRIMMED_AT = 0.02
 # Thrust's precompiled headers are this large, and must not push out all the other builds.
 _LARGE_BYTES, _MAX_LARGE_BYTES = 24 << 20, 200 << 20
 _ABANDONED_SECONDS = 24 * 3600  # No build takes so long.
@@ -29,6 +33,7 @@ _LOADED = ".loaded"
 _DIGEST_BYTES = 32
 
 _Made = TypeVar("_Made")
+_untrimmed: dict[Path, float] = {}  # That share so far, for each folder.
 
 
 def directory() -> Path:
@@ -56,7 +61,7 @@ def cached(key: Sequence[str], build: Callable[[], bytes]) -> bytes:
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         _write(path.parent, hashlib.sha256(data).digest() + data).replace(path)
-        _trim(path.parent)
+        _note_added(path.parent, len(data))
     return data
 
 
@@ -83,7 +88,7 @@ def cached_file(key: Sequence[str], build: Callable[[Path], None], folder: str) 
         _remove(_path_of(size))
         cached(size, lambda: b"%d" % made.stat().st_size)
         _write(path.parent, made.read_bytes()).replace(path)
-        _trim(path.parent)
+        _note_added(path.parent, made.stat().st_size)
         return path
     return made
 
@@ -103,6 +108,12 @@ def scratch_directory() -> tempfile.TemporaryDirectory[str]:
 def program_directory() -> tempfile.TemporaryDirectory[str]:
     """A folder to build a program in and run it from, removed on exit."""
     return _where_code_runs(_make_folder, _system_temporary, directory)
+
+
+def work_directory() -> Path:
+    """A folder that the caller removes. It lies in the cache if it can, where a trim finds it."""
+    make = functools.partial(tempfile.mkdtemp, _TEMPORARY, _PREFIX)
+    return Path(_where_code_runs(make, directory, _system_temporary))
 
 
 @contextmanager
@@ -171,6 +182,13 @@ def _remove(path: Path) -> bool:
     except OSError:
         return False
     return True
+
+
+def _note_added(folder: Path, size: int) -> None:
+    share = _untrimmed.get(folder, _TRIMMED_AT) + max(1 / _MAX_FILES, size / _MAX_BYTES)
+    _untrimmed[folder] = share if share < _TRIMMED_AT else 0
+    if share >= _TRIMMED_AT:
+        _trim(folder)
 
 
 def _trim(folder: Path) -> None:

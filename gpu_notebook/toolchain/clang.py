@@ -14,13 +14,15 @@ import sys
 import sysconfig
 import uuid
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from gpu_notebook.errors import DeviceError
-from gpu_notebook.toolchain import cache, files, permission
+from gpu_notebook.toolchain import cache, files, permission, pipelines
+from gpu_notebook.toolchain.pipelines import FOLDER, Pipeline
 
 _ARCHITECTURES = {"x86_64": "x86_64", "amd64": "x86_64", "arm64": "aarch64", "aarch64": "aarch64"}
 _TRIPLES = {"linux": "unknown-linux-gnu", "darwin": "apple-macosx11.0", "win32": "w64-windows-gnu"}
@@ -106,6 +108,11 @@ def run(
         )
 
 
+def start(commands: pipelines.Commands, text: str, is_frequent: bool = False) -> Pipeline:
+    """Start `zig` with each of the commands, in a pipeline that has `text` as its input."""
+    return pipelines.start([[str(executable()), *words] for words in commands], text, is_frequent)
+
+
 def _python_machine() -> str:
     """What this Python is built for, which need not be the hardware: Windows on Arm runs x64."""
     if sys.maxsize < 2**32:
@@ -135,32 +142,82 @@ def host_target() -> Target:
     return Target(architecture, sys.platform, dict(pairs)["-target-cpu"], kept)
 
 
-def shared_library(text: str, language: str, flags: Sequence[str], target: Target) -> bytes:
+def shared_library(
+    text: str, language: str, flags: Sequence[str], target: Target, is_frequent: bool = False
+) -> bytes:
     """Build code of ours that imports nothing, in clang's `language`, through the cache."""
+    return LibraryBuild(text, language, flags, target, is_frequent).result()
+
+
+class LibraryBuild:
+    """The same, which may be started early and left to run. Dropping it stops it."""
+
+    def __init__(
+        self,
+        text: str,
+        language: str,
+        flags: Sequence[str],
+        target: Target,
+        is_frequent: bool = False,
+    ) -> None:
+        compile = [*_compile_command(target), *flags, "-x", language, "-emit-obj", "-", "-o"]
+        self._link: list[str] | None = None
+        self._output = "code.library"
+        if target.system == sys.platform == "linux":  # This linker starts beside the compiler.
+            link = _link_command(target, "/dev/stdin", f"{FOLDER}/code.library")
+            commands = [[*compile, "-"], link]
+        else:
+            commands, self._output = [[*compile, f"{FOLDER}/code.o"]], "code.o"
+            self._link = _link_command(target, "code.o", "code.library")
+        self._key = [identity(), repr([*commands, self._link]), text]
+        self._start = functools.partial(start, commands, text, is_frequent)
+        self._running: Pipeline | None = None
+
+    @property
+    def is_done(self) -> bool:
+        """Whether `result` has no compiler to wait for."""
+        if self._running:
+            return (self._running.folder / self._output).exists()  # It is renamed when it is whole.
+        return cache.has(self._key)
+
+    def start(self) -> None:
+        if not (self._running or self.is_done):
+            self._running = self._start()
+
+    def result(self) -> bytes:
+        early, self._running = self._running, None
+
+        def build() -> bytes:
+            if early:
+                with suppress(DeviceError, OSError):  # An interrupt may have ended it since.
+                    return self._finish(early)
+            return self._finish(self._start())
+
+        return cache.cached(self._key, build)
+
+    def _finish(self, running: Pipeline) -> bytes:
+        with closing(running):
+            check(running.result())
+            if self._link:
+                checked(self._link, folder=str(running.folder))
+            return (running.folder / "code.library").read_bytes()
+
+
+def _compile_command(target: Target) -> list[str]:
     command = ["clang", "-cc1", "-triple", target.triple, "-target-cpu", target.cpu]
     command += [word for feature in target.features for word in ("-target-feature", feature)]
     if target.has("avx512f"):
         # On Intel, clang would halve each vector, and a tile would no longer fit the registers.
         command.append("-mprefer-vector-width=512")
-    command += ["-mrelocation-model", "pic", "-pic-level", "2", "-discard-value-names", *flags]
-    command += ["-x", language, "-emit-obj", "-o", "code.o", "-"]
-    link = _link_command(target)
-
-    def build() -> bytes:
-        with cache.scratch_directory() as folder:
-            checked(command, text, folder)
-            checked(link, folder=folder)
-            return Path(folder, "code.library").read_bytes()
-
-    return cache.cached([identity(), *command, *link, text], build)
+    return [*command, "-mrelocation-model", "pic", "-pic-level", "2", "-discard-value-names"]
 
 
-def _link_command(target: Target) -> list[str]:
-    names = ["-shared", "-o", "code.library", "code.o"]
+def _link_command(target: Target, code: str, library: str) -> list[str]:
+    names = ["-shared", "-o", library, code]
     if target.system == "linux":
         return ["ld.lld", "--no-undefined", "--threads=1", "-z", "noexecstack", *names]
     if target.system == "win32":
-        return ["lld-link", "-dll", "-noentry", "-nodefaultlib", "-out:code.library", "code.o"]
+        return ["lld-link", "-dll", "-noentry", "-nodefaultlib", f"-out:{library}", code]
     return ["cc", "-target", target.zig_triple, "-nostdlib", *names]
 
 
@@ -182,16 +239,21 @@ def check(result: subprocess.CompletedProcess[str]) -> None:
 
 
 def precompiled(
-    flags: Sequence[str], names: Sequence[str], version: str, folder: str, more: Sequence[str] = ()
+    flags: Sequence[str],
+    names: Sequence[str],
+    version: str,
+    folder: str,
+    more: Sequence[str] = (),
+    after: str = "",
 ) -> list[str]:
-    """Flags that include some headers, precompiled for a `clang -cc1` that has `flags`.
+    """Flags that include some headers and text `after` them, precompiled for `clang -cc1 flags`.
 
     `version` must change with the headers. The flags `more` are no part of the cache's key. Raises
     DeviceError if the headers have an error.
     """
     command = ["clang", "-cc1", *(flag for flag in flags if flag not in ("-emit-llvm", "-S"))]
     command += ["-emit-pch", "-fno-pch-timestamp", "-fpch-instantiate-templates"]
-    text = "".join(f"#include <{name}>\n" for name in names)
+    text = "".join(f"#include <{name}>\n" for name in names) + after
 
     def build(path: Path) -> None:
         checked([*command, *more, "-o", str(path), "-"], text, folder)
@@ -214,14 +276,15 @@ def run_cached(
     """
 
     def build() -> bytes:
-        listing = Path(folder, uuid.uuid4().hex)
-        listing.touch()
-        listed = ["-sys-header-deps", "-header-include-file", str(listing)]
-        result = run(["clang", "-cc1", *flags, *listed, "-o", "-", "-"], text, folder)
-        headers = _digests(files.listed_headers(listing))
+        own = Path(folder, uuid.uuid4().hex)
+        own.mkdir()
+        command = ["clang", "-cc1", *flags, "-sys-header-deps", *reporting_to(str(own))]
+        result = run(command, text, folder)
+        listed, dumps = reports_in(own)
+        headers = _digests(listed)
         files.check_headers(headers)
         check(result)
-        return json.dumps([result.stdout, result.stderr, headers]).encode()
+        return json.dumps([result.stdout, result.stderr + dumps, headers]).encode()
 
     key = [identity(), *flags, text]
     while True:
@@ -229,6 +292,22 @@ def run_cached(
         if (now := _digests(headers)) == headers:
             return Output(output, log, list(headers))
         key.append(repr(now))
+
+
+def reporting_to(folder: str) -> list[str]:
+    """The last flags of a `clang -cc1` that reads its input and writes its output.
+
+    In the folder it lists the headers that it reads, and leaves any dumps of IR. Among its
+    messages, each word of those would be a system call.
+    """
+    listing, dumps = f"{folder}/headers", f"-ir-dump-directory={folder}"
+    return ["-header-include-file", listing, "-mllvm", dumps, "-o", "-", "-"]
+
+
+def reports_in(folder: Path) -> tuple[list[str], str]:
+    """Those headers, and those dumps."""
+    dumps = (path.read_text(encoding="utf-8", errors="replace") for path in folder.glob("*.ll"))
+    return files.listed_headers(folder / "headers"), "".join(dumps)
 
 
 def _digests(paths: Iterable[str]) -> dict[str, str]:

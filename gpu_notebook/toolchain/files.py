@@ -37,7 +37,9 @@ def check_headers(paths: Iterable[str]) -> None:
 
 
 def listed_headers(listing: Path) -> list[str]:
-    """From the file that clang's `-header-include-file` names."""
+    """From the file that clang's `-header-include-file` names, unless it failed before that."""
+    if not listing.exists():
+        return []
     rows = listing.read_text(encoding="utf-8", errors="surrogateescape").splitlines()
     return [re.sub(r"\\(.)", r"\1", row) for row in rows]
 

@@ -47,11 +47,12 @@ class Source:
     parts: tuple[Part, ...] = ()  # With none, it is one file with no name.
     # If `text` is Python: the LLVM IR that Numba has made of it, which may call what `before` has.
     python_ir: str = ""
+    header: str = ""  # It precedes `before`. Many sources share it, so it may be precompiled.
 
     def joined(self, file: str = USER_FILE) -> str:
         """What the compiler reads. It reports lines of `text` as those of `file`."""
         return (
-            f"{self.before}\n#line 1 {quoted(file)}\n{self.text}\n\n"
+            f"{self.header}{self.before}\n#line 1 {quoted(file)}\n{self.text}\n\n"
             f'#line 1 "{APPENDED_FILE}"\n{self.after}\n'
         )
 

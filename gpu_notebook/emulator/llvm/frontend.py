@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import dataclasses
+import functools
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 
 from gpu_notebook.emulator import cccl
@@ -22,7 +24,7 @@ from gpu_notebook.emulator.llvm.messages import read_messages
 from gpu_notebook.emulator.llvm.percents import with_percents_doubled
 from gpu_notebook.emulator.options import device_options
 from gpu_notebook.errors import CompileError, DeviceError
-from gpu_notebook.toolchain import cache, clang, files
+from gpu_notebook.toolchain import cache, clang, files, pipelines
 from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error
 from gpu_notebook.toolchain.hints import with_hints
 from gpu_notebook.toolchain.source import Source
@@ -31,6 +33,7 @@ INCLUDE = Path(__file__).parent.with_name("include")
 _PRELUDE = INCLUDE / "prelude.h"
 _DEVICE_RUNTIME = "-include", str(INCLUDE / "device_runtime.h")
 _RUNTIME_NAME = re.compile(r"['`]cuda[A-Z]")
+_FOLDER, _MACRO = re.compile("-I|--include"), re.compile("-[DU]|--define")  # Among the options.
 _TRIPLE = "nvptx64-nvidia-cuda"
 
 # Every pass of -O1 but forceattrs, always-inline and sroa. The others would delete or merge the
@@ -92,7 +95,7 @@ def from_python(source: Source, flags: Sequence[str]) -> str:
     def build() -> bytes:
         with cache.scratch_directory() as folder:
             linked = "-mlink-builtin-bitcode", str(cache.cached_file(key, build_library, folder))
-            return clang.checked([*command, *flags, *linked], source.python_ir).stdout.encode()
+            return _output_of([*command, *flags, *linked], source.python_ir)
 
     return cache.cached([*key, *flags, source.python_ir], build).decode()
 
@@ -116,7 +119,13 @@ def run_passes(raw: str) -> str:
     command = ["clang", "-cc1", "-triple", _TRIPLE, *IR_FLAGS]
     command += ["-x", "ir", "-o", "-", "-"]
     key = [clang.identity(), *command, raw]
-    return cache.cached(key, lambda: clang.checked(command, raw).stdout.encode()).decode()
+    return cache.cached(key, lambda: _output_of(command, raw)).decode()
+
+
+def _output_of(command: Sequence[str], code: str) -> bytes:
+    with closing(clang.start([command], code, is_frequent=True)) as running:
+        clang.check(result := running.result())
+    return result.stdout.encode()
 
 
 def emit_ptx(source: Source) -> str:
@@ -164,19 +173,21 @@ def _run_once(source: Source, flags: Sequence[str], last: Sequence[str] = ()) ->
     command += [*_KERNELS_ONLY_FLAGS, *cccl.header_flags()]
     command += ["-internal-isystem", str(INCLUDE), *flags]
     command += device_options(source.options).flags
-    covered = overlay(_PRELUDE, "cuda_headers.txt", "standard_headers.txt")
-    with (
-        cache.temporary_file(covered) as headers,
-        cache.temporary_file(b"") as listing,
-        _prelude(command, source, headers) as prelude,
-    ):
-        command = [*command, *prelude, *last, "-ivfsoverlay", str(headers)]
-        command += ["-header-include-file", str(listing), "-o", "-", "-"]
-        result = clang.run(command, with_percents_doubled(source.joined()))
-        files.check_headers(files.listed_headers(listing))
+    # Clang looks for the folders of `-I` as it starts, and they may be made later.
+    is_frequent = not any(map(_FOLDER.match, source.options))
+    with cache.scratch_directory() as folder:
+        overlaid = ["-ivfsoverlay", str(_overlay_file(folder))]
+        prelude, rest = _prelude(command[2:], source, overlaid, folder)
+        command += [*prelude, *last, *overlaid, *clang.reporting_to(pipelines.FOLDER)]
+        text = with_percents_doubled(rest.joined())
+        with closing(clang.start([command], text, is_frequent)) as running:
+            pipelines.start_spares()
+            result = running.result()
+            headers, dumps = clang.reports_in(running.folder)
+    files.check_headers(headers)
     if result.returncode:
         warnings_of(result.stderr, result.returncode, source)
-    return result.stdout, result.stderr
+    return result.stdout, result.stderr + dumps
 
 
 def warnings_of(log: str, status: int, source: Source) -> list[Diagnostic]:
@@ -200,48 +211,39 @@ def overlay(header: Path, *listings: str) -> bytes:
     return json.dumps({"version": 0, "roots": roots}, ensure_ascii=False).encode()
 
 
-@contextmanager
-def _prelude(command: Sequence[str], source: Source, overlay: Path) -> Iterator[list[str]]:
-    """Flags that include it. Parsing it anew takes most of a small kernel's time."""
+def _overlay_file(folder: str) -> Path:
+    def write(path: Path) -> None:
+        path.write_bytes(overlay(_PRELUDE, "cuda_headers.txt", "standard_headers.txt"))
+
+    return cache.cached_file(["overlay", str(INCLUDE), _digest("*.txt")], write, folder)
+
+
+def _prelude(
+    flags: Sequence[str], source: Source, overlaid: Sequence[str], folder: str
+) -> tuple[list[str], Source]:
+    """Flags that include it, and what they leave of the source.
+
+    It is precompiled, with the source's header and the libraries that it starts with. Parsing those
+    anew takes most of a small kernel's time.
+    """
+
+    def precompiled(*libraries: str) -> tuple[list[str], Source]:
+        version = _digest("**/*.h") + (cccl.version() if libraries else "")
+        names = [_PRELUDE.name, *libraries]
+        including = clang.precompiled(flags, names, version, folder, overlaid, source.header)
+        return including, dataclasses.replace(source, header="")
+
     libraries = cccl.leading_includes(source.before, source.text)
-    if libraries and not any(option.startswith(("-I", "--include")) for option in source.options):
-        with cache.scratch_directory() as folder:
-            if flags := _with_libraries(command, libraries, overlay, folder):
-                yield flags
-                return
-    if source.options:  # They may change what it means, or which headers it finds.
-        yield ["-include", str(_PRELUDE)]
-        return
-    with cache.temporary_file(_precompiled(command)) as file:
-        yield ["-include-pch", str(file), "-fno-validate-pch"]  # Its key does the validating.
+    if libraries and not any(map(_FOLDER.match, source.options)):
+        with suppress(DeviceError):  # The error is wanted with the user's line.
+            return precompiled(*libraries)
+    if any(_FOLDER.match(option) or _MACRO.match(option) for option in source.options):
+        return ["-include", str(_PRELUDE)], source  # These may differ each time.
+    return precompiled()
 
 
-def _with_libraries(
-    command: Sequence[str], names: Sequence[str], overlay: Path, folder: str
-) -> list[str]:
-    """Flags for the prelude and those headers. Empty if they fail, as the source then will."""
-    flags = [flag for flag in command if flag not in ("clang", "-cc1")]
-    version, more = _digest("**/*.h") + cccl.version(), ["-ivfsoverlay", str(overlay)]
-    with suppress(DeviceError):
-        return clang.precompiled(flags, [_PRELUDE.name, *names], version, folder, more)
-    return []
-
-
+@functools.cache
 def _digest(*patterns: str) -> str:
     """Of our headers."""
     headers = sorted(path for pattern in patterns for path in INCLUDE.glob(pattern))
     return hashlib.sha256(b"".join(map(Path.read_bytes, headers))).hexdigest()
-
-
-def _precompiled(command: Sequence[str]) -> bytes:
-    """Clang reads a precompiled header only with the flags that it was made with."""
-    flags = [flag for flag in command if flag not in ("-emit-llvm", "-S")]
-
-    def build() -> bytes:
-        with cache.scratch_directory() as folder:
-            output = ["-emit-pch", "-fno-pch-timestamp", "-o", "prelude.pch"]
-            clang.checked([*flags, *output, str(_PRELUDE)], folder=folder)
-            return Path(folder, "prelude.pch").read_bytes()
-
-    digest = _digest("*.h", "prelude/*.h")
-    return cache.cached([clang.identity(), *flags, digest], build)

@@ -16,7 +16,7 @@ _ANNOTATION = re.compile(r'^(!\d+) = !\{!"auto-init"\}$', re.MULTILINE)
 
 
 def from_log(log: str) -> tuple[str, str]:
-    """The IR that clang has printed among its messages, if any, and those messages."""
+    """The IR that clang has dumped after its messages, if any, and those messages."""
     title = _DUMP.search(log)
     if title is None:
         return "", log

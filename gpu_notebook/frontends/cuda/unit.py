@@ -42,13 +42,13 @@ class Unit:
 
     def __init__(self, device: Device, settings: Settings) -> None:
         self.device, self.settings, self._defines = device, settings, settings.defines
-        before = traits.header("traits.h") + settings.defines
         self.source = Source(
             settings.text,
-            before,
+            settings.defines,
             options=settings.options,
             check=settings.check,
             parts=settings.parts,
+            header=traits.header("traits.h"),
         )
         self._declarations = self._compiled(declarations.find(settings.text))
 
@@ -139,8 +139,7 @@ class Unit:
 
     def _source_for(self, expressions: Sequence[str]) -> Source:
         if any(UFUNC_SCOPE in expression for expression in expressions):
-            before = traits.header("traits.h") + traits.header("loops.h") + self._defines
-            return dataclasses.replace(self.source, before=before)
+            return dataclasses.replace(self.source, before=traits.header("loops.h") + self._defines)
         return self.source
 
     def _build_alone(self) -> Program:
