@@ -78,6 +78,7 @@ def compile_kernel(unit: Unit, symbol: str, target: clang.Target, mode: Mode) ->
     has_meetings = bool(_meetings(kernel.entry))
     tables = Tables([None, *regions], has_meetings=has_meetings, is_checked=mode.is_checked)
     kernel.block, tables.is_tuned = mode.block, bool(mode.block)
+    kernel.has_huge_grid = mode.has_huge_grid
     effort = Effort(kernel.entry, loops.find_loops(kernel.entry))
     has_fma = target.architecture != "x86_64" or target.has("fma")
     if has_fma:

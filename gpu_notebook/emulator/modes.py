@@ -10,6 +10,7 @@ import dataclasses
 from collections.abc import Callable, Sequence
 
 from gpu_notebook.emulator.analysis.gang import LANES, Triple
+from gpu_notebook.emulator.analysis.ranges import USUAL_THREADS
 from gpu_notebook.emulator.checker.accesses import assign_roles
 from gpu_notebook.emulator.checker.budget import spend_steps
 from gpu_notebook.emulator.checker.origins import note_origins
@@ -19,6 +20,7 @@ from gpu_notebook.emulator.llvm.index_checks import without_index_checks
 from gpu_notebook.emulator.llvm.slices import Slices
 from gpu_notebook.emulator.llvm.unit import Unit
 from gpu_notebook.emulator.lowering.loop_structs import hold_structs
+from gpu_notebook.emulator.optimising import pipeline
 from gpu_notebook.emulator.profiler.calls import inline_calls
 from gpu_notebook.emulator.profiler.requests import add_probes, add_steps
 from gpu_notebook.emulator.profiler.unit import ProfiledUnit
@@ -40,12 +42,15 @@ class Mode:
     is_optimised: bool = True
     block: Triple | None = None  # A tuned build serves only blocks of this shape.
     long_axes: tuple[bool, ...] = ()  # It is quickest if the grid can fill vectors along these.
+    has_huge_grid: bool = True
 
     def tuned(self, grid: Triple, block: Triple) -> Mode:
         sizes = zip(grid, block, strict=True)
         long_axes = tuple(blocks > 1 and blocks * threads >= LANES for blocks, threads in sizes)
-        passes = *self.passes, *TUNING
-        return dataclasses.replace(self, passes=passes, block=block, long_axes=long_axes)
+        passes, is_huge = (*self.passes, *TUNING), grid[0] * block[0] > USUAL_THREADS
+        return dataclasses.replace(
+            self, passes=passes, block=block, long_axes=long_axes, has_huge_grid=is_huge
+        )
 
     def for_any_block(self) -> Mode:
         return dataclasses.replace(self, any_block=True)
@@ -90,7 +95,10 @@ def _for_profiling(units: Units) -> Unit:
     return units.profiled_kind(units.source)
 
 
-TUNING: tuple[Pass, ...] = (fix_block_size,)
+TUNING: tuple[Pass, ...] = (
+    fix_block_size,
+    *pipeline.PASSES,
+)
 RUN = Mode("run", _for_running, passes=(hold_structs,))
 CHECK = Mode(
     "check",

@@ -247,6 +247,7 @@ class Kernel:
     parameter_bytes: int
     max_threads: int | None
     block: tuple[int, int, int] | None = None  # In a tuned build, the shape of its blocks.
+    has_huge_grid: bool = True  # Else it has at most `ranges.USUAL_THREADS` along x.
 
     @property
     def functions(self) -> list[Function]:

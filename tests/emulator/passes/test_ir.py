@@ -109,6 +109,7 @@ def test_debugging_shows_each_stage_though_the_build_is_cached(capsys):
     shown = {title.removeprefix(start): x for title, x in printed.items() if start in title}
     passes = ["lowering", "simplify", "trace_shared_addresses", "number_delays"]
     passes += ["hold_structs", "regularise", "order_blocks", "keep_results"]
+    shown.pop("after fuse_multiply_adds", None)  # Not every CPU has those.
     middle = [f"after {name}" for name in passes]
     assert list(shown) == ["clang's LLVM IR", *middle, "analyses", "vector LLVM IR"]
     assert "ptx_kernel" in shown["clang's LLVM IR"]

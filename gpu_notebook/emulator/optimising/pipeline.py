@@ -1,0 +1,3 @@
+"""The order of the passes for a tuned build."""
+
+PASSES = ()
