@@ -51,6 +51,11 @@ def lay_out(
     launch.frame_bytes, launch.local_bytes = tables.frame_bytes, tables.local_bytes
     launch.cache_count, launch.region_count = tables.cache_count, len(tables.regions)
     launch.caches = take(ctypes.sizeof(abi.Extent) * tables.cache_count)
+    launch.is_exclusive = not source.is_program  # That may have streams, and share its memory.
+    launch.has_global_atomics, launch.log_count = tables.has_global_atomics, len(tables.logs)
+    for number, log in enumerate(tables.logs):
+        launch.deferred[number] = tables.regions.index(log.region), log.operation, log.bytes
+    launch.logs = take(ctypes.sizeof(abi.Log) * len(tables.logs))
     launch.looks_back = abi.Service.LOOK_BACK in tables.services
     if abi.Service.SWAP_ERROR in tables.services:
         launch.errors = take(ctypes.sizeof(ctypes.c_uint64) * math.prod(shape.block))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gpu_notebook.emulator.emission import moves
+from gpu_notebook.emulator.emission import atomics, moves
 from gpu_notebook.emulator.emission.lanes import Lanes
 from gpu_notebook.emulator.emission.sites import AccessSite, Memory
 from gpu_notebook.emulator.ir import ops
@@ -13,5 +13,5 @@ def emit(memory: Memory, value: ops.Access, operands: list[Lanes], mask: str) ->
     if memory.tables.is_checked:
         return site.by_runtime()
     if isinstance(value, ops.Atomic):
-        return site.by_runtime()
+        return atomics.emit(site)
     return moves.emit(site)

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator.analysis.alignment import NO_DEMAND, Demand, find_demands
+from gpu_notebook.emulator.analysis.deferral import Log, find_logs
 from gpu_notebook.emulator.analysis.divergence import Divergence
 from gpu_notebook.emulator.analysis.shapes import Kind
 from gpu_notebook.emulator.emission.guesses import Guessed
@@ -44,6 +45,10 @@ class Memory:
     @functools.cached_property
     def demands(self) -> dict[Instruction, Demand]:
         return find_demands(self.facts.function, self.facts.pointers)
+
+    @functools.cached_property
+    def logs(self) -> list[Log]:
+        return find_logs(self.facts.function, self.facts.pointers)
 
 
 class AccessSite:

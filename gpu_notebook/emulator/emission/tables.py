@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from gpu_notebook.cpu_runtime.abi import Service
+from gpu_notebook.emulator.analysis.deferral import Log
 from gpu_notebook.emulator.checker.flow import Flow
 from gpu_notebook.emulator.ir.nodes import Failure, Function, Region
 from gpu_notebook.emulator.ir.ops import Access, Probe
@@ -51,6 +52,8 @@ class Tables:
     vectors: dict[int, int] = field(default_factory=dict)
     libm: dict[str, int] = field(default_factory=dict)  # Functions, with their numbers.
     cache_count: int = 0
+    logs: list[Log] = field(default_factory=list)  # Of deferred atomics.
+    has_global_atomics: bool = False  # Others than those, in line.
     frame_bytes: int = 0  # For each gang.
     local_bytes: int = 0
     keeps_gangs: bool = False  # Whether all of a block's gangs are under way at once.
