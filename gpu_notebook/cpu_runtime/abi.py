@@ -335,6 +335,7 @@ class Context(ctypes.Structure):
         *fields("gather scatter atomic locate refuse warp apply combine copies", u64),
         *fields("print fail clock fence index derived use declare spoil serve", u64),
         ("flush", u64),
+        *fields("screen_access screen_declare screen_barrier screen_warp", u64),
         *fields("mailbox parameters libm regions caches logs", u64),
         *fields("frames locals stack stack_end machine_stack_end", u64),
         ("local_arrays", u64),  # The running threads' list of LocalArrays, innermost call first.
@@ -376,6 +377,7 @@ class Launch(ctypes.Structure):
         ("cache_count", u32),
         ("is_checked", u32),
         ("is_trial", u32),
+        ("is_serial", u32),  # Whether its blocks run in order, on one core.
         *fields("is_cooperative syncs_grid looks_back waits_within_blocks", u32),
         ("is_exclusive", u32),  # Whether neither the host nor another launch runs beside it.
         *fields("has_global_atomics log_count", u32),  # The first are those with no log.
@@ -443,6 +445,30 @@ class Checks(ctypes.Structure):
     )
 
 
+class Watched(ctypes.Structure):
+    """An array under the screen, with a stamp for each `1 << shift` bytes from `origin` on.
+
+    A global one has no stamps if the launch cannot write it, and `end` is 0 if it is also all set.
+    """
+
+    _fields_ = (
+        *fields("origin start end", u64),  # In shared memory, they count from the scratch.
+        *fields("stamps pages copy", u64),  # Offsets into the screen's memory, or a core's own.
+        *fields("shift is_poisoned", u32),
+    )
+
+
+class ScreenPlan(ctypes.Structure):
+    _fields_ = (
+        ("entry", u64),  # The kernel's.
+        *fields("memory cleared_bytes", u64),  # It starts with each core's Screen, and the locks.
+        *fields("own own_bytes", u64),  # The part of it for each core's scratch.
+        *fields("lanes cores", u32),
+        *fields("state begun_cores", u32),  # The screen's own, which start as 0.
+        ("arrays", Watched * MAX_REGIONS),
+    )
+
+
 class TrialPlan(ctypes.Structure):
     """For a launch that is a trial. `backends/cpu/trials.py` says what that is."""
 
@@ -478,6 +504,7 @@ class Mailbox(ctypes.Structure):
         ("launch", Launch),
         ("regions", Extent * MAX_REGIONS),
         ("checks", Checks),
+        ("screen", ScreenPlan),
         ("trial", TrialPlan),
         ("output", u8 * OUTPUT_BYTES),
         ("queue", Queue),
@@ -490,7 +517,7 @@ def declarations(*more_enums: type[IntEnum]) -> str:
         structures(
             *(Deferred, Place, Chunk, Ring, Heap, ChildOrder, Issued, Queue),
             *(Extent, Thread, Element, Site, LocalArray, Delay, Context, Launch, Fault, Stall),
-            *(Log, Finding, Shadow, Checks, TrialPlan, Line, Mailbox),
+            *(Log, Finding, Shadow, Checks, Watched, ScreenPlan, TrialPlan, Line, Mailbox),
         )
     ]
     lines += [f"constexpr u32 WARP = {WARP};", f"constexpr u64 SEARCH = {SEARCH}u;"]

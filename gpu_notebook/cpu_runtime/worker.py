@@ -56,6 +56,7 @@ class Worker(WorkerProcess):
         self._pointer = ctypes.byref(self.mailbox)
         self.cores = core_count()
         self._scratch_bytes = 0
+        self._shadow = abi.Extent()
         self._seen: tuple[Segment, ...] = ()
         self._mapped: dict[str, tuple[int, int, int]] = {}  # Start, end, place in the worker.
         self._unused: deque[int] = deque()
@@ -80,9 +81,11 @@ class Worker(WorkerProcess):
             self._ask(["reserve", stride, self.cores])
             self._scratch_bytes = stride
 
-    def shadow(self, size: int) -> int:
-        """The address of fresh zeros, which last until the next call."""
-        return int(self._ask(["shadow", size]))
+    def shadow(self, size: int, is_fresh: bool = True) -> int:
+        """The address of memory that lasts until the next call. If it is fresh, it holds zeros."""
+        if is_fresh or size > self._shadow.size:
+            self._shadow = abi.Extent(self._ask(["shadow", size]), size)
+        return int(self._shadow.base)
 
     def translate(self, address: int) -> int:
         """The worker's address for one in the heap. It is the same in every worker."""

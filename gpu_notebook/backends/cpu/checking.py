@@ -12,7 +12,7 @@ from gpu_notebook.backends.interface import Buffer, LaunchShape
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.cpu_runtime.worker import Worker
 from gpu_notebook.emulator.emission.places import CACHE_LINE_BYTES
-from gpu_notebook.emulator.emission.tables import Tables
+from gpu_notebook.emulator.emission.tables import Tables, Use
 from gpu_notebook.support.integers import round_up
 from gpu_notebook.support.weak import WeakKeys
 
@@ -22,11 +22,14 @@ _poisoned: WeakKeys[Buffer, None] = WeakKeys()
 poisoners: list[Callable[[int], bool]] = []
 
 
-class _Part(NamedTuple):
+class Part(NamedTuple):
     is_shared: bool
     start: int
     end: int
     number: int  # Of its region.
+
+    def use(self, tables: Tables) -> Use:
+        return tables.uses[min(self.number, len(tables.regions))]
 
 
 def poison(buffer: Buffer) -> None:
@@ -37,6 +40,12 @@ def poison(buffer: Buffer) -> None:
 
 def _is_poisoned(buffer: Buffer) -> bool:
     return buffer in _poisoned or any(knows(buffer.address) for knows in poisoners)
+
+
+def poisoned_addresses(worker: Worker, values: Sequence[object]) -> set[int]:
+    """In the worker, of the buffers among the `values` that may hold poison."""
+    buffers = (value for value in values if isinstance(value, Buffer))
+    return {worker.translate(buffer.address) for buffer in buffers if _is_poisoned(buffer)}
 
 
 class Sparse(NamedTuple):
@@ -55,8 +64,8 @@ def prepare(
 ) -> None:
     """For the launch that is in the mailbox, whose buffers are among the `values`."""
     checks, plan = worker.mailbox.checks, worker.mailbox.trial
-    memory = _Layout(abi.CHECKER_BYTES)
-    for_global = _Layout(CACHE_LINE_BYTES) if sparse else memory
+    memory = Layout(abi.CHECKER_BYTES)
+    for_global = Layout(CACHE_LINE_BYTES) if sparse else memory
     blocks = plan.max_blocks if sparse else math.prod(shape.grid)
     locals_end = worker.mailbox.regions[0].base + worker.mailbox.regions[0].size
     checks.unwritten = memory.take(abi.UNWRITTEN_BYTES + abi.MARK_BYTES * locals_end)
@@ -68,11 +77,9 @@ def prepare(
         checks.released_by_block = memory.take(_TIME_BYTES * blocks)
         checks.released = memory.take(_TIME_BYTES * blocks * math.prod(shape.block))
     buffers = {worker.translate(x.address): x for x in values if isinstance(x, Buffer)}
-    poisoned = {
-        worker.translate(x.address) for x in values if isinstance(x, Buffer) and _is_poisoned(x)
-    }
-    for array in _arrays(worker):
-        uses = [tables.uses[min(part.number, len(tables.regions))] for part in array]
+    poisoned = poisoned_addresses(worker, values)
+    for array in arrays_of(worker):
+        uses = [part.use(tables) for part in array]
         start, is_shared = array[0].start, array[0].is_shared
         width = math.gcd(*(use.width for use in uses), *(part.start - start for part in array))
         may_race = any(use.writes for use in uses) and not (sparse and plan.wants_footprint)
@@ -97,7 +104,7 @@ def prepare(
     checks.count, checks.memory = 0, worker.shadow(memory.end)
 
 
-class _Layout:
+class Layout:
     def __init__(self, start: int) -> None:
         self.end = start
 
@@ -106,14 +113,14 @@ class _Layout:
         return start
 
 
-def _arrays(worker: Worker) -> list[list[_Part]]:
+def arrays_of(worker: Worker) -> list[list[Part]]:
     """Regions that overlap have one history, as an array does that is passed twice."""
     launch, regions = worker.mailbox.launch, worker.mailbox.regions
     parts = [
-        _Part(number < launch.own_regions, extent.base, extent.base + extent.size, number)
+        Part(number < launch.own_regions, extent.base, extent.base + extent.size, number)
         for number, extent in enumerate(regions[1 : launch.region_count], 1)
     ]
-    arrays: list[list[_Part]] = []
+    arrays: list[list[Part]] = []
     reach = False, 0
     for part in sorted(parts):
         if (part.is_shared, part.start) >= reach:

@@ -60,6 +60,8 @@ class Tables:
     has_meetings: bool = False  # Whether it has a barrier or a warp operation.
     wants_cooperation: bool = False  # Whether it synchronises the grid, or asks if it may.
     is_tuned: bool = False  # Whether faster code is worth a longer build.
+    is_screened: bool = False
+    depends_on_order: bool = False  # If it is screened: whether the order of blocks may show.
     is_checked: bool = False
     has_fences: bool = False  # These two are only for a checked kernel.
     functions: list[Function] = field(default_factory=list)  # The kernel comes first.

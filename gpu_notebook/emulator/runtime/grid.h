@@ -112,7 +112,7 @@ static void run_grid(Pool& pool, Mailbox& mailbox, u64 scratch, u64 scratch_stri
   Grid grid{mailbox, scratch, scratch_stride, blocks, chunk};
   if (mailbox.launch.is_trial) return run_trial(grid.prepare(0));
   if (mailbox.launch.syncs_grid) return Cooperative(mailbox, blocks, scratch, scratch_stride).run();
-  const u64 max_cores = mailbox.launch.is_checked ? 1 : blocks;
+  const u64 max_cores = mailbox.launch.is_checked || mailbox.launch.is_serial ? 1 : blocks;
   if (!mailbox.launch.resident) return grid.share(pool, max_cores);
   Residents residents(mailbox.launch, blocks, scratch, scratch_stride);
   grid.residents = &residents;

@@ -1,0 +1,92 @@
+"""A checked launch's first run, under the screen. If that has a doubt, it leaves no trace."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from gpu_notebook.backends.cpu.checking import Layout, Part, arrays_of, poisoned_addresses
+from gpu_notebook.backends.interface import LaunchShape
+from gpu_notebook.cpu_runtime import abi
+from gpu_notebook.cpu_runtime.worker import Loaded, Worker
+from gpu_notebook.emulator.compiler import Compiled
+from gpu_notebook.emulator.screen import library
+from gpu_notebook.emulator.screen.library import PAGE_CELLS, STAMP_BYTES
+from gpu_notebook.support.integers import ceil_divide
+from gpu_notebook.support.weak import WeakKeys
+from gpu_notebook.toolchain import clang
+
+_KEPT_BYTES = 32 << 20  # Fresh pages take longer than a small launch, so these serve the next.
+_WIDEST = 8
+_LOCK_BYTES = 4
+_libraries: WeakKeys[Worker, Loaded] = WeakKeys()
+
+
+class Screen:
+    """For a screened build at one shape."""
+
+    def __init__(self, compiled: Compiled, shape: LaunchShape) -> None:
+        self._tables, self._lanes = compiled.tables, compiled.gang.lanes
+        self._blocks = math.prod(shape.grid)
+
+    def load(self, worker: Worker) -> None:
+        if worker not in _libraries:
+            _libraries[worker] = worker.load(library.build(clang.host_target()), [])
+
+    def passes(self, worker: Worker, values: Sequence[object]) -> bool:
+        """Run the launch that is in the mailbox, whose buffers are among the `values`."""
+        launch, plan = worker.mailbox.launch, worker.mailbox.screen
+        if launch.heap.size:  # Only the checker knows the allocations of `malloc` apart.
+            return False
+        launch.is_serial = self._tables.depends_on_order
+        plan.cores = 1 if launch.is_serial else min(worker.cores, self._blocks)
+        plan.state = plan.begun_cores = 0
+        plan.lanes, plan.entry, launch.entry = self._lanes, launch.entry, _libraries[worker].entry
+        size = self._lay_out(worker, poisoned_addresses(worker, values))
+        plan.memory = worker.shadow(size, is_fresh=False)
+        worker.launch()
+        is_clean = not worker.mailbox.failed
+        if not is_clean:
+            plan.entry, launch.grid = 0, (1, 1, 1)
+            worker.launch()
+        if size > _KEPT_BYTES:
+            worker.shadow(1)
+        return is_clean
+
+    def _lay_out(self, worker: Worker, poisoned: set[int]) -> int:
+        """Fill in the plan. Gives the bytes that it takes."""
+        plan, arrays = worker.mailbox.screen, arrays_of(worker)
+        memory, own = Layout(library.CORE_BYTES * worker.cores), Layout(0)
+        own.take(worker.mailbox.regions[0].size)
+        watched = [self._watched(array, poisoned) for array in arrays]
+        changing = []
+        for array, entry in zip(arrays, watched, strict=True):
+            pages = ceil_divide(entry.end - entry.origin, PAGE_CELLS << entry.shift)
+            if array[0].is_shared:  # A row of stamps may reach past the last element.
+                entry.stamps = own.take(STAMP_BYTES * PAGE_CELLS * (pages + 1))
+            elif any(part.use(self._tables).writes for part in array):
+                entry.pages = memory.take(_LOCK_BYTES * pages)
+                changing.append((entry, PAGE_CELLS * pages))
+            elif not entry.is_poisoned:
+                entry.end = 0
+        plan.cleared_bytes, plan.own_bytes = memory.end, own.end
+        plan.own = memory.take(plan.cores * own.end)
+        for entry, cells in changing:
+            entry.stamps = memory.take(STAMP_BYTES * cells)
+            entry.copy = memory.take(cells << entry.shift)
+        for array, entry in zip(arrays, watched, strict=True):
+            for part in array:
+                plan.arrays[part.number] = entry
+        return memory.end
+
+    def _watched(self, array: list[Part], poisoned: set[int]) -> abi.Watched:
+        start, end = array[0].start, max(part.end for part in array)
+        widths = (part.use(self._tables).width for part in array)
+        width = math.gcd(*widths, *(part.start for part in array))
+        return abi.Watched(
+            origin=start - start % _WIDEST,
+            start=start,
+            end=end,
+            shift=width.bit_length() - 1,
+            is_poisoned=any(part.start in poisoned for part in array),
+        )

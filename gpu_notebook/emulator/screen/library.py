@@ -1,0 +1,22 @@
+"""The screen's own library. It is apart from the runtime, so that only checks wait for it."""
+
+from __future__ import annotations
+
+import functools
+
+from gpu_notebook.cpu_runtime import abi, library
+from gpu_notebook.emulator.runtime.library import headers
+from gpu_notebook.toolchain import clang
+
+STAMP_BYTES = 4
+PAGE_CELLS = 256  # So many stamps of global memory have one lock.
+CORE_BYTES = 128  # Of each core's Screen.
+
+
+@functools.cache
+def build(target: clang.Target) -> bytes:
+    numbers = f"constexpr u32 PAGE_CELLS = {PAGE_CELLS}, SCREEN_CORE_BYTES = {CORE_BYTES};"
+    runtime = "runtime/heap", "runtime/memory", "runtime/lanes"
+    code = headers(*runtime, "screen/stamps", "screen/histories", "screen/screen")
+    flags = "-Wno-unused", "-Wno-psabi"
+    return library.build_parts(abi.declarations() + numbers, ["system"], target, flags, code)

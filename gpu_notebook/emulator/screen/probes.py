@@ -1,0 +1,112 @@
+"""Showing the screen what a kernel does, if the screen knows the meaning of all of that."""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+
+from gpu_notebook.cpu_runtime.abi import Atomic, Role, Wait, Warp
+from gpu_notebook.emulator.analysis.lockstep import spin_loops
+from gpu_notebook.emulator.analysis.loops import find_loops
+from gpu_notebook.emulator.analysis.pointers import Pointers
+from gpu_notebook.emulator.ir import nodes, ops
+from gpu_notebook.emulator.ir.nodes import Function, Instruction, Kernel, Region, Space
+from gpu_notebook.emulator.screen.unset import DOUBT
+from gpu_notebook.emulator.types import BOOL
+
+_KNOWN = (
+    *(nodes.Phi, nodes.Terminator, ops.Pure, ops.Libm, ops.Require, ops.BadIndex, ops.Declare),
+    *(ops.Access, ops.Warp, ops.Exchange, ops.Exchanged, ops.Tally, ops.Tallied),
+)
+_ATOMIC_ROLES = (Role.POLL, Role.ATOMIC, Role.TICKET)
+_BLOCK_ROLES = (Role.BLOCK_ATOMIC, Role.BLOCK_TICKET)
+# Those whose order leaves no trace in memory.
+_COMMUTING = (Atomic.ADD, Atomic.SUB, Atomic.AND, Atomic.OR, Atomic.XOR)
+_COMMUTING += (Atomic.MAX, Atomic.MIN, Atomic.UMAX, Atomic.UMIN)
+
+
+class CannotScreen(Exception):
+    """Only the checker can judge this kernel. The message says why."""
+
+
+def require_known(kernel: Kernel) -> None:
+    """The screen models no fences or waiting, and could not take back a printf or a malloc."""
+    for value in kernel.entry.instructions():
+        is_async = isinstance(value, ops.Access) and value.role is Role.ASYNC_WRITE
+        is_named = isinstance(value, nodes.Pause) and value.wait is not Wait.BLOCK
+        if is_async or is_named or not isinstance(value, _KNOWN):
+            raise CannotScreen(f"it has a {value.mnemonic} on line {value.line}")
+    if spin_loops(find_loops(kernel.entry)):
+        raise CannotScreen("it has a spin loop")
+
+
+def add_screens(kernel: Kernel) -> None:
+    """Put a call of the screen before each access, barrier and warp operation.
+
+    Accesses must have their roles. The screen knows only reads, writes and atomics, and takes any
+    other as the one of those that races with at least as much.
+
+    For `a[1] = 1; __syncthreads();`
+
+        store %1, 1 [alignment=4, role=write]
+        pause block b1
+
+    becomes
+
+        screenaccess %1 [region=a, size=4, role=write]
+        store %1, 1 [alignment=4, role=write]
+        screenbarrier 0
+        pause block b1
+    """
+    function, pointers, barriers = kernel.entry, Pointers(kernel.entry), itertools.count()
+    declarations = (value for value in function.instructions() if isinstance(value, ops.Declare))
+    declared = {pointers.origin(value.operands[0]) for value in declarations}
+
+    def screened(value: Instruction) -> list[Instruction]:
+        line, address = value.line, value.operands[:1]
+        match value:
+            case ops.Access() if value.role is not Role.UNUSED:
+                region = pointers.region(value)
+                if region and region.space is Space.LOCAL and declared.isdisjoint([region, None]):
+                    return [value]
+                role, size = _role(value, region), value.type.size
+                return [ops.ScreenAccess(region, size, role, operands=address, line=line), value]
+            case ops.Declare(size=size):
+                return [ops.ScreenDeclare(size, operands=address, line=line)]
+            case ops.Warp(operation) if operation is not Warp.ACTIVE:
+                return [ops.ScreenWarp(operation, operands=list(value.operands), line=line), value]
+            case ops.BadIndex():
+                return [ops.Require(DOUBT, operands=[nodes.constant(BOOL, 0)], line=line)]
+        return [value]
+
+    for block in function.blocks:
+        block.body = [new for value in block.body for new in screened(value)]
+        if block.pauses:
+            block.body.append(ops.ScreenBarrier(next(barriers), line=block.end.line))
+
+
+def _role(access: ops.Access, region: Region | None) -> Role:
+    if isinstance(access, ops.Store):
+        return Role.WRITE
+    if access.role in _BLOCK_ROLES:
+        return Role.ATOMIC if region and region.space in nodes.SHARED_SPACES else Role.WRITE
+    if access.role in _ATOMIC_ROLES:
+        return Role.ATOMIC
+    return Role.TEXEL if access.role is Role.TEXEL else Role.READ
+
+
+def depends_on_order(function: Function) -> bool:
+    """Whether its atomics may give other results if blocks run in another order."""
+    pointers = Pointers(function)
+    operations: dict[Region | None, set[Atomic]] = defaultdict(set)
+    for value in function.instructions():
+        if not isinstance(value, ops.Access) or value.role < Role.POLL:
+            continue
+        if (region := pointers.region(value)) and region.space in nodes.SHARED_SPACES:
+            continue
+        is_unread = value.role in (Role.ATOMIC, Role.BLOCK_ATOMIC)
+        if not (isinstance(value, ops.Atomic) and is_unread and value.operation in _COMMUTING):
+            return True
+        operations[region].add(Atomic.ADD if value.operation is Atomic.SUB else value.operation)
+    anywhere = operations[None]
+    return any(len(found | anywhere) > 1 for found in operations.values())
