@@ -95,9 +95,11 @@ def compile_kernel(unit: Unit, symbol: str, target: clang.Target, mode: Mode) ->
         text = with_flushing(text, target)
     debugging.dump(f"{title}: vector LLVM IR", lambda: text)
     is_too_long = cccl.defines(symbol) and len(text) > _MAX_OPTIMISED_BYTES
-    flags = "-O2" if mode.is_optimised and not is_too_long else "-O0", "-disable-llvm-verifier"
+    is_never_tuned = abi.Service.ISSUE in tables.services and not mode.is_checked
+    is_optimised = (mode.is_optimised or is_never_tuned) and not is_too_long
+    flags = "-disable-llvm-verifier", *(["-O2"] if is_optimised else clang.UNOPTIMISED)
     return Compiled(
-        clang.shared_library(text, "ir", flags, target),
+        clang.shared_library(text, "ir", flags, target, is_frequent=not is_optimised),
         facts[0].gang,
         obstacle,
         tables,

@@ -39,7 +39,7 @@ class Mode:
     one_lane_passes: tuple[Pass, ...] = ()  # Run after those, if threads go one at a time.
     is_checked: bool = False  # Threads go one at a time, and the checker sees each access.
     any_block: bool = False  # Else code that uses warps needs rows that are whole warps.
-    is_optimised: bool = True
+    is_optimised: bool = True  # Else LLVM takes a third of the time, and the code twice as long.
     block: Triple | None = None  # A tuned build serves only blocks of this shape.
     long_axes: tuple[bool, ...] = ()  # It is quickest if the grid can fill vectors along these.
     has_huge_grid: bool = True
@@ -49,7 +49,12 @@ class Mode:
         long_axes = tuple(blocks > 1 and blocks * threads >= LANES for blocks, threads in sizes)
         passes, is_huge = (*self.passes, *TUNING), grid[0] * block[0] > USUAL_THREADS
         return dataclasses.replace(
-            self, passes=passes, block=block, long_axes=long_axes, has_huge_grid=is_huge
+            self,
+            passes=passes,
+            is_optimised=True,
+            block=block,
+            long_axes=long_axes,
+            has_huge_grid=is_huge,
         )
 
     def for_any_block(self) -> Mode:
@@ -99,7 +104,7 @@ TUNING: tuple[Pass, ...] = (
     fix_block_size,
     *pipeline.PASSES,
 )
-RUN = Mode("run", _for_running, passes=(hold_structs,))
+RUN = Mode("run", _for_running, passes=(hold_structs,), is_optimised=False)
 CHECK = Mode(
     "check",
     _for_checking,
