@@ -17,6 +17,7 @@ import functools
 import math
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
+from importlib import resources
 
 from gpu_notebook.codegen import ir
 from gpu_notebook.codegen.dialects import CUDA
@@ -26,8 +27,9 @@ from gpu_notebook.support import dtypes
 from gpu_notebook.support.integers import ceil_divide, next_power_of_two
 
 # The C library's functions, which whoever loads the code must put in `gn_libm_table()`. They serve
-# float64, and float32 too unless lanes_math.h has an `op_NAME` for it.
+# where lanes_math.h has no `op_NAME`, or that declines an argument.
 LIBM = ("exp", "log", "log1p", "sin", "cos", "tanh", "erf", "pow")
+_DOUBLES = "prelude/math_double.h"  # Which kernels use too.
 
 # Round numbers, with what each trades off. No measurement that chose them is recorded.
 _PIECE = 2048  # A long last axis is shared out in pieces of so many elements,
@@ -46,7 +48,9 @@ def prelude() -> str:
     numbers = [x for x in dtypes.BY_SHORT.values() if x.is_integer or x.is_float]
     types = "".join(f"using {dtype.short} = {dtype.cpp};\n" for dtype in numbers)
     functions = f"enum Libm {{ {', '.join(map(str.upper, LIBM))}, LIBM_COUNT }};\n"
-    return types + functions + header("host.h") + header("lanes.h") + header("lanes_math.h")
+    doubles = resources.files("gpu_notebook").joinpath("emulator/include", _DOUBLES)
+    maths = header("lanes_math.h").replace(f"#include <{_DOUBLES}>", doubles.read_text("utf-8"))
+    return types + functions + header("host.h") + header("lanes.h") + maths
 
 
 def function(name: str, kernel: ir.Kernel, vector_bytes: int) -> str:
@@ -275,7 +279,7 @@ class _HostPrinter(Lines):
             return f"load<L, {self._count}, 1>(matmul + i{self._last} - strip.start)"
         result = f"<{_type(compute.dtype)}>" if op in ("astype", "random") else ""
         has_own = f" op_{op}(" in prelude()
-        if op in LIBM and (compute.dtype == "float64" or not has_own):
+        if op in LIBM and not has_own:
             return f"libm({op.upper()}, {', '.join(operands)})"
         name = f"op_{op}" if has_own else f"__builtin_elementwise_{op}"
         return f"{name}{result}({', '.join(operands)})"

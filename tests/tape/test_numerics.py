@@ -7,6 +7,7 @@ import pytest
 
 import gpu_notebook as gn
 from tests.conftest import widest_float
+from tests.emulator.library.expressions import differs, float_tuples
 
 SPECIAL = [
     0.0,
@@ -55,6 +56,19 @@ def test_functions_are_within_a_few_units_in_the_last_place(engine):
         units = abs(result - exact)[is_ordinary] / np.spacing(abs(exact[is_ordinary]))
         assert units.max() <= 4, (name, x[is_ordinary][units.argmax()])
         assert np.signbit(result[:2]).tolist() == np.signbit(exact[:2]).tolist(), name
+
+
+@np.errstate(all="ignore")
+def test_functions_of_float64_on_cpu(cpu):
+    x, y = float_tuples(np.float64, 2, 5_000)
+    expected = [*(reference(x) for reference in REFERENCES.values()), x**y, x ** np.rint(y)]
+
+    def apply(x, y, whole):
+        return [*(getattr(gn, name)(x) for name in REFERENCES), x**y, x**whole]
+
+    results = replayed(apply, x, y, np.rint(y))
+    for name, ours, theirs in zip([*REFERENCES, "pow", "whole"], results, expected, strict=True):
+        assert not differs(ours, theirs, 3).any(), name
 
 
 @np.errstate(all="ignore")

@@ -1,5 +1,4 @@
-// The functions of float32 as branch-free vector code. float64 goes through the C library, lane by
-// lane.
+// The functions of float32 as branch-free vector code. Those of float64 are the kernels' own.
 //
 // The polynomials are fits: their coefficients are near those of the Taylor series, and how they
 // were fitted is not recorded. Each "error" is the largest relative error of the result over the
@@ -115,8 +114,41 @@ template <int QUARTERS, int L> INLINE F<L> sine(F<L> x) {
 template <int L> INLINE F<L> op_sin(F<L> x) { return sine<0>(x); }
 template <int L> INLINE F<L> op_cos(F<L> x) { return sine<1>(x); }
 
+// host.py puts the header's text here.
+#define __GN_FN INLINE
+#pragma clang fp contract(off)
+template <int L> struct Doubles {
+  using _Real = D<L>;
+  using _Bits = V<u64, L>;
+#include <prelude/math_double.h>
+};
+#pragma clang fp contract(on)
+
+template <class Result, class... Arguments>
+INLINE auto or_libm(Libm function, Result result, Arguments... arguments) {
+  auto values = result.__value;
+  if (__builtin_expect(__builtin_reduce_and(cast<bool>(result.__is_valid)), 1)) return values;
+  for (int lane = 0; lane < __builtin_vectorelements(values); lane++)
+    if (!result.__is_valid[lane]) values[lane] = libm(function, V<f64, 1>(arguments[lane])...)[0];
+  return values;
+}
+
+// They need fused multiply-adds.
+#if defined(__FMA__) || defined(__aarch64__)
+#define OF_DOUBLES(name, NAME, ...) or_libm(NAME, Doubles<L>::__##name(__VA_ARGS__), __VA_ARGS__)
+#else
+#define OF_DOUBLES(name, NAME, ...) libm(NAME, __VA_ARGS__)
+#endif
+template <int L> INLINE D<L> op_exp(D<L> x) { return OF_DOUBLES(exp, EXP, x); }
+template <int L> INLINE D<L> op_tanh(D<L> x) { return OF_DOUBLES(tanh, TANH, x); }
+template <int L> INLINE D<L> op_erf(D<L> x) { return OF_DOUBLES(erf, ERF, x); }
+template <int L> INLINE D<L> op_log(D<L> x) { return OF_DOUBLES(log, LOG, x); }
+template <int L> INLINE D<L> op_log1p(D<L> x) { return OF_DOUBLES(log1p, LOG1P, x); }
+template <int L> INLINE D<L> op_sin(D<L> x) { return OF_DOUBLES(sin, SIN, x); }
+template <int L> INLINE D<L> op_cos(D<L> x) { return OF_DOUBLES(cos, COS, x); }
+
 template <class T, int L> INLINE V<T, L> op_pow(V<T, L> x, V<T, L> y) {
-  if constexpr (is_float<T>) return libm(POW, x, y);
+  if constexpr (is_float<T>) return cast<T>(OF_DOUBLES(pow, POW, cast<f64>(x), cast<f64>(y)));
   for (int lane = 0; lane < L; lane++) {
     u64 power = 1, square = x[lane];
     for (u64 n = y[lane]; n; n >>= 1, square *= square) power *= n & 1 ? square : 1;

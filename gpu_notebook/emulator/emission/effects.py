@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from gpu_notebook.cpu_runtime import abi
-from gpu_notebook.emulator.analysis.shapes import Kind, Shape
+from gpu_notebook.emulator.analysis.shapes import Shape
 from gpu_notebook.emulator.emission.guesses import Guessed
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors
+from gpu_notebook.emulator.emission.libm import call_libm
 from gpu_notebook.emulator.emission.marks import emit_for_marks
 from gpu_notebook.emulator.emission.tables import MISSED_GRID_SYNC, Site, Tables
 from gpu_notebook.emulator.emission.writer import ABORT
 from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.ir.nodes import TRUE, Failure, Function, Instruction
-from gpu_notebook.emulator.types import I64, POINTER
+from gpu_notebook.emulator.types import I64
 
 
 def function_name(function: Function, functions: list[Function]) -> str:
@@ -42,9 +43,8 @@ class Effects:
             case ops.Warp(operation) if operation is not abi.Warp.SYNC:
                 lanes = hand_over("offsets", "values", "others", "thirds")
                 writer.call("void", "warp", f"i32 {operation.value}", lanes)
-            case ops.Libm(name) if shape.kind is not Kind.UNIFORM:
-                function, lanes = self._libm(name), hand_over("values", "others", "thirds")
-                writer.call("void", "apply", f"ptr {function}", f"i32 {value.type.size}", lanes)
+            case ops.Libm():
+                return call_libm(self._vectors, tables, value, shape, operands, mask)
             case ops.Print():
                 site = tables.add_site(Site(value.line, "print", 1))
                 lanes = hand_over("offsets", "others")
@@ -102,9 +102,6 @@ class Effects:
                     writer.store("i32", lanes.first, self._thread(name))
             case ops.Answer():
                 return writer.load("i32", self._thread("answer"))
-            case ops.Libm(name):
-                arguments = ", ".join(map(_argument, operands))
-                return writer.value(f"call {value.type} {self._libm(name)}({arguments})")
             case ops.Call(callee):
                 return self._call(callee, operands)
             case ops.Result(position, operands=[ops.Call(callee)]):
@@ -193,10 +190,6 @@ class Effects:
     def _thread(self, name: str) -> str:
         frame, offset = self._writer.given("ptr", "frames"), getattr(abi.Thread, name).offset
         return self._writer.once(f"getelementptr i8, ptr {frame}, i64 {offset}")
-
-    def _libm(self, name: str) -> str:
-        number = self._tables.libm.setdefault(name, len(self._tables.libm))
-        return self._writer.given_in("ptr", "libm", POINTER.size * number)
 
     def _call(self, callee: Function, operands: list[Lanes]) -> str:
         writer, name = self._writer, function_name(callee, self._functions)

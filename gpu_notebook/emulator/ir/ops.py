@@ -228,6 +228,10 @@ class Libm(Instruction):
     name: str
 
 
+class OrLibm(Libm):
+    """(flag, value, its arguments): the value if the flag is true, as it mostly is."""
+
+
 class Clock(Instruction):
     """Gives nanoseconds."""
 

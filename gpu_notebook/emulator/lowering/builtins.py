@@ -52,6 +52,9 @@ def call_builtin(builder: Builder, name: str, call: Statement, values: list[Valu
         return _llvm(builder, name.removeprefix("llvm."), call, values)
     if name.startswith("__gn_libm_"):
         return [builder.add(ops.Libm(name.removeprefix("__gn_libm_")), values[0].type, *values)]
+    if name.startswith("__gn_or_libm_"):
+        operation = ops.OrLibm(name.removeprefix("__gn_or_libm_"))
+        return [builder.add(operation, values[1].type, *values)]
     if name == "__ubsan_handle_out_of_bounds_minimal":
         builder.add(ops.BadIndex())
         return []

@@ -1,15 +1,32 @@
-// Double and rarer float functions, built on calls to the host's C library, one per thread.
+// Double and rarer float functions. Those that math_double.h lacks or declines call the host's C
+// library, once for each thread.
 #pragma once
 
+#pragma float_control(push)
+#pragma clang fp contract(off)
+namespace __gn_doubles {
+using _Real = double;
+using _Bits = uint64_t;
+#include <prelude/math_double.h>
+#include <prelude/math_double_more.h>
+}  // namespace __gn_doubles
+#pragma float_control(pop)
+
+// A function's body. The hook gives the value if that is valid, and else calls the C library.
+#define __GN_OR_LIBM(__name, ...)                                           \
+  __gn_doubles::_Result __result = __gn_doubles::__##__name(__VA_ARGS__); \
+  return __gn_or_libm_##__name(__result.__is_valid, __result.__value, __VA_ARGS__)
+#define __GN_DOUBLE(__name)                                                 \
+  extern "C" __device__ double __gn_or_libm_##__name(bool, double, double); \
+  __GN_FN double __name(double __x) { __GN_OR_LIBM(__name, __x); }
+#define __GN_DOUBLE_OF_TWO(__name)                                                  \
+  extern "C" __device__ double __gn_or_libm_##__name(bool, double, double, double); \
+  __GN_FN double __name(double __x, double __y) { __GN_OR_LIBM(__name, __x, __y); }
 #define __GN_LIBM_DOUBLE(__name)                           \
   extern "C" __device__ double __gn_libm_##__name(double); \
   __GN_FN double __name(double __x) { return __gn_libm_##__name(__x); }
 #define __GN_THROUGH_DOUBLE(__name) \
   __GN_FN float __name##f(float __x) { return __name(__x); }
-#define __GN_LIBM_BINARY(__name)                                                         \
-  extern "C" __device__ double __gn_libm_##__name(double, double);                       \
-  __GN_FN double __name(double __x, double __y) { return __gn_libm_##__name(__x, __y); } \
-  __GN_FN float __name##f(float __x, float __y) { return __gn_libm_##__name(__x, __y); }
 
 // math_overloads.h uses these lists too. The first has its floats in math_simd.h.
 #define __GN_FOR_EACH_COMMON(__macro) \
@@ -26,7 +43,6 @@
 #define __GN_FOR_EACH_RARE(__macro) \
   __macro(expm1)                    \
   __macro(log1p)                    \
-  __macro(logb)                     \
   __macro(cbrt)                     \
   __macro(asin)                     \
   __macro(acos)                     \
@@ -36,22 +52,35 @@
   __macro(asinh)                    \
   __macro(acosh)                    \
   __macro(atanh)                    \
-  __macro(erfc)                     \
+  __macro(erfc)
+#define __GN_FOR_EACH_LIBM(__macro) \
+  __macro(logb)                     \
   __macro(tgamma)                   \
   __macro(lgamma)
-__GN_FOR_EACH_COMMON(__GN_LIBM_DOUBLE)
-__GN_FOR_EACH_RARE(__GN_LIBM_DOUBLE)
+__GN_FOR_EACH_COMMON(__GN_DOUBLE)
+__GN_FOR_EACH_RARE(__GN_DOUBLE)
 __GN_FOR_EACH_RARE(__GN_THROUGH_DOUBLE)
-__GN_LIBM_BINARY(atan2)
-__GN_LIBM_BINARY(hypot)
-__GN_LIBM_BINARY(fmod)
-__GN_LIBM_BINARY(remainder)
+__GN_FOR_EACH_LIBM(__GN_LIBM_DOUBLE)
+__GN_FOR_EACH_LIBM(__GN_THROUGH_DOUBLE)
+__GN_DOUBLE_OF_TWO(atan2)
+__GN_DOUBLE_OF_TWO(hypot)
+__GN_DOUBLE_OF_TWO(fmod)
+__GN_FN float atan2f(float __y, float __x) { return atan2((double)__y, (double)__x); }
+__GN_FN float hypotf(float __x, float __y) { return hypot((double)__x, (double)__y); }
+__GN_FN float fmodf(float __x, float __y) { return fmod((double)__x, (double)__y); }
 
-extern "C" __device__ double __gn_libm_pow(double, double);
+extern "C" __device__ double __gn_libm_remainder(double, double);
+__GN_FN double remainder(double __x, double __y) { return __gn_libm_remainder(__x, __y); }
+__GN_FN float remainderf(float __x, float __y) { return __gn_libm_remainder(__x, __y); }
+
+extern "C" __device__ double __gn_or_libm_pow(bool, double, double, double);
 __GN_FN double pow(double __x, double __y) {
-  return __y == 2 ? __x * __x : __gn_libm_pow(__x, __y);
+  if (__y == 2) return __x * __x;
+  __GN_OR_LIBM(pow, __x, __y);
 }
-__GN_FN double exp10(double __x) { return __gn_libm_pow(10, __x); }
+__GN_FN double exp10(double __x) {  // Not every C library has it.
+  return __gn_or_libm_pow(true, __gn_doubles::__exp10(__x).__value, 10, __x);
+}
 __GN_FN double rcbrt(double __x) { return 1 / cbrt(__x); }
 
 // Both reduce exactly, to a distance from the nearest zero of at most 1/2.

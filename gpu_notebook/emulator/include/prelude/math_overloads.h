@@ -29,6 +29,7 @@ using __gn_real =
 
 __GN_FOR_EACH_COMMON(__GN_UNARY)
 __GN_FOR_EACH_RARE(__GN_UNARY)
+__GN_FOR_EACH_LIBM(__GN_UNARY)
 __GN_UNARY(fabs)
 __GN_UNARY(sqrt)
 __GN_UNARY(floor)

@@ -218,18 +218,16 @@ __GN_FN float sinf(float __x) { return __sinf(__x); }
 __GN_FN float cosf(float __x) { return __cosf(__x); }
 __GN_FN float tanf(float __x) { return __tanf(__x); }
 #else
-extern "C" __device__ double __gn_libm_sin(double);
-extern "C" __device__ double __gn_libm_cos(double);
-extern "C" __device__ double __gn_libm_tan(double);
+// These give the value if the flag is true, and else call the C library.
+extern "C" __device__ float __gn_or_libm_sinf(bool, float, float);
+extern "C" __device__ float __gn_or_libm_cosf(bool, float, float);
+extern "C" __device__ float __gn_or_libm_tanf(bool, float, float);
+#define __GN_OF_ANGLE(__name, __value) __gn_or_libm_##__name(fabsf(__x) <= 100000, __value, __x)
 
 __GN_FN float powf(float __x, float __y) { return __gn_powf(__x, __y); }
-__GN_FN float sinf(float __x) {  // 1.5 ulps
-  if (__builtin_expect(fabsf(__x) > 100000, 0)) return __gn_libm_sin(__x);
-  return __GN_SIN(__x);
+__GN_FN float sinf(float __x) { return __GN_OF_ANGLE(sinf, __GN_SIN(__x)); }  // 1.5 ulps
+__GN_FN float cosf(float __x) { return __GN_OF_ANGLE(cosf, __GN_COS(__x)); }  // 1.5 ulps
+__GN_FN float tanf(float __x) {  // 3 ulps
+  return __GN_OF_ANGLE(tanf, __GN_SIN(__x) / __GN_COS(__x));
 }
-__GN_FN float cosf(float __x) {  // 1.5 ulps
-  if (__builtin_expect(fabsf(__x) > 100000, 0)) return __gn_libm_cos(__x);
-  return __GN_COS(__x);
-}
-__GN_FN float tanf(float __x) { return __gn_libm_tan(__x); }
 #endif
