@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator import cccl
 from gpu_notebook.emulator.analysis import lockstep, look_back, loops
+from gpu_notebook.emulator.analysis.addresses import localise_addresses
 from gpu_notebook.emulator.analysis.delays import number_delays
 from gpu_notebook.emulator.analysis.divergence import Divergence
 from gpu_notebook.emulator.analysis.effort import Effort
@@ -121,6 +122,8 @@ def _form_gangs(kernel: Kernel, title: str, mode: Mode) -> tuple[list[Divergence
     if not obstacle:
         if cccl.defines(kernel.entry.symbol):
             _run(kernel, title, look_back.note_rounds)
+        if mode.block:
+            _run(kernel, title, localise_addresses)
         _run(kernel, title, loops.keep_results)
         needs_warps = lockstep.needs_warps(kernel.entry)
         gang = Gang(abi.WARP, in_rows=not mode.any_block) if needs_warps else Gang(LANES)

@@ -36,7 +36,7 @@ class Instructions:
         self.places = Places(writer, facts, tables, facts.function is functions[0])
         self.values: Values = Values(vectors, facts, self.places, first.values if first else None)
         self.effects = Effects(vectors, tables, functions)
-        self.memory: Memory = Memory(vectors, facts, self.places, tables, target)
+        self.memory: Memory = Memory(vectors, facts, self.places, self.values, tables, target)
         if first:
             self.memory.definitions = first.memory.definitions
         shuffles = Shuffles(writer.value)

@@ -1,72 +1,64 @@
-"""Loads and stores whose lanes' addresses are the same or adjacent.
+"""Loads and stores: the choice among the ways to make one.
 
-One comparison covers them all and one instruction moves the data. Everything else, the ragged end
-of an array included, goes to the runtime, which checks each active lane.
+Where the lanes' addresses are the same or evenly spaced, one comparison covers them all. In a first
+build everything else goes to the runtime, which checks each active lane. A tuned build has
+`ragged.py` and `gathers.py` for that.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import functools
 
+from gpu_notebook.emulator.analysis.addresses import is_widening
 from gpu_notebook.emulator.analysis.shapes import UNIFORM, Kind, Shape
-from gpu_notebook.emulator.emission import progress
+from gpu_notebook.emulator.emission import gathers, progress, ragged, runs
 from gpu_notebook.emulator.emission.guesses import Guessed
-from gpu_notebook.emulator.emission.lanes import Lanes, varying
-from gpu_notebook.emulator.emission.sites import AccessSite
-from gpu_notebook.emulator.ir.nodes import Space
-from gpu_notebook.emulator.types import BOOL, I64
-
-_MAX_SPACING = 4  # In elements, as for the fields of a float4.
+from gpu_notebook.emulator.emission.lanes import Lanes
+from gpu_notebook.emulator.emission.sites import AccessSite, Way
 
 
 def is_scattered(address: Shape, size: int) -> bool:
     """Whether the lanes' elements lie too far apart for one vector access."""
     spacing, rest = divmod(address.stride, size)
-    return address.kind is Kind.VARYING or bool(rest) or not 0 <= spacing <= _MAX_SPACING
-
-
-def _has_masked_stores(site: AccessSite) -> bool:
-    return site.memory.target.has("avx512bw")
+    return address.kind is Kind.VARYING or bool(rest) or abs(spacing) > runs.MAX_SPACING
 
 
 def emit(site: AccessSite) -> Lanes | None:
     extent = site.extent
-    if extent.origin_step:
-        return site.by_runtime()
-    if site.address.kind is Kind.VARYING:
+    spacing, rest = divmod(site.stride + extent.lane_step, site.bytes)
+    is_even = site.address.kind is not Kind.VARYING and not (site.lanes_differ or rest)
+    if not is_even or extent.origin_step or (extent.lane_step and site.stride):
         return _scattered(site)
-    if site.lanes_differ:
-        return site.by_runtime()
-    if extent.lane_step:
-        return site.by_runtime() if site.stride else _as_vector(site, 1, site.bytes)
-    if site.stride == 0:
+    if not spacing:
         return _of_descriptor(site) if site.value.in_descriptor else _as_scalar(site)
-    spacing, rest = divmod(site.stride, site.bytes)
-    can_store = spacing == 1 or _has_masked_stores(site) or site.is_core_private
-    if rest or not 1 <= spacing <= _MAX_SPACING or (site.data and not can_store):
-        return site.by_runtime()
-    return _as_vector(site, spacing, site.stride * site.vectors.count)
+    return _as_run(site, spacing) if _suits_run(site, abs(spacing)) else _scattered(site)
+
+
+def _suits_run(site: AccessSite, spacing: int) -> bool:
+    if spacing > runs.MAX_SPACING:
+        return site.memory.tables.is_tuned and not site.data
+    can_skip = site.is_core_private or site.memory.target.has("avx512bw")
+    return spacing == 1 or not site.data or can_skip
 
 
 def _scattered(site: AccessSite) -> Lanes | None:
-    is_argument = site.region is not None and site.region.space is Space.BUFFER
-    is_array = is_argument or site.value.in_texture
-    may_be_adjacent = is_array and not site.data and site.demand.low_bits < site.bytes
-    return _if_adjacent(site) if may_be_adjacent else site.by_runtime()
+    is_tuned = site.memory.tables.is_tuned and site.vectors.count > 1
+    # The runtime must find each lane's own array.
+    may_be_local = site.region is None and bool(site.memory.facts.pointers.lost)
+    return gathers.emit(site) if is_tuned and not may_be_local else site.by_runtime()
 
 
 def _as_scalar(site: AccessSite) -> Lanes | None:
     writer = site.writer
-    site.check_first()
+    site.check_first(_index_fits(site, site.bytes))
     pointer = writer.value(f"inttoptr i64 {site.address.first} to ptr")
     if site.data:
         scalar = site.vectors.any_active(site.mask, site.data[0])
         if site.memory.notes_changes:
             progress.note_store(writer, site.type, scalar, pointer)
-        writer.store(f"{site.volatile}{site.type}", scalar, pointer)
+        site.store(site.type.name, scalar, pointer)
         return None
-    scalar = writer.load(f"{site.volatile}{site.type}", pointer)
-    loaded = Lanes(site.type, UNIFORM, (scalar,))
+    loaded = Lanes(site.type, UNIFORM, (site.load(site.type.name, pointer),))
     return site.vectors.reshaped(loaded, site.memory.facts.shape(site.value))
 
 
@@ -78,77 +70,46 @@ def _of_descriptor(site: AccessSite) -> Lanes:
     return site.vectors.reshaped(loaded, site.memory.facts.shape(site.value))
 
 
-def _as_vector(site: AccessSite, spacing: int, span: int) -> Lanes | None:
-    writer, vectors, offset = site.writer, site.vectors, site.first_offset()
-    fits = site.fits(offset, span)
-    if site.address.kind is Kind.WIDENED:
-        fits = writer.value(f"and i1 {fits}, {vectors.is_linear(site.address)}")
-    if isinstance(site.exact, Guessed):
-        fits = writer.value(f"and i1 {fits}, {site.exact.is_right}")
-    if site.data and not (_has_masked_stores(site) or site.is_core_private):
-        is_full = writer.value(f"icmp eq {vectors.mask_type} {site.mask}, -1")
-        fits = writer.value(f"and i1 {fits}, {is_full}")
-
-    def move() -> Lanes | None:
-        scaled = writer.value(f"mul i64 {offset}, {site.extent.scale}")
-        address = writer.value(f"add i64 {site.extent.base}, {scaled}")
-        pointer = writer.value(f"inttoptr i64 {address} to ptr")
-        if not site.data:
-            return _load(site, pointer, spacing)
-        _store(site, pointer, spacing)
-        return None
-
-    is_shaky = isinstance(site.exact, Guessed) and site.exact.is_shaky
-    return site.either(fits, move, (lambda: _scattered(site)) if is_shaky else site.by_runtime)
-
-
-def _if_adjacent(site: AccessSite) -> Lanes | None:
-    """A load whose addresses may turn out to be adjacent, as a clamped stencil's mostly are."""
+def _as_run(site: AccessSite, spacing: int) -> Lanes | None:
     emit, vectors = site.writer.value, site.vectors
-    addresses = emit(f"freeze {vectors.type(I64)} {site.exact.first}")
-    first = emit(f"extractelement {vectors.type(I64)} {addresses}, i32 0")
-    series = vectors.series(I64, first, site.bytes)
-    differs = emit(f"icmp ne {vectors.type(I64)} {addresses}, {series}")
-    strays = vectors.active_where(varying(BOOL, differs), site.mask)
-    offset = emit(f"sub i64 {first}, {site.extent.origin}")
-    fits = site.fits(offset, site.bytes * vectors.count)
-    fits = emit(f"and i1 {fits}, {emit(f'icmp eq {vectors.mask_type} {strays}, 0')}")
-    pointer = emit(f"inttoptr i64 {first} to ptr")
-    return site.either(fits, lambda: _load(site, pointer, 1), site.by_runtime)
+    reach = site.stride * (vectors.count - 1)
+    lowest = emit(f"add i64 {site.first_offset()}, {min(reach, 0)}")
+    span = max(abs(site.stride) * vectors.count, site.bytes)
+    if abs(spacing) > runs.MAX_SPACING:
+        span = abs(reach) + site.bytes
+    fits = _index_fits(site, span)
+    if fits is None:
+        fits = site.fits(lowest, span)
+        if site.address.kind is Kind.WIDENED:
+            fits = emit(f"and i1 {fits}, {vectors.is_linear(site.address)}")
+        if isinstance(site.exact, Guessed):
+            fits = emit(f"and i1 {fits}, {site.exact.is_right}")
+    return site.either(fits, lambda: runs.move(site, lowest, spacing), _rare_way(site, spacing))
 
 
-def _shuffled(site: AccessSite, type: str, vector: str, indices: Iterable[int]) -> str:
-    """Indices beyond the vector's end give zeros."""
-    picks = [f"i32 {index}" for index in indices]
-    order = f"<{len(picks)} x i32> <{', '.join(picks)}>"
-    return site.vectors.emit(f"shufflevector {type} {vector}, {type} zeroinitializer, {order}")
+def _rare_way(site: AccessSite, spacing: int) -> Way:
+    if isinstance(site.exact, Guessed):
+        return functools.partial(_scattered, site) if site.exact.is_shaky else site.by_runtime
+    is_plain = site.region and site.demand.depends_only_on_start and not site.extent.lane_step
+    if site.memory.tables.is_tuned and is_plain and abs(spacing) <= runs.MAX_SPACING:
+        return functools.partial(ragged.emit, site, spacing)
+    return site.by_runtime
 
 
-def _load(site: AccessSite, pointer: str, spacing: int) -> Lanes:
-    """All lanes read, active or not, since the whole span is in bounds."""
-    count = site.vectors.count * spacing
-    wide = f"<{count} x {site.type}>"
-    vector = site.writer.load(site.volatile + wide, pointer)
-    if spacing > 1:
-        vector = _shuffled(site, wide, vector, range(0, count, spacing))
-    return varying(site.type, vector)
-
-
-def _store(site: AccessSite, pointer: str, spacing: int) -> None:
-    writer, vectors, lanes = site.writer, site.vectors, site.vectors.count
-    wide, wide_flags = (f"<{lanes * spacing} x {type}>" for type in (site.type, "i1"))
-    vector, flags = vectors.full(site.data[0]), vectors.to_flags(site.mask)
-    if spacing > 1:
-        spread = [lanes if at % spacing else at // spacing for at in range(lanes * spacing)]
-        vector = _shuffled(site, vectors.type(site.type), vector, spread)
-        flags = _shuffled(site, vectors.type("i1"), flags, spread)
-    if site.is_core_private:  # Quicker to read back than a masked store.
-        old = writer.load(wide, pointer)
-        vector = writer.value(f"select {wide_flags} {flags}, {wide} {vector}, {wide} {old}")
-    elif _has_masked_stores(site):
-        arguments = f"{wide} {vector}, ptr align 1 {pointer}, {wide_flags} {flags}"
-        writer.do(f"call void @llvm.masked.store({arguments})")
-        if site.volatile:
-            writer.do('fence syncscope("singlethread") seq_cst')
-        return
-    writer.store(site.volatile + wide, vector, pointer)
+def _index_fits(site: AccessSite, span: int) -> str | None:
+    """For `a[i]`, the whole check as one comparison of `i`, which also shows that no lane wraps."""
+    is_plain = site.has_start and site.demand.depends_only_on_start
+    if not is_plain or isinstance(site.exact, Guessed) or len(site.offset_sum.terms) != 1:
+        return None
+    [(term, scale)], start = site.offset_sum.terms.items(), site.offset_sum.constant
+    if not (is_widening(term) and 0 <= start < scale < 1 << 20):
+        return None
+    once, index = site.writer.once, site.memory.values.get(term)
+    room = once(f"call i64 @llvm.usub.sat(i64 {site.limit(span)}, i64 {start})")
+    count = once(f"udiv i64 {once(f'add i64 {room}, {scale - 1}')}, {scale}")
+    reach = index.shape.stride * (site.vectors.count - 1)
+    if index.kind is Kind.WIDENED:
+        unwrapped = (1 << (31 if index.shape.is_signed else 32)) - abs(reach)
+        count = once(f"call i64 @llvm.umin(i64 {count}, i64 {unwrapped})")
+    lowest = site.writer.value(f"add i64 {index.first}, {min(reach, 0)}")
+    return site.writer.value(f"icmp ult i64 {lowest}, {count}")
