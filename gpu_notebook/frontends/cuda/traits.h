@@ -182,7 +182,7 @@ template <class _Qualified, unsigned _Depth> __GN_CONSTEXPR auto __sample() {
 template <unsigned _Depth, class... _Ts> struct __samples { char __end = 0; };
 template <unsigned _Depth, class _Tp, class... _Ts> struct __samples<_Depth, _Tp, _Ts...> {
   alignas(__sample_alignment) decltype(__sample<_Tp, _Depth>()) __first = __sample<_Tp, _Depth>();
-  alignas(__sample_alignment) __samples<_Depth, _Ts...> __rest = {};
+  alignas(__sample_alignment) __samples<_Depth, _Ts...> __rest;  // With `= {}`, each type doubles the time.
 };
 
 // The number of types, their words, and then one sample for each.
