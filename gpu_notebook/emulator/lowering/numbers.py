@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import replace
+
 from gpu_notebook.emulator.errors import unsupported
-from gpu_notebook.emulator.ir import nodes, ops
+from gpu_notebook.emulator.ir import graph, nodes, ops
 from gpu_notebook.emulator.ir.nodes import Constant, Instruction, Value, constant
 from gpu_notebook.emulator.lowering.builder import Builder
 from gpu_notebook.emulator.types import DOUBLE, FLOAT, I32, NO_VALUE, Scalar, double_bits, integer
@@ -91,10 +94,29 @@ def use_libm(kernel: nodes.Kernel) -> None:
         %2: float = libm floorf %1
     """
     for function in kernel.functions:
-        calls: dict[Instruction, Value] = {}
-        for block in function.blocks:
-            for index, old in enumerate(block.body):
-                if isinstance(old, ops.Intrinsic) and old.name in _LIBM_NAMES:
-                    call = calls[old] = block.body[index] = libm(_LIBM_NAMES[old.name], old.type)
-                    call.type, call.operands, call.line = old.type, old.operands, old.line
-        function.replace(calls)
+        _call_libm(function, _in_place_of_polynomial)
+        graph.drop_unused(function)
+        _call_libm(function, _in_place_of_instruction)
+
+
+def _in_place_of_polynomial(old: Instruction) -> ops.Libm | None:
+    """One call is quicker than one for each of its multiply-adds."""
+    return ops.Libm(old.name, operands=old.operands[2:]) if isinstance(old, ops.OrLibm) else None
+
+
+def _in_place_of_instruction(old: Instruction) -> ops.Libm | None:
+    if not (isinstance(old, ops.Intrinsic) and old.name in _LIBM_NAMES):
+        return None
+    return replace(libm(_LIBM_NAMES[old.name], old.type), operands=old.operands)
+
+
+def _call_libm(
+    function: nodes.Function, call_for: Callable[[Instruction], ops.Libm | None]
+) -> None:
+    calls: dict[Instruction, Value] = {}
+    for block in function.blocks:
+        for index, old in enumerate(block.body):
+            if call := call_for(old):
+                calls[old] = block.body[index] = call
+                call.type, call.line = old.type, old.line
+    function.replace(calls)

@@ -6,6 +6,12 @@ import mpmath
 import numpy as np
 
 import gpu_notebook as gn
+from gpu_notebook.emulator.compiler import compile_kernel
+from gpu_notebook.emulator.llvm import frontend
+from gpu_notebook.emulator.llvm.unit import Unit
+from gpu_notebook.emulator.modes import RUN
+from gpu_notebook.toolchain.clang import Target
+from gpu_notebook.toolchain.source import Source
 from tests.emulator.library.expressions import check, evaluate
 
 # The reference, the ulps that CUDA allows, and the range in which the errors are largest.
@@ -92,3 +98,10 @@ def test_lanes_that_need_the_c_library_leave_the_others_alone(cpu):
     for call, wanted in zip(calls, expected, strict=True):
         np.testing.assert_allclose(found[0][call], wanted, 3e-7 if "f(" in call else 1e-15)
         np.testing.assert_array_equal(found[0][call], found[1][call])
+
+
+def test_a_processor_without_fused_multiply_adds_calls_the_c_library_once():
+    source = Source("__global__ void k(double* x) { x[threadIdx.x] = pow(x[0], exp(x[1])); }")
+    unit = Unit(frontend.emit_ir(source)[0])
+    built = compile_kernel(unit, unit.kernels[0], Target("x86_64", "linux", "x86-64"), RUN)
+    assert set(built.tables.libm) == {"exp", "pow"}
