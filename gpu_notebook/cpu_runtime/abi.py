@@ -21,6 +21,8 @@ OUTPUT_BYTES = 8 << 20
 PRINTF_BYTES = 8 << 10  # Of one call.
 SEARCH = (1 << 64) - 1  # As an access's size: look its address up among all regions.
 CELL_BYTES = 32  # The checker's history of one element.
+PACKED_CELL_BYTES = 8  # The same for a narrow one, which refers to one of so many patterns:
+PATTERNS = 1 << 15
 CHECKER_BYTES = 256 << 10
 MAX_FINDINGS = 128
 PARKED_BYTES = 64  # What precedes the memory of a block that is set aside while it waits.
@@ -431,7 +433,7 @@ class Shadow(ctypes.Structure):
 
     _fields_ = (
         ("cells", u64),
-        *fields("shift is_poisoned", u32),
+        *fields("shift is_poisoned is_packed", u32),
         ("filled", u64),  # From this byte on nothing has written it, and a trial sees poison.
     )
 
@@ -439,7 +441,7 @@ class Shadow(ctypes.Structure):
 class Checks(ctypes.Structure):
     _fields_ = (
         ("memory", u64),  # Zeros. It starts with the Checker, and the rest are offsets into it.
-        *fields("starts released released_by_block unwritten aside count", u64),
+        *fields("starts released released_by_block unwritten aside patterns count", u64),
         ("findings", Finding * MAX_FINDINGS),
         ("shadows", Shadow * MAX_REGIONS),
     )
@@ -533,6 +535,7 @@ def declarations(*more_enums: type[IntEnum]) -> str:
     numbers += ("UNWRITTEN_BYTES", "ONLY_COPIED", "WHOLE_WORD", "STILL_OWN")
     numbers += ("ORIGIN_PLACE", "ORIGIN_THREAD", "ORIGIN_SITE")
     numbers += ("MAX_LOGS", "LOG_ENTRIES", "COPY_BYTES")
+    numbers += ("PACKED_CELL_BYTES", "PATTERNS")
     numbers += ("MAX_ELEMENTS", "TOUCH_BYTES", "TOUCH_BITS")
     lines += [f"[[maybe_unused]] constexpr u32 {name} = {globals()[name]};" for name in numbers]
     enums: list[type[IntEnum]] = [Atomic, Warp, Wait, Activity, Role, Use, Trouble, *more_enums]

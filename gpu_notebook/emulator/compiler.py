@@ -40,6 +40,7 @@ from gpu_notebook.emulator.lowering.spaces import trace_shared_addresses
 from gpu_notebook.emulator.lowering.tiles import widen_halves_by_bits
 from gpu_notebook.emulator.modes import Mode, Pass
 from gpu_notebook.emulator.optimising.fusion import fuse_multiply_adds
+from gpu_notebook.emulator.screen.probes import CannotScreen, depends_on_order
 from gpu_notebook.emulator.threads.arranging import arrange
 from gpu_notebook.emulator.unset.tracking import track_unset
 from gpu_notebook.support import debugging, gpus
@@ -65,6 +66,8 @@ class Compiled:
 
 def compile_kernel(unit: Unit, symbol: str, target: clang.Target, mode: Mode) -> Compiled:
     title = f"{function_name(symbol)} ({'tuned' if mode.block else mode.name})"
+    if mode.is_screened and cccl.defines(symbol):
+        raise CannotScreen("it is a library's")
     debugging.dump(f"{title}: clang's LLVM IR", lambda: unit.text_of(symbol))
     kernel = lower_kernel(unit, symbol)
     _inspect(kernel, title, "after lowering")
@@ -90,6 +93,10 @@ def compile_kernel(unit: Unit, symbol: str, target: clang.Target, mode: Mode) ->
     if target.architecture == "x86_64" and not target.has("f16c"):
         _run(kernel, title, widen_halves_by_bits)
     facts, obstacle = _form_gangs(kernel, title, mode)
+    if mode.is_screened:
+        if obstacle:
+            raise CannotScreen(obstacle)
+        tables.is_screened, tables.depends_on_order = True, depends_on_order(kernel.entry)
     debugging.dump(f"{title}: analyses", lambda: _findings(facts, obstacle))
     text = emit_library(facts, tables, target)
     if fast_math.cpu_flushes(attributes, kernel):

@@ -24,6 +24,8 @@ from gpu_notebook.emulator.optimising import pipeline
 from gpu_notebook.emulator.profiler.calls import inline_calls
 from gpu_notebook.emulator.profiler.requests import add_probes, add_steps
 from gpu_notebook.emulator.profiler.unit import ProfiledUnit
+from gpu_notebook.emulator.screen.probes import add_screens, require_known
+from gpu_notebook.emulator.screen.unset import require_set
 from gpu_notebook.emulator.threads.block_size import fix_block_size
 from gpu_notebook.support.memo import Memo
 from gpu_notebook.toolchain.source import Source
@@ -38,6 +40,7 @@ class Mode:
     passes: tuple[Pass, ...] = ()
     one_lane_passes: tuple[Pass, ...] = ()  # Run after those, if threads go one at a time.
     is_checked: bool = False  # Threads go one at a time, and the checker sees each access.
+    is_screened: bool = False  # They go in lockstep, or else compiling raises CannotScreen.
     any_block: bool = False  # Else code that uses warps needs rows that are whole warps.
     is_optimised: bool = True  # Else LLVM takes a third of the time, and the code twice as long.
     block: Triple | None = None  # A tuned build serves only blocks of this shape.
@@ -115,6 +118,12 @@ CHECK = Mode(
 # It runs for a few milliseconds, which optimising would not win back.
 TRIAL = dataclasses.replace(
     CHECK, name="trial", one_lane_passes=(*CHECK.one_lane_passes, spend_steps), is_optimised=False
+)
+SCREEN = Mode(
+    "screen",
+    _for_checking,
+    passes=(require_known, assign_roles, require_set, add_screens, spend_steps),
+    is_screened=True,
 )
 PROFILE = Mode(
     "profile", _for_profiling, passes=(inline_calls, add_probes), one_lane_passes=(add_steps,)

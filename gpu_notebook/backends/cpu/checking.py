@@ -17,6 +17,7 @@ from gpu_notebook.support.integers import round_up
 from gpu_notebook.support.weak import WeakKeys
 
 _TIME_BYTES = 4
+_MAX_PACKED_WIDTH = 2  # Whole cells take 8 times the memory of the next wider elements.
 _poisoned: WeakKeys[Buffer, None] = WeakKeys()
 # Of other allocators that fill new memory so: whether the allocation at an address was filled.
 poisoners: list[Callable[[int], bool]] = []
@@ -78,6 +79,7 @@ def prepare(
         checks.released = memory.take(_TIME_BYTES * blocks * math.prod(shape.block))
     buffers = {worker.translate(x.address): x for x in values if isinstance(x, Buffer)}
     poisoned = poisoned_addresses(worker, values)
+    packed_cells = 0
     for array in arrays_of(worker):
         uses = [part.use(tables) for part in array]
         start, is_shared = array[0].start, array[0].is_shared
@@ -86,16 +88,21 @@ def prepare(
         has_cells = is_shared or may_race
         count = (max(part.end for part in array) - start) // width + 1
         layout = memory if is_shared else for_global
-        cells = layout.take(abi.CELL_BYTES * count) if has_cells else 0
+        is_packed = may_race and not (is_shared or sparse) and width <= _MAX_PACKED_WIDTH
+        cell_bytes = abi.PACKED_CELL_BYTES if is_packed else abi.CELL_BYTES
+        cells = layout.take(cell_bytes * count) if has_cells else 0
+        packed_cells += count if is_packed else 0
         for part in array:
             shadow, size = checks.shadows[part.number], part.end - part.start
             buffer = None if is_shared else buffers.get(part.start)
-            own = abi.CELL_BYTES * ((part.start - start) // width)
+            own = cell_bytes * ((part.start - start) // width)
             shadow.cells, shadow.shift = cells + own if has_cells else 0, width.bit_length() - 1
-            shadow.filled = size
+            shadow.filled, shadow.is_packed = size, is_packed
             if sparse and buffer and buffer.nbytes == size:
                 shadow.filled = sparse.unwritten.end(buffer)
             shadow.is_poisoned = not is_shared and (part.start in poisoned or shadow.filled < size)
+    if packed_cells:  # Only the spare cells that are used take up memory.
+        checks.patterns = memory.take(abi.CELL_BYTES * (abi.PATTERNS + packed_cells))
     if sparse:
         plan.arena = memory.take(sparse.arena_bytes)
         plan.arena_end = memory.end = round_up(memory.end, mmap.PAGESIZE)

@@ -4,6 +4,7 @@ struct Checker : Meetings {
   static constexpr u32 GUESSES = 256;
   u32 guesses[GUESSES];  // By site: the region that it last touched.
   u64 blocks_begun;
+  Packing packing;
 
   static Checker& of(Context& context) { return *(Checker*)checks_of(context).memory; }
 
@@ -13,6 +14,7 @@ struct Checker : Meetings {
     context.declare = u64(checked_declare);
     context.spoil = u64(checked_spoil);
     order.threads = context.ntid[0] * context.ntid[1] * context.ntid[2];
+    packing.patterns = (Cell*)(checks.memory + checks.patterns);
     order.starts = (u32*)(checks.memory + checks.starts);
     order.released = (u32*)(checks.memory + checks.released);
     order.released_by_block = (u32*)(checks.memory + checks.released_by_block);
@@ -52,7 +54,9 @@ struct Checker : Meetings {
     const u64 base = regions_of(context)[region].base, offset = address - base;
     const Access access{context, order, site, region, base, offset};
     Overlay* const overlay = overlay_of(context, region);
+    PackedCell* const packed = (PackedCell*)(checks_of(context).memory + shadow.cells);
     auto cell = [&](u64 number) -> Cell& {
+      if (shadow.is_packed) return packing.open(packed[number]);
       const u64 place = shadow.cells + number * sizeof(Cell);
       return *(Cell*)(overlay ? overlay->cell(place) : (void*)(checks_of(context).memory + place));
     };
@@ -74,6 +78,7 @@ struct Checker : Meetings {
       if (!visit.check(access, own)) return false;
       const Stamp change = own.write.time ? own.write : own.atomic;
       if (role == Role::TEXEL && change.time) access.report(Trouble::CACHED, false, change);
+      if (shadow.is_packed) packing.close(packed[at]);
     }
     return true;
   }

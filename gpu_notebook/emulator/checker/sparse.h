@@ -12,6 +12,8 @@ struct Arena {
   u64 room() const { return end - next; }
 };
 
+constexpr u64 GOLDEN_RATIO = 0x9E3779B97F4A7C15;  // Multiplying by it mixes a key's bits.
+
 // A hash table whose values start as zeros and never move.
 template <class Value> struct Sparse {
   static constexpr u32 BITS = 15;
@@ -28,7 +30,6 @@ template <class Value> struct Sparse {
 
   // Close keys have close buckets, so that a small launch touches few pages.
   Node*& bucket(u64 key) const {
-    constexpr u64 GOLDEN_RATIO = 0x9E3779B97F4A7C15;
     return buckets[(key + ((key >> BITS) * GOLDEN_RATIO >> (64 - BITS))) % (1 << BITS)];
   }
 

@@ -8,6 +8,7 @@ from gpu_notebook.emulator.emission.guesses import Guessed
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors
 from gpu_notebook.emulator.emission.libm import call_libm
 from gpu_notebook.emulator.emission.marks import emit_for_marks
+from gpu_notebook.emulator.emission.screens import emit_screen
 from gpu_notebook.emulator.emission.tables import MISSED_GRID_SYNC, Site, Tables
 from gpu_notebook.emulator.emission.writer import ABORT
 from gpu_notebook.emulator.ir import ops
@@ -86,6 +87,8 @@ class Effects:
                 self._spend(steps)
             case ops.Origin() | ops.Declare() | ops.Tell() | ops.Spoil() | ops.Told():
                 return emit_for_marks(writer, tables, value, [lanes.first for lanes in operands])
+            case ops.Screen():
+                emit_screen(self._vectors, tables, value, operands, mask)
             case ops.Probe():
                 self._probe(value, operands, mask)
             case ops.Clock(delay):

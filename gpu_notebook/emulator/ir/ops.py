@@ -321,6 +321,34 @@ class Told(Instruction):
     part: int
 
 
+class Screen(Instruction):
+    """Shows the screen what a gang is about to do, and stops the launch if that is in doubt."""
+
+
+class ScreenAccess(Screen):
+    """(address), and the value of a store that does no harm if it changes nothing."""
+
+    region: Region | None
+    size: int
+    role: abi.Role
+
+
+class ScreenDeclare(Screen):
+    """(address): the bytes of a local are unset."""
+
+    size: int
+
+
+class ScreenBarrier(Screen):
+    number: int
+
+
+class ScreenWarp(Screen):
+    """(as for Warp)"""
+
+    operation: abi.Warp
+
+
 class Event(IntEnum):
     LOAD = 0
     STORE = auto()

@@ -65,15 +65,17 @@ def _operand_types(value: Instruction, function: Function) -> list[Scalar]:
             return given[:1] * 2
         case ops.Select():
             return [BOOL, own, own]
-        case ops.Load() | ops.Declare():
+        case ops.Load() | ops.Declare() | ops.ScreenDeclare():
             return [I64]
+        case ops.ScreenAccess():
+            return [I64, *given[1:]]
         case ops.Atomic(abi.Atomic.CMPXCHG):
             return [I64, own, own]
         case ops.Store() | ops.Atomic():
             return [I64, own]
         case ops.Service():
             return [I64] * len(given)
-        case ops.Warp() | ops.Offer() | ops.TrackCopies():
+        case ops.Warp() | ops.Offer() | ops.TrackCopies() | ops.ScreenWarp():
             return [I32] * len(given)
         case ops.Exchange() | ops.Exchanged() | ops.Deposit():
             return given[:1] * len(given)

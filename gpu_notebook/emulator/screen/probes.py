@@ -16,7 +16,7 @@ from gpu_notebook.emulator.types import BOOL
 
 _KNOWN = (
     *(nodes.Phi, nodes.Terminator, ops.Pure, ops.Libm, ops.Require, ops.BadIndex, ops.Declare),
-    *(ops.Access, ops.Warp, ops.Exchange, ops.Exchanged, ops.Tally, ops.Tallied),
+    *(ops.Access, ops.Warp, ops.Exchange, ops.Exchanged, ops.Tally, ops.Tallied, ops.Fence),
 )
 _ATOMIC_ROLES = (Role.POLL, Role.ATOMIC, Role.TICKET)
 _BLOCK_ROLES = (Role.BLOCK_ATOMIC, Role.BLOCK_TICKET)
@@ -34,7 +34,8 @@ def require_known(kernel: Kernel) -> None:
     for value in kernel.entry.instructions():
         is_async = isinstance(value, ops.Access) and value.role is Role.ASYNC_WRITE
         is_named = isinstance(value, nodes.Pause) and value.wait is not Wait.BLOCK
-        if is_async or is_named or not isinstance(value, _KNOWN):
+        is_global_fence = isinstance(value, ops.Fence) and value.is_global
+        if is_async or is_named or is_global_fence or not isinstance(value, _KNOWN):
             raise CannotScreen(f"it has a {value.mnemonic} on line {value.line}")
     if spin_loops(find_loops(kernel.entry)):
         raise CannotScreen("it has a spin loop")
@@ -70,7 +71,8 @@ def add_screens(kernel: Kernel) -> None:
                 if region and region.space is Space.LOCAL and declared.isdisjoint([region, None]):
                     return [value]
                 role, size = _role(value, region), value.type.size
-                return [ops.ScreenAccess(region, size, role, operands=address, line=line), value]
+                shown = list(value.operands) if role is Role.CHOICE else address
+                return [ops.ScreenAccess(region, size, role, operands=shown, line=line), value]
             case ops.Declare(size=size):
                 return [ops.ScreenDeclare(size, operands=address, line=line)]
             case ops.Warp(operation) if operation is not Warp.ACTIVE:
@@ -87,7 +89,7 @@ def add_screens(kernel: Kernel) -> None:
 
 def _role(access: ops.Access, region: Region | None) -> Role:
     if isinstance(access, ops.Store):
-        return Role.WRITE
+        return Role.CHOICE if access.role is Role.CHOICE else Role.WRITE
     if access.role in _BLOCK_ROLES:
         return Role.ATOMIC if region and region.space in nodes.SHARED_SPACES else Role.WRITE
     if access.role in _ATOMIC_ROLES:

@@ -79,6 +79,17 @@ struct alignas(SCREEN_CORE_BYTES) Screen {
         .see(addresses, global.step + first_lane, mask);
   }
 
+  // The lanes that store another value than the one that is there.
+  static u32 changing(Context& context, u32 bytes, u32 first_lane, u32 mask) {
+    with_width(bytes, [&]<class T>(T) {
+      const T* values = lanes<T>(context.values) + first_lane;
+      EACH_LANE(lane, mask)
+        if (values[lane] == *(Unaligned<T>*)context.offsets[first_lane + lane]) mask -= 1u << lane;
+      return true;
+    });
+    return mask;
+  }
+
   // The lanes of one row, in whichever regions they are if `known` is NO_REGION.
   bool see_row(Context& context, u32 known, u32 bytes, u32 role, u32 first_lane, u32 mask) {
     const u64* addresses = context.offsets + first_lane;
@@ -91,12 +102,14 @@ struct alignas(SCREEN_CORE_BYTES) Screen {
       const Addresses offsets = *(const Addresses*)addresses - found->base;
       const u32 inside = to_mask(offsets <= found->size - bytes) & mask;
       if (!inside || (role == Role::TEXEL && plan_of(context).arrays[region].stamps)) return false;
-      const bool is_clean =
-          role == Role::WRITE    ? see_array<WRITE>(context, region, bytes, first_lane, inside)
-          : role == Role::ATOMIC ? see_array<ATOMIC>(context, region, bytes, first_lane, inside)
-                                 : see_array<READ>(context, region, bytes, first_lane, inside);
-      if (!is_clean) return false;
       mask &= ~inside;
+      const u32 seen = role == Role::CHOICE ? changing(context, bytes, first_lane, inside) : inside;
+      if (!seen) continue;
+      const bool is_clean =
+          role == Role::ATOMIC  ? see_array<ATOMIC>(context, region, bytes, first_lane, seen)
+          : role >= Role::WRITE ? see_array<WRITE>(context, region, bytes, first_lane, seen)
+                                : see_array<READ>(context, region, bytes, first_lane, seen);
+      if (!is_clean) return false;
     }
     return true;
   }
