@@ -24,9 +24,15 @@ def build_parts(
     after: str = "",
 ) -> bytes:
     """A library of some headers in `native/`, with C++ text before and `after` them."""
+    return plan_parts(declarations, names, target, flags, after).result()
+
+
+def plan_parts(
+    declarations: str, names: Sequence[str], target: clang.Target, flags: Sequence[str], after: str
+) -> clang.LibraryBuild:
     parts = as_one_file(Path(__file__).with_name("native"), names)
     text = "\n".join([declarations, header("host.h"), parts, after])
-    return clang.shared_library(text, "c++", [*_FLAGS, *flags], target)
+    return clang.LibraryBuild(text, "c++", [*_FLAGS, *flags], target)
 
 
 def as_one_file(folder: Path, names: Sequence[str]) -> str:

@@ -66,6 +66,12 @@ class Worker(WorkerProcess):
         except WorkerDied as death:
             raise DeviceError(f"the cpu device's worker process did not start: {death}") from None
 
+    def change_runtime(self, runtime: bytes) -> None:
+        """To another build of it. Kernels stay loaded, and memory stays mapped."""
+        with library.loading(runtime) as path:
+            self._ask(["start", str(path), self.cores])
+        self._runtime = _load(runtime)
+
     def load(self, code: bytes, functions: Iterable[str]) -> Loaded:
         """Load a kernel, for as long as the result is kept."""
         while self._unused:

@@ -108,6 +108,13 @@ class Server:
         self._scratch_stride = 0
         self._libm = libm()
 
+    def start(self, path: str, cores: int) -> None:
+        """Serve launches with this runtime. The threads of an earlier one sleep on."""
+        runtime = ctypes.CDLL(path)
+        start_pool(runtime, cores)
+        runtime.gn_serve.argtypes = (ctypes.c_uint64,) * 3
+        self._run_launches = runtime.gn_serve
+
     def map(self, name: str, size: int, place: int = 0) -> int:
         """A segment, at `place` or else anywhere."""
         if sys.platform == "win32":
@@ -156,13 +163,11 @@ class Server:
 
     def _serve(self) -> None:
         path, cores, *mailbox = receive(self._link)
-        runtime = ctypes.CDLL(path)
         place = self.map(*mailbox)
-        start_pool(runtime, cores)
-        runtime.gn_serve.argtypes = (ctypes.c_uint64,) * 3
+        self.start(path, cores)
         send(self._link, {"result": place})
         while True:
-            signal = runtime.gn_serve(place, address_of(self._scratch), self._scratch_stride)
+            signal = self._run_launches(place, address_of(self._scratch), self._scratch_stride)
             if signal == Signal.ASLEEP:
                 read(self._link, 1)
             elif signal == Signal.DONE:

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from gpu_notebook.backends.cpu import checking, replay
 from gpu_notebook.backends.cpu.machine import Machine
-from gpu_notebook.backends.cpu.program import CpuProgram
 from gpu_notebook.backends.interface import (
     Argument,
     Buffer,
@@ -104,6 +103,10 @@ class CpuDevice(Device):
         return Struct(bytes(8), (PointerField(0, "(a texture)", buffer, 0),)), buffer
 
     def build(self, source: Source) -> Program:
+        self._machine.expect_launches()
+        # The compiler takes 60 ms to import, which a build of the runtime can use.
+        from gpu_notebook.backends.cpu.program import CpuProgram
+
         return CpuProgram(source, self._machine, self._target)
 
     def source(self, kernels: Sequence[Kernel | None]) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Sequence
 
@@ -72,6 +73,8 @@ class CpuLaunch:
             self._tune()
         if machine.unwritten.partial:
             self._note_writes(arguments)
+        if (interim := machine.interim) and is_checked:
+            interim.seconds = math.inf  # The checker is nearly all runtime.
         with machine.lock:
             worker = machine.worker()
             try:
@@ -97,6 +100,8 @@ class CpuLaunch:
             work_seconds = worker.mailbox.work_nanoseconds * 1e-9
         if (untuned := self._untuned) and untuned.is_due_after(self.seconds, work_seconds):
             self._tune()
+        if interim:
+            interim.seconds += self.seconds
 
     def image(self, arguments: Sequence[Argument]) -> Image | None:
         """What another process may put in the mailbox, if nothing else is to be done around it."""

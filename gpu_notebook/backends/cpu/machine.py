@@ -5,15 +5,17 @@ from __future__ import annotations
 import os
 import sys
 import time
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 
 from gpu_notebook.backends import cell_output
 from gpu_notebook.backends.cpu.device_heap import DeviceHeap
 from gpu_notebook.backends.cpu.fills import Fills
 from gpu_notebook.backends.cpu.forks import Forks
+from gpu_notebook.backends.cpu.interim import Interim
 from gpu_notebook.backends.interface import Buffer, Observer
 from gpu_notebook.backends.stepping import deferring
 from gpu_notebook.cpu_runtime.heap import Heap, address
+from gpu_notebook.cpu_runtime.processes import WorkerDied
 from gpu_notebook.cpu_runtime.segments import Segment
 from gpu_notebook.cpu_runtime.worker import Worker
 from gpu_notebook.emulator.runtime import library
@@ -28,6 +30,7 @@ _MAX_ROUNDS = 100  # Each ends one launch, so threads that keep launching cannot
 class Machine:
     check: bool | None = None  # For the kernels whose source leaves it open.
     observer: Observer | None = None
+    interim: Interim | None = None
 
     def __init__(self) -> None:
         self._set_up(Heap())
@@ -64,14 +67,24 @@ class Machine:
         """Memory that only kernels know of."""
         return self.allocate(nbytes)
 
+    def expect_launches(self) -> None:
+        """If the build cache lacks the runtime, start on it."""
+        target = clang.host_target()
+        if not (self._worker or self.interim or library.planned(target).is_done):
+            self.interim = Interim(target)
+
     def worker(self) -> Worker:
         """The caller holds the lock."""
+        if self.interim and self.interim.is_over:
+            self._end(self.interim)
         if self._worker is None or not self._worker.is_alive:
             self.close()
             if self._worker is not None:
                 self.device_heap.unlock()
             with self.preparing():
-                self._worker = Worker(self._heap, library.build(clang.host_target()))
+                interim, target = self.interim, clang.host_target()
+                runtime = interim.runtime() if interim else library.build(target)
+                self._worker = Worker(self._heap, runtime)
         return self._worker
 
     def stop_launches(self) -> None:
@@ -93,5 +106,12 @@ class Machine:
         """What a kernel printed."""
         cell_output.show(text, sys.stdout)
 
+    def _end(self, interim: Interim) -> None:
+        with self.preparing(), suppress(WorkerDied):  # Then the next one starts with it.
+            runtime = interim.optimised.result()
+            if self._worker is not None and self._worker.is_alive:
+                self._worker.change_runtime(runtime)
+        self.interim = None
+
     def _after_fork(self) -> None:
-        self._worker = None
+        self._worker = self.interim = None

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import ctypes
+import sys
 from collections.abc import Callable, Container, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -29,6 +32,7 @@ from gpu_notebook.toolchain.source import Source
 
 _NO_DRIVER = 35
 _NO_DEVICE = 100
+_INSTALL_DRIVER = "there is no NVIDIA driver. If you have an NVIDIA GPU, install its driver."
 
 
 class CudaDevice(Device):
@@ -162,12 +166,23 @@ def _load_cupy() -> Any:
     if emulated.replaces_libraries():
         raise DeviceError("the CPU stands in for the GPU here, so CuPy cannot reach a real one.")
     with streams.loading_driver():
+        if optional.is_installed("cupy") and not _has_driver():  # Importing it takes half a second.
+            raise DeviceError(_INSTALL_DRIVER)
         cupy = optional.load("cupy", "the cuda device needs an NVIDIA GPU and CuPy", nvrtc.INSTALL)
         try:
             cupy.cuda.runtime.getDeviceCount()
         except cupy.cuda.runtime.CUDARuntimeError as error:
             raise DeviceError(_why_no_gpu(cupy.cuda.runtime, error)) from None
     return cupy
+
+
+def _has_driver() -> bool:
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        # CuPy may have been built to look in another folder. The second device is WSL's.
+        return any(Path(device).exists() for device in ("/dev/nvidiactl", "/dev/dxg"))
+    return True
 
 
 def _why_no_gpu(runtime: Any, error: Any) -> str:
@@ -180,7 +195,7 @@ def _why_no_gpu(runtime: Any, error: Any) -> str:
             f"the NVIDIA driver supports only CUDA {driver // 1000}, too old for this CuPy. "
             'Update the driver, or install this package with its "cuda12" extra instead.'
         )
-    return "there is no NVIDIA driver. If you have an NVIDIA GPU, install its driver."
+    return _INSTALL_DRIVER
 
 
 def _architecture(capability: int) -> int:

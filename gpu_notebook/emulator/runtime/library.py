@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from gpu_notebook.cpu_runtime import abi, library
@@ -41,8 +42,12 @@ _HEADERS = (
 
 def build(target: clang.Target) -> bytes:
     """The library that a worker serves launches with."""
+    return planned(target).result()
+
+
+def planned(target: clang.Target, flags: Sequence[str] = ()) -> clang.LibraryBuild:
     parts = "system", "pool", "mailbox"
-    return library.build_parts(abi.declarations(Signal), parts, target, after=headers(*_HEADERS))
+    return library.plan_parts(abi.declarations(Signal), parts, target, flags, headers(*_HEADERS))
 
 
 def headers(*names: str) -> str:
