@@ -261,6 +261,10 @@ class Device(ABC):
     @abstractmethod
     def replay(self, calls: Sequence[Call | UserLaunch], tf32: bool) -> Replay: ...
 
+    def allocate_result(self, nbytes: int) -> Buffer:
+        """Memory that is about to be written, all of it."""
+        return self.allocate(nbytes)
+
     def kernel_source(self, kernel: Kernel, number: int = 0) -> str:
         """The code of a tape's nth kernel, without the library. Only a device with tapes has it."""
         raise NotImplementedError

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import _thread
 import functools
-import mmap
 import time
 from collections import deque
 from typing import Any
@@ -16,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpu_notebook.cpu_runtime.segments import FIRST_PLACE, Segment
+from gpu_notebook.cpu_runtime.segments import FIRST_PLACE, HUGE_PAGE, Segment
 from gpu_notebook.support.integers import ceil_divide, round_up
 from gpu_notebook.support.interrupts import Finalizer
 from gpu_notebook.support.locks import new_lock
@@ -141,7 +140,7 @@ class Heap:
         check_free_memory(size)
         # Growing in proportion keeps the number of open files small.
         wanted = max(size, _MIN_SEGMENT, self._total_bytes() // 8)
-        wanted = round_up(wanted, mmap.ALLOCATIONGRANULARITY)
+        wanted = round_up(wanted, HUGE_PAGE)  # So that workers can map the next one by such pages.
         try:
             segment = Segment(wanted, self._free_place(wanted))
         except OSError as error:

@@ -18,7 +18,7 @@ from gpu_notebook.support.interrupts import Finalizer
 # Where no system puts anything unasked. Some Linux kernels for arm64 have only 39 bits.
 FIRST_PLACE = 1 << (37 if sys.platform == "linux" else 45)
 _MFD_CLOEXEC, _MADV_COLLAPSE = 1, 25
-_HUGE_PAGE = 2 << 20
+HUGE_PAGE = 2 << 20
 
 
 class Segment(FreeList):
@@ -46,14 +46,12 @@ class Segment(FreeList):
         Linux gives shared memory small pages unless asked in this way, and their faults make the
         first write five times as slow as to a NumPy array. It declines before version 6.1.
         """
-        pages = range(
-            start // _HUGE_PAGE, min(ceil_divide(end, _HUGE_PAGE), self.size // _HUGE_PAGE)
-        )
+        pages = range(start // HUGE_PAGE, min(ceil_divide(end, HUGE_PAGE), self.size // HUGE_PAGE))
         if sys.platform == "linux" and not self._huge_pages.issuperset(pages):
             for page in set(pages) - self._huge_pages:
                 # It passes over a page that is all untouched, and keeps what neighbours hold.
-                self.memory[max(start, page * _HUGE_PAGE)] = 0
-                self._advise(_MADV_COLLAPSE, page * _HUGE_PAGE, _HUGE_PAGE)
+                self.memory[max(start, page * HUGE_PAGE)] = 0
+                self._advise(_MADV_COLLAPSE, page * HUGE_PAGE, HUGE_PAGE)
                 self._huge_pages.add(page)
 
     def discard(self) -> None:
@@ -93,10 +91,10 @@ def _system() -> ctypes.CDLL:
 
 def _mapped(descriptor: int, size: int) -> mmap.mmap | memoryview:
     """On Linux, a large one starts at a multiple of a huge page, or it could have none."""
-    if sys.platform != "linux" or size < _HUGE_PAGE:
+    if sys.platform != "linux" or size < HUGE_PAGE:
         return mmap.mmap(descriptor, size)
-    room = mmap.mmap(-1, size + _HUGE_PAGE, mmap.MAP_PRIVATE)
-    start = -address_of(room) % _HUGE_PAGE
+    room = mmap.mmap(-1, size + HUGE_PAGE, mmap.MAP_PRIVATE)
+    start = -address_of(room) % HUGE_PAGE
     map_at(address_of(room) + start, size, descriptor, replaces=True)
     return memoryview(room)[start : start + size]
 

@@ -35,7 +35,10 @@ def apply(
     result, device = np.empty(shape, types.result), function.device
     if not result.size:
         return result
-    expanded = [np.broadcast_to(x, shape) if isinstance(x, np.ndarray) else x for x in operands]
+    expanded = [
+        np.broadcast_to(x, shape) if isinstance(x, np.ndarray) and x.shape != shape else x
+        for x in operands
+    ]
     indices = list(_blocks(shape, _ELEMENTS_ON_CPU if device.uses_numpy else _ELEMENTS))
 
     def parts(index: Index) -> list[Operand]:

@@ -86,6 +86,11 @@ class CpuDevice(Device):
     def allocate(self, nbytes: int) -> Buffer:
         return self._machine.allocate(nbytes)
 
+    def allocate_result(self, nbytes: int) -> Buffer:
+        buffer = self.allocate(nbytes)
+        heap.use_huge_pages(buffer.owner)
+        return buffer
+
     def upload(self, buffer: Buffer, array: NDArray[Any]) -> None:
         if array.nbytes == buffer.nbytes and not np.may_share_memory(array, buffer.owner):
             heap.use_huge_pages(buffer.owner)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 
@@ -15,21 +16,33 @@ from gpu_notebook.backends.interface import (
     LaunchShape,
 )
 
+_MAX_SHAPES = 64
+
 
 class CpuFunction(CompiledKernel):
     def launcher(self, shape: LaunchShape) -> CpuLaunch:
-        if self._has_children:
-            return self.grid(shape)
-        return CpuLaunch(self, self.builds.mode, shape)
+        key = type(shape), shape
+        if (launch := self._launches.get(key)) is None:
+            if len(self._launches) >= _MAX_SHAPES:
+                self._launches.clear()
+            mode = self.builds.mode
+            launch = self.grid(shape) if self._has_children else CpuLaunch(self, mode, shape)
+            self._launches[key] = launch
+        return launch
+
+    @functools.cached_property
+    def _launches(self) -> dict[object, CpuLaunch]:
+        """Making one takes several times as long as a brief launch."""
+        return {}
 
     def grid(self, shape: LaunchShape) -> FamilyLaunch:
         return FamilyLaunch(self, self.builds.mode, shape)
 
     def time(self, shape: LaunchShape, arguments: Sequence[Argument]) -> float:
         launch = self.launcher(shape)
-        with self._leaving_heap():
+        with self.machine.lock, self._leaving_heap():
             launch(arguments)
-        return launch.seconds
+            return launch.seconds
 
     def profile(self, shape: LaunchShape, arguments: Sequence[Argument], chosen: Choice) -> Counted:
         with self._leaving_heap():

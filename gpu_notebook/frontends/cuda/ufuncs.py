@@ -80,7 +80,7 @@ class CppFunction(ScalarFunction):
         numbers = [x if array is None else 0 for x, array in zip(operands, arrays, strict=True)]
         pairs = zip(arrays, types.parameters, strict=True)
         dtypes = tuple(wanted if x is None else x.dtype for x, wanted in pairs)
-        buffer = self.device.allocate(count * types.result.itemsize)
+        buffer = self.device.allocate_result(count * types.result.itemsize)
         result = over(Storage(self.device, shape, types.result, buffer))
         shapes = tuple(shape if x is None else x.shape for x in arrays)
         grid = ceil_divide(count, _THREADS)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,8 @@ from gpu_notebook.backends.interface import (
     Argument,
     Buffer,
     Device,
+    Function,
     LaunchShape,
-    Program,
     UserLaunch,
 )
 from gpu_notebook.backends.selection import checks_everything
@@ -28,6 +28,7 @@ from gpu_notebook.frontends.javascript import faults, syntax, values
 from gpu_notebook.frontends.javascript.passes import float32_fallback, pipeline, ranges
 from gpu_notebook.frontends.javascript.passes.pipeline import Class, Element, class_of
 from gpu_notebook.frontends.javascript.script import RESULT, Request, Results, Script, Value
+from gpu_notebook.frontends.javascript.sizes import SizeCounts
 from gpu_notebook.frontends.javascript.translation.arrays import SMALL_LENGTHS
 from gpu_notebook.frontends.javascript.translation.kernel import Rows, Translation, translate
 from gpu_notebook.frontends.javascript.variants import Layout, Same, Variant, geometry, unit
@@ -58,7 +59,8 @@ class NativeScript(Script):
         self.tree = syntax.Syntax(settings.text)
         self._translations: dict[tuple[str, tuple[str, ...], bool, Rows], Translation] = {}
         self._variants: dict[_Key, Variant] = {}
-        self._programs: dict[Source, Program] = {}
+        self._functions: dict[tuple[str, Source], Function] = {}
+        self.size_counts = cache(SizeCounts)
         self.kernels = {}
         for name in self.tree.kernels:
             kernel = self.translation(name, ())
@@ -138,7 +140,7 @@ class NativeScript(Script):
 
     def variant(self, key: _Key) -> Variant:
         if key not in self._variants or debugging.is_on():  # Which shows each pass.
-            made = Variant(self.device, self.settings.options, self._programs, *key)
+            made = Variant(self.device, self.settings.options, self._functions, *key)
             pipeline.check_strict_equality(made.kernel, made.types)
             self._variants[key] = made
         return self._variants[key]
@@ -180,7 +182,7 @@ class NativeScript(Script):
         for result in results:
             nbytes = math.prod(result.shape) * FLOAT32.itemsize
             if state.recording is None or not nbytes:  # A tape allocates what it computes.
-                result.buffer = self.device.allocate(nbytes)
+                result.buffer = self.device.allocate_result(nbytes)
         return call.bind(owner, results, key, repeats)
 
     def _resident(
@@ -259,14 +261,14 @@ class _Call:
         routine, device = self.variant.routine, self.script.device
         buffers = {n: places[n].memory() for n in routine.buffers if n != routine.fault}
         same = _without_repeats(buffers) if device.dialect.forbids_aliases else ()
-        function = self.variant.function(self._numbers, repeats, same)
+        shapes = [x.shape for x in self._inputs if isinstance(x, Storage)]
+        fixes_sizes = self.script.size_counts(self.kernel).are_due(self.output, shapes, repeats)
+        function = self.variant.function(self._numbers, fixes_sizes, same)
         arguments = list[Argument](buffers.values())
         if routine.fault is not None:
             function = faults.Watched(device, function, self._explain)
             arguments.append(function.fault)
-        with np.errstate(over="ignore"):
-            for name, dtype in routine.numbers.items():
-                arguments.append(np.dtype(dtype).type(self._numbers[name]).item())
+        arguments += [_as(dtype, self._numbers[name]) for name, dtype in routine.numbers.items()]
         return UserLaunch(function, self._shape, arguments)
 
     def _take(self, position: int) -> None:
@@ -306,6 +308,14 @@ class _Call:
         shape = (site.length,) if site.array is None else getattr(inputs[site.array], "shape", ())
         place = [int(at) for at in np.unravel_index(thread, self.output, order="F")]
         return faults.out_of_bounds(self.script.tree, self.kernel.name, site, place, indices, shape)
+
+
+def _as(dtype: str, number: Any) -> Any:
+    """The Python number that a parameter of that dtype holds."""
+    if dtype.startswith("int"):  # Its class has chosen one that it fits.
+        return int(number)
+    with np.errstate(over="ignore"):
+        return np.dtype(dtype).type(number).item()
 
 
 def _without_repeats(buffers: dict[int, Buffer]) -> Same:

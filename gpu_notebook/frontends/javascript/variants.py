@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import collections
 import dataclasses
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from gpu_notebook.backends.interface import Device, Dim3, Function, Program
+from gpu_notebook.backends.interface import Device, Dim3, Function
 from gpu_notebook.backends.signature import Parameter, Signature, ValueType
 from gpu_notebook.codegen import ir, pipeline
 from gpu_notebook.codegen.dialects import CUDA, OPENCL, WGSL
@@ -25,8 +24,6 @@ from gpu_notebook.toolchain.source import Source
 Fixed = tuple[tuple[int, int], ...]  # Sizes, with their values.
 Same = tuple[tuple[int, int], ...]  # Buffers, each with an earlier one that is the same memory.
 
-_CALLS_TO_FIX = 20  # Sizes that come so often are taken to be worth a compilation of their own.
-_MAX_SIZES = 64  # That a variant counts the calls of.
 _SHORT_LOOPS = ("remainder", "power", "log", "log2", "log10")  # In WGSL, of 128 turns at most.
 _MAX_SHORT_LOOPS = 256
 
@@ -55,14 +52,14 @@ class Variant:
         self,
         device: Device,
         options: Sequence[str],
-        programs: dict[Source, Program],
+        functions: dict[tuple[str, Source], Function],
         kernel: Translation,
         classes: Sequence[Class],
         elements: Sequence[Element],
         layout: Layout,
     ) -> None:
         self._device, self._options, self._layout = device, options, layout
-        self._programs = programs  # Shared, since different classes often give the same code.
+        self._functions = functions  # Shared, since different classes often give the same code.
         self.kernel, builder = kernel, kernel.builder
         typed = assign_types(kernel, classes, elements)
         self.types = typed.types
@@ -98,18 +95,12 @@ class Variant:
             self._do_without_float64(typed.exact_for_indices, key + 1)
         shapes = {*kernel.sizes, *(length for x in kernel.inputs for length in x.lengths)}
         self._sizes = [name for name in used if name in shapes]
-        self._calls = collections.Counter[Fixed]()
         self._compiled = pipeline.cached(self._compile)
 
-    def function(self, numbers: Mapping[int, int], repeats: bool, same: Same) -> Function:
-        """Sizes that repeat are compiled in, which removes most checks of indices.
-
-        It has no parameters for the buffers that are the `same` as others.
-        """
-        fixed = tuple((name, numbers[name]) for name in self._sizes)
-        if fixed in self._calls or len(self._calls) < _MAX_SIZES:
-            self._calls[fixed] += _CALLS_TO_FIX if repeats else 1
-        return self._compiled(fixed if self._calls[fixed] >= _CALLS_TO_FIX else (), same)
+    def function(self, numbers: Mapping[int, int], fixes_sizes: bool, same: Same) -> Function:
+        """It has no parameters for the buffers that are the `same` as others."""
+        fixed = tuple((name, numbers[name]) for name in self._sizes if fixes_sizes)
+        return self._compiled(fixed, same)
 
     def text(self, number: int) -> str:
         return self._printed(self.routine, number, ())
@@ -139,9 +130,10 @@ class Variant:
         signature = Signature(self.kernel.name, tuple(parameters))
         source = unit(device, [self._printed(routine, 0, fixed)], self._options)
         try:
-            if source not in self._programs:
-                self._programs[source] = device.build(source)
-            return self._programs[source].functions({self._symbol(): signature})[self._symbol()]
+            if (key := (signature.name, source)) not in self._functions:
+                symbol = self._symbol()
+                self._functions[key] = device.build(source).functions({symbol: signature})[symbol]
+            return self._functions[key]
         except CompileError as error:
             raise CompileError(
                 f"the code made for {signature.name} does not compile: {error}"

@@ -104,11 +104,24 @@ def test_kernels_are_the_functions_that_no_other_calls(device):
 
 
 def test_sizes_that_get_compiled_in_serve_no_other_sizes(js):
-    kernel = js("function k(a) { return a[this.thread.x + 1] + a.length + this.output.x; }")
-    for n in [3] * 21 + [2, 4, 3]:
-        wanted = [n + 4 + x if x < n else np.nan for x in (1, 2, 3, 4)]
-        np.testing.assert_array_equal(kernel(np.arange(n), output=4), wanted)
-    assert kernel(np.arange(3), output=1) == 5
+    kernel = js("function k(a) { return a[0][this.thread.x + 1] + a[0].length + this.output.x; }")
+    for n, output in [(3, 70_000)] + [(4, 70_000)] * 21 + [(2, 70_000), (3, 70_001), (3, 4)]:
+        wanted = [n + output + x if x < n else np.nan for x in (1, 2, 3, 4)]
+        np.testing.assert_array_equal(kernel([np.arange(n)], output=output)[:4], wanted)
+
+
+def test_a_kernel_is_compiled_for_its_sizes_only_where_that_pays(cpu):
+    def sources(source, lengths):
+        module = gn.compile(source, "js")
+        for n in lengths:
+            module["k"](np.ones((n, n), np.float32), output=[n, n])
+        return len(module._script._functions)
+
+    reading = "function k(a) { return a[this.thread.x][this.thread.y]; }"
+    assert sources(reading, [300] * 25) == 1
+    assert sources(reading, [8] * 25) == 1
+    assert sources(reading, range(300, 310)) == 2
+    assert sources(reading, [300] + [301] * 20) == 3
 
 
 def test_kernel_maps(js):

@@ -14,6 +14,7 @@ all calls with similar arguments.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 
 from gpu_notebook.codegen import ir
@@ -31,6 +32,7 @@ Class = tuple[Type, ranges.Range]
 Element = tuple[str, ranges.Range]  # The dtype of an input, and the range of its integers.
 
 
+@functools.lru_cache(1024, typed=True)  # Each call has several.
 def class_of(number: float) -> Class:
     if isinstance(number, bool):
         return Type.BOOL, (0, 1)
