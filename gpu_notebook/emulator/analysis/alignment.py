@@ -61,12 +61,20 @@ def find_demands(function: Function, pointers: Pointers) -> dict[Instruction, De
     return demands
 
 
+def fix_widths(kernel: nodes.Kernel) -> None:
+    """Note them in the accesses, before a pass removes pieces or brings others together."""
+    for block in kernel.entry.blocks:
+        for access, width in _widths(block).items():
+            access.width = width
+
+
 def _widths(block: Block) -> dict[ops.Access, int]:
     """The size of the GPU's access that each one starts. It is less for a packed member."""
     accesses = [value for value in block.body if isinstance(value, ops.Access)]
     widths = {value: min(value.alignment, value.type.size) for value in accesses}
     widths |= {value: value.request[1] for value in accesses if value.request}
-    wide = [value for value in accesses if value.alignment > value.type.size and _may_join(value)]
+    widths |= {value: value.width for value in accesses if value.width is not None}
+    wide = [v for v in accesses if v.alignment > v.type.size and _may_join(v) and v.width is None]
     if not wide:
         return widths
     formulas = _Formulas(block)

@@ -151,7 +151,7 @@ def _resized(value: ops.Cast, shape: Shape, lanes: int) -> Shape:
     if shape.kind is Kind.UNIFORM:
         return shape
     cannot_wrap = shape.maximum < _UNBOUNDED or (_is_run(shape, lanes) and source.bits >= 8)
-    if shape.kind is Kind.LINEAR and cannot_wrap:
+    if shape.kind is Kind.LINEAR and (cannot_wrap or value.cannot_wrap):
         return shape
     if shape.kind is Kind.LINEAR and (source.bits, value.type.bits) == (32, 64):
         is_signed = value.opcode == "sext"

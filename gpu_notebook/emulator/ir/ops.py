@@ -63,6 +63,7 @@ class Cast(Pure):
     """(value)"""
 
     opcode: CastOpcode
+    cannot_wrap: bool = False  # No two threads' values lie either side of the narrow type's end.
 
 
 class Compare(Pure):
@@ -117,6 +118,8 @@ class Access(Instruction, kw_only=True):
     """Moves 1, 2, 4 or 8 bytes of its `type`. Its first operand is the address."""
 
     alignment: int = 1  # What the compiler takes for granted.
+    width: int | None = None  # Of the GPU's access that it starts. See analysis/alignment.py.
+    is_in_bounds: bool = False  # Whether analysis/ranges.py has shown that.
     is_volatile: bool = False
     role: abi.Role = abi.Role.READ  # For the checker.
     in_texture: bool = False  # On a GPU the texture unit makes it.

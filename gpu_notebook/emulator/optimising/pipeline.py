@@ -1,3 +1,10 @@
 """The order of the passes for a tuned build."""
 
-PASSES = ()
+from __future__ import annotations
+
+from gpu_notebook.emulator.analysis.alignment import fix_widths
+from gpu_notebook.emulator.optimising.folding import fold_constants
+from gpu_notebook.emulator.optimising.registers import promote_locals
+from gpu_notebook.emulator.optimising.unrolling import unroll_loops
+
+PASSES = (fix_widths, fold_constants, promote_locals, unroll_loops, fold_constants)

@@ -1,0 +1,107 @@
+"""Which short loops to write out."""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Iterable, Iterator
+
+from gpu_notebook.emulator.analysis.loops import Loop, find_loops
+from gpu_notebook.emulator.analysis.ranges import Ranges
+from gpu_notebook.emulator.ir import graph, nodes, ops
+from gpu_notebook.emulator.ir.nodes import Block, Constant, Instruction, Kernel, Value
+from gpu_notebook.emulator.optimising.copying import Plan, write_out
+from gpu_notebook.emulator.optimising.registers import plain_accesses, promote_locals
+
+# Sizes are in instructions. An access with a check takes as long to compile as several.
+_CHECKED_ACCESS = 16
+_MAX_GROWTH = 6000
+_MAX_SIZE = 800  # Of a loop that is written out for its own sake.
+BARRIERS = False
+
+
+def unroll_loops(kernel: Kernel) -> None:
+    """A loop is written out if that makes a local array's indices constant, or if it is small.
+
+    For `for (int i = 0; i < 2; i++) a[i] = n;` in blocks of 64
+
+        b1:
+          %2: i32 = phi 0 from b0, %7 from b2
+
+    becomes
+
+          store %0, %1 [alignment=4]
+          %2: i64 = offset %0, 4
+          store %2, %1 [alignment=4]
+    """
+    function, loops = kernel.entry, find_loops(kernel.entry)
+    if not (loops.all and loops.is_reducible):
+        return
+    choice = _Choice(kernel, Ranges.of_kernel(kernel, loops))
+    if plans := choice.plans():
+        write_out(function, loops, plans)
+        promote_locals(kernel)
+
+
+class _Choice:
+    def __init__(self, kernel: Kernel, ranges: Ranges) -> None:
+        self._function, self._ranges, self._loops = kernel.entry, ranges, ranges.loops
+        self._sizes: dict[Loop | None, int] = collections.Counter()  # Without inner loops.
+        self._inner: dict[Loop | None, list[Loop]] = collections.defaultdict(list)
+        for block in self._function.blocks:
+            self._sizes[self._loops.innermost.get(block)] += _size(block)
+        for loop in self._loops.all:
+            self._inner[loop.parent].append(loop)
+        self._rounds = {k: v for k, v in ranges.rounds.items() if _keeps_lockstep(k)}
+
+    def plans(self) -> dict[Loop, Plan]:
+        chosen: set[Loop] = set()
+        limit = self._size(None, chosen) + _MAX_GROWTH
+        for needed in self._for_locals():
+            if self._size(None, chosen | needed) <= limit:
+                chosen |= needed
+        for loop in reversed(self._loops.all):
+            more = chosen | {loop}
+            if loop in self._rounds and chosen.issuperset(self._inner[loop]):
+                if not BARRIERS and any(block.pauses for block in loop.blocks):
+                    continue
+                if self._size(loop, more) <= _MAX_SIZE and self._size(None, more) <= limit:
+                    chosen = more
+        return {loop: Plan(self._rounds[loop].count, self._rounds[loop].test) for loop in chosen}
+
+    def _size(self, loop: Loop | None, chosen: set[Loop]) -> int:
+        size = self._sizes[loop] + sum(self._size(inner, chosen) for inner in self._inner[loop])
+        if loop is None or loop not in chosen:
+            return size
+        count, test, *_ = self._rounds[loop]
+        return size * (count if test is loop.header and loop.latches != [test] else count + 1)
+
+    def _for_locals(self) -> Iterator[set[Loop]]:
+        """For each local whose indices are made of constants and counters, the counters' loops."""
+        counters = {phi: loop for loop in self._rounds for phi in loop.header.phis}
+        for accesses in plain_accesses(self._function).values() if self._function.locals else ():
+            sources = _sources(access.operands[0] for access in accesses)
+            if all(value in counters or _may_fold(value) for value in sources):
+                yield {counters[value] for value in sources if value in counters}
+
+
+def _size(block: Block) -> int:
+    checked = sum(isinstance(value, ops.Access) and not value.is_in_bounds for value in block.body)
+    return 1 + len(block.body) + checked * _CHECKED_ACCESS
+
+
+def _keeps_lockstep(loop: Loop) -> bool:
+    """Lanes that part in a loop must not seem to meet at different copies of one operation."""
+    meets = any(
+        block.pauses or any(isinstance(value, (ops.Warp, ops.Exchange)) for value in block.body)
+        for block in loop.blocks
+    )
+    return not meets or sum(not loop.blocks.issuperset(b.successors) for b in loop.blocks) == 1
+
+
+def _sources(values: Iterable[Value]) -> set[Value]:
+    return graph.reachable(values, lambda v: v.operands if isinstance(v, Instruction) else ())
+
+
+def _may_fold(value: Value) -> bool:
+    is_computed = isinstance(value, ops.Pure) and not isinstance(value, nodes.Invariant)
+    return is_computed or isinstance(value, (Constant, ops.Address))
