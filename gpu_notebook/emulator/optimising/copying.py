@@ -9,8 +9,17 @@ from typing import NamedTuple, TypeVar
 
 from gpu_notebook.emulator.analysis.loops import Loop, Loops
 from gpu_notebook.emulator.ir import graph, nodes, ops
-from gpu_notebook.emulator.ir.nodes import Block, Constant, Function, Instruction, Phi, Value
+from gpu_notebook.emulator.ir.nodes import (
+    Block,
+    Constant,
+    Function,
+    Instruction,
+    Kernel,
+    Phi,
+    Value,
+)
 from gpu_notebook.emulator.optimising.identities import simplified
+from gpu_notebook.emulator.optimising.registers import promote_locals
 from gpu_notebook.emulator.types import I64
 
 _Kind = TypeVar("_Kind", bound=Instruction)
@@ -27,13 +36,15 @@ class _Edge(NamedTuple):
     values: list[Value]  # For its target's phis.
 
 
-def write_out(function: Function, loops: Loops, plans: Mapping[Loop, Plan]) -> None:
-    """What those loops leave behind goes through new locals, which `promote_locals` takes away."""
+def write_out(kernel: Kernel, loops: Loops, plans: Mapping[Loop, Plan]) -> None:
+    """What those loops leave behind goes through new locals, which are then promoted."""
+    function = kernel.entry
     _keep_in_locals(function, loops, plans)
     copier = _Copier(function, loops, plans)
     entry = copier.copy(function.blocks[0], Block())
     copier.copy_members(None)
     function.blocks = graph.reverse_postorder(entry, graph.successors)
+    promote_locals(kernel)
 
 
 def _keep_in_locals(function: Function, loops: Loops, plans: Mapping[Loop, Plan]) -> None:

@@ -3,8 +3,20 @@
 from __future__ import annotations
 
 from gpu_notebook.emulator.analysis.alignment import fix_widths
+from gpu_notebook.emulator.optimising.choices import split_choices
 from gpu_notebook.emulator.optimising.folding import fold_constants
+from gpu_notebook.emulator.optimising.loads import share_loads
+from gpu_notebook.emulator.optimising.peeling import peel_loops
 from gpu_notebook.emulator.optimising.registers import promote_locals
 from gpu_notebook.emulator.optimising.unrolling import unroll_loops
 
-PASSES = (fix_widths, fold_constants, promote_locals, unroll_loops, fold_constants)
+PASSES = (
+    fix_widths,
+    fold_constants,
+    promote_locals,
+    unroll_loops,
+    split_choices,
+    peel_loops,
+    share_loads,
+    fold_constants,
+)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import itertools
 
 from gpu_notebook.emulator.analysis.loops import find_loops
 from gpu_notebook.emulator.analysis.pointers import Pointers, split_offset
@@ -18,7 +17,9 @@ from gpu_notebook.emulator.ir.nodes import (
     Region,
     Value,
 )
-from gpu_notebook.emulator.types import Scalar
+from gpu_notebook.emulator.lowering.builder import Builder
+from gpu_notebook.emulator.optimising.folding import fold_constants
+from gpu_notebook.emulator.types import Scalar, integer
 
 _Element = tuple[Region, int]  # With its offset.
 _State = dict[_Element, Value]
@@ -42,9 +43,9 @@ def promote_locals(kernel: Kernel) -> None:
     function = kernel.entry
     if not (function.locals and find_loops(function).is_reducible):
         return
-    while elements := _promotable(function):  # One may have pointed to another.
-        _Promotion(function, elements).run()
-        graph.drop_unused(function)
+    while places := _promotable(function):  # One may have pointed to another.
+        _Promotion(function, places).run()
+        fold_constants(kernel)
     used = {value.region for value in function.instructions() if isinstance(value, ops.Address)}
     function.locals = [region for region in function.locals if region in used]
 
@@ -65,16 +66,19 @@ def plain_accesses(function: Function) -> dict[Region, list[ops.Access]]:
     return found
 
 
-def _promotable(function: Function) -> dict[Instruction, _Element]:
-    elements: dict[Instruction, _Element] = {}
+def _promotable(function: Function) -> dict[Instruction, list[_Element]]:
+    """For each access, its elements. These are all as small as its local's smallest access."""
+    places: dict[Instruction, list[_Element]] = {}
     for region, accesses in plain_accesses(function).items():
-        offsets = [_constant_offset(access, region) for access in accesses]
-        known = {a: at for a, at in zip(accesses, offsets, strict=True) if at is not None}
-        spans = sorted({(at, at + access.type.size) for access, at in known.items()})
-        are_apart = all(end <= start for (_, end), (start, _) in itertools.pairwise(spans))
-        if len(known) == len(accesses) and are_apart:
-            elements |= {access: (region, at) for access, at in known.items()}
-    return elements
+        size, found = min((access.type.size for access in accesses), default=1), {}
+        for access in accesses:
+            start = _constant_offset(access, region)
+            if start is None or start % size:
+                break
+            found[access] = [(region, at) for at in range(start, start + access.type.size, size)]
+        else:
+            places.update(found.items())
+    return places
 
 
 def _constant_offset(access: ops.Access, region: Region) -> int | None:
@@ -86,41 +90,70 @@ def _constant_offset(access: ops.Access, region: Region) -> int | None:
 
 
 class _Promotion:
-    def __init__(self, function: Function, elements: dict[Instruction, _Element]) -> None:
-        self._function, self._elements = function, elements
-        self._types: dict[_Element, Scalar] = {}  # A copy moves a float as an integer.
-        for access, element in elements.items():
-            if access.type.is_float or element not in self._types:
-                self._types[element] = access.type
-        self._loaded: dict[Instruction, Value] = {}
+    def __init__(self, function: Function, places: dict[Instruction, list[_Element]]) -> None:
+        self._function, self._places = function, places
+        self._types: dict[_Element, Scalar] = {}  # A copy moves floats as integers.
+        for access, elements in places.items():
+            piece = (
+                access.type if len(elements) == 1 else integer(access.type.bits // len(elements))
+            )
+            for element in elements:
+                if piece.is_float or element not in self._types:
+                    self._types[element] = piece
+        self._builder = Builder(function)
+        function.blocks.remove(self._builder.block)
         self._at_ends: dict[Block, _State] = {}
         self._phis: list[tuple[Phi, _Element]] = []
 
     def run(self) -> None:
         blocks, before = self._function.blocks, graph.predecessors(self._function.blocks)
         changing = self._stored_in_loops()
+        loaded: dict[Instruction, Value] = {}
         for block in blocks:
-            state = self._at_start(block, before[block], changing[block])
-            body, block.body = block.body, []
+            state = self._at_ends[block] = self._at_start(block, before[block], changing[block])
+            self._builder.block, body, block.body = block, block.body, []
             for value in body:
-                if value not in self._elements:
+                self._builder.line = value.line
+                if value not in self._places:
                     block.body.append(value)
                 elif isinstance(value, ops.Load):
-                    self._loaded[value] = _as(value.type, state[self._elements[value]], block)
+                    loaded[value] = self._joined(
+                        [state[x] for x in self._places[value]], value.type
+                    )
                 else:
-                    element = self._elements[value]
-                    state[element] = _as(self._types[element], value.operands[1], block)
-            self._at_ends[block] = state
+                    self._store(value.operands[1], self._places[value], state)
         for phi, element in self._phis:
             phi.operands = [self._at_ends[source][element] for source in phi.sources]
-        self._function.replace(self._loaded)
+        self._function.replace(loaded)
+
+    def _joined(self, pieces: list[Value], type: Scalar) -> Value:
+        if len(pieces) == 1:
+            return self._as(type, pieces[0])
+        builder, bits = self._builder, pieces[0].type.bits
+        whole: Value = Constant(integer(type.bits), 0)
+        for number, piece in enumerate(pieces):
+            wide = builder.resize(self._as(integer(bits), piece), whole.type)
+            whole = builder.binary("or", whole, builder.binary("shl", wide, number * bits))
+        return self._as(type, whole)
+
+    def _store(self, value: Value, elements: list[_Element], state: _State) -> None:
+        for number, element in enumerate(elements):
+            piece, type = value, self._types[element]
+            if len(elements) > 1:
+                whole = self._as(integer(value.type.bits), value)
+                shifted = self._builder.binary("lshr", whole, number * type.bits)
+                piece = self._builder.resize(shifted, integer(type.bits))
+            state[element] = self._as(type, piece)
+
+    def _as(self, type: Scalar, value: Value) -> Value:
+        return value if value.type == type else self._builder.add(ops.Cast("bitcast"), type, value)
 
     def _stored_in_loops(self) -> dict[Block, set[_Element]]:
         """By the loops' headers."""
         loops, found = find_loops(self._function), collections.defaultdict(set)
         for block in self._function.blocks:
-            stores = (v for v in block.body if isinstance(v, ops.Store) and v in self._elements)
-            elements = {self._elements[store] for store in stores}
+            stores = (v for v in block.body if isinstance(v, ops.Store) and v in self._places)
+            elements = {element for store in stores for element in self._places[store]}
             for loop in loops.around(block):
                 found[loop.header] |= elements
         return found
@@ -136,10 +169,3 @@ class _Promotion:
                 block.phis.append(phi)
                 self._phis.append((phi, element))
         return state
-
-
-def _as(type: Scalar, value: Value, block: Block) -> Value:
-    if value.type == type:
-        return value
-    block.body.append(ops.Cast("bitcast", type=type, operands=[value]))
-    return block.body[-1]

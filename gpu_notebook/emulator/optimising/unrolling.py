@@ -10,7 +10,7 @@ from gpu_notebook.emulator.analysis.ranges import Ranges
 from gpu_notebook.emulator.ir import graph, nodes, ops
 from gpu_notebook.emulator.ir.nodes import Block, Constant, Instruction, Kernel, Value
 from gpu_notebook.emulator.optimising.copying import Plan, write_out
-from gpu_notebook.emulator.optimising.registers import plain_accesses, promote_locals
+from gpu_notebook.emulator.optimising.registers import plain_accesses
 
 # Sizes are in instructions. An access with a check takes as long to compile as several.
 _CHECKED_ACCESS = 16
@@ -33,13 +33,12 @@ def unroll_loops(kernel: Kernel) -> None:
           %2: i64 = offset %0, 4
           store %2, %1 [alignment=4]
     """
-    function, loops = kernel.entry, find_loops(kernel.entry)
+    loops = find_loops(kernel.entry)
     if not (loops.all and loops.is_reducible):
         return
     choice = _Choice(kernel, Ranges.of_kernel(kernel, loops))
     if plans := choice.plans():
-        write_out(function, loops, plans)
-        promote_locals(kernel)
+        write_out(kernel, loops, plans)
 
 
 class _Choice:
