@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import geometric_mean
 
 _COLUMNS = {
-    "Work": 38,
+    "Work": 40,
     "Ours": 9,
     "Against": 22,
     "Theirs": 9,
@@ -48,16 +48,26 @@ class Row:
 
 
 def with_summary(rows: Iterable[Row], target: Faster | AtMost | None = None) -> Iterator[Row]:
-    """The rows, and then the geometric mean and the worst of those that have both times."""
-    measured: list[tuple[float, float, Row]] = []
+    seen = []
     for row in rows:
         yield row
-        if not isinstance(row.ours, MissingPeer) and not isinstance(row.theirs, MissingPeer):
-            measured.append((row.ours, row.theirs, row))
+        seen.append(row)
+    yield from summary(seen, target)
+
+
+def summary(
+    rows: Iterable[Row], target: Faster | AtMost | None = None, kind: str = ""
+) -> Iterator[Row]:
+    """The geometric mean and the worst of the rows that have both times."""
+    measured = [
+        (row.ours, row.theirs, row)
+        for row in rows
+        if not isinstance(row.ours, MissingPeer) and not isinstance(row.theirs, MissingPeer)
+    ]
     if measured:
         ours = geometric_mean(times[0] for times in measured)
         theirs = geometric_mean(times[1] for times in measured)
-        yield Row(f"geometric mean of the {len(measured)}", ours, "", theirs, target)
+        yield Row(f"geometric mean of the {len(measured)} {kind}".strip(), ours, "", theirs, target)
         ours, theirs, worst = min(measured, key=lambda times: times[1] / times[0])
         yield Row(f"the worst: {worst.work}", ours, worst.peer, theirs)
 

@@ -4,6 +4,7 @@ import math
 import statistics
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 from benchmarks.report import MissingPeer
@@ -24,24 +25,34 @@ class Contender:
     wait: Callable[[], object] = _nothing
     keep: object = None  # What must outlive the runs.
     restore: Callable[[], object] | None = None  # Puts back its input before each run, untimed.
+    setting: Callable[[], AbstractContextManager[None]] = nullcontext  # Holds while it is timed.
 
 
 def race(
     ours: Contender, make_peer: Callable[[], Contender], rounds: int = 15
 ) -> tuple[float, float | MissingPeer]:
     """The median seconds for one run of each. Both have run before, to check their results."""
-    try:
-        peer = make_peer()
-    except MissingPeer as reason:
-        return medians([ours], rounds)[0], reason
+    peer = prepared(make_peer)
+    if isinstance(peer, MissingPeer):
+        return medians([ours], rounds)[0], peer
     our_time, their_time = medians([ours, peer], rounds)
     return our_time, their_time
 
 
+def prepared(make_peer: Callable[[], Contender]) -> Contender | MissingPeer:
+    try:
+        return make_peer()
+    except MissingPeer as reason:
+        return reason
+
+
 def medians(
-    contenders: list[Contender], rounds: int, settle: float = _SETTLE_SECONDS
+    contenders: list[Contender],
+    rounds: int,
+    settle: float = _SETTLE_SECONDS,
+    batch: float = _BATCH_SECONDS,
 ) -> list[float]:
-    sizes = [_batch_size(contender) for contender in contenders]
+    sizes = [_batch_size(contender, batch) for contender in contenders]
     samples: list[list[float]] = [[] for _ in contenders]
     for _ in range(rounds):
         for contender, size, times in zip(contenders, sizes, samples, strict=True):
@@ -59,21 +70,28 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def _batch_size(contender: Contender) -> int:
+def warm_up(contender: Contender, least: float) -> None:
+    """Runs it for so many seconds, after which a kernel has its tuned build."""
+    while least > 0:
+        least -= _batch(contender, 1)
+
+
+def _batch_size(contender: Contender, batch: float) -> int:
     size = 1
-    while (taken := _batch(contender, size)) < _BATCH_SECONDS / 4:
+    while (taken := _batch(contender, size)) < batch / 4:
         size *= 4
-    return math.ceil(size * _BATCH_SECONDS / taken)
+    return math.ceil(size * batch / taken)
 
 
 def _batch(contender: Contender, size: int) -> float:
-    if contender.restore is None:
-        return _in_a_row(contender, size)
-    taken = 0.0
-    for _ in range(size):
-        contender.restore()
-        taken += _in_a_row(contender, 1)
-    return taken
+    with contender.setting():
+        if contender.restore is None:
+            return _in_a_row(contender, size)
+        taken = 0.0
+        for _ in range(size):
+            contender.restore()
+            taken += _in_a_row(contender, 1)
+        return taken
 
 
 def _in_a_row(contender: Contender, size: int) -> float:

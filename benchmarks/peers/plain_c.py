@@ -5,7 +5,10 @@ import functools
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -33,13 +36,15 @@ def contender(work: Workload) -> Contender:
 
     run()
     work.check(arrays[work.result], NAME)
-    return Contender(run, keep=values, restore=restore if work.restored else None)
+    return Contender(
+        run, keep=values, restore=restore if work.restored else None, setting=_on_its_own_core
+    )
 
 
 def _in_ctypes(value: np.generic | Array) -> object:
     if isinstance(value, np.ndarray):
         return ctypes.c_void_p(value.ctypes.data)
-    return np.ctypeslib.as_ctypes_type(value.dtype)(value.item())
+    return np.ctypeslib.as_ctypes(np.array(value))
 
 
 def _aligned_copy(array: Array) -> Array:
@@ -53,12 +58,11 @@ def _aligned_copy(array: Array) -> Array:
 @functools.cache
 def _library() -> ctypes.CDLL:
     compiler = shutil.which("gcc")
-    if compiler is None:
-        raise MissingPeer("install GCC 12 or later, with OpenMP (Debian's gcc)")
+    if compiler is None or sys.platform != "linux":
+        raise MissingPeer("it needs Linux, and GCC 12 or later (Debian's gcc)")
     target = clang.host_target()
     cpu = avx2.CPU if target.cpu == avx2.CPU else "native"
     flags = ["-O3", f"-march={cpu}", "-fopenmp", "-fno-math-errno", "-shared", "-fPIC"]
-    os.environ["GOMP_SPINCOUNT"] = str(_SPINS)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         library = str(Path(folder, "loops.so"))
         sources = KERNELS.glob("loops/*.c")
@@ -67,4 +71,25 @@ def _library() -> ctypes.CDLL:
         )
         if built.returncode:
             raise MissingPeer(f"it needs GCC 12 or later, with OpenMP: {built.stderr}")
-        return ctypes.CDLL(library)
+        os.environ.update(GOMP_SPINCOUNT=str(_SPINS), OMP_PROC_BIND="true")
+        with _affinity_restored():  # OpenMP binds the thread that loads it.
+            loaded = ctypes.CDLL(library)
+        del os.environ["GOMP_SPINCOUNT"], os.environ["OMP_PROC_BIND"]
+        return loaded
+
+
+@contextmanager
+def _on_its_own_core() -> Iterator[None]:
+    """OpenMP's other threads are bound to the other cores. Two on one core would spin in turn."""
+    with _affinity_restored() as cores:
+        os.sched_setaffinity(0, [min(cores)])
+        yield
+
+
+@contextmanager
+def _affinity_restored() -> Iterator[set[int]]:
+    cores = os.sched_getaffinity(0)
+    try:
+        yield cores
+    finally:
+        os.sched_setaffinity(0, cores)

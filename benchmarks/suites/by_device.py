@@ -32,7 +32,7 @@ Suite = Callable[[], Iterator[Row | str]]
 SUITES: dict[str, dict[str, Suite]] = {
     "cpu": {
         "memory": memory.during_launches,  # First, while there is no freed memory to reuse.
-        "kernels": kernels.against_pocl,
+        "kernels": kernels.wide_set,
         "launch": launching.against_pocl,
         "compile": compiling.against_nvrtc,
         "programs": programs.against_nvcc,

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from benchmarks.workloads import Plan, Workload, blocks, floats, integers
+from benchmarks.workloads import Array, Plan, Workload, blocks, floats, integers
 
 _DARTS = 100
 
@@ -51,11 +51,11 @@ def monte_carlo(plan: Plan) -> Workload:
     grid = plan.over(plan.n)
     state = np.arange(grid[0] * plan.threads, dtype=np.uint32) * np.uint32(2654435761) | 1
 
-    def squared_draw() -> np.ndarray:
+    def squared_draw() -> Array:
         state[:] ^= state << 13
         state[:] ^= state >> 17
         state[:] ^= state << 5
-        return np.square(state >> 16, dtype=np.int64)
+        return (state >> 16).astype(np.int64) ** 2
 
     hits = sum(np.sum(squared_draw() + squared_draw() < 2**32) for _ in range(_DARTS))
     arguments = [np.zeros(1, np.uint64), _DARTS]

@@ -1,6 +1,6 @@
 """Prefix sums and compaction of `n` elements."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
@@ -37,18 +37,15 @@ def look_back(plan: Plan) -> Workload:
 
 
 def compact_ballot(plan: Plan) -> Workload:
-    options = {"result": 1, "restored": (2,), "is_ordered": False, "loops": "compact"}
-    return plan.launch(plan.over(plan.n), *_compaction(plan.n), **options)
+    work = compact_stable(plan)
+    return replace(work, grid=plan.over(plan.n), restored=(2,), is_ordered=False)
 
 
 def compact_stable(plan: Plan) -> Workload:
-    return plan.launch((1,), *_compaction(plan.n), result=1, loops="compact")
-
-
-def _compaction(n: int) -> tuple[list[Any], Array]:
-    x = integers(-1000, 1000, n)
-    kept = x[x > 0]
-    return [x, np.zeros_like(x), np.zeros(1, np.int32), n], np.pad(kept, (0, n - len(kept)))
+    x = integers(-1000, 1000, plan.n)
+    kept, arguments = x[x > 0], [x, np.zeros_like(x), np.zeros(1, np.int32), plan.n]
+    expected = np.pad(kept, (0, plan.n - len(kept)))
+    return plan.launch((1,), arguments, expected, result=1, loops="compact")
 
 
 def _section_scans(x: Array, section: int) -> Array:
