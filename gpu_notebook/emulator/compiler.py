@@ -92,7 +92,7 @@ def compile_kernel(unit: Unit, symbol: str, target: clang.Target, mode: Mode) ->
         _run(kernel, title, use_libm)
     if target.architecture == "x86_64" and not target.has("f16c"):
         _run(kernel, title, widen_halves_by_bits)
-    facts, obstacle = _form_gangs(kernel, title, mode)
+    facts, obstacle = _form_gangs(kernel, title, mode, target)
     if mode.is_screened:
         if obstacle:
             raise CannotScreen(obstacle)
@@ -119,7 +119,9 @@ def compile_kernel(unit: Unit, symbol: str, target: clang.Target, mode: Mode) ->
     )
 
 
-def _form_gangs(kernel: Kernel, title: str, mode: Mode) -> tuple[list[Divergence], str | None]:
+def _form_gangs(
+    kernel: Kernel, title: str, mode: Mode, target: clang.Target
+) -> tuple[list[Divergence], str | None]:
     """What is known of each function, and why threads go one at a time, if they do."""
     found = loops.find_loops(kernel.entry)
     if found.is_reducible:
@@ -134,7 +136,7 @@ def _form_gangs(kernel: Kernel, title: str, mode: Mode) -> tuple[list[Divergence
         _run(kernel, title, loops.keep_results)
         needs_warps = lockstep.needs_warps(kernel.entry)
         gang = Gang(abi.WARP, in_rows=not mode.any_block) if needs_warps else Gang(LANES)
-        gang = arrange(kernel, found, mode.long_axes) if mode.block else gang
+        gang = arrange(kernel, found, mode.long_axes, target) if mode.block else gang
         facts = Divergence(kernel.entry, found, gang)
         obstacle = None if lockstep.meets_in_step(kernel) else lockstep.waits_apart(facts.schedule)
         if not obstacle:

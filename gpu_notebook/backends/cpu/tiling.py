@@ -12,7 +12,7 @@ from gpu_notebook.emulator.analysis.gang import Gang
 from gpu_notebook.emulator.emission.tables import Tables
 from gpu_notebook.support.integers import ceil_divide
 
-_TILES_PER_CORE = 8  # So that the cores end at about the same time.
+TILES_PER_CORE = 8  # So that the cores end at about the same time.
 
 
 def blocks_per_tile(gang: Gang, grid: Dim3) -> Dim3:
@@ -32,7 +32,7 @@ def tiles_of(grid: Dim3, tile: Sequence[int]) -> Dim3:
 
 
 def _are_too_few(grid: Dim3, tile: list[int]) -> bool:
-    return math.prod(tiles_of(grid, tile)) < _TILES_PER_CORE * core_count()
+    return math.prod(tiles_of(grid, tile)) < TILES_PER_CORE * core_count()
 
 
 def untiled(fault: abi.Fault, gang: Gang, tables: Tables, shape: LaunchShape) -> abi.Fault:

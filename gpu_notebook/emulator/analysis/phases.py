@@ -3,8 +3,8 @@
 A **phase** is all that can run from one barrier, or from the start, up to the next. Each becomes a
 loop over the gangs, and what is common to the block is then kept once, outside those loops.
 
-A phase that begins with `if (t < half)`, and does nothing otherwise, has a **cutoff**. Once a gang
-has failed that test, so will the rest of its row, and the loop skips them.
+A phase that begins with `if (t < half)`, and does nothing otherwise, has a **cutoff**. The loop
+skips the gangs that would fail that test.
 """
 
 from __future__ import annotations

@@ -20,7 +20,7 @@ class Gangs:
         if not self._gang.in_rows:  # Then it is one long row.
             threads = functools.reduce(lambda a, b: self._once("mul", a, b), self._sizes)
             self._ends = [threads, "1", "1"]
-        self._counters = [self._writer.slot("i32") for _ in range(3)]
+        self._ends_row = self._writer.slot("i1")
         self.next = ""  # Where a gang goes when it has had its turn.
 
     @contextlib.contextmanager
@@ -34,6 +34,7 @@ class Gangs:
         ):
             self._position, self.next = (x, y), self._writer.name("next")
             self._place(x, y, z)
+            self.end_row_if("false")
             yield
             self._writer.start(self.next)
 
@@ -49,9 +50,7 @@ class Gangs:
         self._blocks.activate(masks)
 
     def end_row_if(self, flag: str) -> None:
-        writer, slot = self._writer, self._counters[0]
-        x = writer.value(f"select i1 {flag}, i32 {self._ends[0]}, i32 {writer.load('i32', slot)}")
-        writer.store("i32", x, slot)
+        self._writer.store("i1", flag, self._ends_row)
 
     def _emit(self, opcode: str, left: str, right: str | int) -> str:
         return self._writer.value(f"{opcode} i32 {left}, {right}")
@@ -80,7 +79,7 @@ class Gangs:
 
     @contextlib.contextmanager
     def _loop(self, axis: int, step: int) -> Iterator[str]:
-        writer, slot, end = self._writer, self._counters[axis], self._ends[axis]
+        writer, slot, end = self._writer, self._writer.slot("i32"), self._ends[axis]
         writer.store("i32", "0", slot)
         if end.isdigit() and int(end) <= step:
             yield "0"
@@ -91,6 +90,12 @@ class Gangs:
         yield writer.load("i32", slot)
         following = self._emit("add nuw nsw", writer.load("i32", slot), step)
         writer.store("i32", following, slot)
+        if axis == 0:
+            writer.go_on_if(
+                writer.value(f"xor i1 {writer.load('i1', self._ends_row)}, true"),
+                after,
+                likely=False,
+            )
         writer.branch(self._emit("icmp ult", following, end), again, after)
         writer.start(after)
 

@@ -154,12 +154,14 @@ class _InPhases:
         writer.do(f"switch i32 {writer.load('i32', self._following)}, label {_DONE} [{cases}]")
 
     def _is_past(self, cutoff: Cutoff) -> str:
-        """Whether the gang's first thread has nothing to do, and the index only grows from it."""
+        """Whether the next gang's first thread has nothing to do, nor any after it."""
         emit, vectors, values = self._writer.value, self._blocks.vectors, self._blocks.first.values
         indices = f"{vectors.type('i32')} {vectors.full(values.get(cutoff.index))}"
         first, second = (emit(f"extractelement {indices}, i32 {lane}") for lane in (0, 1))
+        step = emit(f"sub i32 {second}, {first}")
+        later = emit(f"add i32 {first}, {emit(f'mul i32 {step}, {self._blocks.facts.gang.width}')}")
         relation = "uge" if cutoff.includes_limit else "ugt"
-        is_past = emit(f"icmp {relation} i32 {first}, {values.get(cutoff.limit).first}")
+        is_past = emit(f"icmp {relation} i32 {later}, {values.get(cutoff.limit).first}")
         is_small = emit(f"icmp ult i32 {first}, {_MAX_INDEX}")
-        grows = emit(f"icmp ult i32 {emit(f'sub i32 {second}, {first}')}, {_MAX_STEP}")
+        grows = emit(f"icmp ult i32 {step}, {_MAX_STEP}")
         return emit(f"and i1 {emit(f'and i1 {is_past}, {is_small}')}, {grows}")

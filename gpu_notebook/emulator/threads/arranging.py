@@ -14,19 +14,20 @@ from gpu_notebook.emulator.analysis.loops import Loops
 from gpu_notebook.emulator.analysis.pointers import Pointers
 from gpu_notebook.emulator.analysis.spread import Spread
 from gpu_notebook.emulator.ir import ops
-from gpu_notebook.emulator.ir.nodes import Kernel, Space
-from gpu_notebook.emulator.threads import tiles
+from gpu_notebook.emulator.ir.nodes import Function, Kernel, Space
+from gpu_notebook.emulator.threads import tiles, vectors
 from gpu_notebook.emulator.threads.slopes import Slope, Slopes
 from gpu_notebook.support.integers import next_power_of_two
+from gpu_notebook.toolchain.clang import Target
 
 _ROUNDS = 16  # That a loop is taken to have.
 _ARITHMETIC_COST, _SCATTERED_COST = 0.2, 8  # Where a contiguous access costs 1.
 _WORTH_A_SWAP = 0.75
 _MIN_LANES = 4
-_SQUARE_TILE, _WIDE_TILE = (64, 64, 4), (MAX_THREADS, 16, 4)  # In threads.
+_TALL_TILE, _WIDE_TILE = (32, 256, 4), (MAX_THREADS, 16, 4)  # In threads.
 
 
-def arrange(kernel: Kernel, loops: Loops, long_axes: tuple[bool, ...]) -> Gang:
+def arrange(kernel: Kernel, loops: Loops, long_axes: tuple[bool, ...], target: Target) -> Gang:
     """Changes the kernel to suit. An axis is long if the grid has enough along it to tile."""
     function, block = kernel.entry, kernel.block
     assert block
@@ -43,19 +44,33 @@ def arrange(kernel: Kernel, loops: Loops, long_axes: tuple[bool, ...]) -> Gang:
         if is_tiled and size == 1:
             tiles.count_blocks_on(function, name)
     reach = [MAX_THREADS if may_tile[axis] else block[axis] for axis in range(3)]
-    costs = [_cost(kernel, loops, axis, reach[axis]) for axis in range(3)]
-    best = min(range(3), key=lambda axis: costs[axis] * (1 if axis else _WORTH_A_SWAP))
+    best = lane_axis([_cost(kernel, loops, axis, reach[axis]) for axis in range(3)])
     axes = _triple([best, *(axis for axis in range(3) if axis != best)])
     _rename(kernel, axes)
-    wanted = _WIDE_TILE if _streams(kernel, loops) else _SQUARE_TILE
     counts = [
         _blocks_within(threads, block[axis]) if may_tile[axis] else 1
-        for axis, threads in zip(axes, wanted, strict=True)
+        for axis, threads in zip(axes, tile_threads(function, loops), strict=True)
     ]
     renamed = _triple([block[axis] for axis in axes])
     gang = Gang(_lanes(reach[best]), block=renamed, axes=axes, tile=_triple(counts))
     kernel.block = gang.bounds
-    return gang
+    return vectors.widened(gang, function, vectors.wanted(function, loops, gang.lanes, target))
+
+
+def lane_axis(costs: list[float]) -> int:
+    return min(range(3), key=lambda axis: costs[axis] * (1 if axis else _WORTH_A_SWAP))
+
+
+def tile_threads(function: Function, loops: Loops) -> Triple:
+    """Long rows suit the caches, unless the next row needs the same cache lines again."""
+    across, down = Slopes(function, "tid.x"), Slopes(function, "tid.y")
+    for block in function.blocks:
+        for address in (x.operands[0] for x in block.body if isinstance(x, ops.Access)):
+            is_transposed = across.of(address) is None and down.of(address)
+            is_shared = block in loops.innermost and across.of(address) and down.of(address) == 0
+            if is_transposed or is_shared:
+                return _TALL_TILE
+    return _WIDE_TILE
 
 
 def _may_reorder(kernel: Kernel, loops: Loops) -> bool:
@@ -101,13 +116,6 @@ def _cost(kernel: Kernel, loops: Loops, axis: int, reach: int) -> float:
 
 def _access_cost(slope: Slope, size: int) -> float:
     return _SCATTERED_COST if slope is None else min(max(abs(slope) / size, 1), _SCATTERED_COST)
-
-
-def _streams(kernel: Kernel, loops: Loops) -> bool:
-    """Whether long rows suit the caches. Otherwise a square has more to use again."""
-    slopes = Slopes(kernel.entry, "tid.x")
-    accesses = (value for value in kernel.entry.instructions() if isinstance(value, ops.Access))
-    return all(slopes.of(access.operands[0]) is not None for access in accesses)
 
 
 def _rename(kernel: Kernel, axes: Triple) -> None:

@@ -45,9 +45,9 @@ FEATURES = {
 }
 
 
-def generate(seed):
+def generate(seed, without=()):
     random = Random(seed)
-    features = {name for name, share in FEATURES.items() if random.random() < share}
+    features = {name for name, share in FEATURES.items() if random.random() < share} - {*without}
     grid, block = random.choice(GRIDS), random.choice(BLOCKS)
     memory = _memory(random, math.prod(block))
     functions = []
