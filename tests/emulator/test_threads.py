@@ -90,10 +90,7 @@ def test_a_fault_names_its_thread(strategy, body):
     [
         ("a[y * n + x] = b[y * n + x];", 0),
         ("a[x * n + y] = b[x * n + y];", 1),
-        (
-            "int s = 0; for (int k = 0; k < n; k++) s += b[x * n + k] * b[k * n + y]; a[x * n + y] = s;",
-            1,
-        ),
+        ("for (int k = 0; k < n; k++) a[x * n + y] += b[x * n + k] * b[k * n + y];", 1),
         ("a[x * n + y] = __shfl_xor_sync(~0u, b[x * n + y], 1);", 0),
         ('a[x * n + y] = b[x * n + y]; printf("%d", x);', 0),
     ],

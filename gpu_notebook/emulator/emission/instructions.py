@@ -46,12 +46,18 @@ class Instructions:
     def emit(self, value: Instruction, mask: str) -> None:
         """Only in a gang of several vectors can the mask be empty."""
         operands = [self.values.get(operand) for operand in value.operands]
-        if len(self._facts.gang.vectors) > 1 and isinstance(value, ops.Store | ops.Atomic):
+        if len(self._facts.gang.vectors) > 1 and self._needs_a_lane(value, operands):
             result = self._unless_idle(value, operands, mask)
         else:
             result = self._emit(value, operands, mask)
         if result is not None:
             self.values.define(value, result)
+
+    def _needs_a_lane(self, value: Instruction, operands: list[Lanes]) -> bool:
+        """A load for all lanes at once is checked as if one of them were active."""
+        if isinstance(value, ops.Load) and self._facts.differs_by_vector(value):
+            return operands[0].kind is Kind.UNIFORM
+        return isinstance(value, ops.Store | ops.Atomic)
 
     def _emit(self, value: Instruction, operands: list[Lanes], mask: str) -> Lanes | None:
         shape = self._facts.shape(value)
@@ -75,10 +81,11 @@ class Instructions:
         before, after = writer.label, writer.name("l")
         writer.go_on_if(writer.value(f"icmp ne {vectors.mask_type} {mask}, 0"), after)
         result = self._emit(value, operands, mask)
-        incoming = result and f"[{vectors.full(result)}, {writer.label}]"
+        incoming = result and f"[{result.first}, {writer.label}]"
         writer.jump(after)
         writer.start(after)
         if result is None:
             return None
-        phi = f"phi {vectors.type(value.type)} {incoming}, [zeroinitializer, {before}]"
+        (type,) = vectors.part_types(result.type, result.shape)
+        phi = f"phi {type} {incoming}, [zeroinitializer, {before}]"
         return result._replace(parts=(writer.value(phi),))

@@ -21,10 +21,10 @@ from gpu_notebook.support.integers import next_power_of_two
 from gpu_notebook.toolchain.clang import Target
 
 _ROUNDS = 16  # That a loop is taken to have.
-_ARITHMETIC_COST, _SCATTERED_COST = 0.2, 8  # Where a contiguous access costs 1.
+_ARITHMETIC_COST, _GATHER_COST, _SCATTER_COST = 0.2, 8, 20  # Where a contiguous access costs 1.
 _WORTH_A_SWAP = 0.75
 _MIN_LANES = 4
-_TALL_TILE, _WIDE_TILE = (32, 256, 4), (MAX_THREADS, 16, 4)  # In threads.
+_TALL_TILE, _WIDE_TILE = (LANES, 256, 4), (MAX_THREADS, 16, 4)  # In threads.
 
 
 def arrange(kernel: Kernel, loops: Loops, long_axes: tuple[bool, ...], target: Target) -> Gang:
@@ -109,13 +109,14 @@ def _cost(kernel: Kernel, loops: Loops, axis: int, reach: int) -> float:
         for access in (value for value in block.body if isinstance(value, ops.Access)):
             region = pointers.region(access)
             if region is None or region.space is not Space.LOCAL:
-                cost += _access_cost(slopes.of(access.operands[0]), access.type.size)
+                cost += _access_cost(access, slopes.of(access.operands[0]))
         total += cost * _ROUNDS ** len(loops.around(block))
     return total / min(reach, LANES)
 
 
-def _access_cost(slope: Slope, size: int) -> float:
-    return _SCATTERED_COST if slope is None else min(max(abs(slope) / size, 1), _SCATTERED_COST)
+def _access_cost(access: ops.Access, slope: Slope) -> float:
+    scattered = _GATHER_COST if isinstance(access, ops.Load) else _SCATTER_COST
+    return scattered if slope is None else min(max(abs(slope) / access.type.size, 1), scattered)
 
 
 def _rename(kernel: Kernel, axes: Triple) -> None:

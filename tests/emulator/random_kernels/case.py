@@ -10,7 +10,6 @@ from tests.emulator.random_kernels.model import run_model
 from tests.emulator.random_kernels.printer import print_kernel
 from tests.emulator.random_kernels.tree import BINS, INPUT_SIZE, OWN
 
-
 # The kernel's own grid and block are then made from each thread's place in the whole launch.
 _FROM_PLACES = """\
 __device__ uint3 place() {{
