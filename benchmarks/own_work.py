@@ -39,6 +39,13 @@ int main(int, char** argv) {
   return total != pairs / 2;
 }
 """
+_FIRST_CELL = """
+import numpy as np
+import gpu_notebook as gn
+module = gn.compile("__global__ void k(float* x) { x[threadIdx.x] += 1; }", device="cpu")
+module["k"][1, 256](x := np.zeros(256, np.float32))
+print(x.sum())
+"""
 _STREAMS = """
 #include <iostream>
 __global__ void nothing() {}
@@ -54,6 +61,7 @@ def works(device: str) -> Iterator[tuple[str, Callable[[], Prepared]]]:
             title = f"program: {_PAIRS:,} launches and waits, of {blocks} x 64 threads"
             yield title, partial(_launching_program, blocks, True)
         yield f"program: {_PAIRS:,} launches with no wait", partial(_launching_program, 1, False)
+        yield "first cell, with an empty cache", _first_cell
         yield "program: the first in C++, with an empty cache", _first_program
     if device == "opencl":
         yield "OpenCL C launch", _opencl_launch
@@ -157,14 +165,24 @@ def _launching_program(blocks: int, waits: bool) -> Prepared:
     return _call(lambda: lambda: gn.run_program(_LAUNCHING, args=args).returncode)
 
 
+def _first_cell() -> Prepared:
+    """With the default check, from the start of Python to its end."""
+    return _with_empty_cache("cell.py", _FIRST_CELL, [], b"256.0")
+
+
 def _first_program() -> Prepared:
+    command = ["-m", "gpu_notebook", "run", "--device=cpu"]
+    return _with_empty_cache("program.cu", _STREAMS, command, b"0")
+
+
+def _with_empty_cache(name: str, text: str, arguments: list[str], expected: bytes) -> Prepared:
     def run() -> None:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            (file := Path(folder, "program.cu")).write_text(_STREAMS, encoding="utf-8")
-            command = [sys.executable, "-P", "-m", "gpu_notebook", "run", "--device=cpu", str(file)]
+            (file := Path(folder, name)).write_text(text, encoding="utf-8")
+            command = [sys.executable, "-P", *arguments, str(file)]
             environment = os.environ | {"GPU_NOTEBOOK_CACHE": str(Path(folder, "cache"))}
             done = subprocess.run(command, env=environment, check=True, capture_output=True)
-        assert done.stdout.strip() == b"0"
+        assert done.stdout.strip() == expected
 
     return Contender(run), None
 

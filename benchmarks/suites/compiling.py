@@ -5,22 +5,32 @@ from collections.abc import Iterator
 from functools import partial
 
 import gpu_notebook as gn
-from benchmarks import workloads
 from benchmarks.peers import nvrtc
-from benchmarks.report import Row, with_summary
+from benchmarks.report import AtMost, Row, with_summary
 from benchmarks.timing import Contender, race
+from benchmarks.wide import table
 from benchmarks.workloads import Workload
+
+_TARGET = AtMost(1.5)
+# From the shortest kernels to the longest. Of a template, NVRTC would compile nothing.
+_KERNELS = """
+    saxpy naive_matmul tiled_matmul tree_sum black_scholes n_body mandelbrot sobel convolution_2d
+    transpose_tiled spmv_csr_warp softmax_online layer_norm reduce_shuffle histogram_private
+    scan_blelloch bitonic_global radix_sort
+"""
 
 
 def against_nvrtc() -> Iterator[Row]:
-    works = workloads.saxpy(8), workloads.matmul("naive", 32), workloads.matmul("tiled", 32)
-    return with_summary(map(_row, [*works, workloads.tree_sum(10)]))
+    plans = table.chosen(["small"])
+    works = [make(plan) for plan, make in plans if plan.file in _KERNELS.split()]
+    yield from with_summary((_row("new cell", work, False) for work in works), _TARGET)
+    yield from with_summary(_row("with the check", work, None) for work in works)
 
 
-def _row(work: Workload) -> Row:
+def _row(title: str, work: Workload, check: bool | None) -> Row:
     peer = partial(nvrtc.contender, partial(_never_seen, work))
-    our_time, their_time = race(contender(work), peer, rounds=7)
-    return Row(f"new cell: {work.kernel.replace('_', ' ')}", our_time, nvrtc.NAME, their_time)
+    our_time, their_time = race(contender(work, check), peer, rounds=7)
+    return Row(f"{title}: {work.file.replace('_', ' ')}", our_time, nvrtc.NAME, their_time)
 
 
 def contender(work: Workload, check: bool | None = None, is_new: bool = True) -> Contender:
@@ -29,12 +39,14 @@ def contender(work: Workload, check: bool | None = None, is_new: bool = True) ->
 
     def run() -> None:
         source = _never_seen(work) if is_new else work.source
-        kernel = gn.compile(source, check=check)[work.kernel]
-        kernel[work.grid, work.block, work.shared_bytes](*work.scalars, *tensors)
+        module = gn.compile(source, check=check)
+        for name, values in work.constants.items():
+            module[name].assign(values)
+        module[work.kernel][work.grid, work.block, work.shared_bytes](*work.bound_to(tensors))
         gn.synchronize()
 
     run()
-    work.check(tensors[-1].numpy(), "gpu_notebook")
+    work.check(tensors[work.result].numpy(), "gpu_notebook")
     return Contender(run)
 
 

@@ -71,9 +71,9 @@ def unit():
 
 @pytest.mark.parametrize("target", TARGETS, ids=label)
 def test_kernels_and_the_runtime_link(unit, target):
-    runtime = library.build(target)
-    assert is_library(runtime, target.system)
-    assert b"gn_serve" in runtime
+    for runtime in library.build(target), library.planned(target, clang.UNOPTIMISED).result():
+        assert is_library(runtime, target.system)
+        assert b"gn_serve" in runtime
     for symbol in unit.kernels:
         for mode in RUN.for_any_block(), TRIAL:
             code = compile_kernel(unit, symbol, target, mode).code
