@@ -33,7 +33,7 @@ def emit_screen(
             function, numbers = "screen_barrier", [number]
         case ops.ScreenWarp(operation):
             function, numbers = "screen_warp", [operation]
-    vectors.hand_over(("offsets", "values", "others", "thirds"), operands)
+    vectors.hand_over(("offsets", "values"), operands)
     arguments = *(f"i32 {int(number)}" for number in numbers), vectors.mask_argument(mask)
     writer.branch(writer.call("i1", function, *arguments), after, doubt, likely=True)
     writer.start(doubt)

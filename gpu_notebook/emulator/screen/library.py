@@ -16,7 +16,7 @@ CORE_BYTES = 128  # Of each core's Screen.
 @functools.cache
 def build(target: clang.Target) -> bytes:
     numbers = f"constexpr u32 PAGE_CELLS = {PAGE_CELLS}, SCREEN_CORE_BYTES = {CORE_BYTES};"
-    runtime = "runtime/heap", "runtime/memory", "runtime/lanes"
-    code = headers(*runtime, "screen/stamps", "screen/histories", "screen/screen")
+    own = "screen/stamps", "screen/histories", "screen/screen"
+    code = headers("runtime/heap", "runtime/memory", *own)
     flags = "-Wno-unused", "-Wno-psabi"
     return library.build_parts(abi.declarations() + numbers, ["system"], target, flags, code)

@@ -16,7 +16,7 @@ from gpu_notebook.emulator.types import BOOL
 
 _KNOWN = (
     *(nodes.Phi, nodes.Terminator, ops.Pure, ops.Libm, ops.Require, ops.BadIndex, ops.Declare),
-    *(ops.Access, ops.Warp, ops.Exchange, ops.Exchanged, ops.Tally, ops.Tallied, ops.Fence),
+    *(ops.Access, ops.Warp, ops.Exchange, ops.Exchanged, ops.Tally, ops.Tallied, ops.Fence, ops.Print),
 )
 _ATOMIC_ROLES = (Role.POLL, Role.ATOMIC, Role.TICKET)
 _BLOCK_ROLES = (Role.BLOCK_ATOMIC, Role.BLOCK_TICKET)
@@ -30,7 +30,7 @@ class CannotScreen(Exception):
 
 
 def require_known(kernel: Kernel) -> None:
-    """The screen models no fences or waiting, and could not take back a printf or a malloc."""
+    """The screen models no order between blocks, and could not take back a `malloc`."""
     for value in kernel.entry.instructions():
         is_async = isinstance(value, ops.Access) and value.role is Role.ASYNC_WRITE
         is_named = isinstance(value, nodes.Pause) and value.wait is not Wait.BLOCK
@@ -45,7 +45,8 @@ def add_screens(kernel: Kernel) -> None:
     """Put a call of the screen before each access, barrier and warp operation.
 
     Accesses must have their roles. The screen knows only reads, writes and atomics, and takes any
-    other as the one of those that races with at least as much.
+    other as the one of those that races with at least as much. It could not take back a
+    `printf`, so to reach one is a doubt.
 
     For `a[1] = 1; __syncthreads();`
 
@@ -64,20 +65,20 @@ def add_screens(kernel: Kernel) -> None:
     declared = {pointers.origin(value.operands[0]) for value in declarations}
 
     def screened(value: Instruction) -> list[Instruction]:
-        line, address = value.line, value.operands[:1]
+        line, first = value.line, value.operands[:1]
         match value:
             case ops.Access() if value.role is not Role.UNUSED:
                 region = pointers.region(value)
                 if region and region.space is Space.LOCAL and declared.isdisjoint([region, None]):
                     return [value]
                 role, size = _role(value, region), value.type.size
-                shown = list(value.operands) if role is Role.CHOICE else address
+                shown = list(value.operands) if role is Role.CHOICE else first
                 return [ops.ScreenAccess(region, size, role, operands=shown, line=line), value]
             case ops.Declare(size=size):
-                return [ops.ScreenDeclare(size, operands=address, line=line)]
+                return [ops.ScreenDeclare(size, operands=first, line=line)]
             case ops.Warp(operation) if operation is not Warp.ACTIVE:
-                return [ops.ScreenWarp(operation, operands=list(value.operands), line=line), value]
-            case ops.BadIndex():
+                return [ops.ScreenWarp(operation, operands=first, line=line), value]
+            case ops.BadIndex() | ops.Print():
                 return [ops.Require(DOUBT, operands=[nodes.constant(BOOL, 0)], line=line)]
         return [value]
 

@@ -123,7 +123,10 @@ struct alignas(SCREEN_CORE_BYTES) Screen {
   }
 
   static bool see_declaration(Context& context, u32 bytes, u32 mask) {
-    EACH_LANE(lane, mask) memset(of(context).marks_at(context, context.offsets[lane]), 1, bytes);
+    EACH_LANE(lane, mask) {
+      memset((u8*)context.offsets[lane], 0, bytes);  // So that runs are alike.
+      memset(of(context).marks_at(context, context.offsets[lane]), 1, bytes);
+    }
     return true;
   }
 
@@ -139,13 +142,11 @@ struct alignas(SCREEN_CORE_BYTES) Screen {
     return true;
   }
 
-  // The operands are where `warp` has them. Each lane's mask must name just the lanes that are here
-  // with that mask, and a shuffle must read one of those.
+  // Each lane's mask, in `offsets`, must name just the lanes that are here with that mask.
   static bool see_warp(Context& context, u32 operation, u32 active) {
     Screen& self = of(context);
     const u32 left = self.threads - context.first, all = left < WARP ? (1u << left) - 1 : ALL_LANES;
-    const u32 *masks = lanes<u32>(context.offsets), *b = lanes<u32>(context.others);
-    const u32* c = lanes<u32>(context.thirds);
+    const u32* masks = lanes<u32>(context.offsets);
     for (u32 rest = active; rest;) {
       const u32 named = masks[__builtin_ctz(rest)];
       const Row* rows = (const Row*)masks;
@@ -153,13 +154,9 @@ struct alignas(SCREEN_CORE_BYTES) Screen {
       if (group != (named & all)) return false;
       rest &= ~group;
     }
-    if (operation == Warp::SYNC && active && (masks[__builtin_ctz(active)] & all) == all)
-      return self.global.sync_warp(context.first) && self.shared.sync_warp(context.first);
-    if (operation < Warp::IDX || operation > Warp::BFLY) return true;
-    u32 idle = 0;
-    for (u32 lane = 0; lane < WARP; lane++)
-      idle |= active >> lane & ~(masks[lane] & all) >> source_lane(operation, lane, b[lane], c[lane]);
-    return !(idle & 1);
+    const bool is_whole = active && (masks[__builtin_ctz(active)] & all) == all;
+    if (operation != Warp::SYNC || !is_whole) return true;
+    return self.global.sync_warp(context.first) && self.shared.sync_warp(context.first);
   }
 };
 static_assert(sizeof(Screen) == SCREEN_CORE_BYTES);
