@@ -24,6 +24,7 @@ from gpu_notebook.emulator.optimising import pipeline
 from gpu_notebook.emulator.profiler.calls import inline_calls
 from gpu_notebook.emulator.profiler.requests import add_probes, add_steps
 from gpu_notebook.emulator.profiler.unit import ProfiledUnit
+from gpu_notebook.emulator.screen.padding import excuse_padding
 from gpu_notebook.emulator.screen.probes import add_screens, require_known
 from gpu_notebook.emulator.screen.unset import require_set
 from gpu_notebook.emulator.threads.block_size import fix_block_size
@@ -122,7 +123,7 @@ TRIAL = dataclasses.replace(
 SCREEN = Mode(
     "screen",
     _for_checking,
-    passes=(require_known, assign_roles, require_set, add_screens, spend_steps),
+    passes=(require_known, assign_roles, excuse_padding, require_set, add_screens, spend_steps),
     is_screened=True,
 )
 PROFILE = Mode(

@@ -12,11 +12,14 @@ from gpu_notebook.cpu_runtime.worker import Loaded, Worker
 from gpu_notebook.emulator import modes
 from gpu_notebook.emulator.compiler import Compiled
 from gpu_notebook.emulator.modes import Mode
+from gpu_notebook.emulator.screen.probes import CannotScreen
 from gpu_notebook.support import debugging
 from gpu_notebook.support.clock import process_clock
 from gpu_notebook.support.weak import WeakKeys
 from gpu_notebook.toolchain.pools import build_pool
 from gpu_notebook.toolchain.source import Source
+
+_WHOLE_WARP = LaunchShape((1, 1, 1), (abi.WARP, 1, 1), 0)
 
 
 class Build:
@@ -45,10 +48,11 @@ class Builds:
         self.trials = Trials() if source.check is None else None
         self.tuning = Tuning()
         self.warned: set[str] = set()
+        self._can_screen = True
         with build_pool(1) as pool:
             if self.trials and not debugging.is_on():  # Their dumps would be mixed up.
                 pool.submit(self._get, modes.TRIAL)
-            self.usual = self._get(self.mode).compiled
+            self.usual = self._get(self.leading(self.mode, _WHOLE_WARP)).compiled
             pool.wait()
 
     def for_shape(self, mode: Mode, shape: LaunchShape) -> Build:
@@ -57,6 +61,18 @@ class Builds:
         if shape.block[0] % abi.WARP and (build is None or build.compiled.gang.needs_whole_warps):
             mode = mode.for_any_block()
         return self._get(mode)
+
+    def leading(self, mode: Mode, shape: LaunchShape) -> Mode:
+        """What a launch in that mode runs first: a checked one is screened, if it can be."""
+        if mode is modes.CHECK and self._can_screen:
+            try:
+                self.for_shape(modes.SCREEN, shape)
+            except CannotScreen as reason:
+                debugging.dump("Not screened", reason.__str__)
+                self._can_screen = False
+            else:
+                return modes.SCREEN
+        return mode
 
     def tuned(self, shape: LaunchShape) -> Build:
         return self._get(modes.RUN.tuned(shape.grid, shape.block))

@@ -20,6 +20,7 @@ from gpu_notebook.backends.cpu.kernel import CompiledKernel
 from gpu_notebook.backends.cpu.packing import Image, Packed
 from gpu_notebook.backends.cpu.profiling import Counter, Total
 from gpu_notebook.backends.cpu.sampling import Trials
+from gpu_notebook.backends.cpu.screening import Screen
 from gpu_notebook.backends.cpu.stalls import Watch
 from gpu_notebook.backends.cpu.tuning import Untuned
 from gpu_notebook.backends.interface import (
@@ -49,11 +50,17 @@ class CpuLaunch:
 
     _is_in_family = False
 
-    def __init__(self, function: CompiledKernel, mode: Mode, shape: LaunchShape) -> None:
+    def __init__(
+        self, function: CompiledKernel, mode: Mode, shape: LaunchShape, may_screen: bool = True
+    ) -> None:
         self._function, self._shape = function, shape
+        if may_screen and not self._is_in_family:
+            mode = function.builds.leading(mode, shape)
         self._use(build := function.builds.for_shape(mode, shape))
         tables = self.tables
-        is_final = tables.is_checked or tables.probes or abi.Service.ISSUE in tables.services
+        self._screen = Screen(build.compiled, shape) if tables.is_screened else None
+        is_watched = tables.is_checked or tables.is_screened or tables.probes
+        is_final = is_watched or abi.Service.ISSUE in tables.services
         self._untuned = None if is_final else Untuned(function.builds.tuning, build.compiled, shape)
         self.seconds = 0.0
         self._builds = function.builds
@@ -63,6 +70,8 @@ class CpuLaunch:
         machine, is_checked = self._function.machine, self.tables.is_checked
         if machine.observer and not (counter or self._is_in_family) and self._observed(arguments):
             return None
+        if self._screen:
+            return self._screened(self._screen, arguments)
         if (checks_everything.get() or machine.check) and not counter and self._needs_checker():
             return self._with_checker(arguments)
         if self._satisfied is not self._builds.trials and not (
@@ -106,7 +115,9 @@ class CpuLaunch:
     def image(self, arguments: Sequence[Argument]) -> Image | None:
         """What another process may put in the mailbox, if nothing else is to be done around it."""
         tables, machine = self.tables, self._function.machine
-        is_plain = not (tables.is_checked or tables.services or self._packed.may_spin)
+        is_plain = not (
+            tables.is_checked or self._screen or tables.services or self._packed.may_spin
+        )
         may_use_heap = tables.follows_pointers and machine.device_heap.buffer
         is_tried = self._satisfied is self._builds.trials
         is_final = self._untuned is None or self._untuned.is_negligible
@@ -234,8 +245,25 @@ class CpuLaunch:
     def _crash(self, death: WorkerDied) -> KernelError:
         return faults.crash(self._function.signature.name, str(death), _AFTER_A_CRASH).error()
 
-    def _with_checker(self, arguments: Sequence[Argument]) -> None:
-        launch = CpuLaunch(self._function, modes.CHECK, self._shape)
+    def _screened(self, screen: Screen, arguments: Sequence[Argument]) -> None:
+        machine = self._function.machine
+        if machine.unwritten.partial:
+            self._note_writes(arguments)
+        with machine.lock:
+            worker = machine.worker()
+            try:
+                fields = self._packed.write(worker, arguments)
+                values = [*arguments, *(field.buffer for field in fields)]
+                is_clean, self.seconds = screen.passes(machine, worker, values), screen.seconds
+            except WorkerDied as death:
+                raise self._crash(death) from None
+            if not is_clean:
+                self._with_checker(arguments, may_screen=False)
+            elif machine.interim:
+                machine.interim.seconds += self.seconds
+
+    def _with_checker(self, arguments: Sequence[Argument], may_screen: bool = True) -> None:
+        launch = CpuLaunch(self._function, modes.CHECK, self._shape, may_screen)
         launch(arguments)
         self.seconds = launch.seconds
 

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import ctypes
 import math
+import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from gpu_notebook.backends.cpu.checking import Layout, Part, arrays_of, poisoned_addresses
+from gpu_notebook.backends.cpu.machine import Machine
 from gpu_notebook.backends.interface import LaunchShape
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.cpu_runtime.worker import Loaded, Worker
 from gpu_notebook.emulator.compiler import Compiled
+from gpu_notebook.emulator.emission.places import EXTENT_BYTES
 from gpu_notebook.emulator.screen import library
 from gpu_notebook.emulator.screen.library import PAGE_CELLS, STAMP_BYTES
 from gpu_notebook.support.integers import ceil_divide
@@ -17,9 +22,16 @@ from gpu_notebook.support.weak import WeakKeys
 from gpu_notebook.toolchain import clang
 
 _KEPT_BYTES = 32 << 20  # Fresh pages take longer than a small launch, so these serve the next.
+_REGIONS, _PLAN = abi.Mailbox.regions.offset, abi.Mailbox.screen.offset
 _WIDEST = 8
 _LOCK_BYTES = 4
 _libraries: WeakKeys[Worker, Loaded] = WeakKeys()
+
+
+class _Plan(NamedTuple):
+    arrays: tuple[bytes, set[int]]  # The table of regions that it is for, and which are poisoned.
+    data: bytes  # The start of an abi.ScreenPlan.
+    size: int  # Of the memory that it lays out.
 
 
 class Screen:
@@ -27,25 +39,26 @@ class Screen:
 
     def __init__(self, compiled: Compiled, shape: LaunchShape) -> None:
         self._tables, self._lanes = compiled.tables, compiled.gang.lanes
-        self._blocks = math.prod(shape.grid)
+        self._max_cores = 1 if self._tables.depends_on_order else math.prod(shape.grid)
+        self._last: _Plan | None = None
+        self.seconds = 0.0
 
-    def load(self, worker: Worker) -> None:
-        if worker not in _libraries:
-            _libraries[worker] = worker.load(library.build(clang.host_target()), [])
-
-    def passes(self, worker: Worker, values: Sequence[object]) -> bool:
+    def passes(self, machine: Machine, worker: Worker, values: Sequence[object]) -> bool:
         """Run the launch that is in the mailbox, whose buffers are among the `values`."""
-        launch, plan = worker.mailbox.launch, worker.mailbox.screen
+        mailbox = worker.mailbox
+        launch, plan = mailbox.launch, mailbox.screen
         if launch.heap.size:  # Only the checker knows the allocations of `malloc` apart.
             return False
-        launch.is_serial = self._tables.depends_on_order
-        plan.cores = 1 if launch.is_serial else min(worker.cores, self._blocks)
-        plan.state = plan.begun_cores = 0
-        plan.lanes, plan.entry, launch.entry = self._lanes, launch.entry, _libraries[worker].entry
-        size = self._lay_out(worker, poisoned_addresses(worker, values))
+        if worker not in _libraries:
+            with machine.preparing():
+                _libraries[worker] = worker.load(library.build(clang.host_target()), [])
+        size = self._write_plan(worker, values)
         plan.memory = worker.shadow(size, is_fresh=False)
+        plan.entry, launch.entry = launch.entry, _libraries[worker].entry
+        launch.is_serial = self._max_cores == 1
+        start = time.perf_counter()
         worker.launch()
-        is_clean = not worker.mailbox.failed
+        self.seconds, is_clean = time.perf_counter() - start, not mailbox.failed
         if not is_clean:
             plan.entry, launch.grid = 0, (1, 1, 1)
             worker.launch()
@@ -53,9 +66,22 @@ class Screen:
             worker.shadow(1)
         return is_clean
 
+    def _write_plan(self, worker: Worker, values: Sequence[object]) -> int:
+        """Gives the bytes of memory that it needs."""
+        memory, count = worker.memory, worker.mailbox.launch.region_count
+        regions = bytes(memory[_REGIONS : _REGIONS + EXTENT_BYTES * count])
+        arrays = regions, poisoned_addresses(worker, values)
+        if self._last is None or self._last.arrays != arrays:
+            size = self._lay_out(worker, arrays[1])
+            end = _PLAN + abi.ScreenPlan.arrays.offset + ctypes.sizeof(abi.Watched) * count
+            self._last = _Plan(arrays, bytes(memory[_PLAN:end]), size)
+        memory[_PLAN : _PLAN + len(self._last.data)] = self._last.data
+        return self._last.size
+
     def _lay_out(self, worker: Worker, poisoned: set[int]) -> int:
-        """Fill in the plan. Gives the bytes that it takes."""
         plan, arrays = worker.mailbox.screen, arrays_of(worker)
+        plan.lanes, plan.cores = self._lanes, min(worker.cores, self._max_cores)
+        plan.state = plan.begun_cores = 0
         memory, own = Layout(library.CORE_BYTES * worker.cores), Layout(0)
         own.take(worker.mailbox.regions[0].size)
         watched = [self._watched(array, poisoned) for array in arrays]
