@@ -36,6 +36,24 @@ def test_elements_of_any_views(rounds):
         np.testing.assert_array_equal(result.get(), x * 3 + y + np.arange(x.size).reshape(shape))
 
 
+def test_transposed_arrays_are_walked_in_tiles():
+    for shape in (70, 3, 17), (20, 2, 130):
+        x = np.arange(np.prod(shape), dtype=np.int32).reshape(shape).T
+        wanted, on_x = x * 4 + np.arange(x.size).reshape(x.shape), cp.asarray(x.T).T
+        for y, out in (on_x, ()), (on_x.copy(), ()), (on_x, [cp.empty_like(on_x, order="F")]):
+            np.testing.assert_array_equal(mix(on_x, y, *out).get(), wanted)
+        np.testing.assert_array_equal(total(on_x, axis=1).get(), x.sum(1))
+
+
+@pytest.mark.emulation_only
+def test_a_fault_in_a_tile_names_its_element():
+    look_up = cp.ElementwiseKernel("int32 at, raw T table", "T y", "y = table[at]")
+    places = cp.zeros((70, 3, 40), cp.int32).T
+    places[37, 1, 66] = 5
+    with pytest.raises(gn.KernelError, match=rf"i = {(37 * 3 + 1) * 70 + 66} read table\[5\]"):
+        look_up(places, cp.ones(5))
+
+
 @pytest.mark.parametrize("rounds", ROUNDS)
 def test_reductions_of_any_views(rounds):
     random = np.random.default_rng(rounds)

@@ -1,8 +1,4 @@
-"""`cupy.ElementwiseKernel`.
-
-Each element gets a thread. Where the arrays cannot be walked as one row, each block stays inside a
-row, so that its lanes read neighbours and only the row's number is divided.
-"""
+"""`cupy.ElementwiseKernel`. Each element gets a thread, as `walks.py` deals them."""
 
 from __future__ import annotations
 
@@ -14,17 +10,16 @@ from typing import Any, NamedTuple
 
 from gpu_notebook.backends.faults import FaultReport, Thread
 from gpu_notebook.backends.interface import Launcher
-from gpu_notebook.emulator.compiler import LANES
 from gpu_notebook.errors import KernelError
 from gpu_notebook.standins.for_cupy.array import hold
 from gpu_notebook.standins.for_cupy.errors import tidy
-from gpu_notebook.standins.for_cupy.kernels import generated, parameters
+from gpu_notebook.standins.for_cupy.kernels import generated, parameters, walks
 from gpu_notebook.standins.for_cupy.kernels.generated import GeneratedKernel
 from gpu_notebook.standins.for_cupy.kernels.parameters import DType
+from gpu_notebook.standins.for_cupy.kernels.walks import Walk
 from gpu_notebook.standins.for_cupy.kernels.writing import Axis, Writer, axes_of, merged, size_of
 from gpu_notebook.standins.runtime import memory
 from gpu_notebook.support import gpus
-from gpu_notebook.support.integers import ceil_divide
 from gpu_notebook.support.tracebacks import public
 
 # Code that can tell how the elements are dealt to threads gets them exactly as on a GPU.
@@ -39,8 +34,7 @@ class _Plan(NamedTuple):
     shape: tuple[int, ...]
     launch: Launcher | None = None  # None if there are no elements.
     numbers: Sequence[int] = ()
-    row: int = 0  # The elements that one run of blocks covers.
-    threads: int = 0
+    walk: Walk | None = None
 
 
 class ElementwiseKernel(GeneratedKernel[_Plan]):
@@ -117,18 +111,14 @@ class ElementwiseKernel(GeneratedKernel[_Plan]):
         given = axes_of(writer.operands, shape)
         axes, count = merged(given, self.nargs), math.prod(shape)
         if self._loop_prep or self._after_loop or writer.mentions(_SEES_THREADS):
-            row, threads = count, min(block_size, count)
+            walk = walks.in_one_row(count, min(block_size, count))
         else:
-            row = axes[-1].length if axes[-1].length >= LANES else count
-            threads = _threads_for(row)
-        self._write(writer, axes, axes if self.reduce_dims else given, row, threads)
-        blocks = count // row * ceil_divide(row, threads)
-        launch = generated.launcher(self._compile(writer), blocks, threads)
-        return _Plan(types, shape, launch, writer.numbers, row, threads)
+            walk = walks.fastest(axes)
+        self._write(writer, axes, axes if self.reduce_dims else given, walk)
+        launch = generated.launcher(self._compile(writer), math.prod(walk.counts), *walk.block[:2])
+        return _Plan(types, shape, launch, writer.numbers, walk)
 
-    def _write(
-        self, writer: Writer, axes: list[Axis], shown: list[Axis], row: int, threads: int
-    ) -> None:
+    def _write(self, writer: Writer, axes: list[Axis], shown: list[Axis], walk: Walk) -> None:
         """`shown` are the axes that `_ind` and `_raw_x` have."""
         writer.start_file(self.preamble)
         writer.start_kernel(self.name)
@@ -142,33 +132,22 @@ class ElementwiseKernel(GeneratedKernel[_Plan]):
             writer.declare_indexer("_ind", lengths if needs_index else [size_of(axes)])
         writer.add_users("loop_prep", self._loop_prep)
         writer.add(";", "do {")
-        length = writer.number(row)
-        if row == size_of(axes):
-            writer.add("ptrdiff_t i = (ptrdiff_t)blockIdx.x * blockDim.x + threadIdx.x;")
-            writer.add(f"if (i >= {length}) break;")
-            indices = writer.unravel("i", axes, "_k")
-        else:
-            blocks = f"(unsigned){writer.number(ceil_divide(row, threads))}"
-            writer.add(
-                f"const ptrdiff_t _row = blockIdx.x / {blocks}, _block = blockIdx.x % {blocks};",
-                "const ptrdiff_t _k = _block * blockDim.x + threadIdx.x;",
-                f"if (_k >= {length}) break;",
-                f"ptrdiff_t i = _row * {length} + _k;",
-            )
-            indices = [*writer.unravel("_row", axes[:-1], "_k"), "_k"]
+        indices, inner = walk.write(writer), walk.x
+        is_flat = len(indices) < len(axes)
+        if is_flat:
+            indices, inner = writer.unravel("i", axes, "_k"), len(axes) - 1
         if needs_index:
             writer.add("_ind.set(i);")
         for at in walked:
-            writer.bind_element(at, writer.element(at, indices, axes, len(axes) - 1))
+            own = merged([Axis(length, (strides[at],)) for length, strides in axes], 1)
+            if is_flat and own == [Axis(size_of(axes), (1,))]:  # It needs no division.
+                writer.bind_element(at, f"_p{at}[i]")
+            else:
+                writer.bind_element(at, writer.element(at, indices, axes, inner))
         writer.add_users("operation", self.operation)
         writer.add(";} while (false);")
         writer.add_users("after_loop", self._after_loop)
         writer.add(";")
-
-
-def _threads_for(row: int) -> int:
-    """Each block costs a little time, and each new size of block a check."""
-    return next((threads for threads in (32, 64, 256) if row <= threads), gpus.THREADS_PER_BLOCK)
 
 
 def _in_elements(error: KernelError, plan: _Plan) -> KernelError:
@@ -178,7 +157,7 @@ def _in_elements(error: KernelError, plan: _Plan) -> KernelError:
         return error
     if "thread (" in report.what:  # It compares two.
         return error
-    row, block = divmod(report.who.block[0], ceil_divide(plan.row, plan.threads))
-    i = row * plan.row + block * plan.threads + report.who.position[0]
+    assert plan.walk is not None
+    i = plan.walk.element(report.who.block[0], report.who.position)
     advice = [text for text in report.advice if "guard the access" not in text]
     return dataclasses.replace(report, who=f"the thread with i = {i}", advice=advice).error()

@@ -129,8 +129,8 @@ def _compiled(text: str, parts: tuple[Part, ...], name: str, options: tuple[str,
         raise compiling.failure(f"{name}, {error}", text, name, options, "nvrtc") from None
 
 
-def launcher(kernel: GridKernel, blocks: int, threads: int) -> Launcher:
-    launch = GridLaunch(kernel, LaunchShape((blocks, 1, 1), (threads, 1, 1), 0))
+def launcher(kernel: GridKernel, blocks: int, width: int, height: int = 1) -> Launcher:
+    launch = GridLaunch(kernel, LaunchShape((blocks, 1, 1), (width, height, 1), 0))
     assert launch._launcher is not None
     return launch._launcher
 

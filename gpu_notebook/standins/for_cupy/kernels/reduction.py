@@ -137,7 +137,10 @@ class ReductionKernel(GeneratedKernel[_Plan]):
         terms = [axes[at] for at in reduced]
         if not writer.mentions("_J|_j|_in_ind(?!\\s*\\.\\s*size)"):  # Any order will do.
             terms.sort(key=self._step, reverse=True)
-        terms, outputs = merged(terms, self.nargs), merged([axes[at] for at in kept], self.nargs)
+        outputs = [axes[at] for at in kept]
+        if not writer.mentions("_i|_j|_(?:in|out)_ind(?!\\s*\\.\\s*size)"):
+            outputs.sort(key=self._step, reverse=True)
+        terms, outputs = merged(terms, self.nargs), merged(outputs, self.nargs)
         split, count = self._split(terms, outputs), size_of(outputs)
         indexers = {"_in_ind": [shape[at] for at in reduced + kept], "_out_ind": list(out_shape)}
         if self.reduce_dims:

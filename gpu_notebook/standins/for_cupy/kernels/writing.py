@@ -24,7 +24,7 @@ from gpu_notebook.kernels.inputs import source_text
 from gpu_notebook.standins.for_cupy.kernels.parameters import Operand, c_type
 from gpu_notebook.toolchain.source import Part
 
-_MAX_WRITTEN_STRIDE = 4  # Lanes read far faster if the compiler knows so small a stride.
+MAX_WRITTEN_STRIDE = 4  # Lanes read far faster if the compiler knows so small a stride.
 
 
 class Axis(NamedTuple):
@@ -150,7 +150,7 @@ class Writer:
         terms = []
         for position, (index, axis) in enumerate(zip(indices, axes, strict=True)):
             stride = axis.strides[at]
-            if position != inner or not 0 <= stride <= _MAX_WRITTEN_STRIDE:
+            if position != inner or not 0 <= stride <= MAX_WRITTEN_STRIDE:
                 terms.append(f"{index} * {self.number(stride)}")
             elif stride:
                 terms.append(index if stride == 1 else f"(ptrdiff_t){index} * {stride}")
