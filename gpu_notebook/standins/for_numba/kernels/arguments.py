@@ -23,7 +23,7 @@ from gpu_notebook.support.wording import counted
 _MAX_SHORT_ROW = 4  # One vector access serves elements that lie so far apart.
 _INTEGERS = {8: ctypes.c_int8, 16: ctypes.c_int16, 32: ctypes.c_int32, 64: ctypes.c_int64}
 _NUMBERS = types.Number, types.Boolean, types.NPDatetime, types.NPTimedelta
-_type_of = functools.cache(from_dtype)
+_type_of, _number = functools.cache(from_dtype), functools.cache(Number)
 
 
 class Arguments:
@@ -46,7 +46,7 @@ class Arguments:
                 numbers = _numbers(type, value)
             except TypeError as error:
                 raise TypeError(f"{self._declared(name, type)}: {error}") from None
-            self.forms += [Number(name)] * len(numbers)
+            self.forms += [_number(name)] * len(numbers)
             self.values += numbers
         elif isinstance(type, types.Record):
             record = self._on_device(value)
@@ -90,25 +90,35 @@ class Arguments:
 
     def _add_array(self, name: str, array: Any) -> str:
         """Returns its layout."""
-        shape, strides, itemsize = array.shape, array.strides, array.dtype.itemsize
-        for layout, step in ("C", -1), ("F", 1):
-            size = itemsize
-            for length, stride in zip(shape[::step], strides[::step], strict=True):
-                if stride != size:
-                    break
-                size *= length
-            else:
-                is_short = layout == "C" and len(shape) > 1 and shape[-1] <= _MAX_SHORT_ROW
-                short_row = int(shape[-1]) if is_short else 0
-                self.forms.append(Array(name, itemsize, len(shape), layout, False, short_row))
-                self.values += _buffer(array, 0, size), *shape
-                return layout
-        reaches = [(length - 1) * stride for length, stride in zip(shape, strides, strict=True)]
-        start = -sum(reach for reach in reaches if reach < 0)
-        size = sum(map(abs, reaches)) + itemsize if all(shape) else 0
-        self.forms.append(Array(name, itemsize, len(shape), "A", strides[-1] == itemsize))
-        self.values += _buffer(array, start, size), *shape, *strides, start
-        return "A"
+        form, numbers, start, size = _laid_out(
+            name, tuple(array.shape), tuple(array.strides), array.dtype.itemsize
+        )
+        self.forms.append(form)
+        self.values += _buffer(array, start, size), *numbers
+        return form.layout
+
+
+@functools.lru_cache(1024)
+def _laid_out(
+    name: str, shape: tuple[int, ...], strides: tuple[int, ...], itemsize: int
+) -> tuple[Array, tuple[int, ...], int, int]:
+    """An array's form, the numbers that follow its pointer, and `_buffer`'s start and size."""
+    shape, strides = tuple(map(int, shape)), tuple(map(int, strides))  # A slice has NumPy's.
+    for layout, step in ("C", -1), ("F", 1):
+        size = itemsize
+        for length, stride in zip(shape[::step], strides[::step], strict=True):
+            if stride != size:
+                break
+            size *= length
+        else:
+            is_short = layout == "C" and len(shape) > 1 and shape[-1] <= _MAX_SHORT_ROW
+            short_row = shape[-1] if is_short else 0
+            return Array(name, itemsize, len(shape), layout, False, short_row), shape, 0, size
+    reaches = [(length - 1) * stride for length, stride in zip(shape, strides, strict=True)]
+    start = -sum(reach for reach in reaches if reach < 0)
+    size = sum(map(abs, reaches)) + itemsize if all(shape) else 0
+    form = Array(name, itemsize, len(shape), "A", strides[-1] == itemsize)
+    return form, (*shape, *strides, start), start, size
 
 
 def _reads_as(given: Any, declared: Any) -> bool:
@@ -146,5 +156,4 @@ def _buffer(array: Any, start: int, size: int) -> Buffer | None:
     """Its memory begins `start` bytes before its first element."""
     if not size:
         return None
-    address = mirrors.on_device(array.device_ctypes_pointer.value) - int(start)
-    return Buffer(address, int(size), array)  # A slice's lengths and strides are NumPy's integers.
+    return Buffer(mirrors.on_device(array.device_ctypes_pointer.value) - start, size, array)
