@@ -321,10 +321,10 @@ class Log(ctypes.Structure):
         *fields("addresses values", u64 * (LOG_ENTRIES + WARP)),  # Narrow values are packed.
         ("copy", u64 * (COPY_BYTES // 8)),
         ("array", Extent),
-        *fields("flushed lock", u64),
-        *fields("count limit is_plain may_copy has_copy", u32),
+        ("flushed", u64),
+        *fields("count limit locks is_plain may_copy has_copy", u32),
         ("deferred", Deferred),
-        ("padding", u64),
+        ("padding", u32 * 3),  # To a cache line.
     )
 
 

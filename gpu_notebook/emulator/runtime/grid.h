@@ -88,7 +88,7 @@ struct Grid {
   void share(Pool& pool, u64 max_cores) {
     Pace& pace = Pace::of(mailbox.launch);
     if (max_cores > 1 && pace.is_brief(mailbox.launch, blocks)) run(pool, 1, 2 * BRIEF_NANOSECONDS);
-    if (mailbox.launch.has_global_atomics && pool.cores > 1 && max_cores >= 8 * pool.cores)
+    if (pool.cores > 1 && max_cores >= 8 * pool.cores && may_contend(mailbox))
       run_alone_while_quicker(pool);
     run(pool, max_cores, 0);
     pace.note(mailbox.launch, blocks, mailbox.work_nanoseconds);

@@ -7,11 +7,107 @@
 // With more cores than this, they would queue for the lock of an array that is too large to copy.
 constexpr u32 MAX_LOCKING_CORES = 4;
 constexpr u32 SHORT_LOG = 512;  // It stays in the nearest cache, which is best if no lock is taken.
+constexpr u32 LONG_RUN = 6;     // So many entries in a row for one place repay a wrong branch.
 
-struct alignas(64) LogLock { u32 is_held; };
-static LogLock log_locks[MAX_LOGS];
+// Cores may update stretches of memory side by side, unless those overlap.
+class RangeLock {
+  struct Range { u64 low, high; Range* next; } own;
+  static inline Range* held;
+  static inline u32 guard;
 
-static bool is_float(u32 operation) { return operation == Atomic::FADD || operation == Atomic::FSUB; }
+  template <class Change> static bool guarded(Change change) {
+    while (load(guard) || exchange(guard, 1)) relax();
+    const bool has_changed = change();
+    store(guard, 0);
+    return has_changed;
+  }
+
+ public:
+  RangeLock(u64 low, u64 high) : own{low, high, nullptr} {
+    auto take = [&] {
+      for (Range* other = held; other; other = other->next)
+        if (other->low <= high && low <= other->high) return false;
+      own.next = held;
+      held = &own;
+      return true;
+    };
+    while (!guarded(take)) spin(/*microseconds=*/1, [] { return false; });
+  }
+
+  ~RangeLock() {
+    guarded([&] {
+      Range** link = &held;
+      while (*link != &own) link = &(*link)->next;
+      *link = own.next;
+      return true;
+    });
+  }
+};
+
+// What a log's operation does to a value of type T.
+template <class T> struct Sum {
+  using Value = T;
+  T operator()(T old, T value) const { return old + value; }
+};
+
+template <class T> struct AnyOperation {
+  using Value = T;
+  u32 operation;
+  T operator()(T old, T value) const { return combine<T>(operation, old, value, 0); }
+};
+
+// To places that are `shift` bytes from those logged, and that no other core touches meanwhile.
+template <class Step> void apply_each(const Log& log, Step step, u64 shift) {
+  using T = typename Step::Value;
+  const T* values = (const T*)log.values;
+  for (u64 i = 0, count = log.count; i < count; i++) {
+    T& place = *(T*)(log.addresses[i] + shift);
+    place = step(place, values[i]);
+  }
+}
+
+// Successive entries for one place take one store, or else one compare-and-swap.
+template <class Step> void apply_runs(const Log& log, Step step) {
+  using T = typename Step::Value;
+  const T* values = (const T*)log.values;
+  for (u64 first = 0, end, count = log.count, is_plain = log.is_plain; first < count; first = end) {
+    const u64 address = log.addresses[first];
+    T old, next;
+    __atomic_load((T*)address, &old, __ATOMIC_RELAXED);
+    do {
+      next = old;
+      for (end = first; end < count && log.addresses[end] == address; end++)
+        next = step(next, values[end]);
+    } while (!is_plain && !__atomic_compare_exchange((T*)address, &old, &next, true,
+                                                     __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+    if (is_plain) *(T*)address = next;
+  }
+}
+
+[[gnu::noinline]] static void apply_log(const Log& log, bool by_runs, u64 shift = 0) {
+  auto with = [&](auto step) { by_runs ? apply_runs(log, step) : apply_each(log, step, shift); };
+  const u32 operation = log.deferred.operation;
+  const bool is_wide = log.deferred.bytes == sizeof(u64);
+  if (operation == Atomic::ADD) is_wide ? with(Sum<u64>{}) : with(Sum<u32>{});
+  else if (operation == Atomic::FADD) is_wide ? with(Sum<double>{}) : with(Sum<float>{});
+  else is_wide ? with(AnyOperation<u64>{operation}) : with(AnyOperation<u32>{operation});
+}
+
+static void apply_to_array(Log& log) {
+  u64 low = log.addresses[0], high = low, runs = 1;
+  for (u64 i = 1; i < log.count; i++) {
+    low = smaller(low, log.addresses[i]), high = larger(high, log.addresses[i]);
+    runs += log.addresses[i] != log.addresses[i - 1];
+  }
+  const bool by_runs = !log.is_plain || runs * LONG_RUN <= log.count;
+  if (log.locks && log.count) {
+    const RangeLock lock(low, high);
+    apply_log(log, by_runs);
+  } else {
+    apply_log(log, by_runs);
+  }
+  log.count = 0;
+}
 
 template <class T> T neutral(u32 operation) {
   constexpr T sign = T(1) << (8 * sizeof(T) - 1);
@@ -19,113 +115,81 @@ template <class T> T neutral(u32 operation) {
   return operation == Atomic::MAX ? sign : operation == Atomic::MIN ? sign - 1 : 0;
 }
 
-// `KNOWN` is the log's operation, or 0 for one of the rare ones.
-template <class T, u32 KNOWN> struct Entries {
-  Log& log;
-  const u64* addresses = log.addresses;
-  T* values = (T*)log.values;
-  const u32 operation = KNOWN ? KNOWN : log.deferred.operation;
+template <class T> void start_copy(Log& log) {
+  const T nothing = neutral<T>(log.deferred.operation);
+  for (u64 i = 0, count = log.array.size / sizeof(T); i < count; i++) ((T*)log.copy)[i] = nothing;
+  log.has_copy = true;
+  log.limit = SHORT_LOG;
+}
 
-  // To places that are `shift` bytes from those logged, and that no other core touches meanwhile.
-  [[gnu::noinline]] void apply_plainly(u64 shift) const {
-    const Entries own = *this;  // No store can seem to change a local.
-    for (u64 i = 0, count = log.count; i < count; i++) {
-      T& place = *(T*)(own.addresses[i] + shift);
-      place = combine<T>(own.operation, place, own.values[i], 0);
-    }
+// Each element that has changed becomes one entry of the log.
+template <class T> void merge_copy(Log& log) {
+  const T nothing = neutral<T>(log.deferred.operation);
+  for (u64 i = 0; i < log.array.size / sizeof(T); i++) {
+    const T total = ((T*)log.copy)[i];
+    log.addresses[log.count] = log.array.base + i * sizeof(T);
+    ((T*)log.values)[log.count] = log.deferred.operation == Atomic::SUB ? -total : total;
+    log.count += total != nothing;
+    if (log.count == LOG_ENTRIES) apply_to_array(log);
   }
-
-  // Each run of entries for one place is one indivisible step.
-  void apply_by_runs() const {
-    for (u32 first = 0, end, count = log.count; first < count; first = end) {
-      T &place = *(T*)addresses[first], old, next;
-      do {
-        next = old = load(place);
-        for (end = first; end < count && addresses[end] == addresses[first]; end++)
-          next = combine<T>(operation, next, values[end], 0);
-      } while (next != old && !replace(place, old, next));
-    }
-  }
-
-  [[gnu::noinline]] void apply_to_array() const {
-    if (!log.count) return;
-    if (log.lock)
-      while (load(*(u32*)log.lock) || exchange(*(u32*)log.lock, 1)) relax();
-    const bool seems_one_run = addresses[0] == addresses[log.count - 1] &&
-                               addresses[0] == addresses[log.count / 2];
-    if (log.is_plain && !seems_one_run) apply_plainly(0);
-    else apply_by_runs();
-    if (log.lock) store(*(u32*)log.lock, 0);
-  }
-
-  void flush() const {
-    const u64 elements = log.array.size / sizeof(T);
-    // A copy is made once it costs less than the entries so far have.
-    if (log.may_copy && !log.has_copy && (log.flushed += log.count) >= elements) {
-      for (u64 i = 0; i < elements; i++) ((T*)log.copy)[i] = neutral<T>(operation);
-      log.has_copy = true;
-      log.limit = SHORT_LOG;
-    }
-    if (log.has_copy) apply_plainly(u64(log.copy) - log.array.base);
-    else apply_to_array();
-    log.count = 0;
-  }
-
-  void finish() const {
-    flush();
-    if (!log.has_copy) return;
-    for (u64 i = 0; i < log.array.size / sizeof(T); i++) {
-      const T total = ((T*)log.copy)[i];
-      log.addresses[log.count] = log.array.base + i * sizeof(T);
-      values[log.count] = operation == Atomic::SUB ? -total : total;
-      if (total != neutral<T>(operation) && ++log.count == LOG_ENTRIES) apply_to_array(), log.count = 0;
-    }
-    apply_to_array();
-  }
-};
-
-template <class Use> void with_entries(Log& log, Use use) {
-  auto of_type = [&]<class T>(T) {
-    if (log.deferred.operation == Atomic::ADD) use(Entries<T, Atomic::ADD>{log});
-    else if (log.deferred.operation == Atomic::FADD) use(Entries<T, Atomic::FADD>{log});
-    else use(Entries<T, 0>{log});
-  };
-  if (log.deferred.bytes == sizeof(u32)) of_type(u32());
-  else of_type(u64());
+  apply_to_array(log);
 }
 
 static void flush_log(Context&, Log& log) {
-  with_entries(log, [](auto entries) { entries.flush(); });
+  const u32 bytes = log.deferred.bytes;
+  log.flushed += log.count;
+  // A copy is made once it costs about as much as the entries so far have.
+  if (log.may_copy && !log.has_copy && log.flushed * 8 >= log.array.size / bytes)
+    bytes == sizeof(u64) ? start_copy<u64>(log) : start_copy<u32>(log);
+  if (!log.has_copy) return apply_to_array(log);
+  apply_log(log, false, u64(log.copy) - log.array.base);
+  log.count = 0;
 }
 
-static bool overlaps_another(Context& context, u32 region) {
-  const Extent *regions = regions_of(context), own = regions[region];
-  for (u32 i = 0; i < mailbox_of(context).launch.region_count; i++) {
-    const auto [base, size] = regions[i];
+static bool overlaps_another(const Mailbox& mailbox, u32 region) {
+  const Extent own = mailbox.regions[region];
+  for (u32 i = mailbox.launch.own_regions; i < mailbox.launch.region_count; i++) {
+    const auto [base, size] = mailbox.regions[i];
     if (i != region && (base - own.base < own.size || own.base - base < size)) return true;
   }
   return false;
 }
 
+static bool suits_a_copy(const Mailbox& mailbox, Deferred deferred) {
+  const bool is_float = deferred.operation == Atomic::FADD || deferred.operation == Atomic::FSUB;
+  return !is_float && mailbox.regions[deferred.region].size <= COPY_BYTES &&
+         !overlaps_another(mailbox, deferred.region);
+}
+
+// Whether cores may take cache lines from each other all through the launch.
+static bool may_contend(const Mailbox& mailbox) {
+  for (u32 number = 0; number < mailbox.launch.log_count; number++)
+    if (!suits_a_copy(mailbox, mailbox.launch.deferred[number])) return true;
+  return mailbox.launch.has_global_atomics;
+}
+
 static void begin_logs(Context& context) {
-  const Launch& launch = mailbox_of(context).launch;
-  for (u32 number = 0; number < launch.log_count; number++) {
+  const Mailbox& mailbox = mailbox_of(context);
+  for (u32 number = 0; number < mailbox.launch.log_count; number++) {
     Log& log = ((Log*)context.logs)[number];
-    log.deferred = launch.deferred[number];
-    log.array = regions_of(context)[log.deferred.region];
+    log.deferred = mailbox.launch.deferred[number];
+    log.array = mailbox.regions[log.deferred.region];
     log.count = log.flushed = log.has_copy = 0;
-    const bool may_wait = !overlaps_another(context, log.deferred.region);
-    const bool is_small = log.array.size <= COPY_BYTES, is_shared = may_wait && !context.is_alone;
-    const bool locks = is_shared && (is_small || pool.cores <= MAX_LOCKING_CORES);
-    log.lock = locks ? u64(&log_locks[number].is_held) : 0;
-    log.is_plain = context.is_alone || (locks && launch.is_exclusive);
-    log.may_copy = is_shared && is_small && !is_float(log.deferred.operation);
-    log.limit = !may_wait ? 0 : locks ? LOG_ENTRIES : SHORT_LOG;
+    const bool may_wait = !overlaps_another(mailbox, log.deferred.region);
+    const bool would_queue = log.array.size > COPY_BYTES && pool.cores > MAX_LOCKING_CORES;
+    log.locks = may_wait && !context.is_alone && !would_queue;
+    log.is_plain = context.is_alone || (log.locks && mailbox.launch.is_exclusive);
+    log.may_copy = !context.is_alone && suits_a_copy(mailbox, log.deferred);
+    log.limit = !may_wait ? 0 : log.locks ? LOG_ENTRIES : SHORT_LOG;
   }
 }
 
 // Also after a fault, so that the atomics of all blocks that have run are in the array.
 static void finish_logs(Context& context) {
-  for (u32 number = 0; number < mailbox_of(context).launch.log_count; number++)
-    with_entries(((Log*)context.logs)[number], [](auto entries) { entries.finish(); });
+  for (u32 number = 0; number < mailbox_of(context).launch.log_count; number++) {
+    Log& log = ((Log*)context.logs)[number];
+    flush_log(context, log);
+    if (!log.has_copy) continue;
+    log.deferred.bytes == sizeof(u64) ? merge_copy<u64>(log) : merge_copy<u32>(log);
+  }
 }
