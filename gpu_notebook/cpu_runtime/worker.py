@@ -56,7 +56,7 @@ class Worker(WorkerProcess):
         self._pointer = ctypes.byref(self.mailbox)
         self.cores = core_count()
         self._scratch_bytes = 0
-        self._shadow = abi.Extent()
+        self.last_shadow = abi.Extent()
         self._seen: tuple[Segment, ...] = ()
         self._mapped: dict[str, tuple[int, int, int]] = {}  # Start, end, place in the worker.
         self._unused: deque[int] = deque()
@@ -87,11 +87,13 @@ class Worker(WorkerProcess):
             self._ask(["reserve", stride, self.cores])
             self._scratch_bytes = stride
 
-    def shadow(self, size: int, is_fresh: bool = True) -> int:
-        """The address of memory that lasts until the next call. If it is fresh, it holds zeros."""
-        if is_fresh or size > self._shadow.size:
-            self._shadow = abi.Extent(self._ask(["shadow", size]), size)
-        return int(self._shadow.base)
+    def shadow(self, size: int, is_dense: bool = False) -> int:
+        """The address of fresh zeros, which last until the next call.
+
+        They are dense if it does no harm that touching some takes up memory for all.
+        """
+        self.last_shadow = abi.Extent(self._ask(["shadow", size, is_dense]), size)
+        return int(self.last_shadow.base)
 
     def translate(self, address: int) -> int:
         """The worker's address for one in the heap. It is the same in every worker."""

@@ -5,6 +5,7 @@ It is run by path and imports only the standard library, so that it starts in mi
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import json
 import mmap
@@ -148,9 +149,14 @@ class Server:
         """Give each core so many bytes of scratch."""
         self._scratch, self._scratch_stride = mmap.mmap(-1, stride * cores), stride
 
-    def shadow(self, size: int) -> int:
+    def shadow(self, size: int, is_dense: bool) -> int:
         """So many bytes of zeros for the checker, in place of the last."""
-        self._shadow = mmap.mmap(-1, size)
+        if sys.platform == "linux":  # There, private pages are quicker, and may be huge.
+            self._shadow = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+            with contextlib.suppress(OSError):
+                self._shadow.madvise(mmap.MADV_HUGEPAGE if is_dense else mmap.MADV_NOHUGEPAGE)
+        else:
+            self._shadow = mmap.mmap(-1, size)
         return address_of(self._shadow)
 
     def _answer(self) -> None:

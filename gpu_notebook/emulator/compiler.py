@@ -138,7 +138,8 @@ def _form_gangs(
         gang = Gang(abi.WARP, in_rows=not mode.any_block) if needs_warps else Gang(LANES)
         gang = arrange(kernel, found, mode.long_axes, target) if mode.block else gang
         facts = Divergence(kernel.entry, found, gang)
-        obstacle = None if lockstep.meets_in_step(kernel) else lockstep.waits_apart(facts.schedule)
+        is_trusted = mode.is_screened or lockstep.meets_in_step(kernel)  # Its code tests that.
+        obstacle = None if is_trusted else lockstep.waits_apart(facts.schedule)
         if not obstacle:
             return [facts], None
     _run(kernel, title, split_exchanges, *mode.one_lane_passes, add_pauses)

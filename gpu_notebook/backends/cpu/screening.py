@@ -24,7 +24,6 @@ from gpu_notebook.toolchain import clang
 _KEPT_BYTES = 32 << 20  # Fresh pages take longer than a small launch, so these serve the next.
 _REGIONS, _PLAN = abi.Mailbox.regions.offset, abi.Mailbox.screen.offset
 _WIDEST = 8
-_LOCK_BYTES = 4
 _libraries: WeakKeys[Worker, Loaded] = WeakKeys()
 
 
@@ -53,7 +52,10 @@ class Screen:
             with machine.preparing():
                 _libraries[worker] = worker.load(library.build(clang.host_target()), [])
         size = self._write_plan(worker, values)
-        plan.memory = worker.shadow(size, is_fresh=False)
+        if size > worker.last_shadow.size:
+            worker.shadow(size, is_dense=True)
+            plan.cleared_bytes = 0
+        plan.memory = worker.last_shadow.base
         plan.entry, launch.entry = launch.entry, _libraries[worker].entry
         launch.is_serial = self._max_cores == 1
         start = time.perf_counter()
@@ -91,7 +93,7 @@ class Screen:
             if array[0].is_shared:  # A row of stamps may reach past the last element.
                 entry.stamps = own.take(STAMP_BYTES * PAGE_CELLS * (pages + 1))
             elif any(part.use(self._tables).writes for part in array):
-                entry.pages = memory.take(_LOCK_BYTES * pages)
+                entry.pages = memory.take(library.LOCK_BYTES * pages)
                 changing.append((entry, PAGE_CELLS * pages))
             elif not entry.is_poisoned:
                 entry.end = 0

@@ -17,6 +17,7 @@ _CHECKER = (
     "checker/sparse",
     "checker/findings",
     "checker/cells",
+    "checker/packing",
     "checker/unwritten",
     "checker/meetings",
     "checker/checker",

@@ -27,7 +27,9 @@ struct Pages {
   ~Pages() { release(); }
 
   u32* stamps() const { return (u32*)(memory + array.stamps); }
-  u32& state_of(u64 cell) const { return ((u32*)(memory + array.pages))[cell / PAGE_CELLS]; }
+  u32& state_of(u64 cell) const {
+    return *(u32*)(memory + array.pages + cell / PAGE_CELLS * LOCK_BYTES);
+  }
   u64 to_copy() const { return memory + array.copy - array.origin; }  // From an element's address.
   bool is_open(u64 cell) const { return load(state_of(cell)) >= FREE; }
 

@@ -10,12 +10,13 @@ from gpu_notebook.toolchain import clang
 
 STAMP_BYTES = 4
 PAGE_CELLS = 256  # So many stamps of global memory have one lock.
+LOCK_BYTES = 64  # A cache line, or cores would take each other's.
 CORE_BYTES = 128  # Of each core's Screen.
 
 
 @functools.cache
 def build(target: clang.Target) -> bytes:
-    numbers = f"constexpr u32 PAGE_CELLS = {PAGE_CELLS}, SCREEN_CORE_BYTES = {CORE_BYTES};"
+    numbers = f"constexpr u32 {PAGE_CELLS=}, {LOCK_BYTES=}, {CORE_BYTES=};"
     own = "screen/stamps", "screen/histories", "screen/screen"
     code = headers("runtime/heap", "runtime/memory", *own)
     flags = "-Wno-unused", "-Wno-psabi"

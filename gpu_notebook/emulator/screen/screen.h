@@ -3,7 +3,7 @@
 static ScreenPlan& plan_of(Context& context) { return mailbox_of(context).screen; }
 
 // One for each core. Each function that generated code calls gives whether all is still clean.
-struct alignas(SCREEN_CORE_BYTES) Screen {
+struct alignas(CORE_BYTES) Screen {
   // Of a block, in instructions of a gang: some seconds. The checker's order of threads may come to
   // a fault before an endless loop.
   static constexpr u64 MAX_STEPS = u64(1) << 32;
@@ -159,7 +159,7 @@ struct alignas(SCREEN_CORE_BYTES) Screen {
     return self.global.sync_warp(context.first) && self.shared.sync_warp(context.first);
   }
 };
-static_assert(sizeof(Screen) == SCREEN_CORE_BYTES);
+static_assert(sizeof(Screen) == CORE_BYTES);
 
 // The first core to come clears what the last launch has left.
 static void clear_once(ScreenPlan& plan) {
