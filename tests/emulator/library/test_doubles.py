@@ -1,13 +1,15 @@
 """The double functions of `cpu`, against more digits than a double has."""
 
 import functools
+import re
 
 import mpmath
 import numpy as np
+import pytest
 
 import gpu_notebook as gn
 from gpu_notebook.emulator.compiler import compile_kernel
-from gpu_notebook.emulator.llvm import frontend
+from gpu_notebook.emulator.llvm import frontend, unoptimised
 from gpu_notebook.emulator.llvm.unit import Unit
 from gpu_notebook.emulator.modes import RUN
 from gpu_notebook.toolchain.clang import Target
@@ -105,3 +107,11 @@ def test_a_processor_without_fused_multiply_adds_calls_the_c_library_once():
     unit = Unit(frontend.emit_ir(source)[0])
     built = compile_kernel(unit, unit.kernels[0], Target("x86_64", "linux", "x86-64"), RUN)
     assert set(built.tables.libm) == {"exp", "pow"}
+
+
+@pytest.mark.parametrize(("options", "is_fused"), [([], True), (["--fmad=false"], False)])
+def test_the_library_leaves_the_fusing_of_other_code_alone(options, is_fused):
+    text = "#include <cuda_fp16.h>\n__global__ void k(double* x) { *x = tanh(x[1]) * x[2] + x[3]; }"
+    code, _ = frontend.emit_ir(Source(text, options=tuple(options)))
+    operations = re.findall(r"= (f(?:add|sub|mul)) contract", unoptimised.detach(code)[0])
+    assert operations == (["fmul", "fadd"] if is_fused else [])

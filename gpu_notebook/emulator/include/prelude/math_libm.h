@@ -2,15 +2,14 @@
 // library, once for each thread.
 #pragma once
 
-#pragma float_control(push)
-#pragma clang fp contract(off)
+#pragma STDC FP_CONTRACT OFF
 namespace __gn_doubles {
 using _Real = double;
 using _Bits = uint64_t;
 #include <prelude/math_double.h>
 #include <prelude/math_double_more.h>
 }  // namespace __gn_doubles
-#pragma float_control(pop)
+#pragma STDC FP_CONTRACT DEFAULT
 
 // A function's body. The hook gives the value if that is valid, and else calls the C library.
 #define __GN_OR_LIBM(__name, ...)                                           \
