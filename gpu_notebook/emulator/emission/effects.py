@@ -41,9 +41,6 @@ class Effects:
 
         # These go to the runtime, which works lane by lane.
         match value:
-            case ops.Warp(operation) if operation is not abi.Warp.SYNC:
-                lanes = hand_over("offsets", "values", "others", "thirds")
-                writer.call("void", "warp", f"i32 {operation.value}", lanes)
             case ops.Libm():
                 return call_libm(self._vectors, tables, value, shape, operands, mask)
             case ops.Print():
@@ -70,8 +67,8 @@ class Effects:
                 writer.call("void", "fence", f"i32 {int(is_global)}")
             case ops.Fence(is_global=True):
                 writer.do("fence seq_cst")
-            case ops.Fence() | ops.Warp(abi.Warp.SYNC):
-                pass  # A block runs on one core, and the lanes are together already.
+            case ops.Fence():
+                pass  # A block runs on one core.
             case ops.TrackCopies(step):
                 if tables.is_checked:
                     writer.call("void", "copies", f"i32 {step.value}", _argument(operands[0]))

@@ -14,6 +14,7 @@ from gpu_notebook.emulator.emission.shuffles import Shuffles
 from gpu_notebook.emulator.emission.sites import Memory
 from gpu_notebook.emulator.emission.tables import Tables
 from gpu_notebook.emulator.emission.values import Values
+from gpu_notebook.emulator.emission.warps import Warps
 from gpu_notebook.emulator.emission.wide import WideAccesses
 from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.ir.nodes import Function, Instruction
@@ -41,6 +42,7 @@ class Instructions:
             self.memory.definitions = first.memory.definitions
         shuffles = Shuffles(writer.value)
         self._wide = WideAccesses(self.memory, shuffles)
+        self._warps = Warps(vectors, target, tables.is_tuned)
         self.exchanges = exchanges.Exchanges(vectors, shuffles, self.effects.fail)
 
     def emit(self, value: Instruction, mask: str) -> None:
@@ -71,6 +73,8 @@ class Instructions:
             return accesses.emit(self.memory, value, operands, mask)
         if isinstance(value, exchanges.OPERATIONS):
             return self.exchanges.emit(value, operands, mask)
+        if isinstance(value, ops.Warp):
+            return self._warps.emit(value, shape, operands, mask)
         if isinstance(value, ops.Keep):
             self.values.assign(value, operands[0], mask if self._facts.is_blended(value) else None)
             return None

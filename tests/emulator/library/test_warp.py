@@ -1,8 +1,11 @@
 """Shuffles, votes, matches and reductions, with masks and widths."""
 
+import functools
+
 import numpy as np
 import pytest
 
+import gpu_notebook as gn
 from tests.emulator.library.expressions import check, random_bits
 
 THREAD = np.arange(64)
@@ -40,6 +43,31 @@ def test_shuffles(build, dtype):
         }
         expected |= {call.format(width): x[source] for call, source in sources.items()}
     check(build, expected, dtype, x=x)
+
+
+@pytest.mark.parametrize("mask", [0xFFFFFFFF, MEMBERS], ids=hex)
+def test_shuffles_by_constant_uniform_and_varying_amounts(machine, mask):
+    """On `cpu`, a lane that takes no part gives zero."""
+    x, n = random_bits(np.int32, 64, 0), np.int32([5, 8, *(THREAD[2:] * 11 % 32)])
+    members = (mask >> LANE & 1).astype(bool)
+    expected = {"__activemask()": np.uint32(mask).view(np.int32)}
+    for amounts, by in ("5", 5), ("n_all[0]", 5), ("n", n):
+        for widths, width in ("32", 32), ("n_all[1]", 8):
+            rank, partner = THREAD % width, THREAD ^ by
+            sources = {
+                "": THREAD - rank + by % width,
+                "_up": np.where(rank >= by, THREAD - by, THREAD),
+                "_down": np.where(rank + by < width, THREAD + by, THREAD),
+                "_xor": np.where(partner // width <= THREAD // width, partner, THREAD),
+            }
+            for name, source in sources.items():
+                expected[f"__shfl{name}_sync(mask, x, {amounts}, {widths})"] = (x * members)[source]
+    expected["__ballot_sync(mask & 0xffff << (i & 16), x & 1)"] = ballot(members & x) & (
+        0xFFFF << (THREAD & 16)
+    )
+    expected = {text: np.where(members, value, 0) for text, value in expected.items()}
+    setup = f"unsigned mask = {mask}; if (!(mask >> i % 32 & 1)) return;"
+    check(functools.partial(gn.compile, check=False), expected, np.int32, setup=setup, x=x, n=n)
 
 
 def test_shuffles_of_other_integer_types(build):
