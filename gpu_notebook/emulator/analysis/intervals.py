@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.ir.folding import evaluate, operation
-from gpu_notebook.emulator.ir.nodes import Constant, Instruction, Region, constant
+from gpu_notebook.emulator.ir.nodes import Constant, Instruction, Region, Value, constant
 
 _Ends = tuple[int, int]
 _MAX_OFFSET = 1 << 32  # Up to this, pointers into one region compare as their offsets do.
@@ -66,6 +66,23 @@ def of_instruction(value: Instruction, operands: Sequence[Interval]) -> Interval
         return of_constant(result) if result else whole
     low, high = _ends(value, numbers[0], numbers[-1]) or whole[:2]
     return Interval(low, high, region) if whole.low <= low and high <= whole.high else whole
+
+
+def gap(low: Value, high: Value, interval: Callable[[Value], Interval]) -> int | None:
+    """`high - low`, if they are one number plus constants, and neither sum can overflow."""
+    (base, start), (other, end) = _with_constant(low), _with_constant(high)
+    if base is not other or interval(base).region:
+        return None
+    least, greatest, _ = anything(base.type.bits)
+    fits = least <= interval(base).low + min(start, end)
+    return end - start if fits and interval(base).high + max(start, end) <= greatest else None
+
+
+def _with_constant(value: Value) -> tuple[Value, int]:
+    match value:
+        case ops.Arithmetic("add", operands=[base, Constant() as amount]):
+            return base, amount.signed
+    return value, 0
 
 
 def _are_near(left: Interval, right: Interval) -> bool:
@@ -129,10 +146,10 @@ def _compared(relation: str, left: Interval, right: Interval) -> _Ends | None:
         if left.low <= right.high and right.low <= left.high:
             return None
         return (FALSE if relation == "eq" else TRUE)[:2]
-    gap = 1 if relation in ("lt", "gt") else 0
-    if left.high + gap <= right.low:
+    step = 1 if relation in ("lt", "gt") else 0
+    if left.high + step <= right.low:
         return TRUE[:2]
-    return FALSE[:2] if left.low + gap > right.high else None
+    return FALSE[:2] if left.low + step > right.high else None
 
 
 def _bitwise(name: str, left: Interval, right: Interval) -> _Ends | None:

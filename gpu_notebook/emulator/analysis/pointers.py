@@ -77,6 +77,15 @@ def split_offset(address: Value) -> tuple[Value, int]:
     return address, offset
 
 
+def fixed_place(access: ops.Access) -> tuple[Region, int] | None:
+    """Its region and its offset there, if that is constant, in bounds and aligned."""
+    base, offset = split_offset(access.operands[0])
+    if not isinstance(base, ops.Address) or offset % (access.width or access.type.size):
+        return None
+    fits = 0 <= offset <= (base.region.size or 0) - access.type.size
+    return (base.region, offset) if fits else None
+
+
 def carried(value: Instruction) -> list[Value]:
     """The operands whose region it passes on, if they are pointers."""
     if isinstance(value, (ops.Offset, ops.Keep)):

@@ -43,14 +43,15 @@ class _Counters:
     def __init__(self, loop: Loop, known: Callable[[Value], Interval]) -> None:
         self._loop, self._known = loop, known
         self._inside = {value for block in loop.blocks for value in (*block.phis, *block.body)}
+        self._starts: dict[Instruction, list[Value]] = {}
         self._first: _State = {}
         self._next: dict[Instruction, Value] = {}
         for phi in loop.header.phis:
             later = {phi.incoming(latch) for latch in loop.latches}
             if len(later) == 1 and not phi.type.is_float:
                 entries = (source for source in phi.sources if source not in loop.blocks)
-                starts = (known(phi.incoming(source)) for source in entries)
-                self._first[phi] = intervals.hull(starts, phi.type.bits)
+                self._starts[phi] = [phi.incoming(source) for source in entries]
+                self._first[phi] = intervals.hull(map(known, self._starts[phi]), phi.type.bits)
                 self._next[phi] = later.pop()
 
     def by_formula(self, test: Block) -> Rounds | None:
@@ -69,14 +70,23 @@ class _Counters:
         for counter, bound, order in (left, right, relation), (right, left, _MIRRORED[relation]):
             if not isinstance(counter, Phi) or not (step := self._step(counter)):
                 continue
-            start, end = self._first[counter], self._value(bound, {})
+            start, end = self._first[counter], self._anywhere(bound)
             if (step > 0) != (order[0] == "l") or start.region or end.region:
                 continue
             distance = end.high - start.low if step > 0 else start.high - end.low
+            if (gap := self._gap(self._starts[counter], bound)) is not None:
+                distance = gap if step > 0 else -gap
             count = max(ceil_divide(distance + (order[1] == "e"), abs(step)), 0)
             reach = self._within(count).get(counter)
             if reach and (flag.predicate[0] == "s" or min(reach.low, end.low) >= 0):
                 yield count
+
+    def _gap(self, starts: list[Value], bound: Value) -> int | None:
+        """For a counter that runs from `x - 1` to `x + 1`, say."""
+        return intervals.gap(starts[0], bound, self._anywhere) if len(starts) == 1 else None
+
+    def _anywhere(self, value: Value) -> Interval:
+        return self._value(value, {})
 
     def _step(self, counter: Instruction) -> int:
         match self._next.get(counter):

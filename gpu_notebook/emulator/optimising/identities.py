@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from gpu_notebook.emulator.analysis.intervals import Interval
+from gpu_notebook.emulator.analysis.intervals import Interval, gap
 from gpu_notebook.emulator.ir import nodes, ops
 from gpu_notebook.emulator.ir.folding import evaluate
 from gpu_notebook.emulator.ir.nodes import Constant, Instruction, Value, constant
-from gpu_notebook.emulator.types import HALF
+from gpu_notebook.emulator.types import HALF, I64
 
 _COMMUTATIVE = ("add", "mul", "and", "or", "xor")
 _NEUTRAL = {"and": -1, "mul": 1, "udiv": 1, "sdiv": 1}
@@ -73,6 +73,10 @@ def narrowed(value: ops.Pure, result: Interval, interval: Callable[[Value], Inte
             low, high, _ = operands[0]
             is_short = high - low < min(_HALF_OF_I32, 1 << (value.operands[0].type.bits - 1))
             value.cannot_wrap = is_short and (opcode == "sext" or low >= 0)
+        case ops.Compare(predicate, operands=[left, right]) if predicate[0] == "s":
+            if (distance := gap(right, left, interval)) is not None:
+                sign = constant(I64, (distance > 0) - (distance < 0))
+                return evaluate(value, [sign, constant(I64, 0)]) or value
         case ops.Intrinsic("smin" | "smax" as name):
             for lower, upper in (0, 1), (1, 0):
                 if operands[lower].high <= operands[upper].low:

@@ -6,12 +6,14 @@ from gpu_notebook.emulator.analysis.alignment import fix_widths
 from gpu_notebook.emulator.optimising.choices import split_choices
 from gpu_notebook.emulator.optimising.folding import fold_constants
 from gpu_notebook.emulator.optimising.loads import share_loads
+from gpu_notebook.emulator.optimising.members import members_as_parameters
 from gpu_notebook.emulator.optimising.peeling import peel_loops
 from gpu_notebook.emulator.optimising.registers import promote_locals
 from gpu_notebook.emulator.optimising.unrolling import unroll_loops
 
 PASSES = (
     fix_widths,
+    members_as_parameters,
     fold_constants,
     promote_locals,
     unroll_loops,

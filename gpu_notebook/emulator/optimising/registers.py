@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 
 from gpu_notebook.emulator.analysis.loops import find_loops
-from gpu_notebook.emulator.analysis.pointers import Pointers, split_offset
+from gpu_notebook.emulator.analysis.pointers import Pointers, fixed_place
 from gpu_notebook.emulator.ir import graph, ops
 from gpu_notebook.emulator.ir.nodes import (
     Block,
@@ -72,21 +72,12 @@ def _promotable(function: Function) -> dict[Instruction, list[_Element]]:
     for region, accesses in plain_accesses(function).items():
         size, found = min((access.type.size for access in accesses), default=1), {}
         for access in accesses:
-            start = _constant_offset(access, region)
-            if start is None or start % size:
+            if not (place := fixed_place(access)) or (start := place[1]) % size:
                 break
             found[access] = [(region, at) for at in range(start, start + access.type.size, size)]
         else:
             places.update(found.items())
     return places
-
-
-def _constant_offset(access: ops.Access, region: Region) -> int | None:
-    """None unless it is in bounds and aligned."""
-    base, offset = split_offset(access.operands[0])
-    fits = 0 <= offset <= (region.size or 0) - access.type.size
-    is_aligned = offset % (access.width or access.type.size) == 0
-    return offset if isinstance(base, ops.Address) and fits and is_aligned else None
 
 
 class _Promotion:
