@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 
 from gpu_notebook.emulator.analysis.shapes import Kind, Shape
 from gpu_notebook.emulator.emission import division
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors, varying
 from gpu_notebook.emulator.ir import ops
-from gpu_notebook.emulator.ir.nodes import Instruction
-from gpu_notebook.emulator.types import DOUBLE, I64, Scalar
+from gpu_notebook.emulator.types import Scalar
 
 # Their last operand is a flag, and never a vector.
 _FLAGGED_INTRINSICS = ("abs", "ctlz", "cttz", "is.fpclass")
@@ -20,30 +18,20 @@ def compute(
     vectors: Vectors, value: ops.Pure, shape: Shape, operands: list[Lanes], mask: str = "-1"
 ) -> Lanes:
     if shape.kind is not Kind.VARYING:
-        first = _plainly(vectors, value, [operand.first for operand in operands], str)
+        first = _for_one_lane(vectors, value, [operand.first for operand in operands])
         if shape.kind is not Kind.WIDENED:
             return Lanes(value.type, shape, (first,))
         return Lanes(value.type, shape, (first, _narrow_part(vectors, value, operands)))
+    if isinstance(value, ops.FloorDivide) or value.mnemonic in ops.DIVISIONS:
+        return division.divide(vectors, value, operands[0], operands[1], mask)
     names = [vectors.full(operand) for operand in operands]
-    is_division = isinstance(value, ops.Arithmetic) and value.opcode in ops.DIVISIONS
-    if is_division and isinstance(value.operands[1], Instruction) and value.type.bits <= 32:
-        result = vectors.quotient(value.type, DOUBLE, value.mnemonic in ("sdiv", "srem"), *names)
-        if value.mnemonic in ("srem", "urem"):
-            result = vectors.remainder(value.type, result, *names)
-    elif (is_division and value.type == I64) or isinstance(value, ops.FloorDivide):
-        slowly = functools.partial(_plainly, vectors, value, names, vectors.type)
-        result = division.of_indices(vectors, value, names, mask, slowly)
-    else:
-        result = vectors.emit(_spell(value, names, vectors.type, operands[-1].first))
-    return varying(value.type, result)
+    return varying(value.type, vectors.emit(_spell(value, names, vectors.type, operands[-1].first)))
 
 
-def _plainly(
-    vectors: Vectors, value: ops.Pure, names: list[str], spell: Callable[[Scalar], str]
-) -> str:
+def _for_one_lane(vectors: Vectors, value: ops.Pure, names: list[str]) -> str:
     if isinstance(value, ops.FloorDivide):
-        return division.rounding_down(vectors, spell, *names)
-    return vectors.emit(_spell(value, names, spell))
+        return division.floor_divide(vectors, *names)
+    return vectors.emit(_spell(value, names, str))
 
 
 def _narrow_part(vectors: Vectors, value: ops.Pure, operands: list[Lanes]) -> str:
