@@ -1,6 +1,7 @@
 """The same kernels in OpenCL, on PoCL with all cores."""
 
 import functools
+import os
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,7 @@ def contender(work: Workload, platform: str = _POCL) -> Contender:
 
 @functools.cache
 def _queue(name: str) -> Any:
+    os.environ.setdefault("POCL_AFFINITY", "1")  # Else two of its threads often share a core.
     try:
         import pyopencl as cl
     except ImportError:
