@@ -19,9 +19,9 @@ from gpu_notebook.emulator.llvm import frontend, unoptimised, unset_locals
 from gpu_notebook.emulator.llvm.index_checks import without_index_checks
 from gpu_notebook.emulator.llvm.slices import Slices
 from gpu_notebook.emulator.llvm.unit import Unit
+from gpu_notebook.emulator.lowering.inlining import inline_calls
 from gpu_notebook.emulator.lowering.loop_structs import hold_structs
 from gpu_notebook.emulator.optimising import pipeline
-from gpu_notebook.emulator.profiler.calls import inline_calls
 from gpu_notebook.emulator.profiler.requests import add_probes, add_steps
 from gpu_notebook.emulator.profiler.unit import ProfiledUnit
 from gpu_notebook.emulator.screen.padding import excuse_padding
