@@ -19,7 +19,7 @@ from gpu_notebook.emulator.llvm import frontend, unoptimised, unset_locals
 from gpu_notebook.emulator.llvm.index_checks import without_index_checks
 from gpu_notebook.emulator.llvm.slices import Slices
 from gpu_notebook.emulator.llvm.unit import Unit
-from gpu_notebook.emulator.lowering.inlining import inline_calls
+from gpu_notebook.emulator.lowering.inlining import inline_calls, inline_without_recursion
 from gpu_notebook.emulator.lowering.loop_structs import hold_structs
 from gpu_notebook.emulator.optimising import pipeline
 from gpu_notebook.emulator.profiler.requests import add_probes, add_steps
@@ -105,6 +105,7 @@ def _for_profiling(units: Units) -> Unit:
 
 
 TUNING: tuple[Pass, ...] = (
+    inline_without_recursion,
     fix_block_size,
     *pipeline.PASSES,
 )

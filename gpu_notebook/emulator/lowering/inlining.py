@@ -1,4 +1,4 @@
-"""Inlining what clang could not, since the profiler follows a warp only within its kernel."""
+"""Inlining what clang could not. Lanes keep in lockstep, and in a profile, only within a kernel."""
 
 from __future__ import annotations
 
@@ -13,6 +13,23 @@ from gpu_notebook.emulator.lowering.simplify import simplify
 MAX_DEPTH = 32  # Of calls within calls.
 # In instructions: of all copies, and of those that are within a copy of the same function.
 _MAX_SIZE, _MAX_RECURSIVE_SIZE = 50_000, 2000
+_MAX_TUNED_SIZE = 3000  # Of all copies. LLVM takes about half a second for so many.
+
+
+def inline_without_recursion(kernel: Kernel) -> None:
+    """Inline all callees, as those of virtual calls and function pointers, or else none."""
+    size, calls = 0, _calls(kernel.entry)
+    for _ in range(MAX_DEPTH):
+        size += sum(1 for call in calls for _ in call.callee.instructions())
+        if size > _MAX_TUNED_SIZE:
+            return
+        calls = [inner for call in calls for inner in _calls(call.callee)]
+    if not calls:
+        inline_calls(kernel)
+
+
+def _calls(function: Function) -> list[ops.Call]:
+    return [value for value in function.instructions() if isinstance(value, ops.Call)]
 
 
 def inline_calls(kernel: Kernel) -> None:

@@ -20,15 +20,17 @@ struct Scheduler {
   const u64 frames, locals;
   Checker* checker = launch.is_checked ? &Checker::of(context) : nullptr;
   const u32 count = launch.block[0] * launch.block[1] * launch.block[2];
+  u32 row_start = 0, y = 0, z = 0;  // Of the thread that ran last. The next is mostly in its row.
 
   static u32 bit(u32 wait) { return 1u << wait; }
   Thread& thread(u32 number) { return *(Thread*)(frames + number * launch.frame_bytes); }
 
   void resume(u32 number) {
-    const u32 row = number / launch.block[0];
-    context.tid[0] = number % launch.block[0];
-    context.tid[1] = row % launch.block[1];
-    context.tid[2] = row / launch.block[1];
+    if (number - row_start >= launch.block[0]) {
+      const u32 row = number / launch.block[0];
+      row_start = row * launch.block[0], y = row % launch.block[1], z = row / launch.block[1];
+    }
+    context.tid[0] = number - row_start, context.tid[1] = y, context.tid[2] = z;
     context.first = number;
     context.frames = u64(&thread(number));
     context.locals = locals + number * launch.local_bytes;
