@@ -169,3 +169,22 @@ def test_threads_that_return_between_barriers(strategy):
         stays = (t < 90 - 20 * round) & (t % 7 > round) & (round < block)
         expected[block] += stays * np.sum(stays & (t % 2 == 1))
     np.testing.assert_array_equal(out, expected)
+
+
+@pytest.mark.parametrize("vectors", [1, 4])
+@pytest.mark.parametrize("type", ["int", "unsigned", "long long"])
+def test_lanes_that_wrap_do_not_seem_to_agree(vectors, type):
+    body = f"""
+        int rounds = 0;
+        for ({type} k = ({type})(int)(x + unsigned(n)); k < ({type})b[0] && rounds < 5; k += 3u) rounds++;
+        a[x] = rounds;
+    """
+    kernel, dtype = kernel_of(body), {"int": np.int32, "unsigned": np.uint32}.get(type, np.int64)
+    edges = -(2**31), -70, -9, 0, 40, 2**31 - 70, 2**31 - 9, 2**31 - 1
+    for n, limit in itertools.product(edges, edges):
+        out, limits = np.zeros(128, np.int32), np.array([limit], np.int32)
+        with forced(Strategy(vectors=vectors)):
+            kernel[2, 64](out, limits, n)
+        starts = (np.arange(128, dtype=np.int32) + np.int32(n)).astype(dtype)
+        holds = starts + 3 * np.arange(5, dtype=dtype)[:, None] < limits.astype(dtype)
+        np.testing.assert_array_equal(out, holds.cumprod(0).sum(0), err_msg=f"{n}, {limit}")

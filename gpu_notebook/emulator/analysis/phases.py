@@ -55,7 +55,8 @@ class Phases:
         self.differing, self._schedule = spread.differing, spread.schedule
         self._states = states_at_pauses(facts.function)
         self._homes = facts.function.homes()
-        self.may_leave = any(map(self._lets_some_leave, facts.function.blocks))
+        # Whether some threads may have returned when others come to a barrier.
+        self.may_leave = not self._schedule.after_returns().isdisjoint(self._states)
         self.all: dict[Block | None, Phase] = {}  # By the pause before it.
         if all(map(self._is_reached_together, self._states)):
             phases = {pause: self._phase(pause) for pause in (None, *self._states)}
@@ -65,15 +66,6 @@ class Phases:
     def _is_reached_together(self, pause: Block) -> bool:
         is_barrier = isinstance(pause.end, nodes.Pause) and pause.end.wait is Wait.BLOCK
         return is_barrier and not self._schedule.parked[pause]
-
-    def _lets_some_leave(self, block: Block) -> bool:
-        """Whether threads may return here while others go on to a barrier."""
-        parked = self._schedule.parked[block]
-        returns = not block.successors or any(after.only_returns for after in block.successors)
-        if not returns or not (parked or block in self._schedule.divergent):
-            return False
-        onward = graph.reachable([*parked, *block.successors], graph.successors)
-        return any(other.pauses for other in onward)
 
     def _phase(self, pause: Block | None) -> Phase:
         def onward(block: Block) -> list[Block]:

@@ -14,6 +14,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 
 from gpu_notebook.emulator.analysis.loops import Loop
+from gpu_notebook.emulator.ir import graph
 from gpu_notebook.emulator.ir.nodes import Block, Function
 
 
@@ -41,6 +42,15 @@ class Schedule:
     def is_divergent(self, loop: Loop) -> bool:
         """Whether lanes may leave the loop in different rounds."""
         return any(not self.parked[latch].isdisjoint(loop.exits()) for latch in loop.latches)
+
+    def after_returns(self) -> set[Block]:
+        """The blocks that some lanes may run when others have returned."""
+        later: list[Block] = []
+        for block, parked in self.parked.items():
+            returns = not block.successors or any(b.only_returns for b in block.successors)
+            if returns and (parked or block in self.divergent):
+                later += [*parked, *block.successors]
+        return graph.reachable(later, graph.successors)
 
     def _pending(self, block: Block, targets: Iterable[Block]) -> set[Block]:
         return self.parked[block] | {target for target in targets if not target.only_returns}

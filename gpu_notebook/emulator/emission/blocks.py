@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from gpu_notebook.cpu_runtime.abi import Wait
 from gpu_notebook.emulator.analysis.divergence import Divergence
+from gpu_notebook.emulator.emission.agreement import Agreement, can_show
 from gpu_notebook.emulator.emission.instructions import Instructions
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors
 from gpu_notebook.emulator.emission.tables import Tables
@@ -41,6 +42,7 @@ class Blocks:
             if block in self._schedule.guarded and not block.only_returns
         }
         self._blocks, self._copy = facts.function.blocks, ""
+        self._saves_masks = not target.has("avx512bw")  # Other CPUs have no registers for them.
 
     def choose(self, blocks: list[Block]) -> None:
         """From now on only these are emitted, under new labels."""
@@ -74,9 +76,16 @@ class Blocks:
             if block in headers and self._parked:
                 self._forget([b for b in self._blocks if b in headers[block].blocks], block)
             either = self._either(masks)
+            side = self._usual_side(block)
+            kept = [] if side is None else self._kept_at_exit(block)
             for value in block.body:
-                self._instruction(value, masks, either)
+                if value not in kept:
+                    self._instruction(value, masks, either)
             before_end(block)
+            if side is not None:
+                self._shortcut(block, side, masks)
+            for value in kept:
+                self._instruction(value, masks, either)
             end = block.end
             if isinstance(end, nodes.Pause):
                 self._require_all_lanes(block, either)
@@ -157,6 +166,37 @@ class Blocks:
         start = len(self.tables.sites)
         yield
         self.tables.vectors.update(dict.fromkeys(range(start, len(self.tables.sites)), vector))
+
+    def _usual_side(self, block: Block) -> int | None:
+        """Of a divergent branch that is worth a test for all lanes going that way."""
+        if not (self.tables.is_tuned and block in self._schedule.divergent):
+            return None
+        loop = self.facts.loops.innermost.get(block)
+        leaves = [bool(loop and target not in loop.blocks) for target in block.successors]
+        if not (any(leaves) or self._saves_masks):
+            return None
+        is_rare = leaves[0] if any(leaves) else block.successors[0].only_returns
+        return int(is_rare) if can_show(self.facts, block, block.end.operands[0]) else None
+
+    def _kept_at_exit(self, block: Block) -> list[Instruction]:
+        """Keeps that are needed only in a round in which lanes leave here."""
+        loop = self.facts.loops.innermost.get(block)
+        exits = loop.exits() if loop else set()
+        if not loop or {b for b in loop.blocks if exits.intersection(b.successors)} != {block}:
+            return []
+        return [value for value in block.body if isinstance(value, ops.Keep)]
+
+    def _shortcut(self, block: Block, side: int, masks: Masks) -> None:
+        writer, flag, target = self.writer, block.end.operands[0], block.successors[side]
+        tests = [Agreement(self.vectors, self.facts, each.values.get) for each in self.emitters]
+        agree = tests[0].join("and", [test.all_are(flag, not side) for test in tests])
+        incoming = self._incoming(block, target)
+        together, apart = writer.name("l"), writer.name("l")
+        writer.branch(agree, together, apart, likely=bool(self._kept_at_exit(block)))
+        writer.start(together)
+        self._move(block, target, incoming, masks)
+        self._go_on(block, block.successors)
+        writer.start(apart)
 
     def _branch(self, block: Block, masks: Masks) -> None:
         writer, targets = self.writer, block.successors
