@@ -25,6 +25,12 @@ from benchmarks.timing import Contender
 # What to time, and a result that both versions must agree on. None if it has been checked.
 Prepared = tuple[Contender, Any]
 _VAPOUR = "__device__ float vapour(float t) { return 6.112f * expf(17.67f * t / (t + 243.5f)); }"
+_FIVE = """
+__global__ void blend(double* a, double* b, double* c, double* d, double* e, float w, int n) {
+  int i = blockIdx.x * 32 + threadIdx.y * 8 + threadIdx.x;
+  if (i < n) e[i] = w * (a[i] + b[i]) + c[i] * d[i];
+}
+"""
 _PAIRS = 100_000  # So many that the program's build and start are a small part of the time.
 _LAUNCHING = """
 __global__ void count(int* x, int step) { x[blockIdx.x * 64 + threadIdx.x] += step; }
@@ -79,6 +85,7 @@ def _cuda_cpp() -> Iterator[tuple[str, Callable[[], Prepared]]]:
         yield work.name, partial(_checked, ours.contender, work)
     yield "launch on small tensors", partial(_checked, ours.contender, small)
     yield "launch on small NumPy arrays", partial(_checked, ours.contender, small, np.copy)
+    yield "launch on five small NumPy views", _five_views
     yield "new cell: tiled matmul", partial(_checked, compiling.contender, tiled)
     if gn.device() == "cpu":
         yield "checked tiled matmul", partial(_checked, ours.contender, tiled, check=True)
@@ -113,6 +120,16 @@ def _checked(make: Callable[..., Contender], *args: Any, **options: Any) -> Prep
 def _call(make: Callable[[], Any], *args: Any) -> Prepared:
     run = partial(make(), *args)
     return Contender(run, gn.synchronize), np.asarray(run())
+
+
+def _five_views() -> Prepared:
+    kernel, tables = gn.compile(_FIVE)["blend"], inputs.signed(5, 8, 8).astype(float)
+
+    def run() -> Any:
+        kernel[(2, 1), (8, 4)](*tables, np.float32(0.5), np.int64(64))
+        return tables
+
+    return _call(lambda: run)
 
 
 def _eager(operation: Callable[..., gn.Tensor], *arrays: inputs.Array) -> Prepared:

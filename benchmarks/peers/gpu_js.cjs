@@ -11,16 +11,19 @@ const { GPU, input } = require("../../js/node_modules/gpu.js");
 const flat = (x) => (typeof x === "number" ? [x] : Array.from(x).flatMap(flat));
 
 async function serve() {
-  let kernel, arrays;
+  let kernel, arrays, renew;
   for await (const line of readline.createInterface({ input: process.stdin })) {
     if (kernel) {
+      renew?.();
       await kernel(...arrays);
     } else {
-      const { source, mode, settings, inputs, result } = JSON.parse(line);
+      const { source, mode, settings, inputs, isNew, result } = JSON.parse(line);
+      const create = () => (kernel = new GPU({ mode }).createKernel(source, settings));
+      renew = isNew ? () => (kernel.destroy(), create()) : null;
       arrays = inputs.map(([path, size]) =>
         input(new Float32Array(new Uint8Array(fs.readFileSync(path)).buffer), size),
       );
-      kernel = new GPU({ mode }).createKernel(source, settings);
+      create();
       fs.writeFileSync(result, new Float32Array(flat(await kernel(...arrays))));
     }
     console.log("done");

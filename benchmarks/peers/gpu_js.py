@@ -22,9 +22,12 @@ _SERVER = Path(__file__).with_suffix(".cjs")
 
 @contextmanager
 def running(
-    mode: str, source: str, arrays: Sequence[NDArray[Any]], **settings: Any
+    mode: str, source: str, arrays: Sequence[NDArray[Any]], is_new: bool = False, **settings: Any
 ) -> Iterator[tuple[Contender, NDArray[np.float32]]]:
-    """With its flat result. The arrays are given as flat typed arrays, which is fastest."""
+    """With its flat result. The arrays are given as flat typed arrays, which is fastest.
+
+    If it `is_new`, each run makes the kernel again from its text.
+    """
     if not (shutil.which("node") and (_SERVER.parents[2] / "js/node_modules/gpu.js").is_dir()):
         raise MissingPeer("install Node.js, and run `npm ci --ignore-scripts` in js/")
     pipe = subprocess.PIPE
@@ -43,5 +46,5 @@ def running(
             array.tofile(path)
         name, settings["asyncMode"] = MODES[mode]
         job = {"source": source, "mode": name, "settings": settings, "inputs": inputs}
-        ask(json.dumps({**job, "result": f"{folder}/result"}))
+        ask(json.dumps({**job, "isNew": is_new, "result": f"{folder}/result"}))
         yield Contender(ask), np.fromfile(f"{folder}/result", np.float32)

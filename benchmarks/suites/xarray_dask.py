@@ -15,7 +15,7 @@ from benchmarks.report import AtMost, Faster, MissingPeer, Row
 from benchmarks.timing import Contender, medians, seconds
 
 _BODY = "6.112f * expf(17.67f * (t - 273.15f) / (t - 29.65f))"
-_SOURCES = {
+SOURCES = {
     "cuda": f"__device__ float vapour(float t) {{ return {_BODY}; }}",
     "js": "function vapour(t) { return 6.112 * Math.exp(17.67 * (t - 273.15) / (t - 29.65)); }",
 }
@@ -26,17 +26,17 @@ _CHUNKS = 16  # And ten times as many.
 _NO_XARRAY = MissingPeer('install this package with its "xarray" extra')
 
 
-def _expression(t: Any) -> Any:
+def expression(t: Any) -> Any:
     return 6.112 * np.exp(17.67 * (t - 273.15) / (t - 29.65))
 
 
-def _temperatures(shape: tuple[int, ...]) -> Any:
+def temperatures(shape: tuple[int, ...]) -> Any:
     return 230 + 80 * np.random.default_rng(0).random(shape, np.float32)
 
 
 def _checked(language: str, t: Any) -> Contender:
-    vapour = gn.compile(_SOURCES[language], language).ufunc("vapour")
-    np.testing.assert_allclose(gn.to_host(vapour(t)), _expression(gn.to_host(t)), 1e-5)
+    vapour = gn.compile(SOURCES[language], language).ufunc("vapour")
+    np.testing.assert_allclose(gn.to_host(vapour(t)), expression(gn.to_host(t)), 1e-5)
     return Contender(partial(vapour, t), gn.synchronize)
 
 
@@ -47,18 +47,18 @@ def against_xarray() -> Iterator[Row]:
         return
     import xarray
 
-    t = xarray.DataArray(_temperatures(_SHAPE), dims=("time", "y", "x"))
+    t = xarray.DataArray(temperatures(_SHAPE), dims=("time", "y", "x"))
     for language, title in _TITLES.items():
-        ours, theirs = medians([_checked(language, t), Contender(partial(_expression, t))], 15)
+        ours, theirs = medians([_checked(language, t), Contender(partial(expression, t))], 15)
         yield Row(title, ours, "xarray", theirs, Faster(2))
 
 
 def against_elementwise_kernel() -> Iterator[Row]:
     import cupy
 
-    t = cupy.asarray(_temperatures(_SHAPE))
+    t = cupy.asarray(temperatures(_SHAPE))
     peer = partial(cupy.ElementwiseKernel("float32 t", "float32 e", f"e = {_BODY}", "vapour"), t)
-    np.testing.assert_allclose(peer().get(), _expression(t.get()), 1e-5)
+    np.testing.assert_allclose(peer().get(), expression(t.get()), 1e-5)
     for language, title in _TITLES.items():
         ours, theirs = medians([_checked(language, t), Contender(peer, gn.synchronize)], 31)
         yield Row(
@@ -71,7 +71,7 @@ def scaling() -> Iterator[Row]:
     if not importlib.util.find_spec("distributed"):
         yield Row("ten times the data", _NO_XARRAY, "Dask", _NO_XARRAY, AtMost(12))
         return
-    vapour = gn.compile(_SOURCES["cuda"]).ufunc("vapour")
+    vapour = gn.compile(SOURCES["cuda"]).ufunc("vapour")
     workers = {"n_workers": 2} if gn.device() == "cpu" else {}
     with gn.cluster(threads_per_worker=1, **workers) as client:
         processes = [psutil.Process(pid) for pid in client.run(os.getpid).values()]
@@ -93,7 +93,7 @@ def _mean(vapour: gn.Ufunc, chunks: int) -> None:
     shape = (chunks * _CHUNK[0], *_CHUNK[1:])
     t = xarray.DataArray(230 + 80 * random.random(shape, np.float32, chunks=_CHUNK))
     mean = gn.to_host(vapour(gn.to_device(t)).mean()).compute().item()
-    np.testing.assert_allclose(mean, _expression(np.linspace(230, 310, 100_000)).mean(), 1e-3)
+    np.testing.assert_allclose(mean, expression(np.linspace(230, 310, 100_000)).mean(), 1e-3)
 
 
 def _peak(run: Any, workers: list[psutil.Process]) -> int:
