@@ -52,6 +52,7 @@ def test_pytorch_gives_pytorch(cpp):
 def test_host_arrays_broadcast_as_in_numpy(module, monkeypatch):
     monkeypatch.setattr(blocks, "_ELEMENTS", 50)
     monkeypatch.setattr(blocks, "_ELEMENTS_ON_CPU", 50)
+    monkeypatch.setattr(blocks, "_FEW_ELEMENTS", 10)
     excess, random = module.ufunc("excess"), np.random.default_rng(0)
 
     def operand(shape):
