@@ -176,7 +176,8 @@ def test_threads_that_return_between_barriers(strategy):
 def test_lanes_that_wrap_do_not_seem_to_agree(vectors, type):
     body = f"""
         int rounds = 0;
-        for ({type} k = ({type})(int)(x + unsigned(n)); k < ({type})b[0] && rounds < 5; k += 3u) rounds++;
+        {type} k = int(x + unsigned(n)), end = b[0];
+        for (; k < end && rounds < 5; k += 3u) rounds++;
         a[x] = rounds;
     """
     kernel, dtype = kernel_of(body), {"int": np.int32, "unsigned": np.uint32}.get(type, np.int64)

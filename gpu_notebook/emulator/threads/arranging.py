@@ -16,7 +16,7 @@ from gpu_notebook.emulator.analysis.spread import Spread
 from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.ir.nodes import Function, Kernel, Space
 from gpu_notebook.emulator.threads import tiles, vectors
-from gpu_notebook.emulator.threads.slopes import Slope, Slopes
+from gpu_notebook.emulator.threads.slopes import Slope, Slopes, is_far
 from gpu_notebook.support.integers import next_power_of_two
 from gpu_notebook.toolchain.clang import Target
 
@@ -66,9 +66,9 @@ def tile_threads(function: Function, loops: Loops) -> Triple:
     across, down = Slopes(function, "tid.x"), Slopes(function, "tid.y")
     for block in function.blocks:
         for address in (x.operands[0] for x in block.body if isinstance(x, ops.Access)):
-            is_transposed = across.of(address) is None and down.of(address)
+            is_transposed = is_far(across.of(address)) and not is_far(down.of(address))
             is_shared = block in loops.innermost and across.of(address) and down.of(address) == 0
-            if is_transposed or is_shared:
+            if (is_transposed and down.of(address)) or is_shared:
                 return _TALL_TILE
     return _WIDE_TILE
 

@@ -10,6 +10,7 @@ from gpu_notebook.emulator.ir import nodes, ops
 from gpu_notebook.emulator.ir.nodes import Constant, Function, Instruction, Value
 
 Slope = int | None
+_CACHE_LINE_BYTES = 64
 _CLAMPS = "smin", "smax", "umin", "umax"
 
 
@@ -49,6 +50,11 @@ class Slopes:
             case ops.Intrinsic(name), _ if name in _CLAMPS:
                 return _agreed(slopes)
         return 0 if all(slope == 0 for slope in slopes) else None
+
+
+def is_far(slope: Slope) -> bool:
+    """Of an address: whether each thread may have a cache line of its own."""
+    return slope is None or abs(slope) >= _CACHE_LINE_BYTES
 
 
 def constant_factor(value: Instruction) -> int | None:

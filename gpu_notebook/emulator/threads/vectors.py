@@ -16,7 +16,7 @@ from gpu_notebook.emulator.analysis.loops import Loop, Loops
 from gpu_notebook.emulator.analysis.pointers import Pointers
 from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.ir.nodes import Function
-from gpu_notebook.emulator.threads.slopes import Slopes
+from gpu_notebook.emulator.threads.slopes import Slopes, is_far
 from gpu_notebook.support.integers import ceil_divide, round_up
 from gpu_notebook.toolchain.clang import Target
 
@@ -61,4 +61,4 @@ def _pauses(loop: Loop) -> bool:
 def _is_lane_by_lane(loop: Loop, slopes: Slopes) -> bool:
     """Scattered accesses keep a core busy as it is."""
     accesses = (x for block in loop.blocks for x in block.body if isinstance(x, ops.Access))
-    return any(isinstance(x, ops.Atomic) or slopes.of(x.operands[0]) is None for x in accesses)
+    return any(isinstance(x, ops.Atomic) or is_far(slopes.of(x.operands[0])) for x in accesses)
