@@ -24,6 +24,14 @@ class Loop:
         targets = {after for block in self.blocks for after in block.successors}
         return {block for block in targets - self.blocks if not block.only_returns}
 
+    def always_passes(self, block: Block) -> bool:
+        """Whether each whole round goes through that block."""
+        others = self.blocks - {block}
+        reached = graph.reachable(
+            others & {self.header}, lambda b: others.intersection(b.successors)
+        )
+        return reached.isdisjoint(self.latches)
+
 
 @dataclass
 class Loops:

@@ -3,11 +3,8 @@
 It learns nothing from an `if`. So what it finds for a uniform or linear value holds in idle lanes
 too, as long as they are threads of the block.
 
-For `for (int i = t; i < 256; i += 64) a[i] = t / 8;` in blocks of 64 it finds
-
-    %3: i32 = phi %1 from b0, %8 from b1  ; 0 to 319
-    ...
-    %5: i64 = sext %3                     ; 0 to 255
+In `for (int i = t; i < 256; i += 64) s[i] = 0;`, with blocks of 64, `i` is 0 to 319 at the test and
+0 to 255 in the body. So the store is 0 to 1,020 bytes into `s`.
 """
 
 from __future__ import annotations

@@ -87,6 +87,8 @@ def of_arithmetic(value: Instruction, operands: Sequence[Shape], lanes: int) -> 
             shape = _resized(value, operands[0], lanes)
         case ops.Select() if operands[0].kind is Kind.UNIFORM:
             shape = meet(operands[1:])
+        case ops.Compare() if _is_run(operands[0], lanes) and _is_run(operands[1], lanes):
+            shape = UNIFORM
         case ops.Compare(predicate) if predicate not in ("eq", "ne"):
             left, right = reversed(operands) if predicate in _MIRRORED_ORDERINGS else operands
             shape = UNIFORM if _is_run(left, lanes) and _is_multiple(right, lanes) else None
@@ -168,6 +170,8 @@ def _of_run(opcode: str, left: Shape, right: Shape, amount: int, lanes: int) -> 
     if opcode == "and" and (is_multiple or amount % lanes == lanes - 1):
         stride = 0 if is_multiple else 1
         return Shape(Kind.LINEAR, stride, max(left.zeros, right.zeros), right.maximum)
+    if opcode in ("or", "xor") and is_multiple:
+        return Shape(Kind.LINEAR, left.stride, min(left.zeros, right.zeros))
     if opcode in ("lshr", "ashr") and (is_uniform or 1 << amount >= lanes):
         return Shape(Kind.UNIFORM, maximum=left.maximum >> amount)
     is_unsigned = opcode in ("udiv", "urem") or left.maximum < _UNBOUNDED

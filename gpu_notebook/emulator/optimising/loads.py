@@ -18,8 +18,8 @@ _OVERLAPPING = {
     Space.VARIABLE: Space.BUFFER,
     Space.DYNAMIC_SHARED: Space.DYNAMIC_SHARED,
 }
-_ANYWHERE = None
-_Memory = nodes.Region | Space | None  # Two that differ have no byte in common, but for _ANYWHERE.
+ANYWHERE = None
+_Memory = nodes.Region | Space | None  # Two that differ have no byte in common, but for ANYWHERE.
 
 
 class _Place(NamedTuple):
@@ -44,18 +44,14 @@ def share_loads(kernel: Kernel) -> None:
     nothing that could order another thread's. Arguments may overlap each other. A load in a loop's
     test moves before the loop, and an element that each round ends by writing is carried round.
 
-    For `for (int i = 0; i < a[t]; i++) n += a[t]; *a = n;` in blocks of 64
+    For `if (*a > 0) *x = *a;` in blocks of 64
 
-        b2:
-          ...
-          %12: i32 = load %11 [alignment=4, width=4]
+        %4: i32 = load %0 [alignment=4]
+        %5: float = sitofp %4
 
     becomes
 
-        b1:
-          ...
-          %6: i32 = load %5 [alignment=4, width=4]
-          jump b2
+        %4: float = sitofp %2
     """
     if not find_loops(kernel.entry).is_reducible:
         return
@@ -75,7 +71,7 @@ class Writes:
 
     def of(self, values: Iterable[Instruction]) -> set[_Memory]:
         return {
-            self.memory(value) if isinstance(value, ops.Store) and is_plain(value) else _ANYWHERE
+            self.memory(value) if isinstance(value, ops.Store) and is_plain(value) else ANYWHERE
             for value in values
             if not isinstance(value, _QUIET) and not (type(value) is ops.Load and is_plain(value))
         }
@@ -99,7 +95,7 @@ def is_plain(access: ops.Access) -> bool:
 
 
 def may_change(memory: _Memory, written: set[_Memory]) -> bool:
-    return bool(written) and (memory is _ANYWHERE or memory in written or _ANYWHERE in written)
+    return bool(written) and (memory is ANYWHERE or memory in written or ANYWHERE in written)
 
 
 def invariant_steps(value: Value, inside: set[Instruction]) -> set[Instruction] | None:

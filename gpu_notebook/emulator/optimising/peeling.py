@@ -6,7 +6,13 @@ from gpu_notebook.emulator.analysis.loops import Loop, find_loops
 from gpu_notebook.emulator.ir import graph, ops
 from gpu_notebook.emulator.ir.nodes import Instruction, Kernel, Value
 from gpu_notebook.emulator.optimising.copying import Plan, write_out
-from gpu_notebook.emulator.optimising.loads import Writes, invariant_steps, is_plain, may_change
+from gpu_notebook.emulator.optimising.loads import (
+    ANYWHERE,
+    Writes,
+    invariant_steps,
+    is_plain,
+    may_change,
+)
 
 _MAX_SIZE = 150  # In instructions.
 
@@ -23,7 +29,7 @@ def peel_loops(kernel: Kernel) -> None:
 
     becomes
 
-        %13: i32 = phi 1 from b1, %25 from b3
+        %12: i32 = phi 1 from b1, %24 from b3
     """
     loops = find_loops(kernel.entry)
     if not (loops.all and loops.is_reducible):
@@ -36,16 +42,16 @@ def peel_loops(kernel: Kernel) -> None:
 
 def _reads_again(loop: Loop, writes: Writes) -> bool:
     inside = {value for block in loop.blocks for value in block.instructions()}
-    if len(inside) > _MAX_SIZE or len(loop.latches) > 1:
-        return False
     written = writes.in_loop(loop)
+    if len(inside) > _MAX_SIZE or len(loop.latches) > 1 or ANYWHERE in written:
+        return False
+    body = loop.blocks - {loop.header} or loop.blocks  # A load in the test can simply move.
     updated = [store.operands[0] for store in writes.last_stores(loop.latches[0])]
-    in_each_round = loop.blocks.intersection([*loop.header.successors, *loop.latches])
     return any(
         _is_own(address := load.operands[0])
         and invariant_steps(address, inside) is not None
         and (address in updated or not may_change(writes.memory(load), written))
-        for block in in_each_round
+        for block in filter(loop.always_passes, body)
         for load in block.body
         if isinstance(load, ops.Load) and is_plain(load) and not load.in_texture
     )

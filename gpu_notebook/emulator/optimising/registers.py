@@ -32,9 +32,9 @@ def promote_locals(kernel: Kernel) -> None:
 
     For `int v[2]; v[blockDim.y] = n; *a = v[1];` in blocks of 64
 
-          store %3, %2 [alignment=4, is_in_bounds]
+          store %3, %1 [alignment=4, is_in_bounds]
           %4: i32 = load %3 [alignment=4, is_in_bounds]
-          store %1, %4 [alignment=4]
+          store %0, %4 [alignment=4]
 
     becomes
 

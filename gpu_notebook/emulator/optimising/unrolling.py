@@ -16,7 +16,6 @@ from gpu_notebook.emulator.optimising.registers import plain_accesses
 _CHECKED_ACCESS = 16
 _MAX_GROWTH = 6000
 _MAX_SIZE = 800  # Of a loop that is written out for its own sake.
-BARRIERS = False
 
 
 def unroll_loops(kernel: Kernel) -> None:
@@ -50,7 +49,7 @@ class _Choice:
             self._sizes[self._loops.innermost.get(block)] += _size(block)
         for loop in self._loops.all:
             self._inner[loop.parent].append(loop)
-        self._rounds = {k: v for k, v in ranges.rounds.items() if _keeps_lockstep(k)}
+        self._rounds = {k: v for k, v in ranges.rounds.items() if _meets_alike(k)}
 
     def plans(self) -> dict[Loop, Plan]:
         chosen: set[Loop] = set()
@@ -60,11 +59,11 @@ class _Choice:
                 chosen |= needed
         for loop in reversed(self._loops.all):
             more = chosen | {loop}
-            if loop in self._rounds and chosen.issuperset(self._inner[loop]):
-                if not BARRIERS and any(block.pauses for block in loop.blocks):
-                    continue
-                if self._size(loop, more) <= _MAX_SIZE and self._size(None, more) <= limit:
-                    chosen = more
+            if not (loop in self._rounds and chosen.issuperset(self._inner[loop])):
+                continue
+            fits = self._size(loop, more) <= _MAX_SIZE and self._size(None, more) <= limit
+            if fits and not self._follows_outer_loop(loop):
+                chosen = more
         return {loop: Plan(self._rounds[loop].count, self._rounds[loop].test) for loop in chosen}
 
     def _size(self, loop: Loop | None, chosen: set[Loop]) -> int:
@@ -73,6 +72,12 @@ class _Choice:
             return size
         count, test, *_ = self._rounds[loop]
         return size * (count if test is loop.header and loop.latches != [test] else count + 1)
+
+    def _follows_outer_loop(self, loop: Loop) -> bool:
+        """Then its count is only a bound, and each round would keep its test."""
+        sources = _sources(self._rounds[loop].test.end.operands)
+        outer_loops = self._loops.around(loop.header)[1:]
+        return any(phi in sources for outer in outer_loops for phi in outer.header.phis)
 
     def _for_locals(self) -> Iterator[set[Loop]]:
         """For each local whose indices are made of constants and counters, the counters' loops."""
@@ -88,13 +93,12 @@ def _size(block: Block) -> int:
     return 1 + len(block.body) + checked * _CHECKED_ACCESS
 
 
-def _keeps_lockstep(loop: Loop) -> bool:
-    """Lanes that part in a loop must not seem to meet at different copies of one operation."""
-    meets = any(
-        block.pauses or any(isinstance(value, (ops.Warp, ops.Exchange)) for value in block.body)
-        for block in loop.blocks
-    )
-    return not meets or sum(not loop.blocks.issuperset(b.successors) for b in loop.blocks) == 1
+def _meets_alike(loop: Loop) -> bool:
+    """Whether threads that meet in it, as at a barrier, would do so at one copy of that."""
+    kinds = ops.Warp, ops.Exchange, nodes.Pause
+    meetings = [b for b in loop.blocks if any(isinstance(v, kinds) for v in b.instructions())]
+    exits = [block for block in loop.blocks if not loop.blocks.issuperset(block.successors)]
+    return not meetings or (len(exits) == 1 and all(map(loop.always_passes, meetings)))
 
 
 def _sources(values: Iterable[Value]) -> set[Value]:

@@ -13,11 +13,15 @@ from gpu_notebook.emulator.lowering import kernel, numbers
 from gpu_notebook.emulator.lowering import simplify as simplify_module
 from gpu_notebook.emulator.lowering.simplify import simplify
 from gpu_notebook.emulator.modes import CHECK, PROFILE
+from gpu_notebook.emulator.optimising import pipeline
+from gpu_notebook.emulator.optimising.folding import fold_constants
 from gpu_notebook.emulator.optimising.fusion import fuse_multiply_adds
 from gpu_notebook.emulator.profiler import branches, flops, requests
+from gpu_notebook.emulator.threads.block_size import fix_block_size
 from gpu_notebook.emulator.unset.tracking import track_unset
 from tests.emulator.passes.kernels import FOR_LOCKSTEP, analysed, rows, text, unit_of
 
+OPTIMISING = pipeline.PASSES[pipeline.PASSES.index(fold_constants) : -1]
 # Each pass, with those that come before it.
 PIPELINES = [
     FOR_LOCKSTEP[:1],
@@ -32,6 +36,7 @@ PIPELINES = [
     (simplify, spend_steps),
     (simplify, requests.add_probes),
     (simplify, requests.add_probes, requests.add_steps),
+    *((simplify, fix_block_size, *OPTIMISING[:end]) for end in range(1, len(OPTIMISING) + 1)),
 ]
 
 

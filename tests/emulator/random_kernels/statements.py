@@ -238,6 +238,10 @@ class Statements:
                 (self.random.choice((INT, LONG)), few, ">=", Literal(0), "-", Literal(2)),
                 (UINT, Literal(8), ">", few, ">>", ONE),
                 (INT, first, "<", Binary(N, "*", Literal(2)), "+", Literal(37)),
+                (INT, Binary(first, "-", ONE), "<=", Binary(first, "+", ONE), "+", ONE),
+                (self.random.choice((INT, UINT)), first, "<", Literal(100), "+", Literal(48)),
+                (INT, ONE, "<", Literal(9), "*", Literal(2)),
+                (LONG, Literal(2), ">=", Literal(-2), "-", Literal(2)),
                 (NARROW[1], Literal(254), "!=", Literal(2), "+", ONE),
             )
         )
