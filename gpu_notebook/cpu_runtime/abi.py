@@ -340,6 +340,7 @@ class Context(ctypes.Structure):
         *fields("screen_access screen_declare screen_barrier screen_warp", u64),
         *fields("mailbox parameters libm regions caches logs", u64),
         *fields("frames locals stack stack_end machine_stack_end", u64),
+        *fields("spares spare_bytes", u64),  # Frames for the parts of gangs, and how many are used.
         ("local_arrays", u64),  # The running threads' list of LocalArrays, innermost call first.
         ("steps", u64),  # In a trial: what the running thread may yet spend.
         ("block_number", u64),
@@ -356,6 +357,7 @@ class Context(ctypes.Structure):
         ("grid_site", u32),  # One more than that of the `grid.sync()` that threads have come to.
         ("leader_has_arrived", u32),  # Whether the block's first thread is among them.
         ("has_begun", u32),  # Whether the block goes on from such a barrier.
+        ("awaited", u32),  # Wait.POLL while a block in lockstep is left in a spin loop, or READY.
         ("is_cooperative", u32),
         ("is_alone", u32),  # Whether nothing else can touch global memory as it runs.
         ("failed", u32),
@@ -389,10 +391,10 @@ class Launch(ctypes.Structure):
         *fields("heap_region heap_user", u32),
         ("wave_blocks", u64),  # How many the GPU runs at once.
         ("resident", u64),  # How many blocks may be under way at once. 0 if none has a spin loop.
-        ("frame_bytes", u64),
+        *fields("frame_bytes spare_bytes", u64),
         ("local_bytes", u64),
         # Offsets into a core's scratch, which starts with its Context and its regions.
-        *fields("caches logs errors parking frames locals stack end", u64),
+        *fields("caches logs errors parking frames locals stack spares end", u64),
     )
 
 

@@ -22,7 +22,7 @@ from gpu_notebook.emulator.analysis.divergence import Divergence
 from gpu_notebook.emulator.analysis.effort import Effort
 from gpu_notebook.emulator.analysis.exchanges import split_exchanges
 from gpu_notebook.emulator.analysis.gang import LANES, Gang
-from gpu_notebook.emulator.analysis.pauses import add_pauses
+from gpu_notebook.emulator.analysis.pauses import add_pauses, add_polls
 from gpu_notebook.emulator.emission.flushing import with_flushing
 from gpu_notebook.emulator.emission.functions import emit_library
 from gpu_notebook.emulator.emission.tables import Tables
@@ -97,6 +97,8 @@ def compile_kernel(unit: Unit, symbol: str, target: clang.Target, mode: Mode) ->
         if obstacle:
             raise CannotScreen(obstacle)
         tables.is_screened, tables.depends_on_order = True, depends_on_order(kernel.entry)
+    elif not obstacle:
+        tables.splits_gangs = lockstep.needs_parts(kernel, facts[0].schedule)
     debugging.dump(f"{title}: analyses", lambda: _findings(facts, obstacle))
     text = emit_library(facts, tables, target)
     if fast_math.cpu_flushes(attributes, kernel):
@@ -139,7 +141,10 @@ def _form_gangs(
         gang = arrange(kernel, found, mode.long_axes, target) if mode.block else gang
         facts = Divergence(kernel.entry, found, gang)
         is_trusted = mode.is_screened or lockstep.meets_in_step(kernel)  # Its code tests that.
-        obstacle = None if is_trusted else lockstep.waits_apart(facts.schedule)
+        obstacle = None if is_trusted else lockstep.waits_apart(kernel, facts)
+        if not obstacle and lockstep.polling_loops(kernel, found):
+            _run(kernel, title, add_polls)
+            facts = Divergence(kernel.entry, loops.find_loops(kernel.entry), gang)
         if not obstacle:
             return [facts], None
     _run(kernel, title, split_exchanges, *mode.one_lane_passes, add_pauses)

@@ -19,11 +19,6 @@ INSTANCES = {
     "reduce_7_cascading": "reduce<float, 256>",
     "reverse_in_place": "reverse<int>",
 }
-# The compiler's reason for each lesson that cannot be in lockstep.
-ONE_AT_A_TIME = {
-    # It spins until the block before it has published its sum.
-    "scan_look_back": ["the loop on line 14 may wait for another thread"],
-}
 
 
 @pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
@@ -34,5 +29,4 @@ def test_lessons_run_in_lockstep(path):
     unit = Units(source, frontend.emit_ir(source)[0]).of(RUN)
     builds = [compile_kernel(unit, symbol, clang.host_target(), RUN) for symbol in unit.kernels]
     assert builds
-    obstacles = [build.obstacle for build in builds if build.gang.lanes == 1]
-    assert obstacles == ONE_AT_A_TIME.get(path.stem, [])
+    assert [build.obstacle for build in builds if build.gang.lanes == 1] == []

@@ -71,13 +71,15 @@ def lay_out(
     local_bytes = gangs * tables.local_bytes + stack_bytes
     launch.locals = take(local_bytes)
     launch.stack = launch.locals + gangs * tables.local_bytes
+    launch.spare_bytes = gangs * (lanes - 1) * tables.frame_bytes if tables.splits_gangs else 0
+    launch.spares = take(launch.spare_bytes)
     if launch.syncs_grid:
         assert blocks <= abi.MAX_COOPERATIVE_BLOCKS
         launch.resident = blocks if has_spin_loops(tables) else 0
         launch.block_scratch_bytes = take(0)
         end *= ceil_divide(scratches, core_count())
     elif has_spin_loops(tables):
-        spot = abi.PARKED_BYTES + launch.stack - launch.frames
+        spot = abi.PARKED_BYTES + launch.stack - launch.frames + launch.spare_bytes
         fitting = min(launch.wave_blocks, _MAX_PARKED_BYTES // spot)
         launch.resident = max(min(fitting, blocks), 1)
         launch.waits_within_blocks = waits_within_blocks(tables)

@@ -62,6 +62,30 @@ def add_pauses(kernel: Kernel) -> None:
     function.replace(answers)
 
 
+def add_polls(kernel: Kernel) -> None:
+    """For threads in lockstep: pause at the end of each round of a spin loop.
+
+    For `while (*(volatile int*)a) {}`
+
+        b3:
+          jump b2
+
+    becomes
+
+        b3:
+          pause poll b4
+        b4:
+          jump b2
+    """
+    blocks = kernel.entry.blocks
+    for loop in spin_loops(find_loops(kernel.entry)):
+        for latch in loop.latches:
+            after = Block(end=latch.end)
+            latch.end = Pause(Wait.POLL, targets=[after])
+            loop.header.rename_predecessor(latch, after)
+            blocks.insert(blocks.index(latch) + 1, after)
+
+
 def _needs_step(value: Instruction) -> bool:
     return is_volatile(value) or (isinstance(value, ops.Warp) and value.operation is Warp.ACTIVE)
 

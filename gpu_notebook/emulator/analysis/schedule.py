@@ -61,7 +61,7 @@ class Schedule:
             choices = [block.successors]
         else:
             choices = [[successor] for successor in block.successors]
-        if block in self.guarded or not choices:
+        if block in self.guarded or block.pauses or not choices:
             choices.append([])
         for targets in choices:
             following = self.next(block, targets)

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from typing import TypeGuard
 
 from gpu_notebook.cpu_runtime.abi import Atomic, Wait
-from gpu_notebook.emulator.analysis.loops import Loop
+from gpu_notebook.emulator.analysis.loops import Loop, Loops
 from gpu_notebook.emulator.analysis.pointers import carried
 from gpu_notebook.emulator.ir import nodes, ops
 from gpu_notebook.emulator.ir.graph import reachable
@@ -53,6 +53,12 @@ def only_waits(loop: Loop) -> bool:
     if outer is None or not spins(outer, True) or not only_waits(outer):
         return False
     return not any(_is_work(value) for block in outer.blocks for value in block.body)
+
+
+def waiting_loop(loops: Loops, block: nodes.Block) -> Loop | None:
+    """The outermost spin loop around a block that only waits."""
+    around = reversed(loops.around(block))
+    return next((loop for loop in around if spins(loop, True) and only_waits(loop)), None)
 
 
 def stays_within_block(loop: Loop) -> bool:

@@ -88,15 +88,21 @@ class Blocks:
                 self._instruction(value, masks, either)
             end = block.end
             if isinstance(end, nodes.Pause):
-                self._require_all_lanes(block, either)
+                if self._schedule.parked[block] and not self.tables.splits_gangs:
+                    self._require_all_lanes(block, either)
                 pause(block, end.wait)
             elif isinstance(end, nodes.Fail):
                 self.first.effects.fail(end.failure, end.line, either)
             elif isinstance(end, nodes.Return):
                 give([self.first.values.get(operand) for operand in end.operands])
-                self._go_on(block, ())
+                self.go_on(block, ())
             else:
                 self._branch(block, masks)
+
+    def parked_lanes(self, block: Block) -> str:
+        """Those that are parked anywhere as that block runs."""
+        others = sorted(self._schedule.parked[block], key=self._schedule.position.__getitem__)
+        return self._either([mask for other in others for mask in self._load(self._parked[other])])
 
     def _mask_slots(self) -> list[Slot]:
         return [(self._word, self.writer.slot(self._word)) for _ in self.emitters]
@@ -144,13 +150,11 @@ class Blocks:
     def _require_all_lanes(self, block: Block, mask: str) -> None:
         """Only at a library's barriers may lanes seem to be parked. A pause would lose them."""
         writer = self.writer
-        for other in sorted(self._schedule.parked[block], key=self._schedule.position.__getitem__):
-            fine, faulty = writer.name("l"), writer.name("l")
-            parked = self._either(self._load(self._parked[other]))
-            writer.branch(self._combine("icmp eq", parked, "0"), fine, faulty, True)
-            writer.start(faulty)
-            self.first.effects.fail(_APART, block.end.line, mask)
-            writer.start(fine)
+        fine, faulty = writer.name("l"), writer.name("l")
+        writer.branch(self._combine("icmp eq", self.parked_lanes(block), "0"), fine, faulty, True)
+        writer.start(faulty)
+        self.first.effects.fail(_APART, block.end.line, mask)
+        writer.start(fine)
 
     def _instruction(self, value: Instruction, masks: Masks, either: str) -> None:
         if isinstance(value, nodes.Invariant):
@@ -195,7 +199,7 @@ class Blocks:
         writer.branch(agree, together, apart, likely=bool(self._kept_at_exit(block)))
         writer.start(together)
         self._move(block, target, incoming, masks)
-        self._go_on(block, block.successors)
+        self.go_on(block, block.successors)
         writer.start(apart)
 
     def _branch(self, block: Block, masks: Masks) -> None:
@@ -208,7 +212,7 @@ class Blocks:
             others = [self._combine("xor", *pair) for pair in zip(masks, taken, strict=True)]
             for target, incoming, lanes in zip(targets, edges, (taken, others), strict=True):
                 self._move(block, target, incoming, lanes)
-            self._go_on(block, targets)
+            self.go_on(block, targets)
             return
         labels = [writer.name("l") for _ in targets]
         if block.end.operands:
@@ -217,7 +221,7 @@ class Blocks:
             if block.end.operands:
                 writer.start(label)
             self._move(block, target, incoming, masks)
-            self._go_on(block, [target])
+            self.go_on(block, [target])
 
     def _incoming(self, source: Block, target: Block) -> list[tuple[nodes.Phi, int, Lanes]]:
         """For each phi, and each vector that keeps it."""
@@ -247,5 +251,5 @@ class Blocks:
         if target in self._parked:
             self._store(masks, self._parked[target])
 
-    def _go_on(self, block: Block, targets: Iterable[Block]) -> None:
+    def go_on(self, block: Block, targets: Iterable[Block]) -> None:
         self.writer.jump(self.label(self._schedule.next(block, targets)))

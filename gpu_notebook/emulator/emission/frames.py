@@ -12,11 +12,18 @@ from gpu_notebook.emulator.emission import exchanges
 from gpu_notebook.emulator.emission.blocks import Blocks
 from gpu_notebook.emulator.emission.places import CACHE_LINE_BYTES
 from gpu_notebook.emulator.emission.values import Slot
+from gpu_notebook.emulator.emission.writer import Writer
 from gpu_notebook.emulator.ir.nodes import Block, Instruction
 from gpu_notebook.emulator.types import I32
 from gpu_notebook.support.integers import round_up
 
 ENDED = -1  # In place of a pause's number.
+
+
+def close_tally(writer: Writer) -> None:
+    """As a barrier lets its threads go."""
+    writer.store("i32", writer.load("i32", writer.field("tally")), writer.field("tallied"))
+    writer.store("i32", "0", writer.field("tally"))
 
 
 class Frames:

@@ -76,7 +76,9 @@ def _thread(blocks: Blocks) -> None:
 
     def pause(block: Block, wait: Wait) -> None:
         if block in spin_loops:
-            progress.note_round(writer, blocks.tables, spin_loops[block])
+            progress.note_round(
+                writer, blocks.tables, spin_loops[block], writer.given("i32", "first")
+            )
         frames.pause(block)
         writer.do(f"ret i32 {wait.value}")
 

@@ -32,14 +32,14 @@ def waits_within_blocks(tables: Tables) -> bool:
     return all(site.failure != SPIN for site in tables.sites)
 
 
-def note_round(writer: Writer, tables: Tables, loop: Loop) -> None:
+def note_round(writer: Writer, tables: Tables, loop: Loop, thread: str) -> None:
     """At the end of a spin loop's round."""
     failure = _SPIN_WITHIN_BLOCK if spins.stays_within_block(loop) else SPIN
     site = tables.add_site(Site(spins.line_of(loop), failure=failure))
     writer.store("i32", str(site), writer.field("spin_site"))
-    writer.store("i32", writer.given("i32", "first"), writer.field("spin_thread"))
+    writer.store("i32", thread, writer.field("spin_thread"))
     if not spins.only_waits(loop):
-        _note(writer, Activity.COUNTED)
+        note(writer, Activity.COUNTED)
 
 
 def loops_at_polls(function: Function) -> dict[Block, Loop]:
@@ -53,10 +53,10 @@ def note_store(writer: Writer, type: Scalar, value: str, pointer: str) -> None:
     """Before a thread stores a value."""
     bits = f"i{type.bits}"
     old, new = writer.load(bits, pointer), writer.value(f"bitcast {type} {value} to {bits}")
-    _note(writer, Activity.WROTE, writer.value(f"icmp ne {bits} {old}, {new}"))
+    note(writer, Activity.WROTE, writer.value(f"icmp ne {bits} {old}, {new}"))
 
 
-def _note(writer: Writer, activity: Activity, condition: str = "true") -> None:
+def note(writer: Writer, activity: Activity, condition: str = "true") -> None:
     place = writer.field("activity")
     flag = writer.value(f"select i1 {condition}, i32 {activity.value}, i32 0")
     writer.store("i32", writer.value(f"or i32 {writer.load('i32', place)}, {flag}"), place)

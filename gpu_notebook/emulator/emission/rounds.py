@@ -9,10 +9,11 @@ from __future__ import annotations
 from gpu_notebook.cpu_runtime.abi import Wait
 from gpu_notebook.emulator.analysis.phases import Cutoff, Phase, Phases
 from gpu_notebook.emulator.emission.blocks import Blocks
-from gpu_notebook.emulator.emission.frames import ENDED, Frames
+from gpu_notebook.emulator.emission.frames import ENDED, Frames, close_tally
 from gpu_notebook.emulator.emission.gangs import Gangs
+from gpu_notebook.emulator.emission.parts import InParts
 from gpu_notebook.emulator.emission.values import Slot
-from gpu_notebook.emulator.emission.writer import ABORT, Writer
+from gpu_notebook.emulator.emission.writer import ABORT
 from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.ir.nodes import Block, Instruction
 
@@ -26,6 +27,8 @@ def emit_block(blocks: Blocks) -> None:
     phases = Phases(blocks.facts) if tables.is_tuned and not tables.wants_cooperation else None
     if phases and phases.all:
         _InPhases(blocks, phases).emit()
+    elif tables.splits_gangs:
+        InParts(blocks).emit()
     else:
         _in_rounds(blocks)
     writer.start(ABORT)
@@ -68,16 +71,11 @@ def _in_rounds(blocks: Blocks) -> None:
         writer.jump(gangs.next)
     writer.go_on_if(writer.load("i1", is_waiting), _DONE, likely=False)
     writer.store("i32", "1", has_begun)
-    _close_tally(writer)
+    close_tally(writer)
     if blocks.tables.syncs_grid:  # Then the runtime turns to the next block.
         site = writer.load("i32", writer.field("grid_site"))
         writer.go_on_if(emit(f"icmp eq i32 {site}, 0"), _DONE)
     writer.jump("%round")
-
-
-def _close_tally(writer: Writer) -> None:
-    writer.store("i32", writer.load("i32", writer.field("tally")), writer.field("tallied"))
-    writer.store("i32", "0", writer.field("tally"))
 
 
 class _InPhases:
@@ -148,7 +146,7 @@ class _InPhases:
         for slot in changed:
             self._copy(slot[0], self._new[slot], self._old[slot])
         if self._has_tallies:
-            _close_tally(writer)
+            close_tally(writer)
         numbers = (self._numbers[block] for block in phase.saved)
         cases = " ".join(f"i32 {number}, label %phase{number}" for number in numbers)
         writer.do(f"switch i32 {writer.load('i32', self._following)}, label {_DONE} [{cases}]")

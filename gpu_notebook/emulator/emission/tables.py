@@ -57,6 +57,7 @@ class Tables:
     frame_bytes: int = 0  # For each gang.
     local_bytes: int = 0
     keeps_gangs: bool = False  # Whether all of a block's gangs are under way at once.
+    splits_gangs: bool = False  # Whether they run in parts. See `parts.py`.
     has_meetings: bool = False  # Whether it has a barrier or a warp operation.
     wants_cooperation: bool = False  # Whether it synchronises the grid, or asks if it may.
     is_tuned: bool = False  # Whether faster code is worth a longer build.

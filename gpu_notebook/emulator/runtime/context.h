@@ -35,6 +35,8 @@ static Context& prepare_context(Mailbox& mailbox, u64 start, u32 core) {
   context.is_alone = false;
   context.frames = start + launch.frames;
   context.locals = start + launch.locals;
+  context.spares = start + launch.spares;
+  context.spare_bytes = context.awaited = 0;
   context.stack = start + launch.stack;
   context.stack_end = context.locals + mailbox.regions[0].size;
   context.local_arrays = context.tally = context.failed = 0;

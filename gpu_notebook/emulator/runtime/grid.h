@@ -47,12 +47,17 @@ struct Grid {
     }
   }
 
+  void take_turns(Context& context) {
+    Scheduler scheduler{context, mailbox.launch, context.frames, context.locals};
+    Turns{*residents, context, scheduler}.run(deadline);
+  }
+
   void timed_work(u32 core) {
     const u64 start = nanoseconds();
     Context& context = prepare(core);
     context.is_alone = has_one_core && mailbox.launch.is_exclusive;
     begin_logs(context);
-    work(context);
+    residents ? take_turns(context) : work(context);
     finish_logs(context);
     fetch_add(mailbox.work_nanoseconds, nanoseconds() - start);
   }
@@ -88,16 +93,10 @@ struct Grid {
   void share(Pool& pool, u64 max_cores) {
     Pace& pace = Pace::of(mailbox.launch);
     if (max_cores > 1 && pace.is_brief(mailbox.launch, blocks)) run(pool, 1, 2 * BRIEF_NANOSECONDS);
-    if (pool.cores > 1 && max_cores >= 8 * pool.cores && may_contend(mailbox))
+    if (pool.cores > 1 && max_cores >= 8 * pool.cores && (residents || may_contend(mailbox)))
       run_alone_while_quicker(pool);
     run(pool, max_cores, 0);
     pace.note(mailbox.launch, blocks, mailbox.work_nanoseconds);
-  }
-
-  void take_turns(u32 core) {
-    Context& context = prepare(core);
-    Scheduler scheduler{context, mailbox.launch, context.frames, context.locals};
-    Turns{*residents, context, scheduler}.run();
   }
 };
 
@@ -114,9 +113,9 @@ static void run_grid(Pool& pool, Mailbox& mailbox, u64 scratch, u64 scratch_stri
   if (mailbox.launch.syncs_grid) return Cooperative(mailbox, blocks, scratch, scratch_stride).run();
   const u64 max_cores = mailbox.launch.is_checked || mailbox.launch.is_serial ? 1 : blocks;
   if (!mailbox.launch.resident) return grid.share(pool, max_cores);
-  Residents residents(mailbox.launch, blocks, scratch, scratch_stride);
+  Residents residents(mailbox.launch, blocks, scratch, scratch_stride, grid.next);
   grid.residents = &residents;
-  pool.run([](void* grid, u32 core) { ((Grid*)grid)->take_turns(core); }, &grid, max_cores);
+  grid.share(pool, max_cores);
 }
 
 // Runs launches. Returns ASLEEP, MESSAGE for one on the socket, or DONE to wake the notebook.

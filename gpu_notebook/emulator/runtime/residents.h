@@ -13,7 +13,7 @@ constexpr u64 IDLE_BEFORE_NAPS = 10 * MILLISECOND, IDLE_BEFORE_REPORT = 3000 * M
 
 struct alignas(64) Parked {  // The block's memory follows.
   Parked* next;
-  u64 block;
+  u64 block, spare_bytes;
   u32 tally, tallied;
 };
 static_assert(sizeof(Parked) == PARKED_BYTES);
@@ -28,15 +28,17 @@ struct Residents {
   const Launch& launch;
   const u64 blocks, scratch, scratch_stride;
   const u64 state_bytes = launch.stack - launch.frames;
-  u64 started = 0, ended = 0;
+  u64& started;
+  u64 ended = 0;
   u64 last_end = nanoseconds(), last_change = last_end, last_activity = last_end;
   u32 lock = 0;  // For the next two.
   u64 spots_used = 0;
   Parked* free_spots = nullptr;
   u64 idle_until[Pool::MAX_CORES];  // When each core last saw all its blocks wait. ~0 with none.
 
-  Residents(const Launch& launch, u64 blocks, u64 scratch, u64 scratch_stride)
-      : launch(launch), blocks(blocks), scratch(scratch), scratch_stride(scratch_stride) {
+  Residents(const Launch& launch, u64 blocks, u64 scratch, u64 scratch_stride, u64& started)
+      : launch(launch), blocks(blocks), scratch(scratch), scratch_stride(scratch_stride),
+        started(started) {
     for (u32 core = 0; core < pool.cores; core++) idle_until[core] = ~u64(0);
   }
 
@@ -48,7 +50,7 @@ struct Residents {
       free_spots = spot->next;
     } else {
       const u64 core = spots_used % pool.cores, index = spots_used++ / pool.cores;
-      const u64 offset = launch.parking + index * (sizeof(Parked) + state_bytes);
+      const u64 offset = launch.parking + index * (sizeof(Parked) + state_bytes + launch.spare_bytes);
       spot = (Parked*)(scratch + core * scratch_stride + offset);
     }
     store(lock, 0);
@@ -79,9 +81,11 @@ struct Turns {
   Parked *oldest = nullptr, *newest = nullptr;
   u64 parked = 0;
 
-  void run() {
+  // With a deadline, it stops after that once it has no block left.
+  void run(u64 deadline) {
     store(all.idle_until[context.core], 0);
     while (!context.failed && (parked || start())) {
+      if (!parked && deadline && nanoseconds() > deadline) break;
       bool is_idle = parked;
       for (u64 left = parked; left && !context.failed; left--) is_idle &= resume();
       if (!parked || context.failed) continue;
@@ -101,7 +105,8 @@ struct Turns {
       if (context.failed || block > load(mailbox.fault.block)) return false;
       if (!replace(all.started, block, block + 1)) continue;
       enter_block(context, block);
-      scheduler.begin();
+      context.awaited = Wait::READY, context.spare_bytes = 0;
+      if (!all.launch.in_lockstep) scheduler.begin();
       take_turn();
       return true;
     }
@@ -115,9 +120,19 @@ struct Turns {
     enter_block(context, spot->block);
     context.tally = spot->tally;
     context.tallied = spot->tallied;
-    copy_state((void*)scheduler.frames, spot + 1);
+    context.awaited = Wait::POLL, context.spare_bytes = spot->spare_bytes;
+    copy(scheduler.frames, u64(spot + 1), all.state_bytes);
+    copy(context.spares, u64(spot + 1) + all.state_bytes, context.spare_bytes);
     all.free_spot(spot);
     return take_turn();
+  }
+
+  // One round of the block's spin loops. False if it has ended.
+  bool proceed() {
+    if (!all.launch.in_lockstep) return scheduler.proceed();
+    ((void (*)(Context&))all.launch.entry)(context);
+    // After a fault elsewhere, what it waits for may never come.
+    return context.awaited == Wait::POLL && !load(mailbox.failed);
   }
 
   // Runs the block until it ends or is parked. Whether it only waited.
@@ -125,7 +140,7 @@ struct Turns {
     u64 first = 0, last_change = 0;  // The first is when it began to do more than wait.
     for (u32 idle_rounds = 0; idle_rounds < IDLE_ROUNDS;) {
       context.activity = 0;
-      if (!scheduler.proceed()) {
+      if (!proceed()) {
         const u64 now = nanoseconds();
         note_time(all.last_end, now);
         note_time(all.last_change, now);
@@ -152,16 +167,16 @@ struct Turns {
 
   void park() {
     Parked* spot = all.take_spot();
-    *spot = {nullptr, context.block_number, context.tally, context.tallied};
-    copy_state(spot + 1, (void*)scheduler.frames);
+    *spot = {nullptr, context.block_number, context.spare_bytes, context.tally, context.tallied};
+    copy(u64(spot + 1), scheduler.frames, all.state_bytes);
+    copy(u64(spot + 1) + all.state_bytes, context.spares, context.spare_bytes);
     (parked++ ? newest->next : oldest) = spot;
     newest = spot;
   }
 
-  void copy_state(void* target, const void* source) {
+  static void copy(u64 target, u64 source, u64 bytes) {
     using Line = u8 __attribute__((vector_size(64), may_alias));
-    for (u64 i = 0; i < all.state_bytes / sizeof(Line); i++)
-      ((Line*)target)[i] = ((const Line*)source)[i];
+    for (u64 i = 0; i < bytes / sizeof(Line); i++) ((Line*)target)[i] = ((const Line*)source)[i];
   }
 
   bool needs_more() {

@@ -77,7 +77,9 @@ def _may_reorder(kernel: Kernel, loops: Loops) -> bool:
     """Whether any threads of a block may run together."""
     function = kernel.entry
     others = (value for value in function.instructions() if not tiles.is_solitary(value))
-    if kernel.callees or not all(isinstance(x, ops.Tally | ops.Tallied) for x in others):
+    if kernel.callees or lockstep.spin_loops(loops):
+        return False
+    if not all(isinstance(x, ops.Tally | ops.Tallied) for x in others):
         return False
     pauses = [block for block in function.blocks if block.pauses]
     parked = Spread(function, loops).schedule.parked if pauses else {}

@@ -3,10 +3,11 @@
 import pytest
 
 from gpu_notebook.emulator.analysis import lockstep, loops
+from gpu_notebook.emulator.analysis.divergence import Divergence
 from gpu_notebook.emulator.analysis.gang import Gang
 from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.lowering.simplify import simplify
-from tests.emulator.passes.kernels import analysed, every, lowered
+from tests.emulator.passes.kernels import FOR_LOCKSTEP, analysed, every, lowered
 
 
 def stored_shape(body, gang=None):
@@ -88,8 +89,8 @@ def test_a_local_array_is_interleaved_if_all_its_uses_are_seen_and_alike(use, wi
         ("while (a[t]) t++;", None),
         ("int old = *a, seen; do old = atomicCAS(a, seen = old, t); while (old != seen);", None),
         ("while (atomicAdd(a, 1) < n) {}", None),
-        ("while (atomicCAS(a, 0, 1)) {}", "the loop on line 1 may wait for another thread"),
-        ("while (*(volatile int*)a) {}", "the loop on line 1 may wait for another thread"),
+        ("while (atomicCAS(a, 0, 1)) {}", None),
+        ("while (*(volatile int*)a) *x = 1;", "the loop on line 1 may wait for another thread"),
         ("*a = fibonacci(n);", "it calls a function that cannot be inlined"),
         (
             "if (t) goto in; while (a[n]) { *x = 1; in: a[n++] = 0; }",
@@ -110,9 +111,15 @@ def test_obstacles_to_lockstep(body, obstacle):
     [
         ("if (t >= n) return; __syncthreads();", None),
         ("if (n) __syncthreads(); a[t] = 1;", None),
+        ("if (t < n) __syncthreads(); a[t] = 1;", None),
         (
-            "if (t < n) __syncthreads(); a[t] = 1;",
+            "if (t < n) __syncthreads(); a[t] = __any_sync(~0u, t);",
             "only some lanes may reach the barrier on line 1",
+        ),
+        ("if (t == 0) { while (atomicExch(a, 1)) {} *(volatile float*)x = 1; } a[t] = 1;", None),
+        (
+            "while (atomicExch(a, 1)) {} ((volatile float*)x)[t] = 1;",
+            "the loop on line 1 may wait for another thread",
         ),
         (
             "if (t & 1) *a = __any_sync(~0u, n); else *x = __any_sync(~0u, t);",
@@ -121,4 +128,6 @@ def test_obstacles_to_lockstep(body, obstacle):
     ],
 )
 def test_lanes_that_wait_apart(body, where):
-    assert lockstep.waits_apart(analysed(body, Gang(32)).schedule) == where
+    kernel = lowered(body, *FOR_LOCKSTEP)
+    facts = Divergence(kernel.entry, loops.find_loops(kernel.entry), Gang(32))
+    assert lockstep.waits_apart(kernel, facts) == where
