@@ -90,8 +90,8 @@ class Screen:
         changing = []
         for array, entry in zip(arrays, watched, strict=True):
             pages = ceil_divide(entry.end - entry.origin, PAGE_CELLS << entry.shift)
-            if array[0].is_shared:  # A row of stamps may reach past the last element.
-                entry.stamps = own.take(STAMP_BYTES * PAGE_CELLS * (pages + 1))
+            if array[0].is_shared:
+                entry.stamps = own.take(STAMP_BYTES * PAGE_CELLS * pages)
             elif any(part.use(self._tables).writes for part in array):
                 entry.pages = memory.take(library.LOCK_BYTES * pages)
                 changing.append((entry, PAGE_CELLS * pages))

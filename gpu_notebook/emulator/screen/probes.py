@@ -15,17 +15,9 @@ from gpu_notebook.emulator.screen.unset import DOUBT
 from gpu_notebook.emulator.types import BOOL
 
 _KNOWN = (
-    *(nodes.Phi, nodes.Terminator, ops.Pure, ops.Libm, ops.Require, ops.BadIndex, ops.Declare),
-    *(
-        ops.Access,
-        ops.Warp,
-        ops.Exchange,
-        ops.Exchanged,
-        ops.Tally,
-        ops.Tallied,
-        ops.Fence,
-        ops.Print,
-    ),
+    *(nodes.Phi, nodes.Terminator, ops.Pure, ops.Libm, ops.Require, ops.BadIndex, ops.Print),
+    *(ops.Access, ops.Declare, ops.Fence),
+    *(ops.Warp, ops.Exchange, ops.Exchanged, ops.Tally, ops.Tallied),
 )
 _ATOMIC_ROLES = (Role.POLL, Role.ATOMIC, Role.TICKET)
 _BLOCK_ROLES = (Role.BLOCK_ATOMIC, Role.BLOCK_TICKET)

@@ -45,81 +45,99 @@ struct alignas(CORE_BYTES) Screen {
     return (u8*)memory + (address - regions_of(context)[0].base);
   }
 
-  bool see_local(Context& context, const u64* addresses, u32 bytes, Touch touch, u32 mask) const {
+  // The lanes' addresses are in `offsets`, here and below.
+  [[gnu::noinline]] bool see_local(Context& context, u32 bytes, Touch touch, u32 mask) const {
+    const auto [base, size] = regions_of(context)[0];
     return with_width(bytes, [&]<class T>(T) {
-      auto marks = [&](u32 lane) { return (Unaligned<T>*)marks_at(context, addresses[lane]); };
-      T unset = 0;
-      if (touch == WRITE) EACH_LANE(lane, mask) *marks(lane) = 0;
-      else EACH_LANE(lane, mask) unset |= *marks(lane);
-      return !unset;
+      EACH_LANE(lane, mask) {
+        if (!holds(size, context.offsets[lane] - base, bytes)) return false;
+        Unaligned<T>* marks = (Unaligned<T>*)marks_at(context, context.offsets[lane]);
+        if (touch == WRITE) *marks = 0;
+        else if (*marks) return false;
+      }
+      return true;
     });
   }
 
   template <Touch TOUCH>
-  bool see_array(Context& context, u32 region, u32 bytes, u32 first_lane, u32 mask) {
-    const ScreenPlan& plan = plan_of(context);
-    const Watched& array = plan.arrays[region];
-    const u64* addresses = context.offsets + first_lane;
-    if (region == 0) return see_local(context, addresses, bytes, TOUCH, mask);
-    if (region < mailbox_of(context).launch.own_regions) {
-      if (!shared.enter(context.first)) return false;
-      const u64 origin = u64(&context) + array.origin;
-      u32* stamps = (u32*)(memory + array.stamps);
-      return History<TOUCH, true>{shared, array, origin, stamps, bytes, {array, 0}}
-          .see(addresses, shared.step + first_lane, mask);
-    }
+  [[gnu::noinline]] bool see_shared(Context& context, const Watched& array, u32 bytes, u32 mask) {
+    if (!shared.enter(context.first)) return false;
+    const u64 origin = u64(&context) + array.origin;
+    u32* stamps = (u32*)(memory + array.stamps);
+    return History<TOUCH, true>{shared, array, origin, stamps, bytes, {array, 0}}
+        .see(context.offsets, mask);
+  }
+
+  template <Touch TOUCH>
+  [[gnu::noinline]] bool see_global(Context& context, const Watched& array, u32 bytes, u32 mask) {
     if (!array.stamps) {
       EACH_LANE(lane, array.is_poisoned ? mask : 0)
-        if (is_poison(array, addresses[lane], bytes)) return false;
+        if (is_poison(array, context.offsets[lane], bytes)) return false;
       return TOUCH == READ;
     }
     if (!global.enter(context.first)) return false;
-    u32* stamps = (u32*)(plan.memory + array.stamps);
-    return History<TOUCH, false>{global, array, array.origin, stamps, bytes, {array, plan.memory}}
-        .see(addresses, global.step + first_lane, mask);
+    const Pages pages{array, plan_of(context).memory};
+    return History<TOUCH, false>{global, array, array.origin, pages.stamps(), bytes, pages}
+        .see(context.offsets, mask);
   }
 
-  // The lanes that store another value than the one that is there.
-  static u32 changing(Context& context, u32 bytes, u32 first_lane, u32 mask) {
+  template <Touch TOUCH> static bool see_region(Context& context, u32 region, u32 bytes, u32 mask) {
+    const Watched& array = plan_of(context).arrays[region];
+    if (region == 0) return of(context).see_local(context, bytes, TOUCH, mask);
+    if (region < mailbox_of(context).launch.own_regions)
+      return of(context).see_shared<TOUCH>(context, array, bytes, mask);
+    return of(context).see_global<TOUCH>(context, array, bytes, mask);
+  }
+
+  // Of the lanes that are in a region.
+  static u32 lanes_in(Context& context, Extent region, u32 bytes, u32 mask) {
+    u32 inside = 0;
+    for (u32 first = 0; first < WARP && region.size >= bytes; first += ROW) {
+      const Addresses offsets = *(const Addresses*)(context.offsets + first) - region.base;
+      inside |= to_mask(offsets <= region.size - bytes) << first;
+    }
+    return inside & mask;
+  }
+
+  // Of those that store another value than the one that is there, or that are out of bounds.
+  static u32 lanes_changing(Context& context, u32 region, u32 bytes, u32 mask) {
     with_width(bytes, [&]<class T>(T) {
-      const T* values = lanes<T>(context.values) + first_lane;
-      EACH_LANE(lane, mask)
-        if (values[lane] == *(Unaligned<T>*)context.offsets[first_lane + lane]) mask -= 1u << lane;
+      const T* values = lanes<T>(context.values);
+      EACH_LANE(lane, lanes_in(context, regions_of(context)[region], bytes, mask))
+        if (values[lane] == *(Unaligned<T>*)context.offsets[lane]) mask -= 1u << lane;
       return true;
     });
     return mask;
   }
 
-  // The lanes of one row, in whichever regions they are if `known` is NO_REGION.
-  bool see_row(Context& context, u32 known, u32 bytes, u32 role, u32 first_lane, u32 mask) {
-    const u64* addresses = context.offsets + first_lane;
+  // An access whose regions must be looked up, or whose role is no plain one.
+  [[gnu::noinline]] static bool see_unusual(Context& context, u32 region, u32 bytes, u32 role,
+                                            u32 mask) {
+    if (region != NO_REGION && role == Role::TEXEL) {
+      const bool may_be_stale = plan_of(context).arrays[region].stamps;
+      return !may_be_stale && see_region<READ>(context, region, bytes, mask);
+    }
+    if (region != NO_REGION) {
+      const u32 changing = lanes_changing(context, region, bytes, mask);
+      return see_region<WRITE>(context, region, bytes, changing);
+    }
     while (mask) {
-      const Extent* found = known == NO_REGION
-                                ? find_region(context, addresses[__builtin_ctz(mask)], bytes)
-                                : regions_of(context) + known;
-      if (!found || found->size < bytes) return false;
-      const u32 region = found - regions_of(context);
-      const Addresses offsets = *(const Addresses*)addresses - found->base;
-      const u32 inside = to_mask(offsets <= found->size - bytes) & mask;
-      if (!inside || (role == Role::TEXEL && plan_of(context).arrays[region].stamps)) return false;
-      mask &= ~inside;
-      const u32 seen = role == Role::CHOICE ? changing(context, bytes, first_lane, inside) : inside;
-      if (!seen) continue;
-      const bool is_clean =
-          role == Role::ATOMIC  ? see_array<ATOMIC>(context, region, bytes, first_lane, seen)
-          : role >= Role::WRITE ? see_array<WRITE>(context, region, bytes, first_lane, seen)
-                                : see_array<READ>(context, region, bytes, first_lane, seen);
-      if (!is_clean) return false;
+      const Extent* found = find_region(context, context.offsets[__builtin_ctz(mask)], bytes);
+      if (!found) return false;
+      const u32 inside = lanes_in(context, *found, bytes, mask);
+      if (!see_access(context, found - regions_of(context), bytes, role, inside)) return false;
+      mask -= inside;
     }
     return true;
   }
 
-  // The addresses are in `offsets`, here and below.
   static bool see_access(Context& context, u32 region, u32 bytes, u32 role, u32 mask) {
-    for (u32 lane = 0; lane < WARP && mask >> lane; lane += ROW)
-      if (!of(context).see_row(context, region, bytes, role, lane, mask >> lane & WHOLE_ROW))
-        return false;
-    return true;
+    switch (region == NO_REGION ? NO_REGION : role) {
+      case Role::READ: return see_region<READ>(context, region, bytes, mask);
+      case Role::WRITE: return see_region<WRITE>(context, region, bytes, mask);
+      case Role::ATOMIC: return see_region<ATOMIC>(context, region, bytes, mask);
+      default: return see_unusual(context, region, bytes, role, mask);
+    }
   }
 
   static bool see_declaration(Context& context, u32 bytes, u32 mask) {

@@ -46,7 +46,8 @@ struct Numbering {
 
   // The stamp after an access by the lane `own`, or 0 if that may race. T is one stamp or a row.
   // In shared memory other blocks have left nothing, and so only a write may come first.
-  template <Touch TOUCH, bool IS_SHARED, class T> T after(T old, T own) const {
+  template <Touch TOUCH, bool IS_SHARED, class T>
+  [[gnu::always_inline]] T after(T old, T own) const {
     const T number = old >> NUMBER_SHIFT, stamp = own << NUMBER_SHIFT, race = 0;
     const auto is_elsewhere = number - block >= next - block;
     const auto is_own = number == own && own != next - 1;
