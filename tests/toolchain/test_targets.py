@@ -16,6 +16,7 @@ from gpu_notebook.emulator.llvm.unit import Unit
 from gpu_notebook.emulator.modes import RUN, TRIAL
 from gpu_notebook.emulator.profiler import library as profiler
 from gpu_notebook.emulator.runtime import library
+from gpu_notebook.emulator.screen import library as screen
 from gpu_notebook.toolchain import clang
 from gpu_notebook.toolchain.clang import Target
 from gpu_notebook.toolchain.source import Source
@@ -82,8 +83,9 @@ def test_kernels_and_the_runtime_link(unit, target):
 
 
 @pytest.mark.parametrize("target", [TARGETS[1], TARGETS[4]], ids=label)
-def test_the_profiler_links(target):
+def test_the_profiler_and_the_screen_link(target):
     assert is_library(profiler.build(target), target.system)
+    assert is_library(screen.build(target), target.system)
 
 
 @pytest.mark.parametrize("target", [TARGETS[1], TARGETS[3]], ids=label)

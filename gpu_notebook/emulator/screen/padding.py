@@ -18,11 +18,11 @@ def excuse_padding(kernel: Kernel) -> None:
 
     For `struct S { char c; short s; } v; v.c = v.s = n; *(S*)a = v;`
 
-        store %7, %4 [role=write, copied_bytes=4]
+        store %5, %2 [role=write, copied_bytes=4]
 
     becomes
 
-        store %7, 0 [role=write, copied_bytes=4]
+        store %4, 0 [role=write, copied_bytes=4]
     """
     function, pointers = kernel.entry, Pointers(kernel.entry)
     uses = Counter(operand for value in function.instructions() for operand in value.operands)

@@ -56,7 +56,7 @@ def add_screens(kernel: Kernel) -> None:
 
     becomes
 
-        screenaccess %1 [region=a, size=4, role=write]
+        screenaccess a 4 write %1
         store %1, 1 [alignment=4, role=write]
         screenbarrier 0
         pause block b1

@@ -29,14 +29,14 @@ def require_set(kernel: Kernel) -> None:
         %3: i32 = unset v 0
         ...
         %5: i32 = select %4, %1, %3
-        store %0, %5 [alignment=4]
+        store %0, %5 [alignment=4, role=write]
 
     becomes
 
         %4: i32 = select %3, %1, 0
         %5: i1 = select %3, true, false
-        require %5, doubt
-        store %0, %4 [alignment=4]
+        require "doubt" %5
+        store %0, %4 [alignment=4, role=write]
     """
     function = kernel.entry
     users: dict[Value, list[Instruction]] = defaultdict(list)
