@@ -20,6 +20,7 @@
 #include <prelude/spaces.h>
 #include <prelude/math_basic.h>
 #include <prelude/math_simd.h>
+#include <prelude/math_simd_more.h>
 #include <prelude/math_libm.h>
 #include <prelude/math_overloads.h>
 #include <prelude/math_bessel.h>

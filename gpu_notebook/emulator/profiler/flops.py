@@ -24,7 +24,7 @@ from gpu_notebook.emulator.ptx.flops import count_flops
 
 _OPERATIONS = ("fadd", "fsub", "fmul", "fdiv", "frem")
 _CALLS = {"llvm.fma.": 2, "llvm.fmuladd.": 2, "llvm.sqrt.": 1, "__gn_libm_": 1}
-_MATH_HEADER = re.compile(r"prelude/(math_(basic|simd|libm|erf|bessel)|rounding)\.h")
+_MATH_HEADER = re.compile(r"prelude/(math_(basic|simd|simd_more|libm|erf|bessel)|rounding)\.h")
 _CONVERSION = re.compile(
     r"__\w+2\w+_r[nzud]|__(en|de)code|__gn_(sticky_float|direct_|accumulate).*"
     r"|tex([123]D|Cubemap)\w*(<.*)?"

@@ -1,4 +1,4 @@
-"""Prints the polynomials of `prelude/math_double.h`, or of those that are named, with their errors.
+"""Prints the polynomials of the prelude's double functions and rarer float ones, with their errors.
 
     python -m tests.emulator.library.fit_polynomials exp log
 
@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
 from mpmath import mp, mpf
 
 
@@ -26,9 +27,16 @@ def of_root(function):
     return lambda z: function(mp.sqrt(z))
 
 
-def scaled_erfc(t):
-    x = 4 * (1 + t) / (1 - t)
-    return (1 + 2 * x) * mp.exp(x * x) * mp.erfc(x)
+def flat_erfc(middle):
+    def of(t):
+        x = middle * (1 + t) / (1 - t)
+        return (1 + 2 * x) * mp.exp(x * x) * mp.erfc(x)
+
+    return of
+
+
+def atan_rest(z):
+    return (mp.atan(mp.sqrt(z)) / mp.sqrt(z) - 1) / z
 
 
 FITS = {
@@ -45,11 +53,13 @@ FITS = {
     ),
     "sin": Fit(of_root(lambda r: (mp.sin(r) - r) / r**3), lambda z: z, 0, 0.617, 6),
     "cos": Fit(of_root(lambda r: (mp.cos(r) - 1 + r * r / 2) / r**4), lambda z: z * z, 0, 0.617, 6),
-    "atan": Fit(of_root(lambda t: (mp.atan(t) - t) / t**3), lambda z: z, 0, 0.25, 12),
+    "atan": Fit(atan_rest, lambda z: z, 0, 0.25, 12),
     "asin": Fit(of_root(lambda s: (mp.asin(s) - s) / s**3), lambda z: z, 0, 0.25, 12),
     "erf": Fit(of_root(lambda x: mp.erf(x) / x - 1), lambda z: 1, 0, 1, 12),
     "erf_far": Fit(lambda t: mp.log(mp.erfc(t + 1)), lambda t: mp.erfc(t + 1), 0, 5, 18),
-    "erfc": Fit(scaled_erfc, lambda t: 1, -1, 0.745, 22),
+    "erfc": Fit(flat_erfc(4), lambda t: 1, -1, 0.745, 22),
+    "erfcf": Fit(flat_erfc(2), lambda t: 1, -1, 0.67, 10, np.float32),
+    "atanf": Fit(atan_rest, lambda z: z, 0, 1, 8, np.float32),
 }
 
 

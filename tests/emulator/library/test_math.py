@@ -58,6 +58,12 @@ def test_functions_of_one_argument(build, dtype, f, table):
     check(build, expected, dtype, ulps=ulps, x=x)
 
 
+def test_the_normal_distribution_of_floats(build):
+    x = floats(np.float32, 20_000)
+    expected = {"normcdff(x)": erfc(-x.astype(float) / math.sqrt(2)) / 2}
+    check(build, expected, np.float32, ulps=5, x=x)
+
+
 def test_sine_and_cosine_near_their_zeros(build):
     x = (np.arange(1, 130_000) * (np.pi / 2)).astype(np.float32)
     expected = {"sinf(x)": np.sin(x.astype(float)), "cosf(x)": np.cos(x.astype(float))}
@@ -73,6 +79,9 @@ def test_functions_of_two_arguments(build, dtype, f):
         (f"pow{f}(x, y)", np.power(a, b), 4, 2),
         (f"pow{f}(x, rint(y))", np.power(a, whole), 4, 2),
         (f"pow{f}(x, 2)", a * a, 4, 2),
+        (f"pow{f}(x, 3)", np.power(a, 3), 4, 2),
+        (f"pow{f}(x, 0.5f)", np.power(a, np.full_like(a, 0.5)), 4, 2),
+        (f"pow{f}(x, 1.5f)", np.power(a, 1.5), 4, 2),
         (f"atan2{f}(x, y)", np.arctan2(a, b), 3, 2),
         (f"hypot{f}(x, y)", np.hypot(a, b), 3, 2),
     ]

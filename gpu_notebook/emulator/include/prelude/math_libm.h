@@ -27,7 +27,7 @@ using _Bits = uint64_t;
 #define __GN_THROUGH_DOUBLE(__name) \
   __GN_FN float __name##f(float __x) { return __name(__x); }
 
-// math_overloads.h uses these lists too. The first has its floats in math_simd.h.
+// math_overloads.h uses these lists too. The first has its floats in math_simd*.h.
 #define __GN_FOR_EACH_COMMON(__macro) \
   __macro(exp)                        \
   __macro(exp2)                       \
@@ -38,20 +38,20 @@ using _Bits = uint64_t;
   __macro(cos)                        \
   __macro(tan)                        \
   __macro(tanh)                       \
-  __macro(erf)
+  __macro(atan)                       \
+  __macro(erf)                        \
+  __macro(erfc)
 #define __GN_FOR_EACH_RARE(__macro) \
   __macro(expm1)                    \
   __macro(log1p)                    \
   __macro(cbrt)                     \
   __macro(asin)                     \
   __macro(acos)                     \
-  __macro(atan)                     \
   __macro(sinh)                     \
   __macro(cosh)                     \
   __macro(asinh)                    \
   __macro(acosh)                    \
-  __macro(atanh)                    \
-  __macro(erfc)
+  __macro(atanh)
 #define __GN_FOR_EACH_LIBM(__macro) \
   __macro(logb)                     \
   __macro(tgamma)                   \
@@ -64,7 +64,6 @@ __GN_FOR_EACH_LIBM(__GN_THROUGH_DOUBLE)
 __GN_DOUBLE_OF_TWO(atan2)
 __GN_DOUBLE_OF_TWO(hypot)
 __GN_DOUBLE_OF_TWO(fmod)
-__GN_FN float atan2f(float __y, float __x) { return atan2((double)__y, (double)__x); }
 __GN_FN float hypotf(float __x, float __y) { return hypot((double)__x, (double)__y); }
 __GN_FN float fmodf(float __x, float __y) { return fmod((double)__x, (double)__y); }
 
@@ -74,7 +73,7 @@ __GN_FN float remainderf(float __x, float __y) { return __gn_libm_remainder(__x,
 
 extern "C" __device__ double __gn_or_libm_pow(bool, double, double, double);
 __GN_FN double pow(double __x, double __y) {
-  if (__y == 2) return __x * __x;
+  if (__gn_is_simple_power(__y)) return __gn_simple_power(__x, __y);
   __GN_OR_LIBM(pow, __x, __y);
 }
 __GN_FN double exp10(double __x) {  // Not every C library has it.
@@ -99,7 +98,6 @@ __GN_FN double normcdf(double __x) {
   double __low = fma(__x, -4.833646656726457e-17, fma(__x, M_SQRT1_2, -__high));
   return __gn_erfc_sum(__high, __low) / 2;
 }
-__GN_FN float normcdff(float __x) { return erfc(__x * -M_SQRT1_2) / 2; }
 
 #include <prelude/math_erf.h>
 

@@ -137,7 +137,22 @@ __GN_FN double __gn_log2_wide(float __x) {
   return __GN_FMA(__s, __series, (double)__exponent);
 }
 
+// The exponent is mostly a literal, and then the optimiser keeps only one of these.
+#define __GN_SIMPLE_POWERS(_Tp, __f)                                                        \
+  __GN_FN bool __gn_is_simple_power(_Tp __y) {                                              \
+    return (__y == 2) | (__y == 3) | (__y == 0.5f) | (__y == 1.5f);                         \
+  }                                                                                         \
+  __GN_FN _Tp __gn_simple_power(_Tp __x, _Tp __y) {                                         \
+    _Tp __size = fabs##__f(__x), __root = sqrt##__f(__x), __square = __x * __x;             \
+    __root = (__x == 0) | (__x == -INFINITY) ? __size : __root;                             \
+    _Tp __power = __y >= 2 ? __square : __root, __factor = __y >= 2 ? __x : __size;         \
+    return (__y == 3) | (__y == 1.5f) ? __power * __factor : __power;                       \
+  }
+__GN_SIMPLE_POWERS(float, f)
+__GN_SIMPLE_POWERS(double, )
+
 __GN_FN float __gn_powf(float __x, float __y) {
+  if (__gn_is_simple_power(__y)) return __gn_simple_power(__x, __y);
   float __size = fabsf(__x);
   double __log = __gn_log2_wide(__size), __limit = __size == 0 ? -INFINITY : __size;
   __log = (__size > 0) & (__size < INFINITY) ? __log : __limit;
@@ -145,8 +160,7 @@ __GN_FN float __gn_powf(float __x, float __y) {
   __power = (__y == 0) | ((__size == 1) & (__y == __y)) | (__x == 1) ? 1 : __power;
   bool __integer = truncf(__y) == __y, __odd = __integer & (truncf(__y / 2) != __y / 2);
   __power = __odd ? copysignf(__power, __x) : __power;
-  __power = !__integer & (__x < 0) & (__x > -INFINITY) ? NAN : __power;
-  return __y == 2 ? __x * __x : __power;  // a literal 2 lets the optimiser drop all of the above
+  return !__integer & (__x < 0) & (__x > -INFINITY) ? NAN : __power;
 }
 
 // sin(__size + __quarters * pi / 2), for __size in [0, 100000]. It takes pi / 2 in three parts.
