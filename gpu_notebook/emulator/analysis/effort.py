@@ -109,6 +109,10 @@ def _count(loop: Loop, counter: Value, bound: Value) -> Formula | None:
     return _formula(rounds, iter(range(_MAX_TERMS))) if len(steps) == 1 else None
 
 
+def _steps_from(value: Value, phi: Phi) -> bool:
+    return isinstance(value, ops.Arithmetic) and any(phi is operand for operand in value.operands)
+
+
 def _uncast(value: Value) -> Value:
     while isinstance(value, ops.Cast):
         value = value.operands[0]
@@ -116,7 +120,7 @@ def _uncast(value: Value) -> Value:
 
 
 def _formula(value: Value, allowance: Iterator[int]) -> Formula | None:
-    """A phi counts as its first operand, which for a counter is where it starts."""
+    """A counter counts as where it starts, and another phi as its first operand."""
     if next(allowance, None) is None:
         return None
     match value := _uncast(value):
@@ -126,7 +130,10 @@ def _formula(value: Value, allowance: Iterator[int]) -> Formula | None:
             return register
         case ops.Parameter(offset) if not value.type.is_float:
             return Given(offset, value.type.size)
-        case Phi() | ops.Keep() | ops.Intrinsic("ceil" | "floor"):
+        case Phi():
+            start = min(value.operands, key=lambda operand: _steps_from(operand, value))
+            return _formula(start, allowance)
+        case ops.Keep() | ops.Intrinsic("ceil" | "floor"):
             return _formula(value.operands[0], allowance)
         case ops.Pure() if (name := getattr(value, "name", value.mnemonic)) in _OPERATORS:
             left, right = (_formula(operand, allowance) for operand in value.operands[-2:])
