@@ -23,7 +23,7 @@ from gpu_notebook.support.weak import WeakKeys
 from gpu_notebook.toolchain import cache, permission
 
 FOLDER = "\0"  # In a command, it stands for the folder of its pipeline.
-_MAX_SPARES = 3
+_MAX_SPARES = 4  # A cell reads its text, may run passes again, and has two builds.
 
 Commands = Sequence[Sequence[str]]
 

@@ -150,3 +150,14 @@ def test_half2_and_complex_numbers(build):
     z = np.zeros(1, np.complex64)
     build(source)["k"][1, 1](np.float16([1, 2]), z)
     assert z[0] == 1 + 2j
+
+
+def test_a_padded_struct_after_forty_parameters(build):
+    names = [f"a{number}" for number in range(40)]
+    source = f"""struct P {{ char kind; double mass; }};
+    __global__ void k(int {", int ".join(names)}, P p, double* sum) {{
+      *sum = {" + ".join(names)} + p.kind * p.mass;
+    }}"""
+    p, total = np.array((3, 0.5), np.dtype("i1, f8", align=True))[()], np.zeros(1)
+    build(source)["k"][1, 1](*range(40), p, total)
+    assert total[0] == sum(range(40)) + 1.5

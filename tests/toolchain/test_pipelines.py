@@ -60,7 +60,7 @@ def test_a_spare_serves_once_and_few_wait(spare):
         assert shout("a") == ["A"]
     assert len(started - set(psutil.Process().children())) == 1
     pipelines.start_spares()
-    assert len(waiting()) == 3
+    assert len(waiting()) == 4
 
 
 def test_a_spare_that_has_been_killed_is_replaced(spare):

@@ -229,8 +229,8 @@ def _prelude(
 
     def precompiled(*libraries: str) -> tuple[list[str], Source]:
         version = _digest("**/*.h") + (cccl.version() if libraries else "")
-        names = [_PRELUDE.name, *libraries]
-        including = clang.precompiled(flags, names, version, folder, overlaid, source.header)
+        names, header = [_PRELUDE.name, *libraries], f"#define __GN_PRECOMPILED\n{source.header}"
+        including = clang.precompiled(flags, names, version, folder, overlaid, header)
         return including, dataclasses.replace(source, header="")
 
     libraries = cccl.leading_includes(source.before, source.text)

@@ -179,11 +179,13 @@ template <class _Qualified, unsigned _Depth> __GN_CONSTEXPR auto __sample() {
   else return char(0);
 }
 
-template <unsigned _Depth, class... _Ts> struct __samples { char __end = 0; };
-template <unsigned _Depth, class _Tp, class... _Ts> struct __samples<_Depth, _Tp, _Ts...> {
-  alignas(__sample_alignment) decltype(__sample<_Tp, _Depth>()) __first = __sample<_Tp, _Depth>();
-  alignas(__sample_alignment) __samples<_Depth, _Ts...> __rest;  // With `= {}`, each type doubles the time.
+// They are bases, because structs nested in each other would double clang's time with each type.
+template <unsigned _Position, unsigned _Depth, class _Tp> struct __sample_at {
+  alignas(__sample_alignment) decltype(__sample<_Tp, _Depth>()) __value = __sample<_Tp, _Depth>();
 };
+template <class _Positions, unsigned _Depth, class... _Ts> struct __samples;
+template <unsigned... _Is, unsigned _Depth, class... _Ts>
+struct __samples<__indices<_Is...>, _Depth, _Ts...> : __sample_at<_Is, _Depth, _Ts>... {};
 
 // The number of types, their words, and then one sample for each.
 template <unsigned _Words, class _Samples> struct __report {
@@ -201,16 +203,26 @@ template <unsigned _Depth, class... _Ts> __GN_CONSTEXPR unsigned __write(unsigne
 template <class... _Ts> struct __list {};
 
 template <unsigned _Depth, class... _Ts> __GN_CONSTEXPR auto __report_on(__list<_Ts...>) {
-  __report<__write<_Depth, _Ts...>(nullptr), __samples<_Depth, _Ts...>> __result{};
+  using _Samples = __samples<typename __up_to<sizeof...(_Ts)>::__type, _Depth, _Ts...>;
+  __report<__write<_Depth, _Ts...>(nullptr), _Samples> __result{};
   __write<_Depth, _Ts...>(__result.__words);
   return __result;
 }
 
 template <class _Fn> struct __function;
 template <class... _Ts> struct __function<void(_Ts...)> { using __type = __list<_Ts...>; };
+#ifdef __cpp_noexcept_function_type
 template <class... _Ts> struct __function<void(_Ts...) noexcept> : __function<void(_Ts...)> {};
+#endif
 
 // Only named in decltype. Deducing the parameters here would quietly pick `f()` among overloads.
 template <class _Fn> __host__ __device__ typename __function<_Fn>::__type __parameters(_Fn*);
+
+// Where this is precompiled, the usual parameters are instantiated once for all cells.
+#ifdef __GN_PRECOMPILED
+template <class... _Ts> using __and_pointers = __list<_Ts..., _Ts*..., const _Ts*...>;
+using __usual = __and_pointers<int, unsigned, unsigned char, float, double, float4>;
+using __usual_report = decltype(__report_on<0>(__usual{}));
+#endif
 
 }  // namespace __gn_types
