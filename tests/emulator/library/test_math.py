@@ -80,8 +80,8 @@ def test_functions_of_two_arguments(build, dtype, f):
         (f"pow{f}(x, rint(y))", np.power(a, whole), 4, 2),
         (f"pow{f}(x, 2)", a * a, 4, 2),
         (f"pow{f}(x, 3)", np.power(a, 3), 4, 2),
-        (f"pow{f}(x, 0.5f)", np.power(a, np.full_like(a, 0.5)), 4, 2),
-        (f"pow{f}(x, 1.5f)", np.power(a, 1.5), 4, 2),
+        (f"pow{f}(x, 0.5{f})", np.power(a, np.full_like(a, 0.5)), 4, 2),
+        (f"pow{f}(x, 1.5{f})", np.power(a, 1.5), 4, 2),
         (f"atan2{f}(x, y)", np.arctan2(a, b), 3, 2),
         (f"hypot{f}(x, y)", np.hypot(a, b), 3, 2),
     ]
