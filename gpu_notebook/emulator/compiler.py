@@ -146,11 +146,15 @@ def _form_gangs(
             _run(kernel, title, add_polls)
             facts = Divergence(kernel.entry, loops.find_loops(kernel.entry), gang)
         if not obstacle:
-            return [facts], None
+            return [facts, *map(_alone, kernel.callees)], None
     _run(kernel, title, split_exchanges, *mode.one_lane_passes, add_pauses)
     if mode.is_checked:
         _run(kernel, title, track_unset)
-    return [Divergence(function, loops.Loops(), Gang(1)) for function in kernel.functions], obstacle
+    return list(map(_alone, kernel.functions)), obstacle
+
+
+def _alone(function: Function) -> Divergence:
+    return Divergence(function, loops.Loops(), Gang(1))
 
 
 def _run(kernel: Kernel, title: str, *passes: Pass) -> None:

@@ -114,7 +114,7 @@ class Divergence:
             case ops.Load():
                 is_own = self.pointers.region(value) in self.pointers.interleaved
                 return UNIFORM if operands[0].kind is Kind.UNIFORM and not is_own else VARYING
-            case ops.Atomic() | ops.Print() | ops.Exchanged() | ops.Service():
+            case ops.Atomic() | ops.Print() | ops.Exchanged() | ops.Service() | ops.Call():
                 return VARYING
             case ops.Keep():
                 return VARYING if self.is_blended(value) else operands[0]

@@ -16,6 +16,7 @@ from gpu_notebook.emulator import cccl
 from gpu_notebook.emulator.analysis.divergence import Divergence
 from gpu_notebook.emulator.analysis.look_back import looks_back
 from gpu_notebook.emulator.analysis.loops import Loop, Loops
+from gpu_notebook.emulator.analysis.pointers import Pointers
 from gpu_notebook.emulator.analysis.schedule import Schedule
 from gpu_notebook.emulator.analysis.shapes import Kind
 from gpu_notebook.emulator.analysis.spins import is_volatile, only_waits, spins
@@ -46,8 +47,11 @@ def obstacle(kernel: Kernel, loops: Loops) -> str | None:
     """Why lockstep is out of the question, whichever values differ between lanes."""
     if not loops.is_reducible:
         return "a `goto` or a `case` enters a loop in the middle"
-    if kernel.callees:
-        return "it calls a function that cannot be inlined"
+    # Lanes make such calls in turn, each to its end.
+    if any(_may_wait_for_others(x) for callee in kernel.callees for x in callee.instructions()):
+        return "a function that cannot be inlined may wait for another thread"
+    if kernel.callees and Pointers(kernel.entry).lost:
+        return "a function that cannot be inlined may use the kernel's local variables"
     for end in (block.end for block in kernel.entry.blocks):
         if isinstance(end, Pause) and end.wait is Wait.NAMED:
             return f"warps wait for each other at the named barrier on line {end.line}"
@@ -59,6 +63,10 @@ def obstacle(kernel: Kernel, loops: Loops) -> str | None:
         if not looks_back(kernel, loop) and not (_may_split(kernel) and _is_quiet(loop)):
             return _may_wait(loop)
     return None
+
+
+def _may_wait_for_others(value: Instruction) -> bool:
+    return isinstance(value, ops.Atomic) or is_volatile(value)
 
 
 def _may_wait(loop: Loop) -> str:

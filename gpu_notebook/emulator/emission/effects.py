@@ -5,6 +5,7 @@ from __future__ import annotations
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator.analysis.shapes import Shape
 from gpu_notebook.emulator.emission.guesses import Guessed
+from gpu_notebook.emulator.emission.lane_loops import Row, Scalars, each_lane
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors
 from gpu_notebook.emulator.emission.libm import call_libm
 from gpu_notebook.emulator.emission.marks import emit_for_marks
@@ -51,6 +52,10 @@ class Effects:
                 site = tables.add_site(Site(value.line, service=service, call=call))
                 numbers = f"i32 {service.value}", f"i32 {site}", hand_over("offsets", "values")
                 writer.go_on_if(writer.call("i1", "serve", *numbers), ABORT)
+            case ops.Call(callee) if self._vectors.count > 1:
+                return Lanes(value.type, shape, self._call_by_lane(callee, operands, mask))
+            case ops.Result(position) if self._vectors.count > 1:
+                return Lanes(value.type, shape, (operands[0].parts[position],))
             case _:
                 scalar = self._for_the_gang(value, operands, mask)
                 return None if scalar is None else Lanes(value.type, shape, (scalar,))
@@ -103,7 +108,7 @@ class Effects:
             case ops.Answer():
                 return writer.load("i32", self._thread("answer"))
             case ops.Call(callee):
-                return self._call(callee, operands)
+                return self._call(callee, [lanes.first for lanes in operands])
             case ops.Result(position, operands=[ops.Call(callee)]):
                 results = f"{result_type(callee)} {operands[0].first}"
                 return writer.value(f"extractvalue {results}, {position}")
@@ -191,9 +196,23 @@ class Effects:
         frame, offset = self._writer.given("ptr", "frames"), getattr(abi.Thread, name).offset
         return self._writer.once(f"getelementptr i8, ptr {frame}, i64 {offset}")
 
-    def _call(self, callee: Function, operands: list[Lanes]) -> str:
+    def _call_by_lane(self, callee: Function, operands: list[Lanes], mask: str) -> tuple[str, ...]:
+        """Each is a thread that runs alone until it returns. Gives a vector for each result."""
+        writer, vectors, place = self._writer, self._vectors, self._writer.field("first")
+        arguments, rows = Scalars(vectors, operands), [Row(vectors, x) for x in callee.results]
+        first = writer.load("i32", place)
+        with each_lane(vectors, mask) as lane:
+            writer.store("i32", writer.value(f"add i32 {first}, {lane}"), place)
+            results = f"{result_type(callee)} {self._call(callee, arguments.of(lane))}"
+            for position, row in enumerate(rows):
+                row.write(lane, writer.value(f"extractvalue {results}, {position}"))
+        writer.store("i32", first, place)
+        return tuple(row.read_all() for row in rows)
+
+    def _call(self, callee: Function, scalars: list[str]) -> str:
         writer, name = self._writer, function_name(callee, self._functions)
-        arguments = ", ".join(["ptr %context", *map(_argument, operands)])
+        typed = (f"{type} {x}" for type, x in zip(callee.parameters, scalars, strict=True))
+        arguments = ", ".join(["ptr %context", *typed])
         results = writer.value(f"call {result_type(callee)} {name}({arguments})")
         self._stop_if_failed()
         return results

@@ -19,6 +19,7 @@ from gpu_notebook.emulator.emission.lanes import Lanes
 from gpu_notebook.emulator.emission.rounds import emit_block
 from gpu_notebook.emulator.emission.tables import Tables
 from gpu_notebook.emulator.emission.writer import ABORT, ATTRIBUTES, METADATA
+from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.ir.nodes import Block, Failure, Function
 from gpu_notebook.emulator.lowering.grids import wants_cooperation
 from gpu_notebook.toolchain.clang import Target
@@ -62,6 +63,18 @@ def _start_alone(blocks: Blocks) -> None:
     blocks.activate(["true"])
 
 
+def _find_thread(blocks: Blocks) -> None:
+    """A gang tells its callees only the thread's number."""
+    writer, places = blocks.writer, blocks.first.places
+    values = blocks.facts.function.instructions()
+    if any(isinstance(x, ops.Special) and x.register.startswith("tid") for x in values):
+        rest = writer.given("i32", "first")
+        for axis in "xyz":
+            size = places.size(f"ntid.{axis}")
+            places.thread[f"tid.{axis}"] = writer.value(f"urem i32 {rest}, {size}")
+            rest = writer.value(f"udiv i32 {rest}, {size}")
+
+
 def _thread(blocks: Blocks) -> None:
     """Runs one thread up to its next pause, and returns an abi.Wait."""
     writer, frames, function = blocks.writer, Frames(blocks), blocks.facts.function
@@ -95,6 +108,7 @@ def _callee(blocks: Blocks, functions: list[Function]) -> str:
     results = writer.slot(type)
     writer.store(type, "zeroinitializer", results)
     _start_alone(blocks)
+    _find_thread(blocks)
     bottom = blocks.first.places.locals = writer.given("i64", "stack")
     top = writer.value(f"add i64 {bottom}, {blocks.first.places.local_bytes}")
     writer.store("i64", top, writer.field("stack"))

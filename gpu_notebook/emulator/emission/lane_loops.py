@@ -7,32 +7,40 @@ from contextlib import contextmanager
 
 from gpu_notebook.emulator.analysis.shapes import Kind
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors
-from gpu_notebook.emulator.types import Scalar
+from gpu_notebook.emulator.types import BOOL, I8, Scalar
 
 
 class Row:
-    """A variable with an element for each lane."""
+    """A variable with an element for each lane. A flag takes a whole byte."""
 
     def __init__(self, vectors: Vectors, type: Scalar, vector: str = "zeroinitializer") -> None:
-        self._writer, self._type, self._vector = vectors.writer, type, vectors.type(type)
-        self._slot = self._writer.slot(self._vector)
+        self._vectors, self._writer, self._type = vectors, vectors.writer, type
+        self._stored = I8 if type == BOOL else type
+        self._slot = self._writer.slot(vectors.type(self._stored))
         self.write_all(vector)
 
     def write_all(self, vector: str) -> None:
-        self._writer.store(self._vector, vector, self._slot)
+        type, stored = map(self._vectors.type, (self._type, self._stored))
+        self._writer.store(stored, self._cast("zext", type, vector, stored), self._slot)
 
     def read_all(self) -> str:
-        return self._writer.load(self._vector, self._slot)
+        type, stored = map(self._vectors.type, (self._type, self._stored))
+        return self._cast("trunc", stored, self._writer.load(stored, self._slot), type)
 
     def write(self, lane: str, scalar: str) -> None:
-        self._writer.store(self._type.name, scalar, self._element(lane))
+        stored = self._cast("zext", self._type.name, scalar, self._stored.name)
+        self._writer.store(self._stored.name, stored, self._element(lane))
 
     def read(self, lane: str) -> str:
         """It is volatile, or LLVM would take the element from a register, which is slower."""
-        return self._writer.load(f"volatile {self._type}", self._element(lane))
+        stored = self._writer.load(f"volatile {self._stored}", self._element(lane))
+        return self._cast("trunc", self._stored.name, stored, self._type.name)
+
+    def _cast(self, opcode: str, old: str, value: str, new: str) -> str:
+        return value if old == new else self._writer.value(f"{opcode} {old} {value} to {new}")
 
     def _element(self, lane: str) -> str:
-        return self._writer.value(f"getelementptr {self._type}, ptr {self._slot}, i32 {lane}")
+        return self._writer.value(f"getelementptr {self._stored}, ptr {self._slot}, i32 {lane}")
 
 
 class Scalars:

@@ -128,7 +128,7 @@ static void forget_extents(Context& context) {
   }
   if (const LocalArray* array = find_local(context, site, lane, address)) {
     // In lockstep it would be only one lane's.
-    if (!mailbox_of(context).launch.in_lockstep) cache_of(context, site) = extent_of(*array, lane);
+    if (!array->step) cache_of(context, site) = extent_of(*array, lane);
     return true;
   }
   auto [region, extent] = nearest_region(context, lane, address);

@@ -91,7 +91,12 @@ def test_a_local_array_is_interleaved_if_all_its_uses_are_seen_and_alike(use, wi
         ("while (atomicAdd(a, 1) < n) {}", None),
         ("while (atomicCAS(a, 0, 1)) {}", None),
         ("while (*(volatile int*)a) *x = 1;", "the loop on line 1 may wait for another thread"),
-        ("*a = fibonacci(n);", "it calls a function that cannot be inlined"),
+        ("*a = fibonacci(n);", None),
+        ("take(a);", "a function that cannot be inlined may wait for another thread"),
+        (
+            "int own[2]; fill(own, n); *a = *own;",
+            "a function that cannot be inlined may use the kernel's local variables",
+        ),
         (
             "if (t) goto in; while (a[n]) { *x = 1; in: a[n++] = 0; }",
             "a `goto` or a `case` enters a loop in the middle",
@@ -101,6 +106,8 @@ def test_a_local_array_is_interleaved_if_all_its_uses_are_seen_and_alike(use, wi
 def test_obstacles_to_lockstep(body, obstacle):
     before = (
         "__device__ int fibonacci(int n) { return n < 2 ? n : fibonacci(n-1) + fibonacci(n-2); }"
+        "__device__ void take(int* p) { if (atomicExch(p, 1)) take(p); }"
+        "__device__ void fill(int* p, int n) { if (n) fill(p + 1, n - 1); *p = n; }"
     )
     kernel = lowered(body, simplify, before=before)
     assert lockstep.obstacle(kernel, loops.find_loops(kernel.entry)) == obstacle

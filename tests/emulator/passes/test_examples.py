@@ -31,6 +31,7 @@ PIPELINES = [
     (simplify, numbers.use_libm),
     (simplify, fuse_multiply_adds),
     (simplify, pauses.add_pauses),
+    (*FOR_LOCKSTEP, pauses.add_polls),
     (simplify, assign_roles),
     (simplify, note_origins),
     (simplify, spend_steps),
