@@ -16,6 +16,7 @@ struct Grid {
   u64 scratch, scratch_stride;
   u64 blocks, chunk;
   Residents* residents = nullptr;
+  Shares* shares = nullptr;  // Without them, blocks start in order.
   u64 deadline = 0;  // If it is set, `work` takes no chunk after it.
   bool has_one_core = false;
   alignas(64) u64 next = 0;
@@ -26,25 +27,32 @@ struct Grid {
 
   // For a kernel without spin loops.
   void work(Context& context) {
+    Scheduler scheduler{context, mailbox.launch, context.frames, context.locals};
+    auto run = [&](u64 first, u64 end) { return run_blocks(context, scheduler, first, end); };
+    if (shares) return shares->each_chunk(context.core, chunk, run);
+    for (u64 first = fetch_add(next, chunk); first < blocks; first = fetch_add(next, chunk))
+      if (!run(first, smaller(first + chunk, blocks)) || (deadline && nanoseconds() > deadline))
+        return;
+  }
+
+  // Whether the core should go on.
+  bool run_blocks(Context& context, Scheduler& scheduler, u64 first, u64 end) {
     const Launch& launch = mailbox.launch;
-    Scheduler scheduler{context, launch, context.frames, context.locals};
     u32* place = context.ctaid;
-    for (u64 first = fetch_add(next, chunk); first < blocks; first = fetch_add(next, chunk)) {
-      enter_block(context, first);
-      for (u64 block = first; block < smaller(first + chunk, blocks); block++) {
-        if (block > load(mailbox.fault.block)) return;
-        context.block_number = block;
-        if (launch.in_lockstep) ((void (*)(Context&))launch.entry)(context);
-        else scheduler.run();
-        if (context.failed) return note_masks(context);
-        if (++place[0] < launch.grid[0]) continue;
-        place[0] = 0;
-        if (++place[1] < launch.grid[1]) continue;
-        place[1] = 0;
-        place[2]++;
-      }
-      if (deadline && nanoseconds() > deadline) return;
+    enter_block(context, first);
+    for (u64 block = first; block < end; block++) {
+      if (block > load(mailbox.fault.block)) return false;
+      context.block_number = block;
+      if (launch.in_lockstep) ((void (*)(Context&))launch.entry)(context);
+      else scheduler.run();
+      if (context.failed) return note_masks(context), false;
+      if (++place[0] < launch.grid[0]) continue;
+      place[0] = 0;
+      if (++place[1] < launch.grid[1]) continue;
+      place[1] = 0;
+      place[2]++;
     }
+    return true;
   }
 
   void take_turns(Context& context) {
@@ -95,6 +103,8 @@ struct Grid {
     if (max_cores > 1 && pace.is_brief(mailbox.launch, blocks)) run(pool, 1, 2 * BRIEF_NANOSECONDS);
     if (pool.cores > 1 && max_cores >= 8 * pool.cores && (residents || may_contend(mailbox)))
       run_alone_while_quicker(pool);
+    Shares rest(smaller(next, blocks), blocks, smaller<u64>(pool.cores, max_cores));
+    if (!mailbox.launch.looks_back) shares = &rest;
     run(pool, max_cores, 0);
     pace.note(mailbox.launch, blocks, mailbox.work_nanoseconds);
   }

@@ -37,6 +37,7 @@ _HEADERS = (
     "runtime/cooperative",
     "checker/trial",
     "runtime/pace",
+    "runtime/shares",
     "runtime/grid",
 )
 
