@@ -65,6 +65,10 @@ RESULTS = {
         "int p = t ^ 16; y[i] = p > t ? x[p] : x[t | 32];",
         np.where(T ^ 16 > T, X[T ^ 16], X[T | 32]),
     ),
+    "unsigned_neighbour": (
+        "if (threadIdx.x >= 2) y[i] = (x + 9)[threadIdx.x - 2];",
+        np.where(T >= 2, X[T + 7], 1),
+    ),
     "accumulated": (
         "for (int k = 0; k < n + t % 3; k++) y[i] += x[k] * x[i];",
         1 + np.cumsum(X)[N - 1 + T % 3] * X[:COUNT],
@@ -99,6 +103,7 @@ FAULTS = {
     "for (int k = 0; k <= 4; k++) y[i] += v[k];",
     "past_a_shared_array": "__shared__ int s[50]; s[t] = t; __syncthreads();\n"
     "for (int k = 0; k < 4; k++) y[i] += s[t + k];",
+    "unsigned_and_unguarded": "\nif (threadIdx.x >= 1) y[i] = (x + 9)[threadIdx.x - 2];",
     "unused": "\nfor (int k = 0; k < 3; k++) { int v = x[k * 5000]; }",
     "in_a_test": "int s = 0;\nfor (int k = 0; k < x[i + 5000]; k++) s += k; y[i] = s;",
     "before_an_invariant_load": "int s = 0; for (int k = 0; k < n; k++) {\n"

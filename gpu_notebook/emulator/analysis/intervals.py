@@ -68,6 +68,20 @@ def of_instruction(value: Instruction, operands: Sequence[Interval]) -> Interval
     return Interval(low, high, region) if whole.low <= low and high <= whole.high else whole
 
 
+def of_expression(value: Value, given: Callable[[Value], Interval | None], steps: int) -> Interval:
+    """It looks into so many of the pure instructions for which `given` has nothing."""
+    allowance = iter(range(steps))
+
+    def find(part: Value) -> Interval:
+        if found := given(part):
+            return found
+        if not isinstance(part, ops.Pure) or next(allowance, None) is None:
+            return anything(part.type.bits)
+        return of_instruction(part, [find(operand) for operand in part.operands])
+
+    return find(value)
+
+
 def gap(low: Value, high: Value, interval: Callable[[Value], Interval]) -> int | None:
     """`high - low`, if they are one number plus constants, and neither sum can overflow."""
     (base, start), (other, end) = _with_constant(low), _with_constant(high)

@@ -33,11 +33,11 @@ class Ranges:
         grid = list(gpus.MAX_GRID)
         if not kernel.has_huge_grid:
             grid[0] = USUAL_THREADS // kernel.block[0]
-        self._specials = {"laneid": Interval(0, gpus.WARP - 1)}
+        self.specials = {"laneid": Interval(0, gpus.WARP - 1)}
         for axis, threads, blocks in zip("xyz", kernel.block, grid, strict=True):
-            self._specials[f"tid.{axis}"] = Interval(0, threads - 1)
-            self._specials[f"ctaid.{axis}"] = Interval(0, blocks - 1)
-            self._specials[f"nctaid.{axis}"] = Interval(1, blocks)
+            self.specials[f"tid.{axis}"] = Interval(0, threads - 1)
+            self.specials[f"ctaid.{axis}"] = Interval(0, blocks - 1)
+            self.specials[f"nctaid.{axis}"] = Interval(1, blocks)
 
     @classmethod
     def of_kernel(cls, kernel: Kernel, loops: Loops) -> Ranges:
@@ -76,8 +76,8 @@ class Ranges:
     def note(self, value: Instruction, block: Block) -> Interval:
         if isinstance(value, ops.Address):
             found = Interval(0, 0, value.region)
-        elif isinstance(value, ops.Special) and value.register in self._specials:
-            found = self._specials[value.register]
+        elif isinstance(value, ops.Special) and value.register in self.specials:
+            found = self.specials[value.register]
         elif isinstance(value, ops.Pure) and not value.type.is_float:
             found = intervals.of_instruction(value, [self.of(x, block) for x in value.operands])
         else:

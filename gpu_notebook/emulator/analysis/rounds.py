@@ -19,7 +19,7 @@ from gpu_notebook.support.integers import ceil_divide
 _MAX_FOLLOWED = 66  # Rounds. A 64-bit counter is halved to nothing in fewer.
 _MAX_STEPS = 12  # Instructions between a counter and its next value, or its test.
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
-_State = dict[Instruction, Interval]
+_State = dict[Value, Interval]
 
 
 class Rounds(NamedTuple):
@@ -45,7 +45,7 @@ class _Counters:
         self._inside = {value for block in loop.blocks for value in (*block.phis, *block.body)}
         self._starts: dict[Instruction, list[Value]] = {}
         self._first: _State = {}
-        self._next: dict[Instruction, Value] = {}
+        self._next: dict[Value, Value] = {}
         for phi in loop.header.phis:
             later = {phi.incoming(latch) for latch in loop.latches}
             if len(later) == 1 and not phi.type.is_float:
@@ -88,7 +88,7 @@ class _Counters:
     def _anywhere(self, value: Value) -> Interval:
         return self._value(value, {})
 
-    def _step(self, counter: Instruction) -> int:
+    def _step(self, counter: Value) -> int:
         match self._next.get(counter):
             case ops.Arithmetic("add") | ops.Offset() as later if later.operands[0] is counter:
                 amount = later.operands[1]
@@ -120,16 +120,10 @@ class _Counters:
         return Rounds(len(states) - 1, test, _hull(states), _hull(in_body))
 
     def _value(self, value: Value, state: _State) -> Interval:
-        allowance = iter(range(_MAX_STEPS))
+        def given(part: Value) -> Interval | None:
+            return state.get(part) if part in self._inside else self._known(part)
 
-        def find(value: Value) -> Interval:
-            if isinstance(value, Constant) or value not in self._inside:
-                return self._known(value)
-            if not isinstance(value, ops.Pure) or next(allowance, None) is None:
-                return state.get(value) or intervals.anything(value.type.bits)
-            return intervals.of_instruction(value, [find(each) for each in value.operands])
-
-        return find(value)
+        return intervals.of_expression(value, given, _MAX_STEPS)
 
 
 def _conjuncts(flag: Value) -> Iterator[Value]:

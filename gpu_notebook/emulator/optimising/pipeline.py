@@ -9,6 +9,7 @@ from gpu_notebook.emulator.optimising.loads import share_loads
 from gpu_notebook.emulator.optimising.members import members_as_parameters
 from gpu_notebook.emulator.optimising.peeling import peel_loops
 from gpu_notebook.emulator.optimising.registers import promote_locals
+from gpu_notebook.emulator.optimising.signs import widen_as_signed
 from gpu_notebook.emulator.optimising.unrolling import unroll_loops
 
 PASSES = (
@@ -20,5 +21,6 @@ PASSES = (
     split_choices,
     peel_loops,
     share_loads,
+    widen_as_signed,
     fold_constants,
 )
