@@ -240,6 +240,8 @@ class Blocks:
         masks: Masks,
     ) -> None:
         """Send the lanes of `masks` along an edge."""
+        for each in self.emitters:
+            each.windows.cross(source, target, self._either(masks))
         if target.only_returns:
             return
         meets_others = self._schedule.meets_others(source, target)

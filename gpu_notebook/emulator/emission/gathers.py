@@ -26,6 +26,8 @@ def emit(site: AccessSite) -> Lanes | None:
 
     def scattered() -> Lanes | None:
         move = _by_selects if _is_small_local(site, indices) else _scatter if site.data else _gather
+        if site.is_safe:
+            return move(site, indices)
         are_fine = indices.serve(site.vectors, site.mask)
         return site.either(are_fine, lambda: move(site, indices), site.by_runtime)
 

@@ -37,6 +37,14 @@ class Indices(NamedTuple):
         flags = vectors.emit(f"icmp ult {vectors.type(self.type)} {self.vector}, {counts}")
         return vectors.to_mask(varying(BOOL, flags))
 
+    def in_bytes(self, vectors: Vectors) -> Indices:
+        """As offsets of 64 bits. It has no count."""
+        wide, vector = vectors.type(I64), self.vector
+        if self.type != I64:
+            vector = vectors.emit(f"zext {vectors.type(self.type)} {vector} to {wide}")
+        offsets = vectors.emit(f"mul {wide} {vector}, splat (i64 {self.scale})")
+        return Indices(I64, offsets, 1, self.first, "0")
+
     def serve(self, vectors: Vectors, mask: str) -> str:
         """Whether the lanes of a mask are in bounds, and the index 0 too."""
         emit, word = vectors.emit, vectors.mask_type
@@ -44,13 +52,13 @@ class Indices(NamedTuple):
         return emit(f"and i1 {fit}, {emit(f'icmp ne {self.type} {self.count}, 0')}")
 
 
-def find_indices(site: AccessSite, span: int) -> Indices:
-    """For accesses of `span` bytes."""
+def find_indices(site: AccessSite, span: int, shift: int = 0) -> Indices:
+    """For accesses of `span` bytes, which start so many after each lane's address."""
     shape, terms = site.memory.facts.shape, site.offset_sum.terms
     match [term for term in terms if shape(term).kind is not Kind.UNIFORM]:
         case [index] if is_widening(index) and _is_plain_scale(site, terms[index]):
-            return _narrow(site, index, span)
-    return _wide(site, span)
+            return _narrow(site, index, span, site.offset_sum.constant + shift)
+    return _wide(site, span, shift)
 
 
 def _is_plain_scale(site: AccessSite, scale: int) -> bool:
@@ -58,18 +66,18 @@ def _is_plain_scale(site: AccessSite, scale: int) -> bool:
     return 0 < scale < 1 << 20 and is_aligned and (site.has_start or not site.extent.origin_step)
 
 
-def _narrow(site: AccessSite, index: Instruction, span: int) -> Indices:
+def _narrow(site: AccessSite, index: Instruction, span: int, start: int) -> Indices:
     vectors, emit, scale = site.vectors, site.writer.value, site.offset_sum.terms[index]
     source = site.memory.values.get(index.operands[0])
     vector, words = vectors.full(source), vectors.type(I32)
     if source.type != I32:
         vector = emit(f"{index.mnemonic} {vectors.type(source.type)} {vector} to {words}")
     vector = emit(f"freeze {words} {vector}")
-    if site.has_start and len(site.offset_sum.terms) == 1 and 0 <= site.offset_sum.constant < scale:
-        first = str(site.offset_sum.constant)
+    if site.has_start and len(site.offset_sum.terms) == 1 and 0 <= start < scale:
+        first = str(start)
         return Indices(I32, vector, scale, first, _count(site, first, scale, span, 1 << 31))
     # The start is within the array, or near it. Count from the array's first such element instead.
-    raised = emit(f"add i64 {_uniform_part(site, index)}, {_MAX_SHIFTED * scale}")
+    raised = emit(f"add i64 {_uniform_part(site, index, start)}, {_MAX_SHIFTED * scale}")
     is_near = emit(f"icmp ult i64 {raised}, {2 * _MAX_SHIFTED * scale}")
     first, steps = (emit(f"{opcode} i64 {raised}, {scale}") for opcode in ("urem", "udiv"))
     shift = emit(f"sub i32 {emit(f'trunc i64 {steps} to i32')}, {_MAX_SHIFTED}")
@@ -80,8 +88,8 @@ def _narrow(site: AccessSite, index: Instruction, span: int) -> Indices:
     return Indices(I32, shifted, scale, first, emit(f"select i1 {is_near}, i32 {count}, i32 0"))
 
 
-def _uniform_part(site: AccessSite, index: Instruction) -> str:
-    emit, (terms, constant) = site.writer.value, site.offset_sum
+def _uniform_part(site: AccessSite, index: Instruction, constant: int) -> str:
+    emit, terms = site.writer.value, site.offset_sum.terms
     total = str(constant) if site.has_start else emit(f"sub i64 {constant}, {site.extent.origin}")
     for term, factor in terms.items():
         if term is not index:
@@ -98,10 +106,20 @@ def _count(site: AccessSite, first: str, scale: int, span: int, maximum: int) ->
     return emit(f"select i1 {site.fits(first, span)}, i32 {count}, i32 0")
 
 
-def _wide(site: AccessSite, span: int) -> Indices:
+def _wide(site: AccessSite, span: int, shift: int) -> Indices:
     vectors, emit, demand = site.vectors, site.writer.value, site.demand
     wide = vectors.type(I64)
-    offsets = emit(f"freeze {wide} {site.offsets()}")
+    offsets = emit(f"add {wide} {site.offsets()}, splat (i64 {shift})")
+    if site.is_safe and int(site.extent.size) < _MAX_SHIFTED // vectors.count:
+        narrow = emit(f"trunc {wide} {offsets} to {vectors.type(I32)}")
+        return Indices(
+            I32,
+            emit(f"freeze {vectors.type(I32)} {narrow}"),
+            1,
+            "0",
+            _count(site, "0", 1, span, _MAX_SHIFTED),
+        )
+    offsets = emit(f"freeze {wide} {offsets}")
     if not demand.depends_only_on_start:
         addresses = emit(f"add {wide} {offsets}, {vectors.splat(I64, site.extent.base)}")
         excess = emit(f"and {wide} {addresses}, splat (i64 {demand.low_bits})")

@@ -11,11 +11,12 @@ from gpu_notebook.emulator.emission.guesses import compute_varying
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors
 from gpu_notebook.emulator.emission.places import Places
 from gpu_notebook.emulator.emission.shuffles import Shuffles
-from gpu_notebook.emulator.emission.sites import Memory
+from gpu_notebook.emulator.emission.sites import AccessSite, Memory
 from gpu_notebook.emulator.emission.tables import Tables
 from gpu_notebook.emulator.emission.values import Values
 from gpu_notebook.emulator.emission.warps import Warps
 from gpu_notebook.emulator.emission.wide import WideAccesses
+from gpu_notebook.emulator.emission.windows import Windows
 from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.ir.nodes import Function, Instruction
 from gpu_notebook.toolchain.clang import Target
@@ -43,6 +44,7 @@ class Instructions:
         shuffles = Shuffles(writer.value)
         self._wide = WideAccesses(self.memory, shuffles)
         self._warps = Warps(vectors, target, tables.is_tuned)
+        self.windows = Windows(self.memory)
         self.exchanges = exchanges.Exchanges(vectors, shuffles, self.effects.fail)
 
     def emit(self, value: Instruction, mask: str) -> None:
@@ -67,6 +69,8 @@ class Instructions:
             return compute_varying(self._vectors, value, operands, mask)
         if isinstance(value, ops.Pure):
             return compute(self._vectors, value, shape, operands)
+        if isinstance(value, ops.Access) and value in self.windows.of:
+            return self.windows.of[value].emit(AccessSite(self.memory, value, operands, mask))
         if isinstance(value, ops.Access) and value in self._wide.runs:
             return self._wide.emit(value, operands, mask)
         if isinstance(value, ops.Access):

@@ -50,7 +50,8 @@ def _scattered(site: AccessSite) -> Lanes | None:
 
 def _as_scalar(site: AccessSite) -> Lanes | None:
     writer = site.writer
-    site.check_first(_index_fits(site, site.bytes))
+    if not site.is_safe:
+        site.check_first(_index_fits(site, site.bytes))
     pointer = writer.value(f"inttoptr i64 {site.address.first} to ptr")
     if site.data:
         scalar = site.vectors.any_active(site.mask, site.data[0])
@@ -77,6 +78,8 @@ def _as_run(site: AccessSite, spacing: int) -> Lanes | None:
     span = max(abs(site.stride) * vectors.count, site.bytes)
     if abs(spacing) > runs.MAX_SPACING:
         span = abs(reach) + site.bytes
+    if site.is_safe and span == abs(reach) + site.bytes and _has_only_threads(site):
+        return runs.move(site, lowest, spacing)
     fits = _index_fits(site, span)
     if fits is None:
         fits = site.fits(lowest, span)
@@ -84,16 +87,28 @@ def _as_run(site: AccessSite, spacing: int) -> Lanes | None:
             fits = emit(f"and i1 {fits}, {vectors.is_linear(site.address)}")
         if isinstance(site.exact, Guessed):
             fits = emit(f"and i1 {fits}, {site.exact.is_right}")
-    return site.either(fits, lambda: runs.move(site, lowest, spacing), _rare_way(site, spacing))
+    return site.either(fits, lambda: runs.move(site, lowest, spacing), rare_way(site, spacing))
 
 
-def _rare_way(site: AccessSite, spacing: int) -> Way:
+def _has_only_threads(site: AccessSite) -> bool:
+    """Whether the idle lanes are threads too, so that what is proved of threads holds for them."""
+    gang = site.memory.facts.gang
+    if not gang.block or isinstance(site.exact, Guessed) or not site.is_core_private:
+        return False
+    width, height, _ = gang.bounds
+    return bool(site.extent.lane_step) or not (width % gang.width or height % gang.down)
+
+
+def rare_way(site: AccessSite, spacing: int) -> Way:
     if isinstance(site.exact, Guessed):
         return functools.partial(_scattered, site) if site.exact.is_shaky else site.by_runtime
     is_plain = site.region and site.demand.depends_only_on_start and not site.extent.lane_step
-    if site.memory.tables.is_tuned and is_plain and abs(spacing) <= runs.MAX_SPACING:
+    if not (site.memory.tables.is_tuned and is_plain):
+        return site.by_runtime
+    if abs(spacing) <= runs.MAX_SPACING:
         return functools.partial(ragged.emit, site, spacing)
-    return site.by_runtime
+    # In shared memory it is not so rare: a scan's idle lanes reach far beyond the array.
+    return functools.partial(gathers.emit, site) if site.is_core_private else site.by_runtime
 
 
 def _index_fits(site: AccessSite, span: int) -> str | None:

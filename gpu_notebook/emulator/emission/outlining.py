@@ -29,7 +29,7 @@ class Outlined:
         """
         convention, attribute = self._preserving() if is_rare else ("", "")
         if name not in self.definitions:
-            types = [argument.split()[0] for argument in arguments]
+            types = [argument.rpartition(" ")[0] for argument in arguments]
             header = f"internal {convention} i1 @{name}({_formals(types)})"
             features = self._features() if attribute else ""
             attributes = f"noinline {attribute} {features} {ATTRIBUTES}"

@@ -33,7 +33,7 @@ class Shuffles:
         used = list(dict.fromkeys(source for source, _ in wanted))
         positions = [used.index(source) * source.length + at for source, at in wanted]
         whole = self.joined(type, used)
-        name = self._shuffle(type, whole, "poison", positions)
+        name = self.shuffle(type, whole, "poison", positions)
         self._origins[name] = wanted
         return name
 
@@ -43,12 +43,12 @@ class Shuffles:
             length = 2 * parts[0].length
             seconds = [*(part.name for part in parts[1::2]), "poison"]
             parts = [
-                Vector(self._shuffle(type, first, second, range(length)), length)
+                Vector(self.shuffle(type, first, second, range(length)), length)
                 for first, second in zip(parts[::2], seconds, strict=False)
             ]
         return parts[0]
 
-    def _shuffle(self, type: Scalar, first: Vector, second: str, indices: Sequence[int]) -> str:
+    def shuffle(self, type: Scalar, first: Vector, second: str, indices: Sequence[int]) -> str:
         vector = f"<{first.length} x {type}>"
         order = f"<{len(indices)} x i32> <{', '.join(f'i32 {index}' for index in indices)}>"
         return self._emit(f"shufflevector {vector} {first.name}, {vector} {second}, {order}")

@@ -28,7 +28,7 @@ from gpu_notebook.emulator.ir.nodes import Instruction, Space
 from gpu_notebook.emulator.types import BOOL, I64
 from gpu_notebook.toolchain.clang import Target
 
-_CORE_PRIVATE = (Space.SHARED, Space.DYNAMIC_SHARED, Space.LOCAL)
+CORE_PRIVATE = (Space.SHARED, Space.DYNAMIC_SHARED, Space.LOCAL)
 _RUNTIME_FUNCTIONS = {"load": "gather", "store": "scatter", "atomic": "atomic"}
 Way = Callable[[], Lanes | None]  # Emits an access, and gives its result if it has one.
 
@@ -76,7 +76,7 @@ class AccessSite:
         self.type, self.bytes = value.type, value.type.size
         self.runtime_function = _RUNTIME_FUNCTIONS[value.mnemonic]
         self.region = memory.facts.pointers.region(value)
-        self.is_core_private = self.region is not None and self.region.space in _CORE_PRIVATE
+        self.is_core_private = self.region is not None and self.region.space in CORE_PRIVATE
         access = value if memory.tables.is_checked else None
         site = Site(value.line, value.mnemonic, self.bytes, self.region, access=access)
         self.number = memory.tables.add_site(site)
@@ -87,6 +87,7 @@ class AccessSite:
         is_even = self.address.kind is not Kind.VARYING and not self.stride & self.demand.low_bits
         # Whether one lane may be aligned and another not.
         self.lanes_differ = not (is_even or self.demand.depends_only_on_start)
+        self.is_safe = value.is_in_bounds and not self.demand.low_bits  # For the active lanes.
         terms, constant = as_sum(value.operands[0], memory.neighbours[value])
         starts = [x for x in terms if isinstance(x, ops.Address) and x.region is self.region]
         self.has_start = [terms[start] for start in starts] == [1]

@@ -32,7 +32,9 @@ class WideAccesses:
     def __init__(self, memory: Memory, shuffles: Shuffles) -> None:
         self._memory, self._shuffles = memory, shuffles
         self._vectors, self._writer = memory.vectors, memory.vectors.writer
-        self.runs = {piece: run for run in _runs(memory.facts) for piece in run}
+        self.runs = {
+            piece: run for run in _runs(memory.facts) for piece in run if not memory.tables.is_tuned
+        }
         self._operands: dict[Instruction, list[Lanes]] = {}
         self._loaded: dict[Instruction, Lanes] = {}
 

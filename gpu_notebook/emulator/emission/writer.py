@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
+
 from gpu_notebook.cpu_runtime import abi
 
 ABORT = "%abort"  # Leaves the function once a fault is recorded.
@@ -63,6 +66,15 @@ class Writer:
         onward = self.name("l")
         self.branch(condition, onward, otherwise, likely)
         self.start(onward)
+
+    @contextlib.contextmanager
+    def when(self, condition: str, likely: bool = False) -> Iterator[None]:
+        """What is written meanwhile runs only if the condition holds."""
+        after = self.name("l")
+        self.go_on_if(condition, after, likely)
+        yield
+        self.jump(after)
+        self.start(after)
 
     def field(self, name: str, offset: int = 0) -> str:
         """A pointer to a field of the core's abi.Context."""
