@@ -56,10 +56,12 @@ def test_mistakes_and_refusals_name_the_construct_and_its_line(line, told):
     assert caught.value.line == 3
 
 
-def test_the_precompiled_prelude_changes_nothing():
+def test_the_precompiled_prelude_changes_nothing(monkeypatch):
     text = """#include <cuda_runtime.h>
     #define NDEBUG
     #include <assert.h>
-    __global__ void k(float* x, long n) { int narrow{n}; assert(0); *x = expf(*x) + narrow; }"""
-    parsed_anew = Source(text, options=("-UUNUSED",))
-    assert frontend.emit_ir(Source(text)) == frontend.emit_ir(parsed_anew)
+    __global__ void k(float* x, long n) { int narrow{n}; assert(0); *x = expf(*x) + narrow * N; }"""
+    source = Source(text, options=("-DN=3", "--use_fast_math"))
+    precompiled = frontend.emit_ir(source)
+    monkeypatch.setattr(frontend, "_prelude", lambda *_: ["-include", "prelude.h"])
+    assert frontend.emit_ir(source) == precompiled

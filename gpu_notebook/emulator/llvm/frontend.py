@@ -22,7 +22,7 @@ from gpu_notebook.emulator.llvm import (
 )
 from gpu_notebook.emulator.llvm.messages import read_messages
 from gpu_notebook.emulator.llvm.percents import with_percents_doubled
-from gpu_notebook.emulator.options import device_options
+from gpu_notebook.emulator.options import SETTING, device_options
 from gpu_notebook.errors import CompileError, DeviceError
 from gpu_notebook.toolchain import cache, clang, files, pipelines
 from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error
@@ -33,7 +33,10 @@ INCLUDE = Path(__file__).parent.with_name("include")
 _PRELUDE = INCLUDE / "prelude.h"
 _DEVICE_RUNTIME = "-include", str(INCLUDE / "device_runtime.h")
 _RUNTIME_NAME = re.compile(r"['`]cuda[A-Z]")
-_FOLDER, _MACRO = re.compile("-I|--include"), re.compile("-[DU]|--define")  # Among the options.
+_FOLDER = re.compile("-I")
+_OWN_MACRO = re.compile(
+    rf"-D(?!_|{SETTING})"
+)  # It means nothing to the prelude, and may follow it.
 _TRIPLE = "nvptx64-nvidia-cuda"
 
 # Every pass of -O1 but forceattrs, always-inline and sroa. The others would delete or merge the
@@ -174,12 +177,12 @@ def _run_once(source: Source, flags: Sequence[str], last: Sequence[str] = ()) ->
     command += ["-internal-isystem", str(INCLUDE), *flags]
     command += device_options(source.options).flags
     # Clang looks for the folders of `-I` as it starts, and they may be made later.
-    is_frequent = not any(map(_FOLDER.match, source.options))
+    is_frequent = not any(map(_FOLDER.match, command))
     with cache.scratch_directory() as folder:
         overlaid = ["-ivfsoverlay", str(_overlay_file(folder))]
-        prelude, rest = _prelude(command[2:], source, overlaid, folder)
+        prelude = _prelude(command[2:], source, overlaid, folder)
         command += [*prelude, *last, *overlaid, *clang.reporting_to(pipelines.FOLDER)]
-        text = with_percents_doubled(rest.joined())
+        text = with_percents_doubled(dataclasses.replace(source, header="").joined())
         with closing(clang.start([command], text, is_frequent)) as running:
             pipelines.start_spares()
             result = running.result()
@@ -220,26 +223,23 @@ def _overlay_file(folder: str) -> Path:
 
 def _prelude(
     flags: Sequence[str], source: Source, overlaid: Sequence[str], folder: str
-) -> tuple[list[str], Source]:
-    """Flags that include it, and what they leave of the source.
+) -> list[str]:
+    """Flags that include it, the source's `header` and the libraries that it starts with.
 
-    It is precompiled, with the source's header and the libraries that it starts with. Parsing those
-    anew takes most of a small kernel's time.
+    They are precompiled, since parsing them anew takes most of a small kernel's time.
     """
 
-    def precompiled(*libraries: str) -> tuple[list[str], Source]:
-        version = _digest("**/*.h") + (cccl.version() if libraries else "")
+    def precompiled(flags: Sequence[str], version: str, *libraries: str) -> list[str]:
         names, header = [_PRELUDE.name, *libraries], f"#define __GN_PRECOMPILED\n{source.header}"
-        including = clang.precompiled(flags, names, version, folder, overlaid, header)
-        return including, dataclasses.replace(source, header="")
+        return clang.precompiled(
+            flags, names, _digest("**/*.h") + version, folder, overlaid, header
+        )
 
     libraries = cccl.leading_includes(source.before, source.text)
-    if libraries and not any(map(_FOLDER.match, source.options)):
+    if libraries and not any(map(_FOLDER.match, flags)):
         with suppress(DeviceError):  # The error is wanted with the user's line.
-            return precompiled(*libraries)
-    if any(_FOLDER.match(option) or _MACRO.match(option) for option in source.options):
-        return ["-include", str(_PRELUDE)], source  # These may differ each time.
-    return precompiled()
+            return precompiled(flags, cccl.version(), *libraries)
+    return precompiled([x for x in flags if not (_FOLDER.match(x) or _OWN_MACRO.match(x))], "")
 
 
 @functools.cache
