@@ -75,8 +75,7 @@ class Launches:
         if kernel not in self._effects:
             builds = kernel.function().builds
             if builds.trials or builds.mode.is_checked:
-                mode = modes.TRIAL if builds.trials else builds.mode  # It is built already.
-                tables = builds.for_shape(mode, launch.plan.shape).compiled.tables
+                tables = builds.for_shape(modes.TRIAL, launch.plan.shape).compiled.tables
                 self._effects[kernel] = effects.of_kernel(tables.functions)
             else:  # A library's, which is not built for a trial until it is a suspect.
                 self._effects[kernel] = effects.of_library_kernel(builds.usual.tables)

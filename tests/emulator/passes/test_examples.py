@@ -12,11 +12,14 @@ from gpu_notebook.emulator.checker.origins import note_origins
 from gpu_notebook.emulator.lowering import kernel, numbers
 from gpu_notebook.emulator.lowering import simplify as simplify_module
 from gpu_notebook.emulator.lowering.simplify import simplify
-from gpu_notebook.emulator.modes import CHECK, PROFILE
+from gpu_notebook.emulator.modes import CHECK, PROFILE, SCREEN
 from gpu_notebook.emulator.optimising import pipeline
 from gpu_notebook.emulator.optimising.folding import fold_constants
 from gpu_notebook.emulator.optimising.fusion import fuse_multiply_adds
 from gpu_notebook.emulator.profiler import branches, flops, requests
+from gpu_notebook.emulator.screen.padding import excuse_padding
+from gpu_notebook.emulator.screen.probes import add_screens
+from gpu_notebook.emulator.screen.unset import require_set
 from gpu_notebook.emulator.threads.block_size import fix_block_size
 from gpu_notebook.emulator.unset.tracking import track_unset
 from tests.emulator.passes.kernels import FOR_LOCKSTEP, analysed, rows, text, unit_of
@@ -65,6 +68,16 @@ def test_tracking_unset_values():
     body, before, after = example(track_unset)
     assert_shown(before, text(body, simplify, assign_roles, mode=CHECK))
     assert_shown(after, text(body, simplify, assign_roles, track_unset, mode=CHECK))
+
+
+@pytest.mark.parametrize(
+    "run_pass", [excuse_padding, require_set, add_screens], ids=lambda each: each.__name__
+)
+def test_a_pass_of_the_screen(run_pass):
+    body, before, after = example(run_pass)
+    earlier = simplify, *SCREEN.passes[: SCREEN.passes.index(run_pass)]
+    assert_shown(before, text(body, *earlier, mode=SCREEN))
+    assert_shown(after, text(body, *earlier, run_pass, mode=SCREEN))
 
 
 def test_lowering():

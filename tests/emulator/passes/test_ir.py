@@ -123,7 +123,10 @@ def test_debugging_shows_each_modes_own_passes(capsys):
     with gn.debug():
         kernel = gn.compile(SOURCE, device="cpu", check=True)["twice"]
         kernel[1, 32].profile(np.ones(32, np.float32))
+        with pytest.raises(gn.KernelError):  # Only a doubt has the checker's own build made.
+            kernel[1, 32](np.ones(1, np.float32))
     shown = stages(capsys.readouterr().out)
+    assert "screenaccess x" in shown["twice (screen): after add_screens"]
     assert "role=write" in shown["twice (check): after assign_roles"]
     assert shown["twice (check): analyses"].startswith("One thread at a time: the checker")
     assert "probe load" in shown["twice (profile): after add_probes"]
