@@ -49,6 +49,8 @@ from gpu_notebook.toolchain import clang
 # Of the vector IR of a library's kernel. On tuples it can be 4 MB, mostly calls of the runtime, and
 # optimising that takes 14 s in place of 1.
 _MAX_OPTIMISED_BYTES = 2 << 20
+# Unoptimised, a frame may be half as large as the IR. It must stay within `FRAME_BYTES` of pool.h.
+_MAX_WINDOWS_BYTES = 512 << 10
 
 
 @dataclass(frozen=True)
@@ -104,9 +106,7 @@ def compile_kernel(unit: Unit, symbol: str, target: clang.Target, mode: Mode) ->
     if fast_math.cpu_flushes(attributes, kernel):
         text = with_flushing(text, target)
     debugging.dump(f"{title}: vector LLVM IR", lambda: text)
-    is_too_long = cccl.defines(symbol) and len(text) > _MAX_OPTIMISED_BYTES
-    is_never_tuned = abi.Service.ISSUE in tables.services and not mode.is_checked
-    is_optimised = (mode.is_optimised or is_never_tuned) and not is_too_long
+    is_optimised = _is_optimised(symbol, mode, tables, len(text), target)
     flags = "-disable-llvm-verifier", *(["-O2"] if is_optimised else clang.UNOPTIMISED)
     return Compiled(
         clang.shared_library(text, "ir", flags, target, is_frequent=not is_optimised),
@@ -119,6 +119,16 @@ def compile_kernel(unit: Unit, symbol: str, target: clang.Target, mode: Mode) ->
         has_stack=bool(kernel.callees),
         effort=effort,
     )
+
+
+def _is_optimised(symbol: str, mode: Mode, tables: Tables, size: int, target: clang.Target) -> bool:
+    """Whether LLVM is to optimise so many bytes of vector IR."""
+    if cccl.defines(symbol) and size > _MAX_OPTIMISED_BYTES:
+        return False
+    if mode.is_optimised or mode.is_checked:
+        return mode.is_optimised
+    is_never_tuned = abi.Service.ISSUE in tables.services
+    return is_never_tuned or (target.system == "win32" and size > _MAX_WINDOWS_BYTES)
 
 
 def _form_gangs(

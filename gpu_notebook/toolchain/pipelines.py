@@ -18,6 +18,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import cast
 
+from gpu_notebook.errors import DeviceError
 from gpu_notebook.support.locks import new_lock
 from gpu_notebook.support.weak import WeakKeys
 from gpu_notebook.toolchain import cache, permission
@@ -99,7 +100,7 @@ def start(commands: Commands, text: str, is_frequent: bool = False) -> Pipeline:
 
 def start_spares() -> None:
     """Call it while waiting for one process, when the other cores are idle."""
-    with _lock:
+    with _lock, suppress(DeviceError):  # As at a limit on processes, which a cell may not reach.
         while _wanted:
             _spares.append(Pipeline(_wanted.pop()))
 
