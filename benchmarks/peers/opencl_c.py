@@ -33,6 +33,7 @@ _RULES = {
 # Arrays that the host sizes or fills are parameters in OpenCL.
 _FROM_THE_HOST = r"extern (__shared__ .*\[\]);|(__constant__ [^=;]*);"
 _WHOLE_TREE = {r"half > 32": "half > 0", r"if \(t < 32\) finish.*|(?s:__device__.*?\n}\n)": ""}
+# Patterns and their replacements, for what only one kernel has.
 _EDITS = {
     "bitonic_shared": {
         r"__device__ void exchange.*": "#define exchange(a, b) { float c = a; a = b; b = c; }"
@@ -90,8 +91,8 @@ def _translated(work: Workload) -> str:
     body_space = "local" if "__shared__" in text else "global"
     text = re.sub(_FROM_THE_HOST, "", text)
     split = next(SIGNATURE.finditer(text)).end(2)
-    head, (body, *_) = text[:split], text[split:].split("__global__")
-    head = re.sub(_POINTER, r"global \g<0>", head)
+    head = re.sub(_POINTER, r"global \g<0>", text[:split])
+    body = text[split:].partition("__global__")[0]  # Any other kernels are left out.
     return head + added + re.sub(_POINTER, rf"{body_space} \g<0>", body)
 
 

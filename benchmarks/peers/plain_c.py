@@ -21,7 +21,6 @@ from gpu_notebook.toolchain import clang
 
 NAME = "plain C, all cores"
 _ALIGNMENT = 64  # As the other contenders' arrays have.
-_SPINS = 20_000  # After a job, OpenMP's threads spin for well under a millisecond.
 
 
 def contender(work: Workload) -> Contender:
@@ -34,11 +33,10 @@ def contender(work: Workload) -> Contender:
         for index in work.restored:
             arrays[index][...] = work.arrays[index]
 
-    run()
+    with _threads():
+        run()
     work.check(arrays[work.result], NAME)
-    return Contender(
-        run, keep=values, restore=restore if work.restored else None, setting=_on_its_own_core
-    )
+    return Contender(run, keep=values, restore=restore if work.restored else None, setting=_threads)
 
 
 def _in_ctypes(value: np.generic | Array) -> object:
@@ -71,25 +69,19 @@ def _library() -> ctypes.CDLL:
         )
         if built.returncode:
             raise MissingPeer(f"it needs GCC 12 or later, with OpenMP: {built.stderr}")
-        os.environ.update(GOMP_SPINCOUNT=str(_SPINS), OMP_PROC_BIND="true")
-        with _affinity_restored():  # OpenMP binds the thread that loads it.
-            loaded = ctypes.CDLL(library)
-        del os.environ["GOMP_SPINCOUNT"], os.environ["OMP_PROC_BIND"]
-        return loaded
+        return ctypes.CDLL(library)
 
 
 @contextmanager
-def _on_its_own_core() -> Iterator[None]:
-    """OpenMP's other threads are bound to the other cores. Two on one core would spin in turn."""
-    with _affinity_restored() as cores:
-        os.sched_setaffinity(0, [min(cores)])
-        yield
+def _threads() -> Iterator[None]:
+    """Unbound, two may spin in turn on one core. Left alive, they spin in the next one's time.
 
-
-@contextmanager
-def _affinity_restored() -> Iterator[set[int]]:
-    cores = os.sched_getaffinity(0)
+    OpenMP's environment variables would also reach PyTorch, which shares its library.
+    """
+    cores = np.array(sorted(os.sched_getaffinity(0)), np.int32)
+    _library().start_threads(_in_ctypes(cores), len(cores))
     try:
-        yield cores
+        yield
     finally:
-        os.sched_setaffinity(0, cores)
+        _library().end_threads()
+        os.sched_setaffinity(0, cores.tolist())

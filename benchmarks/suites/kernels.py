@@ -10,7 +10,7 @@ from benchmarks.timing import Contender, medians, prepared, race, warm_up
 from benchmarks.wide import table
 from benchmarks.workloads import Workload
 
-# Hundreds of rows need short turns. No contender's threads spin for a millisecond.
+# Hundreds of rows need short turns. No contender's threads spin for a millisecond after.
 _ROUNDS, _SETTLE_SECONDS, _BATCH_SECONDS = 5, 0.002, 0.008
 
 

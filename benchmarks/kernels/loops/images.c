@@ -124,6 +124,7 @@ void laplacian_3d(const float* f, float* out, int nx, int ny, int nz) {
     for (int y = 1; y < ny - 1; y++)
       for (int x = 1; x < nx - 1; x++) {
         int i = x + nx * (y + ny * z), slice = nx * ny;
-        out[i] = f[i - 1] + f[i + 1] + f[i - nx] + f[i + nx] + f[i - slice] + f[i + slice] - 6 * f[i];
+        float around = f[i - 1] + f[i + 1] + f[i - nx] + f[i + nx] + f[i - slice] + f[i + slice];
+        out[i] = around - 6 * f[i];
       }
 }

@@ -7,7 +7,8 @@ static int sum_of(const int* x, int begin, int end) {
 }
 
 void section_sums(const int* x, int* sums, int n, int section) {
-  PARALLEL() for (int i = 0; i < n; i += section) sums[i / section] = sum_of(x, i, min(i + section, n));
+  PARALLEL() for (int i = 0; i < n; i += section)
+    sums[i / section] = sum_of(x, i, min(i + section, n));
 }
 
 void reduce_7_cascading(const int* x, int* sums, int n, int section, int count) {

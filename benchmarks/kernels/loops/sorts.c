@@ -1,9 +1,9 @@
 #include "common.h"
 
-#define COMPARISON(name, Type)                    \
-  static int name(const void* a, const void* b) { \
+#define COMPARISON(name, Type)                     \
+  static int name(const void* a, const void* b) {  \
     Type x = *(const Type*)a, y = *(const Type*)b; \
-    return (x > y) - (x < y);                     \
+    return (x > y) - (x < y);                      \
   }
 
 COMPARISON(by_int, int)

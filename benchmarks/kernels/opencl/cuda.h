@@ -33,8 +33,10 @@ typedef struct { float x, y, z; } three_floats;
 #define atomicCAS atomic_cmpxchg
 #define atomicExch atom_xchg
 #define atomicOr atomic_or
-#define ATOMIC_ADD(Type, space, function) \
-  static __attribute__((overloadable)) Type atomicAdd(space Type* p, Type v) { return function(p, v); }
+#define ATOMIC_ADD(Type, space, function)                                      \
+  static __attribute__((overloadable)) Type atomicAdd(space Type* p, Type v) { \
+    return function(p, v);                                                     \
+  }
 
 static float add_by_swapping(global float* p, float v) {
   int seen = as_int(*p), expected;

@@ -2,7 +2,8 @@
 
 kernel void matmul(global float* A, global float* B, global float* C, int M, int N, int K) {
   local float a[2][T][T], b[2][T][T];
-  const int r = get_local_id(1), c = get_local_id(0), row = get_global_id(1), col = get_global_id(0);
+  const int r = get_local_id(1), c = get_local_id(0);
+  const int row = get_global_id(1), col = get_global_id(0);
   float sum = 0.f;
   for (int k0 = 0, turn = 0; k0 < K; k0 += T, turn ^= 1) {
     a[turn][r][c] = row < M && k0 + c < K ? A[row * K + k0 + c] : 0.f;
