@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors, varying
+from gpu_notebook.emulator.emission.places import CACHE_LINE_BYTES
 from gpu_notebook.emulator.emission.sites import AccessSite, Way
 from gpu_notebook.emulator.types import BOOL, Scalar
 from gpu_notebook.toolchain.clang import Target
 
 MAX_SPACING = 4  # In elements, as for the fields of a float4.
+_PREFETCH_BYTES = 768
 
 
 def has_masked_moves(target: Target, type: Scalar) -> bool:
@@ -26,8 +28,20 @@ def move(site: AccessSite, offset: str, spacing: int) -> Lanes | None:
     if abs(spacing) > MAX_SPACING:
         place = f"getelementptr {site.type}, ptr {pointer}, i64"
         return load_each(site, [vectors.emit(f"{place} {at}") for at in _places(vectors, spacing)])
+    if site.memory.tables.is_tuned and not site.is_core_private:
+        _prefetch(site, pointer, spacing)
     whole = site.load(span_type(vectors, site.type, spacing), pointer)
     return varying(site.type, packed(vectors, site.type, whole, spacing))
+
+
+def _prefetch(site: AccessSite, pointer: str, spacing: int) -> None:
+    """What later gangs and blocks will load. Between barriers, or with much code for each cache
+    line, a CPU does not look that far ahead by itself. A prefetch cannot fault."""
+    if site.value not in site.memory.in_tight_loops:
+        start = _PREFETCH_BYTES if spacing > 0 else -_PREFETCH_BYTES
+        for line in range(0, abs(spacing) * site.bytes * site.vectors.count, CACHE_LINE_BYTES):
+            ahead = site.writer.value(f"getelementptr i8, ptr {pointer}, i64 {start + line}")
+            site.writer.do(f"call void @llvm.prefetch(ptr {ahead}, i32 0, i32 3, i32 1)")
 
 
 def load_each(site: AccessSite, pointers: list[str]) -> Lanes:

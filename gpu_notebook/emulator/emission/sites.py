@@ -57,6 +57,12 @@ class Memory:
         return {value: body for body in bodies for value in body}
 
     @functools.cached_property
+    def in_tight_loops(self) -> set[Instruction]:
+        """What a gang repeats before the next has its turn."""
+        tight = (x for x in self.facts.loops.all if not any(block.pauses for block in x.blocks))
+        return {value for loop in tight for block in loop.blocks for value in block.body}
+
+    @functools.cached_property
     def demands(self) -> dict[Instruction, Demand]:
         return find_demands(self.facts.function, self.facts.pointers)
 
