@@ -29,6 +29,7 @@ __device__ double mix(double x, int t) {
   double sum = floor(x) + ceil(x) + trunc(x) + rint(x) + round(x) + fma(x, x, 1.0) + fmin(x, 1.0);
   sum += floorf(y) + ceilf(y) + truncf(y) + rintf(y) + roundf(y) + fmaf(y, y, 1) + fmaxf(y, 1);
   sum += sqrt(x * x) + fmod(x, 2.0) + exp2f(t % 4) + __half2float(__float2half(y)) + __popc(t);
+  sum += pow(x * x, 0.3) + tanh(x) + cbrt(x) + atan2f(y, 2) + (99ull * t << 33) % (gridDim.x + 6);
   return sum + (double)(unsigned long long)(x * x) + __umul64hi(1ull << 63, 2 * t) + 99ll / (t + 1);
 }
 __device__ int depth(int n) { return n ? depth(n - 1) + 1 : 0; }
@@ -113,6 +114,7 @@ def expected(x):
     t = np.arange(64)
     rounded = np.floor(x) + np.ceil(x) + np.trunc(x) + np.rint(x) + np.trunc(x + np.sign(x) / 2)
     mixed = 2 * (rounded + x * x + 1) + x + 1 + abs(x) + np.fmod(x, 2) + 2.0 ** (t % 4) + x
+    mixed += (x * x) ** 0.3 + np.tanh(x) + np.cbrt(x) + np.arctan2(x, 2) + (99 * t << 33) % 7
     return (mixed + np.bitwise_count(t) + np.floor(x * x) + t + 99 // (t + 1))[63 - (t ^ 1)]
 
 

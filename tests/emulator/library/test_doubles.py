@@ -1,6 +1,7 @@
 """The double functions of `cpu`, against more digits than a double has."""
 
 import functools
+import math
 import re
 
 import mpmath
@@ -70,7 +71,7 @@ def test_sine_and_cosine_near_their_zeros(build):
     check(build, expected, np.float64, ulps=2, x=x)
 
 
-def test_results_that_a_double_can_hold_are_exact(cpu):
+def test_results_that_code_relies_on_are_rounded_correctly(cpu):
     base, power = (a.ravel() for a in np.mgrid[-30:31, 0:11])
     n = np.resize(np.arange(23), len(base))
     expected = {
@@ -83,6 +84,10 @@ def test_results_that_a_double_can_hold_are_exact(cpu):
         "log10(exp10(n))": n,
         "cbrt(x * x * x)": base,
         "hypot(3 * x, 4 * x)": 5 * abs(base),
+        "log(exp10(n))": [math.log(10 ** int(each)) for each in n],
+        "exp(1 + 0 * x)": math.e,
+        "4 * atan(1 + 0 * x)": math.pi,
+        "acos(0 * x - 1)": math.pi,
     }
     check(gn.compile, expected, np.float64, x=base * 1.0, y=power * 1.0, n=n * 1.0)
 

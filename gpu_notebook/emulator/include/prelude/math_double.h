@@ -114,16 +114,9 @@ __GN_FN _Real __fraction(_Power __power) {
   return __sum.__high + (__sum.__low + __power.__rest);
 }
 
-// The same for e^__x with fewer steps, and less exactly.
-__GN_FN _Real __quick_exp(_Real __x, _Real& __rounded) {
-  __rounded = __GN_MAD(__x, _LOG2_E, _ROUNDER);
-  _Real __n = __rounded - _ROUNDER, __r = __GN_MAD(__n, -_LN2_REST, __GN_MAD(__n, -_LN2, __x));
-  return __exp_rest(__r, __r) + 1.0;
-}
-
-__GN_FN _Result __exp(_Real __x) {  // 1 ulps
-  _Real __rounded, __fraction = __quick_exp(__at_most(__at_least(__x, -746.0), 710.0), __rounded);
-  return {__scale(__fraction, __rounded), __GN_VALID};
+__GN_FN _Result __exp(_Real __x) {  // 0.75 ulps
+  _Power __power = __exp_parts(__at_most(__at_least(__x, -746.0), 710.0), -0.0);
+  return {__scale(__fraction(__power), __power.__rounded), __GN_VALID};
 }
 
 // e^__x - 1, for __x in [-708, 709].
@@ -151,7 +144,7 @@ __GN_FN _Result __erf(_Real __x) {  // 1.1 ulps
       1.6447154868122808e-06, -1.6206608356867929e-07, 1.3712628814674872e-08,
       -7.783072047256754e-10);
   __near = __GN_MAD(__GN_MAD(__near, __z, -0.3761263890318347), __z, 0.12837916709551256);
-  _Real __t = __at_most(__size, 6.0) - 1.0, __t2 = __t * __t, __rounded;
+  _Real __t = __at_most(__size, 6.0) - 1.0, __t2 = __t * __t;
   _Real __log_erfc = __GN_TERMS18(
       __t, __t2, -1.8496055099332482, -2.638967514234781, -0.8431072563592646,
       -0.04156109802694058, 0.010033825191798334, -0.001977901267500007, 0.00023731656731880178,
@@ -159,8 +152,8 @@ __GN_FN _Result __erf(_Real __x) {  // 1.1 ulps
       -2.1320383690842724e-06, 2.0497697575646158e-07, 5.788551050840831e-08,
       -3.333190060018436e-08, 8.500724807930974e-09, -1.3156454027335417e-09,
       1.1894621842058206e-10, -4.84682515465115e-12);
-  _Real __fraction = __quick_exp(__log_erfc, __rounded);
-  _Real __far = __GN_MAD(-__fraction, __two_to_the(__rounded), 1.0);
+  _Power __power = __exp_parts(__log_erfc, -0.0);
+  _Real __far = __GN_MAD(-__fraction(__power), __two_to_the(__power.__rounded), 1.0);
   __near = __GN_MAD(__near, __size, __size);
   return {__with_sign(__choose(__size > 1.0, __far, __near), __x), __GN_VALID};
 }
@@ -193,18 +186,20 @@ __GN_FN _Sum __log_reduced(_Real __f) {
   return {__high, __GN_MAD(__s, __series, __GN_MAD(-__half, __f, __f - __high))};
 }
 
+// Rounded only once, since code may take the floor of a quotient of logarithms.
 __GN_FN _Real __join_logarithm(_Real __exponent, _Real __high, _Real __low) {
-  return __GN_MAD(__exponent, _SHORT_LN2, __GN_MAD(__exponent, _SHORT_LN2_REST, __low) + __high);
+  _Sum __sum = __add(__exponent * _SHORT_LN2, __high);
+  return __sum.__high + (__sum.__low + __GN_MAD(__exponent, _SHORT_LN2_REST, __low));
 }
 
-__GN_FN _Result __log(_Real __x) {  // 0.77 ulps
+__GN_FN _Result __log(_Real __x) {  // 0.58 ulps
   _Factors __factors = __factorise(__x);
   _Sum __l = __log_reduced(__factors.__f);
   return {__join_logarithm(__factors.__exponent, __l.__high, __l.__low), __is_positive_normal(__x)};
 }
 
 // Near zero __x itself is the f of its factors. Elsewhere one more term undoes the sum's rounding.
-__GN_FN _Result __log1p(_Real __x) {  // 0.79 ulps
+__GN_FN _Result __log1p(_Real __x) {  // 0.63 ulps
   _Real __sum = __x + 1.0;
   _Factors __factors = __factorise(__sum);
   _Flag __is_near = __factors.__exponent == 0.0;
