@@ -56,6 +56,17 @@ def test_awkward_names(build, name):
     assert f"{name}(int* ä)" in repr(module)
 
 
+def test_a_kernel_with_many_parameters(cpu):
+    names = [f"n{number}" for number in range(60)]
+    parameters = ", ".join(f"int {name}" for name in names)
+    module = gn.compile(
+        f"__global__ void k(int* out, {parameters}) {{ *out = {'+'.join(names)}; }}"
+    )
+    out = np.zeros(1, np.int32)
+    module["k"][1, 1](out, *range(60))
+    assert out[0] == sum(range(60))
+
+
 def test_kernels_made_by_macros(build):
     module = build("""
 #define MAKE(name, op) __global__ void name(int* out) { *out = 6 op 2; }
