@@ -12,6 +12,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from gpu_notebook.cpu_runtime.abi import Wait
+from gpu_notebook.emulator.analysis.conditions import joined
 from gpu_notebook.emulator.analysis.divergence import Divergence
 from gpu_notebook.emulator.analysis.pauses import states_at_pauses
 from gpu_notebook.emulator.analysis.spread import Spread
@@ -114,8 +115,9 @@ class Phases:
         return None
 
     def _test(self, block: Block, flag: Value, works_if: bool) -> Cutoff | None:
-        if isinstance(flag, ops.Arithmetic) and flag.opcode == ("and" if works_if else "or"):
-            found = (self._test(block, part, works_if) for part in flag.operands)
+        joint, parts = joined(flag)
+        if joint == ("and" if works_if else "or"):
+            found = (self._test(block, part, works_if) for part in parts)
             return next(filter(None, found), None)
         if not isinstance(flag, ops.Compare) or self._homes[flag] is not block:
             return None

@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 
+from gpu_notebook.emulator.analysis.conditions import joined
 from gpu_notebook.emulator.analysis.divergence import Divergence
 from gpu_notebook.emulator.analysis.shapes import Kind
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors
@@ -25,9 +26,11 @@ def can_show(facts: Divergence, block: Block, flag: Value, depth: int = _MAX_DEP
         return True
     if not (depth and flag in block.body):
         return False
+    if parts := joined(flag)[1]:
+        return all(can_show(facts, block, part, depth - 1) for part in parts)
     match flag:
-        case ops.Arithmetic("and" | "or") | ops.Arithmetic("xor", operands=[_, Constant()]):
-            return all(can_show(facts, block, part, depth - 1) for part in flag.operands)
+        case ops.Arithmetic("xor", operands=[inner, Constant()]):
+            return can_show(facts, block, inner, depth - 1)
         case ops.Compare(predicate) if predicate[1:] in _OPPOSITES:
             kinds = {facts.shape(operand).kind for operand in flag.operands}
             return Kind.VARYING not in kinds and flag.operands[0].type.bits >= 32
@@ -44,12 +47,12 @@ class Agreement:
         """A scalar that is true only if the flag is as wanted in every lane."""
         if self._facts.shape(flag).kind is Kind.UNIFORM:
             return self._emit(f"icmp eq i1 {self._get(flag).first}, {int(wanted)}")
-        match flag:
-            case ops.Arithmetic("xor", operands=[inner, other]):
-                return self.all_are(inner, wanted != (other == TRUE))
-            case ops.Arithmetic(opcode, operands=operands):
-                joint = "and" if (opcode == "and") == wanted else "or"
-                return self.join(joint, [self.all_are(part, wanted) for part in operands])
+        joint, parts = joined(flag)
+        if joint:
+            needed = "and" if (joint == "and") == wanted else "or"
+            return self.join(needed, [self.all_are(part, wanted) for part in parts])
+        if isinstance(flag, ops.Arithmetic):
+            return self.all_are(flag.operands[0], wanted != (flag.operands[1] == TRUE))
         assert isinstance(flag, ops.Compare)
         sign, order = flag.predicate[0], flag.predicate[1:]
         return self._ordered(sign, order if wanted else _OPPOSITES[order], flag.operands)

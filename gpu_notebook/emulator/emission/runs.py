@@ -11,7 +11,7 @@ from gpu_notebook.emulator.types import BOOL, Scalar
 from gpu_notebook.toolchain.clang import Target
 
 MAX_SPACING = 4  # In elements, as for the fields of a float4.
-_PREFETCH_BYTES = 768
+_PREFETCH_BYTES = 2048
 
 
 def has_masked_moves(target: Target, type: Scalar) -> bool:

@@ -35,7 +35,7 @@ def arrange(kernel: Kernel, loops: Loops, long_axes: tuple[bool, ...], target: T
         return Gang(WARP, in_rows=block[0] % WARP == 0 or block[1:] == (1, 1), block=block)
     if not _may_reorder(kernel, loops):
         return Gang(_lanes(block[0]), block=block)
-    is_free = tiles.has_free_threads(kernel)
+    is_free, long_loops = tiles.has_free_threads(kernel), vectors.long_loops(kernel, loops)
     may_tile = [
         is_free and is_long and (size == 1 or tiles.hides_blocks(function, name, size))
         for name, size, is_long in zip("xyz", block, long_axes, strict=True)
@@ -54,7 +54,7 @@ def arrange(kernel: Kernel, loops: Loops, long_axes: tuple[bool, ...], target: T
     renamed = _triple([block[axis] for axis in axes])
     gang = Gang(_lanes(reach[best]), block=renamed, axes=axes, tile=_triple(counts))
     kernel.block = gang.bounds
-    return vectors.widened(gang, function, vectors.wanted(function, loops, gang.lanes, target))
+    return vectors.widened(gang, function, vectors.wanted(function, long_loops, gang.lanes, target))
 
 
 def lane_axis(costs: list[float]) -> int:

@@ -14,20 +14,29 @@ from gpu_notebook.cpu_runtime.abi import MAX_VECTORS
 from gpu_notebook.emulator.analysis.gang import Gang
 from gpu_notebook.emulator.analysis.loops import Loop, Loops
 from gpu_notebook.emulator.analysis.pointers import Pointers
+from gpu_notebook.emulator.analysis.ranges import Ranges
 from gpu_notebook.emulator.ir import ops
-from gpu_notebook.emulator.ir.nodes import Function
+from gpu_notebook.emulator.ir.nodes import Function, Kernel
 from gpu_notebook.emulator.threads.slopes import Slopes, is_far
 from gpu_notebook.support.integers import ceil_divide, round_up
 from gpu_notebook.toolchain.clang import Target
 
 _MAX_INSTRUCTIONS = 800  # Of all the vectors together, for the time of a build.
+_FEW_ROUNDS = 16
 _MAX_WASTE = 1.2  # Lanes, for each thread of a block that the gangs do not divide.
 
 
-def wanted(function: Function, loops: Loops, lanes: int, target: Target) -> int:
-    """As many as leave the values that a loop carries in registers."""
-    parents = {loop.parent for loop in loops.all}
-    inner = [loop for loop in loops.all if loop not in parents and not _pauses(loop)]
+def long_loops(kernel: Kernel, loops: Loops) -> list[Loop]:
+    """The innermost of those that a gang may spend long in."""
+    rounds = Ranges.of_kernel(kernel, loops).rounds if loops.all else {}
+    short = {loop for loop, found in rounds.items() if found.count <= _FEW_ROUNDS}
+    long = [loop for loop in loops.all if loop not in short and not _pauses(loop)]
+    outer = {other for loop in long for other in loops.around(loop.header)[1:]}
+    return [loop for loop in long if loop not in outer]
+
+
+def wanted(function: Function, inner: list[Loop], lanes: int, target: Target) -> int:
+    """As many as leave the values that those loops carry in registers."""
     slopes = Slopes(function, "tid.x")
     if not inner or any(_is_lane_by_lane(loop, slopes) for loop in inner):
         return 1
