@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import signal
 import socket
 import subprocess
 import sys
+import time
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,6 +19,8 @@ from gpu_notebook.cpu_runtime.segments import Segment
 from gpu_notebook.cpu_runtime.worker_main import WAKE, receive, send
 
 Stream = int | IO[bytes]  # As Popen takes one.
+# Asking the system takes a quarter of a brief launch, and a process takes longer than this to die.
+_TRUST_SECONDS = 1e-4
 
 
 class WorkerDied(Exception):
@@ -33,12 +37,19 @@ class WorkerProcess:
         self, arguments: Sequence[str], output: Stream, errors: Stream, **setup: object
     ) -> None:
         self._is_busy = False  # It stays set if an exchange is broken off, however that happens.
+        self._seen_alive = -math.inf
         self._link, self.process = _spawn(arguments, output, errors, setup)
         self.close = weakref.finalize(self, _close, self._link, self.process, os.getpid())
 
     @property
     def is_alive(self) -> bool:
-        return not self._is_busy and self.close.alive and not _has_ended(self.process)
+        if self._is_busy or not self.close.alive:
+            return False
+        if (now := time.perf_counter()) > self._seen_alive + _TRUST_SECONDS:
+            if _has_ended(self.process):
+                return False
+            self._seen_alive = now
+        return True
 
     def _exchange(self, message: list[Any], segment: Segment | None) -> Any:
         """Send a message, and a segment's descriptor after it. Gives the reply."""

@@ -28,6 +28,7 @@ from gpu_notebook.emulator.ir.nodes import Space
 from gpu_notebook.toolchain.source import Source
 
 _REGIONS, _PARAMETERS = abi.Mailbox.regions.offset, abi.Mailbox.parameters.offset
+_LAUNCH = abi.Mailbox.launch.offset
 _EXTENT = struct.Struct("<QQ")
 
 
@@ -87,9 +88,10 @@ class Packed:
         """Put the launch in the mailbox. Gives the pointers that structs hold."""
         if worker is not self._worker:
             self._header, self._worker = self._pack_header(worker), worker
-        memory, start = worker.memory, abi.Mailbox.launch.offset
-        memory[start : start + len(self._header)] = self._header
-        worker.mailbox.failed = 0
+        memory = worker.memory
+        memory[_LAUNCH : _LAUNCH + len(self._header)] = self._header
+        if worker.mailbox.failed:  # The worker spins on that cache line.
+            worker.mailbox.failed = 0
         for position, entry in self._pointers:
             buffer = arguments[position]
             if isinstance(buffer, Buffer):
@@ -122,7 +124,7 @@ class Packed:
         values = zip(places, arguments, strict=True)
         ends = (place + (len(x.data) if isinstance(x, Struct) else 8) for place, x in values)
         end = _REGIONS + _EXTENT.size * worker.mailbox.launch.region_count
-        header = worker.memory[abi.Mailbox.launch.offset : end]
+        header = worker.memory[_LAUNCH:end]
         parameters = worker.memory[_PARAMETERS : _PARAMETERS + max(ends, default=0)]
         return Image(bytes(parameters), bytes(header), places)
 
@@ -151,7 +153,7 @@ class Packed:
             else:
                 address = 0
             extents.append((address, region.size or 0))
-        assert abi.Mailbox.launch.offset + ctypes.sizeof(launch) == _REGIONS
+        assert _LAUNCH + ctypes.sizeof(launch) == _REGIONS
         return bytes(launch) + b"".join(_EXTENT.pack(*extent) for extent in extents)
 
 

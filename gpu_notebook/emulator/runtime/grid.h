@@ -2,6 +2,7 @@
 
 // Cores take blocks in chunks. Larger ones contend less for the counter, and end less evenly.
 constexpr u64 CHUNKS_PER_CORE = 32, MAX_CHUNK = 1024;
+constexpr u64 BRIEF_CHUNKS = 8;  // The clock is read after each, which takes as long as a block.
 constexpr u64 SAMPLE_NANOSECONDS = 120'000;  // Long enough for sleeping cores to join in.
 
 static void note_masks(Context& context) {
@@ -20,6 +21,7 @@ struct Grid {
   u64 deadline = 0;  // If it is set, `work` takes no chunk after it.
   bool has_one_core = false;
   alignas(64) u64 next = 0;
+  u64 work_nanoseconds = 0;
 
   Context& prepare(u32 core) {
     return prepare_context(mailbox, scratch + core * scratch_stride, core);
@@ -67,7 +69,7 @@ struct Grid {
     begin_logs(context);
     residents ? take_turns(context) : work(context);
     finish_logs(context);
-    fetch_add(mailbox.work_nanoseconds, nanoseconds() - start);
+    fetch_add(work_nanoseconds, nanoseconds() - start);
   }
 
   bool is_over() { return next >= blocks || mailbox.failed; }
@@ -84,9 +86,9 @@ struct Grid {
   // alone, which needs no locks either. Only the data can tell, so both ways are timed.
   void run_alone_while_quicker(Pool& pool) {
     auto time_per_block = [&](u64 cores, u64 duration) {
-      const u64 first = next, before = mailbox.work_nanoseconds;
+      const u64 first = next, before = work_nanoseconds;
       run(pool, cores, duration);
-      return double(i64(mailbox.work_nanoseconds - before)) / double(i64((next - first) * cores));
+      return double(i64(work_nanoseconds - before)) / double(i64((next - first) * cores));
     };
     while (!is_over()) {
       const u64 start = nanoseconds();
@@ -100,15 +102,29 @@ struct Grid {
   // A launch that seems brief starts on one core, and calls the others only if it runs late.
   void share(Pool& pool, u64 max_cores) {
     Pace& pace = Pace::of(mailbox.launch);
-    if (max_cores > 1 && pace.is_brief(mailbox.launch, blocks)) run(pool, 1, 2 * BRIEF_NANOSECONDS);
+    if (max_cores > 1 && pace.tries_one_core(mailbox.launch, blocks)) {
+      const u64 usual = chunk;
+      chunk = larger(chunk, blocks / BRIEF_CHUNKS);
+      run(pool, 1, 2 * BRIEF_NANOSECONDS);
+      chunk = usual;
+    }
     if (pool.cores > 1 && max_cores >= 8 * pool.cores && (residents || may_contend(mailbox)))
       run_alone_while_quicker(pool);
     Shares rest(smaller(next, blocks), blocks, smaller<u64>(pool.cores, max_cores));
     if (!mailbox.launch.looks_back) shares = &rest;
     run(pool, max_cores, 0);
-    pace.note(mailbox.launch, blocks, mailbox.work_nanoseconds);
+    pace.note(mailbox.launch, blocks, work_nanoseconds);
+    mailbox.work_nanoseconds = work_nanoseconds;
   }
 };
+
+// The notebook has just written these lines, and they come sooner together than one by one.
+static void prefetch_launch(const Mailbox& mailbox) {
+  constexpr u64 LINE_BYTES = 64, USUAL_REGIONS = 8;
+  __builtin_prefetch(mailbox.parameters);
+  const u8* end = (u8*)&mailbox.regions[USUAL_REGIONS];
+  for (const u8* line = (u8*)&mailbox.launch; line < end; line += LINE_BYTES) __builtin_prefetch(line);
+}
 
 static void run_grid(Pool& pool, Mailbox& mailbox, u64 scratch, u64 scratch_stride) {
   const u32* size = mailbox.launch.grid;
@@ -116,11 +132,15 @@ static void run_grid(Pool& pool, Mailbox& mailbox, u64 scratch, u64 scratch_stri
   // A block that looks back would wait for all of the chunk before its own.
   const u64 max_chunk = mailbox.launch.looks_back ? 1 : MAX_CHUNK;
   const u64 chunk = larger<u64>(smaller(blocks / (CHUNKS_PER_CORE * pool.cores), max_chunk), 1);
-  mailbox.fault.block = ~u64(0), mailbox.work_nanoseconds = 0;
+  // The notebook spins on this cache line, so each write would have to fetch it back.
+  if (mailbox.fault.block != ~u64(0)) mailbox.fault.block = ~u64(0);
   if (mailbox.launch.is_trial) scratch = trial_scratch(mailbox);
   Grid grid{mailbox, scratch, scratch_stride, blocks, chunk};
   if (mailbox.launch.is_trial) return run_trial(grid.prepare(0));
-  if (mailbox.launch.syncs_grid) return Cooperative(mailbox, blocks, scratch, scratch_stride).run();
+  if (mailbox.launch.syncs_grid) {
+    mailbox.work_nanoseconds = 0;
+    return Cooperative(mailbox, blocks, scratch, scratch_stride).run();
+  }
   const u64 max_cores = mailbox.launch.is_checked || mailbox.launch.is_serial ? 1 : blocks;
   if (!mailbox.launch.resident) return grid.share(pool, max_cores);
   Residents residents(mailbox.launch, blocks, scratch, scratch_stride, grid.next);
@@ -134,6 +154,7 @@ EXPORT u32 gn_serve(Mailbox& mailbox, u64 scratch, u64 scratch_stride) {
   for (;;) {
     const u32 signal = receive(mailbox.request, WORKER_SPIN_MICROSECONDS);
     if (signal != Signal::LAUNCH) return signal;
+    prefetch_launch(mailbox);
     run_grid(pool, mailbox, scratch, scratch_stride);
     if (send(mailbox.reply, Signal::DONE)) return Signal::DONE;
   }

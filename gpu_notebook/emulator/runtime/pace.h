@@ -5,7 +5,8 @@ constexpr u64 BRIEF_NANOSECONDS = 20'000;
 
 class Pace {
   static constexpr u64 KERNELS = 61;  // A prime, since their addresses differ by whole pages.
-  u64 entry;
+  static constexpr u64 DOUBT = 4, RETRY_EVERY = 16;
+  u64 entry, doubts;
   double block_nanoseconds;
 
  public:
@@ -14,8 +15,13 @@ class Pace {
     return paces[launch.entry % KERNELS];
   }
 
-  bool is_brief(const Launch& launch, u64 blocks) const {
-    return entry == launch.entry && block_nanoseconds * double(blocks) < BRIEF_NANOSECONDS;
+  // Several cores take longer in all than one, so a launch that is nearly brief gets a try too.
+  bool tries_one_core(const Launch& launch, u64 blocks) {
+    if (entry != launch.entry) return false;
+    const double expected = block_nanoseconds * double(blocks);
+    if (expected < BRIEF_NANOSECONDS) return true;
+    if (expected > DOUBT * BRIEF_NANOSECONDS || ++doubts % RETRY_EVERY) return false;
+    return block_nanoseconds = 0, true;
   }
 
   // It forgets a long launch by halves, since long and brief ones may alternate.
