@@ -24,7 +24,7 @@ from gpu_notebook.emulator.llvm.messages import read_messages
 from gpu_notebook.emulator.llvm.percents import with_percents_doubled
 from gpu_notebook.emulator.options import SETTING, device_options
 from gpu_notebook.errors import CompileError, DeviceError
-from gpu_notebook.toolchain import cache, clang, files, pipelines
+from gpu_notebook.toolchain import cache, cc1, clang, files, pipelines
 from gpu_notebook.toolchain.diagnostics import Diagnostic, compile_error
 from gpu_notebook.toolchain.hints import with_hints
 from gpu_notebook.toolchain.source import Source
@@ -181,12 +181,12 @@ def _run_once(source: Source, flags: Sequence[str], last: Sequence[str] = ()) ->
     with cache.scratch_directory() as folder:
         overlaid = ["-ivfsoverlay", str(_overlay_file(folder))]
         prelude = _prelude(command[2:], source, overlaid, folder)
-        command += [*prelude, *last, *overlaid, *clang.reporting_to(pipelines.FOLDER)]
+        command += [*prelude, *last, *overlaid, *cc1.reporting_to(pipelines.FOLDER)]
         text = with_percents_doubled(dataclasses.replace(source, header="").joined())
         with closing(clang.start([command], text, is_frequent)) as running:
             pipelines.start_spares()
             result = running.result()
-            headers, dumps = clang.reports_in(running.folder)
+            headers, dumps = cc1.reports_in(running.folder)
     files.check_headers(headers)
     if result.returncode:
         warnings_of(result.stderr, result.returncode, source)
@@ -231,9 +231,7 @@ def _prelude(
 
     def precompiled(flags: Sequence[str], version: str, *libraries: str) -> list[str]:
         names, header = [_PRELUDE.name, *libraries], f"#define __GN_PRECOMPILED\n{source.header}"
-        return clang.precompiled(
-            flags, names, _digest("**/*.h") + version, folder, overlaid, header
-        )
+        return cc1.precompiled(flags, names, _digest("**/*.h") + version, folder, overlaid, header)
 
     libraries = cccl.leading_includes(source.before, source.text)
     if libraries and not any(map(_FOLDER.match, flags)):

@@ -16,7 +16,7 @@ from gpu_notebook.errors import DeviceError
 from gpu_notebook.programs import text
 from gpu_notebook.programs.building import flags, headers
 from gpu_notebook.programs.building.flags import Language
-from gpu_notebook.toolchain import clang
+from gpu_notebook.toolchain import cc1
 from gpu_notebook.toolchain.source import Source
 
 _INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
@@ -37,8 +37,8 @@ def including(source: Source, language: Language, given: Sequence[str], folder: 
         libraries = [flags.TORCH_H, *broad]
     if libraries:
         with suppress(DeviceError):  # The error is wanted with the user's line.
-            return clang.precompiled(given, [*always, *libraries], flags.version(), folder)
-    return clang.precompiled(given, always, flags.version(), folder) if always else []
+            return cc1.precompiled(given, [*always, *libraries], flags.version(), folder)
+    return cc1.precompiled(given, always, flags.version(), folder) if always else []
 
 
 def _leading(source: Source) -> Iterator[str]:

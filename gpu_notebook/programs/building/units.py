@@ -14,7 +14,7 @@ from gpu_notebook.errors import CompileError
 from gpu_notebook.programs import host_constants, options, text
 from gpu_notebook.programs.building import flags, headers, precompiled, undeclared
 from gpu_notebook.programs.building.flags import Language
-from gpu_notebook.toolchain import clang, hosted
+from gpu_notebook.toolchain import cc1, clang, hosted
 from gpu_notebook.toolchain.diagnostics import show_warnings
 from gpu_notebook.toolchain.files import read_source
 from gpu_notebook.toolchain.pools import build_pool
@@ -58,7 +58,7 @@ def _compile(source: Source, language: Language, folder: str, target: clang.Targ
     given = options.with_gpu_named(source.options)
     source, chosen = _for_clang(source)
     for_host = flags.for_host(language, chosen, target)
-    device = clang.Output("", "", ())
+    device = cc1.Output("", "", ())
     if language is Language.CUDA:
         for_device = [*flags.for_device(source, chosen, target), *frontend.ir_flags(source.check)]
         try:
@@ -109,22 +109,22 @@ def _as_cpp(source: Source) -> Source:
 
 def _read_both(
     source: Source, for_host: Sequence[str], for_device: Sequence[str], folder: str
-) -> tuple[clang.Output, clang.Output]:
+) -> tuple[cc1.Output, cc1.Output]:
     with build_pool(1) as pool:
         pending = pool.submit(_read, source, Language.CUDA, for_device, folder)
         return _read(source, Language.CUDA, for_host, folder), pending.result()
 
 
-def _as_without_flag(output: clang.Output) -> clang.Output:
+def _as_without_flag(output: cc1.Output) -> cc1.Output:
     code, log = map(child_launches.as_without_flag, (output.text, output.log))
     return output._replace(text=code, log=log)
 
 
-def _read(source: Source, language: Language, given: Sequence[str], folder: str) -> clang.Output:
+def _read(source: Source, language: Language, given: Sequence[str], folder: str) -> cc1.Output:
     return _run(source, [*given, *precompiled.including(source, language, given, folder)], folder)
 
 
-def _run(source: Source, given: Sequence[str], folder: str) -> clang.Output:
+def _run(source: Source, given: Sequence[str], folder: str) -> cc1.Output:
     def check(result: CompletedProcess[str]) -> None:
         log = result.stderr
         if result.returncode:
@@ -135,4 +135,4 @@ def _run(source: Source, given: Sequence[str], folder: str) -> clang.Output:
     own = headers.flags_for(source.joined(), flags.folders_of(source), folder)
     command = [*given, *flags.for_files(source, target), *own]
     command.append(f"-D__GN_HEADERS={flags.version()}")  # For the cache.
-    return clang.run_cached(command, source.joined(), folder, check)
+    return cc1.run_cached(command, source.joined(), folder, check)
