@@ -24,7 +24,7 @@ _ARCHITECTURES = {"x86_64": "x86_64", "amd64": "x86_64", "arm64": "aarch64", "aa
 _TRIPLES = {"linux": "unknown-linux-gnu", "darwin": "apple-macosx11.0", "win32": "w64-windows-gnu"}
 # The oldest systems that what zig links runs on.
 _ZIG_SYSTEMS = {"linux": "linux-gnu.2.28", "darwin": "macos.11.0", "win32": "windows-gnu"}
-# For arm64, `-O0` alone would choose GlobalISel, which gives up on many wide vectors.
+# For arm64, `-O0` alone would choose GlobalISel. Vectors are to get optimised code's selector.
 UNOPTIMISED = "-O0", "-mllvm", "-global-isel=false"
 
 

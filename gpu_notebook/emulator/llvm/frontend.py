@@ -34,9 +34,8 @@ _PRELUDE = INCLUDE / "prelude.h"
 _DEVICE_RUNTIME = "-include", str(INCLUDE / "device_runtime.h")
 _RUNTIME_NAME = re.compile(r"['`]cuda[A-Z]")
 _FOLDER = re.compile("-I")
-_OWN_MACRO = re.compile(
-    rf"-D(?!_|{SETTING})"
-)  # It means nothing to the prelude, and may follow it.
+# One that means nothing to the prelude, and so may follow it.
+_OWN_MACRO = re.compile(rf"-D(?!_|{SETTING})")
 _TRIPLE = "nvptx64-nvidia-cuda"
 
 # Every pass of -O1 but forceattrs, always-inline and sroa. The others would delete or merge the
@@ -229,15 +228,14 @@ def _prelude(
     They are precompiled, since parsing them anew takes most of a small kernel's time.
     """
 
-    def precompiled(flags: Sequence[str], version: str, *libraries: str) -> list[str]:
-        names, header = [_PRELUDE.name, *libraries], f"#define __GN_PRECOMPILED\n{source.header}"
-        return cc1.precompiled(flags, names, _digest("**/*.h") + version, folder, overlaid, header)
-
+    names, version = [_PRELUDE.name], _digest("**/*.h")
+    rest = folder, overlaid, f"#define __GN_PRECOMPILED\n{source.header}"
     libraries = cccl.leading_includes(source.before, source.text)
     if libraries and not any(map(_FOLDER.match, flags)):
         with suppress(DeviceError):  # The error is wanted with the user's line.
-            return precompiled(flags, cccl.version(), *libraries)
-    return precompiled([x for x in flags if not (_FOLDER.match(x) or _OWN_MACRO.match(x))], "")
+            return cc1.precompiled(flags, names + libraries, version + cccl.version(), *rest)
+    common = [flag for flag in flags if not (_FOLDER.match(flag) or _OWN_MACRO.match(flag))]
+    return cc1.precompiled(common, names, version, *rest)
 
 
 @functools.cache
