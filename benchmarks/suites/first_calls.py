@@ -40,18 +40,17 @@ def _new_kernel(work: javascript.Work) -> Any:
     result = "[0, 0, 0]" if "return [" in work.source else "0"
     guard = f"if (this.thread.z == {1 + secrets.randbits(20)}.5) return {result};"
     source = work.source.replace("{", "{ " + guard, 1)
-    return gn.compile(source, "js", output=work.output, constants={"n": work.n})[work.name]
+    return gn.compile(source, "js", **work.settings)[work.name]
 
 
 def _first_call(work: javascript.Work) -> Row:
     """From the text to the result. Node has started, and has run gpu.js's own code before."""
     title = f"JS first call: {work.title}"
     contenders = [Contender(lambda: _new_kernel(work)(*work.arrays))]
-    settings = {"output": work.output, "constants": {"n": work.n}}
     with ExitStack() as stack:
         try:
             for mode in gpu_js.MODES:
-                peer = gpu_js.running(mode, work.source, work.arrays, is_new=True, **settings)
+                peer = gpu_js.running(mode, work.source, work.arrays, is_new=True, **work.settings)
                 contenders.append(stack.enter_context(peer)[0])
         except MissingPeer as reason:
             return Row(title, medians(contenders[:1], _ROUNDS)[0], "gpu.js", reason)

@@ -28,8 +28,12 @@ class Work(NamedTuple):
     def source(self) -> str:
         return (_SOURCES / f"{self.name}.js").read_text("utf-8")
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"output": self.output, "constants": {"n": self.n}}
+
     def kernel(self) -> Any:
-        return gn.compile(self.source, "js", output=self.output, constants={"n": self.n})[self.name]
+        return gn.compile(self.source, "js", **self.settings)[self.name]
 
     def check(self, ours: Any, theirs: Any) -> None:
         """In float64, a few points at the edge of the Mandelbrot set escape at another step."""
@@ -56,11 +60,11 @@ def against_gpu_js() -> Iterator[Row]:
 
 def _race(work: Work) -> Row:
     run = partial(work.kernel(), *work.arrays)
-    contenders, settings = [Contender(run)], {"output": work.output, "constants": {"n": work.n}}
+    contenders = [Contender(run)]
     with ExitStack() as stack:
         for mode in gpu_js.MODES:
             peer, result = stack.enter_context(
-                gpu_js.running(mode, work.source, work.arrays, **settings)
+                gpu_js.running(mode, work.source, work.arrays, **work.settings)
             )
             work.check(run(), result)
             contenders.append(peer)

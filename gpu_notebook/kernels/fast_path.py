@@ -123,6 +123,7 @@ class FastPath:
         if len(pointers) > _MAX_POINTERS or not all(map(_is_plain, parameters)):
             return
         names: dict[str, Any] = {
+            "__name__": __name__,  # So that warnings and tracebacks pass over its frame.
             "BadArgument": BadArgument,
             "Storage": Storage,
             "Tensor": Tensor,

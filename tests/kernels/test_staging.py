@@ -109,8 +109,9 @@ def test_the_same_memory_is_one_buffer(module):
 
 def test_bounds_are_the_arrays_own_and_a_fault_changes_nothing(saxpy):
     saxpy(1.0, floats(64), floats(64), 64)
-    with pytest.raises(gn.KernelError, match=r"y\[63\], but y has 63 elements"):
+    with pytest.raises(gn.KernelError, match=r"y\[63\], but y has 63 elements") as caught:
         saxpy(1.0, floats(64), y := floats(63), 64)
+    assert len(caught.traceback) == 1
     np.testing.assert_array_equal(y, floats(63))
 
 
