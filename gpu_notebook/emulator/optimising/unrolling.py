@@ -16,6 +16,7 @@ from gpu_notebook.emulator.optimising.registers import plain_accesses
 _CHECKED_ACCESS = 16
 _MAX_GROWTH = 6000
 _MAX_SIZE = 800  # Of a loop that is written out for its own sake.
+_FEW_ROUNDS = 8
 
 
 def unroll_loops(kernel: Kernel) -> None:
@@ -62,7 +63,7 @@ class _Choice:
             if not (loop in self._rounds and chosen.issuperset(self._inner[loop])):
                 continue
             fits = self._size(loop, more) <= _MAX_SIZE and self._size(None, more) <= limit
-            if fits and not self._follows_outer_loop(loop):
+            if fits and not (self._follows_outer_loop(loop) or self._is_plain_sum(loop)):
                 chosen = more
         return {loop: Plan(self._rounds[loop].count, self._rounds[loop].test) for loop in chosen}
 
@@ -78,6 +79,12 @@ class _Choice:
         sources = _sources(self._rounds[loop].test.end.operands)
         outer_loops = self._loops.around(loop.header)[1:]
         return any(phi in sources for outer in outer_loops for phi in outer.header.phis)
+
+    def _is_plain_sum(self, loop: Loop) -> bool:
+        """As over a matmul's tile. LLVM unrolls it, and as a loop it earns a gang more vectors."""
+        steps = (v for block in loop.blocks for v in block.body if not isinstance(v, ops.Pure))
+        is_straight = len(loop.blocks) <= 2 and self._rounds[loop].count > _FEW_ROUNDS
+        return is_straight and all(isinstance(v, ops.Load) and v.is_in_bounds for v in steps)
 
     def _for_locals(self) -> Iterator[set[Loop]]:
         """For each local whose indices are made of constants and counters, the counters' loops."""
