@@ -51,7 +51,8 @@ def lay_out(
     launch.frame_bytes, launch.local_bytes = tables.frame_bytes, tables.local_bytes
     launch.cache_count, launch.region_count = tables.cache_count, len(tables.regions)
     launch.caches = take(ctypes.sizeof(abi.Extent) * tables.cache_count)
-    launch.is_exclusive = not source.is_program  # That may have streams, and share its memory.
+    # A program may have streams and share its memory, and a spin loop may wait for the host.
+    launch.is_exclusive = not (source.is_program or has_spin_loops(tables))
     launch.has_global_atomics, launch.log_count = tables.has_global_atomics, len(tables.logs)
     for number, log in enumerate(tables.logs):
         launch.deferred[number] = tables.regions.index(log.region), log.operation, log.bytes

@@ -11,10 +11,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from gpu_notebook.cpu_runtime.abi import MAX_LOGS, Atomic
+from gpu_notebook.cpu_runtime.abi import MAX_LOGS, Atomic, Wait
 from gpu_notebook.emulator.analysis.pointers import Pointers
 from gpu_notebook.emulator.ir import ops
-from gpu_notebook.emulator.ir.nodes import Function, Instruction, Region, Space
+from gpu_notebook.emulator.ir.nodes import Function, Instruction, Pause, Region, Space
 
 _ORDERED = Atomic.XCHG, Atomic.CMPXCHG, Atomic.UINC_WRAP, Atomic.UDEC_WRAP
 # By these a kernel may touch any array, or keep in step with the host or another kernel.
@@ -30,7 +30,6 @@ class Log(NamedTuple):
 
 
 def find_logs(function: Function, pointers: Pointers) -> list[Log]:
-    """For a function without spin loops."""
     values = list(function.instructions())
     if not function.is_kernel or any(map(_may_observe, values)):
         return []
@@ -46,7 +45,10 @@ def find_logs(function: Function, pointers: Pointers) -> list[Log]:
 
 
 def _may_observe(value: Instruction) -> bool:
-    return isinstance(value, _OBSERVERS) or (isinstance(value, ops.Fence) and value.is_global)
+    match value:
+        case ops.Fence(is_global=True) | Pause(Wait.POLL):
+            return True
+    return isinstance(value, _OBSERVERS)
 
 
 def _log_for(access: ops.Access, region: Region) -> Log | None:

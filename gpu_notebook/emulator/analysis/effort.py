@@ -17,6 +17,7 @@ from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.ir.nodes import Branch, Constant, Function, Phi, Value
 
 _UNKNOWN_ROUNDS = 16
+_ATOMIC_COST = 100  # In instructions, as a first build takes a lock for each lane.
 _MAX_TERMS = 32  # Of one formula. Each is worked out again for a launch.
 _OPERATORS: dict[str, Callable[[float, float], float]] = {
     **dict.fromkeys(("add", "fadd", "offset"), operator.add),
@@ -59,7 +60,8 @@ class Effort:
     def __init__(self, function: Function, loops: Loops) -> None:
         sizes = dict.fromkeys([None, *loops.all], 0)
         for block in function.blocks:
-            sizes[loops.innermost.get(block)] += len(block.body) + 1
+            atomics = sum(isinstance(value, ops.Atomic) for value in block.body)
+            sizes[loops.innermost.get(block)] += len(block.body) + 1 + _ATOMIC_COST * atomics
         numbers = {loop: number for number, loop in enumerate(loops.all)}
         self._outside = sizes[None]
         self._loops = [

@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator.analysis.shapes import Kind
+from gpu_notebook.emulator.analysis.spins import waiting_loop
 from gpu_notebook.emulator.emission import logs
 from gpu_notebook.emulator.emission.lane_loops import Row, Scalars, each_lane, without_first
 from gpu_notebook.emulator.emission.lanes import Lanes, varying
@@ -25,11 +26,18 @@ _Step = Callable[[str], str]  # Emits the new value of a place, given the old.
 
 
 def emit(site: AccessSite) -> Lanes | None:
-    memory = site.memory
     is_local = site.region is not None and site.region.space is Space.LOCAL  # That is a fault.
-    if is_local or memory.notes_changes or not memory.tables.is_tuned:
+    if is_local or not site.memory.tables.is_tuned or _must_note_change(site):
         return site.by_runtime()
     return _Atomic(site).emit()
+
+
+def _must_note_change(site: AccessSite) -> bool:
+    """Whether only that can tell the runtime that a block does more than wait."""
+    facts = site.memory.facts
+    if not site.memory.notes_changes or facts.gang.lanes == 1:
+        return site.memory.notes_changes
+    return waiting_loop(facts.loops, facts.function.homes()[site.value]) is not None
 
 
 class _Atomic:

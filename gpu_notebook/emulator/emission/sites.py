@@ -240,7 +240,7 @@ class AccessSite:
         """In a tuned build it is rare, unless the runtime must find each lane's own array."""
         memory = self.memory
         may_be_local = self.region is None and memory.facts.pointers.lost
-        if not memory.tables.is_tuned or may_be_local or isinstance(self.value, ops.Atomic):
+        if not memory.tables.is_tuned or may_be_local or function == "atomic":
             return self.writer.call("i1", function, *arguments)
         return memory.outlined.call_runtime(self.writer, function, *arguments)
 

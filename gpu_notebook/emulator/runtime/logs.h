@@ -8,6 +8,7 @@
 constexpr u32 MAX_LOCKING_CORES = 4;
 constexpr u32 SHORT_LOG = 512;  // It stays in the nearest cache, which is best if no lock is taken.
 constexpr u32 LONG_RUN = 6;     // So many entries in a row for one place repay a wrong branch.
+constexpr u64 GROUP = 16;       // So many for adjacent places are added as one vector.
 
 // Cores may update stretches of memory side by side, unless those overlap.
 class RangeLock {
@@ -47,6 +48,7 @@ class RangeLock {
 // What a log's operation does to a value of type T.
 template <class T> struct Sum {
   using Value = T;
+  static constexpr bool is_sum = true;
   T operator()(T old, T value) const { return old + value; }
 };
 
@@ -56,14 +58,33 @@ template <class T> struct AnyOperation {
   T operator()(T old, T value) const { return combine<T>(operation, old, value, 0); }
 };
 
+static bool are_adjacent(const u64* addresses, u64 bytes) {
+  if (addresses[GROUP - 1] - addresses[0] != (GROUP - 1) * bytes) return false;
+  u64 strays = 0;
+  for (u64 i = 0; i < GROUP; i++) strays |= addresses[i] ^ (addresses[0] + i * bytes);
+  return !strays;
+}
+
 // To places that are `shift` bytes from those logged, and that no other core touches meanwhile.
 template <class Step> void apply_each(const Log& log, Step step, u64 shift) {
   using T = typename Step::Value;
   const T* values = (const T*)log.values;
-  for (u64 i = 0, count = log.count; i < count; i++) {
+  auto apply = [&](u64 i) {
     T& place = *(T*)(log.addresses[i] + shift);
     place = step(place, values[i]);
+  };
+  u64 first = 0;
+  const u64 count = log.count;
+  if constexpr (requires { step.is_sum; }) {
+    for (; first + GROUP <= count; first += GROUP) {
+      using Group [[gnu::vector_size(GROUP * sizeof(T)), gnu::aligned(sizeof(T))]] = T;
+      if (are_adjacent(log.addresses + first, sizeof(T)))
+        *(Group*)(log.addresses[first] + shift) += *(const Group*)(values + first);
+      else
+        for (u64 i = 0; i < GROUP; i++) apply(first + i);
+    }
   }
+  for (; first < count; first++) apply(first);
 }
 
 // Successive entries for one place take one store, or else one compare-and-swap.
