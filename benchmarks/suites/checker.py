@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -82,7 +83,7 @@ def memory_used() -> Iterator[Row]:
 
 
 @cache
-def _increment() -> gn.Kernel:
+def _increment() -> Any:
     return gn.compile(_INCREMENT, check=True)["increment"]
 
 

@@ -7,6 +7,7 @@ import pytest
 
 import gpu_notebook as gn
 from gpu_notebook.backends.cpu.screening import Screen
+from tests.emulator.random_kernels.case import Case
 
 BLOCKS, THREADS = 4, 64
 CLEAN = [
@@ -144,6 +145,14 @@ def test_global_memory_that_nothing_has_written(cpu, verdicts, is_in_place):
     with pytest.raises(gn.KernelError, match="uninitiali"):
         add_one[1, 64](fresh, target)
     assert verdicts == [True, True, False]
+
+
+@pytest.mark.filterwarnings("ignore")  # Some have threads that exit before a barrier.
+def test_random_kernels_agree_with_the_model(seeds, verdicts):
+    for seed in seeds(range(4)):
+        case = Case(seed)
+        assert not case.differences(gn.compile(case.source, device="cpu", check=True)), seed
+    assert any(verdicts)
 
 
 def random_accesses(rng, kinds_of_access):
