@@ -7,9 +7,9 @@ import psutil
 import pytest
 
 import gpu_notebook as gn
+from gpu_notebook.backends import selection
 from gpu_notebook.backends.cpu import interim
-from gpu_notebook.backends.cpu.machine import Machine
-from gpu_notebook.backends.selection import resolve
+from gpu_notebook.backends.cpu.device import CpuDevice
 from gpu_notebook.emulator.runtime import library
 from gpu_notebook.toolchain import clang
 
@@ -32,9 +32,9 @@ __global__ void racy(int* x) { *x = threadIdx.x; }
 @pytest.fixture
 def machine(tmp_path, monkeypatch):
     monkeypatch.setenv("GPU_NOTEBOOK_CACHE", str(tmp_path))
-    monkeypatch.setattr(resolve("cpu"), "_machine", machine := Machine())
-    yield machine
-    machine.close()
+    monkeypatch.setitem(selection._opened, "cpu", device := CpuDevice())
+    yield device.machine
+    device.machine.close()
 
 
 @pytest.mark.parametrize("is_interrupted", [False, True])
