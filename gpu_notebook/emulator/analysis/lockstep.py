@@ -30,7 +30,6 @@ from gpu_notebook.emulator.ir.nodes import (
     Kernel,
     Pause,
 )
-from gpu_notebook.emulator.lowering.grids import wants_cooperation
 
 
 def needs_warps(function: Function) -> bool:
@@ -75,10 +74,9 @@ def _may_wait(loop: Loop) -> str:
 
 def _may_split(kernel: Kernel) -> bool:
     """The profiler and the checker count on whole gangs, and so does a barrier of the grid."""
-    values = kernel.entry.instructions()
-    needs_whole_gangs = any(isinstance(x, ops.Probe | ops.Spend) for x in values)
-    is_library = cccl.defines(kernel.entry.symbol)
-    return not (needs_whole_gangs or is_library or wants_cooperation([kernel.entry]))
+    kinds = ops.Probe, ops.Spend, ops.GridArrival
+    needs_whole_gangs = any(isinstance(value, kinds) for value in kernel.entry.instructions())
+    return not (needs_whole_gangs or cccl.defines(kernel.entry.symbol))
 
 
 def _is_quiet(loop: Loop) -> bool:

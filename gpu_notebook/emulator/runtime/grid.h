@@ -21,6 +21,7 @@ struct Grid {
   u64 deadline = 0;  // If it is set, `work` takes no chunk after it.
   bool has_one_core = false;
   alignas(64) u64 next = 0;
+  u64 ended = 0;  // Only `residents` count them, in the cache line that they need for the next.
   u64 work_nanoseconds = 0;
 
   Context& prepare(u32 core) {
@@ -90,13 +91,16 @@ struct Grid {
       run(pool, cores, duration);
       return double(i64(work_nanoseconds - before)) / double(i64((next - first) * cores));
     };
+    const u64 usual = chunk;
+    chunk = larger<u64>(chunk / 8, 1);  // A usual one might take far longer than a sample.
     while (!is_over()) {
       const u64 start = nanoseconds();
       const double together = time_per_block(pool.cores, SAMPLE_NANOSECONDS);
       const u64 spent = nanoseconds() - start;
-      if (is_over() || time_per_block(1, SAMPLE_NANOSECONDS / 8) > together) return;
+      if (is_over() || time_per_block(1, SAMPLE_NANOSECONDS / 8) > together) break;
       run(pool, 1, 16 * spent);
     }
+    chunk = usual;
   }
 
   // A launch that seems brief starts on one core, and calls the others only if it runs late.
@@ -143,7 +147,7 @@ static void run_grid(Pool& pool, Mailbox& mailbox, u64 scratch, u64 scratch_stri
   }
   const u64 max_cores = mailbox.launch.is_checked || mailbox.launch.is_serial ? 1 : blocks;
   if (!mailbox.launch.resident) return grid.share(pool, max_cores);
-  Residents residents(mailbox.launch, blocks, scratch, scratch_stride, grid.next);
+  Residents residents(mailbox.launch, blocks, scratch, scratch_stride, grid.next, grid.ended);
   grid.residents = &residents;
   grid.share(pool, max_cores);
 }

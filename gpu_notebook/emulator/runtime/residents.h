@@ -28,17 +28,17 @@ struct Residents {
   const Launch& launch;
   const u64 blocks, scratch, scratch_stride;
   const u64 state_bytes = launch.stack - launch.frames;
-  u64& started;
-  u64 ended = 0;
+  u64 &started, &ended;
   u64 last_end = nanoseconds(), last_change = last_end, last_activity = last_end;
   u32 lock = 0;  // For the next two.
   u64 spots_used = 0;
   Parked* free_spots = nullptr;
   u64 idle_until[Pool::MAX_CORES];  // When each core last saw all its blocks wait. ~0 with none.
 
-  Residents(const Launch& launch, u64 blocks, u64 scratch, u64 scratch_stride, u64& started)
+  Residents(const Launch& launch, u64 blocks, u64 scratch, u64 scratch_stride, u64& started,
+            u64& ended)
       : launch(launch), blocks(blocks), scratch(scratch), scratch_stride(scratch_stride),
-        started(started) {
+        started(started), ended(ended) {
     for (u32 core = 0; core < pool.cores; core++) idle_until[core] = ~u64(0);
   }
 
