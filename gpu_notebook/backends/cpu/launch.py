@@ -171,13 +171,18 @@ class CpuLaunch:
         self._packed, self.tables, self._watch = packed, compiled.tables, watch
 
     def _tune(self) -> None:
-        machine = self._function.machine
-        with machine.preparing():
-            build = self._builds.tuned(self._shape)
-            with machine.lock:
-                build.addresses(machine.worker())
-                self._use(build)
-                self._untuned = None
+        """Nobody has asked for it, so launches go on even if it cannot be had."""
+        function, machine = self._function, self._function.machine
+        try:
+            with machine.preparing():
+                build = self._builds.tuned(self._shape)
+                with machine.lock:
+                    build.addresses(machine.worker())
+                    self._use(build)
+        except (CompileError, DeviceError) as error:
+            title, name = "optimising failed, so it will run slowly", function.signature.name
+            faults.FaultReport("crash", title, name, what=str(error)).warn(function.warned)
+        self._untuned = None
 
     def _needs_checker(self) -> bool:
         """Whether it is asked for, though this code was built without."""

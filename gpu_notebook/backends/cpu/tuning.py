@@ -18,9 +18,10 @@ from gpu_notebook.emulator.modes import RUN, Mode
 from gpu_notebook.support.integers import ceil_divide
 
 SECONDS = 0.002
+_WARM_UP_WEIGHT = 8  # Of the first launch, which users seldom time.
 # Beyond so many shapes, the user is trying them all, and each must earn the time of its build.
 _MANY_SHAPES, BUILD_SECONDS = 16, 0.2
-_INSTRUCTION_SECONDS = 4e-10  # For a gang, in a first build.
+_INSTRUCTION_SECONDS = 6e-10  # For a gang, in a first build.
 # A launch with less work is mostly signalling, which no build makes faster.
 _NEGLIGIBLE_SECONDS = 5e-6
 
@@ -39,7 +40,8 @@ class Tuning:
         return mode in self.tuned
 
     def spend(self, mode: Mode, seconds: float) -> None:
-        self._spent[mode] = self._spent.get(mode, 0) + seconds
+        spent = self._spent.get(mode)
+        self._spent[mode] = _WARM_UP_WEIGHT * seconds if spent is None else spent + seconds
 
 
 class Untuned:

@@ -97,6 +97,8 @@ def _comparisons(flag: Value) -> Iterator[ops.Compare]:
                 yield compare
             case ops.Arithmetic(operands=operands) | ops.Select(operands=operands):
                 pending += operands
+            case Phi(sources, operands=operands):  # An `&&` with a load on its right.
+                pending += [*operands, *(x for source in sources for x in source.end.operands)]
 
 
 def _count(loop: Loop, counter: Value, bound: Value) -> Formula | None:
