@@ -126,7 +126,9 @@ SCREEN = Mode(
     _for_checking,
     passes=(require_known, assign_roles, excuse_padding, require_set, add_screens, spend_steps),
     is_screened=True,
+    is_optimised=False,
 )
+LONG_SCREEN = dataclasses.replace(SCREEN, is_optimised=True)
 PROFILE = Mode(
     "profile", _for_profiling, passes=(inline_calls, add_probes), one_lane_passes=(add_steps,)
 )

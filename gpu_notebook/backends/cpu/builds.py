@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 from gpu_notebook.backends.cpu.sampling import Trials
@@ -19,6 +20,7 @@ from gpu_notebook.support.weak import WeakKeys
 from gpu_notebook.toolchain.pools import build_pool
 from gpu_notebook.toolchain.source import Source
 
+_MANY_THREADS = 2048  # Fewer are mostly a test, which optimised code would not repay.
 _WHOLE_WARP = LaunchShape((1, 1, 1), (abi.WARP, 1, 1), 0)
 
 
@@ -65,13 +67,15 @@ class Builds:
     def leading(self, mode: Mode, shape: LaunchShape) -> Mode:
         """What a launch in that mode runs first: a checked one is screened, if it can be."""
         if mode is modes.CHECK and self._can_screen:
+            is_long = math.prod((*shape.grid, *shape.block)) >= _MANY_THREADS
+            screened = modes.LONG_SCREEN if is_long else modes.SCREEN
             try:
-                self.for_shape(modes.SCREEN, shape)
+                self.for_shape(screened, shape)
             except CannotScreen as reason:
                 debugging.dump("Not screened", reason.__str__)
                 self._can_screen = False
             else:
-                return modes.SCREEN
+                return screened
         return mode
 
     def tuned(self, shape: LaunchShape) -> Build:

@@ -62,7 +62,7 @@ class Screen:
         worker.launch()
         self.seconds, is_clean = time.perf_counter() - start, not mailbox.failed
         if not is_clean:
-            plan.entry, launch.grid = 0, (1, 1, 1)
+            mailbox.failed, plan.entry, launch.grid = 0, 0, (1, 1, 1)
             worker.launch()
         if size > _KEPT_BYTES:
             worker.shadow(1)

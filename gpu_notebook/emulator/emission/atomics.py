@@ -1,4 +1,4 @@
-"""Atomics in line, for tuned builds. One test covers the bounds of all lanes.
+"""Atomics in line, for tuned and screened builds. One test covers the bounds of all lanes.
 
 Shared memory belongs to one core, so its atomics are plain updates, and so are all of a core that
 has the launch to itself. Lanes that name one address update it once. Floats are never summed among
@@ -27,7 +27,8 @@ _Step = Callable[[str], str]  # Emits the new value of a place, given the old.
 
 def emit(site: AccessSite) -> Lanes | None:
     is_local = site.region is not None and site.region.space is Space.LOCAL  # That is a fault.
-    if is_local or not site.memory.tables.is_tuned or _must_note_change(site):
+    is_in_line = site.memory.tables.is_tuned or site.memory.tables.is_screened
+    if is_local or not is_in_line or _must_note_change(site):
         return site.by_runtime()
     return _Atomic(site).emit()
 
