@@ -15,7 +15,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from gpu_notebook.backends.interface import Launcher
-from gpu_notebook.emulator.compiler import LANES
+from gpu_notebook.emulator.analysis.gang import LANES
 from gpu_notebook.standins.for_cupy.array import hold
 from gpu_notebook.standins.for_cupy.errors import tidy
 from gpu_notebook.standins.for_cupy.kernels import generated, parameters

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gpu_notebook.backends.interface import Dim3
-from gpu_notebook.emulator.compiler import LANES
+from gpu_notebook.emulator.analysis.gang import LANES
 from gpu_notebook.standins.for_cupy.kernels.writing import MAX_WRITTEN_STRIDE, Axis, Writer
 from gpu_notebook.support import gpus
 from gpu_notebook.support.integers import ceil_divide
@@ -54,7 +54,7 @@ class Walk(NamedTuple):
 
     def element(self, block: int, thread: Sequence[int]) -> int:
         """The `i` of a thread."""
-        indices = []
+        indices: list[int] = []
         for count in reversed(self.counts):
             block, index = divmod(block, count)
             indices.insert(0, index)
