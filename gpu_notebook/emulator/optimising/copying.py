@@ -87,6 +87,8 @@ class _Copier:
                 self._copy_if_reached(member)
 
     def _copy_loop(self, loop: Loop) -> None:
+        if not self._edges[loop.header]:
+            return
         rounds, test = self._plans.get(loop, Plan(0, None))
         for _ in range(rounds):
             self._copy_round(loop)
