@@ -12,10 +12,10 @@ from gpu_notebook.emulator.ir.nodes import Block, Constant, Instruction, Kernel,
 from gpu_notebook.emulator.optimising.copying import Plan, write_out
 from gpu_notebook.emulator.optimising.registers import plain_accesses
 
-# Sizes are in instructions. An access with a check takes as long to compile as several.
-_CHECKED_ACCESS = 16
-_MAX_GROWTH = 6000
-_MAX_SIZE = 800  # Of a loop that is written out for its own sake.
+# Sizes are in instructions, and bound the time of a build: about 0.15 s for each thousand.
+_CHECKED_ACCESS = 16  # What its check adds to that time.
+_MAX_GROWTH_FOR_LOCALS = 6000  # Attention with rows of 32 needs half.
+_MAX_GROWTH, _MAX_SIZE = 2000, 800  # Of the kernel and of one loop, for the loop's own sake.
 _FEW_ROUNDS = 8
 
 
@@ -54,17 +54,17 @@ class _Choice:
 
     def plans(self) -> dict[Loop, Plan]:
         chosen: set[Loop] = set()
-        limit = self._size(None, chosen) + _MAX_GROWTH
+        before = self._size(None, chosen)
         for needed in self._for_locals():
-            if self._size(None, chosen | needed) <= limit:
+            if self._size(None, chosen | needed) <= before + _MAX_GROWTH_FOR_LOCALS:
                 chosen |= needed
+        limit = max(before + _MAX_GROWTH, self._size(None, chosen))
         for loop in reversed(self._loops.all):
             more = chosen | {loop}
-            if not (loop in self._rounds and chosen.issuperset(self._inner[loop])):
-                continue
-            fits = self._size(loop, more) <= _MAX_SIZE and self._size(None, more) <= limit
-            if fits and not (self._follows_outer_loop(loop) or self._is_plain_sum(loop)):
-                chosen = more
+            if loop in self._rounds and chosen.issuperset(self._inner[loop]):
+                fits = self._size(loop, more) <= _MAX_SIZE and self._size(None, more) <= limit
+                if fits and not (self._follows_outer_loop(loop) or self._is_plain_sum(loop)):
+                    chosen = more
         return {loop: Plan(self._rounds[loop].count, self._rounds[loop].test) for loop in chosen}
 
     def _size(self, loop: Loop | None, chosen: set[Loop]) -> int:
