@@ -97,7 +97,13 @@ struct Grid {
       const u64 start = nanoseconds();
       const double together = time_per_block(pool.cores, SAMPLE_NANOSECONDS);
       const u64 spent = nanoseconds() - start;
-      if (is_over() || time_per_block(1, SAMPLE_NANOSECONDS / 8) > together) break;
+      // One core gets quicker as the cache lines come back to it.
+      double alone = __builtin_inf(), before;
+      do {
+        before = alone;
+        if (!is_over()) alone = time_per_block(1, SAMPLE_NANOSECONDS / 4);
+      } while (alone > together && alone < 0.9 * before);
+      if (alone > together) break;
       run(pool, 1, 16 * spent);
     }
     chunk = usual;
