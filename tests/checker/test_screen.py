@@ -51,6 +51,11 @@ __global__ void late_race(unsigned char* bytes, double* wide, int* flag) {
   if (i == 0) count++;
   if (i % 4096 == 4095) *flag = 1;
 }
+__global__ void interleave(int* a, int rows, int* done) {
+  for (int row = 0; row < rows; row++)
+    if (threadIdx.x % 2 == blockIdx.x) a[16 * row + threadIdx.x] += 1;
+  if (threadIdx.x == 15) *done = 1;
+}
 __global__ void total(const float* x, float* sum, int* order, int* next) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   atomicAdd(sum, x[i]);
@@ -203,15 +208,14 @@ def test_it_doubts_exactly_the_launches_with_a_race(seeds, verdicts):
         assert 150 < sum(verdicts[-600:]) < 450, seed
 
 
-def test_one_race_between_cores_is_never_missed(verdicts):
-    """The two threads run at about the same time, on elements that others are busy beside."""
-    rng, blocks = np.random.default_rng(0), 16
-    for _ in range(200):
-        places = np.arange(blocks * THREADS, dtype=np.int32).reshape(1, THREADS, blocks)
-        places = places.transpose(0, 2, 1).copy()
-        block, thread = rng.integers(1, blocks), rng.integers(THREADS)
-        places[0, block, thread] = places[0, block - 1, thread]
-        assert follow("int", np.full_like(places, WRITE), places, np.zeros(1, np.int32))
+@pytest.mark.filterwarnings("ignore")  # Both blocks set `done`, which is the doubt.
+def test_cores_lose_none_of_each_others_stamps(verdicts):
+    """An element whose stamp was lost would not be restored, and so would be raised twice."""
+    rows = 1 << 15
+    for _ in range(5):
+        a = np.zeros(16 * rows, np.int32)
+        module()["interleave"][2, 16](a, rows, np.zeros(1, np.int32))
+        np.testing.assert_array_equal(a, 1)
     assert not any(verdicts)
 
 

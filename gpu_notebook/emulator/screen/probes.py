@@ -22,8 +22,8 @@ _KNOWN = (
 _ATOMIC_ROLES = (Role.POLL, Role.ATOMIC, Role.TICKET)
 _BLOCK_ROLES = (Role.BLOCK_ATOMIC, Role.BLOCK_TICKET)
 # Those whose order leaves no trace in memory.
-_COMMUTING = (Atomic.ADD, Atomic.SUB, Atomic.AND, Atomic.OR, Atomic.XOR)
-_COMMUTING += (Atomic.MAX, Atomic.MIN, Atomic.UMAX, Atomic.UMIN)
+_COMMUTING = {Atomic.ADD, Atomic.SUB, Atomic.AND, Atomic.OR, Atomic.XOR}
+_COMMUTING |= {Atomic.MAX, Atomic.MIN, Atomic.UMAX, Atomic.UMIN}
 
 
 class CannotScreen(Exception):
