@@ -36,7 +36,9 @@ def anything(bits: int) -> Interval:
 
 
 def of_constant(value: Constant) -> Interval:
-    return anything(value.type.bits) if value.type.is_float else Interval(*[value.signed] * 2, None)
+    if value.type.is_float:
+        return anything(value.type.bits)
+    return Interval(value.signed, value.signed)
 
 
 def hull(intervals: Iterable[Interval], bits: int) -> Interval:

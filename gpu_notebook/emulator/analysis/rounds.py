@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from gpu_notebook.emulator.analysis import intervals
+from gpu_notebook.emulator.analysis.conditions import joined
 from gpu_notebook.emulator.analysis.intervals import Interval
 from gpu_notebook.emulator.analysis.loops import Loop
 from gpu_notebook.emulator.ir import ops
@@ -23,7 +24,7 @@ _State = dict[Value, Interval]
 
 
 class Rounds(NamedTuple):
-    count: int  # No thread goes back to the header more often.
+    limit: int  # No thread goes back to the header more often.
     test: Block  # Where it then leaves: the header, or the only latch.
     in_header: _State  # The counters' values.
     in_body: _State
@@ -129,11 +130,11 @@ class _Counters:
 def _conjuncts(flag: Value) -> Iterator[Value]:
     pending = [flag]
     while pending:
-        match each := pending.pop():
-            case ops.Arithmetic("and"):
-                pending += each.operands
-            case _:
-                yield each
+        way, parts = joined(each := pending.pop())
+        if way == "and":
+            pending += parts
+        else:
+            yield each
 
 
 def _hull(states: list[_State]) -> _State:

@@ -8,6 +8,10 @@ from collections.abc import Callable, Sequence
 from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.ir.nodes import Constant, Instruction, constant
 
+COMMUTATIVE = ("add", "mul", "and", "or", "xor")
+NEUTRAL = {"and": -1, "mul": 1, "udiv": 1, "sdiv": 1}  # As the right operand.
+NEUTRAL |= dict.fromkeys(("add", "sub", "offset", "or", "xor", *ops.SHIFTS), 0)
+
 
 def _quotient(dividend: int, divisor: int) -> int:
     """Rounded towards zero, as in C."""
@@ -54,7 +58,8 @@ def evaluate(value: Instruction, operands: Sequence[Constant]) -> Constant | Non
     """What it gives for those operands. None for floats, and for what is undefined or unknown."""
     if isinstance(value, ops.Select):
         return operands[1] if operands[0].bits else operands[2]
-    if not isinstance(value, ops.Pure) or any(each.type.is_float for each in (value, *operands)):
+    has_floats = value.type.is_float or any(each.type.is_float for each in operands)
+    if has_floats or not isinstance(value, ops.Pure):
         return None
     name = operation(value)
     if name in ops.SHIFTS and operands[1].bits >= value.type.bits:

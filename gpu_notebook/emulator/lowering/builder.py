@@ -2,27 +2,14 @@
 
 from __future__ import annotations
 
-import operator
 from typing import TypeVar
 
 from gpu_notebook.emulator.ir import nodes, ops
+from gpu_notebook.emulator.ir.folding import COMMUTATIVE, NEUTRAL, evaluate
 from gpu_notebook.emulator.ir.nodes import Block, Constant, Function, Instruction, Value, constant
 from gpu_notebook.emulator.types import BOOL, NO_VALUE, Scalar
 
 _Operation = TypeVar("_Operation", bound=Instruction)
-
-_EVALUATORS = {
-    "add": operator.add,
-    "sub": operator.sub,
-    "mul": operator.mul,
-    "and": operator.and_,
-    "or": operator.or_,
-    "xor": operator.xor,
-    "shl": operator.lshift,
-    "lshr": operator.rshift,
-}
-_NEUTRAL = {"mul": 1, "add": 0, "sub": 0, "or": 0, "xor": 0, "shl": 0, "lshr": 0}
-_COMMUTATIVE = ("add", "mul", "and", "or", "xor")
 
 
 class Builder:
@@ -64,13 +51,14 @@ class Builder:
     def binary(self, opcode: ops.ArithmeticOpcode, left: Value, right: Value | int) -> Value:
         """Integer arithmetic. A constant goes on the right where it can."""
         right = _like(left, right)
-        if isinstance(left, Constant) and isinstance(right, Constant) and opcode in _EVALUATORS:
-            return constant(left.type, _EVALUATORS[opcode](left.bits, right.bits))
-        if isinstance(left, Constant) and opcode in _COMMUTATIVE:
+        operation = ops.Arithmetic(opcode, type=left.type)
+        if isinstance(left, Constant) and isinstance(right, Constant):
+            return evaluate(operation, [left, right]) or self.add(operation, left.type, left, right)
+        if isinstance(left, Constant) and opcode in COMMUTATIVE:
             left, right = right, left
-        if isinstance(right, Constant) and right.bits == _NEUTRAL.get(opcode):
+        if isinstance(right, Constant) and right.signed == NEUTRAL.get(opcode):
             return left
-        return self.add(ops.Arithmetic(opcode), left.type, left, right)
+        return self.add(operation, left.type, left, right)
 
     def compare(self, predicate: str, left: Value, right: Value | int) -> Value:
         right = _like(left, right)

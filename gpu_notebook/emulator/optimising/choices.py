@@ -60,14 +60,18 @@ def _arrays(function: Function) -> dict[Value, list[Region]]:
     for value, sources in carriers.items():
         for source in sources:
             users.setdefault(source, []).append(value)
+
+    def made_from(sources: list[Value]) -> set[Value]:
+        return graph.reachable(sources, lambda value: users.get(value, ()))
+
     roots = [value for value in users if value not in carriers]
     arrays: dict[Value, list[Region]] = {}
     for root in roots:
         if isinstance(root, ops.Address):
-            for value in graph.reachable([root], lambda v: users.get(v, ())):
+            for value in made_from([root]):
                 if root.region not in arrays.setdefault(value, []):
                     arrays[value].append(root.region)
-    unknown = graph.reachable((v for v in roots if v not in arrays), lambda v: users.get(v, ()))
+    unknown = made_from([root for root in roots if root not in arrays])
     return {value: regions for value, regions in arrays.items() if value not in unknown}
 
 

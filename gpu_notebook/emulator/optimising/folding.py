@@ -8,7 +8,7 @@ from collections.abc import Hashable
 from gpu_notebook.emulator.analysis.loops import find_loops
 from gpu_notebook.emulator.analysis.ranges import Ranges
 from gpu_notebook.emulator.ir import graph, nodes, ops
-from gpu_notebook.emulator.ir.nodes import Function, Instruction, Kernel, Value
+from gpu_notebook.emulator.ir.nodes import Constant, Function, Instruction, Kernel, Value
 from gpu_notebook.emulator.lowering.simplify import simplify
 from gpu_notebook.emulator.optimising.identities import narrowed, simplified
 
@@ -44,7 +44,7 @@ def fold_constants(kernel: Kernel) -> None:
     graph.drop_unused(function)
 
 
-def formula(value: Instruction, operands: list[Value]) -> Hashable:
+def formula(value: Instruction, operands: list[Value]) -> tuple[object, ...]:
     """Equal for pure instructions that compute the same."""
     own = (item for name, item in vars(value).items() if name not in ("operands", "line"))
     return type(value), *own, *operands
@@ -71,7 +71,7 @@ def _fold_plainly(function: Function) -> None:
         known: dict[Hashable, Value] = {}
         for value in block.body:
             if isinstance(value, ops.Pure):
-                value.operands = [replaced.get(x, x) for x in value.operands]
+                _update(value, replaced)
                 new = simplified(value)
                 if new is value:
                     new = known.setdefault(formula(value, value.operands), value)
@@ -87,7 +87,7 @@ def _fold_by_ranges(function: Function, ranges: Ranges) -> None:
         ranges.enter(block)
         interval = functools.partial(ranges.of, block=block)
         for value in block.body:
-            value.operands = [replaced.get(x, x) for x in value.operands]
+            _update(value, replaced)
             if isinstance(value, ops.Pure):
                 result, new = ranges.note(value, block), simplified(value)
                 if new is value:
@@ -98,6 +98,10 @@ def _fold_by_ranges(function: Function, ranges: Ranges) -> None:
                 value.is_in_bounds = ranges.is_in_bounds(value, block)
         block.body = [v for v in block.body if v not in replaced and not _always_holds(v)]
     function.replace(replaced)
+
+
+def _update(value: Instruction, replaced: dict[Instruction, Value]) -> None:
+    value.operands = [x if isinstance(x, Constant) else replaced.get(x, x) for x in value.operands]
 
 
 def _always_holds(value: Instruction) -> bool:

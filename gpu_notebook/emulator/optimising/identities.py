@@ -5,14 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from gpu_notebook.emulator.analysis.intervals import Interval, gap
-from gpu_notebook.emulator.ir import nodes, ops
-from gpu_notebook.emulator.ir.folding import evaluate
+from gpu_notebook.emulator.ir import ops
+from gpu_notebook.emulator.ir.folding import COMMUTATIVE, NEUTRAL, evaluate
 from gpu_notebook.emulator.ir.nodes import Constant, Instruction, Value, constant
 from gpu_notebook.emulator.types import HALF, I64
 
-_COMMUTATIVE = ("add", "mul", "and", "or", "xor")
-_NEUTRAL = {"and": -1, "mul": 1, "udiv": 1, "sdiv": 1}
-_NEUTRAL |= dict.fromkeys(("add", "offset", "or", "xor", *ops.SHIFTS), 0)
 _ABSORBING = {"mul": 0, "and": 0, "or": -1}
 _UNSIGNED: dict[str, ops.ArithmeticOpcode] = {"sdiv": "udiv", "srem": "urem"}
 _HALF_OF_I32 = 1 << 31
@@ -43,7 +40,7 @@ def simplified(value: ops.Pure) -> Value:
 
 def _with_constant(value: Instruction) -> Value:
     name, (left, right) = value.mnemonic, value.operands
-    if isinstance(left, Constant) and name in _COMMUTATIVE:
+    if isinstance(left, Constant) and name in COMMUTATIVE:
         left, right = right, left
     if not isinstance(right, Constant):
         return value
@@ -54,7 +51,7 @@ def _with_constant(value: Instruction) -> Value:
         if isinstance(amount, Constant):
             left, right = base, constant(right.type, amount.bits + right.bits)
     value.operands = [left, right]
-    if right.signed == _NEUTRAL.get(name):
+    if right.signed == NEUTRAL.get(name):
         return left
     return right if right.signed == _ABSORBING.get(name) else value
 
@@ -90,7 +87,7 @@ def narrowed(value: ops.Pure, result: Interval, interval: Callable[[Value], Inte
     return value
 
 
-def _may_guard_a_divisor(value: nodes.Instruction) -> bool:
+def _may_guard_a_divisor(value: Instruction) -> bool:
     """Idle lanes divide too, and a varying value may have left its interval in those."""
     match value:
         case ops.Compare("eq" | "ne", operands=[_, Constant(signed=0 | -1)]):

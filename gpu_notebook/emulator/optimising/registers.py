@@ -141,7 +141,8 @@ class _Promotion:
 
     def _stored_in_loops(self) -> dict[Block, set[_Element]]:
         """By the loops' headers."""
-        loops, found = find_loops(self._function), collections.defaultdict(set)
+        loops = find_loops(self._function)
+        found: dict[Block, set[_Element]] = collections.defaultdict(set)
         for block in self._function.blocks:
             stores = (v for v in block.body if isinstance(v, ops.Store) and v in self._places)
             elements = {element for store in stores for element in self._places[store]}

@@ -14,7 +14,7 @@ from gpu_notebook.emulator.optimising.registers import plain_accesses
 
 # Sizes are in instructions, and bound the time of a build: about 0.15 s for each thousand.
 _CHECKED_ACCESS = 16  # What its check adds to that time.
-_MAX_GROWTH_FOR_LOCALS = 6000  # Attention with rows of 32 needs half.
+_MAX_GROWTH_FOR_LOCALS = 6000  # Enough for attention with rows of 32.
 _MAX_GROWTH, _MAX_SIZE = 2000, 800  # Of the kernel and of one loop, for the loop's own sake.
 _FEW_ROUNDS = 8
 
@@ -65,7 +65,7 @@ class _Choice:
                 fits = self._size(loop, more) <= _MAX_SIZE and self._size(None, more) <= limit
                 if fits and not (self._follows_outer_loop(loop) or self._is_plain_sum(loop)):
                     chosen = more
-        return {loop: Plan(self._rounds[loop].count, self._rounds[loop].test) for loop in chosen}
+        return {loop: Plan(self._rounds[loop].limit, self._rounds[loop].test) for loop in chosen}
 
     def _size(self, loop: Loop | None, chosen: set[Loop]) -> int:
         size = self._sizes[loop] + sum(self._size(inner, chosen) for inner in self._inner[loop])
@@ -75,7 +75,7 @@ class _Choice:
         return size * (count if test is loop.header and loop.latches != [test] else count + 1)
 
     def _follows_outer_loop(self, loop: Loop) -> bool:
-        """Then its count is only a bound, and each round would keep its test."""
+        """Then it seldom comes to its limit, and each round would keep its test."""
         sources = _sources(self._rounds[loop].test.end.operands)
         outer_loops = self._loops.around(loop.header)[1:]
         return any(phi in sources for outer in outer_loops for phi in outer.header.phis)
@@ -83,7 +83,7 @@ class _Choice:
     def _is_plain_sum(self, loop: Loop) -> bool:
         """As over a matmul's tile. LLVM unrolls it, and as a loop it earns a gang more vectors."""
         steps = (v for block in loop.blocks for v in block.body if not isinstance(v, ops.Pure))
-        is_straight = len(loop.blocks) <= 2 and self._rounds[loop].count > _FEW_ROUNDS
+        is_straight = len(loop.blocks) <= 2 and self._rounds[loop].limit > _FEW_ROUNDS
         return is_straight and all(isinstance(v, ops.Load) and v.is_in_bounds for v in steps)
 
     def _for_locals(self) -> Iterator[set[Loop]]:
