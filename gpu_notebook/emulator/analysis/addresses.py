@@ -10,11 +10,14 @@ import dataclasses
 from collections.abc import Container
 from typing import NamedTuple
 
+from gpu_notebook.emulator.analysis.divergence import Divergence
+from gpu_notebook.emulator.analysis.shapes import Kind
 from gpu_notebook.emulator.ir import ops
-from gpu_notebook.emulator.ir.nodes import Constant, Instruction, Kernel, Value, constant
+from gpu_notebook.emulator.ir.nodes import Constant, Instruction, Kernel, Phi, Value, constant
 from gpu_notebook.emulator.types import I64
 
 _MAX_DEPTH = 12  # Of the arithmetic that is looked into.
+_GATHERING = ("lshr", "ashr", "and", *ops.DIVISIONS)  # They bring distant values together.
 
 
 class Sum(NamedTuple):
@@ -57,6 +60,26 @@ def _summands(value: Instruction) -> list[tuple[Value, int]]:
 
 def is_widening(value: Value) -> bool:
     return isinstance(value, ops.Cast) and value.opcode in ("sext", "zext")
+
+
+def lie_apart(facts: Divergence, values: Container[Instruction], access: ops.Access) -> bool:
+    """Whether it is unlikely that the lanes' elements turn out adjacent. It is only a hint."""
+
+    def spreads(value: Value, factor: int, depth: int) -> bool:
+        shape = facts.shape(value)
+        if shape.kind is not Kind.VARYING or isinstance(value, Constant):
+            return not shape.stride or abs(shape.stride * factor) > access.type.size
+        if abs(factor) > access.type.size or isinstance(value, ops.Access):
+            return True
+        parts: list[tuple[Value, int]] = list(as_sum(value, values).terms.items())
+        if parts == [(value, 1)]:
+            if value.mnemonic in ("mul", *_GATHERING) or not value.operands:
+                return value.mnemonic == "mul"
+            operands = value.operands[1:] if isinstance(value, ops.Select) else value.operands
+            parts = [(x, 1) for x in (operands[:1] if isinstance(value, Phi) else operands)]
+        return depth > 0 and all(spreads(x, factor * by, depth - 1) for x, by in parts)
+
+    return spreads(access.operands[0], 1, _MAX_DEPTH // 2)
 
 
 def localise_addresses(kernel: Kernel) -> None:

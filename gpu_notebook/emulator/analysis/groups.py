@@ -14,17 +14,15 @@ from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gpu_notebook.emulator.analysis.addresses import as_sum, is_widening
+from gpu_notebook.emulator.analysis.addresses import as_sum, is_widening, lie_apart
 from gpu_notebook.emulator.analysis.alignment import NO_DEMAND, Demand
 from gpu_notebook.emulator.analysis.divergence import Divergence
 from gpu_notebook.emulator.analysis.shapes import Kind
-from gpu_notebook.emulator.ir import nodes, ops
-from gpu_notebook.emulator.ir.nodes import Block, Instruction, Region, Space, Value
+from gpu_notebook.emulator.ir import ops
+from gpu_notebook.emulator.ir.nodes import Block, Instruction, Region, Space
 
 ROW_BYTES = 64  # The most that moves together, for each lane.
 _HARMLESS = ops.Pure, ops.Keep, ops.Require, ops.Libm
-_GATHERING = ("lshr", "ashr", "and", *ops.DIVISIONS)  # They bring distant values together.
-_MAX_DEPTH = 8
 
 
 class Place(NamedTuple):
@@ -114,28 +112,9 @@ class Groups:
                     yield group
 
     def _may_lead(self, access: ops.Access) -> bool:
-        is_apart = self._lie_apart(access.operands[0], 1, access.type.size, _MAX_DEPTH)
+        is_apart = lie_apart(self.facts, self.homes, access)
         is_uniform = self.facts.shape(access.operands[0]).kind is Kind.UNIFORM
         return is_apart and not (is_uniform or access.is_volatile)
-
-    def _lie_apart(self, value: Value, factor: int, size: int, depth: int) -> bool:
-        """Whether it is unlikely that this part of an address leaves the lanes adjacent."""
-        shape = self.facts.shape(value)
-        if shape.kind is not Kind.VARYING:
-            return not shape.stride or abs(shape.stride * factor) > size
-        if abs(factor) > size or isinstance(value, ops.Load | ops.Atomic):
-            return True
-        assert isinstance(value, Instruction)
-        parts = list(as_sum(value, self.homes).terms.items())
-        if parts == [(value, 1)]:
-            if value.mnemonic == "mul" or value.mnemonic in _GATHERING or not value.operands:
-                return value.mnemonic == "mul"
-            operands = value.operands[1:] if isinstance(value, ops.Select) else value.operands
-            parts = [(x, 1) for x in operands if isinstance(x, Instruction)]
-            parts = parts[:1] if isinstance(value, nodes.Phi) else parts
-        return depth > 0 and all(
-            self._lie_apart(x, factor * by, size, depth - 1) for x, by in parts
-        )
 
     def _extend(self, group: Group, rest: list[Instruction], taken: set[ops.Access]) -> None:
         # Those that a member could change places with. An earlier store may itself be put off.

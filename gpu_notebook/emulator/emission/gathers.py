@@ -1,8 +1,8 @@
 """In a tuned build: loads and stores whose lanes' elements are scattered.
 
-They are scalar moves, one for each lane and with no branch between. Those beat the instructions for
-gathers on AMD and on many of Intel's CPUs, and Arm has none. An idle lane reads the array's first
-element, or repeats the last active lane's store.
+They are scalar moves, one for each lane. Those beat the instructions for gathers on AMD and on many
+of Intel's CPUs, and Arm has none. In a load an idle lane reads the array's first element, which
+needs no branch. A store with idle lanes loops over the others.
 
 First comes a test for indices that turn out adjacent or equal, as a clamped stencil's mostly do.
 """
@@ -11,33 +11,34 @@ from __future__ import annotations
 
 import functools
 
+from gpu_notebook.emulator.analysis.addresses import lie_apart
 from gpu_notebook.emulator.analysis.shapes import Kind
 from gpu_notebook.emulator.emission import runs
 from gpu_notebook.emulator.emission.indices import Indices, find_indices, pointers
+from gpu_notebook.emulator.emission.lane_loops import Scalars, each_lane
 from gpu_notebook.emulator.emission.lanes import Lanes, varying
 from gpu_notebook.emulator.emission.sites import AccessSite, Way
-from gpu_notebook.emulator.types import BOOL, I32, I64
-
-_MAX_SELECTED_REGISTERS = 16  # A local array that fills no more is cheaper to go through whole.
+from gpu_notebook.emulator.ir import ops
+from gpu_notebook.emulator.ir.nodes import Value
+from gpu_notebook.emulator.types import BOOL, I64
 
 
 def emit(site: AccessSite) -> Lanes | None:
-    indices, extent = find_indices(site, site.bytes), site.extent
-
-    def scattered() -> Lanes | None:
-        move = _by_selects if _is_small_local(site, indices) else _scatter if site.data else _gather
-        if site.is_safe:
-            return move(site, indices)
-        are_fine = indices.serve(site.vectors, site.mask)
-        return site.either(are_fine, lambda: move(site, indices), site.by_runtime)
-
-    way: Way = scattered
-    if site.exact.kind is Kind.VARYING and not extent.lane_step:
+    indices, memory = find_indices(site, site.bytes), site.memory
+    way: Way = functools.partial(_move, site, indices)
+    if not site.is_safe:
+        way = functools.partial(_if_in_bounds, site, indices, way)
+    may_be_even = site.exact.kind is Kind.VARYING and not site.extent.lane_step
+    if may_be_even and not lie_apart(memory.facts, memory.homes, site.value):
         if not site.data:
             way = functools.partial(_if_even, site, indices, 0, way)
         if site.bytes % indices.scale == 0:
             way = functools.partial(_if_even, site, indices, 1, way)
     return way()
+
+
+def _if_in_bounds(site: AccessSite, indices: Indices, way: Way) -> Lanes | None:
+    return site.either(indices.serve(site.vectors, site.mask), way, site.by_runtime)
 
 
 def _if_even(site: AccessSite, indices: Indices, spacing: int, otherwise: Way) -> Lanes | None:
@@ -71,58 +72,60 @@ def _in_memory(site: AccessSite, indices: Indices, vector: str) -> tuple[str, in
     return vectors.emit(f"add {type} {vectors.emit(f'mul {type} {vector}, {factors}')}, {own}"), 1
 
 
-def _gather(site: AccessSite, indices: Indices) -> Lanes:
+def _pointers(site: AccessSite, indices: Indices) -> list[str]:
+    """An idle lane's is to the first element."""
     vectors, base = site.vectors, site.address_at(indices.first)
     safe = vectors.blend(site.mask, vectors.type(indices.type), indices.vector, "zeroinitializer")
-    return runs.load_each(
-        site, pointers(vectors, base, indices.type, *_in_memory(site, indices, safe))
-    )
+    return pointers(vectors, base, indices.type, *_in_memory(site, indices, safe))
 
 
-def _scatter(site: AccessSite, indices: Indices) -> None:
-    vectors, writer, emit = site.vectors, site.writer, site.writer.value
-    word, mask, before = vectors.mask_type, site.mask, writer.label
-    (where, scale), data = _in_memory(site, indices, indices.vector), vectors.full(site.data[0])
-    partial, ready, phis = writer.name("l"), writer.name("l"), []
-    writer.branch(emit(f"icmp eq {word} {mask}, -1"), ready, partial)
-    writer.start(partial)
-    idle = emit(f"call {word} @llvm.ctlz({word} {mask}, i1 false)")
-    last = emit(f"sub {word} {vectors.count - 1}, {idle}")
-    for element, vector in (indices.type, where), (site.type, data):
-        type = vectors.type(element)
-        copies = vectors.splat(element, emit(f"extractelement {type} {vector}, {word} {last}"))
-        filled = vectors.blend(mask, type, vector, copies)
-        phis.append(f"phi {type} [{vector}, {before}], [{filled}, {partial}]")
-    writer.jump(ready)
-    writer.start(ready)
-    where, data = map(emit, phis)
-    places = pointers(vectors, site.address_at(indices.first), indices.type, where, scale)
-    for lane, pointer in enumerate(places):
-        value = emit(f"extractelement {vectors.type(site.type)} {data}, i32 {lane}")
+def _move(site: AccessSite, indices: Indices) -> Lanes | None:
+    if not site.data:
+        return runs.load_each(site, _pointers(site, indices))
+    if amount := _increment(site):
+        _add_to_own(site, indices, amount)
+        return None
+    is_full = site.writer.value(f"icmp eq {site.vectors.mask_type} {site.mask}, -1")
+    whole, partly = (functools.partial(way, site, indices) for way in (_scatter_all, _scatter_some))
+    return site.either(is_full, whole, partly, likely=False)
+
+
+def _scatter_all(site: AccessSite, indices: Indices) -> None:
+    data = f"{site.vectors.type(site.type)} {site.vectors.full(site.data[0])}"
+    for lane, pointer in enumerate(_pointers(site, indices)):
+        site.store(site.type.name, site.writer.value(f"extractelement {data}, i32 {lane}"), pointer)
+
+
+def _scatter_some(site: AccessSite, indices: Indices) -> None:
+    vectors, emit = site.vectors, site.writer.value
+    where, scale = _in_memory(site, indices, indices.vector)
+    start = site.pointer_at(indices.first)
+    scalars = Scalars(vectors, [varying(indices.type, where), site.data[0]])
+    with each_lane(vectors, site.mask) as lane:
+        index, value = scalars.of(lane)
+        pointer = emit(f"getelementptr [{scale} x i8], ptr {start}, {indices.type} {index}")
         site.store(site.type.name, value, pointer)
 
 
-def _is_small_local(site: AccessSite, indices: Indices) -> bool:
-    """Interleaved, so that each element is one vector for all lanes."""
-    if site.extent.scale == 1 or indices.type != I32 or not indices.first.isdigit():
-        return False
-    elements = int(site.extent.size) // indices.scale
-    registers = max(site.vectors.count * I32.size // site.memory.target.vector_bytes, 1)
-    return elements * registers <= _MAX_SELECTED_REGISTERS
+def _increment(site: AccessSite) -> Value | None:
+    """The `x` of `own[i] += x`, for integers in a local array."""
+    address, total = site.value.operands
+    body = site.memory.homes[site.value].body
+    if not (site.extent.lane_step and total in body and total.mnemonic == "add"):
+        return None
+    for old, amount in total.operands, total.operands[::-1]:
+        if isinstance(old, ops.Load) and old in body and old.operands[0] is address:
+            between = body[body.index(old) : body.index(site.value)]
+            return amount if all(isinstance(x, ops.Pure | ops.Load) for x in between) else None
+    return None
 
 
-def _by_selects(site: AccessSite, indices: Indices) -> Lanes | None:
+def _add_to_own(site: AccessSite, indices: Indices, amount: Value) -> None:
+    """No two lanes meet, so each adds by itself, and nothing is gathered. An idle one adds 0."""
     vectors, emit, type = site.vectors, site.writer.value, site.vectors.type(site.type)
-    words, result = vectors.type(I32), "zeroinitializer"
-    chosen = vectors.blend(site.mask, words, indices.vector, "splat (i32 -1)")
-    offsets = range(int(indices.first), int(site.extent.size) - site.bytes + 1, indices.scale)
-    for index, offset in enumerate(offsets):
-        pointer = site.pointer_at(str(offset))
-        flags = f"{vectors.type(BOOL)} {emit(f'icmp eq {words} {chosen}, splat (i32 {index})')}"
-        old = site.load(type, pointer)
-        if site.data:
-            new = vectors.full(site.data[0])
-            site.store(type, emit(f"select {flags}, {type} {new}, {type} {old}"), pointer)
-        else:
-            result = emit(f"select {flags}, {type} {old}, {type} {result}")
-    return None if site.data else varying(site.type, result)
+    amounts = vectors.full(site.memory.values.get(amount))
+    amounts = vectors.blend(site.mask, type, amounts, "zeroinitializer")
+    for lane, pointer in enumerate(_pointers(site, indices)):
+        own = emit(f"extractelement {type} {amounts}, i32 {lane}")
+        total = emit(f"add {site.type} {site.load(site.type.name, pointer)}, {own}")
+        site.store(site.type.name, total, pointer)

@@ -189,6 +189,10 @@ class Interleaved(Window):
 
 
 class Scattered(Window):
+    """Each lane's row lies anywhere."""
+
+    direction = 0
+
     def start(self, site: AccessSite) -> None:
         length = self.group.length if site.data else self.width
         indices = find_indices(site, length * self.group.size, self.shift)
@@ -200,13 +204,21 @@ class Scattered(Window):
     def aim(self, site: AccessSite, indices: Indices, length: int) -> None:
         """Note where the rows lie. Idle lanes get the first that is in bounds."""
         vectors, type = self.vectors, self.vectors.type(indices.type)
-        self.rows = Rows(self.memory, self.element, self.width, length, indices.type, indices.scale)
+        self.rows = Rows(
+            self.memory,
+            self.element,
+            self.width,
+            length,
+            indices.type,
+            indices.scale,
+            self.direction,
+        )
         self.declare(base="i64", indices=type, lanes=vectors.mask_type)
         safe = vectors.blend(site.mask, type, indices.vector, "zeroinitializer")
         self.set(base=site.address_at(indices.first), indices=safe, lanes=site.mask)
 
-    def load(self, rows: Rows, direction: int = 0) -> None:
-        rows.load(self.buffer, self.get("base"), self.get("indices"), direction)
+    def load(self, rows: Rows) -> None:
+        rows.load(self.buffer, self.get("base"), self.get("indices"))
 
     def store(self, columns: str) -> None:
         self.rows.store(

@@ -55,6 +55,8 @@ class Indices(NamedTuple):
 def find_indices(site: AccessSite, span: int, shift: int = 0) -> Indices:
     """For accesses of `span` bytes, which start so many after each lane's address."""
     shape, terms = site.memory.facts.shape, site.offset_sum.terms
+    if site.is_safe and int(site.extent.size) < _MAX_SHIFTED // site.vectors.count:
+        return _truncated(site, span, shift)
     match [term for term in terms if shape(term).kind is not Kind.UNIFORM]:
         case [index] if is_widening(index) and _is_plain_scale(site, terms[index]):
             return _narrow(site, index, span, site.offset_sum.constant + shift)
@@ -106,19 +108,18 @@ def _count(site: AccessSite, first: str, scale: int, span: int, maximum: int) ->
     return emit(f"select i1 {site.fits(first, span)}, i32 {count}, i32 0")
 
 
+def _truncated(site: AccessSite, span: int, shift: int) -> Indices:
+    """For offsets that are known to lie in a small array, however many indices they are made of."""
+    emit, words = site.writer.value, site.vectors.type(I32)
+    offsets = emit(f"trunc {site.vectors.type(I64)} {site.offsets()} to {words}")
+    offsets = emit(f"freeze {words} {emit(f'add {words} {offsets}, splat (i32 {shift})')}")
+    return Indices(I32, offsets, 1, "0", _count(site, "0", 1, span, _MAX_SHIFTED))
+
+
 def _wide(site: AccessSite, span: int, shift: int) -> Indices:
     vectors, emit, demand = site.vectors, site.writer.value, site.demand
     wide = vectors.type(I64)
     offsets = emit(f"add {wide} {site.offsets()}, splat (i64 {shift})")
-    if site.is_safe and int(site.extent.size) < _MAX_SHIFTED // vectors.count:
-        narrow = emit(f"trunc {wide} {offsets} to {vectors.type(I32)}")
-        return Indices(
-            I32,
-            emit(f"freeze {vectors.type(I32)} {narrow}"),
-            1,
-            "0",
-            _count(site, "0", 1, span, _MAX_SHIFTED),
-        )
     offsets = emit(f"freeze {wide} {offsets}")
     if not demand.depends_only_on_start:
         addresses = emit(f"add {wide} {offsets}, {vectors.splat(I64, site.extent.base)}")

@@ -81,13 +81,34 @@ def _as_run(site: AccessSite, spacing: int) -> Lanes | None:
     if site.is_safe and span == abs(reach) + site.bytes and _has_only_threads(site):
         return runs.move(site, lowest, spacing)
     fits = _index_fits(site, span)
-    if fits is None:
+    if fits is None and _may_start_below_zero(site):
+        lowest, is_linear = _as_if_signed(site, lowest)
+        fits = emit(f"and i1 {site.fits(lowest, span)}, {is_linear}")
+    elif fits is None:
         fits = site.fits(lowest, span)
         if site.address.kind is Kind.WIDENED:
             fits = emit(f"and i1 {fits}, {vectors.is_linear(site.address)}")
         if isinstance(site.exact, Guessed):
             fits = emit(f"and i1 {fits}, {site.exact.is_right}")
     return site.either(fits, lambda: runs.move(site, lowest, spacing), rare_way(site, spacing))
+
+
+def _may_start_below_zero(site: AccessSite) -> bool:
+    """As `tile[y][threadIdx.x - 1]` does, whose index is unsigned, in a lane that is idle."""
+    shape = site.exact.shape
+    is_unsigned = shape.kind is Kind.WIDENED and not shape.is_signed and shape.narrow_stride > 0
+    return is_unsigned and site.is_core_private and site.memory.tables.is_tuned
+
+
+def _as_if_signed(site: AccessSite, offset: str) -> tuple[str, str]:
+    """That offset if the index had a sign, and whether this changes no active lane's."""
+    emit, shape, narrow = site.writer.value, site.address.shape, site.address.parts[1]
+    signed, unsigned = (emit(f"{cast} i32 {narrow} to i64") for cast in ("sext", "zext"))
+    scale = shape.stride // shape.narrow_stride
+    change = emit(f"mul i64 {emit(f'sub i64 {signed}, {unsigned}')}, {scale}")
+    idle = emit(f"call i32 @llvm.cttz({site.vectors.mask_argument(site.mask)}, i1 false)")
+    least = emit(f"add i32 {narrow}, {emit(f'mul i32 {idle}, {shape.narrow_stride}')}")
+    return emit(f"add i64 {offset}, {change}"), emit(f"icmp ult i32 {least}, {1 << 30}")
 
 
 def _has_only_threads(site: AccessSite) -> bool:

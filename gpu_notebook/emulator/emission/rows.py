@@ -6,7 +6,6 @@ every CPU can interleave two vectors in one instruction.
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -22,7 +21,7 @@ from gpu_notebook.emulator.ir.nodes import constant
 from gpu_notebook.emulator.types import Scalar, integer
 
 _BLOCK_BYTES = 16
-_PREFETCH_BYTES = 2 * ROW_BYTES
+_AHEAD_BYTES, _NEXT_GANG_BYTES = 4 * ROW_BYTES, 4096  # How far prefetches reach.
 
 
 class Rows(NamedTuple):
@@ -34,11 +33,10 @@ class Rows(NamedTuple):
     length: int  # So many of them are stored.
     index_type: Scalar
     scale: int
+    direction: int = 0  # In which the rows go on, if they do.
 
-    def load(self, buffer: str, base: str, indices: str, direction: int = 0) -> None:
-        """With a direction, the rows that follow are prefetched."""
-        body = functools.partial(self._load, direction)
-        self._call(f"load_rows.{direction}", body, buffer, base, indices)
+    def load(self, buffer: str, base: str, indices: str) -> None:
+        self._call("load_rows", self._load, buffer, base, indices)
 
     def store(self, buffer: str, base: str, indices: str, lanes: str, columns: str) -> None:
         """Only for a mask of lanes, and one of columns."""
@@ -68,7 +66,7 @@ class Rows(NamedTuple):
             vectors.emit(f"getelementptr {self.element}, ptr {buffer}, i64 {x}") for x in starts
         ]
 
-    def _load(self, direction: int, vectors: Vectors, buffer: str, base: str, indices: str) -> str:
+    def _load(self, vectors: Vectors, buffer: str, base: str, indices: str) -> str:
         writer = vectors.writer
         places = pointers(vectors, base, self.index_type, indices, self.scale)
         for lanes in self._parts(vectors):
@@ -76,18 +74,29 @@ class Rows(NamedTuple):
             columns = _transposed(writer, self.element, rows)
             for column, cell in zip(columns, self._cells(vectors, buffer, lanes), strict=True):
                 writer.store(f"<{len(lanes)} x {self.element}>", column.name, cell)
-        for place in places if direction else ():
-            ahead = writer.value(
-                f"getelementptr i8, ptr {place}, i64 {direction * _PREFETCH_BYTES}"
-            )
-            writer.do(f"call void @llvm.prefetch(ptr {ahead}, i32 0, i32 2, i32 1)")
+        self._prefetch(vectors, places)
         return "true"
+
+    def _prefetch(self, vectors: Vectors, places: list[str]) -> None:
+        """Long rows go on. After short ones come those of the next gang."""
+        if not self.direction:
+            return
+        emit = vectors.emit
+        first, last = (emit(f"ptrtoint ptr {places[lane]} to i64") for lane in (0, -1))
+        span = emit(f"sub i64 {last}, {first}")
+        are_short = emit(f"icmp ult i64 {span}, {_NEXT_GANG_BYTES}")
+        distances = f"i64 {_NEXT_GANG_BYTES}, i64 {self.direction * _AHEAD_BYTES}"
+        distance = emit(f"select i1 {are_short}, {distances}")
+        for place in places:
+            ahead = emit(f"getelementptr i8, ptr {place}, i64 {distance}")
+            vectors.writer.do(f"call void @llvm.prefetch(ptr {ahead}, i32 0, i32 3, i32 1)")
 
     def _store(
         self, vectors: Vectors, buffer: str, base: str, indices: str, mask: str, columns: str
     ) -> str:
         writer, emit, word = vectors.writer, vectors.emit, vectors.mask_type
         places = pointers(vectors, base, self.index_type, indices, self.scale)
+        self._prefetch(vectors, places)
         rows: list[Vector] = []
         for lanes in self._parts(vectors):
             type = f"<{len(lanes)} x {self.element}>"

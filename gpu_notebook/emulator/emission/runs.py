@@ -61,7 +61,7 @@ def _store(site: AccessSite, pointer: str, spacing: int) -> None:
 
     def masked() -> None:
         arguments = f"{type} {whole}, ptr align 1 {pointer}, {flags}"
-        site.writer.do(f"call void @llvm.masked.store({arguments}){site.aliasing}")
+        site.writer.do(f"call void @llvm.masked.store({arguments})")
         site.keep_order()
 
     def outlined() -> None:

@@ -24,7 +24,7 @@ from gpu_notebook.emulator.emission.tables import Site, Tables
 from gpu_notebook.emulator.emission.values import Values
 from gpu_notebook.emulator.emission.writer import ABORT
 from gpu_notebook.emulator.ir import ops
-from gpu_notebook.emulator.ir.nodes import Instruction, Space
+from gpu_notebook.emulator.ir.nodes import Block, Instruction, Space
 from gpu_notebook.emulator.types import BOOL, I64
 from gpu_notebook.toolchain.clang import Target
 
@@ -49,6 +49,10 @@ class Memory:
     @property
     def outlined(self) -> Outlined:
         return Outlined(self.target, self.vectors.count, self.definitions)
+
+    @functools.cached_property
+    def homes(self) -> dict[Instruction, Block]:
+        return self.facts.function.homes()
 
     @functools.cached_property
     def neighbours(self) -> dict[Instruction, set[Instruction]]:
@@ -131,18 +135,16 @@ class AccessSite:
 
     def load(self, type: str, pointer: str) -> str:
         volatile = "volatile " if self.value.is_volatile else ""
-        return self.writer.value(f"load {volatile}{type}, ptr {pointer}, align 1{self.aliasing}")
+        return self.writer.value(f"load {volatile}{type}, ptr {pointer}, align 1")
 
     def store(self, type: str, value: str, pointer: str) -> None:
         volatile = "volatile " if self.value.is_volatile else ""
-        self.writer.do(f"store {volatile}{type} {value}, ptr {pointer}, align 1{self.aliasing}")
+        self.writer.do(f"store {volatile}{type} {value}, ptr {pointer}, align 1")
 
     def keep_order(self) -> None:
         """After a move that cannot be marked as volatile."""
         if self.value.is_volatile:
             self.writer.do('fence syncscope("singlethread") seq_cst')
-
-    aliasing = ""
 
     def all_fit(self, span: int, low_bits: int) -> str:
         """Whether so many bytes from each active lane's address are in bounds and aligned."""
@@ -162,7 +164,8 @@ class AccessSite:
         emit = self.writer.value if self.region is None else self.writer.once
         limit = emit(f"call i64 @llvm.usub.sat(i64 {self.extent.size}, i64 {span - 1})")
         if self.demand.depends_only_on_start and self.demand.low_bits:
-            return emit(f"select i1 {self._starts_aligned()}, i64 {limit}, i64 0")
+            limit = emit(f"select i1 {self._starts_aligned()}, i64 {limit}, i64 0")
+            return emit(f"freeze i64 {limit}")  # Or LLVM would test both at each access.
         return limit
 
     def fits(self, offset: str, span: int) -> str:

@@ -30,11 +30,12 @@ class Walking(Scattered):
     def __init__(self, memory: Memory, group: Group, walk: Walk) -> None:
         super().__init__(memory, group, ROW_BYTES // group.size)
         self._walk, self._columns = walk, f"i{self.width}"
+        self.direction = 1 if walk.step > 0 else -1
         self._entry = 0 if walk.step > 0 else self.width - group.length  # The cursor as it opens.
         self.declare(limit="i64", lanes=memory.vectors.mask_type)
         self.declare(written=self._columns, rounds="i64", was_short="i1")
         if group.stores:  # An exit from the loop may be emitted before any of them.
-            self.rows = Rows(memory, self.element, self.width, self.width, I64, 1)
+            self.rows = Rows(memory, self.element, self.width, self.width, I64, 1, self.direction)
             self.declare(base="i64", indices=memory.vectors.type(I64))
 
     def cross(self, source: Block, target: Block, mask: str) -> None:
@@ -113,12 +114,12 @@ class Walking(Scattered):
         is_same = is_same if self._walk.is_constant else "false"
 
         def fill(width: int, direction: int) -> None:
-            self.load(self.rows._replace(width=width), direction)
+            self.load(self.rows._replace(width=width, direction=direction))
             self.set(limit=str(width - self.group.length + 1))
 
         with self.writer.when(emit(f"xor i1 {emit(f'and i1 {is_same}, {has_lanes}')}, true")):
             self.aim(site, indices, self.width)
-            whole = functools.partial(fill, self.width, 1 if self._walk.step > 0 else -1)
+            whole = functools.partial(fill, self.width, self.direction)
             if not self._short_rounds:
                 return whole()
             is_first = emit(f"icmp eq i64 {self.get('rounds')}, 0")

@@ -1,8 +1,8 @@
 """Kernels that are written in the common part of C++ and Python, so that Python is their oracle.
 
-Thread `t` of `m` has the arrays `x` and `y`, the indices `at`, the number `n` and the sum `s`, which
-it stores at its end. It also has the local arrays `few` and `many`. `u` is `t` as an unsigned number.
-A pattern that has `barrier()` may use the shared array `tile`, and runs in whole blocks.
+Thread `t` of `m` has the arrays `x` and `y`, the indices `at`, the number `n`, and the sum `s`,
+which it stores at its end. `u` is `t` without a sign, and `few` and `many` are local arrays. A
+pattern that has `barrier()` may use the shared array `tile`, and runs in whole blocks.
 """
 
 import re
@@ -43,11 +43,8 @@ class Pattern:
         self._rows, self._dtype = textwrap.dedent(text).strip().splitlines(), dtype
         self._kernel = gn.compile(self._source(), device="cpu", check=False)["k"]
         body = "\n ".join(self._rows).replace("barrier()", "yield")
-        scope = {}
-        exec(
-            f"def run(t, u, m, n, x, y, at, few, many, tile, sums, s=0):\n {body}\n sums[t] = s; yield",
-            scope,
-        )
+        header, scope = "def run(t, u, m, n, x, y, at, few, many, tile, sums, s=0):", {}
+        exec(f"{header}\n {body}\n sums[t] = s; yield", scope)
         self._thread = scope["run"]
 
     def _source(self):
@@ -128,4 +125,5 @@ class Pattern:
 
 def _for_loop(match):
     name, start, end, step = match.groups()
-    return f"for (int {name} = {start}; {name} {'>' if '-' in step else '<'} {end}; {name} += {step}) {{"
+    test = f"{name} {'>' if step.startswith('-') else '<'} {end}"
+    return f"for (int {name} = {start}; {test}; {name} += {step}) {{"
