@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from gpu_notebook.emulator.analysis.alignment import fix_widths
 from gpu_notebook.emulator.optimising.choices import split_choices
+from gpu_notebook.emulator.optimising.divisors import version_by_divisors
 from gpu_notebook.emulator.optimising.folding import fold_constants
 from gpu_notebook.emulator.optimising.loads import share_loads
 from gpu_notebook.emulator.optimising.members import members_as_parameters
@@ -22,5 +23,6 @@ PASSES = (
     peel_loops,
     share_loads,
     widen_as_signed,
+    version_by_divisors,
     fold_constants,
 )

@@ -51,3 +51,37 @@ def test_quotients_and_remainders_are_those_of_numpy(machine, dtype):
     kernel[blocks, BLOCK](out, x, y, len(x))
     expected = [part for each in (y, shared, *CONSTANTS) for part in truncated(x, each)]
     np.testing.assert_array_equal(out, np.where(np.arange(len(x)) % BLOCK % 7 == 3, 0, expected))
+
+
+FLAT = """
+template <class T> __global__ void flat(T* out, const int* x, T width, T height, T start, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i >= n) return;
+  T plane = i / (width * height), rest = i % (width * height), row = rest / width;
+  out[i] = plane, out[n + i] = row, out[2 * n + i] = rest % width;
+  out[3 * n + i] = (i - 64) / width, out[4 * n + i] = (i + start) % width;
+  out[5 * n + i] = x[i / width] + x[i % width];
+}"""
+
+
+@pytest.mark.parametrize("dtype", ["i4", "u4", "i8"])
+def test_flat_indices_with_rows_of_any_length(cpu, tuned, dtype):
+    """A tuned build has a version for rows that are whole gangs."""
+    kernel, n = gn.compile(FLAT, check=False)["flat"].specialize(np.dtype(dtype)), 1000
+    i, x = np.arange(n, dtype=dtype), np.arange(n, dtype=np.int32) ** 2
+    out = np.zeros((6, n), dtype)
+    for width, height in (16, 3), (48, 1), (256, 2), (40, 2), (1, 16), (1 << 30, 1):
+        kernel[8, 128](out, x, width, height, 5, n)
+        rest = i % (width * height)
+        expected = [i // (width * height), rest // width, rest % width]
+        expected += [truncated(i - 64, width)[0], (i + 5) % width, x[i // width] + x[i % width]]
+        np.testing.assert_array_equal(out, expected, err_msg=f"{width} by {height}")
+    with pytest.raises(gn.KernelError, match=r"(?s)line 8.*thread \(60, 0, 0\).*read x\[60\]"):
+        kernel[8, 128](out, x[:60].copy(), 64, 1, 5, n)
+    with pytest.raises(gn.KernelError, match=r"division by zero in .*line 5"):
+        kernel[8, 128](out, x, 32, 0, 5, n)
+    if dtype != "u4":
+        kernel[8, 128](out, x, -1024, -1, 5, n)
+        np.testing.assert_array_equal(out[2], i)
+        with pytest.raises(gn.KernelError, match=r"thread \(32, 0, 0\).*read x\[-1\]"):
+            kernel[1, 128](out, x, -32, -1, 5, n)
