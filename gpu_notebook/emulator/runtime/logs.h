@@ -54,6 +54,7 @@ template <class T> struct Sum {
 
 template <class T> struct AnyOperation {
   using Value = T;
+  static constexpr bool is_sum = false;
   u32 operation;
   T operator()(T old, T value) const { return combine<T>(operation, old, value, 0); }
 };
@@ -75,7 +76,7 @@ template <class Step> void apply_each(const Log& log, Step step, u64 shift) {
   };
   u64 first = 0;
   const u64 count = log.count;
-  if constexpr (requires { step.is_sum; }) {
+  if constexpr (Step::is_sum) {
     for (; first + GROUP <= count; first += GROUP) {
       using Group [[gnu::vector_size(GROUP * sizeof(T)), gnu::aligned(sizeof(T))]] = T;
       if (are_adjacent(log.addresses + first, sizeof(T)))
@@ -99,6 +100,7 @@ template <class Step> void apply_runs(const Log& log, Step step) {
       next = old;
       for (end = first; end < count && log.addresses[end] == address; end++)
         next = step(next, values[end]);
+      if (!Step::is_sum && next == old) break;
     } while (!is_plain && !__atomic_compare_exchange((T*)address, &old, &next, true,
                                                      __ATOMIC_RELAXED, __ATOMIC_RELAXED));
     if (is_plain) *(T*)address = next;
