@@ -68,9 +68,9 @@ def _arrays(function: Function) -> dict[Value, list[Region]]:
     arrays: dict[Value, list[Region]] = {}
     for root in roots:
         if isinstance(root, ops.Address):
-            for value in made_from([root]):
-                if root.region not in arrays.setdefault(value, []):
-                    arrays[value].append(root.region)
+            for pointer in made_from([root]):
+                if root.region not in arrays.setdefault(pointer, []):
+                    arrays[pointer].append(root.region)
     unknown = made_from([root for root in roots if root not in arrays])
     return {value: regions for value, regions in arrays.items() if value not in unknown}
 

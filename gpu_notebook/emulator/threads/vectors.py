@@ -29,7 +29,7 @@ _MAX_WASTE = 1.2  # Lanes, for each thread of a block that the gangs do not divi
 def long_loops(kernel: Kernel, loops: Loops) -> list[Loop]:
     """The innermost of those that a gang may spend long in."""
     rounds = Ranges.of_kernel(kernel, loops).rounds if loops.all else {}
-    short = {loop for loop, found in rounds.items() if found.count <= _FEW_ROUNDS}
+    short = {loop for loop, found in rounds.items() if found.limit <= _FEW_ROUNDS}
     long = [loop for loop in loops.all if loop not in short and not _pauses(loop)]
     outer = {other for loop in long for other in loops.around(loop.header)[1:]}
     return [loop for loop in long if loop not in outer]
