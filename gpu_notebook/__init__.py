@@ -49,9 +49,13 @@ else:  # A type checker would let any misspelt name pass.
             return __dir__()
         if name in ("nn", "optim"):
             return _importlib.import_module(f"{__name__}.{name}")
-        if name.startswith("_") or name not in __dir__():
+        if name == "compile":  # A first kernel does not wait for tapes, layers and the rest.
+            home = "frontends.languages"
+        elif not name.startswith("_") and name in __dir__():
+            home = "_api"
+        else:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        value = globals()[name] = getattr(_importlib.import_module(f"{__name__}._api"), name)
+        value = globals()[name] = getattr(_importlib.import_module(f"{__name__}.{home}"), name)
         return value
 
 
