@@ -175,3 +175,25 @@ def test_arguments_may_be_one_array(run):
 
 def test_both_builds_fuse_the_same_products(run):
     np.testing.assert_array_equal(run("rounded", is_tuned=True), run("rounded", is_tuned=False))
+
+
+def test_an_index_may_wrap_in_a_huge_grid(cpu, tuned):
+    source = """__global__ void k(int* y) {
+      int i = blockIdx.x * blockDim.x + threadIdx.x;
+      if (i < 0) y[threadIdx.x] = i / 32;
+    }"""
+    kernel, y = gn.compile(source, check=False)["k"], np.zeros(1024, np.int32)
+    kernel[2, 1024](y)
+    kernel[2**21 + 1, 1024](y)
+    np.testing.assert_array_equal(y, np.fix((np.arange(1024) - 2**31) / 32))
+
+
+def test_the_members_of_a_struct(cpu, tuned):
+    source = """struct S { char c; double d; int v[3]; int* y; };
+    __global__ void k(int first, S s) {
+      for (int k = 0; k < 3; k++) s.y[3 * threadIdx.x + k] = first + s.c * s.d + s.v[k];
+    }"""
+    dtype = np.dtype([("c", "i1"), ("d", "f8"), ("v", "i4", 3), ("y", "O")], align=True)
+    y = np.zeros((20, 3), np.int32)
+    gn.compile(source, check=False)["k"][1, 20](100, np.array((-4, 2.5, (1, 2, 3), y), dtype))
+    np.testing.assert_array_equal(y, np.tile([91, 92, 93], (20, 1)))
