@@ -80,10 +80,11 @@ def lay_out(
         launch.block_scratch_bytes = take(0)
         end *= ceil_divide(scratches, core_count())
     elif has_spin_loops(tables):
-        spot = abi.PARKED_BYTES + launch.stack - launch.frames + launch.spare_bytes
+        spot = abi.PARKED_BYTES + launch.stack - launch.frames
         fitting = min(launch.wave_blocks, _MAX_PARKED_BYTES // spot)
         launch.resident = max(min(fitting, blocks), 1)
         launch.waits_within_blocks = waits_within_blocks(tables)
+        spot += launch.spare_bytes  # Few of those are ever touched.
         launch.parking = take(ceil_divide(launch.resident, core_count()) * spot)
     launch.end, launch.own_regions = end, 1 + len(shared)
     return launch, [(launch.locals, local_bytes), *shared]

@@ -50,7 +50,8 @@ struct Residents {
       free_spots = spot->next;
     } else {
       const u64 core = spots_used % pool.cores, index = spots_used++ / pool.cores;
-      const u64 offset = launch.parking + index * (sizeof(Parked) + state_bytes + launch.spare_bytes);
+      const u64 spot_bytes = sizeof(Parked) + state_bytes + launch.spare_bytes;
+      const u64 offset = launch.parking + index * spot_bytes;
       spot = (Parked*)(scratch + core * scratch_stride + offset);
     }
     store(lock, 0);

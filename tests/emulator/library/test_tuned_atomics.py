@@ -111,6 +111,9 @@ def module():
         __global__ void scatter(int n, const int* keys, const float* x, float* sums) {
           EACH atomicAdd(sums + keys[i], x[i]);
         }
+        __global__ void columns(int n, int width, const float* x, float* sums, double* wide) {
+          EACH atomicAdd(sums + 1 + i % width, x[i]), atomicAdd(wide + 1 + i % width, x[i]);
+        }
         __global__ void total(int n, float x, float* sum) { EACH atomicAdd(sum, x); }
         __global__ void in_order(int n, const float* x, float* sums) {
           for (int j = 0; j < n; j++) atomicAdd(sums + threadIdx.x, x[j]);
@@ -148,6 +151,15 @@ def test_scatters_that_fill_their_logs_many_times(module, bins, is_sorted):
     module["scatter"][n // 128 + 1, 128](n, keys, x, sums)
     assert_array_equal(counts, 1 + np.bincount(keys, minlength=bins))
     assert_array_equal(sums, 1 + np.bincount(keys, x, bins))
+
+
+@pytest.mark.parametrize("width", [15, 101])
+def test_adjacent_places(module, width):
+    n = 999 * width
+    x = np.random.default_rng(0).integers(-8, 8, n).astype(np.float32)
+    sums, wide = np.zeros(width + 2, np.float32), np.zeros(width + 2)
+    module["columns"][n // 128 + 1, 128](n, width, x, sums, wide)
+    assert_array_equal([sums, wide], [np.pad(x.reshape(-1, width).sum(0), 1)] * 2)
 
 
 def test_float_sums_round_as_serial_ones_do(module):
