@@ -118,10 +118,15 @@ def _suits(values: Sequence[Any], pointers: list[Pointer]) -> bool:
 
 
 def _any_overlap(values: Sequence[Any], pointers: list[Pointer]) -> bool:
-    """Even two that are only read, since the long way gives views that are alike one buffer."""
-    found = [values[pointer.position] for pointer in pointers]
-    arrays = [x.owner if type(x) is Buffer else x for x in found if x is not None]
-    for first, second in itertools.combinations(arrays, 2):
-        if first is not second and np.may_share_memory(first, second, MAX_OVERLAP_WORK):
+    """Two that are only read may overlap, unless they start alike and so may be one buffer."""
+    arrays = [
+        (value.owner if type(value) is Buffer else value, is_const)
+        for position, is_const, _ in pointers
+        if (value := values[position]) is not None
+    ]
+    for (first, is_const), (second, is_const_too) in itertools.combinations(arrays, 2):
+        if first is second or not np.may_share_memory(first, second, MAX_OVERLAP_WORK):
+            continue
+        if not (is_const and is_const_too) or first.ctypes.data == second.ctypes.data:
             return True
     return False
