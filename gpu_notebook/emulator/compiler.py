@@ -33,13 +33,13 @@ from gpu_notebook.emulator.ir.printer import print_function
 from gpu_notebook.emulator.llvm.names import function_name
 from gpu_notebook.emulator.llvm.unit import Unit
 from gpu_notebook.emulator.lowering import fast_math, python_indices
+from gpu_notebook.emulator.lowering.fusion import fuse_multiply_adds
 from gpu_notebook.emulator.lowering.kernel import lower_kernel
 from gpu_notebook.emulator.lowering.numbers import use_libm
 from gpu_notebook.emulator.lowering.simplify import simplify
 from gpu_notebook.emulator.lowering.spaces import trace_shared_addresses
 from gpu_notebook.emulator.lowering.tiles import widen_halves_by_bits
 from gpu_notebook.emulator.modes import Mode, Pass
-from gpu_notebook.emulator.optimising.fusion import fuse_multiply_adds
 from gpu_notebook.emulator.screen.probes import CannotScreen, depends_on_order
 from gpu_notebook.emulator.threads.arranging import arrange
 from gpu_notebook.emulator.unset.tracking import track_unset

@@ -13,7 +13,7 @@ from gpu_notebook.emulator import options
 from gpu_notebook.emulator.ir import nodes, ops
 from gpu_notebook.emulator.ir.nodes import Constant, Function, Instruction, Value
 from gpu_notebook.emulator.lowering.builder import Builder
-from gpu_notebook.emulator.optimising.fusion import fusable_products
+from gpu_notebook.emulator.lowering.fusion import fusable_products
 from gpu_notebook.emulator.types import DOUBLE, FLOAT, I32, double_bits, double_from
 
 _SMALLEST_NORMAL = 2.0**-126

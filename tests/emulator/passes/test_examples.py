@@ -11,11 +11,11 @@ from gpu_notebook.emulator.checker.budget import spend_steps
 from gpu_notebook.emulator.checker.origins import note_origins
 from gpu_notebook.emulator.lowering import kernel, numbers
 from gpu_notebook.emulator.lowering import simplify as simplify_module
+from gpu_notebook.emulator.lowering.fusion import fuse_multiply_adds
 from gpu_notebook.emulator.lowering.simplify import simplify
 from gpu_notebook.emulator.modes import CHECK, PROFILE, SCREEN
 from gpu_notebook.emulator.optimising import pipeline
 from gpu_notebook.emulator.optimising.folding import fold_constants
-from gpu_notebook.emulator.optimising.fusion import fuse_multiply_adds
 from gpu_notebook.emulator.profiler import branches, flops, requests
 from gpu_notebook.emulator.screen.padding import excuse_padding
 from gpu_notebook.emulator.screen.probes import add_screens
