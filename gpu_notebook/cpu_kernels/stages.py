@@ -16,7 +16,7 @@ import functools
 from pathlib import Path
 from typing import NamedTuple
 
-from gpu_notebook.cpu_runtime import abi, library
+from gpu_notebook.cpu_runtime import abi, abi_text, library
 from gpu_notebook.toolchain import clang
 
 PAGE = 4096
@@ -63,7 +63,7 @@ class Stage(NamedTuple):
 
 def build(code: Code) -> bytes:
     declarations = (
-        f"{abi.structures(*code.structures, Partition)}\n"
+        f"{abi_text.structures(*code.structures, Partition)}\n"
         "enum { OUT, SHARED_MEMORY, OPERANDS };\n"
         f"constexpr int PAGE = {PAGE}, VECTOR_BYTES = {code.target.vector_bytes};\n"
         f"{code.declarations}"

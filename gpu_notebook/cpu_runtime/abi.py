@@ -1,6 +1,6 @@
 """The structures that Python, the C++ runtime and generated code share.
 
-This is their one definition: `declarations()` prints them for the runtime.
+This is their one definition: `abi_text.py` prints them for the runtime.
 """
 
 from __future__ import annotations
@@ -513,55 +513,3 @@ class Mailbox(ctypes.Structure):
         ("output", u8 * OUTPUT_BYTES),
         ("queue", Queue),
     )
-
-
-def declarations(*more_enums: type[IntEnum]) -> str:
-    """All of the above in C++."""
-    lines = [
-        structures(
-            *(Deferred, Place, Chunk, Ring, Heap, ChildOrder, Issued, Queue),
-            *(Extent, Thread, Element, Site, LocalArray, Delay, Context, Launch, Fault, Stall),
-            *(Log, Finding, Shadow, Checks, Watched, ScreenPlan, TrialPlan, Line, Mailbox),
-        )
-    ]
-    lines += [f"constexpr u32 WARP = {WARP};", f"constexpr u64 SEARCH = {SEARCH}u;"]
-    numbers: tuple[str, ...] = (
-        "CELL_BYTES",
-        "CHECKER_BYTES",
-        "MAX_FINDINGS",
-        "POISON",
-        "PRINTF_BYTES",
-    )
-    numbers += ("MAX_REGIONS", "PARKED_BYTES", "GRANULE_BYTES", "CHUNK_COST_BYTES")
-    numbers += ("ASIDE_HEADER_BYTES", "MAX_COOPERATIVE_BLOCKS", "MARK_BYTES")
-    numbers += ("UNWRITTEN_BYTES", "ONLY_COPIED", "WHOLE_WORD", "STILL_OWN")
-    numbers += ("ORIGIN_PLACE", "ORIGIN_THREAD", "ORIGIN_SITE")
-    numbers += ("MAX_LOGS", "LOG_ENTRIES", "COPY_BYTES")
-    numbers += ("PACKED_CELL_BYTES", "PATTERNS")
-    numbers += ("MAX_ELEMENTS", "TOUCH_BYTES", "TOUCH_BITS")
-    lines += [f"[[maybe_unused]] constexpr u32 {name} = {globals()[name]};" for name in numbers]
-    enums: list[type[IntEnum]] = [Atomic, Warp, Wait, Activity, Role, Use, Trouble, *more_enums]
-    enums += [Copies, Service, ChildWork, DeviceStream, ChildError]
-    for enum in enums:
-        members = ", ".join(f"{member.name} = {member.value}" for member in enum)
-        lines.append(f"namespace {enum.__name__} {{ enum : u32 {{ {members} }}; }}")
-    return "\n".join(lines)
-
-
-def structures(*kinds: type[ctypes.Structure]) -> str:
-    """Some structures in C++, after the integer types."""
-    lines = [f"using u{bits} = __UINT{bits}_TYPE__;" for bits in (8, 16, 32, 64)]
-    lines.append("using i64 = __INT64_TYPE__;")
-    for structure in kinds:
-        fields = " ".join(_field(*field) for field in structure._fields_)
-        lines.append(f"struct {structure.__name__} {{ {fields} }};")
-        lines.append(f"static_assert(sizeof({structure.__name__}) == {ctypes.sizeof(structure)});")
-    return "\n".join(lines)
-
-
-def _field(name: str, kind: Any) -> str:
-    if issubclass(kind, ctypes.Array):
-        return _field(f"{name}[{kind._length_}]", kind._type_)
-    if issubclass(kind, ctypes.Structure):
-        return f"{kind.__name__} {name};"
-    return f"{'i' if kind is ctypes.c_int64 else 'u'}{8 * ctypes.sizeof(kind)} {name};"

@@ -11,10 +11,7 @@ from gpu_notebook.backends.cpu.family_launch import FamilyLaunch
 from gpu_notebook.backends.cpu.kernel import CompiledKernel
 from gpu_notebook.backends.cpu.launch import CpuLaunch, count
 from gpu_notebook.backends.cpu.profiling import Total
-from gpu_notebook.backends.interface import (
-    Argument,
-    LaunchShape,
-)
+from gpu_notebook.backends.interface import Argument, LaunchShape
 
 _MAX_SHAPES = 64
 

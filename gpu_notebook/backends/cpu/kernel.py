@@ -6,20 +6,13 @@ from abc import abstractmethod
 from collections.abc import Sequence
 
 from gpu_notebook.backends.counts import Choice, Counted
-from gpu_notebook.backends.cpu import (
-    scratch,
-)
+from gpu_notebook.backends.cpu import scratch
 from gpu_notebook.backends.cpu.builds import Build, Builds
 from gpu_notebook.backends.cpu.children import Family
 from gpu_notebook.backends.cpu.machine import Machine
 from gpu_notebook.backends.cpu.packing import Packed
 from gpu_notebook.backends.cpu.variables import Variables
-from gpu_notebook.backends.interface import (
-    Argument,
-    CooperativeShape,
-    Function,
-    LaunchShape,
-)
+from gpu_notebook.backends.interface import Argument, CooperativeShape, Function, LaunchShape
 from gpu_notebook.backends.signature import Signature
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.emulator.analysis.gang import MAX_THREADS

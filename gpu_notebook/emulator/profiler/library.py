@@ -12,7 +12,7 @@ from ctypes import c_uint32 as u32
 from ctypes import c_uint64 as u64
 from enum import IntEnum, auto
 
-from gpu_notebook.cpu_runtime import abi, library
+from gpu_notebook.cpu_runtime import abi, abi_text, library
 from gpu_notebook.emulator.ir.nodes import SHARED_SPACES, Region, Space
 from gpu_notebook.emulator.ir.ops import Event
 from gpu_notebook.emulator.runtime.library import headers
@@ -97,8 +97,8 @@ class Profiler(ctypes.Structure):
 @functools.cache
 def build(target: clang.Target) -> bytes:
     declarations = (
-        abi.declarations(Event, Memory),
-        abi.structures(Probe, Pattern, Tally, Record, Trace, Core, Profiler),
+        abi_text.declarations(Event, Memory),
+        abi_text.structures(Probe, Pattern, Tally, Record, Trace, Core, Profiler),
         f"constexpr u32 OFFSET_BITS = {OFFSET_BITS}, SECTOR_BYTES = {SECTOR_BYTES};",
     )
     code = headers("runtime/heap", "runtime/memory", "profiler/profiler")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from gpu_notebook.cpu_runtime import abi, library
+from gpu_notebook.cpu_runtime import abi_text, library
 from gpu_notebook.cpu_runtime.worker_main import Signal
 from gpu_notebook.toolchain import clang
 
@@ -49,7 +49,9 @@ def build(target: clang.Target) -> bytes:
 
 def planned(target: clang.Target, flags: Sequence[str] = ()) -> clang.LibraryBuild:
     parts = "system", "pool", "mailbox"
-    return library.plan_parts(abi.declarations(Signal), parts, target, flags, headers(*_HEADERS))
+    return library.plan_parts(
+        abi_text.declarations(Signal), parts, target, flags, headers(*_HEADERS)
+    )
 
 
 def headers(*names: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 
-from gpu_notebook.cpu_runtime import abi, library
+from gpu_notebook.cpu_runtime import abi_text, library
 from gpu_notebook.emulator.runtime.library import headers
 from gpu_notebook.toolchain import clang
 
@@ -20,4 +20,4 @@ def build(target: clang.Target) -> bytes:
     own = "screen/stamps", "screen/histories", "screen/screen"
     code = headers("runtime/heap", "runtime/memory", *own)
     flags = "-Wno-unused", "-Wno-psabi"
-    return library.build_parts(abi.declarations() + numbers, ["system"], target, flags, code)
+    return library.build_parts(abi_text.declarations() + numbers, ["system"], target, flags, code)
