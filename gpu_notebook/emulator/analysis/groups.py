@@ -128,7 +128,7 @@ class Groups:
                 continue
             if value not in taken and self._fits(group, value):
                 if not group.stores and any(self.overlap(value, other) for other in passed):
-                    return
+                    continue
                 group.members[value] = self.places[value]
                 group.rivals |= rivals
             elif group.stores or not isinstance(value, ops.Load):
