@@ -53,16 +53,14 @@ class Walking(Scattered):
     @property
     def _short_rounds(self) -> int:
         """How many a short row serves."""
-        if self.group.stores or self._walk.step < 0:
+        if self._walk.step < 0:
             return 0
         return max((_SHORT_BYTES // self.group.size - self.group.length) // self._walk.step + 1, 0)
 
     def _flush(self, condition: str = "true") -> None:
         writer, written = self.writer, self.get("written")
-        is_due = writer.value(
-            f"and i1 {condition}, {writer.value(f'icmp ne {self._columns} {written}, 0')}"
-        )
-        with writer.when(is_due):
+        has_any = writer.value(f"icmp ne {self._columns} {written}, 0")
+        with writer.when(writer.value(f"and i1 {condition}, {has_any}")):
             self.store(written)
             self.set(written="0")
 
@@ -81,7 +79,7 @@ class Walking(Scattered):
         writer.start(hit)
 
     def _move_on(self, site: AccessSite, has_lanes: str) -> None:
-        walk, group = self._walk, self.group
+        walk, group, emit = self._walk, self.group, self.writer.value
         indices = find_indices(site, ROW_BYTES, self.shift - self._entry * group.size)
         reach = group.index_reach()
         for index, (down, up) in reach.items():
@@ -100,6 +98,9 @@ class Walking(Scattered):
 
         if site.data:
             self._flush()
+            # A few elements cost less to store one by one.
+            is_late = emit(f"icmp uge i64 {self.get('rounds')}, {self._short_rounds}")
+            tests.append(emit(f"select i1 {self.get('was_short')}, i1 {is_late}, i1 true"))
         self.set(cursor=str(_CLOSED))
         self.try_to_open(tests, open)
 

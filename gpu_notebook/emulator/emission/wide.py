@@ -1,7 +1,8 @@
 """The pieces of a vector type, moved together where lanes' addresses are scattered.
 
 Clang has split a `float4` into four accesses, and each would go lane by lane. Here one test covers
-them all, each lane's 16 bytes are copied at once, and shuffles part or interleave the pieces.
+them all, each lane's 16 bytes are copied at once, and shuffles part or interleave the pieces. An
+exchange of tensor cores can merge those with its own, which it could not do through a window.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ from gpu_notebook.emulator.emission.moves import is_scattered
 from gpu_notebook.emulator.emission.places import CACHE_LINE_BYTES
 from gpu_notebook.emulator.emission.shuffles import Shuffles, Vector
 from gpu_notebook.emulator.emission.sites import AccessSite, Memory
+from gpu_notebook.emulator.emission.windows import has_windows
 from gpu_notebook.emulator.emission.writer import ATTRIBUTES, Writer
 from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.ir.nodes import Instruction, Space
@@ -32,9 +34,8 @@ class WideAccesses:
     def __init__(self, memory: Memory, shuffles: Shuffles) -> None:
         self._memory, self._shuffles = memory, shuffles
         self._vectors, self._writer = memory.vectors, memory.vectors.writer
-        self.runs = {
-            piece: run for run in _runs(memory.facts) for piece in run if not memory.tables.is_tuned
-        }
+        runs = () if has_windows(memory) else _runs(memory.facts)
+        self.runs = {piece: run for run in runs for piece in run}
         self._operands: dict[Instruction, list[Lanes]] = {}
         self._loaded: dict[Instruction, Lanes] = {}
 

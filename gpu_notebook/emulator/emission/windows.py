@@ -8,15 +8,22 @@ from gpu_notebook.emulator.emission.groups import Interleaved, Scattered, Window
 from gpu_notebook.emulator.emission.runs import MAX_SPACING
 from gpu_notebook.emulator.emission.sites import Memory
 from gpu_notebook.emulator.emission.walks import Walking
+from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.ir.nodes import Block, Instruction
 from gpu_notebook.support.integers import next_power_of_two
+
+
+def has_windows(memory: Memory) -> bool:
+    """First builds, and kernels for tensor cores, have `wide.py` instead."""
+    is_tuned = memory.tables.is_tuned and memory.vectors.count > 1
+    return is_tuned and not any(isinstance(value, ops.Exchange) for value in memory.homes)
 
 
 class Windows:
     def __init__(self, memory: Memory) -> None:
         self.of: dict[Instruction, Window] = {}
         self._walks: list[Walking] = []
-        if memory.tables.is_tuned and memory.vectors.count > 1:
+        if has_windows(memory):
             groups = Groups(memory.facts, memory.demands)
             for group in groups.all:
                 if window := _window(memory, groups, group):

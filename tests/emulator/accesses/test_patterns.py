@@ -79,7 +79,7 @@ PATTERNS = OWN_ROWS | OTHERS
 _DTYPES = itertools.cycle(["f4", "u1", "f8", "i4", "i2"])
 
 
-@pytest.mark.parametrize(("name", "dtype"), zip(PATTERNS, _DTYPES, strict=False))
+@pytest.mark.parametrize(("name", "dtype"), list(zip(PATTERNS, _DTYPES, strict=False)))
 def test_a_pattern(name, dtype, machine):
     check(name, dtype)
 
