@@ -73,6 +73,8 @@ def meet(shapes: Sequence[Shape]) -> Shape:
 
 def of_arithmetic(value: Instruction, operands: Sequence[Shape], lanes: int) -> Shape:
     """The shape of a pure instruction's result."""
+    if isinstance(value, ops.AllBelow):
+        return UNIFORM
     if VARYING in operands:
         return VARYING
     shape = None
@@ -92,12 +94,11 @@ def of_arithmetic(value: Instruction, operands: Sequence[Shape], lanes: int) -> 
         case ops.Compare(predicate) if predicate not in ("eq", "ne"):
             left, right = reversed(operands) if predicate in _MIRRORED_ORDERINGS else operands
             shape = UNIFORM if _is_run(left, lanes) and _is_multiple(right, lanes) else None
+        case ops.Arithmetic(opcode, has_one_quotient=True) if operands[0].kind is Kind.LINEAR:
+            divided = UNIFORM if opcode == "udiv" else Shape(Kind.LINEAR, operands[0].stride)
+            shape = divided if operands[1].kind is Kind.UNIFORM else None
         case ops.Arithmetic(opcode, operands=[_, Constant(_, amount)]):
             shape = _of_run(opcode, operands[0], operands[1], amount, lanes)
-        case ops.Arithmetic("udiv" | "urem" as opcode) if _is_multiple(operands[1], lanes):
-            is_run, zeros = _is_run(operands[0], lanes), min(each.zeros for each in operands)
-            divided = UNIFORM if opcode == "udiv" else Shape(Kind.LINEAR, 1, zeros)
-            shape = divided if is_run else None
     if shape is None:
         return UNIFORM if all(operand.kind is Kind.UNIFORM for operand in operands) else VARYING
     return _within(shape, value)

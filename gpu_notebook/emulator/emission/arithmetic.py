@@ -17,6 +17,8 @@ _FLAGGED_INTRINSICS = ("abs", "ctlz", "cttz", "is.fpclass")
 def compute(
     vectors: Vectors, value: ops.Pure, shape: Shape, operands: list[Lanes], mask: str = "-1"
 ) -> Lanes:
+    if isinstance(value, ops.AllBelow):
+        return Lanes(value.type, shape, (_all_below(vectors, *operands),))
     if shape.kind is not Kind.VARYING:
         first = _for_one_lane(vectors, value, [operand.first for operand in operands])
         if shape.kind is not Kind.WIDENED:
@@ -26,6 +28,16 @@ def compute(
         return division.divide(vectors, value, operands[0], operands[1], mask)
     names = [vectors.full(operand) for operand in operands]
     return varying(value.type, vectors.emit(_spell(value, names, vectors.type, operands[-1].first)))
+
+
+def _all_below(vectors: Vectors, number: Lanes, limit: Lanes) -> str:
+    """Only the first lane is looked at, so it is false unless the others are known to follow."""
+    rises = number.kind in (Kind.UNIFORM, Kind.LINEAR) and number.shape.stride >= 0
+    type, reach = number.type, number.shape.stride * (vectors.count - 1)
+    if not rises or limit.kind is not Kind.UNIFORM or reach >> type.bits:
+        return "false"
+    room = vectors.emit(f"call {type} @llvm.usub.sat({type} {limit.first}, {type} {reach})")
+    return vectors.emit(f"icmp ult {type} {number.first}, {room}")
 
 
 def _for_one_lane(vectors: Vectors, value: ops.Pure, names: list[str]) -> str:

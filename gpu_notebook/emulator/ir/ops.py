@@ -49,6 +49,7 @@ class Arithmetic(Pure):
     opcode: ArithmeticOpcode
     may_fuse: bool = False  # Into a multiply-add.
     opens_bit_field: bool = False  # Its left operand holds bit-fields.
+    has_one_quotient: bool = False  # In all lanes, as `AllBelow` has shown.
 
 
 class FloorDivide(Pure):
@@ -78,6 +79,10 @@ class IsNegative(Compare):
 
 class IsWithin(Compare):
     """(index, length), by `ult`. It is rarely false."""
+
+
+class AllBelow(Pure):
+    """(number, limit): true only if that holds by `ult` in all of a vector's lanes, idle or not."""
 
 
 class Select(Pure):

@@ -61,7 +61,7 @@ def _operand_types(value: Instruction, function: Function) -> list[Scalar]:
             return [own, own]
         case ops.Offset() | ops.Print() | ops.Tell() | ops.Spoil() | ops.Derived():
             return [I64, I64]
-        case ops.Compare():
+        case ops.Compare() | ops.AllBelow():
             return given[:1] * 2
         case ops.Select():
             return [BOOL, own, own]

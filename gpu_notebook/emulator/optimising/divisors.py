@@ -1,32 +1,30 @@
-"""A second version of a kernel, for launches in which no gang spans two rows of a flat index."""
+"""A second version of a kernel, for gangs that lie within one row of a flat index."""
 
 from __future__ import annotations
 
 import copy
 import functools
-from collections.abc import Iterable
 from typing import cast
 
 from gpu_notebook.emulator.analysis import lockstep
 from gpu_notebook.emulator.analysis.gang import LANES
 from gpu_notebook.emulator.analysis.loops import find_loops
-from gpu_notebook.emulator.analysis.ranges import Ranges
 from gpu_notebook.emulator.ir import graph, nodes, ops
 from gpu_notebook.emulator.ir.nodes import Block, Constant, Function, Instruction, Kernel, Value
 from gpu_notebook.emulator.lowering.builder import Builder
 from gpu_notebook.emulator.threads.slopes import Slopes
+from gpu_notebook.emulator.threads.vectors import long_loops
 from gpu_notebook.emulator.types import BOOL
 
 _MAX_INSTRUCTIONS = 400  # For the time of a build.
-_LANE_BITS = LANES.bit_length() - 1
-_WHOLE_GANGS = (1 << 31) - LANES  # The bits that a positive multiple of the lanes may have.
+_MIN_CONSTANT = 3 * LANES  # With shorter rows, too many gangs span two.
 
 
 def version_by_divisors(kernel: Kernel) -> None:
     """`i / n` and `i % n` vary, so the accesses that use them must look at each lane.
 
-    If `n` is a multiple of the lanes, the first is uniform and the second linear. So the kernel
-    starts with a test of such divisors, and goes on in a copy that writes them as multiples.
+    Yet in most gangs the first is uniform, and the second linear. So the kernel starts with a test
+    of that, and goes on in a copy that uses such divisions in place of its own.
 
     For `a[t % n] = 0;` in blocks of 64
 
@@ -34,78 +32,72 @@ def version_by_divisors(kernel: Kernel) -> None:
 
     becomes
 
-          %1: i32 = and %0, 2147483632
-          %2: i32 = lshr %1, 4
-          %3: i32 = intrinsic umax %2, 1
-          %4: i32 = shl %3, 4
-          %5: i1 = compare eq %0, %4
-          branch %5, b1, b2
-        b1:
+          %6: i32 = urem %0, %5 [has_one_quotient]
+          %7: i1 = compare sgt %1, 0
+          %8: i1 = allbelow %0, 2147483647
+          %9: i1 = allbelow %6, %5
           ...
-          %8: i32 = select true, %4, 1
-          ...
-        b2:
+          branch %12, b1, b2
     """
-    function, block = kernel.entry, kernel.block
-    assert block
-    is_small = sum(len(each.body) for each in function.blocks) <= _MAX_INSTRUCTIONS
-    meets = lockstep.needs_warps(function) or any(each.pauses for each in function.blocks)
-    if block[0] % LANES or kernel.callees or meets or not is_small:
-        return
-    if not (divisors := _row_lengths(kernel)):
+    function = kernel.entry
+    is_small = sum(len(block.body) for block in function.blocks) <= _MAX_INSTRUCTIONS
+    meets = lockstep.needs_warps(function) or any(block.pauses for block in function.blocks)
+    divisions = _of_flat_indices(function) if is_small and not (meets or kernel.callees) else []
+    if not divisions or not _would_gain(kernel, divisions):
         return
     general = function.blocks[0]
     twins, start = _copy(function)
-    builder, holds = Builder(function), []
-    multiples: dict[Instruction, Value] = {}
+    marked = [cast(ops.Arithmetic, twins[division]) for division in divisions]
+    for division in marked:
+        division.opcode = "urem" if division.opcode.endswith("rem") else "udiv"
+        division.has_one_quotient = True
+    function.replace({x: x.operands[2] for x in twins.values() if _may_negate(x)})
+    builder = Builder(function)
     hoisted: dict[Value, Value] = {}
-    for divisor in divisors:
-        given = _hoisted(builder, divisor, hoisted)
-        multiples[twins[divisor]] = multiple = _as_multiple(builder, given)
-        holds.append(builder.compare("eq", given, multiple))
-    all_hold = functools.reduce(functools.partial(builder.binary, "and"), holds)
+    tests = [test for division in marked for test in _tests(builder, division, hoisted)]
+    function.replace({division: _hoisted(builder, division, hoisted) for division in marked})
+    all_hold = functools.reduce(functools.partial(builder.binary, "and"), tests)
     builder.branch(all_hold, start, general)
-    function.replace(multiples | _settled_guards(twins.values(), multiples))
     function.blocks = graph.reverse_postorder(builder.block, graph.successors)
 
 
-def _row_lengths(kernel: Kernel) -> list[Instruction]:
-    """The divisors of successive numbers, if they are the same throughout a launch."""
-    function, divisors = kernel.entry, _fixed_divisors(kernel.entry)
-    if not divisors or not (loops := find_loops(function)).is_reducible:
-        return []
-    slopes, ranges = Slopes(function, "tid.x"), Ranges.of_kernel(kernel, loops)
-    divisions = [value for value in divisors if slopes.of(value.operands[0]) == 1]
-
-    def gains(value: Instruction) -> bool:
-        """Negative numbers round the other way, so a gang of those may have two quotients."""
-        is_unsigned = value.mnemonic in ("udiv", "urem")
-        return is_unsigned or ranges.of(value.operands[0], function.blocks[0]).low >= 0
-
-    if not any(map(gains, divisions)):
-        return []
-    return list(dict.fromkeys(divisors[value] for value in divisions))
-
-
-def _fixed_divisors(function: Function) -> dict[Instruction, Instruction]:
-    """By their divisions."""
-    fixed: set[Value] = set()
-    found = {}
+def _of_flat_indices(function: Function) -> list[Instruction]:
+    """The divisions of successive numbers by one, if a thread can make them as it starts."""
+    early: set[Value] = set()
+    found = []
     for value in function.instructions():
-        if _is_fixed(value, fixed):
-            fixed.add(value)
-        elif value.mnemonic in ops.DIVISIONS and value.type.bits >= 32:
-            divisor = _unguarded(value.operands[1])
-            if isinstance(divisor, Instruction) and divisor in fixed:
-                found[value] = divisor
-    return found
+        is_known = all(isinstance(x, Constant) or x in early for x in value.operands)
+        if isinstance(value, ops.Pure) and is_known:
+            early.add(value)
+            if value.mnemonic in ops.DIVISIONS and _may_be_a_row(value.operands[1]):
+                found.append(value)
+    if not found:
+        return []
+    slopes = Slopes(function, "tid.x")
+    return [value for value in found if list(map(slopes.of, value.operands)) == [1, 0]]
 
 
-def _is_fixed(value: Instruction, fixed: set[Value]) -> bool:
-    if isinstance(value, nodes.Invariant):
-        return isinstance(value, ops.Parameter)
-    is_computed = isinstance(value, ops.Pure)
-    return is_computed and all(isinstance(x, Constant) or x in fixed for x in value.operands)
+def _would_gain(kernel: Kernel, divisions: list[Instruction]) -> bool:
+    """Whether they lead to an address, where the kernel spends its time."""
+    function, loops = kernel.entry, find_loops(kernel.entry)
+    if not loops.is_reducible:
+        return False
+    busy = [block for loop in long_loops(kernel, loops) for block in loop.blocks]
+    accesses = (
+        x for block in busy or function.blocks for x in block.body if isinstance(x, ops.Access)
+    )
+
+    def sources(value: Value) -> list[Value]:
+        return value.operands if isinstance(value, ops.Pure | nodes.Phi) else []
+
+    return not graph.reachable((x.operands[0] for x in accesses), sources).isdisjoint(divisions)
+
+
+def _may_be_a_row(length: Value) -> bool:
+    """One that is known to be whole gangs needs no test."""
+    if isinstance(length, Constant):
+        return length.signed >= _MIN_CONSTANT and length.signed % LANES > 0
+    return True
 
 
 def _unguarded(divisor: Value) -> Value:
@@ -114,6 +106,20 @@ def _unguarded(divisor: Value) -> Value:
         case ops.Select(operands=[_, Constant(_, 1), other] | [_, other, Constant(_, 1)]):
             return _unguarded(other)
     return divisor
+
+
+def _may_negate(value: Instruction) -> bool:
+    """Whether it gives a marked quotient, unless the divisor is -1."""
+    match value:
+        case ops.Select(
+            operands=[
+                ops.Compare("eq", operands=[left, Constant(signed=-1)]),
+                _,
+                ops.Arithmetic(has_one_quotient=True, operands=[_, divisor]),
+            ]
+        ):
+            return left is _unguarded(divisor)
+    return False
 
 
 def _copy(function: Function) -> tuple[dict[Instruction, Instruction], Block]:
@@ -133,28 +139,20 @@ def _copy(function: Function) -> tuple[dict[Instruction, Instruction], Block]:
     return twins, blocks[function.blocks[0]]
 
 
+def _tests(builder: Builder, division: Instruction, hoisted: dict[Value, Value]) -> list[Value]:
+    """That neither number is negative, and that the first lane's remainder has room to grow."""
+    top, bottom = (_hoisted(builder, operand, hoisted) for operand in division.operands)
+    rest = builder.add(ops.Arithmetic("urem", has_one_quotient=True), top.type, top, bottom)
+    largest = nodes.constant(top.type, (1 << top.type.bits - 1) - 1)
+    return [
+        builder.compare("sgt", _unguarded(bottom), 0),
+        builder.add(ops.AllBelow(), BOOL, top, largest),
+        builder.add(ops.AllBelow(), BOOL, rest, bottom),
+    ]
+
+
 def _hoisted(builder: Builder, value: Value, known: dict[Value, Value]) -> Value:
     if isinstance(value, Instruction) and value not in known:
         operands = [_hoisted(builder, operand, known) for operand in value.operands]
         known[value] = builder.add(copy.copy(value), value.type, *operands)
     return known.get(value, value)
-
-
-def _as_multiple(builder: Builder, value: Value) -> Value:
-    """The same number if it is a positive one, in a form that shows so."""
-    count = builder.binary("lshr", builder.binary("and", value, _WHOLE_GANGS), _LANE_BITS)
-    count = builder.add(ops.Intrinsic("umax"), value.type, count, nodes.constant(value.type, 1))
-    return builder.binary("shl", count, _LANE_BITS)
-
-
-def _settled_guards(
-    values: Iterable[Instruction], multiples: dict[Instruction, Value]
-) -> dict[Instruction, Value]:
-    """The tests for 0 and -1."""
-    settled: dict[Instruction, Value] = {}
-    for value in values:
-        match value:
-            case ops.Compare("eq" | "ne" as predicate, operands=[left, Constant() as right]):
-                if left in multiples and right.signed <= 0:
-                    settled[value] = Constant(BOOL, int(predicate == "ne"))
-    return settled

@@ -84,9 +84,6 @@ def narrowed(value: ops.Pure, result: Interval, interval: Callable[[Value], Inte
             is_low_bits = opcode == "and" and not right.bits & (right.bits + 1)
             limit = right.signed if value.opcode == "urem" else right.bits + 1 if is_low_bits else 0
             return left if operands[0].high < limit else value
-        case ops.Arithmetic(opcode) if opcode in _UNSIGNED:
-            if operands[0].low >= 0 and operands[1].low > 0:
-                value.opcode = _UNSIGNED[opcode]
     return value
 
 

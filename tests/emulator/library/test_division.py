@@ -59,23 +59,43 @@ template <class T> __global__ void flat(T* out, const int* x, T width, T height,
   if (i >= n) return;
   T plane = i / (width * height), rest = i % (width * height), row = rest / width;
   out[i] = plane, out[n + i] = row, out[2 * n + i] = rest % width;
-  out[3 * n + i] = (i - 64) / width, out[4 * n + i] = (i + start) % width;
+  out[3 * n + i] = (i - 70) / width, out[4 * n + i] = (i + start) % width;
   out[5 * n + i] = x[i / width] + x[i % width];
 }"""
 
 
+@pytest.mark.parametrize("block", [(96, 1), (100, 1), (8, 4), (1, 16)], ids=str)
+def test_flat_indices_in_a_loop_and_in_any_block(cpu, tuned, block):
+    """The vectors of one gang may go to different versions."""
+    source = """__global__ void k(int* out, const int* x, int width, int rounds, int n) {
+      int i = (blockIdx.x * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x, sum = 0;
+      int column = i % width, other = i % 70;
+      if (i >= n) return;
+      for (int k = 0; k < rounds; k++) sum += x[k * width + column] * (k + other);
+      out[i] = sum + x[i / width];
+    }"""
+    kernel, i, k = gn.compile(source, check=False)["k"], np.arange(999), np.arange(20)[:, None]
+    for width in 50, 64:
+        x, out = random_bits(np.int32, 20 * width, 0) >> 16, np.zeros(999, np.int32)
+        kernel[70, block](out, x, width, 20, 999)
+        expected = (x[k * width + i % width] * (k + i % 70)).sum(0) + x[i // width]
+        np.testing.assert_array_equal(out, expected)
+
+
 @pytest.mark.parametrize("dtype", ["i4", "u4", "i8"])
 def test_flat_indices_with_rows_of_any_length(cpu, tuned, dtype):
-    """A tuned build has a version for rows that are whole gangs."""
+    """A tuned build has a version for gangs that lie within one row."""
     kernel, n = gn.compile(FLAT, check=False)["flat"].specialize(np.dtype(dtype)), 1000
     i, x = np.arange(n, dtype=dtype), np.arange(n, dtype=np.int32) ** 2
     out = np.zeros((6, n), dtype)
-    for width, height in (16, 3), (48, 1), (256, 2), (40, 2), (1, 16), (1 << 30, 1):
+    for width, height in (16, 3), (48, 1), (256, 2), (100, 2), (1, 16), (1 << 30, 1):
         kernel[8, 128](out, x, width, height, 5, n)
         rest = i % (width * height)
         expected = [i // (width * height), rest // width, rest % width]
-        expected += [truncated(i - 64, width)[0], (i + 5) % width, x[i // width] + x[i % width]]
+        expected += [truncated(i - 70, width)[0], (i + 5) % width, x[i // width] + x[i % width]]
         np.testing.assert_array_equal(out, expected, err_msg=f"{width} by {height}")
+    kernel[8, 128](out, x, 100, 1, (1 << 31) - 500, n)
+    np.testing.assert_array_equal(out[4], np.fmod(i + i.dtype.type((1 << 31) - 500), 100))
     with pytest.raises(gn.KernelError, match=r"(?s)line 8.*thread \(60, 0, 0\).*read x\[60\]"):
         kernel[8, 128](out, x[:60].copy(), 64, 1, 5, n)
     with pytest.raises(gn.KernelError, match=r"division by zero in .*line 5"):
