@@ -91,8 +91,11 @@ class Pattern:
         return used, faults
 
     def _arrays(self, m, lengths, is_in_place):
-        generator = np.random.default_rng(m)
-        x, y = (generator.integers(0, 9, lengths[name]).astype(self._dtype) for name in "xy")
+        x, y = (
+            np.resize(np.random.default_rng(seed).integers(0, 9, 1009), lengths[name])
+            for seed, name in enumerate("xy")
+        )
+        x, y = x.astype(self._dtype), y.astype(self._dtype)
         at = np.random.default_rng(0).permutation(2 * m + 1).astype(np.int32)
         return {"x": x, "y": x if is_in_place else y, "at": at, "sums": np.zeros(m, np.int64)}
 
@@ -101,7 +104,7 @@ class Pattern:
 
     def check(self, m, n, may_alias=False):
         """On arrays that are just long enough, on longer ones, and on ones that are too short."""
-        ample = dict.fromkeys("xy", 40 * (m + 2) * (n + 2))
+        ample = dict.fromkeys("xy", (2 * m + 2) * (2 * n + 160))
         used, faults = self._model(m, n, self._arrays(m, ample, False))
         assert not faults
         exact = {name: used[name].length for name in "xy"}

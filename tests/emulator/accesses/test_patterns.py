@@ -81,10 +81,6 @@ _DTYPES = itertools.cycle(["f4", "u1", "f8", "i4", "i2"])
 
 @pytest.mark.parametrize(("name", "dtype"), list(zip(PATTERNS, _DTYPES, strict=False)))
 def test_a_pattern(name, dtype, machine):
-    check(name, dtype)
-
-
-def check(name, dtype):
     text = PATTERNS[name]
     pattern = Pattern(text, dtype)
     for m, n in (2 * BLOCK, 3), (BLOCK + 21, 37), (BLOCK + 32, 70):
