@@ -91,15 +91,15 @@ def localise_addresses(kernel: Kernel) -> None:
     For `int* p = a + t; if (n) *p = 1;`
 
         b1:
-          store %6, 1 [alignment=4]
+          store %5, 1 [alignment=4]
 
     becomes
 
         b1:
-          %8: i64 = sext %2
-          %9: i64 = mul %8, 4
-          %10: i64 = offset %0, %9
-          store %10, 1 [alignment=4]
+          %6: i64 = sext %2
+          %7: i64 = mul %6, 4
+          %8: i64 = offset %0, %7
+          store %8, 1 [alignment=4]
     """
     for block in kernel.entry.blocks:
         body: list[Instruction] = []

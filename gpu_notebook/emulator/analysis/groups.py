@@ -86,7 +86,7 @@ class Groups:
     def _place(self, access: ops.Access) -> Place:
         terms, offset = as_sum(access.operands[0], self.homes)
         family: dict[Hashable, int] = collections.defaultdict(int)
-        indices = {}
+        indices: dict[Hashable, tuple[Instruction, int]] = {}
         for term, factor in terms.items():
             key: Hashable = term.region if isinstance(term, ops.Address) else term
             if is_widening(term) and self.homes[term] is self.homes[access]:
@@ -119,7 +119,8 @@ class Groups:
     def _extend(self, group: Group, rest: list[Instruction], taken: set[ops.Access]) -> None:
         # Those that a member could change places with. An earlier store may itself be put off.
         family = self.places[group.first].family
-        passed = [x for x in taken if isinstance(x, ops.Store) and self.places[x].family == family]
+        stores = (x for x in taken if isinstance(x, ops.Store))
+        passed: list[ops.Access] = [x for x in stores if self.places[x].family == family]
         rivals: set[Region] = set()
         for value in rest:
             if not is_orderly(value):

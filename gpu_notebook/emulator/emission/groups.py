@@ -39,15 +39,14 @@ class Window(abc.ABC):
     def declare(self, **types: str) -> None:
         for name, type in types.items():
             if name not in self._variables:
-                self._variables[name] = type, self.writer.slot(type)
-                self.writer.prologue.append(
-                    f"store {type} zeroinitializer, ptr {self._variables[name][1]}"
-                )
+                slot = self.writer.slot(type)
+                self.writer.prologue.append(f"store {type} zeroinitializer, ptr {slot}")
+                self._variables[name] = type, slot
 
     def get(self, name: str) -> str:
         return self.writer.load(*self._variables[name])
 
-    def set(self, **values: str) -> None:
+    def put(self, **values: str) -> None:
         for name, value in values.items():
             type, slot = self._variables[name]
             self.writer.store(type, value, slot)
@@ -70,9 +69,8 @@ class Window(abc.ABC):
         return site.either(self.get("is_open"), use, lambda: self.otherwise(site))
 
     def cell(self, column: str) -> str:
-        return self.writer.value(
-            f"getelementptr {self.column_type}, ptr {self.buffer}, i64 {column}"
-        )
+        start = f"{self.column_type}, ptr {self.buffer}"
+        return self.writer.value(f"getelementptr {start}, i64 {column}")
 
     @abc.abstractmethod
     def start(self, site: AccessSite) -> None:
@@ -87,7 +85,7 @@ class Window(abc.ABC):
 
     def try_to_open(self, tests: list[str], open: Callable[[], None]) -> None:
         may_open = functools.reduce(lambda a, b: self.writer.value(f"and i1 {a}, {b}"), tests)
-        self.set(is_open=may_open)
+        self.put(is_open=may_open)
         with self.writer.when(may_open, likely=True):
             open()
 
@@ -99,11 +97,8 @@ class Window(abc.ABC):
             if _may_overlap(own, rival):
                 pair = places.extent(own), places.extent(rival)
                 for one, other in pair, pair[::-1]:
-                    tests.append(
-                        once(
-                            f"icmp uge i64 {once(f'sub i64 {other.base}, {one.base}')}, {one.size}"
-                        )
-                    )
+                    gap = once(f"sub i64 {other.base}, {one.base}")
+                    tests.append(once(f"icmp uge i64 {gap}, {one.size}"))
         return tests
 
     def cannot_wrap(self, mask: str, reach: dict[Instruction, tuple[int, int]]) -> list[str]:
@@ -116,9 +111,8 @@ class Window(abc.ABC):
                 lowest = (-values // 2 if index.mnemonic == "sext" else 0) - down
                 rise = emit(f"sub {type} {vectors.full(source)}, {_splat(source.type, lowest)}")
                 room = _splat(source.type, max(values - (up - down), 0))
-                strays = vectors.active_where(
-                    varying(BOOL, emit(f"icmp uge {type} {rise}, {room}")), mask
-                )
+                wraps = emit(f"icmp uge {type} {rise}, {room}")
+                strays = vectors.active_where(varying(BOOL, wraps), mask)
                 tests.append(emit(f"icmp eq {vectors.mask_type} {strays}, 0"))
         return tests
 
@@ -129,9 +123,9 @@ def _splat(type: Scalar, number: int) -> str:
 
 def _may_overlap(one: Region, other: Region) -> bool:
     spaces = {one.space, other.space}
-    return spaces == {Space.DYNAMIC_SHARED} or (
-        Space.BUFFER in spaces and spaces.isdisjoint(CORE_PRIVATE)
-    )
+    if Space.BUFFER in spaces:
+        return spaces.isdisjoint(CORE_PRIVATE)
+    return spaces == {Space.DYNAMIC_SHARED}
 
 
 class Interleaved(Window):
@@ -149,7 +143,7 @@ class Interleaved(Window):
         if site.data and not runs.has_masked_moves(self.memory.target, self.element):
             tests.append(emit(f"icmp eq {vectors.mask_type} {site.mask}, -1"))
         self.declare(pointer="ptr")
-        self.set(pointer=site.pointer_at(offset))
+        self.put(pointer=site.pointer_at(offset))
         self.try_to_open(tests, lambda: None if site.data else self._load(site))
 
     def otherwise(self, site: AccessSite) -> Lanes | None:
@@ -165,24 +159,17 @@ class Interleaved(Window):
     def end(self, site: AccessSite) -> None:
         vectors, writer, lanes = self.vectors, self.writer, self.vectors.count
         shuffles, pointer = Shuffles(writer.value), self.get("pointer")
-        columns = [
-            Vector(writer.load(self.column_type, self.cell(str(n))), lanes)
-            for n in range(self.width)
-        ]
+        cells = (self.cell(str(column)) for column in range(self.width))
+        columns = [Vector(writer.load(self.column_type, cell), lanes) for cell in cells]
         order = [column * lanes + lane for lane in range(lanes) for column in range(self.width)]
-        type, whole = (
-            f"<{len(order)} x {self.element}>",
-            shuffles.pick(self.element, columns, order),
-        )
+        type = f"<{len(order)} x {self.element}>"
+        whole = shuffles.pick(self.element, columns, order)
 
         def masked() -> None:
             own = Vector(vectors.to_flags(site.mask), lanes)
-            flags = (
-                f"<{len(order)} x i1> {shuffles.pick(BOOL, [own], [at % lanes for at in order])}"
-            )
-            writer.do(
-                f"call void @llvm.masked.store({type} {whole}, ptr align 1 {pointer}, {flags})"
-            )
+            flags = shuffles.pick(BOOL, [own], [at % lanes for at in order])
+            arguments = f"{type} {whole}, ptr align 1 {pointer}, <{len(order)} x i1> {flags}"
+            writer.do(f"call void @llvm.masked.store({arguments})")
 
         is_full = writer.value(f"icmp eq {vectors.mask_type} {site.mask}, -1")
         site.either(is_full, lambda: site.store(type, whole, pointer), masked)
@@ -204,26 +191,18 @@ class Scattered(Window):
     def aim(self, site: AccessSite, indices: Indices, length: int) -> None:
         """Note where the rows lie. Idle lanes get the first that is in bounds."""
         vectors, type = self.vectors, self.vectors.type(indices.type)
-        self.rows = Rows(
-            self.memory,
-            self.element,
-            self.width,
-            length,
-            indices.type,
-            indices.scale,
-            self.direction,
-        )
+        form = self.width, length, indices.type, indices.scale, self.direction
+        self.rows = Rows(self.memory, self.element, *form)
         self.declare(base="i64", indices=type, lanes=vectors.mask_type)
         safe = vectors.blend(site.mask, type, indices.vector, "zeroinitializer")
-        self.set(base=site.address_at(indices.first), indices=safe, lanes=site.mask)
+        self.put(base=site.address_at(indices.first), indices=safe, lanes=site.mask)
 
     def load(self, rows: Rows) -> None:
         rows.load(self.buffer, self.get("base"), self.get("indices"))
 
     def store(self, columns: str) -> None:
-        self.rows.store(
-            self.buffer, self.get("base"), self.get("indices"), self.get("lanes"), columns
-        )
+        base, indices, lanes = map(self.get, ("base", "indices", "lanes"))
+        self.rows.store(self.buffer, base, indices, lanes, columns)
 
     def end(self, site: AccessSite) -> None:
         self.store(str(constant(integer(self.width), (1 << self.group.length) - 1).signed))

@@ -6,7 +6,7 @@ access use that index, and no vector of addresses, which would take twice the re
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from gpu_notebook.emulator.analysis.addresses import is_widening
 from gpu_notebook.emulator.analysis.shapes import Kind
@@ -18,7 +18,8 @@ from gpu_notebook.emulator.types import BOOL, I32, I64, Scalar
 _MAX_SHIFTED = 1 << 30  # With no more elements before a start or in all, no index wraps into them.
 
 
-class Indices(NamedTuple):
+@dataclass(frozen=True)
+class Indices:
     """A lane's element is `first + scale * index` bytes into the array.
 
     It is in bounds if the index is below `count`, as an unsigned number. Some that are in bounds

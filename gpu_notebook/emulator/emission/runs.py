@@ -22,7 +22,8 @@ def move(site: AccessSite, offset: str, spacing: int) -> Lanes | None:
     """`offset` is the lowest of the lanes'. Idle lanes read too, and all that lies between."""
     vectors, pointer = site.vectors, site.pointer_at(offset)
     if site.data:
-        return _store(site, pointer, spacing)
+        _store(site, pointer, spacing)
+        return None
     if not spacing:
         return varying(site.type, vectors.splat(site.type, site.load(site.type.name, pointer)))
     if abs(spacing) > MAX_SPACING:
@@ -30,8 +31,8 @@ def move(site: AccessSite, offset: str, spacing: int) -> Lanes | None:
         return load_each(site, [vectors.emit(f"{place} {at}") for at in _places(vectors, spacing)])
     if site.memory.tables.is_tuned and not site.is_core_private:
         _prefetch(site, pointer, spacing)
-    whole = site.load(span_type(vectors, site.type, spacing), pointer)
-    return varying(site.type, packed(vectors, site.type, whole, spacing))
+    whole = site.load(_span_type(vectors, site.type, spacing), pointer)
+    return varying(site.type, _packed(vectors, site.type, whole, spacing))
 
 
 def _prefetch(site: AccessSite, pointer: str, spacing: int) -> None:
@@ -54,10 +55,10 @@ def load_each(site: AccessSite, pointers: list[str]) -> Lanes:
 
 def _store(site: AccessSite, pointer: str, spacing: int) -> None:
     vectors, emit, target = site.vectors, site.writer.value, site.memory.target
-    type, data = span_type(vectors, site.type, spacing), vectors.full(site.data[0])
-    whole = spread(vectors, site.type, data, spacing)
-    flags = spread(vectors, BOOL, vectors.to_flags(site.mask), spacing)
-    flags = f"{span_type(vectors, BOOL, spacing)} {flags}"
+    type, data = _span_type(vectors, site.type, spacing), vectors.full(site.data[0])
+    whole = _spread(vectors, site.type, data, spacing)
+    flags = _spread(vectors, BOOL, vectors.to_flags(site.mask), spacing)
+    flags = f"{_span_type(vectors, BOOL, spacing)} {flags}"
 
     def masked() -> None:
         arguments = f"{type} {whole}, ptr align 1 {pointer}, {flags}"
@@ -88,25 +89,25 @@ def _store(site: AccessSite, pointer: str, spacing: int) -> None:
 def store_masked(vectors: Vectors, type: Scalar, pointer: str, mask: str, spacing: int) -> None:
     """From the context's row of values."""
     data = vectors.writer.load(vectors.type(type), vectors.writer.field("values"))
-    whole = f"{span_type(vectors, type, spacing)} {spread(vectors, type, data, spacing)}"
+    whole = f"{_span_type(vectors, type, spacing)} {_spread(vectors, type, data, spacing)}"
     arguments = f"{whole}, ptr align 1 {pointer}, {_flags(vectors, mask, spacing)}"
     vectors.writer.do(f"call void @llvm.masked.store({arguments})")
 
 
 def load_masked(vectors: Vectors, type: Scalar, pointer: str, mask: str, spacing: int) -> None:
     """Into that row."""
-    wide = span_type(vectors, type, spacing)
+    wide = _span_type(vectors, type, spacing)
     arguments = f"ptr align 1 {pointer}, {_flags(vectors, mask, spacing)}, {wide} zeroinitializer"
     whole = vectors.emit(f"call {wide} @llvm.masked.load({arguments})")
-    vectors.hand_over(["values"], [varying(type, packed(vectors, type, whole, spacing))])
+    vectors.hand_over(["values"], [varying(type, _packed(vectors, type, whole, spacing))])
 
 
 def _flags(vectors: Vectors, mask: str, spacing: int) -> str:
-    flags = spread(vectors, BOOL, vectors.to_flags(mask), spacing)
-    return f"{span_type(vectors, BOOL, spacing)} {flags}"
+    flags = _spread(vectors, BOOL, vectors.to_flags(mask), spacing)
+    return f"{_span_type(vectors, BOOL, spacing)} {flags}"
 
 
-def span_type(vectors: Vectors, type: Scalar, spacing: int) -> str:
+def _span_type(vectors: Vectors, type: Scalar, spacing: int) -> str:
     return f"<{vectors.count * abs(spacing)} x {type}>"
 
 
@@ -116,13 +117,13 @@ def _places(vectors: Vectors, spacing: int) -> list[int]:
     return places if spacing > 0 else places[::-1]
 
 
-def packed(vectors: Vectors, type: Scalar, whole: str, spacing: int) -> str:
+def _packed(vectors: Vectors, type: Scalar, whole: str, spacing: int) -> str:
     if spacing == 1:
         return whole
-    return _shuffled(vectors, span_type(vectors, type, spacing), whole, _places(vectors, spacing))
+    return _shuffled(vectors, _span_type(vectors, type, spacing), whole, _places(vectors, spacing))
 
 
-def spread(vectors: Vectors, type: Scalar, vector: str, spacing: int) -> str:
+def _spread(vectors: Vectors, type: Scalar, vector: str, spacing: int) -> str:
     """With zeros between."""
     if spacing == 1:
         return vector

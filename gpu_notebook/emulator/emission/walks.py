@@ -42,11 +42,11 @@ class Walking(Scattered):
         loop, emit = self._walk.loop, self.writer.value
         if target is loop.header and source in loop.blocks:
             cursor = emit(f"add i64 {self.get('cursor')}, {self._walk.step}")
-            self.set(cursor=cursor, rounds=emit(f"add i64 {self.get('rounds')}, 1"))
+            self.put(cursor=cursor, rounds=emit(f"add i64 {self.get('rounds')}, 1"))
         elif target is loop.header:
             last = emit(f"sub i64 {self.get('rounds')}, 1")
-            self.set(was_short=emit(f"icmp ult i64 {last}, {self._short_rounds}"))
-            self.set(cursor=str(_CLOSED), rounds="0")
+            self.put(was_short=emit(f"icmp ult i64 {last}, {self._short_rounds}"))
+            self.put(cursor=str(_CLOSED), rounds="0")
         elif self.group.stores and source in loop.blocks and target not in loop.blocks:
             self._flush(emit(f"icmp ne {self.vectors.mask_type} {mask}, 0"))
 
@@ -62,7 +62,7 @@ class Walking(Scattered):
         has_any = writer.value(f"icmp ne {self._columns} {written}, 0")
         with writer.when(writer.value(f"and i1 {condition}, {has_any}")):
             self.store(written)
-            self.set(written="0")
+            self.put(written="0")
 
     def start(self, site: AccessSite) -> None:
         writer, emit, word = self.writer, self.writer.value, self.vectors.mask_type
@@ -71,7 +71,7 @@ class Walking(Scattered):
         has_lanes = emit(f"icmp eq {word} {held}, {site.mask}")
         is_inside = emit(f"icmp ult i64 {self.get('cursor')}, {self.get('limit')}")
         hit, miss = writer.name("l"), writer.name("l")
-        self.set(is_open="true")
+        self.put(is_open="true")
         writer.branch(emit(f"and i1 {has_lanes}, {is_inside}"), hit, miss, likely=True)
         writer.start(miss)
         self._move_on(site, has_lanes)
@@ -89,10 +89,10 @@ class Walking(Scattered):
         tests += self.cannot_wrap(site.mask, reach)
 
         def open() -> None:
-            self.set(cursor=str(self._entry))
+            self.put(cursor=str(self._entry))
             if site.data:
                 self.aim(site, indices.in_bytes(self.vectors), self.width)
-                self.set(limit=str(self.width - group.length + 1))
+                self.put(limit=str(self.width - group.length + 1))
             else:
                 self._fill(site, indices, has_lanes)
 
@@ -101,7 +101,7 @@ class Walking(Scattered):
             # A few elements cost less to store one by one.
             is_late = emit(f"icmp uge i64 {self.get('rounds')}, {self._short_rounds}")
             tests.append(emit(f"select i1 {self.get('was_short')}, i1 {is_late}, i1 true"))
-        self.set(cursor=str(_CLOSED))
+        self.put(cursor=str(_CLOSED))
         self.try_to_open(tests, open)
 
     def _fill(self, site: AccessSite, indices: Indices, has_lanes: str) -> None:
@@ -116,7 +116,7 @@ class Walking(Scattered):
 
         def fill(width: int, direction: int) -> None:
             self.load(self.rows._replace(width=width, direction=direction))
-            self.set(limit=str(width - self.group.length + 1))
+            self.put(limit=str(width - self.group.length + 1))
 
         with self.writer.when(emit(f"xor i1 {emit(f'and i1 {is_same}, {has_lanes}')}, true")):
             self.aim(site, indices, self.width)
@@ -134,7 +134,7 @@ class Walking(Scattered):
         cursor = self.get("cursor")
         cursor = cursor if self.width == I64.bits else emit(f"trunc i64 {cursor} to {type}")
         columns = emit(f"shl {type} {(1 << self.group.length) - 1}, {cursor}")
-        self.set(written=emit(f"or {type} {self.get('written')}, {columns}"))
+        self.put(written=emit(f"or {type} {self.get('written')}, {columns}"))
 
     def otherwise(self, site: AccessSite) -> Lanes | None:
         return gathers.emit(site)

@@ -8,7 +8,7 @@ from gpu_notebook.emulator.compiler import compile_kernel
 from gpu_notebook.emulator.llvm import frontend
 from gpu_notebook.emulator.modes import RUN, Units
 from gpu_notebook.toolchain.source import Source
-from tests.toolchain.test_targets import TARGETS, label
+from tests.toolchain.test_targets import TARGETS, is_library, label
 
 SOURCE = """
 __global__ void by_bytes(const int* x, int* y, int n) {
@@ -104,4 +104,5 @@ def test_outlined_functions_link(target):
         }"""
     )
     unit = Units(source, frontend.emit_ir(source)[0]).of(RUN)
-    assert compile_kernel(unit, "k", target, RUN.tuned((1, 1, 1), (64, 1, 1))).code
+    code = compile_kernel(unit, "k", target, RUN.tuned((1, 1, 1), (64, 1, 1))).code
+    assert is_library(code, target.system)

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from gpu_notebook.emulator.analysis import divergence, pauses, pointers, shapes
+from gpu_notebook.emulator.analysis import addresses, divergence, pauses, pointers, shapes
 from gpu_notebook.emulator.checker.accesses import assign_roles
 from gpu_notebook.emulator.checker.budget import spend_steps
 from gpu_notebook.emulator.checker.origins import note_origins
@@ -31,6 +31,7 @@ PIPELINES = [
     FOR_LOCKSTEP[:2],
     FOR_LOCKSTEP[:3],
     FOR_LOCKSTEP,
+    (simplify, addresses.localise_addresses),
     (simplify, numbers.use_libm),
     (simplify, fuse_multiply_adds),
     (simplify, pauses.add_pauses),
