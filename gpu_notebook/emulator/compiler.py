@@ -40,6 +40,7 @@ from gpu_notebook.emulator.lowering.simplify import simplify
 from gpu_notebook.emulator.lowering.spaces import trace_shared_addresses
 from gpu_notebook.emulator.lowering.tiles import widen_halves_by_bits
 from gpu_notebook.emulator.modes import Mode, Pass
+from gpu_notebook.emulator.optimising.hoisting import hoist_checks
 from gpu_notebook.emulator.screen.probes import CannotScreen, depends_on_order
 from gpu_notebook.emulator.threads.arranging import arrange
 from gpu_notebook.emulator.unset.tracking import track_unset
@@ -108,6 +109,8 @@ def compile_kernel(unit: Unit, symbol: str, target: clang.Target, mode: Mode) ->
     debugging.dump(f"{title}: vector LLVM IR", lambda: text)
     is_optimised = _is_optimised(symbol, mode, tables, len(text), target)
     flags = "-disable-llvm-verifier", *(["-O2"] if is_optimised else clang.UNOPTIMISED)
+    if mode.block and facts[0].gang.lanes == 1:
+        flags = *flags, "-vectorize-loops"
     return Compiled(
         clang.shared_library(text, "ir", flags, target, is_frequent=not is_optimised),
         facts[0].gang,
@@ -149,6 +152,9 @@ def _form_gangs(
         needs_warps = lockstep.needs_warps(kernel.entry)
         gang = Gang(abi.WARP, in_rows=not mode.any_block) if needs_warps else Gang(LANES)
         gang = arrange(kernel, found, mode.long_axes, target) if mode.block else gang
+        if gang.lanes == 1:
+            _run(kernel, title, hoist_checks)
+            found = loops.find_loops(kernel.entry)
         facts = Divergence(kernel.entry, found, gang)
         is_trusted = mode.is_screened or lockstep.meets_in_step(kernel)  # Its code tests that.
         obstacle = None if is_trusted else lockstep.waits_apart(kernel, facts)

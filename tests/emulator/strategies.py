@@ -8,19 +8,20 @@ from typing import NamedTuple
 import pytest
 
 from gpu_notebook.backends.cpu import tiling, tuning
-from gpu_notebook.emulator.threads import arranging, vectors
+from gpu_notebook.emulator.threads import arranging, scalar, vectors
 
 
 class Strategy(NamedTuple):
     axis: int = 0
     tile: tuple[int, int, int] = (1024, 16, 4)
     vectors: int = 1
+    one_lane: bool = False
 
 
 def drawn(seed):
     random = Random(seed)
     tile = tuple(random.choice((1, 8, 32, 1024)) for _ in range(3))
-    return Strategy(random.randrange(3), tile, random.randint(1, 4))
+    return Strategy(random.randrange(3), tile, random.randint(1, 4), random.random() < 0.25)
 
 
 @contextmanager
@@ -34,4 +35,5 @@ def forced(strategy):
         patch.setattr(arranging, "lane_axis", lane_axis)
         patch.setattr(arranging, "tile_threads", lambda *_: strategy.tile)
         patch.setattr(vectors, "wanted", lambda *_: strategy.vectors)
+        patch.setattr(scalar, "suits_one_lane", lambda *_: strategy.one_lane)
         yield

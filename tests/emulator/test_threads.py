@@ -17,7 +17,12 @@ PLACE = """
     int z = blockIdx.z * blockDim.z + threadIdx.z;
     int i = (z * gridDim.y * blockDim.y + y) * gridDim.x * blockDim.x + x;
 """
-STRATEGIES = [Strategy(), Strategy(1, (32, 8, 2), 4), Strategy(2, (64, 1, 8), 3)]
+STRATEGIES = [
+    Strategy(),
+    Strategy(1, (32, 8, 2), 4),
+    Strategy(2, (64, 1, 8), 3),
+    Strategy(one_lane=True),
+]
 
 
 def kernel_of(body, start=PLACE):

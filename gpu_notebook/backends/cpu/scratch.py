@@ -38,7 +38,9 @@ def lay_out(
 
     gangs = compiled.gang.count(shape.block) if tables.keeps_gangs else 1
     tile = blocks_per_tile(compiled.gang, shape.grid)
-    launch = abi.Launch(grid=tiles_of(shape.grid, tile), block=shape.block, in_lockstep=lanes > 1)
+    launch = abi.Launch(
+        grid=tiles_of(shape.grid, tile), block=shape.block, in_lockstep=compiled.gang.in_lockstep
+    )
     launch.whole_grid, launch.tile = shape.grid, tile
     launch.is_checked, launch.is_cooperative = (
         tables.is_checked,

@@ -49,6 +49,11 @@ class Gang:
         return x, y, z
 
     @property
+    def in_lockstep(self) -> bool:
+        """Whether the code loops over a block's gangs. If not, the runtime picks each thread."""
+        return self.lanes > 1 or self.block is not None
+
+    @property
     def needs_whole_warps(self) -> bool:
         """If so, code for any block shape serves only widths that are multiples of 32."""
         return self.lanes == WARP and self.in_rows and not self.block

@@ -83,7 +83,8 @@ class Phases:
         }
         live = self._states[pause].live if pause else []
         gang = self._facts.gang
-        may_skip = pause and gang.in_rows and gang.down == 1 and not (self.may_leave and saved)
+        has_one_row = gang.in_rows and gang.down == 1 and gang.lanes > 1
+        may_skip = pause and has_one_row and not (self.may_leave and saved)
         return Phase(start, blocks, live, saved, self._cutoff(start, saved) if may_skip else None)
 
     def _cutoff(self, start: Block, saved: dict[Block, list[Instruction]]) -> Cutoff | None:

@@ -37,7 +37,7 @@ class Frames:
         tables = blocks.tables
         tables.frame_bytes = self._lay_out()
         tables.local_bytes = sum(each.places.local_bytes for each in blocks.emitters)
-        tables.keeps_gangs = bool(self.pauses) or blocks.facts.gang.lanes == 1
+        tables.keeps_gangs = bool(self.pauses) or not blocks.facts.gang.in_lockstep
         self.frame = ""  # The running gang's, which starts with the number to resume at.
 
     def _lay_out(self) -> int:

@@ -44,7 +44,7 @@ def emit_library(all_facts: list[Divergence], tables: Tables, target: Target) ->
         blocks.writer.start("%start")
         if facts.function is not functions[0]:
             header = f"internal {_callee(blocks, functions)}"
-        elif facts.gang.lanes == 1:
+        elif not facts.gang.in_lockstep:
             _thread(blocks)
             header = f"{export}i32 @gn_kernel(ptr %context)"
         else:

@@ -52,7 +52,11 @@ def _as_scalar(site: AccessSite) -> Lanes | None:
     writer = site.writer
     if not site.is_safe:
         site.check_first(_index_fits(site, site.bytes))
-    pointer = writer.value(f"inttoptr i64 {site.address.first} to ptr")
+    if site.is_safe and site.vectors.count == 1:  # LLVM can follow this through a loop.
+        start = writer.value(f"inttoptr i64 {site.extent.base} to ptr")
+        pointer = writer.value(f"getelementptr i8, ptr {start}, i64 {site.first_offset()}")
+    else:
+        pointer = writer.value(f"inttoptr i64 {site.address.first} to ptr")
     if site.data:
         scalar = site.vectors.any_active(site.mask, site.data[0])
         if site.memory.notes_changes:

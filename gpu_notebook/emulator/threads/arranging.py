@@ -7,6 +7,8 @@ goes in the lanes instead, and is renamed `x`.
 
 from __future__ import annotations
 
+import dataclasses
+
 from gpu_notebook.cpu_runtime.abi import WARP
 from gpu_notebook.emulator.analysis import lockstep
 from gpu_notebook.emulator.analysis.gang import LANES, MAX_THREADS, Gang, Triple
@@ -15,12 +17,11 @@ from gpu_notebook.emulator.analysis.pointers import Pointers
 from gpu_notebook.emulator.analysis.spread import Spread
 from gpu_notebook.emulator.ir import ops
 from gpu_notebook.emulator.ir.nodes import Function, Kernel, Space
-from gpu_notebook.emulator.threads import tiles, vectors
+from gpu_notebook.emulator.threads import scalar, tiles, vectors
 from gpu_notebook.emulator.threads.slopes import Slope, Slopes, is_far
 from gpu_notebook.support.integers import next_power_of_two
 from gpu_notebook.toolchain.clang import Target
 
-_ROUNDS = 16  # That a loop is taken to have.
 _ARITHMETIC_COST, _GATHER_COST, _SCATTER_COST = 0.2, 8, 20  # Where a contiguous access costs 1.
 _WORTH_A_SWAP = 0.75
 _MIN_LANES = 4
@@ -54,6 +55,8 @@ def arrange(kernel: Kernel, loops: Loops, long_axes: tuple[bool, ...], target: T
     renamed = _triple([block[axis] for axis in axes])
     gang = Gang(_lanes(reach[best]), block=renamed, axes=axes, tile=_triple(counts))
     kernel.block = gang.bounds
+    if reach[best] == 1 or scalar.suits_one_lane(kernel, loops, long_loops):
+        return dataclasses.replace(gang, lanes=1)
     return vectors.widened(gang, function, vectors.wanted(function, long_loops, gang.lanes, target))
 
 
@@ -112,7 +115,7 @@ def _cost(kernel: Kernel, loops: Loops, axis: int, reach: int) -> float:
             region = pointers.region(access)
             if region is None or region.space is not Space.LOCAL:
                 cost += _access_cost(access, slopes.of(access.operands[0]))
-        total += cost * _ROUNDS ** len(loops.around(block))
+        total += cost * scalar.ROUNDS ** len(loops.around(block))
     return total / min(reach, LANES)
 
 

@@ -16,6 +16,7 @@ from gpu_notebook.emulator.lowering.simplify import simplify
 from gpu_notebook.emulator.modes import CHECK, PROFILE, SCREEN
 from gpu_notebook.emulator.optimising import pipeline
 from gpu_notebook.emulator.optimising.folding import fold_constants
+from gpu_notebook.emulator.optimising.hoisting import hoist_checks
 from gpu_notebook.emulator.profiler import branches, flops, requests
 from gpu_notebook.emulator.screen.padding import excuse_padding
 from gpu_notebook.emulator.screen.probes import add_screens
@@ -36,6 +37,7 @@ PIPELINES = [
     (simplify, fuse_multiply_adds),
     (simplify, pauses.add_pauses),
     (*FOR_LOCKSTEP, pauses.add_polls),
+    (*FOR_LOCKSTEP, hoist_checks),
     (simplify, assign_roles),
     (simplify, note_origins),
     (simplify, spend_steps),

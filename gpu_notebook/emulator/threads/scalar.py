@@ -1,0 +1,85 @@
+"""Whether a kernel is quicker with one lane, as a plain loop over its threads.
+
+Vectors gain on arithmetic and on adjacent elements. Where each thread mostly moves elements of its
+own, as in an array of structs or a sort of its row, they only add packing and unpacking.
+"""
+
+from __future__ import annotations
+
+from gpu_notebook.emulator.analysis.loops import Loop, Loops
+from gpu_notebook.emulator.emission.runs import MAX_SPACING
+from gpu_notebook.emulator.ir import graph, nodes, ops
+from gpu_notebook.emulator.ir.nodes import Block, Instruction, Kernel, Value
+from gpu_notebook.emulator.threads.slopes import Slopes
+from gpu_notebook.emulator.threads.tiles import has_free_threads
+
+ROUNDS = 16  # That a loop is taken to have.
+# Costs are in cycles for each thread, roughly as measured on Zen 5.
+_VECTOR_STEP, _VECTOR_MOVE, _GATHER, _SCATTER = 0.03, 0.1, 1, 2
+_STEP, _MOVE, _SLOW_STEP, _UNFORESEEN_BRANCH = 0.25, 0.5, 4, 2
+_WAIT = 4  # For the result of the round before.
+_IDLING = 2  # The factor for lanes that have left a loop, and wait for the last.
+_MARGIN = 0.8
+_SLOW = (*ops.DIVISIONS, "fdiv", "floordivide")
+
+
+def suits_one_lane(kernel: Kernel, loops: Loops, long_loops: list[Loop]) -> bool:
+    if not has_free_threads(kernel):  # Between barriers, vectors skip idle threads sooner.
+        return False
+    slopes, in_vectors, alone = Slopes(kernel.entry, "tid.x"), 0.0, 0.0
+    for block in kernel.entry.blocks:
+        around = loops.around(block)
+        idling = _IDLING if around and _ends_by_data(around[0], slopes) else 1
+        rounds = ROUNDS ** len(around)
+        in_vectors += rounds * idling * sum(_vector_cost(x, slopes) for x in block.body)
+        alone += rounds * (sum(map(_scalar_cost, block.body)) + _branch_cost(block, slopes))
+    for loop in filter(_has_chain, long_loops):
+        alone += _WAIT * ROUNDS ** len(loops.around(loop.header))
+    return alone < _MARGIN * in_vectors
+
+
+def _vector_cost(value: Instruction, slopes: Slopes) -> float:
+    if not isinstance(value, ops.Load | ops.Store):
+        return _VECTOR_STEP
+    slope = slopes.of(value.operands[0])
+    if slope is not None and abs(slope) <= MAX_SPACING * value.type.size:
+        return _VECTOR_MOVE
+    return _GATHER if isinstance(value, ops.Load) else _SCATTER
+
+
+def _scalar_cost(value: Instruction) -> float:
+    match value:
+        case ops.Load() | ops.Store():
+            return _MOVE
+        case ops.Atomic() | ops.Libm() | ops.Intrinsic("sqrt"):
+            return _SLOW_STEP
+        case nodes.Invariant() | ops.Keep() | ops.Offset() | ops.Cast("sext" | "zext"):
+            return 0
+        case ops.Arithmetic("add" | "mul" | "shl", operands=[_, nodes.Constant()]):
+            return 0  # Most are a part of an address.
+    return _SLOW_STEP if value.mnemonic in _SLOW else _STEP
+
+
+def _branch_cost(block: Block, slopes: Slopes) -> float:
+    return _UNFORESEEN_BRANCH if _branches_by_data(block, slopes) else 0
+
+
+def _ends_by_data(loop: Loop, slopes: Slopes) -> bool:
+    exits = (block for block in loop.blocks if not loop.blocks.issuperset(block.successors))
+    return any(_branches_by_data(block, slopes) for block in exits)
+
+
+def _branches_by_data(block: Block, slopes: Slopes) -> bool:
+    sources = _sources(block.end.operands)
+    return any(isinstance(x, ops.Load) and slopes.of(x) != 0 for x in sources)
+
+
+def _has_chain(loop: Loop) -> bool:
+    """Whether it carries more than counters from round to round."""
+    inside = {value for block in loop.blocks for value in block.body}
+    carried = inside.intersection(_sources([x.incoming(loop.latches[0]) for x in loop.header.phis]))
+    return any(isinstance(value, ops.Load) or value.type.is_float for value in carried)
+
+
+def _sources(values: list[Value]) -> set[Value]:
+    return graph.reachable(values, lambda v: v.operands if isinstance(v, Instruction) else ())
