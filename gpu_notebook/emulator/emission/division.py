@@ -84,7 +84,7 @@ def divide(vectors: Vectors, value: ops.Pure, top: Lanes, bottom: Lanes, mask: s
 def floor_divide(vectors: Vectors, top: str, bottom: str) -> str:
     """A `FloorDivide` of two scalars."""
     do = _Numbers(vectors, I64, is_vector=False)
-    return _rounding_down(do, do.frozen(top), do.frozen(bottom), functools.partial(do, "sdiv"))
+    return _rounding_down(do, do.frozen(top), do.frozen(bottom), lambda a, b: do("sdiv", a, b))
 
 
 def _known(lanes: Lanes) -> int | None:
