@@ -8,6 +8,7 @@ from gpu_notebook.emulator.analysis.shapes import Kind, Shape
 from gpu_notebook.emulator.emission import division
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors, varying
 from gpu_notebook.emulator.ir import ops
+from gpu_notebook.emulator.ir.nodes import Constant
 from gpu_notebook.emulator.types import Scalar
 
 # Their last operand is a flag, and never a vector.
@@ -27,7 +28,14 @@ def compute(
     if isinstance(value, ops.FloorDivide) or value.mnemonic in ops.DIVISIONS:
         return division.divide(vectors, value, operands[0], operands[1], mask)
     names = [vectors.full(operand) for operand in operands]
-    return varying(value.type, vectors.emit(_spell(value, names, vectors.type, operands[-1].first)))
+    result = vectors.emit(_spell(value, names, vectors.type, operands[-1].first))
+    return varying(value.type, _defined(vectors, value, vectors.type(value.type), result))
+
+
+def _defined(vectors: Vectors, value: ops.Pure, type: str, result: str) -> str:
+    """An amount that is in range for all threads may not be in idle lanes, and spoil a mask."""
+    may_be_poison = value.mnemonic in ops.SHIFTS and not isinstance(value.operands[1], Constant)
+    return vectors.emit(f"freeze {type} {result}") if may_be_poison else result
 
 
 def _all_below(vectors: Vectors, number: Lanes, limit: Lanes) -> str:
@@ -43,7 +51,7 @@ def _all_below(vectors: Vectors, number: Lanes, limit: Lanes) -> str:
 def _for_one_lane(vectors: Vectors, value: ops.Pure, names: list[str]) -> str:
     if isinstance(value, ops.FloorDivide):
         return division.floor_divide(vectors, *names)
-    return vectors.emit(_spell(value, names, str))
+    return _defined(vectors, value, value.type.name, vectors.emit(_spell(value, names, str)))
 
 
 def _narrow_part(vectors: Vectors, value: ops.Pure, operands: list[Lanes]) -> str:
