@@ -157,6 +157,38 @@ def test_only_idle_gangs_are_skipped(strategy, block):
         np.testing.assert_array_equal(out, expected, err_msg=f"n = {n}")
 
 
+@pytest.mark.parametrize(
+    "work",
+    [
+        "if (n) { if (x & 1) a[x] = 1; else a[x]++; }",
+        "if (n) for (int k = x; k < 256 * n; k += 256) a[k]++;",
+        "for (int k = 0; k < n; k++) if (x >= k) a[x]++;",
+    ],
+)
+def test_gangs_with_earlier_work_are_not_skipped(work):
+    out, kernel = np.zeros(256, np.int32), kernel_of(f"__syncthreads(); {work} if (x < 8) a[x]++;")
+    with forced(Strategy()):
+        kernel[1, 256](out, out, 1)
+    np.testing.assert_array_equal(out, 1 + (np.arange(256) < 8))
+
+
+@pytest.mark.parametrize("flag", ["int* flag = a + 256;", "__shared__ int flag[1];"])
+def test_threads_that_see_a_flag_and_return_stay_away(flag):
+    body = """
+        *flag = 0;
+        __syncthreads();
+        if (*flag) return;
+        a[x] = 1;
+        if (x == 3) *flag = 1;
+        __syncthreads();
+        a[x] += 2;
+    """
+    out = np.zeros(257, np.int32)
+    with forced(Strategy()):
+        kernel_of(flag + body)[1, 256](out, out, 0)
+    assert out[3] == 3 and set(out[:256]) <= {0, 3}
+
+
 @pytest.mark.parametrize("strategy", [Strategy(), Strategy(vectors=3)])
 def test_threads_that_return_between_barriers(strategy):
     body = """

@@ -9,6 +9,7 @@ skips the gangs that would fail that test.
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gpu_notebook.cpu_runtime.abi import Wait
@@ -52,10 +53,11 @@ class Phases:
 
     def __init__(self, facts: Divergence) -> None:
         self._facts, self._function = facts, facts.function
-        spread = Spread(facts.function, facts.loops)
+        spread = Spread(facts.function, facts.loops, differing=_contested_loads(facts))
         self.differing, self._schedule = spread.differing, spread.schedule
         self._states = states_at_pauses(facts.function)
         self._homes = facts.function.homes()
+        self._before = graph.predecessors(facts.function.blocks)
         # Whether some threads may have returned when others come to a barrier.
         self.may_leave = not self._schedule.after_returns().isdisjoint(self._states)
         self.all: dict[Block | None, Phase] = {}  # By the pause before it.
@@ -90,12 +92,8 @@ class Phases:
     def _cutoff(self, start: Block, saved: dict[Block, list[Instruction]]) -> Cutoff | None:
         """Threads that it skips must do nothing, on any way that the block may take."""
 
-        def idly(first: Block, stops: bool) -> set[Block]:
-            def onward(block: Block) -> list[Block]:
-                parts = block in self._schedule.divergent
-                return [] if block.pauses or (stops and parts) else block.successors
-
-            return graph.reachable([first], onward)
+        def sources(block: Block) -> set[Block]:
+            return {source for source in self._before[block] if not source.pauses}
 
         def is_idle(blocks: set[Block]) -> bool:
             made = {value for block in blocks for value in (*block.phis, *block.body)}
@@ -104,11 +102,12 @@ class Phases:
             fails = any(isinstance(block.end, nodes.Fail) for block in blocks)
             return not (has_effect or fails or made & kept & self.differing)
 
-        before = idly(start, stops=True)
-        tests = [block for block in self._function.blocks if block in before]
-        for test in (block for block in tests if block in self._schedule.divergent):
-            leading = {block for block in before if test in idly(block, stops=True)}
-            ways = [idly(target, stops=False) for target in test.successors]
+        inside, divergent = _up_to_pauses(start), self._schedule.divergent
+        for test in (b for b in self._function.blocks if b in inside and b in divergent):
+            leading = graph.reachable([test], lambda b: sources(b) & inside)
+            if len(leading.intersection(divergent)) > 1:
+                continue
+            ways = list(map(_up_to_pauses, test.successors))
             for side, after in enumerate(ways if test not in ways[0] | ways[1] else ()):
                 found = self._test(test, test.end.operands[0], works_if=bool(side))
                 if found and is_idle(leading | after):
@@ -142,6 +141,30 @@ class Phases:
         scales = any(is_common) if value.opcode == "mul" else value.opcode == "shl" and is_common[1]
         is_linear = scales or value.opcode in ("add", "sub")
         return is_linear and all(self._steps_evenly(x, depth - 1) for x in value.operands)
+
+
+def _up_to_pauses(start: Block) -> set[Block]:
+    return graph.reachable([start], lambda block: () if block.pauses else block.successors)
+
+
+def _contested_loads(facts: Divergence) -> set[Instruction]:
+    """Each gang reads for itself, and an array may be written meanwhile: `if (*found) return;`.
+
+    Shared memory can change only by the code between the same barriers.
+    """
+    blocks, region = facts.function.blocks, facts.pointers.region
+
+    def among(stretch: Iterable[Block], is_shared: bool) -> Iterator[Instruction]:
+        accesses = [x for block in stretch for x in block.body if isinstance(x, ops.Access)]
+        written = {region(x) for x in accesses if not isinstance(x, ops.Load)}
+        for load in (x for x in accesses if isinstance(x, ops.Load)):
+            array = region(load)
+            if array in written and is_shared == bool(array and array.space in nodes.SHARED_SPACES):
+                yield load
+
+    starts = [blocks[0], *(block.successors[0] for block in blocks if block.pauses)]
+    shared = (load for start in starts for load in among(_up_to_pauses(start), is_shared=True))
+    return {*shared, *among(blocks, is_shared=False)}
 
 
 def _size(blocks: list[Block]) -> int:

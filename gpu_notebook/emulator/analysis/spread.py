@@ -27,10 +27,11 @@ class Spread:
         loops: Loops,
         registers: Collection[str] = THREAD_REGISTERS,
         divergent: Collection[Block] = (),
+        differing: Collection[Instruction] = (),
     ) -> None:
-        """`divergent` are blocks at whose ends the threads are known to part."""
+        """`divergent` are blocks where the threads are known to part, and `differing` likewise."""
         self._registers, self._function = registers, function
-        self.differing: set[Instruction] = set()
+        self.differing = set(differing)
         parting: set[Block] | None = set(divergent)
         while parting is not None:
             self.schedule = Schedule(function, parting)
