@@ -30,6 +30,7 @@ _SUFFIX = ".built"
 _PREFIX = "gpu_notebook-"
 _TEMPORARY = ".temporary"
 _LOADED = ".loaded"
+_WORK = ".work"
 _DIGEST_BYTES = 32
 
 _Made = TypeVar("_Made")
@@ -99,10 +100,8 @@ def _path_of(key: Sequence[str]) -> Path:
 
 def scratch_directory() -> tempfile.TemporaryDirectory[str]:
     """A folder for one build's files, removed on exit."""
-    try:
+    with _making_folder():
         return _make_folder(_system_temporary())
-    except OSError as error:
-        raise DeviceError(f"cannot make a temporary folder to build in: {error}") from None
 
 
 def program_directory() -> tempfile.TemporaryDirectory[str]:
@@ -111,9 +110,27 @@ def program_directory() -> tempfile.TemporaryDirectory[str]:
 
 
 def work_directory() -> Path:
-    """A folder that the caller removes. It lies in the cache if it can, where a trim finds it."""
-    make = functools.partial(tempfile.mkdtemp, _TEMPORARY, _PREFIX)
-    return Path(_where_code_runs(make, directory, _system_temporary))
+    """One that the caller removes. It lies outside the cache, which may be full."""
+    with _making_folder():
+        _remove_abandoned_work(parent := _system_temporary())
+        return Path(tempfile.mkdtemp(_WORK, _PREFIX, parent))
+
+
+@contextmanager
+def _making_folder() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise DeviceError(f"cannot make a temporary folder to build in: {error}") from None
+
+
+@functools.cache
+def _remove_abandoned_work(parent: Path) -> None:
+    """A process that is killed leaves the folders of its spare compilers."""
+    for folder in parent.glob(f"{_PREFIX}*{_WORK}"):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > _ABANDONED_SECONDS:
+                _remove(folder)
 
 
 @contextmanager

@@ -181,7 +181,7 @@ class LibraryBuild:
 
         def build() -> bytes:
             if early:
-                with suppress(DeviceError, OSError):  # An interrupt may have ended it since.
+                with suppress(DeviceError, OSError):  # Something may have ended it since.
                     return self._finish(early)
             return self._finish(self._start())
 

@@ -52,6 +52,8 @@ class Pipeline:
                     stdout=output if command is commands[-1] else subprocess.PIPE,
                     stderr=log,
                     bufsize=0,
+                    # As ipykernel exits, it signals its group, and waits until all are reaped.
+                    start_new_session=True,
                 )
                 self._processes.append(process)
                 if earlier:
@@ -85,13 +87,10 @@ _inputs: WeakKeys[io.FileIO, None] = WeakKeys()
 
 def start(commands: Commands, text: str, is_frequent: bool = False) -> Pipeline:
     """Run them on `text`. If that `is_frequent`, `start_spares` starts them for the next time."""
-    if is_frequent:
-        with _lock:
-            _wanted.append(commands)
-        if spare := _take_spare(commands):
-            with suppress(OSError):  # An interrupt from a terminal or from Jupyter ends it too.
-                spare.feed(text)
-                return spare
+    if is_frequent and (spare := _take_spare(commands)):
+        with suppress(OSError):  # Something has ended it, such as an interrupt on Windows.
+            spare.feed(text)
+            return spare
     pipeline = Pipeline(commands)
     with suppress(OSError):  # Its status and its log will say why.
         pipeline.feed(text)
@@ -108,10 +107,12 @@ def start_spares() -> None:
 def _take_spare(commands: Commands) -> Pipeline | None:
     key = _key(commands)
     with _lock:
+        _wanted.append(commands)
         for spare in _spares:
             if spare.key == key:
                 _spares.remove(spare)
-                return spare if spare.folder.exists() else None
+                # Some systems remove old temporary files, and leave their folders.
+                return spare if (spare.folder / "output").exists() else None
     return None
 
 
@@ -121,7 +122,7 @@ def _key(commands: Commands) -> object:
         here = Path().stat()
     except OSError:
         return object()  # Equal to no other key.
-    return commands, here.st_dev, here.st_ino, cache.directory()
+    return commands, here.st_dev, here.st_ino
 
 
 def _close(processes: Sequence[subprocess.Popen[bytes]], folder: Path, parent: int) -> None:

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import closing, suppress
 
@@ -11,7 +12,7 @@ import psutil
 import pytest
 
 import gpu_notebook as gn
-from gpu_notebook.toolchain import pipelines
+from gpu_notebook.toolchain import cache, pipelines
 
 # It says what its working folder holds, and shouts its input.
 SHOUT = "import os, sys; print(*os.listdir(), sys.stdin.read().upper())"
@@ -68,6 +69,30 @@ def test_a_spare_that_has_been_killed_is_replaced(spare):
         process.kill()
         process.wait()
     assert shout("a") == ["A"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="an open file cannot be removed there")
+def test_a_spare_whose_files_have_been_cleared_away_is_replaced(spare):
+    for pipeline in pipelines._spares:
+        for path in pipeline.folder.iterdir():
+            path.unlink()
+    assert shout("a") == ["A"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no process groups of this kind")
+def test_ipykernel_would_not_wait_for_a_spare_as_it_exits(spare):
+    groups = {os.getpgid(process.pid) for process in waiting()}
+    assert groups
+    assert os.getpgrp() not in groups
+
+
+def test_work_is_done_outside_the_cache_and_old_work_is_removed(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    old, recent = cache.work_directory(), cache.work_directory()
+    os.utime(old, (0, 0))
+    cache._remove_abandoned_work.cache_clear()  # As in a new process.
+    new = cache.work_directory()
+    assert set(tmp_path.iterdir()) == {recent, new}
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="a working folder cannot be moved there")
