@@ -337,7 +337,7 @@ class Context(ctypes.Structure):
         *fields("gather scatter atomic locate refuse warp apply combine copies", u64),
         *fields("print fail clock fence index derived use declare spoil serve", u64),
         ("flush", u64),
-        *fields("screen_access screen_declare screen_barrier screen_warp", u64),
+        *fields("screen_access screen_declare screen_barrier screen_warp screen_fence", u64),
         *fields("mailbox parameters libm regions caches logs", u64),
         *fields("frames locals stack stack_end machine_stack_end", u64),
         *fields("spares spare_bytes", u64),  # Frames for the parts of gangs, and how many are used.
@@ -459,6 +459,7 @@ class Watched(ctypes.Structure):
         *fields("origin start end", u64),  # In shared memory, they count from the scratch.
         *fields("stamps pages copy", u64),  # Offsets into the screen's memory, or a core's own.
         *fields("shift is_poisoned", u32),
+        ("number", u32),  # Among the global ones with stamps.
     )
 
 
@@ -467,6 +468,7 @@ class ScreenPlan(ctypes.Structure):
         ("entry", u64),  # The kernel's.
         *fields("memory cleared_bytes", u64),  # It starts with each core's Screen, and the locks.
         *fields("own own_bytes", u64),  # The part of it for each core's scratch.
+        ("releases", u64),  # The part of it for what fences order, or 0 if they order nothing.
         *fields("lanes cores", u32),
         *fields("state begun_cores", u32),  # The screen's own, which start as 0.
         ("arrays", Watched * MAX_REGIONS),

@@ -25,7 +25,7 @@ from gpu_notebook.emulator.optimising import pipeline
 from gpu_notebook.emulator.profiler.requests import add_probes, add_steps
 from gpu_notebook.emulator.profiler.unit import ProfiledUnit
 from gpu_notebook.emulator.screen.padding import excuse_padding
-from gpu_notebook.emulator.screen.probes import add_screens, require_known
+from gpu_notebook.emulator.screen.probes import add_screens, cut_spin_loops, require_known
 from gpu_notebook.emulator.screen.unset import require_set
 from gpu_notebook.emulator.threads.block_size import fix_block_size
 from gpu_notebook.support.memo import Memo
@@ -124,7 +124,10 @@ TRIAL = dataclasses.replace(
 SCREEN = Mode(
     "screen",
     _for_checking,
-    passes=(require_known, assign_roles, excuse_padding, require_set, add_screens, spend_steps),
+    passes=(
+        *(assign_roles, inline_without_recursion, require_known, cut_spin_loops),
+        *(excuse_padding, require_set, add_screens, spend_steps),
+    ),
     is_screened=True,
     is_optimised=False,
 )

@@ -23,6 +23,13 @@ CLEAN = [
     "int* p = t % 2 ? s + t : b + i; *p = t; a[i] = *p;",
     "for (int k = t; k < a[128]; k += 64) { s[t] = k; __syncthreads(); } b[i] = s[63 - t];",
     'if (a[i] < 0) printf("negative"); b[i] = 1;',
+    "b[i] = fibonacci(t % 12);",
+    "b[i] = total_of(a, t % 9);",
+    "if (t < 8) fill(b + 64 * blockIdx.x + 8 * t, 8);",
+    "b[i] = (t % 2 ? fibonacci : twice)(t % 5);",
+    "if (!t) { while (atomicCAS(a, 0, 1)) {} b[0] += i; __threadfence(); atomicExch(a, 0); }",
+    "if (!t) { b[i] = i; __threadfence(); s[0] = atomicAdd(a, 1) == 3; } __syncthreads();"
+    " if (s[0]) { if (t < 4) b[t + 1] = b[64 * t]; if (!t) *a = 0; }",
 ]
 WRONG = [
     ("b[i] = t; a[i] = b[(i + 64) % 256];", "race"),
@@ -30,6 +37,16 @@ WRONG = [
     ("s[t] = t; __syncwarp(t % 32 < 16 ? 0xffff : 0xffff0000); b[i] = s[t ^ 16];", "race"),
     ("atomicAdd_block(b, 1);", "race"),
     ("a[i] = min(a[i], a[255] - 1);", "race"),
+    ("if (i < 2) b[0] = a[i] > 9 ? b[0] : 1 - t;", "race"),
+    ("if (t < 8) fill(b + 64 * blockIdx.x + 7 * t, 8 + t);", "race"),
+    ("b[i] = 1; a[i] = total_of(b + i - t % 2, 1 + t % 2);", "race"),
+    ("if (!t) { while (atomicCAS(a, 0, 1)) {} b[0] += i; atomicExch(a, 0); }", "race"),
+    (
+        "if (!t) { while (atomicCAS(a, 0, 1)) {} __threadfence(); *b += i; atomicExch(a, 0); }",
+        "race",
+    ),
+    ("int v; if (t) v = 3; b[i] = fibonacci(v);", "uninitialized"),
+    ('int v; if (t) v = 3; printf("%d", v);', "uninitialized"),
     ("if (t) s[t] = 1; __syncthreads(); b[i] = s[t];", "uninitialized"),
     ("if (i < 64) s[t] = 1; __syncthreads(); b[i] = s[t];", "uninitialized"),
     ("int u[4]; u[t % 4] = 1; b[i] = u[a[i] % 3];", "uninitialized"),
@@ -43,7 +60,23 @@ WRONG = [
     ("if (t < 32) for (int k = 0; k < a[2]; k++) __syncthreads(); b[i] = 1;", "barrier-divergence"),
     ("if (t % 32 < 31) __syncwarp(); __syncthreads();", "barrier-divergence"),
 ]
+FUNCTIONS = """
+__device__ int count;
+__device__ int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
+__device__ __noinline__ int twice(int n) { return 2 * n; }
+__device__ int total_of(const int* x, int n) {
+  return n < 2 ? *x : total_of(x, n / 2) + total_of(x + n / 2, n - n / 2);
+}
+__device__ void fill(int* x, int n) {
+  if (n < 2) *x += threadIdx.x + 1;
+  else fill(x, n / 2), fill(x + n / 2, n - n / 2);
+}"""
 OTHERS = """
+__global__ void speak(int* flag) {
+  if (threadIdx.x < 2) printf("%d.%d ", blockIdx.x, threadIdx.x);
+  if (flag && threadIdx.x == 0) *flag = 1;
+}
+__global__ void count_in_block(int* counts) { atomicAdd_block(counts + blockIdx.x, 1); }
 __global__ void late_race(unsigned char* bytes, double* wide, int* flag) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   bytes[i] += 1;
@@ -89,7 +122,7 @@ def module():
     head = "(int* a, int* b) { __shared__ int s[64]; int t = threadIdx.x, i = blockIdx.x * 64 + t;"
     bodies = [*CLEAN, *(body for body, _ in WRONG)]
     kernels = [f"__global__ void k{number}{head} {body} }}" for number, body in enumerate(bodies)]
-    source = "\n".join(["__device__ int count;", *kernels, OTHERS])
+    source = "\n".join([FUNCTIONS, *kernels, OTHERS])
     return gn.compile(source, device="cpu", check=True, options=["-w"])
 
 
@@ -130,6 +163,19 @@ def test_a_launch_in_doubt_takes_effect_once(verdicts):
     np.testing.assert_array_equal(narrow, np.arange(1, 8193).astype(np.uint8))
     np.testing.assert_array_equal(wide, np.bincount(np.arange(8192) % 7))
     assert module()["count"].numpy() == 1
+
+
+@pytest.mark.filterwarnings("ignore")  # All blocks set the flag, which is the doubt.
+@pytest.mark.parametrize("is_clean", [True, False])
+def test_a_launch_prints_once(verdicts, capsys, is_clean):
+    module()["speak"][40, 64](None if is_clean else np.zeros(1, np.int32))
+    assert verdicts == [is_clean]
+    assert capsys.readouterr().out.split() == [f"{b}.{t}" for b in range(40) for t in range(2)]
+
+
+def test_an_atomic_of_one_block_reads_its_element(cpu):
+    with pytest.raises(gn.KernelError, match="uninitiali"):
+        module()["count_in_block"][2, 1](gn.empty(2, "int32"))
 
 
 def test_atomics_whose_order_shows_come_in_the_order_of_threads(verdicts):

@@ -262,6 +262,9 @@ class CpuLaunch:
                 is_clean, self.seconds = screen.passes(machine, worker, values), screen.seconds
             except WorkerDied as death:
                 raise self._crash(death) from None
+            finally:
+                if worker.mailbox.output_bytes:
+                    machine.show(output.take(worker.mailbox))
             if not is_clean:
                 self._with_checker(arguments, may_screen=False)
             elif machine.interim:

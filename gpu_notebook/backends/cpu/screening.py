@@ -60,9 +60,11 @@ class Screen:
         launch.is_serial = self._max_cores == 1
         start = time.perf_counter()
         worker.launch()
-        self.seconds, is_clean = time.perf_counter() - start, not mailbox.failed
+        self.seconds = time.perf_counter() - start
+        # Which lines are cut would depend on how the cores were timed.
+        is_clean = not mailbox.failed and mailbox.output_bytes <= abi.OUTPUT_BYTES
         if not is_clean:
-            mailbox.failed, plan.entry, launch.grid = 0, 0, (1, 1, 1)
+            mailbox.failed, mailbox.output_bytes, plan.entry, launch.grid = 0, 0, 0, (1, 1, 1)
             worker.launch()
         if size > _KEPT_BYTES:
             worker.shadow(1)
@@ -86,6 +88,8 @@ class Screen:
         plan.state = plan.begun_cores = 0
         memory, own = Layout(library.CORE_BYTES * worker.cores), Layout(0)
         own.take(worker.mailbox.regions[0].size)
+        is_ordered = self._tables.has_fences and self._tables.depends_on_order
+        plan.releases = memory.take(library.RELEASES_BYTES) if is_ordered else 0
         watched = [self._watched(array, poisoned) for array in arrays]
         changing = []
         for array, entry in zip(arrays, watched, strict=True):
@@ -93,7 +97,7 @@ class Screen:
             if array[0].is_shared:
                 entry.stamps = own.take(STAMP_BYTES * PAGE_CELLS * pages)
             elif any(part.use(self._tables).writes for part in array):
-                entry.pages = memory.take(library.LOCK_BYTES * pages)
+                entry.pages, entry.number = memory.take(library.LOCK_BYTES * pages), len(changing)
                 changing.append((entry, PAGE_CELLS * pages))
             elif not entry.is_poisoned:
                 entry.end = 0

@@ -31,6 +31,8 @@ def emit_screen(
             function, numbers = "screen_declare", [size]
         case ops.ScreenBarrier(number):
             function, numbers = "screen_barrier", [number]
+        case ops.ScreenFence():
+            function, numbers, tables.has_fences = "screen_fence", [], True
         case ops.ScreenWarp(operation):
             function, numbers = "screen_warp", [operation]
     vectors.hand_over(("offsets", "values"), operands)

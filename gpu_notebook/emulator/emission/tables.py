@@ -64,8 +64,8 @@ class Tables:
     is_screened: bool = False
     depends_on_order: bool = False  # If it is screened: whether the order of blocks may show.
     is_checked: bool = False
-    has_fences: bool = False  # These two are only for a checked kernel.
-    functions: list[Function] = field(default_factory=list)  # The kernel comes first.
+    has_fences: bool = False  # If it is checked or screened.
+    functions: list[Function] = field(default_factory=list)  # If checked. The kernel comes first.
     probes: dict[Probe, int] = field(default_factory=dict)  # With their numbers.
 
     @functools.cached_property

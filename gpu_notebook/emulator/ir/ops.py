@@ -351,6 +351,10 @@ class ScreenBarrier(Screen):
     number: int
 
 
+class ScreenFence(Screen):
+    """In place of one that other blocks can tell."""
+
+
 class ScreenWarp(Screen):
     """(as for Warp)"""
 

@@ -12,12 +12,13 @@ STAMP_BYTES = 4
 PAGE_CELLS = 256  # So many stamps of global memory have one lock.
 LOCK_BYTES = 64  # A cache line, or cores would take each other's.
 CORE_BYTES = 128  # Of each core's Screen.
+RELEASES_BYTES = 256
 
 
 @functools.cache
 def build(target: clang.Target) -> bytes:
-    numbers = f"constexpr u32 {PAGE_CELLS=}, {LOCK_BYTES=}, {CORE_BYTES=};"
-    own = "screen/stamps", "screen/histories", "screen/screen"
+    numbers = f"constexpr u32 {PAGE_CELLS=}, {LOCK_BYTES=}, {CORE_BYTES=}, {RELEASES_BYTES=};"
+    own = "screen/stamps", "screen/histories", "screen/releases", "screen/screen"
     code = headers("runtime/heap", "runtime/memory", *own)
     flags = "-Wno-unused", "-Wno-psabi"
     return library.build_parts(abi_text.declarations() + numbers, ["system"], target, flags, code)

@@ -16,10 +16,10 @@ from gpu_notebook.emulator.types import BOOL
 
 _KNOWN = (
     *(nodes.Phi, nodes.Terminator, ops.Pure, ops.Libm, ops.Require, ops.BadIndex, ops.Print),
-    *(ops.Access, ops.Declare, ops.Fence),
+    *(ops.Access, ops.Declare, ops.Fence, ops.Call, ops.Result, ops.Parameter),
     *(ops.Warp, ops.Exchange, ops.Exchanged, ops.Tally, ops.Tallied),
 )
-_ATOMIC_ROLES = (Role.POLL, Role.ATOMIC, Role.TICKET)
+_KNOWN_ROLES = (Role.TEXEL, Role.POLL, Role.ATOMIC, Role.TICKET)
 _BLOCK_ROLES = (Role.BLOCK_ATOMIC, Role.BLOCK_TICKET)
 # Those whose order leaves no trace in memory.
 _COMMUTING = {Atomic.ADD, Atomic.SUB, Atomic.AND, Atomic.OR, Atomic.XOR}
@@ -31,23 +31,40 @@ class CannotScreen(Exception):
 
 
 def require_known(kernel: Kernel) -> None:
-    """The screen models no order between blocks, and could not take back a `malloc`."""
-    for value in kernel.entry.instructions():
+    """The screen could not take back a `malloc`, and models only the commonest kinds of order."""
+    for value in (value for function in kernel.functions for value in function.instructions()):
         is_async = isinstance(value, ops.Access) and value.role is Role.ASYNC_WRITE
         is_named = isinstance(value, nodes.Pause) and value.wait is not Wait.BLOCK
-        is_global_fence = isinstance(value, ops.Fence) and value.is_global
-        if is_async or is_named or is_global_fence or not isinstance(value, _KNOWN):
+        if is_async or is_named or not isinstance(value, _KNOWN):
             raise CannotScreen(f"it has a {value.mnemonic} on line {value.line}")
-    if spin_loops(find_loops(kernel.entry)):
-        raise CannotScreen("it has a spin loop")
+
+
+def cut_spin_loops(kernel: Kernel) -> None:
+    """Make a doubt of a spin loop's second round. One that waits for an earlier block has none.
+
+    For `while (*(volatile int*)a) {}`
+
+        branch %2, b1, b2
+
+    becomes
+
+        branch %2, b3, b2
+    """
+    function = kernel.entry
+    for loop in spin_loops(find_loops(kernel.entry)):
+        for latch in loop.latches:
+            doubt = nodes.Block(end=nodes.Fail(DOUBT, line=latch.end.line))
+            function.blocks.append(doubt)
+            latch.end.targets = [doubt if to is loop.header else to for to in latch.successors]
+            for phi in loop.header.phis:
+                phi.remove_incoming(latch)
 
 
 def add_screens(kernel: Kernel) -> None:
-    """Put a call of the screen before each access, barrier and warp operation.
+    """Put a call of the screen before each access, barrier, fence and warp operation.
 
     Accesses must have their roles. The screen knows only reads, writes and atomics, and takes any
-    other as the one of those that races with at least as much. It could not take back a
-    `printf`, so to reach one is a doubt.
+    other as the one of those that races with at least as much.
 
     For `a[1] = 1; __syncthreads();`
 
@@ -61,7 +78,12 @@ def add_screens(kernel: Kernel) -> None:
         screenbarrier 0
         pause block b1
     """
-    function, pointers, barriers = kernel.entry, Pointers(kernel.entry), itertools.count()
+    for function in kernel.functions:
+        _add_screens(function)
+
+
+def _add_screens(function: Function) -> None:
+    pointers, barriers = Pointers(function), itertools.count()
     declarations = (value for value in function.instructions() if isinstance(value, ops.Declare))
     declared = {pointers.origin(value.operands[0]) for value in declarations}
 
@@ -72,14 +94,22 @@ def add_screens(kernel: Kernel) -> None:
                 region = pointers.region(value)
                 if region and region.space is Space.LOCAL and declared.isdisjoint([region, None]):
                     return [value]
-                role, size = _role(value, region), value.type.size
-                shown = list(value.operands) if role is Role.CHOICE else first
-                return [ops.ScreenAccess(region, size, role, operands=shown, line=line), value]
+                size, shown = (
+                    value.type.size,
+                    value.operands if value.role is Role.CHOICE else first,
+                )
+                screens = (
+                    ops.ScreenAccess(region, size, role, operands=list(shown), line=line)
+                    for role in _roles(value, region)
+                )
+                return [*screens, value]
+            case ops.Fence(is_global=True):
+                return [ops.ScreenFence(line=line)]
             case ops.Declare(size=size):
                 return [ops.ScreenDeclare(size, operands=first, line=line)]
             case ops.Warp(operation) if operation is not Warp.ACTIVE:
                 return [ops.ScreenWarp(operation, operands=first, line=line), value]
-            case ops.BadIndex() | ops.Print():
+            case ops.BadIndex():
                 return [ops.Require(DOUBT, operands=[nodes.constant(BOOL, 0)], line=line)]
         return [value]
 
@@ -89,14 +119,13 @@ def add_screens(kernel: Kernel) -> None:
             block.body.append(ops.ScreenBarrier(next(barriers), line=block.end.line))
 
 
-def _role(access: ops.Access, region: Region | None) -> Role:
+def _roles(access: ops.Access, region: Region | None) -> list[Role]:
     if isinstance(access, ops.Store):
-        return Role.CHOICE if access.role is Role.CHOICE else Role.WRITE
+        return [Role.CHOICE if access.role is Role.CHOICE else Role.WRITE]
     if access.role in _BLOCK_ROLES:
-        return Role.ATOMIC if region and region.space in nodes.SHARED_SPACES else Role.WRITE
-    if access.role in _ATOMIC_ROLES:
-        return Role.ATOMIC
-    return Role.TEXEL if access.role is Role.TEXEL else Role.READ
+        is_shared = region and region.space in nodes.SHARED_SPACES
+        return [Role.ATOMIC] if is_shared else [Role.READ, Role.WRITE]
+    return [access.role if access.role in _KNOWN_ROLES else Role.READ]
 
 
 def depends_on_order(function: Function) -> bool:

@@ -15,6 +15,12 @@ struct alignas(CORE_BYTES) Screen {
 
   static Screen& of(Context& context) { return ((Screen*)plan_of(context).memory)[context.core]; }
 
+  // Null unless fences may order blocks.
+  static Releases* releases_of(Context& context) {
+    const ScreenPlan& plan = plan_of(context);
+    return plan.releases ? (Releases*)(plan.memory + plan.releases) : nullptr;
+  }
+
   void begin(Context& context) {
     ScreenPlan& plan = plan_of(context);
     const u32 share = (NUMBERS - FIRST_NUMBER - 2 * WARP) / plan.cores;
@@ -26,6 +32,7 @@ struct alignas(CORE_BYTES) Screen {
     shared.next = shared.end = NUMBERS - 2 * WARP;
     context.screen_access = u64(see_access), context.screen_declare = u64(see_declaration);
     context.screen_barrier = u64(see_barrier), context.screen_warp = u64(see_warp);
+    context.screen_fence = u64(see_fence);
   }
 
   bool run_block(Context& context) {
@@ -36,6 +43,7 @@ struct alignas(CORE_BYTES) Screen {
       shared.next = FIRST_NUMBER;
     }
     global.begin_block(), shared.begin_block();
+    if (Releases* releases = releases_of(context)) releases->begin_block();
     context.steps = MAX_STEPS;
     ((void (*)(Context&))plan.entry)(context);
     return !context.failed && !arrivals;
@@ -69,7 +77,8 @@ struct alignas(CORE_BYTES) Screen {
   }
 
   template <Touch TOUCH>
-  [[gnu::noinline]] bool see_global(Context& context, const Watched& array, u32 bytes, u32 mask) {
+  [[gnu::noinline]] bool see_global(Context& context, const Watched& array, u32 bytes, u32 role,
+                                    u32 mask) {
     if (!array.stamps) {
       EACH_LANE(lane, array.is_poisoned ? mask : 0)
         if (is_poison(array, context.offsets[lane], bytes)) return false;
@@ -77,16 +86,19 @@ struct alignas(CORE_BYTES) Screen {
     }
     if (!global.enter(context.first)) return false;
     const Pages pages{array, plan_of(context).memory};
-    return History<TOUCH, false>{global, array, array.origin, pages.stamps(), bytes, pages}
-        .see(context.offsets, mask);
+    History<TOUCH, false> history{global, array, array.origin, pages.stamps(), bytes, pages};
+    if (Releases* releases = releases_of(context); releases && mask)
+      releases->see(context, History(history), role, mask);  // A copy lets it stay in registers.
+    return history.see(context.offsets, mask);
   }
 
-  template <Touch TOUCH> static bool see_region(Context& context, u32 region, u32 bytes, u32 mask) {
+  template <Touch TOUCH>
+  static bool see_region(Context& context, u32 region, u32 bytes, u32 role, u32 mask) {
     const Watched& array = plan_of(context).arrays[region];
     if (region == 0) return of(context).see_local(context, bytes, TOUCH, mask);
     if (region < mailbox_of(context).launch.own_regions)
       return of(context).see_shared<TOUCH>(context, array, bytes, mask);
-    return of(context).see_global<TOUCH>(context, array, bytes, mask);
+    return of(context).see_global<TOUCH>(context, array, bytes, role, mask);
   }
 
   // Of the lanes that are in a region.
@@ -115,11 +127,13 @@ struct alignas(CORE_BYTES) Screen {
                                             u32 mask) {
     if (region != NO_REGION && role == Role::TEXEL) {
       const bool may_be_stale = plan_of(context).arrays[region].stamps;
-      return !may_be_stale && see_region<READ>(context, region, bytes, mask);
+      return !may_be_stale && see_access(context, region, bytes, Role::READ, mask);
     }
     if (region != NO_REGION) {
       const u32 changing = lanes_changing(context, region, bytes, mask);
-      return see_region<WRITE>(context, region, bytes, changing);
+      // The others have looked at it, though their thread may not have read it.
+      return see_access(context, region, bytes, Role::READ, mask - changing) &&
+             see_access(context, region, bytes, Role::WRITE, changing);
     }
     while (mask) {
       const Extent* found = find_region(context, context.offsets[__builtin_ctz(mask)], bytes);
@@ -133,9 +147,11 @@ struct alignas(CORE_BYTES) Screen {
 
   static bool see_access(Context& context, u32 region, u32 bytes, u32 role, u32 mask) {
     switch (region == NO_REGION ? NO_REGION : role) {
-      case Role::READ: return see_region<READ>(context, region, bytes, mask);
-      case Role::WRITE: return see_region<WRITE>(context, region, bytes, mask);
-      case Role::ATOMIC: return see_region<ATOMIC>(context, region, bytes, mask);
+      case Role::READ: return see_region<READ>(context, region, bytes, role, mask);
+      case Role::WRITE: return see_region<WRITE>(context, region, bytes, role, mask);
+      case Role::POLL:
+      case Role::ATOMIC:
+      case Role::TICKET: return see_region<ATOMIC>(context, region, bytes, role, mask);
       default: return see_unusual(context, region, bytes, role, mask);
     }
   }
@@ -157,6 +173,12 @@ struct alignas(CORE_BYTES) Screen {
     if (self.arrivals < self.threads) return true;
     self.arrivals = 0;
     self.global.pass_barrier(), self.shared.pass_barrier();
+    if (Releases* releases = releases_of(context)) releases->pass_barrier();
+    return true;
+  }
+
+  static bool see_fence(Context& context, u32 mask) {
+    if (Releases* releases = releases_of(context)) releases->fence(context.first, mask);
     return true;
   }
 

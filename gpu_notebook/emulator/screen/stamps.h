@@ -27,7 +27,9 @@ struct Numbering {
   // that gang's last __syncwarp. Lane l has `step + l`, and `next - 1` stands for several lanes.
   u32 block, phase, gang, step, next;
   u32 end, lanes;
-  u32 owner;  // The first thread of the gang. Only one that touches memory gets numbers.
+  // The first thread of the gang. Only one that touches memory gets numbers. A lane that runs alone,
+  // in a call, counts as a new gang, and so does its own afterwards. That only adds doubts.
+  u32 owner;
 
   void begin_block() { block = next, pass_barrier(); }
   void pass_barrier() { phase = next, owner = NO_GANG; }
@@ -44,12 +46,16 @@ struct Numbering {
     return sync_warp(first);
   }
 
+  template <class T> auto is_elsewhere(T stamp) const {
+    return (stamp >> NUMBER_SHIFT) - block >= next - block;
+  }
+
   // The stamp after an access by the lane `own`, or 0 if that may race. T is one stamp or a row.
   // In shared memory other blocks have left nothing, and so only a write may come first.
   template <Touch TOUCH, bool IS_SHARED, class T>
   [[gnu::always_inline]] T after(T old, T own) const {
     const T number = old >> NUMBER_SHIFT, stamp = own << NUMBER_SHIFT, race = 0;
-    const auto is_elsewhere = number - block >= next - block;
+    const auto is_elsewhere = this->is_elsewhere(old);
     const auto is_own = number == own && own != next - 1;
     if constexpr (TOUCH == WRITE) {
       const auto is_ordered = number < phase || (number >= gang && number < step) || is_own;

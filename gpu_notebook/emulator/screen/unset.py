@@ -38,7 +38,11 @@ def require_set(kernel: Kernel) -> None:
         require "doubt" %5
         store %0, %4 [alignment=4, role=write]
     """
-    function = kernel.entry
+    for function in kernel.functions:
+        _require_set(function)
+
+
+def _require_set(function: nodes.Function) -> None:
     users: dict[Value, list[Instruction]] = defaultdict(list)
     unset = [value for value in function.instructions() if isinstance(value, ops.Unset)]
     shuffles = set(filter(_is_shuffle, function.instructions()))
