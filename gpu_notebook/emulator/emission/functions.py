@@ -38,6 +38,7 @@ def emit_library(all_facts: list[Divergence], tables: Tables, target: Target) ->
     spins = any(map(progress.polls, functions[0].blocks))
     export = "dllexport " if target.system == "win32" else ""
     lines = [f'target triple = "{target.triple}"', METADATA, "@lock = internal global i32 0"]
+    definitions: dict[str, str] = {}
     for facts in all_facts:
         blocks = Blocks(facts, functions, tables, target)
         blocks.first.memory.notes_changes = spins
@@ -52,8 +53,9 @@ def emit_library(all_facts: list[Divergence], tables: Tables, target: Target) ->
             header = f"{export}void @gn_kernel(ptr %context)"
         lines += [f"define {header} {ATTRIBUTES} {{", "entry:", *blocks.writer.prologue]
         lines += ["br label %start", *blocks.writer.body, "}"]
-        lines += [*blocks.first.exchanges.definitions, *blocks.first.memory.definitions.values()]
-    return "\n".join(lines)
+        lines += blocks.first.exchanges.definitions
+        definitions |= blocks.first.memory.definitions
+    return "\n".join([*lines, *definitions.values()])
 
 
 def _start_alone(blocks: Blocks) -> None:

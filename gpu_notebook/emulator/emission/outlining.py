@@ -27,6 +27,7 @@ class Outlined:
 
         One that is not rare is an ordinary function, since it would have too much to save.
         """
+        name = f"{name}.{self._lanes}"  # A kernel's callees have one lane.
         convention, attribute = self._preserving() if is_rare else ("", "")
         if name not in self.definitions:
             types = [argument.rpartition(" ")[0] for argument in arguments]
