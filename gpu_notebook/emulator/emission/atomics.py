@@ -163,8 +163,9 @@ class _Atomic:
     # Each of these gives the old value of one place.
 
     def _look(self, pointer: str) -> str:
+        """It stands for an atomic that changes nothing, and so is ordered as one."""
         alignment = f"align {self._type.size}"
-        return self._emit(f"load atomic {self._type}, ptr {pointer} monotonic, {alignment}")
+        return self._emit(f"load atomic {self._type}, ptr {pointer} seq_cst, {alignment}")
 
     def _update_plainly(self, pointer: str, *operands: str) -> str:
         return self._change_plainly(pointer, lambda old: self._update.of_lane(old, *operands))

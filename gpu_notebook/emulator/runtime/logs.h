@@ -180,7 +180,9 @@ static bool overlaps_another(const Mailbox& mailbox, u32 region) {
 
 static bool suits_a_copy(const Mailbox& mailbox, Deferred deferred) {
   const bool is_float = deferred.operation == Atomic::FADD || deferred.operation == Atomic::FSUB;
-  return !is_float && mailbox.regions[deferred.region].size <= COPY_BYTES &&
+  const auto [base, size] = mailbox.regions[deferred.region];
+  // A copy's elements are counted from the array's start.
+  return !is_float && size <= COPY_BYTES && base % deferred.bytes == 0 &&
          !overlaps_another(mailbox, deferred.region);
 }
 

@@ -126,6 +126,9 @@ def module():
           EACH atomicAdd(bins + i, 1), seen[i] = atomicAdd(same + i, 1);
         }
         __global__ void mixed(int n, int* a) { EACH atomicAdd(a + i, 5), atomicMin(a + i, 3); }
+        __global__ void pairs(int n, int* a) {
+          EACH atomicAdd((unsigned long long*)(a + 1) + i % 100, 0xffffffff);
+        }
         __global__ void stray(int n, int way, int by, int* a, int* b, int* out) {
           __shared__ int own[64];
           int i = threadIdx.x + (threadIdx.x == n ? by : 0);
@@ -186,6 +189,14 @@ def test_a_thread_sees_its_own_atomics(module):
     assert_array_equal([seen, bins.numpy()], [[2] * n, [3] * n])
     module["mixed"][40, 128](n, seen)
     assert_array_equal(seen, 3)
+
+
+def test_wide_atomics_in_an_array_that_starts_between_them(module):
+    n, whole = 3_000_000, gn.tensor(np.full(202, -7, np.int32))
+    module["pairs"][n // 128 + 1, 128](n, whole[1:])
+    expected = np.full(202, -7, np.int32).view(np.int64)
+    expected[1:] += n // 100 * 0xFFFFFFFF
+    assert_array_equal(whole.numpy().view(np.int64), expected)
 
 
 def test_a_fault_leaves_the_atomics_of_earlier_blocks(module):
