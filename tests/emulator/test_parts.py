@@ -30,6 +30,15 @@ __global__ void lock(int* out) {
   atomicExch(out, 0);
   out[2 + 70 * blockIdx.x + t] = __syncthreads_count(1);
 }
+// There are far fewer slots than threads.
+__global__ void pool(int* out) {
+  int slot = threadIdx.x % 3;
+  while (atomicCAS(out + slot, 0, 1)) slot = (slot + 1) % 3;
+  __threadfence();
+  out[3 + slot]++;
+  __threadfence();
+  atomicExch(out + slot, 0);
+}
 // Each thread waits for the next one, and the last of a block for the next block.
 __global__ void chain(int* out) {
   int i = 70 * blockIdx.x + threadIdx.y * blockDim.x + threadIdx.x, seen = 0;
@@ -47,6 +56,16 @@ __global__ void recursion(int* out, const int* table) {
   if (t % 5 == 0) return;
   Pair found = descend(t % 4, t > 30, table);
   out[t] = found.is_odd + 4 * found.half;
+}
+struct Node { const Node* next; int value; };
+__device__ int fold(const Node* node) { return node ? node->value - 2 * fold(node->next) : 0; }
+// Both the kernel and its callee follow pointers of unknown origin.
+__global__ void list(int* out) {
+  __shared__ Node nodes[70];
+  int t = threadIdx.y * blockDim.x + threadIdx.x;
+  nodes[t] = {t % 2 ? nullptr : nodes + t + 1, t};
+  __syncthreads();
+  out[t] = fold(nodes + t) + nodes[0].next->value;
 }
 struct Shape { virtual __device__ int area(int side) const = 0; };
 struct Square : Shape { __device__ int area(int side) const override { return side * side; } };
@@ -105,6 +124,12 @@ def test_a_lock_that_every_thread_takes(run):
     assert_array_equal(run("lock", 100, 7002), [0, 100 * T.sum(), *[70] * 7000])
 
 
+def test_waiting_for_any_slot_of_a_pool(run):
+    found = run("pool", 20, 6)
+    assert not found[:3].any()
+    assert found[3:].sum() == 20 * 70
+
+
 def test_waiting_for_later_lanes_and_blocks(run):
     assert_array_equal(run("chain", 12, 840), np.arange(840, 0, -1))
 
@@ -115,6 +140,10 @@ def test_recursion(run):
     assert_array_equal(found, np.where(T % 5, expected, 0))
     with pytest.raises(gn.KernelError, match=r"thread \(21, 1, 0\).*table\[121\]"):
         run("recursion", 1, 70, np.arange(120, dtype=np.int32))
+
+
+def test_a_callee_shares_the_kernels_rare_paths(run):
+    assert_array_equal(run("list", 1, 70), 1 + np.where(T % 2, T, T - 2 * (T + 1)))
 
 
 def test_virtual_calls(run):

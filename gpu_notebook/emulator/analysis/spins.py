@@ -14,7 +14,7 @@ from gpu_notebook.cpu_runtime.abi import Atomic, Wait
 from gpu_notebook.emulator.analysis.loops import Loop, Loops
 from gpu_notebook.emulator.analysis.pointers import carried
 from gpu_notebook.emulator.ir import nodes, ops
-from gpu_notebook.emulator.ir.graph import reachable
+from gpu_notebook.emulator.ir.graph import reachable, successors
 from gpu_notebook.emulator.ir.nodes import Constant, Instruction, Region, Space, Value
 
 _OWN_SPACES = (Space.LOCAL, *nodes.SHARED_SPACES)
@@ -165,7 +165,19 @@ class _Flow:
         address, amount, *expected = value.operands
         is_count = isinstance(amount, Constant) and amount.bits != 0
         is_ticket = is_count and value.operation in (Atomic.ADD, Atomic.SUB)
-        return not is_ticket and self._is_fixed(address, *expected)
+        return not is_ticket and (self._is_fixed(address, *expected) or self._is_borrowing(value))
+
+    def _is_borrowing(self, swap: Instruction) -> bool:
+        """Whether it takes a slot that is freed afterwards. Then all may be taken for a while."""
+        _, _, *expected = swap.operands
+        return any(
+            isinstance(value, ops.Atomic)
+            and value.operation is Atomic.XCHG
+            and value.operands[1:] == expected
+            and _region(value) is _region(swap)
+            for block in reachable(self._exits, successors)
+            for value in block.body
+        )
 
     def _is_fixed(self, *values: Value) -> bool:
         return not self._is_reducible or self._sources(values).isdisjoint(self._loop.header.phis)
