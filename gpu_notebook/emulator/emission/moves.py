@@ -126,7 +126,8 @@ def _has_only_threads(site: AccessSite) -> bool:
 
 def rare_way(site: AccessSite, spacing: int) -> Way:
     if isinstance(site.exact, Guessed):
-        return functools.partial(_scattered, site) if site.exact.is_shaky else site.by_runtime
+        is_common = site.exact.is_shaky or site.is_core_private
+        return functools.partial(_scattered, site) if is_common else site.by_runtime
     is_plain = site.region and site.demand.depends_only_on_start and not site.extent.lane_step
     if not (site.memory.tables.is_tuned and is_plain):
         return site.by_runtime
