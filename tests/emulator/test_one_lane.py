@@ -20,6 +20,7 @@ SIZE = 100
         ("for (int k = 0; k < n; k++) a[i * n + k] = b[i * n + k];", 1),
         ("int s = 0; for (int k = 0; k < n; k++) s += b[i * n + k]; a[i] = s;", 16),
         ("a[i] = b[b[i]];", 16),
+        ("for (int k = i * i; k < n; k += i + 2) a[k] = 1;", 16),
         ("a[7 * i] += a[7 * i + 3]; __syncthreads(); a[7 * i + 5] = 0;", 16),
     ],
 )

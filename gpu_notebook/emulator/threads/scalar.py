@@ -6,6 +6,7 @@ own, as in an array of structs or a sort of its row, they only add packing and u
 
 from __future__ import annotations
 
+from gpu_notebook.emulator.analysis.addresses import as_sum
 from gpu_notebook.emulator.analysis.loops import Loop, Loops
 from gpu_notebook.emulator.emission.runs import MAX_SPACING
 from gpu_notebook.emulator.ir import graph, nodes, ops
@@ -20,11 +21,14 @@ _STEP, _MOVE, _SLOW_STEP, _UNFORESEEN_BRANCH = 0.25, 0.5, 4, 2
 _WAIT = 4  # For the result of the round before.
 _IDLING = 2  # The factor for lanes that have left a loop, and wait for the last.
 _MARGIN = 0.8
+_MAX_STEP = 16
 _SLOW = (*ops.DIVISIONS, "fdiv", "floordivide")
 
 
 def suits_one_lane(kernel: Kernel, loops: Loops, long_loops: list[Loop]) -> bool:
     if not has_free_threads(kernel):  # Between barriers, vectors skip idle threads sooner.
+        return False
+    if any(map(_leaps, long_loops)):  # Lanes may then share cache lines, and rounds cannot.
         return False
     slopes, in_vectors, alone = Slopes(kernel.entry, "tid.x"), 0.0, 0.0
     for block in kernel.entry.blocks:
@@ -72,6 +76,17 @@ def _ends_by_data(loop: Loop, slopes: Slopes) -> bool:
 def _branches_by_data(block: Block, slopes: Slopes) -> bool:
     sources = _sources(block.end.operands)
     return any(isinstance(x, ops.Load) and slopes.of(x) != 0 for x in sources)
+
+
+def _leaps(loop: Loop) -> bool:
+    """Whether a counter has a large step, or an unknown one as in a grid-stride loop."""
+    inside = {value for block in loop.blocks for value in block.body}
+    for phi in loop.header.phis:
+        if not phi.type.is_float:
+            terms, step = as_sum(phi.incoming(loop.latches[0]), inside)
+            if phi in terms and (len(terms) > 1 or abs(step) > _MAX_STEP):
+                return True
+    return False
 
 
 def _has_chain(loop: Loop) -> bool:
