@@ -20,6 +20,7 @@ SIZE = 100
         ("for (int k = 0; k < n; k++) a[i * n + k] = b[i * n + k];", 1),
         ("int s = 0; for (int k = 0; k < n; k++) s += b[i * n + k]; a[i] = s;", 16),
         ("a[i] = b[b[i]];", 16),
+        ("a[b[i]] = b[i + n];", 16),
         ("for (int k = i * i; k < n; k += i + 2) a[k] = 1;", 16),
         ("a[7 * i] += a[7 * i + 3]; __syncthreads(); a[7 * i + 5] = 0;", 16),
     ],
@@ -53,6 +54,15 @@ def test_a_loop_runs_up_to_its_first_fault(counter, factor, shift):
         with forced(ONE_LANE):
             kernel[1, 1](*arguments)
         np.testing.assert_array_equal(out, expected)
+
+
+@pytest.mark.parametrize("blocks", [1, 3])
+def test_a_step_that_only_the_launch_knows(blocks):
+    kernel = kernel_of("for (int k = x; k < n; k += gridDim.x * blockDim.x) a[k] += k;")
+    out = np.ones(SIZE, np.int32)
+    with forced(ONE_LANE):
+        kernel[blocks, 1](out, out, SIZE)
+    np.testing.assert_array_equal(out, np.arange(SIZE) + 1)
 
 
 def test_an_index_that_wraps_between_two_good_ones():

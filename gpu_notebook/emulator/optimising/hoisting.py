@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from gpu_notebook.emulator.analysis.addresses import as_sum, is_widening
 from gpu_notebook.emulator.analysis.loops import Loop, find_loops
@@ -19,6 +20,12 @@ _MAX_SIZE = 200  # Of a loop, in instructions.
 _MAX_STEP, _MAX_ROUNDS = 1 << 24, 1 << 32
 
 
+class _Counting(NamedTuple):
+    counter: nodes.Phi
+    test: ops.Compare
+    increment: ops.Arithmetic
+
+
 def hoist_checks(kernel: Kernel) -> None:
     """An inner loop that counts up by one gets a copy without checks, which LLVM can vectorise.
 
@@ -31,31 +38,37 @@ def hoist_checks(kernel: Kernel) -> None:
 
     becomes
 
-          store %38, 1 [alignment=4, width=1, is_in_bounds]
+          store %40, 1 [alignment=4, width=1, is_in_bounds]
           ...
-          store %44, 1 [alignment=4]
+          store %46, 1 [alignment=4]
     """
     function, loops = kernel.entry, find_loops(kernel.entry)
     outer = {loop.parent for loop in loops.all}
     for loop in long_loops(kernel, loops):
-        if loop not in outer and _counts_up(loop):
-            _Hoisting(function, loop, Pointers(function)).run()
+        if loop not in outer and (counting := _counting(loop)):
+            _Hoisting(function, loop, counting).run()
 
 
-def _counts_up(loop: Loop) -> bool:
-    """By one, to a fixed bound, with no other way out and nothing else in its test."""
+def _counting(loop: Loop) -> _Counting | None:
+    """If it counts up to a fixed bound, with no other way out and nothing else in its test."""
     header, inside = loop.header, _instructions(loop)
     exits = [block for block in loop.blocks if not loop.blocks.issuperset(block.successors)]
     is_pure = all(isinstance(value, ops.Pure | ops.Keep) for value in header.body)
     if exits != [header] or header.successors[0] not in loop.blocks or not is_pure:
-        return False
-    match test := header.end.operands[0]:
-        case ops.Compare("slt" | "ult", operands=[nodes.Phi() as counter, bound]):
-            is_counter = counter in header.phis and counter.type in (I32, I64)
-            is_fixed = test in header.body and invariant_steps(bound, inside) is not None
-            if is_counter and is_fixed and len(inside) <= _MAX_SIZE:
-                return as_sum(counter.incoming(loop.latches[0]), inside) == ({counter: 1}, 1)
-    return False
+        return None
+    test = header.end.operands[0]
+    if not (isinstance(test, ops.Compare) and test.predicate in ("slt", "ult")):
+        return None
+    counter, bound = test.operands
+    if not (isinstance(counter, nodes.Phi) and counter in header.phis and counter.type.bits >= 32):
+        return None
+    match increment := counter.incoming(loop.latches[0]):
+        case ops.Arithmetic("add", operands=[old, step]) if old is counter:
+            are_fixed = all(invariant_steps(x, inside) is not None for x in (bound, step))
+            may_be_one = not isinstance(step, Constant) or step.signed == 1
+            if are_fixed and may_be_one and len(inside) <= _MAX_SIZE:
+                return _Counting(counter, test, increment)
+    return None
 
 
 def _instructions(loop: Loop) -> set[Instruction]:
@@ -63,14 +76,11 @@ def _instructions(loop: Loop) -> set[Instruction]:
 
 
 class _Hoisting:
-    def __init__(self, function: nodes.Function, loop: Loop, pointers: Pointers) -> None:
-        self._function, self._loop, self._pointers = function, loop, pointers
+    def __init__(self, function: nodes.Function, loop: Loop, counting: _Counting) -> None:
+        self._function, self._loop, self._pointers = function, loop, Pointers(function)
+        self._counter, self._test, self._increment = counting
         self._inside = _instructions(loop)
         self._blocks = [block for block in function.blocks if block in loop.blocks]
-        test = loop.header.end.operands[0]
-        assert isinstance(test, ops.Compare)
-        assert isinstance(test.operands[0], nodes.Phi)
-        self._test, self._counter = test, test.operands[0]
         (self._entry,) = (block for block in self._counter.sources if block not in loop.blocks)
         self._firsts: dict[Value, Value] = {self._counter: self._counter.incoming(self._entry)}
 
@@ -83,7 +93,8 @@ class _Hoisting:
         start, bound = map(self._first, self._test.operands)
         later = self._compute("add", self._compute("sub", bound, start), -1)  # Rounds.
         later = later if later.type == I64 else self._add(ops.Cast("zext", type=I64), later)
-        flag = self._compare("ult", later, _MAX_ROUNDS)
+        is_by_one = self._compare("eq", self._first(self._increment.operands[1]), 1)
+        flag = self._compute("and", is_by_one, self._compare("ult", later, _MAX_ROUNDS))
         for access, step in even.items():
             for test in self._tests(access, step, later):
                 flag = self._compute("and", flag, test)
@@ -161,6 +172,7 @@ class _Hoisting:
                     new.body.append(twin)
                 if isinstance(twin, ops.Access) and value in unchecked:
                     twin.is_in_bounds, twin.width = True, 1
+        twins[self._increment].operands[1] = constant(bound.type, 1)
         test = ops.Compare(self._test.predicate, type=BOOL, operands=[twins[self._counter], bound])
         blocks[header].body.append(test)
         blocks[header].end.operands, entry.end.targets = [test], [blocks[header]]

@@ -18,6 +18,7 @@ ROUNDS = 16  # That a loop is taken to have.
 # Costs are in cycles for each thread, roughly as measured on Zen 5.
 _VECTOR_STEP, _VECTOR_MOVE, _GATHER, _SCATTER = 0.03, 0.1, 1, 2
 _STEP, _MOVE, _SLOW_STEP, _UNFORESEEN_BRANCH = 0.25, 0.5, 4, 2
+_NEXT_THREAD = 1.0
 _WAIT = 4  # For the result of the round before.
 _IDLING = 2  # The factor for lanes that have left a loop, and wait for the last.
 _MARGIN = 0.8
@@ -30,7 +31,7 @@ def suits_one_lane(kernel: Kernel, loops: Loops, long_loops: list[Loop]) -> bool
         return False
     if any(map(_leaps, long_loops)):  # Lanes may then share cache lines, and rounds cannot.
         return False
-    slopes, in_vectors, alone = Slopes(kernel.entry, "tid.x"), 0.0, 0.0
+    slopes, in_vectors, alone = Slopes(kernel.entry, "tid.x"), 0.0, _NEXT_THREAD
     for block in kernel.entry.blocks:
         around = loops.around(block)
         idling = _IDLING if around and _ends_by_data(around[0], slopes) else 1
