@@ -38,7 +38,8 @@ OWN_ROWS = {
         if t % 7 != 3:
             y[3 * t] = x[3 * t + 2]
             y[3 * t + 1] = x[3 * t]
-            y[3 * t + 2] = x[3 * t + 1] + y[3 * t]""",
+            y[3 * t + 2] = x[3 * t + 1] + 1
+            s = y[3 * t] + 2 * y[3 * t + 2]""",
     "scattered fields": """
         if t % 7 != 3:
             for k in range(0, 6, 1):
@@ -76,7 +77,7 @@ OTHERS = {
             s += tile[t % 48 * 9 + k] * k""",
 }
 PATTERNS = OWN_ROWS | OTHERS
-_DTYPES = itertools.cycle(["f4", "u1", "f8", "i4", "i2"])
+_DTYPES = itertools.cycle(["f4", "u1", "i4", "f8", "i2"])
 
 
 @pytest.mark.parametrize(("name", "dtype"), list(zip(PATTERNS, _DTYPES, strict=False)))
