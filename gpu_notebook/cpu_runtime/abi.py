@@ -486,6 +486,7 @@ class TrialPlan(ctypes.Structure):
         *fields("state overlay", u64),  # The runtime's own.
         *fields("is_complete has_written has_second_thread", u32),  # From here on, its results.
         *fields("spent touch_bytes", u64),
+        ("thread_steps", u64),  # The first thread's, without those of keeping a history.
     )
 
 

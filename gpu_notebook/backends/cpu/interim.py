@@ -20,7 +20,7 @@ class Interim:
         self.optimised = library.planned(target)
         self._unoptimised = library.planned(target, clang.UNOPTIMISED)
         self._unoptimised.start()
-        self.seconds = 0.0  # Of the launches that it has served.
+        self.seconds = 0.0  # Of the launches that it has served, and of one that looks long.
 
     @property
     def is_over(self) -> bool:

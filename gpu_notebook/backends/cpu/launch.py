@@ -79,6 +79,8 @@ class CpuLaunch:
         ):
             self._try_if_due(arguments)
         if (untuned := self._untuned) and untuned.is_due_before(arguments):
+            if interim := machine.interim:
+                interim.seconds += untuned.expected
             self._tune()
         if machine.unwritten.partial:
             self._note_writes(arguments)
@@ -235,7 +237,9 @@ class CpuLaunch:
                 return []
             machine.worker()  # Without one there can be no launch either.
             try:
-                reports, was_idle = trials.check(machine, self._for_trial(), arguments)
+                reports, was_idle, steps = trials.check(machine, self._for_trial(), arguments)
+                if untuned := self._untuned:
+                    untuned.note_trial(steps)
             except (CompileError, DeviceError) as error:
                 title, was_idle = "the default check failed", False
                 reports = [faults.FaultReport("crash", title, name, what=str(error))]

@@ -33,6 +33,7 @@ _SAMPLED = "This was found in a sample of one launch; `--check` (`check=True`) c
 class Outcome(NamedTuple):
     warnings: list[FaultReport]
     was_idle: bool  # Whether it wrote nothing, or only one of several threads touched memory.
+    thread_steps: int  # About how many instructions the first thread runs, or at least.
 
 
 def check(machine: Machine, packed: Packed, arguments: Sequence[Argument]) -> Outcome:
@@ -47,6 +48,7 @@ def check(machine: Machine, packed: Packed, arguments: Sequence[Argument]) -> Ou
     return Outcome(
         [dataclasses.replace(report, advice=[*report.advice, _SAMPLED]) for report in reports],
         was_idle=may_write and not could_race,
+        thread_steps=mailbox.trial.thread_steps,
     )
 
 

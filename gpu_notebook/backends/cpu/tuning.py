@@ -51,7 +51,13 @@ class Untuned:
         self._tuning, self._first, self._shape = tuning, first, shape
         self._mode = RUN.tuned(shape.grid, shape.block)
         self._judged: dict[int, Argument] | None = None  # What the last estimate was made from.
+        self._tried_instructions = 0
+        self.expected = 0.0  # That estimate, in seconds.
         self.is_negligible = False  # Whether the last launch was.
+
+    def note_trial(self, instructions: int) -> None:
+        """Of one thread of the next launch. Only this tells of loops that depend on the data."""
+        self._tried_instructions, self._judged = instructions, None
 
     def is_due_before(self, arguments: Sequence[Argument]) -> bool:
         if self._judged is not None:
@@ -61,7 +67,8 @@ class Untuned:
             else:
                 return False
         judged: dict[int, Argument] = {}
-        is_due = self._tuning.is_due(self._mode, self._expected_seconds(arguments, judged))
+        self.expected = self._expected_seconds(arguments, judged)
+        is_due = self._tuning.is_due(self._mode, self.expected)
         self._judged = None if is_due else judged
         return is_due
 
@@ -93,4 +100,5 @@ class Untuned:
 
         width, height, depth = shape.block
         gangs = ceil_divide(width, first.gang.lanes) * height * depth * math.prod(shape.grid)
-        return gangs * first.effort.instructions(number) * _INSTRUCTION_SECONDS
+        instructions = max(first.effort.instructions(number), self._tried_instructions)
+        return gangs * instructions * _INSTRUCTION_SECONDS

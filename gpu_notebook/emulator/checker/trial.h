@@ -101,14 +101,20 @@ struct Trial {
   u32 resume() {
     Progress& own = progress[context.first];
     const bool is_overdrawn = spent - block_start > block_limit + budget / LEAST_SHARE;
-    if (own.is_stopped || is_overdrawn) return leave_block();
+    if (own.is_stopped || is_overdrawn) {
+      if (count == 1 && plan.has_meetings) plan.thread_steps = budget;  // It may go on for long.
+      return leave_block();
+    }
     const u32 warp = 1u << context.first / WARP;
     if (own.waits_for_step && (warps_with_stops & warp)) return stop(own, warp);  // It is in step.
     const i64 extra = long_allowance(context.first);
     context.steps = granted = larger(allowance(context.first), extra);
+    const u64 room = arena.room();
     const u32 wait = ((u32(*)(Context&))mailbox.launch.entry)(context);
     const i64 steps = RESUME_STEPS + granted - i64(context.steps);
     spent += steps;
+    if (count == 1 && context.first == 0)
+      plan.thread_steps += larger<i64>(steps - (room - arena.room()) / BYTES_PER_STEP, 0);
     if (extra && steps > budget / LEAST_SHARE) block_start += steps;  // Not from the block's share.
     if (context.first == 0 && wait == Wait::BLOCK) allow_for_all(steps);
     if (context.failed && i64(context.steps) < 0 && !mailbox.failed) return stop(own, warp);
@@ -243,6 +249,7 @@ struct Trial {
     plan.state = u64(this);
     plan.overlay = u64(&overlay);
     plan.is_complete = true;
+    plan.thread_steps = 0;
     context.gather = context.scatter = context.atomic =
         u64(+[](Context& context, const Site& site, u32 mask, u64 base, u64 size) {
           return of(context).access(site, mask, base, size);

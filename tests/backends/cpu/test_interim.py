@@ -71,3 +71,13 @@ def test_launches_agree_before_and_after_the_change(machine, is_interrupted, mon
     assert library.planned(clang.host_target()).is_done
     machine.expect_launches()
     assert machine.interim is None
+
+
+def test_a_launch_that_looks_long_waits_for_the_optimised_runtime(machine, monkeypatch):
+    monkeypatch.setattr(clang.LibraryBuild, "is_done", False)
+    source = "__global__ void k(int* x, int n) { for (int i = 0; i < n && !*x; i++) ++*x; }"
+    kernel, x = gn.compile(source, device="cpu", check=False)["k"], np.zeros(1, np.int32)
+    assert machine.interim
+    kernel[1, 1](x, 1 << 30)
+    assert machine.interim is None
+    assert x == 1

@@ -39,6 +39,18 @@ def test_a_launch_that_looks_long_is_tuned_first(body, brief, long):
     assert is_due(kernel, *long)
 
 
+@pytest.mark.parametrize("barrier", ["", "__syncthreads();"])
+def test_the_trial_tells_of_a_loop_that_depends_on_the_data(barrier, monkeypatch):
+    monkeypatch.setattr(tuning, "SECONDS", 0.002)
+    monkeypatch.setattr(tuning.Untuned, "is_due_after", lambda *_: False)
+    loop = f"for (int i = 0; i < *n; i++) {{ x[threadIdx.x]++; {barrier} }}"
+    kernel = gn.compile(f"__global__ void k(int* x, const int* n) {{ {loop} }}")["k"]
+    for width, rounds in (48, 50), (64, 100_000):
+        kernel[1, width](x := np.zeros(width, np.int32), np.array([rounds], np.int32))
+        assert x.tolist() == [rounds] * width
+    assert [mode.block for mode in kernel._function.builds.tuning.tuned] == [(64, 1, 1)]
+
+
 def test_time_adds_up_for_each_block_shape():
     account = tuning.Tuning()
     one, other = (RUN.tuned((9, 1, 1), (width, 1, 1)) for width in (32, 64))
