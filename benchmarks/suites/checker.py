@@ -30,6 +30,7 @@ _SIZES = {
     "reverse_in_place": 1 << 18,
     "grayscale": 256,
     "heat_2d": 256,
+    "median_filter": 128,
     "histogram_global": 1 << 17,
     "shared_histogram": 1 << 17,
     "bitonic_global": 1 << 18,
@@ -39,11 +40,11 @@ _SIZES = {
 }
 _ELEMENTS = 1 << 24
 _TYPES = {"uint8": "unsigned char", "int16": "short", "float64": "double"}
-# The screen leaves a kernel with a fence to the checker, which remembers more of each element.
+# The screen leaves a kernel that reads the clock to the checker, which remembers more of each element.
 _INCREMENT = """
-template <class T, bool FENCED> __global__ void increment(T* x) {
+template <class T, bool TIMED> __global__ void increment(T* x) {
   x[blockIdx.x * blockDim.x + threadIdx.x] += 1;
-  if constexpr (FENCED) __threadfence();
+  if constexpr (TIMED) if (clock64() < 0) __trap();
 }"""
 
 
@@ -73,11 +74,11 @@ def memory_used() -> Iterator[Row]:
         yield _memory(work.name, launch.run, sum(x.nbytes for x in work.arrays))
     for dtype, type in _TYPES.items():
         x = gn.tensor(np.zeros(_ELEMENTS, dtype))
-        for is_fenced in False, True:
-            kernel = _increment().specialize(type, is_fenced)
+        for is_timed in False, True:
+            kernel = _increment().specialize(type, is_timed)
             run = partial(kernel[_ELEMENTS // THREADS, THREADS], x)
             run()
-            name = f"increment of {dtype}{', with a fence' if is_fenced else ''}"
+            name = f"increment of {dtype}{', not screened' if is_timed else ''}"
             yield _memory(name, run, _ELEMENTS * np.dtype(dtype).itemsize)
         np.testing.assert_array_equal(x.numpy(), 4)
 

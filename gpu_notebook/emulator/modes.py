@@ -24,6 +24,7 @@ from gpu_notebook.emulator.lowering.loop_structs import hold_structs
 from gpu_notebook.emulator.optimising import pipeline
 from gpu_notebook.emulator.profiler.requests import add_probes, add_steps
 from gpu_notebook.emulator.profiler.unit import ProfiledUnit
+from gpu_notebook.emulator.screen.locals import mark_locals
 from gpu_notebook.emulator.screen.padding import excuse_padding
 from gpu_notebook.emulator.screen.probes import add_screens, cut_spin_loops, require_known
 from gpu_notebook.emulator.screen.unset import require_set
@@ -126,7 +127,7 @@ SCREEN = Mode(
     _for_checking,
     passes=(
         *(assign_roles, inline_without_recursion, require_known, cut_spin_loops),
-        *(excuse_padding, require_set, add_screens, spend_steps),
+        *(excuse_padding, require_set, mark_locals, add_screens, spend_steps),
     ),
     is_screened=True,
     is_optimised=False,

@@ -18,8 +18,9 @@ from gpu_notebook.emulator.optimising import pipeline
 from gpu_notebook.emulator.optimising.folding import fold_constants
 from gpu_notebook.emulator.optimising.hoisting import hoist_checks
 from gpu_notebook.emulator.profiler import branches, flops, requests
+from gpu_notebook.emulator.screen.locals import mark_locals
 from gpu_notebook.emulator.screen.padding import excuse_padding
-from gpu_notebook.emulator.screen.probes import add_screens
+from gpu_notebook.emulator.screen.probes import add_screens, cut_spin_loops
 from gpu_notebook.emulator.screen.unset import require_set
 from gpu_notebook.emulator.threads.block_size import fix_block_size
 from gpu_notebook.emulator.unset.tracking import track_unset
@@ -74,7 +75,9 @@ def test_tracking_unset_values():
 
 
 @pytest.mark.parametrize(
-    "run_pass", [excuse_padding, require_set, add_screens], ids=lambda each: each.__name__
+    "run_pass",
+    [cut_spin_loops, excuse_padding, require_set, mark_locals, add_screens],
+    ids=lambda each: each.__name__,
 )
 def test_a_pass_of_the_screen(run_pass):
     body, before, after = example(run_pass)
