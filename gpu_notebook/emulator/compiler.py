@@ -40,9 +40,9 @@ from gpu_notebook.emulator.lowering.simplify import simplify
 from gpu_notebook.emulator.lowering.spaces import trace_shared_addresses
 from gpu_notebook.emulator.lowering.tiles import widen_halves_by_bits
 from gpu_notebook.emulator.modes import Mode, Pass
-from gpu_notebook.emulator.optimising.hoisting import hoist_checks
 from gpu_notebook.emulator.screen.probes import CannotScreen, depends_on_order
 from gpu_notebook.emulator.threads.arranging import arrange
+from gpu_notebook.emulator.threads.hoisting import hoist_checks
 from gpu_notebook.emulator.unset.tracking import track_unset
 from gpu_notebook.support import debugging, gpus
 from gpu_notebook.toolchain import clang

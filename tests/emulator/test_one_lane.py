@@ -19,6 +19,8 @@ SIZE = 100
         ("a[7 * i] += a[7 * i + 3]; a[7 * i + 5] = 0;", 1),
         ("for (int k = 0; k < n; k++) a[i * n + k] = b[i * n + k];", 1),
         ("int s = 0; for (int k = 0; k < n; k++) s += b[i * n + k]; a[i] = s;", 16),
+        ("for (int k = 0; k < 8; k++) a[8 * i + k] = b[8 * i + k];", 16),
+        ("for (int k = 0; k < n; k++) if (b[i * n + k] > 0) a[i * n + k] = 1;", 1),
         ("a[i] = b[b[i]];", 16),
         ("a[b[i]] = b[i + n];", 16),
         ("for (int k = i * i; k < n; k += i + 2) a[k] = 1;", 16),

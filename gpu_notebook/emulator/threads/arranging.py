@@ -55,7 +55,7 @@ def arrange(kernel: Kernel, loops: Loops, long_axes: tuple[bool, ...], target: T
     renamed = _triple([block[axis] for axis in axes])
     gang = Gang(_lanes(reach[best]), block=renamed, axes=axes, tile=_triple(counts))
     kernel.block = gang.bounds
-    if reach[best] == 1 or scalar.suits_one_lane(kernel, loops, long_loops):
+    if reach[best] == 1 or scalar.suits_one_lane(kernel, gang, loops, long_loops):
         return dataclasses.replace(gang, lanes=1)
     return vectors.widened(gang, function, vectors.wanted(function, long_loops, gang.lanes, target))
 

@@ -16,13 +16,13 @@ from gpu_notebook.emulator.lowering.simplify import simplify
 from gpu_notebook.emulator.modes import CHECK, PROFILE, SCREEN
 from gpu_notebook.emulator.optimising import pipeline
 from gpu_notebook.emulator.optimising.folding import fold_constants
-from gpu_notebook.emulator.optimising.hoisting import hoist_checks
 from gpu_notebook.emulator.profiler import branches, flops, requests
 from gpu_notebook.emulator.screen.locals import mark_locals
 from gpu_notebook.emulator.screen.padding import excuse_padding
 from gpu_notebook.emulator.screen.probes import add_screens, cut_spin_loops
 from gpu_notebook.emulator.screen.unset import require_set
 from gpu_notebook.emulator.threads.block_size import fix_block_size
+from gpu_notebook.emulator.threads.hoisting import hoist_checks
 from gpu_notebook.emulator.unset.tracking import track_unset
 from tests.emulator.passes.kernels import FOR_LOCKSTEP, analysed, rows, text, unit_of
 

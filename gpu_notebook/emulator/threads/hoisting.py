@@ -20,7 +20,7 @@ _MAX_SIZE = 200  # Of a loop, in instructions.
 _MAX_STEP, _MAX_ROUNDS = 1 << 24, 1 << 32
 
 
-class _Counting(NamedTuple):
+class Counting(NamedTuple):
     counter: nodes.Phi
     test: ops.Compare
     increment: ops.Arithmetic
@@ -45,11 +45,11 @@ def hoist_checks(kernel: Kernel) -> None:
     function, loops = kernel.entry, find_loops(kernel.entry)
     outer = {loop.parent for loop in loops.all}
     for loop in long_loops(kernel, loops):
-        if loop not in outer and (counting := _counting(loop)):
-            _Hoisting(function, loop, counting).run()
+        if loop not in outer and (found := counting(loop)):
+            _Hoisting(function, loop, found).run()
 
 
-def _counting(loop: Loop) -> _Counting | None:
+def counting(loop: Loop) -> Counting | None:
     """If it counts up to a fixed bound, with no other way out and nothing else in its test."""
     header, inside = loop.header, _instructions(loop)
     exits = [block for block in loop.blocks if not loop.blocks.issuperset(block.successors)]
@@ -67,7 +67,7 @@ def _counting(loop: Loop) -> _Counting | None:
             are_fixed = all(invariant_steps(x, inside) is not None for x in (bound, step))
             may_be_one = not isinstance(step, Constant) or step.signed == 1
             if are_fixed and may_be_one and len(inside) <= _MAX_SIZE:
-                return _Counting(counter, test, increment)
+                return Counting(counter, test, increment)
     return None
 
 
@@ -76,9 +76,9 @@ def _instructions(loop: Loop) -> set[Instruction]:
 
 
 class _Hoisting:
-    def __init__(self, function: nodes.Function, loop: Loop, counting: _Counting) -> None:
+    def __init__(self, function: nodes.Function, loop: Loop, found: Counting) -> None:
         self._function, self._loop, self._pointers = function, loop, Pointers(function)
-        self._counter, self._test, self._increment = counting
+        self._counter, self._test, self._increment = found
         self._inside = _instructions(loop)
         self._blocks = [block for block in function.blocks if block in loop.blocks]
         (self._entry,) = (block for block in self._counter.sources if block not in loop.blocks)
