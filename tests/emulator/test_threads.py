@@ -226,3 +226,32 @@ def test_lanes_that_wrap_do_not_seem_to_agree(vectors, type):
         starts = (np.arange(128, dtype=np.int32) + np.int32(n)).astype(dtype)
         holds = starts + 3 * np.arange(5, dtype=dtype)[:, None] < limits.astype(dtype)
         np.testing.assert_array_equal(out, holds.cumprod(0).sum(0), err_msg=f"{n}, {limit}")
+
+
+def test_a_mask_outlasts_a_rare_path(machine):
+    """The last gang's store to `s` is ragged, and on AVX2 its mask stays in a register."""
+    source = """
+    __global__ void k(int* a, float* sums, const float4* values) {
+        int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+        int i = (blockIdx.z * gridDim.x * blockDim.x + x) * gridDim.y * blockDim.y + y;
+        int t = threadIdx.y * blockDim.x + threadIdx.x, own[4] = {1, 2, 3, 4};
+        __shared__ int s[140];
+        s[t] = t;
+        float value = values[min(max(t * 3 + t * 16 + (int)blockIdx.x * 2, 0), 4095)].y;
+        __syncthreads();
+        for (int h = 16; h > 0; h >>= 1) {
+            if (t < h && t + h < 140) s[t] += s[t + h];
+            __syncthreads();
+        }
+        int sum = s[0];
+        __syncthreads();
+        a[i] += sum + own[1];
+        sums[i] += value + 1;
+    }
+    """
+    (x, y), values = np.indices((20, 7)), np.arange(1 << 14, dtype=np.float32)
+    out, sums = np.zeros_like(x, np.int32), np.zeros_like(x, np.float32)
+    with forced(Strategy(vectors=2)):
+        gn.compile(source, check=False)["k"][1, (20, 7)](out, sums, values)
+    np.testing.assert_array_equal(out, 2 + sum(range(32)))
+    np.testing.assert_array_equal(sums, 4 * 19 * (20 * y + x) + 2)

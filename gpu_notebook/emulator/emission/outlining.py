@@ -14,6 +14,9 @@ from gpu_notebook.emulator.emission.writer import ATTRIBUTES, Writer
 from gpu_notebook.toolchain.clang import Target
 
 Body = Callable[..., str]  # Takes `Vectors` and the parameters' names, and gives the result.
+# These are passed as i64. The callee may change an argument's register, and if that were `edx`,
+# LLVM would let the caller count on `rdx` all the same.
+_NARROW = "i1", "i4", "i8", "i16", "i32"
 
 
 class Outlined:
@@ -29,13 +32,17 @@ class Outlined:
         """
         name = f"{name}.{self._lanes}"  # A kernel's callees have one lane.
         convention, attribute = self._preserving() if is_rare else ("", "")
+        types = [argument.rpartition(" ")[0] for argument in arguments]
         if name not in self.definitions:
-            types = [argument.rpartition(" ")[0] for argument in arguments]
             header = f"internal {convention} i1 @{name}({_formals(types)})"
             features = self._features() if attribute else ""
             attributes = f"noinline {attribute} {features} {ATTRIBUTES}"
             self.definitions[name] = self._definition(f"{header} {attributes}", body, types)
-        actuals = ", ".join(("ptr %context", *arguments))
+        words = (
+            f"i64 {writer.value(f'zext {argument} to i64')}" if type in _NARROW else argument
+            for type, argument in zip(types, arguments, strict=True)
+        )
+        actuals = ", ".join(("ptr %context", *words))
         return writer.value(f"call {convention} i1 @{name}({actuals}) {attribute}")
 
     def call_runtime(self, writer: Writer, function: str, *arguments: str) -> str:
@@ -60,10 +67,15 @@ class Outlined:
     def _definition(self, header: str, body: Body, types: Sequence[str]) -> str:
         writer = Writer()
         writer.start("%start")
-        result = body(Vectors(writer, self._lanes), *(f"%p{n}" for n in range(len(types))))
+        names = [
+            writer.value(f"trunc i64 %p{n} to {type}") if type in _NARROW else f"%p{n}"
+            for n, type in enumerate(types)
+        ]
+        result = body(Vectors(writer, self._lanes), *names)
         code = *writer.prologue, "br label %start", *writer.body, f"ret i1 {result}"
         return "\n".join([f"define {header} {{", "entry:", *code, "}"])
 
 
 def _formals(types: Sequence[str]) -> str:
-    return ", ".join(["ptr %context", *(f"{type} %p{n}" for n, type in enumerate(types))])
+    words = ("i64" if type in _NARROW else type for type in types)
+    return ", ".join(["ptr %context", *(f"{type} %p{n}" for n, type in enumerate(words))])
