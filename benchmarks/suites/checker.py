@@ -40,7 +40,7 @@ _SIZES = {
 }
 _ELEMENTS = 1 << 24
 _TYPES = {"uint8": "unsigned char", "int16": "short", "float64": "double"}
-# The screen leaves a kernel that reads the clock to the checker, which remembers more of each element.
+# The screen leaves a kernel with a clock to the checker, which remembers more of each element.
 _INCREMENT = """
 template <class T, bool TIMED> __global__ void increment(T* x) {
   x[blockIdx.x * blockDim.x + threadIdx.x] += 1;
