@@ -53,6 +53,29 @@ struct Visit {
     else if (is_ordered(two) || (is_near(two) && !is_near(stamp))) two = stamp;
   }
 
+  // By program order or a barrier, which is the usual way.
+  bool is_plainly_ordered(Stamp old) const {
+    if (!old.time) return true;
+    if (old.time < order.start) return old.time < since;
+    return old.role != Role::ASYNC_WRITE && (old.time < order.barrier || old.thread == next.thread);
+  }
+
+  // A short cut for a plain read or write. It gives false, and changes nothing, if it may race.
+  [[gnu::always_inline]] bool add_plainly(Cell& cell) const {
+    if (cell.atomic.time || !is_plainly_ordered(cell.write)) return false;
+    auto& [one, two] = cell.others;
+    if (next.role == Role::READ) {
+      if (one.role >= Role::ATOMIC || two.role >= Role::ATOMIC) return false;
+      if (is_plainly_ordered(one)) one = next;
+      else remember(cell, next);
+      return true;
+    }
+    if (!is_plainly_ordered(one) || !is_plainly_ordered(two)) return false;
+    if (!changes_nothing) one = two = {};
+    cell.write = next;
+    return true;
+  }
+
   // Gives an earlier access that it races with, or null.
   const Stamp* update(Cell& cell) const {
     if (races(cell.atomic)) return &cell.atomic;

@@ -46,6 +46,41 @@ struct Checker : Meetings {
     return guess;
   }
 
+  // Makes the commonest kind of access, with less work than `check`: a plain one of one cell, whose
+  // value is set. It gives false for any other.
+  [[gnu::always_inline]] bool move_plainly(Context& context, const Site& site, u32 region,
+                                           u64 address) {
+    const Shadow& shadow = checks_of(context).shadows[region];
+    const bool writes = site.role == Role::WRITE;
+    if (site.bytes != sizeof(u32) || !(writes || site.role == Role::READ)) return false;
+    const bool in_scratch = region < mailbox_of(context).launch.own_regions;
+    Unwritten& unwritten = Unwritten::of(context);
+    Unaligned<u32>* const held = (Unaligned<u32>*)address;
+    Unaligned<u32>* const bits = (Unaligned<u32>*)unwritten.bits_at(context, address);
+    if (in_scratch ? !writes && *bits
+                   : mailbox_of(context).launch.is_trial || (!writes && shadow.is_poisoned))
+      return false;
+    u32& value = lanes<u32>(context.values)[0];
+    if (region && shadow.cells) {
+      const u64 offset = address - regions_of(context)[region].base;
+      if (1 << shadow.shift != sizeof(u32) || offset % sizeof(u32)) return false;
+      Cell* const cells = (Cell*)(checks_of(context).memory + shadow.cells);
+      const Stamp next{order.now, context.first, site.role, site.index};
+      const Visit visit{order, next, in_scratch ? order.start : order.grid_barrier, *held == value};
+      if (!visit.add_plainly(cells[offset / sizeof(u32)])) return false;
+    }
+    see_access(context.first, site);
+    if (writes) {
+      unwritten.stored_at = in_scratch ? address : 0, unwritten.stored_bytes = sizeof(u32);
+      if (in_scratch) *bits = 0;
+      store_alone<u32>(context, address);
+    } else {
+      Unwritten::give(context, {});
+      value = *held;
+    }
+    return true;
+  }
+
   // Before an access that is within bounds. Whether the launch may go on.
   template <class T> bool check(Context& context, const Site& site, u32 region, u64 address) {
     const u32 thread = context.first, role = site.role;
@@ -85,13 +120,11 @@ struct Checker : Meetings {
 };
 static_assert(sizeof(Checker) <= CHECKER_BYTES);
 
-// In place of gather, scatter and atomic.
-static bool checked_access(Context& context, const Site& site, u32 mask, u64 base, u64 size) {
-  if (!admit(context, site, mask, base, size)) return false;
+[[gnu::noinline]] static bool check_fully(Context& context, const Site& site, u32 mask, u64 base,
+                                          u64 size, u32 region) {
   const u64 address = base + context.offsets[0];
   return with_width(site.bytes, [&]<class T>(T) {
     Checker& checker = Checker::of(context);
-    const u32 region = checker.region_of(context, site, address);
     if (!checker.check<T>(context, site, region, address)) return false;
     if (Overlay* overlay = overlay_of(context, region)) {
       move_in<T>(*overlay, context, site, region, address);
@@ -102,6 +135,16 @@ static bool checked_access(Context& context, const Site& site, u32 mask, u64 bas
     else lanes<T>(context.values)[0] = *(Unaligned<T>*)address;
     return true;
   });
+}
+
+// In place of gather, scatter and atomic.
+static bool checked_access(Context& context, const Site& site, u32 mask, u64 base, u64 size) {
+  if (!admit(context, site, mask, base, size)) return false;
+  const u64 address = base + context.offsets[0];
+  Checker& checker = Checker::of(context);
+  const u32 region = checker.region_of(context, site, address);
+  return checker.move_plainly(context, site, region, address) ||
+         check_fully(context, site, mask, base, size, region);
 }
 
 static void checked_fence(Context& context, u32 is_global) {
