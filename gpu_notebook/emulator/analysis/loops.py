@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from gpu_notebook.emulator.errors import CannotCompile
 from gpu_notebook.emulator.ir import graph, ops
-from gpu_notebook.emulator.ir.nodes import Block, Function, Instruction, Jump, Kernel, Phi
+from gpu_notebook.emulator.ir.nodes import Block, Function, Instruction, Jump, Kernel, Phi, Value
 
 MAX_NESTED_LOOPS = 64  # The time of the analyses grows faster than the depth.
 
@@ -74,6 +74,12 @@ def find_loops(function: Function) -> Loops:
 
 def _body(header: Block, latches: list[Block], before: dict[Block, list[Block]]) -> set[Block]:
     return graph.reachable([header, *latches], lambda b: () if b is header else before[b])
+
+
+def invariant_steps(value: Value, inside: set[Instruction]) -> set[Instruction] | None:
+    """Those of a loop's instructions that give it, unless it may change from round to round."""
+    steps = graph.reachable(inside.intersection([value]), lambda v: inside.intersection(v.operands))
+    return steps if all(isinstance(step, ops.Pure) for step in steps) else None
 
 
 def regularise(kernel: Kernel) -> None:

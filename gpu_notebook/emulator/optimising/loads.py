@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
-from gpu_notebook.emulator.analysis.loops import Loop, find_loops, regularise
+from gpu_notebook.emulator.analysis.loops import Loop, find_loops, invariant_steps, regularise
 from gpu_notebook.emulator.analysis.pointers import Pointers
 from gpu_notebook.emulator.ir import graph, nodes, ops
 from gpu_notebook.emulator.ir.nodes import Block, Function, Instruction, Kernel, Phi, Space, Value
@@ -96,12 +96,6 @@ def is_plain(access: ops.Access) -> bool:
 
 def may_change(memory: _Memory, written: set[_Memory]) -> bool:
     return bool(written) and (memory is ANYWHERE or memory in written or ANYWHERE in written)
-
-
-def invariant_steps(value: Value, inside: set[Instruction]) -> set[Instruction] | None:
-    """Those of a loop's instructions that give it, unless it may change from round to round."""
-    steps = graph.reachable(inside.intersection([value]), lambda v: inside.intersection(v.operands))
-    return steps if all(isinstance(step, ops.Pure) for step in steps) else None
 
 
 class _Sharing:

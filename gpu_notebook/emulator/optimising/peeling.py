@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from gpu_notebook.emulator.analysis.loops import Loop, find_loops
+from gpu_notebook.emulator.analysis.loops import Loop, find_loops, invariant_steps
 from gpu_notebook.emulator.ir import graph, ops
 from gpu_notebook.emulator.ir.nodes import Instruction, Kernel, Value
 from gpu_notebook.emulator.optimising.copying import Plan, write_out
 from gpu_notebook.emulator.optimising.loads import (
     ANYWHERE,
     Writes,
-    invariant_steps,
     is_plain,
     may_change,
 )

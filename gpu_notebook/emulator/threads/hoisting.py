@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gpu_notebook.emulator.analysis.addresses import as_sum, is_widening
-from gpu_notebook.emulator.analysis.loops import Loop, find_loops
+from gpu_notebook.emulator.analysis.loops import Loop, find_loops, invariant_steps
 from gpu_notebook.emulator.analysis.pointers import Pointers
 from gpu_notebook.emulator.ir import nodes, ops
 from gpu_notebook.emulator.ir.nodes import Block, Constant, Instruction, Kernel, Value, constant
-from gpu_notebook.emulator.optimising.loads import invariant_steps, is_plain
 from gpu_notebook.emulator.threads.vectors import long_loops
 from gpu_notebook.emulator.types import BOOL, I32, I64
 
@@ -101,7 +100,8 @@ class _Hoisting:
         self._copy_loop(self._add(ops.Select(type=bound.type), flag, bound, start), set(even))
 
     def _may_hoist(self, access: ops.Access) -> bool:
-        return is_plain(access) and not access.is_in_bounds and bool(self._pointers.region(access))
+        is_checked_move = not (isinstance(access, ops.Atomic) or access.is_in_bounds)
+        return is_checked_move and self._pointers.region(access) is not None
 
     def _step(self, value: Value) -> int | None:
         """By how much it grows in each round, as long as no index wraps."""
