@@ -21,6 +21,8 @@ SECONDS = 0.002
 _WARM_UP_WEIGHT = 8  # Of the first launch, which users seldom time.
 # Beyond so many shapes, the user is trying them all, and each must earn the time of its build.
 _MANY_SHAPES, BUILD_SECONDS = 16, 0.2
+# So must a huge kernel. LLVM's time grows with the square of its first build's size.
+_HUGE_BYTES, _USUAL_BYTES = 512 << 10, 64 << 10
 _INSTRUCTION_SECONDS = 6e-10  # For a gang, in a first build.
 # A launch with less work is mostly signalling, which no build makes faster.
 _NEGLIGIBLE_SECONDS = 5e-6
@@ -33,8 +35,10 @@ class Tuning:
         self._spent: dict[Mode, float] = {}
         self.tuned: set[Mode] = set()
 
-    def is_due(self, mode: Mode, expected: float = 0) -> bool:
+    def is_due(self, mode: Mode, expected: float = 0, code_bytes: int = 0) -> bool:
         limit = SECONDS if len(self.tuned) < _MANY_SHAPES else BUILD_SECONDS
+        if code_bytes > _HUGE_BYTES:
+            limit = BUILD_SECONDS * (code_bytes / _USUAL_BYTES) ** 2
         if max(self._spent.get(mode, 0), expected) >= limit:
             self.tuned.add(mode)
         return mode in self.tuned
@@ -68,7 +72,7 @@ class Untuned:
                 return False
         judged: dict[int, Argument] = {}
         self.expected = self._expected_seconds(arguments, judged)
-        is_due = self._tuning.is_due(self._mode, self.expected)
+        is_due = self._tuning.is_due(self._mode, self.expected, len(self._first.code))
         self._judged = None if is_due else judged
         return is_due
 
@@ -79,7 +83,7 @@ class Untuned:
         if self.is_negligible:
             return False
         self._tuning.spend(self._mode, seconds)
-        return self._tuning.is_due(self._mode)
+        return self._tuning.is_due(self._mode, code_bytes=len(self._first.code))
 
     def _expected_seconds(self, arguments: Sequence[Argument], used: dict[int, Argument]) -> float:
         first, shape = self._first, self._shape

@@ -67,6 +67,12 @@ def test_a_sweep_of_block_shapes_does_not_compile_them_all():
     assert account.is_due(modes[-1], 10)
 
 
+def test_a_huge_kernel_must_earn_the_time_of_its_build():
+    account, mode = tuning.Tuning(), RUN.tuned((9, 1, 1), (32, 1, 1))
+    assert not account.is_due(mode, 10, code_bytes=1 << 20)
+    assert account.is_due(mode, 100, code_bytes=1 << 20)
+
+
 def test_both_builds_give_the_same_bits(monkeypatch):
     results = []
     for seconds in np.inf, 0:
