@@ -21,6 +21,7 @@ SIZE = 100
         ("int s = 0; for (int k = 0; k < n; k++) s += b[i * n + k]; a[i] = s;", 16),
         ("for (int k = 0; k < 8; k++) a[8 * i + k] = b[8 * i + k];", 16),
         ("for (int k = 0; k < n; k++) if (b[i * n + k] > 0) a[i * n + k] = 1;", 1),
+        ("float s = 0; for (int k = b[i]; k < b[i + 1]; k++) s += a[k] * b[b[k]]; a[i] = s;", 1),
         ("a[i] = b[b[i]];", 16),
         ("a[b[i]] = b[i + n];", 16),
         ("for (int k = i * i; k < n; k += i + 2) a[k] = 1;", 16),

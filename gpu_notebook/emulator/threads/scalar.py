@@ -56,7 +56,8 @@ def suits_one_lane(kernel: Kernel, gang: Gang, loops: Loops, long_loops: list[Lo
         if block not in masked and _branches_by_data(block, slopes):
             alone += rounds * _UNFORESEEN_BRANCH
     for loop in filter(_has_chain, long_loops):
-        alone += _WAIT * ROUNDS ** len(loops.around(loop.header))
+        if not _is_ragged(loop, slopes):  # Such rows are short, and a CPU overlaps their sums.
+            alone += _WAIT * ROUNDS ** len(loops.around(loop.header))
     return alone < _MARGIN * in_vectors
 
 
@@ -98,6 +99,11 @@ def _is_elementwise(loop: Loop, groups: Groups) -> bool:
 def _ends_by_data(loop: Loop, slopes: Slopes) -> bool:
     exits = (block for block in loop.blocks if not loop.blocks.issuperset(block.successors))
     return any(_branches_by_data(block, slopes) for block in exits)
+
+
+def _is_ragged(loop: Loop, slopes: Slopes) -> bool:
+    """Whether each thread has loaded its bound, as for a row of a sparse matrix."""
+    return _ends_by_data(loop, slopes) and counting(loop) is not None
 
 
 def _branches_by_data(block: Block, slopes: Slopes) -> bool:
