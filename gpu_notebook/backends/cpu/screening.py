@@ -91,7 +91,7 @@ class Screen:
         is_ordered = self._tables.has_fences and self._tables.depends_on_order
         plan.releases = memory.take(library.RELEASES_BYTES) if is_ordered else 0
         watched = [self._watched(array, poisoned) for array in arrays]
-        changing = []
+        changing: list[tuple[abi.Watched, int]] = []
         for array, entry in zip(arrays, watched, strict=True):
             pages = ceil_divide(entry.end - entry.origin, PAGE_CELLS << entry.shift)
             if array[0].is_shared:
