@@ -13,7 +13,7 @@ from collections.abc import Callable
 
 from gpu_notebook.emulator.analysis.groups import ROW_BYTES, Group
 from gpu_notebook.emulator.analysis.shapes import Kind
-from gpu_notebook.emulator.emission import moves, runs
+from gpu_notebook.emulator.emission import moves, runs, streaming
 from gpu_notebook.emulator.emission.indices import Indices, find_indices
 from gpu_notebook.emulator.emission.lanes import Lanes, varying
 from gpu_notebook.emulator.emission.rows import Rows
@@ -171,8 +171,11 @@ class Interleaved(Window):
             arguments = f"{type} {whole}, ptr align 1 {pointer}, <{len(order)} x i1> {flags}"
             writer.do(f"call void @llvm.masked.store({arguments})")
 
-        is_full = writer.value(f"icmp eq {vectors.mask_type} {site.mask}, -1")
-        site.either(is_full, lambda: site.store(type, whole, pointer), masked)
+        def usual() -> None:
+            is_full = writer.value(f"icmp eq {vectors.mask_type} {site.mask}, -1")
+            site.either(is_full, lambda: site.store(type, whole, pointer), masked)
+
+        streaming.store(site, type, len(order) * self.element.size, whole, pointer, usual)
 
 
 class Scattered(Window):

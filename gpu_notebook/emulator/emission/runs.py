@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 
+from gpu_notebook.emulator.emission import streaming
 from gpu_notebook.emulator.emission.lanes import Lanes, Vectors, varying
 from gpu_notebook.emulator.emission.places import CACHE_LINE_BYTES
 from gpu_notebook.emulator.emission.sites import AccessSite, Way
@@ -21,6 +23,11 @@ def has_masked_moves(target: Target, type: Scalar) -> bool:
 def move(site: AccessSite, offset: str, spacing: int) -> Lanes | None:
     """`offset` is the lowest of the lanes'. Idle lanes read too, and all that lies between."""
     vectors, pointer = site.vectors, site.pointer_at(offset)
+    if site.data and spacing == 1:
+        data, usual = vectors.full(site.data[0]), functools.partial(_store, site, pointer, 1)
+        size = site.bytes * vectors.count
+        streaming.store(site, vectors.type(site.type), size, data, pointer, usual)
+        return None
     if site.data:
         _store(site, pointer, spacing)
         return None

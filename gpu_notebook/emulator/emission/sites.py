@@ -24,7 +24,7 @@ from gpu_notebook.emulator.emission.tables import Site, Tables
 from gpu_notebook.emulator.emission.values import Values
 from gpu_notebook.emulator.emission.writer import ABORT
 from gpu_notebook.emulator.ir import ops
-from gpu_notebook.emulator.ir.nodes import Block, Instruction, Space
+from gpu_notebook.emulator.ir.nodes import Block, Instruction, Region, Space
 from gpu_notebook.emulator.types import BOOL, I64
 from gpu_notebook.toolchain.clang import Target
 
@@ -65,6 +65,13 @@ class Memory:
         """What a gang repeats before the next has its turn."""
         tight = (x for x in self.facts.loops.all if not any(block.pauses for block in x.blocks))
         return {value for loop in tight for block in loop.blocks for value in block.body}
+
+    @functools.cached_property
+    def only_written(self) -> set[Region | None]:
+        """Arguments that the kernel is not seen to read."""
+        values, region = self.facts.function.instructions(), self.facts.pointers.region
+        read = {region(x) for x in values if isinstance(x, ops.Load | ops.Atomic)}
+        return {x for x in self.tables.regions if x and x.space is Space.BUFFER} - read
 
     @functools.cached_property
     def demands(self) -> dict[Instruction, Demand]:
