@@ -151,7 +151,7 @@ def _form_gangs(
         _run(kernel, title, loops.keep_results)
         needs_warps = lockstep.needs_warps(kernel.entry)
         gang = Gang(abi.WARP, in_rows=not mode.any_block) if needs_warps else Gang(LANES)
-        gang = arrange(kernel, found, mode.long_axes, target) if mode.block else gang
+        gang = arrange(kernel, found, mode.grid, target) if mode.block else gang
         if gang.lanes == 1:
             _run(kernel, title, hoist_checks)
             found = loops.find_loops(kernel.entry)

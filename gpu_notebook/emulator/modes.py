@@ -9,7 +9,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable, Sequence
 
-from gpu_notebook.emulator.analysis.gang import LANES, Triple
+from gpu_notebook.emulator.analysis.gang import GridSize, Triple
 from gpu_notebook.emulator.analysis.ranges import USUAL_THREADS
 from gpu_notebook.emulator.checker.accesses import assign_roles
 from gpu_notebook.emulator.checker.budget import spend_steps
@@ -46,19 +46,17 @@ class Mode:
     any_block: bool = False  # Else code that uses warps needs rows that are whole warps.
     is_optimised: bool = True  # Else LLVM takes a third of the time, and the code twice as long.
     block: Triple | None = None  # A tuned build serves only blocks of this shape.
-    long_axes: tuple[bool, ...] = ()  # It is quickest if the grid can fill vectors along these.
+    grid: GridSize = dataclasses.field(default_factory=GridSize)  # What it is quickest for.
     has_huge_grid: bool = True
 
     def tuned(self, grid: Triple, block: Triple) -> Mode:
-        sizes = zip(grid, block, strict=True)
-        long_axes = tuple(blocks > 1 and blocks * threads >= LANES for blocks, threads in sizes)
         passes, is_huge = (*self.passes, *TUNING), grid[0] * block[0] > USUAL_THREADS
         return dataclasses.replace(
             self,
             passes=passes,
             is_optimised=True,
             block=block,
-            long_axes=long_axes,
+            grid=GridSize.of(grid, block),
             has_huge_grid=is_huge,
         )
 

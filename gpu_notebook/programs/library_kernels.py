@@ -38,7 +38,7 @@ def builds_of(
         is_kept = mode.name == RUN.name and not debugging.is_on()
         if not (is_kept and (fingerprint := unit.fingerprint(symbol))):
             return compile(mode)
-        blocks = f"{mode.any_block} {mode.block} {mode.long_axes}"
+        blocks = f"{mode.any_block} {mode.block} {mode.grid}"
         key = [clang.identity(), _version(), repr(target), blocks, fingerprint]
         compiled: Compiled = pickle.loads(cache.cached(key, lambda: pickle.dumps(compile(mode))))
         return compiled

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 
 import numpy as np
 import pytest
@@ -186,7 +187,8 @@ def test_threads_that_see_a_flag_and_return_stay_away(flag):
     out = np.zeros(257, np.int32)
     with forced(Strategy()):
         kernel_of(flag + body)[1, 256](out, out, 0)
-    assert out[3] == 3 and set(out[:256]) <= {0, 3}
+    assert out[3] == 3
+    assert set(out[:256]) <= {0, 3}
 
 
 @pytest.mark.parametrize("strategy", [Strategy(), Strategy(vectors=3)])
@@ -255,3 +257,23 @@ def test_a_mask_outlasts_a_rare_path(machine):
         gn.compile(source, check=False)["k"][1, (20, 7)](out, sums, values)
     np.testing.assert_array_equal(out, 2 + sum(range(32)))
     np.testing.assert_array_equal(sums, 4 * 19 * (20 * y + x) + 2)
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("grid", [(37, 1, 1), (50, 3, 2)])
+def test_blocks_as_an_axis_of_their_own(strategy, grid):
+    body = """
+        int block = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+        int i = threadIdx.x * gridDim.x * gridDim.y * gridDim.z + block;
+        a[i] += 1 + 1000 * block + threadIdx.x + b[i == n ? -1 : 0];
+    """
+    kernel, zero = kernel_of(body, ""), np.zeros(1, np.int32)
+    threads, blocks = np.indices((20, math.prod(grid)), np.int32)
+    out = np.zeros_like(blocks)
+    with forced(strategy):
+        kernel[grid, 20](out, zero, -1)
+        assert gang_of(kernel, grid, (20, 1, 1)).is_turned
+        last = tuple(size - 1 for size in grid)
+        with pytest.raises(gn.KernelError, match=re.escape(f"(18, 0, 0) of block {last}")):
+            kernel[grid, 20](out, zero, 19 * math.prod(grid) - 1)
+    np.testing.assert_array_equal(out, 1 + 1000 * blocks + threads)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import math
 
-from gpu_notebook.backends.cpu.tiling import blocks_per_tile, tiles_of
+from gpu_notebook.backends.cpu.tiling import blocks_per_tile, tiles_of, turned
 from gpu_notebook.backends.interface import CooperativeShape, LaunchShape
 from gpu_notebook.cpu_runtime import abi
 from gpu_notebook.cpu_runtime.worker import core_count
@@ -37,11 +37,11 @@ def lay_out(
         return start
 
     gangs = compiled.gang.count(shape.block) if tables.keeps_gangs else 1
-    tile = blocks_per_tile(compiled.gang, shape.grid)
+    tile = blocks_per_tile(compiled.gang, grid := turned(compiled.gang, shape.grid))
     launch = abi.Launch(
-        grid=tiles_of(shape.grid, tile), block=shape.block, in_lockstep=compiled.gang.in_lockstep
+        grid=tiles_of(grid, tile), block=shape.block, in_lockstep=compiled.gang.in_lockstep
     )
-    launch.whole_grid, launch.tile = shape.grid, tile
+    launch.whole_grid, launch.tile = grid, tile
     launch.is_checked, launch.is_cooperative = (
         tables.is_checked,
         isinstance(shape, CooperativeShape),

@@ -15,6 +15,12 @@ from gpu_notebook.support.integers import ceil_divide
 TILES_PER_CORE = 8  # So that the cores end at about the same time.
 
 
+def turned(gang: Gang, grid: Sequence[int]) -> Dim3:
+    """A grid, or a place in one, as the code has it. Twice gives it back."""
+    x, y, z = grid
+    return (y, x, z) if gang.is_turned else (x, y, z)
+
+
 def blocks_per_tile(gang: Gang, grid: Dim3) -> Dim3:
     """Along the launch's axes. A small grid has smaller tiles, but no smaller than a gang."""
     tile = [gang.tile[gang.axes.index(axis)] for axis in range(3)]
@@ -45,14 +51,15 @@ def untiled(fault: abi.Fault, gang: Gang, tables: Tables, shape: LaunchShape) ->
         active = (n for n in range(len(gang.vectors)) if fault.masks[n] >> lane & 1)
         across, down = gang.vectors[tables.vectors.get(fault.site, next(active, 0))]
         place = [place[0] + across, place[1] + down, place[2]]
-    tile = blocks_per_tile(gang, shape.grid)
-    corner = zip(position(fault.block, tiles_of(shape.grid, tile)), tile, strict=True)
+    tile = blocks_per_tile(gang, grid := turned(gang, shape.grid))
+    corner = zip(position(fault.block, tiles_of(grid, tile)), tile, strict=True)
     block, thread = [index * blocks for index, blocks in corner], [0, 0, 0]
     for axis, index in zip(gang.axes, place, strict=True):
         blocks, thread[axis] = divmod(index, shape.block[axis])
         block[axis] += blocks
     fault = abi.Fault.from_buffer_copy(fault)
-    fault.block, fault.thread = _number(block, shape.grid), _number(thread, shape.block)
+    fault.block = _number(turned(gang, block), shape.grid)
+    fault.thread = _number(thread, shape.block)
     return fault
 
 
@@ -60,5 +67,5 @@ def position(number: int, size: Dim3) -> Dim3:
     return number % size[0], number // size[0] % size[1], number // (size[0] * size[1])
 
 
-def _number(place: list[int], size: Dim3) -> int:
+def _number(place: Sequence[int], size: Dim3) -> int:
     return (place[2] * size[1] + place[1]) * size[0] + place[0]

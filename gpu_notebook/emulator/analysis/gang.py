@@ -14,6 +14,20 @@ Triple = tuple[int, int, int]
 
 
 @dataclass(frozen=True)
+class GridSize:
+    """What matters of a grid, so that most grids share a tuned build."""
+
+    long_axes: tuple[bool, ...] = ()  # Whether tiles along each could fill a vector.
+    has_many_blocks: bool = False  # Along x: as many as a vector has lanes.
+
+    @classmethod
+    def of(cls, grid: Triple, block: Triple) -> GridSize:
+        sizes = zip(grid, block, strict=True)
+        long_axes = tuple(blocks > 1 and blocks * threads >= LANES for blocks, threads in sizes)
+        return cls(long_axes, grid[0] >= LANES)
+
+
+@dataclass(frozen=True)
 class Gang:
     """The threads in one vector have successive numbers.
 
@@ -29,6 +43,7 @@ class Gang:
     block: Triple | None = None  # Along the renamed axes.
     axes: Triple = (0, 1, 2)  # What the launch calls each of them.
     tile: Triple = (1, 1, 1)  # The most blocks that it has along each.
+    is_turned: bool = False  # Whether the grid's x and y have changed places, before all that.
     across: int = 1  # A gang has so many vectors along x,
     down: int = 1  # in each of so many rows.
 

@@ -11,7 +11,7 @@ import dataclasses
 
 from gpu_notebook.cpu_runtime.abi import WARP
 from gpu_notebook.emulator.analysis import lockstep
-from gpu_notebook.emulator.analysis.gang import LANES, MAX_THREADS, Gang, Triple
+from gpu_notebook.emulator.analysis.gang import LANES, MAX_THREADS, Gang, GridSize, Triple
 from gpu_notebook.emulator.analysis.loops import Loops
 from gpu_notebook.emulator.analysis.pointers import Pointers
 from gpu_notebook.emulator.analysis.spread import Spread
@@ -28,8 +28,8 @@ _MIN_LANES = 4
 _TALL_TILE, _WIDE_TILE = (LANES, 256, 4), (MAX_THREADS, 16, 4)  # In threads.
 
 
-def arrange(kernel: Kernel, loops: Loops, long_axes: tuple[bool, ...], target: Target) -> Gang:
-    """Changes the kernel to suit. An axis is long if the grid has enough along it to tile."""
+def arrange(kernel: Kernel, loops: Loops, grid: GridSize, target: Target) -> Gang:
+    """Changes the kernel to suit."""
     function, block = kernel.entry, kernel.block
     assert block
     if lockstep.needs_warps(function):
@@ -39,21 +39,28 @@ def arrange(kernel: Kernel, loops: Loops, long_axes: tuple[bool, ...], target: T
     is_free, long_loops = tiles.has_free_threads(kernel), vectors.long_loops(kernel, loops)
     may_tile = [
         is_free and is_long and (size == 1 or tiles.hides_blocks(function, name, size))
-        for name, size, is_long in zip("xyz", block, long_axes, strict=True)
+        for name, size, is_long in zip("xyz", block, grid.long_axes, strict=True)
     ]
+    # With `row = blockIdx.x` and `col = threadIdx.x`, the blocks can be an axis of their own.
+    has_spare_axis = block[1] == 1 and not grid.long_axes[1]
+    if is_turned := is_free and has_spare_axis and grid.has_many_blocks and not may_tile[0]:
+        may_tile[1] = True
+        for name in "ctaid", "nctaid":
+            _rename(function, name, (1, 0, 2))
     for name, size, is_tiled in zip("xyz", block, may_tile, strict=True):
         if is_tiled and size == 1:
             tiles.count_blocks_on(function, name)
     reach = [MAX_THREADS if may_tile[axis] else block[axis] for axis in range(3)]
     best = lane_axis([_cost(kernel, loops, axis, reach[axis]) for axis in range(3)])
     axes = _triple([best, *(axis for axis in range(3) if axis != best)])
-    _rename(kernel, axes)
+    _rename(function, "tid", axes)
     counts = [
         _blocks_within(threads, block[axis]) if may_tile[axis] else 1
         for axis, threads in zip(axes, tile_threads(function, loops), strict=True)
     ]
     renamed = _triple([block[axis] for axis in axes])
-    gang = Gang(_lanes(reach[best]), block=renamed, axes=axes, tile=_triple(counts))
+    tile = _triple(counts)
+    gang = Gang(_lanes(reach[best]), block=renamed, axes=axes, tile=tile, is_turned=is_turned)
     kernel.block = gang.bounds
     if reach[best] == 1 or scalar.suits_one_lane(kernel, gang, loops, long_loops):
         return dataclasses.replace(gang, lanes=1)
@@ -124,8 +131,8 @@ def _access_cost(access: ops.Access, slope: Slope) -> float:
     return scattered if slope is None else min(max(abs(slope) / access.type.size, 1), scattered)
 
 
-def _rename(kernel: Kernel, axes: Triple) -> None:
-    names = {f"tid.{'xyz'[old]}": f"tid.{new}" for new, old in zip("xyz", axes, strict=True)}
-    for value in kernel.entry.instructions():
+def _rename(function: Function, name: str, axes: Triple) -> None:
+    names = {f"{name}.{'xyz'[old]}": f"{name}.{new}" for new, old in zip("xyz", axes, strict=True)}
+    for value in function.instructions():
         if isinstance(value, ops.Special):
             value.register = names.get(value.register, value.register)
