@@ -144,6 +144,7 @@ static bool locate(Context& context, const Site& site, u32 mask, u64 address) {
 
 // The same for each lane. Mostly they all are in one array, which one pass shows.
 static bool locate_all(Context& context, const Site& site, u32 mask) {
+  if (!mask) return true;  // One of a gang's vectors may be idle.
   const u64* addresses = context.offsets;
   const u32 first = __builtin_ctz(mask);
   const LocalArray* local = find_local(context, site, first, addresses[first]);
