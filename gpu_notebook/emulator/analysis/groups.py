@@ -123,7 +123,8 @@ class Groups:
         passed: list[ops.Access] = [x for x in stores if self.places[x].family == family]
         rivals: set[Region] = set()
         for value in rest:
-            if not is_orderly(value):
+            may_publish = group.stores and isinstance(value, ops.Atomic)
+            if may_publish or not is_orderly(value):
                 return
             if not isinstance(value, ops.Access):
                 continue
@@ -148,7 +149,7 @@ class Groups:
             return False
         if place.family != self.places[first].family or distance % group.size:
             return False
-        if self.facts.differs_by_vector(access) != self.facts.differs_by_vector(first):
+        if self._layout(access) != self._layout(first):
             return False
         own, checked = (self.demands.get(x, NO_DEMAND).low_bits for x in (access, first))
         if own > checked or distance & (own if distance >= 0 else checked):
@@ -158,6 +159,10 @@ class Groups:
         if group.stores:
             return length * group.size <= ROW_BYTES and column in (-1, group.length)
         return length * group.size <= ROW_BYTES and length <= 4 * (len(group.members) + 1)
+
+    def _layout(self, access: ops.Access) -> tuple[int, bool]:
+        """Members must agree in this, though more may have been proved of one's address."""
+        return self.facts.shape(access.operands[0]).stride, self.facts.differs_by_vector(access)
 
     def overlap(self, one: ops.Access, other: ops.Access) -> bool:
         """Whether a thread's two accesses may touch one byte."""

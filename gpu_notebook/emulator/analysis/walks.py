@@ -48,7 +48,8 @@ def find_walk(groups: Groups, group: Group) -> Walk | None:
         return None
     writers = (value for value in groups.places if not isinstance(value, ops.Load))
     written = set(map(groups.facts.pointers.region, writers))
-    is_constant = written.isdisjoint((None, group.region))
+    calls = any(isinstance(value, ops.Call) for value in groups.homes)  # They may write anywhere.
+    is_constant = not calls and written.isdisjoint((None, group.region))
     if not is_constant and any(isinstance(value, ops.Atomic) for value in body):
         return None  # It may be a lock, under which threads share the rows.
     rivals |= {region for region in written if region and is_constant}

@@ -5,6 +5,7 @@ import pytest
 
 import gpu_notebook as gn
 from gpu_notebook.emulator.compiler import compile_kernel
+from gpu_notebook.emulator.emission import windows
 from gpu_notebook.emulator.llvm import frontend
 from gpu_notebook.emulator.modes import RUN, Units
 from gpu_notebook.toolchain.source import Source
@@ -40,6 +41,15 @@ __global__ void halo(const int* x, int* y, unsigned first) {
   tile[threadIdx.y][threadIdx.x] = x[threadIdx.y * 16 + threadIdx.x];
   __syncthreads();
   if (threadIdx.x >= first) y[threadIdx.y * 16 + threadIdx.x] = tile[threadIdx.y][threadIdx.x - 2];
+}
+__device__ int bump(int* p, int n) { return n < 2 ? ++*p : bump(p, n - 1) * bump(p, n - 2); }
+__global__ void rereads(int* x, int* y, int n, int rounds) {
+  int t = threadIdx.x, sum = 0;
+  for (int j = 0; j < rounds; j++) {
+    for (int k = 0; k < n; k++) sum += x[t * 40 + k];
+    y[t + 32] = bump(x + t * 40, rounds);
+  }
+  y[t] = sum;
 }"""
 X = np.arange(32 * 300, dtype=np.int32)
 
@@ -92,6 +102,26 @@ def test_an_unsigned_index_may_wrap_only_in_idle_lanes(module):
     assert (y[:, 2:] == X[:32].reshape(2, 16)[:, :-2]).all()
     with pytest.raises(gn.KernelError, match=r"thread \(1, [01], 0\)"):
         module["halo"][1, (16, 2)](X, y, 1)
+
+
+def test_a_row_is_read_again_after_a_call_that_may_write_it(module):
+    y = np.zeros(64, np.int32)
+    module["rereads"][1, 32](np.zeros(33 * 40, np.int32), y, 10, 3)
+    assert (y[:32] == 0 + 3 + 6).all()
+
+
+def test_a_store_is_not_put_off_past_an_atomic(tuned, monkeypatch):
+    """Another core could see the atomic first, though too seldom for a test."""
+    source = """__global__ void k(int* x, int* ready) {
+      int t = threadIdx.x;
+      x[3 * t] = 1;
+      __atomic_fetch_add(ready + t, 1, __ATOMIC_RELEASE);
+      x[3 * t + 1] = 2, x[3 * t + 2] = 3;
+    }"""
+    lengths = []
+    monkeypatch.setattr(windows, "_window", lambda _, __, group: lengths.append(group.length))
+    gn.compile(source, device="cpu", check=False)["k"][1, 32](X.copy(), X.copy())
+    assert lengths == [1, 2]
 
 
 @pytest.mark.parametrize("target", [TARGETS[1], TARGETS[2], TARGETS[4], TARGETS[5]], ids=label)
