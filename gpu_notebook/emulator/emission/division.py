@@ -126,6 +126,7 @@ def _short(do: _Numbers, opcode: str, top: str, bottom: Lanes, mask: str) -> str
         by_doubles = functools.partial(divided, DOUBLE, is_signed)
         bits = min(_FLOAT_BITS, do.type.bits - 1)
         quotient = _if_within(do, bits, do("or", top, divisors), mask, by_floats, by_doubles)
+        quotient = do.frozen(quotient)  # An idle lane's may be out of range, and spoil a mask.
     return _from_quotient(do, opcode, quotient, top, divisors)
 
 
