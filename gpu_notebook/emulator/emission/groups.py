@@ -166,9 +166,8 @@ class Interleaved(Window):
         whole = shuffles.pick(self.element, columns, order)
 
         def masked() -> None:
-            own = Vector(vectors.to_flags(site.mask), lanes)
-            flags = shuffles.pick(BOOL, [own], [at % lanes for at in order])
-            arguments = f"{type} {whole}, ptr align 1 {pointer}, <{len(order)} x i1> {flags}"
+            flags = vectors.element_flags(site.mask, [at % lanes for at in order])
+            arguments = f"{type} {whole}, ptr align 1 {pointer}, {flags}"
             writer.do(f"call void @llvm.masked.store({arguments})")
 
         def usual() -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from gpu_notebook.emulator.analysis.shapes import VARYING, Kind, Shape
@@ -123,6 +123,18 @@ class Vectors:
     def to_flags(self, mask: str) -> str:
         return self.emit(f"bitcast {self.mask_type} {mask} to {self.type(BOOL)}")
 
+    def element_flags(self, mask: str, lanes: Sequence[int | None]) -> str:
+        """With its type: whether each element's lane, if it has one, is active.
+
+        Without AVX-512, LLVM builds `to_flags` bit by bit for a masked move or a blend of flags.
+        """
+        type, word = f"<{len(lanes)} x i32>", self.mask_argument(mask)
+        bits = ", ".join(f"i32 {0 if lane is None else 1 << lane}" for lane in lanes)
+        one = self.emit(f"insertelement {type} poison, {word}, i32 0")
+        words = self.emit(f"shufflevector {type} {one}, {type} poison, {type} zeroinitializer")
+        own = self.emit(f"and {type} {words}, <{bits}>")
+        return f"<{len(lanes)} x i1> {self.emit(f'icmp ne {type} {own}, zeroinitializer')}"
+
     def mask_argument(self, mask: str) -> str:
         """A mask as the runtime's functions take it."""
         if self.count < 32:
@@ -130,7 +142,10 @@ class Vectors:
         return f"i32 {mask}"
 
     def blend(self, mask: str, vector: str, new: str, old: str) -> str:
-        flags = f"{self.type(BOOL)} {self.to_flags(mask)}"
+        if vector == self.type(BOOL):
+            flags = self.element_flags(mask, range(self.count))
+        else:
+            flags = f"{self.type(BOOL)} {self.to_flags(mask)}"
         return self.emit(f"select {flags}, {vector} {new}, {vector} {old}")
 
     def any_active(self, mask: str, lanes: Lanes) -> str:

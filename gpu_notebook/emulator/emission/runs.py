@@ -68,7 +68,8 @@ def _store(site: AccessSite, pointer: str, spacing: int) -> None:
     flags = f"{_span_type(vectors, BOOL, spacing)} {flags}"
 
     def masked() -> None:
-        arguments = f"{type} {whole}, ptr align 1 {pointer}, {flags}"
+        chosen = flags if target.has("avx512bw") else _flags(vectors, site.mask, spacing)
+        arguments = f"{type} {whole}, ptr align 1 {pointer}, {chosen}"
         site.writer.do(f"call void @llvm.masked.store({arguments})")
         site.keep_order()
 
@@ -110,8 +111,8 @@ def load_masked(vectors: Vectors, type: Scalar, pointer: str, mask: str, spacing
 
 
 def _flags(vectors: Vectors, mask: str, spacing: int) -> str:
-    flags = _spread(vectors, BOOL, vectors.to_flags(mask), spacing)
-    return f"{_span_type(vectors, BOOL, spacing)} {flags}"
+    lanes = {place: lane for lane, place in enumerate(_places(vectors, spacing))}
+    return vectors.element_flags(mask, [*map(lanes.get, range(vectors.count * abs(spacing)))])
 
 
 def _span_type(vectors: Vectors, type: Scalar, spacing: int) -> str:
