@@ -8,7 +8,12 @@ from numpy.typing import NDArray
 
 import gpu_notebook as gn
 from benchmarks.timing import Contender
-from benchmarks.workloads import Workload
+from benchmarks.workloads import Workload, matmul
+
+
+def settle() -> None:
+    """With an empty build cache, the first launches have a slower runtime. A long one ends that."""
+    contender(matmul("naive", 1024), check=False)
 
 
 def contender(

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import gpu_notebook as gn
+from benchmarks import ours
 from benchmarks.peers import nvrtc
 from benchmarks.report import AtMost, Row, with_summary
 from benchmarks.timing import Contender, race
@@ -21,6 +22,7 @@ _KERNELS = """
 
 
 def against_nvrtc() -> Iterator[Row]:
+    ours.settle()
     plans = table.chosen(["small"])
     works = [make(plan) for plan, make in plans if plan.file in _KERNELS.split()]
     yield from with_summary((_row("new cell", work, False) for work in works), _TARGET)

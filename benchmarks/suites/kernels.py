@@ -18,6 +18,7 @@ def wide_set(words: Sequence[str] = ()) -> Iterator[Row]:
     """Against PoCL as the rows are measured, and then the same times against plain C."""
     against_pocl: list[tuple[str, Row]] = []
     against_c: list[tuple[str, Row]] = []
+    ours.settle()
     for plan, make in table.chosen(words):
         work = make(plan)
         our_time, (pocl_time, c_time) = _race_all(work, [pocl.contender, plain_c.contender])
