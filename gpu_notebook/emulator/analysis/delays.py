@@ -6,12 +6,9 @@ may move their clock on instead of waiting. `runtime/clock.h` does that.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from gpu_notebook.emulator.analysis.loops import Loop, find_loops
-from gpu_notebook.emulator.ir import nodes, ops
-from gpu_notebook.emulator.ir.graph import reachable
-from gpu_notebook.emulator.ir.nodes import Instruction, Kernel, Value
+from gpu_notebook.emulator.ir import graph, nodes, ops
+from gpu_notebook.emulator.ir.nodes import Kernel
 
 _SAME_IN_ALL_THREADS = ops.Arithmetic, ops.Cast, ops.Compare, ops.Select, ops.Parameter, ops.Clock
 
@@ -31,20 +28,13 @@ def _delaying(loop: Loop) -> ops.Clock | None:
     quiet = ops.Pure, nodes.Phi, nodes.Jump, nodes.Branch
     match [value for value in inside if not isinstance(value, quiet)]:
         case [ops.Clock() as reading]:
-            deciding = _sources(v for block in loop.blocks for v in block.end.operands)
+            deciding = graph.sources(v for block in loop.blocks for v in block.end.operands)
             is_alike = all(
                 isinstance(value, _SAME_IN_ALL_THREADS)
                 or (isinstance(value, nodes.Phi) and value in inside)
                 for value in deciding
             )
-            counts = any(phi in _sources(phi.operands) for b in loop.blocks for phi in b.phis)
+            counts = any(phi in graph.sources(phi.operands) for b in loop.blocks for phi in b.phis)
             if reading in deciding and is_alike and not counts:
                 return reading
     return None
-
-
-def _sources(values: Iterable[Value]) -> set[Instruction]:
-    def instructions(among: Iterable[Value]) -> list[Instruction]:
-        return [value for value in among if isinstance(value, Instruction)]
-
-    return reachable(instructions(values), lambda value: instructions(value.operands))

@@ -28,14 +28,14 @@ _NEGATED = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne", "ne": "e
 
 
 class Cutoff(NamedTuple):
-    """A thread has nothing to do if, at the end of `block`, `index` is above `limit`.
+    """A thread has nothing to do if, at the end of `block`, `number` is above `limit`.
 
-    `index` changes by the same amount from each thread of a row to the next. Neither may be
+    `number` changes by the same amount from each thread of a row to the next. Neither may be
     negative, so signs do not matter.
     """
 
     block: Block
-    index: Value
+    number: Value
     limit: Value
     includes_limit: bool
 

@@ -154,7 +154,7 @@ class _InPhases:
     def _is_past(self, cutoff: Cutoff) -> str:
         """Whether the next gang's first thread has nothing to do, nor any after it."""
         emit, vectors, values = self._writer.value, self._blocks.vectors, self._blocks.first.values
-        indices = f"{vectors.type('i32')} {vectors.full(values.get(cutoff.index))}"
+        indices = f"{vectors.type('i32')} {vectors.full(values.get(cutoff.number))}"
         first, second = (emit(f"extractelement {indices}, i32 {lane}") for lane in (0, 1))
         step = emit(f"sub i32 {second}, {first}")
         later = emit(f"add i32 {first}, {emit(f'mul i32 {step}, {self._blocks.facts.gang.width}')}")

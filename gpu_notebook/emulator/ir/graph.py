@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
-from gpu_notebook.emulator.ir.nodes import Block, Function, Instruction, Invariant, Phi
+from gpu_notebook.emulator.ir.nodes import Block, Function, Instruction, Invariant, Phi, Value
 from gpu_notebook.emulator.ir.ops import Pure
 
 Node = TypeVar("Node", bound=Hashable)
@@ -38,6 +38,15 @@ def reachable(starts: Iterable[Node], neighbours: Callable[[Node], Iterable[Node
                 seen.add(node)
                 pending.append(node)
     return seen
+
+
+def sources(values: Iterable[Value]) -> set[Instruction]:
+    """The instructions among them, and all that those are computed from."""
+
+    def instructions(among: Iterable[Value]) -> list[Instruction]:
+        return [value for value in among if isinstance(value, Instruction)]
+
+    return reachable(instructions(values), lambda value: instructions(value.operands))
 
 
 def successors(block: Block) -> list[Block]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gpu_notebook.emulator.analysis.loops import Loop, find_loops, invariant_steps
 from gpu_notebook.emulator.ir import graph, ops
-from gpu_notebook.emulator.ir.nodes import Instruction, Kernel, Value
+from gpu_notebook.emulator.ir.nodes import Kernel, Value
 from gpu_notebook.emulator.optimising.copying import Plan, write_out
 from gpu_notebook.emulator.optimising.loads import (
     ANYWHERE,
@@ -57,5 +57,5 @@ def _reads_again(loop: Loop, writes: Writes) -> bool:
 
 
 def _is_own(address: Value) -> bool:
-    sources = graph.reachable([address], lambda v: v.operands if isinstance(v, Instruction) else ())
+    sources = graph.sources([address])
     return any(isinstance(v, ops.Special) and v.register.startswith("tid") for v in sources)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from gpu_notebook.emulator.analysis.loops import Loop, find_loops
 from gpu_notebook.emulator.analysis.ranges import Ranges
 from gpu_notebook.emulator.ir import graph, nodes, ops
-from gpu_notebook.emulator.ir.nodes import Block, Constant, Instruction, Kernel, Value
+from gpu_notebook.emulator.ir.nodes import Block, Kernel, Value
 from gpu_notebook.emulator.optimising.copying import Plan, write_out
 from gpu_notebook.emulator.optimising.registers import plain_accesses
 
@@ -76,7 +76,7 @@ class _Choice:
 
     def _follows_outer_loop(self, loop: Loop) -> bool:
         """Then it seldom comes to its limit, and each round would keep its test."""
-        sources = _sources(self._rounds[loop].test.end.operands)
+        sources = graph.sources(self._rounds[loop].test.end.operands)
         outer_loops = self._loops.around(loop.header)[1:]
         return any(phi in sources for outer in outer_loops for phi in outer.header.phis)
 
@@ -90,7 +90,7 @@ class _Choice:
         """For each local whose indices are made of constants and counters, the counters' loops."""
         counters = {phi: loop for loop in self._rounds for phi in loop.header.phis}
         for accesses in plain_accesses(self._function).values() if self._function.locals else ():
-            sources = _sources(access.operands[0] for access in accesses)
+            sources = graph.sources(access.operands[0] for access in accesses)
             if all(value in counters or _may_fold(value) for value in sources):
                 yield {counters[value] for value in sources if value in counters}
 
@@ -108,10 +108,6 @@ def _meets_alike(loop: Loop) -> bool:
     return not meetings or (len(exits) == 1 and all(map(loop.always_passes, meetings)))
 
 
-def _sources(values: Iterable[Value]) -> set[Value]:
-    return graph.reachable(values, lambda v: v.operands if isinstance(v, Instruction) else ())
-
-
 def _may_fold(value: Value) -> bool:
     is_computed = isinstance(value, ops.Pure) and not isinstance(value, nodes.Invariant)
-    return is_computed or isinstance(value, (Constant, ops.Address))
+    return is_computed or isinstance(value, ops.Address)

@@ -16,7 +16,7 @@ from gpu_notebook.emulator.analysis.groups import Groups
 from gpu_notebook.emulator.analysis.loops import Loop, Loops
 from gpu_notebook.emulator.emission.runs import MAX_SPACING
 from gpu_notebook.emulator.ir import graph, nodes, ops
-from gpu_notebook.emulator.ir.nodes import Block, Instruction, Kernel, Value
+from gpu_notebook.emulator.ir.nodes import Block, Instruction, Kernel
 from gpu_notebook.emulator.threads.hoisting import counting
 from gpu_notebook.emulator.threads.slopes import Slopes
 from gpu_notebook.emulator.threads.tiles import has_free_threads
@@ -107,7 +107,7 @@ def _is_ragged(loop: Loop, slopes: Slopes) -> bool:
 
 
 def _branches_by_data(block: Block, slopes: Slopes) -> bool:
-    sources = _sources(block.end.operands)
+    sources = graph.sources(block.end.operands)
     return any(isinstance(x, ops.Load) and slopes.of(x) != 0 for x in sources)
 
 
@@ -125,9 +125,5 @@ def _leaps(loop: Loop) -> bool:
 def _has_chain(loop: Loop) -> bool:
     """Whether it carries more than counters from round to round."""
     inside = {value for block in loop.blocks for value in block.body}
-    carried = inside.intersection(_sources([x.incoming(loop.latches[0]) for x in loop.header.phis]))
+    carried = inside & graph.sources(phi.incoming(loop.latches[0]) for phi in loop.header.phis)
     return any(isinstance(value, ops.Load) or value.type.is_float for value in carried)
-
-
-def _sources(values: list[Value]) -> set[Value]:
-    return graph.reachable(values, lambda v: v.operands if isinstance(v, Instruction) else ())
