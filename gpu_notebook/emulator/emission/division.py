@@ -103,15 +103,8 @@ def _if_within(
     """Goes `quickly` if no active lane of `numbers` has more than so many bits."""
     vectors, writer = do.vectors, do.vectors.writer
     large = vectors.active_where(varying(BOOL, do("icmp uge", numbers, 1 << bits)), mask)
-    quick, slow, after = (writer.name("l") for _ in range(3))
-    writer.branch(writer.value(f"icmp eq {vectors.mask_type} {large}, 0"), quick, slow)
-    incoming = []
-    for label, way in (quick, quickly), (slow, slowly):
-        writer.start(label)
-        incoming.append(f"[{way()}, {writer.label}]")
-        writer.jump(after)
-    writer.start(after)
-    return writer.value(f"phi {do.spell()} {', '.join(incoming)}")
+    are_small = writer.value(f"icmp eq {vectors.mask_type} {large}, 0")
+    return writer.either(are_small, do.spell(), quickly, slowly, likely=False)
 
 
 def _short(do: _Numbers, opcode: str, top: str, bottom: Lanes, mask: str) -> str:

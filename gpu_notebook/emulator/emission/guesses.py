@@ -119,17 +119,9 @@ def _one_quotient(vectors: Vectors, top: Lanes, bottom: Lanes) -> list[Lanes]:
 
 def _either(vectors: Vectors, lanes: Guessed) -> Lanes:
     """The guess if it is right, and else the exact value."""
-    writer = vectors.writer
-    right, wrong, after = (writer.name("l") for _ in range(3))
-    writer.branch(lanes.is_right, right, wrong, likely=True)
-    incoming = []
-    for label, each in (right, lanes.guess), (wrong, lanes):
-        writer.start(label)
-        incoming.append(f"[{vectors.full(each)}, {writer.label}]")
-        writer.jump(after)
-    writer.start(after)
-    phi = f"phi {vectors.type(lanes.type)} {', '.join(incoming)}"
-    return varying(lanes.type, writer.value(phi))
+    right, wrong = (functools.partial(vectors.full, each) for each in (lanes.guess, lanes))
+    type = vectors.type(lanes.type)
+    return varying(lanes.type, vectors.writer.either(lanes.is_right, type, right, wrong, True))
 
 
 def _least(vectors: Vectors, lanes: Lanes) -> str:

@@ -27,16 +27,15 @@ def call_libm(
         return usual
     (type,) = vectors.part_types(value.type, shape)
     declined = writer.value(f"xor {word} {vectors.active_where(is_valid, mask)}, {mask}")
-    before, rare, after = writer.label, writer.name("l"), writer.name("l")
-    writer.branch(writer.value(f"icmp eq {word} {declined}, 0"), after, rare, likely=True)
-    writer.start(rare)
-    mended = _call(vectors, tables, value, shape, arguments, declined).first
-    if shape.kind is Kind.VARYING:
-        mended = vectors.blend(declined, type, mended, usual.first)
-    incoming = f"[{usual.first}, {before}], [{mended}, {writer.label}]"
-    writer.jump(after)
-    writer.start(after)
-    return Lanes(value.type, shape, (writer.value(f"phi {type} {incoming}"),))
+
+    def mended() -> str:
+        called = _call(vectors, tables, value, shape, arguments, declined).first
+        is_varying = shape.kind is Kind.VARYING
+        return vectors.blend(declined, type, called, usual.first) if is_varying else called
+
+    are_valid = writer.value(f"icmp eq {word} {declined}, 0")
+    result = writer.either(are_valid, type, lambda: usual.first, mended, likely=True)
+    return Lanes(value.type, shape, (result,))
 
 
 def _call(

@@ -213,18 +213,13 @@ class AccessSite:
         writer.start(inside)
 
     def either(self, condition: str, fast: Way, slow: Way, likely: bool = True) -> Lanes | None:
-        writer = self.writer
-        usual, rare, after = (writer.name("l") for _ in range(3))
-        writer.branch(condition, usual, rare, likely)
-        results = []
-        for label, way in ((usual, fast), (rare, slow)):
-            writer.start(label)
-            if result := way():
-                results.append(f"[{result.first}, {writer.label}]")
-            writer.jump(after)
-        writer.start(after)
-        phi = f"phi {self.vectors.type(self.type)} {', '.join(results)}"
-        return varying(self.type, writer.value(phi)) if results else None
+        def vector(way: Way) -> str:
+            result = way()
+            return result.first if result else ""
+
+        ways = functools.partial(vector, fast), functools.partial(vector, slow)
+        result = self.writer.either(condition, self.vectors.type(self.type), *ways, likely)
+        return varying(self.type, result) if result else None
 
     def by_runtime(self) -> Lanes | None:
         """The runtime checks each active lane, and makes its access."""

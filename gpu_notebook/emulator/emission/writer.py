@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from gpu_notebook.cpu_runtime import abi
 
 ABORT = "%abort"  # Leaves the function once a fault is recorded.
 ATTRIBUTES = 'nounwind "no-builtins" "no-stack-arg-probe"'  # Of every function.
 METADATA = '!0 = !{!"branch_weights", i32 2000, i32 1}'  # As for `__builtin_expect`.
+Branch = Callable[[], str]  # Writes some code, and gives its result.
 
 
 class Writer:
@@ -75,6 +76,19 @@ class Writer:
         yield
         self.jump(after)
         self.start(after)
+
+    def either(self, condition: str, type: str, yes: Branch, no: Branch, likely: bool) -> str:
+        """Runs one of two. Gives its result, or "" if they have none."""
+        first, second, after = (self.name("l") for _ in range(3))
+        self.branch(condition, first, second, likely)
+        incoming = []
+        for label, write in (first, yes), (second, no):
+            self.start(label)
+            if result := write():
+                incoming.append(f"[{result}, {self.label}]")
+            self.jump(after)
+        self.start(after)
+        return self.value(f"phi {type} {', '.join(incoming)}") if incoming else ""
 
     def field(self, name: str, offset: int = 0) -> str:
         """A pointer to a field of the core's abi.Context."""
