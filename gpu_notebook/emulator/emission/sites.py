@@ -67,7 +67,7 @@ class Memory:
         return {value for loop in tight for block in loop.blocks for value in block.body}
 
     @functools.cached_property
-    def only_written(self) -> set[Region | None]:
+    def only_written(self) -> set[Region]:
         """Arguments that the kernel is not seen to read."""
         values, region = self.facts.function.instructions(), self.facts.pointers.region
         read = {region(x) for x in values if isinstance(x, ops.Load | ops.Atomic)}
