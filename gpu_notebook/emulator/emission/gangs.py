@@ -114,10 +114,9 @@ class Gangs:
         writer.store("i32", self._index(x, y, z, width, height), writer.field("first"))
         number = "0"
         if self._frames.pauses:
-            steps = gang.width, gang.down
-            starts = map(self._divide_up, (x, y), steps)
-            counts = map(self._divide_up, (width, height), steps)
-            number = emit(f"zext i32 {self._index(*starts, z, *counts)} to i64")
+            column, columns = (self._divide_up(each, gang.width) for each in (x, width))
+            row, rows = (self._divide_up(each, gang.down) for each in (y, height))
+            number = emit(f"zext i32 {self._index(column, row, z, columns, rows)} to i64")
         frame = emit(f"mul i64 {number}, {blocks.tables.frame_bytes}")
         all_frames = writer.given("ptr", "frames")
         self._frames.frame = emit(f"getelementptr i8, ptr {all_frames}, i64 {frame}")
