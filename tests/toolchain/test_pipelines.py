@@ -129,7 +129,8 @@ def test_a_fork_holds_up_no_spare_and_none_outlives_its_parent(ending):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", script], **pipes) as process:
         assert {process.stdout.readline() for _ in range(2)} == {"fork\n", "parent\n"}
-        spares = [x for x in psutil.Process(process.pid).children() if x.name() == "zig"]
+        children = psutil.Process(process.pid).children()
+        spares = [child for child in children if child.name().startswith("zig")]
         assert spares
         if ending == "kill":
             process.send_signal(signal.SIGKILL)

@@ -69,7 +69,7 @@ def lie_apart(facts: Divergence, values: Container[Instruction], access: ops.Acc
         shape = facts.shape(value)
         if shape.kind is not Kind.VARYING or isinstance(value, Constant):
             return not shape.stride or abs(shape.stride * factor) > access.type.size
-        if abs(factor) > access.type.size or isinstance(value, ops.Access):
+        if abs(factor) > access.type.size or not isinstance(value, ops.Pure | ops.Keep | Phi):
             return True
         parts: list[tuple[Value, int]] = list(as_sum(value, values).terms.items())
         if parts == [(value, 1)]:
