@@ -55,5 +55,5 @@ def contender(work: Workload, check: bool | None = None, is_new: bool = True) ->
 def _never_seen(work: Workload) -> str:
     """The kernel with a new constant in its code, so that no stage of any cache can have it."""
     before, marker, kernel = work.source.partition("__global__")
-    guard = f"if (gridDim.z == {2 + secrets.randbits(30)}) return;"
+    guard = f"if (gridDim.z == {2 + secrets.randbits(15)}) return;"  # A grid could be so deep.
     return before + marker + kernel.replace("{", "{ " + guard, 1)

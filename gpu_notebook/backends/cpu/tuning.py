@@ -18,7 +18,7 @@ from gpu_notebook.emulator.modes import RUN, Mode
 from gpu_notebook.support.integers import ceil_divide
 
 SECONDS = 0.002
-_WARM_UP_WEIGHT = 8  # Of the first launch, which users seldom time.
+_WARM_UP_WEIGHT = 2  # Of the first launch, which users seldom time.
 # Beyond so many shapes, the user is trying them all, and each must earn the time of its build.
 _MANY_SHAPES, BUILD_SECONDS = 16, 0.2
 # So must a huge kernel. LLVM's time grows with the square of its first build's size.
