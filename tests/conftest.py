@@ -21,6 +21,7 @@ from tests import manual
 pytest_plugins = ["tests.seeding"]
 IN_CI = bool(os.environ.get("CI"))
 NVRTC_ARCHITECTURE = 90
+USUAL_TUNING = {"SECONDS": tuning.SECONDS, "BUILD_SECONDS": tuning.BUILD_SECONDS}
 PORTABLE = ("opencl", "webgpu")
 collect_ignore = [] if os.name == "nt" else ["backends/test_streams.py"]
 CUDA = pytest.param("cuda", marks=pytest.mark.cuda)
@@ -133,6 +134,13 @@ def cpu():
 def tuned(monkeypatch):
     """Every launch on cpu has a tuned build, however small it is."""
     _tune_at_once(monkeypatch)
+
+
+@pytest.fixture
+def usual_tuning(monkeypatch):
+    """As users have it, even under `--tuned`."""
+    for name, value in USUAL_TUNING.items():
+        monkeypatch.setattr(tuning, name, value)
 
 
 def _tune_at_once(patch):

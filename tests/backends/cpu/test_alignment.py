@@ -90,6 +90,7 @@ def launch(kernel, n, x=None):
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.usefixtures("usual_tuning")  # A tuned build may name another faulty thread.
 def test_a_misaligned_access_raises(module, name):
     launch(module[f"k_{name}"], 0)
     launch(module[f"k_{name}"], 4)

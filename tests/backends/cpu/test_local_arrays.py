@@ -61,6 +61,7 @@ def wrong():
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.usefixtures("usual_tuning")  # A tuned build may name another faulty thread.
 def test_an_index_past_a_local_array_raises(wrong, name):
     with pytest.raises(gn.KernelError, match=r"^out-of-bounds") as caught:
         wrong[f"k_{name}"][1, 32](np.zeros(32, "i4"), 0)

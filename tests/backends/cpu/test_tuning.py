@@ -9,7 +9,7 @@ from gpu_notebook.backends.cpu.builds import Builds
 from gpu_notebook.backends.interface import LaunchShape
 from gpu_notebook.emulator.modes import RUN
 
-pytestmark = pytest.mark.usefixtures("cpu")
+pytestmark = pytest.mark.usefixtures("cpu", "usual_tuning")
 
 
 def kernel_of(body):
