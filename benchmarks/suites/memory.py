@@ -1,5 +1,6 @@
 """The memory of this process and its worker during a launch. Shared pages count once."""
 
+import contextlib
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -8,8 +9,9 @@ import numpy as np
 import psutil
 
 import gpu_notebook as gn
-from benchmarks import sampling
+from benchmarks import ours, sampling
 from benchmarks.report import AtMost, MissingPeer, Row
+from benchmarks.timing import Contender, warm_up
 
 _THREADS = 256
 _BLOCKS = 1 << 17
@@ -34,7 +36,9 @@ def during_launches() -> Iterator[Row]:
         yield Row("memory during a launch", reason, "the array", reason, AtMost(1.05), "bytes")
         return
     mirror = gn.compile(_SOURCE)["mirror"]
-    mirror[1, _THREADS](gn.tensor(np.zeros(_THREADS, np.float32)))
+    ours.settle()  # Neither the runtime's build nor the tuned one is a launch's memory.
+    few = gn.tensor(np.zeros((_SMALL_GRID, _THREADS), np.float32))
+    warm_up(Contender(partial(mirror[_SMALL_GRID, _THREADS], few)), 0.1)
     idle = footprint()
 
     data = gn.tensor(np.zeros((_BLOCKS, _THREADS), np.float32))
@@ -64,4 +68,8 @@ def peak(launch: Callable[[], object]) -> int:
 
 def footprint() -> int:
     this = psutil.Process()
-    return sum(process.memory_full_info().pss for process in [this, *this.children(recursive=True)])
+    total = 0
+    for process in this, *this.children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):  # Compilers come and go.
+            total += process.memory_full_info().pss
+    return total
