@@ -69,7 +69,8 @@ def peak(launch: Callable[[], object]) -> int:
 def footprint() -> int:
     this = psutil.Process()
     total = 0
-    for process in this, *this.children(recursive=True):
+    # A page's share moves to the worker as that touches it, and must not count for both.
+    for process in *this.children(recursive=True), this:
         with contextlib.suppress(psutil.NoSuchProcess):  # Compilers come and go.
             total += process.memory_full_info().pss
     return total
