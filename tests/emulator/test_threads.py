@@ -277,3 +277,17 @@ def test_blocks_as_an_axis_of_their_own(strategy, grid):
         with pytest.raises(gn.KernelError, match=re.escape(f"(18, 0, 0) of block {last}")):
             kernel[grid, 20](out, zero, 19 * math.prod(grid) - 1)
     np.testing.assert_array_equal(out, 1 + 1000 * blocks + threads)
+
+
+def test_an_index_from_a_recursive_call():
+    source = """
+    __device__ int depth(int v) { return v < 2 ? 0 : 1 + depth(v / 2) + (depth(v / 4) < 0); }
+    __global__ void k(int2* out, const int2* pairs) {
+        int t = threadIdx.x, at = depth(t) + t;
+        out[t] = pairs[at];
+    }
+    """
+    pairs, out = np.arange(200, dtype=np.int32).reshape(-1, 2), np.zeros((64, 2), np.int32)
+    with forced(Strategy()):
+        gn.compile(source, check=False)["k"][1, 64](out, pairs)
+    np.testing.assert_array_equal(out, pairs[[max(t, 1).bit_length() - 1 + t for t in range(64)]])

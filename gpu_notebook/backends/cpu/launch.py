@@ -38,7 +38,7 @@ from gpu_notebook.emulator import modes
 from gpu_notebook.emulator.emission.tables import Tables
 from gpu_notebook.emulator.modes import Mode
 from gpu_notebook.errors import CompileError, DeviceError, KernelError, KernelWarning
-from gpu_notebook.support import reruns
+from gpu_notebook.support import debugging, reruns
 
 _AFTER_A_CRASH = (
     "Your variables are intact, but arrays that it writes may hold part of its results."
@@ -181,9 +181,12 @@ class CpuLaunch:
                 with machine.lock:
                     build.addresses(machine.worker())
                     self._use(build)
-        except (CompileError, DeviceError) as error:
+        except Exception as error:  # Also a bug of ours, since the first build is right.
+            if debugging.is_on():
+                raise
             title, name = "optimising failed, so it will run slowly", function.signature.name
-            faults.FaultReport("crash", title, name, what=str(error)).warn(function.warned)
+            what = f"{type(error).__name__}: {error}"
+            faults.FaultReport("crash", title, name, what=what).warn(function.warned)
         self._untuned = None
 
     def _needs_checker(self) -> bool:

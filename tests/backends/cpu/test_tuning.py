@@ -84,9 +84,10 @@ def test_both_builds_give_the_same_bits(monkeypatch):
     assert results[0] == results[1]
 
 
-def test_launches_go_on_if_the_compiler_fails(tuned, monkeypatch):
+@pytest.mark.parametrize("kind", [gn.DeviceError, ValueError])
+def test_launches_go_on_if_the_compiler_fails(tuned, monkeypatch, kind):
     def fail(*_):
-        raise gn.DeviceError("the disk is full")
+        raise kind("the disk is full")
 
     kernel, x = kernel_of("x[t] += n;"), np.zeros(4, np.float32)
     monkeypatch.setattr(Builds, "tuned", fail)
