@@ -282,12 +282,11 @@ def test_blocks_as_an_axis_of_their_own(strategy, grid):
 def test_an_index_from_a_recursive_call():
     source = """
     __device__ int depth(int v) { return v < 2 ? 0 : 1 + depth(v / 2) + (depth(v / 4) < 0); }
-    __global__ void k(int2* out, const int2* pairs) {
-        int t = threadIdx.x, at = depth(t) + t;
-        out[t] = pairs[at];
+    __global__ void k(int* out, const int* x) {
+        out[threadIdx.x] = x[depth(threadIdx.x)];
     }
     """
-    pairs, out = np.arange(200, dtype=np.int32).reshape(-1, 2), np.zeros((64, 2), np.int32)
+    x, out = np.arange(9, dtype=np.int32), np.zeros(64, np.int32)
     with forced(Strategy()):
-        gn.compile(source, check=False)["k"][1, 64](out, pairs)
-    np.testing.assert_array_equal(out, pairs[[max(t, 1).bit_length() - 1 + t for t in range(64)]])
+        gn.compile(source, check=False)["k"][1, 64](out, x)
+    assert out.tolist() == [max(t, 1).bit_length() - 1 for t in range(64)]
