@@ -38,7 +38,7 @@ def _must_note_change(site: AccessSite) -> bool:
     facts = site.memory.facts
     if not site.memory.notes_changes or facts.gang.lanes == 1:
         return site.memory.notes_changes
-    return waiting_loop(facts.loops, facts.function.homes()[site.value]) is not None
+    return waiting_loop(facts.loops, site.memory.homes[site.value]) is not None
 
 
 class _Atomic:

@@ -1,6 +1,6 @@
 """A block in lockstep: each gang in turn up to its next barrier, until none is left waiting.
 
-`in_rounds` suits any kernel: each gang's frame says where it goes on. `in_phases` is faster and
+`_in_rounds` suits any kernel: each gang's frame says where it goes on. `_InPhases` is faster and
 longer, and needs what `analysis/phases.py` finds.
 """
 

@@ -40,9 +40,8 @@ def _is_written_once(site: AccessSite) -> bool:
     """As far as it seems. `for (...) out[i] = sum += x;` would go to memory in every round."""
     if site.value.is_volatile or site.region not in site.memory.only_written:
         return False
-    sources = graph.reachable(site.value.operands[:1], lambda x: getattr(x, "operands", ()))
-    loops = site.memory.facts.loops.all
-    around = (loop for loop in loops if any(site.value in block.body for block in loop.blocks))
+    sources = graph.sources(site.value.operands[:1])
+    around = site.memory.facts.loops.around(site.memory.homes[site.value])
     return all(sources.intersection(loop.header.phis) for loop in around)
 
 

@@ -77,12 +77,7 @@ def live_in(function: Function) -> dict[Block, set[Instruction]]:
 
 def drop_unused(function: Function) -> None:
     """Of the phis and the pure instructions."""
-
-    def sources(value: Instruction) -> list[Instruction]:
-        return [operand for operand in value.operands if isinstance(operand, Instruction)]
-
-    roots = [x for x in function.instructions() if not isinstance(x, Pure | Phi)]
-    used = reachable(roots, sources)
+    used = sources(x for x in function.instructions() if not isinstance(x, Pure | Phi))
     for block in function.blocks:
         block.phis = [phi for phi in block.phis if phi in used]
         block.body = [value for value in block.body if value in used]

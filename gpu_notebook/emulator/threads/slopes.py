@@ -6,11 +6,11 @@ It guides choices and proves nothing: a clamped or wrapped index counts as the i
 
 from __future__ import annotations
 
+from gpu_notebook.emulator.emission.places import CACHE_LINE_BYTES
 from gpu_notebook.emulator.ir import nodes, ops
 from gpu_notebook.emulator.ir.nodes import Constant, Function, Instruction, Value
 
 Slope = int | None
-_CACHE_LINE_BYTES = 64
 _CLAMPS = "smin", "smax", "umin", "umax"
 
 
@@ -54,7 +54,7 @@ class Slopes:
 
 def is_far(slope: Slope) -> bool:
     """Of an address: whether each thread may have a cache line of its own."""
-    return slope is None or abs(slope) >= _CACHE_LINE_BYTES
+    return slope is None or abs(slope) >= CACHE_LINE_BYTES
 
 
 def constant_factor(value: Instruction) -> int | None:
